@@ -1,0 +1,134 @@
+package cpu
+
+import (
+	"context"
+
+	"gonum.org/v1/gonum/blas/gonum"
+
+	"github.com/linalgd/linalgd/internal/device"
+	"github.com/linalgd/linalgd/internal/matrix"
+)
+
+// routines are the primitives of one dtype.
+type routines interface {
+	fill(dst device.View, part device.Part, value float64)
+	shift(a device.View, by complex128, makeReal bool)
+	add(dst device.View, alpha complex128, a device.Matrix, beta complex128, b device.Matrix)
+	transpose(a device.View)
+	mirror(a device.View)
+	gather(dst, src, rows device.View)
+	scan(a device.Matrix, part device.Part) device.Survey
+	asymmetry(a device.View, tolerance float64) device.Entry
+	norm1(a device.View) float64
+	columnDots(dst, a, b device.View)
+	gemm(alpha complex128, a, b device.Matrix, beta complex128, c device.View)
+	trsm(a device.Matrix, part device.Part, b device.View)
+	potrf(a device.View) int
+	getrf(a device.View, pivots []int) int
+}
+
+// typed implements routines for one element type. Long routines give up when ctx ends.
+type typed[T matrix.Number] struct {
+	ctx          context.Context
+	rowMajorGemm gemmFunc[T]
+}
+
+// run calls work with the routines for v's dtype, unless the stream has failed or v is empty.
+func (s *stream) run(v device.View, work func(routines)) {
+	if s.failed() || v.Empty() {
+		return
+	}
+	var blas gonum.Implementation
+	switch v.DType {
+	case matrix.Float32:
+		work(typed[float32]{s.ctx, blas.Sgemm})
+	case matrix.Float64:
+		work(typed[float64]{s.ctx, blas.Dgemm})
+	case matrix.Complex64:
+		work(typed[complex64]{s.ctx, blas.Cgemm})
+	default:
+		work(typed[complex128]{s.ctx, blas.Zgemm})
+	}
+}
+
+func (s *stream) Upload(dst device.View, src []byte) {
+	if !s.failed() && len(src) > 0 {
+		copy(bytesOf(dst)[:len(src)], src)
+	}
+}
+
+func (s *stream) Download(dst []byte, src device.View) {
+	if !s.failed() && len(dst) > 0 {
+		copy(dst, bytesOf(src)[:len(dst)])
+	}
+}
+
+func (s *stream) Copy(dst, src device.View) {
+	if s.failed() || dst.Empty() {
+		return
+	}
+	to := matrix.Array{Spec: matrix.Spec{DType: dst.DType}, Data: bytesOf(dst)}
+	from := matrix.Array{Spec: matrix.Spec{DType: src.DType}, Data: bytesOf(src)}
+	for j := range dst.Cols {
+		for i := range dst.Rows {
+			to.Set(i+j*dst.Stride, from.At(i+j*src.Stride))
+		}
+	}
+}
+
+func (s *stream) Fill(dst device.View, part device.Part, value float64) {
+	s.run(dst, func(r routines) { r.fill(dst, part, value) })
+}
+
+func (s *stream) Shift(a device.View, by complex128, makeReal bool) {
+	s.run(a, func(r routines) { r.shift(a, by, makeReal) })
+}
+
+func (s *stream) Add(dst device.View, alpha complex128, a device.Matrix, beta complex128, b device.Matrix) {
+	s.run(dst, func(r routines) { r.add(dst, alpha, a, beta, b) })
+}
+
+func (s *stream) Transpose(a device.View) { s.run(a, func(r routines) { r.transpose(a) }) }
+
+func (s *stream) Mirror(a device.View) { s.run(a, func(r routines) { r.mirror(a) }) }
+
+func (s *stream) Gather(dst, src, rows device.View) {
+	s.run(dst, func(r routines) { r.gather(dst, src, rows) })
+}
+
+func (s *stream) Scan(a device.Matrix, part device.Part, out *device.Survey) {
+	*out = device.Survey{}
+	s.run(a.View, func(r routines) { *out = r.scan(a, part) })
+}
+
+func (s *stream) Asymmetry(a device.View, tolerance float64, out *device.Entry) {
+	*out = device.Entry{}
+	s.run(a, func(r routines) { *out = r.asymmetry(a, tolerance) })
+}
+
+func (s *stream) Norm1(a device.View, out *float64) {
+	*out = 0
+	s.run(a, func(r routines) { *out = r.norm1(a) })
+}
+
+func (s *stream) ColumnDots(dst, a, b device.View) {
+	s.run(dst, func(r routines) { r.columnDots(dst, a, b) })
+}
+
+func (s *stream) Gemm(alpha complex128, a, b device.Matrix, beta complex128, c device.View) {
+	s.run(c, func(r routines) { r.gemm(alpha, a, b, beta, c) })
+}
+
+func (s *stream) Trsm(a device.Matrix, part device.Part, b device.View) {
+	s.run(b, func(r routines) { r.trsm(a, part, b) })
+}
+
+func (s *stream) Potrf(a device.View, info *int) {
+	*info = 0
+	s.run(a, func(r routines) { *info = r.potrf(a) })
+}
+
+func (s *stream) Getrf(a device.View, pivots []int, info *int) {
+	*info = 0
+	s.run(a, func(r routines) { *info = r.getrf(a, pivots) })
+}

@@ -1,0 +1,71 @@
+package cpu
+
+import (
+	"math/cmplx"
+
+	"gonum.org/v1/gonum/blas"
+
+	"github.com/linalgd/linalgd/internal/device"
+	"github.com/linalgd/linalgd/internal/matrix"
+)
+
+type gemmFunc[T matrix.Number] func(tA, tB blas.Transpose, m, n, k int, alpha T, a []T, lda int, b []T, ldb int, beta T, c []T, ldc int)
+
+// stripe is the columns of a product computed between two looks at the context.
+const stripe = 256
+
+func blasTranspose(m device.Matrix) blas.Transpose {
+	switch m.Trans {
+	case device.Transpose:
+		return blas.Trans
+	case device.Adjoint:
+		return blas.ConjTrans
+	default:
+		return blas.NoTrans
+	}
+}
+
+// multiply sets c = alpha·a·b + beta·c. gonum is row-major, so it is asked for cᵀ = bᵀ·aᵀ.
+func (t typed[T]) multiply(alpha T, a, b device.Matrix, beta T, c device.View) {
+	_, k := a.Dims()
+	for left := 0; left < c.Cols && c.Rows > 0 && t.ctx.Err() == nil; left += stripe {
+		cols := min(stripe, c.Cols-left)
+		bPart, cPart := b.Slice(0, left, k, cols).View, c.Slice(0, left, c.Rows, cols)
+		t.rowMajorGemm(blasTranspose(b), blasTranspose(a), cols, c.Rows, k, alpha,
+			elements[T](bPart), bPart.Stride, elements[T](a.View), a.View.Stride, beta, elements[T](cPart), c.Stride)
+	}
+}
+
+func (t typed[T]) gemm(alpha complex128, a, b device.Matrix, beta complex128, c device.View) {
+	t.multiply(matrix.Narrow[T](alpha), a, b, matrix.Narrow[T](beta), c)
+	t.restoreNaNs(a, b, c.Matrix())
+	t.restoreNaNs(b.T(), a.T(), c.Matrix().T())
+}
+
+// restoreNaNs marks the entries of c = a·b in which a NaN or Inf of a meets a zero of b. gonum skips those terms.
+func (t typed[T]) restoreNaNs(a, b, c device.Matrix) {
+	if !t.scan(a, device.Whole).NonFinite.Found {
+		return
+	}
+	m, k := a.Dims()
+	_, n := b.Dims()
+	left, right, out := read[T](a), read[T](b), read[T](c)
+	nan := matrix.Narrow[T](cmplx.NaN())
+	var zeros []int
+	for l := 0; l < k && t.ctx.Err() == nil; l++ {
+		zeros = zeros[:0]
+		for j := range n {
+			if right.at(l, j) == 0 {
+				zeros = append(zeros, j)
+			}
+		}
+		for i := range m {
+			if matrix.IsFinite(left.at(i, l)) {
+				continue
+			}
+			for _, j := range zeros {
+				out.data[i*out.down+j*out.across] = nan
+			}
+		}
+	}
+}

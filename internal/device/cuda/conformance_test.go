@@ -1,0 +1,106 @@
+//go:build cuda
+
+package cuda
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"runtime"
+	"sync"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/linalgd/linalgd/internal/conformance"
+	"github.com/linalgd/linalgd/internal/device"
+	"github.com/linalgd/linalgd/internal/device/cuda/lib"
+	"github.com/linalgd/linalgd/internal/matrix"
+)
+
+var card = sync.OnceValues(func() (*Device, error) {
+	shared, err := unix.Mmap(-1, 0, 5*slabBytes/2, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_SHARED)
+	if err != nil {
+		return nil, err
+	}
+	return Open(0, shared, func(err error) { panic(err) })
+})
+
+func openCard(t *testing.T) *Device {
+	d, err := card()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return d
+}
+
+func openStream(t *testing.T) *stream {
+	runtime.LockOSThread()
+	s, err := openCard(t).NewStream()
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := s.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+	return s.(*stream)
+}
+
+// The edges are those of our tiles (32) and of the libraries' panels.
+func TestConformance(t *testing.T) {
+	backend := conformance.Backend{
+		Device: openCard(t), BadPivotOrders: 300,
+		Sizes: []int{15, 16, 17, 31, 32, 33, 63, 64, 65, 127, 128, 129, 255, 256, 257, 511, 513},
+	}
+	if testing.Short() {
+		backend.Sizes, backend.BadPivotOrders = []int{33}, 4
+	}
+	conformance.Run(t, backend)
+}
+
+// The first round trip finds the slabs unpinned, and later ones race with their pinning or follow it.
+func TestCopiesAcrossSlabsAndStaging(t *testing.T) {
+	s := openStream(t)
+	for name, host := range map[string][]byte{"shared": s.host.memory[4000 : 2*slabBytes+8000], "heap": make([]byte, 5<<20+8)} {
+		want := make([]byte, len(host))
+		for round := range 8 {
+			_, _ = rand.NewChaCha8([32]byte{byte(round)}).Read(want)
+			copy(host, want)
+			v := device.NewView(s.Alloc(int64(len(host))), matrix.Float64, len(host)/8, 1)
+			s.Upload(v, host)
+			if err := s.Sync(); err != nil {
+				t.Fatal(err)
+			}
+			clear(host)
+			s.Download(host, v)
+			s.Free(v.Buffer)
+			if err := s.Sync(); err != nil || !bytes.Equal(host, want) {
+				t.Fatalf("%s memory, round %d: the bytes differ, or %v", name, round, err)
+			}
+		}
+	}
+}
+
+// Jobs are admitted on the bounds in package device, before cuSOLVER can be asked.
+func TestWorkspacesAreWithinTheirBounds(t *testing.T) {
+	s := openStream(t)
+	for _, dtype := range matrix.ComputeTypes() {
+		kind := lib.DataType(dtype)
+		for _, size := range [][2]int{{1, 1}, {64, 64}, {500, 500}, {2048, 2048}, {8192, 8192}, {16384, 16384}, {46341, 46341}, {1000000, 100}, {100, 1000000}, {20000, 3000}, {3000, 20000}} {
+			m, n := size[0], size[1]
+			var lu, cholesky, host int
+			if status := s.Solver.GetrfBufferSize(s.solver, s.params, m, n, kind, 0, m, kind, &lu, &host); status != 0 || int64(lu+8*min(m, n)) > device.GetrfWorkspace(dtype, m, n) {
+				t.Errorf("getrf %dx%d %s: status %d, %d bytes, bound %d", m, n, dtype, status, lu, device.GetrfWorkspace(dtype, m, n))
+			}
+			t.Logf("%dx%d %s getrf %d host %d", m, n, dtype, lu, host)
+			if m != n {
+				continue
+			}
+			if status := s.Solver.PotrfBufferSize(s.solver, s.params, lib.FillLower, n, kind, 0, n, kind, &cholesky, &host); status != 0 || int64(cholesky) > device.PotrfWorkspace(dtype, n) {
+				t.Errorf("potrf %d %s: status %d, %d bytes, bound %d", n, dtype, status, cholesky, device.PotrfWorkspace(dtype, n))
+			}
+			t.Logf("   potrf %d host %d", cholesky, host)
+		}
+	}
+}

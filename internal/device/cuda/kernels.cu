@@ -1,0 +1,258 @@
+// The device code behind the primitives that cuBLAS lacks. Matrices are column-major.
+//
+// Every parameter is 8 bytes wide, since the launcher copies exactly that. A block is 32x8 threads, and blocks stride
+// over their work, so no size is limited by the grid.
+
+typedef long long index_t;
+typedef unsigned long long bits_t;
+
+constexpr int TILE = 32, LANES = 8, STEPS = TILE / LANES;
+constexpr index_t BELOW = 1, DIAGONAL = 2, ABOVE = 4;  // device.Part
+constexpr index_t TRANSPOSE = 1, CONJUGATE = 2;        // device.Trans
+
+template <class R> struct alignas(2 * sizeof(R)) Complex { R re, im; };
+
+// Arithmetic is done in Wide, whatever is stored. For a real type the imaginary part folds away.
+typedef Complex<double> Wide;
+template <class R> __device__ Wide widen(R v) { return {(double)v, 0.0}; }
+template <class R> __device__ Wide widen(Complex<R> v) { return {v.re, v.im}; }
+template <class R> __device__ void narrow(R &to, Wide v) { to = (R)v.re; }
+template <class R> __device__ void narrow(Complex<R> &to, Wide v) { to = Complex<R>{(R)v.re, (R)v.im}; }
+
+__device__ Wide operator+(Wide a, Wide b) { return {a.re + b.re, a.im + b.im}; }
+__device__ Wide operator-(Wide a, Wide b) { return {a.re - b.re, a.im - b.im}; }
+__device__ Wide operator*(Wide a, Wide b) { return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re}; }
+__device__ Wide conjugate(Wide v) { return {v.re, -v.im}; }
+__device__ bool is_zero(Wide v) { return v.re == 0 && v.im == 0; }
+__device__ double magnitude(Wide v) { return v.im == 0 ? fabs(v.re) : hypot(v.re, v.im); }
+
+// Part by part when it can be: a complex product would turn (Inf, 0) into (Inf, NaN).
+__device__ Wide scaled(Wide by, Wide v) { return by.im == 0 ? Wide{by.re * v.re, by.re * v.im} : by * v; }
+
+__device__ index_t part_of(index_t i, index_t j) { return i > j ? BELOW : i < j ? ABOVE : DIAGONAL; }
+__device__ index_t tiles(index_t n) { return (n + TILE - 1) / TILE; }
+__device__ int rank() { return threadIdx.y * TILE + threadIdx.x; }
+
+// Visits the first entry (top, left) of each of this block's tiles.
+#define FOR_TILES(rows, cols)                                                       \
+  for (index_t down = tiles(rows), t = blockIdx.x, top, left;                       \
+       left = t / down * TILE, top = t % down * TILE, left < cols; t += gridDim.x)
+
+// Visits this thread's entries (x, y) of a tile, x running down a column.
+#define FOR_STEPS \
+  _Pragma("unroll") for (int step = 0, x = threadIdx.x, y = threadIdx.y; step < STEPS; step++, y += LANES)
+
+// Searches keep the complement of the least position, so that zeroed memory means "not found".
+__device__ void keep_first(bits_t &best, index_t position) { best = max(best, ~(bits_t)position); }
+
+// Magnitudes order as their bits do, with NaN above all.
+__device__ bits_t ordered(double v) { return (bits_t)__double_as_longlong(v) << 1 >> 1; }
+
+__device__ void publish_max(bits_t *out, bits_t v) {
+  for (int gap = TILE / 2; gap > 0; gap /= 2) v = max(v, __shfl_down_sync(~0u, v, gap));
+  if (threadIdx.x == 0 && v > 0) atomicMax(out, v);
+}
+
+// The sum over the block, in thread 0, in a fixed order.
+__device__ double block_sum(double v) {
+  __shared__ double partial[LANES];
+  for (int gap = TILE / 2; gap > 0; gap /= 2) v += __shfl_down_sync(~0u, v, gap);
+  if (threadIdx.x == 0) partial[threadIdx.y] = v;
+  __syncthreads();
+  if (rank() == 0)
+    for (int lane = 1; lane < LANES; lane++) v += partial[lane];
+  __syncthreads();
+  return v;
+}
+
+// A tile in shared memory, by [column][row], padded so that reading it by rows meets no bank conflict.
+template <class T> using Tile = T[TILE][TILE + 1];
+
+template <class T>
+__device__ void load_tile(Tile<T> &tile, const T *a, index_t ld, index_t rows, index_t cols, index_t top, index_t left) {
+  FOR_STEPS if (top + x < rows && left + y < cols) tile[y][x] = a[top + x + (left + y) * ld];
+}
+
+// The kinds are the positions in sourceKinds.
+__device__ Wide load_any(const void *a, index_t kind, index_t at) {
+  switch (kind) {
+    case 0: return widen(((const float *)a)[at]);
+    case 1: return widen(((const double *)a)[at]);
+    case 2: return widen(((const Complex<float> *)a)[at]);
+    case 3: return widen(((const Complex<double> *)a)[at]);
+    default: return widen(((const int *)a)[at]);
+  }
+}
+
+template <class T>
+__device__ void copy(T *dst, index_t ld, index_t rows, index_t cols, const void *src, index_t src_ld, index_t kind) {
+  FOR_TILES(rows, cols) FOR_STEPS {
+    index_t i = top + x, j = left + y;
+    if (i < rows && j < cols) narrow(dst[i + j * ld], load_any(src, kind, i + j * src_ld));
+  }
+}
+
+template <class T> __device__ void fill(T *dst, index_t ld, index_t rows, index_t cols, index_t part, double value) {
+  FOR_TILES(rows, cols) FOR_STEPS {
+    index_t i = top + x, j = left + y;
+    if (i < rows && j < cols && (part & part_of(i, j))) narrow(dst[i + j * ld], {value, 0.0});
+  }
+}
+
+template <class T> __device__ void shift(T *a, index_t ld, index_t n, Wide by, index_t make_real) {
+  for (index_t i = (index_t)blockIdx.x * TILE * LANES + rank(); i < n; i += (index_t)gridDim.x * TILE * LANES) {
+    Wide v = widen(a[i * (ld + 1)]) + by;
+    narrow(a[i * (ld + 1)], {v.re, make_real ? 0.0 : v.im});
+  }
+}
+
+template <class T> struct Term {
+  Wide scalar;
+  const T *a;
+  index_t ld, trans;
+
+  __device__ void stage(Tile<T> &tile, index_t rows, index_t cols, index_t top, index_t left) const {
+    if (is_zero(scalar)) return;
+    if (trans & TRANSPOSE) load_tile(tile, a, ld, cols, rows, left, top);
+    else load_tile(tile, a, ld, rows, cols, top, left);
+  }
+  __device__ Wide at(const Tile<T> &tile, int x, int y) const {
+    Wide v = widen(trans & TRANSPOSE ? tile[x][y] : tile[y][x]);
+    return scaled(scalar, trans & CONJUGATE ? conjugate(v) : v);
+  }
+};
+
+// The first term's scalar is not zero.
+template <class T> __device__ void add(T *dst, index_t ld, index_t rows, index_t cols, Term<T> first, Term<T> second) {
+  __shared__ Tile<T> a, b;
+  FOR_TILES(rows, cols) {
+    first.stage(a, rows, cols, top, left);
+    second.stage(b, rows, cols, top, left);
+    __syncthreads();
+    FOR_STEPS if (top + x < rows && left + y < cols) {
+      Wide v = first.at(a, x, y);
+      narrow(dst[top + x + (left + y) * ld], is_zero(second.scalar) ? v : v + second.at(b, x, y));
+    }
+    __syncthreads();
+  }
+}
+
+// Calls visit for each of this block's tiles on or below the diagonal, with that tile and its mirror image staged.
+template <class T, class Visit> __device__ void for_tile_pairs(const T *a, index_t ld, index_t n, Visit visit) {
+  __shared__ Tile<T> lower, upper;
+  for (index_t t = blockIdx.x; t < tiles(n) * (tiles(n) + 1) / 2; t += gridDim.x) {
+    // Tile t of the packed triangle. The root is exact enough far beyond any card's memory.
+    index_t row = (index_t)((sqrt(8.0 * t + 1) - 1) / 2), top = row * TILE, left = (t - row * (row + 1) / 2) * TILE;
+    load_tile(lower, a, ld, n, n, top, left);
+    load_tile(upper, a, ld, n, n, left, top);
+    __syncthreads();
+    visit(lower, upper, top, left);
+    __syncthreads();
+  }
+}
+
+template <class T> __device__ void transpose(T *a, index_t ld, index_t n) {
+  for_tile_pairs(a, ld, n, [=](Tile<T> &lower, Tile<T> &upper, index_t top, index_t left) {
+    FOR_STEPS {
+      if (top + x < n && left + y < n) a[top + x + (left + y) * ld] = upper[x][y];
+      if (top != left && top + y < n) a[left + x + (top + y) * ld] = lower[x][y];
+    }
+  });
+}
+
+template <class T> __device__ void mirror(T *a, index_t ld, index_t n) {
+  for_tile_pairs(a, ld, n, [=](Tile<T> &lower, Tile<T> &, index_t top, index_t left) {
+    FOR_STEPS if (left + x < top + y && top + y < n) narrow(a[left + x + (top + y) * ld], conjugate(widen(lower[x][y])));
+  });
+}
+
+template <class T> __device__ void asymmetry(const T *a, index_t ld, index_t n, double tolerance, bits_t *out) {
+  bits_t first = 0;
+  for_tile_pairs(a, ld, n, [&](Tile<T> &lower, Tile<T> &upper, index_t top, index_t left) {
+    FOR_STEPS {
+      index_t i = left + x, j = top + y;
+      if (i <= j && j < n && magnitude(widen(upper[y][x]) - conjugate(widen(lower[x][y]))) > tolerance) keep_first(first, i * n + j);
+    }
+  });
+  publish_max(out, first);
+}
+
+template <class T>
+__device__ void gather(T *dst, index_t ld, index_t rows, index_t cols, const T *src, index_t src_ld, const int *order) {
+  FOR_TILES(rows, cols) FOR_STEPS {
+    index_t i = top + x, j = left + y;
+    if (i < rows && j < cols) dst[i + j * ld] = src[order[i] + j * src_ld];
+  }
+}
+
+// out holds the first position that is not finite, the largest finite magnitude, and a flag for each part that is not
+// zero. An entry's position is i*row_step + j*col_step.
+template <class T>
+__device__ void scan(const T *a, index_t ld, index_t rows, index_t cols, index_t part, index_t row_step, index_t col_step, bits_t *out) {
+  bits_t first = 0, non_zero = 0;
+  double largest = 0;
+  FOR_TILES(rows, cols) {
+    T values[STEPS] = {};
+    FOR_STEPS {
+      index_t i = top + x, j = left + y;
+      if (i < rows && j < cols && (part & part_of(i, j))) values[step] = a[i + j * ld];
+    }
+    FOR_STEPS {
+      Wide v = widen(values[step]);
+      if (!is_zero(v)) non_zero |= part_of(top + x, left + y);
+      if (isfinite(v.re) && isfinite(v.im)) largest = fmax(largest, magnitude(v));
+      else keep_first(first, (top + x) * row_step + (left + y) * col_step);
+    }
+  }
+  publish_max(out, first);
+  publish_max(out + 1, ordered(largest));
+  for (int gap = TILE / 2; gap > 0; gap /= 2) non_zero |= __shfl_down_sync(~0u, non_zero, gap);
+  if (threadIdx.x == 0 && non_zero) atomicOr(out + 2, non_zero);
+}
+
+template <class T> __device__ void norm1(const T *a, index_t ld, index_t rows, index_t cols, bits_t *out) {
+  for (index_t j = blockIdx.x; j < cols; j += gridDim.x) {
+    double sum = 0;
+    for (index_t i = rank(); i < rows; i += TILE * LANES) sum += magnitude(widen(a[i + j * ld]));
+    sum = block_sum(sum);
+    if (rank() == 0) atomicMax(out, ordered(sum));
+  }
+}
+
+template <class T>
+__device__ void column_dots(T *dst, const T *a, index_t a_ld, index_t rows, index_t cols, const T *b, index_t b_ld) {
+  for (index_t j = blockIdx.x; j < cols; j += gridDim.x) {
+    Wide sum = {0.0, 0.0};
+    for (index_t i = rank(); i < rows; i += TILE * LANES) sum = sum + widen(a[i + j * a_ld]) * widen(b[i + j * b_ld]);
+    sum.re = block_sum(sum.re);
+    sum.im = block_sum(sum.im);
+    if (rank() == 0) narrow(dst[j], sum);
+  }
+}
+
+#define KERNEL extern "C" __global__ void __launch_bounds__(TILE * LANES)
+#define VIEW(T) T *p, index_t ld, index_t rows, index_t cols
+#define TERM(T, n) double re##n, double im##n, const T *p##n, index_t ld##n, index_t trans##n
+
+// The entry points, named as in scan_float64. Each starts with a view.
+#define KERNELS(T, dtype)                                                                                               \
+  KERNEL copy_##dtype(VIEW(T), const void *src, index_t src_ld, index_t kind) { copy(p, ld, rows, cols, src, src_ld, kind); } \
+  KERNEL fill_##dtype(VIEW(T), index_t part, double value) { fill(p, ld, rows, cols, part, value); }                    \
+  KERNEL shift_##dtype(VIEW(T), double re, double im, index_t make_real) { shift(p, ld, min(rows, cols), {re, im}, make_real); } \
+  KERNEL add_##dtype(VIEW(T), TERM(T, 1), TERM(T, 2)) {                                                                 \
+    add<T>(p, ld, rows, cols, {{re1, im1}, p1, ld1, trans1}, {{re2, im2}, p2, ld2, trans2});                            \
+  }                                                                                                                     \
+  KERNEL transpose_##dtype(VIEW(T)) { transpose(p, ld, rows); }                                                         \
+  KERNEL mirror_##dtype(VIEW(T)) { mirror(p, ld, rows); }                                                               \
+  KERNEL asymmetry_##dtype(VIEW(T), double tolerance, bits_t *out) { asymmetry(p, ld, rows, tolerance, out); }          \
+  KERNEL gather_##dtype(VIEW(T), const T *src, index_t src_ld, const int *order) { gather(p, ld, rows, cols, src, src_ld, order); } \
+  KERNEL scan_##dtype(VIEW(T), index_t part, index_t row_step, index_t col_step, bits_t *out) {                         \
+    scan(p, ld, rows, cols, part, row_step, col_step, out);                                                             \
+  }                                                                                                                     \
+  KERNEL norm1_##dtype(VIEW(T), bits_t *out) { norm1(p, ld, rows, cols, out); }                                         \
+  KERNEL column_dots_##dtype(VIEW(T), const T *b, index_t b_ld, T *dst) { column_dots(dst, p, ld, rows, cols, b, b_ld); }
+
+KERNELS(float, float32)
+KERNELS(double, float64)
+KERNELS(Complex<float>, complex64)
+KERNELS(Complex<double>, complex128)

@@ -1,0 +1,58 @@
+package lib
+
+import (
+	"unsafe"
+
+	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/problem"
+)
+
+// Values of cuBLAS's enumerations.
+const (
+	OpN, OpT, OpC        int32 = 0, 1, 2
+	FillLower, FillUpper int32 = 0, 1
+	NonUnit, Unit        int32 = 0, 1
+	SideLeft             int32 = 0
+	// FullPrecisionMath is CUBLAS_DEFAULT_MATH, which has no TF32, with reduced-precision reductions disallowed.
+	FullPrecisionMath int32 = 16
+)
+
+// BLAS is cuBLAS, through its 64-bit interface.
+type BLAS struct {
+	Create      func(*Handle) BLASStatus
+	Destroy     func(Handle) BLASStatus
+	SetStream   func(h, stream Handle) BLASStatus
+	SetMathMode func(h Handle, mode int32) BLASStatus
+	Typed       map[matrix.DType]*TypedBLAS
+
+	property func(which int32, value *int32) BLASStatus
+}
+
+// TypedBLAS is the routines of one dtype. Scalars are passed by their address on the host.
+type TypedBLAS struct {
+	// Prefix starts each routine's name, as in cublasD.
+	Prefix string
+	Gemm   func(h Handle, transa, transb int32, m, n, k int, alpha unsafe.Pointer, a Pointer, lda int, b Pointer, ldb int, beta unsafe.Pointer, c Pointer, ldc int) BLASStatus
+	Trsm   func(h Handle, side, uplo, trans, diag int32, m, n int, alpha unsafe.Pointer, a Pointer, lda int, b Pointer, ldb int) BLASStatus
+	Trsv   func(h Handle, uplo, trans, diag int32, n int, a Pointer, lda int, x Pointer, incx int) BLASStatus
+}
+
+func openBLAS(path string) (*BLAS, error) {
+	b := &BLAS{Typed: map[matrix.DType]*TypedBLAS{
+		matrix.Float32: {Prefix: "cublasS"}, matrix.Float64: {Prefix: "cublasD"},
+		matrix.Complex64: {Prefix: "cublasC"}, matrix.Complex128: {Prefix: "cublasZ"},
+	}}
+	symbols := map[string]any{
+		"cublasCreate_v2": &b.Create, "cublasDestroy_v2": &b.Destroy, "cublasSetStream_v2": &b.SetStream,
+		"cublasSetMathMode": &b.SetMathMode, "cublasGetProperty": &b.property,
+	}
+	for _, t := range b.Typed {
+		symbols[t.Prefix+"gemm_v2_64"] = &t.Gemm
+		symbols[t.Prefix+"trsm_v2_64"] = &t.Trsm
+		symbols[t.Prefix+"trsv_v2_64"] = &t.Trsv
+	}
+	return b, open(path, symbols)
+}
+
+// Version is the library's version.
+func (b *BLAS) Version() (string, *problem.Call) { return version("cublasGetProperty", b.property) }

@@ -1,0 +1,97 @@
+//go:build cuda
+
+package cuda
+
+import (
+	"encoding/binary"
+	"fmt"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/linalgd/linalgd/internal/device"
+	"github.com/linalgd/linalgd/internal/device/cuda/lib"
+	"github.com/linalgd/linalgd/internal/matrix"
+)
+
+// workspace is the memory of one cuSOLVER call.
+type workspace struct {
+	deviceBytes, hostBytes int
+	device, pivots, info   lib.Pointer
+	host                   unsafe.Pointer
+}
+
+func (s *stream) Potrf(a device.View, info *int) {
+	dtype := lib.DataType(a.DType)
+	s.factorize("cusolverDnXpotrf", a, nil, info, []any{"dtype", a.DType, "uplo", "lower", "n", a.Rows, "lda", a.Stride},
+		func(w *workspace) lib.SolverStatus {
+			return s.Solver.PotrfBufferSize(s.solver, s.params, lib.FillLower, a.Rows, dtype, address(a), a.Stride, dtype, &w.deviceBytes, &w.hostBytes)
+		},
+		func(w *workspace) lib.SolverStatus {
+			return s.Solver.Potrf(s.solver, s.params, lib.FillLower, a.Rows, dtype, address(a), a.Stride, dtype,
+				w.device, w.deviceBytes, w.host, w.hostBytes, w.info)
+		})
+}
+
+func (s *stream) Getrf(a device.View, pivots []int, info *int) {
+	dtype := lib.DataType(a.DType)
+	s.factorize("cusolverDnXgetrf", a, pivots, info, []any{"dtype", a.DType, "m", a.Rows, "n", a.Cols, "lda", a.Stride},
+		func(w *workspace) lib.SolverStatus {
+			return s.Solver.GetrfBufferSize(s.solver, s.params, a.Rows, a.Cols, dtype, address(a), a.Stride, dtype, &w.deviceBytes, &w.hostBytes)
+		},
+		func(w *workspace) lib.SolverStatus {
+			return s.Solver.Getrf(s.solver, s.params, a.Rows, a.Cols, dtype, address(a), a.Stride, w.pivots, dtype,
+				w.device, w.deviceBytes, w.host, w.hostBytes, w.info)
+		})
+}
+
+// factorize sizes the workspace of a cuSOLVER call, makes the call and fetches its pivots and info.
+func (s *stream) factorize(call string, a device.View, pivots []int, info *int, args []any, size, run func(*workspace) lib.SolverStatus) {
+	*info = 0
+	var w workspace
+	if s.stopped() || a.Empty() || !library(s, call+"_bufferSize", size(&w), args...) {
+		return
+	}
+	// The results are the 64-bit pivots, then the 32-bit info.
+	results := make([]byte, 8*len(pivots)+4)
+	onDevice := device.NewView(s.Alloc(int64(len(results))), matrix.Int32, len(results)/4, 1)
+	work := s.Alloc(int64(w.deviceBytes))
+	defer s.Free(onDevice.Buffer)
+	defer s.Free(work)
+	w.device, w.pivots, w.info = work.(*buffer).address, address(onDevice), address(onDevice)+lib.Pointer(8*len(pivots))
+	w.host = s.growHostWorkspace(w.hostBytes)
+	if s.stopped() || !library(s, call, run(&w), args...) {
+		return
+	}
+	s.Download(results, onDevice)
+	s.afterWait = append(s.afterWait, func() {
+		for i := range pivots {
+			pivots[i] = int(binary.LittleEndian.Uint64(results[8*i:])) - 1
+		}
+		*info = int(int32(binary.LittleEndian.Uint32(results[8*len(pivots):])))
+	})
+}
+
+// growHostWorkspace returns memory off the Go heap, since cuSOLVER may use it after its call has returned.
+func (s *stream) growHostWorkspace(bytes int) unsafe.Pointer {
+	if bytes > len(s.hostWorkspace) {
+		s.wait()
+		s.releaseHostWorkspace()
+		var err error
+		s.hostWorkspace, err = unix.Mmap(-1, 0, bytes, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_PRIVATE)
+		if err != nil && s.err == nil {
+			s.err = fmt.Errorf("mapping %d bytes of host workspace for cuSOLVER: %w", bytes, err)
+		}
+	}
+	return unsafe.Pointer(unsafe.SliceData(s.hostWorkspace))
+}
+
+func (s *stream) releaseHostWorkspace() {
+	if s.hostWorkspace == nil {
+		return
+	}
+	if err := unix.Munmap(s.hostWorkspace); err != nil && s.err == nil {
+		s.err = fmt.Errorf("unmapping cuSOLVER's host workspace: %w", err)
+	}
+	s.hostWorkspace = nil
+}

@@ -1,0 +1,190 @@
+//go:build cuda
+
+package cuda
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"unsafe"
+
+	"gorgonia.org/cu"
+
+	"github.com/linalgd/linalgd/internal/device"
+	"github.com/linalgd/linalgd/internal/device/cuda/lib"
+	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/problem"
+)
+
+// stream is a non-blocking CUDA stream with library handles of its own.
+type stream struct {
+	*Device
+	queue                cu.Stream
+	blas, solver, params lib.Handle
+	staging              staging
+	hostWorkspace        []byte
+
+	ctx context.Context
+	err error
+	// inFlight names the calls since the last wait: any of them may be to blame for an error that surfaces late.
+	inFlight []string
+	// afterWait delivers results to the Go heap once their copies have landed.
+	afterWait []func()
+}
+
+// NewStream implements device.Device.
+func (d *Device) NewStream() (device.Stream, error) {
+	s := &stream{Device: d, ctx: context.Background()}
+	for _, step := range []func() *problem.Call{
+		d.makeCurrent,
+		func() *problem.Call {
+			var err error
+			s.queue, err = cu.MakeStream(cu.NonBlocking)
+			return d.check("cuStreamCreate", err)
+		},
+		func() *problem.Call { return s.staging.allocate(d.driver) },
+		func() *problem.Call { return lib.Check("cublasCreate", d.BLAS.Create(&s.blas)) },
+		func() *problem.Call { return lib.Check("cublasSetStream", d.BLAS.SetStream(s.blas, s.handle())) },
+		func() *problem.Call {
+			return lib.Check("cublasSetMathMode", d.BLAS.SetMathMode(s.blas, lib.FullPrecisionMath))
+		},
+		func() *problem.Call { return lib.Check("cusolverDnCreate", d.Solver.Create(&s.solver)) },
+		func() *problem.Call {
+			return lib.Check("cusolverDnSetStream", d.Solver.SetStream(s.solver, s.handle()))
+		},
+		func() *problem.Call { return lib.Check("cusolverDnCreateParams", d.Solver.CreateParams(&s.params)) },
+	} {
+		if failed := step(); failed != nil {
+			return nil, explain(failed)
+		}
+	}
+	return s, s.warm()
+}
+
+// warm has the libraries load their code and take their memory now, and not in the first job's time.
+func (s *stream) warm() error {
+	const n = 256
+	var info int
+	for _, dtype := range matrix.ComputeTypes() {
+		buffer := s.Alloc(matrix.Bytes(dtype, n, 2*n))
+		both := device.NewView(buffer, dtype, n, 2*n)
+		a, b := both.Slice(0, 0, n, n), both.Slice(0, n, n, n)
+		s.Fill(both, device.Whole, 0)
+		s.Shift(a, 1, false)
+		s.Gemm(1, a.Matrix(), a.Matrix(), 0, b)
+		s.Potrf(b, &info)
+		s.Getrf(a, make([]int, n), &info)
+		s.Trsm(a.Matrix(), device.Lower, b)
+		s.Trsm(a.Matrix(), device.Upper, b.Slice(0, 0, n, 1))
+		s.Free(buffer)
+	}
+	return s.Sync()
+}
+
+func (s *stream) handle() lib.Handle { return lib.Handle(unsafe.Pointer(s.queue.C())) }
+
+func (s *stream) Close() error {
+	s.wait()
+	s.releaseHostWorkspace()
+	return cmp.Or(s.err, explain(cmp.Or(
+		lib.Check("cusolverDnDestroyParams", s.Solver.DestroyParams(s.params)),
+		lib.Check("cusolverDnDestroy", s.Solver.Destroy(s.solver)),
+		lib.Check("cublasDestroy", s.BLAS.Destroy(s.blas)),
+		s.check("cuMemFreeHost", cu.MemFreeHost(unsafe.Pointer(&s.staging.memory[0]))),
+		s.check("cuStreamDestroy", s.queue.Destroy()),
+	)))
+}
+
+func (s *stream) Begin(ctx context.Context) { s.ctx, s.err = ctx, nil }
+
+// stopped reports whether work is to be skipped.
+func (s *stream) stopped() bool {
+	if s.err == nil {
+		s.err = context.Cause(s.ctx)
+	}
+	return s.err != nil
+}
+
+func (s *stream) Sync() error {
+	s.wait()
+	s.stopped()
+	return s.err
+}
+
+// wait blocks until the stream is idle, and delivers the results that were pending.
+func (s *stream) wait() {
+	if failed := s.check("cuStreamSynchronize", s.queue.Synchronize()); failed != nil {
+		s.fail(failed, failed)
+	}
+	if s.err == nil {
+		for _, deliver := range s.afterWait {
+			deliver()
+		}
+	}
+	clear(s.afterWait)
+	s.inFlight, s.afterWait, s.staging.used = s.inFlight[:0], s.afterWait[:0], 0
+}
+
+// record takes the outcome of a call that queued work, and reports whether it succeeded.
+func (s *stream) record(call string, failed *problem.Call) bool {
+	if failed == nil {
+		if !slices.Contains(s.inFlight, call) {
+			s.inFlight = append(s.inFlight, call)
+		}
+		return true
+	}
+	// A library that meets an earlier fault says only "internal error". The driver knows which fault.
+	s.fail(failed, s.check("cuStreamSynchronize", s.queue.Synchronize()))
+	return false
+}
+
+// fail keeps the first failure of the device, even over a cancellation. cause is the failure of waiting for the stream.
+func (s *stream) fail(failed, cause *problem.Call) {
+	if cause != nil {
+		failed.Cause = cause.Status
+		if len(s.inFlight) > 0 {
+			args := lib.Args("after", strings.Join(s.inFlight, " "))
+			maps.Copy(args, failed.Args)
+			failed.Args = args
+		}
+	}
+	if s.err == nil || problem.From(s.err).CUDA == nil {
+		s.err = explain(failed)
+	}
+}
+
+// library records the status of a cuBLAS or cuSOLVER call. args alternate names and values.
+func library[S lib.Status](s *stream, call string, status S, args ...any) bool {
+	return s.record(call, lib.Check(call, status, args...))
+}
+
+// driverCall records the error of a call made through cu.
+func (s *stream) driverCall(call string, err error, args ...any) bool {
+	return s.record(call, s.check(call, err, args...))
+}
+
+type buffer struct{ address lib.Pointer }
+
+func (s *stream) Alloc(bytes int64) device.Buffer {
+	b := &buffer{}
+	if bytes > 0 && !s.stopped() {
+		if !s.record("cuMemAllocAsync", s.result("cuMemAllocAsync", s.MemAllocAsync(&b.address, bytes, s.handle()), "bytes", bytes)) {
+			b.address = 0
+		}
+	}
+	return b
+}
+
+func (s *stream) Free(b device.Buffer) {
+	if held := b.(*buffer); held.address != 0 {
+		s.record("cuMemFreeAsync", s.result("cuMemFreeAsync", s.MemFreeAsync(held.address, s.handle())))
+		held.address = 0
+	}
+}
+
+// address is where a view's first entry lies.
+func address(v device.View) lib.Pointer {
+	return v.Buffer.(*buffer).address + lib.Pointer(v.Offset*v.DType.Size())
+}

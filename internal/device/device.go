@@ -1,0 +1,102 @@
+// Package device is the small set of primitives that kernels are written in. Back ends live beneath it.
+package device
+
+import "context"
+
+// Device is one card, or the CPU.
+type Device interface {
+	Info() Info
+	// NewStream makes a warmed stream. The calling goroutine must stay locked to its thread and be the only user.
+	NewStream() (Stream, error)
+	// Trim gives memory that no stream is using back to the system.
+	Trim() error
+}
+
+// Info describes a device.
+type Info struct {
+	Model string `json:"model"`
+	UUID  string `json:"uuid,omitempty"`
+	// TotalBytes and FreeBytes are 0 for a device that has no memory of its own.
+	TotalBytes int64 `json:"total_bytes,omitempty"`
+	FreeBytes  int64 `json:"free_bytes,omitempty"`
+	// Libraries maps the name of each library in use to its version.
+	Libraries map[string]string `json:"libraries"`
+}
+
+// Stream runs primitives in order, possibly after the call has returned.
+//
+// No primitive returns an error. The first failure is kept, everything after it but Free is skipped, and Sync returns
+// it. Since whatever a primitive writes to host memory is undefined until Sync, no result can be read unchecked.
+//
+// Views are column-major and have one dtype unless a primitive says otherwise. An empty destination is no work.
+type Stream interface {
+	// Begin starts a job and forgets the last one's failure. The end of ctx counts as a failure.
+	Begin(ctx context.Context)
+	// Sync waits until nothing is in flight, even after a failure, and returns the first failure since Begin.
+	Sync() error
+	// Close releases the stream.
+	Close() error
+
+	// Alloc returns memory with undefined contents.
+	Alloc(bytes int64) Buffer
+	// Free releases memory once the work before it is done.
+	Free(Buffer)
+	// Upload fills a contiguous view from host memory, which must not change before Sync.
+	Upload(dst View, src []byte)
+	// Download copies a contiguous view to host memory.
+	Download(dst []byte, src View)
+
+	// Copy sets dst = src, converting from src's dtype.
+	Copy(dst, src View)
+	// Fill sets the entries in part of dst to value.
+	Fill(dst View, part Part, value float64)
+	// Shift adds a scalar to the diagonal. With makeReal it also clears the diagonal's imaginary parts.
+	Shift(a View, by complex128, makeReal bool)
+	// Add sets dst = alpha·a + beta·b. A term whose scalar is 0 is not read, and a scalar of 1 changes no bit.
+	// A term that is not transposed may be dst itself.
+	Add(dst View, alpha complex128, a Matrix, beta complex128, b Matrix)
+	// Transpose transposes a square view in place.
+	Transpose(a View)
+	// Mirror sets the strict upper triangle of a square view to the conjugate transpose of the lower.
+	Mirror(a View)
+	// Gather sets row i of dst to row rows[i] of src. rows is a contiguous int32 vector.
+	Gather(dst, src, rows View)
+
+	// Scan surveys the entries in part of a.
+	Scan(a Matrix, part Part, out *Survey)
+	// Asymmetry finds the first entry on or above the diagonal of a square view, by rows, that is farther than
+	// tolerance from the conjugate of its mirror image.
+	Asymmetry(a View, tolerance float64, out *Entry)
+	// Norm1 finds the largest sum of magnitudes in a column. It is NaN if an entry is.
+	Norm1(a View, out *float64)
+	// ColumnDots sets entry j of the contiguous vector dst to the sum over i of a[i,j]·b[i,j].
+	ColumnDots(dst, a, b View)
+
+	// Gemm sets c = alpha·a·b + beta·c, and does not read c if beta is 0. Neither alpha nor the inner dimension may
+	// be 0, and neither factor may be a bare Conjugate.
+	Gemm(alpha complex128, a, b Matrix, beta complex128, c View)
+	// Trsm overwrites b with the x that solves a·x = b. It reads only part of a, which may not be a bare Conjugate.
+	// A part without Diagonal means ones on the diagonal.
+	Trsm(a Matrix, part Part, b View)
+	// Potrf overwrites the lower triangle with its Cholesky factor and leaves the rest undefined. info is the
+	// library's, which may miss a failure.
+	Potrf(a View, info *int)
+	// Getrf overwrites a with its LU factors, with partial pivoting. Row i was swapped with row pivots[i], from 0.
+	Getrf(a View, pivots []int, info *int)
+}
+
+// Entry is a position that a search may have found.
+type Entry struct {
+	Found    bool
+	Row, Col int
+}
+
+// Survey is what Scan finds.
+type Survey struct {
+	// NonFinite is the first NaN or Inf, by rows.
+	NonFinite Entry
+	// Largest is the largest magnitude among the finite entries.
+	Largest float64
+	// NonZero holds the parts that have an entry other than 0.
+	NonZero Part
+}

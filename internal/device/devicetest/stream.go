@@ -1,0 +1,189 @@
+// Package devicetest is a device that is as unforgiving as a GPU and runs anywhere. It defers all work until Sync,
+// fills new memory and pending results with rubbish, rejects the arguments that cuBLAS rejects, and fails on demand.
+package devicetest
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"math"
+
+	"github.com/linalgd/linalgd/internal/device"
+	"github.com/linalgd/linalgd/internal/device/cpu"
+	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/problem"
+)
+
+// Device makes test streams over the CPU back end.
+type Device struct {
+	cpu.Device
+	// Fault, if set, is asked before each primitive. An error makes that primitive fail.
+	Fault func(primitive string) error
+}
+
+// NewStream implements device.Device.
+func (d Device) NewStream() (device.Stream, error) {
+	inner, err := d.Device.NewStream()
+	return &stream{inner: inner, fault: d.Fault}, err
+}
+
+// Failure is a problem like those of the CUDA back end.
+func Failure(primitive string) *problem.Problem {
+	p := problem.New(problem.DeviceError, "%s failed on demand", primitive).WithHint("This fault was injected.")
+	p.CUDA = &problem.Call{Library: "test", Call: primitive, Status: "INJECTED", StatusCode: 7, Cause: "TEST", Args: map[string]any{"n": 1}}
+	return p
+}
+
+type stream struct {
+	inner   device.Stream
+	fault   func(string) error
+	pending []func()
+	err     error
+}
+
+// later queues a primitive, after checking its views.
+func (s *stream) later(primitive string, work func(), views ...device.View) {
+	for _, v := range views {
+		if v.Stride < max(1, v.Rows) || v.Rows < 0 || v.Cols < 0 {
+			panic(fmt.Sprintf("%s: bad view %dx%d with stride %d", primitive, v.Rows, v.Cols, v.Stride))
+		}
+	}
+	if s.err == nil && s.fault != nil {
+		s.err = s.fault(primitive)
+	}
+	if s.err == nil {
+		s.pending = append(s.pending, work)
+	}
+}
+
+func (s *stream) Begin(ctx context.Context) {
+	if len(s.pending) > 0 {
+		panic("the last job left work in flight")
+	}
+	s.err = nil
+	s.inner.Begin(ctx)
+}
+
+func (s *stream) Sync() error {
+	s.later("Sync", func() {})
+	pending := s.pending
+	s.pending = nil
+	for _, work := range pending {
+		work()
+	}
+	if s.err == nil {
+		s.err = s.inner.Sync()
+	}
+	return s.err
+}
+
+func (s *stream) Close() error { return s.inner.Close() }
+
+func (s *stream) Alloc(size int64) device.Buffer {
+	buffer := s.inner.Alloc(size)
+	// All ones is NaN in every floating type, and -1 as an index.
+	s.later("Alloc", func() {
+		s.inner.Upload(device.NewView(buffer, matrix.Int32, 0, 0), bytes.Repeat([]byte{0xff}, int(size)))
+	})
+	return buffer
+}
+
+func (s *stream) Free(b device.Buffer) { s.pending = append(s.pending, func() { s.inner.Free(b) }) }
+
+func requireContiguous(v device.View, host []byte) {
+	if matrix.Bytes(v.DType, v.Rows, v.Cols) != int64(len(host)) || !v.Empty() && v.Cols > 1 && v.Stride != v.Rows {
+		panic(fmt.Sprintf("%d host bytes against a %dx%d %s view with stride %d", len(host), v.Rows, v.Cols, v.DType, v.Stride))
+	}
+}
+
+func (s *stream) Upload(dst device.View, src []byte) {
+	requireContiguous(dst, src)
+	s.later("Upload", func() { s.inner.Upload(dst, src) }, dst)
+}
+
+func (s *stream) Download(dst []byte, src device.View) {
+	requireContiguous(src, dst)
+	for i := range dst {
+		dst[i] = 0xff
+	}
+	s.later("Download", func() { s.inner.Download(dst, src) }, src)
+}
+
+func (s *stream) Copy(dst, src device.View) {
+	s.later("Copy", func() { s.inner.Copy(dst, src) }, dst, src)
+}
+
+func (s *stream) Fill(dst device.View, part device.Part, value float64) {
+	s.later("Fill", func() { s.inner.Fill(dst, part, value) }, dst)
+}
+
+func (s *stream) Shift(a device.View, by complex128, makeReal bool) {
+	s.later("Shift", func() { s.inner.Shift(a, by, makeReal) }, a)
+}
+
+func (s *stream) Add(dst device.View, alpha complex128, a device.Matrix, beta complex128, b device.Matrix) {
+	s.later("Add", func() { s.inner.Add(dst, alpha, a, beta, b) }, dst)
+}
+
+func (s *stream) Transpose(a device.View) { s.later("Transpose", func() { s.inner.Transpose(a) }, a) }
+
+func (s *stream) Mirror(a device.View) { s.later("Mirror", func() { s.inner.Mirror(a) }, a) }
+
+func (s *stream) Gather(dst, src, rows device.View) {
+	s.later("Gather", func() { s.inner.Gather(dst, src, rows) }, dst, src, rows)
+}
+
+func (s *stream) Scan(a device.Matrix, part device.Part, out *device.Survey) {
+	*out = device.Survey{NonFinite: device.Entry{Found: true, Row: -1, Col: -1}, Largest: math.NaN(), NonZero: device.Whole}
+	s.later("Scan", func() { s.inner.Scan(a, part, out) }, a.View)
+}
+
+func (s *stream) Asymmetry(a device.View, tolerance float64, out *device.Entry) {
+	*out = device.Entry{Found: true, Row: -1, Col: -1}
+	s.later("Asymmetry", func() { s.inner.Asymmetry(a, tolerance, out) }, a)
+}
+
+func (s *stream) Norm1(a device.View, out *float64) {
+	*out = math.NaN()
+	s.later("Norm1", func() { s.inner.Norm1(a, out) }, a)
+}
+
+func (s *stream) ColumnDots(dst, a, b device.View) {
+	s.later("ColumnDots", func() { s.inner.ColumnDots(dst, a, b) }, dst, a, b)
+}
+
+func (s *stream) Gemm(alpha complex128, a, b device.Matrix, beta complex128, c device.View) {
+	if _, k := a.Dims(); k == 0 || alpha == 0 || a.Trans == device.Conjugate || b.Trans == device.Conjugate {
+		panic("Gemm: a case that kernels must handle themselves")
+	}
+	s.later("Gemm", func() { s.inner.Gemm(alpha, a, b, beta, c) }, a.View, b.View, c)
+}
+
+func (s *stream) Trsm(a device.Matrix, part device.Part, b device.View) {
+	if a.Trans == device.Conjugate {
+		panic("Trsm: BLAS has no bare conjugate")
+	}
+	s.later("Trsm", func() { s.inner.Trsm(a, part, b) }, a.View, b)
+}
+
+// Potrf behaves as cuSOLVER does at its worst: at every even order a failure is reported as success, with NaN on the
+// diagonal from the bad pivot on.
+func (s *stream) Potrf(a device.View, info *int) {
+	*info = math.MinInt32
+	s.later("Potrf", func() {
+		s.inner.Potrf(a, info)
+		s.inner.Fill(a, device.Above, math.NaN())
+		if bad := *info - 1; bad >= 0 && a.Rows%2 == 0 {
+			s.inner.Fill(a.Slice(bad, bad, a.Rows-bad, a.Rows-bad), device.Diagonal, math.NaN())
+			*info = 0
+		}
+	}, a)
+}
+
+func (s *stream) Getrf(a device.View, pivots []int, info *int) {
+	*info = math.MinInt32
+	for i := range pivots {
+		pivots[i] = -1
+	}
+	s.later("Getrf", func() { s.inner.Getrf(a, pivots, info) }, a)
+}

@@ -1,0 +1,63 @@
+package devicetest_test
+
+import (
+	"testing"
+
+	"github.com/linalgd/linalgd/internal/conformance"
+	"github.com/linalgd/linalgd/internal/device/devicetest"
+	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/reference"
+	"github.com/linalgd/linalgd/kernels/all"
+)
+
+func TestConformance(t *testing.T) {
+	backend := conformance.Backend{Device: devicetest.Device{}, Sizes: []int{15, 16, 17, 31, 32, 33, 63, 64, 65}, BadPivotOrders: 300}
+	if testing.Short() {
+		backend.Sizes, backend.BadPivotOrders = []int{17}, 40
+	}
+	conformance.Run(t, backend)
+}
+
+// Whichever primitive fails, the job must fail with that problem and no other, and the stream must serve the next job.
+func TestEveryFailureIsReportedAsItself(t *testing.T) {
+	var countdown int
+	var failed string
+	stream, err := devicetest.Device{Fault: func(primitive string) error {
+		if countdown--; countdown != 0 {
+			return nil
+		}
+		failed = primitive
+		return devicetest.Failure(primitive)
+	}}.NewStream()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, variant := range reference.Variants() {
+		trial := variant.Trial(matrix.Complex64, 4, 0)
+		operation, _ := all.Ops().Find(variant.Op)
+		plan, err := operation.Prepare(trial.Args)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var outputs []matrix.Array
+		var memory [][]byte
+		for i, spec := range plan.Outputs {
+			outputs = append(outputs, matrix.NewArray(spec))
+			memory = append(memory, outputs[i].Data)
+		}
+		for nth := 1; ; nth++ {
+			countdown, failed = nth, ""
+			run, err := plan.Execute(t.Context(), stream, memory)
+			if failed == "" {
+				if _, wrong := trial.Check(outputs, run.Findings); err != nil || wrong != nil {
+					t.Errorf("%s %v after %d failed jobs: %v, %v", variant.Op, variant.Params, nth-1, err, wrong)
+				}
+				break
+			}
+			if err == nil || problem.From(err).CUDA == nil || problem.From(err).CUDA.Call != failed {
+				t.Fatalf("%s %v: call %d, %s, failed, but the job gave %v", variant.Op, variant.Params, nth, failed, err)
+			}
+		}
+	}
+}

@@ -1,0 +1,121 @@
+package op
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/linalgd/linalgd/internal/device"
+	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/problem"
+)
+
+// Args is a call's operands, in host memory, and its parameters, each of which has passed Param.Check.
+type Args struct {
+	Operands map[string]matrix.Array
+	Params   map[string]string
+}
+
+// Has reports whether an operand was given.
+func (a Args) Has(operand string) bool {
+	_, ok := a.Operands[operand]
+	return ok
+}
+
+// Scalar is the value of a Scalar or Shift parameter.
+func (a Args) Scalar(name string, otherwise complex128) complex128 {
+	if v, err := parseScalar(a.Params[name]); err == nil {
+		return v
+	}
+	return otherwise
+}
+
+// Flag is the value of a Flag parameter.
+func (a Args) Flag(name string, otherwise bool) bool {
+	if v, err := strconv.ParseBool(a.Params[name]); err == nil {
+		return v
+	}
+	return otherwise
+}
+
+// Trans is the value of a Trans parameter.
+func (a Args) Trans(name string) device.Trans {
+	switch strings.ToLower(a.Params[name]) {
+	case "t":
+		return device.Transpose
+	case "c":
+		return device.Adjoint
+	default:
+		return device.AsIs
+	}
+}
+
+// Uplo is the triangle that the caller chose, or Whole.
+func (a Args) Uplo() device.Part {
+	switch strings.ToLower(a.Params["uplo"]) {
+	case "lower":
+		return device.Lower
+	case "upper":
+		return device.Upper
+	default:
+		return device.Whole
+	}
+}
+
+// DType is the type in which the named operands and scalar parameters combine, skipping those not given. As in NumPy,
+// a scalar can make the type complex but not wider. One that the type cannot hold is refused.
+func (a Args) DType(names ...string) (matrix.DType, error) {
+	dtype := matrix.Float32
+	for _, name := range names {
+		if a.Has(name) {
+			dtype = matrix.Promote(dtype, a.Operands[name].DType)
+		} else if imag(a.Scalar(name, 0)) != 0 {
+			dtype = matrix.Promote(dtype, matrix.Complex64)
+		}
+	}
+	for _, name := range names {
+		if v := a.Scalar(name, 0); dtype.Overflows(real(v)) || dtype.Overflows(imag(v)) {
+			return "", problem.New(problem.BadRequest, "%s = %s is too large for %s", name, problem.Quote(a.Params[name]), dtype).
+				WithHint("Send the operands in double precision.")
+		}
+	}
+	return dtype, nil
+}
+
+// Describe names an operand with its shape and type, as in "a (64x64 float64)".
+func (a Args) Describe(operand string) string {
+	return fmt.Sprintf("%s (%s)", operand, a.Operands[operand].Spec)
+}
+
+// Mismatch is a shape_mismatch whose detail goes on from the operand's description.
+func (a Args) Mismatch(operand, format string, args ...any) *problem.Problem {
+	return problem.New(problem.ShapeMismatch, "%s %s", a.Describe(operand), fmt.Sprintf(format, args...)).In(operand)
+}
+
+// Square returns the order of an operand that must be a square matrix.
+func (a Args) Square(operand string) (int, error) {
+	shape := a.Operands[operand].Shape
+	if len(shape) != 2 || shape[0] != shape[1] {
+		return 0, a.Mismatch(operand, "must be a square matrix")
+	}
+	return shape[0], nil
+}
+
+// Axes refuses an operand that is neither a matrix nor a vector.
+func (a Args) Axes(operands ...string) error {
+	for _, name := range operands {
+		if a.Has(name) && len(a.Operands[name].Shape) == 0 {
+			return a.Mismatch(name, "must be a matrix or a vector")
+		}
+	}
+	return nil
+}
+
+// ShapeUnder is an operand's shape after a Trans. As in NumPy, a vector is its own transpose.
+func (a Args) ShapeUnder(operand string, t device.Trans) []int {
+	shape := a.Operands[operand].Shape
+	if len(shape) == 2 && t&device.Transpose != 0 {
+		return []int{shape[1], shape[0]}
+	}
+	return shape
+}

@@ -1,0 +1,67 @@
+package problem
+
+import "net/http"
+
+// Code is the stable name of a kind of failure.
+type Code string
+
+// The codes, as docs/errors.md describes them.
+const (
+	BadFormat           Code = "bad_format"
+	BadRequest          Code = "bad_request"
+	NotFound            Code = "not_found"
+	MethodNotAllowed    Code = "method_not_allowed"
+	TooLarge            Code = "too_large"
+	ShapeMismatch       Code = "shape_mismatch"
+	NonFinite           Code = "non_finite"
+	NotSymmetric        Code = "not_symmetric"
+	NotPositiveDefinite Code = "not_positive_definite"
+	Singular            Code = "singular"
+	BadPivots           Code = "bad_pivots"
+	Cancelled           Code = "cancelled"
+	DeviceError         Code = "device_error"
+	Internal            Code = "internal"
+	Busy                Code = "busy"
+	NoDevice            Code = "no_device"
+	Draining            Code = "draining"
+	Timeout             Code = "timeout"
+)
+
+// statusClientClosed is the status that proxies log for a client that hung up.
+const statusClientClosed = 499
+
+type kind struct {
+	status    int
+	title     string
+	retryable bool
+}
+
+var kinds = map[Code]kind{
+	BadFormat:           {http.StatusBadRequest, "Data cannot be read", false},
+	BadRequest:          {http.StatusBadRequest, "Request is not valid", false},
+	NotFound:            {http.StatusNotFound, "Not found", false},
+	MethodNotAllowed:    {http.StatusMethodNotAllowed, "Method is not allowed", false},
+	TooLarge:            {http.StatusRequestEntityTooLarge, "Job is too large for this server", false},
+	ShapeMismatch:       {http.StatusUnprocessableEntity, "Shapes do not fit the operation", false},
+	NonFinite:           {http.StatusUnprocessableEntity, "Matrix holds NaN or Inf", false},
+	NotSymmetric:        {http.StatusUnprocessableEntity, "Matrix is not symmetric", false},
+	NotPositiveDefinite: {http.StatusUnprocessableEntity, "Matrix is not positive definite", false},
+	Singular:            {http.StatusUnprocessableEntity, "Matrix is singular", false},
+	BadPivots:           {http.StatusUnprocessableEntity, "Pivots are not valid", false},
+	Cancelled:           {statusClientClosed, "Job was cancelled", false},
+	DeviceError:         {http.StatusInternalServerError, "Device failed", true},
+	Internal:            {http.StatusInternalServerError, "Internal error", false},
+	Busy:                {http.StatusServiceUnavailable, "Server is busy", true},
+	NoDevice:            {http.StatusServiceUnavailable, "No device can take the job", true},
+	Draining:            {http.StatusServiceUnavailable, "Server is stopping", true},
+	Timeout:             {http.StatusGatewayTimeout, "Job ran out of time", false},
+}
+
+// Codes returns every code with its HTTP status.
+func Codes() map[Code]int {
+	statuses := make(map[Code]int, len(kinds))
+	for code, k := range kinds {
+		statuses[code] = k.status
+	}
+	return statuses
+}

@@ -1,0 +1,61 @@
+// Package add computes c = alpha·op(a) + beta·op(b), which also scales, transposes and conjugates.
+package add
+
+import (
+	"slices"
+
+	"github.com/linalgd/linalgd/internal/device"
+	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/op"
+)
+
+// Ops returns add.
+func Ops() op.Set {
+	return op.Set{{
+		Name: "add", Operands: []string{"a", "b"}, Required: 1, Outputs: []string{"c"}, Plan: plan,
+		Params: []op.Param{op.Scalar("alpha"), op.Scalar("beta"), op.Trans("transa"), op.Trans("transb")},
+	}}
+}
+
+func plan(args op.Args) (*op.Plan, error) {
+	if err := args.Axes("a", "b"); err != nil {
+		return nil, err
+	}
+	dtype, err := args.DType("a", "b", "alpha", "beta")
+	if err != nil {
+		return nil, err
+	}
+	alpha, beta := args.Scalar("alpha", 1), args.Scalar("beta", 1)
+	transa, transb := args.Trans("transa"), args.Trans("transb")
+	result := matrix.NewSpec(dtype, args.ShapeUnder("a", transa)...)
+	if !args.Has("b") {
+		beta = 0
+	} else if shape := args.ShapeUnder("b", transb); !slices.Equal(shape, result.Shape) {
+		return nil, args.Mismatch("b", "cannot be added to %s: op(a) is %s and op(b) is %s",
+			args.Describe("a"), matrix.FormatShape(result.Shape), matrix.FormatShape(shape))
+	}
+	if len(result.Shape) == 1 {
+		transa, transb = transa&^device.Transpose, transb&^device.Transpose
+	}
+
+	// A term whose scalar is 0 is never read, so its NaNs do not spread.
+	var reads []string
+	if alpha != 0 {
+		reads = append(reads, "a")
+	}
+	if beta != 0 {
+		reads = append(reads, "b")
+	}
+	return &op.Plan{
+		DType: dtype, Reads: reads, Outputs: []matrix.Spec{result}, Scratch: result.Bytes(),
+		Flops: op.Flops(dtype, float64(len(reads))*float64(result.Len())),
+		Run: func(x *op.Exec) error {
+			// The transposed sum, column-major, is the sum in C order.
+			rows, cols := result.Dims()
+			c := x.New(cols, rows)
+			x.Add(c, alpha, x.Input("a").Apply(transa).T(), beta, x.Input("b").Apply(transb).T())
+			x.Return(0, c.Matrix().T())
+			return nil
+		},
+	}, nil
+}

@@ -1,0 +1,24 @@
+// Package all lists the operations that the service offers.
+package all
+
+import (
+	"slices"
+
+	"github.com/linalgd/linalgd/internal/op"
+	"github.com/linalgd/linalgd/kernels/add"
+	"github.com/linalgd/linalgd/kernels/gemm"
+	"github.com/linalgd/linalgd/kernels/getrf"
+	"github.com/linalgd/linalgd/kernels/potrf"
+	"github.com/linalgd/linalgd/kernels/trsm"
+)
+
+// Ops returns every operation.
+func Ops() op.Set {
+	return slices.Concat(
+		gemm.Ops(),
+		add.Ops(),
+		potrf.Ops(),
+		getrf.Ops(),
+		trsm.Ops(),
+	)
+}

@@ -1,0 +1,148 @@
+// Package gemm computes c = alpha·op(a)·op(b) + beta·c, or only the diagonal of it.
+//
+// It follows IEEE arithmetic and the reference BLAS: NaN spreads, and what a zero scalar multiplies is never read.
+package gemm
+
+import (
+	"slices"
+
+	"github.com/linalgd/linalgd/internal/device"
+	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/op"
+	"github.com/linalgd/linalgd/internal/problem"
+)
+
+// Ops returns gemm.
+func Ops() op.Set {
+	return op.Set{{
+		Name: "gemm", Operands: []string{"a", "b", "c"}, Required: 2, Outputs: []string{"c"}, Plan: plan,
+		Params: []op.Param{op.Scalar("alpha"), op.Scalar("beta"), op.Trans("transa"), op.Trans("transb"), op.Flag("diagonal")},
+	}}
+}
+
+// product is an m×k matrix times a k×n one.
+type product struct {
+	m, n, k        int
+	alpha, beta    complex128
+	transa, transb device.Trans
+}
+
+func plan(args op.Args) (*op.Plan, error) {
+	if err := args.Axes("a", "b"); err != nil {
+		return nil, err
+	}
+	dtype, err := args.DType("a", "b", "c", "alpha", "beta")
+	if err != nil {
+		return nil, err
+	}
+	p, shape, err := measure(args)
+	if err != nil {
+		return nil, err
+	}
+
+	plan := &op.Plan{DType: dtype}
+	if args.Flag("diagonal", false) {
+		if len(shape) != 2 {
+			return nil, problem.New(problem.ShapeMismatch, "diagonal=true needs two matrices, not %s and %s",
+				args.Describe("a"), args.Describe("b"))
+		}
+		length := min(p.m, p.n)
+		shape = []int{length}
+		plan.Run, plan.Flops = p.diagonal, 2*float64(length)*float64(p.k)
+		plan.Scratch = matrix.Bytes(dtype, length) + max(op.LayoutBytes(dtype, p.m, p.k), op.LayoutBytes(dtype, p.k, p.n))
+	} else {
+		plan.Run, plan.Flops = p.whole, 2*float64(p.m)*float64(p.n)*float64(p.k)
+		if p.beta == 0 {
+			plan.Scratch = matrix.Bytes(dtype, p.m, p.n)
+		} else if args.Operands["c"].Fortran {
+			plan.Scratch = op.LayoutBytes(dtype, p.m, p.n)
+		}
+	}
+	if args.Has("c") && !slices.Equal(args.Operands["c"].Shape, shape) {
+		return nil, args.Mismatch("c", "must have the shape of the result, %s", matrix.FormatShape(shape))
+	}
+	plan.Outputs = []matrix.Spec{matrix.NewSpec(dtype, shape...)}
+
+	if p.vanishes() {
+		plan.Flops = 0
+	} else {
+		plan.Reads, plan.Flops = []string{"a", "b"}, op.Flops(dtype, plan.Flops)
+	}
+	if p.beta != 0 {
+		plan.Reads = append(plan.Reads, "c")
+	}
+	return plan, nil
+}
+
+// measure finds the product's dimensions, and its shape as numpy.matmul gives it: a vector is a row on the left and a
+// column on the right, and that axis is dropped from the result.
+func measure(args op.Args) (product, []int, error) {
+	p := product{m: 1, n: 1, alpha: args.Scalar("alpha", 1), transa: args.Trans("transa"), transb: args.Trans("transb")}
+	if args.Has("c") {
+		p.beta = args.Scalar("beta", 1)
+	} else if args.Scalar("beta", 0) != 0 {
+		return p, nil, problem.New(problem.BadRequest, "beta scales the operand c, which is missing").In("c")
+	}
+
+	left, right := args.ShapeUnder("a", p.transa), args.ShapeUnder("b", p.transb)
+	if p.k = left[len(left)-1]; p.k != right[0] {
+		return p, nil, args.Mismatch("b", "cannot multiply %s: op(a) has %d columns and op(b) has %d rows",
+			args.Describe("a"), p.k, right[0]).WithHint("Check the order of the operands, transa and transb.")
+	}
+	var shape []int
+	if len(left) == 2 {
+		p.m, shape = left[0], append(shape, left[0])
+	} else {
+		p.transa |= device.Transpose
+	}
+	if len(right) == 2 {
+		p.n, shape = right[1], append(shape, right[1])
+	} else {
+		p.transb &^= device.Transpose
+	}
+	return p, shape, nil
+}
+
+// vanishes reports whether the product adds nothing to beta·c.
+func (p product) vanishes() bool { return p.alpha == 0 || p.m == 0 || p.n == 0 || p.k == 0 }
+
+// whole computes cᵀ = op(b)ᵀ·op(a)ᵀ, which is c in C order, so that C-order operands never move.
+func (p product) whole(x *op.Exec) error {
+	var c device.View
+	if p.beta == 0 {
+		c = x.New(p.n, p.m)
+	} else {
+		c = device.NewView(x.ColumnMajor(x.Input("c").T()).Buffer, x.DType, p.n, p.m)
+	}
+	if p.vanishes() {
+		x.Add(c, p.beta, c.Matrix(), 0, device.Matrix{})
+	} else {
+		left, right := forBLAS(x, x.Input("b").Apply(p.transb).T()), forBLAS(x, x.Input("a").Apply(p.transa).T())
+		x.Gemm(p.alpha, left, right, p.beta, c)
+	}
+	x.Return(0, c.Matrix().T())
+	return nil
+}
+
+// forBLAS carries out a bare conjugation, the one Trans that BLAS lacks.
+func forBLAS(x *op.Exec, m device.Matrix) device.Matrix {
+	if m.Trans == device.Conjugate {
+		return x.ColumnMajor(m).Matrix()
+	}
+	return m
+}
+
+// diagonal computes only row i of op(a) times column i of op(b), for each i.
+func (p product) diagonal(x *op.Exec) error {
+	length, alpha := min(p.m, p.n), p.alpha
+	dots := x.New(length, 1)
+	if p.vanishes() {
+		alpha = 0
+	} else {
+		rows, cols := x.ColumnMajor(x.Input("a").Apply(p.transa).T()), x.ColumnMajor(x.Input("b").Apply(p.transb))
+		x.ColumnDots(dots, rows.Slice(0, 0, p.k, length), cols.Slice(0, 0, p.k, length))
+	}
+	x.Add(dots, alpha, dots.Matrix(), p.beta, x.Input("c"))
+	x.Return(0, dots.Matrix())
+	return nil
+}

@@ -1,0 +1,141 @@
+// Package getrf is the LU factorization P·(a + shift·I) = L·U with partial pivoting, in 2n³/3 operations for a square
+// matrix, and the solves and the inverse that use it.
+package getrf
+
+import (
+	"math"
+	"math/cmplx"
+
+	"github.com/linalgd/linalgd/internal/device"
+	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/op"
+	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/record"
+	"github.com/linalgd/linalgd/kernels/internal/screen"
+	"github.com/linalgd/linalgd/kernels/internal/solve"
+)
+
+// Ops returns getrf, getrs, gesv and inv.
+func Ops() op.Set {
+	return op.Set{
+		{
+			Name: "getrf", Operands: []string{"a"}, Required: 1, Outputs: []string{"lu", "piv"}, Plan: planGetrf,
+			Params: []op.Param{op.Shift()},
+		},
+		{
+			Name: "getrs", Operands: []string{"lu", "piv", "b"}, Required: 3, Outputs: []string{"x"}, Plan: planGetrs,
+			Params: []op.Param{op.Trans("trans")},
+		},
+		{
+			Name: "gesv", Operands: []string{"a", "b"}, Required: 2, Outputs: []string{"x"}, Plan: planGesv,
+			Params: []op.Param{op.Shift(), solve.CheckCondition()},
+		},
+		{
+			Name: "inv", Operands: []string{"a"}, Required: 1, Outputs: []string{"inverse"}, Plan: planInv,
+			Params: []op.Param{solve.CheckCondition()},
+		},
+	}
+}
+
+func factorFlops(m, n int) float64 {
+	long, short := float64(max(m, n)), float64(min(m, n))
+	return short * short * (long - short/3)
+}
+
+func planGetrf(args op.Args) (*op.Plan, error) {
+	if len(args.Operands["a"].Shape) != 2 {
+		return nil, args.Mismatch("a", "must be a matrix")
+	}
+	m, n := args.Operands["a"].Dims()
+	if m > math.MaxInt32 && n > 0 {
+		return nil, problem.New(problem.TooLarge, "%s has more rows than int32 pivots can name", args.Describe("a")).In("a")
+	}
+	dtype, err := args.DType("a", "shift")
+	if err != nil {
+		return nil, err
+	}
+	steps := min(m, n)
+	return &op.Plan{
+		DType: dtype, Reads: []string{"a"}, Flops: op.Flops(dtype, factorFlops(m, n)),
+		Outputs: []matrix.Spec{matrix.NewSpec(dtype, m, n), matrix.NewSpec(matrix.Int32, steps)},
+		Scratch: max(op.LayoutBytes(dtype, m, n), matrix.Bytes(dtype, steps)+device.GetrfWorkspace(dtype, m, n)),
+		Run: func(x *op.Exec) error {
+			f, info, err := factorize(x, nil)
+			if err != nil {
+				return err
+			}
+			if info > 0 {
+				x.Warn(record.WarnSingular, "%s", zeroPivot(x, info))
+			}
+			swaps := matrix.Elements[int32](x.HostOutput(1))
+			for i, row := range f.pivots {
+				swaps[i] = int32(row)
+			}
+			x.Return(0, f.lu)
+			return nil
+		},
+	}, nil
+}
+
+// factorize screens and factors the operand a. info is the place of the first zero pivot, from 1, or 0 if there is
+// none. If norm is not nil, it receives the 1-norm of a + shift·I.
+func factorize(x *op.Exec, norm *float64) (f factors, info int, err error) {
+	if _, err := screen.Finite(x, "a", device.Whole); err != nil {
+		return f, 0, err
+	}
+	a := x.ColumnMajor(x.Input("a"))
+	if shift := x.Args.Scalar("shift", 0); shift != 0 {
+		x.Shift(a, shift, false)
+	}
+	if norm != nil {
+		x.Norm1(a, norm)
+	}
+
+	f = factors{lu: a.Matrix(), pivots: make([]int, min(a.Rows, a.Cols))}
+	x.Getrf(a, f.pivots, &info)
+	diagonal := x.Diagonal(a)
+	// Overflow waits for the stream, so the pivots, info and diagonal are there after it.
+	if err := screen.Overflow(x, "the factorization", a); err != nil {
+		return f, 0, err
+	}
+	if err := screen.Info("getrf", info, len(f.pivots)); err != nil {
+		return f, 0, err
+	}
+	for i, row := range f.pivots {
+		if row < i || row >= a.Rows {
+			return f, 0, problem.New(problem.DeviceError, "the library's getrf swapped row %d with row %d of %s", i, row, x.Args.Describe("a"))
+		}
+	}
+
+	// The diagonal is what a solve divides by, so it has the last word on info.
+	info = screen.FirstZero(diagonal)
+	x.Findings.Info = &info
+	if a.Rows == a.Cols {
+		logdet, sign := determinant(diagonal, f.pivots)
+		x.Findings.LogDet = new(record.Float(logdet))
+		x.Findings.Sign = &record.Scalar{Value: sign, IsComplex: x.DType.IsComplex()}
+	}
+	return f, info, nil
+}
+
+// determinant gives log|det| and det/|det| from U's diagonal and the row swaps, as numpy.linalg.slogdet does.
+func determinant(diagonal matrix.Array, pivots []int) (logdet float64, sign complex128) {
+	sign = 1
+	for i, row := range pivots {
+		pivot := diagonal.At(i)
+		if pivot == 0 {
+			return math.Inf(-1), 0
+		}
+		if row != i {
+			pivot = -pivot
+		}
+		logdet += math.Log(cmplx.Abs(pivot))
+		sign *= solve.Unit(pivot)
+	}
+	return logdet, solve.Unit(sign)
+}
+
+func zeroPivot(x *op.Exec, info int) *problem.Problem {
+	return problem.New(problem.Singular, "the pivot U[%d,%d] of %s is exactly zero", info-1, info-1, x.Args.Describe("a")).
+		In("a").WithInfo(info).WithHint("The matrix has no inverse. With gesv, a small shift makes it regular.")
+}

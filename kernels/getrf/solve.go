@@ -1,0 +1,168 @@
+package getrf
+
+import (
+	"math"
+	"strconv"
+
+	"github.com/linalgd/linalgd/internal/device"
+	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/op"
+	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/kernels/internal/screen"
+	"github.com/linalgd/linalgd/kernels/internal/solve"
+)
+
+// factors is P·a = L·U, with L and U packed in one matrix and P as successive row swaps.
+type factors struct {
+	lu     device.Matrix
+	pivots []int
+}
+
+func (f factors) triangles() solve.Factors {
+	return solve.Factors{Left: solve.Triangle{Matrix: f.lu, Part: device.Below}, Right: solve.Triangle{Matrix: f.lu, Part: device.Upper}}
+}
+
+// solve consumes b and returns op(a)⁻¹·b.
+func (f factors) solve(x *op.Exec, trans device.Trans, b device.View) device.View {
+	if trans == device.AsIs {
+		b = f.permute(x, b, false)
+		f.triangles().Solve(x, b)
+		return b
+	}
+	f.triangles().Apply(trans).Solve(x, b)
+	return f.permute(x, b, true)
+}
+
+// permute consumes b and returns P·b, or Pᵀ·b. The swaps are composed on the host, so that rows move once, in parallel.
+func (f factors) permute(x *op.Exec, b device.View, inverse bool) device.View {
+	n := len(f.pivots)
+	host := matrix.NewArray(matrix.NewSpec(matrix.Int32, n))
+	order := matrix.Elements[int32](host.Data)
+	for i := range order {
+		order[i] = int32(i)
+	}
+	for i := range n {
+		if inverse {
+			i = n - 1 - i
+		}
+		order[i], order[f.pivots[i]] = order[f.pivots[i]], order[i]
+	}
+	rows, moved := x.NewOf(matrix.Int32, n, 1), x.New(b.Rows, b.Cols)
+	x.Upload(rows, host.Data)
+	x.Gather(moved, b, rows)
+	x.Release(rows)
+	x.Release(b)
+	return moved
+}
+
+func planGetrs(args op.Args) (*op.Plan, error) {
+	system, err := solve.NewSystem(args, "lu")
+	if err != nil {
+		return nil, err
+	}
+	pivots, err := readPivots(args, system.N)
+	if err != nil {
+		return nil, err
+	}
+	scratch := matrix.Bytes(system.DType, system.N, system.Sides)
+	return system.Plan(2*system.SweepFlops(), scratch, func(x *op.Exec, b device.View) (device.View, error) {
+		if _, err := screen.Finite(x, "lu", device.Whole); err != nil {
+			return b, err
+		}
+		if err := screen.Regular(x, "lu"); err != nil {
+			return b, err
+		}
+		return factors{x.Input("lu"), pivots}.solve(x, args.Trans("trans"), b), nil
+	}), nil
+}
+
+// readPivots checks a caller's pivots on the host. One out of range would be an illegal address on a GPU.
+func readPivots(args op.Args, n int) ([]int, error) {
+	piv := args.Operands["piv"]
+	// A single column is accepted because Matrix Market has no vectors.
+	if rows, cols := piv.Dims(); len(piv.Shape) == 0 || rows != n || cols != 1 {
+		return nil, args.Mismatch("piv", "must be a vector with one pivot for each of the %d rows of lu", n)
+	}
+	pivots := make([]int, n)
+	for i := range pivots {
+		v := piv.At(i)
+		if row := real(v); imag(v) == 0 && row >= 0 && row < float64(n) && row == math.Trunc(row) {
+			pivots[i] = int(row)
+			continue
+		}
+		text := strconv.FormatFloat(real(v), 'g', -1, 64)
+		if imag(v) != 0 {
+			text = strconv.FormatComplex(v, 'g', -1, 128)
+		}
+		return nil, problem.New(problem.BadPivots, "piv[%d] is %s, but a pivot is a whole number from 0 to %d", i, text, n-1).
+			In("piv").AtRow(i).WithHint("Pivots count from 0, as getrf and scipy.linalg.lu_factor give them. LAPACK's count from 1.")
+	}
+	return pivots, nil
+}
+
+// factorizeRegular is factorize for the operations that must divide by every pivot.
+func factorizeRegular(x *op.Exec, norm *float64) (factors, error) {
+	f, info, err := factorize(x, norm)
+	if err == nil && info > 0 {
+		return f, zeroPivot(x, info)
+	}
+	return f, err
+}
+
+func planGesv(args op.Args) (*op.Plan, error) {
+	system, err := solve.NewSystem(args, "a")
+	if err != nil {
+		return nil, err
+	}
+	n := system.N
+	scratch := max(device.GetrfWorkspace(system.DType, n, n), matrix.Bytes(system.DType, n, system.Sides))
+	return system.Plan(factorFlops(n, n)+2*system.SweepFlops(), scratch, func(x *op.Exec, b device.View) (device.View, error) {
+		norm := solve.NormWanted(args)
+		f, err := factorizeRegular(x, norm)
+		if err != nil {
+			return b, err
+		}
+		return f.solve(x, device.AsIs, b), solve.EstimateCondition(x, f.triangles(), norm)
+	}), nil
+}
+
+func planInv(args op.Args) (*op.Plan, error) {
+	n, err := args.Square("a")
+	if err != nil {
+		return nil, err
+	}
+	dtype := matrix.Promote(args.Operands["a"].DType)
+	return &op.Plan{
+		DType: dtype, Reads: []string{"a"}, Outputs: []matrix.Spec{matrix.NewSpec(dtype, n, n)},
+		Flops:   op.Flops(dtype, factorFlops(n, n)+2*math.Pow(float64(n), 3)),
+		Scratch: matrix.Bytes(dtype, n) + max(device.GetrfWorkspace(dtype, n, n), 2*matrix.Bytes(dtype, n, n)),
+		Run:     invert,
+	}, nil
+}
+
+// invert solves a·x = I. With the inverse in hand, its norm needs no estimate.
+func invert(x *op.Exec) error {
+	norm := solve.NormWanted(x.Args)
+	f, err := factorizeRegular(x, norm)
+	if err != nil {
+		return err
+	}
+	n := len(f.pivots)
+	identity := x.New(n, n)
+	x.Fill(identity, device.Whole, 0)
+	x.Shift(identity, 1, false)
+	inverse := f.solve(x, device.AsIs, identity)
+
+	var inverseNorm float64
+	if norm != nil {
+		x.Norm1(inverse, &inverseNorm)
+	}
+	if err := screen.Overflow(x, "the inverse", inverse); err != nil {
+		return err
+	}
+	if norm != nil {
+		solve.ReportCondition(x, n, *norm*inverseNorm)
+	}
+	x.Return(0, inverse.Matrix())
+	return nil
+}

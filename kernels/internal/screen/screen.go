@@ -1,0 +1,125 @@
+// Package screen looks at operands and results on the device, and puts what it finds into words.
+package screen
+
+import (
+	"math"
+
+	"github.com/linalgd/linalgd/internal/device"
+	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/op"
+	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/record"
+)
+
+// Finite refuses NaN and Inf in part of an operand, and returns what else the scan saw.
+func Finite(x *op.Exec, operand string, part device.Part) (device.Survey, error) {
+	var survey device.Survey
+	x.Scan(x.Input(operand), part, &survey)
+	if err := x.Sync(); err != nil {
+		return survey, err
+	}
+	at := survey.NonFinite
+	if !at.Found {
+		return survey, nil
+	}
+	return survey, problem.New(problem.NonFinite, "%s has NaN or Inf at row %d, column %d", x.Args.Describe(operand), at.Row, at.Col).
+		In(operand).At(at.Row, at.Col).WithHint("Only gemm and add accept values that are not finite.")
+}
+
+// Hermitian refuses an operand that differs from its conjugate transpose by more than sqrt(eps) of its largest entry.
+// The eps is that of the operand as it was sent: promotion does not undo its rounding.
+func Hermitian(x *op.Exec, operand string, largest float64) error {
+	tolerance := math.Sqrt(x.Args.Operands[operand].DType.Eps()) * largest
+	var at device.Entry
+	x.Asymmetry(x.Input(operand).View, tolerance, &at)
+	if err := x.Sync(); err != nil || !at.Found {
+		return err
+	}
+	name := x.Args.Describe(operand)
+	var p *problem.Problem
+	switch {
+	case at.Row == at.Col:
+		p = problem.New(problem.NotSymmetric, "%s is not Hermitian: [%d,%d] on the diagonal is not real", name, at.Row, at.Col)
+	case x.Args.Operands[operand].DType.IsComplex():
+		p = problem.New(problem.NotSymmetric, "%s is not Hermitian: [%d,%d] and the conjugate of [%d,%d] differ by more than %.3g",
+			name, at.Row, at.Col, at.Col, at.Row, tolerance)
+	default:
+		p = problem.New(problem.NotSymmetric, "%s is not symmetric: [%d,%d] and [%d,%d] differ by more than %.3g",
+			name, at.Row, at.Col, at.Col, at.Row, tolerance)
+	}
+	return p.In(operand).At(at.Row, at.Col).WithHint("Pass uplo=lower or uplo=upper to read one triangle alone, or use getrf or gesv.")
+}
+
+// Triangle screens a triangular operand and returns the part to read: the one that uplo names, or else the one that is
+// not zero. With unitDiagonal the diagonal is no part of it.
+func Triangle(x *op.Exec, operand string, unitDiagonal bool) (device.Part, error) {
+	part := x.Args.Uplo()
+	if unitDiagonal {
+		part &^= device.Diagonal
+	}
+	survey, err := Finite(x, operand, part)
+	if err != nil {
+		return 0, err
+	}
+	const bothSides = device.Below | device.Above
+	switch {
+	case part&bothSides != bothSides:
+	case survey.NonZero&bothSides == bothSides:
+		return 0, problem.New(problem.BadRequest, "%s is not triangular: it has entries on both sides of the diagonal", x.Args.Describe(operand)).
+			In(operand).WithHint("Pass uplo=lower or uplo=upper to say which triangle to read.")
+	case survey.NonZero&device.Above != 0:
+		part &^= device.Below
+	default:
+		part &^= device.Above
+	}
+	if unitDiagonal {
+		return part, nil
+	}
+	return part, Regular(x, operand)
+}
+
+// Regular refuses a triangular factor with a zero on its diagonal.
+func Regular(x *op.Exec, operand string) error {
+	diagonal := x.Diagonal(x.Input(operand).View)
+	if err := x.Sync(); err != nil {
+		return err
+	}
+	info := FirstZero(diagonal)
+	if info == 0 {
+		return nil
+	}
+	return problem.New(problem.Singular, "%s has a zero on its diagonal, at [%d,%d]", x.Args.Describe(operand), info-1, info-1).
+		In(operand).At(info-1, info-1).WithInfo(info).WithHint("The system has no unique solution.")
+}
+
+// FirstZero is the position of a diagonal's first zero, from 1 like LAPACK's info, or 0 if it has none.
+func FirstZero(diagonal matrix.Array) int {
+	for i := range diagonal.Len() {
+		if diagonal.At(i) == 0 {
+			return i + 1
+		}
+	}
+	return 0
+}
+
+// Overflow warns if a result that came from finite operands is not finite.
+func Overflow(x *op.Exec, name string, result device.View) error {
+	var survey device.Survey
+	x.Scan(result.Matrix(), device.Whole, &survey)
+	if err := x.Sync(); err != nil {
+		return err
+	}
+	if at := survey.NonFinite; at.Found {
+		x.Warn(record.WarnOverflow, "%s overflowed %s: it has NaN or Inf, first at row %d, column %d", name, x.DType, at.Row, at.Col)
+	}
+	return nil
+}
+
+// Info refuses an info that no factorization in this many steps can give. A negative one blames an argument.
+func Info(routine string, info, steps int) error {
+	if info >= 0 && info <= steps {
+		return nil
+	}
+	return problem.New(problem.DeviceError, "the library's %s returned info = %d for a factorization in %d steps", routine, info, steps).
+		WithInfo(info).WithHint("This is a fault of the service or the library, not of the matrix. Please report it.")
+}

@@ -1,0 +1,144 @@
+package solve
+
+import (
+	"math"
+	"math/cmplx"
+
+	"github.com/linalgd/linalgd/internal/device"
+	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/op"
+	"github.com/linalgd/linalgd/internal/record"
+)
+
+// CheckCondition is the parameter that turns the condition estimate off.
+func CheckCondition() op.Param { return op.Flag("check_condition") }
+
+// NormWanted returns a place for the matrix's 1-norm, or nil if the call does without rcond.
+func NormWanted(args op.Args) *float64 {
+	if args.Flag(CheckCondition().Name, true) {
+		return new(float64)
+	}
+	return nil
+}
+
+// ReportCondition records rcond = 1/(‖a‖₁·‖a⁻¹‖₁) for a matrix of order n, and warns when it is under eps.
+func ReportCondition(x *op.Exec, n int, condition float64) {
+	rcond := min(1, 1/condition)
+	if n == 0 {
+		rcond = 1
+	} else if math.IsNaN(rcond) {
+		rcond = 0
+	}
+	x.Findings.RCond = new(record.Float(rcond))
+	if eps := x.DType.Eps(); rcond < eps {
+		x.Warn(record.WarnIllConditioned, "%s is singular to working precision: rcond = %.3g is under eps = %.3g, so the result may have no correct digit",
+			x.Args.Describe("a"), rcond, eps)
+	}
+}
+
+// EstimateCondition reports the condition of a matrix with this 1-norm from its factors, in a few solves with one
+// right side, unless norm is nil. Row swaps do not change the 1-norm of an inverse, so LU's are not needed.
+func EstimateCondition(x *op.Exec, f Factors, norm *float64) error {
+	if norm == nil {
+		return nil
+	}
+	n, _ := f.Left.Matrix.Dims()
+	if n == 0 {
+		ReportCondition(x, 0, 1)
+		return nil
+	}
+	// Probes of size sqrt(norm) keep themselves and their solutions in range, however the matrix is scaled.
+	scale := math.Sqrt(min(*norm, math.MaxFloat64))
+	e := estimator{x: x, factors: f, scale: scale, host: matrix.NewArray(matrix.NewSpec(x.DType, n)), probe: x.New(n, 1)}
+	defer x.Release(e.probe)
+	scaledInverseNorm := e.estimate(n)
+	if err := x.Sync(); err != nil {
+		return err
+	}
+	ReportCondition(x, n, scale*scaledInverseNorm)
+	return nil
+}
+
+// estimator is Hager's method with Higham's refinements: a climb towards the inverse's largest column.
+type estimator struct {
+	x       *op.Exec
+	factors Factors
+	scale   float64
+	host    matrix.Array
+	probe   device.View
+}
+
+// estimate returns a lower bound on scale·‖a⁻¹‖₁, nearly always within a factor of 3.
+func (e estimator) estimate(n int) float64 {
+	const mostClimbs = 4
+	best := e.solve(device.AsIs, func(int) complex128 { return complex(1/float64(n), 0) })
+	if n == 1 {
+		return best
+	}
+	last := -1
+	for range mostClimbs {
+		e.solve(device.Adjoint, e.sign)
+		column := e.largest()
+		if last >= 0 && cmplx.Abs(e.host.At(last)) == cmplx.Abs(e.host.At(column)) {
+			break
+		}
+		last = column
+		norm := e.solve(device.AsIs, func(i int) complex128 {
+			if i == column {
+				return 1
+			}
+			return 0
+		})
+		if norm <= best {
+			break
+		}
+		best = max(best, norm)
+	}
+	// A ramp with alternating signs catches the matrices on which the climb stalls.
+	ramp := e.solve(device.AsIs, func(i int) complex128 {
+		return complex(float64(1-2*(i%2))*(1+float64(i)/float64(n-1)), 0)
+	})
+	return max(best, 2*ramp/float64(3*n))
+}
+
+// solve leaves the solution for a scaled probe in e.host and returns its 1-norm, or NaN once the stream has failed.
+func (e estimator) solve(trans device.Trans, probe func(i int) complex128) float64 {
+	right := matrix.NewArray(e.host.Spec)
+	for i := range right.Len() {
+		right.Set(i, complex(e.scale, 0)*probe(i))
+	}
+	e.x.Upload(e.probe, right.Data)
+	e.factors.Apply(trans).Solve(e.x, e.probe)
+	e.x.Download(e.host.Data, e.probe)
+	if e.x.Sync() != nil {
+		return math.NaN()
+	}
+	var norm float64
+	for i := range e.host.Len() {
+		norm += cmplx.Abs(e.host.At(i))
+	}
+	return norm
+}
+
+func (e estimator) sign(i int) complex128 {
+	if v := e.host.At(i); v != 0 {
+		return Unit(v)
+	}
+	return 1
+}
+
+func (e estimator) largest() (index int) {
+	var most float64
+	for i := range e.host.Len() {
+		if size := cmplx.Abs(e.host.At(i)); size > most {
+			index, most = i, size
+		}
+	}
+	return index
+}
+
+// Unit is v/|v|.
+func Unit(v complex128) complex128 {
+	size := cmplx.Abs(v)
+	return complex(real(v)/size, imag(v)/size)
+}

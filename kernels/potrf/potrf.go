@@ -1,0 +1,126 @@
+// Package potrf is the Cholesky factorization a + shift·I = L·Lᴴ = Uᴴ·U of a Hermitian positive definite matrix, in
+// n³/3 operations, and the solves that use it.
+package potrf
+
+import (
+	"math"
+
+	"github.com/linalgd/linalgd/internal/device"
+	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/op"
+	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/record"
+	"github.com/linalgd/linalgd/kernels/internal/screen"
+	"github.com/linalgd/linalgd/kernels/internal/solve"
+)
+
+// Ops returns potrf, potrs and posv.
+func Ops() op.Set {
+	return op.Set{
+		{
+			Name: "potrf", Operands: []string{"a"}, Required: 1, Outputs: []string{"factor"}, Plan: planPotrf,
+			Params: []op.Param{op.Uplo(), op.Shift()},
+		},
+		{
+			Name: "potrs", Operands: []string{"factor", "b"}, Required: 2, Outputs: []string{"x"}, Plan: planPotrs,
+			Params: []op.Param{op.Uplo()},
+		},
+		{
+			Name: "posv", Operands: []string{"a", "b"}, Required: 2, Outputs: []string{"x"}, Plan: planPosv,
+			Params: []op.Param{op.Uplo(), op.Shift(), solve.CheckCondition()},
+		},
+	}
+}
+
+func factorFlops(n int) float64 { return math.Pow(float64(n), 3) / 3 }
+
+func planPotrf(args op.Args) (*op.Plan, error) {
+	n, err := args.Square("a")
+	if err != nil {
+		return nil, err
+	}
+	if err := requireRealShift(args); err != nil {
+		return nil, err
+	}
+	dtype, err := args.DType("a", "shift")
+	if err != nil {
+		return nil, err
+	}
+	return &op.Plan{
+		DType: dtype, Reads: []string{"a"}, Outputs: []matrix.Spec{matrix.NewSpec(dtype, n, n)},
+		Flops: op.Flops(dtype, factorFlops(n)), Scratch: matrix.Bytes(dtype, n) + device.PotrfWorkspace(dtype, n),
+		Run: func(x *op.Exec) error {
+			factor, err := factorize(x, nil)
+			if err != nil {
+				return err
+			}
+			x.Fill(factor.Matrix.View, device.Above, 0)
+			x.Return(0, factor.Matrix)
+			return nil
+		},
+	}, nil
+}
+
+func requireRealShift(args op.Args) error {
+	if imag(args.Scalar("shift", 0)) == 0 {
+		return nil
+	}
+	return problem.New(problem.BadRequest, "shift must be real, or a + shift*I is not Hermitian").WithHint("Use getrf or gesv.")
+}
+
+// factorize screens and factors the operand a, and returns L, or U if uplo is upper. Either way the factor is stored in
+// the lower triangle of its view. If norm is not nil, it receives the 1-norm of a + shift·I.
+func factorize(x *op.Exec, norm *float64) (solve.Triangle, error) {
+	part := x.Args.Uplo()
+	survey, err := screen.Finite(x, "a", part)
+	if err == nil && part == device.Whole {
+		part, err = device.Lower, screen.Hermitian(x, "a", survey.Largest)
+	}
+	if err != nil {
+		return solve.Triangle{}, err
+	}
+
+	// cuSOLVER's upper factorization takes about twice as long as its lower one, and a transposition next to nothing.
+	// So U comes from the lower factor of aᵀ, which is Uᵀ.
+	trans := device.AsIs
+	if part == device.Upper {
+		trans = device.Transpose
+	}
+	a := x.ColumnMajor(x.Input("a").Apply(trans))
+	if shift := x.Args.Scalar("shift", 0); shift != 0 || x.DType.IsComplex() {
+		x.Shift(a, shift, true)
+	}
+	if norm != nil {
+		x.Mirror(a)
+		x.Norm1(a, norm)
+	}
+
+	var info int
+	x.Potrf(a, &info)
+	diagonal := x.Diagonal(a)
+	if err := x.Sync(); err != nil {
+		return solve.Triangle{}, err
+	}
+	return solve.Triangle{Matrix: a.Matrix().Apply(trans), Part: part}, judge(x, info, diagonal)
+}
+
+// judge decides from the factor's diagonal whether the factorization worked. The library's word is not enough: cuSOLVER
+// can pass over a bad pivot, and then reports a later one or none.
+func judge(x *op.Exec, info int, diagonal matrix.Array) error {
+	if err := screen.Info("potrf", info, diagonal.Len()); err != nil {
+		return err
+	}
+	var logdet float64
+	for i := range diagonal.Len() {
+		pivot := diagonal.At(i)
+		if i+1 == info || !matrix.IsFinite(pivot) || real(pivot) <= 0 {
+			return problem.New(problem.NotPositiveDefinite, "the leading minor of order %d of %s is not positive definite", i+1, x.Args.Describe("a")).
+				In("a").WithInfo(i + 1).WithHint("Try a small shift, or use gesv.")
+		}
+		logdet += 2 * math.Log(real(pivot))
+	}
+	x.Findings.Info = new(0)
+	x.Findings.LogDet = new(record.Float(logdet))
+	x.Findings.Sign = &record.Scalar{Value: 1, IsComplex: x.DType.IsComplex()}
+	return nil
+}

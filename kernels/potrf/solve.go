@@ -1,0 +1,51 @@
+package potrf
+
+import (
+	"github.com/linalgd/linalgd/internal/device"
+	"github.com/linalgd/linalgd/internal/op"
+	"github.com/linalgd/linalgd/kernels/internal/screen"
+	"github.com/linalgd/linalgd/kernels/internal/solve"
+)
+
+// product is the matrix that a factor stands for: L·Lᴴ, or Uᴴ·U.
+func product(factor solve.Triangle) solve.Factors {
+	if factor.Part == device.Upper {
+		factor = factor.Apply(device.Adjoint)
+	}
+	return solve.Factors{Left: factor, Right: factor.Apply(device.Adjoint)}
+}
+
+func planPotrs(args op.Args) (*op.Plan, error) {
+	system, err := solve.NewSystem(args, "factor")
+	if err != nil {
+		return nil, err
+	}
+	return system.Plan(2*system.SweepFlops(), 0, func(x *op.Exec, b device.View) (device.View, error) {
+		part, err := screen.Triangle(x, "factor", false)
+		if err != nil {
+			return b, err
+		}
+		product(solve.Triangle{Matrix: x.Input("factor"), Part: part}).Solve(x, b)
+		return b, nil
+	}), nil
+}
+
+func planPosv(args op.Args) (*op.Plan, error) {
+	if err := requireRealShift(args); err != nil {
+		return nil, err
+	}
+	system, err := solve.NewSystem(args, "a")
+	if err != nil {
+		return nil, err
+	}
+	flops, scratch := factorFlops(system.N)+2*system.SweepFlops(), device.PotrfWorkspace(system.DType, system.N)
+	return system.Plan(flops, scratch, func(x *op.Exec, b device.View) (device.View, error) {
+		norm := solve.NormWanted(args)
+		factor, err := factorize(x, norm)
+		if err != nil {
+			return b, err
+		}
+		product(factor).Solve(x, b)
+		return b, solve.EstimateCondition(x, product(factor), norm)
+	}), nil
+}

@@ -1,0 +1,32 @@
+// Package trsm solves op(a)·x = b for a triangular a, in n² operations a right side.
+package trsm
+
+import (
+	"github.com/linalgd/linalgd/internal/device"
+	"github.com/linalgd/linalgd/internal/op"
+	"github.com/linalgd/linalgd/kernels/internal/screen"
+	"github.com/linalgd/linalgd/kernels/internal/solve"
+)
+
+// Ops returns trsm.
+func Ops() op.Set {
+	return op.Set{{
+		Name: "trsm", Operands: []string{"a", "b"}, Required: 2, Outputs: []string{"x"}, Plan: plan,
+		Params: []op.Param{op.Uplo(), op.Trans("trans"), op.Flag("unit_diagonal")},
+	}}
+}
+
+func plan(args op.Args) (*op.Plan, error) {
+	system, err := solve.NewSystem(args, "a")
+	if err != nil {
+		return nil, err
+	}
+	return system.Plan(system.SweepFlops(), 0, func(x *op.Exec, b device.View) (device.View, error) {
+		part, err := screen.Triangle(x, "a", args.Flag("unit_diagonal", false))
+		if err != nil {
+			return b, err
+		}
+		solve.Triangle{Matrix: x.Input("a"), Part: part}.Apply(args.Trans("trans")).Solve(x, b)
+		return b, nil
+	}), nil
+}
