@@ -3,7 +3,6 @@
 package op
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/linalgd/linalgd/internal/matrix"
@@ -60,15 +59,6 @@ func (o Op) Prepare(args Args) (*Plan, error) {
 	}
 	plan.args = args
 	return plan, nil
-}
-
-// Param finds a parameter by name.
-func (o Op) Param(name string) (Param, bool) {
-	i := slices.IndexFunc(o.Params, func(p Param) bool { return p.Name == name })
-	if i < 0 {
-		return Param{}, false
-	}
-	return o.Params[i], true
 }
 
 // ToDeviceBytes is the size of the operands that are copied to the device.

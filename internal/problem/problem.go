@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"strconv"
 )
 
@@ -46,6 +47,11 @@ type Call struct {
 func New(code Code, format string, args ...any) *Problem {
 	k := kinds[code]
 	return &Problem{Status: k.status, Code: code, Title: k.title, Retryable: k.retryable, Detail: fmt.Sprintf(format, args...)}
+}
+
+// Stopping is the problem of a job that the server's stop has turned away or cut short.
+func Stopping() *Problem {
+	return New(Draining, "the server is stopping").WithHint("Retry on another server, or later.")
 }
 
 // From returns a copy of the problem in err's chain, which the caller may add to. Any other error is classified.
@@ -97,8 +103,21 @@ func (p *Problem) WithInfo(info int) *Problem {
 	return p
 }
 
-// Attrs returns the problem as log fields, under the names that it has in a reply.
-func (p *Problem) Attrs() []slog.Attr {
+// IsFault reports whether a device, a library or a worker is to blame.
+func (p *Problem) IsFault() bool { return p.CUDA != nil || p.Code == DeviceError }
+
+// Log writes the problem as one line, with the field names that it has in a reply.
+func (p *Problem) Log(log *slog.Logger, event string) {
+	level := slog.LevelInfo
+	if p.IsFault() || p.Code == Internal {
+		level = slog.LevelError
+	} else if p.Status >= http.StatusInternalServerError {
+		level = slog.LevelWarn
+	}
+	log.LogAttrs(context.Background(), level, event, p.attrs()...)
+}
+
+func (p *Problem) attrs() []slog.Attr {
 	attrs := []slog.Attr{slog.Int("status", p.Status), slog.String("code", string(p.Code)), slog.String("detail", p.Detail)}
 	text := func(key, value string) {
 		if value != "" {

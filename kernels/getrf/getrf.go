@@ -58,7 +58,7 @@ func planGetrf(args op.Args) (*op.Plan, error) {
 	return &op.Plan{
 		DType: dtype, Reads: []string{"a"}, Flops: op.Flops(dtype, factorFlops(m, n)),
 		Outputs: []matrix.Spec{matrix.NewSpec(dtype, m, n), matrix.NewSpec(matrix.Int32, steps)},
-		Scratch: max(op.LayoutBytes(dtype, m, n), matrix.Bytes(dtype, steps)+device.GetrfWorkspace(dtype, m, n)),
+		Scratch: max(op.LayoutBytes(dtype, m, n), matrix.Bytes(dtype, steps)),
 		Run: func(x *op.Exec) error {
 			f, info, err := factorize(x, nil)
 			if err != nil {

@@ -115,7 +115,7 @@ func planGesv(args op.Args) (*op.Plan, error) {
 		return nil, err
 	}
 	n := system.N
-	scratch := max(device.GetrfWorkspace(system.DType, n, n), matrix.Bytes(system.DType, n, system.Sides))
+	scratch := matrix.Bytes(system.DType, n, system.Sides)
 	return system.Plan(factorFlops(n, n)+2*system.SweepFlops(), scratch, func(x *op.Exec, b device.View) (device.View, error) {
 		norm := solve.NormWanted(args)
 		f, err := factorizeRegular(x, norm)
@@ -135,7 +135,7 @@ func planInv(args op.Args) (*op.Plan, error) {
 	return &op.Plan{
 		DType: dtype, Reads: []string{"a"}, Outputs: []matrix.Spec{matrix.NewSpec(dtype, n, n)},
 		Flops:   op.Flops(dtype, factorFlops(n, n)+2*math.Pow(float64(n), 3)),
-		Scratch: matrix.Bytes(dtype, n) + max(device.GetrfWorkspace(dtype, n, n), 2*matrix.Bytes(dtype, n, n)),
+		Scratch: matrix.Bytes(dtype, n) + 2*matrix.Bytes(dtype, n, n),
 		Run:     invert,
 	}, nil
 }

@@ -48,7 +48,7 @@ func planPotrf(args op.Args) (*op.Plan, error) {
 	}
 	return &op.Plan{
 		DType: dtype, Reads: []string{"a"}, Outputs: []matrix.Spec{matrix.NewSpec(dtype, n, n)},
-		Flops: op.Flops(dtype, factorFlops(n)), Scratch: matrix.Bytes(dtype, n) + device.PotrfWorkspace(dtype, n),
+		Flops: op.Flops(dtype, factorFlops(n)), Scratch: matrix.Bytes(dtype, n),
 		Run: func(x *op.Exec) error {
 			factor, err := factorize(x, nil)
 			if err != nil {

@@ -38,8 +38,7 @@ func planPosv(args op.Args) (*op.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	flops, scratch := factorFlops(system.N)+2*system.SweepFlops(), device.PotrfWorkspace(system.DType, system.N)
-	return system.Plan(flops, scratch, func(x *op.Exec, b device.View) (device.View, error) {
+	return system.Plan(factorFlops(system.N)+2*system.SweepFlops(), 0, func(x *op.Exec, b device.View) (device.View, error) {
 		norm := solve.NormWanted(args)
 		factor, err := factorize(x, norm)
 		if err != nil {

@@ -13,7 +13,6 @@ import (
 
 	"github.com/linalgd/linalgd/internal/conformance"
 	"github.com/linalgd/linalgd/internal/device"
-	"github.com/linalgd/linalgd/internal/device/cuda/lib"
 	"github.com/linalgd/linalgd/internal/matrix"
 )
 
@@ -78,29 +77,6 @@ func TestCopiesAcrossSlabsAndStaging(t *testing.T) {
 			if err := s.Sync(); err != nil || !bytes.Equal(host, want) {
 				t.Fatalf("%s memory, round %d: the bytes differ, or %v", name, round, err)
 			}
-		}
-	}
-}
-
-// Jobs are admitted on the bounds in package device, before cuSOLVER can be asked.
-func TestWorkspacesAreWithinTheirBounds(t *testing.T) {
-	s := openStream(t)
-	for _, dtype := range matrix.ComputeTypes() {
-		kind := lib.DataType(dtype)
-		for _, size := range [][2]int{{1, 1}, {64, 64}, {500, 500}, {2048, 2048}, {8192, 8192}, {16384, 16384}, {46341, 46341}, {1000000, 100}, {100, 1000000}, {20000, 3000}, {3000, 20000}} {
-			m, n := size[0], size[1]
-			var lu, cholesky, host int
-			if status := s.Solver.GetrfBufferSize(s.solver, s.params, m, n, kind, 0, m, kind, &lu, &host); status != 0 || int64(lu+8*min(m, n)) > device.GetrfWorkspace(dtype, m, n) {
-				t.Errorf("getrf %dx%d %s: status %d, %d bytes, bound %d", m, n, dtype, status, lu, device.GetrfWorkspace(dtype, m, n))
-			}
-			t.Logf("%dx%d %s getrf %d host %d", m, n, dtype, lu, host)
-			if m != n {
-				continue
-			}
-			if status := s.Solver.PotrfBufferSize(s.solver, s.params, lib.FillLower, n, kind, 0, n, kind, &cholesky, &host); status != 0 || int64(cholesky) > device.PotrfWorkspace(dtype, n) {
-				t.Errorf("potrf %d %s: status %d, %d bytes, bound %d", n, dtype, status, cholesky, device.PotrfWorkspace(dtype, n))
-			}
-			t.Logf("   potrf %d host %d", cholesky, host)
 		}
 	}
 }

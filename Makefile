@@ -1,0 +1,56 @@
+# `make run` and `make test` do their own set-up. Whatever they fetch goes in .tools.
+
+GO ?= go
+TOOLS := $(CURDIR)/.tools
+export PATH := $(PATH):$(TOOLS)/promtool/bin:$(TOOLS)/lint/bin
+
+.PHONY: run build cuda test test-gpu gpu-tests check-kernels lint bench clean
+
+# Flags go in ARGS, as in: make run ARGS='--listen 127.0.0.1:9000'
+run: build
+	@if build/has-driver.sh; then $(MAKE) --no-print-directory cuda && build/cuda-libraries.sh; fi
+	exec bin/linalgd $(ARGS)
+
+build:
+	CGO_ENABLED=0 $(GO) build -trimpath -o bin/linalgd ./cmd/server
+
+cuda:
+	build/with-cuda.sh $(GO) build -trimpath -tags cuda -o bin/linalgd-cuda ./cmd/linalgd-cuda
+
+# Under the race detector the conformance suite keeps to small sizes, so the second run does the whole sweep.
+test:
+	@command -v promtool >/dev/null || build/conda-forge.sh $(TOOLS)/promtool prometheus || \
+		echo "Without promtool, /metrics is checked by the linter inside it alone."
+	$(GO) test -race ./...
+	$(GO) test ./internal/device/...
+
+# These need a GPU. gpu-tests only builds them, for a machine that has a card but no Go.
+test-gpu: gpu-tests
+	bin/device.test
+	bin/worker.test
+
+gpu-tests:
+	build/with-cuda.sh $(GO) test -c -tags cuda -ldflags=-s -o bin/device.test ./internal/device/cuda
+	build/with-cuda.sh $(GO) test -c -tags cuda -ldflags=-s -o bin/worker.test ./cmd/linalgd-cuda
+
+# Compiles the device code, which needs no card.
+check-kernels:
+	build/conda-forge.sh $(TOOLS)/nvrtc 'cuda-nvrtc=12.*'
+	LINALGD_TEST_NVRTC=$(TOOLS)/nvrtc/lib/libnvrtc.so.12 $(GO) test ./internal/device/cuda
+
+lint:
+	build/conda-forge.sh $(TOOLS)/lint 'golangci-lint>=2.12' ruff mypy numpy
+	$(GO) mod tidy -diff
+	$(GO) vet ./...
+	build/with-cuda.sh $(GO) vet -tags cuda ./...
+	build/with-cuda.sh golangci-lint run --build-tags cuda
+	ruff check bench
+	ruff format --check bench
+	mypy --config-file bench/pyproject.toml bench
+
+# Needs a GPU, and Python with NumPy and CuPy.
+bench: build cuda
+	python3 bench/compute.py $(ARGS)
+
+clean:
+	rm -rf bin .tools

@@ -1,0 +1,87 @@
+"""The peers: single cuBLAS and cuSOLVER calls on resident float64 data, and pinned copies, timed by CUDA events."""
+
+import ctypes
+from collections.abc import Callable
+from typing import Any
+
+import cupy as cp
+import numpy as np
+
+FLOAT64, LOWER, AS_IS = 1, 0, 0
+
+
+def milliseconds(work: Callable[[], object]) -> float:
+    start, end = cp.cuda.Event(), cp.cuda.Event()
+    cp.cuda.Device().synchronize()
+    start.record()
+    work()
+    end.record()
+    end.synchronize()
+    return float(cp.cuda.get_elapsed_time(start, end))
+
+
+def pinned_rates(size: int) -> tuple[float, float]:
+    """GB/s to the card and back: the best of several copies of one pinned buffer."""
+    host, card = cp.cuda.alloc_pinned_memory(size), cp.cuda.alloc(size)
+    up = min(milliseconds(lambda: card.copy_from_host_async(host.ptr, size)) for _ in range(5))
+    down = min(milliseconds(lambda: card.copy_to_host_async(host.ptr, size)) for _ in range(5))
+    return size / up / 1e6, size / down / 1e6
+
+
+def _pointer(array: Any) -> ctypes.c_void_p:
+    return ctypes.c_void_p(array.data.ptr)
+
+
+class Libraries:
+    """Handles and workspaces are made outside the timed region, as NVIDIA's samples make them."""
+
+    def __init__(self) -> None:
+        major = cp.cuda.runtime.runtimeGetVersion() // 1000
+        # CuPy has found and loaded the libraries by the time that it has made their handles.
+        self._blas_handle = ctypes.c_void_p(cp.cuda.device.get_cublas_handle())
+        self._solver_handle = ctypes.c_void_p(cp.cuda.device.get_cusolver_handle())
+        self._blas = ctypes.CDLL(f"libcublas.so.{major}")
+        self._solver = ctypes.CDLL(f"libcusolver.so.{major - 1}")
+        self._params = ctypes.c_void_p()
+        self._call(self._solver, "cusolverDnCreateParams", ctypes.byref(self._params))
+
+    @staticmethod
+    def _call(library: ctypes.CDLL, name: str, *args: object) -> None:
+        if status := getattr(library, name)(*args):
+            raise SystemExit(f"{name} returned {status}")
+
+    def versions(self) -> dict[str, str]:
+        def read(library: ctypes.CDLL, name: str) -> str:
+            parts = [ctypes.c_int() for _ in range(3)]
+            for which, part in enumerate(parts):
+                self._call(library, name, which, ctypes.byref(part))
+            return ".".join(str(part.value) for part in parts)
+
+        return {"cublas": read(self._blas, "cublasGetProperty"), "cusolver": read(self._solver, "cusolverGetProperty")}
+
+    def gemm(self, a: Any, b: Any) -> tuple[float, list[Any]]:
+        n, c = len(a), cp.empty_like(a, order="F")
+        a, b = cp.asfortranarray(a), cp.asfortranarray(b)
+        one, zero = ctypes.byref(ctypes.c_double(1)), ctypes.byref(ctypes.c_double(0))
+        args = (AS_IS, AS_IS, n, n, n, one, _pointer(a), n, _pointer(b), n, zero, _pointer(c), n)
+        return milliseconds(lambda: self._call(self._blas, "cublasDgemm_v2", self._blas_handle, *args)), [c]
+
+    def potrf(self, a: Any) -> tuple[float, list[Any]]:
+        factor, n = a.copy(order="F"), ctypes.c_int64(len(a))
+        return self._factorize("cusolverDnXpotrf", (LOWER, n, FLOAT64, _pointer(factor), n), ()), [cp.tril(factor)]
+
+    def getrf(self, a: Any) -> tuple[float, list[Any]]:
+        lu, n, pivots = a.copy(order="F"), ctypes.c_int64(len(a)), cp.empty(len(a), np.int64)
+        took = self._factorize("cusolverDnXgetrf", (n, n, FLOAT64, _pointer(lu), n), (_pointer(pivots),))
+        return took, [lu, pivots - 1]
+
+    def _factorize(self, name: str, matrix: tuple[object, ...], pivots: tuple[object, ...]) -> float:
+        head = (self._solver_handle, self._params, *matrix)
+        on_card, on_host = ctypes.c_size_t(), ctypes.c_size_t()
+        self._call(self._solver, f"{name}_bufferSize", *head, FLOAT64, ctypes.byref(on_card), ctypes.byref(on_host))
+        work, info = cp.empty(on_card.value, np.uint8), cp.zeros(1, np.int32)
+        tail = (FLOAT64, _pointer(work), on_card, ctypes.create_string_buffer(on_host.value), on_host, _pointer(info))
+        took = milliseconds(lambda: self._call(self._solver, name, *head, *pivots, *tail))
+        if info[0] != 0:
+            raise SystemExit(f"{name} gave info = {info[0]}")
+        return took

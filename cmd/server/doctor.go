@@ -1,0 +1,33 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"runtime"
+
+	"github.com/linalgd/linalgd/internal/doctor"
+	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/version"
+)
+
+// examine starts the service as serve would, without listening, and checks it.
+func examine(opts options) error {
+	ctx := context.Background()
+	fmt.Printf("linalgd %s, %s, %s/%s\n", version.Number, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	found, err := discover(ctx, opts)
+	if err != nil {
+		return err
+	}
+	if found.NoGPU != nil {
+		fmt.Printf("No GPU: %s.\n%s\n", found.NoGPU.Detail, found.NoGPU.Hint)
+	}
+	parts, err := assemble(ctx, opts, found.Devices, slog.New(slog.DiscardHandler))
+	if err != nil {
+		return err
+	}
+	defer parts.Pool.Close()
+	fmt.Printf("Host memory for jobs: %s\n", matrix.FormatBytes(parts.Host.Size()))
+	return doctor.Examine(ctx, os.Stdout, parts.Runner, parts.Pool.Devices())
+}

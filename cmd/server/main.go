@@ -1,0 +1,53 @@
+// Command server is linalgd: it lends a machine's GPUs over HTTP, for GEMM, Cholesky, LU and their solves.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/version"
+	"github.com/linalgd/linalgd/internal/worker"
+)
+
+// cpuWorkerCommand makes this program the CPU worker. Only the server itself uses it.
+const cpuWorkerCommand = "cpu-worker"
+
+func main() { os.Exit(run(os.Args[1:])) }
+
+func run(args []string) int {
+	if len(args) == 1 && args[0] == cpuWorkerCommand {
+		return worker.Main(worker.CPU())
+	}
+	opts, err := parseOptions(args, os.Getenv)
+	switch {
+	case errors.Is(err, flag.ErrHelp):
+		fmt.Print(usage())
+	case err != nil:
+		fmt.Fprintf(os.Stderr, "linalgd: %v\nRun `linalgd --help` for the flags.\n", err)
+		return 2
+	case opts.version:
+		fmt.Println("linalgd", version.Number)
+	case opts.doctor:
+		return exitStatus(os.Stdout, examine(opts))
+	default:
+		return exitStatus(os.Stderr, serve(opts))
+	}
+	return 0
+}
+
+func exitStatus(out io.Writer, err error) int {
+	if err == nil {
+		return 0
+	}
+	p := problem.From(err)
+	text := "linalgd: " + p.Detail + "\n"
+	if p.Hint != "" {
+		text += p.Hint + "\n"
+	}
+	_, _ = io.WriteString(out, text)
+	return 1
+}

@@ -1,0 +1,77 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/linalgd/linalgd/gpu/pool"
+	"github.com/linalgd/linalgd/handlers"
+	"github.com/linalgd/linalgd/internal/launch"
+	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/store"
+	"github.com/linalgd/linalgd/jobs"
+	"github.com/linalgd/linalgd/metrics"
+)
+
+// memoryPatience is how long a request may wait for host memory.
+const memoryPatience = 5 * time.Second
+
+func discover(ctx context.Context, opts options) (launch.Found, error) {
+	machine, err := launch.ThisMachine(cpuWorkerCommand)
+	if err != nil {
+		return launch.Found{}, err
+	}
+	return machine.Discover(ctx, opts.devices)
+}
+
+// assemble starts the workers and wires the service together. The caller closes the pool.
+func assemble(ctx context.Context, opts options, devices []launch.Device, log *slog.Logger) (parts handlers.Config, err error) {
+	limit, err := store.MemoryLimit()
+	if err != nil {
+		return parts, fmt.Errorf("finding the size of memory: %w", err)
+	}
+	hostBytes, err := shareMemory(opts, limit, devices)
+	if err != nil {
+		return parts, err
+	}
+	parts = handlers.Config{Metrics: metrics.New(), Log: log}
+	if parts.Host, err = store.NewArena(hostBytes, memoryPatience); err != nil {
+		return parts, err
+	}
+	parts.Pool, err = pool.Start(ctx, pool.Config{Devices: devices, Streams: opts.streams, Host: parts.Host, Metrics: parts.Metrics, Log: log})
+	if err != nil {
+		return parts, err
+	}
+	parts.Metrics.Watch(parts.Host, parts.Pool.Devices)
+	parts.Runner = jobs.NewRunner(jobs.Config{Pool: parts.Pool, Host: parts.Host, Metrics: parts.Metrics, Log: log})
+	return parts, nil
+}
+
+// shareMemory sets each device's memory and returns the size of host memory. Both are granted lazily by the system, so
+// sizes that add up to more than limit would end in an out-of-memory kill, and are refused now.
+func shareMemory(opts options, limit int64, devices []launch.Device) (hostBytes int64, err error) {
+	var cpus int64
+	for _, d := range devices {
+		if d.Kind == launch.CPU {
+			cpus++
+		}
+	}
+	hostBytes = cmp.Or(int64(opts.hostMemory), limit/4)
+	total := hostBytes
+	for i := range devices {
+		d := &devices[i]
+		if d.MemoryBytes = int64(opts.deviceMemory); d.Kind == launch.CPU {
+			d.MemoryBytes = cmp.Or(d.MemoryBytes, limit/4/cpus)
+			total += d.MemoryBytes
+		}
+	}
+	if total > limit {
+		return 0, problem.New(problem.TooLarge, "--host-memory (%s) and the CPU workers' --device-memory (%s) add up to more than the %s that this process may use",
+			matrix.FormatBytes(hostBytes), matrix.FormatBytes(total-hostBytes), matrix.FormatBytes(limit)).WithHint("Lower one of them.")
+	}
+	return hostBytes, nil
+}

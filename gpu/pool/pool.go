@@ -1,0 +1,206 @@
+// Package pool leases a device and a stream to each job, and starts, watches and restarts the workers that hold them.
+package pool
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/linalgd/linalgd/internal/launch"
+	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/record"
+	"github.com/linalgd/linalgd/internal/store"
+	"github.com/linalgd/linalgd/internal/wire"
+	"github.com/linalgd/linalgd/metrics"
+)
+
+// Config is what a pool is made of.
+type Config struct {
+	Devices []launch.Device
+	// Streams is the number on each device.
+	Streams int
+	Host    *store.Arena
+	Metrics *metrics.Metrics
+	Log     *slog.Logger
+}
+
+// Pool is the devices of one server.
+type Pool struct {
+	config      Config
+	stop        context.CancelFunc
+	supervisors sync.WaitGroup
+
+	mu sync.Mutex
+	scheduler
+}
+
+// Task is a job that is ready to run.
+type Task struct {
+	Message wire.Run
+	Work    record.Work
+	// Device is auto, a kind or a name.
+	Device string
+	// Memory is retained for as long as a worker may touch it, which can be after Run has returned.
+	Memory *store.Account
+}
+
+// Outcome is where a task ran and how. Device is empty if it never left the queue.
+type Outcome struct {
+	Device string
+	Stream int
+	record.Run
+}
+
+// Start starts a worker for each device and waits for them, or for ctx. It fails only if none starts: the others are
+// tried again in the background.
+func Start(ctx context.Context, config Config) (*Pool, error) {
+	life, stop := context.WithCancel(context.Background())
+	p := &Pool{config: config, stop: stop, scheduler: scheduler{rates: rates{}}}
+	for _, spec := range config.Devices {
+		p.devices = append(p.devices, &device{Device: spec, state: record.Starting, streams: make([]*ticket, config.Streams)})
+	}
+	attempts := make(chan error, len(p.devices))
+	for _, d := range p.devices {
+		p.supervisors.Go(func() { p.supervise(life, d, attempts) })
+	}
+
+	unwatch := context.AfterFunc(ctx, stop)
+	var failures []error
+	for range p.devices {
+		if err := <-attempts; err != nil {
+			failures = append(failures, err)
+		}
+	}
+	if !unwatch() {
+		p.Close()
+		return nil, context.Cause(ctx)
+	}
+	if len(failures) == len(p.devices) {
+		p.Close()
+		return nil, failures[0]
+	}
+	return p, nil
+}
+
+// Close stops the workers, and fails the tasks that are left.
+func (p *Pool) Close() {
+	p.stop()
+	p.supervisors.Wait()
+}
+
+// Check refuses work that no device of this selection could take.
+func (p *Pool) Check(selection string, work record.Work) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	_, err := p.candidates(selection, work)
+	return err
+}
+
+// Run queues a task and waits for it. When ctx ends it cancels the task and returns at once.
+func (p *Pool) Run(ctx context.Context, task Task) (Outcome, error) {
+	t := &ticket{Task: task, queued: time.Now(), done: make(chan struct{})}
+	task.Memory.Retain()
+	p.mu.Lock()
+	p.waiting = append(p.waiting, t)
+	p.dispatch()
+	p.mu.Unlock()
+
+	select {
+	case <-t.done:
+		return t.outcome, t.err
+	case <-ctx.Done():
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch place := slices.Index(p.waiting, t); {
+	case place >= 0:
+		p.waiting = slices.Delete(p.waiting, place, place+1)
+		t.end(context.Cause(ctx))
+		p.dispatch()
+	case !t.ended:
+		t.abandoned = true
+		t.device.send(wire.ToWorker{Cancel: t.Message.Job})
+		return t.outcome, context.Cause(ctx)
+	}
+	return t.outcome, t.err
+}
+
+// dispatch starts what can start, and fails what no longer has a device. It is called, locked, after every change.
+func (p *Pool) dispatch() {
+	for _, t := range p.schedule(time.Now()) {
+		t.Message.Stream = t.outcome.Stream
+		t.device.send(wire.ToWorker{Run: &t.Message})
+	}
+}
+
+// Devices describes the devices as they are now.
+func (p *Pool) Devices() []record.Device {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	described := make([]record.Device, len(p.devices))
+	for i, d := range p.devices {
+		described[i] = record.Device{
+			Name: d.Name, Kind: d.Kind, State: d.state, Restarts: d.restarts, LastError: d.lastError,
+			Model: d.info.Model, UUID: d.info.UUID, Libraries: d.info.Libraries,
+			Streams: len(d.streams), Queued: d.queued, MemoryLimit: d.MemoryBytes,
+		}
+		if d.process != nil {
+			described[i].PID = d.process.PID()
+		}
+		for t := range d.running() {
+			described[i].BusyStreams++
+			described[i].MemoryUsed += t.Work.DeviceBytes
+		}
+	}
+	return described
+}
+
+// candidates lists the devices of a selection that can take this work, now or once they are free.
+func (s *scheduler) candidates(selection string, work record.Work) ([]*device, error) {
+	if selection == "auto" {
+		selection = launch.CPU
+		if slices.ContainsFunc(s.devices, func(d *device) bool { return d.Kind == launch.GPU }) {
+			selection = launch.GPU
+		}
+	}
+	var usable []*device
+	var largest, down *device
+	for _, d := range s.devices {
+		switch {
+		case d.Kind != selection && d.Name != selection:
+		// A GPU that has never started has no limit yet.
+		case d.MemoryBytes > 0 && d.MemoryBytes < work.DeviceBytes:
+			if largest == nil || d.MemoryBytes > largest.MemoryBytes {
+				largest = d
+			}
+		case d.state == record.Down:
+			down = d
+		default:
+			usable = append(usable, d)
+		}
+	}
+
+	switch {
+	case len(usable) > 0:
+		return usable, nil
+	case down != nil:
+		return nil, problem.New(problem.NoDevice, "%s is down: %s", down.Name, down.lastError).
+			WithHint("It is tried again in the background. Retry, or run `linalgd doctor` on this node.")
+	case largest != nil:
+		return nil, problem.New(problem.TooLarge, "the job needs %s of device memory, but --device-memory is %s on %s",
+			matrix.FormatBytes(work.DeviceBytes), matrix.FormatBytes(largest.MemoryBytes), largest.Name).
+			WithHint("Send a smaller job, or use single precision, or raise --device-memory.")
+	}
+	names := make([]string, len(s.devices))
+	for i, d := range s.devices {
+		names[i] = d.Name
+	}
+	absent := problem.New(problem.NoDevice, "this server has no %s; its devices are %s", selection, strings.Join(names, ", ")).
+		WithHint("Leave out device, or ask another server.")
+	absent.Retryable = false
+	return nil, absent
+}

@@ -1,0 +1,146 @@
+package pool
+
+import (
+	"iter"
+	"math"
+	"slices"
+	"time"
+
+	backend "github.com/linalgd/linalgd/internal/device"
+	"github.com/linalgd/linalgd/internal/launch"
+	"github.com/linalgd/linalgd/internal/record"
+)
+
+// scheduler decides where and when tickets run. It talks to no process and reads no clock.
+type scheduler struct {
+	devices []*device
+	// waiting is in order of arrival. A ticket is bound to a device only when it starts.
+	waiting []*ticket
+	rates   rates
+}
+
+type device struct {
+	launch.Device
+	state     string
+	info      backend.Info
+	process   *launch.Process
+	restarts  int
+	lastError string
+	// streams holds the ticket that each stream is leased to, or nil.
+	streams []*ticket
+
+	// queued is how many waiting tickets should finish first here, and backlog their expected seconds.
+	queued  int
+	backlog float64
+}
+
+// ticket is a task's passage through the pool.
+type ticket struct {
+	Task
+	queued, started time.Time
+	device          *device
+	expected        float64
+	// abandoned is set once nobody waits for a ticket that is running.
+	abandoned, ended bool
+
+	outcome Outcome
+	err     error
+	done    chan struct{}
+}
+
+func (t *ticket) end(err error) {
+	t.err, t.ended = err, true
+	t.Memory.Release()
+	close(t.done)
+}
+
+// remaining is the seconds that a running ticket should still take. One that is late is not about to end.
+func (t *ticket) remaining(now time.Time) float64 {
+	elapsed := now.Sub(t.started).Seconds()
+	return max(t.expected-elapsed, elapsed/4)
+}
+
+func (d *device) running() iter.Seq[*ticket] {
+	return func(yield func(*ticket) bool) {
+		for _, t := range d.streams {
+			if t != nil && !yield(t) {
+				return
+			}
+		}
+	}
+}
+
+// schedule goes through the queue in order and gives each ticket the device on which it should finish first. It leases
+// streams to those that can start there now and returns them; the others are placed afresh next time.
+func (s *scheduler) schedule(now time.Time) (started []*ticket) {
+	for _, d := range s.devices {
+		d.queued, d.backlog = 0, 0
+	}
+	s.waiting = slices.DeleteFunc(s.waiting, func(t *ticket) bool {
+		candidates, err := s.candidates(t.Device, t.Work)
+		if err != nil {
+			t.end(err)
+			return true
+		}
+		best := offer{finish: math.Inf(1)}
+		for _, d := range candidates {
+			if o := d.offer(t.Work, s.rates.expect(d, t.Work), now); o.beats(best) {
+				best = o
+			}
+		}
+		d := best.device
+		if !best.now {
+			d.queued, d.backlog = d.queued+1, d.backlog+best.alone
+			return false
+		}
+		stream := slices.Index(d.streams, nil)
+		d.streams[stream] = t
+		t.device, t.started, t.expected = d, now, best.alone
+		t.outcome = Outcome{Device: d.Name, Stream: stream}
+		t.outcome.Timing.Queue = record.Millis(now.Sub(t.queued).Seconds() * 1e3)
+		started = append(started, t)
+		return true
+	})
+	return started
+}
+
+// offer is a device's terms for some work, in seconds.
+type offer struct {
+	device        *device
+	alone, finish float64
+	now           bool
+}
+
+func (o offer) beats(other offer) bool {
+	// Never wait for a busy device while one at least as fast could start the work.
+	if o.now != other.now && other.device != nil {
+		if o.now && o.alone <= other.alone || other.now && other.alone <= o.alone {
+			return o.now
+		}
+	}
+	return o.finish < other.finish
+}
+
+// offer prices work that would take alone seconds on an idle device.
+func (d *device) offer(work record.Work, alone float64, now time.Time) offer {
+	// Streams share the device, so each running job delays this one by its own remaining time, or by this one's if
+	// that is less.
+	var shared, longest, all float64
+	free := d.MemoryBytes
+	for t := range d.running() {
+		left := t.remaining(now)
+		shared, longest, all = shared+min(left, alone), max(longest, left), all+left
+		free -= t.Work.DeviceBytes
+	}
+	// Work may pass a ticket that waits here for memory only if it should end before that one could start anyway.
+	mayPass := d.queued == 0 || alone <= longest
+	if d.state == record.Healthy && slices.Contains(d.streams, nil) && work.DeviceBytes <= free && mayPass {
+		return offer{d, alone, alone + shared, true}
+	}
+	wait := all + d.backlog
+	if d.state != record.Healthy {
+		const typicalStart = 2.0
+		wait += typicalStart
+	}
+	return offer{d, alone, alone + wait, false}
+}

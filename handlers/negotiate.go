@@ -1,0 +1,75 @@
+package handlers
+
+import (
+	"cmp"
+	"mime"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/linalgd/linalgd/internal/call"
+	"github.com/linalgd/linalgd/internal/codec"
+	"github.com/linalgd/linalgd/internal/problem"
+)
+
+// replyFormat chooses by the parameter format, else by Accept, else in kind: binary for binary, and JSON for text.
+func replyFormat(c *call.Call, accept string, binary bool) (codec.Format, error) {
+	several := len(c.Op.Outputs) > 1
+	usual := codec.JSON
+	if binary && several {
+		usual = codec.NPZ
+	} else if binary {
+		usual = codec.NPY
+	}
+
+	wanted := []codec.Format{c.Format()}
+	if c.Format() == "" {
+		if wanted = acceptable(accept, usual); len(wanted) == 0 {
+			var types []string
+			for _, f := range codec.Formats() {
+				types = append(types, f.MediaType())
+			}
+			return "", problem.New(problem.BadRequest, "Accept is %s, but a reply is one of %s", problem.Quote(accept), strings.Join(types, ", "))
+		}
+	}
+	for _, format := range wanted {
+		if format.HoldsSeveral() || !several {
+			return format, nil
+		}
+	}
+	return "", problem.New(problem.BadRequest, "%s holds one array, but the outputs are %s", wanted[0], strings.Join(c.Op.Outputs, " and ")).
+		WithHint("Ask for format=npz or format=json.")
+}
+
+// acceptable lists the formats that an Accept header allows, the best first. A wildcard stands for the usual one, and
+// loses a tie with a type that is named.
+func acceptable(accept string, usual codec.Format) (formats []codec.Format) {
+	type choice struct {
+		format   codec.Format
+		quality  float64
+		wildcard int
+	}
+	var choices []choice
+	for item := range strings.SplitSeq(cmp.Or(strings.TrimSpace(accept), "*/*"), ",") {
+		mediaType, params, _ := mime.ParseMediaType(item)
+		quality, err := strconv.ParseFloat(params["q"], 64)
+		if err != nil {
+			quality = 1
+		}
+		if mediaType == "*/*" || mediaType == "application/*" || mediaType == "application/octet-stream" {
+			choices = append(choices, choice{usual, quality, 1})
+		}
+		for _, f := range codec.Formats() {
+			if mediaType == f.MediaType() {
+				choices = append(choices, choice{f, quality, 0})
+			}
+		}
+	}
+	slices.SortStableFunc(choices, func(a, b choice) int { return cmp.Or(cmp.Compare(b.quality, a.quality), a.wildcard-b.wildcard) })
+	for _, c := range choices {
+		if c.quality > 0 {
+			formats = append(formats, c.format)
+		}
+	}
+	return formats
+}

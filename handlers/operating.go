@@ -1,0 +1,64 @@
+package handlers
+
+import (
+	"io"
+	"net/http"
+	"slices"
+
+	"github.com/linalgd/linalgd"
+	"github.com/linalgd/linalgd/internal/call"
+	"github.com/linalgd/linalgd/internal/codec"
+	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/record"
+	"github.com/linalgd/linalgd/internal/version"
+)
+
+func writeOK(w http.ResponseWriter, value map[string]any) {
+	writeJSON(w, http.StatusOK, codec.JSON.MediaType(), value)
+}
+
+func health(w http.ResponseWriter, _ *http.Request) { writeOK(w, map[string]any{"status": "ok"}) }
+
+func (a *api) readiness(w http.ResponseWriter, _ *http.Request) {
+	switch {
+	case a.Runner.Draining():
+		writeProblem(w, problem.Stopping())
+	case !slices.ContainsFunc(a.Pool.Devices(), func(d record.Device) bool { return d.State == record.Healthy }):
+		writeProblem(w, problem.New(problem.NoDevice, "no device is healthy").WithHint("/v1/devices gives each one's state and last error."))
+	default:
+		writeOK(w, map[string]any{"status": "ready"})
+	}
+}
+
+func (a *api) devices(w http.ResponseWriter, _ *http.Request) {
+	writeOK(w, map[string]any{"devices": a.Pool.Devices()})
+}
+
+func (a *api) info(w http.ResponseWriter, _ *http.Request) {
+	var ops []string
+	signatures := map[string]any{}
+	for _, o := range a.ops {
+		var params []string
+		for _, p := range call.Params(o) {
+			params = append(params, p.Name)
+		}
+		ops = append(ops, o.Name)
+		signatures[o.Name] = map[string][]string{
+			"operands": o.Operands[:o.Required], "optional_operands": o.Operands[o.Required:], "parameters": params, "outputs": o.Outputs,
+		}
+	}
+	var deviceMemory int64
+	for _, d := range a.Pool.Devices() {
+		deviceMemory = max(deviceMemory, d.MemoryLimit)
+	}
+	writeOK(w, map[string]any{
+		"version": version.Number, "ops": ops, "signatures": signatures, "dtypes": matrix.ComputeTypes(), "formats": codec.Formats(),
+		"limits": map[string]int64{"host_memory_bytes": a.Host.Size(), "device_memory_bytes": deviceMemory},
+	})
+}
+
+func description(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Type", "application/yaml")
+	_, _ = io.WriteString(w, linalgd.OpenAPI())
+}

@@ -1,0 +1,91 @@
+package handlers
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf16"
+
+	"github.com/linalgd/linalgd/internal/codec"
+	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/record"
+)
+
+// jobHeaderLimit keeps the job's header within what proxies and clients accept.
+const jobHeaderLimit = 2048
+
+func writeResult(w http.ResponseWriter, format codec.Format, job *record.Job, outputs []matrix.Named) error {
+	w.Header().Set("Content-Type", format.MediaType())
+	if format == codec.JSON {
+		return codec.WriteJSON(w, mustMarshal(job), outputs)
+	}
+	w.Header().Set("Linalgd-Job", jobHeader(*job))
+	switch first := outputs[0].Array; format {
+	case codec.NPY:
+		w.Header().Set("Content-Length", strconv.FormatInt(codec.NPYSize(first.Spec), 10))
+		return codec.WriteNPY(w, first)
+	case codec.MTX:
+		return codec.WriteMTX(w, first)
+	default:
+		return codec.WriteNPZ(w, outputs)
+	}
+}
+
+// jobHeader is the job as ASCII JSON. If that is too long the warnings lose their prose, and then the last ones go.
+func jobHeader(job record.Job) string {
+	text := ascii(mustMarshal(job))
+	for len(text) >= jobHeaderLimit && len(job.Warnings) > 0 {
+		if job.Truncated {
+			job.Warnings = job.Warnings[:len(job.Warnings)-1]
+		} else {
+			job.Truncated, job.Warnings = true, slices.Clone(job.Warnings)
+			for i := range job.Warnings {
+				job.Warnings[i].Detail = ""
+			}
+		}
+		text = ascii(mustMarshal(job))
+	}
+	return text
+}
+
+func ascii(text []byte) string {
+	var out strings.Builder
+	for _, unit := range utf16.Encode([]rune(string(text))) {
+		if unit < 0x7f {
+			out.WriteByte(byte(unit))
+		} else {
+			fmt.Fprintf(&out, `\u%04x`, unit)
+		}
+	}
+	return out.String()
+}
+
+// mustMarshal is for the project's own types, all of which have a JSON form.
+func mustMarshal(value any) []byte {
+	text, err := json.Marshal(value)
+	if err != nil {
+		panic(err)
+	}
+	return text
+}
+
+func writeProblem(w http.ResponseWriter, p *problem.Problem) {
+	if p.Status == http.StatusServiceUnavailable {
+		w.Header().Set("Retry-After", "1")
+	}
+	writeJSON(w, p.Status, "application/problem+json", p)
+}
+
+func writeJSON(w http.ResponseWriter, status int, mediaType string, value any) {
+	text := append(mustMarshal(value), '\n')
+	w.Header().Set("Content-Type", mediaType)
+	w.Header().Set("Content-Length", strconv.Itoa(len(text)))
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.WriteHeader(status)
+	// A client that has gone needs no reply.
+	_, _ = w.Write(text)
+}

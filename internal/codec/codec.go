@@ -1,0 +1,181 @@
+// Package codec reads and writes arrays as npy, npz, JSON and Matrix Market. Elements and bulk text go only into memory
+// that a Sink has admitted.
+package codec
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"strings"
+
+	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/problem"
+)
+
+// Format is the name of a format, as the parameter format gives it.
+type Format string
+
+// The formats.
+const (
+	NPY  Format = "npy"
+	NPZ  Format = "npz"
+	JSON Format = "json"
+	MTX  Format = "mtx"
+)
+
+// Formats lists the formats.
+func Formats() []Format { return []Format{NPY, NPZ, JSON, MTX} }
+
+// MediaType is the format's Content-Type.
+func (f Format) MediaType() string {
+	switch f {
+	case JSON:
+		return "application/json"
+	case MTX:
+		return "text/x-matrix-market"
+	default:
+		return "application/x-" + string(f)
+	}
+}
+
+// HoldsSeveral reports whether one file can hold more than one array.
+func (f Format) HoldsSeveral() bool { return f == NPZ || f == JSON }
+
+// Sink receives what a body holds.
+type Sink interface {
+	// IsOperand tells an operand's name from a parameter's, and refuses any other.
+	IsOperand(name string) (bool, error)
+	SetParam(name, text string) error
+	// Array admits an operand. The name is empty for a bare array. The reader must write every element.
+	Array(name string, spec matrix.Spec) (matrix.Array, error)
+	// Scratch admits memory for a body that must be read whole, and Drop gives it back.
+	Scratch(bytes int64) ([]byte, error)
+	Drop([]byte)
+}
+
+// Source is a body, or one part of a form.
+type Source struct {
+	io.Reader
+	// Name is the operand that a part holds. It is empty for a whole body.
+	Name string
+	// AtMost bounds the length, or is negative.
+	AtMost int64
+}
+
+const (
+	byteOrderMark = "\xef\xbb\xbf"
+	whitespace    = " \t\r\n"
+	formatsHint   = "Send npy, npz, JSON or Matrix Market, as the body or as parts of a form. With curl, name a file as -T FILE or -F a=@FILE."
+)
+
+// Read recognises the format from the content, since curl labels everything a form, and reads to the end.
+func Read(src Source, sink Sink) (Format, error) {
+	r := bufio.NewReader(src.Reader)
+	format, err := recognise(r)
+	if err != nil {
+		return "", inOperand(err, src.Name)
+	}
+	switch format {
+	case NPY:
+		return format, inOperand(readNPY(r, src.Name, sink), src.Name)
+	case MTX:
+		return format, inOperand(readMTX(r, src.Name, sink), src.Name)
+	}
+	whole, length, err := spool(r, src.AtMost, sink)
+	if err != nil {
+		return format, err
+	}
+	defer sink.Drop(whole)
+	if format == NPZ {
+		return format, inOperand(readNPZ(whole[:length], src.Name, sink), src.Name)
+	}
+	return format, inOperand(readJSON(whole[:length], src.Name, sink), src.Name)
+}
+
+// recognise waits for no more bytes than it needs, so that a header alone is enough to be refused.
+func recognise(r *bufio.Reader) (Format, error) {
+	const enough = 6
+	var head, text []byte
+	var err error
+	for want := enough; len(text) < enough && err == nil; want++ {
+		head, err = r.Peek(want)
+		text = bytes.TrimLeft(bytes.TrimPrefix(head, []byte(byteOrderMark)), whitespace)
+	}
+	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, bufio.ErrBufferFull) {
+		return "", unreadable(err, "the data")
+	}
+	start := string(head)
+	switch {
+	case strings.HasPrefix(start, npyMagic):
+		return NPY, nil
+	case strings.HasPrefix(start, "PK\x03\x04") || strings.HasPrefix(start, "PK\x05\x06"):
+		return NPZ, nil
+	case len(text) == 0:
+		return "", badFormat("there is no data").WithHint(formatsHint)
+	case text[0] == '[' || text[0] == '{':
+		return JSON, nil
+	case text[0] == '%':
+		return MTX, nil
+	case strings.HasPrefix(start, "\x1f\x8b"):
+		return "", badFormat("the data is compressed with gzip").WithHint("Decompress it first, or use numpy.savez_compressed.")
+	case strings.HasPrefix(start, "\xff\xfe") || strings.HasPrefix(start, "\xfe\xff"):
+		return "", badFormat("the text is UTF-16").WithHint("Save it as UTF-8.")
+	}
+	head, _ = r.Peek(min(r.Buffered(), 24))
+	return "", badFormat("data that starts with %s is in no known format", problem.Quote(head)).WithHint(formatsHint)
+}
+
+// spool reads everything into scratch memory, of which length bytes are used.
+func spool(r io.Reader, atMost int64, sink Sink) (whole []byte, length int, err error) {
+	// One byte more than the bound lets the last read see the end.
+	size := int64(16 << 10)
+	if atMost >= 0 {
+		size = atMost + 1
+	}
+	for {
+		larger, err := sink.Scratch(size)
+		copy(larger, whole)
+		sink.Drop(whole)
+		if whole = larger; err != nil {
+			return nil, 0, err
+		}
+		for length < len(whole) {
+			n, err := r.Read(whole[length:])
+			if length += n; errors.Is(err, io.EOF) {
+				return whole, length, nil
+			} else if err != nil {
+				sink.Drop(whole)
+				return nil, 0, unreadable(err, "the data")
+			}
+		}
+		size *= 2
+	}
+}
+
+func badFormat(format string, args ...any) *problem.Problem {
+	return problem.New(problem.BadFormat, format, args...)
+}
+
+// unreadable describes an error from a reader. A problem, such as the client's hanging up, passes as it is.
+func unreadable(err error, what string) error {
+	if _, ok := errors.AsType[*problem.Problem](err); ok {
+		return err
+	}
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return badFormat("%s ends early", what).WithHint("The file may be cut short. With curl, send binary files with -T or --data-binary: -d alters them.")
+	}
+	return badFormat("%s cannot be read: %v", what, err)
+}
+
+// inOperand says in which operand a fault of format lies, unless that has been said.
+func inOperand(err error, name string) error {
+	if err == nil || name == "" {
+		return err
+	}
+	p := problem.From(err)
+	if p.Code == problem.BadFormat && p.Operand == "" {
+		p.Operand, p.Detail = name, name+": "+p.Detail
+	}
+	return p
+}

@@ -1,0 +1,28 @@
+package record
+
+// The states of a device.
+const (
+	// Starting is a worker on its way up, for the first time or again. Jobs wait for it.
+	Starting = "starting"
+	Healthy  = "healthy"
+	// Down is a worker that failed to start. It is tried again, but no job waits for it.
+	Down = "down"
+)
+
+// Device is a device as the API shows it.
+type Device struct {
+	Name        string            `json:"name"`
+	Kind        string            `json:"kind"`
+	State       string            `json:"state"`
+	PID         int               `json:"pid"`
+	Restarts    int               `json:"restarts"`
+	Model       string            `json:"model"`
+	UUID        string            `json:"uuid,omitempty"`
+	Libraries   map[string]string `json:"libraries,omitempty"`
+	Streams     int               `json:"streams"`
+	BusyStreams int               `json:"busy_streams"`
+	Queued      int               `json:"queued"`
+	MemoryLimit int64             `json:"memory_limit_bytes"`
+	MemoryUsed  int64             `json:"memory_used_bytes"`
+	LastError   string            `json:"last_error,omitempty"`
+}

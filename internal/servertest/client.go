@@ -1,0 +1,148 @@
+package servertest
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"io"
+	"mime/multipart"
+	"net/http"
+	"reflect"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/linalgd/linalgd/internal/codec"
+	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/record"
+)
+
+// Client calls a server, and checks every exchange against openapi.yaml. Any goroutine may use it.
+type Client struct {
+	URL string
+
+	t        *testing.T
+	contract *contract
+}
+
+// NewClient makes a client of the server at url.
+func NewClient(t *testing.T, url string) *Client { return &Client{url, t, loadContract(t)} }
+
+// Reply is a whole reply. Status is 0 if there was none.
+type Reply struct {
+	Status int
+	Header http.Header
+	Body   []byte
+}
+
+// Do makes a request. headers alternate names and values.
+func (c *Client) Do(ctx context.Context, method, target, body string, headers ...string) Reply {
+	c.t.Helper()
+	request, err := http.NewRequestWithContext(ctx, method, c.URL+target, strings.NewReader(body))
+	if err != nil {
+		panic(err)
+	}
+	for i := 0; i < len(headers); i += 2 {
+		request.Header.Set(headers[i], headers[i+1])
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return Reply{Body: []byte(err.Error())}
+	}
+	defer response.Body.Close()
+	reply := Reply{Status: response.StatusCode, Header: response.Header}
+	if reply.Body, err = io.ReadAll(response.Body); err != nil {
+		return Reply{Body: []byte(err.Error())}
+	}
+	if err := c.contract.check(request, body, reply); err != nil {
+		c.t.Errorf("%s %s breaks openapi.yaml: %v", method, target, err)
+	}
+	return reply
+}
+
+// Get fetches a route.
+func (c *Client) Get(target string) Reply { return c.Do(c.t.Context(), http.MethodGet, target, "") }
+
+// Post runs a job, written as in "potrf?uplo=lower".
+func (c *Client) Post(job, body string, headers ...string) Reply {
+	c.t.Helper()
+	return c.Do(c.t.Context(), http.MethodPost, "/v1/"+job, body, headers...)
+}
+
+// PostForm runs a job from a multipart form. parts alternate names and contents.
+func (c *Client) PostForm(job string, parts ...string) Reply {
+	c.t.Helper()
+	var body strings.Builder
+	form := multipart.NewWriter(&body)
+	for i := 0; i < len(parts); i += 2 {
+		must(form.WriteField(parts[i], parts[i+1]))
+	}
+	must(form.Close())
+	return c.Post(job, body.String(), "Content-Type", form.FormDataContentType())
+}
+
+// Metric is the value of a series, written as /metrics writes it, or 0 if it is absent.
+func (c *Client) Metric(series string) float64 {
+	for line := range strings.Lines(string(c.Get("/metrics").Body)) {
+		if text, found := strings.CutPrefix(line, series+" "); found {
+			value, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+			must(err)
+			return value
+		}
+	}
+	return 0
+}
+
+// Problem is the reply's problem, or the zero value.
+func (r Reply) Problem() (p problem.Problem) {
+	if r.Status >= http.StatusBadRequest {
+		must(json.Unmarshal(r.Body, &p))
+	}
+	return p
+}
+
+// Job is the job in the reply's header or body.
+func (r Reply) Job() (job record.Job) {
+	if header := r.Header.Get("Linalgd-Job"); header != "" {
+		must(json.Unmarshal([]byte(header), &job))
+	} else if r.Status == http.StatusOK {
+		must(json.Unmarshal(r.Body, &job))
+	}
+	return job
+}
+
+// Outputs is the text of a JSON reply's outputs, or else the whole body, which then explains the test's failure.
+func (r Reply) Outputs() string {
+	var job struct{ Outputs json.RawMessage }
+	if json.Unmarshal(r.Body, &job) != nil || job.Outputs == nil {
+		return string(r.Body)
+	}
+	return string(job.Outputs)
+}
+
+// LoggedOnce reports whether exactly one line of the log is about the reply's job, and has all that its problem has.
+func (r Reply) LoggedOnce(log *Log) bool {
+	var fields map[string]any
+	must(json.Unmarshal(r.Body, &fields))
+	lines := log.Lines("job", r.Problem().Job)
+	for name, value := range fields {
+		if len(lines) != 1 || name != "title" && name != "retryable" && !reflect.DeepEqual(lines[0][name], value) {
+			return false
+		}
+	}
+	return true
+}
+
+// NPY is an array as a file.
+func NPY(a matrix.Array) string {
+	var file bytes.Buffer
+	must(codec.WriteNPY(&file, a))
+	return file.String()
+}
+
+func must(err error) {
+	if err != nil {
+		panic(err)
+	}
+}

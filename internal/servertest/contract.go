@@ -1,0 +1,86 @@
+package servertest
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/getkin/kin-openapi/openapi3"
+	"github.com/getkin/kin-openapi/openapi3filter"
+	"github.com/getkin/kin-openapi/routers"
+
+	"github.com/linalgd/linalgd"
+	"github.com/linalgd/linalgd/internal/codec"
+)
+
+type contract struct{ *openapi3.T }
+
+// Description is openapi.yaml, parsed and validated.
+var Description = sync.OnceValues(func() (*openapi3.T, error) {
+	for _, mediaType := range []string{codec.NPY.MediaType(), codec.NPZ.MediaType(), codec.MTX.MediaType(), "application/yaml"} {
+		openapi3filter.RegisterBodyDecoder(mediaType, openapi3filter.FileBodyDecoder)
+	}
+	loader := openapi3.NewLoader()
+	description, err := loader.LoadFromData([]byte(linalgd.OpenAPI()))
+	if err != nil {
+		return nil, err
+	}
+	return description, description.Validate(loader.Context)
+})
+
+func loadContract(t *testing.T) *contract {
+	description, err := Description()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return &contract{description}
+}
+
+// check validates a reply, and the request too if the server accepted it.
+func (c *contract) check(request *http.Request, body string, reply Reply) error {
+	item := c.Paths.Value(request.URL.Path)
+	if item == nil || item.GetOperation(request.Method) == nil {
+		return c.conforms("Problem", reply.Body)
+	}
+	request = request.Clone(request.Context())
+	request.Body = io.NopCloser(strings.NewReader(body))
+	input := &openapi3filter.RequestValidationInput{
+		Request: request,
+		Route:   &routers.Route{Spec: c.T, Path: request.URL.Path, PathItem: item, Method: request.Method, Operation: item.GetOperation(request.Method)},
+		Options: &openapi3filter.Options{IncludeResponseStatus: true, SkipSettingDefaults: true},
+	}
+	if reply.Status == http.StatusOK {
+		// The server goes by the content. The validator needs a label, and cannot read a bare NaN.
+		if !strings.HasPrefix(request.Header.Get("Content-Type"), "multipart/") {
+			label := "application/octet-stream"
+			if json.Valid([]byte(body)) {
+				label = codec.JSON.MediaType()
+			}
+			request.Header.Set("Content-Type", label)
+		}
+		if err := openapi3filter.ValidateRequest(request.Context(), input); err != nil {
+			return fmt.Errorf("the request: %w", err)
+		}
+	}
+	err := openapi3filter.ValidateResponse(request.Context(), &openapi3filter.ResponseValidationInput{
+		RequestValidationInput: input, Status: reply.Status, Header: reply.Header, Body: io.NopCloser(bytes.NewReader(reply.Body)), Options: input.Options,
+	})
+	if header := reply.Header.Get("Linalgd-Job"); header != "" {
+		err = cmp.Or(err, c.conforms("Job", []byte(header)))
+	}
+	return err
+}
+
+func (c *contract) conforms(schema string, text []byte) error {
+	var value any
+	if err := json.Unmarshal(text, &value); err != nil {
+		return err
+	}
+	return c.Components.Schemas[schema].Value.VisitJSON(value)
+}

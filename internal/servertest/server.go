@@ -1,0 +1,136 @@
+// Package servertest runs the whole service in a test: real handlers, a real pool and real worker processes.
+package servertest
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"log/slog"
+	"net/http/httptest"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/linalgd/linalgd/gpu/pool"
+	"github.com/linalgd/linalgd/handlers"
+	"github.com/linalgd/linalgd/internal/launch"
+	"github.com/linalgd/linalgd/internal/record"
+	"github.com/linalgd/linalgd/internal/store"
+	"github.com/linalgd/linalgd/jobs"
+	"github.com/linalgd/linalgd/metrics"
+)
+
+// Options are a server's settings. The zero value is one CPU device with two streams and ample memory.
+type Options struct {
+	Devices                  []string
+	Streams                  int
+	HostMemory, DeviceMemory int64
+	// Patience is how long a request waits for host memory.
+	Patience time.Duration
+}
+
+// Server is a running service and a client of it.
+type Server struct {
+	*Client
+	Parts handlers.Config
+	Log   *Log
+
+	switches map[string]string
+}
+
+// Start runs a server until the test ends, and then checks that it holds no memory and no stream. The package's
+// TestMain must call Main.
+func Start(t *testing.T, o Options) *Server {
+	s := &Server{Log: &Log{}, switches: map[string]string{}}
+	self, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if o.Devices == nil {
+		o.Devices = []string{"cpu0"}
+	}
+	var devices []launch.Device
+	for _, name := range o.Devices {
+		s.switches[name] = t.TempDir()
+		devices = append(devices, launch.Device{
+			Name: name, Kind: name[:3], Command: []string{self, workerArgument, s.switches[name]}, MemoryBytes: cmp.Or(o.DeviceMemory, 256<<20),
+		})
+	}
+
+	p := handlers.Config{Metrics: metrics.New(), Log: slog.New(slog.NewJSONHandler(s.Log, nil))}
+	if p.Host, err = store.NewArena(cmp.Or(o.HostMemory, 256<<20), cmp.Or(o.Patience, time.Minute)); err != nil {
+		t.Fatal(err)
+	}
+	if p.Pool, err = pool.Start(t.Context(), pool.Config{Devices: devices, Streams: cmp.Or(o.Streams, 2), Host: p.Host, Metrics: p.Metrics, Log: p.Log}); err != nil {
+		t.Fatal(err)
+	}
+	p.Metrics.Watch(p.Host, p.Pool.Devices)
+	p.Runner = jobs.NewRunner(jobs.Config{Pool: p.Pool, Host: p.Host, Metrics: p.Metrics, Log: p.Log})
+	server := httptest.NewServer(handlers.New(p))
+	s.Parts, s.Client = p, NewClient(t, server.URL)
+
+	t.Cleanup(func() {
+		defer server.Close()
+		defer p.Pool.Close()
+		if t.Failed() {
+			t.Logf("the server's log:\n%s", s.Log)
+			return
+		}
+		Eventually(t, "all memory is given back", func() bool { return p.Host.Used() == 0 })
+		for _, name := range o.Devices {
+			Eventually(t, "every stream is free", func() bool { return s.Device(name).BusyStreams == 0 })
+		}
+	})
+	return s
+}
+
+// Device is the state of one device now.
+func (s *Server) Device(name string) record.Device {
+	for _, d := range s.Parts.Pool.Devices() {
+		if d.Name == name {
+			return d
+		}
+	}
+	panic("no device " + name)
+}
+
+// Eventually waits for a condition, and fails the test if it takes a minute.
+func Eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(2 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
+
+// Log collects a server's log.
+type Log struct {
+	mu   sync.Mutex
+	text bytes.Buffer
+}
+
+func (l *Log) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.Write(p)
+}
+
+func (l *Log) String() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.String()
+}
+
+// Lines returns the JSON lines that have a field with this value.
+func (l *Log) Lines(key, value string) (lines []map[string]any) {
+	for text := range strings.Lines(l.String()) {
+		var line map[string]any
+		if json.Unmarshal([]byte(text), &line) == nil && line[key] == value {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}

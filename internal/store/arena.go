@@ -1,0 +1,117 @@
+// Package store is the host memory that the server shares with its workers, and the admission of requests to it.
+package store
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// alignment suits every dtype and DMA.
+const alignment = 256
+
+// Arena is one shared mapping. Its pages become resident when first used, and are then reused, never cleared.
+type Arena struct {
+	file     *os.File
+	memory   []byte
+	patience time.Duration
+	// small is the largest extent that goes to the far end, and may pass the queue.
+	small int64
+
+	mu      sync.Mutex
+	holes   holes
+	used    int64
+	waiting []*claim
+}
+
+// claim is a request for several extents: all of them or none.
+type claim struct {
+	sizes   []int64
+	spans   []span
+	granted chan struct{}
+}
+
+// NewArena maps this many bytes. A request that cannot fit now waits for patience at most.
+func NewArena(bytes int64, patience time.Duration) (*Arena, error) {
+	bytes -= bytes % alignment
+	file, err := sharedFile(bytes)
+	if err != nil {
+		return nil, fmt.Errorf("making shared host memory: %w", err)
+	}
+	memory, err := Map(file, bytes)
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return &Arena{file: file, memory: memory, patience: patience, small: min(1<<20, bytes/64), holes: holes{{0, bytes}}}, nil
+}
+
+// Map maps an arena's file, as each worker does.
+func Map(file *os.File, bytes int64) ([]byte, error) {
+	memory, err := unix.Mmap(int(file.Fd()), 0, int(bytes), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	if err != nil {
+		return nil, fmt.Errorf("mapping %d bytes of shared host memory: %w", bytes, err)
+	}
+	return memory, nil
+}
+
+// File is what workers map.
+func (a *Arena) File() *os.File { return a.file }
+
+// Size is the arena's size in bytes.
+func (a *Arena) Size() int64 { return int64(len(a.memory)) }
+
+// Used is the bytes that are held.
+func (a *Arena) Used() int64 {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.used
+}
+
+// Offset is where an extent starts, in terms that a worker shares.
+func (a *Arena) Offset(extent []byte) int64 {
+	if len(extent) == 0 {
+		return 0
+	}
+	return int64(uintptr(unsafe.Pointer(&extent[0])) - uintptr(unsafe.Pointer(&a.memory[0])))
+}
+
+// try grants a claim if all of it fits now.
+func (a *Arena) try(c *claim) bool {
+	for _, size := range c.sizes {
+		s, ok := span{}, true
+		if size > a.small {
+			s, ok = a.holes.takeLow(size)
+		} else if size > 0 {
+			s, ok = a.holes.takeHigh(size)
+		}
+		if !ok {
+			a.giveBack(c.spans)
+			c.spans = nil
+			return false
+		}
+		c.spans = append(c.spans, s)
+		a.used += size
+	}
+	return true
+}
+
+func (a *Arena) giveBack(spans []span) {
+	for _, s := range spans {
+		a.holes.give(s)
+		a.used -= s.size
+	}
+}
+
+// serveWaiting grants claims in order, and stops at the first that does not fit, so that large ones are not starved.
+func (a *Arena) serveWaiting() {
+	for len(a.waiting) > 0 && a.try(a.waiting[0]) {
+		close(a.waiting[0].granted)
+		a.waiting = slices.Delete(a.waiting, 0, 1)
+	}
+}

@@ -1,0 +1,61 @@
+package store
+
+import (
+	"cmp"
+	"slices"
+)
+
+// span is a range of the arena.
+type span struct{ offset, size int64 }
+
+func (s span) end() int64 { return s.offset + s.size }
+
+// holes is the free ranges of the arena, in order, with neighbours merged.
+type holes []span
+
+// takeLow takes from the lowest hole that fits, so that the same pages, touched and pinned already, serve again.
+func (h *holes) takeLow(size int64) (span, bool) {
+	for i, hole := range *h {
+		if hole.size >= size {
+			h.replace(i, span{hole.offset + size, hole.size - size})
+			return span{hole.offset, size}, true
+		}
+	}
+	return span{}, false
+}
+
+// takeHigh takes from the far end, which keeps small extents from splitting the holes that large ones need.
+func (h *holes) takeHigh(size int64) (span, bool) {
+	for i, hole := range slices.Backward(*h) {
+		if hole.size >= size {
+			h.replace(i, span{hole.offset, hole.size - size})
+			return span{hole.end() - size, size}, true
+		}
+	}
+	return span{}, false
+}
+
+func (h *holes) replace(i int, rest span) {
+	if rest.size == 0 {
+		*h = slices.Delete(*h, i, i+1)
+	} else {
+		(*h)[i] = rest
+	}
+}
+
+func (h *holes) give(s span) {
+	if s.size == 0 {
+		return
+	}
+	from, _ := slices.BinarySearchFunc(*h, s.offset, func(hole span, offset int64) int { return cmp.Compare(hole.offset, offset) })
+	to := from
+	if to < len(*h) && (*h)[to].offset == s.end() {
+		s.size += (*h)[to].size
+		to++
+	}
+	if from > 0 && (*h)[from-1].end() == s.offset {
+		from--
+		s = span{(*h)[from].offset, (*h)[from].size + s.size}
+	}
+	*h = slices.Replace(*h, from, to, s)
+}

@@ -1,0 +1,141 @@
+// Package worker is the process that holds one device and runs the jobs that the pool sends to its streams.
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/linalgd/linalgd/internal/device"
+	"github.com/linalgd/linalgd/internal/device/cpu"
+	"github.com/linalgd/linalgd/internal/op"
+	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/store"
+	"github.com/linalgd/linalgd/internal/wire"
+	"github.com/linalgd/linalgd/kernels/all"
+)
+
+// trimAfter is how long a device stays idle before its cached memory goes back to the node's other users.
+const trimAfter = 30 * time.Second
+
+// Backend finds and opens devices of one kind.
+type Backend struct {
+	Count func() (int, error)
+	// Open readies a device. report receives failures that belong to no job.
+	Open func(ordinal int, shared []byte, report func(error)) (device.Device, error)
+}
+
+// CPU is the back end of the CPU worker.
+func CPU() Backend {
+	return Backend{
+		Count: func() (int, error) { return 1, nil },
+		Open:  func(int, []byte, func(error)) (device.Device, error) { return cpu.Device{}, nil },
+	}
+}
+
+type worker struct {
+	conn   *wire.Conn[wire.FromWorker, wire.ToWorker]
+	ops    op.Set
+	shared []byte
+	lanes  []chan job
+
+	mu      sync.Mutex
+	cancels map[string]context.CancelFunc
+	idle    *time.Timer
+}
+
+// Main serves the server that started this process until it closes the socket, and returns the exit status.
+func Main(backend Backend) int {
+	socket, err := net.FileConn(os.NewFile(wire.SocketFD, "socket"))
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "This is a worker process, which linalgd starts by itself. Run `linalgd` or `linalgd doctor`.")
+		return 2
+	}
+	w := &worker{conn: wire.NewConn[wire.FromWorker, wire.ToWorker](socket), ops: all.Ops(), cancels: map[string]context.CancelFunc{}}
+	if err = w.start(backend); err == nil {
+		err = w.serve()
+	}
+	if errors.Is(err, io.EOF) {
+		return 0
+	}
+	w.report(err)
+	return 1
+}
+
+// send has nobody to tell of a failure: the server is gone, and serve is about to learn so.
+func (w *worker) send(message wire.FromWorker) { _ = w.conn.Send(message) }
+
+func (w *worker) report(err error) { w.send(wire.FromWorker{Failure: problem.From(err)}) }
+
+func (w *worker) start(backend Backend) error {
+	count, err := backend.Count()
+	if err != nil {
+		return err
+	}
+	w.send(wire.FromWorker{Hello: &wire.Hello{Protocol: wire.Protocol, Devices: count}})
+	message, err := w.conn.Receive()
+	if err != nil {
+		return err
+	}
+	start := message.Start
+	if w.shared, err = store.Map(os.NewFile(wire.MemoryFD, "shared host memory"), start.HostBytes); err != nil {
+		return err
+	}
+	dev, err := backend.Open(start.Ordinal, w.shared, w.report)
+	if err != nil {
+		return err
+	}
+
+	ready := make(chan error, start.Streams)
+	for range start.Streams {
+		lane := make(chan job, 1)
+		w.lanes = append(w.lanes, lane)
+		go w.drive(dev, lane, ready)
+	}
+	for range start.Streams {
+		if err := <-ready; err != nil {
+			return err
+		}
+	}
+	w.idle = time.AfterFunc(trimAfter, func() {
+		if err := dev.Trim(); err != nil {
+			w.report(err)
+		}
+	})
+	w.send(wire.FromWorker{Ready: new(dev.Info())})
+	return nil
+}
+
+func (w *worker) serve() error {
+	for {
+		message, err := w.conn.Receive()
+		if err != nil {
+			return err
+		}
+		w.mu.Lock()
+		if run := message.Run; run != nil {
+			ctx, cancel := context.WithCancel(context.Background())
+			w.cancels[run.Job] = cancel
+			w.idle.Stop()
+			w.lanes[run.Stream] <- job{ctx, run}
+		} else if cancel, running := w.cancels[message.Cancel]; running {
+			cancel()
+		}
+		w.mu.Unlock()
+	}
+}
+
+func (w *worker) finish(id string, done *wire.Done) {
+	w.mu.Lock()
+	w.cancels[id]()
+	if delete(w.cancels, id); len(w.cancels) == 0 {
+		w.idle.Reset(trimAfter)
+	}
+	w.mu.Unlock()
+	w.send(wire.FromWorker{Done: done})
+}

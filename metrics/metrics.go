@@ -1,0 +1,121 @@
+// Package metrics holds the Prometheus collectors. Every label takes its values from a fixed set.
+package metrics
+
+import (
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/record"
+	"github.com/linalgd/linalgd/internal/version"
+)
+
+const prefix = "linalgd_"
+
+// none is the value of a label that does not apply.
+const none = "none"
+
+// Metrics is one server's collectors, in a registry of their own.
+type Metrics struct {
+	registry *prometheus.Registry
+
+	jobs, kernelErrors, numericalErrors, flops, copiedBytes *prometheus.CounterVec
+	requests, httpBytes                                     *prometheus.CounterVec
+	jobDuration, requestDuration                            *prometheus.HistogramVec
+}
+
+// New makes the collectors.
+func New() *Metrics {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	auto := promauto.With(registry)
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return auto.NewCounterVec(prometheus.CounterOpts{Name: prefix + name, Help: help}, labels)
+	}
+	histogram := func(name, help string, labels ...string) *prometheus.HistogramVec {
+		buckets := []float64{0.0001, 0.00025, 0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 25, 100}
+		return auto.NewHistogramVec(prometheus.HistogramOpts{Name: prefix + name, Help: help, Buckets: buckets}, labels)
+	}
+	auto.NewGauge(prometheus.GaugeOpts{
+		Name: prefix + "build_info", Help: "Always 1, with the server's version.", ConstLabels: prometheus.Labels{"version": version.Number},
+	}).Set(1)
+
+	return &Metrics{
+		registry:        registry,
+		jobs:            counter("jobs_total", "Jobs that have ended.", "op", "device", "outcome"),
+		kernelErrors:    counter("kernel_errors_total", "Faults of a device, a library or a worker, never of the caller's matrix.", "op", "device", "code", "library", "call", "status"),
+		numericalErrors: counter("numerical_errors_total", "Jobs refused for their shapes or values.", "op", "code"),
+		flops:           counter("flops_total", "Floating-point operations of the jobs that succeeded.", "op", "device", "dtype"),
+		copiedBytes:     counter("copied_bytes_total", "Bytes copied to and from devices by the jobs that succeeded.", "device", "direction"),
+		jobDuration:     histogram("job_duration_seconds", "Time in each phase of the jobs that succeeded.", "op", "device", "phase"),
+		requests:        counter("http_requests_total", "HTTP requests that have been answered.", "route", "status"),
+		httpBytes:       counter("http_body_bytes_total", "Bytes of request and reply bodies.", "direction"),
+		requestDuration: histogram("http_request_duration_seconds", "Time from a request's headers to the end of its reply.", "route"),
+	}
+}
+
+// Handler serves the metrics.
+func (m *Metrics) Handler() http.Handler {
+	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
+}
+
+// RequestEnded counts one HTTP exchange. route is a pattern of the router's, never a caller's path.
+func (m *Metrics) RequestEnded(route string, status int, took time.Duration, received, sent int64) {
+	m.requests.WithLabelValues(orNone(route), strconv.Itoa(status)).Inc()
+	m.requestDuration.WithLabelValues(orNone(route)).Observe(took.Seconds())
+	m.httpBytes.WithLabelValues("received").Add(float64(received))
+	m.httpBytes.WithLabelValues("sent").Add(float64(sent))
+}
+
+// JobSucceeded counts a job and its work.
+func (m *Metrics) JobSucceeded(job *record.Job, work record.Work) {
+	m.jobs.WithLabelValues(work.Op, job.Device, "succeeded").Inc()
+	m.flops.WithLabelValues(work.Op, job.Device, string(work.DType)).Add(work.Flops)
+	m.copiedBytes.WithLabelValues(job.Device, "to_device").Add(float64(work.ToDeviceBytes))
+	m.copiedBytes.WithLabelValues(job.Device, "to_host").Add(float64(work.ToHostBytes))
+	for phase, took := range map[string]record.Millis{
+		"queue": job.Timing.Queue, "to_device": job.Timing.ToDevice, "compute": job.Timing.Compute, "to_host": job.Timing.ToHost,
+	} {
+		m.jobDuration.WithLabelValues(work.Op, job.Device, phase).Observe(took.Seconds())
+	}
+}
+
+// JobFailed counts a job that ended in a problem, and the problem.
+func (m *Metrics) JobFailed(p *problem.Problem) {
+	outcome := "failed"
+	if p.Code == problem.Cancelled {
+		outcome = "cancelled"
+	} else if p.Status < http.StatusInternalServerError {
+		outcome = "rejected"
+	}
+	m.jobs.WithLabelValues(p.Op, orNone(p.Device), outcome).Inc()
+	if p.Status == http.StatusUnprocessableEntity {
+		m.numericalErrors.WithLabelValues(p.Op, string(p.Code)).Inc()
+	}
+	m.Fault(p)
+}
+
+// Fault counts a problem if a device, a library or a worker is to blame for it.
+func (m *Metrics) Fault(p *problem.Problem) {
+	if !p.IsFault() {
+		return
+	}
+	call := problem.Call{Library: "worker", Call: none, Status: none}
+	if p.CUDA != nil {
+		call = *p.CUDA
+	}
+	m.kernelErrors.WithLabelValues(orNone(p.Op), orNone(p.Device), string(p.Code), call.Library, call.Call, call.Status).Inc()
+}
+
+func orNone(label string) string {
+	if label == "" {
+		return none
+	}
+	return label
+}

@@ -1,0 +1,62 @@
+package metrics
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/linalgd/linalgd/internal/record"
+	"github.com/linalgd/linalgd/internal/store"
+)
+
+// Watch reads the state of host memory and of the devices at each scrape, so that it cannot drift. Call it once.
+func (m *Metrics) Watch(host *store.Arena, devices func() []record.Device) {
+	gauge := func(name, help string, read func() int64) {
+		promauto.With(m.registry).NewGaugeFunc(prometheus.GaugeOpts{Name: prefix + name, Help: help}, func() float64 { return float64(read()) })
+	}
+	gauge("host_memory_limit_bytes", "Size of shared host memory.", host.Size)
+	gauge("host_memory_used_bytes", "Shared host memory that requests hold.", host.Used)
+
+	series := func(name, help string, kind prometheus.ValueType, read func(record.Device) int64) deviceSeries {
+		return deviceSeries{prometheus.NewDesc(prefix+name, help, []string{"device"}, nil), kind, read}
+	}
+	const level, total = prometheus.GaugeValue, prometheus.CounterValue
+	m.registry.MustRegister(deviceCollector{devices, []deviceSeries{
+		series("device_up", "1 while the device's worker is healthy.", level, func(d record.Device) int64 {
+			if d.State == record.Healthy {
+				return 1
+			}
+			return 0
+		}),
+		series("queue_depth", "Jobs waiting, by the device on which they should finish first.", level, func(d record.Device) int64 { return int64(d.Queued) }),
+		series("streams", "Streams of the device.", level, func(d record.Device) int64 { return int64(d.Streams) }),
+		series("streams_busy", "Streams that hold a job.", level, func(d record.Device) int64 { return int64(d.BusyStreams) }),
+		series("device_memory_limit_bytes", "Device memory that jobs may hold at once.", level, func(d record.Device) int64 { return d.MemoryLimit }),
+		series("device_memory_used_bytes", "Device memory set aside for running jobs.", level, func(d record.Device) int64 { return d.MemoryUsed }),
+		series("worker_restarts_total", "Times that the device's worker has been started again.", total, func(d record.Device) int64 { return int64(d.Restarts) }),
+	}})
+}
+
+type deviceSeries struct {
+	desc *prometheus.Desc
+	kind prometheus.ValueType
+	read func(record.Device) int64
+}
+
+type deviceCollector struct {
+	devices func() []record.Device
+	series  []deviceSeries
+}
+
+func (c deviceCollector) Describe(out chan<- *prometheus.Desc) {
+	for _, s := range c.series {
+		out <- s.desc
+	}
+}
+
+func (c deviceCollector) Collect(out chan<- prometheus.Metric) {
+	for _, d := range c.devices() {
+		for _, s := range c.series {
+			out <- prometheus.MustNewConstMetric(s.desc, s.kind, float64(s.read(d)), d.Name)
+		}
+	}
+}
