@@ -7,13 +7,17 @@ import json
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+
+
+def _relay(log: Iterable[str]) -> None:
+    sys.stderr.writelines(line for line in log if '"level":"INFO"' not in line)
 
 
 @contextlib.contextmanager
@@ -24,10 +28,10 @@ def running(program: str) -> Iterator["Service"]:
         try:
             for line in server.stderr:
                 if '"msg":"listening"' in line:
-                    threading.Thread(target=sys.stderr.writelines, args=(server.stderr,), daemon=True).start()
+                    threading.Thread(target=_relay, args=(server.stderr,), daemon=True).start()
                     yield Service(json.loads(line)["url"].removeprefix("http://"))
                     return
-                sys.stderr.write(line)
+                _relay([line])
             raise SystemExit("linalgd did not start")
         finally:
             server.terminate()

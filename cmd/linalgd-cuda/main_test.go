@@ -83,7 +83,7 @@ func provoke(t *testing.T, s *servertest.Server, n int) problem.Problem {
 func TestRealStatusesAreReportedWhole(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{Devices: []string{"gpu0"}})
 	for n, want := range map[int]string{
-		badStride: "500 cusolver cusolverDnXpotrf_bufferSize CUSOLVER_STATUS_INVALID_VALUE 3 map[dtype:float64 lda:1 n:13 uplo:lower]",
+		badStride: "500 cusolver cusolverDnXpotrf CUSOLVER_STATUS_INVALID_VALUE 3 map[dtype:float64 lda:1 n:13 uplo:lower]",
 		badBLAS:   "500 cublas cublasDgemm_64 CUBLAS_STATUS_INVALID_VALUE 7 map[k:14 lda:14 ldb:14 ldc:1 m:14 n:14 transa:0 transb:0]",
 		noMemory:  "503 cuda cuMemAllocAsync CUDA_ERROR_OUT_OF_MEMORY 2 map[bytes:1.099511627776e+12]",
 	} {

@@ -97,7 +97,7 @@ func (s *scheduler) schedule(now time.Time) (started []*ticket) {
 		d.streams[stream] = t
 		t.device, t.started, t.expected = d, now, best.alone
 		t.outcome = Outcome{Device: d.Name, Stream: stream}
-		t.outcome.Timing.Queue = record.Millis(now.Sub(t.queued).Seconds() * 1e3)
+		t.outcome.Timing.Queue = record.ToMillis(now.Sub(t.queued))
 		started = append(started, t)
 		return true
 	})

@@ -5,6 +5,8 @@ import (
 	"context"
 	"net/url"
 	"runtime"
+	"runtime/debug"
+	"slices"
 	"testing"
 
 	"github.com/linalgd/linalgd/internal/device"
@@ -21,6 +23,12 @@ type Backend struct {
 	Sizes []int
 	// BadPivotOrders is the largest order at which a bad Cholesky pivot is planted; every smaller one is tried too.
 	BadPivotOrders int
+}
+
+// Quick reports whether to keep to small sizes: with -short, or under the race detector, which is ten times slower.
+func Quick() bool {
+	build, ok := debug.ReadBuildInfo()
+	return testing.Short() || ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
 // Run runs the suite.

@@ -80,7 +80,7 @@ func testPrimitivesOnViews(t *testing.T, b Backend) {
 		s.Shift(left, 16, true)
 		s.Potrf(left, &info)
 		s.Mirror(left)
-		s.Transpose(left)
+		s.Transpose(left, device.Whole)
 		s.Getrf(left, make([]int, n), &info)
 		s.Trsm(left.Matrix(), device.Upper, right)
 		s.Add(left, 2, right.Matrix().T(), 0, device.Matrix{})

@@ -55,8 +55,8 @@ type Stream interface {
 	// Add sets dst = alpha·a + beta·b. A term whose scalar is 0 is not read, and a scalar of 1 changes no bit.
 	// A term that is not transposed may be dst itself.
 	Add(dst View, alpha complex128, a Matrix, beta complex128, b Matrix)
-	// Transpose transposes a square view in place.
-	Transpose(a View)
+	// Transpose transposes a square view in place, taking the entries outside part as zero without reading them.
+	Transpose(a View, part Part)
 	// Mirror sets the strict upper triangle of a square view to the conjugate transpose of the lower.
 	Mirror(a View)
 	// Gather sets row i of dst to row rows[i] of src. rows is a contiguous int32 vector.
@@ -64,8 +64,8 @@ type Stream interface {
 
 	// Scan surveys the entries in part of a.
 	Scan(a Matrix, part Part, out *Survey)
-	// Asymmetry finds the first entry on or above the diagonal of a square view, by rows, that is farther than
-	// tolerance from the conjugate of its mirror image.
+	// Asymmetry finds the first entry on or above the diagonal of a square view, by rows, that is not within
+	// a finite tolerance of the conjugate of its mirror image. NaN and Inf are within no tolerance of anything.
 	Asymmetry(a View, tolerance float64, out *Entry)
 	// Norm1 finds the largest sum of magnitudes in a column. It is NaN if an entry is.
 	Norm1(a View, out *float64)

@@ -51,7 +51,7 @@ func (p *Plan) Execute(ctx context.Context, s device.Stream, outputs [][]byte) (
 		if err = phase.work(x); err == nil {
 			err = s.Sync()
 		}
-		*phase.took = record.Since(start)
+		*phase.took = record.ToMillis(time.Since(start))
 		if err != nil {
 			return run, err
 		}

@@ -15,7 +15,7 @@ func (x *Exec) ColumnMajor(m device.Matrix) device.View {
 		case rows <= 1 || cols <= 1:
 			v = device.NewView(v.Buffer, v.DType, rows, cols)
 		case rows == cols:
-			x.Transpose(v)
+			x.Transpose(v, device.Whole)
 		default:
 			moved := x.New(rows, cols)
 			x.Add(moved, 1, m, 0, device.Matrix{})

@@ -27,8 +27,8 @@ type Timing struct {
 // Millis is a duration in milliseconds.
 type Millis float64
 
-// Since is the time from start until now.
-func Since(start time.Time) Millis { return Millis(float64(time.Since(start)) / 1e6) }
+// ToMillis converts a duration.
+func ToMillis(d time.Duration) Millis { return Millis(float64(d) / 1e6) }
 
 // Seconds converts to Prometheus's unit.
 func (m Millis) Seconds() float64 { return float64(m) / 1e3 }

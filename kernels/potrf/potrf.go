@@ -54,8 +54,14 @@ func planPotrf(args op.Args) (*op.Plan, error) {
 			if err != nil {
 				return err
 			}
-			x.Fill(factor.Matrix.View, device.Above, 0)
-			x.Return(0, factor.Matrix)
+			// Outputs are in C order, in which U is already. Transposing L zeroes the other triangle on the way.
+			stored := factor.Matrix.View
+			if factor.Part == device.Upper {
+				x.Fill(stored, device.Above, 0)
+			} else {
+				x.Transpose(stored, device.Lower)
+			}
+			x.Return(0, stored.Matrix().T())
 			return nil
 		},
 	}, nil
@@ -70,11 +76,12 @@ func requireRealShift(args op.Args) error {
 
 // factorize screens and factors the operand a, and returns L, or U if uplo is upper. Either way the factor is stored in
 // the lower triangle of its view. If norm is not nil, it receives the 1-norm of a + shift·I.
-func factorize(x *op.Exec, norm *float64) (solve.Triangle, error) {
+func factorize(x *op.Exec, norm *float64) (_ solve.Triangle, err error) {
 	part := x.Args.Uplo()
-	survey, err := screen.Finite(x, "a", part)
-	if err == nil && part == device.Whole {
-		part, err = device.Lower, screen.Hermitian(x, "a", survey.Largest)
+	if part == device.Whole {
+		part, err = device.Lower, screen.Hermitian(x, "a")
+	} else {
+		_, err = screen.Finite(x, "a", part)
 	}
 	if err != nil {
 		return solve.Triangle{}, err
@@ -86,7 +93,10 @@ func factorize(x *op.Exec, norm *float64) (solve.Triangle, error) {
 	if part == device.Upper {
 		trans = device.Transpose
 	}
-	a := x.ColumnMajor(x.Input("a").Apply(trans))
+	a := x.Input("a").View
+	if x.Input("a").Apply(trans).Transposed() {
+		x.Transpose(a, device.Upper)
+	}
 	if shift := x.Args.Scalar("shift", 0); shift != 0 || x.DType.IsComplex() {
 		x.Shift(a, shift, true)
 	}

@@ -10,7 +10,7 @@ import (
 // The edges are those of substitution (16), tiles (32), gonum's blocks (64) and stripes (256).
 func TestConformance(t *testing.T) {
 	backend := conformance.Backend{Device: cpu.Device{}, Sizes: []int{15, 16, 17, 31, 32, 33, 63, 64, 65, 255, 257}, BadPivotOrders: 300}
-	if testing.Short() {
+	if conformance.Quick() {
 		backend.Sizes, backend.BadPivotOrders = []int{17, 33}, 40
 	}
 	conformance.Run(t, backend)

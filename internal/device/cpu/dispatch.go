@@ -14,7 +14,7 @@ type routines interface {
 	fill(dst device.View, part device.Part, value float64)
 	shift(a device.View, by complex128, makeReal bool)
 	add(dst device.View, alpha complex128, a device.Matrix, beta complex128, b device.Matrix)
-	transpose(a device.View)
+	transpose(a device.View, part device.Part)
 	mirror(a device.View)
 	gather(dst, src, rows device.View)
 	scan(a device.Matrix, part device.Part) device.Survey
@@ -88,7 +88,9 @@ func (s *stream) Add(dst device.View, alpha complex128, a device.Matrix, beta co
 	s.run(dst, func(r routines) { r.add(dst, alpha, a, beta, b) })
 }
 
-func (s *stream) Transpose(a device.View) { s.run(a, func(r routines) { r.transpose(a) }) }
+func (s *stream) Transpose(a device.View, part device.Part) {
+	s.run(a, func(r routines) { r.transpose(a, part) })
+}
 
 func (s *stream) Mirror(a device.View) { s.run(a, func(r routines) { r.mirror(a) }) }
 

@@ -110,7 +110,10 @@ func (t typed[T]) add(dst device.View, alpha complex128, a device.Matrix, beta c
 	})
 }
 
-func (typed[T]) transpose(a device.View) {
+func (t typed[T]) transpose(a device.View, part device.Part) {
+	if part != device.Whole {
+		t.fill(a, device.Whole&^part, 0)
+	}
 	data := elements[T](a)
 	byTiles(a.Rows, a.Cols, func(i, j int) {
 		if i > j {

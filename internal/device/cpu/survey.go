@@ -39,7 +39,7 @@ func (typed[T]) asymmetry(a device.View, tolerance float64) device.Entry {
 	var found device.Entry
 	plain, adjoint := read[T](a.Matrix()), read[T](a.Matrix().H())
 	byTiles(a.Rows, a.Cols, func(i, j int) {
-		if i <= j && magnitude(plain.at(i, j)-adjoint.at(i, j)) > tolerance {
+		if i <= j && !(magnitude(plain.at(i, j)-adjoint.at(i, j)) <= tolerance) {
 			keepFirst(&found, i, j)
 		}
 	})

@@ -24,7 +24,7 @@ var card = sync.OnceValues(func() (*Device, error) {
 	return Open(0, shared, func(err error) { panic(err) })
 })
 
-func openCard(t *testing.T) *Device {
+func openCard(t testing.TB) *Device {
 	d, err := card()
 	if err != nil {
 		t.Fatal(err)
@@ -32,7 +32,7 @@ func openCard(t *testing.T) *Device {
 	return d
 }
 
-func openStream(t *testing.T) *stream {
+func openStream(t testing.TB) *stream {
 	runtime.LockOSThread()
 	s, err := openCard(t).NewStream()
 	if err != nil {
@@ -52,7 +52,7 @@ func TestConformance(t *testing.T) {
 		Device: openCard(t), BadPivotOrders: 300,
 		Sizes: []int{15, 16, 17, 31, 32, 33, 63, 64, 65, 127, 128, 129, 255, 256, 257, 511, 513},
 	}
-	if testing.Short() {
+	if conformance.Quick() {
 		backend.Sizes, backend.BadPivotOrders = []int{33}, 4
 	}
 	conformance.Run(t, backend)

@@ -7,8 +7,8 @@ typedef long long index_t;
 typedef unsigned long long bits_t;
 
 constexpr int TILE = 32, LANES = 8, STEPS = TILE / LANES;
-constexpr index_t BELOW = 1, DIAGONAL = 2, ABOVE = 4;  // device.Part
-constexpr index_t TRANSPOSE = 1, CONJUGATE = 2;        // device.Trans
+constexpr index_t BELOW = 1, DIAGONAL = 2, ABOVE = 4, WHOLE = 7;  // device.Part
+constexpr index_t TRANSPOSE = 1, CONJUGATE = 2;                   // device.Trans
 
 template <class R> struct alignas(2 * sizeof(R)) Complex { R re, im; };
 
@@ -33,10 +33,10 @@ __device__ index_t part_of(index_t i, index_t j) { return i > j ? BELOW : i < j 
 __device__ index_t tiles(index_t n) { return (n + TILE - 1) / TILE; }
 __device__ int rank() { return threadIdx.y * TILE + threadIdx.x; }
 
-// Visits the first entry (top, left) of each of this block's tiles.
-#define FOR_TILES(rows, cols)                                                       \
-  for (index_t down = tiles(rows), t = blockIdx.x, top, left;                       \
-       left = t / down * TILE, top = t % down * TILE, left < cols; t += gridDim.x)
+// Visits the first entry (top, left) of each of this block's tiles. Strides need no 64-bit division, which is slow.
+#define FOR_TILES(rows, cols)                                                                     \
+  _Pragma("unroll 1") for (index_t left = (index_t)blockIdx.y * TILE; left < cols; left += (index_t)gridDim.y * TILE) \
+  _Pragma("unroll 1") for (index_t top = (index_t)blockIdx.x * TILE; top < rows; top += (index_t)gridDim.x * TILE)
 
 // Visits this thread's entries (x, y) of a tile, x running down a column.
 #define FOR_STEPS \
@@ -68,10 +68,19 @@ __device__ double block_sum(double v) {
 // A tile in shared memory, by [column][row], padded so that reading it by rows meets no bank conflict.
 template <class T> using Tile = T[TILE][TILE + 1];
 
-template <class T>
-__device__ void load_tile(Tile<T> &tile, const T *a, index_t ld, index_t rows, index_t cols, index_t top, index_t left) {
-  FOR_STEPS if (top + x < rows && left + y < cols) tile[y][x] = a[top + x + (left + y) * ld];
-}
+// A thread's entries of one tile. They are all fetched before any is used, which keeps enough loads in flight to fill
+// the memory bus. Those outside the matrix, or outside part, are zero.
+template <class T> struct Fetched {
+  T values[STEPS] = {};
+
+  __device__ Fetched(const T *a, index_t ld, index_t rows, index_t cols, index_t top, index_t left, index_t part) {
+    FOR_STEPS {
+      index_t i = top + x, j = left + y;
+      if (i < rows && j < cols && (part & part_of(i, j))) values[step] = a[i + j * ld];
+    }
+  }
+  __device__ void stage(Tile<T> &tile) const { FOR_STEPS tile[y][x] = values[step]; }
+};
 
 // The kinds are the positions in sourceKinds.
 __device__ Wide load_any(const void *a, index_t kind, index_t at) {
@@ -113,8 +122,8 @@ template <class T> struct Term {
 
   __device__ void stage(Tile<T> &tile, index_t rows, index_t cols, index_t top, index_t left) const {
     if (is_zero(scalar)) return;
-    if (trans & TRANSPOSE) load_tile(tile, a, ld, cols, rows, left, top);
-    else load_tile(tile, a, ld, rows, cols, top, left);
+    if (trans & TRANSPOSE) Fetched<T>(a, ld, cols, rows, left, top, WHOLE).stage(tile);
+    else Fetched<T>(a, ld, rows, cols, top, left, WHOLE).stage(tile);
   }
   __device__ Wide at(const Tile<T> &tile, int x, int y) const {
     Wide v = widen(trans & TRANSPOSE ? tile[x][y] : tile[y][x]);
@@ -138,21 +147,22 @@ template <class T> __device__ void add(T *dst, index_t ld, index_t rows, index_t
 }
 
 // Calls visit for each of this block's tiles on or below the diagonal, with that tile and its mirror image staged.
-template <class T, class Visit> __device__ void for_tile_pairs(const T *a, index_t ld, index_t n, Visit visit) {
+template <class T, class Visit> __device__ void for_tile_pairs(const T *a, index_t ld, index_t n, index_t part, Visit visit) {
   __shared__ Tile<T> lower, upper;
   for (index_t t = blockIdx.x; t < tiles(n) * (tiles(n) + 1) / 2; t += gridDim.x) {
     // Tile t of the packed triangle. The root is exact enough far beyond any card's memory.
     index_t row = (index_t)((sqrt(8.0 * t + 1) - 1) / 2), top = row * TILE, left = (t - row * (row + 1) / 2) * TILE;
-    load_tile(lower, a, ld, n, n, top, left);
-    load_tile(upper, a, ld, n, n, left, top);
+    Fetched<T> below(a, ld, n, n, top, left, part), above(a, ld, n, n, left, top, part);
+    below.stage(lower);
+    above.stage(upper);
     __syncthreads();
     visit(lower, upper, top, left);
     __syncthreads();
   }
 }
 
-template <class T> __device__ void transpose(T *a, index_t ld, index_t n) {
-  for_tile_pairs(a, ld, n, [=](Tile<T> &lower, Tile<T> &upper, index_t top, index_t left) {
+template <class T> __device__ void transpose(T *a, index_t ld, index_t n, index_t part) {
+  for_tile_pairs(a, ld, n, part, [=](Tile<T> &lower, Tile<T> &upper, index_t top, index_t left) {
     FOR_STEPS {
       if (top + x < n && left + y < n) a[top + x + (left + y) * ld] = upper[x][y];
       if (top != left && top + y < n) a[left + x + (top + y) * ld] = lower[x][y];
@@ -161,17 +171,18 @@ template <class T> __device__ void transpose(T *a, index_t ld, index_t n) {
 }
 
 template <class T> __device__ void mirror(T *a, index_t ld, index_t n) {
-  for_tile_pairs(a, ld, n, [=](Tile<T> &lower, Tile<T> &, index_t top, index_t left) {
+  for_tile_pairs(a, ld, n, BELOW, [=](Tile<T> &lower, Tile<T> &, index_t top, index_t left) {
     FOR_STEPS if (left + x < top + y && top + y < n) narrow(a[left + x + (top + y) * ld], conjugate(widen(lower[x][y])));
   });
 }
 
 template <class T> __device__ void asymmetry(const T *a, index_t ld, index_t n, double tolerance, bits_t *out) {
   bits_t first = 0;
-  for_tile_pairs(a, ld, n, [&](Tile<T> &lower, Tile<T> &upper, index_t top, index_t left) {
+  for_tile_pairs(a, ld, n, WHOLE, [&](Tile<T> &lower, Tile<T> &upper, index_t top, index_t left) {
     FOR_STEPS {
       index_t i = left + x, j = top + y;
-      if (i <= j && j < n && magnitude(widen(upper[y][x]) - conjugate(widen(lower[x][y]))) > tolerance) keep_first(first, i * n + j);
+      double gap = magnitude(widen(upper[y][x]) - conjugate(widen(lower[x][y])));
+      if (i <= j && !(gap <= tolerance)) keep_first(first, i * n + j);
     }
   });
   publish_max(out, first);
@@ -192,13 +203,9 @@ __device__ void scan(const T *a, index_t ld, index_t rows, index_t cols, index_t
   bits_t first = 0, non_zero = 0;
   double largest = 0;
   FOR_TILES(rows, cols) {
-    T values[STEPS] = {};
+    Fetched<T> fetched(a, ld, rows, cols, top, left, part);
     FOR_STEPS {
-      index_t i = top + x, j = left + y;
-      if (i < rows && j < cols && (part & part_of(i, j))) values[step] = a[i + j * ld];
-    }
-    FOR_STEPS {
-      Wide v = widen(values[step]);
+      Wide v = widen(fetched.values[step]);
       if (!is_zero(v)) non_zero |= part_of(top + x, left + y);
       if (isfinite(v.re) && isfinite(v.im)) largest = fmax(largest, magnitude(v));
       else keep_first(first, (top + x) * row_step + (left + y) * col_step);
@@ -242,7 +249,7 @@ __device__ void column_dots(T *dst, const T *a, index_t a_ld, index_t rows, inde
   KERNEL add_##dtype(VIEW(T), TERM(T, 1), TERM(T, 2)) {                                                                 \
     add<T>(p, ld, rows, cols, {{re1, im1}, p1, ld1, trans1}, {{re2, im2}, p2, ld2, trans2});                            \
   }                                                                                                                     \
-  KERNEL transpose_##dtype(VIEW(T)) { transpose(p, ld, rows); }                                                         \
+  KERNEL transpose_##dtype(VIEW(T), index_t part) { transpose(p, ld, rows, part); }                                     \
   KERNEL mirror_##dtype(VIEW(T)) { mirror(p, ld, rows); }                                                               \
   KERNEL asymmetry_##dtype(VIEW(T), double tolerance, bits_t *out) { asymmetry(p, ld, rows, tolerance, out); }          \
   KERNEL gather_##dtype(VIEW(T), const T *src, index_t src_ld, const int *order) { gather(p, ld, rows, cols, src, src_ld, order); } \

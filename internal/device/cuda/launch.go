@@ -19,24 +19,35 @@ const tile, lanes = 32, 8
 // sourceKinds numbers the types that the copy kernel reads.
 var sourceKinds = []matrix.DType{matrix.Float32, matrix.Float64, matrix.Complex64, matrix.Complex128, matrix.Int32}
 
-// launch runs a kernel on a view. pieces is how many blocks would have work. Every parameter is 8 bytes wide, because
-// cu copies exactly that.
-func (s *stream) launch(name string, pieces int, v device.View, rest ...uint64) {
-	if s.stopped() || pieces == 0 {
+// grid is how many blocks would have work, along each of two axes.
+type grid struct{ x, y int }
+
+// tiles is the grid of a kernel that strides over tiles.
+func tiles(v device.View) grid { return grid{(v.Rows + tile - 1) / tile, (v.Cols + tile - 1) / tile} }
+
+// tilePairs is the grid of a kernel that strides over the tiles of a triangle.
+func tilePairs(v device.View) grid { return grid{tiles(v).x * (tiles(v).x + 1) / 2, 1} }
+
+// launch runs a kernel on a view, with no more blocks than fill the card. Every parameter is 8 bytes wide, because cu
+// copies exactly that.
+func (s *stream) launch(name string, g grid, v device.View, rest ...uint64) {
+	if s.stopped() || g.x == 0 || g.y == 0 {
 		return
 	}
+	g.x = min(g.x, s.blocks)
+	g.y = min(g.y, s.blocks/g.x)
 	values := append([]uint64{uint64(address(v)), uint64(v.Stride), uint64(v.Rows), uint64(v.Cols)}, rest...)
 	params := make([]unsafe.Pointer, len(values))
 	for i := range values {
 		params[i] = unsafe.Pointer(&values[i])
 	}
 	key := kernelKey{name, v.DType}
-	err := s.kernels[key].Launch(min(pieces, s.blocks), 1, 1, tile, lanes, 1, 0, s.queue, params)
+	err := s.kernels[key].Launch(g.x, g.y, 1, tile, lanes, 1, 0, s.queue, params)
 	s.record(name, s.check("cuLaunchKernel", err, "kernel", name, "dtype", v.DType, "rows", v.Rows, "cols", v.Cols, "ld", v.Stride))
 }
 
 // collect launches a kernel whose last parameter is a few zeroed words, and hands them to deliver at the next wait.
-func (s *stream) collect(deliver func(words []uint64), name string, pieces int, v device.View, rest ...uint64) {
+func (s *stream) collect(deliver func(words []uint64), name string, g grid, v device.View, rest ...uint64) {
 	words := make([]uint64, 3)
 	bytes := unsafe.Slice((*byte)(unsafe.Pointer(&words[0])), 8*len(words))
 	out := device.NewView(s.Alloc(int64(len(bytes))), matrix.Float64, len(words), 1)
@@ -44,16 +55,9 @@ func (s *stream) collect(deliver func(words []uint64), name string, pieces int, 
 	if s.stopped() || !s.driverCall("cuMemsetD8Async", cu.MemsetD8Async(cu.DevicePtr(address(out)), 0, int64(len(bytes)), s.queue)) {
 		return
 	}
-	s.launch(name, pieces, v, append(rest, uint64(address(out)))...)
+	s.launch(name, g, v, append(rest, uint64(address(out)))...)
 	s.Download(bytes, out)
 	s.afterWait = append(s.afterWait, func() { deliver(words) })
-}
-
-func tiles(v device.View) int {
-	if v.Empty() {
-		return 0
-	}
-	return ((v.Rows + tile - 1) / tile) * ((v.Cols + tile - 1) / tile)
 }
 
 // entry decodes the word in which a kernel keeps the first position that it found, counted by rows.
@@ -77,7 +81,7 @@ func (s *stream) Shift(a device.View, by complex128, makeReal bool) {
 	if makeReal {
 		flag = 1
 	}
-	s.launch("shift", tiles(a.Diagonal()), a, math.Float64bits(real(by)), math.Float64bits(imag(by)), flag)
+	s.launch("shift", grid{tiles(a.Diagonal()).y, 1}, a, math.Float64bits(real(by)), math.Float64bits(imag(by)), flag)
 }
 
 func (s *stream) Add(dst device.View, alpha complex128, a device.Matrix, beta complex128, b device.Matrix) {
@@ -98,9 +102,11 @@ func term(scalar complex128, m device.Matrix) []uint64 {
 	return []uint64{math.Float64bits(real(scalar)), math.Float64bits(imag(scalar)), uint64(address(m.View)), uint64(m.View.Stride), uint64(m.Trans)}
 }
 
-func (s *stream) Transpose(a device.View) { s.launch("transpose", tiles(a), a) }
+func (s *stream) Transpose(a device.View, part device.Part) {
+	s.launch("transpose", tilePairs(a), a, uint64(part))
+}
 
-func (s *stream) Mirror(a device.View) { s.launch("mirror", tiles(a), a) }
+func (s *stream) Mirror(a device.View) { s.launch("mirror", tilePairs(a), a) }
 
 func (s *stream) Gather(dst, src, rows device.View) {
 	s.launch("gather", tiles(dst), dst, uint64(address(src)), uint64(src.Stride), uint64(address(rows)))
@@ -118,13 +124,13 @@ func (s *stream) Scan(a device.Matrix, part device.Part, out *device.Survey) {
 }
 
 func (s *stream) Asymmetry(a device.View, tolerance float64, out *device.Entry) {
-	s.collect(func(words []uint64) { *out = entry(words[0], a.Cols) }, "asymmetry", tiles(a), a, math.Float64bits(tolerance))
+	s.collect(func(words []uint64) { *out = entry(words[0], a.Cols) }, "asymmetry", tilePairs(a), a, math.Float64bits(tolerance))
 }
 
 func (s *stream) Norm1(a device.View, out *float64) {
-	s.collect(func(words []uint64) { *out = math.Float64frombits(words[0]) }, "norm1", a.Cols, a)
+	s.collect(func(words []uint64) { *out = math.Float64frombits(words[0]) }, "norm1", grid{a.Cols, 1}, a)
 }
 
 func (s *stream) ColumnDots(dst, a, b device.View) {
-	s.launch("column_dots", a.Cols, a, uint64(address(b)), uint64(b.Stride), uint64(address(dst)))
+	s.launch("column_dots", grid{a.Cols, 1}, a, uint64(address(b)), uint64(b.Stride), uint64(address(dst)))
 }

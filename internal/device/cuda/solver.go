@@ -49,7 +49,7 @@ func (s *stream) Getrf(a device.View, pivots []int, info *int) {
 func (s *stream) factorize(call string, a device.View, pivots []int, info *int, args []any, size, run func(*workspace) lib.SolverStatus) {
 	*info = 0
 	var w workspace
-	if s.stopped() || a.Empty() || !library(s, call+"_bufferSize", size(&w), args...) {
+	if s.stopped() || a.Empty() || !s.succeeded(lib.Check(call+"_bufferSize", size(&w), args...)) {
 		return
 	}
 	// The results are the 64-bit pivots, then the 32-bit info.

@@ -129,15 +129,19 @@ func (s *stream) wait() {
 
 // record takes the outcome of a call that queued work, and reports whether it succeeded.
 func (s *stream) record(call string, failed *problem.Call) bool {
-	if failed == nil {
-		if !slices.Contains(s.inFlight, call) {
-			s.inFlight = append(s.inFlight, call)
-		}
-		return true
+	if failed == nil && !slices.Contains(s.inFlight, call) {
+		s.inFlight = append(s.inFlight, call)
 	}
-	// A library that meets an earlier fault says only "internal error". The driver knows which fault.
-	s.fail(failed, s.check("cuStreamSynchronize", s.queue.Synchronize()))
-	return false
+	return s.succeeded(failed)
+}
+
+// succeeded takes the outcome of any call.
+func (s *stream) succeeded(failed *problem.Call) bool {
+	if failed != nil {
+		// A library that meets an earlier fault says only "internal error". The driver knows which fault.
+		s.fail(failed, s.check("cuStreamSynchronize", s.queue.Synchronize()))
+	}
+	return failed == nil
 }
 
 // fail keeps the first failure of the device, even over a cancellation. cause is the failure of waiting for the stream.
@@ -170,7 +174,7 @@ type buffer struct{ address lib.Pointer }
 func (s *stream) Alloc(bytes int64) device.Buffer {
 	b := &buffer{}
 	if bytes > 0 && !s.stopped() {
-		if !s.record("cuMemAllocAsync", s.result("cuMemAllocAsync", s.MemAllocAsync(&b.address, bytes, s.handle()), "bytes", bytes)) {
+		if !s.succeeded(s.result("cuMemAllocAsync", s.MemAllocAsync(&b.address, bytes, s.handle()), "bytes", bytes)) {
 			b.address = 0
 		}
 	}
@@ -179,7 +183,7 @@ func (s *stream) Alloc(bytes int64) device.Buffer {
 
 func (s *stream) Free(b device.Buffer) {
 	if held := b.(*buffer); held.address != 0 {
-		s.record("cuMemFreeAsync", s.result("cuMemFreeAsync", s.MemFreeAsync(held.address, s.handle())))
+		s.succeeded(s.result("cuMemFreeAsync", s.MemFreeAsync(held.address, s.handle())))
 		held.address = 0
 	}
 }

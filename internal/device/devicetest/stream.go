@@ -125,7 +125,9 @@ func (s *stream) Add(dst device.View, alpha complex128, a device.Matrix, beta co
 	s.later("Add", func() { s.inner.Add(dst, alpha, a, beta, b) }, dst)
 }
 
-func (s *stream) Transpose(a device.View) { s.later("Transpose", func() { s.inner.Transpose(a) }, a) }
+func (s *stream) Transpose(a device.View, part device.Part) {
+	s.later("Transpose", func() { s.inner.Transpose(a, part) }, a)
+}
 
 func (s *stream) Mirror(a device.View) { s.later("Mirror", func() { s.inner.Mirror(a) }, a) }
 

@@ -13,7 +13,7 @@ import (
 
 func TestConformance(t *testing.T) {
 	backend := conformance.Backend{Device: devicetest.Device{}, Sizes: []int{15, 16, 17, 31, 32, 33, 63, 64, 65}, BadPivotOrders: 300}
-	if testing.Short() {
+	if conformance.Quick() {
 		backend.Sizes, backend.BadPivotOrders = []int{17}, 40
 	}
 	conformance.Run(t, backend)

@@ -26,15 +26,36 @@ func Finite(x *op.Exec, operand string, part device.Part) (device.Survey, error)
 		In(operand).At(at.Row, at.Col).WithHint("Only gemm and add accept values that are not finite.")
 }
 
-// Hermitian refuses an operand that differs from its conjugate transpose by more than sqrt(eps) of its largest entry.
-// The eps is that of the operand as it was sent: promotion does not undo its rounding.
-func Hermitian(x *op.Exec, operand string, largest float64) error {
-	tolerance := math.Sqrt(x.Args.Operands[operand].DType.Eps()) * largest
+// Hermitian refuses an operand that is not finite, or that differs from its conjugate transpose by more than sqrt(eps)
+// of its largest entry. The eps is that of the operand as it was sent: promotion does not undo its rounding.
+func Hermitian(x *op.Exec, operand string) error {
+	a := x.Input(operand).View
 	var at device.Entry
-	x.Asymmetry(x.Input(operand).View, tolerance, &at)
-	if err := x.Sync(); err != nil || !at.Found {
+	var tolerance float64
+	compare := func(largest float64) error {
+		tolerance = math.Sqrt(x.Args.Operands[operand].DType.Eps()) * min(largest, math.MaxFloat64)
+		x.Asymmetry(a, tolerance, &at)
+		return x.Sync()
+	}
+
+	// A positive definite matrix has its largest entry on the diagonal, and NaN and Inf are within no tolerance. So one
+	// pass clears a good matrix, and only a suspect is scanned as well.
+	var survey device.Survey
+	x.Scan(a.Diagonal().Matrix(), device.Whole, &survey)
+	err := x.Sync()
+	if err == nil {
+		err = compare(survey.Largest)
+	}
+	if err != nil || !at.Found {
 		return err
 	}
+	if survey, err = Finite(x, operand, device.Whole); err == nil {
+		err = compare(survey.Largest)
+	}
+	if err != nil || !at.Found {
+		return err
+	}
+
 	name := x.Args.Describe(operand)
 	var p *problem.Problem
 	switch {
