@@ -1,8 +1,9 @@
 # `make run` and `make test` do their own set-up. Whatever they fetch goes in .tools.
 
 GO ?= go
-TOOLS := $(CURDIR)/.tools
-export PATH := $(PATH):$(TOOLS)/promtool/bin:$(TOOLS)/lint/bin
+TOOLS := .tools
+LINT := $(TOOLS)/lint/bin
+export PATH := $(PATH):$(CURDIR)/$(TOOLS)/promtool/bin
 
 .PHONY: run build cuda test test-gpu gpu-tests check-kernels lint bench clean
 
@@ -36,17 +37,17 @@ gpu-tests:
 # Compiles the device code, which needs no card.
 check-kernels:
 	build/conda-forge.sh $(TOOLS)/nvrtc 'cuda-nvrtc=12.*'
-	LINALGD_TEST_NVRTC=$(TOOLS)/nvrtc/lib/libnvrtc.so.12 $(GO) test ./internal/device/cuda
+	LINALGD_TEST_NVRTC="$(CURDIR)/$(TOOLS)/nvrtc/lib/libnvrtc.so.12" $(GO) test ./internal/device/cuda
 
 lint:
 	build/conda-forge.sh $(TOOLS)/lint 'golangci-lint>=2.12' ruff mypy numpy
 	$(GO) mod tidy -diff
 	$(GO) vet ./...
 	build/with-cuda.sh $(GO) vet -tags cuda ./...
-	build/with-cuda.sh golangci-lint run --build-tags cuda
-	ruff check bench
-	ruff format --check bench
-	mypy --config-file bench/pyproject.toml bench
+	build/with-cuda.sh $(LINT)/golangci-lint run --build-tags cuda
+	$(LINT)/ruff check bench
+	$(LINT)/ruff format --check bench
+	$(LINT)/mypy --config-file bench/pyproject.toml bench
 
 # Needs a GPU, and Python with NumPy and CuPy.
 bench: build cuda

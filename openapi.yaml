@@ -63,7 +63,14 @@ paths:
                 a: {$ref: "#/components/schemas/File"}
                 b: {$ref: "#/components/schemas/File"}
                 c: {$ref: "#/components/schemas/File"}
-              additionalProperties: {$ref: "#/components/schemas/FormParameter"}
+                alpha: {$ref: "#/components/schemas/FormParameter"}
+                beta: {$ref: "#/components/schemas/FormParameter"}
+                transa: {$ref: "#/components/schemas/FormParameter"}
+                transb: {$ref: "#/components/schemas/FormParameter"}
+                diagonal: {$ref: "#/components/schemas/FormParameter"}
+                device: {$ref: "#/components/schemas/FormParameter"}
+                timeout: {$ref: "#/components/schemas/FormParameter"}
+                format: {$ref: "#/components/schemas/FormParameter"}
           application/x-npz: {schema: {$ref: "#/components/schemas/File"}}
           application/octet-stream: {schema: {$ref: "#/components/schemas/File"}}
       responses:
@@ -112,7 +119,13 @@ paths:
               properties:
                 a: {$ref: "#/components/schemas/File"}
                 b: {$ref: "#/components/schemas/File"}
-              additionalProperties: {$ref: "#/components/schemas/FormParameter"}
+                alpha: {$ref: "#/components/schemas/FormParameter"}
+                beta: {$ref: "#/components/schemas/FormParameter"}
+                transa: {$ref: "#/components/schemas/FormParameter"}
+                transb: {$ref: "#/components/schemas/FormParameter"}
+                device: {$ref: "#/components/schemas/FormParameter"}
+                timeout: {$ref: "#/components/schemas/FormParameter"}
+                format: {$ref: "#/components/schemas/FormParameter"}
           application/x-npy: {schema: {$ref: "#/components/schemas/File"}}
           text/x-matrix-market: {schema: {$ref: "#/components/schemas/File"}}
           application/x-npz: {schema: {$ref: "#/components/schemas/File"}}
@@ -158,7 +171,11 @@ paths:
               type: object
               properties:
                 a: {$ref: "#/components/schemas/File"}
-              additionalProperties: {$ref: "#/components/schemas/FormParameter"}
+                uplo: {$ref: "#/components/schemas/FormParameter"}
+                shift: {$ref: "#/components/schemas/FormParameter"}
+                device: {$ref: "#/components/schemas/FormParameter"}
+                timeout: {$ref: "#/components/schemas/FormParameter"}
+                format: {$ref: "#/components/schemas/FormParameter"}
           application/x-npy: {schema: {$ref: "#/components/schemas/File"}}
           text/x-matrix-market: {schema: {$ref: "#/components/schemas/File"}}
           application/x-npz: {schema: {$ref: "#/components/schemas/File"}}
@@ -201,7 +218,10 @@ paths:
               properties:
                 factor: {$ref: "#/components/schemas/File"}
                 b: {$ref: "#/components/schemas/File"}
-              additionalProperties: {$ref: "#/components/schemas/FormParameter"}
+                uplo: {$ref: "#/components/schemas/FormParameter"}
+                device: {$ref: "#/components/schemas/FormParameter"}
+                timeout: {$ref: "#/components/schemas/FormParameter"}
+                format: {$ref: "#/components/schemas/FormParameter"}
           application/x-npz: {schema: {$ref: "#/components/schemas/File"}}
           application/octet-stream: {schema: {$ref: "#/components/schemas/File"}}
       responses:
@@ -246,7 +266,12 @@ paths:
               properties:
                 a: {$ref: "#/components/schemas/File"}
                 b: {$ref: "#/components/schemas/File"}
-              additionalProperties: {$ref: "#/components/schemas/FormParameter"}
+                uplo: {$ref: "#/components/schemas/FormParameter"}
+                shift: {$ref: "#/components/schemas/FormParameter"}
+                check_condition: {$ref: "#/components/schemas/FormParameter"}
+                device: {$ref: "#/components/schemas/FormParameter"}
+                timeout: {$ref: "#/components/schemas/FormParameter"}
+                format: {$ref: "#/components/schemas/FormParameter"}
           application/x-npz: {schema: {$ref: "#/components/schemas/File"}}
           application/octet-stream: {schema: {$ref: "#/components/schemas/File"}}
       responses:
@@ -288,7 +313,10 @@ paths:
               type: object
               properties:
                 a: {$ref: "#/components/schemas/File"}
-              additionalProperties: {$ref: "#/components/schemas/FormParameter"}
+                shift: {$ref: "#/components/schemas/FormParameter"}
+                device: {$ref: "#/components/schemas/FormParameter"}
+                timeout: {$ref: "#/components/schemas/FormParameter"}
+                format: {$ref: "#/components/schemas/FormParameter"}
           application/x-npy: {schema: {$ref: "#/components/schemas/File"}}
           text/x-matrix-market: {schema: {$ref: "#/components/schemas/File"}}
           application/x-npz: {schema: {$ref: "#/components/schemas/File"}}
@@ -333,7 +361,10 @@ paths:
                 lu: {$ref: "#/components/schemas/File"}
                 piv: {$ref: "#/components/schemas/File"}
                 b: {$ref: "#/components/schemas/File"}
-              additionalProperties: {$ref: "#/components/schemas/FormParameter"}
+                trans: {$ref: "#/components/schemas/FormParameter"}
+                device: {$ref: "#/components/schemas/FormParameter"}
+                timeout: {$ref: "#/components/schemas/FormParameter"}
+                format: {$ref: "#/components/schemas/FormParameter"}
           application/x-npz: {schema: {$ref: "#/components/schemas/File"}}
           application/octet-stream: {schema: {$ref: "#/components/schemas/File"}}
       responses:
@@ -376,7 +407,11 @@ paths:
               properties:
                 a: {$ref: "#/components/schemas/File"}
                 b: {$ref: "#/components/schemas/File"}
-              additionalProperties: {$ref: "#/components/schemas/FormParameter"}
+                shift: {$ref: "#/components/schemas/FormParameter"}
+                check_condition: {$ref: "#/components/schemas/FormParameter"}
+                device: {$ref: "#/components/schemas/FormParameter"}
+                timeout: {$ref: "#/components/schemas/FormParameter"}
+                format: {$ref: "#/components/schemas/FormParameter"}
           application/x-npz: {schema: {$ref: "#/components/schemas/File"}}
           application/octet-stream: {schema: {$ref: "#/components/schemas/File"}}
       responses:
@@ -417,7 +452,10 @@ paths:
               type: object
               properties:
                 a: {$ref: "#/components/schemas/File"}
-              additionalProperties: {$ref: "#/components/schemas/FormParameter"}
+                check_condition: {$ref: "#/components/schemas/FormParameter"}
+                device: {$ref: "#/components/schemas/FormParameter"}
+                timeout: {$ref: "#/components/schemas/FormParameter"}
+                format: {$ref: "#/components/schemas/FormParameter"}
           application/x-npy: {schema: {$ref: "#/components/schemas/File"}}
           text/x-matrix-market: {schema: {$ref: "#/components/schemas/File"}}
           application/x-npz: {schema: {$ref: "#/components/schemas/File"}}
@@ -464,7 +502,12 @@ paths:
               properties:
                 a: {$ref: "#/components/schemas/File"}
                 b: {$ref: "#/components/schemas/File"}
-              additionalProperties: {$ref: "#/components/schemas/FormParameter"}
+                uplo: {$ref: "#/components/schemas/FormParameter"}
+                trans: {$ref: "#/components/schemas/FormParameter"}
+                unit_diagonal: {$ref: "#/components/schemas/FormParameter"}
+                device: {$ref: "#/components/schemas/FormParameter"}
+                timeout: {$ref: "#/components/schemas/FormParameter"}
+                format: {$ref: "#/components/schemas/FormParameter"}
           application/x-npz: {schema: {$ref: "#/components/schemas/File"}}
           application/octet-stream: {schema: {$ref: "#/components/schemas/File"}}
       responses:

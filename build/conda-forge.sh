@@ -2,7 +2,10 @@
 # Usage: conda-forge.sh FOLDER PACKAGE...
 # Installs conda-forge's packages in FOLDER, unless they are there already.
 set -eu
-folder=$1
+case $1 in
+/*) folder=$1 ;;
+*) folder=$PWD/$1 ;;
+esac
 shift
 [ "$(cat "$folder/.installed" 2>/dev/null)" = "$*" ] && exit 0
 

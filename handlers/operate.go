@@ -78,12 +78,12 @@ func readBody(r *http.Request, c *call.Call) ([]codec.Format, error) {
 
 	// The multipart reader asks for 4 KiB at a time, which would be a system call each.
 	buffered := bufio.NewReaderSize(r.Body, 256<<10)
-	form := multipart.NewReader(buffered, params["boundary"])
+	// It also takes the end of the body in a part's headers for the end of the form, unless that end is an error.
+	form := multipart.NewReader(io.MultiReader(buffered, strings.NewReader("\r\n"), cutShort{}), params["boundary"])
 	var formats []codec.Format
 	for {
 		part, err := form.NextPart()
-		// Only the bare value means the closing boundary. A form that is cut short gives it wrapped.
-		if err == io.EOF { //nolint:errorlint
+		if errors.Is(err, io.EOF) {
 			_, err = io.Copy(io.Discard, buffered)
 			return formats, err
 		} else if err != nil {
@@ -97,8 +97,18 @@ func readBody(r *http.Request, c *call.Call) ([]codec.Format, error) {
 	}
 }
 
+// cutShort is what follows a form's body. Only a form without its closing boundary reads that far.
+type cutShort struct{}
+
+func (cutShort) Read([]byte) (int, error) {
+	return 0, problem.New(problem.BadFormat, "the form ends before its closing boundary")
+}
+
 func readPart(part *multipart.Part, c *call.Call) (codec.Format, error) {
 	name := part.FormName()
+	if name == "" {
+		return "", problem.New(problem.BadFormat, "a part of the form has no name, or the form ends early")
+	}
 	isOperand, err := c.IsOperand(name)
 	if err != nil {
 		return "", err

@@ -71,7 +71,7 @@ func (p *Pool) start(ctx context.Context, d *device) (*launch.Process, error) {
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if first := d.info.Model == ""; first && d.Kind == launch.GPU {
+	if first := d.info.Model == ""; first && ready.Ready.TotalBytes > 0 {
 		asked := d.MemoryBytes
 		if d.MemoryBytes = cardBudget(asked, ready.Ready.FreeBytes); d.MemoryBytes < asked {
 			log.Warn("the card has less free memory than --device-memory", "using", matrix.FormatBytes(d.MemoryBytes))
@@ -86,10 +86,12 @@ func (p *Pool) start(ctx context.Context, d *device) (*launch.Process, error) {
 // cardBudget is the memory that jobs may hold on a card: what was asked for if that is free, or by default half of what
 // is free, which leaves room for the node's other users.
 func cardBudget(asked, free int64) int64 {
+	// Never 0, which would mean that the limit is not known yet.
+	half := max(1, free/2)
 	if asked == 0 {
-		return free / 2
+		return half
 	}
-	return min(asked, max(free-libraryReserve, free/2))
+	return min(asked, max(free-libraryReserve, half))
 }
 
 // serve takes a worker's messages until it ends or its device breaks, and then fails the jobs that it held.

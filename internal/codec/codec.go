@@ -122,7 +122,7 @@ func recognise(r *bufio.Reader) (Format, error) {
 	case strings.HasPrefix(start, "\xff\xfe") || strings.HasPrefix(start, "\xfe\xff"):
 		return "", badFormat("the text is UTF-16").WithHint("Save it as UTF-8.")
 	}
-	head, _ = r.Peek(min(r.Buffered(), 24))
+	head, _ = r.Peek(24)
 	return "", badFormat("data that starts with %s is in no known format", problem.Quote(head)).WithHint(formatsHint)
 }
 

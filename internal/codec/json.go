@@ -230,11 +230,15 @@ func writeGrid(out *bufio.Writer, a matrix.Array, part func(complex128) float64)
 		}
 		_ = out.WriteByte(']')
 	}
-	switch rows, cols := a.Dims(); len(a.Shape) {
-	case 0:
+	// Empty rows cost a request nothing, so there may be any number of them. Flat data says the same beside its shape.
+	const mostEmptyRows = 1 << 16
+	switch rows, cols := a.Dims(); {
+	case len(a.Shape) == 0:
 		entry(0, 0)
-	case 1:
+	case len(a.Shape) == 1:
 		list(rows, func(row int) { entry(row, 0) })
+	case cols == 0 && rows > mostEmptyRows:
+		list(0, nil)
 	default:
 		list(rows, func(row int) { list(cols, func(col int) { entry(row, col) }) })
 	}

@@ -3,6 +3,7 @@ package conformance
 import (
 	"context"
 	"errors"
+	"math"
 	"runtime"
 	"sync"
 	"testing"
@@ -35,6 +36,8 @@ func testConcurrentStreams(t *testing.T, b Backend) {
 				t.Errorf("stream %d: %v", j, err)
 			} else if off := distance(r.outputs[0], scaledIdentity(matrix.Float64, n, float64(j))); off != 0 {
 				t.Errorf("stream %d: the factor is off by %g", j, off)
+			} else if got, want := float64(*r.Findings.LogDet), 2*n*math.Log(float64(j)); math.Abs(got-want) > 1e-14*want {
+				t.Errorf("stream %d: logdet is %v, want %v", j, got, want)
 			}
 		})
 	}

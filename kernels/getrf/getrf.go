@@ -4,7 +4,6 @@ package getrf
 
 import (
 	"math"
-	"math/cmplx"
 
 	"github.com/linalgd/linalgd/internal/device"
 	"github.com/linalgd/linalgd/internal/matrix"
@@ -111,28 +110,22 @@ func factorize(x *op.Exec, norm *float64) (f factors, info int, err error) {
 	info = screen.FirstZero(diagonal)
 	x.Findings.Info = &info
 	if a.Rows == a.Cols {
-		logdet, sign := determinant(diagonal, f.pivots)
-		x.Findings.LogDet = new(record.Float(logdet))
-		x.Findings.Sign = &record.Scalar{Value: sign, IsComplex: x.DType.IsComplex()}
+		determinant(diagonal, f.pivots).Report(x)
 	}
 	return f, info, nil
 }
 
-// determinant gives log|det| and det/|det| from U's diagonal and the row swaps, as numpy.linalg.slogdet does.
-func determinant(diagonal matrix.Array, pivots []int) (logdet float64, sign complex128) {
-	sign = 1
+// determinant is the product of U's diagonal, with a change of sign for each row swap.
+func determinant(diagonal matrix.Array, pivots []int) solve.Determinant {
+	product := solve.NewDeterminant()
 	for i, row := range pivots {
-		pivot := diagonal.At(i)
-		if pivot == 0 {
-			return math.Inf(-1), 0
+		if row == i {
+			product.Multiply(diagonal.At(i))
+		} else {
+			product.Multiply(-diagonal.At(i))
 		}
-		if row != i {
-			pivot = -pivot
-		}
-		logdet += math.Log(cmplx.Abs(pivot))
-		sign *= solve.Unit(pivot)
 	}
-	return logdet, solve.Unit(sign)
+	return product
 }
 
 func zeroPivot(x *op.Exec, info int) *problem.Problem {

@@ -9,7 +9,6 @@ import (
 	"github.com/linalgd/linalgd/internal/matrix"
 	"github.com/linalgd/linalgd/internal/op"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/record"
 	"github.com/linalgd/linalgd/kernels/internal/screen"
 	"github.com/linalgd/linalgd/kernels/internal/solve"
 )
@@ -120,17 +119,18 @@ func judge(x *op.Exec, info int, diagonal matrix.Array) error {
 	if err := screen.Info("potrf", info, diagonal.Len()); err != nil {
 		return err
 	}
-	var logdet float64
+	determinant := solve.NewDeterminant()
 	for i := range diagonal.Len() {
 		pivot := diagonal.At(i)
 		if i+1 == info || !matrix.IsFinite(pivot) || real(pivot) <= 0 {
 			return problem.New(problem.NotPositiveDefinite, "the leading minor of order %d of %s is not positive definite", i+1, x.Args.Describe("a")).
 				In("a").WithInfo(i + 1).WithHint("Try a small shift, or use gesv.")
 		}
-		logdet += 2 * math.Log(real(pivot))
+		// Once for L and once for Lᴴ.
+		determinant.Multiply(complex(real(pivot), 0))
+		determinant.Multiply(complex(real(pivot), 0))
 	}
 	x.Findings.Info = new(0)
-	x.Findings.LogDet = new(record.Float(logdet))
-	x.Findings.Sign = &record.Scalar{Value: 1, IsComplex: x.DType.IsComplex()}
+	determinant.Report(x)
 	return nil
 }

@@ -122,7 +122,7 @@ func (e estimator) solve(trans device.Trans, probe func(i int) complex128) float
 
 func (e estimator) sign(i int) complex128 {
 	if v := e.host.At(i); v != 0 {
-		return Unit(v)
+		return unit(v)
 	}
 	return 1
 }
@@ -137,8 +137,8 @@ func (e estimator) largest() (index int) {
 	return index
 }
 
-// Unit is v/|v|.
-func Unit(v complex128) complex128 {
+// unit is v/|v|.
+func unit(v complex128) complex128 {
 	size := cmplx.Abs(v)
 	return complex(real(v)/size, imag(v)/size)
 }

@@ -1,0 +1,179 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/linalgd/linalgd/internal/launch"
+	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/record"
+	"github.com/linalgd/linalgd/internal/servertest"
+	"github.com/linalgd/linalgd/internal/version"
+)
+
+// With this variable set the test binary is linalgd, and so are the CPU workers that it starts.
+const beTheProgram = "LINALGD_TEST_IS_MAIN"
+
+func TestMain(m *testing.M) {
+	if os.Getenv(beTheProgram) != "" {
+		main()
+	}
+	m.Run()
+}
+
+func linalgd(t *testing.T, args ...string) *exec.Cmd {
+	command := exec.CommandContext(t.Context(), os.Args[0], args...)
+	command.Env = append(os.Environ(), beTheProgram+"=1", "LINALGD_DEVICES=cpu", "LINALGD_LISTEN=127.0.0.1:0")
+	return command
+}
+
+type process struct {
+	*exec.Cmd
+	*servertest.Client
+	log *servertest.Log
+}
+
+func startServer(t *testing.T, args ...string) process {
+	p := process{Cmd: linalgd(t, args...), log: &servertest.Log{}}
+	p.Stderr = p.log
+	if err := p.Start(); err != nil {
+		t.Fatal(err)
+	}
+	servertest.Eventually(t, "the server listens", func() bool { return len(p.log.Lines("msg", "listening")) > 0 })
+	p.Client = servertest.NewClient(t, p.log.Lines("msg", "listening")[0]["url"].(string))
+	return p
+}
+
+func (p process) device(t *testing.T) record.Device {
+	var reply struct{ Devices []record.Device }
+	if err := json.Unmarshal(p.Get("/v1/devices").Body, &reply); err != nil {
+		t.Fatal(err)
+	}
+	return reply.Devices[0]
+}
+
+// expectGone accepts a zombie, since not every container's first process reaps orphans.
+func expectGone(t *testing.T, pid int) {
+	servertest.Eventually(t, "the worker is gone", func() bool {
+		stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+		return errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) || strings.Contains(string(stat), ") Z ")
+	})
+}
+
+// upload starts a job whose body the test goes on with.
+func (p process) upload(t *testing.T) (body io.WriteCloser, status <-chan int) {
+	reader, body := io.Pipe()
+	reply := make(chan int, 1)
+	go func() {
+		response, err := http.Post(p.URL+"/v1/potrf", "", reader)
+		if err != nil {
+			close(reply)
+			return
+		}
+		response.Body.Close()
+		reply <- response.StatusCode
+	}()
+	_, _ = io.WriteString(body, `{"a": [[4]]`)
+	servertest.Eventually(t, "the job is admitted", func() bool { return p.Metric("linalgd_host_memory_used_bytes") > 0 })
+	return body, reply
+}
+
+func TestSIGTERMLetsJobsFinish(t *testing.T) {
+	p := startServer(t)
+	worker := p.device(t).PID
+	body, status := p.upload(t)
+	if err := p.Process.Signal(syscall.SIGTERM); err != nil {
+		t.Fatal(err)
+	}
+	servertest.Eventually(t, "the server drains", func() bool { return p.Get("/readyz").Problem().Code == problem.Draining })
+	_, _ = io.WriteString(body, "}")
+	body.Close()
+	if got, err := <-status, p.Wait(); got != http.StatusOK || err != nil || len(p.log.Lines("level", "ERROR")) > 0 {
+		t.Errorf("the job gave %d and the server %v:\n%s", got, err, p.log)
+	}
+	expectGone(t, worker)
+}
+
+func TestStalledUploadCannotHoldUpTheStop(t *testing.T) {
+	p := startServer(t, "--drain-timeout", "0.1")
+	body, _ := p.upload(t)
+	defer body.Close()
+	if err := errors.Join(p.Process.Signal(syscall.SIGTERM), p.Wait()); err != nil || p.log.Lines("msg", "stopped")[0]["cancelled_jobs"] != 1.0 {
+		t.Errorf("%v:\n%s", err, p.log)
+	}
+}
+
+func TestWorkerDoesNotOutliveAKilledServer(t *testing.T) {
+	p := startServer(t)
+	worker := p.device(t).PID
+	if err := p.Process.Kill(); err != nil || p.Wait() == nil {
+		t.Fatal(err)
+	}
+	expectGone(t, worker)
+}
+
+// The product would take the CPU many minutes, far longer than the test waits for the stream.
+func TestTimeoutStopsWorkOnTheCPU(t *testing.T) {
+	p := startServer(t)
+	const zeros = "%%MatrixMarket matrix coordinate complex general\n"
+	if got := p.PostForm("gemm?timeout=0.5", "a", zeros+"4000 2000 0", "b", zeros+"2000 4000 0").Problem(); got.Code != problem.Timeout {
+		t.Fatalf("got %+v", got)
+	}
+	servertest.Eventually(t, "the stream is free", func() bool { return p.device(t).BusyStreams == 0 })
+}
+
+func TestCommands(t *testing.T) {
+	for _, c := range []struct {
+		args   string
+		status int
+		want   []string
+	}{
+		{"--version", 0, []string{"linalgd " + version.Number}},
+		{"--help", 0, []string{"--host-memory SIZE", "LINALGD_HOST_MEMORY", "linalgd doctor"}},
+		{"doctor --streams 1", 0, []string{"cpu0:", "gonum", "\n  trsm ", "complex128", "All checks passed."}},
+		{"doctor --device-memory 64KiB", 1, []string{"FAILED gemm, float64", "raise --device-memory", "checks failed on cpu0"}},
+		{"--host-memory 1000TiB", 1, []string{"add up to more than"}},
+		{"--listen nonsense", 1, []string{"--listen"}},
+		{"--host-memory lots", 2, []string{"--host-memory", "2GiB"}},
+		{"--streams 0", 2, []string{"--streams must be from 1"}},
+		{"--colour", 2, []string{"not defined: --colour"}},
+		{"docter", 2, []string{"the only one is doctor"}},
+	} {
+		command := linalgd(t, strings.Fields(c.args)...)
+		output, _ := command.CombinedOutput()
+		for _, want := range c.want {
+			if status := command.ProcessState.ExitCode(); status != c.status || !strings.Contains(string(output), want) {
+				t.Errorf("linalgd %s exited with %d, want %d and %q:\n%s", c.args, status, c.status, want, output)
+			}
+		}
+	}
+}
+
+func TestFlagsOverrideTheEnvironment(t *testing.T) {
+	env := map[string]string{"LINALGD_STREAMS": "3", "LINALGD_HOST_MEMORY": "1.5GiB", "LINALGD_DEVICE_MEMORY": "2GB", "LINALGD_DRAIN_TIMEOUT": "2m"}
+	o, err := parseOptions([]string{"--streams=5"}, func(name string) string { return env[name] })
+	if err != nil || o.streams != 5 || o.hostMemory != 3<<29 || o.deviceMemory != 2e9 || o.drainTimeout != seconds(2*time.Minute) || o.listen != "127.0.0.1:8080" {
+		t.Errorf("got %+v, %v", o, err)
+	}
+	env["LINALGD_STREAMS"] = "many"
+	if _, err := parseOptions(nil, func(name string) string { return env[name] }); err == nil || !strings.Contains(err.Error(), "LINALGD_STREAMS") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestDefaultMemoryLeavesHalfOfTheNode(t *testing.T) {
+	devices := []launch.Device{{Kind: launch.CPU}, {Kind: launch.CPU}, {Kind: launch.GPU}}
+	host, err := shareMemory(options{}, 800, devices)
+	if err != nil || host != 200 || devices[0].MemoryBytes != 100 || devices[1].MemoryBytes != 100 || devices[2].MemoryBytes != 0 {
+		t.Errorf("got %d and %+v, %v", host, devices, err)
+	}
+}

@@ -1,0 +1,214 @@
+package pool_test
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/record"
+	"github.com/linalgd/linalgd/internal/servertest"
+)
+
+func TestMain(m *testing.M) { servertest.Main(m, servertest.Rigged) }
+
+const (
+	product     = `{"a": [[2]], "b": [[3]]}`
+	rightAnswer = `{"c":{"dtype":"float64","shape":[1,1],"data":[[6]]}}`
+)
+
+// launch starts a product in the background, and waits until the device has this many jobs, running or queued.
+func launch(ctx context.Context, t *testing.T, s *servertest.Server, device string, jobs int) <-chan servertest.Reply {
+	reply := make(chan servertest.Reply, 1)
+	go func() { reply <- s.Do(ctx, http.MethodPost, "/v1/gemm?device="+device, product) }()
+	servertest.Eventually(t, "the job reaches the pool", func() bool {
+		d := s.Device(device)
+		return d.BusyStreams+d.Queued == jobs
+	})
+	return reply
+}
+
+func expectAnswer(t *testing.T, reply servertest.Reply) {
+	t.Helper()
+	if reply.Outputs() != rightAnswer {
+		t.Errorf("got %d %s", reply.Status, reply.Body)
+	}
+}
+
+func kill(t *testing.T, s *servertest.Server, device string) {
+	if err := syscall.Kill(s.Device(device).PID, syscall.SIGKILL); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestSmallJobRunsBesideAHeldOne(t *testing.T) {
+	s := servertest.Start(t, servertest.Options{})
+	s.Set("cpu0", servertest.Hold, true)
+	held := launch(t.Context(), t, s, "cpu0", 1)
+	if small := s.Post("potrf", "[[4]]"); small.Status != http.StatusOK || small.Job().Stream != 1 {
+		t.Errorf("got %s", small.Body)
+	}
+	second, third := launch(t.Context(), t, s, "cpu0", 2), launch(t.Context(), t, s, "cpu0", 3)
+	if s.Metric(`linalgd_streams_busy{device="cpu0"}`) != 2 || s.Metric(`linalgd_queue_depth{device="cpu0"}`) != 1 || s.Metric(`linalgd_device_memory_used_bytes{device="cpu0"}`) != 48 {
+		t.Errorf("the metrics do not show %+v", s.Device("cpu0"))
+	}
+	s.Set("cpu0", servertest.Hold, false)
+	for _, reply := range []<-chan servertest.Reply{held, second, third} {
+		expectAnswer(t, <-reply)
+	}
+}
+
+func TestJobsSpreadAndPreferGPUs(t *testing.T) {
+	s := servertest.Start(t, servertest.Options{Devices: []string{"cpu0", "gpu0", "gpu1"}})
+	s.Set("gpu0", servertest.Hold, true)
+	held := launch(t.Context(), t, s, "gpu0", 1)
+	for query, want := range map[string]string{"": "gpu1", "?device=gpu": "gpu1", "?device=cpu": "cpu0", "?device=gpu0": "gpu0"} {
+		if got := s.Post("potrf"+query, "[[4]]").Job().Device; got != want {
+			t.Errorf("%q ran on %q, want %s", query, got, want)
+		}
+	}
+	s.Set("gpu0", servertest.Hold, false)
+	expectAnswer(t, <-held)
+}
+
+func TestDeadWorkerFailsOnlyItsRunningJobs(t *testing.T) {
+	s := servertest.Start(t, servertest.Options{Devices: []string{"cpu0", "cpu1"}, Streams: 1})
+	s.Set("cpu0", servertest.Hold, true)
+	s.Set("cpu1", servertest.Hold, true)
+	doomed, queued, elsewhere := launch(t.Context(), t, s, "cpu0", 1), launch(t.Context(), t, s, "cpu0", 2), launch(t.Context(), t, s, "cpu1", 1)
+	before := s.Device("cpu0").PID
+	kill(t, s, "cpu0")
+
+	if p := (<-doomed).Problem(); p.Code != problem.DeviceError || !p.Retryable || p.Device != "cpu0" || !strings.Contains(p.Detail, "killed") {
+		t.Errorf("got %+v", p)
+	}
+	s.Set("cpu0", servertest.Hold, false)
+	s.Set("cpu1", servertest.Hold, false)
+	expectAnswer(t, <-queued)
+	expectAnswer(t, <-elsewhere)
+	if d := s.Device("cpu0"); d.PID == before || d.State != record.Healthy || s.Device("cpu1").Restarts != 0 {
+		t.Errorf("got %+v", d)
+	}
+	for _, series := range []string{
+		`linalgd_worker_restarts_total{device="cpu0"}`,
+		`linalgd_kernel_errors_total{call="none",code="device_error",device="cpu0",library="worker",op="gemm",status="none"}`,
+	} {
+		if s.Metric(series) != 1 {
+			t.Errorf("%s is not 1", series)
+		}
+	}
+}
+
+func TestWorkerThatCannotStartIsDownUntilItCan(t *testing.T) {
+	s := servertest.Start(t, servertest.Options{})
+	s.Set("cpu0", servertest.RefuseToStart, true)
+	kill(t, s, "cpu0")
+	servertest.Eventually(t, "the device is down", func() bool { return s.Device("cpu0").State == record.Down })
+	reply := s.Post("gemm", product)
+	if p := reply.Problem(); p.Code != problem.NoDevice || !strings.Contains(p.Detail, "on demand") || reply.Header.Get("Retry-After") == "" {
+		t.Errorf("got %s", reply.Body)
+	}
+	if s.Get("/readyz").Status != http.StatusServiceUnavailable || s.Get("/healthz").Status != http.StatusOK || s.Metric(`linalgd_device_up{device="cpu0"}`) != 0 {
+		t.Error("the probes do not show a device that is down")
+	}
+
+	s.Set("cpu0", servertest.RefuseToStart, false)
+	servertest.Eventually(t, "the server is ready", func() bool { return s.Get("/readyz").Status == http.StatusOK })
+	expectAnswer(t, s.Post("gemm", product))
+}
+
+func TestFaults(t *testing.T) {
+	for fault, restarts := range map[servertest.Switch]int{servertest.Fail: 0, servertest.Break: 1} {
+		s := servertest.Start(t, servertest.Options{})
+		s.Set("cpu0", fault, true)
+		reply := s.Post("gemm", product)
+		if p := reply.Problem(); p.Status != http.StatusInternalServerError || p.CUDA == nil || p.CUDA.Call != "Gemm" || p.Stream == nil || !reply.LoggedOnce(s.Log) {
+			t.Errorf("%s: got %s", fault, reply.Body)
+		}
+		if s.Metric(`linalgd_kernel_errors_total{call="Gemm",code="device_error",device="cpu0",library="test",op="gemm",status="INJECTED"}`) != 1 ||
+			s.Metric(`linalgd_jobs_total{device="cpu0",op="gemm",outcome="failed"}`) != 1 {
+			t.Errorf("%s was not counted once", fault)
+		}
+		s.Set("cpu0", fault, false)
+		expectAnswer(t, s.Post("gemm", product))
+		if got := s.Device("cpu0").Restarts; got != restarts {
+			t.Errorf("%s cost %d restarts, want %d", fault, got, restarts)
+		}
+	}
+}
+
+func TestPanicFailsOneJob(t *testing.T) {
+	s := servertest.Start(t, servertest.Options{})
+	s.Set("cpu0", servertest.Panic, true)
+	if p := s.Post("gemm", product).Problem(); p.Code != problem.Internal {
+		t.Errorf("got %+v", p)
+	}
+	s.Set("cpu0", servertest.Panic, false)
+	expectAnswer(t, s.Post("gemm", product))
+	if s.Device("cpu0").Restarts != 0 {
+		t.Error("the worker was restarted")
+	}
+}
+
+func TestHangUpCancelsButMemoryWaitsForTheWorker(t *testing.T) {
+	s := servertest.Start(t, servertest.Options{Streams: 1})
+	s.Set("cpu0", servertest.Hold, true)
+	ctx, hangUp := context.WithCancel(t.Context())
+	launch(ctx, t, s, "cpu0", 1)
+	oneJob := s.Parts.Host.Used()
+	launch(ctx, t, s, "cpu0", 2)
+	hangUp()
+	for _, device := range []string{"cpu0", "none"} {
+		servertest.Eventually(t, "the job is cancelled", func() bool {
+			return s.Metric(fmt.Sprintf(`linalgd_jobs_total{device=%q,op="gemm",outcome="cancelled"}`, device)) == 1
+		})
+	}
+	servertest.Eventually(t, "only the running job holds memory", func() bool { return s.Parts.Host.Used() == oneJob })
+
+	// Nobody waits for the job any more, but its fault must still be seen.
+	s.Set("cpu0", servertest.Fail, true)
+	s.Set("cpu0", servertest.Hold, false)
+	servertest.Eventually(t, "the fault is reported", func() bool { return len(s.Log.Lines("msg", "cancelled job failed")) == 1 })
+}
+
+func TestTimeoutCoversRunningAndQueuedJobs(t *testing.T) {
+	s := servertest.Start(t, servertest.Options{Streams: 1})
+	s.Set("cpu0", servertest.Hold, true)
+	held := launch(t.Context(), t, s, "cpu0", 1)
+	if p := s.Post("gemm?timeout=0.05", product).Problem(); p.Status != http.StatusGatewayTimeout || p.Device != "" || s.Device("cpu0").Queued != 0 {
+		t.Errorf("a queued job gave %+v", p)
+	}
+	s.Set("cpu0", servertest.Hold, false)
+	expectAnswer(t, <-held)
+
+	s.Set("cpu0", servertest.Hold, true)
+	if p := s.Post("gemm?timeout=0.05", product).Problem(); p.Code != problem.Timeout || p.Device != "cpu0" {
+		t.Errorf("a running job gave %+v", p)
+	}
+	s.Set("cpu0", servertest.Hold, false)
+	expectAnswer(t, s.Post("gemm?timeout=1e30", product))
+}
+
+func TestDrainFinishesJobsAndRefusesNewOnes(t *testing.T) {
+	s := servertest.Start(t, servertest.Options{Devices: []string{"cpu0", "cpu1"}})
+	s.Set("cpu0", servertest.Hold, true)
+	s.Set("cpu1", servertest.Hold, true)
+	inTime, tooLate := launch(t.Context(), t, s, "cpu0", 1), launch(t.Context(), t, s, "cpu1", 1)
+	ctx, timeUp := context.WithCancel(t.Context())
+	defer timeUp()
+	go s.Parts.Runner.Drain(ctx)
+	servertest.Eventually(t, "readiness says so", func() bool { return s.Get("/readyz").Problem().Code == problem.Draining })
+	if p := s.Post("gemm", product).Problem(); p.Code != problem.Draining {
+		t.Errorf("a new job gave %+v", p)
+	}
+	s.Set("cpu0", servertest.Hold, false)
+	expectAnswer(t, <-inTime)
+	timeUp()
+	if p := (<-tooLate).Problem(); p.Code != problem.Draining {
+		t.Errorf("a job that outlasted the drain gave %+v", p)
+	}
+	s.Set("cpu1", servertest.Hold, false)
+}

@@ -1,0 +1,111 @@
+package handlers_test
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/servertest"
+)
+
+// begin sends the headers of a potrf and the start of its body, and leaves the rest to the test.
+func begin(t *testing.T, s *servertest.Server, length int64, start string) net.Conn {
+	conn, err := net.Dial("tcp", strings.TrimPrefix(s.URL, "http://"))
+	if err == nil {
+		t.Cleanup(func() { conn.Close() })
+		_, err = fmt.Fprintf(conn, "POST /v1/potrf HTTP/1.1\r\nHost: test\r\nContent-Length: %d\r\n\r\n%s", length, start)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return conn
+}
+
+func finish(t *testing.T, conn net.Conn) servertest.Reply {
+	defer conn.Close()
+	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return servertest.Reply{Status: response.StatusCode, Header: response.Header, Body: body}
+}
+
+func header(shape ...int) string {
+	return servertest.NPY(matrix.Array{Spec: matrix.NewSpec(matrix.Float64, shape...)})
+}
+
+func TestWhatCanNeverFitIsRefusedAtOnce(t *testing.T) {
+	s := servertest.Start(t, servertest.Options{HostMemory: 4 << 20, DeviceMemory: 16 << 20})
+	ones := func(shape ...int) string { return servertest.NPY(array(matrix.Float32, shape)) }
+	for i, c := range []struct {
+		reply servertest.Reply
+		flag  string
+	}{
+		{s.Post("getrf", "%%MatrixMarket matrix coordinate real general\n1000000 1000000 0"), "--device-memory is 16 MiB"},
+		{s.PostForm("gesv", "a", "%%MatrixMarket matrix coordinate real general\n1000000 1000000 0"), "--host-memory is 4 MiB"},
+		{s.PostForm("gemm", "a", ones(46341, 1), "b", ones(1, 46341)), "--device-memory"},
+		// This fits, but not with its output. Only the header is ever sent.
+		{finish(t, begin(t, s, 1<<40, header(600, 600))), "--host-memory"},
+		{finish(t, begin(t, s, 1<<40, "[[1, 2, 3")), "--host-memory"},
+	} {
+		if p := c.reply.Problem(); p.Status != http.StatusRequestEntityTooLarge || !strings.Contains(p.Detail, c.flag) {
+			t.Errorf("request %d gave %s", i, c.reply.Body)
+		}
+	}
+}
+
+func TestRefusalReachesAClientThatSendsEverythingFirst(t *testing.T) {
+	s := servertest.Start(t, servertest.Options{})
+	body := header(3000, 1000) + strings.Repeat("\x00", 3000*1000*8)
+	if reply := finish(t, begin(t, s, int64(len(body)), body)); reply.Problem().Code != problem.ShapeMismatch {
+		t.Errorf("got %s", reply.Body)
+	}
+}
+
+func TestWhatCannotFitNowIsBusyUntilAnUploadIsDropped(t *testing.T) {
+	s := servertest.Start(t, servertest.Options{HostMemory: 3 << 19, Patience: 20 * time.Millisecond})
+	whole := identity(256, 4)
+	stalled := begin(t, s, int64(len(whole)), whole[:1000])
+	servertest.Eventually(t, "the upload holds its input and output", func() bool { return s.Metric("linalgd_host_memory_used_bytes") == 1<<20 })
+	if reply := s.Post("potrf", whole); reply.Problem().Code != problem.Busy || !reply.Problem().Retryable || reply.Header.Get("Retry-After") == "" {
+		t.Errorf("got %s", reply.Body)
+	}
+	if reply := s.Post("potrf", "[[4]]"); reply.Status != http.StatusOK {
+		t.Errorf("a small job gave %s", reply.Body)
+	}
+
+	stalled.Close()
+	servertest.Eventually(t, "the upload is cancelled", func() bool {
+		return s.Metric(`linalgd_jobs_total{device="none",op="potrf",outcome="cancelled"}`) == 1 && s.Parts.Host.Used() == 0
+	})
+	if reply := s.Post("potrf", whole); string(reply.Body) != identity(256, 2) {
+		t.Errorf("got %d", reply.Status)
+	}
+}
+
+func TestJobsTakeTurnsInTightMemory(t *testing.T) {
+	const oneMatrix = 128 * 128 * 8
+	s := servertest.Start(t, servertest.Options{HostMemory: 5 * oneMatrix, DeviceMemory: 3 * oneMatrix / 2})
+	var clients sync.WaitGroup
+	for j := 1.0; j <= 16; j++ {
+		clients.Go(func() {
+			if reply := s.Post("potrf", identity(128, j*j)); string(reply.Body) != identity(128, j) {
+				t.Errorf("client %v got %d %.200q", j, reply.Status, reply.Body)
+			}
+		})
+	}
+	clients.Wait()
+}

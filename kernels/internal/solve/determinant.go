@@ -1,0 +1,48 @@
+package solve
+
+import (
+	"math"
+	"math/cmplx"
+
+	"github.com/linalgd/linalgd/internal/op"
+	"github.com/linalgd/linalgd/internal/record"
+)
+
+// Determinant is a product of pivots. Its exponent is kept apart, so it neither overflows nor needs a logarithm a pivot.
+type Determinant struct {
+	sign     complex128
+	fraction float64
+	exponent int
+}
+
+// NewDeterminant is the empty product, 1.
+func NewDeterminant() Determinant { return Determinant{sign: 1, fraction: 1} }
+
+// Multiply takes in one pivot.
+func (d *Determinant) Multiply(pivot complex128) {
+	size := math.Abs(real(pivot))
+	if imag(pivot) != 0 {
+		size = cmplx.Abs(pivot)
+		d.sign *= unit(pivot)
+	} else if real(pivot) < 0 {
+		d.sign = 0 - d.sign
+	}
+	fraction, exponent := math.Frexp(size)
+	d.fraction, d.exponent = d.fraction*fraction, d.exponent+exponent
+	if d.fraction < 0x1p-512 {
+		d.fraction, d.exponent = d.fraction*0x1p512, d.exponent-512
+	}
+}
+
+// Report records logdet and sign as numpy.linalg.slogdet gives them.
+func (d Determinant) Report(x *op.Exec) {
+	fraction, exponent := math.Frexp(d.fraction)
+	// With the fraction in [1, 2), a determinant of 1 has a logarithm of exactly 0.
+	logdet := math.Log(2*fraction) + float64(d.exponent+exponent-1)*math.Ln2
+	sign := unit(d.sign)
+	if d.fraction == 0 {
+		sign = 0
+	}
+	x.Findings.LogDet = new(record.Float(logdet))
+	x.Findings.Sign = &record.Scalar{Value: sign, IsComplex: x.DType.IsComplex()}
+}
