@@ -5,9 +5,10 @@ import pathlib
 import statistics
 from typing import Any
 
-import bare
 import cupy as cp
 import numpy as np
+
+import bare
 import service
 
 WARM_UPS = 2

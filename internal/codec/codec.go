@@ -135,11 +135,13 @@ func spool(r io.Reader, atMost int64, sink Sink) (whole []byte, length int, err 
 	}
 	for {
 		larger, err := sink.Scratch(size)
-		copy(larger, whole)
-		sink.Drop(whole)
-		if whole = larger; err != nil {
+		if err != nil {
+			sink.Drop(whole)
 			return nil, 0, err
 		}
+		matrix.Copy(larger, whole)
+		sink.Drop(whole)
+		whole = larger
 		for length < len(whole) {
 			n, err := r.Read(whole[length:])
 			if length += n; errors.Is(err, io.EOF) {

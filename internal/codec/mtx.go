@@ -40,7 +40,9 @@ func readMTX(r io.Reader, name string, sink Sink) error {
 	if m.array, err = sink.Array(name, spec); err != nil {
 		return err
 	}
-	clear(m.array.Data)
+	for _, piece := range matrix.Pieces(m.array.Data) {
+		clear(piece)
+	}
 	if m.storage == "array" {
 		err = m.readDense()
 	} else {

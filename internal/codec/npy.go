@@ -134,6 +134,10 @@ func WriteNPY(w io.Writer, a matrix.Array) error {
 	if _, err := w.Write(npyHeader(a.Spec)); err != nil {
 		return err
 	}
-	_, err := w.Write(a.Data)
-	return err
+	for _, piece := range matrix.Pieces(a.Data) {
+		if _, err := w.Write(piece); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -55,8 +55,12 @@ func (t storedType) dtype() matrix.DType {
 // read fills an array of t.dtype(). Elements that need converting pass through one small buffer.
 func (t storedType) read(r io.Reader, into matrix.Array) error {
 	if (t.kind == 'c' || t.kind == 'f' && t.width > 2) && !t.bigEndian {
-		_, err := io.ReadFull(r, into.Data)
-		return err
+		for _, piece := range matrix.Pieces(into.Data) {
+			if _, err := io.ReadFull(r, piece); err != nil {
+				return err
+			}
+		}
+		return nil
 	}
 	reals := matrix.Array{Spec: matrix.Spec{DType: matrix.Float64}, Data: into.Data}
 	if into.DType.IsSingle() {

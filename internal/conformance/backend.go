@@ -70,7 +70,7 @@ func (b Backend) open(t *testing.T) *metered {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
-		s.Begin(context.Background())
+		s.Begin(context.Background(), device.Normal)
 		if err := s.Close(); err != nil {
 			t.Error(err)
 		}

@@ -72,7 +72,7 @@ func testPrimitivesOnViews(t *testing.T, b Backend) {
 			return untouched
 		}).Array(dtype, true)
 
-		s.Begin(t.Context())
+		s.Begin(t.Context(), device.Normal)
 		all := device.NewView(s.Alloc(host.Bytes()), dtype, whole, whole)
 		left, right := all.Slice(margin, margin, n, n), all.Slice(margin, whole-n, n, n)
 		var info int

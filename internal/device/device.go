@@ -31,7 +31,7 @@ type Info struct {
 // Views are column-major and have one dtype unless a primitive says otherwise. An empty destination is no work.
 type Stream interface {
 	// Begin starts a job and forgets the last one's failure. The end of ctx counts as a failure.
-	Begin(ctx context.Context)
+	Begin(ctx context.Context, priority Priority)
 	// Sync waits until nothing is in flight, even after a failure, and returns the first failure since Begin.
 	Sync() error
 	// Close releases the stream.
@@ -84,6 +84,15 @@ type Stream interface {
 	// Getrf overwrites a with its LU factors, with partial pivoting. Row i was swapped with row pivots[i], from 0.
 	Getrf(a View, pivots []int, info *int)
 }
+
+// Priority decides between streams that both have work for the device.
+type Priority int
+
+// The priorities. A GPU would otherwise keep a short job waiting until a long kernel had no blocks left to start.
+const (
+	Normal Priority = iota
+	Urgent
+)
 
 // Entry is a position that a search may have found.
 type Entry struct {

@@ -28,7 +28,7 @@ type Exec struct {
 // Execute runs a plan on a stream and writes its outputs to host memory. Whatever happens, the stream is idle and holds
 // none of the job's memory when it returns.
 func (p *Plan) Execute(ctx context.Context, s device.Stream, outputs [][]byte) (run record.Run, err error) {
-	s.Begin(ctx)
+	s.Begin(ctx, p.priority())
 	x := &Exec{
 		Stream: s, Args: p.args, DType: p.DType, outputs: outputs,
 		inputs: map[string]device.Matrix{}, results: map[int]device.View{},
@@ -58,6 +58,14 @@ func (p *Plan) Execute(ctx context.Context, s device.Stream, outputs [][]byte) (
 	}
 	run.Findings, run.Warnings = x.Findings, x.warnings
 	return run, nil
+}
+
+// priority is Urgent for a job of about a millisecond on a large card, which costs the job that it passes little.
+func (p *Plan) priority() device.Priority {
+	if p.Flops < 1e10 && p.DeviceBytes() < 64<<20 {
+		return device.Urgent
+	}
+	return device.Normal
 }
 
 func (p *Plan) upload(x *Exec) error {

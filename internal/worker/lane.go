@@ -32,7 +32,7 @@ func (w *worker) drive(dev device.Device, jobs <-chan job, ready chan<- error) {
 		if done.Run, err = w.execute(j, stream); err != nil {
 			done.Problem = problem.From(err)
 			// An error that is still there with nothing queued is sticky, and only a new process mends it.
-			stream.Begin(context.Background())
+			stream.Begin(context.Background(), device.Normal)
 			done.Broken = stream.Sync() != nil
 		}
 		w.finish(j.Job, done)

@@ -61,7 +61,7 @@ func planPotrf(args op.Args) (*op.Plan, error) {
 				x.Transpose(stored, device.Lower)
 			}
 			x.Return(0, stored.Matrix().T())
-			return nil
+			return factor.judge(x)
 		},
 	}, nil
 }
@@ -73,9 +73,16 @@ func requireRealShift(args op.Args) error {
 	return problem.New(problem.BadRequest, "shift must be real, or a + shift*I is not Hermitian").WithHint("Use getrf or gesv.")
 }
 
-// factorize screens and factors the operand a, and returns L, or U if uplo is upper. Either way the factor is stored in
-// the lower triangle of its view. If norm is not nil, it receives the 1-norm of a + shift·I.
-func factorize(x *op.Exec, norm *float64) (_ solve.Triangle, err error) {
+// attempt is a factorization that has yet to be judged. The host does that while the device gets on with the next step.
+type attempt struct {
+	// Triangle is L, or U if uplo is upper. Either way it is stored in the lower triangle of its view.
+	solve.Triangle
+	info     int
+	diagonal matrix.Array
+}
+
+// factorize screens and factors the operand a. If norm is not nil, it receives the 1-norm of a + shift·I.
+func factorize(x *op.Exec, norm *float64) (f attempt, err error) {
 	part := x.Args.Uplo()
 	if part == device.Whole {
 		part, err = device.Lower, screen.Hermitian(x, "a")
@@ -83,7 +90,7 @@ func factorize(x *op.Exec, norm *float64) (_ solve.Triangle, err error) {
 		_, err = screen.Finite(x, "a", part)
 	}
 	if err != nil {
-		return solve.Triangle{}, err
+		return f, err
 	}
 
 	// cuSOLVER's upper factorization takes about twice as long as its lower one, and a transposition next to nothing.
@@ -104,33 +111,28 @@ func factorize(x *op.Exec, norm *float64) (_ solve.Triangle, err error) {
 		x.Norm1(a, norm)
 	}
 
-	var info int
-	x.Potrf(a, &info)
-	diagonal := x.Diagonal(a)
-	if err := x.Sync(); err != nil {
-		return solve.Triangle{}, err
-	}
-	return solve.Triangle{Matrix: a.Matrix().Apply(trans), Part: part}, judge(x, info, diagonal)
+	x.Potrf(a, &f.info)
+	f.Triangle, f.diagonal = solve.Triangle{Matrix: a.Matrix().Apply(trans), Part: part}, x.Diagonal(a)
+	err = x.Sync()
+	return f, err
 }
 
 // judge decides from the factor's diagonal whether the factorization worked. The library's word is not enough: cuSOLVER
 // can pass over a bad pivot, and then reports a later one or none.
-func judge(x *op.Exec, info int, diagonal matrix.Array) error {
-	if err := screen.Info("potrf", info, diagonal.Len()); err != nil {
+func (f attempt) judge(x *op.Exec) error {
+	if err := screen.Info("potrf", f.info, f.diagonal.Len()); err != nil {
 		return err
 	}
 	determinant := solve.NewDeterminant()
-	for i := range diagonal.Len() {
-		pivot := diagonal.At(i)
-		if i+1 == info || !matrix.IsFinite(pivot) || real(pivot) <= 0 {
+	for i := range f.diagonal.Len() {
+		pivot := f.diagonal.At(i)
+		if i+1 == f.info || !matrix.IsFinite(pivot) || real(pivot) <= 0 {
 			return problem.New(problem.NotPositiveDefinite, "the leading minor of order %d of %s is not positive definite", i+1, x.Args.Describe("a")).
 				In("a").WithInfo(i + 1).WithHint("Try a small shift, or use gesv.")
 		}
-		// Once for L and once for Lᴴ.
-		determinant.Multiply(complex(real(pivot), 0))
 		determinant.Multiply(complex(real(pivot), 0))
 	}
 	x.Findings.Info = new(0)
-	determinant.Report(x)
+	determinant.Squared().Report(x)
 	return nil
 }

@@ -44,7 +44,10 @@ func planPosv(args op.Args) (*op.Plan, error) {
 		if err != nil {
 			return b, err
 		}
-		product(factor).Solve(x, b)
-		return b, solve.EstimateCondition(x, product(factor), norm)
+		product(factor.Triangle).Solve(x, b)
+		if err := factor.judge(x); err != nil {
+			return b, err
+		}
+		return b, solve.EstimateCondition(x, product(factor.Triangle), norm)
 	}), nil
 }

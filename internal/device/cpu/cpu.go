@@ -46,7 +46,7 @@ type stream struct {
 	err error
 }
 
-func (s *stream) Begin(ctx context.Context) { s.ctx, s.err = ctx, nil }
+func (s *stream) Begin(ctx context.Context, _ device.Priority) { s.ctx, s.err = ctx, nil }
 
 func (s *stream) Sync() error {
 	if s.err == nil {

@@ -53,13 +53,13 @@ func (s *stream) run(v device.View, work func(routines)) {
 
 func (s *stream) Upload(dst device.View, src []byte) {
 	if !s.failed() && len(src) > 0 {
-		copy(bytesOf(dst)[:len(src)], src)
+		matrix.Copy(bytesOf(dst)[:len(src)], src)
 	}
 }
 
 func (s *stream) Download(dst []byte, src device.View) {
 	if !s.failed() && len(dst) > 0 {
-		copy(dst, bytesOf(src)[:len(dst)])
+		matrix.Copy(dst, bytesOf(src)[:len(dst)])
 	}
 }
 

@@ -50,8 +50,7 @@ func (s *stream) launch(name string, g grid, v device.View, rest ...uint64) {
 func (s *stream) collect(deliver func(words []uint64), name string, g grid, v device.View, rest ...uint64) {
 	words := make([]uint64, 3)
 	bytes := unsafe.Slice((*byte)(unsafe.Pointer(&words[0])), 8*len(words))
-	out := device.NewView(s.Alloc(int64(len(bytes))), matrix.Float64, len(words), 1)
-	defer s.Free(out.Buffer)
+	out := s.borrow(len(bytes))
 	if s.stopped() || !s.driverCall("cuMemsetD8Async", cu.MemsetD8Async(cu.DevicePtr(address(out)), 0, int64(len(bytes)), s.queue)) {
 		return
 	}

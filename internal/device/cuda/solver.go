@@ -11,7 +11,6 @@ import (
 
 	"github.com/linalgd/linalgd/internal/device"
 	"github.com/linalgd/linalgd/internal/device/cuda/lib"
-	"github.com/linalgd/linalgd/internal/matrix"
 )
 
 // workspace is the memory of one cuSOLVER call.
@@ -52,13 +51,13 @@ func (s *stream) factorize(call string, a device.View, pivots []int, info *int, 
 	if s.stopped() || a.Empty() || !s.succeeded(lib.Check(call+"_bufferSize", size(&w), args...)) {
 		return
 	}
-	// The results are the 64-bit pivots, then the 32-bit info.
+	// The results, which are the 64-bit pivots and the 32-bit info, lie before the workspace.
+	const alignment = 256
 	results := make([]byte, 8*len(pivots)+4)
-	onDevice := device.NewView(s.Alloc(int64(len(results))), matrix.Int32, len(results)/4, 1)
-	work := s.Alloc(int64(w.deviceBytes))
-	defer s.Free(onDevice.Buffer)
-	defer s.Free(work)
-	w.device, w.pivots, w.info = work.(*buffer).address, address(onDevice), address(onDevice)+lib.Pointer(8*len(pivots))
+	workAt := (len(results) + alignment - 1) / alignment * alignment
+	onDevice := s.borrow(workAt + w.deviceBytes)
+	w.pivots = address(onDevice)
+	w.info, w.device = w.pivots+lib.Pointer(8*len(pivots)), w.pivots+lib.Pointer(workAt)
 	w.host = s.growHostWorkspace(w.hostBytes)
 	if s.stopped() || !library(s, call, run(&w), args...) {
 		return

@@ -21,10 +21,15 @@ import (
 // stream is a non-blocking CUDA stream with library handles of its own.
 type stream struct {
 	*Device
+	// A CUDA stream's priority is fixed, so there is one for each. A job uses only queue.
+	queues               [device.Urgent + 1]cu.Stream
 	queue                cu.Stream
 	blas, solver, params lib.Handle
 	staging              staging
-	hostWorkspace        []byte
+	// scratch is device memory that one primitive at a time has for its own use.
+	scratch       buffer
+	scratchBytes  int
+	hostWorkspace []byte
 
 	ctx context.Context
 	err error
@@ -36,24 +41,16 @@ type stream struct {
 
 // NewStream implements device.Device.
 func (d *Device) NewStream() (device.Stream, error) {
-	s := &stream{Device: d, ctx: context.Background()}
+	s := &stream{Device: d}
 	for _, step := range []func() *problem.Call{
 		d.makeCurrent,
-		func() *problem.Call {
-			var err error
-			s.queue, err = cu.MakeStream(cu.NonBlocking)
-			return d.check("cuStreamCreate", err)
-		},
+		s.makeQueues,
 		func() *problem.Call { return s.staging.allocate(d.driver) },
 		func() *problem.Call { return lib.Check("cublasCreate", d.BLAS.Create(&s.blas)) },
-		func() *problem.Call { return lib.Check("cublasSetStream", d.BLAS.SetStream(s.blas, s.handle())) },
 		func() *problem.Call {
 			return lib.Check("cublasSetMathMode", d.BLAS.SetMathMode(s.blas, lib.FullPrecisionMath))
 		},
 		func() *problem.Call { return lib.Check("cusolverDnCreate", d.Solver.Create(&s.solver)) },
-		func() *problem.Call {
-			return lib.Check("cusolverDnSetStream", d.Solver.SetStream(s.solver, s.handle()))
-		},
 		func() *problem.Call { return lib.Check("cusolverDnCreateParams", d.Solver.CreateParams(&s.params)) },
 	} {
 		if failed := step(); failed != nil {
@@ -63,10 +60,24 @@ func (d *Device) NewStream() (device.Stream, error) {
 	return s, s.warm()
 }
 
+func (s *stream) makeQueues() *problem.Call {
+	least, greatest, err := cu.StreamPriorityRange()
+	if err != nil {
+		return s.check("cuCtxGetStreamPriorityRange", err)
+	}
+	for i, priority := range []int{device.Normal: least, device.Urgent: greatest} {
+		if s.queues[i], err = cu.MakeStreamWithPriority(priority, cu.NonBlocking); err != nil {
+			return s.check("cuStreamCreateWithPriority", err, "priority", priority)
+		}
+	}
+	return nil
+}
+
 // warm has the libraries load their code and take their memory now, and not in the first job's time.
 func (s *stream) warm() error {
 	const n = 256
 	var info int
+	s.Begin(context.Background(), device.Urgent)
 	for _, dtype := range matrix.ComputeTypes() {
 		buffer := s.Alloc(matrix.Bytes(dtype, n, 2*n))
 		both := device.NewView(buffer, dtype, n, 2*n)
@@ -86,6 +97,7 @@ func (s *stream) warm() error {
 func (s *stream) handle() lib.Handle { return lib.Handle(unsafe.Pointer(s.queue.C())) }
 
 func (s *stream) Close() error {
+	s.Free(&s.scratch)
 	s.wait()
 	s.releaseHostWorkspace()
 	return cmp.Or(s.err, explain(cmp.Or(
@@ -93,11 +105,17 @@ func (s *stream) Close() error {
 		lib.Check("cusolverDnDestroy", s.Solver.Destroy(s.solver)),
 		lib.Check("cublasDestroy", s.BLAS.Destroy(s.blas)),
 		s.check("cuMemFreeHost", cu.MemFreeHost(unsafe.Pointer(&s.staging.memory[0]))),
-		s.check("cuStreamDestroy", s.queue.Destroy()),
+		s.check("cuStreamDestroy", s.queues[device.Normal].Destroy()),
+		s.check("cuStreamDestroy", s.queues[device.Urgent].Destroy()),
 	)))
 }
 
-func (s *stream) Begin(ctx context.Context) { s.ctx, s.err = ctx, nil }
+func (s *stream) Begin(ctx context.Context, priority device.Priority) {
+	s.ctx, s.err = ctx, nil
+	s.queue = s.queues[priority]
+	s.succeeded(lib.Check("cublasSetStream", s.BLAS.SetStream(s.blas, s.handle())))
+	s.succeeded(lib.Check("cusolverDnSetStream", s.Solver.SetStream(s.solver, s.handle())))
+}
 
 // stopped reports whether work is to be skipped.
 func (s *stream) stopped() bool {
@@ -186,6 +204,18 @@ func (s *stream) Free(b device.Buffer) {
 		s.succeeded(s.result("cuMemFreeAsync", s.MemFreeAsync(held.address, s.handle())))
 		held.address = 0
 	}
+}
+
+// borrow returns scratch memory as int32 entries. The stream's order keeps each user clear of the last.
+func (s *stream) borrow(bytes int) device.View {
+	if bytes > s.scratchBytes {
+		s.Free(&s.scratch)
+		s.scratch, s.scratchBytes = *s.Alloc(int64(bytes)).(*buffer), bytes
+		if s.scratch.address == 0 {
+			s.scratchBytes = 0
+		}
+	}
+	return device.NewView(&s.scratch, matrix.Int32, bytes/4, 1)
 }
 
 // address is where a view's first entry lies.

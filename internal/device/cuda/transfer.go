@@ -38,8 +38,17 @@ func (s *stream) stage(size int) []byte {
 	return s.staging.memory[s.staging.used-size : s.staging.used]
 }
 
+// more reports whether a copy has another piece to send. It lets the last one land first, because the copy engine serves
+// one stream for as long as that has work, and other jobs would wait for the whole matrix.
+func (s *stream) more(done, total int) bool {
+	if done > 0 && done < total {
+		s.wait()
+	}
+	return done < total && !s.stopped()
+}
+
 func (s *stream) Upload(dst device.View, src []byte) {
-	for done := 0; done < len(src) && !s.stopped(); {
+	for done := 0; s.more(done, len(src)); {
 		send := func(piece []byte) {
 			err := cu.MemcpyHtoDAsync(cu.DevicePtr(address(dst))+cu.DevicePtr(done), unsafe.Pointer(&piece[0]), int64(len(piece)), s.queue)
 			s.driverCall("cuMemcpyHtoDAsync", err, "bytes", len(piece))
@@ -54,7 +63,7 @@ func (s *stream) Upload(dst device.View, src []byte) {
 }
 
 func (s *stream) Download(dst []byte, src device.View) {
-	for done := 0; done < len(dst) && !s.stopped(); {
+	for done := 0; s.more(done, len(dst)); {
 		receive := func(piece []byte) {
 			err := cu.MemcpyDtoHAsync(unsafe.Pointer(&piece[0]), cu.DevicePtr(address(src))+cu.DevicePtr(done), int64(len(piece)), s.queue)
 			s.driverCall("cuMemcpyDtoHAsync", err, "bytes", len(piece))

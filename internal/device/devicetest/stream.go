@@ -56,12 +56,12 @@ func (s *stream) later(primitive string, work func(), views ...device.View) {
 	}
 }
 
-func (s *stream) Begin(ctx context.Context) {
+func (s *stream) Begin(ctx context.Context, priority device.Priority) {
 	if len(s.pending) > 0 {
 		panic("the last job left work in flight")
 	}
 	s.err = nil
-	s.inner.Begin(ctx)
+	s.inner.Begin(ctx, priority)
 }
 
 func (s *stream) Sync() error {

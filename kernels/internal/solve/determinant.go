@@ -34,6 +34,12 @@ func (d *Determinant) Multiply(pivot complex128) {
 	}
 }
 
+// Squared is the determinant of L·Lᴴ, given that of L.
+func (d Determinant) Squared() Determinant {
+	fraction, exponent := math.Frexp(d.fraction)
+	return Determinant{sign: 1, fraction: fraction * fraction, exponent: 2 * (d.exponent + exponent)}
+}
+
 // Report records logdet and sign as numpy.linalg.slogdet gives them.
 func (d Determinant) Report(x *op.Exec) {
 	fraction, exponent := math.Frexp(d.fraction)
