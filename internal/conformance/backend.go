@@ -21,6 +21,8 @@ type Backend struct {
 	Device device.Device
 	// Sizes are the orders at which every variant of every operation is tried, in every dtype.
 	Sizes []int
+	// FactorSizes are larger orders, at which only potrf and getrf are.
+	FactorSizes []int
 	// BadPivotOrders is the largest order at which a bad Cholesky pivot is planted; every smaller one is tried too.
 	BadPivotOrders int
 }

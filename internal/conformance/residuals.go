@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/linalgd/linalgd/internal/matrix"
@@ -25,12 +26,14 @@ func (m *metered) try(v reference.Variant, dtype matrix.DType, n int, fortran ui
 func testResiduals(t *testing.T, b Backend) {
 	variants := reference.Variants()
 	for _, dtype := range matrix.ComputeTypes() {
-		for _, n := range b.Sizes {
+		for _, n := range slices.Concat(b.Sizes, b.FactorSizes) {
 			t.Run(matrix.NewSpec(dtype, n, n).String(), func(t *testing.T) {
 				t.Parallel()
 				s := b.open(t)
 				for i, v := range variants {
-					s.try(v, dtype, n, uint(i+n)%orderings)
+					if v.Op == "potrf" || v.Op == "getrf" || slices.Contains(b.Sizes, n) {
+						s.try(v, dtype, n, uint(i+n)%orderings)
+					}
 				}
 			})
 		}

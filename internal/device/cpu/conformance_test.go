@@ -7,11 +7,15 @@ import (
 	"github.com/linalgd/linalgd/internal/device/cpu"
 )
 
-// The edges are those of substitution (16), tiles (32), gonum's blocks (64) and stripes (256).
+// The edges are those of substitution (16), tiles (32), gonum's blocks (64) and stripes (256, of half the
+// matrix in potrf).
 func TestConformance(t *testing.T) {
-	backend := conformance.Backend{Device: cpu.Device{}, Sizes: []int{15, 16, 17, 31, 32, 33, 63, 64, 65, 255, 257}, BadPivotOrders: 300}
+	backend := conformance.Backend{
+		Device: cpu.Device{}, BadPivotOrders: 300,
+		Sizes: []int{15, 16, 17, 31, 32, 33, 63, 64, 65, 255, 257}, FactorSizes: []int{512, 513},
+	}
 	if conformance.Quick() {
-		backend.Sizes, backend.BadPivotOrders = []int{17, 33}, 40
+		backend.Sizes, backend.FactorSizes, backend.BadPivotOrders = []int{17, 33}, nil, 40
 	}
 	conformance.Run(t, backend)
 }

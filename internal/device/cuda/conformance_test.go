@@ -50,10 +50,10 @@ func openStream(t testing.TB) *stream {
 func TestConformance(t *testing.T) {
 	backend := conformance.Backend{
 		Device: openCard(t), BadPivotOrders: 300,
-		Sizes: []int{15, 16, 17, 31, 32, 33, 63, 64, 65, 127, 128, 129, 255, 256, 257, 511, 513},
+		Sizes: []int{15, 16, 17, 31, 32, 33, 63, 64, 65, 127, 128, 129, 255, 256, 257, 511, 513}, FactorSizes: []int{1023, 1025},
 	}
 	if conformance.Quick() {
-		backend.Sizes, backend.BadPivotOrders = []int{33}, 4
+		backend.Sizes, backend.FactorSizes, backend.BadPivotOrders = []int{33}, nil, 4
 	}
 	conformance.Run(t, backend)
 }
