@@ -3,7 +3,7 @@
 GO ?= go
 TOOLS := .tools
 LINT := $(TOOLS)/lint/bin
-export PATH := $(PATH):$(CURDIR)/$(TOOLS)/promtool/bin
+export PATH := $(PATH):$(CURDIR)/$(TOOLS)/promtool
 
 .PHONY: run build cuda test test-gpu gpu-tests check-kernels lint bench clean
 
@@ -20,7 +20,7 @@ cuda:
 
 # Under the race detector the conformance suite keeps to small sizes, so the second run does the whole sweep.
 test:
-	@command -v promtool >/dev/null || build/conda-forge.sh $(TOOLS)/promtool prometheus || \
+	@command -v promtool >/dev/null || build/promtool.sh || \
 		echo "Without promtool, /metrics is checked by the linter inside it alone."
 	$(GO) test -race ./...
 	$(GO) test ./internal/device/...
