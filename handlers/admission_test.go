@@ -13,6 +13,7 @@ import (
 
 	"github.com/linalgd/linalgd/internal/matrix"
 	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/reference"
 	"github.com/linalgd/linalgd/internal/servertest"
 )
 
@@ -102,8 +103,14 @@ func TestJobsTakeTurnsInTightMemory(t *testing.T) {
 	var clients sync.WaitGroup
 	for j := 1.0; j <= 16; j++ {
 		clients.Go(func() {
-			if reply := s.Post("potrf", identity(128, j*j)); string(reply.Body) != identity(128, j) {
-				t.Errorf("client %v got %d %.200q", j, reply.Status, reply.Body)
+			archive := npz(matrix.Named{Name: "a", Array: reference.Identity(128, complex(j*j, 0)).Array(matrix.Float64, false)})
+			for kind, reply := range map[string]servertest.Reply{
+				"npy": s.Post("potrf", identity(128, j*j)), "npy in a form": s.PostForm("potrf", "a", identity(128, j*j)),
+				"npz": s.Post("potrf", archive), "npz in a form": s.PostForm("potrf", "a", archive),
+			} {
+				if string(reply.Body) != identity(128, j) {
+					t.Errorf("client %v got %d %.200q for %s", j, reply.Status, reply.Body, kind)
+				}
 			}
 		})
 	}

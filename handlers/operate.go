@@ -1,12 +1,8 @@
 package handlers
 
 import (
-	"bufio"
-	"errors"
-	"io"
 	"maps"
 	"mime"
-	"mime/multipart"
 	"net/http"
 	"net/url"
 	"slices"
@@ -71,61 +67,5 @@ func readBody(r *http.Request, c *call.Call) ([]codec.Format, error) {
 		format, err := codec.Read(codec.Source{Reader: r.Body, AtMost: r.ContentLength}, c)
 		return []codec.Format{format}, err
 	}
-	if params["boundary"] == "" {
-		return nil, problem.New(problem.BadFormat, "the Content-Type of a form must name its boundary").
-			WithHint("Let the HTTP client set Content-Type itself.")
-	}
-
-	// The multipart reader asks for 4 KiB at a time, which would be a system call each.
-	buffered := bufio.NewReaderSize(r.Body, 256<<10)
-	// It also takes the end of the body in a part's headers for the end of the form, unless that end is an error.
-	form := multipart.NewReader(io.MultiReader(buffered, strings.NewReader("\r\n"), cutShort{}), params["boundary"])
-	var formats []codec.Format
-	for {
-		part, err := form.NextPart()
-		if errors.Is(err, io.EOF) {
-			_, err = io.Copy(io.Discard, buffered)
-			return formats, err
-		} else if err != nil {
-			return nil, badForm(err)
-		}
-		format, err := readPart(part, c)
-		if err != nil {
-			return nil, err
-		}
-		formats = append(formats, format)
-	}
-}
-
-// cutShort is what follows a form's body. Only a form without its closing boundary reads that far.
-type cutShort struct{}
-
-func (cutShort) Read([]byte) (int, error) {
-	return 0, problem.New(problem.BadFormat, "the form ends before its closing boundary")
-}
-
-func readPart(part *multipart.Part, c *call.Call) (codec.Format, error) {
-	name := part.FormName()
-	if name == "" {
-		return "", problem.New(problem.BadFormat, "a part of the form has no name, or the form ends early")
-	}
-	isOperand, err := c.IsOperand(name)
-	if err != nil {
-		return "", err
-	}
-	if isOperand {
-		return codec.Read(codec.Source{Reader: part, Name: name, AtMost: -1}, c)
-	}
-	text, err := io.ReadAll(io.LimitReader(part, call.ValueLimit+1))
-	if err != nil {
-		return "", badForm(err)
-	}
-	return "", c.SetParam(name, strings.TrimRight(string(text), "\r\n"))
-}
-
-func badForm(err error) error {
-	if _, ok := errors.AsType[*problem.Problem](err); ok {
-		return err
-	}
-	return problem.New(problem.BadFormat, "the multipart form cannot be read: %s", problem.Quote(err.Error()))
+	return readForm(r, params["boundary"], c)
 }

@@ -91,7 +91,7 @@ func (c *Call) IsOperand(name string) (bool, error) {
 	for i, p := range c.params {
 		names[i] = p.Name
 	}
-	return false, problem.New(problem.BadRequest, "%s is unknown; the operands are %s, and the parameters are %s",
+	return false, problem.New(problem.BadRequest, "%s is unknown (operands: %s; parameters: %s)",
 		problem.Quote(name), strings.Join(c.Op.Operands, ", "), strings.Join(names, ", "))
 }
 
@@ -148,13 +148,24 @@ func (c *Call) resolve(name string) (string, error) {
 		}
 	}
 	if place < 0 || place >= len(c.Op.Operands) {
-		return "", problem.New(problem.BadRequest, "%s is not an operand; the operands are %s", problem.Quote(name), strings.Join(c.Op.Operands, ", "))
+		return "", problem.New(problem.BadRequest, "%s is not an operand (operands: %s)", problem.Quote(name), strings.Join(c.Op.Operands, ", ")).
+			WithHint("Name each member of an npz file for its operand, and put parameters in the query.")
 	}
 	operand := c.Op.Operands[place]
 	if c.Has(operand) {
 		return "", problem.New(problem.BadRequest, "the operand %s is given twice", operand).In(operand)
 	}
 	return operand, nil
+}
+
+// Expect implements codec.Sink. It reserves twice the body and a little: enough for operands that are no larger than
+// they were sent, and for either their text or outputs of their size.
+func (c *Call) Expect(bodyBytes int64) error {
+	if bodyBytes < 0 {
+		return nil
+	}
+	bodyBytes = min(bodyBytes, matrix.MaxBytes)
+	return c.memory.Reserve(c.ctx, 2*bodyBytes+bodyBytes/16+16<<10)
 }
 
 // Scratch implements codec.Sink.
@@ -171,6 +182,7 @@ func (c *Call) Drop(scratch []byte) { c.memory.Drop(scratch) }
 
 // Complete checks the call as a whole and admits its outputs, unless a bare array has done so.
 func (c *Call) Complete() error {
+	defer c.memory.Settle()
 	if c.Outputs != nil {
 		return nil
 	}

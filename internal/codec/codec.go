@@ -49,6 +49,8 @@ type Sink interface {
 	SetParam(name, text string) error
 	// Array admits an operand. The name is empty for a bare array. The reader must write every element.
 	Array(name string, spec matrix.Spec) (matrix.Array, error)
+	// Expect gives the length of a body whose arrays will show their sizes late. It is negative if unknown.
+	Expect(bodyBytes int64) error
 	// Scratch admits memory for a body that must be read whole, and Drop gives it back.
 	Scratch(bytes int64) ([]byte, error)
 	Drop([]byte)
@@ -66,7 +68,7 @@ type Source struct {
 const (
 	byteOrderMark = "\xef\xbb\xbf"
 	whitespace    = " \t\r\n"
-	formatsHint   = "Send npy, npz, JSON or Matrix Market, as the body or as parts of a form. With curl, name a file as -T FILE or -F a=@FILE."
+	formatsHint   = `Send npy, npz, Matrix Market or JSON such as {"a": [[4]]}. With curl, name a file as -X POST -T FILE or -F a=@FILE.`
 )
 
 // Read recognises the format from the content, since curl labels everything a form, and reads to the end.
@@ -81,6 +83,9 @@ func Read(src Source, sink Sink) (Format, error) {
 		return format, inOperand(readNPY(r, src.Name, sink), src.Name)
 	case MTX:
 		return format, inOperand(readMTX(r, src.Name, sink), src.Name)
+	}
+	if err := sink.Expect(src.AtMost); err != nil {
+		return format, err
 	}
 	whole, length, err := spool(r, src.AtMost, sink)
 	if err != nil {
@@ -131,7 +136,7 @@ func spool(r io.Reader, atMost int64, sink Sink) (whole []byte, length int, err 
 	// One byte more than the bound lets the last read see the end.
 	size := int64(16 << 10)
 	if atMost >= 0 {
-		size = atMost + 1
+		size = min(atMost, matrix.MaxBytes) + 1
 	}
 	for {
 		larger, err := sink.Scratch(size)

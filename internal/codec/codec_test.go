@@ -45,6 +45,8 @@ func (h *heap) Array(name string, spec matrix.Spec) (matrix.Array, error) {
 	return matrix.Array{Spec: spec, Data: data}, err
 }
 
+func (h *heap) Expect(int64) error { return nil }
+
 func (h *heap) Scratch(size int64) ([]byte, error) {
 	data, err := dirty(size)
 	h.scratch += len(data)

@@ -15,6 +15,8 @@ import (
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
+const lineEndsHint = "With curl, send the file with -T or --data-binary: -d drops line ends."
+
 // mtxReader reads a Matrix Market file into a dense array, a line at a time.
 type mtxReader struct {
 	lines *lineReader
@@ -78,7 +80,7 @@ func (m *mtxReader) readBanner() error {
 	words := strings.Fields(strings.TrimLeft(strings.ToLower(string(bytes.Join(fields, []byte(" ")))), "%"))
 	if len(words) != 5 || words[0] != "matrixmarket" {
 		return m.lines.fault("a Matrix Market file starts with a banner of five words").
-			WithHint("%s", "For instance: %%MatrixMarket matrix coordinate real general")
+			WithHint("%s", "For instance: %%MatrixMarket matrix coordinate real general. "+lineEndsHint)
 	}
 	for i, allowed := range [][]string{
 		{"matrix"}, {"coordinate", "array"}, {"real", "double", "integer", "unsigned-integer", "complex", "pattern"},
@@ -98,7 +100,7 @@ func (m *mtxReader) readBanner() error {
 func (m *mtxReader) readSize() error {
 	fields, err := m.next()
 	if errors.Is(err, io.EOF) {
-		return m.lines.fault("the file ends before its size line").WithHint("With curl, send the file with -T or --data-binary: -d drops line ends.")
+		return m.lines.fault("the file ends before its size line").WithHint(lineEndsHint)
 	} else if err != nil {
 		return err
 	}

@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// maxBytes is where sizes saturate: beyond any machine, yet a hundred of them still add up within int64.
-const maxBytes = 1 << 56
+// MaxBytes is where sizes saturate: beyond any machine, yet a hundred of them still add up within int64.
+const MaxBytes = 1 << 56
 
 // Bytes is the size of an array. It saturates, so a declared shape cannot overflow into a small size.
 func Bytes(dtype DType, shape ...int) int64 { return product(int64(dtype.Size()), shape) }
@@ -18,8 +18,8 @@ func product(total int64, shape []int) int64 {
 		return 0
 	}
 	for _, n := range shape {
-		if int64(n) > maxBytes/total {
-			return maxBytes
+		if int64(n) > MaxBytes/total {
+			return MaxBytes
 		}
 		total *= int64(n)
 	}
@@ -28,7 +28,7 @@ func product(total int64, shape []int) int64 {
 
 // FormatBytes gives a size for a message, such as "1.5 GiB".
 func FormatBytes(n int64) string {
-	if n >= maxBytes {
+	if n >= MaxBytes {
 		return "over 64 PiB"
 	}
 	units := []string{"bytes", "KiB", "MiB", "GiB", "TiB", "PiB"}

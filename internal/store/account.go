@@ -14,43 +14,53 @@ import (
 type Account struct {
 	arena *Arena
 	held  []span
-	// taken also counts what was dropped, since the holes that it left may be of no use to this request.
-	taken int64
+	// spare is memory that the account has to itself but is not using: reserved, or dropped.
+	spare holes
 	users int
 }
 
 // Open starts an account with one user.
 func (a *Arena) Open() *Account { return &Account{arena: a, users: 1} }
 
-// Take returns one extent for each size, with undefined contents, or else too_large or busy. An account that holds
-// nothing waits its turn; one that holds memory never waits, since two of those could wait for each other.
-func (ac *Account) Take(ctx context.Context, sizes ...int64) ([][]byte, error) {
+func newClaim(sizes ...int64) *claim {
 	c := &claim{granted: make(chan struct{})}
-	var total int64
 	for _, size := range sizes {
 		aligned := (size + alignment - 1) / alignment * alignment
-		c.sizes, total = append(c.sizes, aligned), total+aligned
+		c.sizes, c.total = append(c.sizes, aligned), c.total+aligned
 	}
+	return c
+}
 
+// Reserve waits its turn for memory that later calls of Take will draw on. It lets a request whose sizes come late queue
+// like any other. The size is only an estimate, so one that would need a nearly empty arena is not waited for.
+func (ac *Account) Reserve(ctx context.Context, size int64) error {
 	a := ac.arena
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	holds := ac.taken > 0
-	switch mayPass := holds || total <= a.small || len(a.waiting) == 0; {
-	case mayPass && a.try(c):
-	case ac.taken+total > a.Size():
-		return nil, problem.New(problem.TooLarge, "the job needs at least %s of host memory, but --host-memory is %s",
-			matrix.FormatBytes(ac.taken+total), matrix.FormatBytes(a.Size())).
-			WithHint("Operands, outputs and the text of JSON and npz bodies all count. Send npy, or a smaller job, or raise --host-memory.")
-	case holds:
-		return nil, a.busy(total)
-	default:
-		if err := a.await(ctx, c, total); err != nil {
+	if len(ac.held)+len(ac.spare) > 0 || size > a.Size()/8*7 {
+		return nil
+	}
+	c := newClaim(size)
+	if err := a.queue(ctx, c); err != nil {
+		return err
+	}
+	ac.spare.give(c.spans[0])
+	return nil
+}
+
+// Take returns one extent for each size, with undefined contents, or else too_large or busy. An account that holds
+// nothing waits its turn; one that holds memory never waits, since two of those could wait for each other.
+func (ac *Account) Take(ctx context.Context, sizes ...int64) ([][]byte, error) {
+	a := ac.arena
+	c := newClaim(sizes...)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if !ac.spare.grant(c, 0) {
+		if err := ac.grow(ctx, c); err != nil {
 			return nil, err
 		}
 	}
-
-	ac.held, ac.taken = append(ac.held, c.spans...), ac.taken+total
+	ac.held = append(ac.held, c.spans...)
 	extents := make([][]byte, len(sizes))
 	for i, s := range c.spans {
 		extents[i] = a.memory[s.offset : s.offset+sizes[i] : s.offset+sizes[i]]
@@ -58,8 +68,38 @@ func (ac *Account) Take(ctx context.Context, sizes ...int64) ([][]byte, error) {
 	return extents, nil
 }
 
-// await queues a claim. It is called with the lock held, and gives it up while it waits.
-func (a *Arena) await(ctx context.Context, c *claim, total int64) error {
+func (ac *Account) grow(ctx context.Context, c *claim) error {
+	a := ac.arena
+	a.giveBack(ac.spare)
+	ac.spare = nil
+	var held int64
+	for _, s := range ac.held {
+		held += s.size
+	}
+	if held == 0 && c.total <= a.Size() {
+		a.serveWaiting()
+		return a.queue(ctx, c)
+	}
+
+	defer a.serveWaiting()
+	switch {
+	case a.try(c):
+		return nil
+	// With the arena to itself, a request that finds no hole large enough will never find one.
+	case held+c.total > a.Size() || a.used == held:
+		return problem.New(problem.TooLarge, "the job needs %s of host memory beyond the %s that it holds, but --host-memory is %s",
+			matrix.FormatBytes(c.total), matrix.FormatBytes(held), matrix.FormatBytes(a.Size())).
+			WithHint("Operands, outputs and the text of JSON and npz bodies all count. Send npy, or a smaller job, or raise --host-memory.")
+	default:
+		return a.busy(c)
+	}
+}
+
+// queue grants a claim now, or in its turn. It is called with the lock held, and gives it up while it waits.
+func (a *Arena) queue(ctx context.Context, c *claim) error {
+	if (len(a.waiting) == 0 || c.total <= a.small) && a.try(c) {
+		return nil
+	}
 	a.waiting = append(a.waiting, c)
 	a.mu.Unlock()
 	select {
@@ -78,16 +118,16 @@ func (a *Arena) await(ctx context.Context, c *claim, total int64) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	return a.busy(total)
+	return a.busy(c)
 }
 
-func (a *Arena) busy(wanted int64) error {
+func (a *Arena) busy(c *claim) error {
 	return problem.New(problem.Busy, "there is no room for %s in host memory now: %s of --host-memory's %s is in use",
-		matrix.FormatBytes(wanted), matrix.FormatBytes(a.used), matrix.FormatBytes(a.Size())).
+		matrix.FormatBytes(c.total), matrix.FormatBytes(a.used), matrix.FormatBytes(a.Size())).
 		WithHint("Retry when other jobs have ended.")
 }
 
-// Drop gives back one extent early. It must be one that no worker has been told of.
+// Drop makes an extent spare. It must be one that no worker has been told of.
 func (ac *Account) Drop(extent []byte) {
 	if len(extent) == 0 {
 		return
@@ -96,8 +136,17 @@ func (ac *Account) Drop(extent []byte) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	i := slices.IndexFunc(ac.held, func(s span) bool { return s.size > 0 && s.offset == a.Offset(extent) })
-	a.giveBack(ac.held[i : i+1])
+	ac.spare.give(ac.held[i])
 	ac.held = slices.Delete(ac.held, i, i+1)
+}
+
+// Settle gives back what is spare, once a request has all that it needs.
+func (ac *Account) Settle() {
+	a := ac.arena
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.giveBack(ac.spare)
+	ac.spare = nil
 	a.serveWaiting()
 }
 
@@ -114,8 +163,8 @@ func (ac *Account) Release() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if ac.users--; ac.users == 0 {
-		a.giveBack(ac.held)
-		ac.held = nil
+		a.giveBack(slices.Concat(ac.held, ac.spare))
+		ac.held, ac.spare = nil, nil
 		a.serveWaiting()
 	}
 }

@@ -33,6 +33,7 @@ type Arena struct {
 // claim is a request for several extents: all of them or none.
 type claim struct {
 	sizes   []int64
+	total   int64
 	spans   []span
 	granted chan struct{}
 }
@@ -83,22 +84,11 @@ func (a *Arena) Offset(extent []byte) int64 {
 
 // try grants a claim if all of it fits now.
 func (a *Arena) try(c *claim) bool {
-	for _, size := range c.sizes {
-		s, ok := span{}, true
-		if size > a.small {
-			s, ok = a.holes.takeLow(size)
-		} else if size > 0 {
-			s, ok = a.holes.takeHigh(size)
-		}
-		if !ok {
-			a.giveBack(c.spans)
-			c.spans = nil
-			return false
-		}
-		c.spans = append(c.spans, s)
-		a.used += size
+	fits := a.holes.grant(c, a.small)
+	if fits {
+		a.used += c.total
 	}
-	return true
+	return fits
 }
 
 func (a *Arena) giveBack(spans []span) {

@@ -10,8 +10,29 @@ type span struct{ offset, size int64 }
 
 func (s span) end() int64 { return s.offset + s.size }
 
-// holes is the free ranges of the arena, in order, with neighbours merged.
+// holes is free ranges of the arena, in order, with neighbours merged.
 type holes []span
+
+// grant finds spans for all of a claim or for none. Those no larger than small come from the far end.
+func (h *holes) grant(c *claim, small int64) bool {
+	for _, size := range c.sizes {
+		s, found := span{}, true
+		if size > small {
+			s, found = h.takeLow(size)
+		} else if size > 0 {
+			s, found = h.takeHigh(size)
+		}
+		if !found {
+			for _, taken := range c.spans {
+				h.give(taken)
+			}
+			c.spans = nil
+			return false
+		}
+		c.spans = append(c.spans, s)
+	}
+	return true
+}
 
 // takeLow takes from the lowest hole that fits, so that the same pages, touched and pinned already, serve again.
 func (h *holes) takeLow(size int64) (span, bool) {

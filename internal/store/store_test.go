@@ -60,9 +60,16 @@ func TestExtentsNeverOverlapAndAllComeBack(t *testing.T) {
 	for step := range 1000 {
 		h := holder{Account: a.Open(), mark: byte(step)}
 		var err error
+		if step%2 == 0 && h.Reserve(t.Context(), random.Int64N(1<<16)) != nil {
+			continue
+		}
 		if h.extents, err = h.Take(t.Context(), random.Int64N(1<<random.IntN(18)), random.Int64N(300)); err != nil {
+			h.Release()
 			release(random.IntN(len(holders)))
 			continue
+		}
+		if step%4 == 0 {
+			h.Settle()
 		}
 		for _, extent := range h.extents {
 			for i := range extent {
@@ -87,6 +94,15 @@ func TestSmallExtentsLeaveTheLargeHoleWhole(t *testing.T) {
 	holding(t, a, 100)
 	large.Release()
 	holding(t, a, size-alignment)
+}
+
+func TestRequestThatItsOwnHolesDefeatIsTooLarge(t *testing.T) {
+	ac := newArena(t).Open()
+	extents, _ := ac.Take(t.Context(), size/3, size/3)
+	ac.Drop(extents[0])
+	if code := take(ac, size/2); code != problem.TooLarge {
+		t.Errorf("got %q, which would be retried for ever", code)
+	}
 }
 
 func TestRefusals(t *testing.T) {
