@@ -821,7 +821,7 @@ components:
         status: {type: integer}
         code:
           type: string
-          enum: [bad_format, bad_request, not_found, method_not_allowed, too_large, shape_mismatch, non_finite,
+          enum: [bad_format, bad_request, not_found, method_not_allowed, stalled, too_large, shape_mismatch, non_finite,
                  not_symmetric, not_positive_definite, singular, bad_pivots, cancelled, device_error, internal, busy,
                  no_device, draining, timeout]
         title: {type: string}
@@ -890,4 +890,4 @@ components:
         queued: {type: integer}
         memory_limit_bytes: {type: integer, format: int64}
         memory_used_bytes: {type: integer, format: int64}
-        last_error: {type: string, description: Why its worker last ended or failed to start.}
+        last_error: {type: string, description: "Why its worker last ended or failed to start, even if it is healthy now."}

@@ -97,6 +97,22 @@ func TestWhatCannotFitNowIsBusyUntilAnUploadIsDropped(t *testing.T) {
 	}
 }
 
+func TestStalledClientsLoseTheirMemory(t *testing.T) {
+	s := servertest.Start(t, servertest.Options{StallLimit: 300 * time.Millisecond})
+	if reply := finish(t, begin(t, s, 1<<20, header(100, 100))); reply.Problem().Code != problem.Stalled {
+		t.Errorf("an upload that stopped gave %s", reply.Body)
+	}
+
+	// The reply is far more than the socket's buffers hold, and is never read.
+	const zeros = "%%MatrixMarket matrix coordinate real general\n2000 2000 0"
+	unread, err := http.Post(s.URL+"/v1/add?format=npy", "", strings.NewReader(zeros))
+	if err != nil || unread.StatusCode != http.StatusOK {
+		t.Fatalf("a job that outlasts the limit gave %v, %v", unread, err)
+	}
+	defer unread.Body.Close()
+	servertest.Eventually(t, "the reply is dropped", func() bool { return len(s.Log.Lines("msg", "reply cut short")) == 1 && s.Parts.Host.Used() == 0 })
+}
+
 func TestJobsTakeTurnsInTightMemory(t *testing.T) {
 	const oneMatrix = 128 * 128 * 8
 	s := servertest.Start(t, servertest.Options{HostMemory: 5 * oneMatrix, DeviceMemory: 3 * oneMatrix / 2})

@@ -1,9 +1,8 @@
 package handlers
 
 import (
-	"errors"
+	"cmp"
 	"io"
-	"net"
 	"net/http"
 	"runtime/debug"
 	"time"
@@ -17,54 +16,25 @@ import (
 // lingerLimit is how long the rest of a refused upload is read and thrown away.
 const lingerLimit = 10 * time.Second
 
-// body counts a request's bytes, and tells a client that has gone from data that is bad.
-type body struct {
-	io.ReadCloser
-	count          int64
-	started, ended bool
-}
-
-func (b *body) Read(p []byte) (int, error) {
-	n, err := b.ReadCloser.Read(p)
-	b.count, b.started, b.ended = b.count+int64(n), true, err != nil
-	if _, lost := errors.AsType[net.Error](err); lost || errors.Is(err, io.ErrUnexpectedEOF) {
-		return n, problem.New(problem.Cancelled, "the client hung up after %d bytes of the body", b.count)
-	}
-	return n, err
-}
-
 // observe counts each exchange, turns a panic into a problem, and sees that an early refusal reaches its client.
 func (a *api) observe(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(plain http.ResponseWriter, original *http.Request) {
-		start, control := time.Now(), http.NewResponseController(plain)
-		w, in := middleware.NewWrapResponseWriter(plain, original.ProtoMajor), &body{ReadCloser: original.Body, ended: original.ContentLength == 0}
-		r := original.WithContext(original.Context())
-		r.Body = in
+		start := time.Now()
+		t := &transfer{control: http.NewResponseController(plain), limit: cmp.Or(a.StallLimit, time.Minute), ended: original.ContentLength == 0}
+		w, r := middleware.NewWrapResponseWriter(plain, original.ProtoMajor), original.WithContext(original.Context())
+		r.Body = body{original.Body, t}
 		// Without this, net/http would give up on the body as soon as the reply began.
-		duplex := control.EnableFullDuplex() == nil
+		duplex := t.control.EnableFullDuplex() == nil
 
-		a.serveRecovering(next, closingEarly{w, in}, r)
-		a.Metrics.RequestEnded(chi.RouteContext(r.Context()).RoutePattern(), w.Status(), time.Since(start), in.count, int64(w.BytesWritten()))
+		a.serveRecovering(next, reply{w, t}, r)
+		a.Metrics.RequestEnded(chi.RouteContext(r.Context()).RoutePattern(), w.Status(), time.Since(start), t.received, int64(w.BytesWritten()))
 
 		// Many clients read nothing until they have sent everything. Closing on them would lose the problem in a reset.
-		withheld := !in.started && r.Header.Get("Expect") != ""
-		if !in.ended && !withheld && duplex && control.Flush() == nil && control.SetReadDeadline(time.Now().Add(lingerLimit)) == nil {
-			_, _ = io.Copy(io.Discard, in)
+		withheld := !t.started && r.Header.Get("Expect") != ""
+		if !t.ended && !withheld && duplex && t.control.Flush() == nil && t.control.SetReadDeadline(time.Now().Add(lingerLimit)) == nil {
+			_, _ = io.Copy(io.Discard, original.Body)
 		}
 	})
-}
-
-// closingEarly marks the connection for closing when a reply starts before its request has ended.
-type closingEarly struct {
-	http.ResponseWriter
-	request *body
-}
-
-func (w closingEarly) WriteHeader(status int) {
-	if !w.request.ended {
-		w.Header().Set("Connection", "close")
-	}
-	w.ResponseWriter.WriteHeader(status)
 }
 
 func (a *api) serveRecovering(next http.Handler, w http.ResponseWriter, r *http.Request) {

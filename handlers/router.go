@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/go-chi/chi/v5"
 
@@ -24,6 +25,8 @@ type Config struct {
 	Host    *store.Arena
 	Metrics *metrics.Metrics
 	Log     *slog.Logger
+	// StallLimit is how long an upload or a download may make no progress. Zero means a minute.
+	StallLimit time.Duration
 }
 
 type api struct {

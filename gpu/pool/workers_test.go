@@ -7,6 +7,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/record"
@@ -175,10 +176,11 @@ func TestHangUpCancelsButMemoryWaitsForTheWorker(t *testing.T) {
 }
 
 func TestTimeoutCoversRunningAndQueuedJobs(t *testing.T) {
-	s := servertest.Start(t, servertest.Options{Streams: 1})
+	// The held job outlasts the stall limit, which is for transfers alone.
+	s := servertest.Start(t, servertest.Options{Streams: 1, StallLimit: 300 * time.Millisecond})
 	s.Set("cpu0", servertest.Hold, true)
 	held := launch(t.Context(), t, s, "cpu0", 1)
-	if p := s.Post("gemm?timeout=0.05", product).Problem(); p.Status != http.StatusGatewayTimeout || p.Device != "" || s.Device("cpu0").Queued != 0 {
+	if p := s.Post("gemm?timeout=0.5", product).Problem(); p.Status != http.StatusGatewayTimeout || p.Device != "" || s.Device("cpu0").Queued != 0 {
 		t.Errorf("a queued job gave %+v", p)
 	}
 	s.Set("cpu0", servertest.Hold, false)

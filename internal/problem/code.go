@@ -11,6 +11,7 @@ const (
 	BadRequest          Code = "bad_request"
 	NotFound            Code = "not_found"
 	MethodNotAllowed    Code = "method_not_allowed"
+	Stalled             Code = "stalled"
 	TooLarge            Code = "too_large"
 	ShapeMismatch       Code = "shape_mismatch"
 	NonFinite           Code = "non_finite"
@@ -41,6 +42,7 @@ var kinds = map[Code]kind{
 	BadRequest:          {http.StatusBadRequest, "Request is not valid", false},
 	NotFound:            {http.StatusNotFound, "Not found", false},
 	MethodNotAllowed:    {http.StatusMethodNotAllowed, "Method is not allowed", false},
+	Stalled:             {http.StatusRequestTimeout, "Upload stalled", true},
 	TooLarge:            {http.StatusRequestEntityTooLarge, "Job is too large for this server", false},
 	ShapeMismatch:       {http.StatusUnprocessableEntity, "Shapes do not fit the operation", false},
 	NonFinite:           {http.StatusUnprocessableEntity, "Matrix holds NaN or Inf", false},

@@ -27,8 +27,8 @@ type Options struct {
 	Devices                  []string
 	Streams                  int
 	HostMemory, DeviceMemory int64
-	// Patience is how long a request waits for host memory.
-	Patience time.Duration
+	// Patience is how long a request waits for host memory, and StallLimit how long the server waits for a client.
+	Patience, StallLimit time.Duration
 }
 
 // Server is a running service and a client of it.
@@ -59,7 +59,7 @@ func Start(t *testing.T, o Options) *Server {
 		})
 	}
 
-	p := handlers.Config{Metrics: metrics.New(), Log: slog.New(slog.NewJSONHandler(s.Log, nil))}
+	p := handlers.Config{Metrics: metrics.New(), Log: slog.New(slog.NewJSONHandler(s.Log, nil)), StallLimit: o.StallLimit}
 	if p.Host, err = store.NewArena(cmp.Or(o.HostMemory, 256<<20), cmp.Or(o.Patience, time.Minute)); err != nil {
 		t.Fatal(err)
 	}

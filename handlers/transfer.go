@@ -1,0 +1,70 @@
+package handlers
+
+import (
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"time"
+
+	"github.com/linalgd/linalgd/internal/problem"
+)
+
+// transfer watches both directions of one exchange. A client that stops sending or reading, as a suspended curl does,
+// would otherwise hold its job's memory for ever.
+type transfer struct {
+	control *http.ResponseController
+	// limit is how long one read or write may take.
+	limit time.Duration
+
+	received       int64
+	started, ended bool
+	// lost is set once reading has failed, after which the connection is of no more use.
+	lost bool
+}
+
+// body tells a client that has gone or stalled from data that is bad.
+type body struct {
+	io.ReadCloser
+	*transfer
+}
+
+func (b body) Read(p []byte) (int, error) {
+	// After the end, net/http is listening for a hang-up, and a deadline would look like one.
+	if !b.ended {
+		_ = b.control.SetReadDeadline(time.Now().Add(b.limit))
+	}
+	n, err := b.ReadCloser.Read(p)
+	b.received, b.started = b.received+int64(n), true
+	if err != nil {
+		b.ended, b.lost = true, !errors.Is(err, io.EOF)
+	}
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return n, problem.New(problem.Stalled, "the body stopped after %d bytes, and nothing came for %v", b.received, b.limit).
+			WithHint("Check that Content-Length is right, and send it again.")
+	}
+	if _, broken := errors.AsType[net.Error](err); broken || errors.Is(err, io.ErrUnexpectedEOF) {
+		return n, problem.New(problem.Cancelled, "the client hung up after %d bytes of the body", b.received)
+	}
+	return n, err
+}
+
+type reply struct {
+	http.ResponseWriter
+	*transfer
+}
+
+// WriteHeader marks the connection for closing if the request has not been read to a clean end.
+func (w reply) WriteHeader(status int) {
+	if !w.ended || w.lost {
+		w.Header().Set("Connection", "close")
+	}
+	w.ResponseWriter.WriteHeader(status)
+}
+
+func (w reply) Write(p []byte) (int, error) {
+	// This fails only on a closed connection, as the write then does.
+	_ = w.control.SetWriteDeadline(time.Now().Add(w.limit))
+	return w.ResponseWriter.Write(p)
+}
