@@ -45,6 +45,7 @@ func Run(t *testing.T, b Backend) {
 		"Scaling":       testScaling,
 		"FullPrecision": testFullPrecision,
 		"Promotion":     testPromotion,
+		"ManySides":     testManyRightSides,
 		"Streams":       testConcurrentStreams,
 		"Cancellation":  testCancellation,
 		"Views":         testPrimitivesOnViews,

@@ -53,6 +53,26 @@ func testEveryOrder(t *testing.T, b Backend) {
 	}
 }
 
+// testManyRightSides has more columns than a grid that is 65,535 blocks of 8 wide can reach.
+func testManyRightSides(t *testing.T, b Backend) {
+	const sides = 524281
+	s := b.open(t)
+	numbered := func(scale float64) matrix.Array {
+		return reference.Build(2, sides, func(i, j int) complex128 { return complex(scale*float64(2*j+i), 0) }).Array(matrix.Float64, false)
+	}
+	right, halved, twice := numbered(1), numbered(0.5), scaledIdentity(matrix.Float64, 2, 2)
+	for call, operands := range map[string][]matrix.Array{
+		"gesv":         {twice, right},
+		"trsm":         {twice, right},
+		"getrs":        {twice, literal("0, 1").array(matrix.Int32, false), right},
+		"posv?shift=2": {twice, numbered(2)},
+	} {
+		if off := distance(s.must(call, operands...).outputs[0], halved); off != 0 {
+			t.Errorf("%s is off by %g", call, off)
+		}
+	}
+}
+
 // testGemmEdges tries shapes at which tiled products have been seen to go wrong.
 func testGemmEdges(t *testing.T, b Backend) {
 	s := b.open(t)
