@@ -92,7 +92,7 @@ func (m Machine) Discover(ctx context.Context, list string) (Found, error) {
 		why.Hint = strings.TrimSpace(why.Hint + " To do without the GPU, pass --devices cpu.")
 		return Found{}, why
 	}
-	if m.GPUWorker == nil {
+	if !m.HasGPU {
 		why = problem.New(problem.NoDevice, "there is no NVIDIA device file, such as /dev/nvidia0").
 			WithHint("To use a GPU, install the NVIDIA driver (525 or later), and build the GPU worker with `make cuda`.")
 	}

@@ -32,7 +32,7 @@ func TestDiscover(t *testing.T) {
 		{"gpu1, cpu", twoCards, true, "[gpu1 cpu0]"},
 		{"cpu,cpu", nil, true, "[cpu0 cpu1]"},
 		{"auto", nil, false, "[cpu0] there is no NVIDIA device file"},
-		{"auto", noDriver, false, "[cpu0] "},
+		{"auto", noDriver, false, "[cpu0] there is no NVIDIA device file"},
 		{"auto", initFailure("CUDA_ERROR_NO_DEVICE"), true, "[cpu0] cuInit returned CUDA_ERROR_NO_DEVICE"},
 
 		{"auto", nil, true, "error: this machine has a GPU that cannot be used: the GPU worker, linalgd-cuda, is neither"},

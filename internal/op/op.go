@@ -43,8 +43,7 @@ func (o Op) Prepare(args Args) (*Plan, error) {
 	for _, name := range o.Operands[:o.Required] {
 		if !args.Has(name) {
 			return nil, problem.New(problem.BadRequest, "the operand %s is missing", name).In(name).
-				WithHint("%s needs %s. Send them as a JSON object, an npz file or the parts of a form.",
-					o.Name, strings.Join(o.Operands[:o.Required], ", "))
+				WithHint("Send the operands (%s) by name, in a JSON object, an npz file or a form.", strings.Join(o.Operands[:o.Required], ", "))
 		}
 	}
 	for _, name := range o.Operands {

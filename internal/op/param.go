@@ -57,7 +57,7 @@ func Scalar(name string) Param {
 
 // Shift is the parameter that adds a multiple of the identity.
 func Shift() Param {
-	return Param{"shift", "a finite number, such as 1e-6", func(text string) bool {
+	return Param{"shift", "a finite number, such as 1e-6 or 1-2j", func(text string) bool {
 		v, err := parseScalar(text)
 		return err == nil && matrix.IsFinite(v)
 	}}
