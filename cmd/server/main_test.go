@@ -121,11 +121,11 @@ func TestWorkerDoesNotOutliveAKilledServer(t *testing.T) {
 	expectGone(t, worker)
 }
 
-// The product would take the CPU many minutes, far longer than the test waits for the stream.
+// The product would take the CPU longer than the test waits for the stream.
 func TestTimeoutStopsWorkOnTheCPU(t *testing.T) {
 	p := startServer(t)
 	const zeros = "%%MatrixMarket matrix coordinate complex general\n"
-	if got := p.PostForm("gemm?timeout=0.5", "a", zeros+"4000 2000 0", "b", zeros+"2000 4000 0").Problem(); got.Code != problem.Timeout {
+	if got := p.PostForm("gemm?timeout=2", "a", zeros+"4000 3000 0", "b", zeros+"3000 4000 0").Problem(); got.Code != problem.Timeout {
 		t.Fatalf("got %+v", got)
 	}
 	servertest.Eventually(t, "the stream is free", func() bool { return p.device(t).BusyStreams == 0 })

@@ -12,7 +12,7 @@ func products() (variants []Variant) {
 		for _, transb := range transposes {
 			params := map[string]string{"transa": transa, "transb": transb}
 			variants = append(variants,
-				Variant{"gemm", params, func(t *Trial) { t.product(t.n, t.n+3, t.n/2+1, transa != transb, false) }},
+				Variant{"gemm", params, func(t *Trial) { t.product(t.n+3, t.n/2+1, t.n, transa != transb, false) }},
 				Variant{"gemm", params, func(t *Trial) { t.product(t.n+2, t.n, t.n, transa == transb, true) }},
 				Variant{"add", params, (*Trial).sum})
 		}

@@ -7,7 +7,7 @@ import (
 	"github.com/linalgd/linalgd/internal/device/cpu"
 )
 
-// The edges are those of substitution (16), tiles (32), gonum's blocks (64) and stripes (256, of half the
+// The edges are those of substitution (16), tiles (32), gonum's blocks (64) and ours (256, of half the
 // matrix in potrf).
 func TestConformance(t *testing.T) {
 	backend := conformance.Backend{

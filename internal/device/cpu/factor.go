@@ -72,8 +72,8 @@ func (t typed[T]) potrf(a device.View) int {
 		return info
 	}
 	// By stripes, so that little of the unused triangle is updated.
-	for left := half; left < n; left += stripe {
-		cols := min(stripe, n-left)
+	for left := half; left < n; left += block {
+		cols := min(block, n-left)
 		below := a.Slice(left, 0, m-left, half).Matrix()
 		t.multiply(-1, below, below.Slice(0, 0, cols, half).H(), 1, a.Slice(left, left, m-left, cols))
 	}

@@ -11,8 +11,9 @@ import (
 
 type gemmFunc[T matrix.Number] func(tA, tB blas.Transpose, m, n, k int, alpha T, a []T, lda int, b []T, ldb int, beta T, c []T, ldc int)
 
-// stripe is the columns of a product computed between two looks at the context.
-const stripe = 256
+// block bounds each dimension of one call to gonum, which cannot be cancelled, and for complex types does not block for
+// the cache itself.
+const block = 256
 
 func blasTranspose(m device.Matrix) blas.Transpose {
 	switch m.Trans {
@@ -25,14 +26,19 @@ func blasTranspose(m device.Matrix) blas.Transpose {
 	}
 }
 
-// multiply sets c = alpha·a·b + beta·c. gonum is row-major, so it is asked for cᵀ = bᵀ·aᵀ.
+// multiply sets c = alpha·a·b + beta·c, a block at a time. gonum is row-major, so it is asked for cᵀ = bᵀ·aᵀ.
 func (t typed[T]) multiply(alpha T, a, b device.Matrix, beta T, c device.View) {
 	_, k := a.Dims()
-	for left := 0; left < c.Cols && c.Rows > 0 && t.ctx.Err() == nil; left += stripe {
-		cols := min(stripe, c.Cols-left)
-		bPart, cPart := b.Slice(0, left, k, cols).View, c.Slice(0, left, c.Rows, cols)
-		t.rowMajorGemm(blasTranspose(b), blasTranspose(a), cols, c.Rows, k, alpha,
-			elements[T](bPart), bPart.Stride, elements[T](a.View), a.View.Stride, beta, elements[T](cPart), c.Stride)
+	for left := 0; left < c.Cols; left += block {
+		for top := 0; top < c.Rows; top += block {
+			rows, cols := min(block, c.Rows-top), min(block, c.Cols-left)
+			for inner, scale := 0, beta; inner < k && t.ctx.Err() == nil; inner, scale = inner+block, 1 {
+				depth := min(block, k-inner)
+				aPart, bPart := a.Slice(top, inner, rows, depth).View, b.Slice(inner, left, depth, cols).View
+				t.rowMajorGemm(blasTranspose(b), blasTranspose(a), cols, rows, depth, alpha, elements[T](bPart), bPart.Stride,
+					elements[T](aPart), aPart.Stride, scale, elements[T](c.Slice(top, left, rows, cols)), c.Stride)
+			}
+		}
 	}
 }
 
