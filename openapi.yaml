@@ -7,7 +7,8 @@ info:
     hangs up cancels it.
 
     Operands are npy, npz, JSON or Matrix Market, as the body or as the parts of a form. The format is recognised from
-    the content, whatever the label. A bare array is the first operand. Parameters go in the query, or beside the
+    the content, whatever the label. An operand in the query is the id of a stored matrix, and a bare array is the first
+    operand that the query has not given. An operand with three axes is a batch. Parameters go in the query, or beside the
     operands in JSON or a form. Indices count from 0, except `info` and `line`.
 
     Later releases may add routes, fields and codes, and clients must tolerate that.
@@ -16,6 +17,8 @@ servers:
   - url: /
 tags:
   - name: operations
+  - name: matrices
+  - name: jobs
   - name: operating
 
 paths:
@@ -28,34 +31,45 @@ paths:
         Gives `c` = alpha·op(a)·op(b) + beta·c, shaped as `numpy.matmul` shapes it. NaN spreads, what a zero scalar
         multiplies is never read, and an inner dimension of 0 gives beta·c.
       parameters:
+        - $ref: "#/components/parameters/a"
+        - $ref: "#/components/parameters/b"
+        - $ref: "#/components/parameters/c"
         - $ref: "#/components/parameters/alpha"
         - $ref: "#/components/parameters/beta"
         - $ref: "#/components/parameters/transa"
         - $ref: "#/components/parameters/transb"
         - $ref: "#/components/parameters/diagonal"
+        - $ref: "#/components/parameters/on_error"
+        - $ref: "#/components/parameters/outputs"
+        - $ref: "#/components/parameters/store"
+        - $ref: "#/components/parameters/ttl"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
         - $ref: "#/components/parameters/format"
       requestBody:
-        required: true
         content:
           application/json:
             schema:
-              type: object
-              additionalProperties: false
-              required: [a, b]
-              properties:
-                a: {$ref: "#/components/schemas/Operand"}
-                b: {$ref: "#/components/schemas/Operand"}
-                c: {$ref: "#/components/schemas/Operand"}
-                alpha: {$ref: "#/components/schemas/Scalar"}
-                beta: {$ref: "#/components/schemas/Scalar"}
-                transa: {$ref: "#/components/schemas/Trans"}
-                transb: {$ref: "#/components/schemas/Trans"}
-                diagonal: {$ref: "#/components/schemas/Flag"}
-                device: {$ref: "#/components/schemas/Device"}
-                timeout: {$ref: "#/components/schemas/Timeout"}
-                format: {$ref: "#/components/schemas/Format"}
+              anyOf:
+                - $ref: "#/components/schemas/Operand"
+                - type: object
+                  additionalProperties: false
+                  properties:
+                    a: {$ref: "#/components/schemas/Operand"}
+                    b: {$ref: "#/components/schemas/Operand"}
+                    c: {$ref: "#/components/schemas/Operand"}
+                    alpha: {$ref: "#/components/schemas/Scalar"}
+                    beta: {$ref: "#/components/schemas/Scalar"}
+                    transa: {$ref: "#/components/schemas/Trans"}
+                    transb: {$ref: "#/components/schemas/Trans"}
+                    diagonal: {$ref: "#/components/schemas/Flag"}
+                    on_error: {$ref: "#/components/schemas/OnError"}
+                    outputs: {$ref: "#/components/schemas/Outputs"}
+                    store: {$ref: "#/components/schemas/Flag"}
+                    ttl: {$ref: "#/components/schemas/TTL"}
+                    device: {$ref: "#/components/schemas/Device"}
+                    timeout: {$ref: "#/components/schemas/Timeout"}
+                    format: {$ref: "#/components/schemas/Format"}
           multipart/form-data:
             schema:
               type: object
@@ -68,9 +82,15 @@ paths:
                 transa: {$ref: "#/components/schemas/FormParameter"}
                 transb: {$ref: "#/components/schemas/FormParameter"}
                 diagonal: {$ref: "#/components/schemas/FormParameter"}
+                on_error: {$ref: "#/components/schemas/FormParameter"}
+                outputs: {$ref: "#/components/schemas/FormParameter"}
+                store: {$ref: "#/components/schemas/FormParameter"}
+                ttl: {$ref: "#/components/schemas/FormParameter"}
                 device: {$ref: "#/components/schemas/FormParameter"}
                 timeout: {$ref: "#/components/schemas/FormParameter"}
                 format: {$ref: "#/components/schemas/FormParameter"}
+          application/x-npy: {schema: {$ref: "#/components/schemas/File"}}
+          text/x-matrix-market: {schema: {$ref: "#/components/schemas/File"}}
           application/x-npz: {schema: {$ref: "#/components/schemas/File"}}
           application/octet-stream: {schema: {$ref: "#/components/schemas/File"}}
       responses:
@@ -86,15 +106,20 @@ paths:
       description: |
         Gives `c` = alpha·op(a) + beta·op(b). NaN spreads, and what a zero scalar multiplies is never read.
       parameters:
+        - $ref: "#/components/parameters/a"
+        - $ref: "#/components/parameters/b"
         - $ref: "#/components/parameters/alpha"
         - $ref: "#/components/parameters/beta"
         - $ref: "#/components/parameters/transa"
         - $ref: "#/components/parameters/transb"
+        - $ref: "#/components/parameters/on_error"
+        - $ref: "#/components/parameters/outputs"
+        - $ref: "#/components/parameters/store"
+        - $ref: "#/components/parameters/ttl"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
         - $ref: "#/components/parameters/format"
       requestBody:
-        required: true
         content:
           application/json:
             schema:
@@ -102,7 +127,6 @@ paths:
                 - $ref: "#/components/schemas/Operand"
                 - type: object
                   additionalProperties: false
-                  required: [a]
                   properties:
                     a: {$ref: "#/components/schemas/Operand"}
                     b: {$ref: "#/components/schemas/Operand"}
@@ -110,6 +134,10 @@ paths:
                     beta: {$ref: "#/components/schemas/Scalar"}
                     transa: {$ref: "#/components/schemas/Trans"}
                     transb: {$ref: "#/components/schemas/Trans"}
+                    on_error: {$ref: "#/components/schemas/OnError"}
+                    outputs: {$ref: "#/components/schemas/Outputs"}
+                    store: {$ref: "#/components/schemas/Flag"}
+                    ttl: {$ref: "#/components/schemas/TTL"}
                     device: {$ref: "#/components/schemas/Device"}
                     timeout: {$ref: "#/components/schemas/Timeout"}
                     format: {$ref: "#/components/schemas/Format"}
@@ -123,6 +151,10 @@ paths:
                 beta: {$ref: "#/components/schemas/FormParameter"}
                 transa: {$ref: "#/components/schemas/FormParameter"}
                 transb: {$ref: "#/components/schemas/FormParameter"}
+                on_error: {$ref: "#/components/schemas/FormParameter"}
+                outputs: {$ref: "#/components/schemas/FormParameter"}
+                store: {$ref: "#/components/schemas/FormParameter"}
+                ttl: {$ref: "#/components/schemas/FormParameter"}
                 device: {$ref: "#/components/schemas/FormParameter"}
                 timeout: {$ref: "#/components/schemas/FormParameter"}
                 format: {$ref: "#/components/schemas/FormParameter"}
@@ -144,13 +176,17 @@ paths:
         Gives `factor`, with its other triangle zero. Without `uplo`, `a` must be Hermitian to within sqrt(eps) of its
         largest entry, and the factor is lower.
       parameters:
+        - $ref: "#/components/parameters/a"
         - $ref: "#/components/parameters/uplo"
         - $ref: "#/components/parameters/shift"
+        - $ref: "#/components/parameters/on_error"
+        - $ref: "#/components/parameters/outputs"
+        - $ref: "#/components/parameters/store"
+        - $ref: "#/components/parameters/ttl"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
         - $ref: "#/components/parameters/format"
       requestBody:
-        required: true
         content:
           application/json:
             schema:
@@ -158,11 +194,14 @@ paths:
                 - $ref: "#/components/schemas/Operand"
                 - type: object
                   additionalProperties: false
-                  required: [a]
                   properties:
                     a: {$ref: "#/components/schemas/Operand"}
                     uplo: {$ref: "#/components/schemas/Uplo"}
                     shift: {$ref: "#/components/schemas/Scalar"}
+                    on_error: {$ref: "#/components/schemas/OnError"}
+                    outputs: {$ref: "#/components/schemas/Outputs"}
+                    store: {$ref: "#/components/schemas/Flag"}
+                    ttl: {$ref: "#/components/schemas/TTL"}
                     device: {$ref: "#/components/schemas/Device"}
                     timeout: {$ref: "#/components/schemas/Timeout"}
                     format: {$ref: "#/components/schemas/Format"}
@@ -173,6 +212,10 @@ paths:
                 a: {$ref: "#/components/schemas/File"}
                 uplo: {$ref: "#/components/schemas/FormParameter"}
                 shift: {$ref: "#/components/schemas/FormParameter"}
+                on_error: {$ref: "#/components/schemas/FormParameter"}
+                outputs: {$ref: "#/components/schemas/FormParameter"}
+                store: {$ref: "#/components/schemas/FormParameter"}
+                ttl: {$ref: "#/components/schemas/FormParameter"}
                 device: {$ref: "#/components/schemas/FormParameter"}
                 timeout: {$ref: "#/components/schemas/FormParameter"}
                 format: {$ref: "#/components/schemas/FormParameter"}
@@ -193,25 +236,35 @@ paths:
       description: |
         Gives `x`. Without `uplo`, the factor's triangle is the one that is not zero.
       parameters:
+        - $ref: "#/components/parameters/factor"
+        - $ref: "#/components/parameters/b"
         - $ref: "#/components/parameters/uplo"
+        - $ref: "#/components/parameters/on_error"
+        - $ref: "#/components/parameters/outputs"
+        - $ref: "#/components/parameters/store"
+        - $ref: "#/components/parameters/ttl"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
         - $ref: "#/components/parameters/format"
       requestBody:
-        required: true
         content:
           application/json:
             schema:
-              type: object
-              additionalProperties: false
-              required: [factor, b]
-              properties:
-                factor: {$ref: "#/components/schemas/Operand"}
-                b: {$ref: "#/components/schemas/Operand"}
-                uplo: {$ref: "#/components/schemas/Uplo"}
-                device: {$ref: "#/components/schemas/Device"}
-                timeout: {$ref: "#/components/schemas/Timeout"}
-                format: {$ref: "#/components/schemas/Format"}
+              anyOf:
+                - $ref: "#/components/schemas/Operand"
+                - type: object
+                  additionalProperties: false
+                  properties:
+                    factor: {$ref: "#/components/schemas/Operand"}
+                    b: {$ref: "#/components/schemas/Operand"}
+                    uplo: {$ref: "#/components/schemas/Uplo"}
+                    on_error: {$ref: "#/components/schemas/OnError"}
+                    outputs: {$ref: "#/components/schemas/Outputs"}
+                    store: {$ref: "#/components/schemas/Flag"}
+                    ttl: {$ref: "#/components/schemas/TTL"}
+                    device: {$ref: "#/components/schemas/Device"}
+                    timeout: {$ref: "#/components/schemas/Timeout"}
+                    format: {$ref: "#/components/schemas/Format"}
           multipart/form-data:
             schema:
               type: object
@@ -219,9 +272,15 @@ paths:
                 factor: {$ref: "#/components/schemas/File"}
                 b: {$ref: "#/components/schemas/File"}
                 uplo: {$ref: "#/components/schemas/FormParameter"}
+                on_error: {$ref: "#/components/schemas/FormParameter"}
+                outputs: {$ref: "#/components/schemas/FormParameter"}
+                store: {$ref: "#/components/schemas/FormParameter"}
+                ttl: {$ref: "#/components/schemas/FormParameter"}
                 device: {$ref: "#/components/schemas/FormParameter"}
                 timeout: {$ref: "#/components/schemas/FormParameter"}
                 format: {$ref: "#/components/schemas/FormParameter"}
+          application/x-npy: {schema: {$ref: "#/components/schemas/File"}}
+          text/x-matrix-market: {schema: {$ref: "#/components/schemas/File"}}
           application/x-npz: {schema: {$ref: "#/components/schemas/File"}}
           application/octet-stream: {schema: {$ref: "#/components/schemas/File"}}
       responses:
@@ -237,29 +296,41 @@ paths:
       description: |
         Gives `x`. `a` is read as `potrf` reads it.
       parameters:
+        - $ref: "#/components/parameters/a"
+        - $ref: "#/components/parameters/b"
         - $ref: "#/components/parameters/uplo"
         - $ref: "#/components/parameters/shift"
         - $ref: "#/components/parameters/check_condition"
+        - $ref: "#/components/parameters/report_rcond"
+        - $ref: "#/components/parameters/on_error"
+        - $ref: "#/components/parameters/outputs"
+        - $ref: "#/components/parameters/store"
+        - $ref: "#/components/parameters/ttl"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
         - $ref: "#/components/parameters/format"
       requestBody:
-        required: true
         content:
           application/json:
             schema:
-              type: object
-              additionalProperties: false
-              required: [a, b]
-              properties:
-                a: {$ref: "#/components/schemas/Operand"}
-                b: {$ref: "#/components/schemas/Operand"}
-                uplo: {$ref: "#/components/schemas/Uplo"}
-                shift: {$ref: "#/components/schemas/Scalar"}
-                check_condition: {$ref: "#/components/schemas/Flag"}
-                device: {$ref: "#/components/schemas/Device"}
-                timeout: {$ref: "#/components/schemas/Timeout"}
-                format: {$ref: "#/components/schemas/Format"}
+              anyOf:
+                - $ref: "#/components/schemas/Operand"
+                - type: object
+                  additionalProperties: false
+                  properties:
+                    a: {$ref: "#/components/schemas/Operand"}
+                    b: {$ref: "#/components/schemas/Operand"}
+                    uplo: {$ref: "#/components/schemas/Uplo"}
+                    shift: {$ref: "#/components/schemas/Scalar"}
+                    check_condition: {$ref: "#/components/schemas/Flag"}
+                    report_rcond: {$ref: "#/components/schemas/Flag"}
+                    on_error: {$ref: "#/components/schemas/OnError"}
+                    outputs: {$ref: "#/components/schemas/Outputs"}
+                    store: {$ref: "#/components/schemas/Flag"}
+                    ttl: {$ref: "#/components/schemas/TTL"}
+                    device: {$ref: "#/components/schemas/Device"}
+                    timeout: {$ref: "#/components/schemas/Timeout"}
+                    format: {$ref: "#/components/schemas/Format"}
           multipart/form-data:
             schema:
               type: object
@@ -269,9 +340,16 @@ paths:
                 uplo: {$ref: "#/components/schemas/FormParameter"}
                 shift: {$ref: "#/components/schemas/FormParameter"}
                 check_condition: {$ref: "#/components/schemas/FormParameter"}
+                report_rcond: {$ref: "#/components/schemas/FormParameter"}
+                on_error: {$ref: "#/components/schemas/FormParameter"}
+                outputs: {$ref: "#/components/schemas/FormParameter"}
+                store: {$ref: "#/components/schemas/FormParameter"}
+                ttl: {$ref: "#/components/schemas/FormParameter"}
                 device: {$ref: "#/components/schemas/FormParameter"}
                 timeout: {$ref: "#/components/schemas/FormParameter"}
                 format: {$ref: "#/components/schemas/FormParameter"}
+          application/x-npy: {schema: {$ref: "#/components/schemas/File"}}
+          text/x-matrix-market: {schema: {$ref: "#/components/schemas/File"}}
           application/x-npz: {schema: {$ref: "#/components/schemas/File"}}
           application/octet-stream: {schema: {$ref: "#/components/schemas/File"}}
       responses:
@@ -288,12 +366,16 @@ paths:
         Gives `lu` and `piv` for a matrix of any shape, as `scipy.linalg.lu_factor` does. A singular matrix succeeds,
         with `info` and the warning `singular`.
       parameters:
+        - $ref: "#/components/parameters/a"
         - $ref: "#/components/parameters/shift"
+        - $ref: "#/components/parameters/on_error"
+        - $ref: "#/components/parameters/outputs"
+        - $ref: "#/components/parameters/store"
+        - $ref: "#/components/parameters/ttl"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
         - $ref: "#/components/parameters/format"
       requestBody:
-        required: true
         content:
           application/json:
             schema:
@@ -301,10 +383,13 @@ paths:
                 - $ref: "#/components/schemas/Operand"
                 - type: object
                   additionalProperties: false
-                  required: [a]
                   properties:
                     a: {$ref: "#/components/schemas/Operand"}
                     shift: {$ref: "#/components/schemas/Scalar"}
+                    on_error: {$ref: "#/components/schemas/OnError"}
+                    outputs: {$ref: "#/components/schemas/Outputs"}
+                    store: {$ref: "#/components/schemas/Flag"}
+                    ttl: {$ref: "#/components/schemas/TTL"}
                     device: {$ref: "#/components/schemas/Device"}
                     timeout: {$ref: "#/components/schemas/Timeout"}
                     format: {$ref: "#/components/schemas/Format"}
@@ -314,6 +399,10 @@ paths:
               properties:
                 a: {$ref: "#/components/schemas/File"}
                 shift: {$ref: "#/components/schemas/FormParameter"}
+                on_error: {$ref: "#/components/schemas/FormParameter"}
+                outputs: {$ref: "#/components/schemas/FormParameter"}
+                store: {$ref: "#/components/schemas/FormParameter"}
+                ttl: {$ref: "#/components/schemas/FormParameter"}
                 device: {$ref: "#/components/schemas/FormParameter"}
                 timeout: {$ref: "#/components/schemas/FormParameter"}
                 format: {$ref: "#/components/schemas/FormParameter"}
@@ -334,26 +423,37 @@ paths:
       description: |
         Gives the `x` of op(a)·x = b, from the outputs of `getrf`.
       parameters:
+        - $ref: "#/components/parameters/lu"
+        - $ref: "#/components/parameters/piv"
+        - $ref: "#/components/parameters/b"
         - $ref: "#/components/parameters/trans"
+        - $ref: "#/components/parameters/on_error"
+        - $ref: "#/components/parameters/outputs"
+        - $ref: "#/components/parameters/store"
+        - $ref: "#/components/parameters/ttl"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
         - $ref: "#/components/parameters/format"
       requestBody:
-        required: true
         content:
           application/json:
             schema:
-              type: object
-              additionalProperties: false
-              required: [lu, piv, b]
-              properties:
-                lu: {$ref: "#/components/schemas/Operand"}
-                piv: {$ref: "#/components/schemas/Operand"}
-                b: {$ref: "#/components/schemas/Operand"}
-                trans: {$ref: "#/components/schemas/Trans"}
-                device: {$ref: "#/components/schemas/Device"}
-                timeout: {$ref: "#/components/schemas/Timeout"}
-                format: {$ref: "#/components/schemas/Format"}
+              anyOf:
+                - $ref: "#/components/schemas/Operand"
+                - type: object
+                  additionalProperties: false
+                  properties:
+                    lu: {$ref: "#/components/schemas/Operand"}
+                    piv: {$ref: "#/components/schemas/Operand"}
+                    b: {$ref: "#/components/schemas/Operand"}
+                    trans: {$ref: "#/components/schemas/Trans"}
+                    on_error: {$ref: "#/components/schemas/OnError"}
+                    outputs: {$ref: "#/components/schemas/Outputs"}
+                    store: {$ref: "#/components/schemas/Flag"}
+                    ttl: {$ref: "#/components/schemas/TTL"}
+                    device: {$ref: "#/components/schemas/Device"}
+                    timeout: {$ref: "#/components/schemas/Timeout"}
+                    format: {$ref: "#/components/schemas/Format"}
           multipart/form-data:
             schema:
               type: object
@@ -362,9 +462,15 @@ paths:
                 piv: {$ref: "#/components/schemas/File"}
                 b: {$ref: "#/components/schemas/File"}
                 trans: {$ref: "#/components/schemas/FormParameter"}
+                on_error: {$ref: "#/components/schemas/FormParameter"}
+                outputs: {$ref: "#/components/schemas/FormParameter"}
+                store: {$ref: "#/components/schemas/FormParameter"}
+                ttl: {$ref: "#/components/schemas/FormParameter"}
                 device: {$ref: "#/components/schemas/FormParameter"}
                 timeout: {$ref: "#/components/schemas/FormParameter"}
                 format: {$ref: "#/components/schemas/FormParameter"}
+          application/x-npy: {schema: {$ref: "#/components/schemas/File"}}
+          text/x-matrix-market: {schema: {$ref: "#/components/schemas/File"}}
           application/x-npz: {schema: {$ref: "#/components/schemas/File"}}
           application/octet-stream: {schema: {$ref: "#/components/schemas/File"}}
       responses:
@@ -380,27 +486,39 @@ paths:
       description: |
         Gives `x`.
       parameters:
+        - $ref: "#/components/parameters/a"
+        - $ref: "#/components/parameters/b"
         - $ref: "#/components/parameters/shift"
         - $ref: "#/components/parameters/check_condition"
+        - $ref: "#/components/parameters/report_rcond"
+        - $ref: "#/components/parameters/on_error"
+        - $ref: "#/components/parameters/outputs"
+        - $ref: "#/components/parameters/store"
+        - $ref: "#/components/parameters/ttl"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
         - $ref: "#/components/parameters/format"
       requestBody:
-        required: true
         content:
           application/json:
             schema:
-              type: object
-              additionalProperties: false
-              required: [a, b]
-              properties:
-                a: {$ref: "#/components/schemas/Operand"}
-                b: {$ref: "#/components/schemas/Operand"}
-                shift: {$ref: "#/components/schemas/Scalar"}
-                check_condition: {$ref: "#/components/schemas/Flag"}
-                device: {$ref: "#/components/schemas/Device"}
-                timeout: {$ref: "#/components/schemas/Timeout"}
-                format: {$ref: "#/components/schemas/Format"}
+              anyOf:
+                - $ref: "#/components/schemas/Operand"
+                - type: object
+                  additionalProperties: false
+                  properties:
+                    a: {$ref: "#/components/schemas/Operand"}
+                    b: {$ref: "#/components/schemas/Operand"}
+                    shift: {$ref: "#/components/schemas/Scalar"}
+                    check_condition: {$ref: "#/components/schemas/Flag"}
+                    report_rcond: {$ref: "#/components/schemas/Flag"}
+                    on_error: {$ref: "#/components/schemas/OnError"}
+                    outputs: {$ref: "#/components/schemas/Outputs"}
+                    store: {$ref: "#/components/schemas/Flag"}
+                    ttl: {$ref: "#/components/schemas/TTL"}
+                    device: {$ref: "#/components/schemas/Device"}
+                    timeout: {$ref: "#/components/schemas/Timeout"}
+                    format: {$ref: "#/components/schemas/Format"}
           multipart/form-data:
             schema:
               type: object
@@ -409,9 +527,16 @@ paths:
                 b: {$ref: "#/components/schemas/File"}
                 shift: {$ref: "#/components/schemas/FormParameter"}
                 check_condition: {$ref: "#/components/schemas/FormParameter"}
+                report_rcond: {$ref: "#/components/schemas/FormParameter"}
+                on_error: {$ref: "#/components/schemas/FormParameter"}
+                outputs: {$ref: "#/components/schemas/FormParameter"}
+                store: {$ref: "#/components/schemas/FormParameter"}
+                ttl: {$ref: "#/components/schemas/FormParameter"}
                 device: {$ref: "#/components/schemas/FormParameter"}
                 timeout: {$ref: "#/components/schemas/FormParameter"}
                 format: {$ref: "#/components/schemas/FormParameter"}
+          application/x-npy: {schema: {$ref: "#/components/schemas/File"}}
+          text/x-matrix-market: {schema: {$ref: "#/components/schemas/File"}}
           application/x-npz: {schema: {$ref: "#/components/schemas/File"}}
           application/octet-stream: {schema: {$ref: "#/components/schemas/File"}}
       responses:
@@ -427,12 +552,16 @@ paths:
       description: |
         Gives `inverse`.
       parameters:
+        - $ref: "#/components/parameters/a"
         - $ref: "#/components/parameters/check_condition"
+        - $ref: "#/components/parameters/on_error"
+        - $ref: "#/components/parameters/outputs"
+        - $ref: "#/components/parameters/store"
+        - $ref: "#/components/parameters/ttl"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
         - $ref: "#/components/parameters/format"
       requestBody:
-        required: true
         content:
           application/json:
             schema:
@@ -440,10 +569,13 @@ paths:
                 - $ref: "#/components/schemas/Operand"
                 - type: object
                   additionalProperties: false
-                  required: [a]
                   properties:
                     a: {$ref: "#/components/schemas/Operand"}
                     check_condition: {$ref: "#/components/schemas/Flag"}
+                    on_error: {$ref: "#/components/schemas/OnError"}
+                    outputs: {$ref: "#/components/schemas/Outputs"}
+                    store: {$ref: "#/components/schemas/Flag"}
+                    ttl: {$ref: "#/components/schemas/TTL"}
                     device: {$ref: "#/components/schemas/Device"}
                     timeout: {$ref: "#/components/schemas/Timeout"}
                     format: {$ref: "#/components/schemas/Format"}
@@ -453,6 +585,10 @@ paths:
               properties:
                 a: {$ref: "#/components/schemas/File"}
                 check_condition: {$ref: "#/components/schemas/FormParameter"}
+                on_error: {$ref: "#/components/schemas/FormParameter"}
+                outputs: {$ref: "#/components/schemas/FormParameter"}
+                store: {$ref: "#/components/schemas/FormParameter"}
+                ttl: {$ref: "#/components/schemas/FormParameter"}
                 device: {$ref: "#/components/schemas/FormParameter"}
                 timeout: {$ref: "#/components/schemas/FormParameter"}
                 format: {$ref: "#/components/schemas/FormParameter"}
@@ -473,29 +609,39 @@ paths:
       description: |
         Gives the `x` of op(a)·x = b. Without `uplo`, the triangle is the one that is not zero.
       parameters:
+        - $ref: "#/components/parameters/a"
+        - $ref: "#/components/parameters/b"
         - $ref: "#/components/parameters/uplo"
         - $ref: "#/components/parameters/trans"
         - $ref: "#/components/parameters/unit_diagonal"
+        - $ref: "#/components/parameters/on_error"
+        - $ref: "#/components/parameters/outputs"
+        - $ref: "#/components/parameters/store"
+        - $ref: "#/components/parameters/ttl"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
         - $ref: "#/components/parameters/format"
       requestBody:
-        required: true
         content:
           application/json:
             schema:
-              type: object
-              additionalProperties: false
-              required: [a, b]
-              properties:
-                a: {$ref: "#/components/schemas/Operand"}
-                b: {$ref: "#/components/schemas/Operand"}
-                uplo: {$ref: "#/components/schemas/Uplo"}
-                trans: {$ref: "#/components/schemas/Trans"}
-                unit_diagonal: {$ref: "#/components/schemas/Flag"}
-                device: {$ref: "#/components/schemas/Device"}
-                timeout: {$ref: "#/components/schemas/Timeout"}
-                format: {$ref: "#/components/schemas/Format"}
+              anyOf:
+                - $ref: "#/components/schemas/Operand"
+                - type: object
+                  additionalProperties: false
+                  properties:
+                    a: {$ref: "#/components/schemas/Operand"}
+                    b: {$ref: "#/components/schemas/Operand"}
+                    uplo: {$ref: "#/components/schemas/Uplo"}
+                    trans: {$ref: "#/components/schemas/Trans"}
+                    unit_diagonal: {$ref: "#/components/schemas/Flag"}
+                    on_error: {$ref: "#/components/schemas/OnError"}
+                    outputs: {$ref: "#/components/schemas/Outputs"}
+                    store: {$ref: "#/components/schemas/Flag"}
+                    ttl: {$ref: "#/components/schemas/TTL"}
+                    device: {$ref: "#/components/schemas/Device"}
+                    timeout: {$ref: "#/components/schemas/Timeout"}
+                    format: {$ref: "#/components/schemas/Format"}
           multipart/form-data:
             schema:
               type: object
@@ -505,13 +651,263 @@ paths:
                 uplo: {$ref: "#/components/schemas/FormParameter"}
                 trans: {$ref: "#/components/schemas/FormParameter"}
                 unit_diagonal: {$ref: "#/components/schemas/FormParameter"}
+                on_error: {$ref: "#/components/schemas/FormParameter"}
+                outputs: {$ref: "#/components/schemas/FormParameter"}
+                store: {$ref: "#/components/schemas/FormParameter"}
+                ttl: {$ref: "#/components/schemas/FormParameter"}
                 device: {$ref: "#/components/schemas/FormParameter"}
                 timeout: {$ref: "#/components/schemas/FormParameter"}
                 format: {$ref: "#/components/schemas/FormParameter"}
+          application/x-npy: {schema: {$ref: "#/components/schemas/File"}}
+          text/x-matrix-market: {schema: {$ref: "#/components/schemas/File"}}
           application/x-npz: {schema: {$ref: "#/components/schemas/File"}}
           application/octet-stream: {schema: {$ref: "#/components/schemas/File"}}
       responses:
         "200": {$ref: "#/components/responses/Result"}
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
+
+  /v1/matrices:
+    post:
+      operationId: storeMatrix
+      tags: [matrices]
+      summary: Store one array
+      description: The body is in any format, or a form of one part. Integers and booleans are stored as float64.
+      parameters:
+        - $ref: "#/components/parameters/ttl"
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {anyOf: [{$ref: "#/components/schemas/Operand"}, {type: object, maxProperties: 1}]}}
+          multipart/form-data: {schema: {type: object, additionalProperties: true, description: "One file, under any name."}}
+          application/x-npy: {schema: {$ref: "#/components/schemas/File"}}
+          application/x-npz: {schema: {$ref: "#/components/schemas/File"}}
+          text/x-matrix-market: {schema: {$ref: "#/components/schemas/File"}}
+          application/octet-stream: {schema: {$ref: "#/components/schemas/File"}}
+      responses:
+        "201": {$ref: "#/components/responses/Matrix"}
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: listMatrices
+      tags: [matrices]
+      summary: List stored matrices
+      parameters:
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+      responses:
+        "200":
+          description: Some of the matrices, the newest first.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [items, next]
+                properties:
+                  items: {type: array, items: {$ref: "#/components/schemas/Matrix"}}
+                  next: {type: string, nullable: true, description: "The `cursor` of the rest, or null."}
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
+
+  /v1/uploads:
+    post:
+      operationId: beginUpload
+      tags: [matrices]
+      summary: Reserve a matrix, to be sent in parts
+      parameters:
+        - $ref: "#/components/parameters/ttl"
+        - $ref: "#/components/parameters/device"
+        - $ref: "#/components/parameters/triangle"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [dtype, shape]
+              properties:
+                dtype: {$ref: "#/components/schemas/StoredType"}
+                shape: {$ref: "#/components/schemas/Shape"}
+                order: {type: string, enum: [C, F], default: C}
+                triangle: {$ref: "#/components/schemas/Triangle"}
+                prefetch: {type: boolean, description: "Copies each part to `device` as it arrives, if one has room."}
+                device: {$ref: "#/components/schemas/Device"}
+                ttl: {$ref: "#/components/schemas/TTL"}
+      responses:
+        "201": {$ref: "#/components/responses/Matrix"}
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
+
+  /v1/matrices/{id}:
+    parameters:
+      - $ref: "#/components/parameters/id"
+    get:
+      operationId: describeMatrix
+      tags: [matrices]
+      summary: Describe a stored matrix
+      description: This does not count as a use.
+      responses:
+        "200": {$ref: "#/components/responses/Matrix"}
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
+    patch:
+      operationId: changeTTL
+      tags: [matrices]
+      summary: Change a matrix's time to live, and start it again
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [ttl]
+              properties:
+                ttl: {$ref: "#/components/schemas/TTL"}
+      responses:
+        "200": {$ref: "#/components/responses/Matrix"}
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: deleteMatrix
+      tags: [matrices]
+      summary: Delete a stored matrix
+      responses:
+        "204": {description: It is gone. Jobs that have been accepted and downloads that have begun still finish.}
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
+
+  /v1/matrices/{id}/data:
+    parameters:
+      - $ref: "#/components/parameters/id"
+    put:
+      operationId: sendPart
+      tags: [matrices]
+      summary: Send a part of an upload
+      description: |
+        Parts may come in any order and in parallel. One counts only if all of it comes, and bytes that have been
+        received are never changed, so a repeat is harmless. The matrix is ready when none are missing.
+      parameters:
+        - name: Content-Range
+          in: header
+          description: "`bytes FIRST-LAST/TOTAL`, where TOTAL is `upload_bytes`. Without it the body is all of the upload."
+          schema: {type: string}
+      requestBody:
+        description: Raw little-endian elements.
+        content:
+          application/octet-stream: {schema: {type: string, format: binary}}
+      responses:
+        "200": {$ref: "#/components/responses/Matrix"}
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: download
+      tags: [matrices]
+      summary: Fetch a stored matrix's values
+      parameters:
+        - name: format
+          in: query
+          description: Without it `Accept` decides, and then npy. `raw` is the little-endian elements, in the matrix's `order`.
+          schema: {type: string, enum: [npy, npz, json, mtx, raw]}
+        - $ref: "#/components/parameters/triangle"
+        - name: wait
+          in: query
+          description: |
+            Seconds, 50 at most, to wait for a matrix that is not ready. A range of a job's pending output is sent as soon
+            as it has left the device, and stands only if the job then succeeds.
+          schema: {type: number, minimum: 0}
+        - name: Range
+          in: header
+          description: One range of bytes, for `npy` and `raw`.
+          schema: {type: string}
+      responses:
+        "200": {$ref: "#/components/responses/Data"}
+        "206": {$ref: "#/components/responses/Data"}
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
+
+  /v1/jobs:
+    post:
+      operationId: submitJob
+      tags: [jobs]
+      summary: Start a job of one or more steps
+      description: |
+        The whole plan is checked before it is accepted. Values stay on the device between steps, and only those in
+        `outputs` leave it. The job goes on if its caller hangs up.
+      parameters:
+        - name: store
+          in: query
+          description: |
+            True by default: the outputs become stored matrices. If false, `wait` is needed, and the first reply that shows
+            the job succeeded has their values.
+          schema: {$ref: "#/components/schemas/Flag"}
+        - $ref: "#/components/parameters/ttl"
+        - $ref: "#/components/parameters/device"
+        - $ref: "#/components/parameters/timeout"
+        - $ref: "#/components/parameters/wait"
+        - name: Idempotency-Key
+          in: header
+          description: While a job's record lasts, a repeat with its key gives that job, or `conflict` if it asks for another.
+          schema: {type: string, maxLength: 256}
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {$ref: "#/components/schemas/Plan"}}
+          multipart/form-data:
+            schema:
+              type: object
+              description: Every other part is an input, as a file in any format or as the id of a stored matrix.
+              required: [plan]
+              properties:
+                plan: {type: string, description: The `Plan` as JSON.}
+              additionalProperties: true
+      responses:
+        "200": {$ref: "#/components/responses/Job"}
+        "202": {$ref: "#/components/responses/Job"}
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: listJobs
+      tags: [jobs]
+      summary: List jobs
+      parameters:
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+      responses:
+        "200":
+          description: Some of the jobs, the newest first.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [items, next]
+                properties:
+                  items: {type: array, items: {$ref: "#/components/schemas/Job"}}
+                  next: {type: string, nullable: true, description: "The `cursor` of the rest, or null."}
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
+
+  /v1/jobs/{id}:
+    parameters:
+      - $ref: "#/components/parameters/id"
+    get:
+      operationId: describeJob
+      tags: [jobs]
+      summary: Describe a job, or wait for it
+      parameters:
+        - $ref: "#/components/parameters/wait"
+      responses:
+        "200": {$ref: "#/components/responses/Job"}
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: cancelJob
+      tags: [jobs]
+      summary: Cancel a job
+      description: One that has ended stays as it is.
+      responses:
+        "200": {$ref: "#/components/responses/Job"}
         "4XX": {$ref: "#/components/responses/Problem"}
         "5XX": {$ref: "#/components/responses/Problem"}
 
@@ -585,6 +981,12 @@ paths:
 
 components:
   parameters:
+    a: {name: a, in: query, description: The stored matrix that is this operand., schema: {$ref: "#/components/schemas/MatrixID"}}
+    b: {name: b, in: query, description: The stored matrix that is this operand., schema: {$ref: "#/components/schemas/MatrixID"}}
+    c: {name: c, in: query, description: The stored matrix that is this operand., schema: {$ref: "#/components/schemas/MatrixID"}}
+    factor: {name: factor, in: query, description: The stored matrix that is this operand., schema: {$ref: "#/components/schemas/MatrixID"}}
+    lu: {name: lu, in: query, description: The stored matrix that is this operand., schema: {$ref: "#/components/schemas/MatrixID"}}
+    piv: {name: piv, in: query, description: The stored matrix that is this operand., schema: {$ref: "#/components/schemas/MatrixID"}}
     alpha:
       name: alpha
       in: query
@@ -635,6 +1037,41 @@ components:
       in: query
       description: Reports `rcond`, and warns `ill_conditioned` when it is under eps. True by default.
       schema: {$ref: "#/components/schemas/Flag"}
+    report_rcond:
+      name: report_rcond
+      in: query
+      description: If false, the warning stays but `rcond` is not reported, which usually saves all but one solve. True by default.
+      schema: {$ref: "#/components/schemas/Flag"}
+    on_error:
+      name: on_error
+      in: query
+      schema: {$ref: "#/components/schemas/OnError"}
+    outputs:
+      name: outputs
+      in: query
+      description: The outputs to give, with commas between.
+      schema: {type: string}
+    store:
+      name: store
+      in: query
+      description: Keeps the outputs on the server. The reply is then the job as JSON, with their descriptions. False by default.
+      schema: {$ref: "#/components/schemas/Flag"}
+    ttl:
+      name: ttl
+      in: query
+      schema: {$ref: "#/components/schemas/TTL"}
+    triangle:
+      name: triangle
+      in: query
+      schema: {$ref: "#/components/schemas/Triangle"}
+    wait:
+      name: wait
+      in: query
+      description: Seconds to wait for the job to end, however it ends. More than 50 counts as 50.
+      schema: {type: number, minimum: 0}
+    id: {name: id, in: path, required: true, schema: {type: string}}
+    limit: {name: limit, in: query, description: More than 1000 counts as 1000., schema: {type: integer, minimum: 1, default: 100}}
+    cursor: {name: cursor, in: query, description: The `next` of an earlier reply., schema: {type: string}}
     device:
       name: device
       in: query
@@ -663,18 +1100,30 @@ components:
           schema:
             allOf:
               - $ref: "#/components/schemas/Job"
-              - type: object
-                required: [outputs]
-                properties:
-                  outputs:
-                    type: object
-                    additionalProperties:
-                      allOf:
-                        - $ref: "#/components/schemas/TypedArray"
-                        - {type: object, required: [dtype, shape]}
+              - {type: object, required: [outputs]}
         application/x-npy: {schema: {$ref: "#/components/schemas/File"}}
         application/x-npz: {schema: {$ref: "#/components/schemas/File"}}
         text/x-matrix-market: {schema: {$ref: "#/components/schemas/File"}}
+    Job:
+      description: The job as it is now. A POST answers 200 only if it has waited and the job has ended.
+      headers:
+        Location: {description: "From a POST, the job's path.", schema: {type: string}}
+      content:
+        application/json: {schema: {$ref: "#/components/schemas/Job"}}
+    Matrix:
+      description: The matrix's description.
+      headers:
+        Location: {description: "From a POST, the matrix's path.", schema: {type: string}}
+      content:
+        application/json: {schema: {$ref: "#/components/schemas/Matrix"}}
+    Data:
+      description: The values, or with 206 the range that `Content-Range` names.
+      content:
+        application/json: {schema: {$ref: "#/components/schemas/TypedArray"}}
+        application/x-npy: {schema: {$ref: "#/components/schemas/File"}}
+        application/x-npz: {schema: {$ref: "#/components/schemas/File"}}
+        text/x-matrix-market: {schema: {$ref: "#/components/schemas/File"}}
+        application/octet-stream: {schema: {type: string, format: binary}}
     Problem:
       description: The request failed.
       headers:
@@ -692,7 +1141,7 @@ components:
 
   schemas:
     File:
-      description: An npy, npz, JSON or Matrix Market file.
+      description: An npy, npz, JSON or Matrix Market file. An operand in a form may also be the id of a stored matrix.
       type: string
       format: binary
     FormParameter:
@@ -710,7 +1159,7 @@ components:
         real: {$ref: "#/components/schemas/Number"}
         imag: {$ref: "#/components/schemas/Number"}
     Values:
-      description: A number, a vector, or a matrix as a list of rows. True and false are read as 1 and 0.
+      description: A number, a vector, a matrix as a list of rows, or a list of matrices. True and false are read as 1 and 0.
       anyOf:
         - $ref: "#/components/schemas/Number"
         - type: boolean
@@ -735,7 +1184,59 @@ components:
       anyOf:
         - $ref: "#/components/schemas/Values"
         - $ref: "#/components/schemas/TypedArray"
+        - {type: object, additionalProperties: false, required: [id], properties: {id: {$ref: "#/components/schemas/MatrixID"}}}
       example: [[4, 2], [2, 10]]
+
+    MatrixID: {type: string, pattern: "^m_"}
+    StoredType: {type: string, enum: [float32, float64, complex64, complex128, int32], description: int32 is for pivots and info.}
+    Shape: {type: array, maxItems: 3, items: {type: integer, format: int64, minimum: 0}}
+    Triangle:
+      description: Of a square matrix, only this triangle travels, line after line in the matrix's `order`. Downloads need `format=raw`.
+      type: string
+      enum: [lower, upper]
+    TTL:
+      description: The seconds for which a stored matrix lasts after its last use.
+      type: number
+      minimum: 0
+      exclusiveMinimum: true
+      default: 3600
+    Matrix:
+      type: object
+      required: [id, state, dtype, shape, order, bytes, expires_at, devices]
+      properties:
+        id: {$ref: "#/components/schemas/MatrixID"}
+        state: {type: string, enum: [uploading, computing, ready], description: "`computing` is the output of a job that has not ended."}
+        dtype: {$ref: "#/components/schemas/StoredType"}
+        shape: {$ref: "#/components/schemas/Shape"}
+        order: {type: string, enum: [C, F]}
+        triangle: {type: string, enum: [lower, upper], description: "If present, the rest is zero, and takes no host memory."}
+        bytes: {type: integer, format: int64, description: The size of the whole array.}
+        expires_at: {type: string, format: date-time}
+        devices: {type: array, items: {type: string}, description: Those that have a copy now.}
+        upload_bytes: {type: integer, format: int64, description: "For an upload, the TOTAL of its `Content-Range`."}
+        missing:
+          description: For an upload, the first and last byte of each range that has yet to come.
+          type: array
+          items: {type: array, minItems: 2, maxItems: 2, items: {type: integer, format: int64}}
+    Plan:
+      description: A name is 1 to 64 bytes, and is assigned once. There may be 1024 each of inputs, steps and outputs.
+      type: object
+      additionalProperties: false
+      required: [steps]
+      properties:
+        inputs: {type: object, additionalProperties: {$ref: "#/components/schemas/Operand"}}
+        steps:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [op, in]
+            properties:
+              op: {type: string}
+              in: {type: object, additionalProperties: {type: string}, description: The name of the value for each operand.}
+              out: {type: object, additionalProperties: {type: string}, description: A name for each output that is wanted.}
+              params: {type: object, description: "The operation's own parameters, and `on_error`."}
+        outputs: {$ref: "#/components/schemas/Names"}
 
     ScalarText:
       description: A real or complex number, such as 0.5 or 1-2j.
@@ -752,6 +1253,20 @@ components:
       default: "n"
     Uplo: {type: string, enum: [lower, upper]}
     Flag: {type: boolean}
+    OnError:
+      description: |
+        With `continue`, a member of a batch (or the one matrix) whose values are refused does not fail the job. Its outputs
+        are NaN, its pivots 0, and its `info` LAPACK's or else -1.
+      type: string
+      enum: [fail, continue]
+      default: fail
+    Outputs:
+      description: |
+        Beside its own outputs, an operation that factors offers `info`, `logdet`, `sign` and `det`, and one that then solves
+        `rcond`. Each has one value for each member of a batch.
+      anyOf:
+        - type: string
+        - $ref: "#/components/schemas/Names"
     Device:
       description: A kind or a name. `auto` is a GPU wherever the server has one.
       type: string
@@ -764,18 +1279,19 @@ components:
       exclusiveMinimum: true
     Format:
       description: |
-        Without it `Accept` decides. Failing that the reply is npy (npz for several outputs) if an operand was npy or
-        npz, and JSON otherwise. npy and mtx cannot hold several outputs.
+        Without it `Accept` decides. Failing that the reply is npy (npz for several outputs) if an operand was npy, npz
+        or stored, and JSON otherwise. npy and mtx cannot hold several outputs, nor mtx a batch.
       type: string
       enum: [npy, npz, json, mtx]
 
     Job:
       type: object
-      required: [id, state, device, stream, attempts, timing, steps, warnings]
+      required: [id, state, created_at, attempts, timing, steps, warnings]
       properties:
         id: {type: string}
-        state: {type: string, enum: [succeeded]}
-        device: {type: string}
+        state: {type: string, enum: [queued, running, succeeded, failed, cancelled]}
+        created_at: {type: string, format: date-time}
+        device: {type: string, description: "With `stream`, present once the job has started."}
         stream: {type: integer}
         attempts: {type: integer}
         timing:
@@ -786,11 +1302,25 @@ components:
             to_device_ms: {type: number}
             compute_ms: {type: number, description: "All of the time on the device but the copies: layout and scans included."}
             to_host_ms: {type: number}
-        steps: {type: array, items: {$ref: "#/components/schemas/Step"}}
+        steps: {type: array, items: {$ref: "#/components/schemas/Step"}, description: "Once the job has ended, the steps that went well."}
         warnings: {type: array, items: {$ref: "#/components/schemas/Warning"}}
         truncated: {type: boolean, description: True in a header whose warnings had to be cut.}
+        error: {$ref: "#/components/schemas/Problem"}
+        pending_outputs:
+          description: Until a job that stores its outputs has ended, what they will be. They vanish unless it succeeds.
+          type: object
+          additionalProperties: {$ref: "#/components/schemas/Matrix"}
+        outputs:
+          description: The values of the outputs, or their descriptions if they are stored.
+          type: object
+          additionalProperties:
+            oneOf:
+              - $ref: "#/components/schemas/Matrix"
+              - allOf:
+                  - $ref: "#/components/schemas/TypedArray"
+                  - {type: object, required: [dtype, shape]}
     Step:
-      description: Operations that factor report `info`, and for a square matrix `logdet`, which is log|det|, and `sign`.
+      description: Operations that factor one matrix, not a batch, report `info`, and for a square matrix `logdet`, which is log|det|, and `sign`.
       type: object
       required: [op, compute_ms, gflops]
       properties:
@@ -809,9 +1339,11 @@ components:
       type: object
       required: [code, step, detail]
       properties:
-        code: {type: string, enum: [singular, ill_conditioned, overflow]}
+        code: {type: string, enum: [singular, ill_conditioned, overflow, members_failed]}
         step: {type: integer}
         detail: {type: string}
+        batch_index: {type: integer, description: "In a batch, the first member that it is about."}
+        count: {type: integer, description: "In a batch, how many members it is about."}
 
     Problem:
       description: An RFC 9457 problem. The optional fields are there where they apply.
@@ -823,7 +1355,7 @@ components:
           type: string
           enum: [bad_format, bad_request, not_found, method_not_allowed, stalled, too_large, shape_mismatch, non_finite,
                  not_symmetric, not_positive_definite, singular, bad_pivots, cancelled, device_error, internal, busy,
-                 no_device, draining, timeout]
+                 no_device, draining, timeout, not_ready, conflict, gone, bad_range]
         title: {type: string}
         detail: {type: string}
         hint: {type: string}
@@ -832,6 +1364,7 @@ components:
         step: {type: integer}
         op: {type: string}
         operand: {type: string}
+        batch_index: {type: integer, description: The lowest member of a batch that is at fault.}
         info: {type: integer, description: "LAPACK's, from 1."}
         row: {type: integer}
         column: {type: integer}
@@ -860,7 +1393,7 @@ components:
           type: object
           additionalProperties:
             type: object
-            required: [operands, optional_operands, parameters, outputs]
+            required: [operands, optional_operands, parameters, outputs, optional_outputs]
             additionalProperties: {$ref: "#/components/schemas/Names"}
         dtypes: {$ref: "#/components/schemas/Names"}
         formats: {$ref: "#/components/schemas/Names"}
@@ -870,6 +1403,9 @@ components:
           properties:
             host_memory_bytes: {type: integer, format: int64}
             device_memory_bytes: {type: integer, format: int64, description: That of the largest device.}
+            stored_bytes: {type: integer, format: int64}
+            stored_matrices: {type: integer}
+            steps: {type: integer}
     DeviceState:
       type: object
       required: [name, kind, state, pid, restarts, model, streams, busy_streams, queued, memory_limit_bytes, memory_used_bytes]
@@ -890,4 +1426,6 @@ components:
         queued: {type: integer}
         memory_limit_bytes: {type: integer, format: int64}
         memory_used_bytes: {type: integer, format: int64}
+        memory_cached_bytes: {type: integer, format: int64, description: Copies of stored matrices.}
+        evictions: {type: integer, description: Copies that have been dropped to make room.}
         last_error: {type: string, description: "Why its worker last ended or failed to start, even if it is healthy now."}

@@ -9,12 +9,20 @@ import (
 
 	"github.com/linalgd/linalgd/internal/call"
 	"github.com/linalgd/linalgd/internal/codec"
+	"github.com/linalgd/linalgd/internal/matrix"
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
 // replyFormat chooses by the parameter format, else by Accept, else in kind: binary for binary, and JSON for text.
 func replyFormat(c *call.Call, accept string, binary bool) (codec.Format, error) {
-	several := len(c.Op.Outputs) > 1
+	if c.Stores() {
+		if format := c.Format(); format != "" && format != codec.JSON {
+			return "", problem.New(problem.BadRequest, "format is %s, but with store=true the reply is the job as JSON", format).
+				WithHint("Fetch the values from /v1/matrices/{id}/data.")
+		}
+		return codec.JSON, nil
+	}
+	several := len(c.OutputNames()) > 1
 	usual := codec.JSON
 	if binary && several {
 		usual = codec.NPZ
@@ -33,12 +41,23 @@ func replyFormat(c *call.Call, accept string, binary bool) (codec.Format, error)
 		}
 	}
 	for _, format := range wanted {
-		if format.HoldsSeveral() || !several {
+		if (format.HoldsSeveral() || !several) && (c.Outputs == nil || holds(format, c.Outputs[0].Spec) == nil) {
 			return format, nil
 		}
 	}
-	return "", problem.New(problem.BadRequest, "%s holds one array, but the outputs are %s", wanted[0], strings.Join(c.Op.Outputs, " and ")).
-		WithHint("Ask for format=npz or format=json.")
+	if !several {
+		return "", holds(wanted[0], c.Outputs[0].Spec)
+	}
+	return "", problem.New(problem.BadRequest, "%s holds one array, but the outputs are %s", wanted[0], strings.Join(c.OutputNames(), " and ")).
+		WithHint("Ask for format=npz or format=json, or for one of the outputs.")
+}
+
+// holds refuses a batch in a format that has only rows and columns.
+func holds(format codec.Format, spec matrix.Spec) error {
+	if format != codec.MTX || len(spec.Shape) <= 2 {
+		return nil
+	}
+	return problem.New(problem.BadRequest, "%s holds one matrix, not a batch (%s)", format, spec).WithHint("Ask for format=npy or format=json.")
 }
 
 // acceptable lists the formats that an Accept header allows, the best first. A wildcard stands for the usual one, and

@@ -1,11 +1,7 @@
 package handlers
 
 import (
-	"maps"
-	"mime"
 	"net/http"
-	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/linalgd/linalgd/internal/call"
@@ -35,37 +31,30 @@ func (a *api) operate(operation op.Op) http.HandlerFunc {
 	}
 }
 
-// readRequest fills a call from the query and the body, and returns the format of the reply.
+// readRequest completes a call from the query and the body, and returns the format of the reply.
 func readRequest(r *http.Request, c *call.Call) (codec.Format, error) {
-	query, err := url.ParseQuery(r.URL.RawQuery)
-	if err != nil {
-		return "", problem.New(problem.BadRequest, "the query cannot be read: %v", err)
-	}
-	for _, name := range slices.Sorted(maps.Keys(query)) {
-		for _, text := range query[name] {
-			if err := c.SetParam(name, text); err != nil {
-				return "", err
-			}
-		}
+	if err := readQuery(r, c.SetParam); err != nil {
+		return "", err
 	}
 	// A format that cannot be given is refused before the upload, if the query has named it.
 	if _, err := replyFormat(c, "", false); err != nil {
 		return "", err
 	}
-	formats, err := readBody(r, c)
-	if err != nil {
+	var binary bool
+	if r.ContentLength != 0 || len(c.Inputs) == 0 {
+		if err := readBody(r, c, func(src codec.Source) error {
+			format, err := readSource(src, c)
+			binary = binary || format == codec.NPY || format == codec.NPZ
+			return err
+		}); err != nil {
+			return "", err
+		}
+	}
+	for _, in := range c.Inputs {
+		binary = binary || in.ID != ""
+	}
+	if err := c.Complete(); err != nil {
 		return "", err
 	}
-	binary := slices.Contains(formats, codec.NPY) || slices.Contains(formats, codec.NPZ)
 	return replyFormat(c, strings.Join(r.Header.Values("Accept"), ","), binary)
-}
-
-// readBody reads to the end, after which net/http can notice a client that hangs up. It returns the formats that it met.
-func readBody(r *http.Request, c *call.Call) ([]codec.Format, error) {
-	mediaType, params, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
-	if !strings.HasPrefix(mediaType, "multipart/") {
-		format, err := codec.Read(codec.Source{Reader: r.Body, AtMost: r.ContentLength}, c)
-		return []codec.Format{format}, err
-	}
-	return readForm(r, params["boundary"], c)
 }

@@ -9,14 +9,12 @@ import (
 	"github.com/linalgd/linalgd/internal/call"
 	"github.com/linalgd/linalgd/internal/codec"
 	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/plan"
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/record"
+	"github.com/linalgd/linalgd/internal/store"
 	"github.com/linalgd/linalgd/internal/version"
 )
-
-func writeOK(w http.ResponseWriter, value map[string]any) {
-	writeJSON(w, http.StatusOK, codec.JSON.MediaType(), value)
-}
 
 func health(w http.ResponseWriter, _ *http.Request) { writeOK(w, map[string]any{"status": "ok"}) }
 
@@ -39,13 +37,10 @@ func (a *api) info(w http.ResponseWriter, _ *http.Request) {
 	var ops []string
 	signatures := map[string]any{}
 	for _, o := range a.ops {
-		var params []string
-		for _, p := range call.Params(o) {
-			params = append(params, p.Name)
-		}
 		ops = append(ops, o.Name)
 		signatures[o.Name] = map[string][]string{
-			"operands": o.Operands[:o.Required], "optional_operands": o.Operands[o.Required:], "parameters": params, "outputs": o.Outputs,
+			"operands": o.Operands[:o.Required], "optional_operands": o.Operands[o.Required:], "parameters": call.Params(o).Names(),
+			"outputs": o.Outputs, "optional_outputs": append([]string{}, o.Findings...),
 		}
 	}
 	var deviceMemory int64
@@ -54,7 +49,10 @@ func (a *api) info(w http.ResponseWriter, _ *http.Request) {
 	}
 	writeOK(w, map[string]any{
 		"version": version.Number, "ops": ops, "signatures": signatures, "dtypes": matrix.ComputeTypes(), "formats": codec.Formats(),
-		"limits": map[string]int64{"host_memory_bytes": a.Host.Size(), "device_memory_bytes": deviceMemory},
+		"limits": map[string]int64{
+			"host_memory_bytes": a.Host.Size(), "device_memory_bytes": deviceMemory, "stored_bytes": a.Shelf.Limit(),
+			"stored_matrices": store.MostMatrices, "steps": plan.MostSteps,
+		},
 	})
 }
 

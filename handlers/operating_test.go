@@ -13,9 +13,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/go-chi/chi/v5"
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 
 	"github.com/linalgd/linalgd"
+	"github.com/linalgd/linalgd/handlers"
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/servertest"
 )
@@ -49,7 +51,7 @@ func TestDescriptionMatchesTheServer(t *testing.T) {
 		t.Fatalf("the version is %q: %v", info.Version, err)
 	}
 	for path, item := range description.Paths.Map() {
-		if item.Post == nil {
+		if item.Post == nil || !slices.Contains(item.Post.Tags, "operations") {
 			continue
 		}
 		signature := info.Signatures[item.Post.OperationID]
@@ -60,12 +62,21 @@ func TestDescriptionMatchesTheServer(t *testing.T) {
 		}
 		parts := slices.Sorted(maps.Keys(item.Post.RequestBody.Value.Content["multipart/form-data"].Schema.Value.Properties))
 		names := slices.Concat(signature["operands"], signature["optional_operands"], signature["parameters"])
-		if slices.Sort(names); !slices.Equal(params, signature["parameters"]) || !slices.Equal(parts, names) {
+		if !slices.Equal(params, names) || !slices.Equal(parts, slices.Sorted(slices.Values(names))) {
 			t.Errorf("%s is described with %v and %v, but has %v", path, parts, params, signature)
 		}
 	}
 	if len(info.Signatures) > 0 {
 		t.Errorf("these are not described: %v", info.Signatures)
+	}
+
+	if err := chi.Walk(handlers.New(s.Parts).(chi.Routes), func(method, route string, _ http.Handler, _ ...func(http.Handler) http.Handler) error {
+		if item := description.Paths.Value(route); item == nil || method != http.MethodHead && item.GetOperation(method) == nil {
+			t.Errorf("%s %s is not described", method, route)
+		}
+		return nil
+	}); err != nil {
+		t.Error(err)
 	}
 
 	described, manual := description.Components.Schemas["Problem"].Value.Properties["code"].Value.Enum, page(t, "errors.md")

@@ -19,12 +19,24 @@ import (
 const jobHeaderLimit = 2048
 
 func writeResult(w http.ResponseWriter, format codec.Format, job *record.Job, outputs []matrix.Named) error {
-	w.Header().Set("Content-Type", format.MediaType())
-	if format == codec.JSON {
+	switch {
+	case job.Outputs != nil:
+		writeOK(w, job)
+		return nil
+	case format == codec.JSON:
+		w.Header().Set("Content-Type", format.MediaType())
 		return codec.WriteJSON(w, mustMarshal(job), outputs)
 	}
 	w.Header().Set("Linalgd-Job", jobHeader(*job))
+	return writeFile(w, format, outputs)
+}
+
+// writeFile writes arrays alone. All but npz take just the first.
+func writeFile(w http.ResponseWriter, format codec.Format, outputs []matrix.Named) error {
+	w.Header().Set("Content-Type", format.MediaType())
 	switch first := outputs[0].Array; format {
+	case codec.JSON:
+		return codec.WriteJSONArray(w, first)
 	case codec.NPY:
 		w.Header().Set("Content-Length", strconv.FormatInt(codec.NPYSize(first.Spec), 10))
 		return codec.WriteNPY(w, first)
@@ -53,6 +65,9 @@ func jobHeader(job record.Job) string {
 }
 
 func ascii(text []byte) string {
+	if !slices.ContainsFunc(text, func(b byte) bool { return b >= 0x7f }) {
+		return string(text)
+	}
 	var out strings.Builder
 	for _, unit := range utf16.Encode([]rune(string(text))) {
 		if unit < 0x7f {
@@ -78,6 +93,10 @@ func writeProblem(w http.ResponseWriter, p *problem.Problem) {
 		w.Header().Set("Retry-After", "1")
 	}
 	writeJSON(w, p.Status, "application/problem+json", p)
+}
+
+func writeOK(w http.ResponseWriter, value any) {
+	writeJSON(w, http.StatusOK, codec.JSON.MediaType(), value)
 }
 
 func writeJSON(w http.ResponseWriter, status int, mediaType string, value any) {

@@ -4,6 +4,7 @@ package handlers
 import (
 	"log/slog"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,6 +24,7 @@ type Config struct {
 	Runner  *jobs.Runner
 	Pool    *pool.Pool
 	Host    *store.Arena
+	Shelf   *store.Shelf
 	Metrics *metrics.Metrics
 	Log     *slog.Logger
 	// StallLimit is how long an upload or a download may make no progress. Zero means a minute.
@@ -45,24 +47,43 @@ func New(config Config) http.Handler {
 	for path, handler := range map[string]http.HandlerFunc{
 		"/healthz": health, "/readyz": a.readiness, "/v1/info": a.info, "/v1/devices": a.devices,
 		"/openapi.yaml": description, "/metrics": a.Metrics.Handler().ServeHTTP,
+		"/v1/matrices": failing(a.listMatrices), "/v1/matrices/{id}": failing(a.describeMatrix), "/v1/matrices/{id}/data": failing(a.download),
+		"/v1/jobs": failing(a.listJobs),
 	} {
 		router.Get(path, handler)
 		router.Head(path, handler)
 	}
+	router.Post("/v1/matrices", failing(a.storeMatrix))
+	router.Post("/v1/uploads", failing(a.beginUpload))
+	router.Put("/v1/matrices/{id}/data", failing(a.receivePart))
+	router.Patch("/v1/matrices/{id}", failing(a.changeTTL))
+	router.Delete("/v1/matrices/{id}", failing(a.deleteMatrix))
+	router.Post("/v1/jobs", failing(a.submitJob))
+	router.Get("/v1/jobs/{id}", failing(a.describeJob))
+	router.Delete("/v1/jobs/{id}", failing(a.cancelJob))
 	router.NotFound(a.notFound)
 	router.MethodNotAllowed(func(w http.ResponseWriter, r *http.Request) {
-		allowed := "GET, HEAD"
-		if router.Match(chi.NewRouteContext(), http.MethodPost, r.URL.Path) {
-			allowed = "POST"
-		}
+		methods := slices.DeleteFunc([]string{"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"}, func(method string) bool {
+			return !router.Match(chi.NewRouteContext(), method, r.URL.Path)
+		})
+		allowed := strings.Join(methods, ", ")
 		w.Header().Set("Allow", allowed)
 		p := problem.New(problem.MethodNotAllowed, "%s takes %s, not %s", problem.Quote(r.URL.Path), allowed, problem.Quote(r.Method))
-		if r.Method == http.MethodPut && allowed == "POST" {
+		if r.Method == http.MethodPut && slices.Contains(methods, http.MethodPost) {
 			p.Hint = "With curl's -T, add -X POST."
 		}
 		writeProblem(w, p)
 	})
 	return router
+}
+
+// failing answers with the problem of a handler that has written nothing.
+func failing(handler func(http.ResponseWriter, *http.Request) error) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if err := handler(w, r); err != nil {
+			writeProblem(w, problem.From(err))
+		}
+	}
 }
 
 func (a *api) notFound(w http.ResponseWriter, r *http.Request) {

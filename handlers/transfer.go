@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"sync/atomic"
 	"time"
 
 	"github.com/linalgd/linalgd/internal/problem"
@@ -21,7 +22,14 @@ type transfer struct {
 	received       int64
 	started, ended bool
 	// lost is set once reading has failed, after which the connection is of no more use.
-	lost bool
+	lost       bool
+	superseded atomic.Bool
+}
+
+// supersede ends a read that is waiting, because another request has brought the same bytes.
+func (t *transfer) supersede() {
+	t.superseded.Store(true)
+	_ = t.control.SetReadDeadline(time.Now())
 }
 
 // body tells a client that has gone or stalled from data that is bad.
@@ -39,6 +47,9 @@ func (b body) Read(p []byte) (int, error) {
 	b.received, b.started = b.received+int64(n), true
 	if err != nil {
 		b.ended, b.lost = true, !errors.Is(err, io.EOF)
+	}
+	if errors.Is(err, os.ErrDeadlineExceeded) && b.superseded.Load() {
+		return n, problem.New(problem.Stalled, "the body stopped after %d bytes, and another request has taken over its range", b.received)
 	}
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		return n, problem.New(problem.Stalled, "the body stopped after %d bytes, and nothing came for %v", b.received, b.limit).

@@ -2,27 +2,37 @@ package jobs
 
 import (
 	"context"
+	"time"
 
 	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/record"
 )
 
-// enter admits a job unless the runner is draining. The job calls leave when it has ended.
-func (r *Runner) enter(ctx context.Context, id string) (_ context.Context, leave func(), _ error) {
+// enter starts a job, which must then leave. The error is that of a runner that is draining.
+func (r *Runner) enter(ctx context.Context) (*Job, context.Context, error) {
+	j := &Job{id: r.ids.New(), done: make(chan struct{})}
+	j.record = record.Job{
+		ID: j.id, State: record.Queued, CreatedAt: time.Now().UTC().Truncate(time.Millisecond), Steps: []record.Step{}, Warnings: []record.Warning{},
+	}
+	ctx, j.cancel = context.WithCancelCause(ctx)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.draining {
-		return nil, nil, problem.Stopping()
+		return j, ctx, problem.Stopping()
 	}
-	ctx, cancel := context.WithCancelCause(ctx)
-	r.live[id] = cancel
+	r.live[j] = true
 	r.ended.Add(1)
-	return ctx, func() {
-		cancel(nil)
-		r.mu.Lock()
-		delete(r.live, id)
-		r.mu.Unlock()
+	return j, ctx, nil
+}
+
+func (r *Runner) leave(j *Job) {
+	j.Cancel()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.live[j] {
+		delete(r.live, j)
 		r.ended.Done()
-	}, nil
+	}
 }
 
 // Draining reports whether new jobs are refused.
@@ -49,8 +59,8 @@ func (r *Runner) Drain(ctx context.Context) (cancelled int) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, cancel := range r.live {
-		cancel(problem.Stopping())
+	for j := range r.live {
+		j.cancel(problem.Stopping())
 	}
 	return len(r.live)
 }

@@ -1,21 +1,22 @@
-// Package jobs takes a job through its life: admission, the queue, its time limit and the report of how it ended.
+// Package jobs takes a job through its life: admission, the queue, its time limit and the record of how it ended.
 package jobs
 
 import (
 	"context"
-	"crypto/rand"
 	"log/slog"
-	"strings"
 	"sync"
+	"time"
 
 	"github.com/linalgd/linalgd/gpu/pool"
 	"github.com/linalgd/linalgd/internal/call"
+	"github.com/linalgd/linalgd/internal/ids"
 	"github.com/linalgd/linalgd/internal/matrix"
 	"github.com/linalgd/linalgd/internal/op"
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/record"
 	"github.com/linalgd/linalgd/internal/store"
 	"github.com/linalgd/linalgd/internal/wire"
+	"github.com/linalgd/linalgd/kernels/all"
 	"github.com/linalgd/linalgd/metrics"
 )
 
@@ -23,92 +24,132 @@ import (
 type Config struct {
 	Pool    *pool.Pool
 	Host    *store.Arena
+	Shelf   *store.Shelf
 	Metrics *metrics.Metrics
 	Log     *slog.Logger
+	// JobTTL is how long a job's record lasts after its end.
+	JobTTL time.Duration
 }
 
 // Runner runs jobs.
 type Runner struct {
 	config Config
+	server call.Server
+	ids    ids.Source
 
 	mu       sync.Mutex
 	draining bool
-	// live holds the means to cancel each job that has not ended.
-	live  map[string]context.CancelCauseFunc
-	ended sync.WaitGroup
+	// live has each job that has not ended, from before it is accepted. unattended counts the accepted plans among them.
+	live       map[*Job]bool
+	unattended int
+	ended      sync.WaitGroup
+	ledger     ledger
 }
 
 // NewRunner makes a runner.
 func NewRunner(config Config) *Runner {
-	return &Runner{config: config, live: map[string]context.CancelCauseFunc{}}
+	return &Runner{
+		config: config, server: call.Server{Ops: all.Ops(), Shelf: config.Shelf, Placeable: config.Pool.Check},
+		ids: ids.NewSource("j_", "job"), live: map[*Job]bool{}, ledger: newLedger(),
+	}
 }
 
 // Do runs one job, which the end of ctx cancels. load gives it its parameters and operands, and deliver receives the
 // outputs, whose memory is valid until it returns. An error is a *problem.Problem that has been logged and counted.
 func (r *Runner) Do(ctx context.Context, operation op.Op, load func(*call.Call) error, deliver func(*record.Job, []matrix.Named)) error {
-	id := "j_" + strings.ToLower(rand.Text())
-	ctx, leave, err := r.enter(ctx, id)
-	if err != nil {
-		return r.failed(id, operation, pool.Outcome{}, err)
-	}
-	defer leave()
+	j, ctx, err := r.enter(ctx)
+	defer r.leave(j)
 	memory := r.config.Host.Open()
 	defer memory.Release()
 
-	c := call.New(ctx, operation, memory, r.config.Pool.Check)
-	if err = load(c); err == nil {
+	c := call.New(ctx, r.server, memory, operation)
+	if err == nil {
+		err = load(c)
+	}
+	if err == nil {
 		err = c.Complete()
 	}
-	if err != nil {
-		return r.failed(id, operation, pool.Outcome{}, err)
+	r.mu.Lock()
+	r.accept(j, &c.Job)
+	r.mu.Unlock()
+
+	var outcome pool.Outcome
+	if err == nil {
+		outcome, err = r.run(ctx, j, &c.Job, memory)
 	}
+	if err != nil {
+		p := problem.From(err).InStep(0, operation.Name)
+		p.Detail = operation.Name + ": " + p.Detail
+		err = p
+	}
+	err = r.conclude(j, c.Work, outcome, err)
+	r.file(j, &r.ledger.calls)
+	if err == nil {
+		deliver(j.Record(), c.Outputs)
+	}
+	return err
+}
+
+// accept lets a job and its outputs be found. It is called with the runner locked.
+func (r *Runner) accept(j *Job, c *call.Job) {
+	j.stores, j.shelved = c.Outline.Stores, c.Shelved
+	for i, m := range c.Shelved {
+		j.names = append(j.names, c.Outputs[i].Name)
+		m.Publish()
+	}
+	r.ledger.add(j)
+}
+
+// file keeps the record of a job that has ended, and tells those who are waiting for it.
+func (r *Runner) file(j *Job, in *archive) {
+	r.mu.Lock()
+	r.ledger.file(j, in)
+	r.ledger.prune(r.config.JobTTL)
+	r.mu.Unlock()
+	close(j.done)
+}
+
+func (r *Runner) run(ctx context.Context, j *Job, c *call.Job, memory *store.Account) (pool.Outcome, error) {
 	if limit, given := c.Timeout(); given {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, limit, problem.New(problem.Timeout, "the job did not end within its timeout of %v", limit).
 			WithHint("The timeout counts time in the queue too."))
 		defer cancel()
 	}
-	outcome, err := r.config.Pool.Run(ctx, pool.Task{Message: r.message(id, c), Work: c.Work, Device: c.Device(), Memory: memory})
-	if err != nil {
-		return r.failed(id, operation, outcome, err)
-	}
-	deliver(r.succeeded(id, c.Work, outcome), c.Outputs)
-	return nil
+	return r.config.Pool.Run(ctx, pool.Task{
+		Message: r.message(j.id, c), Work: c.Work, Device: c.Device(), Memory: memory,
+		Started: j.started, Landed: func(output int, bytes int64) { c.Shelved[output].Land(bytes) },
+	})
 }
 
-func (r *Runner) message(id string, c *call.Call) wire.Run {
-	run := wire.Run{Job: id, Op: c.Op.Name, Params: c.Params, Operands: map[string]wire.Operand{}}
-	for name, a := range c.Operands {
-		run.Operands[name] = wire.Operand{Spec: a.Spec, Offset: r.config.Host.Offset(a.Data)}
+func (r *Runner) message(id string, c *call.Job) wire.Run {
+	run := wire.Run{Job: id, Plan: c.Outline, Inputs: map[string]wire.Input{}, Outputs: make([]wire.Place, len(c.Outputs))}
+	for name, in := range c.Inputs {
+		run.Inputs[name] = wire.Input{Packing: in.Packing(), Place: wire.Place{Offset: r.config.Host.Offset(in.Data), ID: in.ID}}
 	}
-	for _, out := range c.Outputs {
-		run.Outputs = append(run.Outputs, r.config.Host.Offset(out.Data))
+	for i, out := range c.Outputs {
+		if run.Outputs[i].Offset = r.config.Host.Offset(out.Data); c.Outline.Stores {
+			run.Outputs[i].ID = c.Shelved[i].ID
+		}
 	}
 	return run
 }
 
-func (r *Runner) succeeded(id string, work record.Work, outcome pool.Outcome) *record.Job {
-	step := record.Step{Op: work.Op, Compute: outcome.Timing.Compute, Findings: outcome.Findings}
-	if step.Compute > 0 {
-		step.GFlops = work.Flops / step.Compute.Seconds() / 1e9
+// conclude records how a job ended. It completes the one problem value that the reply, the log and the metrics all take.
+func (r *Runner) conclude(j *Job, work record.Work, outcome pool.Outcome, err error) error {
+	if err == nil {
+		job := j.end(outcome, nil)
+		work.ToDeviceBytes = outcome.ToDeviceBytes
+		r.config.Metrics.JobSucceeded(&job, work)
+		r.config.Log.Debug("job succeeded", "job", j.id, "op", work.Op, "device", job.Device, "stream", outcome.Stream, "timing", job.Timing)
+		return nil
 	}
-	job := &record.Job{
-		ID: id, State: "succeeded", Device: outcome.Device, Stream: outcome.Stream, Attempts: 1,
-		Timing: outcome.Timing, Steps: []record.Step{step}, Warnings: append([]record.Warning{}, outcome.Warnings...),
-	}
-	r.config.Metrics.JobSucceeded(job, work)
-	r.config.Log.Debug("job succeeded", "job", id, "op", work.Op, "device", job.Device, "stream", job.Stream, "timing", job.Timing)
-	return job
-}
-
-// failed completes the one problem value that the reply, the log and the metrics all take.
-func (r *Runner) failed(id string, operation op.Op, outcome pool.Outcome, err error) error {
 	p := problem.From(err)
-	p.Job, p.Op, p.Step, p.Detail = id, operation.Name, new(0), operation.Name+": "+p.Detail
-	if outcome.Device != "" {
+	if p.Job = j.id; outcome.Device != "" {
 		p.Device, p.Stream = outcome.Device, &outcome.Stream
 	}
 	r.config.Metrics.JobFailed(p)
 	p.Log(r.config.Log, "job failed")
+	j.end(outcome, p)
 	return p
 }

@@ -52,7 +52,7 @@ func New() *Metrics {
 		kernelErrors:    counter("kernel_errors_total", "Faults of a device, a library or a worker, never of the caller's matrix.", "op", "device", "code", "library", "call", "status"),
 		numericalErrors: counter("numerical_errors_total", "Jobs refused for their shapes or values.", "op", "code"),
 		flops:           counter("flops_total", "Floating-point operations of the jobs that succeeded.", "op", "device", "dtype"),
-		copiedBytes:     counter("copied_bytes_total", "Bytes copied to and from devices by the jobs that succeeded.", "device", "direction"),
+		copiedBytes:     counter("copied_bytes_total", "Bytes copied to and from devices by the jobs that succeeded, and by prefetching.", "device", "direction"),
 		jobDuration:     histogram("job_duration_seconds", "Time in each phase of the jobs that succeeded.", "op", "device", "phase"),
 		requests:        counter("http_requests_total", "HTTP requests that have been answered.", "route", "status"),
 		httpBytes:       counter("http_body_bytes_total", "Bytes of request and reply bodies.", "direction"),
@@ -86,6 +86,11 @@ func (m *Metrics) JobSucceeded(job *record.Job, work record.Work) {
 	}
 }
 
+// Prefetched counts bytes of an upload that go to a device ahead of any job.
+func (m *Metrics) Prefetched(device string, bytes int64) {
+	m.copiedBytes.WithLabelValues(device, "to_device").Add(float64(bytes))
+}
+
 // JobFailed counts a job that ended in a problem, and the problem.
 func (m *Metrics) JobFailed(p *problem.Problem) {
 	outcome := "failed"
@@ -94,9 +99,13 @@ func (m *Metrics) JobFailed(p *problem.Problem) {
 	} else if p.Status < http.StatusInternalServerError {
 		outcome = "rejected"
 	}
-	m.jobs.WithLabelValues(p.Op, orNone(p.Device), outcome).Inc()
+	op := p.Op
+	if p.InPlan || op == "" {
+		op = record.PlanOp
+	}
+	m.jobs.WithLabelValues(op, orNone(p.Device), outcome).Inc()
 	if p.Status == http.StatusUnprocessableEntity {
-		m.numericalErrors.WithLabelValues(p.Op, string(p.Code)).Inc()
+		m.numericalErrors.WithLabelValues(orNone(p.Op), string(p.Code)).Inc()
 	}
 	m.Fault(p)
 }

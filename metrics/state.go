@@ -10,11 +10,8 @@ import (
 
 // Watch reads the state of host memory and of the devices at each scrape, so that it cannot drift. Call it once.
 func (m *Metrics) Watch(host *store.Arena, devices func() []record.Device) {
-	gauge := func(name, help string, read func() int64) {
-		promauto.With(m.registry).NewGaugeFunc(prometheus.GaugeOpts{Name: prefix + name, Help: help}, func() float64 { return float64(read()) })
-	}
-	gauge("host_memory_limit_bytes", "Size of shared host memory.", host.Size)
-	gauge("host_memory_used_bytes", "Shared host memory that requests hold.", host.Used)
+	m.gauge("host_memory_limit_bytes", "Size of shared host memory.", host.Size)
+	m.gauge("host_memory_used_bytes", "Shared host memory that requests and stored matrices hold.", host.Used)
 
 	series := func(name, help string, kind prometheus.ValueType, read func(record.Device) int64) deviceSeries {
 		return deviceSeries{prometheus.NewDesc(prefix+name, help, []string{"device"}, nil), kind, read}
@@ -32,8 +29,26 @@ func (m *Metrics) Watch(host *store.Arena, devices func() []record.Device) {
 		series("streams_busy", "Streams that hold a job.", level, func(d record.Device) int64 { return int64(d.BusyStreams) }),
 		series("device_memory_limit_bytes", "Device memory that jobs may hold at once.", level, func(d record.Device) int64 { return d.MemoryLimit }),
 		series("device_memory_used_bytes", "Device memory set aside for running jobs.", level, func(d record.Device) int64 { return d.MemoryUsed }),
+		series("device_memory_cached_bytes", "Device memory that holds copies of stored matrices.", level, func(d record.Device) int64 { return d.MemoryCached }),
+		series("cache_evictions_total", "Copies of stored matrices that were dropped to make room.", total, func(d record.Device) int64 { return int64(d.Evictions) }),
 		series("worker_restarts_total", "Times that the device's worker has been started again.", total, func(d record.Device) int64 { return int64(d.Restarts) }),
 	}})
+}
+
+// WatchShelf is Watch for the stored matrices.
+func (m *Metrics) WatchShelf(shelf *store.Shelf) {
+	m.gauge("stored_matrices", "Matrices that are stored, or being uploaded or computed.", func() int64 {
+		count, _ := shelf.Usage()
+		return int64(count)
+	})
+	m.gauge("stored_bytes", "Host memory that they take.", func() int64 {
+		_, bytes := shelf.Usage()
+		return bytes
+	})
+}
+
+func (m *Metrics) gauge(name, help string, read func() int64) {
+	promauto.With(m.registry).NewGaugeFunc(prometheus.GaugeOpts{Name: prefix + name, Help: help}, func() float64 { return float64(read()) })
 }
 
 type deviceSeries struct {

@@ -17,7 +17,7 @@ type options struct {
 	listen, devices          string
 	streams                  int
 	hostMemory, deviceMemory size
-	drainTimeout             seconds
+	drainTimeout, jobTTL     seconds
 	logLevel                 slog.Level
 }
 
@@ -27,10 +27,12 @@ func (o *options) flags() *flag.FlagSet {
 	set.StringVar(&o.listen, "listen", "127.0.0.1:8080", "the `ADDRESS` to serve on")
 	set.StringVar(&o.devices, "devices", "auto", "auto, or a `LIST` such as gpu0,gpu1 or cpu,cpu; auto is every GPU, or the CPU where there is none")
 	set.IntVar(&o.streams, "streams", 4, "the `NUMBER` of jobs that each device runs at once")
-	set.Var(&o.hostMemory, "host-memory", "the `SIZE` of the memory for operands and outputs, such as 2GiB (default a quarter of the machine's, or of the cgroup's limit)")
-	set.Var(&o.deviceMemory, "device-memory", "the `SIZE` that jobs may hold on each device (default half of what is free on a GPU; CPU workers share a quarter of the machine's)")
+	set.Var(&o.hostMemory, "host-memory", "the `SIZE` of the memory for operands, outputs and stored matrices, such as 2GiB (default a quarter of the machine's, or of the cgroup's limit)")
+	set.Var(&o.deviceMemory, "device-memory", "the `SIZE` that jobs and copies of stored matrices may hold on each device (default half of what is free on a GPU; CPU workers share a quarter of the machine's)")
 	o.drainTimeout = seconds(30 * time.Second)
 	set.Var(&o.drainTimeout, "drain-timeout", "the `TIME` that jobs have to end after SIGTERM, such as 30s")
+	o.jobTTL = seconds(time.Hour)
+	set.Var(&o.jobTTL, "job-ttl", "the `TIME` that a job's record lasts after the job has ended")
 	set.TextVar(&o.logLevel, "log-level", slog.LevelInfo, "the lowest `LEVEL` to log: debug, info, warn or error")
 	return set
 }
@@ -65,6 +67,8 @@ func parseOptions(args []string, getenv func(string) string) (o options, err err
 		}
 	case set.NArg() > 0:
 		err = fmt.Errorf("unknown command %q; the only one is doctor", set.Arg(0))
+	case o.jobTTL == 0:
+		err = errors.New("--job-ttl must be more than 0, or no job's end could be seen")
 	case o.streams < 1 || o.streams > mostStreams:
 		err = fmt.Errorf("--streams must be from 1 to %d, not %d", mostStreams, o.streams)
 	}

@@ -7,10 +7,12 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 	"time"
 
 	"github.com/linalgd/linalgd/handlers"
+	"github.com/linalgd/linalgd/internal/latency"
 	"github.com/linalgd/linalgd/internal/matrix"
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/version"
@@ -21,6 +23,8 @@ func serve(opts options) error {
 	log := slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: opts.logLevel}))
 	ctx, forgetSignals := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
 	defer forgetSignals()
+
+	defer runtime.KeepAlive(latency.Ballast())
 
 	listener, err := net.Listen("tcp", opts.listen)
 	if err != nil {

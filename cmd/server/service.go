@@ -47,7 +47,11 @@ func assemble(ctx context.Context, opts options, devices []launch.Device, log *s
 		return parts, err
 	}
 	parts.Metrics.Watch(parts.Host, parts.Pool.Devices)
-	parts.Runner = jobs.NewRunner(jobs.Config{Pool: parts.Pool, Host: parts.Host, Metrics: parts.Metrics, Log: log})
+	parts.Shelf = store.NewShelf(parts.Host, parts.Pool)
+	parts.Metrics.WatchShelf(parts.Shelf)
+	parts.Runner = jobs.NewRunner(jobs.Config{
+		Pool: parts.Pool, Host: parts.Host, Shelf: parts.Shelf, Metrics: parts.Metrics, Log: log, JobTTL: time.Duration(opts.jobTTL),
+	})
 	return parts, nil
 }
 

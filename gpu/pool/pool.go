@@ -46,6 +46,9 @@ type Task struct {
 	Device string
 	// Memory is retained for as long as a worker may touch it, which can be after Run has returned.
 	Memory *store.Account
+	// Started and Landed, if set, follow the task's progress. They are called with the pool locked.
+	Started func(Outcome)
+	Landed  func(output int, bytes int64)
 }
 
 // Outcome is where a task ran and how. Device is empty if it never left the queue.
@@ -104,6 +107,18 @@ func (p *Pool) Check(selection string, work record.Work) error {
 func (p *Pool) Run(ctx context.Context, task Task) (Outcome, error) {
 	t := &ticket{Task: task, queued: time.Now(), done: make(chan struct{})}
 	task.Memory.Retain()
+	// Letting go of a stored matrix may call Forget, so it is never done with the pool locked.
+	release := func() {
+		<-t.done
+		task.Memory.Release()
+	}
+	defer func() {
+		if t.abandoned {
+			go release()
+		} else {
+			release()
+		}
+	}()
 	p.mu.Lock()
 	p.waiting = append(p.waiting, t)
 	p.dispatch()
@@ -123,7 +138,7 @@ func (p *Pool) Run(ctx context.Context, task Task) (Outcome, error) {
 		p.dispatch()
 	case !t.ended:
 		t.abandoned = true
-		t.device.send(wire.ToWorker{Cancel: t.Message.Job})
+		t.device.process.Send(wire.ToWorker{Cancel: t.Message.Job})
 		return t.outcome, context.Cause(ctx)
 	}
 	return t.outcome, t.err
@@ -132,8 +147,12 @@ func (p *Pool) Run(ctx context.Context, task Task) (Outcome, error) {
 // dispatch starts what can start, and fails what no longer has a device. It is called, locked, after every change.
 func (p *Pool) dispatch() {
 	for _, t := range p.schedule(time.Now()) {
-		t.Message.Stream = t.outcome.Stream
-		t.device.send(wire.ToWorker{Run: &t.Message})
+		t.Message.Stream, t.Message.Keep = t.outcome.Stream, t.keeps
+		t.device.drop(t.evicted...)
+		t.device.process.Send(wire.ToWorker{Run: &t.Message})
+		if t.Started != nil {
+			t.Started(t.outcome)
+		}
 	}
 }
 
@@ -147,13 +166,13 @@ func (p *Pool) Devices() []record.Device {
 			Name: d.Name, Kind: d.Kind, State: d.state, Restarts: d.restarts, LastError: d.lastError,
 			Model: d.info.Model, UUID: d.info.UUID, Libraries: d.info.Libraries,
 			Streams: len(d.streams), Queued: d.queued, MemoryLimit: d.MemoryBytes,
+			MemoryUsed: d.leased(), MemoryCached: d.cache.bytes, Evictions: d.evictions,
 		}
 		if d.process != nil {
 			described[i].PID = d.process.PID()
 		}
-		for t := range d.running() {
+		for range d.running() {
 			described[i].BusyStreams++
-			described[i].MemoryUsed += t.Work.DeviceBytes
 		}
 	}
 	return described

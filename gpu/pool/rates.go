@@ -19,18 +19,27 @@ type class struct {
 	size      int
 }
 
-// nominal is the class of some work, and its time at the rates that are typical for the kind of device.
-func nominal(d *device, work record.Work) (class, float64) {
-	flopRate, byteRate := 20e12, 20e9
+// copySeconds is the typical time of a copy to or from a device.
+func copySeconds(d *device, bytes int64) float64 {
 	if d.Kind == launch.CPU {
-		flopRate, byteRate = 10e9, 2e9
+		return float64(bytes) / 2e9
+	}
+	return float64(bytes) / 20e9
+}
+
+// nominal is the class of some work, and its time at the rates that are typical for the kind of device. Stored operands
+// are left out: were they counted, the same job would fall in one class where they are and in another where they are not.
+func nominal(d *device, work record.Work) (class, float64) {
+	flopRate, perCall := 20e12, 100e-6
+	if d.Kind == launch.CPU {
+		flopRate, perCall = 10e9, 5e-6
 	}
 	const overhead = 200e-6
-	seconds := overhead + work.Flops/flopRate + float64(work.ToDeviceBytes+work.ToHostBytes)/byteRate
+	seconds := overhead + float64(work.Calls)*perCall + work.Flops/flopRate + copySeconds(d, work.ToDeviceBytes+work.ToHostBytes)
 	return class{d.info.Model, work.Op, work.DType, math.Ilogb(seconds) / 2}, seconds
 }
 
-// expect is the seconds that work should take on an idle device.
+// expect is the seconds that work should take on an idle device that has its stored operands.
 func (r rates) expect(d *device, work record.Work) float64 {
 	c, seconds := nominal(d, work)
 	if factor, measured := r[c]; measured {
@@ -41,9 +50,10 @@ func (r rates) expect(d *device, work record.Work) float64 {
 
 // learn takes a measured time. Cold memory and busy neighbours only ever slow a job, so a faster time counts for more
 // than a slower one.
-func (r rates) learn(d *device, work record.Work, took record.Timing) {
+func (r rates) learn(d *device, work record.Work, run record.Run) {
 	c, seconds := nominal(d, work)
-	factor := (took.ToDevice + took.Compute + took.ToHost).Seconds() / seconds
+	ownShare := min(1, float64(work.ToDeviceBytes)/float64(max(1, run.ToDeviceBytes)))
+	factor := (ownShare*run.Timing.ToDevice.Seconds() + (run.Timing.Compute + run.Timing.ToHost).Seconds()) / seconds
 	switch old, measured := r[c]; {
 	case !measured:
 		r[c] = factor

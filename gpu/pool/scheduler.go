@@ -27,7 +27,9 @@ type device struct {
 	restarts  int
 	lastError string
 	// streams holds the ticket that each stream is leased to, or nil.
-	streams []*ticket
+	streams   []*ticket
+	cache     cache
+	evictions int
 
 	// queued is how many waiting tickets should finish first here, and backlog their expected seconds.
 	queued  int
@@ -40,6 +42,10 @@ type ticket struct {
 	queued, started time.Time
 	device          *device
 	expected        float64
+	// keeps is set if it uses the device's cache. bytes is what it holds beside that, and evicted made room for it.
+	keeps   bool
+	bytes   int64
+	evicted []string
 	// abandoned is set once nobody waits for a ticket that is running.
 	abandoned, ended bool
 
@@ -50,7 +56,6 @@ type ticket struct {
 
 func (t *ticket) end(err error) {
 	t.err, t.ended = err, true
-	t.Memory.Release()
 	close(t.done)
 }
 
@@ -84,7 +89,7 @@ func (s *scheduler) schedule(now time.Time) (started []*ticket) {
 		}
 		best := offer{finish: math.Inf(1)}
 		for _, d := range candidates {
-			if o := d.offer(t.Work, s.rates.expect(d, t.Work), now); o.beats(best) {
+			if o := d.offer(t.Work, s.rates.expect(d, t.Work)+copySeconds(d, d.lacks(t.Work)), now); o.beats(best) {
 				best = o
 			}
 		}
@@ -93,10 +98,8 @@ func (s *scheduler) schedule(now time.Time) (started []*ticket) {
 			d.queued, d.backlog = d.queued+1, d.backlog+best.alone
 			return false
 		}
-		stream := slices.Index(d.streams, nil)
-		d.streams[stream] = t
-		t.device, t.started, t.expected = d, now, best.alone
-		t.outcome = Outcome{Device: d.Name, Stream: stream}
+		d.lease(t)
+		t.started, t.expected = now, best.alone
 		t.outcome.Timing.Queue = record.ToMillis(now.Sub(t.queued))
 		started = append(started, t)
 		return true
@@ -126,15 +129,13 @@ func (d *device) offer(work record.Work, alone float64, now time.Time) offer {
 	// Streams share the device, so each running job delays this one by its own remaining time, or by this one's if
 	// that is less.
 	var shared, longest, all float64
-	free := d.MemoryBytes
 	for t := range d.running() {
 		left := t.remaining(now)
 		shared, longest, all = shared+min(left, alone), max(longest, left), all+left
-		free -= t.Work.DeviceBytes
 	}
 	// Work may pass a ticket that waits here for memory only if it should end before that one could start anyway.
 	mayPass := d.queued == 0 || alone <= longest
-	if d.state == record.Healthy && slices.Contains(d.streams, nil) && work.DeviceBytes <= free && mayPass {
+	if d.state == record.Healthy && slices.Contains(d.streams, nil) && d.fitsNow(work) && mayPass {
 		return offer{d, alone, alone + shared, true}
 	}
 	wait := all + d.backlog

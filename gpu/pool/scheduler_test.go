@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"maps"
 	"slices"
 	"testing"
 	"time"
@@ -26,7 +27,7 @@ func newBench(models ...string) *bench {
 }
 
 func work(seconds float64, bytes int64) record.Work {
-	return record.Work{Op: "gemm", Flops: seconds * 20e12, DeviceBytes: bytes}
+	return record.Work{Op: "gemm", Flops: seconds * 20e12, DeviceBytes: bytes, KeepingBytes: bytes}
 }
 
 func (b *bench) submit(w record.Work) *ticket {
@@ -37,7 +38,7 @@ func (b *bench) submit(w record.Work) *ticket {
 }
 
 func (b *bench) finish(t *ticket) {
-	t.device.streams[t.outcome.Stream] = nil
+	t.device.vacate(t, slices.Concat(slices.Collect(maps.Keys(t.Work.Stored)), slices.Collect(maps.Keys(t.Work.Stores))))
 	b.schedule(b.now)
 }
 
@@ -64,7 +65,7 @@ func TestWorkGoesWhereItFinishesFirst(t *testing.T) {
 
 func TestMeasuredRatesSteerWork(t *testing.T) {
 	b := newBench("slow", "fast")
-	b.rates.learn(b.devices[0], work(1, 1), record.Timing{Compute: 50000})
+	b.rates.learn(b.devices[0], work(1, 1), record.Run{Timing: record.Timing{Compute: 50000}})
 	first, second, third := b.submit(work(1, 1)), b.submit(work(1, 1)), b.submit(work(1, 1))
 	expectPlaces(t, []string{"gpu1", "gpu1", ""}, first, second, third)
 	b.finish(first)

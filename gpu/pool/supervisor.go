@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -62,8 +63,7 @@ func (p *Pool) start(ctx context.Context, d *device) (*launch.Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	// If this fails the worker is gone, and Expect says how it went.
-	_ = process.Send(wire.ToWorker{Start: &wire.Start{Ordinal: d.Ordinal, Streams: p.config.Streams, HostBytes: p.config.Host.Size()}})
+	process.Send(wire.ToWorker{Start: &wire.Start{Ordinal: d.Ordinal, Streams: p.config.Streams, HostBytes: p.config.Host.Size()}})
 	ready, err := process.Expect(func(m wire.FromWorker) bool { return m.Ready != nil })
 	if err != nil {
 		return nil, err
@@ -102,9 +102,11 @@ func (p *Pool) serve(ctx context.Context, d *device, process *launch.Process) {
 		if err != nil {
 			break
 		}
-		if message.Failure != nil {
+		if process.ExpectSoon(message.Landed == nil); message.Failure != nil {
 			message.Failure.Device = d.Name
 			p.report("worker fault", message.Failure)
+		} else if landed := message.Landed; landed != nil {
+			p.land(d, landed)
 		} else if done := message.Done; done != nil {
 			if done.Broken {
 				broken = new(*done.Problem)
@@ -130,15 +132,23 @@ func (p *Pool) serve(ctx context.Context, d *device, process *launch.Process) {
 	p.retire(d, record.Starting, failure)
 }
 
+func (p *Pool) land(d *device, landed *wire.Landed) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if t := d.streams[landed.Stream]; t.Landed != nil {
+		t.Landed(landed.Output, landed.Bytes)
+	}
+}
+
 func (p *Pool) finish(d *device, done *wire.Done) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	t := d.streams[done.Stream]
-	d.streams[done.Stream] = nil
+	d.drop(d.vacate(t, done.Kept)...)
 	done.Run.Timing.Queue = t.outcome.Timing.Queue
 	t.outcome.Run = done.Run
 	if done.Problem == nil {
-		p.rates.learn(d, t.Work, done.Run.Timing)
+		p.rates.learn(d, t.Work, done.Run)
 		t.end(nil)
 	} else {
 		p.fail(t, done.Problem)
@@ -158,6 +168,7 @@ func (p *Pool) retire(d *device, state string, why *problem.Problem) {
 		p.fail(t, why)
 	}
 	clear(d.streams)
+	d.cache = cache{}
 	p.dispatch()
 }
 
@@ -165,7 +176,7 @@ func (p *Pool) retire(d *device, state string, why *problem.Problem) {
 func (p *Pool) fail(t *ticket, why *problem.Problem) {
 	if t.abandoned && why.IsFault() {
 		late := problem.From(why)
-		late.Job, late.Op, late.Device, late.Stream = t.Message.Job, t.Work.Op, t.outcome.Device, &t.outcome.Stream
+		late.Job, late.Op, late.Device, late.Stream = t.Message.Job, cmp.Or(late.Op, t.Work.Op), t.outcome.Device, &t.outcome.Stream
 		p.report("cancelled job failed", late)
 	}
 	t.end(why)
@@ -175,7 +186,3 @@ func (p *Pool) report(event string, why *problem.Problem) {
 	p.config.Metrics.Fault(why)
 	why.Log(p.config.Log, event)
 }
-
-// send cannot block, since a worker has at most two short messages a stream outstanding. If it fails the worker is gone,
-// and serve is about to learn so.
-func (d *device) send(message wire.ToWorker) { _ = d.process.Send(message) }

@@ -49,7 +49,7 @@ func TestSmallJobRunsBesideAHeldOne(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{})
 	s.Set("cpu0", servertest.Hold, true)
 	held := launch(t.Context(), t, s, "cpu0", 1)
-	if small := s.Post("potrf", "[[4]]"); small.Status != http.StatusOK || small.Job().Stream != 1 {
+	if small := s.Post("potrf", "[[4]]"); small.Status != http.StatusOK || *small.Job().Stream != 1 {
 		t.Errorf("got %s", small.Body)
 	}
 	second, third := launch(t.Context(), t, s, "cpu0", 2), launch(t.Context(), t, s, "cpu0", 3)

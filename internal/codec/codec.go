@@ -49,6 +49,8 @@ type Sink interface {
 	SetParam(name, text string) error
 	// Array admits an operand. The name is empty for a bare array. The reader must write every element.
 	Array(name string, spec matrix.Spec) (matrix.Array, error)
+	// Stored takes an operand that is a stored matrix.
+	Stored(name, id string) error
 	// Expect gives the length of a body whose arrays will show their sizes late. It is negative if unknown.
 	Expect(bodyBytes int64) error
 	// Scratch admits memory for a body that must be read whole, and Drop gives it back.
@@ -84,18 +86,24 @@ func Read(src Source, sink Sink) (Format, error) {
 	case MTX:
 		return format, inOperand(readMTX(r, src.Name, sink), src.Name)
 	}
-	if err := sink.Expect(src.AtMost); err != nil {
-		return format, err
+	read := readJSON
+	if format == NPZ {
+		read = readNPZ
 	}
-	whole, length, err := spool(r, src.AtMost, sink)
+	return format, spooled(r, src.AtMost, sink, func(data []byte) error { return inOperand(read(data, src.Name, sink), src.Name) })
+}
+
+// spooled is for the formats that must be read whole.
+func spooled(r io.Reader, atMost int64, sink Sink, read func(data []byte) error) error {
+	if err := sink.Expect(atMost); err != nil {
+		return err
+	}
+	whole, length, err := spool(r, atMost, sink)
 	if err != nil {
-		return format, err
+		return err
 	}
 	defer sink.Drop(whole)
-	if format == NPZ {
-		return format, inOperand(readNPZ(whole[:length], src.Name, sink), src.Name)
-	}
-	return format, inOperand(readJSON(whole[:length], src.Name, sink), src.Name)
+	return read(whole[:length])
 }
 
 // recognise waits for no more bytes than it needs, so that a header alone is enough to be refused.

@@ -45,6 +45,8 @@ func (h *heap) Array(name string, spec matrix.Spec) (matrix.Array, error) {
 	return matrix.Array{Spec: spec, Data: data}, err
 }
 
+func (h *heap) Stored(name, id string) error { return h.SetParam(name, "stored "+id) }
+
 func (h *heap) Expect(int64) error { return nil }
 
 func (h *heap) Scratch(size int64) ([]byte, error) {

@@ -1,10 +1,7 @@
 package codec
 
 import (
-	"bufio"
 	"bytes"
-	"fmt"
-	"io"
 	"math"
 	"slices"
 	"strconv"
@@ -12,10 +9,9 @@ import (
 
 	"github.com/linalgd/linalgd/internal/matrix"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/record"
 )
 
-var arrayKeys = []string{"data", "dtype", "shape", "imag"}
+var arrayKeys = []string{"data", "dtype", "shape", "imag", "id"}
 
 // readJSON reads one array, or an object of operands and parameters.
 func readJSON(text []byte, name string, sink Sink) error {
@@ -26,6 +22,11 @@ func readJSON(text []byte, name string, sink Sink) error {
 	} else {
 		err = s.object(func(key string) error { return s.member(key, sink) })
 	}
+	return s.end(err)
+}
+
+// end refuses text after the value, whose reading gave err.
+func (s *scanner) end(err error) error {
 	if s.peek(); err == nil && s.at < len(s.text) {
 		return s.expected("the end of the text")
 	}
@@ -61,7 +62,7 @@ func (s *scanner) param(name string) (string, error) {
 	case '"':
 		return s.str()
 	case '[':
-		return "", problem.New(problem.BadRequest, "%s must be one value, not a list", name)
+		return s.names(name)
 	case '{':
 		parts := map[string]float64{"real": 0, "imag": 0}
 		err := s.object(func(key string) error {
@@ -84,11 +85,27 @@ func (s *scanner) param(name string) (string, error) {
 	return string(word), nil
 }
 
+// names reads the list that outputs, alone among parameters, may be.
+func (s *scanner) names(param string) (text string, err error) {
+	if param != "outputs" {
+		return "", problem.New(problem.BadRequest, "%s must be one value, not a list", param)
+	}
+	err = s.sequence('[', ']', func() error {
+		name, err := s.str()
+		if text += "," + name; len(text) > stringLimit {
+			return problem.New(problem.BadRequest, "the list of outputs is longer than %d bytes", stringLimit)
+		}
+		return err
+	})
+	return strings.TrimPrefix(text, ","), err
+}
+
 // declared is a JSON array that has been measured but not read.
 type declared struct {
 	data, imag *grid
 	dtype      string
 	shape      []int
+	id         *string
 }
 
 func (s *scanner) array(name string, sink Sink) error {
@@ -101,6 +118,12 @@ func (s *scanner) array(name string, sink Sink) error {
 	}
 	if err != nil {
 		return err
+	}
+	if d.id != nil {
+		if *d.id == "" || d.data != nil || d.imag != nil || d.dtype != "" || d.shape != nil {
+			return badFormat(`a stored matrix is named as {"id": "m_…"}, with no other key`)
+		}
+		return sink.Stored(name, *d.id)
 	}
 	spec, whole, err := d.spec()
 	if err != nil {
@@ -142,6 +165,9 @@ func (d *declared) field(s *scanner, key string) (err error) {
 		d.data, err = s.measure()
 	case "imag":
 		d.imag, err = s.measure()
+	case "id":
+		d.id = new(string)
+		*d.id, err = s.str()
 	case "dtype":
 		d.dtype, err = s.str()
 	case "shape":
@@ -188,58 +214,13 @@ func (d *declared) spec() (spec matrix.Spec, whole bool, err error) {
 	}
 	if d.shape != nil && !slices.Equal(d.shape, spec.Shape) {
 		// Flat data takes any shape of its length, by rows. That is also the only way to write 0×3.
+		// Lists with nothing in them show no axis after the empty one.
 		reshaped := matrix.NewSpec(spec.DType, d.shape...)
-		if len(spec.Shape) != 1 || reshaped.Len() != spec.Len() {
+		cutShort := spec.Len() == 0 && slices.Equal(spec.Shape, d.shape[:min(len(spec.Shape), len(d.shape))])
+		if !cutShort && (len(spec.Shape) != 1 || reshaped.Len() != spec.Len()) {
 			return spec, false, badFormat("shape says %s, but data is %s", matrix.FormatShape(d.shape), matrix.FormatShape(spec.Shape))
 		}
 		spec = reshaped
 	}
 	return spec, whole, nil
-}
-
-// WriteJSON writes an object: the members of head, which is the text of an object, then arrays under the key outputs.
-func WriteJSON(w io.Writer, head []byte, arrays []matrix.Named) error {
-	// The writer keeps its first error for Flush.
-	out := bufio.NewWriterSize(w, textBuffer)
-	_, _ = fmt.Fprintf(out, `%s,"outputs":{`, bytes.TrimSuffix(head, []byte("}")))
-	for i, a := range arrays {
-		if i > 0 {
-			_ = out.WriteByte(',')
-		}
-		_, _ = fmt.Fprintf(out, `%q:{"dtype":%q,"shape":[%s],"data":`, a.Name, a.DType, joinInts(a.Shape, ","))
-		writeGrid(out, a.Array, func(v complex128) float64 { return real(v) })
-		if a.DType.IsComplex() {
-			_, _ = out.WriteString(`,"imag":`)
-			writeGrid(out, a.Array, func(v complex128) float64 { return imag(v) })
-		}
-		_ = out.WriteByte('}')
-	}
-	_, _ = out.WriteString("}}\n")
-	return out.Flush()
-}
-
-// writeGrid writes single precision as the float64 that it equals, so that a reader of doubles gets the same value.
-func writeGrid(out *bufio.Writer, a matrix.Array, part func(complex128) float64) {
-	entry := func(row, col int) {
-		_, _ = out.Write(record.AppendFloat(out.AvailableBuffer(), part(a.At(a.Index(row, col)))))
-	}
-	list := func(length int, item func(int)) {
-		_ = out.WriteByte('[')
-		for i := 0; i < length && (i == 0 || out.WriteByte(',') == nil); i++ {
-			item(i)
-		}
-		_ = out.WriteByte(']')
-	}
-	// Empty rows cost a request nothing, so there may be any number of them. Flat data says the same beside its shape.
-	const mostEmptyRows = 1 << 16
-	switch rows, cols := a.Dims(); {
-	case len(a.Shape) == 0:
-		entry(0, 0)
-	case len(a.Shape) == 1:
-		list(rows, func(row int) { entry(row, 0) })
-	case cols == 0 && rows > mostEmptyRows:
-		list(0, nil)
-	default:
-		list(rows, func(row int) { list(cols, func(col int) { entry(row, col) }) })
-	}
 }

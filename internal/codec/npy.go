@@ -102,8 +102,8 @@ func readNPYHeaderText(r io.Reader) (string, error) {
 	return string(header), nil
 }
 
-// npyHeader is all that comes before the elements, padded as NumPy pads it.
-func npyHeader(spec matrix.Spec) []byte {
+// NPYHeader is all that comes before the elements, padded as NumPy pads it.
+func NPYHeader(spec matrix.Spec) []byte {
 	kind := map[matrix.DType]string{matrix.Float32: "f", matrix.Float64: "f", matrix.Complex64: "c", matrix.Complex128: "c", matrix.Int32: "i"}
 	order, shape := "False", joinInts(spec.Shape, ", ")
 	if spec.Fortran {
@@ -127,11 +127,11 @@ func joinInts(values []int, separator string) string {
 }
 
 // NPYSize is the length of what WriteNPY writes.
-func NPYSize(spec matrix.Spec) int64 { return int64(len(npyHeader(spec))) + spec.Bytes() }
+func NPYSize(spec matrix.Spec) int64 { return int64(len(NPYHeader(spec))) + spec.Bytes() }
 
 // WriteNPY writes an array straight from its memory.
 func WriteNPY(w io.Writer, a matrix.Array) error {
-	if _, err := w.Write(npyHeader(a.Spec)); err != nil {
+	if _, err := w.Write(NPYHeader(a.Spec)); err != nil {
 		return err
 	}
 	for _, piece := range matrix.Pieces(a.Data) {

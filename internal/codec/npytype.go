@@ -19,11 +19,12 @@ type storedType struct {
 	bigEndian bool
 }
 
+var widths = map[string]int{
+	"b1": 1, "i1": 1, "i2": 2, "i4": 4, "i8": 8, "u1": 1, "u2": 2, "u4": 4, "u8": 8, "f2": 2, "f4": 4, "f8": 8, "c8": 4, "c16": 8,
+}
+
 func parseDescr(descr string) (storedType, error) {
 	code := strings.TrimLeft(descr, "<>|=")
-	widths := map[string]int{
-		"b1": 1, "i1": 1, "i2": 2, "i4": 4, "i8": 8, "u1": 1, "u2": 2, "u4": 4, "u8": 8, "f2": 2, "f4": 4, "f8": 8, "c8": 4, "c16": 8,
-	}
 	const hint = "Convert it first, as with array.astype(float)."
 	switch width, known := widths[code]; {
 	case known:

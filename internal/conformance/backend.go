@@ -2,16 +2,20 @@
 package conformance
 
 import (
+	"bytes"
 	"context"
+	"maps"
 	"net/url"
 	"runtime"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/linalgd/linalgd/internal/device"
 	"github.com/linalgd/linalgd/internal/matrix"
 	"github.com/linalgd/linalgd/internal/op"
+	"github.com/linalgd/linalgd/internal/plan"
 	"github.com/linalgd/linalgd/internal/record"
 	"github.com/linalgd/linalgd/kernels/all"
 )
@@ -49,6 +53,15 @@ func Run(t *testing.T, b Backend) {
 		"Streams":       testConcurrentStreams,
 		"Cancellation":  testCancellation,
 		"Views":         testPrimitivesOnViews,
+		"Batches":       testBatches,
+		"BadMembers":    testBadMembers,
+		"ManyMembers":   testManyMembers,
+		"Findings":      testFindingsAsOutputs,
+		"Stored":        testStoredOperands,
+		"Triangles":     testPackedTriangles,
+		"Warning":       testWarningWithoutRCond,
+		"Plans":         testPlans,
+		"LastUse":       testValuesAreFreedAtTheirLastUse,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -63,6 +76,8 @@ type metered struct {
 	t          *testing.T
 	held       map[device.Buffer]int64
 	live, peak int64
+	// cache, if set, makes every operand and output a stored matrix.
+	cache copies
 }
 
 // open makes a stream that lasts as long as the test.
@@ -99,33 +114,101 @@ func (m *metered) Free(b device.Buffer) {
 type result struct {
 	outputs []matrix.Array
 	record.Run
+	Findings record.Findings
 }
 
-// run runs one job, and checks that it kept to the memory that it was admitted for and gave it all back.
+// run runs one operation. The parameter outputs chooses them, as in a query.
 func (m *metered) run(ctx context.Context, name string, args op.Args) (result, error) {
 	operation, err := all.Ops().Find(name)
 	if err != nil {
 		return result{}, err
 	}
-	plan, err := operation.Prepare(args)
-	if err != nil {
-		return result{}, err
+	params, outputs := maps.Clone(args.Params), operation.Outputs
+	if chosen, given := params["outputs"]; given {
+		outputs = strings.Split(chosen, ",")
+		delete(params, "outputs")
 	}
-	var r result
-	var memory [][]byte
-	for _, spec := range plan.Outputs {
-		out := matrix.NewArray(spec)
-		for i := range out.Data {
-			out.Data[i] = 0xff
+	inputs := map[string]plan.Input{}
+	for name, a := range args.Operands {
+		inputs[name] = plan.Input{Array: a}
+		if m.cache != nil {
+			inputs[name] = plan.Input{Array: a, ID: name}
 		}
-		r.outputs, memory = append(r.outputs, out), append(memory, out.Data)
 	}
+	return m.execute(ctx, plan.Single(name, inputs, params, outputs), inputs)
+}
+
+// execute runs a plan, and checks that it kept to the memory that it was admitted for and gave it all back.
+func (m *metered) execute(ctx context.Context, outline plan.Outline, inputs map[string]plan.Input) (r result, err error) {
+	outline.Stores = m.cache != nil
+	compiled, err := plan.Compile(all.Ops(), outline, inputs)
+	if err != nil {
+		return r, err
+	}
+	setting, stored := plan.Setting{Stream: m, Inputs: inputs}, map[string]matrix.Array{}
+	for i, out := range compiled.Outputs {
+		setting.Outputs = append(setting.Outputs, plan.Output{Data: bytes.Repeat([]byte{0xff}, int(out.PackedBytes())), ID: outline.Outputs[i]})
+	}
+	work := compiled.Work()
+	planned := work.DeviceBytes
+	if m.cache != nil {
+		setting.Cache, planned = m.cache, work.KeepingBytes
+		for _, in := range inputs {
+			stored[in.ID], planned = unpacked(in.Packing(), in.Data), planned+work.Stored[in.ID]
+		}
+	}
+
 	m.peak = 0
-	r.Run, err = plan.Execute(ctx, m, memory)
-	if len(m.held) > 0 || m.peak > plan.DeviceBytes() {
-		m.t.Errorf("%s left %d buffers, and held %d bytes of the %d planned", name, len(m.held), m.peak, plan.DeviceBytes())
+	if r.Run, err = compiled.Execute(ctx, setting); len(r.Steps) > 0 {
+		r.Findings = r.Steps[0].Findings
+	}
+	for i, out := range compiled.Outputs {
+		r.outputs = append(r.outputs, unpacked(out, setting.Outputs[i].Data))
+		stored[outline.Outputs[i]] = r.outputs[i]
+	}
+	m.emptyCache(stored)
+	if len(m.held) > 0 || m.peak > planned {
+		m.t.Errorf("%+v left %d buffers, and held %d bytes of the %d planned", outline.Steps, len(m.held), m.peak, planned)
 	}
 	return r, err
+}
+
+func unpacked(p matrix.Packing, data []byte) matrix.Array {
+	if p.IsPacked() {
+		data = slices.Concat(slices.Collect(p.Unpacked(data, 0, p.Bytes()))...)
+	}
+	return matrix.Array{Spec: p.Spec, Data: data}
+}
+
+// copies is a plan.Cache.
+type copies map[string]*plan.Copy
+
+func (c copies) Borrow(_ context.Context, id string, load func() (device.Buffer, error)) (*plan.Copy, error) {
+	if c[id] == nil {
+		buffer, err := load()
+		if err != nil {
+			return nil, err
+		}
+		c[id] = &plan.Copy{Buffer: buffer}
+	}
+	return c[id], nil
+}
+
+func (c copies) Keep(id string, buffer device.Buffer) { c[id] = &plan.Copy{Buffer: buffer} }
+
+// emptyCache checks that each copy that a job left on the device is its matrix, bit for bit.
+func (m *metered) emptyCache(stored map[string]matrix.Array) {
+	for id, kept := range m.cache {
+		buffer := kept.Buffer
+		got := matrix.NewArray(stored[id].Spec)
+		m.Begin(context.Background(), device.Normal)
+		m.Download(got.Data, device.NewView(buffer, got.DType, got.Len(), 1))
+		m.Free(buffer)
+		if err := m.Sync(); err != nil || !bytes.Equal(got.Data, stored[id].Data) {
+			m.t.Errorf("the device's copy of %s (%s) is not the matrix, or %v", id, got.Spec, err)
+		}
+	}
+	clear(m.cache)
 }
 
 // call runs an operation that is written like the end of a URL, with its operands in order.

@@ -56,6 +56,26 @@ func distance(a, b matrix.Array) (largest float64) {
 	return largest
 }
 
+// testWarningWithoutRCond holds the shortcut to the full estimate's verdict, on both sides of eps.
+func testWarningWithoutRCond(t *testing.T, b Backend) {
+	s := b.open(t)
+	const n = 40
+	for _, dtype := range matrix.ComputeTypes() {
+		for _, smallest := range []float64{1, 1e3 * dtype.Eps(), 4 * dtype.Eps(), dtype.Eps() / 4, dtype.Eps() / 1e6} {
+			for _, scale := range []float64{1e-12, 1, 1e12} {
+				a := scaledIdentity(dtype, n, scale)
+				a.Set(a.Index(7, 7), complex(scale*smallest, 0))
+				for _, name := range []string{"gesv", "posv"} {
+					r := s.must(name+"?report_rcond=false", a, a)
+					if warned := len(r.Warnings) > 0; warned != (smallest < dtype.Eps()) || r.Findings.RCond != nil {
+						t.Errorf("%s, %s, rcond %g, scale %g: warnings %v, rcond %v", name, dtype, smallest, scale, r.Warnings, r.Findings.RCond)
+					}
+				}
+			}
+		}
+	}
+}
+
 // testFullPrecision uses a value that float32 holds and TF32 rounds to 1.
 func testFullPrecision(t *testing.T, b Backend) {
 	s := b.open(t)

@@ -17,9 +17,9 @@ func describe(err error) string {
 	}
 	p := problem.From(err)
 	words := []string{string(p.Code), p.Operand}
-	for i, field := range []*int{p.Info, p.Row, p.Column} {
+	for i, field := range []*int{p.BatchIndex, p.Info, p.Row, p.Column} {
 		if field != nil {
-			words = append(words, fmt.Sprintf("%s=%d", []string{"info", "row", "column"}[i], *field))
+			words = append(words, fmt.Sprintf("%s=%d", []string{"batch_index", "info", "row", "column"}[i], *field))
 		}
 	}
 	return strings.TrimSpace(strings.Join(words, " "))

@@ -49,7 +49,7 @@ func testCancellation(t *testing.T, b Backend) {
 	a := scaledIdentity(matrix.Float64, 40, 4)
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := s.run(ctx, "inv", op.Args{Operands: map[string]matrix.Array{"a": a}}); !errors.Is(err, context.Canceled) {
+	if _, err := s.run(ctx, "inv", op.Args{Operands: map[string]matrix.Array{"a": a}}); describe(err) != "cancelled" {
 		t.Errorf("a cancelled job gave %v", err)
 	}
 	if got := s.must("inv", a).outputs[0]; distance(got, scaledIdentity(matrix.Float64, 40, 0.25)) != 0 {

@@ -61,6 +61,10 @@ type Stream interface {
 	Mirror(a View)
 	// Gather sets row i of dst to row rows[i] of src. rows is a contiguous int32 vector.
 	Gather(dst, src, rows View)
+	// Pack fills the contiguous vector packed from the Lower or Upper part of a square view, whose entries it counts down
+	// each column in turn, starting at number first. Unpack is the other way.
+	Pack(a View, part Part, packed View, first int)
+	Unpack(a View, part Part, packed View, first int)
 
 	// Scan surveys the entries in part of a.
 	Scan(a Matrix, part Part, out *Survey)

@@ -23,6 +23,9 @@ func NewView(buffer Buffer, dtype matrix.DType, rows, cols int) View {
 // Empty reports whether the view has no entries.
 func (v View) Empty() bool { return v.Rows == 0 || v.Cols == 0 }
 
+// Contiguous reports whether there is no gap between the columns.
+func (v View) Contiguous() bool { return v.Cols <= 1 || v.Stride == v.Rows }
+
 // Slice is the rows×cols block whose first entry is (row, col).
 func (v View) Slice(row, col, rows, cols int) View {
 	v.Offset += row + col*v.Stride

@@ -35,7 +35,7 @@ func Start(ctx context.Context, command []string, memory *os.File, log *slog.Log
 		return nil, fmt.Errorf("making a socket for a worker: %w", err)
 	}
 	p := &Process{
-		Conn:    wire.NewConn[wire.ToWorker, wire.FromWorker](ours),
+		Conn:    wire.NewConn[wire.ToWorker, wire.FromWorker](ours.(*net.UnixConn)),
 		command: exec.CommandContext(ctx, command[0], command[1:]...),
 		output:  &output{log: log},
 	}

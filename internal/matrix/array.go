@@ -46,6 +46,19 @@ func (s Spec) Index(row, col int) int {
 	return row*cols + col
 }
 
+// Strides gives the distance, in elements, between neighbours along each axis.
+func (s Spec) Strides() []int {
+	strides, step := make([]int, len(s.Shape)), 1
+	for k := range s.Shape {
+		axis := len(s.Shape) - 1 - k
+		if s.Fortran {
+			axis = k
+		}
+		strides[axis], step = step, step*s.Shape[axis]
+	}
+	return strides
+}
+
 // String gives, for instance, "64x64 float64".
 func (s Spec) String() string { return fmt.Sprintf("%s %s", FormatShape(s.Shape), s.DType) }
 
@@ -103,6 +116,20 @@ func (a Array) Set(i int, v complex128) {
 	default:
 		Elements[int32](a.Data)[i] = int32(real(v))
 	}
+}
+
+// Member is the array at one index of the first axis. It shares a's memory unless that is in Fortran order.
+func (a Array) Member(i int) Array {
+	one := Array{Spec: Spec{DType: a.DType, Shape: a.Shape[1:], Fortran: a.Fortran}}
+	if !a.Fortran {
+		one.Data = a.Data[int64(i)*one.Bytes():][:one.Bytes()]
+		return one
+	}
+	one = NewArray(one.Spec)
+	for j := range one.Len() {
+		one.Set(j, a.At(i+j*a.Shape[0]))
+	}
+	return one
 }
 
 // Named is an array with the name of its operand or output.

@@ -10,7 +10,8 @@ import (
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
-// Args is a call's operands, in host memory, and its parameters, each of which has passed Param.Check.
+// Args is a call's operands and its parameters, each of which has passed Param.Check. An operand has Data only where
+// Plan.Inspects says so.
 type Args struct {
 	Operands map[string]matrix.Array
 	Params   map[string]string
@@ -37,6 +38,12 @@ func (a Args) Flag(name string, otherwise bool) bool {
 	}
 	return otherwise
 }
+
+// ChecksCondition reports whether a solver is to estimate its matrix's condition.
+func (a Args) ChecksCondition() bool { return a.Flag(checkCondition, true) }
+
+// ReportsRCond reports whether the caller wants the estimate itself.
+func (a Args) ReportsRCond() bool { return a.ChecksCondition() && a.Flag(reportRCond, true) }
 
 // Trans is the value of a Trans parameter.
 func (a Args) Trans(name string) device.Trans {

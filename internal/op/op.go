@@ -3,21 +3,25 @@
 package op
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/linalgd/linalgd/internal/matrix"
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
-// Op is one operation of the API.
+// Op is one operation of the API. A kernel sees one matrix at a time: Step takes it through a batch.
 type Op struct {
 	Name string
 	// Operands are in the order of the API. The first Required of them must be given.
 	Operands []string
 	Required int
 	Params   []Param
-	Outputs  []string
-	// Plan checks shapes and prices the work, on the host alone. Call it through Prepare.
+	// Outputs are what a call gives unless it names others, and Findings the single numbers that it may name too.
+	Outputs, Findings []string
+	// Stacked, if set, reports whether the first axis of a 2-D or 1-D operand counts the members of a batch.
+	Stacked func(args Args, operand string) bool
+	// Plan checks shapes and prices the work, on the host alone. It sees no values. Call it through Prepare.
 	Plan func(Args) (*Plan, error)
 }
 
@@ -25,66 +29,30 @@ type Op struct {
 type Plan struct {
 	// DType is the type that the work is done in.
 	DType matrix.DType
-	// Reads names the operands that go to the device.
-	Reads []string
-	// Outputs describes Op.Outputs, one for one. They are in C order.
+	// Reads names the operands that go to the device. Run may overwrite or release only those in Consumes: the others
+	// may be a stored matrix's own copy.
+	Reads, Consumes []string
+	// Inspects names the operands whose values Run reads on the host.
+	Inspects []string
+	// Outputs describes Op.Outputs, one for one. They are in C order, and those of int32 are made on the host.
 	Outputs []matrix.Spec
-	Flops   float64
+	// Triangle is set if the first output is zero outside it.
+	Triangle matrix.Triangle
+	Flops    float64
 	// Scratch is the most device memory that Run holds at once, beyond the operands.
 	Scratch int64
+	// Vet, if set, refuses the values of the inspected operands before the job is queued.
+	Vet func(Args) error
 	// Run queues the work and hands each output to Exec.Return.
 	Run func(*Exec) error
-
-	args Args
 }
 
-// Prepare checks a call and plans it.
-func (o Op) Prepare(args Args) (*Plan, error) {
-	for _, name := range o.Operands[:o.Required] {
-		if !args.Has(name) {
-			return nil, problem.New(problem.BadRequest, "the operand %s is missing", name).In(name).
-				WithHint("Send the operands (%s) by name, in a JSON object, an npz file or a form.", strings.Join(o.Operands[:o.Required], ", "))
-		}
-	}
-	for _, name := range o.Operands {
-		if spec := args.Operands[name].Spec; len(spec.Shape) > 2 {
-			return nil, args.Mismatch(name, "has %d axes, but an operand is a matrix or a vector", len(spec.Shape)).
-				WithHint("Send one matrix a request.")
-		}
-	}
-	plan, err := o.Plan(args)
-	if err != nil {
-		return nil, err
-	}
-	plan.args = args
-	return plan, nil
-}
+// Offers lists every output that a call may name.
+func (o Op) Offers() []string { return slices.Concat(o.Outputs, o.Findings) }
 
-// ToDeviceBytes is the size of the operands that are copied to the device.
-func (p *Plan) ToDeviceBytes() (total int64) {
-	for _, name := range p.Reads {
-		total += p.args.Operands[name].Bytes()
-	}
-	return total
-}
-
-// ToHostBytes is the size of the outputs.
-func (p *Plan) ToHostBytes() (total int64) {
-	for _, spec := range p.Outputs {
-		total += spec.Bytes()
-	}
-	return total
-}
-
-// DeviceBytes is the most device memory that the job holds at once.
-func (p *Plan) DeviceBytes() int64 {
-	total := p.ToDeviceBytes() + p.Scratch
-	for _, name := range p.Reads {
-		if a := p.args.Operands[name]; a.DType != p.DType {
-			total += matrix.Bytes(p.DType, a.Shape...)
-		}
-	}
-	return total
+// StepParams lists the operation's own parameters, and the one that every step takes.
+func (o Op) StepParams() Params {
+	return append(slices.Clip(o.Params), Choice(onError, "fail", "continue"))
 }
 
 // Flops scales a count of real operations to dtype: a complex multiply-add is four real ones.

@@ -10,6 +10,13 @@ import (
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
+// The parameters that this package reads itself.
+const (
+	checkCondition = "check_condition"
+	reportRCond    = "report_rcond"
+	onError        = "on_error"
+)
+
 // Param is a parameter of an operation. Values travel as the text of a query.
 type Param struct {
 	Name string
@@ -24,6 +31,28 @@ func (p Param) Check(text string) error {
 		return nil
 	}
 	return problem.New(problem.BadRequest, "%s must be %s, not %s", p.Name, p.Want, problem.Quote(text))
+}
+
+// Params is a list of parameters.
+type Params []Param
+
+// Find returns the parameter with a name.
+func (ps Params) Find(name string) (Param, bool) {
+	for _, p := range ps {
+		if p.Name == name {
+			return p, true
+		}
+	}
+	return Param{}, false
+}
+
+// Names lists the names, in order.
+func (ps Params) Names() []string {
+	names := make([]string, len(ps))
+	for i, p := range ps {
+		names[i] = p.Name
+	}
+	return names
 }
 
 // Choice is a parameter that is one of a few words, in any case.
@@ -46,6 +75,12 @@ func Flag(name string) Param {
 		return err == nil
 	}}
 }
+
+// CheckCondition is the parameter that turns a solver's condition estimate off.
+func CheckCondition() Param { return Flag(checkCondition) }
+
+// ReportRCond is the parameter that keeps a solver's warning, but lets it stop as soon as it knows that there is none.
+func ReportRCond() Param { return Flag(reportRCond) }
 
 // Scalar is a parameter that is a real or complex number.
 func Scalar(name string) Param {

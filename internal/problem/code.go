@@ -12,6 +12,10 @@ const (
 	NotFound            Code = "not_found"
 	MethodNotAllowed    Code = "method_not_allowed"
 	Stalled             Code = "stalled"
+	NotReady            Code = "not_ready"
+	Conflict            Code = "conflict"
+	Gone                Code = "gone"
+	BadRange            Code = "bad_range"
 	TooLarge            Code = "too_large"
 	ShapeMismatch       Code = "shape_mismatch"
 	NonFinite           Code = "non_finite"
@@ -43,6 +47,10 @@ var kinds = map[Code]kind{
 	NotFound:            {http.StatusNotFound, "Not found", false},
 	MethodNotAllowed:    {http.StatusMethodNotAllowed, "Method is not allowed", false},
 	Stalled:             {http.StatusRequestTimeout, "Upload stalled", true},
+	NotReady:            {http.StatusConflict, "Matrix is not complete", true},
+	Conflict:            {http.StatusConflict, "Request conflicts with an earlier one", false},
+	Gone:                {http.StatusGone, "Lost in a restart", false},
+	BadRange:            {http.StatusRequestedRangeNotSatisfiable, "Range is outside the data", false},
 	TooLarge:            {http.StatusRequestEntityTooLarge, "Job is too large for this server", false},
 	ShapeMismatch:       {http.StatusUnprocessableEntity, "Shapes do not fit the operation", false},
 	NonFinite:           {http.StatusUnprocessableEntity, "Matrix holds NaN or Inf", false},

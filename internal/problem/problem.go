@@ -19,17 +19,21 @@ type Problem struct {
 	Hint      string `json:"hint,omitempty"`
 	Retryable bool   `json:"retryable"`
 
-	Job     string `json:"job,omitempty"`
-	Step    *int   `json:"step,omitempty"`
-	Op      string `json:"op,omitempty"`
-	Operand string `json:"operand,omitempty"`
-	Info    *int   `json:"info,omitempty"`
-	Row     *int   `json:"row,omitempty"`
-	Column  *int   `json:"column,omitempty"`
-	Line    *int   `json:"line,omitempty"`
-	Device  string `json:"device,omitempty"`
-	Stream  *int   `json:"stream,omitempty"`
-	CUDA    *Call  `json:"cuda,omitempty"`
+	Job        string `json:"job,omitempty"`
+	Step       *int   `json:"step,omitempty"`
+	Op         string `json:"op,omitempty"`
+	Operand    string `json:"operand,omitempty"`
+	BatchIndex *int   `json:"batch_index,omitempty"`
+	Info       *int   `json:"info,omitempty"`
+	Row        *int   `json:"row,omitempty"`
+	Column     *int   `json:"column,omitempty"`
+	Line       *int   `json:"line,omitempty"`
+	Device     string `json:"device,omitempty"`
+	Stream     *int   `json:"stream,omitempty"`
+	CUDA       *Call  `json:"cuda,omitempty"`
+
+	// InPlan is set for a job of several steps, which metrics count as a plan whichever step failed.
+	InPlan bool `json:"-"`
 }
 
 // Call is a library call that failed.
@@ -76,6 +80,12 @@ func (p *Problem) WithHint(format string, args ...any) *Problem {
 // In names the operand at fault.
 func (p *Problem) In(operand string) *Problem {
 	p.Operand = operand
+	return p
+}
+
+// InStep names the step of a job that is at fault.
+func (p *Problem) InStep(step int, op string) *Problem {
+	p.Step, p.Op = &step, op
 	return p
 }
 
@@ -134,6 +144,7 @@ func (p *Problem) attrs() []slog.Attr {
 	number("step", p.Step)
 	text("op", p.Op)
 	text("operand", p.Operand)
+	number("batch_index", p.BatchIndex)
 	number("info", p.Info)
 	number("row", p.Row)
 	number("column", p.Column)

@@ -24,5 +24,8 @@ type Device struct {
 	Queued      int               `json:"queued"`
 	MemoryLimit int64             `json:"memory_limit_bytes"`
 	MemoryUsed  int64             `json:"memory_used_bytes"`
-	LastError   string            `json:"last_error,omitempty"`
+	// MemoryCached is the copies of stored matrices, which jobs displace as they need to.
+	MemoryCached int64  `json:"memory_cached_bytes"`
+	Evictions    int    `json:"evictions"`
+	LastError    string `json:"last_error,omitempty"`
 }

@@ -1,19 +1,37 @@
 // Package record is what a job tells its caller besides the output arrays.
 package record
 
-import "time"
+import (
+	"time"
 
-// Job is the job as the API shows it, less its outputs.
+	"github.com/linalgd/linalgd/internal/problem"
+)
+
+// The states of a job.
+const (
+	Queued    = "queued"
+	Running   = "running"
+	Succeeded = "succeeded"
+	Failed    = "failed"
+	Cancelled = "cancelled"
+)
+
+// Job is the job as the API shows it, less the values of its outputs.
 type Job struct {
-	ID        string    `json:"id"`
-	State     string    `json:"state"`
-	Device    string    `json:"device"`
-	Stream    int       `json:"stream"`
-	Attempts  int       `json:"attempts"`
-	Timing    Timing    `json:"timing"`
-	Steps     []Step    `json:"steps"`
-	Warnings  []Warning `json:"warnings"`
-	Truncated bool      `json:"truncated,omitempty"`
+	ID        string           `json:"id"`
+	State     string           `json:"state"`
+	CreatedAt time.Time        `json:"created_at"`
+	Device    string           `json:"device,omitempty"`
+	Stream    *int             `json:"stream,omitempty"`
+	Attempts  int              `json:"attempts"`
+	Timing    Timing           `json:"timing"`
+	Steps     []Step           `json:"steps"`
+	Warnings  []Warning        `json:"warnings"`
+	Truncated bool             `json:"truncated,omitempty"`
+	Error     *problem.Problem `json:"error,omitempty"`
+	// A job that stores its outputs has them in Pending until it ends, and in Outputs if it succeeds.
+	Pending map[string]Matrix `json:"pending_outputs,omitzero"`
+	Outputs map[string]Matrix `json:"outputs,omitzero"`
 }
 
 // Timing is the time that a job spent in each phase.
@@ -47,6 +65,8 @@ type Findings struct {
 	LogDet *Float  `json:"logdet,omitempty"`
 	Sign   *Scalar `json:"sign,omitempty"`
 	RCond  *Float  `json:"rcond,omitempty"`
+	// Det goes with LogDet. It overflows so soon that it is given only to a caller who asks for it.
+	Det complex128 `json:"-"`
 }
 
 // Warning marks a result that stands but deserves a look.
@@ -54,6 +74,9 @@ type Warning struct {
 	Code   string `json:"code"`
 	Step   int    `json:"step"`
 	Detail string `json:"detail"`
+	// In a batch, one warning stands for Count members, of which BatchIndex is the first.
+	BatchIndex *int `json:"batch_index,omitempty"`
+	Count      int  `json:"count,omitempty"`
 }
 
 // The codes of warnings.
@@ -61,11 +84,13 @@ const (
 	WarnSingular       = "singular"
 	WarnIllConditioned = "ill_conditioned"
 	WarnOverflow       = "overflow"
+	WarnMembersFailed  = "members_failed"
 )
 
-// Run is the account of one operation on one stream.
+// Run is the account of a job's time on its stream. Steps has those that ended well.
 type Run struct {
-	Timing   Timing    `json:"timing"`
-	Findings Findings  `json:"findings"`
-	Warnings []Warning `json:"warnings,omitempty"`
+	Timing        Timing    `json:"timing"`
+	Steps         []Step    `json:"steps,omitempty"`
+	ToDeviceBytes int64     `json:"to_device_bytes"`
+	Warnings      []Warning `json:"warnings,omitempty"`
 }

@@ -2,11 +2,23 @@ package record
 
 import "github.com/linalgd/linalgd/internal/matrix"
 
+// PlanOp stands for the operation of a job of several steps.
+const PlanOp = "plan"
+
 // Work is the size of a job, by which it is placed and counted.
 type Work struct {
-	Op    string
+	Op string
+	// DType is that of the step with the most operations.
 	DType matrix.DType
 	Flops float64
-	// DeviceBytes is the most that the job holds on the device at once.
-	DeviceBytes, ToDeviceBytes, ToHostBytes int64
+	// Calls is how many times a kernel runs: once for each member of each step.
+	Calls int
+	// DeviceBytes is the most that the job holds on the device at once, if it leaves nothing there.
+	DeviceBytes int64
+	// KeepingBytes is the most that it holds beside its Stored operands, if they and its stored outputs are to stay.
+	KeepingBytes int64
+	// Stored has the size of each stored operand that the device reads, by id, and Stores that of each stored output.
+	Stored, Stores map[string]int64
+	// ToDeviceBytes is the size of the other operands that the device reads.
+	ToDeviceBytes, ToHostBytes int64
 }

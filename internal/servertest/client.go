@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"maps"
 	"mime/multipart"
 	"net/http"
 	"reflect"
@@ -64,6 +65,11 @@ func (c *Client) Do(ctx context.Context, method, target, body string, headers ..
 // Get fetches a route.
 func (c *Client) Get(target string) Reply { return c.Do(c.t.Context(), http.MethodGet, target, "") }
 
+// Delete deletes a matrix or cancels a job, even after the test has ended.
+func (c *Client) Delete(target string) Reply {
+	return c.Do(context.Background(), http.MethodDelete, target, "")
+}
+
 // Post runs a job, written as in "potrf?uplo=lower".
 func (c *Client) Post(job, body string, headers ...string) Reply {
 	c.t.Helper()
@@ -73,13 +79,29 @@ func (c *Client) Post(job, body string, headers ...string) Reply {
 // PostForm runs a job from a multipart form. parts alternate names and contents.
 func (c *Client) PostForm(job string, parts ...string) Reply {
 	c.t.Helper()
+	body, contentType := Form(parts...)
+	return c.Post(job, body, "Content-Type", contentType)
+}
+
+// Form is a multipart body with a new boundary.
+func Form(parts ...string) (_, contentType string) {
 	var body strings.Builder
 	form := multipart.NewWriter(&body)
 	for i := 0; i < len(parts); i += 2 {
 		must(form.WriteField(parts[i], parts[i+1]))
 	}
 	must(form.Close())
-	return c.Post(job, body.String(), "Content-Type", form.FormDataContentType())
+	return body.String(), form.FormDataContentType()
+}
+
+// Store stores an array, and returns its id.
+func (c *Client) Store(body string) string {
+	c.t.Helper()
+	reply := c.Post("matrices", body)
+	if reply.Status != http.StatusCreated {
+		c.t.Fatalf("storing gave %s", reply.Body)
+	}
+	return reply.Matrix().ID
 }
 
 // Metric is the value of a series, written as /metrics writes it, or 0 if it is absent.
@@ -104,12 +126,22 @@ func (r Reply) Problem() (p problem.Problem) {
 
 // Job is the job in the reply's header or body.
 func (r Reply) Job() (job record.Job) {
+	// Outputs that are values have no id, and are not the record's.
+	defer func() { maps.DeleteFunc(job.Outputs, func(_ string, m record.Matrix) bool { return m.ID == "" }) }()
 	if header := r.Header.Get("Linalgd-Job"); header != "" {
 		must(json.Unmarshal([]byte(header), &job))
-	} else if r.Status == http.StatusOK {
+	} else if r.Status < http.StatusBadRequest {
 		must(json.Unmarshal(r.Body, &job))
 	}
 	return job
+}
+
+// Matrix is the description in the reply, or the zero value.
+func (r Reply) Matrix() (m record.Matrix) {
+	if r.Status < http.StatusBadRequest {
+		must(json.Unmarshal(r.Body, &m))
+	}
+	return m
 }
 
 // Outputs is the text of a JSON reply's outputs, or else the whole body, which then explains the test's failure.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -18,6 +19,8 @@ import (
 	"github.com/linalgd/linalgd"
 	"github.com/linalgd/linalgd/internal/codec"
 )
+
+var withID = regexp.MustCompile(`^(/v1/(?:matrices|jobs)/)([^/]+)(/data)?$`)
 
 type contract struct{ *openapi3.T }
 
@@ -44,22 +47,26 @@ func loadContract(t *testing.T) *contract {
 
 // check validates a reply, and the request too if the server accepted it.
 func (c *contract) check(request *http.Request, body string, reply Reply) error {
-	item := c.Paths.Value(request.URL.Path)
+	path, pathParams := request.URL.Path, map[string]string{}
+	if parts := withID.FindStringSubmatch(path); parts != nil {
+		path, pathParams["id"] = parts[1]+"{id}"+parts[3], parts[2]
+	}
+	item := c.Paths.Value(path)
 	if item == nil || item.GetOperation(request.Method) == nil {
 		return c.conforms("Problem", reply.Body)
 	}
 	request = request.Clone(request.Context())
 	request.Body = io.NopCloser(strings.NewReader(body))
 	input := &openapi3filter.RequestValidationInput{
-		Request: request,
-		Route:   &routers.Route{Spec: c.T, Path: request.URL.Path, PathItem: item, Method: request.Method, Operation: item.GetOperation(request.Method)},
+		Request: request, PathParams: pathParams,
+		Route:   &routers.Route{Spec: c.T, Path: path, PathItem: item, Method: request.Method, Operation: item.GetOperation(request.Method)},
 		Options: &openapi3filter.Options{IncludeResponseStatus: true, SkipSettingDefaults: true},
 	}
-	if reply.Status == http.StatusOK {
+	if reply.Status < http.StatusMultipleChoices {
 		// The server goes by the content. The validator needs a label, and cannot read a bare NaN.
 		if !strings.HasPrefix(request.Header.Get("Content-Type"), "multipart/") {
 			label := "application/octet-stream"
-			if json.Valid([]byte(body)) {
+			if json.Valid([]byte(body)) && request.Method != http.MethodPut {
 				label = codec.JSON.MediaType()
 			}
 			request.Header.Set("Content-Type", label)

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"log/slog"
+	"math"
 	"net/http/httptest"
 	"os"
 	"strings"
@@ -29,6 +30,7 @@ type Options struct {
 	HostMemory, DeviceMemory int64
 	// Patience is how long a request waits for host memory, and StallLimit how long the server waits for a client.
 	Patience, StallLimit time.Duration
+	JobTTL               time.Duration
 }
 
 // Server is a running service and a client of it.
@@ -40,8 +42,8 @@ type Server struct {
 	switches map[string]string
 }
 
-// Start runs a server until the test ends, and then checks that it holds no memory and no stream. The package's
-// TestMain must call Main.
+// Start runs a server until the test ends, and then checks that with its matrices deleted it holds no memory and no
+// stream. The package's TestMain must call Main.
 func Start(t *testing.T, o Options) *Server {
 	s := &Server{Log: &Log{}, switches: map[string]string{}}
 	self, err := os.Executable()
@@ -67,7 +69,9 @@ func Start(t *testing.T, o Options) *Server {
 		t.Fatal(err)
 	}
 	p.Metrics.Watch(p.Host, p.Pool.Devices)
-	p.Runner = jobs.NewRunner(jobs.Config{Pool: p.Pool, Host: p.Host, Metrics: p.Metrics, Log: p.Log})
+	p.Shelf = store.NewShelf(p.Host, p.Pool)
+	p.Metrics.WatchShelf(p.Shelf)
+	p.Runner = jobs.NewRunner(jobs.Config{Pool: p.Pool, Host: p.Host, Shelf: p.Shelf, Metrics: p.Metrics, Log: p.Log, JobTTL: cmp.Or(o.JobTTL, time.Hour)})
 	server := httptest.NewServer(handlers.New(p))
 	s.Parts, s.Client = p, NewClient(t, server.URL)
 
@@ -78,9 +82,14 @@ func Start(t *testing.T, o Options) *Server {
 			t.Logf("the server's log:\n%s", s.Log)
 			return
 		}
-		Eventually(t, "all memory is given back", func() bool { return p.Host.Used() == 0 })
+		Eventually(t, "all memory is given back", func() bool {
+			for _, m := range p.Shelf.List(record.Cursor{Before: math.MaxUint64, Limit: 1000}).Items {
+				s.Delete("/v1/matrices/" + m.ID)
+			}
+			return p.Host.Used() == 0
+		})
 		for _, name := range o.Devices {
-			Eventually(t, "every stream is free", func() bool { return s.Device(name).BusyStreams == 0 })
+			Eventually(t, "every stream and copy is free", func() bool { return s.Device(name).BusyStreams == 0 && s.Device(name).MemoryCached == 0 })
 		}
 	})
 	return s

@@ -16,7 +16,9 @@ type Account struct {
 	held  []span
 	// spare is memory that the account has to itself but is not using: reserved, or dropped.
 	spare holes
-	users int
+	// matrices are the stored ones that it uses.
+	matrices []*Matrix
+	users    int
 }
 
 // Open starts an account with one user.
@@ -135,9 +137,31 @@ func (ac *Account) Drop(extent []byte) {
 	a := ac.arena
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	i := slices.IndexFunc(ac.held, func(s span) bool { return s.size > 0 && s.offset == a.Offset(extent) })
-	ac.spare.give(ac.held[i])
+	ac.spare.give(ac.surrender(extent))
+}
+
+func (ac *Account) surrender(extent []byte) span {
+	i := slices.IndexFunc(ac.held, func(s span) bool { return s.size > 0 && s.offset == ac.arena.Offset(extent) })
+	s := ac.held[i]
 	ac.held = slices.Delete(ac.held, i, i+1)
+	return s
+}
+
+// split moves an extent to an account of its own.
+func (ac *Account) split(extent []byte) *Account {
+	own := ac.arena.Open()
+	if len(extent) > 0 {
+		ac.arena.mu.Lock()
+		defer ac.arena.mu.Unlock()
+		own.held = []span{ac.surrender(extent)}
+	}
+	return own
+}
+
+func (ac *Account) hold(m *Matrix) {
+	ac.arena.mu.Lock()
+	defer ac.arena.mu.Unlock()
+	ac.matrices = append(ac.matrices, m)
 }
 
 // Settle gives back what is spare, once a request has all that it needs.
@@ -160,11 +184,15 @@ func (ac *Account) Retain() {
 // Release removes a user. The last one gives everything back.
 func (ac *Account) Release() {
 	a := ac.arena
+	var matrices []*Matrix
 	a.mu.Lock()
-	defer a.mu.Unlock()
 	if ac.users--; ac.users == 0 {
 		a.giveBack(slices.Concat(ac.held, ac.spare))
-		ac.held, ac.spare = nil, nil
+		matrices, ac.held, ac.spare, ac.matrices = ac.matrices, nil, nil, nil
 		a.serveWaiting()
+	}
+	a.mu.Unlock()
+	for _, m := range matrices {
+		m.release()
 	}
 }

@@ -1,4 +1,5 @@
-// Package store is the host memory that the server shares with its workers, and the admission of requests to it.
+// Package store is the host memory that the server shares with its workers: the admission of requests to it, and the
+// matrices that are stored in it.
 package store
 
 import (

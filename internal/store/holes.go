@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"math"
 	"slices"
 )
 
@@ -10,7 +11,7 @@ type span struct{ offset, size int64 }
 
 func (s span) end() int64 { return s.offset + s.size }
 
-// holes is free ranges of the arena, in order, with neighbours merged.
+// holes is free ranges of the arena, or missing ones of an upload, in order, with neighbours merged.
 type holes []span
 
 // grant finds spans for all of a claim or for none. Those no larger than small come from the far end.
@@ -79,4 +80,24 @@ func (h *holes) give(s span) {
 		s = span{(*h)[from].offset, (*h)[from].size + s.size}
 	}
 	*h = slices.Replace(*h, from, to, s)
+}
+
+// within lists the parts of the holes that lie in s.
+func (h *holes) within(s span) (parts []span) {
+	for _, hole := range *h {
+		if from, to := max(hole.offset, s.offset), min(hole.end(), s.end()); from < to {
+			parts = append(parts, span{from, to - from})
+		}
+	}
+	return parts
+}
+
+// splitBy reports whether removing s would leave two holes where there is one.
+func (h *holes) splitBy(s span) bool {
+	return slices.ContainsFunc(*h, func(hole span) bool { return hole.offset < s.offset && s.end() < hole.end() })
+}
+
+// remove leaves no hole in s.
+func (h *holes) remove(s span) {
+	*h = append(h.within(span{0, s.offset}), h.within(span{s.end(), math.MaxInt64 - s.end()})...)
 }

@@ -3,18 +3,15 @@
 package wire
 
 import (
-	"encoding/json"
-	"io"
-	"sync"
-
 	"github.com/linalgd/linalgd/internal/device"
 	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/plan"
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/record"
 )
 
 // Protocol changes whenever a message's meaning does. The server refuses a worker that speaks another.
-const Protocol = 1
+const Protocol = 2
 
 // The descriptors that a worker is started with.
 const (
@@ -27,7 +24,10 @@ type ToWorker struct {
 	Start *Start `json:"start,omitempty"`
 	Run   *Run   `json:"run,omitempty"`
 	// Cancel names a job. The worker still answers with Done.
-	Cancel string `json:"cancel,omitempty"`
+	Cancel   string    `json:"cancel,omitempty"`
+	Prefetch *Prefetch `json:"prefetch,omitempty"`
+	// Drop names a matrix whose copy no job is using. Its memory is free before any later Run starts.
+	Drop string `json:"drop,omitempty"`
 }
 
 // Start answers Hello, and is answered by Ready.
@@ -39,19 +39,34 @@ type Start struct {
 
 // Run gives a job to an idle stream.
 type Run struct {
-	Job      string             `json:"job"`
-	Stream   int                `json:"stream"`
-	Op       string             `json:"op"`
-	Params   map[string]string  `json:"params"`
-	Operands map[string]Operand `json:"operands"`
-	// Outputs are the offsets at which to write the op's outputs.
-	Outputs []int64 `json:"outputs"`
+	Job    string           `json:"job"`
+	Stream int              `json:"stream"`
+	Plan   plan.Outline     `json:"plan"`
+	Inputs map[string]Input `json:"inputs"`
+	// Outputs goes with the plan's.
+	Outputs []Place `json:"outputs"`
+	// Keep says to use the device's copies of stored matrices, and to leave copies there.
+	Keep bool `json:"keep,omitempty"`
 }
 
-// Operand is an array in shared host memory.
-type Operand struct {
-	matrix.Spec
-	Offset int64 `json:"offset"`
+// Place is where an array starts in shared host memory. ID is set if it is a stored matrix.
+type Place struct {
+	Offset int64  `json:"offset"`
+	ID     string `json:"id,omitempty"`
+}
+
+// Input is an array in shared host memory.
+type Input struct {
+	matrix.Packing
+	Place
+}
+
+// Prefetch asks for a stretch of an upload to be copied to the device. The first for a matrix starts its copy, and all
+// the others come before any Run that uses it, unless a Drop does.
+type Prefetch struct {
+	Input
+	From int64 `json:"from"`
+	To   int64 `json:"to"`
 }
 
 // FromWorker has one field set.
@@ -59,6 +74,9 @@ type FromWorker struct {
 	Hello *Hello       `json:"hello,omitempty"`
 	Ready *device.Info `json:"ready,omitempty"`
 	Done  *Done        `json:"done,omitempty"`
+	// Began says that an idle device has taken a job, so that the pool is awake when a short one ends.
+	Began  bool    `json:"began,omitempty"`
+	Landed *Landed `json:"landed,omitempty"`
 	// Failure belongs to no job. In place of Hello or Ready, it is why the worker cannot start.
 	Failure *problem.Problem `json:"failure,omitempty"`
 }
@@ -70,37 +88,20 @@ type Hello struct {
 	Devices int `json:"devices"`
 }
 
+// Landed says that so many bytes of a running job's output, from the first, are in host memory.
+type Landed struct {
+	Stream int   `json:"stream"`
+	Output int   `json:"output"`
+	Bytes  int64 `json:"bytes"`
+}
+
 // Done says that a stream is idle and will touch none of its job's memory again.
 type Done struct {
 	Stream  int              `json:"stream"`
 	Run     record.Run       `json:"run"`
 	Problem *problem.Problem `json:"problem,omitempty"`
+	// Kept names the job's stored matrices of which the device now has a copy.
+	Kept []string `json:"kept,omitempty"`
 	// Broken says that the device is of no more use to this process.
 	Broken bool `json:"broken,omitempty"`
-}
-
-// Conn is one end of the socket. Any goroutine may send, and one may receive.
-type Conn[Out, In any] struct {
-	io.Closer
-	sending sync.Mutex
-	encoder *json.Encoder
-	decoder *json.Decoder
-}
-
-// NewConn wraps a socket.
-func NewConn[Out, In any](socket io.ReadWriteCloser) *Conn[Out, In] {
-	return &Conn[Out, In]{Closer: socket, encoder: json.NewEncoder(socket), decoder: json.NewDecoder(socket)}
-}
-
-// Send writes one message.
-func (c *Conn[Out, In]) Send(message Out) error {
-	c.sending.Lock()
-	defer c.sending.Unlock()
-	return c.encoder.Encode(message)
-}
-
-// Receive waits for one message.
-func (c *Conn[Out, In]) Receive() (message In, err error) {
-	err = c.decoder.Decode(&message)
-	return message, err
 }

@@ -4,12 +4,12 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"runtime"
 	"runtime/debug"
 
 	"github.com/linalgd/linalgd/internal/device"
+	"github.com/linalgd/linalgd/internal/latency"
 	"github.com/linalgd/linalgd/internal/matrix"
-	"github.com/linalgd/linalgd/internal/op"
+	"github.com/linalgd/linalgd/internal/plan"
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/record"
 	"github.com/linalgd/linalgd/internal/wire"
@@ -18,22 +18,26 @@ import (
 type job struct {
 	ctx context.Context
 	*wire.Run
+	// roomMade is closed once the copies that were dropped before the job came have been freed.
+	roomMade <-chan struct{}
 }
 
-// drive owns one stream, and the thread that its context is current on.
-func (w *worker) drive(dev device.Device, jobs <-chan job, ready chan<- error) {
-	runtime.LockOSThread()
-	stream, err := dev.NewStream()
-	if ready <- err; err != nil {
-		return
-	}
-	for j := range jobs {
+// drive runs the jobs of one stream.
+func (w *worker) drive(stream device.Stream, jobs <-chan job) {
+	for {
+		latency.Poll(func() bool { return len(jobs) > 0 })
+		j := <-jobs
+		<-j.roomMade
+		var err error
 		done := &wire.Done{Stream: j.Stream}
 		if done.Run, err = w.execute(j, stream); err != nil {
 			done.Problem = problem.From(err)
 			// An error that is still there with nothing queued is sticky, and only a new process mends it.
 			stream.Begin(context.Background(), device.Normal)
 			done.Broken = stream.Sync() != nil
+		}
+		if j.Keep {
+			done.Kept = w.kept(j)
 		}
 		w.finish(j.Job, done)
 	}
@@ -46,21 +50,36 @@ func (w *worker) execute(j job, stream device.Stream) (run record.Run, err error
 			err = problem.New(problem.Internal, "the worker panicked: %v", cause).WithHint("This is a fault of the service. Please report it.")
 		}
 	}()
-	operation, err := w.ops.Find(j.Op)
+	setting := plan.Setting{Stream: stream, Inputs: map[string]plan.Input{}, Landed: func(output int, bytes int64) {
+		w.conn.Send(wire.FromWorker{Landed: &wire.Landed{Stream: j.Stream, Output: output, Bytes: bytes}})
+	}}
+	if j.Keep {
+		setting.Cache = w.cache
+	}
+	for name, in := range j.Inputs {
+		data := w.shared[in.Offset:][:in.PackedBytes()]
+		setting.Inputs[name] = plan.Input{Array: matrix.Array{Spec: in.Spec, Data: data}, ID: in.ID, Triangle: in.Triangle}
+	}
+	compiled, err := plan.Compile(w.ops, j.Plan, setting.Inputs)
 	if err != nil {
 		return run, err
 	}
-	args := op.Args{Operands: map[string]matrix.Array{}, Params: j.Params}
-	for name, operand := range j.Operands {
-		args.Operands[name] = matrix.Array{Spec: operand.Spec, Data: w.shared[operand.Offset:][:operand.Bytes()]}
+	for i, place := range j.Outputs {
+		setting.Outputs = append(setting.Outputs, plan.Output{Data: w.shared[place.Offset:][:compiled.Outputs[i].PackedBytes()], ID: place.ID})
 	}
-	plan, err := operation.Prepare(args)
-	if err != nil {
-		return run, err
+	return compiled.Execute(j.ctx, setting)
+}
+
+func (w *worker) kept(j job) (ids []string) {
+	for _, in := range j.Inputs {
+		if w.cache.has(in.ID) {
+			ids = append(ids, in.ID)
+		}
 	}
-	outputs := make([][]byte, len(plan.Outputs))
-	for i, spec := range plan.Outputs {
-		outputs[i] = w.shared[j.Outputs[i]:][:spec.Bytes()]
+	for _, out := range j.Outputs {
+		if w.cache.has(out.ID) {
+			ids = append(ids, out.ID)
+		}
 	}
-	return plan.Execute(j.ctx, stream, outputs)
+	return ids
 }

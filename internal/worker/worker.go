@@ -8,11 +8,13 @@ import (
 	"io"
 	"net"
 	"os"
+	"runtime"
 	"sync"
 	"time"
 
 	"github.com/linalgd/linalgd/internal/device"
 	"github.com/linalgd/linalgd/internal/device/cpu"
+	"github.com/linalgd/linalgd/internal/latency"
 	"github.com/linalgd/linalgd/internal/op"
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/store"
@@ -20,7 +22,7 @@ import (
 	"github.com/linalgd/linalgd/kernels/all"
 )
 
-// trimAfter is how long a device stays idle before its cached memory goes back to the node's other users.
+// trimAfter is how long a device stays idle before the memory that it has freed goes back to the node's other users.
 const trimAfter = 30 * time.Second
 
 // Backend finds and opens devices of one kind.
@@ -43,6 +45,7 @@ type worker struct {
 	ops    op.Set
 	shared []byte
 	lanes  []chan job
+	cache  *cache
 
 	mu      sync.Mutex
 	cancels map[string]context.CancelFunc
@@ -56,7 +59,8 @@ func Main(backend Backend) int {
 		fmt.Fprintln(os.Stderr, "This is a worker process, which linalgd starts by itself. Run `linalgd` or `linalgd doctor`.")
 		return 2
 	}
-	w := &worker{conn: wire.NewConn[wire.FromWorker, wire.ToWorker](socket), ops: all.Ops(), cancels: map[string]context.CancelFunc{}}
+	defer runtime.KeepAlive(latency.Ballast())
+	w := &worker{conn: wire.NewConn[wire.FromWorker, wire.ToWorker](socket.(*net.UnixConn)), ops: all.Ops(), cancels: map[string]context.CancelFunc{}}
 	if err = w.start(backend); err == nil {
 		err = w.serve()
 	}
@@ -64,20 +68,18 @@ func Main(backend Backend) int {
 		return 0
 	}
 	w.report(err)
+	w.conn.Flush()
 	return 1
 }
 
-// send has nobody to tell of a failure: the server is gone, and serve is about to learn so.
-func (w *worker) send(message wire.FromWorker) { _ = w.conn.Send(message) }
-
-func (w *worker) report(err error) { w.send(wire.FromWorker{Failure: problem.From(err)}) }
+func (w *worker) report(err error) { w.conn.Send(wire.FromWorker{Failure: problem.From(err)}) }
 
 func (w *worker) start(backend Backend) error {
 	count, err := backend.Count()
 	if err != nil {
 		return err
 	}
-	w.send(wire.FromWorker{Hello: &wire.Hello{Protocol: wire.Protocol, Devices: count}})
+	w.conn.Send(wire.FromWorker{Hello: &wire.Hello{Protocol: wire.Protocol, Devices: count}})
 	message, err := w.conn.Receive()
 	if err != nil {
 		return err
@@ -91,13 +93,15 @@ func (w *worker) start(backend Backend) error {
 		return err
 	}
 
-	ready := make(chan error, start.Streams)
+	w.cache = newCache(w.shared, w.report)
+	ready := make(chan error, start.Streams+1)
+	go onStream(dev, ready, w.cache.tend)
 	for range start.Streams {
 		lane := make(chan job, 1)
 		w.lanes = append(w.lanes, lane)
-		go w.drive(dev, lane, ready)
+		go onStream(dev, ready, func(stream device.Stream) { w.drive(stream, lane) })
 	}
-	for range start.Streams {
+	for range cap(ready) {
 		if err := <-ready; err != nil {
 			return err
 		}
@@ -107,8 +111,17 @@ func (w *worker) start(backend Backend) error {
 			w.report(err)
 		}
 	})
-	w.send(wire.FromWorker{Ready: new(dev.Info())})
+	w.conn.Send(wire.FromWorker{Ready: new(dev.Info())})
 	return nil
+}
+
+// onStream gives work a stream of its own, and the thread that its context is current on.
+func onStream(dev device.Device, ready chan<- error, work func(device.Stream)) {
+	runtime.LockOSThread()
+	stream, err := dev.NewStream()
+	if ready <- err; err == nil {
+		work(stream)
+	}
 }
 
 func (w *worker) serve() error {
@@ -117,14 +130,24 @@ func (w *worker) serve() error {
 		if err != nil {
 			return err
 		}
+		w.conn.ExpectSoon(message.Prefetch == nil)
 		w.mu.Lock()
-		if run := message.Run; run != nil {
+		switch run := message.Run; {
+		case run != nil:
 			ctx, cancel := context.WithCancel(context.Background())
 			w.cancels[run.Job] = cancel
 			w.idle.Stop()
-			w.lanes[run.Stream] <- job{ctx, run}
-		} else if cancel, running := w.cancels[message.Cancel]; running {
-			cancel()
+			w.lanes[run.Stream] <- job{ctx, run, w.cache.dropped()}
+			if len(w.cancels) == 1 {
+				w.conn.Send(wire.FromWorker{Began: true})
+			}
+		case message.Prefetch != nil:
+			w.cache.prefetch(*message.Prefetch)
+		case message.Drop != "":
+			w.cache.drop(message.Drop)
+			w.trimIfIdle()
+		case w.cancels[message.Cancel] != nil:
+			w.cancels[message.Cancel]()
 		}
 		w.mu.Unlock()
 	}
@@ -133,9 +156,14 @@ func (w *worker) serve() error {
 func (w *worker) finish(id string, done *wire.Done) {
 	w.mu.Lock()
 	w.cancels[id]()
-	if delete(w.cancels, id); len(w.cancels) == 0 {
+	delete(w.cancels, id)
+	w.trimIfIdle()
+	w.mu.Unlock()
+	w.conn.Send(wire.FromWorker{Done: done})
+}
+
+func (w *worker) trimIfIdle() {
+	if len(w.cancels) == 0 {
 		w.idle.Reset(trimAfter)
 	}
-	w.mu.Unlock()
-	w.send(wire.FromWorker{Done: done})
 }

@@ -15,9 +15,16 @@ import (
 // Ops returns gemm.
 func Ops() op.Set {
 	return op.Set{{
-		Name: "gemm", Operands: []string{"a", "b", "c"}, Required: 2, Outputs: []string{"c"}, Plan: plan,
+		Name: "gemm", Operands: []string{"a", "b", "c"}, Required: 2, Outputs: []string{"c"}, Stacked: stacked, Plan: plan,
 		Params: []op.Param{op.Scalar("alpha"), op.Scalar("beta"), op.Trans("transa"), op.Trans("transb"), op.Flag("diagonal")},
 	}}
+}
+
+// stacked is true of a c that has the shape of a batch of vectors, as the result of a batch then has.
+func stacked(args op.Args, operand string) bool {
+	left, right := len(args.Operands["a"].Shape), len(args.Operands["b"].Shape)
+	givesVectors := max(left, right) == 3 && (min(left, right) == 1 || args.Flag("diagonal", false))
+	return operand == "c" && givesVectors && len(args.Operands["c"].Shape) == 2
 }
 
 // product is an m×k matrix times a k×n one.
@@ -67,9 +74,15 @@ func plan(args op.Args) (*op.Plan, error) {
 		plan.Flops = 0
 	} else {
 		plan.Reads, plan.Flops = []string{"a", "b"}, op.Flops(dtype, plan.Flops)
+		// A factor is changed only to give the diagonal's dots whole columns, or to conjugate it.
+		for i, trans := range []device.Trans{p.transa, p.transb} {
+			if args.Flag("diagonal", false) || dtype.IsComplex() && trans&device.Conjugate != 0 {
+				plan.Consumes = append(plan.Consumes, plan.Reads[i])
+			}
+		}
 	}
 	if p.beta != 0 {
-		plan.Reads = append(plan.Reads, "c")
+		plan.Reads, plan.Consumes = append(plan.Reads, "c"), append(plan.Consumes, "c")
 	}
 	return plan, nil
 }

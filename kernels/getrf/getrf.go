@@ -19,19 +19,19 @@ func Ops() op.Set {
 	return op.Set{
 		{
 			Name: "getrf", Operands: []string{"a"}, Required: 1, Outputs: []string{"lu", "piv"}, Plan: planGetrf,
-			Params: []op.Param{op.Shift()},
+			Params: []op.Param{op.Shift()}, Findings: op.FactorFindings(),
 		},
 		{
 			Name: "getrs", Operands: []string{"lu", "piv", "b"}, Required: 3, Outputs: []string{"x"}, Plan: planGetrs,
-			Params: []op.Param{op.Trans("trans")},
+			Params: []op.Param{op.Trans("trans")}, Stacked: stackedPivots,
 		},
 		{
 			Name: "gesv", Operands: []string{"a", "b"}, Required: 2, Outputs: []string{"x"}, Plan: planGesv,
-			Params: []op.Param{op.Shift(), solve.CheckCondition()},
+			Params: []op.Param{op.Shift(), op.CheckCondition(), op.ReportRCond()}, Findings: op.SolverFindings(),
 		},
 		{
 			Name: "inv", Operands: []string{"a"}, Required: 1, Outputs: []string{"inverse"}, Plan: planInv,
-			Params: []op.Param{solve.CheckCondition()},
+			Params: []op.Param{op.CheckCondition()}, Findings: op.SolverFindings(),
 		},
 	}
 }
@@ -55,7 +55,7 @@ func planGetrf(args op.Args) (*op.Plan, error) {
 	}
 	steps := min(m, n)
 	return &op.Plan{
-		DType: dtype, Reads: []string{"a"}, Flops: op.Flops(dtype, factorFlops(m, n)),
+		DType: dtype, Reads: []string{"a"}, Consumes: []string{"a"}, Flops: op.Flops(dtype, factorFlops(m, n)),
 		Outputs: []matrix.Spec{matrix.NewSpec(dtype, m, n), matrix.NewSpec(matrix.Int32, steps)},
 		Scratch: max(op.LayoutBytes(dtype, m, n), matrix.Bytes(dtype, steps)),
 		Run: func(x *op.Exec) error {

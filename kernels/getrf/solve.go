@@ -60,29 +60,39 @@ func planGetrs(args op.Args) (*op.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	pivots, err := readPivots(args, system.N)
-	if err != nil {
-		return nil, err
+	// A single column is accepted because Matrix Market has no vectors.
+	piv := args.Operands["piv"]
+	if rows, cols := piv.Dims(); len(piv.Shape) == 0 || rows != system.N || cols != 1 {
+		return nil, args.Mismatch("piv", "must be a vector with one pivot for each of the %d rows of lu", system.N)
 	}
 	scratch := matrix.Bytes(system.DType, system.N, system.Sides)
-	return system.Plan(2*system.SweepFlops(), scratch, func(x *op.Exec, b device.View) (device.View, error) {
-		if _, err := screen.Finite(x, "lu", device.Whole); err != nil {
+	plan := system.Plan(2*system.SweepFlops(), scratch, func(x *op.Exec, b device.View) (device.View, error) {
+		pivots, err := readPivots(x.Args.Operands["piv"])
+		if err != nil {
 			return b, err
 		}
-		if err := screen.Regular(x, "lu"); err != nil {
+		if err := screen.LU(x, "lu"); err != nil {
 			return b, err
 		}
 		return factors{x.Input("lu"), pivots}.solve(x, args.Trans("trans"), b), nil
-	}), nil
+	})
+	plan.Inspects = []string{"piv"}
+	plan.Vet = func(args op.Args) error {
+		_, err := readPivots(args.Operands["piv"])
+		return err
+	}
+	return plan, nil
+}
+
+// stackedPivots takes a 2-D piv as one row for each member of a batch, unless it is the column that goes with one lu.
+func stackedPivots(args op.Args, operand string) bool {
+	piv := args.Operands["piv"].Shape
+	return operand == "piv" && len(piv) == 2 && (len(args.Operands["lu"].Shape) == 3 || piv[1] != 1)
 }
 
 // readPivots checks a caller's pivots on the host. One out of range would be an illegal address on a GPU.
-func readPivots(args op.Args, n int) ([]int, error) {
-	piv := args.Operands["piv"]
-	// A single column is accepted because Matrix Market has no vectors.
-	if rows, cols := piv.Dims(); len(piv.Shape) == 0 || rows != n || cols != 1 {
-		return nil, args.Mismatch("piv", "must be a vector with one pivot for each of the %d rows of lu", n)
-	}
+func readPivots(piv matrix.Array) ([]int, error) {
+	n := piv.Len()
 	pivots := make([]int, n)
 	for i := range pivots {
 		v := piv.At(i)
@@ -115,6 +125,7 @@ func planGesv(args op.Args) (*op.Plan, error) {
 		return nil, err
 	}
 	n := system.N
+	system.FactorsInPlace = true
 	scratch := matrix.Bytes(system.DType, n, system.Sides)
 	return system.Plan(factorFlops(n, n)+2*system.SweepFlops(), scratch, func(x *op.Exec, b device.View) (device.View, error) {
 		norm := solve.NormWanted(args)
@@ -133,7 +144,7 @@ func planInv(args op.Args) (*op.Plan, error) {
 	}
 	dtype := matrix.Promote(args.Operands["a"].DType)
 	return &op.Plan{
-		DType: dtype, Reads: []string{"a"}, Outputs: []matrix.Spec{matrix.NewSpec(dtype, n, n)},
+		DType: dtype, Reads: []string{"a"}, Consumes: []string{"a"}, Outputs: []matrix.Spec{matrix.NewSpec(dtype, n, n)},
 		Flops:   op.Flops(dtype, factorFlops(n, n)+2*math.Pow(float64(n), 3)),
 		Scratch: matrix.Bytes(dtype, n) + 2*matrix.Bytes(dtype, n, n),
 		Run:     invert,

@@ -18,7 +18,7 @@ func Ops() op.Set {
 	return op.Set{
 		{
 			Name: "potrf", Operands: []string{"a"}, Required: 1, Outputs: []string{"factor"}, Plan: planPotrf,
-			Params: []op.Param{op.Uplo(), op.Shift()},
+			Params: []op.Param{op.Uplo(), op.Shift()}, Findings: op.FactorFindings(),
 		},
 		{
 			Name: "potrs", Operands: []string{"factor", "b"}, Required: 2, Outputs: []string{"x"}, Plan: planPotrs,
@@ -26,7 +26,7 @@ func Ops() op.Set {
 		},
 		{
 			Name: "posv", Operands: []string{"a", "b"}, Required: 2, Outputs: []string{"x"}, Plan: planPosv,
-			Params: []op.Param{op.Uplo(), op.Shift(), solve.CheckCondition()},
+			Params: []op.Param{op.Uplo(), op.Shift(), op.CheckCondition(), op.ReportRCond()}, Findings: op.SolverFindings(),
 		},
 	}
 }
@@ -45,9 +45,13 @@ func planPotrf(args op.Args) (*op.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	triangle := matrix.Lower
+	if args.Uplo() == device.Upper {
+		triangle = matrix.Upper
+	}
 	return &op.Plan{
-		DType: dtype, Reads: []string{"a"}, Outputs: []matrix.Spec{matrix.NewSpec(dtype, n, n)},
-		Flops: op.Flops(dtype, factorFlops(n)), Scratch: matrix.Bytes(dtype, n),
+		DType: dtype, Reads: []string{"a"}, Consumes: []string{"a"}, Outputs: []matrix.Spec{matrix.NewSpec(dtype, n, n)},
+		Triangle: triangle, Flops: op.Flops(dtype, factorFlops(n)), Scratch: matrix.Bytes(dtype, n),
 		Run: func(x *op.Exec) error {
 			factor, err := factorize(x, nil)
 			if err != nil {

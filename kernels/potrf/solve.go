@@ -38,6 +38,7 @@ func planPosv(args op.Args) (*op.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	system.FactorsInPlace = true
 	return system.Plan(factorFlops(system.N)+2*system.SweepFlops(), 0, func(x *op.Exec, b device.View) (device.View, error) {
 		norm := solve.NormWanted(args)
 		factor, err := factorize(x, norm)

@@ -70,6 +70,10 @@ func (s *stream) Copy(dst, src device.View) {
 	to := matrix.Array{Spec: matrix.Spec{DType: dst.DType}, Data: bytesOf(dst)}
 	from := matrix.Array{Spec: matrix.Spec{DType: src.DType}, Data: bytesOf(src)}
 	for j := range dst.Cols {
+		if size := dst.DType.Size(); dst.DType == src.DType {
+			copy(to.Data[j*dst.Stride*size:], from.Data[j*src.Stride*size:][:dst.Rows*size])
+			continue
+		}
 		for i := range dst.Rows {
 			to.Set(i+j*dst.Stride, from.At(i+j*src.Stride))
 		}
@@ -96,6 +100,30 @@ func (s *stream) Mirror(a device.View) { s.run(a, func(r routines) { r.mirror(a)
 
 func (s *stream) Gather(dst, src, rows device.View) {
 	s.run(dst, func(r routines) { r.gather(dst, src, rows) })
+}
+
+func (s *stream) Pack(a device.View, part device.Part, packed device.View, first int) {
+	s.packedRuns(a, part, packed, first, func(line, piece []byte) int { return copy(piece, line) })
+}
+
+func (s *stream) Unpack(a device.View, part device.Part, packed device.View, first int) {
+	s.packedRuns(a, part, packed, first, func(line, piece []byte) int { return copy(line, piece) })
+}
+
+// packedRuns calls move with each stretch of a column that packed has, and with the rest of packed.
+func (s *stream) packedRuns(a device.View, part device.Part, packed device.View, first int, move func(line, piece []byte) int) {
+	if s.failed() || packed.Empty() {
+		return
+	}
+	layout := matrix.Packing{Spec: matrix.Spec{DType: a.DType, Shape: []int{a.Rows, a.Rows}, Fortran: true}, Triangle: matrix.Upper}
+	if part == device.Lower {
+		layout.Triangle = matrix.Lower
+	}
+	size, rest := int64(a.DType.Size()), bytesOf(packed)
+	for start, end := range layout.Runs(int64(first)*size, int64(first+packed.Rows)*size) {
+		gaps := start / size / int64(a.Rows) * int64(a.Stride-a.Rows) * size
+		rest = rest[move(bytesOf(a)[start+gaps:end+gaps], rest):]
+	}
 }
 
 func (s *stream) Scan(a device.Matrix, part device.Part, out *device.Survey) {

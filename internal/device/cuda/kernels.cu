@@ -146,12 +146,14 @@ template <class T> __device__ void add(T *dst, index_t ld, index_t rows, index_t
   }
 }
 
+// The line that has item k, of lines of 1, 2, 3... items. The root is exact enough far beyond any card's memory.
+__device__ index_t line_of(index_t k) { return (index_t)((sqrt(8.0 * k + 1) - 1) / 2); }
+
 // Calls visit for each of this block's tiles on or below the diagonal, with that tile and its mirror image staged.
 template <class T, class Visit> __device__ void for_tile_pairs(const T *a, index_t ld, index_t n, index_t part, Visit visit) {
   __shared__ Tile<T> lower, upper;
   for (index_t t = blockIdx.x; t < tiles(n) * (tiles(n) + 1) / 2; t += gridDim.x) {
-    // Tile t of the packed triangle. The root is exact enough far beyond any card's memory.
-    index_t row = (index_t)((sqrt(8.0 * t + 1) - 1) / 2), top = row * TILE, left = (t - row * (row + 1) / 2) * TILE;
+    index_t row = line_of(t), top = row * TILE, left = (t - row * (row + 1) / 2) * TILE;
     Fetched<T> below(a, ld, n, n, top, left, part), above(a, ld, n, n, left, top, part);
     below.stage(lower);
     above.stage(upper);
@@ -193,6 +195,17 @@ __device__ void gather(T *dst, index_t ld, index_t rows, index_t cols, const T *
   FOR_TILES(rows, cols) FOR_STEPS {
     index_t i = top + x, j = left + y;
     if (i < rows && j < cols) dst[i + j * ld] = src[order[i] + j * src_ld];
+  }
+}
+
+// Read from its end, a packed lower triangle is a packed upper one turned half round.
+template <class T>
+__device__ void pack(T *a, index_t ld, index_t n, index_t part, T *packed, index_t first, index_t count, index_t backwards) {
+  for (index_t at = (index_t)blockIdx.x * TILE * LANES + rank(); at < count; at += (index_t)gridDim.x * TILE * LANES) {
+    index_t k = part & BELOW ? n * (n + 1) / 2 - 1 - (first + at) : first + at, j = line_of(k), i = k - j * (j + 1) / 2;
+    T &entry = part & BELOW ? a[n - 1 - i + (n - 1 - j) * ld] : a[i + j * ld];
+    if (backwards) entry = packed[at];
+    else packed[at] = entry;
   }
 }
 
@@ -253,6 +266,9 @@ __device__ void column_dots(T *dst, const T *a, index_t a_ld, index_t rows, inde
   KERNEL mirror_##dtype(VIEW(T)) { mirror(p, ld, rows); }                                                               \
   KERNEL asymmetry_##dtype(VIEW(T), double tolerance, bits_t *out) { asymmetry(p, ld, rows, tolerance, out); }          \
   KERNEL gather_##dtype(VIEW(T), const T *src, index_t src_ld, const int *order) { gather(p, ld, rows, cols, src, src_ld, order); } \
+  KERNEL pack_##dtype(VIEW(T), index_t part, T *packed, index_t first, index_t count, index_t backwards) {              \
+    pack(p, ld, rows, part, packed, first, count, backwards);                                                           \
+  }                                                                                                                     \
   KERNEL scan_##dtype(VIEW(T), index_t part, index_t row_step, index_t col_step, bits_t *out) {                         \
     scan(p, ld, rows, cols, part, row_step, col_step, out);                                                             \
   }                                                                                                                     \

@@ -68,6 +68,13 @@ func entry(word uint64, cols int) device.Entry {
 }
 
 func (s *stream) Copy(dst, src device.View) {
+	if dst.DType == src.DType && dst.Contiguous() && src.Contiguous() {
+		if bytes := matrix.Bytes(dst.DType, dst.Rows, dst.Cols); bytes > 0 && !s.stopped() {
+			err := cu.MemcpyDtoDAsync(cu.DevicePtr(address(dst)), cu.DevicePtr(address(src)), bytes, s.queue)
+			s.driverCall("cuMemcpyDtoDAsync", err, "bytes", bytes)
+		}
+		return
+	}
 	s.launch("copy", tiles(dst), dst, uint64(address(src)), uint64(src.Stride), uint64(slices.Index(sourceKinds, src.DType)))
 }
 
@@ -109,6 +116,19 @@ func (s *stream) Mirror(a device.View) { s.launch("mirror", tilePairs(a), a) }
 
 func (s *stream) Gather(dst, src, rows device.View) {
 	s.launch("gather", tiles(dst), dst, uint64(address(src)), uint64(src.Stride), uint64(address(rows)))
+}
+
+func (s *stream) Pack(a device.View, part device.Part, packed device.View, first int) {
+	s.pack(a, part, packed, first, 0)
+}
+
+func (s *stream) Unpack(a device.View, part device.Part, packed device.View, first int) {
+	s.pack(a, part, packed, first, 1)
+}
+
+func (s *stream) pack(a device.View, part device.Part, packed device.View, first int, backwards uint64) {
+	blocks := (packed.Rows + tile*lanes - 1) / (tile * lanes)
+	s.launch("pack", grid{blocks, 1}, a, uint64(part), uint64(address(packed)), uint64(first), uint64(packed.Rows), backwards)
 }
 
 func (s *stream) Scan(a device.Matrix, part device.Part, out *device.Survey) {

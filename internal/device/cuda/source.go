@@ -8,4 +8,4 @@ import _ "embed"
 var kernelSource string
 
 // kernelNames are the entry points of kernelSource, each of which has a dtype's name appended.
-var kernelNames = []string{"copy", "fill", "shift", "add", "transpose", "mirror", "asymmetry", "gather", "scan", "norm1", "column_dots"}
+var kernelNames = []string{"copy", "fill", "shift", "add", "transpose", "mirror", "asymmetry", "gather", "pack", "scan", "norm1", "column_dots"}

@@ -91,7 +91,7 @@ func (s *stream) Alloc(size int64) device.Buffer {
 func (s *stream) Free(b device.Buffer) { s.pending = append(s.pending, func() { s.inner.Free(b) }) }
 
 func requireContiguous(v device.View, host []byte) {
-	if matrix.Bytes(v.DType, v.Rows, v.Cols) != int64(len(host)) || !v.Empty() && v.Cols > 1 && v.Stride != v.Rows {
+	if matrix.Bytes(v.DType, v.Rows, v.Cols) != int64(len(host)) || !v.Empty() && !v.Contiguous() {
 		panic(fmt.Sprintf("%d host bytes against a %dx%d %s view with stride %d", len(host), v.Rows, v.Cols, v.DType, v.Stride))
 	}
 }
@@ -133,6 +133,14 @@ func (s *stream) Mirror(a device.View) { s.later("Mirror", func() { s.inner.Mirr
 
 func (s *stream) Gather(dst, src, rows device.View) {
 	s.later("Gather", func() { s.inner.Gather(dst, src, rows) }, dst, src, rows)
+}
+
+func (s *stream) Pack(a device.View, part device.Part, packed device.View, first int) {
+	s.later("Pack", func() { s.inner.Pack(a, part, packed, first) }, a, packed)
+}
+
+func (s *stream) Unpack(a device.View, part device.Part, packed device.View, first int) {
+	s.later("Unpack", func() { s.inner.Unpack(a, part, packed, first) }, a, packed)
 }
 
 func (s *stream) Scan(a device.Matrix, part device.Part, out *device.Survey) {

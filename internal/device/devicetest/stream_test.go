@@ -6,6 +6,7 @@ import (
 	"github.com/linalgd/linalgd/internal/conformance"
 	"github.com/linalgd/linalgd/internal/device/devicetest"
 	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/plan"
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/reference"
 	"github.com/linalgd/linalgd/kernels/all"
@@ -36,21 +37,25 @@ func TestEveryFailureIsReportedAsItself(t *testing.T) {
 	for _, variant := range reference.Variants() {
 		trial := variant.Trial(matrix.Complex64, 4, 0)
 		operation, _ := all.Ops().Find(variant.Op)
-		plan, err := operation.Prepare(trial.Args)
+		inputs := map[string]plan.Input{}
+		for name, a := range trial.Args.Operands {
+			inputs[name] = plan.Input{Array: a}
+		}
+		compiled, err := plan.Compile(all.Ops(), plan.Single(variant.Op, inputs, trial.Args.Params, operation.Outputs), inputs)
 		if err != nil {
 			t.Fatal(err)
 		}
 		var outputs []matrix.Array
-		var memory [][]byte
-		for i, spec := range plan.Outputs {
-			outputs = append(outputs, matrix.NewArray(spec))
-			memory = append(memory, outputs[i].Data)
+		setting := plan.Setting{Stream: stream, Inputs: inputs}
+		for i, out := range compiled.Outputs {
+			outputs = append(outputs, matrix.NewArray(out.Spec))
+			setting.Outputs = append(setting.Outputs, plan.Output{Data: outputs[i].Data})
 		}
 		for nth := 1; ; nth++ {
 			countdown, failed = nth, ""
-			run, err := plan.Execute(t.Context(), stream, memory)
+			run, err := compiled.Execute(t.Context(), setting)
 			if failed == "" {
-				if _, wrong := trial.Check(outputs, run.Findings); err != nil || wrong != nil {
+				if _, wrong := trial.Check(outputs, run.Steps[0].Findings); err != nil || wrong != nil {
 					t.Errorf("%s %v after %d failed jobs: %v, %v", variant.Op, variant.Params, nth-1, err, wrong)
 				}
 				break

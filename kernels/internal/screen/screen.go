@@ -78,6 +78,10 @@ func Triangle(x *op.Exec, operand string, unitDiagonal bool) (device.Part, error
 	if unitDiagonal {
 		part &^= device.Diagonal
 	}
+	return x.Screen(operand, op.Screening{Name: "triangle", Part: part}, func() (device.Part, error) { return triangle(x, operand, part) })
+}
+
+func triangle(x *op.Exec, operand string, part device.Part) (device.Part, error) {
 	survey, err := Finite(x, operand, part)
 	if err != nil {
 		return 0, err
@@ -93,14 +97,25 @@ func Triangle(x *op.Exec, operand string, unitDiagonal bool) (device.Part, error
 	default:
 		part &^= device.Above
 	}
-	if unitDiagonal {
+	if part&device.Diagonal == 0 {
 		return part, nil
 	}
-	return part, Regular(x, operand)
+	return part, regular(x, operand)
 }
 
-// Regular refuses a triangular factor with a zero on its diagonal.
-func Regular(x *op.Exec, operand string) error {
+// LU refuses packed factors that are not finite, or have a zero pivot.
+func LU(x *op.Exec, operand string) error {
+	_, err := x.Screen(operand, op.Screening{Name: "lu", Part: device.Whole}, func() (device.Part, error) {
+		if _, err := Finite(x, operand, device.Whole); err != nil {
+			return 0, err
+		}
+		return device.Whole, regular(x, operand)
+	})
+	return err
+}
+
+// regular refuses a triangular factor with a zero on its diagonal.
+func regular(x *op.Exec, operand string) error {
 	diagonal := x.Diagonal(x.Input(operand).View)
 	if err := x.Sync(); err != nil {
 		return err

@@ -3,6 +3,7 @@ package solve
 import (
 	"math"
 	"math/cmplx"
+	"math/rand/v2"
 
 	"github.com/linalgd/linalgd/internal/device"
 	"github.com/linalgd/linalgd/internal/matrix"
@@ -10,12 +11,9 @@ import (
 	"github.com/linalgd/linalgd/internal/record"
 )
 
-// CheckCondition is the parameter that turns the condition estimate off.
-func CheckCondition() op.Param { return op.Flag("check_condition") }
-
 // NormWanted returns a place for the matrix's 1-norm, or nil if the call does without rcond.
 func NormWanted(args op.Args) *float64 {
-	if args.Flag(CheckCondition().Name, true) {
+	if args.ChecksCondition() {
 		return new(float64)
 	}
 	return nil
@@ -29,7 +27,9 @@ func ReportCondition(x *op.Exec, n int, condition float64) {
 	} else if math.IsNaN(rcond) {
 		rcond = 0
 	}
-	x.Findings.RCond = new(record.Float(rcond))
+	if x.Args.ReportsRCond() {
+		x.Findings.RCond = new(record.Float(rcond))
+	}
 	if eps := x.DType.Eps(); rcond < eps {
 		x.Warn(record.WarnIllConditioned, "%s is singular to working precision: rcond = %.3g is under eps = %.3g, so the result may have no correct digit",
 			x.Args.Describe("a"), rcond, eps)
@@ -51,6 +51,9 @@ func EstimateCondition(x *op.Exec, f Factors, norm *float64) error {
 	scale := math.Sqrt(min(*norm, math.MaxFloat64))
 	e := estimator{x: x, factors: f, scale: scale, host: matrix.NewArray(matrix.NewSpec(x.DType, n)), probe: x.New(n, 1)}
 	defer x.Release(e.probe)
+	if !x.Args.ReportsRCond() && e.surelyRegular(n) {
+		return nil
+	}
 	scaledInverseNorm := e.estimate(n)
 	if err := x.Sync(); err != nil {
 		return err
@@ -66,6 +69,27 @@ type estimator struct {
 	scale   float64
 	host    matrix.Array
 	probe   device.View
+}
+
+// surelyRegular is Dixon's bound, which takes one solve where the estimate takes five or more. A random probe r has a
+// component of at least δ along the direction that the inverse stretches most, with probability 1 − O(δ), and then
+// ‖a⁻¹‖₁ ≤ √n·‖a⁻¹‖₂ ≤ √n·‖a⁻¹r‖₂/δ.
+func (e estimator) surelyRegular(n int) bool {
+	const delta = 1e-5
+	most := delta / e.x.DType.Eps() / math.Sqrt(float64(n))
+	// The bound is never under ‖r‖₂, so in single precision it can clear only the smallest matrices.
+	if most < 2*math.Sqrt(float64(n)) {
+		return false
+	}
+	if math.IsNaN(e.solve(device.AsIs, func(int) complex128 { return complex(rand.NormFloat64(), 0) })) {
+		return false
+	}
+	var squares float64
+	for i := range n {
+		v := e.host.At(i) * complex(e.scale, 0)
+		squares += real(v)*real(v) + imag(v)*imag(v)
+	}
+	return math.Sqrt(squares) < most
 }
 
 // estimate returns a lower bound on scale·‖a⁻¹‖₁, nearly always within a factor of 3.

@@ -40,7 +40,7 @@ func (d Determinant) Squared() Determinant {
 	return Determinant{sign: 1, fraction: fraction * fraction, exponent: 2 * (d.exponent + exponent)}
 }
 
-// Report records logdet and sign as numpy.linalg.slogdet gives them.
+// Report records logdet and sign as numpy.linalg.slogdet gives them, and the determinant itself.
 func (d Determinant) Report(x *op.Exec) {
 	fraction, exponent := math.Frexp(d.fraction)
 	// With the fraction in [1, 2), a determinant of 1 has a logarithm of exactly 0.
@@ -51,4 +51,5 @@ func (d Determinant) Report(x *op.Exec) {
 	}
 	x.Findings.LogDet = new(record.Float(logdet))
 	x.Findings.Sign = &record.Scalar{Value: sign, IsComplex: x.DType.IsComplex()}
+	x.Findings.Det = complex(math.Ldexp(real(sign)*d.fraction, d.exponent), math.Ldexp(imag(sign)*d.fraction, d.exponent))
 }

@@ -12,6 +12,8 @@ import (
 type System struct {
 	N, Sides int
 	DType    matrix.DType
+	// FactorsInPlace is set by a solver that overwrites the square matrix.
+	FactorsInPlace bool
 
 	coefficients string
 	shape        []int
@@ -42,8 +44,12 @@ func (s System) SweepFlops() float64 { return float64(s.N) * float64(s.N) * floa
 // Plan plans a solve whose work turns the screened right sides into x. flops counts real operations, and scratch is
 // what work needs beyond one vector.
 func (s System) Plan(flops float64, scratch int64, work func(x *op.Exec, b device.View) (device.View, error)) *op.Plan {
+	consumes := []string{"b"}
+	if s.FactorsInPlace {
+		consumes = append(consumes, s.coefficients)
+	}
 	return &op.Plan{
-		DType: s.DType, Reads: []string{s.coefficients, "b"}, Outputs: []matrix.Spec{matrix.NewSpec(s.DType, s.shape...)},
+		DType: s.DType, Reads: []string{s.coefficients, "b"}, Consumes: consumes, Outputs: []matrix.Spec{matrix.NewSpec(s.DType, s.shape...)},
 		Flops:   op.Flops(s.DType, flops),
 		Scratch: max(op.LayoutBytes(s.DType, s.N, s.Sides), matrix.Bytes(s.DType, s.N)+scratch),
 		Run: func(x *op.Exec) error {

@@ -1,0 +1,82 @@
+package pool
+
+import (
+	"time"
+
+	"github.com/linalgd/linalgd/internal/record"
+	"github.com/linalgd/linalgd/internal/store"
+	"github.com/linalgd/linalgd/internal/wire"
+)
+
+// Holders names the devices that have a copy of a stored matrix.
+func (p *Pool) Holders(id string) []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	names := []string{}
+	for _, d := range p.devices {
+		if r := d.cache.copies[id]; r != nil && r.confirmed {
+			names = append(names, d.Name)
+		}
+	}
+	return names
+}
+
+// Forget drops every copy of a matrix that no job holds.
+func (p *Pool) Forget(id string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, d := range p.devices {
+		if r := d.cache.copies[id]; r != nil {
+			d.cache.remove(r)
+			d.drop(id)
+		}
+	}
+}
+
+func (d *device) drop(ids ...string) {
+	for _, id := range ids {
+		d.process.Send(wire.ToWorker{Drop: id})
+	}
+}
+
+// Prefetch sets memory aside for an upload on the least busy device of a selection, if any has room. Idle devices are
+// taken in order, so that the operands of one job come together.
+func (p *Pool) Prefetch(selection string, m *store.Matrix) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	// A prefetch is only a hint: without a device, the job that uses the matrix says what is wrong.
+	candidates, _ := p.candidates(selection, record.Work{})
+	var best *device
+	var least float64
+	for _, d := range candidates {
+		load := d.backlog
+		for t := range d.running() {
+			load += t.remaining(time.Now())
+		}
+		if d.state == record.Healthy && m.Bytes() <= d.room() && (best == nil || load < least) {
+			best, least = d, load
+		}
+	}
+	if best == nil {
+		return
+	}
+	r := best.cache.use(m.ID, m.Bytes())
+	r.prefetching = true
+	best.drop(best.evict()...)
+	best.cache.release(r)
+}
+
+// Arrived has a stretch of an upload copied to the device that is prefetching it, if one still is.
+func (p *Pool) Arrived(m *store.Matrix, from, to int64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, d := range p.devices {
+		if r := d.cache.copies[m.ID]; r != nil && r.prefetching {
+			r.confirmed = true
+			d.cache.idle.MoveToBack(r.place)
+			in := wire.Input{Packing: m.Packing, Place: wire.Place{Offset: p.config.Host.Offset(m.Data), ID: m.ID}}
+			d.process.Send(wire.ToWorker{Prefetch: &wire.Prefetch{Input: in, From: from, To: to}})
+			p.config.Metrics.Prefetched(d.Name, to-from)
+		}
+	}
+}

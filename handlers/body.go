@@ -1,0 +1,107 @@
+package handlers
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"math"
+	"mime"
+	"mime/multipart"
+	"net/http"
+	"strings"
+
+	"github.com/linalgd/linalgd/internal/call"
+	"github.com/linalgd/linalgd/internal/codec"
+	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/store"
+)
+
+// readBody reads a request to its end, after which net/http can notice a client that hangs up. It calls read with the
+// whole body, or with each part of a form.
+func readBody(r *http.Request, sink codec.Sink, read func(codec.Source) error) error {
+	mediaType, params, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
+	if !strings.HasPrefix(mediaType, "multipart/") {
+		return read(codec.Source{Reader: r.Body, AtMost: r.ContentLength})
+	}
+	if params["boundary"] == "" {
+		return problem.New(problem.BadFormat, "the Content-Type of a form must name its boundary").
+			WithHint("Let the HTTP client set Content-Type itself.")
+	}
+	if err := sink.Expect(r.ContentLength); err != nil {
+		return err
+	}
+	return readForm(r, params["boundary"], read)
+}
+
+func readForm(r *http.Request, boundary string, read func(codec.Source) error) error {
+	// The multipart reader asks for 4 KiB at a time, which would be a system call each.
+	const lookAhead = 4 << 10
+	counted := &io.LimitedReader{R: r.Body, N: math.MaxInt64}
+	size := int64(256 << 10)
+	if r.ContentLength >= 0 {
+		size = min(size, r.ContentLength)
+	}
+	buffered := bufio.NewReaderSize(counted, int(size))
+	// It also takes the end of the body in a part's headers for the end of the form, unless that end is an error.
+	form := multipart.NewReader(io.MultiReader(buffered, strings.NewReader("\r\n"), cutShort{}), boundary)
+	for {
+		part, err := form.NextPart()
+		if errors.Is(err, io.EOF) {
+			_, err = io.Copy(io.Discard, buffered)
+			return err
+		} else if err != nil {
+			return badForm(err)
+		}
+		atMost := r.ContentLength
+		if atMost >= 0 {
+			consumed := math.MaxInt64 - counted.N - int64(buffered.Buffered())
+			atMost -= max(0, consumed-lookAhead)
+		}
+		if part.FormName() == "" {
+			return problem.New(problem.BadFormat, "a part of the form has no name, or the form ends early")
+		}
+		if err := read(codec.Source{Reader: part, Name: part.FormName(), AtMost: atMost}); err != nil {
+			return err
+		}
+	}
+}
+
+// cutShort is what follows a form's body. Only a form without its closing boundary reads that far.
+type cutShort struct{}
+
+func (cutShort) Read([]byte) (int, error) {
+	return 0, problem.New(problem.BadFormat, "the form ends before its closing boundary")
+}
+
+// readSource gives the sink a body, or a part: an array, the id of a stored one, or a parameter. It returns the format
+// of an array.
+func readSource(src codec.Source, sink codec.Sink) (codec.Format, error) {
+	if src.Name == "" {
+		return codec.Read(src, sink)
+	}
+	isOperand, err := sink.IsOperand(src.Name)
+	if err != nil {
+		return "", err
+	}
+	part := bufio.NewReader(src.Reader)
+	if start, _ := part.Peek(len(store.Prefix)); isOperand && string(start) != store.Prefix {
+		src.Reader = part
+		return codec.Read(src, sink)
+	}
+	line, err := io.ReadAll(io.LimitReader(part, call.ValueLimit+1))
+	if err != nil {
+		return "", badForm(err)
+	}
+	text := strings.TrimRight(string(line), "\r\n")
+	if isOperand {
+		return "", sink.Stored(src.Name, text)
+	}
+	return "", sink.SetParam(src.Name, text)
+}
+
+func badForm(err error) error {
+	if _, ok := errors.AsType[*problem.Problem](err); ok {
+		return err
+	}
+	return problem.New(problem.BadFormat, "the multipart form cannot be read: %s", problem.Quote(err.Error()))
+}

@@ -1,0 +1,170 @@
+package handlers
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"math"
+	"net/http"
+	"regexp"
+	"strconv"
+
+	"github.com/linalgd/linalgd/internal/call"
+	"github.com/linalgd/linalgd/internal/codec"
+	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/store"
+)
+
+// raw is the elements alone.
+const raw = "raw"
+
+// download serves GET /v1/matrices/{id}/data.
+func (a *api) download(w http.ResponseWriter, r *http.Request) error {
+	s, err := settings(r, call.Format(raw), triangle(), call.Wait())
+	if err != nil {
+		return err
+	}
+	format := s.Format()
+	if format == "" {
+		format = append(acceptable(r.Header.Get("Accept"), codec.NPY), codec.NPY)[0]
+	}
+	if s.Text("triangle") != "" && format != raw {
+		return problem.New(problem.BadRequest, "triangle needs format=raw")
+	}
+	wait, _ := s.Wait()
+	patience, cancel := context.WithTimeout(r.Context(), wait)
+	defer cancel()
+
+	return a.using(r, func(m *store.Matrix) error {
+		layout, err := packing(m.Spec, s)
+		switch {
+		case err != nil:
+			return err
+		case format == raw:
+			return a.sendRange(patience, w, r, file{m, nil, layout, "application/octet-stream"})
+		case format == codec.NPY:
+			return a.sendRange(patience, w, r, file{m, codec.NPYHeader(m.Spec), layout, format.MediaType()})
+		}
+		if err = holds(format, m.Spec); err == nil {
+			err = m.Await(patience, math.MaxInt64)
+		}
+		if err == nil {
+			err = a.sendWhole(w, r, m, format)
+		}
+		return err
+	})
+}
+
+func (a *api) noteCutShort(id string, err error) {
+	if err != nil {
+		a.Log.Info("download cut short", "matrix", id, "error", err)
+	}
+}
+
+// file is a matrix in a format whose every byte has a known place: a header, and then its elements.
+type file struct {
+	*store.Matrix
+	header    []byte
+	layout    matrix.Packing
+	mediaType string
+}
+
+// sendRange sends the range that the request asks for as soon as all of it may be read, which for the output of a job
+// can be before the rest has left the device.
+func (a *api) sendRange(patience context.Context, w http.ResponseWriter, r *http.Request, f file) error {
+	skip := int64(len(f.header))
+	total := skip + f.layout.PackedBytes()
+	from, to, partial := requestedRange(r.Header.Get("Range"), total)
+	if partial && from >= to {
+		w.Header().Set("Content-Range", fmt.Sprintf("bytes */%d", total))
+		return problem.New(problem.BadRange, "Range is %s, but the data has %d bytes", problem.Quote(r.Header.Get("Range")), total)
+	}
+	first, end := max(0, from-skip), max(0, to-skip)
+	needed := end
+	if !f.asStored() {
+		needed = math.MaxInt64
+	}
+	if err := f.Await(patience, needed); err != nil {
+		return err
+	}
+
+	w.Header().Set("Content-Type", f.mediaType)
+	w.Header().Set("Content-Length", strconv.FormatInt(to-from, 10))
+	w.Header().Set("Accept-Ranges", "bytes")
+	if partial {
+		w.Header().Set("Content-Range", fmt.Sprintf("bytes %d-%d/%d", from, to-1, total))
+		w.WriteHeader(http.StatusPartialContent)
+	}
+	if r.Method != http.MethodHead {
+		_, err := w.Write(f.header[min(from, skip):min(to, skip)])
+		a.noteCutShort(f.ID, cmp.Or(err, f.writeElements(w, first, end)))
+	}
+	return nil
+}
+
+// asStored reports whether the elements travel as they lie in memory.
+func (f file) asStored() bool { return f.layout.Triangle == f.Triangle }
+
+func (f file) writeElements(w io.Writer, from, to int64) error {
+	if f.asStored() {
+		for _, piece := range matrix.Pieces(f.Data[from:to]) {
+			if _, err := w.Write(piece); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	// The buffer spares each line a system call.
+	lines := bufio.NewWriterSize(w, int(min(to-from, 256<<10)))
+	for start, end := range f.layout.Runs(from, to) {
+		for stretch := range f.Unpacked(f.Data, start, end) {
+			if _, err := lines.Write(stretch); err != nil {
+				return err
+			}
+		}
+	}
+	return lines.Flush()
+}
+
+// sendWhole sends a ready matrix in a format that needs all of it at hand.
+func (a *api) sendWhole(w http.ResponseWriter, r *http.Request, m *store.Matrix, format codec.Format) error {
+	whole := matrix.Array{Spec: m.Spec, Data: m.Data}
+	if m.IsPacked() {
+		memory := a.Host.Open()
+		defer memory.Release()
+		extents, err := memory.Take(r.Context(), m.Bytes())
+		if err != nil {
+			return err
+		}
+		whole.Data = extents[0][:0]
+		for stretch := range m.Unpacked(m.Data, 0, m.Bytes()) {
+			whole.Data = append(whole.Data, stretch...)
+		}
+	}
+	a.noteCutShort(m.ID, writeFile(w, format, []matrix.Named{{Name: "arr_0", Array: whole}}))
+	return nil
+}
+
+var rangePattern = regexp.MustCompile(`^(?i:bytes)=(\d*)-(\d*)$`)
+
+// requestedRange reads a Range header with one range. As HTTP allows, any other is ignored.
+func requestedRange(header string, total int64) (from, to int64, partial bool) {
+	parts := rangePattern.FindStringSubmatch(header)
+	if parts == nil || parts[1]+parts[2] == "" {
+		return 0, total, false
+	}
+	// A number that is too large reads as the largest.
+	first, _ := strconv.ParseInt(parts[1], 10, 64)
+	last, _ := strconv.ParseInt(parts[2], 10, 64)
+	switch {
+	case parts[1] == "":
+		return max(0, total-last), total, true
+	case parts[2] == "":
+		return first, total, true
+	default:
+		return first, min(last, total-1) + 1, true
+	}
+}

@@ -1,0 +1,101 @@
+package handlers
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/go-chi/chi/v5"
+
+	"github.com/linalgd/linalgd/internal/call"
+	"github.com/linalgd/linalgd/internal/codec"
+	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/jobs"
+)
+
+// submitJob serves POST /v1/jobs.
+func (a *api) submitJob(w http.ResponseWriter, r *http.Request) error {
+	var s call.Settings
+	job, err := a.Runner.Submit(r.Context(), r.Header.Get("Idempotency-Key"), func(p *call.Plan) error {
+		s = p.Settings
+		return readPlan(r, p)
+	})
+	if err != nil {
+		return err
+	}
+	w.Header().Set("Location", "/v1/jobs/"+job.ID())
+	if _, waits := s.Wait(); waits && await(r, job, s) {
+		a.writeJob(w, job)
+	} else {
+		writeJSON(w, http.StatusAccepted, codec.JSON.MediaType(), job.Record())
+	}
+	return nil
+}
+
+func readPlan(r *http.Request, p *call.Plan) error {
+	if err := readQuery(r, p.SetParam); err != nil {
+		return err
+	}
+	var plans int
+	err := readBody(r, p, func(src codec.Source) (err error) {
+		if src.Name != "" && src.Name != "plan" {
+			_, err = readSource(src, p)
+		} else if plans++; plans == 1 {
+			err = codec.ReadPlan(src, p)
+		}
+		return err
+	})
+	if err == nil && plans != 1 {
+		return problem.New(problem.BadRequest, "the form must have one part named plan, but has %d", plans)
+	}
+	return err
+}
+
+// await waits for as long as the request asks, and reports whether the job has ended.
+func await(r *http.Request, job *jobs.Job, s call.Settings) bool {
+	wait, _ := s.Wait()
+	patience, cancel := context.WithTimeout(r.Context(), wait)
+	defer cancel()
+	return job.Await(patience)
+}
+
+// writeJob answers with a job's record, and with the values of its outputs if they are waiting to be collected.
+func (a *api) writeJob(w http.ResponseWriter, job *jobs.Job) {
+	if !a.Runner.Collect(job, func(values []matrix.Named) error { return writeResult(w, codec.JSON, job.Record(), values) }) {
+		writeOK(w, job.Record())
+	}
+}
+
+func (a *api) describeJob(w http.ResponseWriter, r *http.Request) error {
+	s, err := settings(r, call.Wait())
+	if err != nil {
+		return err
+	}
+	job, err := a.Runner.Find(chi.URLParam(r, "id"))
+	if err == nil {
+		await(r, job, s)
+		a.writeJob(w, job)
+	}
+	return err
+}
+
+func (a *api) cancelJob(w http.ResponseWriter, r *http.Request) error {
+	if _, err := settings(r); err != nil {
+		return err
+	}
+	job, err := a.Runner.Find(chi.URLParam(r, "id"))
+	if err == nil {
+		job.Cancel()
+		job.Await(r.Context())
+		writeOK(w, job.Record())
+	}
+	return err
+}
+
+func (a *api) listJobs(w http.ResponseWriter, r *http.Request) error {
+	at, err := cursor(r)
+	if err == nil {
+		writeOK(w, a.Runner.List(at))
+	}
+	return err
+}

@@ -1,0 +1,144 @@
+package handlers
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/go-chi/chi/v5"
+
+	"github.com/linalgd/linalgd/internal/call"
+	"github.com/linalgd/linalgd/internal/codec"
+	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/store"
+)
+
+// storeMatrix serves POST /v1/matrices.
+func (a *api) storeMatrix(w http.ResponseWriter, r *http.Request) error {
+	s, err := settings(r, call.TTL())
+	if err != nil {
+		return err
+	}
+	return a.deposit(w, r, s, func(d *call.Deposit) error {
+		if err := readBody(r, d, func(src codec.Source) error {
+			_, err := readSource(src, d)
+			return err
+		}); err != nil {
+			return err
+		}
+		if d.Matrix == nil {
+			return problem.New(problem.BadRequest, "the body has no array")
+		}
+		d.Matrix.Finish()
+		return nil
+	})
+}
+
+// deposit answers with a new matrix, which fill makes.
+func (a *api) deposit(w http.ResponseWriter, r *http.Request, s call.Settings, fill func(*call.Deposit) error) error {
+	if a.Runner.Draining() {
+		return problem.Stopping()
+	}
+	memory := a.Host.Open()
+	defer memory.Release()
+	d := call.NewDeposit(r.Context(), a.Shelf, memory, s.TTL())
+	if err := fill(d); err != nil {
+		return err
+	}
+	d.Matrix.Publish()
+	w.Header().Set("Location", "/v1/matrices/"+d.Matrix.ID)
+	writeJSON(w, http.StatusCreated, codec.JSON.MediaType(), d.Matrix.Describe())
+	return nil
+}
+
+// using holds the route's matrix for as long as use takes.
+func (a *api) using(r *http.Request, use func(*store.Matrix) error) error {
+	holder := a.Host.Open()
+	defer holder.Release()
+	m, err := a.Shelf.Use(holder, chi.URLParam(r, "id"))
+	if err != nil {
+		return err
+	}
+	return use(m)
+}
+
+func (a *api) findMatrix(r *http.Request) (*store.Matrix, error) {
+	if _, err := settings(r); err != nil {
+		return nil, err
+	}
+	return a.Shelf.Find(chi.URLParam(r, "id"))
+}
+
+func (a *api) describeMatrix(w http.ResponseWriter, r *http.Request) error {
+	m, err := a.findMatrix(r)
+	if err == nil {
+		writeOK(w, m.Describe())
+	}
+	return err
+}
+
+func (a *api) deleteMatrix(w http.ResponseWriter, r *http.Request) error {
+	m, err := a.findMatrix(r)
+	if err == nil {
+		m.Remove()
+		w.WriteHeader(http.StatusNoContent)
+	}
+	return err
+}
+
+func (a *api) listMatrices(w http.ResponseWriter, r *http.Request) error {
+	at, err := cursor(r)
+	if err == nil {
+		writeOK(w, a.Shelf.List(at))
+	}
+	return err
+}
+
+func (a *api) changeTTL(w http.ResponseWriter, r *http.Request) error {
+	var change struct{ TTL json.RawMessage }
+	s, err := settings(r, call.TTL())
+	if err == nil {
+		err = readObject(r, `{"ttl": SECONDS}`, &change)
+	}
+	if err == nil && change.TTL == nil {
+		err = problem.New(problem.BadRequest, `the body must be {"ttl": SECONDS}`)
+	}
+	if err == nil {
+		err = s.SetParam("ttl", string(change.TTL))
+	}
+	if err != nil {
+		return err
+	}
+	return a.using(r, func(m *store.Matrix) error {
+		m.SetTTL(s.TTL())
+		writeOK(w, m.Describe())
+		return nil
+	})
+}
+
+// readObject reads a short JSON body, which should look like want.
+func readObject(r *http.Request, want string, into any) error {
+	const longest = 16 << 10
+	decoder := json.NewDecoder(io.LimitReader(r.Body, longest))
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode(into)
+	if err == nil {
+		if _, err = decoder.Token(); errors.Is(err, io.EOF) {
+			return nil
+		} else if err == nil {
+			err = errors.New("more text follows the object")
+		}
+	}
+	if _, ok := errors.AsType[*problem.Problem](err); ok {
+		return err
+	}
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return problem.New(problem.BadRequest, "the body must be %s, but has %s for %s", want, problem.Quote(wrong.Value), problem.Quote(strings.ToLower(wrong.Field)))
+	}
+	if field, unknown := strings.CutPrefix(err.Error(), "json: unknown field "); unknown {
+		return problem.New(problem.BadRequest, "the body must be %s, but has the key %.80s", want, field)
+	}
+	return problem.New(problem.BadFormat, "the body must be %s, but cannot be read: %.80s", want, err.Error())
+}

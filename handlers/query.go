@@ -1,0 +1,59 @@
+package handlers
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/linalgd/linalgd/internal/call"
+	"github.com/linalgd/linalgd/internal/op"
+	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/record"
+)
+
+// readQuery calls set with each parameter of the query.
+func readQuery(r *http.Request, set func(name, text string) error) error {
+	query, err := url.ParseQuery(r.URL.RawQuery)
+	if err != nil {
+		return problem.New(problem.BadRequest, "the query cannot be read: %v", err)
+	}
+	// Many clients write a list by repeating its name.
+	if query.Has("outputs") {
+		query.Set("outputs", strings.Join(query["outputs"], ","))
+	}
+	for _, name := range slices.Sorted(maps.Keys(query)) {
+		for _, text := range query[name] {
+			if err := set(name, text); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// settings reads a query that may have these parameters.
+func settings(r *http.Request, known ...op.Param) (call.Settings, error) {
+	s := call.NewSettings(known...)
+	return s, readQuery(r, s.SetParam)
+}
+
+// cursor reads the query of a list.
+func cursor(r *http.Request) (record.Cursor, error) {
+	const usual, most = 100, 1000
+	count := func(text string) uint64 {
+		n, err := strconv.ParseUint(text, 10, 64)
+		if err != nil {
+			return 0
+		}
+		return n
+	}
+	positive := func(text string) bool { return count(text) > 0 }
+	s, err := settings(r, op.Param{Name: "limit", Want: "a positive whole number", Valid: positive},
+		op.Param{Name: "cursor", Want: "the next of an earlier reply", Valid: func(text string) bool { return text == "" || positive(text) }})
+	return record.Cursor{Before: cmp.Or(count(s.Text("cursor")), math.MaxUint64), Limit: int(min(cmp.Or(count(s.Text("limit")), usual), most))}, err
+}

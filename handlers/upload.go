@@ -1,0 +1,136 @@
+package handlers
+
+import (
+	"encoding/json"
+	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/linalgd/linalgd/internal/call"
+	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/op"
+	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/store"
+)
+
+// reservation is the body of POST /v1/uploads.
+type reservation struct {
+	DType matrix.DType
+	// Pointers, since encoding/json reads null as 0.
+	Shape                   []*int
+	Order, Triangle, Device string
+	Prefetch                bool
+	TTL                     json.RawMessage
+}
+
+func (v reservation) spec() (matrix.Spec, error) {
+	spec := matrix.Spec{DType: v.DType, Shape: []int{}, Fortran: v.Order == "F"}
+	switch {
+	case v.DType != matrix.Int32 && !slices.Contains(matrix.ComputeTypes(), v.DType):
+		return spec, problem.New(problem.BadRequest, "dtype must be float32, float64, complex64, complex128 or int32, not %s", problem.Quote(string(v.DType))).
+			WithHint("Convert the array first, or send it whole to POST /v1/matrices, which converts.")
+	case v.Shape == nil || slices.ContainsFunc(v.Shape, func(n *int) bool { return n == nil || *n < 0 }):
+		return spec, problem.New(problem.BadRequest, "shape must be a list of counts, such as [1000, 1000]")
+	case v.DType == matrix.Int32 && v.Triangle != "":
+		return spec, problem.New(problem.BadRequest, "int32 is for pivots, which are not a triangle").WithHint("Convert the array to float64.")
+	case v.Order != "" && v.Order != "C" && v.Order != "F":
+		return spec, problem.New(problem.BadRequest, "order must be C or F, not %s", problem.Quote(v.Order))
+	}
+	for _, n := range v.Shape {
+		spec.Shape = append(spec.Shape, *n)
+	}
+	return spec, nil
+}
+
+func triangle() op.Param { return op.Choice("triangle", "lower", "upper") }
+
+// packing is the bytes of an array that travel, given the parameter triangle.
+func packing(spec matrix.Spec, s call.Settings) (matrix.Packing, error) {
+	p := matrix.Packing{Spec: spec, Triangle: matrix.Triangle(strings.ToLower(s.Text("triangle")))}
+	if p.Triangle != "" && (len(spec.Shape) != 2 || spec.Shape[0] != spec.Shape[1]) {
+		return p, problem.New(problem.ShapeMismatch, "triangle needs a square matrix, not %s", spec)
+	}
+	return p, nil
+}
+
+// beginUpload serves POST /v1/uploads.
+func (a *api) beginUpload(w http.ResponseWriter, r *http.Request) error {
+	var v reservation
+	s, err := settings(r, call.TTL(), call.Device(), triangle())
+	if err == nil {
+		err = readObject(r, `{"dtype", "shape"} with any of order, triangle, prefetch, device and ttl`, &v)
+	}
+	for _, param := range [][2]string{{"ttl", string(v.TTL)}, {"device", v.Device}, {"triangle", v.Triangle}} {
+		if err == nil && param[1] != "" && param[1] != "null" {
+			err = s.SetParam(param[0], param[1])
+		}
+	}
+	if err != nil {
+		return err
+	}
+	v.Triangle = s.Text("triangle")
+	spec, err := v.spec()
+	if err != nil {
+		return err
+	}
+	layout, err := packing(spec, s)
+	if err != nil {
+		return err
+	}
+	return a.deposit(w, r, s, func(d *call.Deposit) error {
+		if err := d.Reserve(layout); err != nil {
+			return err
+		}
+		if d.Matrix.BeginUpload(); v.Prefetch && spec.Bytes() > 0 {
+			a.Pool.Prefetch(s.Device(), d.Matrix)
+		}
+		return nil
+	})
+}
+
+// receivePart serves PUT /v1/matrices/{id}/data.
+func (a *api) receivePart(w http.ResponseWriter, r *http.Request) error {
+	if _, err := settings(r); err != nil {
+		return err
+	}
+	return a.using(r, func(m *store.Matrix) error {
+		total, err := m.UploadBytes()
+		if err != nil {
+			return err
+		}
+		part := store.Part{Body: r.Body, Interrupt: r.Body.(body).supersede, Arrived: func(from, to int64) { a.Pool.Arrived(m, from, to) }}
+		if part.From, part.To, err = contentRange(r, total); err != nil {
+			return err
+		}
+		if err := m.Receive(r.Context(), part); err != nil {
+			return err
+		}
+		writeOK(w, m.Describe())
+		return nil
+	})
+}
+
+var contentRangePattern = regexp.MustCompile(`^(?i:bytes) (\d{1,18})-(\d{1,18})/(\d{1,18}|\*)$`)
+
+// contentRange is the range of an upload that a request carries: all of it, unless it says otherwise.
+func contentRange(r *http.Request, total int64) (from, to int64, err error) {
+	to = total
+	if header := r.Header.Get("Content-Range"); header != "" {
+		parts := contentRangePattern.FindStringSubmatch(header)
+		if parts == nil {
+			return 0, 0, problem.New(problem.BadRequest, "Content-Range must be bytes FIRST-LAST/TOTAL, not %s", problem.Quote(header))
+		}
+		from, _ = strconv.ParseInt(parts[1], 10, 64)
+		last, _ := strconv.ParseInt(parts[2], 10, 64)
+		if to = last + 1; from >= to || to > total || parts[3] != "*" && parts[3] != strconv.FormatInt(total, 10) {
+			return 0, 0, problem.New(problem.BadRequest, "Content-Range is %s, but the upload has %d bytes, from 0 to %d", problem.Quote(header), total, total-1)
+		}
+	}
+	if r.ContentLength >= 0 && r.ContentLength != to-from {
+		return 0, 0, problem.New(problem.BadRequest, "the body has %d bytes, but its range has %d", r.ContentLength, to-from).
+			WithHint("Send raw elements with no npy header, and name a part's place in Content-Range.")
+	}
+	return from, to, nil
+}

@@ -1,0 +1,47 @@
+// Package call gathers one request's parameters and arrays, checking and admitting each as it arrives.
+package call
+
+import (
+	"context"
+
+	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/op"
+	"github.com/linalgd/linalgd/internal/record"
+	"github.com/linalgd/linalgd/internal/store"
+)
+
+// Server is what requests are checked against.
+type Server struct {
+	Ops   op.Set
+	Shelf *store.Shelf
+	// Placeable refuses work that no device could take.
+	Placeable func(device string, work record.Work) error
+}
+
+// intake is the part of a codec.Sink that admits memory.
+type intake struct {
+	ctx    context.Context
+	memory *store.Account
+}
+
+// Expect implements codec.Sink. It reserves twice the body and a little: enough for operands that are no larger than
+// they were sent, and for either their text or outputs of their size.
+func (in intake) Expect(bodyBytes int64) error {
+	if bodyBytes < 0 {
+		return nil
+	}
+	bodyBytes = min(bodyBytes, matrix.MaxBytes)
+	return in.memory.Reserve(in.ctx, 2*bodyBytes+bodyBytes/16+16<<10)
+}
+
+// Scratch implements codec.Sink.
+func (in intake) Scratch(bytes int64) ([]byte, error) {
+	extents, err := in.memory.Take(in.ctx, bytes)
+	if err != nil {
+		return nil, err
+	}
+	return extents[0], nil
+}
+
+// Drop implements codec.Sink.
+func (in intake) Drop(scratch []byte) { in.memory.Drop(scratch) }

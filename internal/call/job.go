@@ -1,0 +1,97 @@
+package call
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/op"
+	"github.com/linalgd/linalgd/internal/plan"
+	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/record"
+	"github.com/linalgd/linalgd/internal/store"
+)
+
+// Job is what a Call and a Plan both come to.
+type Job struct {
+	Settings
+	Outline plan.Outline
+	// A stored input has only its ID until the job is complete.
+	Inputs map[string]plan.Input
+	// The rest is set when it is complete. Shelved goes with Outputs, if they are to outlast the request. The
+	// elements of a stored output may be packed.
+	Work    record.Work
+	Outputs []matrix.Named
+	Shelved []*store.Matrix
+
+	intake
+	server   Server
+	compiled *plan.Plan
+}
+
+func newJob(ctx context.Context, server Server, memory *store.Account, params op.Params) Job {
+	return Job{Settings: NewSettings(params...), Inputs: map[string]plan.Input{}, intake: intake{ctx, memory}, server: server}
+}
+
+// take admits an input that comes in the request.
+func (j *Job) take(name string, spec matrix.Spec) (matrix.Array, error) {
+	data, err := j.Scratch(spec.Bytes())
+	j.Inputs[name] = plan.Input{Array: matrix.Array{Spec: spec, Data: data}}
+	return j.Inputs[name].Array, err
+}
+
+// compile checks the job as a whole, and takes hold of its stored inputs.
+func (j *Job) compile() (err error) {
+	if j.Text("ttl") != "" && !j.Outline.Stores {
+		return problem.New(problem.BadRequest, "ttl is given, but nothing is stored").WithHint("Pass store=true, or leave ttl out.")
+	}
+	for _, name := range slices.Sorted(maps.Keys(j.Inputs)) {
+		if id := j.Inputs[name].ID; id != "" {
+			m, err := j.server.Shelf.Use(j.memory, id)
+			if err == nil {
+				err = m.Ready()
+			}
+			if err != nil {
+				return problem.From(err).In(name)
+			}
+			j.Inputs[name] = plan.Input{Array: matrix.Array{Spec: m.Spec, Data: m.Data}, ID: id, Triangle: m.Triangle}
+		}
+	}
+	if j.compiled, err = plan.Compile(j.server.Ops, j.Outline, j.Inputs); err != nil {
+		return err
+	}
+	j.Work = j.compiled.Work()
+	return j.server.Placeable(j.Device(), j.Work)
+}
+
+// admit takes the memory of the outputs, which have these names, and in the same claim an extent for each of sizes.
+// With a ttl, the outputs are matrices.
+func (j *Job) admit(names []string, ttl *time.Duration, sizes ...int64) ([][]byte, error) {
+	if ttl != nil {
+		if err := j.server.Shelf.Admit(j.compiled.Outputs...); err != nil {
+			return nil, err
+		}
+	}
+	others := len(sizes)
+	for _, packing := range j.compiled.Outputs {
+		sizes = append(sizes, packing.PackedBytes())
+	}
+	extents, err := j.memory.Take(j.ctx, sizes...)
+	if err != nil {
+		return nil, err
+	}
+	j.Work.Stores = map[string]int64{}
+	for i, packing := range j.compiled.Outputs {
+		out := matrix.Array{Spec: packing.Spec, Data: extents[others+i]}
+		if j.Outputs = append(j.Outputs, matrix.Named{Name: names[i], Array: out}); ttl != nil {
+			m, err := j.server.Shelf.Adopt(j.memory, packing, out.Data, *ttl)
+			if err != nil {
+				return nil, err
+			}
+			j.Shelved, j.Work.Stores[m.ID] = append(j.Shelved, m), m.Bytes()
+		}
+	}
+	return extents[:others], nil
+}

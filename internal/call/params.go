@@ -1,0 +1,135 @@
+package call
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/linalgd/linalgd/internal/codec"
+	"github.com/linalgd/linalgd/internal/launch"
+	"github.com/linalgd/linalgd/internal/op"
+	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/store"
+)
+
+// ValueLimit is the most bytes that a parameter's value may have.
+const ValueLimit = 256
+
+// LongestWait is under the minute after which proxies usually give up on a reply.
+const LongestWait = 50 * time.Second
+
+// Device is the parameter that says where work may go.
+func Device() op.Param {
+	return op.Param{Name: "device", Want: "auto, cpu, gpu or a name such as gpu0", Valid: func(text string) bool {
+		return text == "auto" || launch.ValidName(text)
+	}}
+}
+
+// TTL is the parameter that says how long a matrix lasts after its last use.
+func TTL() op.Param { return positiveSeconds("ttl") }
+
+// Wait is the parameter that says how long a reply may wait for something to end.
+func Wait() op.Param {
+	return op.Param{Name: "wait", Want: "a number of seconds", Valid: func(text string) bool {
+		seconds, err := strconv.ParseFloat(text, 64)
+		return err == nil && seconds >= 0
+	}}
+}
+
+// Format is the parameter that names a reply's format: one of the codecs, or one of these.
+func Format(more ...string) op.Param {
+	var formats []string
+	for _, f := range codec.Formats() {
+		formats = append(formats, string(f))
+	}
+	return op.Choice("format", append(formats, more...)...)
+}
+
+func positiveSeconds(name string) op.Param {
+	return op.Param{Name: name, Want: "a positive number of seconds", Valid: func(text string) bool {
+		seconds, err := strconv.ParseFloat(text, 64)
+		return err == nil && seconds > 0
+	}}
+}
+
+// Params lists an operation's own parameters, then those that every call of one takes.
+func Params(operation op.Op) op.Params {
+	offers := operation.Offers()
+	outputs := op.Param{Name: "outputs", Want: "one or more of " + strings.Join(offers, ", ") + ", with commas between", Valid: func(text string) bool {
+		names := strings.Split(text, ",")
+		return !slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(offers, name) }) &&
+			len(slices.Compact(slices.Sorted(slices.Values(names)))) == len(names)
+	}}
+	return append(operation.StepParams(), outputs, op.Flag("store"), TTL(), Device(), positiveSeconds("timeout"), Format())
+}
+
+// Settings is the parameters that a request has given, out of those that it may.
+type Settings struct {
+	known op.Params
+	given map[string]string
+}
+
+// NewSettings makes settings with nothing given.
+func NewSettings(known ...op.Param) Settings { return Settings{known, map[string]string{}} }
+
+// SetParam checks and takes one parameter.
+func (s Settings) SetParam(name, text string) error {
+	param, known := s.known.Find(name)
+	switch earlier, given := s.given[name]; {
+	case !known && len(s.known) == 0:
+		return problem.New(problem.BadRequest, "%s is unknown: this request takes no parameters", problem.Quote(name))
+	case !known:
+		return problem.New(problem.BadRequest, "%s is unknown (parameters: %s)", problem.Quote(name), strings.Join(s.known.Names(), ", "))
+	case len(text) > ValueLimit:
+		return problem.New(problem.BadRequest, "the value of %s is longer than %d bytes", name, ValueLimit)
+	case given && earlier != text:
+		return problem.New(problem.BadRequest, "%s is given twice, as %s and %s", name, problem.Quote(earlier), problem.Quote(text))
+	}
+	if err := param.Check(text); err != nil {
+		return err
+	}
+	s.given[name] = text
+	return nil
+}
+
+// Text is a parameter as it was given, or "".
+func (s Settings) Text(name string) string { return s.given[name] }
+
+func (s Settings) flag(name string, otherwise bool) bool {
+	return op.Args{Params: s.given}.Flag(name, otherwise)
+}
+
+func (s Settings) duration(name string) (_ time.Duration, given bool) {
+	const century = 100 * 365 * 86400
+	seconds, err := strconv.ParseFloat(s.given[name], 64)
+	return time.Duration(min(seconds, century) * float64(time.Second)), err == nil
+}
+
+// Device is the devices that the caller will accept.
+func (s Settings) Device() string {
+	if device, given := s.given["device"]; given {
+		return device
+	}
+	return "auto"
+}
+
+// Timeout is the job's time limit, if it has one.
+func (s Settings) Timeout() (limit time.Duration, given bool) { return s.duration("timeout") }
+
+// TTL is how long what the request stores is to last after its last use.
+func (s Settings) TTL() time.Duration {
+	if ttl, given := s.duration("ttl"); given {
+		return ttl
+	}
+	return store.DefaultTTL
+}
+
+// Wait is how long the reply may wait, if the caller has asked it to.
+func (s Settings) Wait() (limit time.Duration, given bool) {
+	limit, given = s.duration("wait")
+	return min(limit, LongestWait), given
+}
+
+// Format is the format that the caller named for the reply, or "".
+func (s Settings) Format() codec.Format { return codec.Format(strings.ToLower(s.given["format"])) }

@@ -1,0 +1,220 @@
+package plan
+
+import (
+	"context"
+	"time"
+
+	"github.com/linalgd/linalgd/internal/device"
+	"github.com/linalgd/linalgd/internal/op"
+	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/record"
+)
+
+// Copy is a device's copy of a stored matrix. Its buffer must not be changed.
+type Copy struct {
+	Buffer device.Buffer
+	Notes  op.Notes
+}
+
+// Cache is a device's copies of stored matrices.
+type Cache interface {
+	// Borrow returns the copy of a matrix, which it takes from load if there is none.
+	Borrow(ctx context.Context, id string, load func() (device.Buffer, error)) (*Copy, error)
+	// Keep takes over the buffer of a new matrix.
+	Keep(id string, buffer device.Buffer)
+}
+
+// Output is host memory for an output. ID is set if it is a stored matrix.
+type Output struct {
+	Data []byte
+	ID   string
+}
+
+// Setting is what a plan runs with.
+type Setting struct {
+	Stream  device.Stream
+	Inputs  map[string]Input
+	Outputs []Output
+	// Cache is nil for a job that is to leave nothing on the device.
+	Cache Cache
+	// Landed, if set, is told how many bytes of a large stored output are in host memory so far.
+	Landed func(output int, bytes int64)
+}
+
+type execution struct {
+	Setting
+	ctx context.Context
+	// places has each value that is in use. The job frees their buffers, but for those that it has borrowed.
+	places   map[*value]op.Value
+	borrowed map[*value]*Copy
+	record.Run
+}
+
+// Execute runs the plan and writes its outputs to host memory. Whatever happens, the stream is idle and holds none of the
+// job's memory when it returns.
+func (p *Plan) Execute(ctx context.Context, setting Setting) (_ record.Run, err error) {
+	e := &execution{Setting: setting, ctx: ctx, places: map[*value]op.Value{}, borrowed: map[*value]*Copy{}}
+	for name, in := range setting.Inputs {
+		e.places[p.values[name]] = op.Value{Host: in.Data}
+	}
+	e.Stream.Begin(ctx, p.priority())
+	defer func() {
+		for v := range e.places {
+			e.forget(v)
+		}
+		if late := e.Stream.Sync(); err == nil {
+			err = late
+		}
+	}()
+
+	for i, s := range p.steps {
+		if err := e.step(i, s); err != nil {
+			return e.Run, problem.From(err).InStep(i, s.Op.Name)
+		}
+	}
+	for v, place := range e.places {
+		if e.Cache != nil && v.output >= 0 && v.stored && place.Buffer != nil {
+			e.Cache.Keep(e.Outputs[v.output].ID, place.Buffer)
+			delete(e.places, v)
+		}
+	}
+	return e.Run, nil
+}
+
+// priority is Urgent for a job of about a millisecond on a large card, which costs the job that it passes little.
+func (p *Plan) priority() device.Priority {
+	var flops float64
+	for _, s := range p.steps {
+		flops += s.Flops()
+	}
+	if flops < 1e10 && p.peak(false) < 64<<20 {
+		return device.Urgent
+	}
+	return device.Normal
+}
+
+// timed adds the time of a phase to a total. Each phase ends in Sync, so that its time is its own and a late failure is
+// not blamed on the next.
+func timed(total *record.Millis, phase func() error) error {
+	start := time.Now()
+	err := phase()
+	*total += record.ToMillis(time.Since(start))
+	return err
+}
+
+func (e *execution) step(i int, s step) error {
+	done := record.Step{Op: s.Op.Name}
+	var report op.Report
+	err := timed(&e.Timing.ToDevice, func() error { return e.upload(s) })
+	if err == nil {
+		err = timed(&done.Compute, func() (err error) {
+			report, err = e.compute(i, s)
+			return err
+		})
+		e.Timing.Compute += done.Compute
+	}
+	if err == nil {
+		err = timed(&e.Timing.ToHost, func() error { return e.download(s) })
+	}
+	if err != nil {
+		return err
+	}
+
+	if done.Findings = report.Findings; done.Compute > 0 {
+		done.GFlops = s.Flops() / done.Compute.Seconds() / 1e9
+	}
+	e.Steps = append(e.Steps, done)
+	for _, w := range report.Warnings {
+		w.Step = i
+		e.Warnings = append(e.Warnings, w)
+	}
+	for _, v := range s.touched() {
+		if v.endsAt(i, e.Cache != nil) {
+			e.forget(v)
+		}
+	}
+	return nil
+}
+
+func (e *execution) forget(v *value) {
+	if buffer := e.places[v].Buffer; buffer != nil && e.borrowed[v] == nil {
+		e.Stream.Free(buffer)
+	}
+	delete(e.places, v)
+}
+
+func (e *execution) upload(s step) (err error) {
+	for _, operand := range s.Reads() {
+		v := s.in[operand]
+		place := e.places[v]
+		send := func() device.Buffer {
+			buffer := Place(e.Stream, v.Packing)
+			Upload(e.Stream, buffer, v.Packing, place.Host, 0, v.PackedBytes())
+			e.ToDeviceBytes += v.PackedBytes()
+			return buffer
+		}
+		switch {
+		case place.Buffer != nil:
+		case e.Cache == nil || v.id == "":
+			place.Buffer = send()
+		default:
+			e.borrowed[v], err = e.Cache.Borrow(e.ctx, v.id, func() (device.Buffer, error) {
+				buffer := send()
+				err := e.Stream.Sync()
+				if err != nil {
+					e.Stream.Free(buffer)
+				}
+				return buffer, err
+			})
+			if err != nil {
+				return err
+			}
+			place.Buffer = e.borrowed[v].Buffer
+		}
+		e.places[v] = place
+	}
+	return e.Stream.Sync()
+}
+
+func (e *execution) compute(i int, s step) (op.Report, error) {
+	operands := make(map[string]op.Operand, len(s.in))
+	for operand, v := range s.in {
+		o := op.Operand{Value: e.places[v]}
+		if o.Given = o.Buffer != nil && s.gives(i, operand, e.Cache != nil); o.Given {
+			delete(e.places, v)
+		}
+		if lent := e.borrowed[v]; lent != nil {
+			o.Notes = &lent.Notes
+		}
+		operands[operand] = o
+	}
+	outputs := make([]op.Value, len(s.out))
+	for j, v := range s.out {
+		if s.Outputs[j].OnHost && v.output >= 0 {
+			outputs[j].Host = e.Outputs[v.output].Data
+		} else if s.Outputs[j].OnHost {
+			outputs[j].Host = make([]byte, v.Bytes())
+		}
+	}
+	// Deferred, so that not even a panic loses a buffer.
+	defer func() {
+		for j, v := range s.out {
+			e.places[v] = outputs[j]
+		}
+	}()
+	return s.Run(e.ctx, e.Stream, operands, outputs)
+}
+
+func (e *execution) download(s step) error {
+	for j, v := range s.out {
+		if v.output < 0 || s.Outputs[j].OnHost {
+			continue
+		}
+		var landed func(int64)
+		if v.stored && e.Landed != nil {
+			landed = func(bytes int64) { e.Landed(v.output, bytes) }
+		}
+		download(e.Stream, e.places[v].Buffer, v.Packing, e.Outputs[v.output].Data, landed)
+	}
+	return e.Stream.Sync()
+}

@@ -1,0 +1,32 @@
+package record
+
+import (
+	"time"
+
+	"github.com/linalgd/linalgd/internal/matrix"
+)
+
+// The states of a stored matrix.
+const (
+	Uploading = "uploading"
+	// Computing is the output of a job that has not ended.
+	Computing = "computing"
+	Ready     = "ready"
+)
+
+// Matrix is a stored matrix as the API shows it.
+type Matrix struct {
+	ID    string       `json:"id"`
+	State string       `json:"state"`
+	DType matrix.DType `json:"dtype"`
+	Shape []int        `json:"shape"`
+	Order string       `json:"order"`
+	// Triangle is set if only that is kept, the rest being zero. Bytes is the size of the whole.
+	Triangle  matrix.Triangle `json:"triangle,omitempty"`
+	Bytes     int64           `json:"bytes"`
+	ExpiresAt time.Time       `json:"expires_at"`
+	Devices   []string        `json:"devices"`
+	// An upload has the TOTAL of its Content-Range, and the first and last byte of each range that has yet to come.
+	UploadBytes *int64     `json:"upload_bytes,omitempty"`
+	Missing     [][2]int64 `json:"missing,omitzero"`
+}

@@ -1,0 +1,80 @@
+package jobs
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/linalgd/linalgd/internal/record"
+)
+
+// The records of jobs that have ended are bounded by weight, which is about their size in hundreds of bytes.
+const (
+	recordWeight = 10
+	// callsWeight keeps a few hundred calls of one operation, and plansWeight about ten thousand short plans.
+	callsWeight, plansWeight = 256 * (recordWeight + 1), 1 << 17
+)
+
+// ledger is the jobs that can be found. The runner's lock guards it.
+type ledger struct {
+	byID, byKey  map[string]*Job
+	serial       uint64
+	calls, plans archive
+}
+
+// archive is jobs that have ended, the oldest first.
+type archive struct {
+	jobs         []*Job
+	weight, most int
+}
+
+func newLedger() ledger {
+	return ledger{byID: map[string]*Job{}, byKey: map[string]*Job{}, calls: archive{most: callsWeight}, plans: archive{most: plansWeight}}
+}
+
+func (l *ledger) add(j *Job) {
+	l.serial++
+	if j.serial, l.byID[j.id] = l.serial, j; j.key != "" {
+		l.byKey[j.key] = j
+	}
+}
+
+// weight is for a job that has ended, whose record no longer changes.
+func (j *Job) weight() int {
+	return recordWeight + len(j.record.Steps) + 2*len(j.record.Warnings) + 4*len(j.shelved)
+}
+
+func (l *ledger) file(j *Job, in *archive) {
+	in.jobs, in.weight = append(in.jobs, j), in.weight+j.weight()
+}
+
+// prune forgets the records that have outlived ttl, or must make room.
+func (l *ledger) prune(ttl time.Duration) {
+	for _, a := range []*archive{&l.calls, &l.plans} {
+		for len(a.jobs) > 0 && (a.weight > a.most || time.Since(a.jobs[0].ended) > ttl) {
+			oldest := a.jobs[0]
+			a.jobs[0], a.jobs, a.weight = nil, a.jobs[1:], a.weight-oldest.weight()
+			delete(l.byID, oldest.id)
+			delete(l.byKey, oldest.key)
+		}
+	}
+}
+
+// Find returns a job that is under way or ended lately.
+func (r *Runner) Find(id string) (*Job, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.ledger.prune(r.config.JobTTL); r.ledger.byID[id] == nil {
+		return nil, r.ids.Unknown(id, "A job's record lasts for --job-ttl after its end, or until newer ones need the room.")
+	}
+	return r.ledger.byID[id], nil
+}
+
+// List gives the records of those jobs.
+func (r *Runner) List(at record.Cursor) record.Page[*record.Job] {
+	r.mu.Lock()
+	r.ledger.prune(r.config.JobTTL)
+	all := slices.Collect(maps.Values(r.ledger.byID))
+	r.mu.Unlock()
+	return record.NewPage(all, at, func(j *Job) uint64 { return j.serial }, (*Job).Record)
+}

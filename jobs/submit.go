@@ -1,0 +1,139 @@
+package jobs
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/linalgd/linalgd/gpu/pool"
+	"github.com/linalgd/linalgd/internal/call"
+	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/record"
+)
+
+// mostUnattended bounds the plans that are queued or running, which unlike calls hold no connection.
+const mostUnattended = 4096
+
+// Submit accepts a plan, which goes on after ctx has ended. load gives it its steps and inputs. If key is that of a job
+// that can still be found, that job is returned instead. An error is a *problem.Problem that has been logged and counted.
+func (r *Runner) Submit(ctx context.Context, key string, load func(*call.Plan) error) (*Job, error) {
+	j, life, err := r.enter(context.WithoutCancel(ctx))
+	memory, accepted := r.config.Host.Open(), false
+	defer func() {
+		if !accepted {
+			memory.Release()
+			r.leave(j)
+		}
+	}()
+
+	c := call.NewPlan(ctx, r.server, memory)
+	if err == nil && len(key) > call.ValueLimit {
+		err = problem.New(problem.BadRequest, "Idempotency-Key is longer than %d bytes", call.ValueLimit)
+	}
+	if err == nil {
+		err = load(c)
+	}
+	var first *Job
+	if err == nil {
+		first, err = r.admit(j, c, key)
+	}
+	if err != nil {
+		return nil, r.conclude(j, c.Work, pool.Outcome{}, inPlan(err, c))
+	}
+	if accepted = first == j; accepted {
+		go func() {
+			defer r.leave(j)
+			outcome, err := r.run(life, j, &c.Job, memory)
+			// The problem is in the job's record.
+			_ = r.conclude(j, c.Work, outcome, inPlan(err, c))
+			memory.Release()
+			r.mu.Lock()
+			r.unattended--
+			r.mu.Unlock()
+			r.file(j, &r.ledger.plans)
+		}()
+	}
+	return first, nil
+}
+
+// admit returns j, accepted, or the job that it repeats.
+func (r *Runner) admit(j *Job, c *call.Plan, key string) (*Job, error) {
+	if j.key = key; key != "" {
+		j.fingerprint = c.Fingerprint()
+	}
+	// A repeat is known before its stored inputs are looked for, since they may have been deleted.
+	r.mu.Lock()
+	first, err := r.repeated(j)
+	r.mu.Unlock()
+	if first != nil || err != nil {
+		return first, err
+	}
+	if err := c.Complete(r.config.JobTTL); err != nil {
+		return nil, err
+	}
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if first, err := r.repeated(j); first != nil || err != nil {
+		return first, err
+	}
+	if r.unattended >= mostUnattended {
+		return nil, problem.New(problem.Busy, "%d jobs are queued or running, which is the limit", r.unattended).WithHint("Retry when some have ended.")
+	}
+	r.unattended++
+	r.accept(j, &c.Job)
+	return j, nil
+}
+
+func (r *Runner) repeated(j *Job) (*Job, error) {
+	r.ledger.prune(r.config.JobTTL)
+	first := r.ledger.byKey[j.key]
+	if first != nil && first.fingerprint != j.fingerprint {
+		return nil, problem.New(problem.Conflict, "the Idempotency-Key %s is that of %s, which had another body or other parameters", problem.Quote(j.key), first.id).
+			WithHint("Give each job a key of its own.")
+	}
+	return first, nil
+}
+
+// Collect gives deliver the values of a job that succeeded without storing them, and reports whether they were still
+// there. Once they have been delivered they are not.
+func (r *Runner) Collect(j *Job, deliver func([]matrix.Named) error) bool {
+	if j.stores || len(j.shelved) == 0 || j.Record().State != record.Succeeded {
+		return false
+	}
+	holder := r.config.Host.Open()
+	defer holder.Release()
+	var values []matrix.Named
+	for i, m := range j.shelved {
+		if _, err := r.config.Shelf.Use(holder, m.ID); err != nil {
+			return false
+		}
+		values = append(values, matrix.Named{Name: j.names[i], Array: matrix.Array{Spec: m.Spec, Data: m.Data}})
+	}
+	if err := deliver(values); err != nil {
+		r.config.Log.Info("reply cut short", "job", j.id, "error", err)
+		return true
+	}
+	for _, m := range j.shelved {
+		m.Remove()
+	}
+	return true
+}
+
+// inPlan says which step of a plan a problem is about, if it is about one.
+func inPlan(err error, c *call.Plan) error {
+	if err == nil {
+		return nil
+	}
+	p := problem.From(err)
+	if p.InPlan = len(c.Outline.Steps) != 1; !p.InPlan && p.Step == nil && c.Work.Op != "" {
+		p = p.InStep(0, c.Work.Op)
+	}
+	switch {
+	case p.Op != "":
+		p.Detail = fmt.Sprintf("step %d, %s: %s", *p.Step, p.Op, p.Detail)
+	case p.Step != nil:
+		p.Detail = fmt.Sprintf("step %d: %s", *p.Step, p.Detail)
+	}
+	return p
+}
