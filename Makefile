@@ -3,9 +3,10 @@
 GO ?= go
 TOOLS := .tools
 LINT := $(TOOLS)/lint/bin
+PYTHON := $(CURDIR)/$(TOOLS)/python/bin
 export PATH := $(PATH):$(CURDIR)/$(TOOLS)/promtool
 
-.PHONY: run build cuda test test-gpu gpu-tests check-kernels lint bench clean
+.PHONY: run build cuda test test-go test-python test-gpu gpu-tests check-kernels lint bench bench-compute load clean
 
 # Flags go in ARGS, as in: make run ARGS='--listen 127.0.0.1:9000'
 run: build
@@ -18,12 +19,21 @@ build:
 cuda:
 	build/with-cuda.sh $(GO) build -trimpath -tags cuda -o bin/linalgd-cuda ./cmd/linalgd-cuda
 
+test: test-go test-python
+
 # Under the race detector the conformance suite keeps to small sizes, so the second run does the whole sweep.
-test:
+test-go:
 	@command -v promtool >/dev/null || build/promtool.sh || \
 		echo "Without promtool, /metrics is checked by the linter inside it alone."
 	$(GO) test -race ./...
 	$(GO) test ./internal/device/...
+
+test-python: build
+	build/python-env.sh $(TOOLS)/python
+	$(PYTHON)/ruff check .
+	$(PYTHON)/ruff format --check .
+	$(PYTHON)/mypy
+	cd python && $(PYTHON)/python -m pytest -q
 
 # These need a GPU. gpu-tests only builds them, for a machine that has a card but no Go.
 test-gpu: gpu-tests
@@ -40,18 +50,21 @@ check-kernels:
 	LINALGD_TEST_NVRTC="$(CURDIR)/$(TOOLS)/nvrtc/lib/libnvrtc.so.12" $(GO) test ./internal/device/cuda
 
 lint:
-	build/conda-forge.sh $(TOOLS)/lint 'golangci-lint>=2.12' ruff mypy numpy
+	build/conda-forge.sh $(TOOLS)/lint 'golangci-lint>=2.12'
 	$(GO) mod tidy -diff
 	$(GO) vet ./...
 	build/with-cuda.sh $(GO) vet -tags cuda ./...
 	build/with-cuda.sh $(LINT)/golangci-lint run --build-tags cuda
-	$(LINT)/ruff check bench
-	$(LINT)/ruff format --check bench
-	$(LINT)/mypy --config-file bench/pyproject.toml bench
 
-# Needs a GPU, and Python with NumPy and CuPy.
-bench: build cuda
+# These need a GPU, and python3 with NumPy, CuPy and matplotlib, and for the first PyTorch.
+bench: build cuda load
+	PYTHONPATH=python/src python3 bench/client.py $(ARGS)
+
+bench-compute: build cuda
 	python3 bench/compute.py $(ARGS)
+
+load:
+	CGO_ENABLED=0 $(GO) build -trimpath -ldflags=-s -o bin/linalgd-load ./bench/load
 
 clean:
 	rm -rf bin .tools

@@ -1,0 +1,169 @@
+"""The client: runs each function at once, in the fewest requests that its sizes allow."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+import threading
+from collections.abc import Container, Mapping
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import ArrayLike
+
+from ._arrays import Array, as_form, as_npy, read_arrays
+from ._crew import Crew
+from ._errors import warn_of
+from ._handle import Handle
+from ._http import Connection, Head
+from ._keeper import Stored
+from ._numpy import NumPyFunctions
+from ._ops import Uplo, flattened, given
+from ._plan import Plan
+from ._remote import Remote
+from ._session import Session, read_json, with_query
+from ._steps import Step, as_text
+from ._store import LARGE, Store, is_large
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+
+def connect(
+    url: str | None = None,
+    *,
+    token: str | None = None,
+    device: str | None = None,
+    connections: int = 12,
+    retries: int = 8,
+    ttl: float = 3600,
+    progress: bool = True,
+) -> Client:
+    """Makes a client. Nothing is sent until it is used.
+
+    url: the server; by default $LINALGD_URL, and then http://localhost:8080.
+    token: sent as a bearer token; by default $LINALGD_TOKEN.
+    device: where jobs may run, such as "gpu1"; by default the server chooses.
+    connections: how many a large array travels over.
+    retries: how often a request that meets 429 or 503 is sent again.
+    ttl: the seconds for which the server keeps a handle's matrix after this process has vanished.
+    progress: whether a long transfer shows a bar, if tqdm is installed.
+    """
+    if connections < 1 or retries < 0 or not 0 < ttl < math.inf:
+        raise ValueError("connections and ttl must be positive, and retries must not be negative")
+    url = url or os.environ.get("LINALGD_URL") or "http://localhost:8080"
+    session = Session(url, token or os.environ.get("LINALGD_TOKEN"), retries)
+    return Client(Store(session, Crew(connections, progress), ttl), device)
+
+
+class Client(NumPyFunctions[Array, Handle]):
+    """A linalgd server, from `connect`. Any thread may use it.
+
+    A function gives arrays if its operands are all arrays, and handles if any is a handle, unless `store` says which.
+    """
+
+    __module__ = "linalgd"
+    _defers = False
+
+    def __init__(self, store: Store, device: str | None) -> None:
+        self._store, self._device = store, device
+        self._latest = threading.local()
+
+    @property
+    def url(self) -> str:
+        return self._store.session.url
+
+    @property
+    def last_job(self) -> dict[str, Any] | None:
+        """The record of the last job that succeeded for this thread: its device, timing, steps and warnings."""
+        return getattr(self._latest, "job", None)
+
+    def info(self) -> dict[str, Any]:
+        """The server's version, operations and limits."""
+        return dict(self._store.session.json("GET", "/v1/info"))
+
+    def devices(self) -> list[dict[str, Any]]:
+        """The server's devices as they are now."""
+        return list(self._store.session.json("GET", "/v1/devices")["devices"])
+
+    def put(self, a: ArrayLike | Handle, *, triangle: Uplo = None) -> Handle:
+        """Stores an array on the server. With triangle only that one is sent, and the rest reads as zero."""
+        array = given(a)
+        if isinstance(array, Handle) and array._client is self and triangle is None:
+            return array._view(array.shape)
+        if isinstance(array, Remote):
+            array = array._fetch()
+        if triangle not in (None, "lower", "upper"):
+            raise ValueError(f"triangle must be 'lower' or 'upper', not {triangle!r}")
+        return Handle(self, self._store.put(flattened(array), triangle, self._device))._view(array.shape)
+
+    def plan(self) -> Plan:
+        """Starts a job of several steps."""
+        return Plan(self)
+
+    def close(self) -> None:
+        """Frees the matrix of every handle, and closes the connections."""
+        self._store.keeper.delete_all()
+        self._store.session.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<linalgd.Client of {self.url}>"
+
+    def _rebuilt(self, array: Array) -> Handle:
+        return self.put(array)
+
+    def _options(self, options: Mapping[str, Any]) -> dict[str, Any]:
+        return {"device": self._device} | {name: value for name, value in options.items() if value is not None}
+
+    def _note(self, job: dict[str, Any], expected: Container[tuple[int, str]]) -> None:
+        self._latest.job = job
+        warn_of(job, expected)
+
+    def _run(self, step: Step) -> list[Any]:
+        remote = [x for x in step.operands.values() if isinstance(x, Remote)]
+        if not all(isinstance(x, Handle) for x in remote):
+            raise TypeError("an operand is a value of a plan: call the plan's function, not the client's")
+        params = self._options(step.params)
+        keeps = params.pop("store", bool(remote))
+        if keeps or not step.gives(LARGE):
+            arrays = {name: x for name, x in step.operands.items() if not isinstance(x, Handle)}
+            if not any(map(is_large, arrays.values())):
+                return self._call(step, params, keeps, {})
+            with self._store.staged(arrays, step.reads_triangle(), params["device"]) as staged:
+                return self._call(step, params, keeps, staged)
+
+        # As a job of its own, so that the download can be ready for the first bytes to leave the card.
+        options = {name: params.pop(name, None) for name in ("device", "timeout")}
+        plan = self.plan()
+        values = plan._run(Step(step.op, step.operands, params, step.outputs, step.expected))
+        results = plan.run(*values, store=False, **options)
+        return list(results) if len(values) > 1 else [results]
+
+    def _call(self, step: Step, params: dict[str, Any], keeps: bool, staged: Mapping[str, Stored]) -> list[Any]:
+        """Runs a step in one request. staged has the large arrays, which have gone ahead."""
+        query, small = as_text(params), {}
+        for name, x in step.operands.items():
+            if matrix := x._stored if isinstance(x, Handle) else staged.get(name):
+                query[name] = matrix.id
+            else:
+                small[name] = as_npy(x)
+        query["outputs"] = ",".join(step.outputs)
+        if keeps:
+            query |= {"store": "true", "ttl": str(self._store.ttl)}
+
+        def read(connection: Connection, head: Head) -> tuple[dict[str, Any], list[Any]]:
+            if not keeps:
+                return json.loads(head.headers["linalgd-job"]), read_arrays(connection, head)
+            job, keeper = read_json(connection, head), self._store.keeper
+            return job, [Handle(self, Stored(keeper, job["outputs"][name])) for name in step.outputs]
+
+        body, headers = as_form(small) if len(small) > 1 else (next(iter(small.values()), []), {})
+        job, results = self._store.session.request("POST", with_query(f"/v1/{step.op}", query), read, body, headers)
+        self._note(job, [(0, step.expected)])
+        return results

@@ -1,0 +1,125 @@
+"""The service's problems as exceptions, and its warnings as Python's."""
+
+from __future__ import annotations
+
+import functools
+import json
+import os
+import sys
+import warnings
+from collections.abc import Container, Mapping
+from types import FrameType
+from typing import Any
+
+import numpy as np
+
+
+class Error(Exception):
+    """A problem that the service reported. Each of its fields is an attribute too, as in `error.batch_index`."""
+
+    __module__ = "linalgd"
+
+    def __init__(self, problem: Mapping[str, Any]) -> None:
+        super().__init__(problem)
+        self.problem = dict(problem)
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self.__dict__["problem"][name]
+        except KeyError:
+            raise AttributeError(name) from None
+
+    def __str__(self) -> str:
+        prose = ("title", "detail", "hint", "cuda")
+        facts = ", ".join(f"{name}={value}" for name, value in self.problem.items() if name not in prose)
+        lines = [self.problem.get("detail", "")]
+        if "title" in self.problem:
+            lines[0] = f"{self.problem['title']}: {lines[0]}"
+        if "hint" in self.problem:
+            lines.append(f"  hint: {self.problem['hint']}")
+        if "cuda" in self.problem:
+            lines.append(f"  cuda: {json.dumps(self.problem['cuda'])}")
+        return "\n".join([*lines, f"  {facts}"])
+
+
+class InputError(Error, ValueError):
+    """The request was at fault: a shape, a parameter, a size, or NaN where none may be."""
+
+    __module__ = "linalgd"
+
+
+class LinAlgError(Error, np.linalg.LinAlgError):
+    """The matrix is singular, not symmetric or not positive definite."""
+
+    __module__ = "linalgd"
+
+
+class NotFoundError(InputError, LookupError):
+    """A matrix or a job has been deleted, has expired, or was lost when the server restarted."""
+
+    __module__ = "linalgd"
+
+
+class TimeLimitError(Error, TimeoutError):
+    """The job outlasted its `timeout`."""
+
+    __module__ = "linalgd"
+
+
+class CancelledError(Error):
+    """The job was cancelled."""
+
+    __module__ = "linalgd"
+
+
+class LinAlgWarning(RuntimeWarning):
+    """A result that stands but deserves a look. `code` is the service's name for the reason."""
+
+    __module__ = "linalgd"
+    code = ""
+
+
+_KINDS: dict[str, type[Error]] = {
+    **dict.fromkeys(("singular", "not_positive_definite", "not_symmetric"), LinAlgError),
+    **dict.fromkeys(("not_found", "gone"), NotFoundError),
+    "timeout": TimeLimitError,
+    "cancelled": CancelledError,
+}
+
+
+def from_problem(problem: Mapping[str, Any]) -> Error:
+    otherwise = InputError if problem["status"] in (400, 413, 416, 422) else Error
+    return _KINDS.get(problem["code"], otherwise)(problem)
+
+
+def from_reply(status: int, body: bytes) -> Error:
+    """Takes a proxy's own page too."""
+    try:
+        return from_problem({"status": status, **json.loads(body)})
+    except (ValueError, KeyError, TypeError):
+        return Error({"status": status, "code": "http_error", "detail": f"HTTP {status}: {body[:200]!r}"})
+
+
+@functools.cache
+def _also(category: type[Warning]) -> type[LinAlgWarning]:
+    return type("LinAlgWarning", (LinAlgWarning, category), {"__module__": "linalgd"})
+
+
+def warn_of(job: Mapping[str, Any], expected: Container[tuple[int, str]]) -> None:
+    """Issues a job's warnings, but for those whose step and code are expected."""
+    for warning in job["warnings"]:
+        if (warning["step"], warning["code"]) in expected:
+            continue
+        # A script that filters SciPy's warning has imported it, and should not need to know ours.
+        theirs = getattr(sys.modules.get("scipy.linalg"), "LinAlgWarning", None)
+        issued = (_also(theirs) if theirs else LinAlgWarning)(f"{warning['code']}: {warning['detail']}")
+        issued.code = warning["code"]
+        warnings.warn(issued, stacklevel=_caller_level())
+
+
+def _caller_level() -> int:
+    level = 1
+    frame: FrameType | None = sys._getframe(1)
+    while frame and os.path.dirname(frame.f_code.co_filename) == os.path.dirname(__file__):
+        frame, level = frame.f_back, level + 1
+    return level

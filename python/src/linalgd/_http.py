@@ -1,0 +1,160 @@
+"""One HTTP/1.1 connection.
+
+http.client passes each body through a buffered file, a slice at a time under the GIL. Here a single system call moves a
+whole piece, even one that is a thousand lines of a triangle, between the socket and the array.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import select
+import socket
+import time
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ._lines import MOST_BUFFERS, Lines
+
+if TYPE_CHECKING:
+    import ssl
+
+Buffer = bytes | memoryview | Lines
+
+CONNECT_SECONDS = 10
+LONGEST_HEAD = 1 << 16
+POLL_SECONDS = 0.005
+
+_AMPLE_CORES = hasattr(os, "sched_getaffinity") and len(os.sched_getaffinity(0)) >= 8
+
+
+class Head(NamedTuple):
+    status: int
+    # Names are in lower case.
+    headers: dict[str, str]
+    length: int
+
+
+class Connection:
+    def __init__(self, host: str, port: int, tls: ssl.SSLContext | None) -> None:
+        plain = socket.create_connection((host, port), CONNECT_SECONDS)
+        plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        # A job may take any time, so only the kernel's probes can tell that a server has vanished.
+        plain.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        for option, value in (("TCP_KEEPIDLE", 30), ("TCP_KEEPINTVL", 10), ("TCP_KEEPCNT", 6)):
+            if hasattr(socket, option):
+                plain.setsockopt(socket.IPPROTO_TCP, getattr(socket, option), value)
+        self._socket = tls.wrap_socket(plain, server_hostname=host) if tls else plain
+        self._socket.settimeout(None)
+        self._vectored = tls is None and hasattr(plain, "sendmsg")
+        self._ahead = b""
+        self.reusable = True
+
+    def close(self) -> None:
+        self._socket.close()
+
+    def __del__(self) -> None:
+        if hasattr(self, "_socket"):
+            self.close()
+
+    def interrupt(self) -> None:
+        """Ends whatever another thread is waiting for."""
+        self.reusable = False
+        with contextlib.suppress(OSError):
+            self._socket.shutdown(socket.SHUT_RDWR)
+
+    def send(self, buffers: Sequence[Buffer]) -> None:
+        if isinstance(lines := buffers[-1], Lines):
+            self.send(buffers[:-1])
+            return lines.send(self._socket) if self._vectored else self.send(lines.views())
+        _move(list(buffers), self._socket.sendmsg if self._vectored else lambda some: self._socket.send(some[0]))
+
+    def read_into(self, buffers: Sequence[memoryview] | Sequence[Lines]) -> None:
+        if isinstance(lines := buffers[0], Lines):
+            if not self._vectored or len(self._ahead) > len(lines):
+                return self.read_into(lines.views())
+            ahead, self._ahead = self._ahead, b""
+            return lines.receive(self._socket, ahead)
+        _move(list(buffers), self._receive)
+
+    def _receive(self, some: list[memoryview]) -> int:
+        if self._ahead:
+            count = min(len(self._ahead), len(some[0]))
+            some[0][:count], self._ahead = memoryview(self._ahead)[:count], self._ahead[count:]
+            return count
+        if self._vectored:
+            return self._socket.recvmsg_into(some, 0, socket.MSG_WAITALL)[0]
+        return self._socket.recv_into(some[0])
+
+    def read(self, count: int) -> bytes:
+        if count <= len(self._ahead):
+            data, self._ahead = self._ahead[:count], self._ahead[count:]
+            return data
+        buffer = bytearray(count)
+        self.read_into([memoryview(buffer)])
+        return bytes(buffer)
+
+    def _until(self, end: bytes) -> bytes:
+        while end not in self._ahead:
+            if len(self._ahead) > LONGEST_HEAD:
+                raise ConnectionError("the reply is not HTTP")
+            more = self._socket.recv(8192)
+            if not more:
+                raise ConnectionResetError("the server closed the connection")
+            self._ahead += more
+        text, _, self._ahead = self._ahead.partition(end)
+        return text
+
+    def poll(self) -> None:
+        """Watches for the reply for a moment. An idle core can take longer to wake than a small job does to run."""
+        if self._vectored and _AMPLE_CORES:
+            watcher, end = select.poll(), time.perf_counter() + POLL_SECONDS
+            watcher.register(self._socket, select.POLLIN)
+            while not watcher.poll(0) and time.perf_counter() < end:
+                pass
+
+    def read_head(self) -> Head:
+        """A body of unknown length is gathered first, so that any can be read as one of `length` bytes."""
+        first, *lines = self._until(b"\r\n\r\n").decode("latin-1").split("\r\n")
+        if not first.startswith("HTTP/1.") or not first[9:12].isdigit():
+            raise ConnectionError(f"the reply is not HTTP: {first[:60]!r}")
+        status = int(first[9:12])
+        if status < 200:
+            return self.read_head()
+        headers = {name.lower(): value.strip() for name, _, value in (line.partition(":") for line in lines)}
+        if first[7] == "0" or headers.get("connection", "").lower() == "close":
+            self.reusable = False
+
+        if "chunked" in headers.get("transfer-encoding", ""):
+            chunks = []
+            while size := int(self._until(b"\r\n").partition(b";")[0], 16):
+                chunks.append(self.read(size))
+                self.read(2)
+            while self._until(b"\r\n"):
+                pass
+        elif "content-length" in headers or status == 204:
+            return Head(status, headers, int(headers.get("content-length", 0)))
+        else:
+            self.reusable = False
+            chunks = [self._ahead, *iter(lambda: self._socket.recv(1 << 20), b"")]
+        self._ahead = b"".join(chunks)
+        return Head(status, headers, len(self._ahead))
+
+
+def _move(views: list[Any], step: Callable[[list[Any]], int]) -> None:
+    """Calls step until it has moved every byte."""
+    for first in range(0, len(views), MOST_BUFFERS):
+        some = views[first : first + MOST_BUFFERS]
+        left = sum(map(len, some))
+        while left:
+            while not some[0]:
+                del some[0]
+            moved = step(some)
+            if moved == 0:
+                raise ConnectionResetError("the server closed the connection")
+            left -= moved
+            if left:
+                whole = 0
+                while moved >= len(some[whole]):
+                    moved, whole = moved - len(some[whole]), whole + 1
+                some[: whole + 1] = [memoryview(some[whole])[moved:]]

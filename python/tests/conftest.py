@@ -1,0 +1,82 @@
+import contextlib
+import json
+import os
+import pathlib
+import subprocess
+import threading
+import time
+
+import numpy as np
+import pytest
+
+import linalgd
+
+ROOT = pathlib.Path(__file__).parent.parent.parent
+
+
+@contextlib.contextmanager
+def serving(*flags):
+    """Runs bin/linalgd, on the CPU unless LINALGD_TEST_DEVICES names something else, and yields its URL."""
+    devices = os.environ.get("LINALGD_TEST_DEVICES", "cpu")
+    command = [ROOT / "bin" / "linalgd", "--listen", "127.0.0.1:0", "--devices", devices, *flags]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            log = []
+            for line in server.stderr:
+                if '"msg":"listening"' in line:
+                    break
+                log.append(line)
+            else:
+                pytest.fail(f"linalgd did not start: {''.join(log)}")
+            drain = threading.Thread(target=server.stderr.read)
+            drain.start()
+            yield json.loads(line)["url"]
+        finally:
+            server.kill()
+        drain.join()
+
+
+def eventually(holds):
+    deadline = time.monotonic() + 60
+    while not holds():
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.005)
+
+
+def rest(gpu, method, target, body=None):
+    return gpu._store.session.json(method, target, body)
+
+
+def stored_ids(gpu):
+    return {item["id"] for item in rest(gpu, "GET", "/v1/matrices")["items"]}
+
+
+def gaussian(random, shape, dtype=np.float64):
+    values = random.standard_normal(shape)
+    if np.dtype(dtype).kind == "c":
+        values = values + 1j * random.standard_normal(shape)
+    return np.asarray(values).astype(dtype)
+
+
+def dominant(random, shape, dtype=np.float64):
+    """Well conditioned and not symmetric, and either triangle stands for a positive definite matrix."""
+    return (gaussian(random, shape, dtype) * (1 - np.eye(shape[-1])) + 3 * shape[-1] * np.eye(shape[-1])).astype(dtype)
+
+
+@pytest.fixture(scope="session")
+def url():
+    with serving() as url:
+        yield url
+
+
+@pytest.fixture
+def gpu(url):
+    with linalgd.connect(url) as client:
+        yield client
+    eventually(lambda: not stored_ids(client))
+    client.close()
+
+
+@pytest.fixture
+def random():
+    return np.random.default_rng(0)

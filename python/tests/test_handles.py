@@ -1,0 +1,135 @@
+import copy
+import gc
+import os
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import linalgd
+from conftest import ROOT, dominant, eventually, gaussian, rest, stored_ids
+
+EXPRESSIONS = [
+    "A @ B", "a @ B", "A @ b", "A.T @ B", "A @ B.T", "A.T.T", "A.T", "A @ V", "V @ A", "V @ V", "V.T", "(V @ V) * 2",
+    "A + B", "A - B.T", "a + B", "a - B", "A - b", "A + V", "V - A", "A + v", "A + 1", "2.5 - A", "A + S", "S - a",
+    "2 * A", "A * -0.5", "A * 1j", "np.float32(2) * A", "A / 4", "-A.T", "sum([A, B, A])",
+    "S @ A", "S.mT @ S", "S.mT", "S @ V", "2 * (S @ V)", "(S @ V) + (S @ V)", "(S @ V) @ A", "(S @ V).mT",
+    "S + S.mT", "S @ a[None, None]",
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.complex128])
+@pytest.mark.parametrize("expression", EXPRESSIONS)
+def test_operators(gpu, random, expression, dtype):
+    shapes = {"a": (3, 3), "b": (3, 3), "v": 3, "s": (2, 4, 3, 3)}
+    arrays = {name: gaussian(random, shape, dtype) for name, shape in shapes.items()}
+    want = eval(expression, {"np": np} | arrays | {name.upper(): x for name, x in arrays.items()})
+    got = eval(expression, {"np": np} | arrays | {name.upper(): gpu.put(x) for name, x in arrays.items()})
+    assert isinstance(got, linalgd.Handle)
+    assert (got.shape, got.dtype, got.ndim, got.nbytes) == (want.shape, want.dtype, want.ndim, want.nbytes)
+    np.testing.assert_allclose(np.asarray(got), want, atol=100 * np.finfo(dtype).eps, strict=True)
+
+
+def test_nothing_is_quietly_computed_here(gpu):
+    a = gpu.put(np.eye(2))
+    for misuse in (lambda: a * a, lambda: np.eye(2) * a, lambda: np.exp(a), lambda: bool(a), lambda: pickle.dumps(a)):
+        with pytest.raises(TypeError):
+            misuse()
+    with pytest.raises(ValueError, match="mT"):
+        _ = gpu.put(np.ones((2, 2, 2))).T
+
+
+def test_transposes_as_operands(gpu, random):
+    a, b = dominant(random, (3, 3), complex), gaussian(random, (2, 3))
+    handle = gpu.put(a)
+    turned = handle.T
+    assert gpu.last_job is None
+    np.testing.assert_allclose(gpu.solve(turned, gpu.put(b).T).get(), np.linalg.solve(a.T, b.T))
+    np.testing.assert_allclose(gpu.gemm(turned, a, turned, transa="c").get(), a.conj() @ a + a.T)
+    assert turned.id != handle.id
+    np.testing.assert_array_equal(turned.get(), a.T)
+    assert float(gpu.det(gpu.put(2 * np.eye(2)))) == 4
+
+
+def test_operations_with_their_own_parameters(gpu):
+    a = np.array([[3.0, 2], [2, 9]])
+    factor, logdet = gpu.potrf(a, shift=1, uplo="upper", outputs=["factor", "logdet"], timeout=60)
+    assert factor.tolist() == [[2, 1], [0, 3]] and logdet == pytest.approx(np.log(36))
+    assert gpu.potrs(factor, [6, 12]).tolist() == gpu.posv(a, [6, 12], shift=np.float32(1)).tolist() == [1, 1]
+    assert gpu.getrs(*gpu.getrf(a, shift=1), [6, 12], trans="t").tolist() == [1, 1]
+    assert gpu.gesv([[4]], [4], outputs="rcond") == gpu.inv([[4]], outputs="rcond") == 1
+    assert gpu.trsm(factor, [2, 1], unit_diagonal=True).tolist() == [1, 1]
+    assert gpu.gemm(a, a, [1, 1], alpha=1 + 1j, beta=2, diagonal=True).tolist() == [15 + 13j, 87 + 85j]
+    assert gpu.add(a, factor, alpha=0, beta=2, transb="t").tolist() == [[4, 0], [2, 6]]
+    assert isinstance(gpu.add(a, store=True), linalgd.Handle)
+    assert isinstance(gpu.inv(gpu.put(a), store=False), np.ndarray)
+    with pytest.warns(linalgd.LinAlgWarning, match="member 1"):
+        assert gpu.potrf([[[1]], [[-1]]], on_error="continue", outputs="info").tolist() == [0, 1]
+    with pytest.raises(ValueError, match="uplo, shift"):
+        gpu.potrf(a, upper=True)
+
+
+def test_every_parameter_of_the_service_is_reachable(gpu):
+    common = {"on_error", "outputs", "store", "ttl", "device", "timeout", "format"}
+    for op, signature in gpu.info()["signatures"].items():
+        named = set(getattr(gpu, op).__code__.co_varnames)
+        assert (
+            op == "inv"
+            or named >= {*signature["operands"], *signature["optional_operands"], *signature["parameters"]} - common
+        )
+
+
+def test_repr(gpu):
+    handle = gpu.put(np.ones((16, 32), np.complex64))
+    assert repr(handle) == f"<linalgd.Handle (16, 32) complex64, 4 KiB, {handle.id} on {gpu.url}>"
+    assert handle.id in handle._repr_html_()
+    handle.free()
+    assert "freed" in repr(handle)
+
+
+def test_free_and_collection(gpu):
+    freed, dropped, shared = (gpu.put(np.eye(2)) for _ in range(3))
+    twin, kept = copy.deepcopy(shared).T, shared.id
+    assert freed.devices == [] and (2 * freed).devices == freed.devices != []
+    gone = freed.id
+    for handle in (freed, freed, shared):
+        handle.free()
+    assert gone not in stored_ids(gpu)
+    with pytest.raises(ValueError, match="freed"):
+        gpu.inv(freed)
+
+    cycle = [dropped]
+    cycle.append(cycle)
+    del dropped, cycle
+    gc.collect()
+    eventually(lambda: stored_ids(gpu) == {kept})
+    assert twin.get().tolist() == [[1, 0], [0, 1]]
+    rest(gpu, "DELETE", f"/v1/matrices/{kept}")
+    with pytest.raises(linalgd.NotFoundError):
+        twin.get()
+
+
+def test_handles_outlive_their_time_to_live(url):
+    with linalgd.connect(url, ttl=1) as gpu:
+        handle = gpu.put([1.0])
+        unreferenced = rest(gpu, "POST", "/v1/matrices?ttl=2", [1])["id"]
+        eventually(lambda: unreferenced not in stored_ids(gpu))
+        assert handle.get() == 1
+
+
+def test_exit_frees_but_a_forked_child_does_not(gpu):
+    script = """
+import os, sys, linalgd
+gpu = linalgd.connect()
+handle = gpu.put([[4.0]])
+if os.fork() == 0:
+    sys.exit(gpu.cholesky(handle).get().item() != 2)
+assert os.wait()[1] == 0
+print(handle.get().item())
+"""
+    environment = os.environ | {"LINALGD_URL": gpu.url, "PYTHONPATH": str(ROOT / "python" / "src")}
+    command = [sys.executable, "-W", "ignore", "-c", script]
+    assert subprocess.check_output(command, env=environment, text=True, timeout=60) == "4.0\n"
+    assert not stored_ids(gpu)

@@ -1,0 +1,112 @@
+import os
+import signal
+import threading
+
+import numpy as np
+import pytest
+
+import linalgd
+from conftest import dominant, eventually, gaussian, rest, stored_ids
+
+
+def slow_plan(gpu):
+    """A job of hours that needs little memory."""
+    plan = gpu.plan()
+    batch = plan.gemm(np.ones((200_000, 1, 1)), [[1.0]])
+    for _ in range(1000):
+        batch = plan.inv(batch)
+    return plan, batch
+
+
+def test_steps_run_as_one_job(gpu, random):
+    k, y = dominant(random, (5, 5)), gaussian(random, 5)
+    k += k.T
+    plan = gpu.plan()
+    kernel = plan.input(k)
+    weights = plan.cho_solve(plan.cho_factor(kernel + 2 * np.eye(5)), y)
+    fit, logdet = y - kernel @ weights, plan.slogdet(k).logabsdet
+    assert (fit.shape, fit.dtype, gpu.last_job) == ((5,), np.float64, None)
+
+    got = plan.run(fit, logdet, (kernel @ y[:, None]).T)
+    np.testing.assert_allclose(got[0], y - k @ np.linalg.solve(k + 2 * np.eye(5), y))
+    assert got[1] == pytest.approx(np.linalg.slogdet(k).logabsdet)
+    np.testing.assert_allclose(got[2], (k @ y)[None])
+    assert [step["op"] for step in gpu.last_job["steps"]] == ["add", "potrf", "potrs", "gemm", "add", "getrf", "gemm"]
+    assert not stored_ids(gpu)
+
+
+def test_handles_in_handles_out(gpu):
+    handle, plan = gpu.put([[4.0, 0], [2, 16]]), gpu.plan()
+    factor = plan.cholesky(handle.T, upper=True)
+    product = handle @ factor
+    handle.free()
+    results = plan.run(factor.T, product)
+    assert [type(result) for result in results] == [linalgd.Handle] * 2
+    np.testing.assert_allclose(results[0].get(), np.linalg.cholesky([[4, 2], [2, 16]]))
+    assert isinstance(plan.run(product, store=False), np.ndarray)
+
+
+def test_a_large_input_is_sent_once_and_whole_if_any_step_needs_that(gpu, random):
+    a, plan = dominant(random, (803, 803)), gpu.plan()
+    logdets = [plan.potrf(a, uplo=uplo, outputs="logdet") for uplo in ("lower", "upper")]
+    want = [2 * np.log(np.linalg.cholesky(a, upper=upper).diagonal()).sum() for upper in (False, True)]
+    np.testing.assert_allclose(plan.run(*logdets), want, rtol=1e-13)
+    assert len(plan._outline.inputs) == 1
+
+
+def test_failure_names_the_step(gpu):
+    plan = gpu.plan()
+    job = plan.submit(plan.cholesky(-plan.inv(np.eye(2))))
+    with pytest.raises(np.linalg.LinAlgError) as caught:
+        job.result()
+    assert (caught.value.step, caught.value.op, job.state, job.cancel()) == (2, "potrf", "failed", False)
+
+
+def test_misuse(gpu):
+    plan = gpu.plan()
+    value = plan.inv(np.eye(2))
+    for kind, misuse in [
+        (TypeError, lambda: gpu.inv(value)),
+        (TypeError, lambda: plan.run(np.eye(2))),
+        (ValueError, lambda: gpu.plan().inv(value)),
+        (ValueError, lambda: np.asarray(value)),
+        (ValueError, lambda: plan.run(plan.input(np.eye(3)))),
+        (ValueError, lambda: plan.run(plan.gemm(value, np.eye(3)))),
+    ]:
+        with pytest.raises(kind):
+            misuse()
+
+
+def test_submit_does_not_wait(gpu):
+    plan, batch = slow_plan(gpu)
+    job = plan.submit(batch)
+    assert not job.done() and not job.wait(0.01)
+    with pytest.raises(TimeoutError):
+        job.result(timeout=0.01)
+    assert job.cancel()
+    with pytest.raises(linalgd.CancelledError):
+        job.result()
+    with pytest.raises(linalgd.TimeLimitError):
+        plan.run(batch, timeout=0.01)
+
+
+@pytest.mark.parametrize("how", ["one request", "a large output", "a plan"])
+def test_ctrl_c_cancels_the_job(gpu, how):
+    def newest():
+        return next(iter(rest(gpu, "GET", "/v1/jobs?limit=1")["items"]), {})
+
+    def interrupt():
+        eventually(lambda: newest().get("state") == "running")
+        os.kill(os.getpid(), signal.SIGINT)
+
+    plan, batch = slow_plan(gpu)
+    sides = np.ones((400_000 if how == "one request" else 600_000, 1, 1))
+    interrupter = threading.Thread(target=interrupt)
+    interrupter.start()
+    with pytest.raises(KeyboardInterrupt):
+        plan.run(batch) if how == "a plan" else gpu.posv([[1.0]], sides)
+    interrupter.join()
+    eventually(lambda: newest()["state"] != "running")
+    assert newest()["state"] == "cancelled"
+    assert not stored_ids(gpu)
+    assert gpu.det([[2]]) == 2

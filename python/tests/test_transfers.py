@@ -1,0 +1,164 @@
+"""Arrays large enough to travel in pieces."""
+
+import concurrent.futures
+import sys
+import threading
+import time
+import tracemalloc
+
+import numpy as np
+import pytest
+import scipy.linalg
+
+import linalgd
+from conftest import dominant, gaussian, serving, stored_ids
+from linalgd import _crew, _lines, _store
+
+N = 803
+
+LAYOUTS = {
+    "C": lambda a: a,
+    "Fortran": np.asfortranarray,
+    "big-endian": lambda a: a.astype(a.dtype.newbyteorder(">")),
+    "every other column": lambda a: np.repeat(a, 2, -1)[..., ::2],
+    "reversed": lambda a: a[::-1].copy()[::-1],
+    "a block of a Fortran array": lambda a: np.asfortranarray(np.repeat(a, 2, 0))[::2],
+    "unaligned": lambda a: np.frombuffer(b"x" + a.tobytes(), a.dtype, offset=1).reshape(a.shape),
+}
+
+
+def metric(gpu, series):
+    text = gpu._store.session.request("GET", "/metrics", lambda connection, head: connection.read(head.length)).decode()
+    return sum(float(line.split()[-1]) for line in text.splitlines() if line.startswith(series))
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("shape", [(3, 4), (2, 3, 4), (N, N + 1), (N * N,), (3, 401, 503), (1, N, N), (2, 2, 400, 400)])
+def test_round_trip(gpu, random, shape, layout):
+    a = gaussian(random, shape)
+    got = gpu.put(LAYOUTS[layout](a)).get()
+    assert got.flags.writeable and got.dtype == np.float64
+    np.testing.assert_array_equal(got, a)
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.float16, np.complex64, ">c16"])
+def test_types_are_converted_by_the_piece(gpu, random, dtype):
+    a = gaussian(random, (1100, 1000), dtype)
+    np.testing.assert_array_equal(gpu.put(a).get(), a)
+
+
+def test_broadcast_array(gpu):
+    a = np.broadcast_to(np.arange(float(N)), (N, N))
+    np.testing.assert_array_equal(gpu.put(a).get(), a)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("n", [0, 1, 5, N])
+def test_triangles(gpu, random, n, layout):
+    a = gaussian(random, (n, n), complex)
+    for triangle, cut in (("lower", np.tril), ("upper", np.triu)):
+        handle = gpu.put(LAYOUTS[layout](a), triangle=triangle)
+        np.testing.assert_array_equal(handle.get(), cut(a))
+        np.testing.assert_array_equal((1 * handle).get(), cut(a))
+
+
+@pytest.mark.parametrize("upper", [False, True])
+@pytest.mark.parametrize("order", "CF")
+def test_cholesky_moves_one_triangle_each_way(gpu, random, order, upper):
+    a = np.asarray(dominant(random, (N, N)), order=order)
+    series = [f'linalgd_http_body_bytes_total{{direction="{way}"}}' for way in ("received", "sent")]
+    before = [metric(gpu, name) for name in series]
+    np.testing.assert_allclose(gpu.cholesky(a, upper=upper), np.linalg.cholesky(a, upper=upper), atol=1e-13)
+    for name, earlier in zip(series, before, strict=True):
+        assert metric(gpu, name) - earlier < 0.55 * a.nbytes
+    assert not stored_ids(gpu)
+
+
+def test_large_operands_with_small_ones(gpu, random):
+    a, b, v = dominant(random, (N, N))[::-1], gaussian(random, (N, N)), gaussian(random, N)
+    np.testing.assert_allclose(gpu.matmul(a, b), a @ b, atol=1e-9)
+    np.testing.assert_allclose(gpu.solve(a, v), np.linalg.solve(a, v), atol=1e-14)
+    np.testing.assert_array_equal(gpu.matmul(v[:, None], v[None]), np.outer(v, v))
+    for got, want in zip(gpu.lu_factor(a), scipy.linalg.lu_factor(a), strict=True):
+        np.testing.assert_allclose(got, want, atol=1e-10)
+    assert not stored_ids(gpu)
+
+
+def test_output_that_lands_in_several_parts(gpu, random):
+    u, v = gaussian(random, (3001, 1)), gaussian(random, (1, 3001))
+    np.testing.assert_array_equal(gpu.matmul(u, v), u * v)
+
+
+def test_slow_touch_cannot_spoil_a_download(gpu, monkeypatch):
+    """One touch is held until a piece has been received, or it is plain that none will be."""
+    a, touch, held = np.full((N, N), 1 / 3), _store._touch, threading.Lock()
+    handle = gpu.put(a)
+
+    def slow(marks, abort):
+        deadline = time.monotonic() + (0.5 if held.acquire(blocking=False) else 0)
+        while marks[-1] != a.view(np.uint8)[0, 0] and time.monotonic() < deadline:
+            time.sleep(0.001)
+        return touch(marks, abort)
+
+    monkeypatch.setattr(_store, "_touch", slow)
+    np.testing.assert_array_equal(handle.get(), a)
+
+
+def test_triangle_of_more_lines_than_one_system_call_takes(gpu, random, monkeypatch):
+    a = gaussian(random, (2500, 2500), np.float32)
+    with linalgd.connect(gpu.url, connections=1) as narrow:
+        for supported in (True, False):
+            monkeypatch.setattr(_lines, "SUPPORTED", _lines.SUPPORTED and supported)
+            np.testing.assert_array_equal(narrow.put(a, triangle="lower").get(), np.tril(a))
+            np.testing.assert_array_equal(narrow.put(a, triangle="upper").get(), np.triu(a))
+
+
+def test_failure_of_a_large_job_leaves_nothing(gpu):
+    a = np.eye(N)
+    a[500, 500] = -1
+    with pytest.raises(np.linalg.LinAlgError) as caught:
+        gpu.cholesky(a)
+    assert (caught.value.info, caught.value.op) == (501, "potrf")
+    assert not stored_ids(gpu)
+    with pytest.warns(linalgd.LinAlgWarning, match="NaN"):
+        assert np.isnan(gpu.cholesky(a, on_error="continue")).all()
+
+
+def test_no_whole_copy_is_made(gpu):
+    a = np.ones((4000, 4000), ">f8")[::-1]
+    tracemalloc.start()
+    try:
+        with linalgd.connect(gpu.url, connections=2) as narrow:
+            assert narrow.add(a, alpha=2).min() == 2
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 1.1 * a.nbytes
+
+
+def test_threads_share_a_client(gpu):
+    def factor(j):
+        n = N if j % 8 == 0 else 256
+        return np.array_equal(gpu.cholesky(j * j * np.eye(n)), j * np.eye(n)) and gpu.last_job["id"]
+
+    with concurrent.futures.ThreadPoolExecutor(32) as threads:
+        jobs = list(threads.map(factor, range(1, 33)))
+    assert all(jobs) and len(set(jobs)) == 32
+
+
+def test_too_large_to_store():
+    with serving("--host-memory", "6MiB") as url, linalgd.connect(url) as gpu:
+        with pytest.raises(ValueError, match="--host-memory"):
+            gpu.put(np.eye(N))
+        assert gpu.det(np.eye(2)) == 1
+
+
+@pytest.mark.parametrize("tqdm_is_there", [True, False])
+def test_progress_bar(monkeypatch, capsys, tqdm_is_there):
+    opened, open_bar = concurrent.futures.Future(), _crew._open_bar
+    monkeypatch.setattr(_crew, "BAR_AFTER_SECONDS", 0)
+    monkeypatch.setattr(_crew, "_open_bar", lambda *args: opened.set_result(1 << 20) or open_bar(*args))
+    if not tqdm_is_there:
+        monkeypatch.setitem(sys.modules, "tqdm.auto", None)
+    _crew.Crew(1, progress=True).run([lambda _: 1 << 20, lambda _: opened.result(60)], "upload", 2 << 20)
+    assert ("upload:  50%" in capsys.readouterr().err) == tqdm_is_there
