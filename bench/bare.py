@@ -75,6 +75,13 @@ class Libraries:
         took = self._factorize("cusolverDnXgetrf", (n, n, FLOAT64, _pointer(lu), n), (_pointer(pivots),))
         return took, [lu, pivots - 1]
 
+    def potrs(self, factor: Any, b: Any) -> tuple[float, list[Any]]:
+        """factor is lower and in Fortran order."""
+        x, n, info = b.copy(), ctypes.c_int64(len(b)), cp.zeros(1, np.int32)
+        args = (LOWER, n, ctypes.c_int64(1), FLOAT64, _pointer(factor), n, FLOAT64, _pointer(x), n, _pointer(info))
+        head = (self._solver_handle, self._params)
+        return milliseconds(lambda: self._call(self._solver, "cusolverDnXpotrs", *head, *args)), [x]
+
     def _factorize(self, name: str, matrix: tuple[object, ...], pivots: tuple[object, ...]) -> float:
         head = (self._solver_handle, self._params, *matrix)
         on_card, on_host = ctypes.c_size_t(), ctypes.c_size_t()

@@ -1,55 +1,56 @@
 """Compares linalgd's compute_ms with the bare library call, and its copies with the pinned rate, in one run."""
 
 import argparse
+import http.client
+import io
+import json
 import pathlib
 import statistics
 from typing import Any
 
-import cupy as cp
 import numpy as np
 
 import bare
 import service
+from problems import checked, draw
 
 WARM_UPS = 2
-PASS_MARK = 30
 
 
-def draw(op: str, n: int) -> dict[str, Any]:
-    random = cp.random.default_rng(n)
-    a = random.standard_normal((n, n))
-    if op == "gemm":
-        return {"a": a, "b": random.standard_normal((n, n))}
-    if op == "potrf":
-        gram = a @ a.T / n
-        a = (gram + gram.T) / 2 + cp.eye(n)
-    return {"a": cp.ascontiguousarray(a)}
+class Service:
+    """Sends each job as one request, so that its operands are its own and are copied in its own time."""
+
+    def __init__(self, url: str) -> None:
+        self._connection = http.client.HTTPConnection(url.removeprefix("http://"))
+
+    def device(self) -> dict[str, Any]:
+        self._connection.request("GET", "/v1/devices")
+        return dict(json.load(self._connection.getresponse())["devices"][0])
+
+    def run(self, op: str, operands: dict[str, Any]) -> tuple[list[Any], dict[str, float]]:
+        """Sends C-order npy parts, and returns the outputs and the job's timing."""
+        boundary = "linalgd-benchmark-0a1b2c3d4e5f"
+        pieces: list[bytes | memoryview] = []
+        for name, array in operands.items():
+            head = io.BytesIO()
+            head.write(f'--{boundary}\r\nContent-Disposition: form-data; name="{name}"\r\n\r\n'.encode())
+            np.lib.format.write_array_header_1_0(head, np.lib.format.header_data_from_array_1_0(array))
+            pieces += [head.getvalue(), array.data.cast("B"), b"\r\n"]
+        pieces.append(f"--{boundary}--\r\n".encode())
+        headers = {
+            "Content-Type": f"multipart/form-data; boundary={boundary}",
+            "Content-Length": str(sum(map(len, pieces))),
+        }
+        self._connection.request("POST", f"/v1/{op}", iter(pieces), headers)
+        reply = self._connection.getresponse()
+        if reply.status != 200:
+            raise SystemExit(reply.read().decode())
+        loaded = np.load(io.BytesIO(reply.read()))
+        outputs = [loaded] if isinstance(loaded, np.ndarray) else [loaded[name] for name in loaded.files]
+        return outputs, json.loads(reply.headers["Linalgd-Job"])["timing"]
 
 
-def residual(op: str, operands: dict[str, Any], outputs: list[Any]) -> float:
-    """LAPACK's scaled residual: the 1-norm of the error, over n, eps and the 1-norm of what was to be matched."""
-    a, result = operands["a"], cp.asarray(outputs[0])
-    n = len(a)
-    if op == "gemm":
-        want, got = a @ operands["b"], result
-    elif op == "potrf":
-        want, got = a, result @ result.T
-    else:
-        order = np.arange(n)
-        for row, other in enumerate(cp.asnumpy(outputs[1])):
-            order[[row, other]] = order[[other, row]]
-        want, got = a[cp.asarray(order)], (cp.tril(result, -1) + cp.eye(n)) @ cp.triu(result)
-    return float(abs(got - want).sum(0).max() / (abs(want).sum(0).max() * n * np.finfo(float).eps))
-
-
-def checked(who: str, op: str, operands: dict[str, Any], outputs: list[Any]) -> float:
-    value = residual(op, operands, outputs)
-    if not value <= PASS_MARK:
-        raise SystemExit(f"{who} {op} is wrong: its scaled residual is {value}")
-    return value
-
-
-def measure(linalgd: service.Service, libraries: bare.Libraries, op: str, n: int, repeats: int) -> str:
+def measure(linalgd: Service, libraries: bare.Libraries, op: str, n: int, repeats: int) -> str:
     resident = draw(op, n)
     on_host = {name: array.get() for name, array in resident.items()}
     ours, theirs, worst = [], [], 0.0
@@ -77,12 +78,13 @@ def measure(linalgd: service.Service, libraries: bare.Libraries, op: str, n: int
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--server", default=str(pathlib.Path(__file__).parent.parent / "bin" / "linalgd"))
+    parser.add_argument("--server", type=pathlib.Path, default=service.BIN / "linalgd")
     parser.add_argument("--sizes", type=int, nargs="+", default=[8192, 16384])
     parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
 
-    with service.running(options.server) as linalgd:
+    with service.running(options.server) as url:
+        linalgd = Service(url)
         libraries, device = bare.Libraries(), linalgd.device()
         print(f"{device['model']}; linalgd has {device['libraries']}, the bare calls {libraries.versions()}")
         print(f"float64, C order, medians of {options.repeats} after {WARM_UPS} warm-ups\n")
