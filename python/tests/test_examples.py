@@ -1,0 +1,76 @@
+"""The notebook and the manual's examples run, against the package as pip installs it."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import nbformat
+import pytest
+
+from conftest import ROOT, serving
+
+
+@pytest.fixture(scope="module")
+def url():
+    """A server of their own, since examples leave matrices stored."""
+    with serving() as url:
+        yield url
+
+
+@pytest.fixture(scope="module")
+def environment(url, tmp_path_factory):
+    source, site = tmp_path_factory.mktemp("source"), tmp_path_factory.mktemp("site")
+    shutil.copytree(ROOT / "python", source, dirs_exist_ok=True)
+    offline = ["--no-index", "--no-deps", "--no-build-isolation"]
+    subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", *offline, "--target", site, source], check=True)
+    assert (site / "linalgd" / "py.typed").exists()
+    return os.environ | {"PYTHONPATH": str(site), "LINALGD_URL": url}
+
+
+def blocks(page, language):
+    return "\n".join(re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE))
+
+
+def test_notebook(environment, tmp_path):
+    notebook = nbformat.read(ROOT / "examples" / "gaussian_process.ipynb", 4)
+    check = """
+exact = kernel(x, grid).T @ np.linalg.solve(shifted, np.column_stack([y, kernel(x, grid)]))
+np.testing.assert_allclose([mean, deviation**2], [exact[:, 0], 1 - exact[:, 1:].diagonal()], atol=1e-8)
+assert np.isnan(likelihood[0]) and 0.5 < best / noise**2 < 2
+"""
+    notebook.cells.append(nbformat.v4.new_code_cell(check))
+    nbformat.write(notebook, tmp_path / "copy.ipynb")
+    command = [sys.executable, "-c", "from nbclient.cli import main; main()", "--inplace", tmp_path / "copy.ipynb"]
+    subprocess.run(command, env=environment, check=True, timeout=300)
+    shown = [
+        output.get("data", {})
+        for cell in nbformat.read(tmp_path / "copy.ipynb", 4).cells
+        for output in cell.get("outputs", [])
+    ]
+    assert any("image/png" in data for data in shown) and any(
+        "linalgd.Handle" in data.get("text/html", "") for data in shown
+    )
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_python_in_the_manual(environment, page):
+    code = blocks(page, "python")
+    assert "linalgd.connect" in code
+    subprocess.run([sys.executable, "-c", code], env=environment, check=True, timeout=120)
+
+
+@pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")
+def test_curl_in_the_manual(environment, url, tmp_path):
+    script = blocks("docs/curl.md", "sh").replace("http://localhost:8080", url)
+    path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
+    strict = 'curl() { command curl --fail-with-body "$@"; }\n'
+    subprocess.run(
+        ["bash", "-euo", "pipefail", "-c", strict + script],
+        env=environment | {"PATH": path},
+        cwd=tmp_path,
+        check=True,
+        timeout=120,
+    )
+    assert (tmp_path / "back.raw").read_bytes() == (tmp_path / "A.raw").read_bytes()
