@@ -87,6 +87,8 @@ func (a *api) cancelJob(w http.ResponseWriter, r *http.Request) error {
 	if err == nil {
 		job.Cancel()
 		job.Await(r.Context())
+		// Nobody wants the values that it may be holding.
+		a.Runner.Collect(job, func([]matrix.Named) error { return nil })
 		writeOK(w, job.Record())
 	}
 	return err

@@ -98,6 +98,8 @@ func TestPlansAreCheckedWhole(t *testing.T) {
 		{s.Post("jobs", `{"steps": []}`), problem.BadRequest, "no steps"},
 		{s.Post("jobs", ``), problem.BadFormat, "not a JSON object"},
 		{s.Post("jobs", `{"steps": [`+strings.Repeat(`{"op": "add"},`, 1024)+`{}]}`), problem.TooLarge, "more than 1024 steps"},
+		{s.Post("jobs", `{"inputs": {"a": {"shape": [999999999999,0,0], "data": []}}, "steps": [{"op": "getrf", "in": {"a": "a"}, "out": {"det": "d"}}]}`),
+			problem.TooLarge, "findings between the steps"},
 		{s.Post("jobs?store=false", solve), problem.BadRequest, "needs wait"},
 		{s.Post("jobs?wait=soon", solve), problem.BadRequest, "number of seconds"},
 		{s.PostForm("jobs", "k", "[1]"), problem.BadRequest, "one part named plan"},
@@ -169,6 +171,18 @@ func TestWaitCancelAndTimeout(t *testing.T) {
 	if got := await(s, uncollected.Job().ID).Outputs(); !strings.Contains(got, "[[25]]") {
 		t.Errorf("values whose wait ran out: %s", got)
 	}
+}
+
+func TestCancellingDropsValuesThatNobodyCollected(t *testing.T) {
+	s := servertest.Start(t, servertest.Options{})
+	s.Set("cpu0", servertest.Hold, true)
+	id := s.Post("jobs?store=false&wait=0", squaring("[[5]]")).Job().ID
+	s.Set("cpu0", servertest.Hold, false)
+	servertest.Eventually(t, "it succeeds", func() bool { return strings.Contains(string(s.Get("/v1/jobs").Body), record.Succeeded) })
+	if s.Metric("linalgd_stored_matrices") != 1 || s.Delete("/v1/jobs/"+id).Job().State != record.Succeeded {
+		t.Error("the values were not waiting")
+	}
+	servertest.Eventually(t, "they are gone", func() bool { return s.Metric("linalgd_stored_matrices") == 0 })
 }
 
 func TestOneCallJobsCanBeFoundAndCancelled(t *testing.T) {

@@ -129,7 +129,30 @@ func Compile(ops op.Set, outline Outline, inputs map[string]Input) (*Plan, error
 			p.Outputs = append(p.Outputs, v.Packing)
 		}
 	}
-	return p, nil
+	return p, p.checkHeap()
+}
+
+// checkHeap bounds the pivots and findings that pass between steps on the worker's heap, for which no memory is admitted.
+func (p *Plan) checkHeap() error {
+	const most = 256 << 20
+	var total int64
+	for _, s := range p.steps {
+		for j, v := range s.out {
+			if s.Outputs[j].OnHost && v.output < 0 {
+				total = saturate(total, v.Bytes())
+			}
+		}
+		for _, operand := range s.Inspects() {
+			if v := s.in[operand]; v.madeBy >= 0 && v.DType != matrix.Int32 {
+				total = saturate(total, v.Bytes())
+			}
+		}
+	}
+	if total <= most {
+		return nil
+	}
+	return problem.New(problem.TooLarge, "the pivots and findings between the steps take %s, but the limit is %s",
+		matrix.FormatBytes(total), matrix.FormatBytes(most)).WithHint("Name them in outputs, or use a shorter batch.")
 }
 
 func (p *Plan) add(operation op.Op, written Step) (err error) {
