@@ -150,7 +150,17 @@ def test_too_large_to_store():
     with serving("--host-memory", "6MiB") as url, linalgd.connect(url) as gpu:
         with pytest.raises(ValueError, match="--host-memory"):
             gpu.put(np.eye(N))
-        assert gpu.det(np.eye(2)) == 1
+        assert gpu.det(np.eye(N)) == 1
+        with pytest.raises(ValueError, match="--host-memory"):
+            gpu.inv(np.eye(N))
+
+
+def test_calls_take_turns_in_tight_memory():
+    """A few operands fill what may be stored, and leave no room to store a result."""
+    with serving("--host-memory", "22MiB") as url, linalgd.connect(url) as gpu:
+        with concurrent.futures.ThreadPoolExecutor(8) as threads:
+            assert all(threads.map(lambda j: gpu.add(np.full((N, N), j), alpha=2.0).min() == 2 * j, range(16)))
+        assert not stored_ids(gpu)
 
 
 @pytest.mark.parametrize("tqdm_is_there", [True, False])

@@ -13,9 +13,10 @@ from numpy.typing import ArrayLike
 
 from ._arrays import Array, as_form, as_npy, read_arrays
 from ._crew import Crew
-from ._errors import warn_of
+from ._errors import Error, warn_of
 from ._handle import Handle
 from ._http import Connection, Head
+from ._job import Job
 from ._keeper import Stored
 from ._numpy import NumPyFunctions
 from ._ops import Uplo, flattened, given
@@ -131,18 +132,27 @@ class Client(NumPyFunctions[Array, Handle]):
             raise TypeError("an operand is a value of a plan: call the plan's function, not the client's")
         params = self._options(step.params)
         keeps = params.pop("store", bool(remote))
-        if keeps or not step.gives(LARGE):
-            arrays = {name: x for name, x in step.operands.items() if not isinstance(x, Handle)}
-            if not any(map(is_large, arrays.values())):
-                return self._call(step, params, keeps, {})
-            with self._store.staged(arrays, step.reads_triangle(), params["device"]) as staged:
-                return self._call(step, params, keeps, staged)
+        arrays = {name: x for name, x in step.operands.items() if not isinstance(x, Handle)}
+        gives_large = not keeps and step.gives(LARGE)
+        try:
+            if gives_large:
+                return self._as_job(step, dict(params))
+            if any(map(is_large, arrays.values())):
+                with self._store.staged(arrays, step.reads_triangle(), params["device"], False) as staged:
+                    return self._call(step, params, keeps, staged)
+        except Error as error:
+            # Where there is no room to store its arrays a call can still run as one request, which is slower but waits
+            # its turn holding nothing. Callers who held their operands and waited to store a result would starve each other.
+            if error.code not in ("busy", "too_large"):
+                raise
+        return self._call(step, params, keeps, {})
 
-        # As a job of its own, so that the download can be ready for the first bytes to leave the card.
+    def _as_job(self, step: Step, params: dict[str, Any]) -> list[Any]:
+        """Runs a step as a job of its own, so that the download can be ready for the first bytes to leave the card."""
         options = {name: params.pop(name, None) for name in ("device", "timeout")}
         plan = self.plan()
         values = plan._run(Step(step.op, step.operands, params, step.outputs, step.expected))
-        results = plan.run(*values, store=False, **options)
+        results = Job(self, plan._outline, values, options | {"store": False}, waits_for_room=False)._only_result()
         return list(results) if len(values) > 1 else [results]
 
     def _call(self, step: Step, params: dict[str, Any], keeps: bool, staged: Mapping[str, Stored]) -> list[Any]:
@@ -164,6 +174,8 @@ class Client(NumPyFunctions[Array, Handle]):
             return job, [Handle(self, Stored(keeper, job["outputs"][name])) for name in step.outputs]
 
         body, headers = as_form(small) if len(small) > 1 else (next(iter(small.values()), []), {})
-        job, results = self._store.session.request("POST", with_query(f"/v1/{step.op}", query), read, body, headers)
+        job, results = self._store.session.request(
+            "POST", with_query(f"/v1/{step.op}", query), read, body, headers, waits_for_room=not staged
+        )
         self._note(job, [(0, step.expected)])
         return results

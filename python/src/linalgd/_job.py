@@ -27,7 +27,14 @@ class Job:
 
     __module__ = "linalgd"
 
-    def __init__(self, client: Client, outline: Outline, wanted: Sequence[Value], options: Mapping[str, Any]) -> None:
+    def __init__(
+        self,
+        client: Client,
+        outline: Outline,
+        wanted: Sequence[Value],
+        options: Mapping[str, Any],
+        waits_for_room: bool,
+    ) -> None:
         self._client, self._store, self._wanted, self._expected = client, client._store, wanted, outline.expected
         options = client._options(options)
         self._keeps = options.pop("store", any(isinstance(x, Handle) for x in outline.inputs.values()))
@@ -35,7 +42,7 @@ class Job:
         self._names = list(dict.fromkeys(value._name for value in wanted))
 
         arrays = {name: x for name, x in outline.inputs.items() if not isinstance(x, Remote)}
-        with self._store.staged(arrays, outline.triangles(), options.get("device")) as staged:
+        with self._store.staged(arrays, outline.triangles(), options.get("device"), waits_for_room) as staged:
             stored = {name: x._stored for name, x in outline.inputs.items() if isinstance(x, Handle)} | staged
             plan = {
                 "inputs": {name: {"id": m.id} for name, m in stored.items()},
@@ -47,7 +54,9 @@ class Job:
             # With a key, a request that is sent again on a new connection cannot start a second job.
             headers["Idempotency-Key"] = os.urandom(16).hex()
             target = with_query("/v1/jobs", as_text({"ttl": self._store.ttl} | options))
-            self._record: dict[str, Any] = self._store.session.request("POST", target, read_json, body, headers)
+            self._record: dict[str, Any] = self._store.session.request(
+                "POST", target, read_json, body, headers, waits_for_room=waits_for_room
+            )
             described = self._record.get("outputs") or self._record.get("pending_outputs", {})
             self._outputs = {name: Stored(self._store.keeper, d) for name, d in described.items()}
 
@@ -118,6 +127,15 @@ class Job:
     def _discard(self) -> None:
         for matrix in self._outputs.values():
             matrix.delete()
+
+    def _only_result(self) -> Any:
+        """For a caller who will not see the job itself."""
+        try:
+            return self.result()
+        except BaseException:
+            # A notebook keeps the traceback, and with it the job.
+            self._discard()
+            raise
 
     def _collect(self) -> list[Any]:
         arrays: dict[str, Array] = {}

@@ -113,17 +113,11 @@ class Plan(NumPyFunctions[Value, Value]):
             if not isinstance(value, Value):
                 raise TypeError(f"an output must be a value that a step of this plan gave, not {type(value).__name__}")
             self._name(value)
-        return Job(self._client, self._outline, outputs, options)
+        return Job(self._client, self._outline, outputs, options, waits_for_room=True)
 
     def run(self, *outputs: Value, **options: Any) -> Any:
         """Submits the plan, and waits for its output, or a tuple of several."""
-        job = self.submit(*outputs, **options)
-        try:
-            return job.result()
-        except BaseException:
-            # A notebook keeps the traceback, and with it the job.
-            job._discard()
-            raise
+        return self.submit(*outputs, **options)._only_result()
 
     def __repr__(self) -> str:
         return f"<linalgd.Plan of {', '.join(step['op'] for step in self._outline.steps) or 'no steps'}>"

@@ -96,12 +96,11 @@ class Session:
         except IndexError:
             return None
 
-    def json(self, method: str, target: str, value: object = None) -> Any:
+    def json(self, method: str, target: str, value: object = None, waits_for_room: bool = True) -> Any:
         if value is None:
             return self.request(method, target, read_json)
-        return self.request(
-            method, target, read_json, [json.dumps(value).encode()], {"Content-Type": "application/json"}
-        )
+        body, headers = [json.dumps(value).encode()], {"Content-Type": "application/json"}
+        return self.request(method, target, read_json, body, headers, waits_for_room=waits_for_room)
 
     def request(
         self,
@@ -112,6 +111,7 @@ class Session:
         headers: Mapping[str, str] | None = None,
         abort: Abort | None = None,
         retries: int | None = None,
+        waits_for_room: bool = True,
     ) -> T:
         """Makes a request, again while it meets 429 or 503, and gives read the reply that succeeds."""
         lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items()) if headers else ""
@@ -124,6 +124,7 @@ class Session:
             except _Refusal as refusal:
                 error, asked = refusal.error, refusal.retry_after
             transient = error.status in (429, 503) and error.problem.get("retryable", True)
+            transient = transient and (waits_for_room or error.code != "busy")
             if not transient or attempt >= (self._retries if retries is None else retries):
                 raise error
             # The jitter keeps clients that were refused together from coming back together.

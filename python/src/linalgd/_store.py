@@ -32,24 +32,30 @@ class Store:
 
     def put(self, array: Array, triangle: str | None, device: str | None) -> Stored:
         if is_large(array) or triangle:
-            return self._upload([(array, triangle)], device)[0]
+            return self._upload([(array, triangle)], device, waits_for_room=True)[0]
         target = with_query("/v1/matrices", {"ttl": str(self.ttl)})
         return Stored(self.keeper, self.session.request("POST", target, read_json, as_npy(array)))
 
     @contextlib.contextmanager
     def staged(
-        self, arrays: Mapping[str, Array], triangles: Mapping[str, str], device: str | None
+        self, arrays: Mapping[str, Array], triangles: Mapping[str, str], device: str | None, waits_for_room: bool
     ) -> Iterator[dict[str, Stored]]:
         """Stores the large ones among some arrays for a moment. A job that has been accepted keeps them for itself."""
         large = [name for name, array in arrays.items() if is_large(array)]
-        stored = self._upload([(arrays[name], triangles.get(name)) for name in large], device) if large else []
+        stored = (
+            self._upload([(arrays[name], triangles.get(name)) for name in large], device, waits_for_room)
+            if large
+            else []
+        )
         try:
             yield dict(zip(large, stored, strict=True))
         finally:
             for matrix in stored:
                 matrix.delete()
 
-    def _upload(self, arrays: Sequence[tuple[Array, str | None]], device: str | None) -> list[Stored]:
+    def _upload(
+        self, arrays: Sequence[tuple[Array, str | None]], device: str | None, waits_for_room: bool
+    ) -> list[Stored]:
         stored: list[Stored] = []
         tasks: list[Task] = []
         total = 0
@@ -58,7 +64,9 @@ class Store:
                 dtype, fortran = computed(array.dtype), is_fortran(array)
                 reservation = {"dtype": dtype.name, "shape": array.shape, "order": "F" if fortran else "C"}
                 options = {"triangle": triangle, "prefetch": True, "device": device, "ttl": self.ttl}
-                stored.append(Stored(self.keeper, self.session.json("POST", "/v1/uploads", reservation | options)))
+                stored.append(
+                    Stored(self.keeper, self.session.json("POST", "/v1/uploads", reservation | options, waits_for_room))
+                )
                 layout = Layout(array, dtype, fortran, triangle)
                 tasks += [
                     functools.partial(self._send, stored[-1], piece) for piece in layout.cut(self._crew.connections)
