@@ -1,3 +1,4 @@
+import itertools
 import os
 import signal
 import threading
@@ -7,6 +8,7 @@ import pytest
 
 import linalgd
 from conftest import dominant, eventually, gaussian, rest, stored_ids
+from linalgd import _job
 
 
 def slow_plan(gpu):
@@ -108,5 +110,17 @@ def test_ctrl_c_cancels_the_job(gpu, how):
     interrupter.join()
     eventually(lambda: newest()["state"] != "running")
     assert newest()["state"] == "cancelled"
-    assert not stored_ids(gpu)
+    eventually(lambda: not stored_ids(gpu))
     assert gpu.det([[2]]) == 2
+
+
+def test_ctrl_c_before_the_jobs_id_has_come(gpu, monkeypatch):
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
+    readers = itertools.chain([interrupted], itertools.repeat(_job.read_json))
+    plan, batch = slow_plan(gpu)
+    monkeypatch.setattr(_job, "read_json", lambda *reply: next(readers)(*reply))
+    with pytest.raises(KeyboardInterrupt):
+        plan.submit(batch)
+    assert rest(gpu, "GET", "/v1/jobs?limit=1")["items"][0]["state"] == "cancelled"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import json
 import os
 import time
@@ -40,25 +41,34 @@ class Job:
         self._keeps = options.pop("store", any(isinstance(x, Handle) for x in outline.inputs.values()))
         self._results: list[Any] | None = None
         self._names = list(dict.fromkeys(value._name for value in wanted))
+        self._record: dict[str, Any] = {}
+        self._outputs: dict[str, Stored] = {}
 
         arrays = {name: x for name, x in outline.inputs.items() if not isinstance(x, Remote)}
-        with self._store.staged(arrays, outline.triangles(), options.get("device"), waits_for_room) as staged:
+        staging = self._store.staged(arrays, outline.triangles(), options.get("device"), waits_for_room)
+        with self._cancelled_by_interrupt(), staging as staged:
             stored = {name: x._stored for name, x in outline.inputs.items() if isinstance(x, Handle)} | staged
-            plan = {
-                "inputs": {name: {"id": m.id} for name, m in stored.items()},
-                "steps": outline.steps,
-                "outputs": self._names,
-            }
+            inputs = {name: {"id": matrix.id} for name, matrix in stored.items()}
+            plan = json.dumps({"inputs": inputs, "steps": outline.steps, "outputs": self._names})
             small = {name: as_npy(array) for name, array in arrays.items() if name not in staged}
-            body, headers = as_form({"plan": [json.dumps(plan).encode()], **small})
-            # With a key, a request that is sent again on a new connection cannot start a second job.
+            body, headers = as_form({"plan": [plan.encode()], **small})
+            # With a key, a request that is sent again cannot start a second job.
             headers["Idempotency-Key"] = os.urandom(16).hex()
             target = with_query("/v1/jobs", as_text({"ttl": self._store.ttl} | options))
-            self._record: dict[str, Any] = self._store.session.request(
-                "POST", target, read_json, body, headers, waits_for_room=waits_for_room
-            )
-            described = self._record.get("outputs") or self._record.get("pending_outputs", {})
-            self._outputs = {name: Stored(self._store.keeper, d) for name, d in described.items()}
+            post = functools.partial(self._store.session.request, "POST", target, read_json, body, headers)
+            try:
+                self._accepted(post(waits_for_room=waits_for_room))
+            except KeyboardInterrupt:
+                # The job may have been accepted, and asking again is the way to learn its id.
+                with contextlib.suppress(Error, ConnectionError):
+                    self._accepted(post(retries=0))
+                raise
+
+    def _accepted(self, record: dict[str, Any]) -> None:
+        self._record = record
+        for name, description in (record.get("outputs") or record.get("pending_outputs", {})).items():
+            if name not in self._outputs:
+                self._outputs[name] = Stored(self._store.keeper, description)
 
     @property
     def id(self) -> str:
@@ -121,7 +131,8 @@ class Job:
             yield
         except KeyboardInterrupt:
             with contextlib.suppress(Error, ConnectionError):
-                self.cancel()
+                if self._record:
+                    self.cancel()
             raise
 
     def _discard(self) -> None:

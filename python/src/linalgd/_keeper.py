@@ -68,9 +68,15 @@ class Keeper:
 
     def delete(self, path: str) -> None:
         """A matrix that cannot be deleted now is left to expire."""
-        if self._pid == os.getpid() and self._forget(path):
+        if self._pid != os.getpid() or path not in self._paths:
+            return
+        try:
             with contextlib.suppress(Error, ConnectionError):
                 self._session.request("DELETE", path, read_json, retries=0)
+        except KeyboardInterrupt:
+            self.collected.put(path)
+            raise
+        self._forget(path)
 
     def delete_all(self) -> None:
         with self._lock:
@@ -78,11 +84,9 @@ class Keeper:
         for path in paths:
             self.delete(path)
 
-    def _forget(self, path: str) -> bool:
+    def _forget(self, path: str) -> None:
         with self._lock:
-            kept = path in self._paths
             self._paths.discard(path)
-            return kept
 
     def _exit(self) -> None:
         if self._pid == os.getpid() and (thread := self._thread):
