@@ -1,6 +1,8 @@
 """Arrays large enough to travel in pieces."""
 
 import concurrent.futures
+import functools
+import socket
 import sys
 import threading
 import time
@@ -11,7 +13,7 @@ import pytest
 import scipy.linalg
 
 import linalgd
-from conftest import dominant, gaussian, serving, stored_ids
+from conftest import dominant, eventually, gaussian, serving, stored_ids
 from linalgd import _crew, _lines, _store
 
 N = 803
@@ -164,11 +166,29 @@ def test_calls_take_turns_in_tight_memory():
 
 
 @pytest.mark.parametrize("tqdm_is_there", [True, False])
-def test_progress_bar(monkeypatch, capsys, tqdm_is_there):
-    opened, open_bar = concurrent.futures.Future(), _crew._open_bar
+def test_progress_bar_shows_part_of_a_piece(monkeypatch, capsys, tqdm_is_there):
+    """The server sends half of the one piece, and the rest only when the bar has seen that."""
+    half, seen, open_bar = bytes(1 << 20), threading.Event(), _crew._open_bar
+
+    def serve():
+        with listener.accept()[0] as peer:
+            peer.recv(1000)
+            peer.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n" % (2 * len(half)) + half)
+            seen.wait(60)
+            peer.sendall(half)
+
+    def once_half_has_come(abort):
+        eventually(lambda: abort.moved() >= len(half))
+
     monkeypatch.setattr(_crew, "BAR_AFTER_SECONDS", 0)
-    monkeypatch.setattr(_crew, "_open_bar", lambda *args: opened.set_result(1 << 20) or open_bar(*args))
+    monkeypatch.setattr(_crew, "_open_bar", lambda *args: seen.set() or open_bar(*args))
     if not tqdm_is_there:
         monkeypatch.setitem(sys.modules, "tqdm.auto", None)
-    _crew.Crew(1, progress=True).run([lambda _: 1 << 20, lambda _: opened.result(60)], "upload", 2 << 20)
-    assert ("upload:  50%" in capsys.readouterr().err) == tqdm_is_there
+    with (
+        socket.create_server(("127.0.0.1", 0)) as listener,
+        linalgd.connect(f"127.0.0.1:{listener.getsockname()[1]}") as gpu,
+    ):
+        threading.Thread(target=serve).start()
+        fetch = functools.partial(gpu._store.session.request, "GET", "/", _store._skip, (), None)
+        gpu._store._crew.run([fetch], "download", 2 * len(half), once_half_has_come)
+    assert ("download:  50%" in capsys.readouterr().err) == tqdm_is_there

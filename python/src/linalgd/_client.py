@@ -103,9 +103,8 @@ class Client(NumPyFunctions[Array, Handle]):
         return Plan(self)
 
     def close(self) -> None:
-        """Frees the matrix of every handle, and closes the connections."""
-        self._store.keeper.delete_all()
-        self._store.session.close()
+        """Frees the matrix of every handle, and ends the connections and the threads."""
+        self._store.close()
 
     def __enter__(self) -> Self:
         return self

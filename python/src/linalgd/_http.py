@@ -10,6 +10,7 @@ import contextlib
 import os
 import select
 import socket
+import struct
 import time
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -48,7 +49,19 @@ class Connection:
         self._socket.settimeout(None)
         self._vectored = tls is None and hasattr(plain, "sendmsg")
         self._ahead = b""
-        self.reusable = True
+        self.reusable, self.moved = True, 0
+        if self._vectored:
+            # A long call then comes back now and then with what it has moved so far, for the progress bar.
+            for timeout in (socket.SO_SNDTIMEO, socket.SO_RCVTIMEO):
+                plain.setsockopt(socket.SOL_SOCKET, timeout, struct.pack("ll", 0, 250_000))
+
+    def _count(self, moved: int) -> None:
+        self.moved += moved
+
+    def _recv(self, most: int) -> bytes:
+        while True:
+            with contextlib.suppress(BlockingIOError):
+                return self._socket.recv(most)
 
     def close(self) -> None:
         self._socket.close()
@@ -66,16 +79,16 @@ class Connection:
     def send(self, buffers: Sequence[Buffer]) -> None:
         if isinstance(lines := buffers[-1], Lines):
             self.send(buffers[:-1])
-            return lines.send(self._socket) if self._vectored else self.send(lines.views())
-        _move(list(buffers), self._socket.sendmsg if self._vectored else lambda some: self._socket.send(some[0]))
+            return lines.send(self._socket, self._count) if self._vectored else self.send(lines.views())
+        self._move(list(buffers), self._socket.sendmsg if self._vectored else lambda some: self._socket.send(some[0]))
 
     def read_into(self, buffers: Sequence[memoryview] | Sequence[Lines]) -> None:
         if isinstance(lines := buffers[0], Lines):
             if not self._vectored or len(self._ahead) > len(lines):
                 return self.read_into(lines.views())
             ahead, self._ahead = self._ahead, b""
-            return lines.receive(self._socket, ahead)
-        _move(list(buffers), self._receive)
+            return lines.receive(self._socket, ahead, self._count)
+        self._move(list(buffers), self._receive)
 
     def _receive(self, some: list[memoryview]) -> int:
         if self._ahead:
@@ -98,7 +111,7 @@ class Connection:
         while end not in self._ahead:
             if len(self._ahead) > LONGEST_HEAD:
                 raise ConnectionError("the reply is not HTTP")
-            more = self._socket.recv(8192)
+            more = self._recv(8192)
             if not more:
                 raise ConnectionResetError("the server closed the connection")
             self._ahead += more
@@ -136,25 +149,28 @@ class Connection:
             return Head(status, headers, int(headers.get("content-length", 0)))
         else:
             self.reusable = False
-            chunks = [self._ahead, *iter(lambda: self._socket.recv(1 << 20), b"")]
+            chunks = [self._ahead, *iter(lambda: self._recv(1 << 20), b"")]
         self._ahead = b"".join(chunks)
         return Head(status, headers, len(self._ahead))
 
-
-def _move(views: list[Any], step: Callable[[list[Any]], int]) -> None:
-    """Calls step until it has moved every byte."""
-    for first in range(0, len(views), MOST_BUFFERS):
-        some = views[first : first + MOST_BUFFERS]
-        left = sum(map(len, some))
-        while left:
-            while not some[0]:
-                del some[0]
-            moved = step(some)
-            if moved == 0:
-                raise ConnectionResetError("the server closed the connection")
-            left -= moved
-            if left:
-                whole = 0
-                while moved >= len(some[whole]):
-                    moved, whole = moved - len(some[whole]), whole + 1
-                some[: whole + 1] = [memoryview(some[whole])[moved:]]
+    def _move(self, views: list[Any], step: Callable[[list[Any]], int]) -> None:
+        """Calls step until it has moved every byte."""
+        for first in range(0, len(views), MOST_BUFFERS):
+            some = views[first : first + MOST_BUFFERS]
+            left = sum(map(len, some))
+            while left:
+                while not some[0]:
+                    del some[0]
+                try:
+                    moved = step(some)
+                except BlockingIOError:
+                    continue
+                if moved == 0:
+                    raise ConnectionResetError("the server closed the connection")
+                left -= moved
+                self._count(moved)
+                if left:
+                    whole = 0
+                    while moved >= len(some[whole]):
+                        moved, whole = moved - len(some[whole]), whole + 1
+                    some[: whole + 1] = [memoryview(some[whole])[moved:]]

@@ -19,6 +19,8 @@ from ._session import Session, read_json
 
 # At exit, a server that does not answer is left to its matrices' time to live.
 EXIT_SECONDS = 5
+# How often the thread looks whether it still has anything to keep, and the message that makes it look now.
+IDLE_SECONDS, _LOOK = 5, ""
 
 
 class Stored:
@@ -78,7 +80,11 @@ class Keeper:
             raise
         self._forget(path)
 
-    def delete_all(self) -> None:
+    def close(self) -> None:
+        self._delete_all()
+        self.collected.put(_LOOK)
+
+    def _delete_all(self) -> None:
         with self._lock:
             paths = list(self._paths)
         for path in paths:
@@ -96,21 +102,23 @@ class Keeper:
     def _tend(self) -> None:
         due = time.monotonic() + self._ttl / 4
         while True:
-            with contextlib.suppress(queue.Empty):
-                path = self.collected.get(timeout=min(max(0, due - time.monotonic()), threading.TIMEOUT_MAX))
-                if path is None:
-                    self.delete_all()
-                    return
-                self.delete(path)
-            if time.monotonic() < due:
-                continue
-            due = time.monotonic() + self._ttl / 4
+            try:
+                path = self.collected.get(timeout=min(max(0, due - time.monotonic()), IDLE_SECONDS))
+            except queue.Empty:
+                path = _LOOK
+            if path is None:
+                self._delete_all()
+                return
+            self.delete(path)
             with self._lock:
-                if not (paths := list(self._paths)):
+                if path == _LOOK and not self._paths:
                     self._thread = None
                     atexit.unregister(self._exit)
                     return
-            for path in paths:
+                if time.monotonic() < due:
+                    continue
+                due, renewals = time.monotonic() + self._ttl / 4, list(self._paths)
+            for path in renewals:
                 self._renew(path)
 
     def _renew(self, path: str) -> None:

@@ -23,12 +23,18 @@ LONGEST_WAIT = 50
 
 
 class Abort:
-    """Lets one thread end the requests of others."""
+    """Lets one thread follow the requests of others, and end them."""
 
     def __init__(self) -> None:
         self.event = threading.Event()
         self._lock = threading.Lock()
-        self._connections: set[Connection] = set()
+        # Each connection's count of bytes when it was taken up, and what those that have been put down moved.
+        self._connections: dict[Connection, int] = {}
+        self._moved = 0
+
+    def moved(self) -> int:
+        with self._lock:
+            return self._moved + sum(connection.moved - start for connection, start in self._connections.items())
 
     def pause(self, seconds: float) -> None:
         self.event.wait(seconds)
@@ -41,13 +47,13 @@ class Abort:
 
     def watch(self, connection: Connection) -> None:
         with self._lock:
-            self._connections.add(connection)
+            self._connections[connection] = connection.moved
             if self.event.is_set():
                 connection.interrupt()
 
     def unwatch(self, connection: Connection) -> None:
         with self._lock:
-            self._connections.discard(connection)
+            self._moved += connection.moved - self._connections.pop(connection, connection.moved)
 
 
 def read_json(connection: Connection, head: Head) -> Any:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -29,6 +29,11 @@ class Store:
     def __init__(self, session: Session, crew: Crew, ttl: float) -> None:
         self.session, self.keeper, self.ttl = session, Keeper(session, ttl), ttl
         self._crew = crew
+
+    def close(self) -> None:
+        self.keeper.close()
+        self._crew.dismiss()
+        self.session.close()
 
     def put(self, array: Array, triangle: str | None, device: str | None) -> Stored:
         if is_large(array) or triangle:
@@ -79,12 +84,11 @@ class Store:
             raise
         return stored
 
-    def _send(self, matrix: Stored, piece: Piece, abort: Abort) -> int:
+    def _send(self, matrix: Stored, piece: Piece, abort: Abort) -> None:
         headers = {"Content-Range": f"bytes {piece.span}/{piece.layout.bytes}"}
         self.session.request("PUT", f"{matrix.path}/data", _skip, piece.buffers(), headers, abort)
-        return piece.size
 
-    def get(self, matrices: Sequence[Stored], meanwhile: Callable[[Abort], object] = lambda _: None) -> list[Array]:
+    def get(self, matrices: Sequence[Stored], meanwhile: Task = lambda _: None) -> list[Array]:
         """Downloads matrices. Those of a job that is still running are fetched as they leave the card."""
         arrays = {matrix: self._new_array(matrix) for matrix in matrices if matrix.nbytes >= LARGE}
         tasks: list[Task] = []
@@ -112,12 +116,11 @@ class Store:
             with _unless_not_ready():
                 return self.session.request("GET", f"{matrix.path}/data?wait={LONGEST_WAIT}", read_arrays)[0]
 
-    def _receive(self, matrix: Stored, piece: Piece, abort: Abort) -> int:
-        def read(connection: Connection, head: Head) -> int:
+    def _receive(self, matrix: Stored, piece: Piece, abort: Abort) -> None:
+        def read(connection: Connection, head: Head) -> None:
             if head.headers.get("content-range") != f"bytes {piece.span}/{piece.layout.bytes}":
                 raise ConnectionError("the reply is not the range that was asked for; a proxy may have dropped Range")
             connection.read_into(buffers)
-            return piece.size
 
         buffers, target = piece.buffers(), f"{matrix.path}/data?format=raw&wait={LONGEST_WAIT}"
         if matrix.triangle:
@@ -131,9 +134,8 @@ def _skip(connection: Connection, head: Head) -> None:
     connection.read(head.length)
 
 
-def _touch(marks: Array, _: Abort) -> int:
+def _touch(marks: Array, _: Abort) -> None:
     marks[:] = 0
-    return 0
 
 
 @contextlib.contextmanager
