@@ -112,6 +112,7 @@ paths:
         - $ref: "#/components/parameters/beta"
         - $ref: "#/components/parameters/transa"
         - $ref: "#/components/parameters/transb"
+        - $ref: "#/components/parameters/dtype"
         - $ref: "#/components/parameters/on_error"
         - $ref: "#/components/parameters/outputs"
         - $ref: "#/components/parameters/store"
@@ -134,6 +135,7 @@ paths:
                     beta: {$ref: "#/components/schemas/Scalar"}
                     transa: {$ref: "#/components/schemas/Trans"}
                     transb: {$ref: "#/components/schemas/Trans"}
+                    dtype: {$ref: "#/components/schemas/ComputeType"}
                     on_error: {$ref: "#/components/schemas/OnError"}
                     outputs: {$ref: "#/components/schemas/Outputs"}
                     store: {$ref: "#/components/schemas/Flag"}
@@ -151,6 +153,7 @@ paths:
                 beta: {$ref: "#/components/schemas/FormParameter"}
                 transa: {$ref: "#/components/schemas/FormParameter"}
                 transb: {$ref: "#/components/schemas/FormParameter"}
+                dtype: {$ref: "#/components/schemas/FormParameter"}
                 on_error: {$ref: "#/components/schemas/FormParameter"}
                 outputs: {$ref: "#/components/schemas/FormParameter"}
                 store: {$ref: "#/components/schemas/FormParameter"}
@@ -1042,6 +1045,11 @@ components:
       in: query
       description: If false, the warning stays but `rcond` is not reported, which usually saves all but one solve. True by default.
       schema: {$ref: "#/components/schemas/Flag"}
+    dtype:
+      name: dtype
+      in: query
+      description: Widens the result to at least this type.
+      schema: {$ref: "#/components/schemas/ComputeType"}
     on_error:
       name: on_error
       in: query
@@ -1188,6 +1196,7 @@ components:
       example: [[4, 2], [2, 10]]
 
     MatrixID: {type: string, pattern: "^m_"}
+    ComputeType: {type: string, enum: [float32, float64, complex64, complex128]}
     StoredType: {type: string, enum: [float32, float64, complex64, complex128, int32], description: int32 is for pivots and info.}
     Shape: {type: array, maxItems: 3, items: {type: integer, format: int64, minimum: 0}}
     Triangle:

@@ -83,6 +83,7 @@ func TestJSONJobs(t *testing.T) {
 		{"gemm", `{"a": [[[1,2]],[[3,4]]], "b": [1,1], "c": [[10],[20]]}`, output("c", "float64", "[2,1]", "[[13],[27]]")},
 		{"gemm?diagonal=true", `{"a": [[[1,2]],[[3,4]]], "b": [[1],[1]], "c": [10]}`, output("c", "float64", "[2,1]", "[[13],[17]]")},
 		{"add", `{"shape": [2,0,3], "data": [[],[]]}`, output("c", "float64", "[2,0,3]", "[[],[]]")},
+		{"add?dtype=complex64&alpha=1e10", `[1]`, output("c", "complex128", "[1]", `[10000000000],"imag":[0]`)},
 		{"add?alpha=1e+3", `[1]`, output("c", "float64", "[1]", "[1000]")},
 	} {
 		if got := s.Post(c[0], c[1], "Content-Type", "application/x-www-form-urlencoded").Outputs(); got != "{"+c[2]+"}" {

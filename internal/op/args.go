@@ -2,6 +2,7 @@ package op
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -69,13 +70,15 @@ func (a Args) Uplo() device.Part {
 	}
 }
 
-// DType is the type in which the named operands and scalar parameters combine, skipping those not given. As in NumPy,
-// a scalar can make the type complex but not wider. One that the type cannot hold is refused.
+// DType is the type in which the named operands, scalars and names of types combine, skipping those not given. As in
+// NumPy, a scalar can make the type complex but not wider. One that the type cannot hold is refused.
 func (a Args) DType(names ...string) (matrix.DType, error) {
 	dtype := matrix.Float32
 	for _, name := range names {
 		if a.Has(name) {
 			dtype = matrix.Promote(dtype, a.Operands[name].DType)
+		} else if named := matrix.DType(strings.ToLower(a.Params[name])); slices.Contains(matrix.ComputeTypes(), named) {
+			dtype = matrix.Promote(dtype, named)
 		} else if imag(a.Scalar(name, 0)) != 0 {
 			dtype = matrix.Promote(dtype, matrix.Complex64)
 		}

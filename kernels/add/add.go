@@ -13,15 +13,24 @@ import (
 func Ops() op.Set {
 	return op.Set{{
 		Name: "add", Operands: []string{"a", "b"}, Required: 1, Outputs: []string{"c"}, Plan: plan,
-		Params: []op.Param{op.Scalar("alpha"), op.Scalar("beta"), op.Trans("transa"), op.Trans("transb")},
+		Params: []op.Param{op.Scalar("alpha"), op.Scalar("beta"), op.Trans("transa"), op.Trans("transb"), atLeast()},
 	}}
+}
+
+// atLeast is the parameter that widens the result, which is how a stored matrix changes its type.
+func atLeast() op.Param {
+	var names []string
+	for _, dtype := range matrix.ComputeTypes() {
+		names = append(names, string(dtype))
+	}
+	return op.Choice("dtype", names...)
 }
 
 func plan(args op.Args) (*op.Plan, error) {
 	if err := args.Axes("a", "b"); err != nil {
 		return nil, err
 	}
-	dtype, err := args.DType("a", "b", "alpha", "beta")
+	dtype, err := args.DType("a", "b", "alpha", "beta", "dtype")
 	if err != nil {
 		return nil, err
 	}

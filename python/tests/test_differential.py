@@ -184,7 +184,12 @@ def test_matmul_out_and_dtype(gpu):
     a, out = np.arange(4.0).reshape(2, 2), np.zeros((2, 2), complex)
     assert gpu.matmul(a, a, out=out) is out
     assert_same(out, (a @ a).astype(complex))
-    assert_same(gpu.matmul(a, a, dtype=np.float32), np.matmul(a, a, dtype=np.float32))
+    assert_same(gpu.matmul(a, a, out=(np.zeros((3, 2, 2)),)), np.stack([a @ a] * 3))
+    assert gpu.matmul(a, a, order="F").flags.f_contiguous
+    cancels, ones = np.array([[1e8, 1, -1e8]], np.float32), np.ones(3, np.float32)
+    for dtype in (np.float64, np.complex128):
+        agree(gpu, "matmul", cancels, ones, dtype=dtype)
+    agree(gpu, "matmul", a, a, dtype=np.float32)
 
 
 @pytest.mark.parametrize("shape", [(0, 0), (3, 0, 0), (0, 2, 2), (2, 0, 3, 3)])
@@ -241,6 +246,7 @@ SINGULAR, STACK = np.ones((2, 2)), np.stack([EYE] * 3)
         ("matmul", (EYE.astype("U1"), ONES), {}),
         ("matmul", (EYE, ONES), {"out": np.zeros(3)}),
         ("matmul", (EYE, ONES), {"out": np.zeros(2, int)}),
+        ("matmul", (EYE, ONES), {"dtype": "f4", "casting": "safe"}),
         ("cho_factor", (-EYE,), {}),
         ("cho_factor", (WIDE,), {}),
         ("cho_factor", (ONES,), {}),

@@ -4,6 +4,8 @@ import os
 import pickle
 import subprocess
 import sys
+import threading
+import weakref
 
 import numpy as np
 import pytest
@@ -14,7 +16,8 @@ from conftest import ROOT, dominant, eventually, gaussian, rest, stored_ids
 EXPRESSIONS = [
     "A @ B", "a @ B", "A @ b", "A.T @ B", "A @ B.T", "A.T.T", "A.T", "A @ V", "V @ A", "V @ V", "V.T", "(V @ V) * 2",
     "A + B", "A - B.T", "a + B", "a - B", "A - b", "A + V", "V - A", "A + v", "A + 1", "2.5 - A", "A + S", "S - a",
-    "2 * A", "A * -0.5", "A * 1j", "np.float32(2) * A", "A / 4", "-A.T", "sum([A, B, A])",
+    "2 * A", "A * -0.5", "A * 1j", "np.float32(2) * A", "A / 4", "A * np.float64(2)", "A * (2 + 0j)", "A * np.array(2.0)", "0 * A.T",
+    "-A.T", "sum([A, B, A])",
     "S @ A", "S.mT @ S", "S.mT", "S @ V", "2 * (S @ V)", "(S @ V) + (S @ V)", "(S @ V) @ A", "(S @ V).mT",
     "S + S.mT", "S @ a[None, None]",
 ]  # fmt: skip
@@ -34,11 +37,54 @@ def test_operators(gpu, random, expression, dtype):
 
 def test_nothing_is_quietly_computed_here(gpu):
     a = gpu.put(np.eye(2))
-    for misuse in (lambda: a * a, lambda: np.eye(2) * a, lambda: np.exp(a), lambda: bool(a), lambda: pickle.dumps(a)):
+    for misuse in (
+        lambda: a * a,
+        lambda: np.eye(2) * a,
+        lambda: np.exp(a),
+        lambda: bool(a),
+        lambda: a == 1,
+        lambda: pickle.dumps(a),
+    ):
         with pytest.raises(TypeError):
             misuse()
     with pytest.raises(ValueError, match="mT"):
         _ = gpu.put(np.ones((2, 2, 2))).T
+
+
+def test_zero_times_nan_is_nan(gpu):
+    np.testing.assert_array_equal((0 * gpu.put([np.nan, np.inf, 1])).get(), [np.nan, np.nan, 0])
+
+
+def test_options_that_would_change_a_functions_meaning_are_refused(gpu):
+    a = np.eye(2)
+    for function, args in {
+        **dict.fromkeys(("cholesky", "det", "slogdet", "inv", "cho_factor", "lu_factor"), (a,)),
+        **dict.fromkeys(("solve", "matmul", "solve_triangular"), (a, a)),
+        "cho_solve": ((a, True), a),
+        "lu_solve": ((a, [0, 1]), a),
+    }.items():
+        with pytest.raises(TypeError, match="uplo"):
+            getattr(gpu, function)(*args, uplo="lower")
+    with pytest.raises(TypeError, match="format"):
+        gpu.potrf(a, format="json")
+
+
+def test_threads_are_reused_and_end(url):
+    def ours():
+        return {thread for thread in threading.enumerate() if thread.name.startswith("linalgd")} - others
+
+    others = set(threading.enumerate())
+    with linalgd.connect(url, connections=3) as gpu:
+        for _ in range(20):
+            gpu.add(np.eye(800))
+        assert len(ours()) == 3 + 1
+    eventually(lambda: not ours())
+
+    dropped = linalgd.connect(url)
+    dropped.put(np.eye(800)).get()
+    session = weakref.ref(dropped._store.session)
+    del dropped
+    eventually(lambda: not ours() and gc.collect() >= 0 and session() is None)
 
 
 def test_transposes_as_operands(gpu, random):

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, overload
+from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ._arrays import Array, computed
-from ._ops import Given, Host, Kept, Operand, Out, given, seen_as
+from ._arrays import Array, DType, computed
+from ._ops import Given, Host, Kept, Operand, Out, given, passed_on, seen_as
 from ._remote import Remote
 from ._scipy import SciPyFunctions, check_unread, scipy_operand, side_axes, uplo
 from ._steps import Step
@@ -52,7 +52,8 @@ def _square(a: Given) -> Given:
 
 
 class NumPyFunctions(SciPyFunctions[Out, Kept]):
-    """Each function also takes the parameters of the operation behind it, such as `shift`, `on_error` and `timeout`."""
+    """Where the operation behind it does, a function also takes `shift`, `on_error`, `check_condition` and
+    `report_rcond`, and outside a plan `device`, `timeout` and `store`."""
 
     LinAlgError = np.linalg.LinAlgError
 
@@ -61,23 +62,46 @@ class NumPyFunctions(SciPyFunctions[Out, Kept]):
     @overload
     def matmul(self, x1: Operand, x2: Operand, /, **options: Any) -> Kept: ...
     def matmul(
-        self, x1: Operand, x2: Operand, /, out: Array | None = None, *, dtype: DTypeLike | None = None, **options: Any
+        self,
+        x1: Operand,
+        x2: Operand,
+        /,
+        out: Array | tuple[Array] | None = None,
+        *,
+        casting: Literal["no", "equiv", "safe", "same_kind", "unsafe"] = "same_kind",
+        order: Literal["K", "A", "C", "F"] = "K",
+        dtype: DTypeLike | None = None,
+        **options: Any,
     ) -> Any:
         """As numpy.matmul."""
         a, b = given(x1), given(x2)
-        if dtype is not None:
-            a, b = (x if isinstance(x, Remote) else x.astype(dtype, casting="same_kind", copy=False) for x in (a, b))
         if a.ndim == 0 or b.ndim == 0 or a.shape[-1] != b.shape[-min(b.ndim, 2)]:
             raise ValueError(f"matmul: the shapes {a.shape} and {b.shape} are not aligned")
-        (c,) = self._stacked(Step("gemm", {"a": a, "b": b}, options), [min(a.ndim, 2), min(b.ndim, 2)])
+        if dtype is not None:
+            a, b = (self._cast(x, np.dtype(dtype), casting) for x in (a, b))
+        (c,) = self._stacked(Step("gemm", {"a": a, "b": b}, passed_on(options)), [min(a.ndim, 2), min(b.ndim, 2)])
         if a.dtype.char == b.dtype.char == "e":
             c = seen_as(c, c.shape, np.dtype(np.float16))
         if out is None:
-            return c
-        if out.shape != c.shape:
-            raise ValueError(f"matmul: out has the shape {out.shape}, but the product has {c.shape}")
-        np.copyto(out, c._fetch() if isinstance(c, Remote) else c, casting="same_kind")
-        return out
+            return np.asfortranarray(c) if order == "F" and isinstance(c, np.ndarray) else c
+        (target,) = out if isinstance(out, tuple) else (out,)
+        core = min(a.ndim, 2) + min(b.ndim, 2) - 2
+        if target.shape[target.ndim - core :] != c.shape[c.ndim - core :]:
+            raise ValueError(f"matmul: out has the shape {target.shape}, but the product has {c.shape}")
+        np.copyto(target, c._fetch() if isinstance(c, Remote) else c, casting=casting)
+        return target
+
+    def _cast(self, x: Given, dtype: DType, casting: Any) -> Any:
+        if not np.can_cast(x.dtype, dtype, casting):
+            raise TypeError(f"cannot cast from {x.dtype} to {dtype} by the rule {casting!r}")
+        if not isinstance(x, Remote):
+            return x.astype(dtype, copy=False)
+        if x.dtype == dtype:
+            return x
+        # The service widens, but never narrows.
+        if np.can_cast(x.dtype, dtype):
+            return self._combine(1, x, dtype=computed(dtype))
+        return self._rebuilt(x._fetch().astype(dtype))._view(x.shape, dtype)
 
     @overload
     def cholesky(self, a: Host, /, *, upper: bool = ..., **options: Any) -> Out: ...
@@ -86,7 +110,7 @@ class NumPyFunctions(SciPyFunctions[Out, Kept]):
     def cholesky(self, a: Operand, /, *, upper: bool = False, **options: Any) -> Any:
         """As numpy.linalg.cholesky, which reads one triangle."""
         return self._stacked(
-            Step("potrf", {"a": _square(_numpy_operand(a))}, {"uplo": uplo(not upper)} | options), [2]
+            Step("potrf", {"a": _square(_numpy_operand(a))}, {"uplo": uplo(not upper)} | passed_on(options)), [2]
         )[0]
 
     @overload
@@ -97,7 +121,7 @@ class NumPyFunctions(SciPyFunctions[Out, Kept]):
         """As numpy.linalg.inv. With `outputs` it is the service's own operation, which offers gesv's findings."""
         if "outputs" in options:
             return self._op("inv", {"a": a}, options)
-        return self._stacked(Step("inv", {"a": _square(_numpy_operand(a))}, options), [2])[0]
+        return self._stacked(Step("inv", {"a": _square(_numpy_operand(a))}, passed_on(options)), [2])[0]
 
     @overload
     def det(self, a: Host, **options: Any) -> Out: ...
@@ -105,11 +129,13 @@ class NumPyFunctions(SciPyFunctions[Out, Kept]):
     def det(self, a: Operand, **options: Any) -> Kept: ...
     def det(self, a: Operand, **options: Any) -> Any:
         """As numpy.linalg.det."""
-        return self._stacked(Step("getrf", {"a": _square(_numpy_operand(a))}, options, ["det"], "singular"), [2])[0]
+        return self._stacked(
+            Step("getrf", {"a": _square(_numpy_operand(a))}, passed_on(options), ["det"], "singular"), [2]
+        )[0]
 
     def slogdet(self, a: Operand, **options: Any) -> SlogdetResult:
         """As numpy.linalg.slogdet."""
-        step = Step("getrf", {"a": _square(_numpy_operand(a))}, options, ["sign", "logdet"], "singular")
+        step = Step("getrf", {"a": _square(_numpy_operand(a))}, passed_on(options), ["sign", "logdet"], "singular")
         sign, logdet = self._stacked(step, [2])
         return SlogdetResult(sign, seen_as(logdet, logdet.shape, np.finfo(sign.dtype).dtype))
 
@@ -140,8 +166,9 @@ class NumPyFunctions(SciPyFunctions[Out, Kept]):
             return self.solve_triangular(whole, sides, int(transposed), lower, check_finite=check_finite, **options)
 
         op, read = "gesv", whole
+        own: dict[str, Any] = {"report_rcond": False}
         if assume_a in ("pos", "positive definite"):
-            op, options = "posv", {"uplo": uplo(lower)} | options
+            op, own["uplo"] = "posv", uplo(lower)
         elif assume_a in _STRUCTURES:
             filled = _STRUCTURES[assume_a](whole._fetch() if isinstance(whole, Remote) else whole, lower)
             read = self._rebuilt(filled) if isinstance(whole, Remote) else filled
@@ -149,11 +176,13 @@ class NumPyFunctions(SciPyFunctions[Out, Kept]):
             raise ValueError(f"{assume_a} is not a recognized matrix structure")
         if transposed and op == "gesv":
             read = read.mT if isinstance(read, Remote) else np.swapaxes(read, -1, -2)
-        (x,) = self._stacked(Step(op, {"a": read, "b": sides}, {"report_rcond": False} | options), axes)
+        (x,) = self._stacked(Step(op, {"a": read, "b": sides}, own | passed_on(options)), axes)
         check_unread(whole, check_finite and (op == "posv" or assume_a in _STRUCTURES))
         return x
 
-    def _combine(self, alpha: complex, a: Remote, beta: complex = 0, b: Operand | None = None) -> Kept:
+    def _combine(
+        self, alpha: complex, a: Remote, beta: complex = 0, b: Operand | None = None, dtype: DType | None = None
+    ) -> Kept:
         """alpha·a + beta·b, broadcast as in NumPy."""
         terms: dict[str, Given] = {"a": a}
         if b is not None:
@@ -172,6 +201,9 @@ class NumPyFunctions(SciPyFunctions[Out, Kept]):
             elif x.shape[-axes:] != shape[-axes:]:
                 full = x.shape[:-axes] + shape[-axes:]
                 terms[name] = self._rearranged(x, full, full)
-        (c,) = self._stacked(Step("add", terms, {"alpha": alpha, "beta": beta}), [axes] * len(terms))
+        (c,) = self._stacked(
+            Step("add", terms, {"alpha": alpha, "beta": beta, "dtype": None if dtype is None else dtype.name}),
+            [axes] * len(terms),
+        )
         combined: Kept = seen_as(c, shape)
         return combined

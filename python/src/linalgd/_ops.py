@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any, ClassVar, Generic, Literal, TypeAlias, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from ._arrays import Array, DType, Shape
 from ._remote import Remote
@@ -27,6 +27,17 @@ Uplo: TypeAlias = Literal["lower", "upper"] | None
 
 def given(operand: Operand) -> Given:
     return operand if isinstance(operand, Remote) else np.asarray(operand)
+
+
+def passed_on(options: dict[str, Any]) -> dict[str, Any]:
+    """The further arguments of a NumPy or SciPy function. Those that would change what its result means are refused."""
+    allowed = ("shift", "on_error", "check_condition", "report_rcond", "device", "timeout", "store")
+    for name in options:
+        if name not in allowed:
+            raise TypeError(
+                f"unexpected keyword argument {name!r}; beside its own, the function takes {', '.join(allowed)}"
+            )
+    return options
 
 
 def flattened(array: Array) -> Array:
@@ -99,6 +110,8 @@ class Ops(ABC, Generic[Out, Kept]):
         return np.broadcast_to(x, broadcast).reshape(shape)
 
     def _op(self, op: str, operands: dict[str, Operand | None], params: dict[str, Any]) -> Any:
+        if own := {"format", "ttl"} & params.keys():
+            raise TypeError(f"the client sets {own.pop()} itself")
         outputs = params.pop("outputs", None)
         names = outputs.split(",") if isinstance(outputs, str) else outputs or ()
         present = {name: given(operand) for name, operand in operands.items() if operand is not None}
@@ -133,10 +146,12 @@ class Ops(ABC, Generic[Out, Kept]):
         beta: complex = 1,
         transa: Trans = "n",
         transb: Trans = "n",
+        dtype: DTypeLike | None = None,
         **options: Any,
     ) -> Any:
-        """alpha·op(a) + beta·op(b)."""
+        """alpha·op(a) + beta·op(b), in a type at least as wide as dtype."""
         params = {"alpha": alpha, "beta": beta, "transa": transa, "transb": transb}
+        options["dtype"] = None if dtype is None else np.dtype(dtype).name
         return self._op("add", {"a": a, "b": b}, params | options)
 
     def potrf(self, a: Operand, *, uplo: Uplo = None, shift: float = 0, **options: Any) -> Any:

@@ -111,7 +111,9 @@ class Plan(NumPyFunctions[Value, Value]):
         and otherwise as arrays, unless `store` says which. The other options are `device` and `timeout`."""
         for value in outputs:
             if not isinstance(value, Value):
-                raise TypeError(f"an output must be a value that a step of this plan gave, not {type(value).__name__}")
+                raise TypeError(
+                    f"an output must be a value that a step of this plan gave, not {type(value).__name__}; unpack several with *"
+                )
             self._name(value)
         return Job(self._client, self._outline, outputs, options, waits_for_room=True)
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._arrays import Array, DType, Shape
+from ._arrays import Array, DType, Shape, computed
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -54,6 +54,13 @@ class Remote:
 
     def __bool__(self) -> bool:
         raise TypeError("the values are on the server: fetch them before testing them")
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, numbers.Number | np.ndarray | list):
+            raise TypeError("the values are on the server: fetch them before comparing them")
+        return self is other
+
+    __hash__ = object.__hash__
 
     def _view(self, shape: Shape, dtype: DType | None = None) -> Self:
         view = copy.copy(self)
@@ -111,9 +118,13 @@ class Remote:
         return self._with(other)._combine(-1, self, 1, other)
 
     def __mul__(self, scalar: complex) -> Self:
-        if not isinstance(scalar, numbers.Complex):
+        if not isinstance(scalar, numbers.Complex) and not (isinstance(scalar, np.ndarray) and scalar.ndim == 0):
             raise TypeError("* takes a number here; use @ for the product of matrices")
-        return self._with(scalar)._combine(scalar, self)
+        dtype = computed(np.result_type(computed(self.dtype), scalar))
+        if scalar == 0:
+            # The service never reads what 0 multiplies, but in NumPy a NaN or an Inf there gives NaN.
+            return self._with(scalar)._combine(1, self, -1, self, dtype)
+        return self._with(scalar)._combine(scalar, self, dtype=dtype)
 
     __rmul__ = __mul__
 

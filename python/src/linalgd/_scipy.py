@@ -6,7 +6,7 @@ from typing import Any, TypeAlias, overload
 
 import numpy as np
 
-from ._ops import Given, Host, Kept, Operand, Ops, Out, given
+from ._ops import Given, Host, Kept, Operand, Ops, Out, given, passed_on
 from ._remote import Remote
 from ._steps import Step
 
@@ -70,7 +70,7 @@ class SciPyFunctions(Ops[Out, Kept]):
         x = scipy_operand(a)
         if x.ndim < 2:
             raise ValueError(f"expected a matrix or a stack of them, not an array of shape {x.shape}")
-        return tuple(self._stacked(Step("getrf", {"a": x}, options), [2]))
+        return tuple(self._stacked(Step("getrf", {"a": x}, passed_on(options)), [2]))
 
     @overload
     def lu_solve(self, lu_and_piv: tuple[Host, Host], b: Host, *args: Any, **options: Any) -> Out: ...
@@ -89,7 +89,7 @@ class SciPyFunctions(Ops[Out, Kept]):
         lu, piv = lu_and_piv
         operands = {"lu": _square(lu), "piv": given(piv), "b": scipy_operand(b)}
         axes = [2, min(1, operands["piv"].ndim), side_axes(operands["lu"], operands["b"])]
-        return self._stacked(Step("getrs", operands, {"trans": _trans(trans)} | options), axes)[0]
+        return self._stacked(Step("getrs", operands, {"trans": _trans(trans)} | passed_on(options)), axes)[0]
 
     @overload
     def cho_factor(self, a: Host, *args: Any, **options: Any) -> tuple[Out, Lower]: ...
@@ -100,7 +100,7 @@ class SciPyFunctions(Ops[Out, Kept]):
     ) -> Any:
         """As scipy.linalg.cho_factor. The factor's other triangle is zero."""
         x = _square(a)
-        (factor,) = self._stacked(Step("potrf", {"a": x}, {"uplo": uplo(lower)} | options), [2])
+        (factor,) = self._stacked(Step("potrf", {"a": x}, {"uplo": uplo(lower)} | passed_on(options)), [2])
         check_unread(x, check_finite)
         return factor, np.full(x.shape[:-2], lower) if x.ndim > 2 else lower
 
@@ -123,7 +123,7 @@ class SciPyFunctions(Ops[Out, Kept]):
             whole = factor._fetch() if isinstance(factor, Remote) else factor
             whole = np.where(lower[..., None, None], whole, np.swapaxes(whole, -1, -2).conj())
             factor = self._rebuilt(whole) if isinstance(factor, Remote) else whole
-        step = Step("potrs", {"factor": factor, "b": sides}, {"uplo": uplo(lower.any())} | options)
+        step = Step("potrs", {"factor": factor, "b": sides}, {"uplo": uplo(lower.any())} | passed_on(options))
         (x,) = self._stacked(step, [2, side_axes(factor, sides)])
         check_unread(factor, check_finite)
         return x
@@ -147,7 +147,7 @@ class SciPyFunctions(Ops[Out, Kept]):
         triangle, sides = _square(a), scipy_operand(b)
         params = {"uplo": uplo(lower), "trans": _trans(trans), "unit_diagonal": bool(unit_diagonal)}
         (x,) = self._stacked(
-            Step("trsm", {"a": triangle, "b": sides}, params | options), [2, side_axes(triangle, sides)]
+            Step("trsm", {"a": triangle, "b": sides}, params | passed_on(options)), [2, side_axes(triangle, sides)]
         )
         check_unread(triangle, check_finite)
         return x

@@ -72,6 +72,8 @@ class Step:
         dtypes = [computed(x.dtype) for x in matrices]
         if any(_is_complex(self.params.get(name)) for name in ("alpha", "beta", "shift")):
             dtypes.append(np.dtype("<c8"))
+        if self.params.get("dtype"):
+            dtypes.append(np.dtype(self.params["dtype"]))
         dtype = dtypes[0] if len(dtypes) == 1 else np.result_type(*dtypes)
         return [Spec(stack + shape, np.dtype(own or dtype)) for shape, own in map(self._member, self.outputs)]
 
