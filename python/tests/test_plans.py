@@ -20,6 +20,14 @@ def slow_plan(gpu):
     return plan, batch
 
 
+@pytest.fixture
+def ctrl_c():
+    """A shell starts its background jobs with SIGINT ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 def test_steps_run_as_one_job(gpu, random):
     k, y = dominant(random, (5, 5)), gaussian(random, 5)
     k += k.T
@@ -93,6 +101,7 @@ def test_submit_does_not_wait(gpu):
 
 
 @pytest.mark.parametrize("how", ["one request", "a large output", "a plan"])
+@pytest.mark.usefixtures("ctrl_c")
 def test_ctrl_c_cancels_the_job(gpu, how):
     def newest():
         return next(iter(rest(gpu, "GET", "/v1/jobs?limit=1")["items"]), {})
