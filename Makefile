@@ -56,7 +56,7 @@ lint:
 	build/with-cuda.sh $(GO) vet -tags cuda ./...
 	build/with-cuda.sh $(LINT)/golangci-lint run --build-tags cuda
 
-# These need a GPU, and python3 with NumPy, CuPy and matplotlib, and for the first PyTorch.
+# These need a GPU, and python3 with NumPy, CuPy, PyTorch and matplotlib.
 bench: build cuda load
 	PYTHONPATH=python/src python3 bench/client.py $(ARGS)
 
