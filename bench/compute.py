@@ -53,13 +53,14 @@ class Service:
 def measure(linalgd: Service, libraries: bare.Libraries, op: str, n: int, repeats: int) -> str:
     resident = draw(op, n)
     on_host = {name: array.get() for name, array in resident.items()}
-    ours, theirs, worst = [], [], 0.0
+    ours, unchecked, theirs, worst = [], [], [], 0.0
     # The two take turns, so that both meet the same clocks and temperature.
     for _ in range(WARM_UPS + repeats):
         outputs, timing = linalgd.run(op, on_host)
         took, bare_outputs = getattr(libraries, op)(*resident.values())
         ours.append(timing)
         theirs.append(took)
+        unchecked.append(linalgd.run(f"{op}?verify=false", on_host)[1]["compute_ms"])
         worst = max(worst, checked("linalgd's", op, resident, outputs))
         checked("the bare", op, resident, bare_outputs)
 
@@ -67,11 +68,12 @@ def measure(linalgd: Service, libraries: bare.Libraries, op: str, n: int, repeat
         return statistics.median(timing[phase] for timing in ours[WARM_UPS:])
 
     compute, peer = median("compute_ms"), statistics.median(theirs[WARM_UPS:])
+    check = compute / statistics.median(unchecked[WARM_UPS:]) - 1
     up = sum(array.nbytes for array in on_host.values()) / median("to_device_ms") / 1e6
     down = outputs[0].nbytes / median("to_host_ms") / 1e6
     pinned_up, pinned_down = bare.pinned_rates(outputs[0].nbytes)
     return (
-        f"| {op} | {n} | {compute:.2f} | {peer:.2f} | {compute / peer:.2f} "
+        f"| {op} | {n} | {compute:.2f} | {peer:.2f} | {compute / peer:.2f} | {check:.1%} "
         f"| {up:.1f} ({up / pinned_up:.0%}) | {down:.1f} ({down / pinned_down:.0%}) | {worst:.2g} |"
     )
 
@@ -88,8 +90,9 @@ def main() -> None:
         libraries, device = bare.Libraries(), linalgd.device()
         print(f"{device['model']}; linalgd has {device['libraries']}, the bare calls {libraries.versions()}")
         print(f"float64, C order, medians of {options.repeats} after {WARM_UPS} warm-ups\n")
-        print("| op | n | compute_ms | bare ms | ratio | GB/s in (of pinned) | GB/s out (of pinned) | residual |")
-        print("|---|--:|--:|--:|--:|--:|--:|--:|")
+        print("| op | n | compute_ms | bare ms | ratio | check adds ", end="")
+        print("| GB/s in (of pinned) | GB/s out (of pinned) | residual |")
+        print("|---|--:|--:|--:|--:|--:|--:|--:|--:|")
         for n in options.sizes:
             for op in ("gemm", "potrf", "getrf"):
                 print(measure(linalgd, libraries, op, n, options.repeats), flush=True)

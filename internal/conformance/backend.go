@@ -29,6 +29,10 @@ type Backend struct {
 	FactorSizes []int
 	// BadPivotOrders is the largest order at which a bad Cholesky pivot is planted; every smaller one is tried too.
 	BadPivotOrders int
+	// HardSizes are the orders of the matrices that tempt the check to a false alarm.
+	HardSizes []int
+	// SensitivityOrder is the one at which the smallest error that the check sees is sought.
+	SensitivityOrder int
 }
 
 // Quick reports whether to keep to small sizes: with -short, or under the race detector, which is ten times slower.
@@ -61,6 +65,14 @@ func Run(t *testing.T, b Backend) {
 		"Triangles":     testPackedTriangles,
 		"Warning":       testWarningWithoutRCond,
 		"Plans":         testPlans,
+		"Corruption":    testCorruptedTiles,
+		"Unchecked":     testCheckCanBeSkipped,
+		"CheckedBatch":  testBadMemberFailsItsCheck,
+		"Doubt":         testUnusualResidualIsComputedAgain,
+		"Sensitivity":   testSensitivity,
+		"FalseAlarms":   testNoFalseAlarms,
+		"EqualTerms":    testLongSumOfEqualTerms,
+		"Growth":        testGrowthEarnsAWarning,
 		"LastUse":       testValuesAreFreedAtTheirLastUse,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -78,6 +90,8 @@ type metered struct {
 	live, peak int64
 	// cache, if set, makes every operand and output a stored matrix.
 	cache copies
+	// seed changes with each job.
+	seed uint64
 }
 
 // open makes a stream that lasts as long as the test.
@@ -145,7 +159,7 @@ func (m *metered) execute(ctx context.Context, outline plan.Outline, inputs map[
 	if err != nil {
 		return r, err
 	}
-	setting, stored := plan.Setting{Stream: m, Inputs: inputs}, map[string]matrix.Array{}
+	setting, stored := plan.Setting{Stream: m, Inputs: inputs, Seed: m.seed}, map[string]matrix.Array{}
 	for i, out := range compiled.Outputs {
 		setting.Outputs = append(setting.Outputs, plan.Output{Data: bytes.Repeat([]byte{0xff}, int(out.PackedBytes())), ID: outline.Outputs[i]})
 	}
@@ -158,7 +172,7 @@ func (m *metered) execute(ctx context.Context, outline plan.Outline, inputs map[
 		}
 	}
 
-	m.peak = 0
+	m.peak, m.seed = 0, m.seed+plan.MostSteps
 	if r.Run, err = compiled.Execute(ctx, setting); len(r.Steps) > 0 {
 		r.Findings = r.Steps[0].Findings
 	}

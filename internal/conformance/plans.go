@@ -113,7 +113,7 @@ func testValuesAreFreedAtTheirLastUse(t *testing.T, b Backend) {
 	outline := plan.Outline{Outputs: []string{"v30"}}
 	for i := range 30 {
 		outline.Steps = append(outline.Steps, plan.Step{
-			Op: "add", In: names{"a": fmt.Sprint("v", i)}, Out: names{"c": fmt.Sprint("v", i+1)}, Params: names{"alpha": "2"},
+			Op: "add", In: names{"a": fmt.Sprint("v", i)}, Out: names{"c": fmt.Sprint("v", i+1)}, Params: names{"alpha": "2", "verify": "false"},
 		})
 	}
 	r, err := s.execute(t.Context(), outline, map[string]plan.Input{"v0": {Array: a}})

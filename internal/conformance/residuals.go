@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 
@@ -17,6 +18,9 @@ func (m *metered) try(v reference.Variant, dtype matrix.DType, n int, fortran ui
 	r, err := m.run(m.t.Context(), v.Op, trial.Args)
 	if err == nil {
 		_, err = trial.Check(r.outputs, r.Findings)
+	}
+	if err == nil && (r.Steps[0].Residual == nil || *r.Steps[0].Residual > 8) {
+		err = fmt.Errorf("its own check gave %v, and the warnings %v", r.Steps[0].Residual, r.Warnings)
 	}
 	if err != nil {
 		m.t.Errorf("%s %v, %s, n=%d, Fortran operands %03b: %v", v.Op, trial.Args.Params, dtype, n, fortran, err)

@@ -76,6 +76,13 @@ type Stream interface {
 	// ColumnDots sets entry j of the contiguous vector dst to the sum over i of a[i,j]·b[i,j].
 	ColumnDots(dst, a, b View)
 
+	// Draw sets both parts of each entry of a probe to ±U(0.5, 1), and its bound to the larger of the two.
+	Draw(x View, seed uint64)
+	// Project adds term·x to the probe y, in double precision. The same operands always give the same bits.
+	Project(y View, term Term, x View)
+	// Compare finds how two probes of one length differ.
+	Compare(first, second View, ceiling float64, out *Gap)
+
 	// Gemm sets c = alpha·a·b + beta·c, and does not read c if beta is 0. Neither alpha nor the inner dimension may
 	// be 0, and neither factor may be a bare Conjugate.
 	Gemm(alpha complex128, a, b Matrix, beta complex128, c View)
@@ -96,6 +103,8 @@ type Priority int
 const (
 	Normal Priority = iota
 	Urgent
+	// Alone is for a job that has the device to itself. It waits for each call, so that a fault names the one that raised it.
+	Alone
 )
 
 // Entry is a position that a search may have found.

@@ -44,6 +44,30 @@ func (d DType) Eps() float64 {
 	return 0x1p-52
 }
 
+// Tiny is the smallest normal number.
+func (d DType) Tiny() float64 {
+	if d.IsSingle() {
+		return 0x1p-126
+	}
+	return 0x1p-1022
+}
+
+// Largest is the largest finite number.
+func (d DType) Largest() float64 {
+	if d.IsSingle() {
+		return math.MaxFloat32
+	}
+	return math.MaxFloat64
+}
+
+// Round is the nearest number of this precision.
+func (d DType) Round(v complex128) complex128 {
+	if d.IsSingle() {
+		return complex128(complex64(v))
+	}
+	return v
+}
+
 // Overflows reports whether a finite value would round to an infinity in this type.
 func (d DType) Overflows(x float64) bool {
 	const roundsToInfinity = 0x1p128 - 0x1p103

@@ -23,6 +23,10 @@ type Exec struct {
 	host    [][]byte
 	results []device.View
 	wanted  []bool
+
+	audit      *audit
+	residual   *record.Float
+	unverified bool
 }
 
 // Input is an operand on the device, in the plan's dtype. A vector is a column.
@@ -54,11 +58,14 @@ func (x *Exec) Screen(operand string, which Screening, test func() (device.Part,
 	return part, err
 }
 
-// Return makes m the plan's output with this index. It may consume m, as ColumnMajor does.
-func (x *Exec) Return(output int, m device.Matrix) {
-	if x.wanted[output] {
-		x.results[output] = x.ColumnMajor(m.T())
+// Return makes m the plan's output with this index. It may consume m, as ColumnMajor does, and gives the same
+// matrix as it will leave the device, which is what to check.
+func (x *Exec) Return(output int, m device.Matrix) device.Matrix {
+	if !x.wanted[output] {
+		return m
 	}
+	x.results[output] = x.ColumnMajor(m.T())
+	return x.results[output].Matrix().T()
 }
 
 // HostOutput is the memory of an output that is computed on the host.

@@ -50,9 +50,9 @@ type Plan struct {
 // Offers lists every output that a call may name.
 func (o Op) Offers() []string { return slices.Concat(o.Outputs, o.Findings) }
 
-// StepParams lists the operation's own parameters, and the one that every step takes.
+// StepParams lists the operation's own parameters, and those that every step takes.
 func (o Op) StepParams() Params {
-	return append(slices.Clip(o.Params), Choice(onError, "fail", "continue"))
+	return append(slices.Clip(o.Params), Choice(onError, "fail", "continue"), Verify())
 }
 
 // Flops scales a count of real operations to dtype: a complex multiply-add is four real ones.

@@ -15,6 +15,7 @@ const (
 	checkCondition = "check_condition"
 	reportRCond    = "report_rcond"
 	onError        = "on_error"
+	verify         = "verify"
 )
 
 // Param is a parameter of an operation. Values travel as the text of a query.
@@ -81,6 +82,9 @@ func CheckCondition() Param { return Flag(checkCondition) }
 
 // ReportRCond is the parameter that keeps a solver's warning, but lets it stop as soon as it knows that there is none.
 func ReportRCond() Param { return Flag(reportRCond) }
+
+// Verify is the parameter that turns the check of a result off.
+func Verify() Param { return Flag(verify) }
 
 // Scalar is a parameter that is a real or complex number.
 func Scalar(name string) Param {

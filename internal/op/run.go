@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"net/http"
 	"slices"
 
 	"github.com/linalgd/linalgd/internal/device"
@@ -32,6 +31,9 @@ type Operand struct {
 type Report struct {
 	Findings record.Findings
 	Warnings []record.Warning
+	Residual *record.Float
+	// Doubt, unless it is 0, is the print of results that stand only if they come out the same again.
+	Doubt uint64
 }
 
 // run is one pass of a step over its batch.
@@ -43,14 +45,15 @@ type run struct {
 	inspected map[string]matrix.Array
 	notes     map[string]*Notes
 	outputs   []Value
+	audit     audit
 	Report
 }
 
 // Run runs the step and waits for it. outputs go with s.Outputs: it fills the Host of those that are made there, and
-// sets the Buffer of the others, which the caller must free even after a failure.
-func (s *Step) Run(ctx context.Context, stream device.Stream, operands map[string]Operand, outputs []Value) (Report, error) {
+// sets the Buffer of the others, which the caller must free even after a failure. seed is that of the checks.
+func (s *Step) Run(ctx context.Context, stream device.Stream, operands map[string]Operand, outputs []Value, seed uint64) (Report, error) {
 	r := &run{
-		Step: s, memory: memory{Stream: stream, DType: s.plan.DType}, outputs: outputs,
+		Step: s, memory: memory{Stream: stream, DType: s.plan.DType}, outputs: outputs, audit: audit{seed: seed},
 		columns: map[string]device.View{}, inspected: map[string]matrix.Array{}, notes: map[string]*Notes{},
 	}
 	defer r.releaseAll()
@@ -161,8 +164,12 @@ func (r *run) place(operand string, i int) int {
 func (r *run) call(i int) error {
 	x := r.begin(i)
 	defer x.releaseAll()
-	if err := r.plan.Run(x); err != nil {
+	err := r.plan.Run(x)
+	if r.Doubt = r.audit.doubt; err != nil {
 		return err
+	}
+	if !x.unverified {
+		r.Residual = larger(r.Residual, x.residual)
 	}
 	for j, out := range r.Outputs {
 		switch {
@@ -193,7 +200,7 @@ func (r *run) begin(i int) *Exec {
 	n := len(r.Op.Outputs)
 	x := &Exec{
 		memory: memory{Stream: r.Stream, DType: r.plan.DType}, Args: r.member, inputs: make(map[string]device.Matrix, len(r.columns)),
-		notes: r.notes, host: make([][]byte, n), results: make([]device.View, n), wanted: make([]bool, n),
+		notes: r.notes, host: make([][]byte, n), results: make([]device.View, n), wanted: make([]bool, n), audit: &r.audit,
 	}
 	for _, name := range r.plan.Reads {
 		m := laidOut(r.columns[name].Buffer, x.DType, r.member.Operands[name].Spec, r.place(name, i))
@@ -242,7 +249,7 @@ func (r *run) hostSlot(j, i int) []byte {
 // failed returns the error that member i's failure makes of the step, or spoils that member's outputs and returns nil.
 func (r *run) failed(i int, err error) error {
 	why := problem.From(err)
-	if why.Status != http.StatusUnprocessableEntity && why.Status != http.StatusBadRequest {
+	if !why.IsRefusal() {
 		return err
 	}
 	if !r.continues() {

@@ -37,8 +37,12 @@ type Setting struct {
 	Outputs []Output
 	// Cache is nil for a job that is to leave nothing on the device.
 	Cache Cache
-	// Landed, if set, is told how many bytes of a large stored output are in host memory so far.
+	// Landed, if set, is told how many bytes of a large stored output of the last step are in host memory so far.
 	Landed func(output int, bytes int64)
+	// Seed is that of the checks' random vectors.
+	Seed uint64
+	// Alone is set for a job that has the device to itself.
+	Alone bool
 }
 
 type execution struct {
@@ -47,17 +51,37 @@ type execution struct {
 	// places has each value that is in use. The job frees their buffers, but for those that it has borrowed.
 	places   map[*value]op.Value
 	borrowed map[*value]*Copy
+	// doubts has the print of each step whose check was inconclusive, and earlier those of the run that this one repeats.
+	doubts, earlier map[int]uint64
+	last            int
 	record.Run
 }
 
 // Execute runs the plan and writes its outputs to host memory. Whatever happens, the stream is idle and holds none of the
 // job's memory when it returns.
-func (p *Plan) Execute(ctx context.Context, setting Setting) (_ record.Run, err error) {
-	e := &execution{Setting: setting, ctx: ctx, places: map[*value]op.Value{}, borrowed: map[*value]*Copy{}}
-	for name, in := range setting.Inputs {
+//
+// A residual that is unusual but possible is rounding if it comes again to the bit, and a fault if it does not. The
+// operands have been overwritten by then, so it is the whole plan that runs again.
+func (p *Plan) Execute(ctx context.Context, setting Setting) (record.Run, error) {
+	first := &execution{Setting: setting, ctx: ctx}
+	err := p.execute(first)
+	if len(first.doubts) == 0 || err != nil && !problem.From(err).IsRefusal() {
+		return first.Run, err
+	}
+	second := &execution{Setting: setting, ctx: ctx, earlier: first.doubts, Run: record.Run{Timing: first.Timing, ToDeviceBytes: first.ToDeviceBytes}}
+	err = p.execute(second)
+	return second.Run, err
+}
+
+// onTrial reports whether the run is to be repeated, so that nothing of it need be kept.
+func (e *execution) onTrial() bool { return e.earlier == nil && len(e.doubts) > 0 }
+
+func (p *Plan) execute(e *execution) (err error) {
+	e.places, e.borrowed, e.doubts, e.last = map[*value]op.Value{}, map[*value]*Copy{}, map[int]uint64{}, len(p.steps)-1
+	for name, in := range e.Inputs {
 		e.places[p.values[name]] = op.Value{Host: in.Data}
 	}
-	e.Stream.Begin(ctx, p.priority())
+	e.Stream.Begin(e.ctx, p.priority(e.Alone))
 	defer func() {
 		for v := range e.places {
 			e.forget(v)
@@ -69,20 +93,23 @@ func (p *Plan) Execute(ctx context.Context, setting Setting) (_ record.Run, err 
 
 	for i, s := range p.steps {
 		if err := e.step(i, s); err != nil {
-			return e.Run, problem.From(err).InStep(i, s.Op.Name)
+			return problem.From(err).InStep(i, s.Op.Name)
 		}
 	}
 	for v, place := range e.places {
-		if e.Cache != nil && v.output >= 0 && v.stored && place.Buffer != nil {
+		if e.Cache != nil && !e.onTrial() && v.output >= 0 && v.stored && place.Buffer != nil {
 			e.Cache.Keep(e.Outputs[v.output].ID, place.Buffer)
 			delete(e.places, v)
 		}
 	}
-	return e.Run, nil
+	return nil
 }
 
 // priority is Urgent for a job of about a millisecond on a large card, which costs the job that it passes little.
-func (p *Plan) priority() device.Priority {
+func (p *Plan) priority(alone bool) device.Priority {
+	if alone {
+		return device.Alone
+	}
 	var flops float64
 	for _, s := range p.steps {
 		flops += s.Flops()
@@ -112,15 +139,16 @@ func (e *execution) step(i int, s step) error {
 			return err
 		})
 		e.Timing.Compute += done.Compute
+		err = e.weigh(i, report.Doubt, err)
 	}
-	if err == nil {
-		err = timed(&e.Timing.ToHost, func() error { return e.download(s) })
+	if err == nil && !e.onTrial() {
+		err = timed(&e.Timing.ToHost, func() error { return e.download(i, s) })
 	}
 	if err != nil {
 		return err
 	}
 
-	if done.Findings = report.Findings; done.Compute > 0 {
+	if done.Findings, done.Residual = report.Findings, report.Residual; done.Compute > 0 {
 		done.GFlops = s.Flops() / done.Compute.Seconds() / 1e9
 	}
 	e.Steps = append(e.Steps, done)
@@ -134,6 +162,17 @@ func (e *execution) step(i int, s step) error {
 		}
 	}
 	return nil
+}
+
+// weigh notes the doubt of a step that has ended with err, and returns the error that it comes to.
+func (e *execution) weigh(i int, doubt uint64, err error) error {
+	if doubt != 0 {
+		e.doubts[i] = doubt
+	}
+	if e.earlier != nil && doubt != e.earlier[i] && (err == nil || problem.From(err).IsRefusal()) {
+		return problem.New(problem.VerificationFailed, "the result failed its check: its residual was unusual, and computing it again gave another result")
+	}
+	return err
 }
 
 func (e *execution) forget(v *value) {
@@ -202,16 +241,16 @@ func (e *execution) compute(i int, s step) (op.Report, error) {
 			e.places[v] = outputs[j]
 		}
 	}()
-	return s.Run(e.ctx, e.Stream, operands, outputs)
+	return s.Run(e.ctx, e.Stream, operands, outputs, e.Seed+uint64(i))
 }
 
-func (e *execution) download(s step) error {
+func (e *execution) download(i int, s step) error {
 	for j, v := range s.out {
 		if v.output < 0 || s.Outputs[j].OnHost {
 			continue
 		}
 		var landed func(int64)
-		if v.stored && e.Landed != nil {
+		if v.stored && e.Landed != nil && i == e.last {
 			landed = func(bytes int64) { e.Landed(v.output, bytes) }
 		}
 		download(e.Stream, e.places[v].Buffer, v.Packing, e.Outputs[v.output].Data, landed)

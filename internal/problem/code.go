@@ -25,6 +25,7 @@ const (
 	BadPivots           Code = "bad_pivots"
 	Cancelled           Code = "cancelled"
 	DeviceError         Code = "device_error"
+	VerificationFailed  Code = "verification_failed"
 	Internal            Code = "internal"
 	Busy                Code = "busy"
 	NoDevice            Code = "no_device"
@@ -60,6 +61,7 @@ var kinds = map[Code]kind{
 	BadPivots:           {http.StatusUnprocessableEntity, "Pivots are not valid", false},
 	Cancelled:           {statusClientClosed, "Job was cancelled", false},
 	DeviceError:         {http.StatusInternalServerError, "Device failed", true},
+	VerificationFailed:  {http.StatusInternalServerError, "Result failed its check", true},
 	Internal:            {http.StatusInternalServerError, "Internal error", false},
 	Busy:                {http.StatusServiceUnavailable, "Server is busy", true},
 	NoDevice:            {http.StatusServiceUnavailable, "No device can take the job", true},

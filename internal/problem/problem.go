@@ -114,7 +114,14 @@ func (p *Problem) WithInfo(info int) *Problem {
 }
 
 // IsFault reports whether a device, a library or a worker is to blame.
-func (p *Problem) IsFault() bool { return p.CUDA != nil || p.Code == DeviceError }
+func (p *Problem) IsFault() bool {
+	return p.CUDA != nil || p.Code == DeviceError || p.Code == VerificationFailed
+}
+
+// IsRefusal reports whether it is a judgement on the caller's data.
+func (p *Problem) IsRefusal() bool {
+	return p.Status == http.StatusUnprocessableEntity || p.Status == http.StatusBadRequest
+}
 
 // Log writes the problem as one line, with the field names that it has in a reply.
 func (p *Problem) Log(log *slog.Logger, event string) {

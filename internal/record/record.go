@@ -57,6 +57,8 @@ type Step struct {
 	Compute Millis  `json:"compute_ms"`
 	GFlops  float64 `json:"gflops"`
 	Findings
+	// Residual is the largest of its checks, in units of eps. It is nil if no member was checked whole.
+	Residual *Float `json:"residual,omitempty"`
 }
 
 // Findings is what an operation learnt about its matrix. A nil field does not apply.
@@ -85,6 +87,8 @@ const (
 	WarnIllConditioned = "ill_conditioned"
 	WarnOverflow       = "overflow"
 	WarnMembersFailed  = "members_failed"
+	WarnUnstable       = "unstable"
+	WarnNotVerified    = "not_verified"
 )
 
 // Run is the account of a job's time on its stream. Steps has those that ended well.

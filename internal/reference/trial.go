@@ -61,6 +61,9 @@ func (v Variant) Trial(dtype matrix.DType, n int, fortran uint) *Trial {
 	return t
 }
 
+// SkipCondition has a solver do without its condition estimate.
+func (t *Trial) SkipCondition() { t.Args.Params["check_condition"], t.wantsRCond = "false", false }
+
 // Check returns the scaled residual of a job's outputs, and an error if anything about them is wrong.
 func (t *Trial) Check(outputs []matrix.Array, findings record.Findings) (float64, error) {
 	values := make([]Dense, len(outputs))

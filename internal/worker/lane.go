@@ -3,6 +3,7 @@ package worker
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"runtime/debug"
 
@@ -50,7 +51,7 @@ func (w *worker) execute(j job, stream device.Stream) (run record.Run, err error
 			err = problem.New(problem.Internal, "the worker panicked: %v", cause).WithHint("This is a fault of the service. Please report it.")
 		}
 	}()
-	setting := plan.Setting{Stream: stream, Inputs: map[string]plan.Input{}, Landed: func(output int, bytes int64) {
+	setting := plan.Setting{Stream: stream, Seed: rand.Uint64(), Inputs: map[string]plan.Input{}, Landed: func(output int, bytes int64) {
 		w.conn.Send(wire.FromWorker{Landed: &wire.Landed{Stream: j.Stream, Output: output, Bytes: bytes}})
 	}}
 	if j.Keep {

@@ -7,6 +7,7 @@ import (
 	"github.com/linalgd/linalgd/internal/device"
 	"github.com/linalgd/linalgd/internal/matrix"
 	"github.com/linalgd/linalgd/internal/op"
+	"github.com/linalgd/linalgd/kernels/internal/check"
 )
 
 // Ops returns add.
@@ -55,16 +56,26 @@ func plan(args op.Args) (*op.Plan, error) {
 	if beta != 0 {
 		reads = append(reads, "b")
 	}
+	rows, cols := result.Dims()
+	audit := check.NewPlan(args, rows, cols, rows, rows)
 	return &op.Plan{
-		DType: dtype, Reads: reads, Outputs: []matrix.Spec{result}, Scratch: result.Bytes(),
+		DType: dtype, Reads: reads, Outputs: []matrix.Spec{result}, Scratch: result.Bytes() + audit.Bytes,
 		Flops: op.Flops(dtype, float64(len(reads))*float64(result.Len())),
 		Run: func(x *op.Exec) error {
+			a, b := x.Input("a").Apply(transa), x.Input("b").Apply(transb)
 			// The transposed sum, column-major, is the sum in C order.
-			rows, cols := result.Dims()
-			c := x.New(cols, rows)
-			x.Add(c, alpha, x.Input("a").Apply(transa).T(), beta, x.Input("b").Apply(transb).T())
-			x.Return(0, c.Matrix().T())
-			return nil
+			sum := x.New(cols, rows)
+			x.Add(sum, alpha, a.T(), beta, b.T())
+
+			c := audit.Begin(x)
+			given := c.Zero(rows)
+			for _, term := range []device.Term{check.Scaled(alpha, a), check.Scaled(beta, b)} {
+				if term.Scale != 0 {
+					c.Add(given, term, c.X)
+				}
+			}
+			found := c.Times(c.X, check.Whole(x.Return(0, sum.Matrix().T())))
+			return c.Judge(check.Claim{Text: "c = alpha·a + beta·b", Given: given, Found: found, Terms: 2})
 		},
 	}, nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/linalgd/linalgd/internal/matrix"
 	"github.com/linalgd/linalgd/internal/op"
 	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/kernels/internal/check"
 )
 
 // Ops returns gemm.
@@ -32,6 +33,7 @@ type product struct {
 	m, n, k        int
 	alpha, beta    complex128
 	transa, transb device.Trans
+	audit          check.Plan
 }
 
 func plan(args op.Args) (*op.Plan, error) {
@@ -48,16 +50,21 @@ func plan(args op.Args) (*op.Plan, error) {
 	}
 
 	plan := &op.Plan{DType: dtype}
+	inner := p.k
+	if p.vanishes() {
+		inner = 0
+	}
 	if args.Flag("diagonal", false) {
 		if len(shape) != 2 {
 			return nil, problem.New(problem.ShapeMismatch, "diagonal=true needs two matrices, not %s and %s",
 				args.Describe("a"), args.Describe("b"))
 		}
 		length := min(p.m, p.n)
-		shape = []int{length}
+		shape, p.audit = []int{length}, check.NewPlan(args, length, 1, inner, length, length, 1)
 		plan.Run, plan.Flops = p.diagonal, 2*float64(length)*float64(p.k)
 		plan.Scratch = matrix.Bytes(dtype, length) + max(op.LayoutBytes(dtype, p.m, p.k), op.LayoutBytes(dtype, p.k, p.n))
 	} else {
+		p.audit = check.NewPlan(args, p.m, p.n, inner, p.m, p.m)
 		plan.Run, plan.Flops = p.whole, 2*float64(p.m)*float64(p.n)*float64(p.k)
 		if p.beta == 0 {
 			plan.Scratch = matrix.Bytes(dtype, p.m, p.n)
@@ -68,7 +75,7 @@ func plan(args op.Args) (*op.Plan, error) {
 	if args.Has("c") && !slices.Equal(args.Operands["c"].Shape, shape) {
 		return nil, args.Mismatch("c", "must have the shape of the result, %s", matrix.FormatShape(shape))
 	}
-	plan.Outputs = []matrix.Spec{matrix.NewSpec(dtype, shape...)}
+	plan.Outputs, plan.Scratch = []matrix.Spec{matrix.NewSpec(dtype, shape...)}, plan.Scratch+p.audit.Bytes
 
 	if p.vanishes() {
 		plan.Flops = 0
@@ -121,6 +128,7 @@ func (p product) vanishes() bool { return p.alpha == 0 || p.m == 0 || p.n == 0 |
 
 // whole computes cᵀ = op(b)ᵀ·op(a)ᵀ, which is c in C order, so that C-order operands never move.
 func (p product) whole(x *op.Exec) error {
+	judge := p.expectWhole(x)
 	var c device.View
 	if p.beta == 0 {
 		c = x.New(p.n, p.m)
@@ -133,8 +141,7 @@ func (p product) whole(x *op.Exec) error {
 		left, right := forBLAS(x, x.Input("b").Apply(p.transb).T()), forBLAS(x, x.Input("a").Apply(p.transa).T())
 		x.Gemm(p.alpha, left, right, p.beta, c)
 	}
-	x.Return(0, c.Matrix().T())
-	return nil
+	return judge(x.Return(0, c.Matrix().T()))
 }
 
 // forBLAS carries out a bare conjugation, the one Trans that BLAS lacks.
@@ -147,7 +154,7 @@ func forBLAS(x *op.Exec, m device.Matrix) device.Matrix {
 
 // diagonal computes only row i of op(a) times column i of op(b), for each i.
 func (p product) diagonal(x *op.Exec) error {
-	length, alpha := min(p.m, p.n), p.alpha
+	length, alpha, judge := min(p.m, p.n), p.alpha, p.expectDiagonal(x)
 	dots := x.New(length, 1)
 	if p.vanishes() {
 		alpha = 0
@@ -156,6 +163,5 @@ func (p product) diagonal(x *op.Exec) error {
 		x.ColumnDots(dots, rows.Slice(0, 0, p.k, length), cols.Slice(0, 0, p.k, length))
 	}
 	x.Add(dots, alpha, dots.Matrix(), p.beta, x.Input("c"))
-	x.Return(0, dots.Matrix())
-	return nil
+	return judge(x.Return(0, dots.Matrix()))
 }

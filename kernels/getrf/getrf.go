@@ -4,12 +4,14 @@ package getrf
 
 import (
 	"math"
+	"math/cmplx"
 
 	"github.com/linalgd/linalgd/internal/device"
 	"github.com/linalgd/linalgd/internal/matrix"
 	"github.com/linalgd/linalgd/internal/op"
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/record"
+	"github.com/linalgd/linalgd/kernels/internal/check"
 	"github.com/linalgd/linalgd/kernels/internal/screen"
 	"github.com/linalgd/linalgd/kernels/internal/solve"
 )
@@ -57,7 +59,7 @@ func planGetrf(args op.Args) (*op.Plan, error) {
 	return &op.Plan{
 		DType: dtype, Reads: []string{"a"}, Consumes: []string{"a"}, Flops: op.Flops(dtype, factorFlops(m, n)),
 		Outputs: []matrix.Spec{matrix.NewSpec(dtype, m, n), matrix.NewSpec(matrix.Int32, steps)},
-		Scratch: max(op.LayoutBytes(dtype, m, n), matrix.Bytes(dtype, steps)),
+		Scratch: max(op.LayoutBytes(dtype, m, n), matrix.Bytes(dtype, steps), orderBytes(args, m, n)) + audit(args).Bytes,
 		Run: func(x *op.Exec) error {
 			f, info, err := factorize(x, nil)
 			if err != nil {
@@ -70,31 +72,68 @@ func planGetrf(args op.Args) (*op.Plan, error) {
 			for i, row := range f.pivots {
 				swaps[i] = int32(row)
 			}
-			x.Return(0, f.lu)
-			return nil
+			f.lu = x.Return(0, f.lu)
+			return f.judge(x)
 		},
 	}, nil
 }
 
+// audit plans the check of a factorization.
+func audit(args op.Args) check.Plan {
+	m, n := args.Operands["a"].Dims()
+	return check.NewPlan(args, m, n, m, m, min(m, n), m)
+}
+
+// orderBytes is the memory of the rows' order, for a check that has to permute them.
+func orderBytes(args op.Args, m, n int) int64 {
+	if !args.Verifies() || n == 0 {
+		return 0
+	}
+	return matrix.Bytes(matrix.Int32, m)
+}
+
+// attempt is a factorization that has yet to be checked. given is the probe of a + shift·I, from before it was overwritten.
+type attempt struct {
+	factors
+	check *check.Check
+	given device.View
+}
+
+func (f attempt) judge(x *op.Exec) error {
+	claim := check.Claim{Text: "L·U = P·a", Terms: len(f.pivots), MayOverflow: check.Always}
+	if f.check.Active() {
+		claim.Given, claim.Found = f.equation(x, device.AsIs)(f.check, f.given, f.check.X)
+	}
+	return f.check.Judge(claim)
+}
+
 // factorize screens and factors the operand a. info is the place of the first zero pivot, from 1, or 0 if there is
 // none. If norm is not nil, it receives the 1-norm of a + shift·I.
-func factorize(x *op.Exec, norm *float64) (f factors, info int, err error) {
-	if _, err := screen.Finite(x, "a", device.Whole); err != nil {
+func factorize(x *op.Exec, norm *float64) (f attempt, info int, err error) {
+	survey, err := screen.Finite(x, "a", device.Whole)
+	if err != nil {
 		return f, 0, err
 	}
+	shift := x.Args.Scalar("shift", 0)
+	f.check = audit(x.Args).Begin(x)
+	f.given = f.check.Times(f.check.X, device.Term{Matrix: x.Input("a"), Part: device.Whole, Shift: shift, Scale: 1})
 	a := x.ColumnMajor(x.Input("a"))
-	if shift := x.Args.Scalar("shift", 0); shift != 0 {
+	if shift != 0 {
 		x.Shift(a, shift, false)
 	}
 	if norm != nil {
 		x.Norm1(a, norm)
 	}
 
-	f = factors{lu: a.Matrix(), pivots: make([]int, min(a.Rows, a.Cols))}
+	f.factors = factors{lu: a.Matrix(), pivots: make([]int, min(a.Rows, a.Cols))}
 	x.Getrf(a, f.pivots, &info)
 	diagonal := x.Diagonal(a)
 	// Overflow waits for the stream, so the pivots, info and diagonal are there after it.
-	if err := screen.Overflow(x, "the factorization", a); err != nil {
+	largest, err := screen.Overflow(x, "the factorization", a)
+	if err == nil {
+		err = watchGrowth(x, a, survey.Largest+cmplx.Abs(shift), largest)
+	}
+	if err != nil {
 		return f, 0, err
 	}
 	if err := screen.Info("getrf", info, len(f.pivots)); err != nil {
@@ -113,6 +152,24 @@ func factorize(x *op.Exec, norm *float64) (f factors, info int, err error) {
 		determinant(diagonal, f.pivots).Report(x)
 	}
 	return f, info, nil
+}
+
+// watchGrowth warns if U has entries so much larger than the matrix's that half of the digits are lost. The check
+// cannot, since it measures errors against the factors.
+func watchGrowth(x *op.Exec, lu device.View, before, after float64) error {
+	most := before / math.Sqrt(x.DType.Eps())
+	if after <= most {
+		return nil
+	}
+	// The largest may have been in L, whose entries do not scale with the matrix.
+	var u device.Survey
+	x.Scan(lu.Matrix(), device.Upper, &u)
+	err := x.Sync()
+	if err == nil && u.Largest > most {
+		x.Warn(record.WarnUnstable, "elimination made the entries of %s grow %.3g times, so the result may be wrong in as many digits",
+			x.Args.Describe("a"), u.Largest/before)
+	}
+	return err
 }
 
 // determinant is the product of U's diagonal, with a change of sign for each row swap.

@@ -8,6 +8,7 @@ import (
 	"github.com/linalgd/linalgd/internal/matrix"
 	"github.com/linalgd/linalgd/internal/op"
 	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/kernels/internal/check"
 	"github.com/linalgd/linalgd/kernels/internal/screen"
 	"github.com/linalgd/linalgd/kernels/internal/solve"
 )
@@ -19,7 +20,24 @@ type factors struct {
 }
 
 func (f factors) triangles() solve.Factors {
-	return solve.Factors{Left: solve.Triangle{Matrix: f.lu, Part: device.Below}, Right: solve.Triangle{Matrix: f.lu, Part: device.Upper}}
+	m, n := f.lu.Dims()
+	return solve.Factors{
+		Left:  solve.Triangle{Matrix: f.lu.Slice(0, 0, m, len(f.pivots)), Part: device.Below},
+		Right: solve.Triangle{Matrix: f.lu.Slice(0, 0, len(f.pivots), n), Part: device.Upper},
+	}
+}
+
+// equation is that of op(a)·x = b.
+func (f factors) equation(x *op.Exec, trans device.Trans) solve.Equation {
+	return func(c *check.Check, b, solution device.View) (given, found device.View) {
+		permuted := c.Zero(b.Rows)
+		if trans == device.AsIs {
+			f.gather(x, permuted, b, false)
+			return permuted, f.triangles().Times(c, solution)
+		}
+		f.gather(x, permuted, solution, false)
+		return b, f.triangles().Apply(trans).Times(c, permuted)
+	}
 }
 
 // solve consumes b and returns op(a)⁻¹·b.
@@ -33,10 +51,18 @@ func (f factors) solve(x *op.Exec, trans device.Trans, b device.View) device.Vie
 	return f.permute(x, b, true)
 }
 
-// permute consumes b and returns P·b, or Pᵀ·b. The swaps are composed on the host, so that rows move once, in parallel.
+// permute consumes b and returns P·b, or Pᵀ·b.
 func (f factors) permute(x *op.Exec, b device.View, inverse bool) device.View {
+	moved := x.New(b.Rows, b.Cols)
+	f.gather(x, moved, b, inverse)
+	x.Release(b)
+	return moved
+}
+
+// gather sets dst to P·src, or Pᵀ·src. The swaps are composed on the host, so that rows move once, in parallel.
+func (f factors) gather(x *op.Exec, dst, src device.View, inverse bool) {
 	n := len(f.pivots)
-	host := matrix.NewArray(matrix.NewSpec(matrix.Int32, n))
+	host := matrix.NewArray(matrix.NewSpec(matrix.Int32, src.Rows))
 	order := matrix.Elements[int32](host.Data)
 	for i := range order {
 		order[i] = int32(i)
@@ -47,12 +73,10 @@ func (f factors) permute(x *op.Exec, b device.View, inverse bool) device.View {
 		}
 		order[i], order[f.pivots[i]] = order[f.pivots[i]], order[i]
 	}
-	rows, moved := x.NewOf(matrix.Int32, n, 1), x.New(b.Rows, b.Cols)
+	rows := x.NewOf(matrix.Int32, src.Rows, 1)
 	x.Upload(rows, host.Data)
-	x.Gather(moved, b, rows)
+	x.Gather(dst, src, rows)
 	x.Release(rows)
-	x.Release(b)
-	return moved
 }
 
 func planGetrs(args op.Args) (*op.Plan, error) {
@@ -66,15 +90,16 @@ func planGetrs(args op.Args) (*op.Plan, error) {
 		return nil, args.Mismatch("piv", "must be a vector with one pivot for each of the %d rows of lu", system.N)
 	}
 	scratch := matrix.Bytes(system.DType, system.N, system.Sides)
-	plan := system.Plan(2*system.SweepFlops(), scratch, func(x *op.Exec, b device.View) (device.View, error) {
+	plan := system.Plan(args, 2*system.SweepFlops(), scratch, 0, func(x *op.Exec, b device.View) (device.View, solve.Equation, error) {
 		pivots, err := readPivots(x.Args.Operands["piv"])
 		if err != nil {
-			return b, err
+			return b, nil, err
 		}
 		if err := screen.LU(x, "lu"); err != nil {
-			return b, err
+			return b, nil, err
 		}
-		return factors{x.Input("lu"), pivots}.solve(x, args.Trans("trans"), b), nil
+		f, trans := factors{x.Input("lu"), pivots}, args.Trans("trans")
+		return f.solve(x, trans, b), f.equation(x, trans), nil
 	})
 	plan.Inspects = []string{"piv"}
 	plan.Vet = func(args op.Args) error {
@@ -110,13 +135,16 @@ func readPivots(piv matrix.Array) ([]int, error) {
 	return pivots, nil
 }
 
-// factorizeRegular is factorize for the operations that must divide by every pivot.
+// factorizeRegular is factorize and its check, for the operations that must divide by every pivot.
 func factorizeRegular(x *op.Exec, norm *float64) (factors, error) {
 	f, info, err := factorize(x, norm)
-	if err == nil && info > 0 {
-		return f, zeroPivot(x, info)
+	if err == nil {
+		err = f.judge(x)
 	}
-	return f, err
+	if err == nil && info > 0 {
+		err = zeroPivot(x, info)
+	}
+	return f.factors, err
 }
 
 func planGesv(args op.Args) (*op.Plan, error) {
@@ -127,13 +155,13 @@ func planGesv(args op.Args) (*op.Plan, error) {
 	n := system.N
 	system.FactorsInPlace = true
 	scratch := matrix.Bytes(system.DType, n, system.Sides)
-	return system.Plan(factorFlops(n, n)+2*system.SweepFlops(), scratch, func(x *op.Exec, b device.View) (device.View, error) {
+	return system.Plan(args, factorFlops(n, n)+2*system.SweepFlops(), scratch, audit(args).Bytes, func(x *op.Exec, b device.View) (device.View, solve.Equation, error) {
 		norm := solve.NormWanted(args)
 		f, err := factorizeRegular(x, norm)
 		if err != nil {
-			return b, err
+			return b, nil, err
 		}
-		return f.solve(x, device.AsIs, b), solve.EstimateCondition(x, f.triangles(), norm)
+		return f.solve(x, device.AsIs, b), f.equation(x, device.AsIs), solve.EstimateCondition(x, f.triangles(), norm)
 	}), nil
 }
 
@@ -143,16 +171,17 @@ func planInv(args op.Args) (*op.Plan, error) {
 		return nil, err
 	}
 	dtype := matrix.Promote(args.Operands["a"].DType)
+	inversion := solve.System{N: n, Sides: n}.Audit(args)
 	return &op.Plan{
 		DType: dtype, Reads: []string{"a"}, Consumes: []string{"a"}, Outputs: []matrix.Spec{matrix.NewSpec(dtype, n, n)},
 		Flops:   op.Flops(dtype, factorFlops(n, n)+2*math.Pow(float64(n), 3)),
-		Scratch: matrix.Bytes(dtype, n) + 2*matrix.Bytes(dtype, n, n),
-		Run:     invert,
+		Scratch: matrix.Bytes(dtype, n) + 2*matrix.Bytes(dtype, n, n) + audit(args).Bytes + inversion.Bytes,
+		Run:     func(x *op.Exec) error { return invert(x, inversion) },
 	}, nil
 }
 
 // invert solves a·x = I. With the inverse in hand, its norm needs no estimate.
-func invert(x *op.Exec) error {
+func invert(x *op.Exec, inversion check.Plan) error {
 	norm := solve.NormWanted(x.Args)
 	f, err := factorizeRegular(x, norm)
 	if err != nil {
@@ -168,12 +197,12 @@ func invert(x *op.Exec) error {
 	if norm != nil {
 		x.Norm1(inverse, &inverseNorm)
 	}
-	if err := screen.Overflow(x, "the inverse", inverse); err != nil {
+	if _, err := screen.Overflow(x, "the inverse", inverse); err != nil {
 		return err
 	}
 	if norm != nil {
 		solve.ReportCondition(x, n, *norm*inverseNorm)
 	}
-	x.Return(0, inverse.Matrix())
-	return nil
+	c := inversion.Begin(x)
+	return f.equation(x, device.AsIs).Judge(c, "a·inverse = I", c.X, x.Return(0, inverse.Matrix()))
 }

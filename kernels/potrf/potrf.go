@@ -9,6 +9,7 @@ import (
 	"github.com/linalgd/linalgd/internal/matrix"
 	"github.com/linalgd/linalgd/internal/op"
 	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/kernels/internal/check"
 	"github.com/linalgd/linalgd/kernels/internal/screen"
 	"github.com/linalgd/linalgd/kernels/internal/solve"
 )
@@ -51,7 +52,7 @@ func planPotrf(args op.Args) (*op.Plan, error) {
 	}
 	return &op.Plan{
 		DType: dtype, Reads: []string{"a"}, Consumes: []string{"a"}, Outputs: []matrix.Spec{matrix.NewSpec(dtype, n, n)},
-		Triangle: triangle, Flops: op.Flops(dtype, factorFlops(n)), Scratch: matrix.Bytes(dtype, n),
+		Triangle: triangle, Flops: op.Flops(dtype, factorFlops(n)), Scratch: matrix.Bytes(dtype, n) + audit(args).Bytes,
 		Run: func(x *op.Exec) error {
 			factor, err := factorize(x, nil)
 			if err != nil {
@@ -64,10 +65,18 @@ func planPotrf(args op.Args) (*op.Plan, error) {
 			} else {
 				x.Transpose(stored, device.Lower)
 			}
-			x.Return(0, stored.Matrix().T())
-			return factor.judge(x)
+			// One of the two is read whole, so that the zeros are checked too.
+			factors := product(solve.Triangle{Matrix: x.Return(0, stored.Matrix().T()), Part: factor.Part})
+			factors.Right.Part = device.Whole
+			return factor.judge(x, factors)
 		},
 	}, nil
+}
+
+// audit plans the check of a factorization.
+func audit(args op.Args) check.Plan {
+	n, _ := args.Operands["a"].Dims()
+	return check.NewPlan(args, n, n, n, n, n)
 }
 
 func requireRealShift(args op.Args) error {
@@ -83,6 +92,9 @@ type attempt struct {
 	solve.Triangle
 	info     int
 	diagonal matrix.Array
+	// given is the check's probe of a + shift·I, taken before that was overwritten.
+	check *check.Check
+	given device.View
 }
 
 // factorize screens and factors the operand a. If norm is not nil, it receives the 1-norm of a + shift·I.
@@ -97,6 +109,11 @@ func factorize(x *op.Exec, norm *float64) (f attempt, err error) {
 		return f, err
 	}
 
+	shift := x.Args.Scalar("shift", 0)
+	f.check = audit(x.Args).Begin(x)
+	f.given = f.check.Times(f.check.X, device.Term{Matrix: x.Input("a"), Part: part, RealDiagonal: true, Shift: shift, Scale: 1})
+	f.check.Add(f.given, device.Term{Matrix: x.Input("a").H(), Part: device.Whole &^ part, Scale: 1}, f.check.X)
+
 	// cuSOLVER's upper factorization takes about twice as long as its lower one, and a transposition next to nothing.
 	// So U comes from the lower factor of aᵀ, which is Uᵀ.
 	trans := device.AsIs
@@ -107,7 +124,7 @@ func factorize(x *op.Exec, norm *float64) (f attempt, err error) {
 	if x.Input("a").Apply(trans).Transposed() {
 		x.Transpose(a, device.Upper)
 	}
-	if shift := x.Args.Scalar("shift", 0); shift != 0 || x.DType.IsComplex() {
+	if shift != 0 || x.DType.IsComplex() {
 		x.Shift(a, shift, true)
 	}
 	if norm != nil {
@@ -121,9 +138,10 @@ func factorize(x *op.Exec, norm *float64) (f attempt, err error) {
 	return f, err
 }
 
-// judge decides from the factor's diagonal whether the factorization worked. The library's word is not enough: cuSOLVER
-// can pass over a bad pivot, and then reports a later one or none.
-func (f attempt) judge(x *op.Exec) error {
+// judge decides from the factor's diagonal whether the factorization worked, and from its product whether it is right.
+// The library's word is not enough: cuSOLVER can pass over a bad pivot, and then reports a later one or none.
+func (f attempt) judge(x *op.Exec, factors solve.Factors) error {
+	found := factors.Times(f.check, f.check.X)
 	if err := screen.Info("potrf", f.info, f.diagonal.Len()); err != nil {
 		return err
 	}
@@ -138,5 +156,5 @@ func (f attempt) judge(x *op.Exec) error {
 	}
 	x.Findings.Info = new(0)
 	determinant.Squared().Report(x)
-	return nil
+	return f.check.Judge(check.Claim{Text: "L·Lᴴ = a", Given: f.given, Found: found, Terms: f.diagonal.Len()})
 }

@@ -20,13 +20,14 @@ func planPotrs(args op.Args) (*op.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	return system.Plan(2*system.SweepFlops(), 0, func(x *op.Exec, b device.View) (device.View, error) {
+	return system.Plan(args, 2*system.SweepFlops(), 0, 0, func(x *op.Exec, b device.View) (device.View, solve.Equation, error) {
 		part, err := screen.Triangle(x, "factor", false)
 		if err != nil {
-			return b, err
+			return b, nil, err
 		}
-		product(solve.Triangle{Matrix: x.Input("factor"), Part: part}).Solve(x, b)
-		return b, nil
+		factors := product(solve.Triangle{Matrix: x.Input("factor"), Part: part})
+		factors.Solve(x, b)
+		return b, factors.Equation, nil
 	}), nil
 }
 
@@ -39,16 +40,18 @@ func planPosv(args op.Args) (*op.Plan, error) {
 		return nil, err
 	}
 	system.FactorsInPlace = true
-	return system.Plan(factorFlops(system.N)+2*system.SweepFlops(), 0, func(x *op.Exec, b device.View) (device.View, error) {
+	flops := factorFlops(system.N) + 2*system.SweepFlops()
+	return system.Plan(args, flops, 0, audit(args).Bytes, func(x *op.Exec, b device.View) (device.View, solve.Equation, error) {
 		norm := solve.NormWanted(args)
 		factor, err := factorize(x, norm)
 		if err != nil {
-			return b, err
+			return b, nil, err
 		}
-		product(factor.Triangle).Solve(x, b)
-		if err := factor.judge(x); err != nil {
-			return b, err
+		factors := product(factor.Triangle)
+		factors.Solve(x, b)
+		if err := factor.judge(x, factors); err != nil {
+			return b, nil, err
 		}
-		return b, solve.EstimateCondition(x, product(factor.Triangle), norm)
+		return b, factors.Equation, solve.EstimateCondition(x, factors, norm)
 	}), nil
 }

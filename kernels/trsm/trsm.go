@@ -21,12 +21,13 @@ func plan(args op.Args) (*op.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	return system.Plan(system.SweepFlops(), 0, func(x *op.Exec, b device.View) (device.View, error) {
+	return system.Plan(args, system.SweepFlops(), 0, 0, func(x *op.Exec, b device.View) (device.View, solve.Equation, error) {
 		part, err := screen.Triangle(x, "a", args.Flag("unit_diagonal", false))
 		if err != nil {
-			return b, err
+			return b, nil, err
 		}
-		solve.Triangle{Matrix: x.Input("a"), Part: part}.Apply(args.Trans("trans")).Solve(x, b)
-		return b, nil
+		triangle := solve.Triangle{Matrix: x.Input("a"), Part: part}.Apply(args.Trans("trans"))
+		triangle.Solve(x, b)
+		return b, triangle.Equation, nil
 	}), nil
 }

@@ -11,11 +11,12 @@ import (
 // matrix in potrf).
 func TestConformance(t *testing.T) {
 	backend := conformance.Backend{
-		Device: cpu.Device{}, BadPivotOrders: 300,
+		Device: cpu.Device{}, BadPivotOrders: 300, HardSizes: []int{1, 2, 7, 70}, SensitivityOrder: 64,
 		Sizes: []int{15, 16, 17, 31, 32, 33, 63, 64, 65, 255, 257}, FactorSizes: []int{512, 513},
 	}
 	if conformance.Quick() {
 		backend.Sizes, backend.FactorSizes, backend.BadPivotOrders = []int{17, 33}, nil, 40
+		backend.HardSizes = []int{7}
 	}
 	conformance.Run(t, backend)
 }

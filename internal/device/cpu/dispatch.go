@@ -21,6 +21,7 @@ type routines interface {
 	asymmetry(a device.View, tolerance float64) device.Entry
 	norm1(a device.View) float64
 	columnDots(dst, a, b device.View)
+	project(y probe, term device.Term, x probe)
 	gemm(alpha complex128, a, b device.Matrix, beta complex128, c device.View)
 	trsm(a device.Matrix, part device.Part, b device.View)
 	potrf(a device.View) int

@@ -112,9 +112,8 @@ func (typed[T]) eliminate(col []T, pivot *int) int {
 	*pivot = 0
 	largest := 0.0
 	for i, entry := range col {
-		v := matrix.Widen(entry)
-		if size := math.Abs(real(v)) + math.Abs(imag(v)); size > largest {
-			*pivot, largest = i, size
+		if v := size(matrix.Widen(entry)); v > largest {
+			*pivot, largest = i, v
 		}
 	}
 	if col[*pivot] == 0 {

@@ -14,7 +14,6 @@ import (
 
 	"github.com/linalgd/linalgd/internal/device"
 	"github.com/linalgd/linalgd/internal/device/cuda/lib"
-	"github.com/linalgd/linalgd/internal/matrix"
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
@@ -29,12 +28,9 @@ type Device struct {
 	kernels map[kernelKey]cu.Function
 	// blocks is a grid that fills the card.
 	blocks int
-	host   *pinner
-}
-
-type kernelKey struct {
-	name  string
-	dtype matrix.DType
+	// capability is 90 for 9.0.
+	capability int
+	host       *pinner
 }
 
 // Count is the number of cards that the driver shows.
@@ -63,26 +59,26 @@ func Open(ordinal int, shared []byte, report func(error)) (*Device, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Device{driver: driver}
-	capability, failed := d.attach(ordinal)
-	if failed != nil {
+	d := &Device{driver: driver, kernels: map[kernelKey]cu.Function{}}
+	var failed *problem.Call
+	if d.capability, failed = d.attach(ordinal); failed != nil {
 		return nil, explain(failed)
 	}
-	majors, err := usableMajors(cu.Version(), capability)
+	majors, err := usableMajors(cu.Version(), d.capability)
 	if err != nil {
 		return nil, err
 	}
 	if d.Toolkit, err = lib.Load(majors, lib.Folders()); err != nil {
 		return nil, err
 	}
-	if failed := cmp.Or(d.readVersions(), d.configurePool(ordinal), d.loadKernels(capability)); failed != nil {
+	if failed := cmp.Or(d.readVersions(), d.configurePool(ordinal), d.loadKernels(kernelSource(), kernelKeys())); failed != nil {
 		return nil, explain(failed)
 	}
 	d.host = newPinner(d, shared, report)
 	return d, nil
 }
 
-// attach makes the card's primary context current, and returns its compute capability, 90 for 9.0.
+// attach makes the card's primary context current, and returns its compute capability.
 func (d *Device) attach(ordinal int) (capability int, failed *problem.Call) {
 	card, err := cu.GetDevice(ordinal)
 	if err != nil {
@@ -157,36 +153,30 @@ func (d *Device) configurePool(ordinal int) *problem.Call {
 	return nil
 }
 
-func (d *Device) loadKernels(capability int) *problem.Call {
-	image, failed := d.compileKernels(capability)
+func (d *Device) loadKernels(source string, keys []kernelKey) *problem.Call {
+	image, failed := d.compileKernels(source)
 	if failed != nil {
 		return failed
 	}
 	module, err := cu.LoadData(string(image))
 	if err != nil {
-		return d.check("cuModuleLoadData", err, "capability", capability)
+		return d.check("cuModuleLoadData", err, "capability", d.capability)
 	}
-	d.kernels = map[kernelKey]cu.Function{}
-	for _, name := range kernelNames {
-		for _, dtype := range matrix.ComputeTypes() {
-			key := kernelKey{name, dtype}
-			if d.kernels[key], err = module.Function(key.String()); err != nil {
-				return d.check("cuModuleGetFunction", err, "name", key.String())
-			}
+	for _, key := range keys {
+		if d.kernels[key], err = module.Function(key.String()); err != nil {
+			return d.check("cuModuleGetFunction", err, "name", key.String())
 		}
 	}
 	return nil
 }
 
-func (d *Device) compileKernels(capability int) ([]byte, *problem.Call) {
+func (d *Device) compileKernels(source string) ([]byte, *problem.Call) {
 	const name = "kernels.cu"
 	if cache, err := os.UserCacheDir(); err == nil {
-		return d.NVRTC.CompileCached(filepath.Join(cache, "linalgd"), name, kernelSource, capability)
+		return d.NVRTC.CompileCached(filepath.Join(cache, "linalgd"), name, source, d.capability)
 	}
-	return d.NVRTC.Compile(name, kernelSource, capability)
+	return d.NVRTC.Compile(name, source, d.capability)
 }
-
-func (k kernelKey) String() string { return k.name + "_" + string(k.dtype) }
 
 // Info implements device.Device.
 func (d *Device) Info() device.Info { return d.info }

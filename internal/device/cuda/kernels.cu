@@ -53,10 +53,16 @@ __device__ void publish_max(bits_t *out, bits_t v) {
   if (threadIdx.x == 0 && v > 0) atomicMax(out, v);
 }
 
+// The sum over the warp, in its first thread.
+template <class V> __device__ V warp_sum(V v) {
+  for (int gap = TILE / 2; gap > 0; gap /= 2) v += __shfl_down_sync(~0u, v, gap);
+  return v;
+}
+
 // The sum over the block, in thread 0, in a fixed order.
 __device__ double block_sum(double v) {
   __shared__ double partial[LANES];
-  for (int gap = TILE / 2; gap > 0; gap /= 2) v += __shfl_down_sync(~0u, v, gap);
+  v = warp_sum(v);
   if (threadIdx.x == 0) partial[threadIdx.y] = v;
   __syncthreads();
   if (rank() == 0)

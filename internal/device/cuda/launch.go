@@ -43,12 +43,13 @@ func (s *stream) launch(name string, g grid, v device.View, rest ...uint64) {
 	}
 	key := kernelKey{name, v.DType}
 	err := s.kernels[key].Launch(g.x, g.y, 1, tile, lanes, 1, 0, s.queue, params)
-	s.record(name, s.check("cuLaunchKernel", err, "kernel", name, "dtype", v.DType, "rows", v.Rows, "cols", v.Cols, "ld", v.Stride))
+	args := []any{"kernel", name, "dtype", v.DType, "rows", v.Rows, "cols", v.Cols, "ld", v.Stride}
+	s.record(name, s.check("cuLaunchKernel", err, args...), args)
 }
 
 // collect launches a kernel whose last parameter is a few zeroed words, and hands them to deliver at the next wait.
 func (s *stream) collect(deliver func(words []uint64), name string, g grid, v device.View, rest ...uint64) {
-	words := make([]uint64, 3)
+	words := make([]uint64, 4)
 	bytes := unsafe.Slice((*byte)(unsafe.Pointer(&words[0])), 8*len(words))
 	out := s.borrow(len(bytes))
 	if s.stopped() || !s.driverCall("cuMemsetD8Async", cu.MemsetD8Async(cu.DevicePtr(address(out)), 0, int64(len(bytes)), s.queue)) {
@@ -82,12 +83,15 @@ func (s *stream) Fill(dst device.View, part device.Part, value float64) {
 	s.launch("fill", tiles(dst), dst, uint64(part), math.Float64bits(value))
 }
 
-func (s *stream) Shift(a device.View, by complex128, makeReal bool) {
-	var flag uint64
-	if makeReal {
-		flag = 1
+func flag(set bool) uint64 {
+	if set {
+		return 1
 	}
-	s.launch("shift", grid{tiles(a.Diagonal()).y, 1}, a, math.Float64bits(real(by)), math.Float64bits(imag(by)), flag)
+	return 0
+}
+
+func (s *stream) Shift(a device.View, by complex128, makeReal bool) {
+	s.launch("shift", grid{tiles(a.Diagonal()).y, 1}, a, math.Float64bits(real(by)), math.Float64bits(imag(by)), flag(makeReal))
 }
 
 func (s *stream) Add(dst device.View, alpha complex128, a device.Matrix, beta complex128, b device.Matrix) {
@@ -127,8 +131,7 @@ func (s *stream) Unpack(a device.View, part device.Part, packed device.View, fir
 }
 
 func (s *stream) pack(a device.View, part device.Part, packed device.View, first int, backwards uint64) {
-	blocks := (packed.Rows + tile*lanes - 1) / (tile * lanes)
-	s.launch("pack", grid{blocks, 1}, a, uint64(part), uint64(address(packed)), uint64(first), uint64(packed.Rows), backwards)
+	s.launch("pack", rowsOf(packed), a, uint64(part), uint64(address(packed)), uint64(first), uint64(packed.Rows), backwards)
 }
 
 func (s *stream) Scan(a device.Matrix, part device.Part, out *device.Survey) {

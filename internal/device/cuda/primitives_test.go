@@ -15,6 +15,12 @@ func BenchmarkPasses(b *testing.B) {
 	var survey device.Survey
 	var entry device.Entry
 	var norm float64
+	project := func(trans device.Trans, part device.Part) func(s *stream, a, other device.View) {
+		return func(s *stream, a, other device.View) {
+			probes := device.NewView(other.Buffer, matrix.Complex128, n, 4)
+			s.Project(probes.Slice(0, 0, n, 2), device.Term{Matrix: a.Matrix().Apply(trans), Part: part, Scale: 1}, probes.Slice(0, 2, n, 2))
+		}
+	}
 	for _, pass := range []struct {
 		name string
 		run  func(s *stream, a, other device.View)
@@ -25,6 +31,10 @@ func BenchmarkPasses(b *testing.B) {
 		{"Norm1", func(s *stream, a, _ device.View) { s.Norm1(a, &norm) }},
 		{"Transpose", func(s *stream, a, _ device.View) { s.Transpose(a, device.Whole) }},
 		{"TransposeTriangle", func(s *stream, a, _ device.View) { s.Transpose(a, device.Lower) }},
+		{"ProjectRows", project(device.AsIs, device.Whole)},
+		{"ProjectColumns", project(device.Transpose, device.Whole)},
+		{"ProjectTriangleRows", project(device.AsIs, device.Lower)},
+		{"ProjectTriangleColumns", project(device.Transpose, device.Lower)},
 		{"Add", func(s *stream, a, other device.View) { s.Add(other, 1, a.Matrix().T(), 0, device.Matrix{}) }},
 	} {
 		b.Run(pass.name, func(b *testing.B) {

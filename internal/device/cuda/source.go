@@ -1,11 +1,42 @@
-// Package cuda is the GPU back end: cuBLAS and cuSOLVER for the arithmetic, and a few kernels of our own for layout and
-// scans. All but the kernels' source needs the build tag cuda, since importing the driver ends a process without a GPU.
+// Package cuda is the GPU back end: cuBLAS and cuSOLVER for the arithmetic, and a few kernels of our own for layout,
+// scans and checks. All but the kernels' source needs the build tag cuda, since importing the driver ends a process
+// without a GPU.
 package cuda
 
-import _ "embed"
+import (
+	_ "embed"
 
-//go:embed kernels.cu
-var kernelSource string
+	"github.com/linalgd/linalgd/internal/matrix"
+)
 
-// kernelNames are the entry points of kernelSource, each of which has a dtype's name appended.
-var kernelNames = []string{"copy", "fill", "shift", "add", "transpose", "mirror", "asymmetry", "gather", "pack", "scan", "norm1", "column_dots"}
+var (
+	//go:embed kernels.cu
+	layoutSource string
+	//go:embed probe.cu
+	probeSource string
+)
+
+func kernelSource() string { return layoutSource + probeSource }
+
+// kernelKey is an entry point of the source.
+type kernelKey struct {
+	name  string
+	dtype matrix.DType
+}
+
+func (k kernelKey) String() string { return k.name + "_" + string(k.dtype) }
+
+func kernelKeys() (keys []kernelKey) {
+	for _, name := range []string{
+		"copy", "fill", "shift", "add", "transpose", "mirror", "asymmetry", "gather", "pack", "scan", "norm1", "column_dots",
+		"project_rows", "project_columns", "project_rows_paired", "project_columns_paired",
+	} {
+		for _, dtype := range matrix.ComputeTypes() {
+			keys = append(keys, kernelKey{name, dtype})
+		}
+	}
+	for _, name := range []string{"draw", "total", "compare"} {
+		keys = append(keys, kernelKey{name, matrix.Complex128})
+	}
+	return keys
+}

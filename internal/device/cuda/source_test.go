@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/linalgd/linalgd/internal/device/cuda/lib"
-	"github.com/linalgd/linalgd/internal/matrix"
 )
 
 // The compiler needs no card, so CI runs these tests with the NVRTC that `make check-kernels` fetches.
@@ -27,18 +26,16 @@ func compiler(t *testing.T) *lib.NVRTC {
 func TestKernelsCompileWithEveryEntryPoint(t *testing.T) {
 	const unknownFutureCard = 999
 	for _, capability := range []int{75, unknownFutureCard} {
-		image, failed := compiler(t).Compile("kernels.cu", kernelSource, capability)
+		image, failed := compiler(t).Compile("kernels.cu", kernelSource(), capability)
 		if failed != nil {
 			t.Fatalf("capability %d: %+v", capability, failed)
 		}
 		if isMachineCode := bytes.HasPrefix(image, []byte("\x7fELF")); isMachineCode == (capability == unknownFutureCard) {
 			t.Errorf("capability %d: machine code = %v", capability, isMachineCode)
 		}
-		for _, name := range kernelNames {
-			for _, dtype := range matrix.ComputeTypes() {
-				if !bytes.Contains(image, []byte(name+"_"+string(dtype))) {
-					t.Errorf("capability %d: no %s for %s", capability, name, dtype)
-				}
+		for _, key := range kernelKeys() {
+			if !bytes.Contains(image, []byte(key.String())) {
+				t.Errorf("capability %d: no %s", capability, key)
 			}
 		}
 	}

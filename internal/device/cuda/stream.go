@@ -24,6 +24,7 @@ type stream struct {
 	// A CUDA stream's priority is fixed, so there is one for each. A job uses only queue.
 	queues               [device.Urgent + 1]cu.Stream
 	queue                cu.Stream
+	alone                bool
 	blas, solver, params lib.Handle
 	staging              staging
 	// scratch is device memory that one primitive at a time has for its own use.
@@ -112,6 +113,9 @@ func (s *stream) Close() error {
 
 func (s *stream) Begin(ctx context.Context, priority device.Priority) {
 	s.ctx, s.err = ctx, nil
+	if s.alone = priority == device.Alone; s.alone {
+		priority = device.Normal
+	}
 	s.queue = s.queues[priority]
 	s.succeeded(lib.Check("cublasSetStream", s.BLAS.SetStream(s.blas, s.handle())))
 	s.succeeded(lib.Check("cusolverDnSetStream", s.Solver.SetStream(s.solver, s.handle())))
@@ -146,7 +150,11 @@ func (s *stream) wait() {
 }
 
 // record takes the outcome of a call that queued work, and reports whether it succeeded.
-func (s *stream) record(call string, failed *problem.Call) bool {
+func (s *stream) record(call string, failed *problem.Call, args []any) bool {
+	if failed == nil && s.alone {
+		s.inFlight = s.inFlight[:0]
+		failed = s.check(call, s.queue.Synchronize(), args...)
+	}
 	if failed == nil && !slices.Contains(s.inFlight, call) {
 		s.inFlight = append(s.inFlight, call)
 	}
@@ -179,12 +187,12 @@ func (s *stream) fail(failed, cause *problem.Call) {
 
 // library records the status of a cuBLAS or cuSOLVER call. args alternate names and values.
 func library[S lib.Status](s *stream, call string, status S, args ...any) bool {
-	return s.record(call, lib.Check(call, status, args...))
+	return s.record(call, lib.Check(call, status, args...), args)
 }
 
 // driverCall records the error of a call made through cu.
 func (s *stream) driverCall(call string, err error, args ...any) bool {
-	return s.record(call, s.check(call, err, args...))
+	return s.record(call, s.check(call, err, args...), args)
 }
 
 type buffer struct{ address lib.Pointer }

@@ -162,6 +162,22 @@ func (s *stream) ColumnDots(dst, a, b device.View) {
 	s.later("ColumnDots", func() { s.inner.ColumnDots(dst, a, b) }, dst, a, b)
 }
 
+func (s *stream) Draw(x device.View, seed uint64) {
+	s.later("Draw", func() { s.inner.Draw(x, seed) }, x)
+}
+
+func (s *stream) Project(y device.View, term device.Term, x device.View) {
+	if rows, cols := term.Matrix.Dims(); rows != y.Rows || cols != x.Rows {
+		panic(fmt.Sprintf("Project: a %dx%d matrix from %d entries to %d", rows, cols, x.Rows, y.Rows))
+	}
+	s.later("Project", func() { s.inner.Project(y, term, x) }, y, term.Matrix.View, x)
+}
+
+func (s *stream) Compare(first, second device.View, ceiling float64, out *device.Gap) {
+	*out = device.Gap{Largest: math.NaN(), Lost: 1}
+	s.later("Compare", func() { s.inner.Compare(first, second, ceiling, out) }, first, second)
+}
+
 func (s *stream) Gemm(alpha complex128, a, b device.Matrix, beta complex128, c device.View) {
 	if _, k := a.Dims(); k == 0 || alpha == 0 || a.Trans == device.Conjugate || b.Trans == device.Conjugate {
 		panic("Gemm: a case that kernels must handle themselves")

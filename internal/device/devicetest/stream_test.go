@@ -13,7 +13,9 @@ import (
 )
 
 func TestConformance(t *testing.T) {
-	backend := conformance.Backend{Device: devicetest.Device{}, Sizes: []int{15, 16, 17, 31, 32, 33, 63, 64, 65}, BadPivotOrders: 300}
+	backend := conformance.Backend{
+		Device: devicetest.Device{}, Sizes: []int{15, 16, 17, 31, 32, 33, 63, 64, 65}, BadPivotOrders: 300, HardSizes: []int{4}, SensitivityOrder: 16,
+	}
 	if conformance.Quick() {
 		backend.Sizes, backend.BadPivotOrders = []int{17}, 40
 	}

@@ -138,17 +138,17 @@ func FirstZero(diagonal matrix.Array) int {
 	return 0
 }
 
-// Overflow warns if a result that came from finite operands is not finite.
-func Overflow(x *op.Exec, name string, result device.View) error {
+// Overflow warns if a result that came from finite operands is not finite. It returns the largest finite magnitude.
+func Overflow(x *op.Exec, name string, result device.View) (float64, error) {
 	var survey device.Survey
 	x.Scan(result.Matrix(), device.Whole, &survey)
 	if err := x.Sync(); err != nil {
-		return err
+		return 0, err
 	}
 	if at := survey.NonFinite; at.Found {
 		x.Warn(record.WarnOverflow, "%s overflowed %s: it has NaN or Inf, first at row %d, column %d", name, x.DType, at.Row, at.Col)
 	}
-	return nil
+	return survey.Largest, nil
 }
 
 // Info refuses an info that no factorization in this many steps can give. A negative one blames an argument.

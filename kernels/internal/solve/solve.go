@@ -5,6 +5,7 @@ import (
 	"github.com/linalgd/linalgd/internal/device"
 	"github.com/linalgd/linalgd/internal/matrix"
 	"github.com/linalgd/linalgd/internal/op"
+	"github.com/linalgd/linalgd/kernels/internal/check"
 	"github.com/linalgd/linalgd/kernels/internal/screen"
 )
 
@@ -41,9 +42,29 @@ func NewSystem(args op.Args, coefficients string) (System, error) {
 // SweepFlops is the work of one triangular solve.
 func (s System) SweepFlops() float64 { return float64(s.N) * float64(s.N) * float64(s.Sides) }
 
-// Plan plans a solve whose work turns the screened right sides into x. flops counts real operations, and scratch is
-// what work needs beyond one vector.
-func (s System) Plan(flops float64, scratch int64, work func(x *op.Exec, b device.View) (device.View, error)) *op.Plan {
+// Equation takes the probes of the right sides and of the solution to two that must be equal, and makes at most three.
+// It multiplies by the factors, since it is their size and not the matrix's that bounds a solve's rounding.
+type Equation func(c *check.Check, b, x device.View) (given, found device.View)
+
+// Audit plans the check of a solution.
+func (s System) Audit(args op.Args) check.Plan {
+	return check.NewPlan(args, s.N, s.Sides, s.N, s.N, s.N, s.N, s.N)
+}
+
+// Judge checks a solution, given the probe of its right sides.
+func (e Equation) Judge(c *check.Check, text string, b device.View, solution device.Matrix) error {
+	n, _ := solution.Dims()
+	claim := check.Claim{Text: text, Terms: 2 * n, MayOverflow: check.Always}
+	if c.Active() {
+		claim.Given, claim.Found = e(c, b, c.Times(c.X, check.Whole(solution)))
+	}
+	return c.Judge(claim)
+}
+
+// Plan plans a solve whose work turns the screened right sides into x. flops counts real operations. work needs scratch
+// for a moment beyond one vector, and holds kept until the end.
+func (s System) Plan(args op.Args, flops float64, scratch, kept int64, work func(x *op.Exec, b device.View) (device.View, Equation, error)) *op.Plan {
+	audit := s.Audit(args)
 	consumes := []string{"b"}
 	if s.FactorsInPlace {
 		consumes = append(consumes, s.coefficients)
@@ -51,20 +72,21 @@ func (s System) Plan(flops float64, scratch int64, work func(x *op.Exec, b devic
 	return &op.Plan{
 		DType: s.DType, Reads: []string{s.coefficients, "b"}, Consumes: consumes, Outputs: []matrix.Spec{matrix.NewSpec(s.DType, s.shape...)},
 		Flops:   op.Flops(s.DType, flops),
-		Scratch: max(op.LayoutBytes(s.DType, s.N, s.Sides), matrix.Bytes(s.DType, s.N)+scratch),
+		Scratch: max(op.LayoutBytes(s.DType, s.N, s.Sides), matrix.Bytes(s.DType, s.N)+scratch) + kept + audit.Bytes,
 		Run: func(x *op.Exec) error {
 			if _, err := screen.Finite(x, "b", device.Whole); err != nil {
 				return err
 			}
-			solution, err := work(x, x.ColumnMajor(x.Input("b")))
+			c := audit.Begin(x)
+			b := c.Times(c.X, check.Whole(x.Input("b")))
+			solution, equation, err := work(x, x.ColumnMajor(x.Input("b")))
 			if err != nil {
 				return err
 			}
-			if err := screen.Overflow(x, "x", solution); err != nil {
+			if _, err := screen.Overflow(x, "x", solution); err != nil {
 				return err
 			}
-			x.Return(0, solution.Matrix())
-			return nil
+			return equation.Judge(c, "a·x = b", b, x.Return(0, solution.Matrix()))
 		},
 	}
 }
@@ -95,6 +117,20 @@ func (t Triangle) Solve(x *op.Exec, b device.View) {
 	x.Conjugate(b)
 }
 
+// Term is the triangle as a check reads it.
+func (t Triangle) Term() device.Term {
+	term := device.Term{Matrix: t.Matrix, Part: t.Part, Scale: 1}
+	if t.Part&device.Diagonal == 0 {
+		term.Shift = 1
+	}
+	return term
+}
+
+// Equation is that of t·x = b.
+func (t Triangle) Equation(c *check.Check, b, x device.View) (given, found device.View) {
+	return b, c.Times(x, t.Term())
+}
+
 // Factors is a matrix given as Left·Right.
 type Factors struct{ Left, Right Triangle }
 
@@ -104,6 +140,16 @@ func (f Factors) Apply(trans device.Trans) Factors {
 		f.Left, f.Right = f.Right, f.Left
 	}
 	return Factors{f.Left.Apply(trans), f.Right.Apply(trans)}
+}
+
+// Times multiplies a probe by the product.
+func (f Factors) Times(c *check.Check, v device.View) device.View {
+	return c.Times(v, f.Left.Term(), f.Right.Term())
+}
+
+// Equation is that of Left·Right·x = b.
+func (f Factors) Equation(c *check.Check, b, x device.View) (given, found device.View) {
+	return b, f.Times(c, x)
 }
 
 // Solve overwrites b with (Left·Right)⁻¹·b.

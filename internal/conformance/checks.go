@@ -1,0 +1,215 @@
+package conformance
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"sort"
+	"testing"
+
+	"github.com/linalgd/linalgd/internal/device"
+	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/reference"
+)
+
+// spoiler is a stream that reports success and gives a wrong result: it spoils what its nth arithmetic call writes.
+type spoiler struct {
+	device.Stream
+	nth   int
+	spoil func(s device.Stream, written device.View)
+	// librariesOnly leaves our own kernels out of the count.
+	librariesOnly bool
+}
+
+func (s *spoiler) wrote(v device.View, byLibrary bool) {
+	if v.Empty() || s.librariesOnly && !byLibrary {
+		return
+	}
+	if s.nth--; s.nth == 0 {
+		s.spoil(s.Stream, v)
+	}
+}
+
+func (s *spoiler) Add(dst device.View, alpha complex128, a device.Matrix, beta complex128, b device.Matrix) {
+	s.Stream.Add(dst, alpha, a, beta, b)
+	s.wrote(dst, false)
+}
+
+func (s *spoiler) Transpose(a device.View, part device.Part) {
+	s.Stream.Transpose(a, part)
+	s.wrote(a, false)
+}
+
+func (s *spoiler) Gather(dst, src, rows device.View) {
+	s.Stream.Gather(dst, src, rows)
+	s.wrote(dst, false)
+}
+
+func (s *spoiler) ColumnDots(dst, a, b device.View) {
+	s.Stream.ColumnDots(dst, a, b)
+	s.wrote(dst, false)
+}
+
+func (s *spoiler) Gemm(alpha complex128, a, b device.Matrix, beta complex128, c device.View) {
+	s.Stream.Gemm(alpha, a, b, beta, c)
+	s.wrote(c, true)
+}
+
+func (s *spoiler) Trsm(a device.Matrix, part device.Part, b device.View) {
+	s.Stream.Trsm(a, part, b)
+	s.wrote(b, true)
+}
+
+func (s *spoiler) Potrf(a device.View, info *int) {
+	s.Stream.Potrf(a, info)
+	s.wrote(a, true)
+}
+
+func (s *spoiler) Getrf(a device.View, pivots []int, info *int) {
+	s.Stream.Getrf(a, pivots, info)
+	s.wrote(a, true)
+}
+
+// corner is the tile of at most this side at the bottom left.
+func corner(v device.View, side int) device.View {
+	rows := min(side, v.Rows)
+	return v.Slice(v.Rows-rows, 0, rows, min(side, v.Cols))
+}
+
+func failedCheck(err error) bool {
+	return err != nil && problem.From(err).Code == problem.VerificationFailed
+}
+
+// testCorruptedTiles spoils each call of each variant in turn. No job may succeed with a wrong answer.
+func testCorruptedTiles(t *testing.T, b Backend) {
+	s := b.open(t)
+	spoilt := &spoiler{Stream: s.Stream}
+	s.Stream = spoilt
+	for i, v := range reference.Variants() {
+		for j, value := range []float64{0.25, math.NaN()} {
+			trial := v.Trial(matrix.ComputeTypes()[(i+j)%4], 12, uint(i+3*j)%orderings)
+			if v.Op == "gesv" || v.Op == "posv" {
+				trial.SkipCondition()
+			}
+			spoilt.spoil = func(s device.Stream, v device.View) { s.Fill(corner(v, 4), device.Whole, value) }
+			caught := 0
+			for nth := 1; ; nth++ {
+				spoilt.nth = nth
+				r, err := s.run(t.Context(), v.Op, trial.Args)
+				if failedCheck(err) {
+					caught++
+				} else if err == nil {
+					if _, wrong := trial.Check(r.outputs, r.Findings); wrong != nil {
+						t.Errorf("%s %v passed its check with %v in call %d: %v", v.Op, trial.Args.Params, value, nth, wrong)
+					}
+				} else if problem.From(err).Code != problem.NotPositiveDefinite {
+					t.Errorf("%s %v with %v in call %d: %v", v.Op, trial.Args.Params, value, nth, err)
+				}
+				if spoilt.nth > 0 {
+					break
+				}
+			}
+			if caught == 0 {
+				t.Errorf("%s %v: no check failed", v.Op, trial.Args.Params)
+			}
+		}
+	}
+}
+
+func testCheckCanBeSkipped(t *testing.T, b Backend) {
+	s := b.open(t)
+	s.Stream = &spoiler{Stream: s.Stream, nth: 1, librariesOnly: true, spoil: func(s device.Stream, v device.View) { s.Fill(v, device.Whole, 7) }}
+	one := scaledIdentity(matrix.Float64, 1, 1)
+	if r := s.must("gemm?verify=false", one, one); r.outputs[0].At(0) != 7 || r.Steps[0].Residual != nil {
+		t.Errorf("got %v and the residual %v", r.outputs[0].At(0), r.Steps[0].Residual)
+	}
+	if _, err := s.call("potrf?verify=false", scaledIdentity(matrix.Float64, 2, math.NaN())); problem.From(err).Code != problem.NonFinite {
+		t.Errorf("the scans were skipped too: %v", err)
+	}
+}
+
+// testBadMemberFailsItsCheck has on_error=continue, which is for the caller's faults and not for the device's.
+func testBadMemberFailsItsCheck(t *testing.T, b Backend) {
+	s := b.open(t)
+	s.Stream = &spoiler{Stream: s.Stream, nth: 3, librariesOnly: true, spoil: func(s device.Stream, v device.View) { s.Shift(v, 1, false) }}
+	batch := reference.Build(5, 1, func(int, int) complex128 { return 4 }).Array(matrix.Float64, false)
+	batch.Shape = []int{5, 1, 1}
+	if _, err := s.call("potrf?on_error=continue", batch); !failedCheck(err) {
+		t.Errorf("got %v", err)
+	}
+}
+
+// testUnusualResidualIsComputedAgain plants an error that rounding could just explain.
+func testUnusualResidualIsComputedAgain(t *testing.T, b Backend) {
+	s := b.open(t)
+	const n = 100
+	spoilt := &spoiler{Stream: s.Stream, librariesOnly: true}
+	s.Stream = spoilt
+	for _, lasting := range []bool{false, true} {
+		spoilt.nth, spoilt.spoil = 1, func(s device.Stream, v device.View) {
+			if s.Shift(v.Slice(0, 0, 1, 1), 0x1p-45, false); lasting {
+				spoilt.nth = 1
+			}
+		}
+		r, err := s.call("gemm", scaledIdentity(matrix.Float64, n, 1), scaledIdentity(matrix.Float64, n, 1))
+		if lasting && (err != nil || math.Abs(float64(*r.Steps[0].Residual)-64) > 1) || !lasting && !failedCheck(err) {
+			t.Errorf("lasting=%v: got %+v, %v", lasting, r.Steps, err)
+		}
+	}
+}
+
+// testSensitivity finds the smallest error in one entry that the check sees, against the size of a typical entry. Its log
+// is the table in the manual.
+func testSensitivity(t *testing.T, b Backend) {
+	s := b.open(t)
+	n, random := b.SensitivityOrder, rand.New(rand.NewPCG(1, 2))
+	spoilt := &spoiler{Stream: s.Stream, librariesOnly: true}
+	s.Stream = spoilt
+	g := reference.Build(n, n, func(int, int) complex128 { return complex(random.NormFloat64(), 0) })
+	definite := reference.Build(n, n, func(i, j int) complex128 {
+		if i == j {
+			return complex(3*math.Sqrt(float64(n)), 0)
+		}
+		return g.At(max(i, j), min(i, j))
+	})
+	for _, dtype := range []matrix.DType{matrix.Float64, matrix.Float32} {
+		general, side := g.Array(dtype, false), reference.Build(n, 1, func(i, _ int) complex128 { return g.At(0, i) }).Array(dtype, false)
+		for _, c := range []struct {
+			call     string
+			nth      int
+			operands []matrix.Array
+		}{
+			{"gemm", 1, []matrix.Array{general, general}},
+			{"potrf", 1, []matrix.Array{definite.Array(dtype, false)}},
+			{"getrf", 1, []matrix.Array{general}},
+			{"gesv?check_condition=false", 3, []matrix.Array{general, side}},
+		} {
+			spoilt.nth = 0
+			typical := medianSize(s.must(c.call, c.operands...).outputs[0])
+			const least, steps = -16, 20
+			smallest := math.Pow10(least + sort.Search(steps, func(step int) bool {
+				spoilt.nth, spoilt.spoil = c.nth, func(s device.Stream, v device.View) {
+					s.Shift(v.Slice(v.Rows*3/4, v.Cols/2, 1, 1), complex(typical*math.Pow10(least+step), 0), false)
+				}
+				_, err := s.call(c.call, c.operands...)
+				return failedCheck(err)
+			}))
+			t.Logf("%s, %s, n=%d: an error of %g times the median entry is caught", c.call, dtype, n, smallest)
+			if smallest > 1e3*dtype.Eps()*float64(n*n) {
+				t.Error("that is far more than rounding calls for")
+			}
+		}
+	}
+}
+
+func medianSize(a matrix.Array) float64 {
+	var sizes []float64
+	for i := 0; i < a.Len(); i += 1 + a.Len()/10007 {
+		if v := math.Abs(real(a.At(i))); v != 0 {
+			sizes = append(sizes, v)
+		}
+	}
+	slices.Sort(sizes)
+	return sizes[len(sizes)/2]
+}

@@ -1,0 +1,172 @@
+// Package check tests a result against its inputs in O(n²). To see that F·G = P, it multiplies both sides by two fresh
+// vectors x with entries ±U(0.5, 1), in double precision, and takes
+//
+//	ρ = max over rows of |F(Gx) − Px| / (eps·(|F|(|G||x|) + |P||x|) + underflow).
+//
+// The ratio is componentwise because a norm would cry wolf at a badly scaled matrix.
+package check
+
+import (
+	"math"
+	"math/cmplx"
+
+	"github.com/linalgd/linalgd/internal/device"
+	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/op"
+	"github.com/linalgd/linalgd/internal/problem"
+)
+
+// usual is the most that rounding gives ρ, unless its errors all lean one way, as in a long sum of equal terms.
+const usual = 8
+
+// Plan is the size of a check. That of an empty result does no work.
+type Plan struct {
+	width int
+	// Bytes is the device memory that the check holds until the kernel ends.
+	Bytes int64
+}
+
+// NewPlan plans the check of a rows×cols result, which makes a probe of each of these lengths beside x.
+func NewPlan(args op.Args, rows, cols int, lengths ...int) Plan {
+	if !args.Verifies() || rows == 0 || cols == 0 {
+		return Plan{}
+	}
+	p := Plan{width: cols}
+	for _, length := range append(lengths, cols) {
+		p.Bytes += matrix.Bytes(matrix.Complex128, length, 2)
+	}
+	return p
+}
+
+// Check is one under way. Where there is nothing to check, its methods do nothing.
+type Check struct {
+	// X is the random vectors.
+	X device.View
+
+	x      *op.Exec
+	width  int
+	unused device.View
+}
+
+// Begin draws the vectors.
+func (p Plan) Begin(x *op.Exec) *Check {
+	c := &Check{x: x, width: p.width}
+	if c.Active() {
+		c.unused = x.NewOf(matrix.Complex128, int(p.Bytes)/matrix.Complex128.Size(), 1)
+		x.Fill(c.unused, device.Whole, 0)
+		c.X = c.Zero(p.width)
+		x.Draw(c.X, x.NextSeed())
+	}
+	return c
+}
+
+// Active reports whether there is anything to check.
+func (c *Check) Active() bool { return c.width > 0 }
+
+// Zero is a new probe.
+func (c *Check) Zero(length int) device.View {
+	if !c.Active() {
+		return device.View{}
+	}
+	if c.unused.Rows < 2*length {
+		panic("a check made more probes than it planned")
+	}
+	probe := device.NewView(c.unused.Buffer, matrix.Complex128, length, 2)
+	probe.Offset, c.unused = c.unused.Offset, c.unused.Slice(2*length, 0, c.unused.Rows-2*length, 1)
+	return probe
+}
+
+// Ones is a new probe with which Times sums rows.
+func (c *Check) Ones(length int) device.View {
+	ones := c.Zero(length)
+	if c.Active() {
+		c.x.Fill(ones, device.Whole, 1)
+	}
+	return ones
+}
+
+// Whole is a matrix as a term.
+func Whole(m device.Matrix) device.Term { return Scaled(1, m) }
+
+// Scaled is a multiple of a matrix as a term.
+func Scaled(by complex128, m device.Matrix) device.Term {
+	return device.Term{Matrix: m, Part: device.Whole, Scale: by}
+}
+
+// Floor is the size under which an entry's rounding error is that of underflow.
+func Floor(dtype matrix.DType) float64 { return dtype.Tiny() / dtype.Eps() }
+
+// Add adds term·v to the probe y.
+func (c *Check) Add(y device.View, term device.Term, v device.View) {
+	if c.Active() {
+		// Any entry may have underflowed, and so may each product in each entry of each column.
+		floor := Floor(c.x.DType)
+		term.Floor, term.Slack = max(term.Floor, floor), floor*float64(v.Rows)*float64(c.width)*max(1, cmplx.Abs(term.Scale))
+		c.x.Project(y, term, v)
+	}
+}
+
+// Times is the product of terms and v. It makes a probe for each term.
+func (c *Check) Times(v device.View, terms ...device.Term) device.View {
+	for i := len(terms) - 1; i >= 0; i-- {
+		rows, _ := terms[i].Matrix.Dims()
+		product := c.Zero(rows)
+		c.Add(product, terms[i], v)
+		v = product
+	}
+	return v
+}
+
+// Claim is that two probes are equal but for rounding.
+type Claim struct {
+	// Text is the equation, as in "L·U = P·a".
+	Text string
+	// Given comes from the operands alone, and Found from the result.
+	Given, Found device.View
+	// Terms is the most that are summed for one entry.
+	Terms int
+	// Headroom, if set, is how much larger than Given the sums on the way to the result may be.
+	Headroom float64
+	// MayOverflow, if set, reports whether moderate operands can give a result that is not finite. It may read what the
+	// stream has been asked for.
+	MayOverflow func() bool
+}
+
+// Always is the MayOverflow of whatever divides.
+func Always() bool { return true }
+
+// Judge waits for the stream, and refuses a result that rounding cannot explain.
+func (c *Check) Judge(claim Claim) error {
+	x := c.x
+	if !c.Active() {
+		if x.Args.Verifies() {
+			x.Verified(0)
+		}
+		return nil
+	}
+	length := float64(claim.Terms + c.width)
+	var gap device.Gap
+	x.Compare(claim.Given, claim.Found, x.DType.Largest()/(16*length*length)/max(1, claim.Headroom), &gap)
+	if err := x.Sync(); err != nil {
+		return err
+	}
+	residual, limit := gap.Largest/x.DType.Eps(), math.Max(usual, 4*length)
+	switch {
+	case !(residual <= limit):
+		return failed("%s is off by %.3g eps, and rounding can explain %.0f at most", claim.Text, residual, limit)
+	case gap.Lost > 0 && (claim.MayOverflow == nil || !claim.MayOverflow()):
+		return failed("%s has NaN or Inf in %d rows whose operands are far from overflow", claim.Text, gap.Lost)
+	case residual > usual || gap.Lost > 0:
+		x.Doubt(gap.Print)
+	}
+	if skipped := claim.Given.Rows - gap.Compared; skipped > 0 {
+		x.NotVerified("%s was not checked in %d of its %d rows, where it is not finite or its sums overflow", claim.Text, skipped, claim.Given.Rows)
+	} else {
+		x.Verified(residual)
+	}
+	return nil
+}
+
+func failed(format string, args ...any) error {
+	return problem.New(problem.VerificationFailed, "the result failed its check: "+format, args...)
+}
