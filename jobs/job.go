@@ -83,7 +83,7 @@ func (j *Job) note(outcome pool.Outcome) {
 	j.record.Timing = outcome.Timing
 	j.record.Steps, j.record.Warnings = append([]record.Step{}, outcome.Steps...), append([]record.Warning{}, outcome.Warnings...)
 	if outcome.Device != "" {
-		j.record.Device, j.record.Stream, j.record.Attempts = outcome.Device, &outcome.Stream, 1
+		j.record.Device, j.record.Stream, j.record.Attempts = outcome.Device, &outcome.Stream, outcome.Attempts
 	}
 }
 

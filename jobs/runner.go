@@ -119,6 +119,11 @@ func (r *Runner) run(ctx context.Context, j *Job, c *call.Job, memory *store.Acc
 	return r.config.Pool.Run(ctx, pool.Task{
 		Message: r.message(j.id, c), Work: c.Work, Device: c.Device(), Memory: memory,
 		Started: j.started, Landed: func(output int, bytes int64) { c.Shelved[output].Land(bytes) },
+		Restarted: func() {
+			for _, m := range c.Shelved {
+				m.Land(0)
+			}
+		},
 	})
 }
 

@@ -26,6 +26,7 @@ type Metrics struct {
 	registry *prometheus.Registry
 
 	jobs, kernelErrors, numericalErrors, flops, copiedBytes *prometheus.CounterVec
+	retries, workerEnds                                     *prometheus.CounterVec
 	requests, httpBytes                                     *prometheus.CounterVec
 	jobDuration, requestDuration                            *prometheus.HistogramVec
 }
@@ -51,6 +52,8 @@ func New() *Metrics {
 		jobs:            counter("jobs_total", "Jobs that have ended.", "op", "device", "outcome"),
 		kernelErrors:    counter("kernel_errors_total", "Faults of a device, a library or a worker, never of the caller's matrix.", "op", "device", "code", "library", "call", "status"),
 		numericalErrors: counter("numerical_errors_total", "Jobs refused for their shapes or values.", "op", "code"),
+		retries:         counter("job_retries_total", "Times that a job was run again, by the device on which it had failed.", "device", "reason"),
+		workerEnds:      counter("worker_faults_total", "Workers that ended, or had to be ended.", "device", "cause"),
 		flops:           counter("flops_total", "Floating-point operations of the jobs that succeeded.", "op", "device", "dtype"),
 		copiedBytes:     counter("copied_bytes_total", "Bytes copied to and from devices by the jobs that succeeded, and by prefetching.", "device", "direction"),
 		jobDuration:     histogram("job_duration_seconds", "Time in each phase of the jobs that succeeded.", "op", "device", "phase"),
@@ -84,6 +87,14 @@ func (m *Metrics) JobSucceeded(job *record.Job, work record.Work) {
 	} {
 		m.jobDuration.WithLabelValues(work.Op, job.Device, phase).Observe(took.Seconds())
 	}
+}
+
+// JobRetried counts an attempt that is to be followed by another.
+func (m *Metrics) JobRetried(device, reason string) { m.retries.WithLabelValues(device, reason).Inc() }
+
+// WorkerEnded counts the loss of a worker.
+func (m *Metrics) WorkerEnded(device, cause string) {
+	m.workerEnds.WithLabelValues(device, cause).Inc()
 }
 
 // Prefetched counts bytes of an upload that go to a device ahead of any job.

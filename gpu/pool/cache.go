@@ -104,19 +104,28 @@ func (d *device) fitsNow(work record.Work) bool {
 // lease gives a ticket that fits now a stream and its memory.
 func (d *device) lease(t *ticket) {
 	stream := slices.Index(d.streams, nil)
-	d.streams[stream], t.device, t.outcome = t, d, Outcome{Device: d.Name, Stream: stream}
+	if t.shunned == d {
+		// It is alone, so every stream is free.
+		stream = (t.outcome.Stream + 1) % len(d.streams)
+	}
+	t.attempts++
+	d.streams[stream], t.device, t.outcome = t, d, Outcome{Device: d.Name, Stream: stream, Attempts: t.attempts}
 	if t.bytes, t.keeps = t.Work.DeviceBytes, d.keeps(t.Work); t.keeps {
 		t.bytes = t.Work.KeepingBytes
 		for id, size := range t.Work.Stored {
 			d.cache.use(id, size)
 		}
 	}
-	t.evicted = d.evict()
+	room := d.MemoryBytes
+	if t.ranOut {
+		room = 0
+	}
+	t.evicted = d.evict(room)
 }
 
-// evict removes the least recently used copies until the rest fit beside the running jobs, and returns their ids.
-func (d *device) evict() (ids []string) {
-	for d.cache.idle.Len() > 0 && d.leased()+d.cache.bytes > d.MemoryBytes {
+// evict removes the least recently used copies until the rest and the running jobs fit in room, and returns their ids.
+func (d *device) evict(room int64) (ids []string) {
+	for d.cache.idle.Len() > 0 && d.leased()+d.cache.bytes > room {
 		r := d.cache.idle.Front().Value.(*resident)
 		d.cache.remove(r)
 		ids, d.evictions = append(ids, r.id), d.evictions+1

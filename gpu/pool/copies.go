@@ -26,7 +26,7 @@ func (p *Pool) Forget(id string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, d := range p.devices {
-		if r := d.cache.copies[id]; r != nil {
+		if r := d.cache.copies[id]; r != nil && r.users == 0 {
 			d.cache.remove(r)
 			d.drop(id)
 		}
@@ -62,7 +62,7 @@ func (p *Pool) Prefetch(selection string, m *store.Matrix) {
 	}
 	r := best.cache.use(m.ID, m.Bytes())
 	r.prefetching = true
-	best.drop(best.evict()...)
+	best.drop(best.evict(best.MemoryBytes)...)
 	best.cache.release(r)
 }
 

@@ -2,6 +2,7 @@
 package pool
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"slices"
@@ -23,9 +24,11 @@ type Config struct {
 	Devices []launch.Device
 	// Streams is the number on each device.
 	Streams int
-	Host    *store.Arena
-	Metrics *metrics.Metrics
-	Log     *slog.Logger
+	// Watchdog is how long a worker may be silent. Zero means ten seconds.
+	Watchdog time.Duration
+	Host     *store.Arena
+	Metrics  *metrics.Metrics
+	Log      *slog.Logger
 }
 
 // Pool is the devices of one server.
@@ -44,23 +47,28 @@ type Task struct {
 	Work    record.Work
 	// Device is auto, a kind or a name.
 	Device string
+	// Tenant is whose turn it takes.
+	Tenant string
 	// Memory is retained for as long as a worker may touch it, which can be after Run has returned.
 	Memory *store.Account
-	// Started and Landed, if set, follow the task's progress. They are called with the pool locked.
-	Started func(Outcome)
-	Landed  func(output int, bytes int64)
+	// These, if set, follow the task's progress, and are called with the pool locked. Restarted undoes Landed.
+	Restarted func()
+	Started   func(Outcome)
+	Landed    func(output int, bytes int64)
 }
 
 // Outcome is where a task ran and how. Device is empty if it never left the queue.
 type Outcome struct {
-	Device string
-	Stream int
+	Device   string
+	Stream   int
+	Attempts int
 	record.Run
 }
 
 // Start starts a worker for each device and waits for them, or for ctx. It fails only if none starts: the others are
 // tried again in the background.
 func Start(ctx context.Context, config Config) (*Pool, error) {
+	config.Watchdog = cmp.Or(config.Watchdog, 10*time.Second)
 	life, stop := context.WithCancel(context.Background())
 	p := &Pool{config: config, stop: stop, scheduler: scheduler{rates: rates{}}}
 	for _, spec := range config.Devices {
@@ -120,7 +128,7 @@ func (p *Pool) Run(ctx context.Context, task Task) (Outcome, error) {
 		}
 	}()
 	p.mu.Lock()
-	p.waiting = append(p.waiting, t)
+	p.enqueue(t)
 	p.dispatch()
 	p.mu.Unlock()
 
@@ -147,7 +155,7 @@ func (p *Pool) Run(ctx context.Context, task Task) (Outcome, error) {
 // dispatch starts what can start, and fails what no longer has a device. It is called, locked, after every change.
 func (p *Pool) dispatch() {
 	for _, t := range p.schedule(time.Now()) {
-		t.Message.Stream, t.Message.Keep = t.outcome.Stream, t.keeps
+		t.Message.Stream, t.Message.Keep, t.Message.Alone = t.outcome.Stream, t.keeps, t.alone()
 		t.device.drop(t.evicted...)
 		t.device.process.Send(wire.ToWorker{Run: &t.Message})
 		if t.Started != nil {
@@ -186,7 +194,7 @@ func (s *scheduler) candidates(selection string, work record.Work) ([]*device, e
 			selection = launch.GPU
 		}
 	}
-	var usable []*device
+	var usable, resting []*device
 	var largest, down *device
 	for _, d := range s.devices {
 		switch {
@@ -198,6 +206,8 @@ func (s *scheduler) candidates(selection string, work record.Work) ([]*device, e
 			}
 		case d.state == record.Down:
 			down = d
+		case d.state == record.SetAside:
+			resting = append(resting, d)
 		default:
 			usable = append(usable, d)
 		}
@@ -206,6 +216,8 @@ func (s *scheduler) candidates(selection string, work record.Work) ([]*device, e
 	switch {
 	case len(usable) > 0:
 		return usable, nil
+	case len(resting) > 0:
+		return resting, nil
 	case down != nil:
 		return nil, problem.New(problem.NoDevice, "%s is down: %s", down.Name, down.lastError).
 			WithHint("It is tried again in the background. Retry, or run `linalgd doctor` on this node.")

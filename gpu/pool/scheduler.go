@@ -4,6 +4,7 @@ import (
 	"iter"
 	"math"
 	"slices"
+	"sort"
 	"time"
 
 	backend "github.com/linalgd/linalgd/internal/device"
@@ -14,9 +15,12 @@ import (
 // scheduler decides where and when tickets run. It talks to no process and reads no clock.
 type scheduler struct {
 	devices []*device
-	// waiting is in order of arrival. A ticket is bound to a device only when it starts.
+	// waiting has the tickets that are to run again, and then the others by their turns. One is bound to a device only
+	// when it starts.
 	waiting []*ticket
-	rates   rates
+	// turn is the latest that has started.
+	turn  float64
+	rates rates
 }
 
 type device struct {
@@ -26,6 +30,9 @@ type device struct {
 	process   *launch.Process
 	restarts  int
 	lastError string
+	strikes   strikes
+	// dismissal is set if the pool has ended the worker.
+	dismissal *ending
 	// streams holds the ticket that each stream is leased to, or nil.
 	streams   []*ticket
 	cache     cache
@@ -34,6 +41,8 @@ type device struct {
 	// queued is how many waiting tickets should finish first here, and backlog their expected seconds.
 	queued  int
 	backlog float64
+	// clearing is set if one of them must have it to itself.
+	clearing bool
 }
 
 // ticket is a task's passage through the pool.
@@ -41,7 +50,11 @@ type ticket struct {
 	Task
 	queued, started time.Time
 	device          *device
-	expected        float64
+	// expected is its likely seconds and longest a cautious guess. slowest is the longest of all that have run beside it.
+	expected, longest, slowest float64
+	// Its turn lasts for its nominal seconds, and its tenant's next begins at nextTurn.
+	turn, nextTurn float64
+	history
 	// keeps is set if it uses the device's cache. bytes is what it holds beside that, and evicted made room for it.
 	keeps   bool
 	bytes   int64
@@ -75,11 +88,34 @@ func (d *device) running() iter.Seq[*ticket] {
 	}
 }
 
+// enqueue is start-time fair queueing: a ticket's turn comes when its tenant's earlier ones have had their time, so
+// tenants that all have work waiting get equal time, however many jobs each sends and however long they are.
+func (s *scheduler) enqueue(t *ticket) {
+	t.turn = s.turn
+	follow := func(earlier *ticket) {
+		if earlier.Tenant == t.Tenant {
+			t.turn = max(t.turn, earlier.nextTurn)
+		}
+	}
+	for _, d := range s.devices {
+		for earlier := range d.running() {
+			follow(earlier)
+		}
+	}
+	for _, earlier := range s.waiting {
+		follow(earlier)
+	}
+	_, seconds := nominal(s.devices[0], t.Work)
+	t.nextTurn = t.turn + seconds
+	place := sort.Search(len(s.waiting), func(i int) bool { return s.waiting[i].attempts == 0 && s.waiting[i].turn > t.turn })
+	s.waiting = slices.Insert(s.waiting, place, t)
+}
+
 // schedule goes through the queue in order and gives each ticket the device on which it should finish first. It leases
 // streams to those that can start there now and returns them; the others are placed afresh next time.
 func (s *scheduler) schedule(now time.Time) (started []*ticket) {
 	for _, d := range s.devices {
-		d.queued, d.backlog = 0, 0
+		d.queued, d.backlog, d.clearing = 0, 0, false
 	}
 	s.waiting = slices.DeleteFunc(s.waiting, func(t *ticket) bool {
 		candidates, err := s.candidates(t.Device, t.Work)
@@ -88,23 +124,34 @@ func (s *scheduler) schedule(now time.Time) (started []*ticket) {
 			return true
 		}
 		best := offer{finish: math.Inf(1)}
-		for _, d := range candidates {
-			if o := d.offer(t.Work, s.rates.expect(d, t.Work)+copySeconds(d, d.lacks(t.Work)), now); o.beats(best) {
+		for _, d := range t.narrow(candidates) {
+			if o := d.offer(t, s.rates.expect(d, t.Work)+copySeconds(d, d.lacks(t.Work)), now); o.beats(best) {
 				best = o
 			}
 		}
 		d := best.device
 		if !best.now {
-			d.queued, d.backlog = d.queued+1, d.backlog+best.alone
+			d.queued, d.backlog, d.clearing = d.queued+1, d.backlog+best.alone, d.clearing || t.alone()
 			return false
 		}
 		d.lease(t)
-		t.started, t.expected = now, best.alone
+		t.started, t.expected, s.turn = now, best.alone, max(s.turn, t.turn)
+		d.share(t)
 		t.outcome.Timing.Queue = record.ToMillis(now.Sub(t.queued))
 		started = append(started, t)
 		return true
 	})
 	return started
+}
+
+// share notes that a ticket has joined the running ones, any of which may now hold up any other.
+func (d *device) share(t *ticket) {
+	_, seconds := nominal(d, t.Work)
+	t.longest = max(t.expected, seconds)
+	t.slowest = t.longest
+	for other := range d.running() {
+		other.slowest, t.slowest = max(other.slowest, t.longest), max(t.slowest, other.longest)
+	}
 }
 
 // offer is a device's terms for some work, in seconds.
@@ -124,18 +171,20 @@ func (o offer) beats(other offer) bool {
 	return o.finish < other.finish
 }
 
-// offer prices work that would take alone seconds on an idle device.
-func (d *device) offer(work record.Work, alone float64, now time.Time) offer {
+// offer prices a ticket that would take alone seconds on an idle device.
+func (d *device) offer(asking *ticket, alone float64, now time.Time) offer {
 	// Streams share the device, so each running job delays this one by its own remaining time, or by this one's if
 	// that is less.
 	var shared, longest, all float64
+	barred := d.clearing
 	for t := range d.running() {
+		barred = barred || t.alone() || asking.alone()
 		left := t.remaining(now)
 		shared, longest, all = shared+min(left, alone), max(longest, left), all+left
 	}
 	// Work may pass a ticket that waits here for memory only if it should end before that one could start anyway.
 	mayPass := d.queued == 0 || alone <= longest
-	if d.state == record.Healthy && slices.Contains(d.streams, nil) && d.fitsNow(work) && mayPass {
+	if d.state == record.Healthy && slices.Contains(d.streams, nil) && mayPass && !barred && d.fitsNow(asking.Work) {
 		return offer{d, alone, alone + shared, true}
 	}
 	wait := all + d.backlog

@@ -3,6 +3,8 @@ package pool
 import (
 	"cmp"
 	"context"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/linalgd/linalgd/internal/launch"
@@ -15,46 +17,55 @@ import (
 const (
 	shortestPause = 50 * time.Millisecond
 	longestPause  = 30 * time.Second
+	// startsBeforeDown spares the jobs that are waiting for a worker whose start was only unlucky.
+	startsBeforeDown = 3
 	// libraryReserve is left free on a card, for the libraries' code, handles and workspaces.
 	libraryReserve = 1 << 30
 )
 
 // supervise keeps a device's worker running until ctx ends. It sends the outcome of the first start to firstAttempt.
 func (p *Pool) supervise(ctx context.Context, d *device, firstAttempt chan<- error) {
-	for pause := shortestPause; ; {
+	for failures := 0; ; {
 		workerCtx, kill := context.WithCancel(ctx)
 		tooSlow := time.AfterFunc(launch.StartLimit, kill)
 		process, err := p.start(workerCtx, d)
 		tooSlow.Stop()
+		pause := min(shortestPause<<min(failures, 16), longestPause)
 		if err != nil {
 			failure := problem.From(err)
 			failure.Device, err = d.Name, failure
 			if ctx.Err() == nil {
 				p.report("worker failed to start", failure)
 			}
-			p.retire(d, record.Down, failure)
+			if failures++; firstAttempt != nil || failures >= startsBeforeDown {
+				p.setState(d, record.Down, failure.Detail)
+			}
 		}
 		if firstAttempt != nil {
 			firstAttempt <- err
 			firstAttempt = nil
 		}
 		if err == nil {
-			p.serve(ctx, d, process)
-			pause = shortestPause
+			failures, pause = 0, max(shortestPause, p.serve(ctx, d, process))
 		}
 		kill()
-
 		select {
 		case <-ctx.Done():
-			p.retire(d, record.Down, problem.Stopping())
+			p.setState(d, record.Down, problem.Stopping().Detail)
 			return
 		case <-time.After(pause):
-			pause = min(2*pause, longestPause)
 		}
 		p.mu.Lock()
 		d.restarts++
 		p.mu.Unlock()
 	}
+}
+
+func (p *Pool) setState(d *device, state, why string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	d.state, d.lastError = state, why
+	p.dispatch()
 }
 
 func (p *Pool) start(ctx context.Context, d *device) (*launch.Process, error) {
@@ -63,7 +74,9 @@ func (p *Pool) start(ctx context.Context, d *device) (*launch.Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	process.Send(wire.ToWorker{Start: &wire.Start{Ordinal: d.Ordinal, Streams: p.config.Streams, HostBytes: p.config.Host.Size()}})
+	process.Send(wire.ToWorker{Start: &wire.Start{
+		Ordinal: d.Ordinal, Streams: p.config.Streams, HostBytes: p.config.Host.Size(), Heartbeat: p.config.Watchdog / beats,
+	}})
 	ready, err := process.Expect(func(m wire.FromWorker) bool { return m.Ready != nil })
 	if err != nil {
 		return nil, err
@@ -77,7 +90,7 @@ func (p *Pool) start(ctx context.Context, d *device) (*launch.Process, error) {
 			log.Warn("the card has less free memory than --device-memory", "using", matrix.FormatBytes(d.MemoryBytes))
 		}
 	}
-	d.state, d.info, d.process = record.Healthy, *ready.Ready, process
+	d.state, d.info, d.process, d.dismissal = record.Healthy, *ready.Ready, process, nil
 	log.Info("worker ready", "pid", process.PID(), "model", d.info.Model, "memory", matrix.FormatBytes(d.MemoryBytes), "libraries", d.info.Libraries)
 	p.dispatch()
 	return process, nil
@@ -94,92 +107,117 @@ func cardBudget(asked, free int64) int64 {
 	return min(asked, max(free-libraryReserve, half))
 }
 
-// serve takes a worker's messages until it ends or its device breaks, and then fails the jobs that it held.
-func (p *Pool) serve(ctx context.Context, d *device, process *launch.Process) {
-	var broken *problem.Problem
-	for broken == nil {
+// serve takes a worker's messages until it ends, and then sees to the jobs that it held. It returns how long the device
+// is set aside for.
+func (p *Pool) serve(ctx context.Context, d *device, process *launch.Process) time.Duration {
+	var heard atomic.Bool
+	var watchdog sync.WaitGroup
+	watching, stopWatching := context.WithCancel(ctx)
+	watchdog.Go(func() { p.watch(watching, d, &heard) })
+	for {
 		message, err := process.Receive()
 		if err != nil {
 			break
 		}
-		if process.ExpectSoon(message.Landed == nil); message.Failure != nil {
-			message.Failure.Device = d.Name
-			p.report("worker fault", message.Failure)
-		} else if landed := message.Landed; landed != nil {
-			p.land(d, landed)
-		} else if done := message.Done; done != nil {
-			if done.Broken {
-				broken = new(*done.Problem)
-			}
-			p.finish(d, done)
-		}
+		heard.Store(true)
+		process.ExpectSoon(message.Began || message.Done != nil)
+		p.take(d, message)
 	}
-	p.mu.Lock()
-	d.state = record.Starting
-	p.mu.Unlock()
+	stopWatching()
+	watchdog.Wait()
+	p.setState(d, record.Starting, "its worker is ending")
 
 	// Only a worker that has been reaped is sure to leave its jobs' memory alone.
-	ending := process.Stop()
-	if ctx.Err() != nil {
-		p.retire(d, record.Down, problem.Stopping())
-		return
+	reaped := make(chan string)
+	go func() { reaped <- process.Stop() }()
+	select {
+	case how := <-reaped:
+		return p.retire(ctx, d, how)
+	case <-time.After(3 * p.config.Watchdog):
+		p.setState(d, record.Down, "its worker has been killed, but is stuck in the driver")
+		return p.retire(ctx, d, <-reaped)
 	}
-	failure := problem.New(problem.DeviceError, "the worker of %s ended: %s", d.Name, ending).WithHint("It is being started again: retry.")
-	if broken != nil {
-		failure.Detail, failure.CUDA = "the worker of "+d.Name+" was stopped after a fault that broke its device: "+broken.Detail, broken.CUDA
-	}
-	p.config.Log.Error("worker ended", "device", d.Name, "pid", process.PID(), "detail", failure.Detail)
-	p.retire(d, record.Starting, failure)
 }
 
-func (p *Pool) land(d *device, landed *wire.Landed) {
+func (p *Pool) take(d *device, message wire.FromWorker) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if t := d.streams[landed.Stream]; t.Landed != nil {
-		t.Landed(landed.Output, landed.Bytes)
+	switch {
+	case d.dismissal != nil && message.Done == nil:
+	case message.Broken != nil:
+		end := ending{Problem: message.Broken, cause: crashed}
+		if call := end.CUDA; call != nil {
+			end.cause = cmp.Or(call.Cause, call.Status)
+		}
+		d.dismiss(end)
+	case message.Failure != nil:
+		message.Failure.Device = d.Name
+		p.report("worker fault", message.Failure)
+	case message.Landed != nil:
+		if t := d.streams[message.Landed.Stream]; t.Landed != nil {
+			t.Landed(message.Landed.Output, message.Landed.Bytes)
+		}
+	case message.Done != nil:
+		p.finish(d, message.Done)
 	}
 }
 
 func (p *Pool) finish(d *device, done *wire.Done) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
 	t := d.streams[done.Stream]
 	d.drop(d.vacate(t, done.Kept)...)
 	done.Run.Timing.Queue = t.outcome.Timing.Queue
-	t.outcome.Run = done.Run
-	if done.Problem == nil {
+	if t.outcome.Run = done.Run; done.Problem == nil {
 		p.rates.learn(d, t.Work, done.Run)
+		d.strikes.forgive()
 		t.end(nil)
 	} else {
-		p.fail(t, done.Problem)
-	}
-	if done.Broken {
-		d.state = record.Starting
+		p.recover(t, done.Problem)
 	}
 	p.dispatch()
 }
 
-// retire records that a device has no worker, and fails the tickets that were running on it.
-func (p *Pool) retire(d *device, state string, why *problem.Problem) {
+// retire records that a device's worker has been reaped, having ended as how says.
+func (p *Pool) retire(ctx context.Context, d *device, how string) (rest time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	d.state, d.process, d.lastError = state, nil, why.Detail
-	for t := range d.running() {
-		p.fail(t, why)
+	defer func() {
+		clear(d.streams)
+		d.process, d.cache = nil, cache{}
+		p.dispatch()
+	}()
+	if ctx.Err() != nil {
+		for t := range d.running() {
+			t.end(problem.Stopping())
+		}
+		return 0
 	}
-	clear(d.streams)
-	d.cache = cache{}
-	p.dispatch()
-}
 
-// fail ends a running ticket. A fault is reported from here if the job's caller has left, so that none goes unseen.
-func (p *Pool) fail(t *ticket, why *problem.Problem) {
-	if t.abandoned && why.IsFault() {
-		late := problem.From(why)
-		late.Job, late.Op, late.Device, late.Stream = t.Message.Job, cmp.Or(late.Op, t.Work.Op), t.outcome.Device, &t.outcome.Stream
-		p.report("cancelled job failed", late)
+	end := ending{Problem: problem.New(problem.DeviceError, "the worker of %s ended: %s", d.Name, how), cause: crashed}
+	if d.dismissal != nil {
+		end = *d.dismissal
+	} else if d.process.WasKilled() {
+		end.cause = killed
 	}
-	t.end(why)
+	var jobs []string
+	for t := range d.running() {
+		jobs = append(jobs, t.Message.Job)
+	}
+	// Whichever job met the fault first may only have been standing by.
+	shared := problem.From(end.Problem)
+	shared.Device, shared.Step, shared.Op, shared.Hint = d.Name, nil, "", ""
+	shared.Log(p.config.Log.With("pid", d.process.PID(), "cause", end.cause, "jobs", jobs), "worker ended")
+	p.config.Metrics.WorkerEnded(d.Name, end.cause)
+	// The fault of a job that is blamed is counted as that job's.
+	if convicted := p.blame(d, end); !convicted && !end.blameless {
+		p.config.Metrics.Fault(shared)
+	}
+
+	d.state, d.lastError = record.Starting, end.Detail
+	if rest = d.strikes.rest(p.config.Watchdog / beats); rest > 0 {
+		d.state = record.SetAside
+		p.config.Log.Error("device set aside", "device", d.Name, "faults", len(d.strikes), "retest_in", rest.String())
+	}
+	return rest
 }
 
 func (p *Pool) report(event string, why *problem.Problem) {

@@ -99,10 +99,23 @@ func (p *Process) Expect(wanted func(wire.FromWorker) bool) (wire.FromWorker, er
 	return message, failure
 }
 
+// Kill has the worker end, and Receive fail. Stop must still be called.
+func (p *Process) Kill() {
+	// Each of these fails only if it has been done already.
+	_, _ = p.command.Process.Kill(), p.Close()
+}
+
+// WasKilled reports whether it was SIGKILL that ended a worker that has been stopped.
+func (p *Process) WasKilled() bool {
+	status, known := p.command.ProcessState.Sys().(syscall.WaitStatus)
+	return known && status.Signal() == syscall.SIGKILL
+}
+
 // Stop kills and reaps the worker, after which it can touch no memory. It returns how it ended, with its last words.
 func (p *Process) Stop() string {
-	// Each of these fails only if the worker has ended already, and Wait's error is its exit status.
-	_, _, _ = p.command.Process.Kill(), p.Close(), p.command.Wait()
+	p.Kill()
+	// Its error is the exit status.
+	_ = p.command.Wait()
 	ending := p.command.ProcessState.String()
 	if words := p.output.lastWords(); words != "" {
 		ending += ", after printing " + words

@@ -5,7 +5,11 @@ const (
 	// Starting is a worker on its way up, for the first time or again. Jobs wait for it.
 	Starting = "starting"
 	Healthy  = "healthy"
-	// Down is a worker that failed to start. It is tried again, but no job waits for it.
+	// Unresponsive is a worker that has missed a few heartbeats. Jobs wait for it, as for one that is starting.
+	Unresponsive = "unresponsive"
+	// SetAside is a device that keeps failing, and rests before it is tested again. Jobs wait for it if there is no other.
+	SetAside = "set_aside"
+	// Down is a worker that keeps failing to start, or its self-test. It is tried again, but no job waits for it.
 	Down = "down"
 )
 

@@ -3,6 +3,8 @@
 package wire
 
 import (
+	"time"
+
 	"github.com/linalgd/linalgd/internal/device"
 	"github.com/linalgd/linalgd/internal/matrix"
 	"github.com/linalgd/linalgd/internal/plan"
@@ -11,7 +13,7 @@ import (
 )
 
 // Protocol changes whenever a message's meaning does. The server refuses a worker that speaks another.
-const Protocol = 2
+const Protocol = 3
 
 // The descriptors that a worker is started with.
 const (
@@ -35,6 +37,8 @@ type Start struct {
 	Ordinal   int   `json:"ordinal"`
 	Streams   int   `json:"streams"`
 	HostBytes int64 `json:"host_bytes"`
+	// Heartbeat is how often to send Beat, once Ready.
+	Heartbeat time.Duration `json:"heartbeat"`
 }
 
 // Run gives a job to an idle stream.
@@ -47,6 +51,8 @@ type Run struct {
 	Outputs []Place `json:"outputs"`
 	// Keep says to use the device's copies of stored matrices, and to leave copies there.
 	Keep bool `json:"keep,omitempty"`
+	// Alone says that the device has no other job, and will get none.
+	Alone bool `json:"alone,omitempty"`
 }
 
 // Place is where an array starts in shared host memory. ID is set if it is a stored matrix.
@@ -77,6 +83,9 @@ type FromWorker struct {
 	// Began says that an idle device has taken a job, so that the pool is awake when a short one ends.
 	Began  bool    `json:"began,omitempty"`
 	Landed *Landed `json:"landed,omitempty"`
+	Beat   bool    `json:"beat,omitempty"`
+	// Broken is a fault after which the device is of no more use to this process. No Done comes for a job that met it.
+	Broken *problem.Problem `json:"broken,omitempty"`
 	// Failure belongs to no job. In place of Hello or Ready, it is why the worker cannot start.
 	Failure *problem.Problem `json:"failure,omitempty"`
 }
@@ -102,6 +111,4 @@ type Done struct {
 	Problem *problem.Problem `json:"problem,omitempty"`
 	// Kept names the job's stored matrices of which the device now has a copy.
 	Kept []string `json:"kept,omitempty"`
-	// Broken says that the device is of no more use to this process.
-	Broken bool `json:"broken,omitempty"`
 }

@@ -76,6 +76,13 @@ func (c *cache) add(queue *[]chore, work func(device.Stream)) (done chan struct{
 	return done
 }
 
+// first does work on the cache's stream, ahead of any prefetch.
+func (c *cache) first(work func(device.Stream)) <-chan struct{} {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.add(&c.frees, work)
+}
+
 func (c *cache) prefetch(piece wire.Prefetch) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -29,13 +29,21 @@ func (w *worker) drive(stream device.Stream, jobs <-chan job) {
 		latency.Poll(func() bool { return len(jobs) > 0 })
 		j := <-jobs
 		<-j.roomMade
+		if j.Alone {
+			// It may have run out of memory, some of which the libraries cannot take from the allocator.
+			w.trim()
+		}
 		var err error
 		done := &wire.Done{Stream: j.Stream}
 		if done.Run, err = w.execute(j, stream); err != nil {
 			done.Problem = problem.From(err)
-			// An error that is still there with nothing queued is sticky, and only a new process mends it.
-			stream.Begin(context.Background(), device.Normal)
-			done.Broken = stream.Sync() != nil
+			if fault := sticky(stream); fault != nil {
+				if done.Problem.CUDA == nil {
+					done.Problem = problem.From(fault)
+				}
+				w.conn.Send(wire.FromWorker{Broken: done.Problem})
+				return
+			}
 		}
 		if j.Keep {
 			done.Kept = w.kept(j)
@@ -51,7 +59,7 @@ func (w *worker) execute(j job, stream device.Stream) (run record.Run, err error
 			err = problem.New(problem.Internal, "the worker panicked: %v", cause).WithHint("This is a fault of the service. Please report it.")
 		}
 	}()
-	setting := plan.Setting{Stream: stream, Seed: rand.Uint64(), Inputs: map[string]plan.Input{}, Landed: func(output int, bytes int64) {
+	setting := plan.Setting{Stream: stream, Seed: rand.Uint64(), Alone: j.Alone, Inputs: map[string]plan.Input{}, Landed: func(output int, bytes int64) {
 		w.conn.Send(wire.FromWorker{Landed: &wire.Landed{Stream: j.Stream, Output: output, Bytes: bytes}})
 	}}
 	if j.Keep {

@@ -46,6 +46,7 @@ type worker struct {
 	shared []byte
 	lanes  []chan job
 	cache  *cache
+	device device.Device
 
 	mu      sync.Mutex
 	cancels map[string]context.CancelFunc
@@ -88,37 +89,42 @@ func (w *worker) start(backend Backend) error {
 	if w.shared, err = store.Map(os.NewFile(wire.MemoryFD, "shared host memory"), start.HostBytes); err != nil {
 		return err
 	}
-	dev, err := backend.Open(start.Ordinal, w.shared, w.report)
-	if err != nil {
+	if w.device, err = backend.Open(start.Ordinal, w.shared, w.report); err != nil {
 		return err
 	}
 
 	w.cache = newCache(w.shared, w.report)
 	ready := make(chan error, start.Streams+1)
-	go onStream(dev, ready, w.cache.tend)
+	go w.onStream(ready, w.cache.tend)
 	for range start.Streams {
 		lane := make(chan job, 1)
 		w.lanes = append(w.lanes, lane)
-		go onStream(dev, ready, func(stream device.Stream) { w.drive(stream, lane) })
+		go w.onStream(ready, func(stream device.Stream) { w.drive(stream, lane) })
 	}
 	for range cap(ready) {
 		if err := <-ready; err != nil {
 			return err
 		}
 	}
-	w.idle = time.AfterFunc(trimAfter, func() {
-		if err := dev.Trim(); err != nil {
-			w.report(err)
-		}
-	})
-	w.conn.Send(wire.FromWorker{Ready: new(dev.Info())})
+	w.idle = time.AfterFunc(trimAfter, w.trim)
+	w.conn.Send(wire.FromWorker{Ready: new(w.device.Info())})
+	go w.beat(start.Heartbeat)
 	return nil
 }
 
+func (w *worker) trim() {
+	if err := w.device.Trim(); err != nil {
+		w.report(err)
+	}
+}
+
 // onStream gives work a stream of its own, and the thread that its context is current on.
-func onStream(dev device.Device, ready chan<- error, work func(device.Stream)) {
+func (w *worker) onStream(ready chan<- error, work func(device.Stream)) {
 	runtime.LockOSThread()
-	stream, err := dev.NewStream()
+	stream, err := w.device.NewStream()
+	if err == nil {
+		err = w.selfTest(stream)
+	}
 	if ready <- err; err == nil {
 		work(stream)
 	}

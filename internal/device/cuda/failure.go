@@ -69,7 +69,7 @@ func explain(failed *problem.Call) error {
 	case strings.Contains(status, "ECC") || strings.Contains(status, "NVLINK") || strings.Contains(status, "HARDWARE"):
 		p.Hint = "The card itself reported a fault. Retry, and look for Xid messages in the node's kernel log."
 	case failed.Cause != "":
-		p.Hint = "The fault may have come from any job on this card. Its worker is started again if it must be: retry."
+		p.Hint = "The driver met a fault after the work had been queued. Retry."
 	case strings.HasSuffix(status, "INVALID_VALUE") || strings.HasSuffix(status, "NOT_SUPPORTED"):
 		p.Hint, p.Retryable = "The library refused these arguments, and will again. This is a fault of the service, not of the matrix: please report it.", false
 	default:

@@ -80,6 +80,12 @@ template <class T> struct Fetched {
   T values[STEPS] = {};
 
   __device__ Fetched(const T *a, index_t ld, index_t rows, index_t cols, index_t top, index_t left, index_t part) {
+    // Most tiles lie whole on one side of the diagonal, and need no test of each entry.
+    if (top != left && top + TILE <= rows && left + TILE <= cols) {
+      const T *mine = a + top + threadIdx.x + (left + threadIdx.y) * ld;
+      if (part & part_of(top, left)) FOR_STEPS values[step] = mine[step * LANES * ld];
+      return;
+    }
     FOR_STEPS {
       index_t i = top + x, j = left + y;
       if (i < rows && j < cols && (part & part_of(i, j))) values[step] = a[i + j * ld];

@@ -1,0 +1,168 @@
+package pool
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/record"
+)
+
+// The reasons for which a job runs again, as the metric has them.
+const (
+	workerEnded = "worker_ended"
+	failedCheck = "verification_failed"
+	outOfMemory = "out_of_memory"
+)
+
+// history is what has gone wrong with a ticket so far. One that runs again has its device to itself.
+type history struct {
+	attempts int
+	// breaks counts the workers that ended under it, and soleBreaks those that had no other job.
+	breaks, soleBreaks  int
+	failedCheck, ranOut bool
+	// home is the device to stay on, so that a job that breaks workers breaks no other's. shunned is one to leave.
+	home, shunned *device
+}
+
+func (t *ticket) alone() bool { return t.attempts > 1 || t.attempts == 1 && t.device == nil }
+
+// narrow keeps the candidates on which a ticket should run again.
+func (t *ticket) narrow(candidates []*device) []*device {
+	if slices.Contains(candidates, t.home) {
+		return []*device{t.home}
+	}
+	if t.shunned != nil {
+		if others := slices.DeleteFunc(slices.Clone(candidates), func(d *device) bool { return d == t.shunned || d.state != record.Healthy }); len(others) > 0 {
+			return others
+		}
+	}
+	return candidates
+}
+
+// again puts a ticket that has lost its lease at the head of the queue, behind the others that have.
+func (p *Pool) again(t *ticket, reason string) {
+	p.config.Metrics.JobRetried(t.device.Name, reason)
+	if t.device = nil; t.Restarted != nil {
+		t.Restarted()
+	}
+	place := slices.IndexFunc(p.waiting, func(other *ticket) bool { return other.attempts == 0 })
+	if place < 0 {
+		place = len(p.waiting)
+	}
+	p.waiting = slices.Insert(p.waiting, place, t)
+}
+
+// recover takes a ticket that has failed on a worker that goes on.
+func (p *Pool) recover(t *ticket, why *problem.Problem) {
+	d, reason := t.device, ""
+	switch {
+	case why.Code == problem.VerificationFailed && t.failedCheck:
+		d.strikes.explain()
+		why.Hint = "It failed twice, the second time alone and elsewhere if it could. Run `linalgd doctor` on this node, and report it if that passes."
+	case why.Code == problem.VerificationFailed:
+		if t.failedCheck, t.home, t.shunned, reason = true, nil, d, failedCheck; d.strikes.add(time.Now()) {
+			d.dismiss(ending{cause: "failed_checks", blameless: true, Problem: problem.New(problem.DeviceError, "%s keeps failing checks: %s", d.Name, why.Detail)})
+		}
+	// A worker is busy only when it has run out of memory.
+	case why.Code == problem.Busy && !t.ranOut:
+		// Priced out of the cache, the job works on one copy of each operand.
+		t.ranOut, t.Work.KeepingBytes, reason = true, matrix.MaxBytes, outOfMemory
+	}
+	if reason == "" || t.abandoned {
+		p.fail(t, why)
+		return
+	}
+	seen := t.attribute(why)
+	p.config.Metrics.Fault(seen)
+	seen.Job = ""
+	seen.Log(p.config.Log.With("retried_job", t.Message.Job), "job runs again")
+	p.again(t, reason)
+}
+
+// blame takes the tickets that a worker ended under. Nothing says which of them did it, so each runs again alone, and
+// one that the next worker ends under too has. It reports whether there was such a one.
+func (p *Pool) blame(d *device, end ending) (convicted bool) {
+	tickets := slices.Collect(d.running())
+	if !end.blameless && !slices.ContainsFunc(tickets, func(t *ticket) bool { return t.breaks > 0 }) {
+		d.strikes.add(time.Now())
+	}
+	for _, t := range tickets {
+		if !end.blameless {
+			if t.breaks, t.home, t.shunned = t.breaks+1, d, nil; len(tickets) == 1 {
+				t.soleBreaks++
+			}
+		}
+		switch {
+		case t.abandoned:
+			t.end(end.Problem)
+		// Anyone can send a signal, so that is held against a job only if it has twice had the worker to itself.
+		case !end.blameless && (t.soleBreaks >= 2 || t.breaks >= 2 && end.cause != killed):
+			d.strikes.explain()
+			guilty := problem.From(end.Problem).WithHint("It would do so again, so do not resend it. This is a fault of the service or a library: please report it.")
+			guilty.Detail, guilty.Retryable, convicted = "the job broke its worker twice, and was alone on it the second time: "+guilty.Detail, false, true
+			t.end(guilty)
+		default:
+			p.again(t, workerEnded)
+		}
+	}
+	return convicted
+}
+
+// fail ends a running ticket. A fault is reported from here if the job's caller has left, so that none goes unseen.
+func (p *Pool) fail(t *ticket, why *problem.Problem) {
+	if t.abandoned && why.IsFault() {
+		p.report("cancelled job failed", t.attribute(why))
+	}
+	t.end(why)
+}
+
+func (t *ticket) attribute(why *problem.Problem) *problem.Problem {
+	p := problem.From(why)
+	p.Job, p.Op, p.Device, p.Stream = t.Message.Job, cmp.Or(p.Op, t.Work.Op), t.outcome.Device, new(t.outcome.Stream)
+	return p
+}
+
+// A device is set aside at its fifth strike in five minutes, for twice as long at each further one.
+const (
+	mostStrikes  = 5
+	strikeMemory = 5 * time.Minute
+)
+
+// strikes is a device's recent faults: workers that ended, and results that failed their check.
+type strikes []strike
+
+type strike struct {
+	at time.Time
+	// explained is set if a job has been blamed. Since a bad device fails every job, it counts until one succeeds.
+	explained bool
+}
+
+// add reports whether the device is to be set aside.
+func (s *strikes) add(now time.Time) bool {
+	*s = append(slices.DeleteFunc(*s, func(old strike) bool { return now.Sub(old.at) > strikeMemory }), strike{at: now})
+	return len(*s) >= mostStrikes
+}
+
+func (s *strikes) explain() {
+	for i := len(*s) - 1; i >= 0; i-- {
+		if !(*s)[i].explained {
+			(*s)[i].explained = true
+			return
+		}
+	}
+}
+
+func (s *strikes) forgive() {
+	*s = slices.DeleteFunc(*s, func(old strike) bool { return old.explained })
+}
+
+// rest is how long the device is set aside for, or 0.
+func (s *strikes) rest(first time.Duration) time.Duration {
+	if len(*s) < mostStrikes {
+		return 0
+	}
+	return min(first<<min(len(*s)-mostStrikes, 16), longestPause)
+}
