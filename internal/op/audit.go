@@ -7,7 +7,16 @@ import (
 
 // audit is what the checks of a step share, over all of its members.
 type audit struct {
-	seed, doubt uint64
+	seed uint64
+	Trace
+}
+
+// Trace is what a step's checks leave behind.
+type Trace struct {
+	// Print is the same for two runs from one seed only if their results are.
+	Print uint64
+	// Doubtful is set if the results stand only when a second run leaves the same print.
+	Doubtful bool
 }
 
 // NextSeed is the seed of a check's random vectors. A step that is run again from one seed draws the same ones.
@@ -29,8 +38,10 @@ func (x *Exec) NotVerified(format string, args ...any) {
 	}
 }
 
-// Doubt marks a result that is to stand only if computing it again leaves the same print.
-func (x *Exec) Doubt(print uint64) { x.audit.doubt = device.Scramble(x.audit.doubt+print) | 1 }
+// Leave adds the trace of one check to the step's.
+func (x *Exec) Leave(t Trace) {
+	x.audit.Trace = Trace{device.Scramble(x.audit.Print + t.Print), x.audit.Doubtful || t.Doubtful}
+}
 
 func larger(a, b *record.Float) *record.Float {
 	if a == nil || b != nil && *b > *a {

@@ -32,8 +32,7 @@ type Report struct {
 	Findings record.Findings
 	Warnings []record.Warning
 	Residual *record.Float
-	// Doubt, unless it is 0, is the print of results that stand only if they come out the same again.
-	Doubt uint64
+	Trace    Trace
 }
 
 // run is one pass of a step over its batch.
@@ -165,7 +164,7 @@ func (r *run) call(i int) error {
 	x := r.begin(i)
 	defer x.releaseAll()
 	err := r.plan.Run(x)
-	if r.Doubt = r.audit.doubt; err != nil {
+	if r.Trace = r.audit.Trace; err != nil {
 		return err
 	}
 	if !x.unverified {

@@ -37,7 +37,7 @@ type Setting struct {
 	Outputs []Output
 	// Cache is nil for a job that is to leave nothing on the device.
 	Cache Cache
-	// Landed, if set, is told how many bytes of a large stored output of the last step are in host memory so far.
+	// Landed, if set, is told how many bytes of a large stored output are in host memory so far.
 	Landed func(output int, bytes int64)
 	// Seed is that of the checks' random vectors.
 	Seed uint64
@@ -51,9 +51,9 @@ type execution struct {
 	// places has each value that is in use. The job frees their buffers, but for those that it has borrowed.
 	places   map[*value]op.Value
 	borrowed map[*value]*Copy
-	// doubts has the print of each step whose check was inconclusive, and earlier those of the run that this one repeats.
-	doubts, earlier map[int]uint64
-	last            int
+	// traces has each step's so far, and earlier those of the run that this one repeats.
+	traces, earlier []op.Trace
+	doubtful        bool
 	record.Run
 }
 
@@ -65,19 +65,19 @@ type execution struct {
 func (p *Plan) Execute(ctx context.Context, setting Setting) (record.Run, error) {
 	first := &execution{Setting: setting, ctx: ctx}
 	err := p.execute(first)
-	if len(first.doubts) == 0 || err != nil && !problem.From(err).IsRefusal() {
+	if !first.doubtful || err != nil && !problem.From(err).IsRefusal() {
 		return first.Run, err
 	}
-	second := &execution{Setting: setting, ctx: ctx, earlier: first.doubts, Run: record.Run{Timing: first.Timing, ToDeviceBytes: first.ToDeviceBytes}}
+	second := &execution{Setting: setting, ctx: ctx, earlier: first.traces, Run: record.Run{Timing: first.Timing, ToDeviceBytes: first.ToDeviceBytes}}
 	err = p.execute(second)
 	return second.Run, err
 }
 
 // onTrial reports whether the run is to be repeated, so that nothing of it need be kept.
-func (e *execution) onTrial() bool { return e.earlier == nil && len(e.doubts) > 0 }
+func (e *execution) onTrial() bool { return e.earlier == nil && e.doubtful }
 
 func (p *Plan) execute(e *execution) (err error) {
-	e.places, e.borrowed, e.doubts, e.last = map[*value]op.Value{}, map[*value]*Copy{}, map[int]uint64{}, len(p.steps)-1
+	e.places, e.borrowed = map[*value]op.Value{}, map[*value]*Copy{}
 	for name, in := range e.Inputs {
 		e.places[p.values[name]] = op.Value{Host: in.Data}
 	}
@@ -139,10 +139,10 @@ func (e *execution) step(i int, s step) error {
 			return err
 		})
 		e.Timing.Compute += done.Compute
-		err = e.weigh(i, report.Doubt, err)
+		err = e.weigh(i, report.Trace, err)
 	}
 	if err == nil && !e.onTrial() {
-		err = timed(&e.Timing.ToHost, func() error { return e.download(i, s) })
+		err = timed(&e.Timing.ToHost, func() error { return e.download(s) })
 	}
 	if err != nil {
 		return err
@@ -164,12 +164,10 @@ func (e *execution) step(i int, s step) error {
 	return nil
 }
 
-// weigh notes the doubt of a step that has ended with err, and returns the error that it comes to.
-func (e *execution) weigh(i int, doubt uint64, err error) error {
-	if doubt != 0 {
-		e.doubts[i] = doubt
-	}
-	if e.earlier != nil && doubt != e.earlier[i] && (err == nil || problem.From(err).IsRefusal()) {
+// weigh notes the trace of a step that has ended with err, and returns the error that it comes to.
+func (e *execution) weigh(i int, trace op.Trace, err error) error {
+	e.traces, e.doubtful = append(e.traces, trace), e.doubtful || trace.Doubtful
+	if e.earlier != nil && (i >= len(e.earlier) || trace != e.earlier[i]) && (err == nil || problem.From(err).IsRefusal()) {
 		return problem.New(problem.VerificationFailed, "the result failed its check: its residual was unusual, and computing it again gave another result")
 	}
 	return err
@@ -244,13 +242,13 @@ func (e *execution) compute(i int, s step) (op.Report, error) {
 	return s.Run(e.ctx, e.Stream, operands, outputs, e.Seed+uint64(i))
 }
 
-func (e *execution) download(i int, s step) error {
+func (e *execution) download(s step) error {
 	for j, v := range s.out {
 		if v.output < 0 || s.Outputs[j].OnHost {
 			continue
 		}
 		var landed func(int64)
-		if v.stored && e.Landed != nil && i == e.last {
+		if v.stored && e.Landed != nil {
 			landed = func(bytes int64) { e.Landed(v.output, bytes) }
 		}
 		download(e.Stream, e.places[v].Buffer, v.Packing, e.Outputs[v.output].Data, landed)

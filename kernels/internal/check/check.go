@@ -156,9 +156,8 @@ func (c *Check) Judge(claim Claim) error {
 		return failed("%s is off by %.3g eps, and rounding can explain %.0f at most", claim.Text, residual, limit)
 	case gap.Lost > 0 && (claim.MayOverflow == nil || !claim.MayOverflow()):
 		return failed("%s has NaN or Inf in %d rows whose operands are far from overflow", claim.Text, gap.Lost)
-	case residual > usual || gap.Lost > 0:
-		x.Doubt(gap.Print)
 	}
+	x.Leave(op.Trace{Print: gap.Print, Doubtful: residual > usual || gap.Lost > 0})
 	if skipped := claim.Given.Rows - gap.Compared; skipped > 0 {
 		x.NotVerified("%s was not checked in %d of its %d rows, where it is not finite or its sums overflow", claim.Text, skipped, claim.Given.Rows)
 	} else {
