@@ -1,7 +1,9 @@
 package matrix
 
 import (
+	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,6 +26,28 @@ func product(total int64, shape []int) int64 {
 		total *= int64(n)
 	}
 	return total
+}
+
+var sizePattern = regexp.MustCompile(`(?i)^([0-9.]+) ?(?:([kmgt])(i?))?b?$`)
+
+// ParseBytes reads a positive size, such as 2GiB or 500MB.
+func ParseBytes(text string) (int64, error) {
+	parts := sizePattern.FindStringSubmatch(text)
+	if parts == nil {
+		return 0, errors.New("want a size such as 512MiB or 2GiB")
+	}
+	bytes, err := strconv.ParseFloat(parts[1], 64)
+	step := 1000.0
+	if parts[3] != "" {
+		step = 1024
+	}
+	for range strings.Index(" kmgt", strings.ToLower(parts[2])) {
+		bytes *= step
+	}
+	if err != nil || bytes < 1 || bytes > 1<<50 {
+		return 0, errors.New("want a size from 1 byte to 1024TiB, such as 2GiB")
+	}
+	return int64(bytes), nil
 }
 
 // FormatBytes gives a size for a message, such as "1.5 GiB".

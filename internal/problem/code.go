@@ -9,6 +9,8 @@ type Code string
 const (
 	BadFormat           Code = "bad_format"
 	BadRequest          Code = "bad_request"
+	Unauthorized        Code = "unauthorized"
+	Forbidden           Code = "forbidden"
 	NotFound            Code = "not_found"
 	MethodNotAllowed    Code = "method_not_allowed"
 	Stalled             Code = "stalled"
@@ -23,9 +25,13 @@ const (
 	NotPositiveDefinite Code = "not_positive_definite"
 	Singular            Code = "singular"
 	BadPivots           Code = "bad_pivots"
+	QuotaExceeded       Code = "quota_exceeded"
 	Cancelled           Code = "cancelled"
 	DeviceError         Code = "device_error"
 	VerificationFailed  Code = "verification_failed"
+	Damaged             Code = "damaged"
+	DiskError           Code = "disk_error"
+	DiskFull            Code = "disk_full"
 	Internal            Code = "internal"
 	Busy                Code = "busy"
 	NoDevice            Code = "no_device"
@@ -45,6 +51,8 @@ type kind struct {
 var kinds = map[Code]kind{
 	BadFormat:           {http.StatusBadRequest, "Data cannot be read", false},
 	BadRequest:          {http.StatusBadRequest, "Request is not valid", false},
+	Unauthorized:        {http.StatusUnauthorized, "Token is missing or not valid", false},
+	Forbidden:           {http.StatusForbidden, "Request is not allowed", false},
 	NotFound:            {http.StatusNotFound, "Not found", false},
 	MethodNotAllowed:    {http.StatusMethodNotAllowed, "Method is not allowed", false},
 	Stalled:             {http.StatusRequestTimeout, "Upload stalled", true},
@@ -59,9 +67,13 @@ var kinds = map[Code]kind{
 	NotPositiveDefinite: {http.StatusUnprocessableEntity, "Matrix is not positive definite", false},
 	Singular:            {http.StatusUnprocessableEntity, "Matrix is singular", false},
 	BadPivots:           {http.StatusUnprocessableEntity, "Pivots are not valid", false},
+	QuotaExceeded:       {http.StatusTooManyRequests, "Quota is used up", true},
 	Cancelled:           {statusClientClosed, "Job was cancelled", false},
 	DeviceError:         {http.StatusInternalServerError, "Device failed", true},
 	VerificationFailed:  {http.StatusInternalServerError, "Result failed its check", true},
+	Damaged:             {http.StatusInternalServerError, "Persisted matrix is damaged", false},
+	DiskError:           {http.StatusInternalServerError, "Disk failed", true},
+	DiskFull:            {http.StatusInsufficientStorage, "Disk is full", true},
 	Internal:            {http.StatusInternalServerError, "Internal error", false},
 	Busy:                {http.StatusServiceUnavailable, "Server is busy", true},
 	NoDevice:            {http.StatusServiceUnavailable, "No device can take the job", true},

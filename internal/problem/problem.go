@@ -126,7 +126,7 @@ func (p *Problem) IsRefusal() bool {
 // Log writes the problem as one line, with the field names that it has in a reply.
 func (p *Problem) Log(log *slog.Logger, event string) {
 	level := slog.LevelInfo
-	if p.IsFault() || p.Code == Internal {
+	if p.IsFault() || p.Status == http.StatusInternalServerError || p.Code == DiskFull {
 		level = slog.LevelError
 	} else if p.Status >= http.StatusInternalServerError {
 		level = slog.LevelWarn
