@@ -6,15 +6,20 @@ info:
     Dense linear algebra on a machine's GPUs. `POST /v1/{op}` runs one job and answers with its result; a client that
     hangs up cancels it.
 
-    Operands are npy, npz, JSON or Matrix Market, as the body or as the parts of a form. The format is recognised from
-    the content, whatever the label. An operand in the query is the id of a stored matrix, and a bare array is the first
+    Operands are npy, npz, JSON, CSV or Matrix Market, gzipped or not, as the body or as the parts of a form. The format is
+    recognised from the content, whatever the label. An operand in the query is the id of a stored matrix, and a bare array is the first
     operand that the query has not given. An operand with three axes is a batch. Parameters go in the query, or beside the
     operands in JSON or a form. Indices count from 0, except `info` and `line`.
+
+    On a server with a token file, everything under `/v1` needs a bearer token, and a tenant sees only its own matrices and jobs.
 
     Later releases may add routes, fields and codes, and clients must tolerate that.
   license: {name: Apache-2.0}
 servers:
   - url: /
+security:
+  - {}
+  - token: []
 tags:
   - name: operations
   - name: matrices
@@ -40,9 +45,11 @@ paths:
         - $ref: "#/components/parameters/transb"
         - $ref: "#/components/parameters/diagonal"
         - $ref: "#/components/parameters/on_error"
+        - $ref: "#/components/parameters/verify"
         - $ref: "#/components/parameters/outputs"
         - $ref: "#/components/parameters/store"
         - $ref: "#/components/parameters/ttl"
+        - $ref: "#/components/parameters/persist"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
         - $ref: "#/components/parameters/format"
@@ -64,9 +71,11 @@ paths:
                     transb: {$ref: "#/components/schemas/Trans"}
                     diagonal: {$ref: "#/components/schemas/Flag"}
                     on_error: {$ref: "#/components/schemas/OnError"}
+                    verify: {$ref: "#/components/schemas/Flag"}
                     outputs: {$ref: "#/components/schemas/Outputs"}
                     store: {$ref: "#/components/schemas/Flag"}
                     ttl: {$ref: "#/components/schemas/TTL"}
+                    persist: {$ref: "#/components/schemas/Flag"}
                     device: {$ref: "#/components/schemas/Device"}
                     timeout: {$ref: "#/components/schemas/Timeout"}
                     format: {$ref: "#/components/schemas/Format"}
@@ -83,14 +92,17 @@ paths:
                 transb: {$ref: "#/components/schemas/FormParameter"}
                 diagonal: {$ref: "#/components/schemas/FormParameter"}
                 on_error: {$ref: "#/components/schemas/FormParameter"}
+                verify: {$ref: "#/components/schemas/FormParameter"}
                 outputs: {$ref: "#/components/schemas/FormParameter"}
                 store: {$ref: "#/components/schemas/FormParameter"}
                 ttl: {$ref: "#/components/schemas/FormParameter"}
+                persist: {$ref: "#/components/schemas/FormParameter"}
                 device: {$ref: "#/components/schemas/FormParameter"}
                 timeout: {$ref: "#/components/schemas/FormParameter"}
                 format: {$ref: "#/components/schemas/FormParameter"}
           application/x-npy: {schema: {$ref: "#/components/schemas/File"}}
           text/x-matrix-market: {schema: {$ref: "#/components/schemas/File"}}
+          text/csv: {schema: {$ref: "#/components/schemas/File"}}
           application/x-npz: {schema: {$ref: "#/components/schemas/File"}}
           application/octet-stream: {schema: {$ref: "#/components/schemas/File"}}
       responses:
@@ -114,9 +126,11 @@ paths:
         - $ref: "#/components/parameters/transb"
         - $ref: "#/components/parameters/dtype"
         - $ref: "#/components/parameters/on_error"
+        - $ref: "#/components/parameters/verify"
         - $ref: "#/components/parameters/outputs"
         - $ref: "#/components/parameters/store"
         - $ref: "#/components/parameters/ttl"
+        - $ref: "#/components/parameters/persist"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
         - $ref: "#/components/parameters/format"
@@ -137,9 +151,11 @@ paths:
                     transb: {$ref: "#/components/schemas/Trans"}
                     dtype: {$ref: "#/components/schemas/ComputeType"}
                     on_error: {$ref: "#/components/schemas/OnError"}
+                    verify: {$ref: "#/components/schemas/Flag"}
                     outputs: {$ref: "#/components/schemas/Outputs"}
                     store: {$ref: "#/components/schemas/Flag"}
                     ttl: {$ref: "#/components/schemas/TTL"}
+                    persist: {$ref: "#/components/schemas/Flag"}
                     device: {$ref: "#/components/schemas/Device"}
                     timeout: {$ref: "#/components/schemas/Timeout"}
                     format: {$ref: "#/components/schemas/Format"}
@@ -155,14 +171,17 @@ paths:
                 transb: {$ref: "#/components/schemas/FormParameter"}
                 dtype: {$ref: "#/components/schemas/FormParameter"}
                 on_error: {$ref: "#/components/schemas/FormParameter"}
+                verify: {$ref: "#/components/schemas/FormParameter"}
                 outputs: {$ref: "#/components/schemas/FormParameter"}
                 store: {$ref: "#/components/schemas/FormParameter"}
                 ttl: {$ref: "#/components/schemas/FormParameter"}
+                persist: {$ref: "#/components/schemas/FormParameter"}
                 device: {$ref: "#/components/schemas/FormParameter"}
                 timeout: {$ref: "#/components/schemas/FormParameter"}
                 format: {$ref: "#/components/schemas/FormParameter"}
           application/x-npy: {schema: {$ref: "#/components/schemas/File"}}
           text/x-matrix-market: {schema: {$ref: "#/components/schemas/File"}}
+          text/csv: {schema: {$ref: "#/components/schemas/File"}}
           application/x-npz: {schema: {$ref: "#/components/schemas/File"}}
           application/octet-stream: {schema: {$ref: "#/components/schemas/File"}}
       responses:
@@ -183,9 +202,11 @@ paths:
         - $ref: "#/components/parameters/uplo"
         - $ref: "#/components/parameters/shift"
         - $ref: "#/components/parameters/on_error"
+        - $ref: "#/components/parameters/verify"
         - $ref: "#/components/parameters/outputs"
         - $ref: "#/components/parameters/store"
         - $ref: "#/components/parameters/ttl"
+        - $ref: "#/components/parameters/persist"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
         - $ref: "#/components/parameters/format"
@@ -202,9 +223,11 @@ paths:
                     uplo: {$ref: "#/components/schemas/Uplo"}
                     shift: {$ref: "#/components/schemas/Scalar"}
                     on_error: {$ref: "#/components/schemas/OnError"}
+                    verify: {$ref: "#/components/schemas/Flag"}
                     outputs: {$ref: "#/components/schemas/Outputs"}
                     store: {$ref: "#/components/schemas/Flag"}
                     ttl: {$ref: "#/components/schemas/TTL"}
+                    persist: {$ref: "#/components/schemas/Flag"}
                     device: {$ref: "#/components/schemas/Device"}
                     timeout: {$ref: "#/components/schemas/Timeout"}
                     format: {$ref: "#/components/schemas/Format"}
@@ -216,14 +239,17 @@ paths:
                 uplo: {$ref: "#/components/schemas/FormParameter"}
                 shift: {$ref: "#/components/schemas/FormParameter"}
                 on_error: {$ref: "#/components/schemas/FormParameter"}
+                verify: {$ref: "#/components/schemas/FormParameter"}
                 outputs: {$ref: "#/components/schemas/FormParameter"}
                 store: {$ref: "#/components/schemas/FormParameter"}
                 ttl: {$ref: "#/components/schemas/FormParameter"}
+                persist: {$ref: "#/components/schemas/FormParameter"}
                 device: {$ref: "#/components/schemas/FormParameter"}
                 timeout: {$ref: "#/components/schemas/FormParameter"}
                 format: {$ref: "#/components/schemas/FormParameter"}
           application/x-npy: {schema: {$ref: "#/components/schemas/File"}}
           text/x-matrix-market: {schema: {$ref: "#/components/schemas/File"}}
+          text/csv: {schema: {$ref: "#/components/schemas/File"}}
           application/x-npz: {schema: {$ref: "#/components/schemas/File"}}
           application/octet-stream: {schema: {$ref: "#/components/schemas/File"}}
       responses:
@@ -243,9 +269,11 @@ paths:
         - $ref: "#/components/parameters/b"
         - $ref: "#/components/parameters/uplo"
         - $ref: "#/components/parameters/on_error"
+        - $ref: "#/components/parameters/verify"
         - $ref: "#/components/parameters/outputs"
         - $ref: "#/components/parameters/store"
         - $ref: "#/components/parameters/ttl"
+        - $ref: "#/components/parameters/persist"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
         - $ref: "#/components/parameters/format"
@@ -262,9 +290,11 @@ paths:
                     b: {$ref: "#/components/schemas/Operand"}
                     uplo: {$ref: "#/components/schemas/Uplo"}
                     on_error: {$ref: "#/components/schemas/OnError"}
+                    verify: {$ref: "#/components/schemas/Flag"}
                     outputs: {$ref: "#/components/schemas/Outputs"}
                     store: {$ref: "#/components/schemas/Flag"}
                     ttl: {$ref: "#/components/schemas/TTL"}
+                    persist: {$ref: "#/components/schemas/Flag"}
                     device: {$ref: "#/components/schemas/Device"}
                     timeout: {$ref: "#/components/schemas/Timeout"}
                     format: {$ref: "#/components/schemas/Format"}
@@ -276,14 +306,17 @@ paths:
                 b: {$ref: "#/components/schemas/File"}
                 uplo: {$ref: "#/components/schemas/FormParameter"}
                 on_error: {$ref: "#/components/schemas/FormParameter"}
+                verify: {$ref: "#/components/schemas/FormParameter"}
                 outputs: {$ref: "#/components/schemas/FormParameter"}
                 store: {$ref: "#/components/schemas/FormParameter"}
                 ttl: {$ref: "#/components/schemas/FormParameter"}
+                persist: {$ref: "#/components/schemas/FormParameter"}
                 device: {$ref: "#/components/schemas/FormParameter"}
                 timeout: {$ref: "#/components/schemas/FormParameter"}
                 format: {$ref: "#/components/schemas/FormParameter"}
           application/x-npy: {schema: {$ref: "#/components/schemas/File"}}
           text/x-matrix-market: {schema: {$ref: "#/components/schemas/File"}}
+          text/csv: {schema: {$ref: "#/components/schemas/File"}}
           application/x-npz: {schema: {$ref: "#/components/schemas/File"}}
           application/octet-stream: {schema: {$ref: "#/components/schemas/File"}}
       responses:
@@ -306,9 +339,11 @@ paths:
         - $ref: "#/components/parameters/check_condition"
         - $ref: "#/components/parameters/report_rcond"
         - $ref: "#/components/parameters/on_error"
+        - $ref: "#/components/parameters/verify"
         - $ref: "#/components/parameters/outputs"
         - $ref: "#/components/parameters/store"
         - $ref: "#/components/parameters/ttl"
+        - $ref: "#/components/parameters/persist"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
         - $ref: "#/components/parameters/format"
@@ -328,9 +363,11 @@ paths:
                     check_condition: {$ref: "#/components/schemas/Flag"}
                     report_rcond: {$ref: "#/components/schemas/Flag"}
                     on_error: {$ref: "#/components/schemas/OnError"}
+                    verify: {$ref: "#/components/schemas/Flag"}
                     outputs: {$ref: "#/components/schemas/Outputs"}
                     store: {$ref: "#/components/schemas/Flag"}
                     ttl: {$ref: "#/components/schemas/TTL"}
+                    persist: {$ref: "#/components/schemas/Flag"}
                     device: {$ref: "#/components/schemas/Device"}
                     timeout: {$ref: "#/components/schemas/Timeout"}
                     format: {$ref: "#/components/schemas/Format"}
@@ -345,14 +382,17 @@ paths:
                 check_condition: {$ref: "#/components/schemas/FormParameter"}
                 report_rcond: {$ref: "#/components/schemas/FormParameter"}
                 on_error: {$ref: "#/components/schemas/FormParameter"}
+                verify: {$ref: "#/components/schemas/FormParameter"}
                 outputs: {$ref: "#/components/schemas/FormParameter"}
                 store: {$ref: "#/components/schemas/FormParameter"}
                 ttl: {$ref: "#/components/schemas/FormParameter"}
+                persist: {$ref: "#/components/schemas/FormParameter"}
                 device: {$ref: "#/components/schemas/FormParameter"}
                 timeout: {$ref: "#/components/schemas/FormParameter"}
                 format: {$ref: "#/components/schemas/FormParameter"}
           application/x-npy: {schema: {$ref: "#/components/schemas/File"}}
           text/x-matrix-market: {schema: {$ref: "#/components/schemas/File"}}
+          text/csv: {schema: {$ref: "#/components/schemas/File"}}
           application/x-npz: {schema: {$ref: "#/components/schemas/File"}}
           application/octet-stream: {schema: {$ref: "#/components/schemas/File"}}
       responses:
@@ -372,9 +412,11 @@ paths:
         - $ref: "#/components/parameters/a"
         - $ref: "#/components/parameters/shift"
         - $ref: "#/components/parameters/on_error"
+        - $ref: "#/components/parameters/verify"
         - $ref: "#/components/parameters/outputs"
         - $ref: "#/components/parameters/store"
         - $ref: "#/components/parameters/ttl"
+        - $ref: "#/components/parameters/persist"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
         - $ref: "#/components/parameters/format"
@@ -390,9 +432,11 @@ paths:
                     a: {$ref: "#/components/schemas/Operand"}
                     shift: {$ref: "#/components/schemas/Scalar"}
                     on_error: {$ref: "#/components/schemas/OnError"}
+                    verify: {$ref: "#/components/schemas/Flag"}
                     outputs: {$ref: "#/components/schemas/Outputs"}
                     store: {$ref: "#/components/schemas/Flag"}
                     ttl: {$ref: "#/components/schemas/TTL"}
+                    persist: {$ref: "#/components/schemas/Flag"}
                     device: {$ref: "#/components/schemas/Device"}
                     timeout: {$ref: "#/components/schemas/Timeout"}
                     format: {$ref: "#/components/schemas/Format"}
@@ -403,14 +447,17 @@ paths:
                 a: {$ref: "#/components/schemas/File"}
                 shift: {$ref: "#/components/schemas/FormParameter"}
                 on_error: {$ref: "#/components/schemas/FormParameter"}
+                verify: {$ref: "#/components/schemas/FormParameter"}
                 outputs: {$ref: "#/components/schemas/FormParameter"}
                 store: {$ref: "#/components/schemas/FormParameter"}
                 ttl: {$ref: "#/components/schemas/FormParameter"}
+                persist: {$ref: "#/components/schemas/FormParameter"}
                 device: {$ref: "#/components/schemas/FormParameter"}
                 timeout: {$ref: "#/components/schemas/FormParameter"}
                 format: {$ref: "#/components/schemas/FormParameter"}
           application/x-npy: {schema: {$ref: "#/components/schemas/File"}}
           text/x-matrix-market: {schema: {$ref: "#/components/schemas/File"}}
+          text/csv: {schema: {$ref: "#/components/schemas/File"}}
           application/x-npz: {schema: {$ref: "#/components/schemas/File"}}
           application/octet-stream: {schema: {$ref: "#/components/schemas/File"}}
       responses:
@@ -431,9 +478,11 @@ paths:
         - $ref: "#/components/parameters/b"
         - $ref: "#/components/parameters/trans"
         - $ref: "#/components/parameters/on_error"
+        - $ref: "#/components/parameters/verify"
         - $ref: "#/components/parameters/outputs"
         - $ref: "#/components/parameters/store"
         - $ref: "#/components/parameters/ttl"
+        - $ref: "#/components/parameters/persist"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
         - $ref: "#/components/parameters/format"
@@ -451,9 +500,11 @@ paths:
                     b: {$ref: "#/components/schemas/Operand"}
                     trans: {$ref: "#/components/schemas/Trans"}
                     on_error: {$ref: "#/components/schemas/OnError"}
+                    verify: {$ref: "#/components/schemas/Flag"}
                     outputs: {$ref: "#/components/schemas/Outputs"}
                     store: {$ref: "#/components/schemas/Flag"}
                     ttl: {$ref: "#/components/schemas/TTL"}
+                    persist: {$ref: "#/components/schemas/Flag"}
                     device: {$ref: "#/components/schemas/Device"}
                     timeout: {$ref: "#/components/schemas/Timeout"}
                     format: {$ref: "#/components/schemas/Format"}
@@ -466,14 +517,17 @@ paths:
                 b: {$ref: "#/components/schemas/File"}
                 trans: {$ref: "#/components/schemas/FormParameter"}
                 on_error: {$ref: "#/components/schemas/FormParameter"}
+                verify: {$ref: "#/components/schemas/FormParameter"}
                 outputs: {$ref: "#/components/schemas/FormParameter"}
                 store: {$ref: "#/components/schemas/FormParameter"}
                 ttl: {$ref: "#/components/schemas/FormParameter"}
+                persist: {$ref: "#/components/schemas/FormParameter"}
                 device: {$ref: "#/components/schemas/FormParameter"}
                 timeout: {$ref: "#/components/schemas/FormParameter"}
                 format: {$ref: "#/components/schemas/FormParameter"}
           application/x-npy: {schema: {$ref: "#/components/schemas/File"}}
           text/x-matrix-market: {schema: {$ref: "#/components/schemas/File"}}
+          text/csv: {schema: {$ref: "#/components/schemas/File"}}
           application/x-npz: {schema: {$ref: "#/components/schemas/File"}}
           application/octet-stream: {schema: {$ref: "#/components/schemas/File"}}
       responses:
@@ -495,9 +549,11 @@ paths:
         - $ref: "#/components/parameters/check_condition"
         - $ref: "#/components/parameters/report_rcond"
         - $ref: "#/components/parameters/on_error"
+        - $ref: "#/components/parameters/verify"
         - $ref: "#/components/parameters/outputs"
         - $ref: "#/components/parameters/store"
         - $ref: "#/components/parameters/ttl"
+        - $ref: "#/components/parameters/persist"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
         - $ref: "#/components/parameters/format"
@@ -516,9 +572,11 @@ paths:
                     check_condition: {$ref: "#/components/schemas/Flag"}
                     report_rcond: {$ref: "#/components/schemas/Flag"}
                     on_error: {$ref: "#/components/schemas/OnError"}
+                    verify: {$ref: "#/components/schemas/Flag"}
                     outputs: {$ref: "#/components/schemas/Outputs"}
                     store: {$ref: "#/components/schemas/Flag"}
                     ttl: {$ref: "#/components/schemas/TTL"}
+                    persist: {$ref: "#/components/schemas/Flag"}
                     device: {$ref: "#/components/schemas/Device"}
                     timeout: {$ref: "#/components/schemas/Timeout"}
                     format: {$ref: "#/components/schemas/Format"}
@@ -532,14 +590,17 @@ paths:
                 check_condition: {$ref: "#/components/schemas/FormParameter"}
                 report_rcond: {$ref: "#/components/schemas/FormParameter"}
                 on_error: {$ref: "#/components/schemas/FormParameter"}
+                verify: {$ref: "#/components/schemas/FormParameter"}
                 outputs: {$ref: "#/components/schemas/FormParameter"}
                 store: {$ref: "#/components/schemas/FormParameter"}
                 ttl: {$ref: "#/components/schemas/FormParameter"}
+                persist: {$ref: "#/components/schemas/FormParameter"}
                 device: {$ref: "#/components/schemas/FormParameter"}
                 timeout: {$ref: "#/components/schemas/FormParameter"}
                 format: {$ref: "#/components/schemas/FormParameter"}
           application/x-npy: {schema: {$ref: "#/components/schemas/File"}}
           text/x-matrix-market: {schema: {$ref: "#/components/schemas/File"}}
+          text/csv: {schema: {$ref: "#/components/schemas/File"}}
           application/x-npz: {schema: {$ref: "#/components/schemas/File"}}
           application/octet-stream: {schema: {$ref: "#/components/schemas/File"}}
       responses:
@@ -558,9 +619,11 @@ paths:
         - $ref: "#/components/parameters/a"
         - $ref: "#/components/parameters/check_condition"
         - $ref: "#/components/parameters/on_error"
+        - $ref: "#/components/parameters/verify"
         - $ref: "#/components/parameters/outputs"
         - $ref: "#/components/parameters/store"
         - $ref: "#/components/parameters/ttl"
+        - $ref: "#/components/parameters/persist"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
         - $ref: "#/components/parameters/format"
@@ -576,9 +639,11 @@ paths:
                     a: {$ref: "#/components/schemas/Operand"}
                     check_condition: {$ref: "#/components/schemas/Flag"}
                     on_error: {$ref: "#/components/schemas/OnError"}
+                    verify: {$ref: "#/components/schemas/Flag"}
                     outputs: {$ref: "#/components/schemas/Outputs"}
                     store: {$ref: "#/components/schemas/Flag"}
                     ttl: {$ref: "#/components/schemas/TTL"}
+                    persist: {$ref: "#/components/schemas/Flag"}
                     device: {$ref: "#/components/schemas/Device"}
                     timeout: {$ref: "#/components/schemas/Timeout"}
                     format: {$ref: "#/components/schemas/Format"}
@@ -589,14 +654,17 @@ paths:
                 a: {$ref: "#/components/schemas/File"}
                 check_condition: {$ref: "#/components/schemas/FormParameter"}
                 on_error: {$ref: "#/components/schemas/FormParameter"}
+                verify: {$ref: "#/components/schemas/FormParameter"}
                 outputs: {$ref: "#/components/schemas/FormParameter"}
                 store: {$ref: "#/components/schemas/FormParameter"}
                 ttl: {$ref: "#/components/schemas/FormParameter"}
+                persist: {$ref: "#/components/schemas/FormParameter"}
                 device: {$ref: "#/components/schemas/FormParameter"}
                 timeout: {$ref: "#/components/schemas/FormParameter"}
                 format: {$ref: "#/components/schemas/FormParameter"}
           application/x-npy: {schema: {$ref: "#/components/schemas/File"}}
           text/x-matrix-market: {schema: {$ref: "#/components/schemas/File"}}
+          text/csv: {schema: {$ref: "#/components/schemas/File"}}
           application/x-npz: {schema: {$ref: "#/components/schemas/File"}}
           application/octet-stream: {schema: {$ref: "#/components/schemas/File"}}
       responses:
@@ -618,9 +686,11 @@ paths:
         - $ref: "#/components/parameters/trans"
         - $ref: "#/components/parameters/unit_diagonal"
         - $ref: "#/components/parameters/on_error"
+        - $ref: "#/components/parameters/verify"
         - $ref: "#/components/parameters/outputs"
         - $ref: "#/components/parameters/store"
         - $ref: "#/components/parameters/ttl"
+        - $ref: "#/components/parameters/persist"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
         - $ref: "#/components/parameters/format"
@@ -639,9 +709,11 @@ paths:
                     trans: {$ref: "#/components/schemas/Trans"}
                     unit_diagonal: {$ref: "#/components/schemas/Flag"}
                     on_error: {$ref: "#/components/schemas/OnError"}
+                    verify: {$ref: "#/components/schemas/Flag"}
                     outputs: {$ref: "#/components/schemas/Outputs"}
                     store: {$ref: "#/components/schemas/Flag"}
                     ttl: {$ref: "#/components/schemas/TTL"}
+                    persist: {$ref: "#/components/schemas/Flag"}
                     device: {$ref: "#/components/schemas/Device"}
                     timeout: {$ref: "#/components/schemas/Timeout"}
                     format: {$ref: "#/components/schemas/Format"}
@@ -655,14 +727,17 @@ paths:
                 trans: {$ref: "#/components/schemas/FormParameter"}
                 unit_diagonal: {$ref: "#/components/schemas/FormParameter"}
                 on_error: {$ref: "#/components/schemas/FormParameter"}
+                verify: {$ref: "#/components/schemas/FormParameter"}
                 outputs: {$ref: "#/components/schemas/FormParameter"}
                 store: {$ref: "#/components/schemas/FormParameter"}
                 ttl: {$ref: "#/components/schemas/FormParameter"}
+                persist: {$ref: "#/components/schemas/FormParameter"}
                 device: {$ref: "#/components/schemas/FormParameter"}
                 timeout: {$ref: "#/components/schemas/FormParameter"}
                 format: {$ref: "#/components/schemas/FormParameter"}
           application/x-npy: {schema: {$ref: "#/components/schemas/File"}}
           text/x-matrix-market: {schema: {$ref: "#/components/schemas/File"}}
+          text/csv: {schema: {$ref: "#/components/schemas/File"}}
           application/x-npz: {schema: {$ref: "#/components/schemas/File"}}
           application/octet-stream: {schema: {$ref: "#/components/schemas/File"}}
       responses:
@@ -678,6 +753,7 @@ paths:
       description: The body is in any format, or a form of one part. Integers and booleans are stored as float64.
       parameters:
         - $ref: "#/components/parameters/ttl"
+        - $ref: "#/components/parameters/persist"
       requestBody:
         required: true
         content:
@@ -686,6 +762,7 @@ paths:
           application/x-npy: {schema: {$ref: "#/components/schemas/File"}}
           application/x-npz: {schema: {$ref: "#/components/schemas/File"}}
           text/x-matrix-market: {schema: {$ref: "#/components/schemas/File"}}
+          text/csv: {schema: {$ref: "#/components/schemas/File"}}
           application/octet-stream: {schema: {$ref: "#/components/schemas/File"}}
       responses:
         "201": {$ref: "#/components/responses/Matrix"}
@@ -719,6 +796,7 @@ paths:
       summary: Reserve a matrix, to be sent in parts
       parameters:
         - $ref: "#/components/parameters/ttl"
+        - $ref: "#/components/parameters/persist"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/triangle"
       requestBody:
@@ -737,6 +815,7 @@ paths:
                 prefetch: {type: boolean, description: "Copies each part to `device` as it arrives, if one has room."}
                 device: {$ref: "#/components/schemas/Device"}
                 ttl: {$ref: "#/components/schemas/TTL"}
+                persist: {$ref: "#/components/schemas/Flag"}
       responses:
         "201": {$ref: "#/components/responses/Matrix"}
         "4XX": {$ref: "#/components/responses/Problem"}
@@ -812,13 +891,13 @@ paths:
         - name: format
           in: query
           description: Without it `Accept` decides, and then npy. `raw` is the little-endian elements, in the matrix's `order`.
-          schema: {type: string, enum: [npy, npz, json, mtx, raw]}
+          schema: {type: string, enum: [npy, npz, json, csv, mtx, raw]}
         - $ref: "#/components/parameters/triangle"
         - name: wait
           in: query
           description: |
             Seconds, 50 at most, to wait for a matrix that is not ready. A range of a job's pending output is sent as soon
-            as it has left the device, and stands only if the job then succeeds.
+            as it has left the device, and stands only if the job then succeeds with `attempts` 1.
           schema: {type: number, minimum: 0}
         - name: Range
           in: header
@@ -846,6 +925,8 @@ paths:
             the job succeeded has their values.
           schema: {$ref: "#/components/schemas/Flag"}
         - $ref: "#/components/parameters/ttl"
+        - $ref: "#/components/parameters/persist"
+        - $ref: "#/components/parameters/verify"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
         - $ref: "#/components/parameters/wait"
@@ -943,6 +1024,8 @@ paths:
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Info"}
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
 
   /v1/devices:
     get:
@@ -959,6 +1042,8 @@ paths:
                 required: [devices]
                 properties:
                   devices: {type: array, items: {$ref: "#/components/schemas/DeviceState"}}
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
 
   /metrics:
     get:
@@ -970,6 +1055,7 @@ paths:
           description: The text exposition format.
           content:
             text/plain: {schema: {type: string}}
+        "4XX": {$ref: "#/components/responses/Problem"}
 
   /openapi.yaml:
     get:
@@ -981,8 +1067,11 @@ paths:
           description: OpenAPI, as YAML.
           content:
             application/yaml: {schema: {type: string}}
+        "4XX": {$ref: "#/components/responses/Problem"}
 
 components:
+  securitySchemes:
+    token: {type: http, scheme: bearer}
   parameters:
     a: {name: a, in: query, description: The stored matrix that is this operand., schema: {$ref: "#/components/schemas/MatrixID"}}
     b: {name: b, in: query, description: The stored matrix that is this operand., schema: {$ref: "#/components/schemas/MatrixID"}}
@@ -1054,6 +1143,16 @@ components:
       name: on_error
       in: query
       schema: {$ref: "#/components/schemas/OnError"}
+    verify:
+      name: verify
+      in: query
+      description: Checks the result against the operands, and reports `residual`. True by default. A plan's step may give its own.
+      schema: {$ref: "#/components/schemas/Flag"}
+    persist:
+      name: persist
+      in: query
+      description: Has what is stored on disk before the reply, to outlive restarts and never expire. It needs `--data-dir`, and excludes `ttl`.
+      schema: {$ref: "#/components/schemas/Flag"}
     outputs:
       name: outputs
       in: query
@@ -1112,6 +1211,7 @@ components:
         application/x-npy: {schema: {$ref: "#/components/schemas/File"}}
         application/x-npz: {schema: {$ref: "#/components/schemas/File"}}
         text/x-matrix-market: {schema: {$ref: "#/components/schemas/File"}}
+        text/csv: {schema: {$ref: "#/components/schemas/File"}}
     Job:
       description: The job as it is now. A POST answers 200 only if it has waited and the job has ended.
       headers:
@@ -1131,12 +1231,13 @@ components:
         application/x-npy: {schema: {$ref: "#/components/schemas/File"}}
         application/x-npz: {schema: {$ref: "#/components/schemas/File"}}
         text/x-matrix-market: {schema: {$ref: "#/components/schemas/File"}}
+        text/csv: {schema: {$ref: "#/components/schemas/File"}}
         application/octet-stream: {schema: {type: string, format: binary}}
     Problem:
       description: The request failed.
       headers:
         Retry-After:
-          description: With 503, the seconds to wait.
+          description: With 429 and 503, the seconds to wait.
           schema: {type: integer}
       content:
         application/problem+json:
@@ -1149,7 +1250,7 @@ components:
 
   schemas:
     File:
-      description: An npy, npz, JSON or Matrix Market file. An operand in a form may also be the id of a stored matrix.
+      description: An npy, npz, JSON, CSV or Matrix Market file, which may be gzipped. An operand in a form may also be the id of a stored matrix.
       type: string
       format: binary
     FormParameter:
@@ -1220,7 +1321,9 @@ components:
         order: {type: string, enum: [C, F]}
         triangle: {type: string, enum: [lower, upper], description: "If present, the rest is zero, and takes no host memory."}
         bytes: {type: integer, format: int64, description: The size of the whole array.}
-        expires_at: {type: string, format: date-time}
+        expires_at: {type: string, format: date-time, nullable: true, description: Null once it is persisted.}
+        persisted: {type: boolean, description: Whether it is on disk.}
+        warnings: {type: array, items: {$ref: "#/components/schemas/Warning"}, description: "In the reply that stores it, how its file was read."}
         devices: {type: array, items: {type: string}, description: Those that have a copy now.}
         upload_bytes: {type: integer, format: int64, description: "For an upload, the TOTAL of its `Content-Range`."}
         missing:
@@ -1244,7 +1347,7 @@ components:
               op: {type: string}
               in: {type: object, additionalProperties: {type: string}, description: The name of the value for each operand.}
               out: {type: object, additionalProperties: {type: string}, description: A name for each output that is wanted.}
-              params: {type: object, description: "The operation's own parameters, and `on_error`."}
+              params: {type: object, description: "The operation's own parameters, `on_error` and `verify`."}
         outputs: {$ref: "#/components/schemas/Names"}
 
     ScalarText:
@@ -1289,9 +1392,9 @@ components:
     Format:
       description: |
         Without it `Accept` decides. Failing that the reply is npy (npz for several outputs) if an operand was npy, npz
-        or stored, and JSON otherwise. npy and mtx cannot hold several outputs, nor mtx a batch.
+        or stored, and JSON otherwise. npy, csv and mtx cannot hold several outputs, nor csv and mtx a batch.
       type: string
-      enum: [npy, npz, json, mtx]
+      enum: [npy, npz, json, csv, mtx]
 
     Job:
       type: object
@@ -1302,14 +1405,14 @@ components:
         created_at: {type: string, format: date-time}
         device: {type: string, description: "With `stream`, present once the job has started."}
         stream: {type: integer}
-        attempts: {type: integer}
+        attempts: {type: integer, description: "How often it has been started. It runs again after its worker ends, a failed check or lack of device memory."}
         timing:
           type: object
           required: [queue_ms, to_device_ms, compute_ms, to_host_ms]
           properties:
             queue_ms: {type: number}
             to_device_ms: {type: number}
-            compute_ms: {type: number, description: "All of the time on the device but the copies: layout and scans included."}
+            compute_ms: {type: number, description: "All of the time on the device but the copies: layout, scans and checks included."}
             to_host_ms: {type: number}
         steps: {type: array, items: {$ref: "#/components/schemas/Step"}, description: "Once the job has ended, the steps that went well."}
         warnings: {type: array, items: {$ref: "#/components/schemas/Warning"}}
@@ -1344,13 +1447,19 @@ components:
             - $ref: "#/components/schemas/Number"
             - $ref: "#/components/schemas/Complex"
         rcond: {type: number, description: An estimate of the reciprocal condition number in the 1-norm.}
+        residual:
+          description: |
+            The scaled residual of the result's check, in units of eps; for a batch, the largest. It is absent with `verify=false`,
+            and where the warning `not_verified` covers the whole step.
+          type: number
     Warning:
       type: object
       required: [code, step, detail]
       properties:
-        code: {type: string, enum: [singular, ill_conditioned, overflow, members_failed]}
+        code: {type: string, enum: [singular, ill_conditioned, overflow, members_failed, unstable, not_verified, skipped, assumed]}
         step: {type: integer}
         detail: {type: string}
+        operand: {type: string, description: "For `skipped` and `assumed`, the operand whose file it is about, if that has a name."}
         batch_index: {type: integer, description: "In a batch, the first member that it is about."}
         count: {type: integer, description: "In a batch, how many members it is about."}
 
@@ -1364,7 +1473,8 @@ components:
           type: string
           enum: [bad_format, bad_request, not_found, method_not_allowed, stalled, too_large, shape_mismatch, non_finite,
                  not_symmetric, not_positive_definite, singular, bad_pivots, cancelled, device_error, internal, busy,
-                 no_device, draining, timeout, not_ready, conflict, gone, bad_range]
+                 no_device, draining, timeout, not_ready, conflict, gone, bad_range, unauthorized, forbidden, quota_exceeded,
+                 verification_failed, damaged, disk_error, disk_full]
         title: {type: string}
         detail: {type: string}
         hint: {type: string}
@@ -1415,6 +1525,29 @@ components:
             stored_bytes: {type: integer, format: int64}
             stored_matrices: {type: integer}
             steps: {type: integer}
+            jobs: {type: integer}
+            connections: {type: integer}
+            body_bytes: {type: integer, format: int64}
+            decompressed_bytes: {type: integer, format: int64}
+            header_bytes: {type: integer}
+            parts: {type: integer}
+            json_depth: {type: integer}
+            upload_bytes_per_second: {type: integer, format: int64, description: The slowest that an upload may be.}
+        persistence: {type: boolean, description: Whether the server has a `--data-dir`.}
+        tenant:
+          description: The caller.
+          type: object
+          properties:
+            name: {type: string}
+            bytes: {$ref: "#/components/schemas/Share"}
+            jobs: {$ref: "#/components/schemas/Share"}
+            matrices: {$ref: "#/components/schemas/Share"}
+    Share:
+      type: object
+      required: [used]
+      properties:
+        used: {type: integer, format: int64}
+        quota: {type: integer, format: int64, description: Absent if there is none.}
     DeviceState:
       type: object
       required: [name, kind, state, pid, restarts, model, streams, busy_streams, queued, memory_limit_bytes, memory_used_bytes]
@@ -1422,9 +1555,9 @@ components:
         name: {type: string}
         kind: {type: string, enum: [gpu, cpu]}
         state:
-          description: Jobs wait for a worker that is `starting`, but not for one that is `down`, having failed to start.
+          description: Only a `healthy` device starts jobs. Where there is none they wait, unless all are `down`.
           type: string
-          enum: [starting, healthy, down]
+          enum: [starting, healthy, unresponsive, set_aside, down]
         pid: {type: integer, description: "The worker's, or 0 while there is none."}
         restarts: {type: integer}
         model: {type: string}

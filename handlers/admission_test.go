@@ -22,7 +22,7 @@ func begin(t *testing.T, s *servertest.Server, length int64, start string) net.C
 	conn, err := net.Dial("tcp", strings.TrimPrefix(s.URL, "http://"))
 	if err == nil {
 		t.Cleanup(func() { conn.Close() })
-		_, err = fmt.Fprintf(conn, "POST /v1/potrf HTTP/1.1\r\nHost: test\r\nContent-Length: %d\r\n\r\n%s", length, start)
+		_, err = fmt.Fprintf(conn, "POST /v1/potrf HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n%s", length, start)
 	}
 	if err != nil {
 		t.Fatal(err)

@@ -18,10 +18,15 @@ import (
 
 // readBody reads a request to its end, after which net/http can notice a client that hangs up. It calls read with the
 // whole body, or with each part of a form.
-func readBody(r *http.Request, sink codec.Sink, read func(codec.Source) error) error {
+func (a *api) readBody(r *http.Request, sink codec.Sink, read func(codec.Source) error) (err error) {
+	whole := codec.Source{Reader: r.Body, AtMost: r.ContentLength, Gzip: &codec.Allowance{Bytes: a.Limits.Decompressed}}
+	gzipped, err := isGzipped(r)
+	if err != nil {
+		return err
+	}
 	mediaType, params, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
 	if !strings.HasPrefix(mediaType, "multipart/") {
-		return read(codec.Source{Reader: r.Body, AtMost: r.ContentLength})
+		return read(whole)
 	}
 	if params["boundary"] == "" {
 		return problem.New(problem.BadFormat, "the Content-Type of a form must name its boundary").
@@ -30,29 +35,52 @@ func readBody(r *http.Request, sink codec.Sink, read func(codec.Source) error) e
 	if err := sink.Expect(r.ContentLength); err != nil {
 		return err
 	}
-	return readForm(r, params["boundary"], read)
+	// Any other body shows by its first bytes that it is compressed.
+	if gzipped {
+		if whole.Reader, err = whole.Gzip.Inflate(r.Body); err != nil {
+			return err
+		}
+		whole.AtMost = -1
+	}
+	return readForm(whole, params["boundary"], read)
 }
 
-func readForm(r *http.Request, boundary string, read func(codec.Source) error) error {
+func isGzipped(r *http.Request) (bool, error) {
+	switch coding := strings.ToLower(r.Header.Get("Content-Encoding")); coding {
+	case "", "identity":
+		return false, nil
+	case "gzip", "x-gzip":
+		return true, nil
+	default:
+		return false, problem.New(problem.BadFormat, "Content-Encoding is %s, but only gzip can be read", problem.Quote(coding))
+	}
+}
+
+func readForm(whole codec.Source, boundary string, read func(codec.Source) error) error {
 	// The multipart reader asks for 4 KiB at a time, which would be a system call each.
 	const lookAhead = 4 << 10
-	counted := &io.LimitedReader{R: r.Body, N: math.MaxInt64}
+	counted := &io.LimitedReader{R: whole.Reader, N: math.MaxInt64}
 	size := int64(256 << 10)
-	if r.ContentLength >= 0 {
-		size = min(size, r.ContentLength)
+	if whole.AtMost >= 0 {
+		size = min(size, whole.AtMost)
+	} else {
+		// No memory has been admitted for such a form yet.
+		size /= 8
 	}
 	buffered := bufio.NewReaderSize(counted, int(size))
 	// It also takes the end of the body in a part's headers for the end of the form, unless that end is an error.
 	form := multipart.NewReader(io.MultiReader(buffered, strings.NewReader("\r\n"), cutShort{}), boundary)
-	for {
+	for parts := 0; ; parts++ {
 		part, err := form.NextPart()
 		if errors.Is(err, io.EOF) {
 			_, err = io.Copy(io.Discard, buffered)
 			return err
 		} else if err != nil {
 			return badForm(err)
+		} else if parts == mostParts {
+			return problem.New(problem.TooLarge, "the form has more than %d parts, which is the limit", mostParts)
 		}
-		atMost := r.ContentLength
+		atMost := whole.AtMost
 		if atMost >= 0 {
 			consumed := math.MaxInt64 - counted.N - int64(buffered.Buffered())
 			atMost -= max(0, consumed-lookAhead)
@@ -60,7 +88,7 @@ func readForm(r *http.Request, boundary string, read func(codec.Source) error) e
 		if part.FormName() == "" {
 			return problem.New(problem.BadFormat, "a part of the form has no name, or the form ends early")
 		}
-		if err := read(codec.Source{Reader: part, Name: part.FormName(), AtMost: atMost}); err != nil {
+		if err := read(codec.Source{Reader: part, Name: part.FormName(), AtMost: atMost, Gzip: whole.Gzip}); err != nil {
 			return err
 		}
 	}

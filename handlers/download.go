@@ -39,6 +39,9 @@ func (a *api) download(w http.ResponseWriter, r *http.Request) error {
 	defer cancel()
 
 	return a.using(r, func(m *store.Matrix) error {
+		if err := m.Load(r.Context()); err != nil {
+			return err
+		}
 		layout, err := packing(m.Spec, s)
 		switch {
 		case err != nil:
@@ -133,7 +136,7 @@ func (f file) writeElements(w io.Writer, from, to int64) error {
 func (a *api) sendWhole(w http.ResponseWriter, r *http.Request, m *store.Matrix, format codec.Format) error {
 	whole := matrix.Array{Spec: m.Spec, Data: m.Data}
 	if m.IsPacked() {
-		memory := a.Host.Open()
+		memory := a.Host.Open(owner(r))
 		defer memory.Release()
 		extents, err := memory.Take(r.Context(), m.Bytes())
 		if err != nil {

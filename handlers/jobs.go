@@ -16,9 +16,9 @@ import (
 // submitJob serves POST /v1/jobs.
 func (a *api) submitJob(w http.ResponseWriter, r *http.Request) error {
 	var s call.Settings
-	job, err := a.Runner.Submit(r.Context(), r.Header.Get("Idempotency-Key"), func(p *call.Plan) error {
+	job, err := a.Runner.Submit(r.Context(), owner(r), r.Header.Get("Idempotency-Key"), func(p *call.Plan) error {
 		s = p.Settings
-		return readPlan(r, p)
+		return a.readPlan(r, p)
 	})
 	if err != nil {
 		return err
@@ -32,12 +32,12 @@ func (a *api) submitJob(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-func readPlan(r *http.Request, p *call.Plan) error {
+func (a *api) readPlan(r *http.Request, p *call.Plan) error {
 	if err := readQuery(r, p.SetParam); err != nil {
 		return err
 	}
 	var plans int
-	err := readBody(r, p, func(src codec.Source) (err error) {
+	err := a.readBody(r, p, func(src codec.Source) (err error) {
 		if src.Name != "" && src.Name != "plan" {
 			_, err = readSource(src, p)
 		} else if plans++; plans == 1 {
@@ -71,7 +71,7 @@ func (a *api) describeJob(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	job, err := a.Runner.Find(chi.URLParam(r, "id"))
+	job, err := a.Runner.Find(owner(r), chi.URLParam(r, "id"))
 	if err == nil {
 		await(r, job, s)
 		a.writeJob(w, job)
@@ -83,7 +83,7 @@ func (a *api) cancelJob(w http.ResponseWriter, r *http.Request) error {
 	if _, err := settings(r); err != nil {
 		return err
 	}
-	job, err := a.Runner.Find(chi.URLParam(r, "id"))
+	job, err := a.Runner.Find(owner(r), chi.URLParam(r, "id"))
 	if err == nil {
 		job.Cancel()
 		job.Await(r.Context())
@@ -97,7 +97,7 @@ func (a *api) cancelJob(w http.ResponseWriter, r *http.Request) error {
 func (a *api) listJobs(w http.ResponseWriter, r *http.Request) error {
 	at, err := cursor(r)
 	if err == nil {
-		writeOK(w, a.Runner.List(at))
+		writeOK(w, a.Runner.List(owner(r), at))
 	}
 	return err
 }

@@ -17,12 +17,12 @@ import (
 
 // storeMatrix serves POST /v1/matrices.
 func (a *api) storeMatrix(w http.ResponseWriter, r *http.Request) error {
-	s, err := settings(r, call.TTL())
+	s, err := settings(r, call.TTL(), call.Persist())
 	if err != nil {
 		return err
 	}
 	return a.deposit(w, r, s, func(d *call.Deposit) error {
-		if err := readBody(r, d, func(src codec.Source) error {
+		if err := a.readBody(r, d, func(src codec.Source) error {
 			_, err := readSource(src, d)
 			return err
 		}); err != nil {
@@ -31,8 +31,7 @@ func (a *api) storeMatrix(w http.ResponseWriter, r *http.Request) error {
 		if d.Matrix == nil {
 			return problem.New(problem.BadRequest, "the body has no array")
 		}
-		d.Matrix.Finish()
-		return nil
+		return d.Matrix.Finish()
 	})
 }
 
@@ -41,21 +40,30 @@ func (a *api) deposit(w http.ResponseWriter, r *http.Request, s call.Settings, f
 	if a.Runner.Draining() {
 		return problem.Stopping()
 	}
-	memory := a.Host.Open()
+	keep, err := s.Keep()
+	if err == nil {
+		err = a.Shelf.Admit(keep)
+	}
+	if err != nil {
+		return err
+	}
+	memory := a.Host.Open(owner(r))
 	defer memory.Release()
-	d := call.NewDeposit(r.Context(), a.Shelf, memory, s.TTL())
+	d := call.NewDeposit(r.Context(), a.Shelf, memory, keep)
 	if err := fill(d); err != nil {
 		return err
 	}
 	d.Matrix.Publish()
 	w.Header().Set("Location", "/v1/matrices/"+d.Matrix.ID)
-	writeJSON(w, http.StatusCreated, codec.JSON.MediaType(), d.Matrix.Describe())
+	description := d.Matrix.Describe()
+	description.Warnings = d.Warnings
+	writeJSON(w, http.StatusCreated, codec.JSON.MediaType(), description)
 	return nil
 }
 
 // using holds the route's matrix for as long as use takes.
 func (a *api) using(r *http.Request, use func(*store.Matrix) error) error {
-	holder := a.Host.Open()
+	holder := a.Host.Open(owner(r))
 	defer holder.Release()
 	m, err := a.Shelf.Use(holder, chi.URLParam(r, "id"))
 	if err != nil {
@@ -68,11 +76,14 @@ func (a *api) findMatrix(r *http.Request) (*store.Matrix, error) {
 	if _, err := settings(r); err != nil {
 		return nil, err
 	}
-	return a.Shelf.Find(chi.URLParam(r, "id"))
+	return a.Shelf.Find(owner(r), chi.URLParam(r, "id"))
 }
 
 func (a *api) describeMatrix(w http.ResponseWriter, r *http.Request) error {
 	m, err := a.findMatrix(r)
+	if err == nil {
+		err = m.Readable()
+	}
 	if err == nil {
 		writeOK(w, m.Describe())
 	}
@@ -82,7 +93,9 @@ func (a *api) describeMatrix(w http.ResponseWriter, r *http.Request) error {
 func (a *api) deleteMatrix(w http.ResponseWriter, r *http.Request) error {
 	m, err := a.findMatrix(r)
 	if err == nil {
-		m.Remove()
+		err = m.Remove()
+	}
+	if err == nil {
 		w.WriteHeader(http.StatusNoContent)
 	}
 	return err
@@ -91,7 +104,7 @@ func (a *api) deleteMatrix(w http.ResponseWriter, r *http.Request) error {
 func (a *api) listMatrices(w http.ResponseWriter, r *http.Request) error {
 	at, err := cursor(r)
 	if err == nil {
-		writeOK(w, a.Shelf.List(at))
+		writeOK(w, a.Shelf.List(owner(r), at))
 	}
 	return err
 }
@@ -112,9 +125,11 @@ func (a *api) changeTTL(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	return a.using(r, func(m *store.Matrix) error {
-		m.SetTTL(s.TTL())
-		writeOK(w, m.Describe())
-		return nil
+		err := m.SetTTL(s.TTL())
+		if err == nil {
+			writeOK(w, m.Describe())
+		}
+		return err
 	})
 }
 

@@ -34,7 +34,7 @@ func TestStoredMatrixInEveryFormat(t *testing.T) {
 	} {
 		m := reply.Matrix()
 		if reply.Status != http.StatusCreated || reply.Header.Get("Location") != "/v1/matrices/"+m.ID || m.State != record.Ready || m.Bytes != 32 ||
-			time.Until(m.ExpiresAt).Round(time.Minute) != time.Hour {
+			time.Until(*m.ExpiresAt).Round(time.Minute) != time.Hour {
 			t.Fatalf("got %d %s", reply.Status, reply.Body)
 		}
 		stored := a
@@ -56,7 +56,7 @@ func TestStoredOperands(t *testing.T) {
 	a, b := s.Store("[[4,2],[2,10]]"), vector(6, 12)
 	factors := s.Post("getrf?store=true&ttl=60&a="+a, "").Job().Outputs
 	factor := s.Post("potrf?store=true", fmt.Sprintf(`{"id": %q}`, a)).Job().Outputs["factor"]
-	if factors["piv"].DType != matrix.Int32 || time.Until(factors["lu"].ExpiresAt) > time.Minute || factor.Triangle != matrix.Lower || factor.Devices[0] != "cpu0" {
+	if factors["piv"].DType != matrix.Int32 || time.Until(*factors["lu"].ExpiresAt) > time.Minute || factor.Triangle != matrix.Lower || factor.Devices[0] != "cpu0" {
 		t.Fatalf("stored %+v and %+v", factors, factor)
 	}
 	for i, reply := range []servertest.Reply{
@@ -192,7 +192,7 @@ func TestStalledPartGivesWay(t *testing.T) {
 		return response.StatusCode
 	}
 	// 100 Continue is sent by the first read, when the part has its range.
-	if _, err := fmt.Fprintf(conn, "PUT %s HTTP/1.1\r\nHost: x\r\nExpect: 100-continue\r\nContent-Length: 32\r\n\r\nrubbish", dataOf(id)); err != nil || status() != http.StatusContinue {
+	if _, err := fmt.Fprintf(conn, "PUT %s HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\nContent-Length: 32\r\n\r\nrubbish", dataOf(id)); err != nil || status() != http.StatusContinue {
 		t.Fatal(err)
 	}
 	if m := putPart(t, s, id, data, 8, 24).Matrix(); !slices.Equal(m.Missing, [][2]int64{{0, 7}, {24, 31}}) || status() != http.StatusRequestTimeout {
@@ -287,7 +287,7 @@ func TestTimeToLive(t *testing.T) {
 	describe := func() record.Matrix { return s.Get("/v1/matrices/" + id).Matrix() }
 	first := describe().ExpiresAt
 	servertest.Eventually(t, "a use puts the expiry off", func() bool {
-		return s.Post("potrf?a="+id, "").Status == http.StatusOK && describe().ExpiresAt.After(first)
+		return s.Post("potrf?a="+id, "").Status == http.StatusOK && describe().ExpiresAt.After(*first)
 	})
 
 	const ttl = 200 * time.Millisecond

@@ -54,7 +54,7 @@ func replyFormat(c *call.Call, accept string, binary bool) (codec.Format, error)
 
 // holds refuses a batch in a format that has only rows and columns.
 func holds(format codec.Format, spec matrix.Spec) error {
-	if format != codec.MTX || len(spec.Shape) <= 2 {
+	if format != codec.MTX && format != codec.CSV || len(spec.Shape) <= 2 {
 		return nil
 	}
 	return problem.New(problem.BadRequest, "%s holds one matrix, not a batch (%s)", format, spec).WithHint("Ask for format=npy or format=json.")

@@ -1,7 +1,6 @@
 package handlers
 
 import (
-	"cmp"
 	"io"
 	"net/http"
 	"runtime/debug"
@@ -20,7 +19,7 @@ const lingerLimit = 10 * time.Second
 func (a *api) observe(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(plain http.ResponseWriter, original *http.Request) {
 		start := time.Now()
-		t := &transfer{control: http.NewResponseController(plain), limit: cmp.Or(a.StallLimit, time.Minute), ended: original.ContentLength == 0}
+		t := &transfer{control: http.NewResponseController(plain), limits: a.Limits, stall: a.StallLimit, credit: a.StallLimit, ended: original.ContentLength == 0}
 		w, r := middleware.NewWrapResponseWriter(plain, original.ProtoMajor), original.WithContext(original.Context())
 		r.Body = body{original.Body, t}
 		// Without this, net/http would give up on the body as soon as the reply began.

@@ -17,7 +17,7 @@ func (a *api) operate(operation op.Op) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		var format codec.Format
 		load := func(c *call.Call) (err error) {
-			format, err = readRequest(r, c)
+			format, err = a.readRequest(r, c)
 			return err
 		}
 		deliver := func(job *record.Job, outputs []matrix.Named) {
@@ -25,14 +25,14 @@ func (a *api) operate(operation op.Op) http.HandlerFunc {
 				a.Log.Info("reply cut short", "job", job.ID, "error", err)
 			}
 		}
-		if err := a.Runner.Do(r.Context(), operation, load, deliver); err != nil {
+		if err := a.Runner.Do(r.Context(), owner(r), operation, load, deliver); err != nil {
 			writeProblem(w, problem.From(err))
 		}
 	}
 }
 
 // readRequest completes a call from the query and the body, and returns the format of the reply.
-func readRequest(r *http.Request, c *call.Call) (codec.Format, error) {
+func (a *api) readRequest(r *http.Request, c *call.Call) (codec.Format, error) {
 	if err := readQuery(r, c.SetParam); err != nil {
 		return "", err
 	}
@@ -42,7 +42,7 @@ func readRequest(r *http.Request, c *call.Call) (codec.Format, error) {
 	}
 	var binary bool
 	if r.ContentLength != 0 || len(c.Inputs) == 0 {
-		if err := readBody(r, c, func(src codec.Source) error {
+		if err := a.readBody(r, c, func(src codec.Source) error {
 			format, err := readSource(src, c)
 			binary = binary || format == codec.NPY || format == codec.NPZ
 			return err

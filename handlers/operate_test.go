@@ -16,10 +16,9 @@ import (
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/reference"
 	"github.com/linalgd/linalgd/internal/servertest"
-	"github.com/linalgd/linalgd/internal/worker"
 )
 
-func TestMain(m *testing.M) { servertest.Main(m, func(string) worker.Backend { return worker.CPU() }) }
+func TestMain(m *testing.M) { servertest.Main(m, servertest.Rigged) }
 
 const spdMTX = "%%MatrixMarket matrix coordinate real symmetric\n2 2 3\n1 1 4\n2 1 2\n2 2 10\n"
 
@@ -180,7 +179,7 @@ func TestProblems(t *testing.T) {
 		{s.Post("potrf", `{"a": [[1,null],[3,4]]}`), problem.BadFormat, "a: row 0, column 1", false},
 		{s.Post("potrf", ""), problem.BadFormat, "no data", false},
 		{s.Post("gesv", "[[1]]"), problem.BadRequest, "b is missing", false},
-		{s.Post("potrf?upper=true", "[[1]]"), problem.BadRequest, "parameters: uplo, shift, on_error, outputs, store, ttl, device, timeout, format", false},
+		{s.Post("potrf?upper=true", "[[1]]"), problem.BadRequest, "parameters: uplo, shift, on_error, verify, outputs, store, ttl, persist, device, timeout, format", false},
 		{s.Post("potrf", `{"A": [[1]]}`), problem.BadRequest, `"A" is unknown (operands: a;`, false},
 		{s.Post("potrf", npz(matrix.Named{Name: "arr_1", Array: vector(1)})), problem.BadRequest, "(operands: a)", false},
 		{s.Post("potrf?a=m_1", "[[1]]"), problem.BadRequest, "the query has given every operand", false},
@@ -206,7 +205,7 @@ func TestProblems(t *testing.T) {
 		{s.Post("potrf?"+url.QueryEscape("\n\"x\""), "[[1]]"), problem.BadRequest, `"\n\"x\""`, false},
 		{s.Post("potrf?device=gpu", "[[1]]"), problem.NoDevice, "its devices are cpu0", false},
 		{form("a", "[[1]]", "a", "[[1]]"), problem.BadRequest, "given twice", false},
-		{form("a", "[[1]]", "b", "b.npy"), problem.BadFormat, `b: data that starts with "b.npy"`, false},
+		{form("a", "[[1]]", "b", "b.npy"), problem.BadFormat, `b: text that starts with "b.npy"`, false},
 	} {
 		p := c.reply.Problem()
 		if p.Code != c.code || p.Status != c.reply.Status || !strings.Contains(p.Detail, c.detail) || (p.Device != "") != c.ran || !c.reply.LoggedOnce(s.Log) {

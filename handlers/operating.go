@@ -12,7 +12,7 @@ import (
 	"github.com/linalgd/linalgd/internal/plan"
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/record"
-	"github.com/linalgd/linalgd/internal/store"
+	"github.com/linalgd/linalgd/internal/tenant"
 	"github.com/linalgd/linalgd/internal/version"
 )
 
@@ -33,7 +33,7 @@ func (a *api) devices(w http.ResponseWriter, _ *http.Request) {
 	writeOK(w, map[string]any{"devices": a.Pool.Devices()})
 }
 
-func (a *api) info(w http.ResponseWriter, _ *http.Request) {
+func (a *api) info(w http.ResponseWriter, r *http.Request) {
 	var ops []string
 	signatures := map[string]any{}
 	for _, o := range a.ops {
@@ -47,12 +47,23 @@ func (a *api) info(w http.ResponseWriter, _ *http.Request) {
 	for _, d := range a.Pool.Devices() {
 		deviceMemory = max(deviceMemory, d.MemoryLimit)
 	}
+	caller := owner(r)
+	share := func(resource tenant.Resource) map[string]any {
+		if most := caller.Quota()[resource]; most > 0 {
+			return map[string]any{"used": caller.Used(resource), "quota": most}
+		}
+		return map[string]any{"used": caller.Used(resource)}
+	}
 	writeOK(w, map[string]any{
 		"version": version.Number, "ops": ops, "signatures": signatures, "dtypes": matrix.ComputeTypes(), "formats": codec.Formats(),
 		"limits": map[string]int64{
 			"host_memory_bytes": a.Host.Size(), "device_memory_bytes": deviceMemory, "stored_bytes": a.Shelf.Limit(),
-			"stored_matrices": store.MostMatrices, "steps": plan.MostSteps,
+			"stored_matrices": int64(a.Shelf.MostMatrices()), "steps": plan.MostSteps, "jobs": int64(a.Runner.MostJobs()),
+			"body_bytes": a.Limits.Body, "decompressed_bytes": a.Limits.Decompressed, "header_bytes": int64(a.Limits.HeaderBytes),
+			"parts": mostParts, "json_depth": codec.MostAxes, "connections": int64(a.Limits.Connections), "upload_bytes_per_second": a.Limits.UploadRate,
 		},
+		"persistence": a.Shelf.Persists(),
+		"tenant":      map[string]any{"name": caller.Name, "bytes": share(tenant.Bytes), "jobs": share(tenant.Jobs), "matrices": share(tenant.Matrices)},
 	})
 }
 

@@ -42,6 +42,8 @@ func writeFile(w http.ResponseWriter, format codec.Format, outputs []matrix.Name
 		return codec.WriteNPY(w, first)
 	case codec.MTX:
 		return codec.WriteMTX(w, first)
+	case codec.CSV:
+		return codec.WriteCSV(w, first)
 	default:
 		return codec.WriteNPZ(w, outputs)
 	}
@@ -89,8 +91,11 @@ func mustMarshal(value any) []byte {
 }
 
 func writeProblem(w http.ResponseWriter, p *problem.Problem) {
-	if p.Status == http.StatusServiceUnavailable {
+	switch p.Status {
+	case http.StatusServiceUnavailable, http.StatusTooManyRequests:
 		w.Header().Set("Retry-After", "1")
+	case http.StatusUnauthorized:
+		w.Header().Set("WWW-Authenticate", `Bearer realm="linalgd"`)
 	}
 	writeJSON(w, p.Status, "application/problem+json", p)
 }

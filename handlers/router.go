@@ -14,6 +14,7 @@ import (
 	"github.com/linalgd/linalgd/internal/op"
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/store"
+	"github.com/linalgd/linalgd/internal/tenant"
 	"github.com/linalgd/linalgd/jobs"
 	"github.com/linalgd/linalgd/kernels/all"
 	"github.com/linalgd/linalgd/metrics"
@@ -27,8 +28,12 @@ type Config struct {
 	Shelf   *store.Shelf
 	Metrics *metrics.Metrics
 	Log     *slog.Logger
-	// StallLimit is how long an upload or a download may make no progress. Zero means a minute.
+	Tenants *tenant.Roster
+	// Hosts are the names, beside localhost, by which a server without tokens may be called. *.example.org is a suffix.
+	Hosts []string
+	// StallLimit is how long an upload may make no progress. A download has twice as long. Zero means 30 seconds.
 	StallLimit time.Duration
+	Limits     Limits
 }
 
 type api struct {
@@ -38,9 +43,9 @@ type api struct {
 
 // New returns the handler of every route.
 func New(config Config) http.Handler {
-	a := &api{config, all.Ops()}
+	a := &api{config.withDefaults(), all.Ops()}
 	router := chi.NewRouter()
-	router.Use(a.observe)
+	router.Use(a.observe, a.gate)
 	for _, operation := range a.ops {
 		router.Post("/v1/"+operation.Name, a.operate(operation))
 	}

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/linalgd/linalgd/internal/matrix"
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
@@ -16,8 +17,9 @@ import (
 // would otherwise hold its job's memory for ever.
 type transfer struct {
 	control *http.ResponseController
-	// limit is how long one read or write may take.
-	limit time.Duration
+	limits  Limits
+	// credit is how long the next read may take. Waiting spends it, and bytes earn it back at the slowest rate, up to stall.
+	stall, credit time.Duration
 
 	received       int64
 	started, ended bool
@@ -40,11 +42,19 @@ type body struct {
 
 func (b body) Read(p []byte) (int, error) {
 	// After the end, net/http is listening for a hang-up, and a deadline would look like one.
+	start, credit := time.Now(), b.credit
 	if !b.ended {
-		_ = b.control.SetReadDeadline(time.Now().Add(b.limit))
+		_ = b.control.SetReadDeadline(start.Add(credit))
 	}
 	n, err := b.ReadCloser.Read(p)
 	b.received, b.started = b.received+int64(n), true
+	if b.credit = b.stall; b.limits.UploadRate > 0 {
+		b.credit = min(b.stall, credit-time.Since(start)+time.Duration(float64(n)/float64(b.limits.UploadRate)*float64(time.Second)))
+	}
+	if b.received > b.limits.Body {
+		b.lost = true
+		return 0, b.limits.bodyTooLarge()
+	}
 	if err != nil {
 		b.ended, b.lost = true, !errors.Is(err, io.EOF)
 	}
@@ -52,7 +62,8 @@ func (b body) Read(p []byte) (int, error) {
 		return n, problem.New(problem.Stalled, "the body stopped after %d bytes, and another request has taken over its range", b.received)
 	}
 	if errors.Is(err, os.ErrDeadlineExceeded) {
-		return n, problem.New(problem.Stalled, "the body stopped after %d bytes, and nothing came for %v", b.received, b.limit).
+		return n, problem.New(problem.Stalled, "after %d bytes the body had fallen %v (--stall-timeout) behind a rate of %s a second (--min-upload-rate)",
+			b.received, b.stall, matrix.FormatBytes(b.limits.UploadRate)).
 			WithHint("Check that Content-Length is right, and send it again.")
 	}
 	if _, broken := errors.AsType[net.Error](err); broken || errors.Is(err, io.ErrUnexpectedEOF) {
@@ -76,6 +87,6 @@ func (w reply) WriteHeader(status int) {
 
 func (w reply) Write(p []byte) (int, error) {
 	// This fails only on a closed connection, as the write then does.
-	_ = w.control.SetWriteDeadline(time.Now().Add(w.limit))
+	_ = w.control.SetWriteDeadline(time.Now().Add(2 * w.stall))
 	return w.ResponseWriter.Write(p)
 }

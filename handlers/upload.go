@@ -22,7 +22,7 @@ type reservation struct {
 	Shape                   []*int
 	Order, Triangle, Device string
 	Prefetch                bool
-	TTL                     json.RawMessage
+	TTL, Persist            json.RawMessage
 }
 
 func (v reservation) spec() (matrix.Spec, error) {
@@ -58,11 +58,11 @@ func packing(spec matrix.Spec, s call.Settings) (matrix.Packing, error) {
 // beginUpload serves POST /v1/uploads.
 func (a *api) beginUpload(w http.ResponseWriter, r *http.Request) error {
 	var v reservation
-	s, err := settings(r, call.TTL(), call.Device(), triangle())
+	s, err := settings(r, call.TTL(), call.Persist(), call.Device(), triangle())
 	if err == nil {
-		err = readObject(r, `{"dtype", "shape"} with any of order, triangle, prefetch, device and ttl`, &v)
+		err = readObject(r, `{"dtype", "shape"} with any of order, triangle, prefetch, device, ttl and persist`, &v)
 	}
-	for _, param := range [][2]string{{"ttl", string(v.TTL)}, {"device", v.Device}, {"triangle", v.Triangle}} {
+	for _, param := range [][2]string{{"ttl", string(v.TTL)}, {"persist", string(v.Persist)}, {"device", v.Device}, {"triangle", v.Triangle}} {
 		if err == nil && param[1] != "" && param[1] != "null" {
 			err = s.SetParam(param[0], param[1])
 		}
@@ -83,10 +83,10 @@ func (a *api) beginUpload(w http.ResponseWriter, r *http.Request) error {
 		if err := d.Reserve(layout); err != nil {
 			return err
 		}
-		if d.Matrix.BeginUpload(); v.Prefetch && spec.Bytes() > 0 {
+		if v.Prefetch && spec.Bytes() > 0 {
 			a.Pool.Prefetch(s.Device(), d.Matrix)
 		}
-		return nil
+		return d.Matrix.BeginUpload()
 	})
 }
 
@@ -94,6 +94,9 @@ func (a *api) beginUpload(w http.ResponseWriter, r *http.Request) error {
 func (a *api) receivePart(w http.ResponseWriter, r *http.Request) error {
 	if _, err := settings(r); err != nil {
 		return err
+	}
+	if gzipped, err := isGzipped(r); gzipped || err != nil {
+		return problem.New(problem.BadFormat, "a part of an upload is raw bytes, with no Content-Encoding").WithHint("Send a compressed file whole, to POST /v1/matrices.")
 	}
 	return a.using(r, func(m *store.Matrix) error {
 		total, err := m.UploadBytes()

@@ -6,11 +6,12 @@ import (
 
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/record"
+	"github.com/linalgd/linalgd/internal/tenant"
 )
 
-// enter starts a job, which must then leave. The error is that of a runner that is draining.
-func (r *Runner) enter(ctx context.Context) (*Job, context.Context, error) {
-	j := &Job{id: r.ids.New(), done: make(chan struct{})}
+// enter starts a job, which must then leave. The error is that of a runner that is draining or full.
+func (r *Runner) enter(ctx context.Context, owner *tenant.Tenant) (*Job, context.Context, error) {
+	j := &Job{id: r.ids.New(), owner: owner, done: make(chan struct{})}
 	j.record = record.Job{
 		ID: j.id, State: record.Queued, CreatedAt: time.Now().UTC().Truncate(time.Millisecond), Steps: []record.Step{}, Warnings: []record.Warning{},
 	}
@@ -20,7 +21,13 @@ func (r *Runner) enter(ctx context.Context) (*Job, context.Context, error) {
 	if r.draining {
 		return j, ctx, problem.Stopping()
 	}
-	r.live[j] = true
+	if r.counted >= r.config.MostJobs {
+		return j, ctx, problem.New(problem.Busy, "%d jobs are queued or running, which is the limit (--max-jobs)", r.counted).WithHint("Retry when some have ended.")
+	}
+	if err := owner.Take(tenant.Jobs, 1); err != nil {
+		return j, ctx, err
+	}
+	r.live[j], j.counted, r.counted = true, true, r.counted+1
 	r.ended.Add(1)
 	return j, ctx, nil
 }
@@ -29,11 +36,23 @@ func (r *Runner) leave(j *Job) {
 	j.Cancel()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.live[j] {
+	if r.discount(j); r.live[j] {
 		delete(r.live, j)
 		r.ended.Done()
 	}
 }
+
+// discount gives back a job's place in its tenant's quota. That comes before anyone is told that the job has ended, or the
+// next one that they sent might be refused.
+func (r *Runner) discount(j *Job) {
+	if j.counted {
+		j.counted, r.counted = false, r.counted-1
+		j.owner.Add(tenant.Jobs, -1)
+	}
+}
+
+// MostJobs is how many may be queued or running.
+func (r *Runner) MostJobs() int { return r.config.MostJobs }
 
 // Draining reports whether new jobs are refused.
 func (r *Runner) Draining() bool {

@@ -10,13 +10,17 @@ import (
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/record"
 	"github.com/linalgd/linalgd/internal/store"
+	"github.com/linalgd/linalgd/internal/tenant"
 )
 
 // Job is a job that can be found, watched and cancelled.
 type Job struct {
 	id     string
+	owner  *tenant.Tenant
 	cancel context.CancelCauseFunc
 	done   chan struct{}
+	// counted is guarded by the runner's lock.
+	counted bool
 
 	// These are set by the time that the job is in the ledger.
 	serial      uint64
@@ -26,6 +30,8 @@ type Job struct {
 	names   []string
 	shelved []*store.Matrix
 	stores  bool
+	// read has the warnings about how its files were read.
+	read []record.Warning
 
 	mu     sync.Mutex
 	record record.Job
@@ -81,7 +87,7 @@ func (j *Job) started(outcome pool.Outcome) {
 
 func (j *Job) note(outcome pool.Outcome) {
 	j.record.Timing = outcome.Timing
-	j.record.Steps, j.record.Warnings = append([]record.Step{}, outcome.Steps...), append([]record.Warning{}, outcome.Warnings...)
+	j.record.Steps, j.record.Warnings = append([]record.Step{}, outcome.Steps...), append(append([]record.Warning{}, j.read...), outcome.Warnings...)
 	if outcome.Device != "" {
 		j.record.Device, j.record.Stream, j.record.Attempts = outcome.Device, &outcome.Stream, outcome.Attempts
 	}
@@ -90,10 +96,11 @@ func (j *Job) note(outcome pool.Outcome) {
 // end settles the job's outputs, and then its record. why is nil if it succeeded.
 func (j *Job) end(outcome pool.Outcome, why *problem.Problem) record.Job {
 	for _, m := range j.shelved {
+		// The outputs of a job that succeeded are saved already. A file that cannot be removed has been reported.
 		if why != nil {
-			m.Remove()
+			_ = m.Remove()
 		} else if j.stores {
-			m.Finish()
+			_ = m.Finish()
 		}
 	}
 	j.mu.Lock()

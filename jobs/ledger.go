@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/linalgd/linalgd/internal/record"
+	"github.com/linalgd/linalgd/internal/tenant"
 )
 
 // The records of jobs that have ended are bounded by weight, which is about their size in hundreds of bytes.
@@ -15,7 +16,7 @@ const (
 	callsWeight, plansWeight = 256 * (recordWeight + 1), 1 << 17
 )
 
-// ledger is the jobs that can be found. The runner's lock guards it.
+// ledger is one tenant's jobs that can be found, so that no other's can push them out. The runner's lock guards it.
 type ledger struct {
 	byID, byKey  map[string]*Job
 	serial       uint64
@@ -28,8 +29,15 @@ type archive struct {
 	weight, most int
 }
 
-func newLedger() ledger {
-	return ledger{byID: map[string]*Job{}, byKey: map[string]*Job{}, calls: archive{most: callsWeight}, plans: archive{most: plansWeight}}
+// ledger returns a tenant's, pruned.
+func (r *Runner) ledger(owner *tenant.Tenant) *ledger {
+	l := r.ledgers[owner]
+	if l == nil {
+		l = &ledger{byID: map[string]*Job{}, byKey: map[string]*Job{}, calls: archive{most: callsWeight}, plans: archive{most: plansWeight}}
+		r.ledgers[owner] = l
+	}
+	l.prune(r.config.JobTTL)
+	return l
 }
 
 func (l *ledger) add(j *Job) {
@@ -44,7 +52,11 @@ func (j *Job) weight() int {
 	return recordWeight + len(j.record.Steps) + 2*len(j.record.Warnings) + 4*len(j.shelved)
 }
 
-func (l *ledger) file(j *Job, in *archive) {
+func (l *ledger) file(j *Job, isPlan bool) {
+	in := &l.calls
+	if isPlan {
+		in = &l.plans
+	}
 	in.jobs, in.weight = append(in.jobs, j), in.weight+j.weight()
 }
 
@@ -61,20 +73,20 @@ func (l *ledger) prune(ttl time.Duration) {
 }
 
 // Find returns a job that is under way or ended lately.
-func (r *Runner) Find(id string) (*Job, error) {
+func (r *Runner) Find(owner *tenant.Tenant, id string) (*Job, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.ledger.prune(r.config.JobTTL); r.ledger.byID[id] == nil {
+	j := r.ledger(owner).byID[id]
+	if j == nil {
 		return nil, r.ids.Unknown(id, "A job's record lasts for --job-ttl after its end, or until newer ones need the room.")
 	}
-	return r.ledger.byID[id], nil
+	return j, nil
 }
 
 // List gives the records of those jobs.
-func (r *Runner) List(at record.Cursor) record.Page[*record.Job] {
+func (r *Runner) List(owner *tenant.Tenant, at record.Cursor) record.Page[*record.Job] {
 	r.mu.Lock()
-	r.ledger.prune(r.config.JobTTL)
-	all := slices.Collect(maps.Values(r.ledger.byID))
+	all := slices.Collect(maps.Values(r.ledger(owner).byID))
 	r.mu.Unlock()
 	return record.NewPage(all, at, func(j *Job) uint64 { return j.serial }, (*Job).Record)
 }

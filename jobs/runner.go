@@ -15,6 +15,7 @@ import (
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/record"
 	"github.com/linalgd/linalgd/internal/store"
+	"github.com/linalgd/linalgd/internal/tenant"
 	"github.com/linalgd/linalgd/internal/wire"
 	"github.com/linalgd/linalgd/kernels/all"
 	"github.com/linalgd/linalgd/metrics"
@@ -29,6 +30,8 @@ type Config struct {
 	Log     *slog.Logger
 	// JobTTL is how long a job's record lasts after its end.
 	JobTTL time.Duration
+	// MostJobs bounds those that are being received, queued or running.
+	MostJobs int
 }
 
 // Runner runs jobs.
@@ -39,27 +42,27 @@ type Runner struct {
 
 	mu       sync.Mutex
 	draining bool
-	// live has each job that has not ended, from before it is accepted. unattended counts the accepted plans among them.
-	live       map[*Job]bool
-	unattended int
-	ended      sync.WaitGroup
-	ledger     ledger
+	// live has each job that has not ended, from before it is accepted. counted leaves out those that are only being delivered.
+	live    map[*Job]bool
+	counted int
+	ended   sync.WaitGroup
+	ledgers map[*tenant.Tenant]*ledger
 }
 
 // NewRunner makes a runner.
 func NewRunner(config Config) *Runner {
 	return &Runner{
 		config: config, server: call.Server{Ops: all.Ops(), Shelf: config.Shelf, Placeable: config.Pool.Check},
-		ids: ids.NewSource("j_", "job"), live: map[*Job]bool{}, ledger: newLedger(),
+		ids: ids.NewSource("j_", "job"), live: map[*Job]bool{}, ledgers: map[*tenant.Tenant]*ledger{},
 	}
 }
 
 // Do runs one job, which the end of ctx cancels. load gives it its parameters and operands, and deliver receives the
 // outputs, whose memory is valid until it returns. An error is a *problem.Problem that has been logged and counted.
-func (r *Runner) Do(ctx context.Context, operation op.Op, load func(*call.Call) error, deliver func(*record.Job, []matrix.Named)) error {
-	j, ctx, err := r.enter(ctx)
+func (r *Runner) Do(ctx context.Context, owner *tenant.Tenant, operation op.Op, load func(*call.Call) error, deliver func(*record.Job, []matrix.Named)) error {
+	j, ctx, err := r.enter(ctx, owner)
 	defer r.leave(j)
-	memory := r.config.Host.Open()
+	memory := r.config.Host.Open(owner)
 	defer memory.Release()
 
 	c := call.New(ctx, r.server, memory, operation)
@@ -80,10 +83,13 @@ func (r *Runner) Do(ctx context.Context, operation op.Op, load func(*call.Call) 
 	if err != nil {
 		p := problem.From(err).InStep(0, operation.Name)
 		p.Detail = operation.Name + ": " + p.Detail
+		if p.Code == problem.ShapeMismatch && len(c.Warnings) > 0 {
+			p.Hint = "Its file may have been misread: " + c.Warnings[0].Detail + "."
+		}
 		err = p
 	}
 	err = r.conclude(j, c.Work, outcome, err)
-	r.file(j, &r.ledger.calls)
+	r.file(j, false)
 	if err == nil {
 		deliver(j.Record(), c.Outputs)
 	}
@@ -92,19 +98,19 @@ func (r *Runner) Do(ctx context.Context, operation op.Op, load func(*call.Call) 
 
 // accept lets a job and its outputs be found. It is called with the runner locked.
 func (r *Runner) accept(j *Job, c *call.Job) {
-	j.stores, j.shelved = c.Outline.Stores, c.Shelved
+	j.stores, j.shelved, j.read = c.Outline.Stores, c.Shelved, c.Warnings
 	for i, m := range c.Shelved {
 		j.names = append(j.names, c.Outputs[i].Name)
 		m.Publish()
 	}
-	r.ledger.add(j)
+	r.ledger(j.owner).add(j)
 }
 
 // file keeps the record of a job that has ended, and tells those who are waiting for it.
-func (r *Runner) file(j *Job, in *archive) {
+func (r *Runner) file(j *Job, isPlan bool) {
 	r.mu.Lock()
-	r.ledger.file(j, in)
-	r.ledger.prune(r.config.JobTTL)
+	r.discount(j)
+	r.ledger(j.owner).file(j, isPlan)
 	r.mu.Unlock()
 	close(j.done)
 }
@@ -116,8 +122,8 @@ func (r *Runner) run(ctx context.Context, j *Job, c *call.Job, memory *store.Acc
 			WithHint("The timeout counts time in the queue too."))
 		defer cancel()
 	}
-	return r.config.Pool.Run(ctx, pool.Task{
-		Message: r.message(j.id, c), Work: c.Work, Device: c.Device(), Memory: memory,
+	outcome, err := r.config.Pool.Run(ctx, pool.Task{
+		Message: r.message(j.id, c), Work: c.Work, Device: c.Device(), Tenant: j.owner.Name, Memory: memory,
 		Started: j.started, Landed: func(output int, bytes int64) { c.Shelved[output].Land(bytes) },
 		Restarted: func() {
 			for _, m := range c.Shelved {
@@ -125,6 +131,12 @@ func (r *Runner) run(ctx context.Context, j *Job, c *call.Job, memory *store.Acc
 			}
 		},
 	})
+	for _, m := range c.Shelved {
+		if err == nil {
+			err = m.Save()
+		}
+	}
+	return outcome, err
 }
 
 func (r *Runner) message(id string, c *call.Job) wire.Run {
@@ -146,7 +158,7 @@ func (r *Runner) conclude(j *Job, work record.Work, outcome pool.Outcome, err er
 		job := j.end(outcome, nil)
 		work.ToDeviceBytes = outcome.ToDeviceBytes
 		r.config.Metrics.JobSucceeded(&job, work)
-		r.config.Log.Debug("job succeeded", "job", j.id, "op", work.Op, "device", job.Device, "stream", outcome.Stream, "timing", job.Timing)
+		r.config.Log.Debug("job succeeded", "job", j.id, "tenant", j.owner.Name, "op", work.Op, "device", job.Device, "stream", outcome.Stream, "timing", job.Timing)
 		return nil
 	}
 	p := problem.From(err)
@@ -154,7 +166,7 @@ func (r *Runner) conclude(j *Job, work record.Work, outcome pool.Outcome, err er
 		p.Device, p.Stream = outcome.Device, &outcome.Stream
 	}
 	r.config.Metrics.JobFailed(p)
-	p.Log(r.config.Log, "job failed")
+	p.Log(r.config.Log.With("tenant", j.owner.Name), "job failed")
 	j.end(outcome, p)
 	return p
 }

@@ -9,16 +9,14 @@ import (
 	"github.com/linalgd/linalgd/internal/matrix"
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/record"
+	"github.com/linalgd/linalgd/internal/tenant"
 )
-
-// mostUnattended bounds the plans that are queued or running, which unlike calls hold no connection.
-const mostUnattended = 4096
 
 // Submit accepts a plan, which goes on after ctx has ended. load gives it its steps and inputs. If key is that of a job
 // that can still be found, that job is returned instead. An error is a *problem.Problem that has been logged and counted.
-func (r *Runner) Submit(ctx context.Context, key string, load func(*call.Plan) error) (*Job, error) {
-	j, life, err := r.enter(context.WithoutCancel(ctx))
-	memory, accepted := r.config.Host.Open(), false
+func (r *Runner) Submit(ctx context.Context, owner *tenant.Tenant, key string, load func(*call.Plan) error) (*Job, error) {
+	j, life, err := r.enter(context.WithoutCancel(ctx), owner)
+	memory, accepted := r.config.Host.Open(owner), false
 	defer func() {
 		if !accepted {
 			memory.Release()
@@ -47,10 +45,7 @@ func (r *Runner) Submit(ctx context.Context, key string, load func(*call.Plan) e
 			// The problem is in the job's record.
 			_ = r.conclude(j, c.Work, outcome, inPlan(err, c))
 			memory.Release()
-			r.mu.Lock()
-			r.unattended--
-			r.mu.Unlock()
-			r.file(j, &r.ledger.plans)
+			r.file(j, true)
 		}()
 	}
 	return first, nil
@@ -77,17 +72,12 @@ func (r *Runner) admit(j *Job, c *call.Plan, key string) (*Job, error) {
 	if first, err := r.repeated(j); first != nil || err != nil {
 		return first, err
 	}
-	if r.unattended >= mostUnattended {
-		return nil, problem.New(problem.Busy, "%d jobs are queued or running, which is the limit", r.unattended).WithHint("Retry when some have ended.")
-	}
-	r.unattended++
 	r.accept(j, &c.Job)
 	return j, nil
 }
 
 func (r *Runner) repeated(j *Job) (*Job, error) {
-	r.ledger.prune(r.config.JobTTL)
-	first := r.ledger.byKey[j.key]
+	first := r.ledger(j.owner).byKey[j.key]
 	if first != nil && first.fingerprint != j.fingerprint {
 		return nil, problem.New(problem.Conflict, "the Idempotency-Key %s is that of %s, which had another body or other parameters", problem.Quote(j.key), first.id).
 			WithHint("Give each job a key of its own.")
@@ -101,7 +91,7 @@ func (r *Runner) Collect(j *Job, deliver func([]matrix.Named) error) bool {
 	if j.stores || len(j.shelved) == 0 || j.Record().State != record.Succeeded {
 		return false
 	}
-	holder := r.config.Host.Open()
+	holder := r.config.Host.Open(j.owner)
 	defer holder.Release()
 	var values []matrix.Named
 	for i, m := range j.shelved {
@@ -115,7 +105,8 @@ func (r *Runner) Collect(j *Job, deliver func([]matrix.Named) error) bool {
 		return true
 	}
 	for _, m := range j.shelved {
-		m.Remove()
+		// They have no file, so this cannot fail.
+		_ = m.Remove()
 	}
 	return true
 }

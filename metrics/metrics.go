@@ -26,7 +26,7 @@ type Metrics struct {
 	registry *prometheus.Registry
 
 	jobs, kernelErrors, numericalErrors, flops, copiedBytes *prometheus.CounterVec
-	retries, workerEnds                                     *prometheus.CounterVec
+	retries, workerEnds, diskErrors                         *prometheus.CounterVec
 	requests, httpBytes                                     *prometheus.CounterVec
 	jobDuration, requestDuration                            *prometheus.HistogramVec
 }
@@ -54,6 +54,7 @@ func New() *Metrics {
 		numericalErrors: counter("numerical_errors_total", "Jobs refused for their shapes or values.", "op", "code"),
 		retries:         counter("job_retries_total", "Times that a job was run again, by the device on which it had failed.", "device", "reason"),
 		workerEnds:      counter("worker_faults_total", "Workers that ended, or had to be ended.", "device", "cause"),
+		diskErrors:      counter("disk_errors_total", "Failures to write, read or remove a persisted matrix.", "code"),
 		flops:           counter("flops_total", "Floating-point operations of the jobs that succeeded.", "op", "device", "dtype"),
 		copiedBytes:     counter("copied_bytes_total", "Bytes copied to and from devices by the jobs that succeeded, and by prefetching.", "device", "direction"),
 		jobDuration:     histogram("job_duration_seconds", "Time in each phase of the jobs that succeeded.", "op", "device", "phase"),
@@ -96,6 +97,9 @@ func (m *Metrics) JobRetried(device, reason string) { m.retries.WithLabelValues(
 func (m *Metrics) WorkerEnded(device, cause string) {
 	m.workerEnds.WithLabelValues(device, cause).Inc()
 }
+
+// DiskFailed counts a failure of --data-dir.
+func (m *Metrics) DiskFailed(p *problem.Problem) { m.diskErrors.WithLabelValues(string(p.Code)).Inc() }
 
 // Prefetched counts bytes of an upload that go to a device ahead of any job.
 func (m *Metrics) Prefetched(device string, bytes int64) {

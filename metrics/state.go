@@ -6,6 +6,7 @@ import (
 
 	"github.com/linalgd/linalgd/internal/record"
 	"github.com/linalgd/linalgd/internal/store"
+	"github.com/linalgd/linalgd/internal/tenant"
 )
 
 // Watch reads the state of host memory and of the devices at each scrape, so that it cannot drift. Call it once.
@@ -41,10 +42,29 @@ func (m *Metrics) WatchShelf(shelf *store.Shelf) {
 		count, _ := shelf.Usage()
 		return int64(count)
 	})
-	m.gauge("stored_bytes", "Host memory that they take.", func() int64 {
+	m.gauge("stored_bytes", "Host memory that they take. A persisted one may take none.", func() int64 {
 		_, bytes := shelf.Usage()
 		return bytes
 	})
+}
+
+// WatchTenants is Watch for what each tenant holds. Only the operator can add a name.
+func (m *Metrics) WatchTenants(roster *tenant.Roster) {
+	describe := func(name, help string) *prometheus.Desc {
+		return prometheus.NewDesc(prefix+name, help, []string{"tenant"}, nil)
+	}
+	bytes := describe("tenant_bytes", "The tenant's stored matrices, on disk too, and the host memory of its requests.")
+	quota := describe("tenant_quota_bytes", "The most that it may hold, where there is a limit.")
+	jobs := describe("tenant_jobs", "The tenant's jobs that are being received, queued or running.")
+	m.registry.MustRegister(prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
+		for _, t := range roster.All() {
+			out <- prometheus.MustNewConstMetric(bytes, prometheus.GaugeValue, float64(t.Used(tenant.Bytes)), t.Name)
+			out <- prometheus.MustNewConstMetric(jobs, prometheus.GaugeValue, float64(t.Used(tenant.Jobs)), t.Name)
+			if most := t.Quota()[tenant.Bytes]; most > 0 {
+				out <- prometheus.MustNewConstMetric(quota, prometheus.GaugeValue, float64(most), t.Name)
+			}
+		}
+	}))
 }
 
 func (m *Metrics) gauge(name, help string, read func() int64) {

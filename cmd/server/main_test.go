@@ -48,6 +48,7 @@ func startServer(t *testing.T, args ...string) process {
 	if err := p.Start(); err != nil {
 		t.Fatal(err)
 	}
+	t.Cleanup(func() { _ = p.Wait() })
 	servertest.Eventually(t, "the server listens", func() bool { return len(p.log.Lines("msg", "listening")) > 0 })
 	p.Client = servertest.NewClient(t, p.log.Lines("msg", "listening")[0]["url"].(string))
 	return p
@@ -142,6 +143,13 @@ func TestCommands(t *testing.T) {
 		{"doctor --streams 1", 0, []string{"cpu0:", "gonum", "\n  trsm ", "complex128", "All checks passed."}},
 		{"doctor --device-memory 64KiB", 1, []string{"FAILED gemm, float64", "raise --device-memory", "checks failed on cpu0"}},
 		{"--host-memory 1000TiB", 1, []string{"add up to more than"}},
+		{"--listen 0.0.0.0:0", 1, []string{"--token-file", "--allow-anonymous"}},
+		{"--listen :0", 1, []string{"--allow-anonymous"}},
+		{"--token-file /nonexistent", 1, []string{"--token-file", "no such file"}},
+		{"--data-dir /dev/null", 1, []string{"--data-dir", "not a directory"}},
+		{"--tls-cert /dev/null --tls-key /dev/null", 1, []string{"--tls-cert", "PEM"}},
+		{"--tls-cert a", 2, []string{"go together"}},
+		{"--host-memory 2", 2, []string{"with their unit"}},
 		{"--listen nonsense", 1, []string{"--listen"}},
 		{"--host-memory lots", 2, []string{"--host-memory", "2GiB"}},
 		{"--streams 0", 2, []string{"--streams must be from 1"}},

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"regexp"
-	"strconv"
 	"strings"
 	"time"
+
+	"github.com/linalgd/linalgd/internal/matrix"
 )
 
 type options struct {
@@ -19,6 +19,14 @@ type options struct {
 	hostMemory, deviceMemory size
 	drainTimeout, jobTTL     seconds
 	logLevel                 slog.Level
+	dataDir                  string
+
+	tokenFile, tlsCert, tlsKey, allowedHosts string
+	allowAnonymous                           bool
+
+	maxBody, maxDecompressed, minUploadRate, tenantBytes size
+	maxJobs, maxMatrices, maxConnections, tenantJobs     int
+	stallTimeout, watchdog                               seconds
 }
 
 func (o *options) flags() *flag.FlagSet {
@@ -34,7 +42,32 @@ func (o *options) flags() *flag.FlagSet {
 	o.jobTTL = seconds(time.Hour)
 	set.Var(&o.jobTTL, "job-ttl", "the `TIME` that a job's record lasts after the job has ended")
 	set.TextVar(&o.logLevel, "log-level", slog.LevelInfo, "the lowest `LEVEL` to log: debug, info, warn or error")
+	set.StringVar(&o.dataDir, "data-dir", "", "the `FOLDER` for matrices that are stored with persist=true")
+	o.accessFlags(set)
+	o.limitFlags(set)
 	return set
+}
+
+func (o *options) accessFlags(set *flag.FlagSet) {
+	set.StringVar(&o.tokenFile, "token-file", "", "a `FILE` with lines of NAME TOKEN, one of which every request under /v1 then needs")
+	set.BoolVar(&o.allowAnonymous, "allow-anonymous", false, "listen beyond loopback without --token-file")
+	set.StringVar(&o.allowedHosts, "allowed-hosts", "", "a `LIST` of further names by which a server without tokens may be called, such as gpu.example.org,*.lab.example.org")
+	set.StringVar(&o.tlsCert, "tls-cert", "", "a PEM `FILE` with the certificate chain, to serve HTTPS")
+	set.StringVar(&o.tlsKey, "tls-key", "", "the PEM `FILE` with its private key")
+}
+
+func (o *options) limitFlags(set *flag.FlagSet) {
+	set.Var(&o.tenantBytes, "tenant-bytes", "the `SIZE` of each tenant's stored matrices and requests together (default half of --host-memory)")
+	set.IntVar(&o.tenantJobs, "tenant-jobs", 1024, "the `NUMBER` of jobs that each tenant may have queued or running")
+	set.IntVar(&o.maxJobs, "max-jobs", 4096, "the `NUMBER` of jobs that may be queued or running")
+	set.IntVar(&o.maxMatrices, "max-matrices", 100_000, "the `NUMBER` of matrices that may be stored")
+	set.IntVar(&o.maxConnections, "max-connections", 2048, "the `NUMBER` of connections that may be open")
+	set.Var(&o.maxBody, "max-body", "the `SIZE` of the longest body (default four times --host-memory)")
+	set.Var(&o.maxDecompressed, "max-decompressed", "the `SIZE` that gzip may make of one request (default --host-memory)")
+	o.minUploadRate, o.stallTimeout, o.watchdog = 4<<10, seconds(30*time.Second), seconds(10*time.Second)
+	set.Var(&o.minUploadRate, "min-upload-rate", "the `SIZE` that an upload must send each second")
+	set.Var(&o.stallTimeout, "stall-timeout", "the `TIME` by which an upload may fall behind that")
+	set.Var(&o.watchdog, "watchdog", "the `TIME` for which a worker may send no heartbeat")
 }
 
 func variable(f *flag.Flag) string {
@@ -58,7 +91,6 @@ func parseOptions(args []string, getenv func(string) string) (o options, err err
 	if o.doctor = err == nil && set.Arg(0) == "doctor"; o.doctor {
 		err = set.Parse(set.Args()[1:])
 	}
-	const mostStreams = 64
 	switch {
 	case err != nil:
 		// The flag package writes names with one dash.
@@ -67,12 +99,31 @@ func parseOptions(args []string, getenv func(string) string) (o options, err err
 		}
 	case set.NArg() > 0:
 		err = fmt.Errorf("unknown command %q; the only one is doctor", set.Arg(0))
-	case o.jobTTL == 0:
-		err = errors.New("--job-ttl must be more than 0, or no job's end could be seen")
-	case o.streams < 1 || o.streams > mostStreams:
-		err = fmt.Errorf("--streams must be from 1 to %d, not %d", mostStreams, o.streams)
+	default:
+		err = o.check()
 	}
 	return o, err
+}
+
+func (o *options) check() error {
+	const mostStreams, leastMemory = 64, 64 << 10
+	switch {
+	case o.jobTTL == 0:
+		return errors.New("--job-ttl must be more than 0, or no job's end could be seen")
+	case o.streams < 1 || o.streams > mostStreams:
+		return fmt.Errorf("--streams must be from 1 to %d, not %d", mostStreams, o.streams)
+	case o.hostMemory > 0 && o.hostMemory < leastMemory || o.deviceMemory > 0 && o.deviceMemory < leastMemory:
+		return errors.New("--host-memory and --device-memory must be at least 64KiB, with their unit, as in 2GiB")
+	case min(o.tenantJobs, o.maxJobs, o.maxMatrices, o.maxConnections) < 1:
+		return errors.New("--tenant-jobs, --max-jobs, --max-matrices and --max-connections must be at least 1")
+	case min(o.stallTimeout, o.watchdog) < seconds(100*time.Millisecond):
+		return errors.New("--stall-timeout and --watchdog must be at least 100ms")
+	case (o.tlsCert == "") != (o.tlsKey == ""):
+		return errors.New("--tls-cert and --tls-key go together")
+	case o.allowAnonymous && o.tokenFile != "":
+		return errors.New("--allow-anonymous and --token-file exclude each other: with a token file, every caller needs a token")
+	}
+	return nil
 }
 
 func usage() string {
@@ -88,8 +139,8 @@ Flags, and the environment variables that they override:
 `)
 	new(options).flags().VisitAll(func(f *flag.Flag) {
 		value, help := flag.UnquoteUsage(f)
-		if f.DefValue != "" {
-			help += " (default " + strings.ToLower(f.DefValue) + ")"
+		if f.DefValue != "" && value != "" {
+			help += " (default " + strings.Replace(f.DefValue, "INFO", "info", 1) + ")"
 		}
 		fmt.Fprintf(&text, "  %-24s %s\n      %s\n", "--"+f.Name+" "+value, variable(f), help)
 	})
@@ -99,33 +150,17 @@ Flags, and the environment variables that they override:
 // size is a number of bytes. Zero is a size that was not given.
 type size int64
 
-var sizePattern = regexp.MustCompile(`(?i)^([0-9.]+) ?(?:([kmgt])(i?))?b?$`)
-
 func (s *size) Set(text string) error {
-	parts := sizePattern.FindStringSubmatch(text)
-	if parts == nil {
-		return errors.New("want a size such as 512MiB or 2GiB")
-	}
-	bytes, err := strconv.ParseFloat(parts[1], 64)
-	step := 1000.0
-	if parts[3] != "" {
-		step = 1024
-	}
-	for range strings.Index(" kmgt", strings.ToLower(parts[2])) {
-		bytes *= step
-	}
-	if err != nil || bytes < 64<<10 || bytes > 1<<50 {
-		return errors.New("want a size from 64KiB to 1024TiB, such as 2GiB")
-	}
+	bytes, err := matrix.ParseBytes(text)
 	*s = size(bytes)
-	return nil
+	return err
 }
 
 func (s *size) String() string {
 	if *s == 0 {
 		return ""
 	}
-	return strconv.FormatInt(int64(*s), 10)
+	return strings.ReplaceAll(matrix.FormatBytes(int64(*s)), " ", "")
 }
 
 // seconds is a duration that may leave out its unit, as the API's do.

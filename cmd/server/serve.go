@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"log/slog"
-	"net"
 	"net/http"
 	"os"
 	"os/signal"
@@ -13,10 +12,13 @@ import (
 
 	"github.com/linalgd/linalgd/handlers"
 	"github.com/linalgd/linalgd/internal/latency"
+	"github.com/linalgd/linalgd/internal/listener"
 	"github.com/linalgd/linalgd/internal/matrix"
-	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/version"
 )
+
+// mostHeaderBytes bounds the request line and the headers together.
+const mostHeaderBytes = 64 << 10
 
 // serve runs the server until SIGTERM or Ctrl-C.
 func serve(opts options) error {
@@ -26,12 +28,9 @@ func serve(opts options) error {
 
 	defer runtime.KeepAlive(latency.Ballast())
 
-	listener, err := net.Listen("tcp", opts.listen)
+	socket, url, err := listen(opts, log)
 	if err != nil {
-		return problem.New(problem.Internal, "%v", err).WithHint("Choose another address with --listen, as HOST:PORT.")
-	}
-	if !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
-		log.Warn("listening beyond loopback: anyone who can reach this address can run jobs")
+		return err
 	}
 	parts, err := start(ctx, opts, log)
 	if err != nil {
@@ -42,16 +41,22 @@ func serve(opts options) error {
 		return err
 	}
 	defer parts.Pool.Close()
+	if err := restore(opts.dataDir, parts); err != nil {
+		return err
+	}
+	parts.Hosts = hosts(opts, socket.Addr())
 
 	server := &http.Server{
 		Handler:           handlers.New(parts),
-		ReadHeaderTimeout: 30 * time.Second,
+		MaxHeaderBytes:    mostHeaderBytes,
+		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       5 * time.Minute,
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
+	listener.Limit(server, opts.maxConnections)
 	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
-	log.Info("listening", "url", "http://"+listener.Addr().String(), "version", version.Number, "host_memory", matrix.FormatBytes(parts.Host.Size()))
+	go func() { failed <- server.Serve(socket) }()
+	log.Info("listening", "url", url, "version", version.Number, "host_memory", matrix.FormatBytes(parts.Host.Size()))
 	select {
 	case err := <-failed:
 		return err
@@ -76,12 +81,18 @@ func start(ctx context.Context, opts options, log *slog.Logger) (handlers.Config
 
 // stop keeps listening while jobs drain, so that probes and new callers are told why they are refused.
 func stop(server *http.Server, parts handlers.Config, drainTimeout time.Duration) {
+	const lull = 500 * time.Millisecond
 	parts.Log.Info("draining", "timeout", drainTimeout.String())
 	draining, cancel := context.WithTimeout(context.Background(), drainTimeout)
 	defer cancel()
 	cancelled := parts.Runner.Drain(draining)
 
-	lastReplies, cancel := context.WithTimeout(context.Background(), time.Second)
+	// A client fetches a job's stored outputs in requests of its own, which may not have begun yet.
+	for parts.Shelf.Quiet() < lull && draining.Err() == nil {
+		time.Sleep(lull / 10)
+	}
+	deadline, _ := draining.Deadline()
+	lastReplies, cancel := context.WithTimeout(context.Background(), max(time.Until(deadline), time.Second))
 	defer cancel()
 	if server.Shutdown(lastReplies) != nil {
 		// What is left is stalled transfers, which nothing but closing will end.

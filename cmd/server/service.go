@@ -9,10 +9,12 @@ import (
 
 	"github.com/linalgd/linalgd/gpu/pool"
 	"github.com/linalgd/linalgd/handlers"
+	"github.com/linalgd/linalgd/internal/disk"
 	"github.com/linalgd/linalgd/internal/launch"
 	"github.com/linalgd/linalgd/internal/matrix"
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/store"
+	"github.com/linalgd/linalgd/internal/tenant"
 	"github.com/linalgd/linalgd/jobs"
 	"github.com/linalgd/linalgd/metrics"
 )
@@ -38,21 +40,49 @@ func assemble(ctx context.Context, opts options, devices []launch.Device, log *s
 	if err != nil {
 		return parts, err
 	}
-	parts = handlers.Config{Metrics: metrics.New(), Log: log}
+	parts = handlers.Config{Metrics: metrics.New(), Log: log, StallLimit: time.Duration(opts.stallTimeout), Limits: handlers.Limits{
+		Body: int64(opts.maxBody), Decompressed: int64(opts.maxDecompressed), UploadRate: int64(opts.minUploadRate),
+		HeaderBytes: mostHeaderBytes, Connections: opts.maxConnections,
+	}}
+	quota := tenant.Quota{
+		tenant.Bytes: cmp.Or(int64(opts.tenantBytes), hostBytes/2), tenant.Jobs: int64(opts.tenantJobs),
+		tenant.Matrices: int64(opts.maxMatrices+1) / 2, tenant.Requests: int64(opts.maxConnections+1) / 2,
+	}
+	if parts.Tenants, err = tenant.Open(opts.tokenFile, quota, log); err != nil {
+		return parts, err
+	}
+	parts.Metrics.WatchTenants(parts.Tenants)
 	if parts.Host, err = store.NewArena(hostBytes, memoryPatience); err != nil {
 		return parts, err
 	}
-	parts.Pool, err = pool.Start(ctx, pool.Config{Devices: devices, Streams: opts.streams, Host: parts.Host, Metrics: parts.Metrics, Log: log})
+	parts.Pool, err = pool.Start(ctx, pool.Config{
+		Devices: devices, Streams: opts.streams, Watchdog: time.Duration(opts.watchdog), Host: parts.Host, Metrics: parts.Metrics, Log: log,
+	})
 	if err != nil {
 		return parts, err
 	}
 	parts.Metrics.Watch(parts.Host, parts.Pool.Devices)
-	parts.Shelf = store.NewShelf(parts.Host, parts.Pool)
+	parts.Shelf = store.NewShelf(parts.Host, parts.Pool, opts.maxMatrices)
 	parts.Metrics.WatchShelf(parts.Shelf)
 	parts.Runner = jobs.NewRunner(jobs.Config{
-		Pool: parts.Pool, Host: parts.Host, Shelf: parts.Shelf, Metrics: parts.Metrics, Log: log, JobTTL: time.Duration(opts.jobTTL),
+		Pool: parts.Pool, Host: parts.Host, Shelf: parts.Shelf, Metrics: parts.Metrics, Log: log, JobTTL: time.Duration(opts.jobTTL), MostJobs: opts.maxJobs,
 	})
 	return parts, nil
+}
+
+// restore opens --data-dir, if there is one, and keeps it until the process ends.
+func restore(path string, parts handlers.Config) error {
+	if path == "" {
+		return nil
+	}
+	dir, err := disk.Open(path, func(p *problem.Problem) {
+		parts.Metrics.DiskFailed(p)
+		p.Log(parts.Log, "disk fault")
+	})
+	if err == nil {
+		err = parts.Shelf.Restore(dir, parts.Tenants.Named)
+	}
+	return err
 }
 
 // shareMemory sets each device's memory and returns the size of host memory. Both are granted lazily by the system, so

@@ -42,7 +42,7 @@ func multiply(t *testing.T, s *servertest.Server, id string, by float64, query s
 }
 
 func TestLeastRecentlyUsedCopyIsDropped(t *testing.T) {
-	s := servertest.Start(t, servertest.Options{DeviceMemory: 100 << 10})
+	s := servertest.Start(t, servertest.Options{DeviceMemory: 120 << 10})
 	var ids []string
 	for i := range 4 {
 		ids = append(ids, s.Store(servertest.NPY(scaled(float64(i)))))

@@ -1,13 +1,17 @@
 package pool
 
 import (
+	"fmt"
 	"maps"
+	"math"
+	"math/rand/v2"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/linalgd/linalgd/internal/launch"
 	"github.com/linalgd/linalgd/internal/record"
+	"github.com/linalgd/linalgd/metrics"
 )
 
 // bench is a scheduler of GPUs with two streams and 100 bytes each, and a clock that moves only when told.
@@ -32,7 +36,7 @@ func work(seconds float64, bytes int64) record.Work {
 
 func (b *bench) submit(w record.Work) *ticket {
 	t := &ticket{Task: Task{Work: w, Device: "auto"}}
-	b.waiting = append(b.waiting, t)
+	b.enqueue(t)
 	b.schedule(b.now)
 	return t
 }
@@ -102,5 +106,81 @@ func TestCardBudget(t *testing.T) {
 		if got := cardBudget(c[0], c[1]); got != c[2] {
 			t.Errorf("asking for %d of %d gave %d", c[0], c[1], got)
 		}
+	}
+}
+
+func TestTenantsGetEqualTime(t *testing.T) {
+	b := newBench("only")
+	b.devices[0].streams = make([]*ticket, 1)
+	send := func(tenant string, count int, seconds float64) {
+		for range count {
+			b.enqueue(&ticket{Task: Task{Work: work(seconds, 1), Device: "auto", Tenant: tenant}})
+			b.schedule(b.now)
+		}
+	}
+	send("flood", 500, 1)
+	send("long", 20, 10)
+	send("late", 100, 0.5)
+	had := map[string]float64{}
+	for had["late"] < 50 {
+		running := b.devices[0].streams[0]
+		had[running.Tenant] += running.Work.Flops / 20e12
+		b.finish(running)
+	}
+	if math.Abs(had["flood"]-50) > 2 || math.Abs(had["long"]-50) > 10 {
+		t.Errorf("the seconds were %v", had)
+	}
+}
+
+// Whatever arrives, ends or is run again, no device is given more than it has, and every ticket gets its turn.
+func TestRandomSchedulesKeepTheRules(t *testing.T) {
+	for seed := range uint64(50) {
+		b, random := newBench("fast", "fast", "slow"), rand.New(rand.NewPCG(seed, 1))
+		p := &Pool{config: Config{Metrics: metrics.New()}}
+		var arrived, ended int
+		for step := 0; step < 300 || ended < arrived; step++ {
+			if step > 3000 {
+				t.Fatalf("seed %d: %d tickets never ran", seed, arrived-ended)
+			}
+			b.now = b.now.Add(time.Duration(random.IntN(1000)) * time.Millisecond)
+			d := b.devices[random.IntN(3)]
+			switch running := d.streams[random.IntN(2)]; {
+			case step < 300 && random.IntN(2) == 0:
+				w := work(random.ExpFloat64(), 1+random.Int64N(80))
+				id := random.IntN(8)
+				w.Stored = map[string]int64{fmt.Sprint(id): int64(5 * id)}
+				b.enqueue(&ticket{Task: Task{Work: w, Device: []string{"auto", d.Name}[random.IntN(2)], Tenant: fmt.Sprint(random.IntN(3))}})
+				arrived++
+			case running == nil:
+			case running.attempts == 1 && random.IntN(8) == 0:
+				d.vacate(running, nil)
+				running.shunned, running.ranOut, p.waiting = d, random.IntN(2) == 0, b.waiting
+				p.again(running, failedCheck)
+				b.waiting = p.waiting
+			default:
+				d.vacate(running, slices.Collect(maps.Keys(running.Work.Stored)))
+				ended++
+			}
+			b.schedule(b.now)
+			b.checkRules(t, seed)
+		}
+	}
+}
+
+func (b *bench) checkRules(t *testing.T, seed uint64) {
+	idle := true
+	for _, d := range b.devices {
+		running := slices.Collect(d.running())
+		if idle = idle && len(running) == 0; d.leased()+d.cache.bytes > d.MemoryBytes {
+			t.Fatalf("seed %d: %s holds %d and %d bytes", seed, d.Name, d.leased(), d.cache.bytes)
+		}
+		for _, r := range running {
+			if r.attempts > 1 && len(running) > 1 || r.Device != "auto" && r.Device != d.Name {
+				t.Fatalf("seed %d: %+v runs on %s, one of %d", seed, r, d.Name, len(running))
+			}
+		}
+	}
+	if idle && len(b.waiting) > 0 {
+		t.Fatalf("seed %d: %d tickets wait for idle devices", seed, len(b.waiting))
 	}
 }

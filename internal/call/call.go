@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/linalgd/linalgd/internal/matrix"
 	"github.com/linalgd/linalgd/internal/op"
@@ -140,12 +139,16 @@ func (c *Call) complete(sizes ...int64) ([][]byte, error) {
 		}
 	}
 	c.Outline = plan.Single(c.Op.Name, c.Inputs, params, c.OutputNames())
-	var ttl *time.Duration
-	if c.Outline.Stores = c.Stores(); c.Outline.Stores {
-		ttl = new(c.TTL())
+	keep, err := c.Keep()
+	if c.Outline.Stores = c.Stores(); err == nil {
+		err = c.compile()
 	}
-	if err := c.compile(); err != nil {
+	switch {
+	case err != nil:
 		return nil, err
+	case c.Outline.Stores:
+		return c.admit(c.OutputNames(), &keep, sizes...)
+	default:
+		return c.admit(c.OutputNames(), nil, sizes...)
 	}
-	return c.admit(c.OutputNames(), ttl, sizes...)
 }

@@ -2,7 +2,6 @@ package call
 
 import (
 	"context"
-	"time"
 
 	"github.com/linalgd/linalgd/internal/matrix"
 	"github.com/linalgd/linalgd/internal/problem"
@@ -16,12 +15,12 @@ type Deposit struct {
 
 	intake
 	shelf *store.Shelf
-	ttl   time.Duration
+	keep  store.Keep
 }
 
 // NewDeposit starts a deposit whose memory comes from an account.
-func NewDeposit(ctx context.Context, shelf *store.Shelf, memory *store.Account, ttl time.Duration) *Deposit {
-	return &Deposit{intake: intake{ctx, memory}, shelf: shelf, ttl: ttl}
+func NewDeposit(ctx context.Context, shelf *store.Shelf, memory *store.Account, keep store.Keep) *Deposit {
+	return &Deposit{intake: intake{ctx: ctx, memory: memory}, shelf: shelf, keep: keep}
 }
 
 // IsOperand implements codec.Sink: the one array may have any name.
@@ -51,12 +50,12 @@ func (d *Deposit) Array(name string, spec matrix.Spec) (matrix.Array, error) {
 
 // Reserve makes the matrix.
 func (d *Deposit) Reserve(packing matrix.Packing) error {
-	if err := d.shelf.Admit(packing); err != nil {
+	if err := d.shelf.Admit(d.keep, packing); err != nil {
 		return err
 	}
 	data, err := d.Scratch(packing.PackedBytes())
 	if err == nil {
-		d.Matrix, err = d.shelf.Adopt(d.memory, packing, data, d.ttl)
+		d.Matrix, err = d.shelf.Adopt(d.memory, packing, data, d.keep)
 	}
 	return err
 }

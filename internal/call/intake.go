@@ -22,11 +22,16 @@ type Server struct {
 type intake struct {
 	ctx    context.Context
 	memory *store.Account
+	// Warnings are about how the request's files were read.
+	Warnings []record.Warning
 }
+
+// Warn implements codec.Sink.
+func (in *intake) Warn(w record.Warning) { in.Warnings = append(in.Warnings, w) }
 
 // Expect implements codec.Sink. It reserves twice the body and a little: enough for operands that are no larger than
 // they were sent, and for either their text or outputs of their size.
-func (in intake) Expect(bodyBytes int64) error {
+func (in *intake) Expect(bodyBytes int64) error {
 	if bodyBytes < 0 {
 		return nil
 	}
@@ -35,7 +40,7 @@ func (in intake) Expect(bodyBytes int64) error {
 }
 
 // Scratch implements codec.Sink.
-func (in intake) Scratch(bytes int64) ([]byte, error) {
+func (in *intake) Scratch(bytes int64) ([]byte, error) {
 	extents, err := in.memory.Take(in.ctx, bytes)
 	if err != nil {
 		return nil, err
@@ -44,4 +49,4 @@ func (in intake) Scratch(bytes int64) ([]byte, error) {
 }
 
 // Drop implements codec.Sink.
-func (in intake) Drop(scratch []byte) { in.memory.Drop(scratch) }
+func (in *intake) Drop(scratch []byte) { in.memory.Drop(scratch) }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/linalgd/linalgd/internal/matrix"
 	"github.com/linalgd/linalgd/internal/op"
@@ -32,7 +31,7 @@ type Job struct {
 }
 
 func newJob(ctx context.Context, server Server, memory *store.Account, params op.Params) Job {
-	return Job{Settings: NewSettings(params...), Inputs: map[string]plan.Input{}, intake: intake{ctx, memory}, server: server}
+	return Job{Settings: NewSettings(params...), Inputs: map[string]plan.Input{}, intake: intake{ctx: ctx, memory: memory}, server: server}
 }
 
 // take admits an input that comes in the request.
@@ -47,11 +46,17 @@ func (j *Job) compile() (err error) {
 	if j.Text("ttl") != "" && !j.Outline.Stores {
 		return problem.New(problem.BadRequest, "ttl is given, but nothing is stored").WithHint("Pass store=true, or leave ttl out.")
 	}
+	if j.flag("persist", false) && !j.Outline.Stores {
+		return problem.New(problem.BadRequest, "persist is true, but nothing is stored").WithHint("Pass store=true, or leave persist out.")
+	}
 	for _, name := range slices.Sorted(maps.Keys(j.Inputs)) {
 		if id := j.Inputs[name].ID; id != "" {
 			m, err := j.server.Shelf.Use(j.memory, id)
 			if err == nil {
 				err = m.Ready()
+			}
+			if err == nil {
+				err = m.Load(j.ctx)
 			}
 			if err != nil {
 				return problem.From(err).In(name)
@@ -67,10 +72,10 @@ func (j *Job) compile() (err error) {
 }
 
 // admit takes the memory of the outputs, which have these names, and in the same claim an extent for each of sizes.
-// With a ttl, the outputs are matrices.
-func (j *Job) admit(names []string, ttl *time.Duration, sizes ...int64) ([][]byte, error) {
-	if ttl != nil {
-		if err := j.server.Shelf.Admit(j.compiled.Outputs...); err != nil {
+// With keep, the outputs are matrices.
+func (j *Job) admit(names []string, keep *store.Keep, sizes ...int64) ([][]byte, error) {
+	if keep != nil {
+		if err := j.server.Shelf.Admit(*keep, j.compiled.Outputs...); err != nil {
 			return nil, err
 		}
 	}
@@ -85,8 +90,8 @@ func (j *Job) admit(names []string, ttl *time.Duration, sizes ...int64) ([][]byt
 	j.Work.Stores = map[string]int64{}
 	for i, packing := range j.compiled.Outputs {
 		out := matrix.Array{Spec: packing.Spec, Data: extents[others+i]}
-		if j.Outputs = append(j.Outputs, matrix.Named{Name: names[i], Array: out}); ttl != nil {
-			m, err := j.server.Shelf.Adopt(j.memory, packing, out.Data, *ttl)
+		if j.Outputs = append(j.Outputs, matrix.Named{Name: names[i], Array: out}); keep != nil {
+			m, err := j.server.Shelf.Adopt(j.memory, packing, out.Data, *keep)
 			if err != nil {
 				return nil, err
 			}

@@ -29,6 +29,9 @@ func Device() op.Param {
 // TTL is the parameter that says how long a matrix lasts after its last use.
 func TTL() op.Param { return positiveSeconds("ttl") }
 
+// Persist is the parameter that has a matrix kept on disk instead.
+func Persist() op.Param { return op.Flag("persist") }
+
 // Wait is the parameter that says how long a reply may wait for something to end.
 func Wait() op.Param {
 	return op.Param{Name: "wait", Want: "a number of seconds", Valid: func(text string) bool {
@@ -61,7 +64,7 @@ func Params(operation op.Op) op.Params {
 		return !slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(offers, name) }) &&
 			len(slices.Compact(slices.Sorted(slices.Values(names)))) == len(names)
 	}}
-	return append(operation.StepParams(), outputs, op.Flag("store"), TTL(), Device(), positiveSeconds("timeout"), Format())
+	return append(operation.StepParams(), outputs, op.Flag("store"), TTL(), Persist(), Device(), positiveSeconds("timeout"), Format())
 }
 
 // Settings is the parameters that a request has given, out of those that it may.
@@ -123,6 +126,15 @@ func (s Settings) TTL() time.Duration {
 		return ttl
 	}
 	return store.DefaultTTL
+}
+
+// Keep is TTL, or that it is to persist.
+func (s Settings) Keep() (store.Keep, error) {
+	keep := store.Keep{TTL: s.TTL(), Persist: s.flag("persist", false)}
+	if keep.Persist && s.Text("ttl") != "" {
+		return keep, problem.New(problem.BadRequest, "ttl is given, but a persisted matrix never expires").WithHint("Leave out one of ttl and persist.")
+	}
+	return keep, nil
 }
 
 // Wait is how long the reply may wait, if the caller has asked it to.

@@ -20,7 +20,7 @@ type Plan struct{ Job }
 
 // NewPlan starts a plan whose memory comes from an account.
 func NewPlan(ctx context.Context, server Server, memory *store.Account) *Plan {
-	return &Plan{newJob(ctx, server, memory, op.Params{op.Flag("store"), TTL(), Device(), positiveSeconds("timeout"), Wait()})}
+	return &Plan{newJob(ctx, server, memory, op.Params{op.Flag("store"), TTL(), Persist(), op.Verify(), Device(), positiveSeconds("timeout"), Wait()})}
 }
 
 // IsOperand implements codec.Sink: any name may be an input's.
@@ -97,23 +97,36 @@ func (p *Plan) Fingerprint() [sha256.Size]byte {
 	return [sha256.Size]byte(digest.Sum(nil))
 }
 
+// passOn makes a parameter of the job that of each step that does not give its own.
+func (p *Plan) passOn(name string) {
+	if text := p.Text(name); text != "" {
+		for i, step := range p.Outline.Steps {
+			p.Outline.Steps[i].Params = map[string]string{name: text}
+			maps.Copy(p.Outline.Steps[i].Params, step.Params)
+		}
+	}
+}
+
 // Complete checks the plan as a whole and admits its outputs. Those that are not to be stored wait for this long to be
 // collected.
 func (p *Plan) Complete(uncollected time.Duration) error {
 	defer p.memory.Settle()
-	ttl := p.TTL()
+	keep, err := p.Keep()
+	if err != nil {
+		return err
+	}
 	if p.Outline.Stores = p.flag("store", true); !p.Outline.Stores {
 		if _, waits := p.Wait(); !waits {
 			return problem.New(problem.BadRequest, "store=false needs wait, since the values come in the reply").WithHint("Add wait=50.")
 		}
-		ttl = uncollected
+		keep.TTL = uncollected
 	}
-	err := p.compile()
-	if err == nil {
+	p.passOn(op.Verify().Name)
+	if err = p.compile(); err == nil {
 		err = p.compiled.Vet(p.Inputs)
 	}
 	if err == nil {
-		_, err = p.admit(p.Outline.Outputs, &ttl)
+		_, err = p.admit(p.Outline.Outputs, &keep)
 	}
 	return err
 }

@@ -1,16 +1,14 @@
-// Package codec reads and writes arrays as npy, npz, JSON and Matrix Market. Elements and bulk text go only into memory
-// that a Sink has admitted.
+// Package codec reads and writes arrays as npy, npz, JSON, CSV and Matrix Market. Elements and bulk text go only into
+// memory that a Sink has admitted.
 package codec
 
 import (
-	"bufio"
-	"bytes"
 	"errors"
 	"io"
-	"strings"
 
 	"github.com/linalgd/linalgd/internal/matrix"
 	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/record"
 )
 
 // Format is the name of a format, as the parameter format gives it.
@@ -21,17 +19,20 @@ const (
 	NPY  Format = "npy"
 	NPZ  Format = "npz"
 	JSON Format = "json"
+	CSV  Format = "csv"
 	MTX  Format = "mtx"
 )
 
 // Formats lists the formats.
-func Formats() []Format { return []Format{NPY, NPZ, JSON, MTX} }
+func Formats() []Format { return []Format{NPY, NPZ, JSON, CSV, MTX} }
 
 // MediaType is the format's Content-Type.
 func (f Format) MediaType() string {
 	switch f {
 	case JSON:
 		return "application/json"
+	case CSV:
+		return "text/csv"
 	case MTX:
 		return "text/x-matrix-market"
 	default:
@@ -56,6 +57,8 @@ type Sink interface {
 	// Scratch admits memory for a body that must be read whole, and Drop gives it back.
 	Scratch(bytes int64) ([]byte, error)
 	Drop([]byte)
+	// Warn takes a remark on how a file was read.
+	Warn(record.Warning)
 }
 
 // Source is a body, or one part of a form.
@@ -65,18 +68,17 @@ type Source struct {
 	Name string
 	// AtMost bounds the length, or is negative.
 	AtMost int64
+	// Gzip is shared by the parts of a request.
+	Gzip *Allowance
 }
 
 const (
-	byteOrderMark = "\xef\xbb\xbf"
-	whitespace    = " \t\r\n"
-	formatsHint   = `Send npy, npz, Matrix Market or JSON such as {"a": [[4]]}. With curl, name a file as -X POST -T FILE or -F a=@FILE.`
+	formatsHint = `Send npy, npz, CSV, Matrix Market or JSON such as {"a": [[4]]}. With curl, name a file as -X POST -T FILE or -F a=@FILE.`
 )
 
 // Read recognises the format from the content, since curl labels everything a form, and reads to the end.
 func Read(src Source, sink Sink) (Format, error) {
-	r := bufio.NewReader(src.Reader)
-	format, err := recognise(r)
+	r, format, err := src.open()
 	if err != nil {
 		return "", inOperand(err, src.Name)
 	}
@@ -86,10 +88,7 @@ func Read(src Source, sink Sink) (Format, error) {
 	case MTX:
 		return format, inOperand(readMTX(r, src.Name, sink), src.Name)
 	}
-	read := readJSON
-	if format == NPZ {
-		read = readNPZ
-	}
+	read := map[Format]func([]byte, string, Sink) error{JSON: readJSON, NPZ: readNPZ, CSV: readCSV}[format]
 	return format, spooled(r, src.AtMost, sink, func(data []byte) error { return inOperand(read(data, src.Name, sink), src.Name) })
 }
 
@@ -104,39 +103,6 @@ func spooled(r io.Reader, atMost int64, sink Sink, read func(data []byte) error)
 	}
 	defer sink.Drop(whole)
 	return read(whole[:length])
-}
-
-// recognise waits for no more bytes than it needs, so that a header alone is enough to be refused.
-func recognise(r *bufio.Reader) (Format, error) {
-	const enough = 6
-	var head, text []byte
-	var err error
-	for want := enough; len(text) < enough && err == nil; want++ {
-		head, err = r.Peek(want)
-		text = bytes.TrimLeft(bytes.TrimPrefix(head, []byte(byteOrderMark)), whitespace)
-	}
-	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, bufio.ErrBufferFull) {
-		return "", unreadable(err, "the data")
-	}
-	start := string(head)
-	switch {
-	case strings.HasPrefix(start, npyMagic):
-		return NPY, nil
-	case strings.HasPrefix(start, "PK\x03\x04") || strings.HasPrefix(start, "PK\x05\x06"):
-		return NPZ, nil
-	case len(text) == 0:
-		return "", badFormat("there is no data").WithHint(formatsHint)
-	case text[0] == '[' || text[0] == '{':
-		return JSON, nil
-	case text[0] == '%':
-		return MTX, nil
-	case strings.HasPrefix(start, "\x1f\x8b"):
-		return "", badFormat("the data is compressed with gzip").WithHint("Decompress it first, or use numpy.savez_compressed.")
-	case strings.HasPrefix(start, "\xff\xfe") || strings.HasPrefix(start, "\xfe\xff"):
-		return "", badFormat("the text is UTF-16").WithHint("Save it as UTF-8.")
-	}
-	head, _ = r.Peek(24)
-	return "", badFormat("data that starts with %s is in no known format", problem.Quote(head)).WithHint(formatsHint)
 }
 
 // spool reads everything into scratch memory, of which length bytes are used.

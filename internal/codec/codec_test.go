@@ -3,33 +3,40 @@ package codec
 import (
 	"archive/zip"
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"math"
 	"math/rand/v2"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
 
 	"github.com/linalgd/linalgd/internal/matrix"
 	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/record"
 	"github.com/linalgd/linalgd/internal/reference"
 )
 
 // heap is a sink whose memory is dirty, as the arena's is. Names of one letter are its operands.
 type heap struct {
-	arrays  []matrix.Named
-	params  []string
-	scratch int
+	arrays   []matrix.Named
+	params   []string
+	scratch  int
+	warnings []string
+	// dirt is flipped in every byte of new memory. most bounds one piece, if it is set.
+	dirt byte
+	most int64
 }
 
-func dirty(size int64) ([]byte, error) {
-	if size > 64<<20 {
+func (h *heap) dirty(size int64) ([]byte, error) {
+	if size > cmp.Or(h.most, 64<<20) {
 		return nil, problem.New(problem.TooLarge, "%d bytes", size)
 	}
-	return bytes.Repeat([]byte{0xff}, int(size)), nil
+	return bytes.Repeat([]byte{^h.dirt}, int(size)), nil
 }
 
 func (h *heap) IsOperand(name string) (bool, error) { return len(name) == 1, nil }
@@ -40,17 +47,19 @@ func (h *heap) SetParam(name, text string) error {
 }
 
 func (h *heap) Array(name string, spec matrix.Spec) (matrix.Array, error) {
-	data, err := dirty(spec.Bytes())
+	data, err := h.dirty(spec.Bytes())
 	h.arrays = append(h.arrays, matrix.Named{Name: name, Array: matrix.Array{Spec: spec, Data: data}})
 	return matrix.Array{Spec: spec, Data: data}, err
 }
 
 func (h *heap) Stored(name, id string) error { return h.SetParam(name, "stored "+id) }
 
+func (h *heap) Warn(w record.Warning) { h.warnings = append(h.warnings, w.Detail) }
+
 func (h *heap) Expect(int64) error { return nil }
 
 func (h *heap) Scratch(size int64) ([]byte, error) {
-	data, err := dirty(size)
+	data, err := h.dirty(size)
 	h.scratch += len(data)
 	return data, err
 }
@@ -71,7 +80,13 @@ func (h *heap) String() string {
 		}
 		parts = append(parts, strings.TrimSpace(fmt.Sprintf("%s %s %v", a.Name, a.Spec, values)))
 	}
-	return strings.Join(append(parts, h.params...), "; ")
+	return strings.Join(slices.Concat(parts, h.params, h.warnings), "; ")
+}
+
+const mostInflated = 1 << 20
+
+func source(data string) Source {
+	return Source{Reader: strings.NewReader(data), AtMost: int64(len(data)), Gzip: &Allowance{Bytes: mostInflated}}
 }
 
 // read reads data whole and a byte at a time, which must agree, and describes the arrays or the problem.
@@ -79,8 +94,8 @@ func read(t *testing.T, data string) string {
 	t.Helper()
 	var results [2]string
 	for i, src := range []Source{
-		{Reader: strings.NewReader(data), AtMost: int64(len(data))},
-		{Reader: iotest.OneByteReader(strings.NewReader(data)), AtMost: -1},
+		source(data),
+		{Reader: iotest.OneByteReader(strings.NewReader(data)), AtMost: -1, Gzip: &Allowance{Bytes: mostInflated}},
 	} {
 		h := &heap{}
 		if _, err := Read(src, h); err == nil {
@@ -213,7 +228,7 @@ func TestMatrixMarket(t *testing.T) {
 		{mtx("array real skew-symmetric", "3 3/1/2/3"), "3x3 float64 [0 -1 -2 1 0 -3 2 3 0]"},
 		{mtx("array real general", "0 999999999999"), "0x999999999999 float64 []"},
 		{mtx(general, "1 2 3/1 1 1/1 1 2/1 2 nan"), "1x2 float64 [3 NaN]"},
-		{byteOrderMark + "\r\n  %%matrixmarket MATRIX Array Real General\r\n% note\r\n\r\n 3\t1 \r\n+1.5\r\n\r\n.5\r\n1.5D+02", "3x1 float64 [1.5 0.5 150]"},
+		{"\ufeff" + "\r\n  %%matrixmarket MATRIX Array Real General\r\n% note\r\n\r\n 3\t1 \r\n+1.5\r\n\r\n.5\r\n1.5D+02", "3x1 float64 [1.5 0.5 150]"},
 		{strings.ReplaceAll(mtx(general, "1 1 1/1 1 2"), "\n", "\r"), "1x1 float64 [2]"},
 
 		{mtx(general, "2 2 3/1 1 4/2 1 2"), "bad_format line=4: ...after 2 of its 3 entries"},
@@ -238,7 +253,7 @@ func TestMatrixMarket(t *testing.T) {
 func TestJSON(t *testing.T) {
 	expect(t, [][2]string{
 		{" [[4,2],\n[2, 1e1]] ", "2x2 float64 [4 2 2 10]"},
-		{byteOrderMark + `[NaN,"NaN",Infinity,"-Infinity",true,-0.5]`, "6-vector float64 [NaN NaN +Inf -Inf 1 -0.5]"},
+		{"\ufeff" + `[NaN,"NaN",Infinity,"-Infinity",true,-0.5]`, "6-vector float64 [NaN NaN +Inf -Inf 1 -0.5]"},
 		{`[]`, "0-vector float64 []"},
 		{`[[],[]]`, "2x0 float64 []"},
 		{`{"shape":[0,3],"data":[]}`, "0x3 float64 []"},
@@ -276,9 +291,9 @@ func TestJSON(t *testing.T) {
 func TestUnknownFormats(t *testing.T) {
 	expect(t, [][2]string{
 		{" \n", "bad_format: there is no data"},
-		{"A.npy", `bad_format: ..."A.npy"`},
+		{"A.npy", `bad_format line=1: ..."A.npy"`},
 		{"\x1f\x8b\x08", "bad_format: ...gzip"},
-		{"\xff\xfe[\x00", "bad_format: ...UTF-16"},
+		{"\x89PNG\r\n\x1a\n", "bad_format: ...no known format"},
 	})
 }
 
@@ -292,7 +307,7 @@ func TestRoundTrips(t *testing.T) {
 		return math.Ldexp(random.NormFloat64(), random.IntN(200)-100)
 	}
 	writers := map[Format]func(io.Writer, matrix.Array) error{
-		NPY: WriteNPY, MTX: WriteMTX,
+		NPY: WriteNPY, MTX: WriteMTX, CSV: WriteCSV,
 		NPZ: func(w io.Writer, a matrix.Array) error { return WriteNPZ(w, []matrix.Named{{Name: "x", Array: a}}) },
 		JSON: func(w io.Writer, a matrix.Array) error {
 			var job strings.Builder
@@ -307,6 +322,9 @@ func TestRoundTrips(t *testing.T) {
 		values := reference.Build(random.IntN(5), random.IntN(5), func(int, int) complex128 { return complex(draw(), draw()) })
 		sent := values.Array(matrix.ComputeTypes()[round%4], round%8 < 4)
 		for format, write := range writers {
+			if format == CSV && sent.Len() == 0 {
+				continue
+			}
 			var data bytes.Buffer
 			if err := write(&data, sent); err != nil {
 				t.Fatal(err)
@@ -319,7 +337,7 @@ func TestRoundTrips(t *testing.T) {
 				t.Fatalf("%s was read as %s: %v", format, recognised, err)
 			}
 			got := h.arrays[0].Array
-			if fmt.Sprint(reference.FromArray(got)) != fmt.Sprint(reference.FromArray(sent)) || format != MTX && got.DType != sent.DType {
+			if fmt.Sprint(reference.FromArray(got)) != fmt.Sprint(reference.FromArray(sent)) || format != MTX && format != CSV && got.DType != sent.DType {
 				t.Errorf("%s: %s %v came back as %s", format, sent.Spec, reference.FromArray(sent), h)
 			}
 		}
@@ -339,8 +357,10 @@ func TestWritesWhatNumPyWrites(t *testing.T) {
 // prepared is a sink that allocates nothing.
 type prepared struct {
 	heap
-	memory []byte
+	memory, text []byte
 }
+
+func (p *prepared) Scratch(int64) ([]byte, error) { return p.text, nil }
 
 func (p *prepared) Array(_ string, spec matrix.Spec) (matrix.Array, error) {
 	return matrix.Array{Spec: spec, Data: p.memory}, nil

@@ -1,7 +1,6 @@
 package codec
 
 import (
-	"bytes"
 	"math"
 	"slices"
 	"strconv"
@@ -15,7 +14,7 @@ var arrayKeys = []string{"data", "dtype", "shape", "imag", "id"}
 
 // readJSON reads one array, or an object of operands and parameters.
 func readJSON(text []byte, name string, sink Sink) error {
-	s := &scanner{text: bytes.TrimPrefix(text, []byte(byteOrderMark))}
+	s := &scanner{text: text}
 	var err error
 	if name != "" || s.startsArray() {
 		err = s.array(name, sink)
@@ -175,7 +174,7 @@ func (d *declared) field(s *scanner, key string) (err error) {
 		err = s.sequence('[', ']', func() error {
 			word := s.word()
 			n, err := strconv.ParseUint(string(word[:min(len(word), stringLimit)]), 10, 63)
-			if d.shape = append(d.shape, int(n)); err != nil || len(d.shape) > mostAxes {
+			if d.shape = append(d.shape, int(n)); err != nil || len(d.shape) > MostAxes {
 				return s.fault("shape must be a short list of counts, but has %s", problem.Quote(word))
 			}
 			return nil

@@ -6,8 +6,8 @@ import (
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
-// mostAxes bounds the nesting of lists and the length of shapes.
-const mostAxes = 32
+// MostAxes bounds the nesting of lists and the length of shapes.
+const MostAxes = 32
 
 // grid is a rectangle of nested lists. It is walked twice: to measure it, so that it can be admitted, and to read it.
 type grid struct {
@@ -47,8 +47,8 @@ func (g *grid) walk() error {
 	case depth < len(g.shape):
 	case g.sealed:
 		return g.misfit("a number is needed, like those before it")
-	case depth == mostAxes:
-		return g.fault("JSON: lists are nested more than %d deep", mostAxes)
+	case depth == MostAxes:
+		return g.fault("JSON: lists are nested more than %d deep", MostAxes)
 	default:
 		g.shape = append(g.shape, -1)
 	}

@@ -1,9 +1,6 @@
 package codec
 
 import (
-	"bufio"
-	"bytes"
-
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
@@ -19,8 +16,8 @@ type PlanSink interface {
 
 // ReadPlan reads the JSON of a plan, to the end.
 func ReadPlan(src Source, sink PlanSink) error {
-	r := bufio.NewReader(src.Reader)
-	if format, err := recognise(r); err != nil || format != JSON {
+	r, format, err := src.open()
+	if err != nil || format != JSON {
 		if err != nil && problem.From(err).Code != problem.BadFormat {
 			return err
 		}
@@ -28,7 +25,7 @@ func ReadPlan(src Source, sink PlanSink) error {
 			WithHint(`Send {"inputs": …, "steps": …, "outputs": …}, alone or as the part plan of a form.`)
 	}
 	return spooled(r, src.AtMost, sink, func(text []byte) error {
-		s := &scanner{text: bytes.TrimPrefix(text, []byte(byteOrderMark))}
+		s := &scanner{text: text}
 		return s.end(s.object(func(key string) error { return s.planMember(key, sink) }))
 	})
 }

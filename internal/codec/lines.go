@@ -46,9 +46,7 @@ func (l *lineReader) next() ([][]byte, error) {
 	// After a failed read the scanner still offers the stump of a line, which is no part of the file.
 	for l.scanner.Scan() && l.scanner.Err() == nil {
 		line := l.scanner.Bytes()
-		if l.number++; l.number == 1 {
-			line = bytes.TrimPrefix(line, []byte(byteOrderMark))
-		}
+		l.number++
 		l.fields = l.fields[:0]
 		for field := range bytes.FieldsSeq(line) {
 			l.fields = append(l.fields, field)

@@ -63,7 +63,7 @@ func readNPYHeader(r io.Reader) (storedType, matrix.Spec, error) {
 	for field := range strings.FieldsFuncSeq(shape[1], func(r rune) bool { return r == ',' || r == ' ' }) {
 		// Python 2 wrote long integers as 2L.
 		n, err := strconv.ParseUint(strings.TrimSuffix(field, "L"), 10, 63)
-		if err != nil || len(spec.Shape) == mostAxes {
+		if err != nil || len(spec.Shape) == MostAxes {
 			return stored, spec, badFormat("the npy shape %s is not valid", problem.Quote(shape[1]))
 		}
 		spec.Shape = append(spec.Shape, int(n))

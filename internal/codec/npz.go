@@ -40,7 +40,7 @@ func readNPZ(data []byte, name string, sink Sink) error {
 	for _, file := range archive.File {
 		member, isArray := strings.CutSuffix(file.Name, ".npy")
 		if !isArray || member == "" {
-			return badFormat("the archive's member %s is not an npy file", problem.Quote(file.Name)).WithHint("Write it with numpy.savez.")
+			return badFormat("the archive's member %s is not an npy file", problem.Quote(file.Name)).WithHint("Write it with numpy.savez. Save a spreadsheet as CSV.")
 		}
 		if name != "" && len(archive.File) == 1 {
 			member = name

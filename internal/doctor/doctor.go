@@ -15,6 +15,7 @@ import (
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/record"
 	"github.com/linalgd/linalgd/internal/reference"
+	"github.com/linalgd/linalgd/internal/tenant"
 	"github.com/linalgd/linalgd/jobs"
 	"github.com/linalgd/linalgd/kernels/all"
 )
@@ -88,7 +89,7 @@ func tryVariants(ctx context.Context, runner *jobs.Runner, device string, operat
 			}
 			residual, wrong = trial.Check(outputs, job.Steps[0].Findings)
 		}
-		if err := runner.Do(ctx, operation, func(c *call.Call) error { return load(c, trial.Args) }, judge); err != nil {
+		if err := runner.Do(ctx, &tenant.Tenant{Name: "doctor"}, operation, func(c *call.Call) error { return load(c, trial.Args) }, judge); err != nil {
 			return 0, err
 		}
 		if wrong != nil {

@@ -14,6 +14,9 @@ import (
 // server gave is told from one that none did.
 const bootLength, markLength, randomLength = 6, 10, 26
 
+// lasting stands in the place of a boot's name. No boot has it, since their names have no 0.
+const lasting = "disk00"
+
 // Source gives the ids of one kind.
 type Source struct{ prefix, noun, mark string }
 
@@ -31,12 +34,15 @@ func mark(boot string) string {
 // New makes an id.
 func (s Source) New() string { return s.prefix + s.mark + random() }
 
+// NewLasting makes an id that outlives the boot.
+func (s Source) NewLasting() string { return s.prefix + mark(lasting) + random() }
+
 // Unknown is the problem of an id that names nothing now. why says how one of this boot's may have come to that.
 func (s Source) Unknown(id, why string) *problem.Problem {
 	rest, found := strings.CutPrefix(id, s.prefix)
-	if found && len(rest) == markLength+randomLength && rest[:markLength] == mark(rest[:bootLength]) && rest[:markLength] != s.mark {
+	if found && len(rest) == markLength+randomLength && rest[:markLength] == mark(rest[:bootLength]) && rest[:markLength] != s.mark && rest[:bootLength] != lasting {
 		return problem.New(problem.Gone, "the %s %s is from before this server started", s.noun, problem.Quote(id)).
-			WithHint("Nothing outlives a restart. Send it again.")
+			WithHint("Only a matrix that is stored with persist=true outlives a restart. Send it again.")
 	}
 	return problem.New(problem.NotFound, "there is no %s %s", s.noun, problem.Quote(id)).WithHint("%s", why)
 }

@@ -22,11 +22,15 @@ type Matrix struct {
 	Shape []int        `json:"shape"`
 	Order string       `json:"order"`
 	// Triangle is set if only that is kept, the rest being zero. Bytes is the size of the whole.
-	Triangle  matrix.Triangle `json:"triangle,omitempty"`
-	Bytes     int64           `json:"bytes"`
-	ExpiresAt time.Time       `json:"expires_at"`
-	Devices   []string        `json:"devices"`
+	Triangle matrix.Triangle `json:"triangle,omitempty"`
+	Bytes    int64           `json:"bytes"`
+	// ExpiresAt is nil once it has been Persisted.
+	ExpiresAt *time.Time `json:"expires_at"`
+	Persisted bool       `json:"persisted"`
+	Devices   []string   `json:"devices"`
 	// An upload has the TOTAL of its Content-Range, and the first and last byte of each range that has yet to come.
 	UploadBytes *int64     `json:"upload_bytes,omitempty"`
 	Missing     [][2]int64 `json:"missing,omitzero"`
+	// Warnings are about how its file was read. Only the reply that stores it has them.
+	Warnings []Warning `json:"warnings,omitempty"`
 }

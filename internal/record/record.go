@@ -76,6 +76,8 @@ type Warning struct {
 	Code   string `json:"code"`
 	Step   int    `json:"step"`
 	Detail string `json:"detail"`
+	// Operand is set for a warning about how a file was read.
+	Operand string `json:"operand,omitempty"`
 	// In a batch, one warning stands for Count members, of which BatchIndex is the first.
 	BatchIndex *int `json:"batch_index,omitempty"`
 	Count      int  `json:"count,omitempty"`
@@ -87,6 +89,8 @@ const (
 	WarnIllConditioned = "ill_conditioned"
 	WarnOverflow       = "overflow"
 	WarnMembersFailed  = "members_failed"
+	WarnSkipped        = "skipped"
+	WarnAssumed        = "assumed"
 	WarnUnstable       = "unstable"
 	WarnNotVerified    = "not_verified"
 )

@@ -2,6 +2,7 @@ package servertest
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -25,10 +26,19 @@ type Client struct {
 
 	t        *testing.T
 	contract *contract
+	token    string
 }
 
 // NewClient makes a client of the server at url.
-func NewClient(t *testing.T, url string) *Client { return &Client{url, t, loadContract(t)} }
+func NewClient(t *testing.T, url string) *Client {
+	return &Client{URL: url, t: t, contract: loadContract(t)}
+}
+
+// As is the client with a token.
+func (c Client) As(token string) *Client {
+	c.token = token
+	return &c
+}
 
 // Reply is a whole reply. Status is 0 if there was none.
 type Reply struct {
@@ -44,9 +54,13 @@ func (c *Client) Do(ctx context.Context, method, target, body string, headers ..
 	if err != nil {
 		panic(err)
 	}
+	if c.token != "" {
+		request.Header.Set("Authorization", "Bearer "+c.token)
+	}
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}
+	request.Host = cmp.Or(request.Header.Get("Host"), request.Host)
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return Reply{Body: []byte(err.Error())}

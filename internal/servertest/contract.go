@@ -26,7 +26,7 @@ type contract struct{ *openapi3.T }
 
 // Description is openapi.yaml, parsed and validated.
 var Description = sync.OnceValues(func() (*openapi3.T, error) {
-	for _, mediaType := range []string{codec.NPY.MediaType(), codec.NPZ.MediaType(), codec.MTX.MediaType(), "application/yaml"} {
+	for _, mediaType := range []string{codec.NPY.MediaType(), codec.NPZ.MediaType(), codec.MTX.MediaType(), codec.CSV.MediaType(), "application/yaml"} {
 		openapi3filter.RegisterBodyDecoder(mediaType, openapi3filter.FileBodyDecoder)
 	}
 	loader := openapi3.NewLoader()
@@ -60,13 +60,13 @@ func (c *contract) check(request *http.Request, body string, reply Reply) error 
 	input := &openapi3filter.RequestValidationInput{
 		Request: request, PathParams: pathParams,
 		Route:   &routers.Route{Spec: c.T, Path: path, PathItem: item, Method: request.Method, Operation: item.GetOperation(request.Method)},
-		Options: &openapi3filter.Options{IncludeResponseStatus: true, SkipSettingDefaults: true},
+		Options: &openapi3filter.Options{IncludeResponseStatus: true, SkipSettingDefaults: true, AuthenticationFunc: openapi3filter.NoopAuthenticationFunc},
 	}
 	if reply.Status < http.StatusMultipleChoices {
-		// The server goes by the content. The validator needs a label, and cannot read a bare NaN.
+		// The server goes by the content. The validator needs a label, cannot read a bare NaN, and takes minutes over a large array.
 		if !strings.HasPrefix(request.Header.Get("Content-Type"), "multipart/") {
 			label := "application/octet-stream"
-			if json.Valid([]byte(body)) && request.Method != http.MethodPut {
+			if len(body) < 64<<10 && json.Valid([]byte(body)) && request.Method != http.MethodPut {
 				label = codec.JSON.MediaType()
 			}
 			request.Header.Set("Content-Type", label)

@@ -9,6 +9,7 @@ import (
 	"math"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -16,9 +17,11 @@ import (
 
 	"github.com/linalgd/linalgd/gpu/pool"
 	"github.com/linalgd/linalgd/handlers"
+	"github.com/linalgd/linalgd/internal/disk"
 	"github.com/linalgd/linalgd/internal/launch"
 	"github.com/linalgd/linalgd/internal/record"
 	"github.com/linalgd/linalgd/internal/store"
+	"github.com/linalgd/linalgd/internal/tenant"
 	"github.com/linalgd/linalgd/jobs"
 	"github.com/linalgd/linalgd/metrics"
 )
@@ -30,19 +33,27 @@ type Options struct {
 	HostMemory, DeviceMemory int64
 	// Patience is how long a request waits for host memory, and StallLimit how long the server waits for a client.
 	Patience, StallLimit time.Duration
-	JobTTL               time.Duration
+	JobTTL, Watchdog     time.Duration
+	Limits               handlers.Limits
+	MostJobs             int
+	// Tokens is the text of a token file, and Quota that of a name in it.
+	Tokens  string
+	Quota   tenant.Quota
+	Hosts   []string
+	DataDir string
 }
 
 // Server is a running service and a client of it.
 type Server struct {
 	*Client
-	Parts handlers.Config
-	Log   *Log
+	Parts     handlers.Config
+	Log       *Log
+	TokenFile string
 
 	switches map[string]string
 }
 
-// Start runs a server until the test ends, and then checks that with its matrices deleted it holds no memory and no
+// Start runs a server until the test ends, and then checks that with its matrices deleted it holds no memory, quota or
 // stream. The package's TestMain must call Main.
 func Start(t *testing.T, o Options) *Server {
 	s := &Server{Log: &Log{}, switches: map[string]string{}}
@@ -61,17 +72,36 @@ func Start(t *testing.T, o Options) *Server {
 		})
 	}
 
-	p := handlers.Config{Metrics: metrics.New(), Log: slog.New(slog.NewJSONHandler(s.Log, nil)), StallLimit: o.StallLimit}
+	p := handlers.Config{Metrics: metrics.New(), Log: slog.New(slog.NewJSONHandler(s.Log, nil)), StallLimit: o.StallLimit, Limits: o.Limits, Hosts: o.Hosts}
+	if o.Tokens != "" {
+		s.TokenFile = filepath.Join(t.TempDir(), "tokens")
+		must(os.WriteFile(s.TokenFile, []byte(o.Tokens), 0o600))
+	}
+	if p.Tenants, err = tenant.Open(s.TokenFile, o.Quota, p.Log); err != nil {
+		t.Fatal(err)
+	}
+	p.Metrics.WatchTenants(p.Tenants)
 	if p.Host, err = store.NewArena(cmp.Or(o.HostMemory, 256<<20), cmp.Or(o.Patience, time.Minute)); err != nil {
 		t.Fatal(err)
 	}
-	if p.Pool, err = pool.Start(t.Context(), pool.Config{Devices: devices, Streams: cmp.Or(o.Streams, 2), Host: p.Host, Metrics: p.Metrics, Log: p.Log}); err != nil {
+	if p.Pool, err = pool.Start(t.Context(), pool.Config{
+		Devices: devices, Streams: cmp.Or(o.Streams, 2), Watchdog: o.Watchdog,
+		Host: p.Host, Metrics: p.Metrics, Log: p.Log,
+	}); err != nil {
 		t.Fatal(err)
 	}
 	p.Metrics.Watch(p.Host, p.Pool.Devices)
-	p.Shelf = store.NewShelf(p.Host, p.Pool)
+	p.Shelf = store.NewShelf(p.Host, p.Pool, 100_000)
+	if o.DataDir != "" {
+		dir, err := disk.Open(o.DataDir, p.Metrics.DiskFailed)
+		must(err)
+		t.Cleanup(func() { must(dir.Close()) })
+		must(p.Shelf.Restore(dir, p.Tenants.Named))
+	}
 	p.Metrics.WatchShelf(p.Shelf)
-	p.Runner = jobs.NewRunner(jobs.Config{Pool: p.Pool, Host: p.Host, Shelf: p.Shelf, Metrics: p.Metrics, Log: p.Log, JobTTL: cmp.Or(o.JobTTL, time.Hour)})
+	p.Runner = jobs.NewRunner(jobs.Config{
+		Pool: p.Pool, Host: p.Host, Shelf: p.Shelf, Metrics: p.Metrics, Log: p.Log, JobTTL: cmp.Or(o.JobTTL, time.Hour), MostJobs: cmp.Or(o.MostJobs, 4096),
+	})
 	server := httptest.NewServer(handlers.New(p))
 	s.Parts, s.Client = p, NewClient(t, server.URL)
 
@@ -83,10 +113,16 @@ func Start(t *testing.T, o Options) *Server {
 			return
 		}
 		Eventually(t, "all memory is given back", func() bool {
-			for _, m := range p.Shelf.List(record.Cursor{Before: math.MaxUint64, Limit: 1000}).Items {
-				s.Delete("/v1/matrices/" + m.ID)
+			var held int64
+			for _, owner := range p.Tenants.All() {
+				for _, listed := range p.Shelf.List(owner, record.Cursor{Before: math.MaxUint64, Limit: 1000}).Items {
+					if m, err := p.Shelf.Find(owner, listed.ID); err == nil {
+						must(m.Remove())
+					}
+				}
+				held |= owner.Used(tenant.Bytes) | owner.Used(tenant.Jobs) | owner.Used(tenant.Matrices) | owner.Used(tenant.Requests)
 			}
-			return p.Host.Used() == 0
+			return p.Host.Used()|held == 0
 		})
 		for _, name := range o.Devices {
 			Eventually(t, "every stream and copy is free", func() bool { return s.Device(name).BusyStreams == 0 && s.Device(name).MemoryCached == 0 })

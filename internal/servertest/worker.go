@@ -4,8 +4,11 @@ import (
 	"os"
 	"path/filepath"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
+
+	"go.uber.org/goleak"
 
 	"github.com/linalgd/linalgd/internal/device"
 	"github.com/linalgd/linalgd/internal/device/devicetest"
@@ -18,59 +21,135 @@ const workerArgument = "test-worker"
 // Switch changes how a rigged worker behaves. It is a file, since the worker is another process.
 type Switch string
 
-// The switches. The first four act when a job reaches its Gemm.
+// The switches that act when a job reaches its Gemm.
 const (
 	// Hold blocks the job and, like a kernel in flight, ignores cancellation.
 	Hold Switch = "hold"
+	// PassOnce lets one job past Hold.
+	PassOnce Switch = "pass once"
 	// Fail fails the job with a library's status.
-	Fail Switch = "fail"
-	// Break makes that failure sticky.
-	Break Switch = "break"
+	Fail  Switch = "fail"
 	Panic Switch = "panic"
-	// RefuseToStart fails the worker's start.
-	RefuseToStart Switch = "refuse"
+	// Corrupt gives a wrong product with no error, and CorruptOnce does so and turns itself off.
+	Corrupt     Switch = "corrupt"
+	CorruptOnce Switch = "corrupt once"
+	// NoMemory is another process that has taken the card's, and NoMemoryOnce one that leaves enough after an eviction.
+	NoMemory     Switch = "no memory"
+	NoMemoryOnce Switch = "no memory once"
 )
 
-// Main is a TestMain that lets the test binary be the worker too. backend receives the folder of the device's switches.
+// The other switches.
+const (
+	// RefuseToStart fails the worker's start.
+	RefuseToStart Switch = "refuse"
+	// Sick is Corrupt for the self-test too.
+	Sick Switch = "sick"
+	// BreakIdle breaks the device with no job on it, and turns itself off.
+	BreakIdle Switch = "break idle"
+)
+
+// No request can break a worker, so on a rigged one a Cholesky factorization of each of these orders does.
+const (
+	StickyOrder = 113 + iota
+	CrashOrder
+	HangOrder
+)
+
+// Main is a TestMain that lets the test binary be the worker too, and fails if the tests leave a goroutine or a process
+// behind. backend receives the folder of the device's switches.
 func Main(m *testing.M, backend func(switches string) worker.Backend) {
 	if len(os.Args) == 3 && os.Args[1] == workerArgument {
 		os.Exit(worker.Main(backend(os.Args[2])))
 	}
-	m.Run()
+	goleak.VerifyTestMain(m, goleak.Cleanup(func(status int) {
+		if pid, _ := syscall.Wait4(-1, nil, syscall.WNOHANG, nil); pid >= 0 {
+			panic("the tests have left a process behind")
+		}
+		os.Exit(status)
+	}))
 }
 
 // Rigged is the deferred test device, with switches.
 func Rigged(switches string) worker.Backend {
-	on := func(s Switch) bool {
-		_, err := os.Stat(filepath.Join(switches, string(s)))
-		return err == nil
-	}
-	var broken atomic.Bool
-	fault := func(primitive string) error {
-		if primitive == "Gemm" {
-			for on(Hold) {
-				time.Sleep(time.Millisecond)
-			}
-			if on(Panic) {
-				panic("on demand")
-			}
-			if on(Break) {
-				broken.Store(true)
-			}
-		}
-		if broken.Load() || primitive == "Gemm" && on(Fail) {
-			return devicetest.Failure(primitive)
-		}
-		return nil
-	}
 	backend := worker.CPU()
 	backend.Open = func(int, []byte, func(error)) (device.Device, error) {
-		if on(RefuseToStart) {
+		r := &rig{switches: switches}
+		if r.on(RefuseToStart) {
 			return nil, problem.New(problem.NoDevice, "refusing to start on demand")
 		}
-		return devicetest.Device{Fault: fault}, nil
+		return r, nil
 	}
 	return backend
+}
+
+type rig struct {
+	devicetest.Device
+	switches string
+	broken   atomic.Bool
+}
+
+func (r *rig) on(s Switch) bool {
+	_, err := os.Stat(filepath.Join(r.switches, string(s)))
+	return err == nil
+}
+
+func (r *rig) turnOff(s Switch) (wasOn bool) {
+	return os.Remove(filepath.Join(r.switches, string(s))) == nil
+}
+
+type riggedStream struct {
+	device.Stream
+	*rig
+	// next fails the next primitive.
+	next error
+}
+
+func (r *rig) NewStream() (_ device.Stream, err error) {
+	s := &riggedStream{rig: r}
+	s.Stream, err = devicetest.Device{Fault: func(primitive string) (err error) {
+		if primitive == "Sync" && r.turnOff(BreakIdle) {
+			r.broken.Store(true)
+		}
+		if err, s.next = s.next, nil; r.broken.Load() {
+			return devicetest.Failure(primitive)
+		}
+		return err
+	}}.NewStream()
+	return s, err
+}
+
+func (s *riggedStream) Gemm(alpha complex128, a, b device.Matrix, beta complex128, c device.View) {
+	corrupt := s.on(Sick)
+	if c.Rows != worker.SelfTestOrder {
+		for s.on(Hold) && !s.turnOff(PassOnce) {
+			time.Sleep(time.Millisecond)
+		}
+		switch {
+		case s.on(Panic):
+			panic("on demand")
+		case s.on(Fail):
+			s.next = devicetest.Failure("Gemm")
+		case s.on(NoMemory) || s.turnOff(NoMemoryOnce):
+			s.next = problem.New(problem.Busy, "out of memory on demand")
+		}
+		corrupt = corrupt || s.on(Corrupt) || s.turnOff(CorruptOnce)
+	}
+	if s.Stream.Gemm(alpha, a, b, beta, c); corrupt {
+		s.Shift(c, 1, false)
+	}
+}
+
+func (s *riggedStream) Potrf(a device.View, info *int) {
+	switch a.Rows {
+	case StickyOrder:
+		s.broken.Store(true)
+	case CrashOrder:
+		must(syscall.Kill(os.Getpid(), syscall.SIGSEGV))
+		select {}
+	case HangOrder:
+		select {}
+	}
+	s.Stream.Potrf(a, info)
 }
 
 // Set turns a switch of one device on or off.

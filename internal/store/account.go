@@ -7,12 +7,15 @@ import (
 
 	"github.com/linalgd/linalgd/internal/matrix"
 	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/tenant"
 )
 
 // Account is the extents of one request. They stay held until every user has let go, a worker included: a cancelled
 // job's DMA may still land.
 type Account struct {
 	arena *Arena
+	// owner is charged for all that the account holds, has spare or is waiting for.
+	owner *tenant.Tenant
 	held  []span
 	// spare is memory that the account has to itself but is not using: reserved, or dropped.
 	spare holes
@@ -22,7 +25,9 @@ type Account struct {
 }
 
 // Open starts an account with one user.
-func (a *Arena) Open() *Account { return &Account{arena: a, users: 1} }
+func (a *Arena) Open(owner *tenant.Tenant) *Account {
+	return &Account{arena: a, owner: owner, users: 1}
+}
 
 func newClaim(sizes ...int64) *claim {
 	c := &claim{granted: make(chan struct{})}
@@ -34,23 +39,25 @@ func newClaim(sizes ...int64) *claim {
 }
 
 // Reserve waits its turn for memory that later calls of Take will draw on. It lets a request whose sizes come late queue
-// like any other. The size is only an estimate, so one that would need a nearly empty arena is not waited for.
+// like any other. The size is only an estimate, so one that would need a nearly empty arena, or is over the quota, is not waited for.
 func (ac *Account) Reserve(ctx context.Context, size int64) error {
 	a := ac.arena
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if len(ac.held)+len(ac.spare) > 0 || size > a.Size()/8*7 {
+	c := newClaim(size)
+	if fits := len(ac.held)+len(ac.spare) == 0 && size <= a.Size()/8*7 && ac.owner.Take(tenant.Bytes, c.total) == nil; !fits {
 		return nil
 	}
-	c := newClaim(size)
+	a.makeRoom(c)
 	if err := a.queue(ctx, c); err != nil {
+		ac.owner.Add(tenant.Bytes, -c.total)
 		return err
 	}
 	ac.spare.give(c.spans[0])
 	return nil
 }
 
-// Take returns one extent for each size, with undefined contents, or else too_large or busy. An account that holds
+// Take returns one extent for each size, with undefined contents, or else too_large, quota_exceeded or busy. An account that holds
 // nothing waits its turn; one that holds memory never waits, since two of those could wait for each other.
 func (ac *Account) Take(ctx context.Context, sizes ...int64) ([][]byte, error) {
 	a := ac.arena
@@ -70,31 +77,43 @@ func (ac *Account) Take(ctx context.Context, sizes ...int64) ([][]byte, error) {
 	return extents, nil
 }
 
-func (ac *Account) grow(ctx context.Context, c *claim) error {
-	a := ac.arena
+func (ac *Account) grow(ctx context.Context, c *claim) (err error) {
+	a, held := ac.arena, total(ac.held)
+	// What was spare is the account's to take again, so those who are waiting are served only afterwards.
 	a.giveBack(ac.spare)
+	ac.owner.Add(tenant.Bytes, -total(ac.spare))
 	ac.spare = nil
-	var held int64
-	for _, s := range ac.held {
-		held += s.size
-	}
-	if held == 0 && c.total <= a.Size() {
-		a.serveWaiting()
-		return a.queue(ctx, c)
-	}
-
 	defer a.serveWaiting()
-	switch {
-	case a.try(c):
-		return nil
-	// With the arena to itself, a request that finds no hole large enough will never find one.
-	case held+c.total > a.Size() || a.used == held:
+	tooLarge := func() error {
 		return problem.New(problem.TooLarge, "the job needs %s of host memory beyond the %s that it holds, but --host-memory is %s",
 			matrix.FormatBytes(c.total), matrix.FormatBytes(held), matrix.FormatBytes(a.Size())).
-			WithHint("Operands, outputs and the text of JSON and npz bodies all count. Send npy, or a smaller job, or raise --host-memory.")
-	default:
-		return a.busy(c)
+			WithHint("Operands, outputs and the text of JSON, CSV and npz bodies all count. Send npy, or a smaller job, or raise --host-memory.")
 	}
+	if held+c.total > a.Size() {
+		return tooLarge()
+	}
+	if err = ac.owner.CouldHold(held + c.total); err == nil {
+		err = ac.owner.Take(tenant.Bytes, c.total)
+	}
+	if err != nil {
+		return err
+	}
+
+	switch a.makeRoom(c); {
+	case held == 0:
+		a.serveWaiting()
+		err = a.queue(ctx, c)
+	case a.try(c):
+	// With the arena to itself, a request that finds no hole large enough will never find one.
+	case a.used == held:
+		err = tooLarge()
+	default:
+		err = a.busy(c)
+	}
+	if err != nil {
+		ac.owner.Add(tenant.Bytes, -c.total)
+	}
+	return err
 }
 
 // queue grants a claim now, or in its turn. It is called with the lock held, and gives it up while it waits.
@@ -147,13 +166,14 @@ func (ac *Account) surrender(extent []byte) span {
 	return s
 }
 
-// split moves an extent to an account of its own.
+// split moves an extent to an account of its own, for which nobody is charged.
 func (ac *Account) split(extent []byte) *Account {
-	own := ac.arena.Open()
+	own := ac.arena.Open(nil)
 	if len(extent) > 0 {
 		ac.arena.mu.Lock()
 		defer ac.arena.mu.Unlock()
 		own.held = []span{ac.surrender(extent)}
+		ac.owner.Add(tenant.Bytes, -own.held[0].size)
 	}
 	return own
 }
@@ -169,9 +189,21 @@ func (ac *Account) Settle() {
 	a := ac.arena
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.giveBack(ac.spare)
+	ac.giveBack(ac.spare)
 	ac.spare = nil
-	a.serveWaiting()
+}
+
+func (ac *Account) giveBack(spans []span) {
+	ac.arena.giveBack(spans)
+	ac.owner.Add(tenant.Bytes, -total(spans))
+	ac.arena.serveWaiting()
+}
+
+func total(spans []span) (bytes int64) {
+	for _, s := range spans {
+		bytes += s.size
+	}
+	return bytes
 }
 
 // Retain adds a user.
@@ -187,9 +219,8 @@ func (ac *Account) Release() {
 	var matrices []*Matrix
 	a.mu.Lock()
 	if ac.users--; ac.users == 0 {
-		a.giveBack(slices.Concat(ac.held, ac.spare))
+		ac.giveBack(slices.Concat(ac.held, ac.spare))
 		matrices, ac.held, ac.spare, ac.matrices = ac.matrices, nil, nil, nil
-		a.serveWaiting()
 	}
 	a.mu.Unlock()
 	for _, m := range matrices {

@@ -24,6 +24,8 @@ type Arena struct {
 	patience time.Duration
 	// small is the largest extent that goes to the far end, and may pass the queue.
 	small int64
+	// shed, if set, frees some memory that only spares a read from disk, and reports whether there was any.
+	shed func() bool
 
 	mu      sync.Mutex
 	holes   holes
@@ -90,6 +92,20 @@ func (a *Arena) try(c *claim) bool {
 		a.used += c.total
 	}
 	return fits
+}
+
+// makeRoom sheds until a claim fits, or nothing is left to shed. It gives up the lock meanwhile.
+func (a *Arena) makeRoom(c *claim) {
+	for more := a.shed != nil; more; {
+		if a.try(c) {
+			a.giveBack(c.spans)
+			c.spans = nil
+			return
+		}
+		a.mu.Unlock()
+		more = a.shed()
+		a.mu.Lock()
+	}
 }
 
 func (a *Arena) giveBack(spans []span) {

@@ -1,32 +1,43 @@
 package store
 
 import (
+	"container/list"
 	"context"
+	"sync"
 	"time"
 
 	"github.com/linalgd/linalgd/internal/matrix"
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/record"
+	"github.com/linalgd/linalgd/internal/tenant"
 )
 
 // Matrix is a stored matrix. Once it is ready it never changes.
 type Matrix struct {
 	ID string
 	matrix.Packing
-	// Data has the elements that the packing keeps.
+	// Data has the elements that the packing keeps, once it has been loaded.
 	Data []byte
 
 	shelf  *Shelf
-	memory *Account
+	owner  *tenant.Tenant
 	serial uint64
+	// unreadable is why the file that it was restored from gives no description.
+	unreadable error
+
+	// file is held while its file is in use, and guards removed. Setting saved takes the shelf's lock as well.
+	file           sync.Mutex
+	saved, removed bool
 
 	// The rest is guarded by the shelf's lock.
-	state     string
-	published bool
-	users     int
-	ttl       time.Duration
-	expires   time.Time
-	expiry    *time.Timer
+	memory           *Account
+	idle             *list.Element
+	state            string
+	published, freed bool
+	users            int
+	keep             Keep
+	expires          time.Time
+	expiry           *time.Timer
 	// landed is how many bytes, from the first, a job has written.
 	landed int64
 	upload *upload
@@ -57,15 +68,15 @@ func (m *Matrix) Land(bytes int64) {
 	m.announce()
 }
 
-// Finish says that every byte has been written.
-func (m *Matrix) Finish() {
+// Finish says that every byte has been written. The matrix is ready once it has been saved, if it is to be.
+func (m *Matrix) Finish() error {
+	if err := m.Save(); err != nil {
+		return err
+	}
 	defer m.lock()()
-	m.finish()
-}
-
-func (m *Matrix) finish() {
 	m.state, m.landed = record.Ready, m.PackedBytes()
 	m.announce()
+	return nil
 }
 
 // Await waits until the bytes of Data before end may be read, or ctx ends. An end past the last byte asks for a ready matrix.
@@ -106,13 +117,14 @@ func (m *Matrix) notReady(state string) error {
 }
 
 // SetTTL sets how long the matrix lasts after each use. The caller must hold it.
-func (m *Matrix) SetTTL(ttl time.Duration) {
+func (m *Matrix) SetTTL(ttl time.Duration) error {
 	defer m.lock()()
-	m.ttl = ttl
+	if m.saved {
+		return problem.New(problem.Conflict, "the matrix %s is persisted, so it has no ttl", m.ID).WithHint("Delete it when it is no longer needed.")
+	}
+	m.keep.TTL = ttl
+	return nil
 }
-
-// Remove takes the matrix off the shelf. Its memory stays until its last holder lets go.
-func (m *Matrix) Remove() { m.change(m.unpublish) }
 
 func (m *Matrix) unpublish() {
 	m.published = false
@@ -123,16 +135,23 @@ func (m *Matrix) unpublish() {
 // release removes a holder. The time to live runs from when the last one leaves.
 func (m *Matrix) release() {
 	m.change(func() {
+		m.shelf.holds, m.shelf.released = m.shelf.holds-1, time.Now()
 		if m.users--; m.users > 0 || !m.published {
 			return
 		}
-		if m.expires = time.Now().Add(m.ttl); m.expiry != nil {
-			m.expiry.Reset(m.ttl)
+		if m.saved {
+			if m.memory != nil {
+				m.idle = m.shelf.idle.PushBack(m)
+			}
 			return
 		}
-		m.expiry = time.AfterFunc(m.ttl, func() {
+		if m.expires = time.Now().Add(m.keep.TTL); m.expiry != nil {
+			m.expiry.Reset(m.keep.TTL)
+			return
+		}
+		m.expiry = time.AfterFunc(m.keep.TTL, func() {
 			m.change(func() {
-				if m.users == 0 && !time.Now().Before(m.expires) {
+				if m.users == 0 && !m.saved && !time.Now().Before(m.expires) {
 					m.unpublish()
 				}
 			})
@@ -144,19 +163,21 @@ func (m *Matrix) release() {
 func (m *Matrix) change(change func()) {
 	unlock := m.lock()
 	change()
-	memory := m.memory
-	if m.published || m.users > 0 || memory == nil {
+	if m.published || m.users > 0 || m.freed {
 		unlock()
 		return
 	}
-	m.memory = nil
-	m.shelf.count, m.shelf.bytes = m.shelf.count-1, m.shelf.bytes-m.PackedBytes()
+	m.freed, m.shelf.count = true, m.shelf.count-1
+	m.owner.Add(tenant.Matrices, -1)
+	m.owner.Add(tenant.Bytes, -m.PackedBytes())
+	if m.memory != nil {
+		defer m.unload().Release()
+	}
 	if m.expiry != nil {
 		m.expiry.Stop()
 	}
 	unlock()
 	m.shelf.copies.Forget(m.ID)
-	memory.Release()
 }
 
 // Describe gives the matrix's description.
@@ -167,10 +188,13 @@ func (m *Matrix) Describe() record.Matrix {
 		d.Order = "F"
 	}
 	defer m.lock()()
-	if d.State, d.ExpiresAt = m.state, m.expires; m.users > 0 || m.expiry == nil {
-		d.ExpiresAt = time.Now().Add(m.ttl)
+	expires := m.expires
+	if m.users > 0 || m.expiry == nil {
+		expires = time.Now().Add(m.keep.TTL)
 	}
-	d.ExpiresAt = d.ExpiresAt.UTC().Truncate(time.Millisecond)
+	if d.State, d.Persisted = m.state, m.saved; !m.saved {
+		d.ExpiresAt = new(expires.UTC().Truncate(time.Millisecond))
+	}
 	if u := m.upload; u != nil {
 		d.UploadBytes, d.Missing = new(m.PackedBytes()), [][2]int64{}
 		for _, s := range u.missing {

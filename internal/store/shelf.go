@@ -1,13 +1,16 @@
 package store
 
 import (
+	"container/list"
 	"sync"
 	"time"
 
+	"github.com/linalgd/linalgd/internal/disk"
 	"github.com/linalgd/linalgd/internal/ids"
 	"github.com/linalgd/linalgd/internal/matrix"
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/record"
+	"github.com/linalgd/linalgd/internal/tenant"
 )
 
 const (
@@ -15,9 +18,13 @@ const (
 	Prefix = "m_"
 	// DefaultTTL is how long a matrix lasts after its last use, unless its owner says otherwise.
 	DefaultTTL = time.Hour
-	// MostMatrices bounds what the shelf's records take of the Go heap.
-	MostMatrices = 100_000
 )
+
+// Keep is how long a matrix lasts: for TTL after its last use, or with Persist for ever, once it has been saved.
+type Keep struct {
+	TTL     time.Duration
+	Persist bool
+}
 
 // Copies is the devices' copies of stored matrices.
 type Copies interface {
@@ -32,38 +39,56 @@ type Shelf struct {
 	arena  *Arena
 	copies Copies
 	ids    ids.Source
+	// most bounds what the shelf's records take of the Go heap.
+	most int
+	disk *disk.Dir
 
 	mu sync.Mutex
-	// byID lacks those that have been removed but are still in use. count and bytes have them.
+	// byID lacks those that have been removed but are still in use. count has them, and bytes all that are in memory.
 	byID   map[string]*Matrix
 	count  int
 	bytes  int64
 	serial uint64
+	// idle has the saved matrices that are in memory and not in use, the least recently used first.
+	idle list.List
+	// holds counts the uses that are under way, and released is when the last one ended.
+	holds    int
+	released time.Time
 }
 
-// NewShelf makes an empty shelf.
-func NewShelf(arena *Arena, copies Copies) *Shelf {
-	return &Shelf{arena: arena, copies: copies, ids: ids.NewSource(Prefix, "matrix"), byID: map[string]*Matrix{}}
+// NewShelf makes an empty shelf for at most this many matrices.
+func NewShelf(arena *Arena, copies Copies, most int) *Shelf {
+	return &Shelf{arena: arena, copies: copies, most: most, ids: ids.NewSource(Prefix, "matrix"), byID: map[string]*Matrix{}}
 }
 
 // Limit is the most bytes that may be stored. The rest of host memory is headroom for jobs.
 func (s *Shelf) Limit() int64 { return s.arena.Size() / 4 * 3 }
 
-// Usage is the number of matrices and their bytes.
+// MostMatrices is how many may be stored.
+func (s *Shelf) MostMatrices() int { return s.most }
+
+// Usage is the number of matrices, and the bytes of those in memory.
 func (s *Shelf) Usage() (count int, bytes int64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.count, s.bytes
 }
 
-// Admit refuses to store arrays for which there is no room.
-func (s *Shelf) Admit(arrays ...matrix.Packing) error {
+// Quiet is how long it has been since any matrix was in use.
+func (s *Shelf) Quiet() time.Duration {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.admit(arrays...)
+	if s.holds > 0 {
+		return 0
+	}
+	return time.Since(s.released)
 }
 
-func (s *Shelf) admit(arrays ...matrix.Packing) error {
+// Admit refuses to store arrays for which there is no room.
+func (s *Shelf) Admit(keep Keep, arrays ...matrix.Packing) error {
+	if keep.Persist && !s.Persists() {
+		return problem.New(problem.BadRequest, "persist is true, but this server has no --data-dir").WithHint("Leave persist out, or start the server with --data-dir.")
+	}
 	var bytes int64
 	for _, a := range arrays {
 		if len(a.Shape) > 3 {
@@ -72,7 +97,19 @@ func (s *Shelf) admit(arrays ...matrix.Packing) error {
 		}
 		bytes = min(bytes+a.PackedBytes(), matrix.MaxBytes)
 	}
-	const hint = "Delete matrices that are no longer needed, or raise --host-memory."
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.admit(len(arrays), bytes)
+}
+
+// admit makes room if it can, for which it gives up the lock.
+func (s *Shelf) admit(count int, bytes int64) error {
+	for bytes <= s.Limit() && s.bytes+bytes > s.Limit() && s.idle.Len() > 0 {
+		s.mu.Unlock()
+		s.shed()
+		s.mu.Lock()
+	}
+	const hint = "Delete matrices that are no longer needed, or ask the operator to raise it."
 	switch {
 	case bytes > s.Limit():
 		return problem.New(problem.TooLarge, "%s cannot be stored: the limit is %s, three quarters of --host-memory",
@@ -80,51 +117,76 @@ func (s *Shelf) admit(arrays ...matrix.Packing) error {
 	case s.bytes+bytes > s.Limit():
 		return problem.New(problem.Busy, "there is no room to store %s: stored matrices take %s of their %s, three quarters of --host-memory",
 			matrix.FormatBytes(bytes), matrix.FormatBytes(s.bytes), matrix.FormatBytes(s.Limit())).WithHint(hint)
-	case s.count+len(arrays) > MostMatrices:
-		return problem.New(problem.Busy, "%d matrices are stored, and the limit is %d", s.count, MostMatrices).WithHint(hint)
+	case count > 0 && s.count+count > s.most:
+		return problem.New(problem.Busy, "%d matrices are stored, and the limit is %d (--max-matrices)", s.count, s.most).WithHint(hint)
 	}
 	return nil
 }
 
-// Adopt makes a matrix of an extent that an account has taken, and leaves the account holding the matrix instead. No
-// byte of it is readable until its writer says so. Unless it is published, it goes when the last holder lets go.
-func (s *Shelf) Adopt(ac *Account, packing matrix.Packing, data []byte, ttl time.Duration) (*Matrix, error) {
+// claim counts the bytes of a matrix that is about to be loaded.
+func (s *Shelf) claim(bytes int64) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := s.admit(packing); err != nil {
+	err := s.admit(0, bytes)
+	if err == nil {
+		s.bytes += bytes
+	}
+	return err
+}
+
+// Adopt makes a matrix of an extent that an account has taken, and leaves the account holding the matrix instead. No
+// byte of it is readable until its writer says so. Unless it is published, it goes when the last holder lets go.
+func (s *Shelf) Adopt(ac *Account, packing matrix.Packing, data []byte, keep Keep) (*Matrix, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	err := s.admit(1, packing.PackedBytes())
+	if err == nil {
+		err = ac.owner.Take(tenant.Matrices, 1)
+	}
+	if err != nil {
 		return nil, err
 	}
-	s.serial++
-	s.count, s.bytes = s.count+1, s.bytes+packing.PackedBytes()
-	m := &Matrix{
-		ID: s.ids.New(), Packing: packing, Data: data, shelf: s, memory: ac.split(data), serial: s.serial,
-		state: record.Computing, ttl: ttl, users: 1, changed: make(chan struct{}),
+	id := s.ids.New()
+	if keep.Persist {
+		id = s.ids.NewLasting()
 	}
+	memory := ac.split(data)
+	m := s.newMatrix(id, ac.owner, packing, keep)
+	m.Data, m.memory, m.users, s.bytes = data, memory, 1, s.bytes+packing.PackedBytes()
+	s.holds++
 	ac.hold(m)
 	return m, nil
 }
 
-// Use finds a matrix, which the account then holds. That counts as a use, and it does not expire while it is held.
+func (s *Shelf) newMatrix(id string, owner *tenant.Tenant, packing matrix.Packing, keep Keep) *Matrix {
+	s.serial, s.count = s.serial+1, s.count+1
+	owner.Add(tenant.Bytes, packing.PackedBytes())
+	return &Matrix{ID: id, Packing: packing, shelf: s, owner: owner, serial: s.serial, state: record.Computing, keep: keep, changed: make(chan struct{})}
+}
+
+// Use finds a matrix of the account's owner, which the account then holds. That counts as a use, and it does not expire
+// while it is held.
 func (s *Shelf) Use(ac *Account, id string) (*Matrix, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	m, err := s.find(id)
+	m, err := s.find(ac.owner, id)
 	if err == nil {
-		m.users++
+		m.users, s.holds = m.users+1, s.holds+1
+		m.leaveIdle()
 		ac.hold(m)
 	}
 	return m, err
 }
 
-// Find finds a matrix, to describe it or to remove it. Its elements may be read only through Use.
-func (s *Shelf) Find(id string) (*Matrix, error) {
+// Find finds a matrix, to describe it or to remove it. Its elements may be read only through Use and Load.
+func (s *Shelf) Find(owner *tenant.Tenant, id string) (*Matrix, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.find(id)
+	return s.find(owner, id)
 }
 
-func (s *Shelf) find(id string) (*Matrix, error) {
-	if m := s.byID[id]; m != nil {
+func (s *Shelf) find(owner *tenant.Tenant, id string) (*Matrix, error) {
+	if m := s.byID[id]; m != nil && m.owner == owner {
 		return m, nil
 	}
 	return nil, s.unknown(id)
@@ -134,12 +196,12 @@ func (s *Shelf) unknown(id string) error {
 	return s.ids.Unknown(id, "It may have been deleted, or gone unused for its ttl, or its job may have failed. GET /v1/matrices lists those that there are.")
 }
 
-// List describes stored matrices, but not the outputs of jobs that have yet to end.
-func (s *Shelf) List(at record.Cursor) record.Page[record.Matrix] {
+// List describes a tenant's matrices, but not the outputs of jobs that have yet to end.
+func (s *Shelf) List(owner *tenant.Tenant, at record.Cursor) record.Page[record.Matrix] {
 	s.mu.Lock()
 	listed := make([]*Matrix, 0, len(s.byID))
 	for _, m := range s.byID {
-		if m.state != record.Computing {
+		if m.owner == owner && m.state != record.Computing && m.unreadable == nil {
 			listed = append(listed, m)
 		}
 	}

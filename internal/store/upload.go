@@ -49,12 +49,22 @@ func (w *writer) Read(p []byte) (int, error) {
 }
 
 // BeginUpload makes the matrix wait for its bytes.
-func (m *Matrix) BeginUpload() {
-	defer m.lock()()
+func (m *Matrix) BeginUpload() error {
+	unlock := m.lock()
 	m.state, m.upload = record.Uploading, &upload{}
-	if m.upload.missing.give(span{0, m.PackedBytes()}); m.PackedBytes() == 0 {
-		m.finish()
+	m.upload.missing.give(span{0, m.PackedBytes()})
+	unlock()
+	return m.finishIfWhole()
+}
+
+func (m *Matrix) finishIfWhole() error {
+	unlock := m.lock()
+	whole := len(m.upload.missing) == 0
+	unlock()
+	if !whole {
+		return nil
 	}
+	return m.Finish()
 }
 
 // UploadBytes is the length of the matrix's upload. It refuses a matrix that came to be in another way.
@@ -68,8 +78,15 @@ func (m *Matrix) UploadBytes() (int64, error) {
 }
 
 // Receive takes a part, which counts only if all of it comes. Bytes that have been received before are left as they
-// are. The caller must hold the matrix.
+// are, so after a failure to save the matrix any part tries again. The caller must hold the matrix.
 func (m *Matrix) Receive(ctx context.Context, part Part) error {
+	if err := m.receive(ctx, part); err != nil {
+		return err
+	}
+	return m.finishIfWhole()
+}
+
+func (m *Matrix) receive(ctx context.Context, part Part) error {
 	w := &writer{Part: part}
 	wanted, err := m.claim(ctx, w)
 	if err != nil {
@@ -81,9 +98,6 @@ func (m *Matrix) Receive(ctx context.Context, part Part) error {
 		u.writers = slices.DeleteFunc(u.writers, func(other *writer) bool { return other == w })
 		if m.announce(); whole {
 			u.missing.remove(span{part.From, part.To - part.From})
-		}
-		if len(u.missing) == 0 {
-			m.finish()
 		}
 	}()
 	err = m.write(w, wanted)

@@ -19,12 +19,14 @@ type Device struct {
 	cpu.Device
 	// Fault, if set, is asked before each primitive. An error makes that primitive fail.
 	Fault func(primitive string) error
+	// Held, if set, has each buffer that has not been freed. It is for one stream.
+	Held map[device.Buffer]bool
 }
 
 // NewStream implements device.Device.
 func (d Device) NewStream() (device.Stream, error) {
 	inner, err := d.Device.NewStream()
-	return &stream{inner: inner, fault: d.Fault}, err
+	return &stream{inner: inner, fault: d.Fault, held: d.Held}, err
 }
 
 // Failure is a problem like those of the CUDA back end.
@@ -37,6 +39,7 @@ func Failure(primitive string) *problem.Problem {
 type stream struct {
 	inner   device.Stream
 	fault   func(string) error
+	held    map[device.Buffer]bool
 	pending []func()
 	err     error
 }
@@ -81,6 +84,9 @@ func (s *stream) Close() error { return s.inner.Close() }
 
 func (s *stream) Alloc(size int64) device.Buffer {
 	buffer := s.inner.Alloc(size)
+	if s.held != nil {
+		s.held[buffer] = true
+	}
 	// All ones is NaN in every floating type, and -1 as an index.
 	s.later("Alloc", func() {
 		s.inner.Upload(device.NewView(buffer, matrix.Int32, 0, 0), bytes.Repeat([]byte{0xff}, int(size)))
@@ -88,7 +94,13 @@ func (s *stream) Alloc(size int64) device.Buffer {
 	return buffer
 }
 
-func (s *stream) Free(b device.Buffer) { s.pending = append(s.pending, func() { s.inner.Free(b) }) }
+func (s *stream) Free(b device.Buffer) {
+	if s.held != nil && !s.held[b] {
+		panic("a buffer is freed twice")
+	}
+	delete(s.held, b)
+	s.pending = append(s.pending, func() { s.inner.Free(b) })
+}
 
 func requireContiguous(v device.View, host []byte) {
 	if matrix.Bytes(v.DType, v.Rows, v.Cols) != int64(len(host)) || !v.Empty() && !v.Contiguous() {

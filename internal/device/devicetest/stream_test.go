@@ -1,9 +1,11 @@
 package devicetest_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/linalgd/linalgd/internal/conformance"
+	"github.com/linalgd/linalgd/internal/device"
 	"github.com/linalgd/linalgd/internal/device/devicetest"
 	"github.com/linalgd/linalgd/internal/matrix"
 	"github.com/linalgd/linalgd/internal/plan"
@@ -22,11 +24,13 @@ func TestConformance(t *testing.T) {
 	conformance.Run(t, backend)
 }
 
-// Whichever primitive fails, the job must fail with that problem and no other, and the stream must serve the next job.
+// Whichever primitive fails, the job must fail with that problem and no other and leave no memory held, and the
+// stream must serve the next job.
 func TestEveryFailureIsReportedAsItself(t *testing.T) {
 	var countdown int
 	var failed string
-	stream, err := devicetest.Device{Fault: func(primitive string) error {
+	held := map[device.Buffer]bool{}
+	stream, err := devicetest.Device{Held: held, Fault: func(primitive string) error {
 		if countdown--; countdown != 0 {
 			return nil
 		}
@@ -36,8 +40,12 @@ func TestEveryFailureIsReportedAsItself(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, variant := range reference.Variants() {
-		trial := variant.Trial(matrix.Complex64, 4, 0)
+	for i, variant := range slices.Concat(reference.Variants(), reference.Variants()) {
+		trial := variant.Trial(matrix.Complex64, 4, uint(i%8))
+		// The second time through, results go by way of a batch's slots.
+		if i >= len(reference.Variants()) {
+			trial.Args.Params["on_error"] = "continue"
+		}
 		operation, _ := all.Ops().Find(variant.Op)
 		inputs := map[string]plan.Input{}
 		for name, a := range trial.Args.Operands {
@@ -56,6 +64,9 @@ func TestEveryFailureIsReportedAsItself(t *testing.T) {
 		for nth := 1; ; nth++ {
 			countdown, failed = nth, ""
 			run, err := compiled.Execute(t.Context(), setting)
+			if len(held) > 0 {
+				t.Fatalf("%s %v: call %d, %s, failed, and %d buffers were left", variant.Op, variant.Params, nth, failed, len(held))
+			}
 			if failed == "" {
 				if _, wrong := trial.Check(outputs, run.Steps[0].Findings); err != nil || wrong != nil {
 					t.Errorf("%s %v after %d failed jobs: %v, %v", variant.Op, variant.Params, nth-1, err, wrong)

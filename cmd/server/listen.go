@@ -1,0 +1,61 @@
+package main
+
+import (
+	"crypto/tls"
+	"log/slog"
+	"net"
+	"os"
+	"strings"
+
+	"github.com/linalgd/linalgd/handlers"
+	"github.com/linalgd/linalgd/internal/listener"
+	"github.com/linalgd/linalgd/internal/problem"
+)
+
+// listen opens the server's socket, unless that would open it to strangers unasked.
+func listen(opts options, log *slog.Logger) (socket net.Listener, url string, err error) {
+	var secure *tls.Config
+	if opts.tlsCert != "" {
+		if secure, err = listener.TLS(opts.tlsCert, opts.tlsKey, log); err != nil {
+			return nil, "", err
+		}
+	}
+	const hint = "Choose another address with --listen, as HOST:PORT."
+	address, err := net.ResolveTCPAddr("tcp", opts.listen)
+	switch {
+	case err != nil:
+		return nil, "", problem.New(problem.Internal, "%v", err).WithHint(hint)
+	case isLoopback(address):
+	case opts.allowAnonymous:
+		log.Warn("listening beyond loopback without tokens: anyone who can reach this address can run jobs, and use every stored matrix")
+	case opts.tokenFile == "":
+		return nil, "", problem.New(problem.Internal, "--listen %s reaches beyond this machine, and there is no --token-file", opts.listen).
+			WithHint("Give --token-file, or --allow-anonymous if everyone who can reach the address is trusted.")
+	case secure == nil:
+		log.Warn("listening beyond loopback without TLS: tokens and matrices travel in the clear, unless a proxy encrypts them")
+	}
+	if socket, err = net.Listen("tcp", address.String()); err != nil {
+		return nil, "", problem.New(problem.Internal, "%v", err).WithHint(hint)
+	}
+	if secure != nil {
+		return tls.NewListener(socket, secure), "https://" + socket.Addr().String(), nil
+	}
+	return socket, "http://" + socket.Addr().String(), nil
+}
+
+func isLoopback(address net.Addr) bool { return address.(*net.TCPAddr).IP.IsLoopback() }
+
+// hosts lists the names that are known to be this server's. Beyond loopback it has those that no public DNS can serve.
+func hosts(opts options, address net.Addr) []string {
+	names := strings.FieldsFunc(opts.allowedHosts, func(r rune) bool { return r == ',' || r == ' ' })
+	if name, _, err := net.SplitHostPort(opts.listen); err == nil && name != "" {
+		names = append(names, name)
+	}
+	if name, err := os.Hostname(); err == nil {
+		names = append(names, name)
+	}
+	if !isLoopback(address) {
+		names = append(names, handlers.UndottedHosts, "*.local", "*.internal", "*.svc")
+	}
+	return names
+}

@@ -1,0 +1,53 @@
+package handlers
+
+import (
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/linalgd/linalgd/internal/codec"
+	"github.com/linalgd/linalgd/internal/problem"
+)
+
+// No header can name bytes outside the data, or a format that there is not.
+func FuzzHeaders(f *testing.F) {
+	for _, seed := range []string{"bytes=0-7", "bytes=-3", "bytes=99999999999999999999-", "bytes 2-5/8", "bytes 0-0/*", "text/csv;q=0.5, */*"} {
+		f.Add(seed, uint32(8))
+	}
+	f.Fuzz(func(t *testing.T, header string, size uint32) {
+		total := int64(size)
+		if from, to, _ := requestedRange(header, total); from < 0 || to > total {
+			t.Errorf("Range gave %d to %d", from, to)
+		}
+		r := &http.Request{Header: http.Header{"Content-Range": {header}}, ContentLength: -1}
+		if from, to, err := contentRange(r, total); err == nil && (from < 0 || from > to || to > total) {
+			t.Errorf("Content-Range gave %d to %d", from, to)
+		}
+		for _, format := range acceptable(header, codec.NPY) {
+			if !slices.Contains(codec.Formats(), format) {
+				t.Errorf("Accept gave %q", format)
+			}
+		}
+	})
+}
+
+// A form is blamed as such, and no part is longer than it was said to be at most.
+func FuzzForm(f *testing.F) {
+	f.Add("--b\r\nContent-Disposition: form-data; name=\"a\"\r\n\r\n[[4]]\r\n--b\r\nContent-Disposition: form-data; name=\"uplo\"\r\n\r\nlower\r\n--b--\r\n")
+	f.Fuzz(func(t *testing.T, body string) {
+		err := readForm(codec.Source{Reader: strings.NewReader(body), AtMost: int64(len(body))}, "b", func(part codec.Source) error {
+			length, err := io.Copy(io.Discard, part)
+			if length > part.AtMost+2 {
+				t.Errorf("a part of at most %d bytes had %d", part.AtMost, length)
+			} else if err != nil {
+				return badForm(err)
+			}
+			return nil
+		})
+		if err != nil && problem.From(err).Status >= http.StatusInternalServerError {
+			t.Error(err)
+		}
+	})
+}

@@ -1,0 +1,110 @@
+package handlers
+
+import (
+	"context"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/linalgd/linalgd/internal/listener"
+	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/tenant"
+)
+
+type ownerKey struct{}
+
+// owner is the tenant of a request under /v1.
+func owner(r *http.Request) *tenant.Tenant { return r.Context().Value(ownerKey{}).(*tenant.Tenant) }
+
+// gate decides who is calling, and refuses what its headers are enough to refuse.
+func (a *api) gate(next http.Handler) http.Handler {
+	return failing(func(w http.ResponseWriter, r *http.Request) error {
+		surplus, underAPI := listener.IsSurplus(r.Context()), strings.HasPrefix(r.URL.Path, "/v1/")
+		if surplus {
+			w.Header().Set("Connection", "close")
+		}
+		// A server that is full or misnamed must still be seen to be alive.
+		if !a.Tenants.NeedsTokens() && r.URL.Path != "/healthz" && r.URL.Path != "/readyz" {
+			if err := a.refusePages(r, underAPI); err != nil {
+				return err
+			}
+		}
+		if !underAPI {
+			next.ServeHTTP(w, r)
+			return nil
+		}
+		if surplus {
+			return problem.New(problem.Busy, "%d connections are open, which is the limit (--max-connections)", a.Limits.Connections).WithHint("Retry when some have closed.")
+		}
+		caller, err := a.identify(r)
+		if err == nil && r.ContentLength > a.Limits.Body {
+			err = a.Limits.bodyTooLarge()
+		}
+		if err == nil {
+			err = caller.Take(tenant.Requests, 1)
+		}
+		if err != nil {
+			return err
+		}
+		defer caller.Add(tenant.Requests, -1)
+		next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), ownerKey{}, caller)))
+		return nil
+	})
+}
+
+func (a *api) identify(r *http.Request) (*tenant.Tenant, error) {
+	if !a.Tenants.NeedsTokens() {
+		return a.Tenants.Named(tenant.Anonymous), nil
+	}
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return nil, problem.New(problem.Unauthorized, "this server needs a token").
+			WithHint("Send the header Authorization: Bearer TOKEN. The Python client takes token=, or LINALGD_TOKEN.")
+	}
+	if holder := a.Tenants.Holder(strings.TrimSpace(token)); holder != nil {
+		return holder, nil
+	}
+	return nil, problem.New(problem.Unauthorized, "the token is not one of this server's").WithHint("It may have been withdrawn. Ask the operator for another.")
+}
+
+// refusePages keeps a web page from using the access that its reader has. A page of another site shows in Origin or
+// Sec-Fetch-Site. One whose own name has been pointed at this server counts as of the same origin, and shows in Host.
+func (a *api) refusePages(r *http.Request, underAPI bool) error {
+	if !a.isOurName(r.Host) {
+		return problem.New(problem.Forbidden, "the request is for the host %s, which is not known to be this server", problem.Quote(r.Host)).
+			WithHint("Use its IP address, or have the operator add the name to --allowed-hosts, or use --token-file.")
+	}
+	site, origin := r.Header.Get("Sec-Fetch-Site"), r.Header.Get("Origin")
+	foreign := underAPI && site != "" && site != "same-origin" && site != "none"
+	if origin != "" && site != "same-origin" {
+		page, err := url.Parse(origin)
+		foreign = foreign || err != nil || page.Host == "" || !strings.EqualFold(page.Host, r.Host)
+	}
+	if foreign {
+		return problem.New(problem.Forbidden, "the request comes from a web page of another origin").
+			WithHint("A server without tokens takes requests only from programs, and from its own pages.")
+	}
+	return nil
+}
+
+// isOurName accepts an address, which no page can have pointed elsewhere, and the names that the operator has given.
+func (a *api) isOurName(hostPort string) bool {
+	name, _, err := net.SplitHostPort(hostPort)
+	if err != nil {
+		name = strings.Trim(hostPort, "[]")
+	}
+	name = strings.TrimSuffix(strings.ToLower(name), ".")
+	if _, err := netip.ParseAddr(name); err == nil || name == "" {
+		return true
+	}
+	return slices.ContainsFunc(append([]string{"localhost", "*.localhost"}, a.Hosts...), func(pattern string) bool {
+		suffix, wild := strings.CutPrefix(strings.ToLower(pattern), "*")
+		return name == suffix || wild && strings.HasSuffix(name, suffix) || pattern == UndottedHosts && !strings.Contains(name, ".")
+	})
+}
+
+// UndottedHosts, in Config.Hosts, stands for every name without a dot, which only a local network can resolve.
+const UndottedHosts = "<local>"

@@ -1,0 +1,107 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"log/slog"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/linalgd/linalgd/internal/disk"
+	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/tenant"
+)
+
+type noCopies struct{}
+
+func (noCopies) Holders(string) []string { return nil }
+func (noCopies) Forget(string)           {}
+
+// Whatever two tenants reserve, store, persist, use and delete, each reads its own bytes and keeps to its quota, and in the
+// end nothing is held.
+func TestRandomUseKeepsTheBooks(t *testing.T) {
+	const quota = size
+	tokens := filepath.Join(t.TempDir(), "tokens")
+	err := os.WriteFile(tokens, []byte("a 1\nb 2"), 0o600)
+	roster, rosterErr := tenant.Open(tokens, tenant.Quota{tenant.Bytes: quota}, slog.Default())
+	dir, dirErr := disk.Open(t.TempDir(), func(p *problem.Problem) { t.Error(p) })
+	a, random := newArena(t), rand.New(rand.NewPCG(5, 6))
+	a.patience = 0
+	s := NewShelf(a, noCopies{}, 100)
+	if err := errors.Join(err, rosterErr, dirErr, s.Restore(dir, roster.Named)); err != nil {
+		t.Fatal(err)
+	}
+	var open []*Account
+	var stored []*Matrix
+	marks, outcomes := map[*Matrix]byte{}, map[problem.Code]int{}
+	for step := range 3000 {
+		ac, bytesWanted := a.Open(roster.Named([]string{"a", "b"}[random.IntN(2)])), 8*random.Int64N(size/48)
+		var err error
+		switch choice := random.IntN(6); {
+		case choice == 0:
+			err = ac.Reserve(t.Context(), bytesWanted)
+		case choice < 3:
+			var m *Matrix
+			if m, err = deposit(s, ac, bytesWanted, byte(step), random.IntN(4) > 0); err == nil {
+				stored, marks[m] = append(stored, m), byte(step)
+			}
+		case len(stored) == 0:
+		case choice == 3:
+			i := random.IntN(len(stored))
+			err, stored = stored[i].Remove(), slices.Delete(stored, i, i+1)
+		default:
+			m := stored[random.IntN(len(stored))]
+			if _, err = s.Use(ac, m.ID); (err == nil) != (m.owner == ac.owner) {
+				t.Fatalf("step %d: %s's use of %s's matrix gave %v", step, ac.owner.Name, m.owner.Name, err)
+			} else if err == nil {
+				err = m.Load(t.Context())
+			}
+			if err == nil && int64(bytes.Count(m.Data, []byte{marks[m]})) != m.Bytes() {
+				t.Fatalf("step %d: the matrix has changed", step)
+			}
+		}
+		if err != nil {
+			outcomes[problem.From(err).Code]++
+		}
+		if _, resident := s.Usage(); resident > s.Limit() || ac.owner.Used(tenant.Bytes) > quota {
+			t.Fatalf("step %d: %d bytes are stored, and the tenant holds %d", step, resident, ac.owner.Used(tenant.Bytes))
+		}
+		if open = append(open, ac); len(open) > 4 {
+			i := random.IntN(len(open))
+			open[i].Release()
+			open = slices.Delete(open, i, i+1)
+		}
+	}
+	for _, ac := range open {
+		ac.Release()
+	}
+	for _, m := range stored {
+		_ = m.Remove()
+	}
+	count, resident := s.Usage()
+	if left := int64(count) | resident | a.Used() | roster.Named("a").Used(tenant.Bytes) | roster.Named("b").Used(tenant.Bytes); left != 0 || len(a.holes) != 1 {
+		t.Errorf("%d matrices and %d bytes are left", count, a.Used())
+	}
+	if len(outcomes) != 3 || outcomes[problem.QuotaExceeded] == 0 || outcomes[problem.Busy] == 0 {
+		t.Errorf("the refusals were %v", outcomes)
+	}
+}
+
+func deposit(s *Shelf, ac *Account, length int64, mark byte, persist bool) (*Matrix, error) {
+	extents, err := ac.Take(context.Background(), length)
+	if err != nil {
+		return nil, err
+	}
+	m, err := s.Adopt(ac, matrix.Packing{Spec: matrix.NewSpec(matrix.Float64, int(length/8))}, extents[0], Keep{TTL: DefaultTTL, Persist: persist})
+	if err != nil {
+		return nil, err
+	}
+	copy(m.Data, bytes.Repeat([]byte{mark}, int(length)))
+	m.Publish()
+	return m, m.Finish()
+}
