@@ -118,7 +118,7 @@ def test_operations_with_their_own_parameters(gpu):
 
 
 def test_every_parameter_of_the_service_is_reachable(gpu):
-    common = {"on_error", "outputs", "store", "ttl", "device", "timeout", "format"}
+    common = {"on_error", "verify", "outputs", "store", "ttl", "persist", "device", "timeout", "format"}
     for op, signature in gpu.info()["signatures"].items():
         named = set(getattr(gpu, op).__code__.co_varnames)
         assert (

@@ -6,6 +6,7 @@ import json
 import math
 import os
 import threading
+import urllib.parse
 from collections.abc import Container, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -57,6 +58,10 @@ def connect(
     return Client(Store(session, Crew(connections, progress), ttl), device)
 
 
+def _path(id: str) -> str:
+    return "/v1/matrices/" + urllib.parse.quote(id, safe="")
+
+
 class Client(NumPyFunctions[Array, Handle]):
     """A linalgd server, from `connect`. Any thread may use it.
 
@@ -87,16 +92,27 @@ class Client(NumPyFunctions[Array, Handle]):
         """The server's devices as they are now."""
         return list(self._store.session.json("GET", "/v1/devices")["devices"])
 
-    def put(self, a: ArrayLike | Handle, *, triangle: Uplo = None) -> Handle:
-        """Stores an array on the server. With triangle only that one is sent, and the rest reads as zero."""
+    def put(self, a: ArrayLike | Handle, *, triangle: Uplo = None, persist: bool = False) -> Handle:
+        """Stores an array on the server. With triangle only that one is sent, and the rest reads as zero.
+
+        With persist it goes on the server's disk, and lasts until `delete`. Keep the handle's id, for `open`.
+        """
         array = given(a)
-        if isinstance(array, Handle) and array._client is self and triangle is None:
+        if isinstance(array, Handle) and array._client is self and triangle is None and not persist:
             return array._view(array.shape)
         if isinstance(array, Remote):
             array = array._fetch()
         if triangle not in (None, "lower", "upper"):
             raise ValueError(f"triangle must be 'lower' or 'upper', not {triangle!r}")
-        return Handle(self, self._store.put(flattened(array), triangle, self._device))._view(array.shape)
+        return Handle(self, self._store.put(flattened(array), triangle, self._device, persist))._view(array.shape)
+
+    def open(self, id: str) -> Handle:
+        """A handle on a matrix that is stored already. Freeing it leaves the matrix there."""
+        return Handle(self, Stored(self._store.keeper, self._store.session.json("GET", _path(id)), owned=False))
+
+    def delete(self, id: str) -> None:
+        """Deletes a stored matrix, from the disk too."""
+        self._store.session.json("DELETE", _path(id))
 
     def plan(self) -> Plan:
         """Starts a job of several steps."""
@@ -130,7 +146,7 @@ class Client(NumPyFunctions[Array, Handle]):
         if not all(isinstance(x, Handle) for x in remote):
             raise TypeError("an operand is a value of a plan: call the plan's function, not the client's")
         params = self._options(step.params)
-        keeps = params.pop("store", bool(remote))
+        keeps = params.pop("store", bool(remote or params.get("persist")))
         arrays = {name: x for name, x in step.operands.items() if not isinstance(x, Handle)}
         gives_large = not keeps and step.gives(LARGE)
         try:
@@ -142,13 +158,13 @@ class Client(NumPyFunctions[Array, Handle]):
         except Error as error:
             # Where there is no room to store its arrays a call can still run as one request, which is slower but waits
             # its turn holding nothing. Callers who held their operands and waited to store a result would starve each other.
-            if error.code not in ("busy", "too_large"):
+            if error.code not in ("busy", "quota_exceeded", "too_large"):
                 raise
         return self._call(step, params, keeps, {})
 
     def _as_job(self, step: Step, params: dict[str, Any]) -> list[Any]:
         """Runs a step as a job of its own, so that the download can be ready for the first bytes to leave the card."""
-        options = {name: params.pop(name, None) for name in ("device", "timeout")}
+        options = {name: params.pop(name, None) for name in ("device", "timeout", "persist")}
         plan = self.plan()
         values = plan._run(Step(step.op, step.operands, params, step.outputs, step.expected))
         results = Job(self, plan._outline, values, options | {"store": False}, waits_for_room=False)._only_result()
@@ -163,14 +179,15 @@ class Client(NumPyFunctions[Array, Handle]):
             else:
                 small[name] = as_npy(x)
         query["outputs"] = ",".join(step.outputs)
+        persist = bool(params.get("persist"))
         if keeps:
-            query |= {"store": "true", "ttl": str(self._store.ttl)}
+            query |= as_text({"store": True} | self._store.lifetime(persist))
 
         def read(connection: Connection, head: Head) -> tuple[dict[str, Any], list[Any]]:
             if not keeps:
                 return json.loads(head.headers["linalgd-job"]), read_arrays(connection, head)
             job, keeper = read_json(connection, head), self._store.keeper
-            return job, [Handle(self, Stored(keeper, job["outputs"][name])) for name in step.outputs]
+            return job, [Handle(self, Stored(keeper, job["outputs"][name], not persist)) for name in step.outputs]
 
         body, headers = as_form(small) if len(small) > 1 else (next(iter(small.values()), []), {})
         job, results = self._store.session.request(

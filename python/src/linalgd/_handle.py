@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 
 
 class Handle(Remote):
-    """A matrix on the server, which never changes. It lasts while it is referred to, and is freed when collected."""
+    """A matrix on the server, which never changes. It lasts while it is referred to, and is freed when collected,
+    unless it is persisted or came from `open`."""
 
     __module__ = "linalgd"
 

@@ -38,7 +38,10 @@ class Job:
     ) -> None:
         self._client, self._store, self._wanted, self._expected = client, client._store, wanted, outline.expected
         options = client._options(options)
-        self._keeps = options.pop("store", any(isinstance(x, Handle) for x in outline.inputs.values()))
+        self._persists = bool(options.get("persist"))
+        self._keeps = options.pop("store", self._persists or any(isinstance(x, Handle) for x in outline.inputs.values()))
+        if self._persists and not self._keeps:
+            raise ValueError("persist=True gives handles, so it cannot go with store=False")
         self._results: list[Any] | None = None
         self._names = list(dict.fromkeys(value._name for value in wanted))
         self._record: dict[str, Any] = {}
@@ -54,7 +57,7 @@ class Job:
             body, headers = as_form({"plan": [plan.encode()], **small})
             # With a key, a request that is sent again cannot start a second job.
             headers["Idempotency-Key"] = os.urandom(16).hex()
-            target = with_query("/v1/jobs", as_text({"ttl": self._store.ttl} | options))
+            target = with_query("/v1/jobs", as_text(self._store.lifetime(self._persists) | options))
             post = functools.partial(self._store.session.request, "POST", target, read_json, body, headers)
             try:
                 self._accepted(post(waits_for_room=waits_for_room))
@@ -68,7 +71,7 @@ class Job:
         self._record = record
         for name, description in (record.get("outputs") or record.get("pending_outputs", {})).items():
             if name not in self._outputs:
-                self._outputs[name] = Stored(self._store.keeper, description)
+                self._outputs[name] = Stored(self._store.keeper, description, not self._persists)
 
     @property
     def id(self) -> str:
@@ -172,5 +175,9 @@ class Job:
         self._client._note(self._record, self._expected)
         if self._keeps:
             return [value._as_handle(Handle(self._client, self._outputs[value._name])) for value in self._wanted]
+        if self._record["attempts"] > 1:
+            # What was fetched early may be from an attempt that was given up.
+            arrays.clear()
+            arrays.update(zip(self._outputs, self._store.get(list(self._outputs.values())), strict=True))
         self._discard()
         return [value._as_seen(arrays[value._name])[()] for value in self._wanted]

@@ -24,9 +24,9 @@ IDLE_SECONDS, _LOOK = 5, ""
 
 
 class Stored:
-    """A matrix on the server. It is deleted when this object is collected."""
+    """A matrix on the server. If it is owned, it is deleted when this object is collected."""
 
-    def __init__(self, keeper: Keeper, description: Mapping[str, Any]) -> None:
+    def __init__(self, keeper: Keeper, description: Mapping[str, Any], owned: bool = True) -> None:
         self.id: str = description["id"]
         self.path = f"/v1/matrices/{self.id}"
         self.shape, self.dtype = tuple(description["shape"]), np.dtype("<" + np.dtype(description["dtype"]).str[1:])
@@ -37,7 +37,14 @@ class Stored:
         self.handles: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
         self._keeper = keeper
         self._finalizer = weakref.finalize(self, keeper.collected.put, self.path)
-        keeper.keep(self.path)
+        if owned:
+            keeper.keep(self.path)
+        else:
+            self._finalizer.detach()
+
+    def disown(self) -> None:
+        self._finalizer.detach()
+        self._keeper.forget(self.path)
 
     def delete(self) -> None:
         if self._finalizer.detach():
@@ -78,7 +85,7 @@ class Keeper:
         except KeyboardInterrupt:
             self.collected.put(path)
             raise
-        self._forget(path)
+        self.forget(path)
 
     def close(self) -> None:
         self._delete_all()
@@ -90,7 +97,7 @@ class Keeper:
         for path in paths:
             self.delete(path)
 
-    def _forget(self, path: str) -> None:
+    def forget(self, path: str) -> None:
         with self._lock:
             self._paths.discard(path)
 
@@ -125,7 +132,7 @@ class Keeper:
         try:
             self._session.json("PATCH", path, {"ttl": self._ttl})
         except NotFoundError:
-            self._forget(path)
+            self.forget(path)
         except (Error, ConnectionError):
             # There are three more chances before it expires.
             pass

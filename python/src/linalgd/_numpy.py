@@ -53,7 +53,7 @@ def _square(a: Given) -> Given:
 
 class NumPyFunctions(SciPyFunctions[Out, Kept]):
     """Where the operation behind it does, a function also takes `shift`, `on_error`, `check_condition` and
-    `report_rcond`, and outside a plan `device`, `timeout` and `store`."""
+    `report_rcond`; always `verify`; and outside a plan `device`, `timeout` and `store`."""
 
     LinAlgError = np.linalg.LinAlgError
 

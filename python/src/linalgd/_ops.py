@@ -31,7 +31,7 @@ def given(operand: Operand) -> Given:
 
 def passed_on(options: dict[str, Any]) -> dict[str, Any]:
     """The further arguments of a NumPy or SciPy function. Those that would change what its result means are refused."""
-    allowed = ("shift", "on_error", "check_condition", "report_rcond", "device", "timeout", "store")
+    allowed = ("shift", "on_error", "check_condition", "report_rcond", "verify", "device", "timeout", "store")
     for name in options:
         if name not in allowed:
             raise TypeError(
@@ -54,7 +54,7 @@ def seen_as(result: Any, shape: Shape, dtype: DType | None = None) -> Any:
 
 class Ops(ABC, Generic[Out, Kept]):
     """An operand is a vector, a matrix or a batch with one axis. `options` are `outputs` (a name gives an array, and a
-    list of them a tuple), `on_error`, and outside a plan `device`, `timeout` and `store`."""
+    list of them a tuple), `on_error` and `verify`, and outside a plan `device`, `timeout`, `store` and `persist`."""
 
     # Whether steps wait to be run together.
     _defers: ClassVar[bool]

@@ -108,7 +108,8 @@ class Plan(NumPyFunctions[Value, Value]):
 
     def submit(self, *outputs: Value, **options: Any) -> Job:
         """Sends the plan and returns without waiting. Only these values leave the device: as handles if any input is one,
-        and otherwise as arrays, unless `store` says which. The other options are `device` and `timeout`."""
+        and otherwise as arrays, unless `store` says which. The other options are `device`, `timeout`, `verify`
+        and `persist`."""
         for value in outputs:
             if not isinstance(value, Value):
                 raise TypeError(

@@ -130,7 +130,7 @@ class Session:
             except _Refusal as refusal:
                 error, asked = refusal.error, refusal.retry_after
             transient = error.status in (429, 503) and error.problem.get("retryable", True)
-            transient = transient and (waits_for_room or error.code != "busy")
+            transient = transient and (waits_for_room or error.code not in ("busy", "quota_exceeded"))
             if not transient or attempt >= (self._retries if retries is None else retries):
                 raise error
             # The jitter keeps clients that were refused together from coming back together.

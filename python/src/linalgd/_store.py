@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from ._http import Connection, Head
 from ._keeper import Keeper, Stored
 from ._pieces import Layout, Piece
 from ._session import LONGEST_WAIT, Abort, Session, read_json, with_query
+from ._steps import as_text
 
 # From this size on, several connections make up for the requests that it takes to arrange them.
 LARGE = 4 << 20
@@ -35,11 +37,15 @@ class Store:
         self._crew.dismiss()
         self.session.close()
 
-    def put(self, array: Array, triangle: str | None, device: str | None) -> Stored:
+    def lifetime(self, persist: bool) -> dict[str, Any]:
+        """The parameters that say how long a new matrix lasts."""
+        return {"persist": True} if persist else {"ttl": self.ttl}
+
+    def put(self, array: Array, triangle: str | None, device: str | None, persist: bool) -> Stored:
         if is_large(array) or triangle:
-            return self._upload([(array, triangle)], device, waits_for_room=True)[0]
-        target = with_query("/v1/matrices", {"ttl": str(self.ttl)})
-        return Stored(self.keeper, self.session.request("POST", target, read_json, as_npy(array)))
+            return self._upload([(array, triangle)], device, waits_for_room=True, persist=persist)[0]
+        target = with_query("/v1/matrices", as_text(self.lifetime(persist)))
+        return Stored(self.keeper, self.session.request("POST", target, read_json, as_npy(array)), not persist)
 
     @contextlib.contextmanager
     def staged(
@@ -59,7 +65,7 @@ class Store:
                 matrix.delete()
 
     def _upload(
-        self, arrays: Sequence[tuple[Array, str | None]], device: str | None, waits_for_room: bool
+        self, arrays: Sequence[tuple[Array, str | None]], device: str | None, waits_for_room: bool, persist: bool = False
     ) -> list[Stored]:
         stored: list[Stored] = []
         tasks: list[Task] = []
@@ -68,7 +74,7 @@ class Store:
             for array, triangle in arrays:
                 dtype, fortran = computed(array.dtype), is_fortran(array)
                 reservation = {"dtype": dtype.name, "shape": array.shape, "order": "F" if fortran else "C"}
-                options = {"triangle": triangle, "prefetch": True, "device": device, "ttl": self.ttl}
+                options = {"triangle": triangle, "prefetch": True, "device": device} | self.lifetime(persist)
                 stored.append(
                     Stored(self.keeper, self.session.json("POST", "/v1/uploads", reservation | options, waits_for_room))
                 )
@@ -82,6 +88,10 @@ class Store:
             for matrix in stored:
                 matrix.delete()
             raise
+        if persist:
+            # Until now they were ours to delete, had the upload failed.
+            for matrix in stored:
+                matrix.disown()
         return stored
 
     def _send(self, matrix: Stored, piece: Piece, abort: Abort) -> None:
