@@ -6,7 +6,7 @@ LINT := $(TOOLS)/lint/bin
 PYTHON := $(CURDIR)/$(TOOLS)/python/bin
 export PATH := $(PATH):$(CURDIR)/$(TOOLS)/promtool
 
-.PHONY: run build cuda test test-go test-python test-gpu gpu-tests check-kernels lint bench bench-compute load clean
+.PHONY: run build cuda test test-go test-python test-gpu sanitize gpu-tests fuzz check-kernels lint bench bench-compute load clean
 
 # Flags go in ARGS, as in: make run ARGS='--listen 127.0.0.1:9000'
 run: build
@@ -21,12 +21,19 @@ cuda:
 
 test: test-go test-python
 
-# Under the race detector the conformance suite keeps to small sizes, so the second run does the whole sweep.
+# Under the race detector the conformance suite keeps to small sizes, and resident memory says nothing, so those run again.
 test-go:
 	@command -v promtool >/dev/null || build/promtool.sh || \
 		echo "Without promtool, /metrics is checked by the linter inside it alone."
 	$(GO) test -race ./...
 	$(GO) test ./internal/device/...
+	$(GO) test ./cmd/server -run TenTimesTheLoad
+
+# Runs each fuzz target in turn. `make test` runs only their seeds.
+FUZZTIME ?= 1m
+fuzz:
+	grep -rEo --include='*_test.go' '^func Fuzz\w+' * | while IFS=': ' read -r file _ target; do \
+		$(GO) test "./$$(dirname $$file)" -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) || exit; done
 
 test-python: build
 	build/python-env.sh $(TOOLS)/python
@@ -40,9 +47,13 @@ test-gpu: gpu-tests
 	bin/device.test
 	bin/worker.test
 
+# The conformance suite under compute-sanitizer's memcheck, racecheck and initcheck.
+sanitize: gpu-tests
+	build/sanitize.sh bin/device.test
+
 gpu-tests:
 	build/with-cuda.sh $(GO) test -c -tags cuda -ldflags=-s -o bin/device.test ./internal/device/cuda
-	build/with-cuda.sh $(GO) test -c -tags cuda -ldflags=-s -o bin/worker.test ./cmd/linalgd-cuda
+	build/with-cuda.sh $(GO) test -c -tags cuda,faults -ldflags=-s -o bin/worker.test ./cmd/linalgd-cuda
 
 # Compiles the device code, which needs no card.
 check-kernels:
@@ -53,8 +64,8 @@ lint:
 	build/conda-forge.sh $(TOOLS)/lint 'golangci-lint>=2.12'
 	$(GO) mod tidy -diff
 	$(GO) vet ./...
-	build/with-cuda.sh $(GO) vet -tags cuda ./...
-	build/with-cuda.sh $(LINT)/golangci-lint run --build-tags cuda
+	build/with-cuda.sh $(GO) vet -tags cuda,faults ./...
+	build/with-cuda.sh $(LINT)/golangci-lint run --build-tags cuda,faults
 
 # These need a GPU, and python3 with NumPy, CuPy, PyTorch and matplotlib.
 bench: build cuda load

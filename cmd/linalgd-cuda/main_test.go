@@ -1,14 +1,18 @@
-//go:build cuda
+//go:build cuda && faults
 
 package main
 
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"os/exec"
+	"runtime"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/linalgd/linalgd/internal/codec"
@@ -22,7 +26,7 @@ import (
 )
 
 // No request can make the libraries fail, so the tests' worker spoils the arguments of Potrf at these orders.
-const badStride, badBLAS, noMemory, illegalWrite = 13, 14, 15, 16
+const badStride, badBLAS, noMemory, illegalWrite, deviceAssert = 13, 14, 15, 16, 18
 
 type spoiltDevice struct{ device.Device }
 
@@ -44,7 +48,9 @@ func (s spoiltStream) Potrf(a device.View, info *int) {
 	case noMemory:
 		s.Alloc(1 << 40)
 	case illegalWrite:
-		s.Fill(a.Slice(1<<40, 0, a.Rows, a.Cols), device.Whole, 1)
+		cuda.Provoke(s.Stream, cuda.WriteIllegally, a)
+	case deviceAssert:
+		cuda.Provoke(s.Stream, cuda.TripAssert, a)
 	}
 	s.Stream.Potrf(a, info)
 }
@@ -53,28 +59,27 @@ func TestMain(m *testing.M) {
 	servertest.Main(m, func(string) worker.Backend {
 		return worker.Backend{Count: cuda.Count, Open: func(ordinal int, shared []byte, report func(error)) (device.Device, error) {
 			card, err := cuda.Open(ordinal, shared, report)
+			if err == nil {
+				err = card.LoadFaults()
+			}
 			return spoiltDevice{card}, err
 		}}
 	})
 }
 
-func identity(n int, scale float64) string {
-	return servertest.NPY(reference.Identity(n, complex(scale, 0)).Array(matrix.Float64, false))
-}
-
 // provoke checks that a failure is whole in the reply, the log and the metric, and that the device serves afterwards.
 func provoke(t *testing.T, s *servertest.Server, n int) problem.Problem {
-	reply := s.Post("potrf", identity(n, 4))
+	reply := s.Post("potrf", servertest.Identity(n, 4))
 	p := reply.Problem()
 	if p.CUDA == nil || p.Device != "gpu0" || p.Stream == nil || p.Hint == "" || !reply.LoggedOnce(s.Log) {
 		t.Fatalf("got %s", reply.Body)
 	}
 	series := fmt.Sprintf(`linalgd_kernel_errors_total{call=%q,code=%q,device="gpu0",library=%q,op="potrf",status=%q}`, p.CUDA.Call, p.Code, p.CUDA.Library, p.CUDA.Status)
-	if s.Metric(series) != 1 {
-		t.Errorf("%s is not 1", series)
+	if s.Metric(series) == 0 {
+		t.Errorf("%s is 0", series)
 	}
-	t.Logf("reply:  %slog:    %v\nmetric: %s 1", reply.Body, s.Log.Lines("job", p.Job)[0], series)
-	if after := s.Post("potrf", identity(20, 4)); string(after.Body) != identity(20, 2) {
+	t.Logf("reply:  %slog:    %v\nmetric: %s", reply.Body, s.Log.Lines("job", p.Job)[0], series)
+	if after := s.Post("potrf", servertest.Identity(20, 4)); string(after.Body) != servertest.Identity(20, 2) {
 		t.Errorf("the next job gave %d %q", after.Status, after.Body)
 	}
 	return p
@@ -97,12 +102,89 @@ func TestRealStatusesAreReportedWhole(t *testing.T) {
 	}
 }
 
-// Which call meets the fault first is a race. Whichever does, the cause and the guilty kernel are named.
-func TestIllegalAddressIsNamedAndCostsOneRestart(t *testing.T) {
-	s := servertest.Start(t, servertest.Options{Devices: []string{"gpu0"}})
-	p := provoke(t, s, illegalWrite)
-	if after := fmt.Sprint(p.CUDA.Args["after"]); p.CUDA.Cause != "CUDA_ERROR_ILLEGAL_ADDRESS" || !strings.Contains(after, "fill") || s.Device("gpu0").Restarts != 1 {
-		t.Errorf("got %+v and %+v", p.CUDA, s.Device("gpu0"))
+func TestStickyFaultsAmidACrowd(t *testing.T) {
+	s := servertest.Start(t, servertest.Options{Devices: []string{"gpu0"}, Streams: 4})
+	for n, want := range map[int][2]string{illegalWrite: {cuda.WriteIllegally, "CUDA_ERROR_ILLEGAL_ADDRESS"}, deviceAssert: {cuda.TripAssert, "CUDA_ERROR_ASSERT"}} {
+		var p problem.Problem
+		crowd := s.AmidACrowd(t, 256, func() { p = provoke(t, s, n) })
+		t.Logf("%s: %d other jobs were right, %d of them at a second attempt, and the longest outage was %v", want[1], crowd.Jobs, crowd.Retried, crowd.Outage)
+		if p.CUDA.Call != want[0] || p.CUDA.Cause != want[1] || p.Retryable || s.Metric(fmt.Sprintf(`linalgd_worker_faults_total{cause=%q,device="gpu0"}`, want[1])) != 2 {
+			t.Errorf("got %+v with %+v", p, p.CUDA)
+		}
+	}
+	var reply servertest.Reply
+	crowd := s.AmidACrowd(t, 256, func() {
+		if err := syscall.Kill(s.Device("gpu0").PID, syscall.SIGKILL); err != nil {
+			t.Error(err)
+		}
+		servertest.Eventually(t, "the worker is replaced", func() bool { return s.Device("gpu0").Restarts == 5 })
+		reply = s.Post("potrf", servertest.Identity(20, 4))
+	})
+	if t.Logf("kill -9: %+v", crowd); string(reply.Body) != servertest.Identity(20, 2) {
+		t.Errorf("got %.300q", reply.Body)
+	}
+}
+
+// Another process takes the card's memory, and all that the worker can get is what its copies of stored matrices hold.
+func TestRealLackOfMemoryEvictsAndRetries(t *testing.T) {
+	s := servertest.Start(t, servertest.Options{Devices: []string{"gpu0"}, HostMemory: 3 << 30, DeviceMemory: 8 << 30})
+	const zeros = "%%MatrixMarket matrix coordinate real general\n"
+	if reply := s.Post("gemm?a="+s.Store(zeros+"16384 8192 0"), zeros+"8192 1 0"); reply.Status != http.StatusOK {
+		t.Fatalf("got %s", reply.Body)
+	}
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	rival, err := cuda.Open(0, nil, func(err error) { t.Error(err) })
+	if err != nil {
+		t.Fatal(err)
+	}
+	stream, err := rival.NewStream()
+	if err != nil {
+		t.Fatal(err)
+	}
+	var taken []device.Buffer
+	for stream.Sync() == nil {
+		taken = append(taken, stream.Alloc(256<<20))
+	}
+	reply := s.Post("potrf?shift=4&outputs=logdet&format=json", zeros+"10000 10000 0")
+	stream.Begin(t.Context(), device.Normal)
+	for _, buffer := range taken {
+		stream.Free(buffer)
+	}
+	if err := errors.Join(stream.Close(), rival.Trim()); err != nil || reply.Job().Attempts != 2 || s.Device("gpu0").Evictions != 1 {
+		t.Errorf("got %s, %v", reply.Body, err)
+	}
+}
+
+func TestHundredThousandMixedJobs(t *testing.T) {
+	const streams, rounds = 4, 10
+	s := servertest.Start(t, servertest.Options{Devices: []string{"gpu0"}, Streams: streams, HostMemory: 1 << 30, DeviceMemory: 48 << 20})
+	mix := s.NewMix(1, 2, 7, 17, 33, 64, 100, 129, 200)
+	var early [3]int64
+	for round := range rounds {
+		mix.Run(t, 100_000/rounds+round)
+		runtime.GC()
+		var heap runtime.MemStats
+		runtime.ReadMemStats(&heap)
+		used, err := exec.Command("nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits").Output()
+		now := [3]int64{int64(heap.HeapAlloc) >> 20, servertest.Resident(t, s.Device("gpu0").PID, "VmRSS") >> 20}
+		if _, unread := fmt.Sscan(string(used), &now[2]); err != nil || unread != nil {
+			t.Fatalf("nvidia-smi gave %q, %v", used, err)
+		}
+		// By the third round every kernel has been loaded.
+		if t.Logf("round %d: MiB of the server's heap, the worker and the card: %v", round, now); round <= 2 {
+			early = now
+		}
+		for i := range now {
+			if now[i] > early[i]+64 {
+				t.Fatal("memory is growing")
+			}
+		}
+	}
+	for stream := range streams {
+		if _, used := mix.Streams.Load(stream); !used || s.Device("gpu0").Restarts > 0 {
+			t.Errorf("stream %d was idle, or the worker was restarted", stream)
+		}
 	}
 }
 

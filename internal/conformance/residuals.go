@@ -46,11 +46,13 @@ func testResiduals(t *testing.T, b Backend) {
 
 func testEveryOrder(t *testing.T, b Backend) {
 	s := b.open(t)
-	for _, v := range reference.Variants() {
-		for _, dtype := range matrix.ComputeTypes() {
+	for i, v := range reference.Variants() {
+		for j, dtype := range matrix.ComputeTypes() {
 			for fortran := range uint(orderings) {
 				for _, n := range []int{0, 1, 2, 5} {
-					s.try(v, dtype, n, fortran)
+					if !Quick() || uint(i+2*j+n)%orderings == fortran {
+						s.try(v, dtype, n, fortran)
+					}
 				}
 			}
 		}

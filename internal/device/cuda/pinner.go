@@ -32,6 +32,9 @@ type slab struct {
 func newPinner(d *Device, memory []byte, report func(error)) *pinner {
 	count := (len(memory) + slabBytes - 1) / slabBytes
 	p := &pinner{memory: memory, slabs: make([]slab, count), wanted: make(chan int, count)}
+	if count == 0 {
+		return p
+	}
 	go func() {
 		runtime.LockOSThread()
 		// One refusal ends pinning: the next slab would meet the same limit.
