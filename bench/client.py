@@ -138,7 +138,7 @@ def main() -> None:
         n = options.largest
         print("\n| work | measured | target |\n|---|---|---|")
         rows: list[tuple[str, Callable[[], str], str]] = [
-            (f"`cho_solve` with a stored factor, n = {n}", lambda: stored_solve(gpu, n), "2 times"),
+            (f"`cho_solve` with a stored factor, n = {n}", lambda: stored_solve(gpu, n), "2.5 times"),
             ("64×64 `cholesky` from Python", lambda: small_latency(gpu), "1 ms"),
             ("64×64 potrf over 64 connections", lambda: output_of(options.bin / "linalgd-load", "-url", url), "5,000"),
             (f"the client's peak memory over input plus output, n = {n}", lambda: footprints(url, n), "1.2 times"),

@@ -12,5 +12,6 @@ check() {
 	compute-sanitizer --tool "$@" --error-exitcode 1 "$suite" -test.short -test.run Conformance -test.parallel 1 "${flags[@]}"
 }
 check memcheck "${ours[@]}"
-check racecheck "${ours[@]}"
 check initcheck
+# racecheck watches only shared memory, which these do not use, and takes milliseconds over each launch.
+check racecheck "${ours[@]}" --kernel-name-exclude 'regex=^(copy|fill|shift|gather|pack|scan|draw|total|compare|project_columns)_'

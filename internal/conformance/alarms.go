@@ -113,7 +113,10 @@ func warned(r result, code string) bool {
 // testLongSumOfEqualTerms has rounding errors that all lean one way.
 func testLongSumOfEqualTerms(t *testing.T, b Backend) {
 	s := b.open(t)
-	const k = 200_000
+	k := 200_000
+	if Quick() {
+		k = 2000
+	}
 	for _, dtype := range matrix.ComputeTypes() {
 		tenths := reference.Build(3, k, func(int, int) complex128 { return 0.1 }).Array(dtype, false)
 		if r := s.must("gemm?transb=t", tenths, tenths); r.Steps[0].Residual == nil || len(r.Warnings) > 0 {

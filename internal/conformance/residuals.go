@@ -61,7 +61,10 @@ func testEveryOrder(t *testing.T, b Backend) {
 
 // testManyRightSides has more columns than a grid that is 65,535 blocks of 8 wide can reach.
 func testManyRightSides(t *testing.T, b Backend) {
-	const sides = 524281
+	sides := 524281
+	if Quick() {
+		sides = 1001
+	}
 	s := b.open(t)
 	numbered := func(scale float64) matrix.Array {
 		return reference.Build(2, sides, func(i, j int) complex128 { return complex(scale*float64(2*j+i), 0) }).Array(matrix.Float64, false)

@@ -5,9 +5,9 @@ import threading
 
 import numpy as np
 import pytest
-from conftest import dominant, eventually, serving, stored_ids
 
 import linalgd
+from conftest import dominant, eventually, serving, stored_ids
 
 
 def test_residual_is_reported_unless_the_check_is_off(gpu, random):

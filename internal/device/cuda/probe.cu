@@ -3,6 +3,9 @@
 //
 // Every sum is taken in a fixed order, so that the same result always leaves the same print.
 
+// The tiles that a projection has in flight.
+constexpr int DEPTH = 2;
+
 struct Sum {
   Wide value;
   double bound;
@@ -10,6 +13,10 @@ struct Sum {
 
 __device__ Sum operator+(Sum a, Sum b) { return {a.value + b.value, a.bound + b.bound}; }
 __device__ double size_of(Wide v) { return fabs(v.re) + fabs(v.im); }
+
+__device__ Sum of_thread(Sum v, int x) {
+  return {{__shfl_sync(~0u, v.value.re, x), __shfl_sync(~0u, v.value.im, x)}, __shfl_sync(~0u, v.bound, x)};
+}
 
 template <class T> constexpr bool IS_REAL = true;
 template <class R> constexpr bool IS_REAL<Complex<R>> = false;
@@ -67,7 +74,7 @@ template <class T> struct Reading {
 template <bool PAIRED, class T> __device__ Sum times(T entry, const Reading<T> &how, index_t i, index_t j, bool inside, Sum x) {
   Wide v = widen(entry);
   if (how.conjugated) v = conjugate(v);
-  if (how.real_diagonal && i == j) v.im = 0;
+  if (!IS_REAL<T> && how.real_diagonal && i == j) v.im = 0;
   if (PAIRED && inside) {
     Wide other = widen(how.other[i * how.down + j * how.across]);
     v = v * (how.other_conjugated ? conjugate(other) : other);
@@ -93,13 +100,21 @@ __device__ void project(const T *a, index_t ld, index_t rows, index_t cols, Read
     if (!(how.part & (DOWN ? BELOW : ABOVE))) to = min(to, first + TILE);
     Sum sums[STEPS] = {};
 #pragma unroll 1
-    for (index_t at = from; at < to; at += TILE) {
-      index_t top = DOWN ? at : first, left = DOWN ? first : at;
-      Fetched<T> fetched(a, ld, rows, cols, top, left, how.part);
-      FOR_STEPS {
-        index_t i = top + x, j = left + y;
+    for (index_t start = from; start < to; start += DEPTH * TILE) {
+      // Everything is asked for before anything is used. Each thread fetches one entry of x, and a warp shares them.
+      Sum mine[DEPTH];
+      Fetched<T> fetched[DEPTH];
+#pragma unroll
+      for (int d = 0; d < DEPTH; d++) {
+        index_t at = start + d * TILE;
+        mine[d] = at + threadIdx.x < to ? ending.x.at(at + threadIdx.x) : Sum{};
+        if (at < to) fetched[d] = Fetched<T>(a, ld, rows, cols, DOWN ? at : first, DOWN ? first : at, how.part);
+      }
+#pragma unroll
+      for (int d = 0; d < DEPTH; d++) FOR_STEPS {
+        index_t at = start + d * TILE, i = (DOWN ? at : first) + x, j = (DOWN ? first : at) + y;
         Sum &sum = sums[DOWN ? step : 0];
-        sum = sum + times<PAIRED>(fetched.values[step], how, i, j, i < rows && j < cols, ending.x.at(min(DOWN ? i : j, inner - 1)));
+        sum = sum + times<PAIRED>(fetched[d].values[step], how, i, j, at < to && i < rows && j < cols, DOWN ? mine[d] : of_thread(mine[d], y));
       }
     }
     if (DOWN) {

@@ -39,7 +39,9 @@ class Job:
         self._client, self._store, self._wanted, self._expected = client, client._store, wanted, outline.expected
         options = client._options(options)
         self._persists = bool(options.get("persist"))
-        self._keeps = options.pop("store", self._persists or any(isinstance(x, Handle) for x in outline.inputs.values()))
+        self._keeps = options.pop(
+            "store", self._persists or any(isinstance(x, Handle) for x in outline.inputs.values())
+        )
         if self._persists and not self._keeps:
             raise ValueError("persist=True gives handles, so it cannot go with store=False")
         self._results: list[Any] | None = None

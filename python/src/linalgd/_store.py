@@ -65,7 +65,11 @@ class Store:
                 matrix.delete()
 
     def _upload(
-        self, arrays: Sequence[tuple[Array, str | None]], device: str | None, waits_for_room: bool, persist: bool = False
+        self,
+        arrays: Sequence[tuple[Array, str | None]],
+        device: str | None,
+        waits_for_room: bool,
+        persist: bool = False,
     ) -> list[Stored]:
         stored: list[Stored] = []
         tasks: list[Task] = []
