@@ -102,7 +102,7 @@ func TestStoredMatricesOutliveAWorker(t *testing.T) {
 		s.Do(t.Context(), http.MethodPut, "/v1/matrices/"+upload+"/data", string(a.Data[from:to]), "Content-Range", fmt.Sprintf("bytes %d-%d/*", from, to-1))
 	}
 	send(0, 100)
-	kill(t, s, "cpu0")
+	kill(t, s)
 	servertest.Eventually(t, "it is back", func() bool { return s.Device("cpu0").Restarts == 1 && s.Device("cpu0").State == record.Healthy })
 	send(100, len(a.Data))
 	if held := slices.Concat(holders(s, id), holders(s, upload)); len(held) > 0 {

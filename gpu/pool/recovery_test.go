@@ -45,14 +45,14 @@ func TestKilledWorkerCostsOnlyItsRestart(t *testing.T) {
 	s.Set("cpu1", servertest.Hold, true)
 	first, second := launch(t.Context(), t, s, "cpu0", 1), launch(t.Context(), t, s, "cpu0", 2)
 	queued, elsewhere := launch(t.Context(), t, s, "cpu0", 3), launch(t.Context(), t, s, "cpu1", 1)
-	kill(t, s, "cpu0")
+	kill(t, s)
 
 	servertest.Eventually(t, "one job runs again, alone", func() bool {
 		d := s.Device("cpu0")
 		return d.Restarts == 1 && d.State == record.Healthy && d.BusyStreams == 1 && d.Queued == 2
 	})
 	// Anyone may have sent this one too.
-	kill(t, s, "cpu0")
+	kill(t, s)
 	servertest.Eventually(t, "the worker is started again", func() bool { return s.Device("cpu0").Restarts == 2 })
 	s.Set("cpu0", servertest.Hold, false)
 	s.Set("cpu1", servertest.Hold, false)
@@ -190,7 +190,7 @@ func TestOnlyDeviceIsWaitedForWhileItRests(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{})
 	for restarts := range 6 {
 		servertest.Eventually(t, "the worker is back", func() bool { d := s.Device("cpu0"); return d.Restarts == restarts && d.State == record.Healthy })
-		kill(t, s, "cpu0")
+		kill(t, s)
 	}
 	awaitState(t, s, record.SetAside)
 	if s.Get("/readyz").Status != http.StatusServiceUnavailable {

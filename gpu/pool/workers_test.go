@@ -39,8 +39,9 @@ func expectAnswer(t *testing.T, reply servertest.Reply) {
 	}
 }
 
-func kill(t *testing.T, s *servertest.Server, device string) {
-	if err := syscall.Kill(s.Device(device).PID, syscall.SIGKILL); err != nil {
+// kill kills the worker of cpu0.
+func kill(t *testing.T, s *servertest.Server) {
+	if err := syscall.Kill(s.Device("cpu0").PID, syscall.SIGKILL); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -78,7 +79,7 @@ func TestJobsSpreadAndPreferGPUs(t *testing.T) {
 func TestWorkerThatCannotStartIsDownUntilItCan(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{})
 	s.Set("cpu0", servertest.RefuseToStart, true)
-	kill(t, s, "cpu0")
+	kill(t, s)
 	servertest.Eventually(t, "the device is down", func() bool { return s.Device("cpu0").State == record.Down })
 	reply := s.Post("gemm", product)
 	if p := reply.Problem(); p.Code != problem.NoDevice || !strings.Contains(p.Detail, "on demand") || reply.Header.Get("Retry-After") == "" {

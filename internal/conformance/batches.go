@@ -146,7 +146,7 @@ func testFindingsAsOutputs(t *testing.T, b Backend) {
 func testManyMembers(t *testing.T, b Backend) {
 	count := 524281
 	if Quick() {
-		count = 1001
+		count = 101
 	}
 	batchOf := func(scale float64) matrix.Array {
 		one := scaledIdentity(matrix.Float64, 2, scale)

@@ -73,13 +73,14 @@ func sample() Entry {
 	return Entry{Tenant: "lab", ID: "m_1", Packing: matrix.Packing{Spec: matrix.NewSpec(matrix.Float64, 2, 2), Triangle: matrix.Upper}, Created: time.Unix(1e9, 0).UTC()}
 }
 
-func decode(file []byte) (e Entry, data []byte, err error) {
+func decode(file []byte) (data []byte, err error) {
 	r := bytes.NewReader(file)
-	if e, err = decodeHeader(r, r.Size()); err == nil {
+	e, err := decodeHeader(r, r.Size())
+	if err == nil {
 		data = make([]byte, e.PackedBytes())
 		err = decodeData(r, data)
 	}
-	return e, data, err
+	return data, err
 }
 
 func sampleFile() []byte {
@@ -92,7 +93,7 @@ func TestEveryFlippedBitIsNoticed(t *testing.T) {
 	for bit := range 8 * len(sampleFile()) {
 		file := sampleFile()
 		file[bit/8] ^= 1 << (bit % 8)
-		if _, _, err := decode(file); err == nil {
+		if _, err := decode(file); err == nil {
 			t.Errorf("bit %d", bit)
 		}
 	}
@@ -106,7 +107,7 @@ func FuzzFile(f *testing.F) {
 	f.Add(file[start:end], file[end:])
 	f.Fuzz(func(t *testing.T, header, rest []byte) {
 		file, _ := binary.Append(nil, binary.LittleEndian, preamble{[8]byte([]byte(magic)), version, uint32(len(header)), checksum(0, header)})
-		_, data, err := decode(slices.Concat(file, header, rest))
+		data, err := decode(slices.Concat(file, header, rest))
 		if _, flawed := errors.AsType[flaw](err); err != nil && !flawed || err == nil && !bytes.Equal(data, rest[:len(rest)-checksumBytes]) {
 			t.Errorf("got %q, %v", data, err)
 		}

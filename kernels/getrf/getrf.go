@@ -166,7 +166,7 @@ func watchGrowth(x *op.Exec, lu device.View, before, after float64) error {
 	x.Scan(lu.Matrix(), device.Upper, &u)
 	err := x.Sync()
 	if err == nil && u.Largest > most {
-		x.Warn(record.WarnUnstable, "elimination made the entries of %s grow %.3g times, so the result may be wrong in as many digits",
+		x.Warn(record.WarnUnstable, "elimination made the entries of %s grow %.3g times, and its rounding errors with them",
 			x.Args.Describe("a"), u.Largest/before)
 	}
 	return err

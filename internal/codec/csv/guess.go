@@ -76,7 +76,7 @@ func (t *Table) settleIndex(c census) error {
 		names := []string{"unnamed: 0", "index", "idx", "id", "row", "#", "no", "no.", "nr", "nr.", "rownames", "row.names"}
 		t.indexed = c.whole && top.end-top.first > 1 && slices.Contains(names, strings.ToLower(string(h.opening[:min(len(h.opening), 16)])))
 	// R's write.table quotes the rows' names, and gives them no place in the header.
-	case h.end == top.end-1 && numbers:
+	case h.end == top.end-1 && numbers && top.first == 0 && h.end > 0:
 		t.indexed = bytes.HasPrefix(top.text, []byte(`"`)) && !bytes.HasSuffix(bytes.TrimSpace(top.text), []byte(`"`))
 	}
 	if t.indexed {

@@ -67,9 +67,10 @@ func (l line) isRemark() bool {
 // cells yields each cell with its place, without its quotes or the blanks around it.
 func (l line) cells(separator byte) iter.Seq2[int, []byte] {
 	blanks, ends := " \t", string(separator)
-	if separator == '\t' {
+	switch separator {
+	case '\t':
 		blanks = " "
-	} else if separator == ' ' {
+	case ' ':
 		ends = blanks
 	}
 	return func(yield func(int, []byte) bool) {

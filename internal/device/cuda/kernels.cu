@@ -79,7 +79,6 @@ template <class T> using Tile = T[TILE][TILE + 1];
 template <class T> struct Fetched {
   T values[STEPS] = {};
 
-  Fetched() = default;
   __device__ Fetched(const T *a, index_t ld, index_t rows, index_t cols, index_t top, index_t left, index_t part) {
     // Most tiles lie whole on one side of the diagonal, and need no test of each entry.
     if (top != left && top + TILE <= rows && left + TILE <= cols) {

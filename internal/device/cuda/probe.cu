@@ -3,9 +3,6 @@
 //
 // Every sum is taken in a fixed order, so that the same result always leaves the same print.
 
-// The tiles that a projection has in flight.
-constexpr int DEPTH = 2;
-
 struct Sum {
   Wide value;
   double bound;
@@ -100,21 +97,15 @@ __device__ void project(const T *a, index_t ld, index_t rows, index_t cols, Read
     if (!(how.part & (DOWN ? BELOW : ABOVE))) to = min(to, first + TILE);
     Sum sums[STEPS] = {};
 #pragma unroll 1
-    for (index_t start = from; start < to; start += DEPTH * TILE) {
-      // Everything is asked for before anything is used. Each thread fetches one entry of x, and a warp shares them.
-      Sum mine[DEPTH];
-      Fetched<T> fetched[DEPTH];
-#pragma unroll
-      for (int d = 0; d < DEPTH; d++) {
-        index_t at = start + d * TILE;
-        mine[d] = at + threadIdx.x < to ? ending.x.at(at + threadIdx.x) : Sum{};
-        if (at < to) fetched[d] = Fetched<T>(a, ld, rows, cols, DOWN ? at : first, DOWN ? first : at, how.part);
-      }
-#pragma unroll
-      for (int d = 0; d < DEPTH; d++) FOR_STEPS {
-        index_t at = start + d * TILE, i = (DOWN ? at : first) + x, j = (DOWN ? first : at) + y;
+    for (index_t at = from; at < to; at += TILE) {
+      // Each thread fetches one entry of x beside its entries of the tile, and a warp shares them.
+      index_t top = DOWN ? at : first, left = DOWN ? first : at;
+      Sum mine = at + threadIdx.x < to ? ending.x.at(at + threadIdx.x) : Sum{};
+      Fetched<T> fetched(a, ld, rows, cols, top, left, how.part);
+      FOR_STEPS {
+        index_t i = top + x, j = left + y;
         Sum &sum = sums[DOWN ? step : 0];
-        sum = sum + times<PAIRED>(fetched[d].values[step], how, i, j, at < to && i < rows && j < cols, DOWN ? mine[d] : of_thread(mine[d], y));
+        sum = sum + times<PAIRED>(fetched.values[step], how, i, j, i < rows && j < cols, DOWN ? mine : of_thread(mine, y));
       }
     }
     if (DOWN) {
