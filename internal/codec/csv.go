@@ -2,6 +2,7 @@ package codec
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"io"
 	"math"
@@ -44,8 +45,8 @@ func WriteCSV(w io.Writer, a matrix.Array) error {
 	for i, count := 0, a.Len(); i < count && err == nil; i++ {
 		v := a.At(a.Index(i/cols, i%cols))
 		cell := appendCell(out.AvailableBuffer(), real(v))
-		// A bare 0 in the corner could start a header or an index, and a bare -0 be half of a number with a decimal comma.
-		if real(v) == 0 && (i == 0 || math.Signbit(real(v))) {
+		// A bare 0 in the corner could start a header or an index, and two columns of whole numbers be one with decimal commas.
+		if i == 0 && (real(v) == 0 || cols == 2 && !isSmall(a)) && !bytes.ContainsAny(cell, ".en") {
 			cell = append(cell, ".0"...)
 		}
 		if im := imag(v); a.DType.IsComplex() {
@@ -60,6 +61,15 @@ func WriteCSV(w io.Writer, a matrix.Array) error {
 		_, err = out.Write(cell)
 	}
 	return out.Flush()
+}
+
+// isSmall reports whether an array is a 2×2 that the reader takes without a word.
+func isSmall(a matrix.Array) bool {
+	small := a.Len() == 4
+	for i := 0; small && i < 4; i++ {
+		small = !math.Signbit(real(a.At(i))) && (real(a.At(i)) == 0 || real(a.At(i)) >= 1 && real(a.At(i)) <= 10)
+	}
+	return small
 }
 
 func appendCell(dst []byte, x float64) []byte {

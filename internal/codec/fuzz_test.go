@@ -101,7 +101,7 @@ func FuzzCSV(f *testing.F) {
 		}
 		return nil
 	}, lines("4,2/2,10"), lines(`title//"";"V1";"V2"/"1";4,5;1.234,5/"2";2;10`), lines(",0,1/0,4,2/1,2,10"), lines("# x/ (1.0-2.0j)  (3.0+0.0j)"),
-		lines("sep=|/id|a/1|nan/|/2|-0"), lines("0,1/4.0,2.0/2.0,10.0"), lines("a\t1\t/b\t2\t"), lines("  0 1/0 4 2/1 2 10"), lines(`V1/"" 0`))
+		lines("sep=|/id|a/1|nan/|/2|-0"), lines("0,1/4.0,2.0/2.0,10.0"), lines("a\t1\t/b\t2\t"), lines("  0 1/0 4 2/1 2 10"), lines(`V1/"" 0`), lines(`0/"" 0`))
 }
 
 func sameValues(a, b matrix.Array) bool {

@@ -2,6 +2,7 @@ package csv
 
 import (
 	"bytes"
+	"regexp"
 	"strconv"
 
 	"github.com/linalgd/linalgd/internal/problem"
@@ -43,11 +44,14 @@ type census struct {
 	isComplex bool
 	// sure and unsure have a cell for the point, and one for the comma.
 	sure, unsure [2]sighting
-	// padded is a cell such as the 05 of 1,05, which makes more sense as half of a number.
-	padded sighting
+	// paired is set if every line could be one number with a decimal comma. In telling, that makes more sense than two
+	// cells do, as in 1,05. small is set if every line is two numbers up to 10.
+	paired, small bool
+	telling       sighting
 	// The first column is whole if it is all digits, and counting if it also goes up by one from start.
-	whole, counting bool
-	start           int
+	// It is quoted if it is in quotes, and the last column is not.
+	whole, counting, quoted bool
+	start                   int
 	// below is the cells under the first row, and beside those after the first column.
 	below, beside style
 	// hollow is the first line of bare separators that has numbers after it.
@@ -56,7 +60,8 @@ type census struct {
 
 // count checks that every row fills the same cells as the first.
 func (t *Table) count() (c census, err error) {
-	c.whole, c.counting = true, true
+	c.whole, c.counting, c.quoted, c.small = true, true, true, true
+	c.paired = t.separator == ',' && !t.declared && t.top.length == 2
 	var hollow int
 	for l := range t.top.onward() {
 		if l.isRemark() {
@@ -88,6 +93,10 @@ func (t *Table) count() (c census, err error) {
 			return c, t.ragged(l, filled, width)
 		}
 		c.rows, c.hollow = c.rows+1, hollow
+		first, last := l.quotes()
+		if c.quoted = c.quoted && first && !last; c.paired {
+			c.notePair(l)
+		}
 	}
 	return c, nil
 }
@@ -109,14 +118,25 @@ func (c *census) note(l line, column int, cell []byte, labelled bool) {
 		c.sure[which].note(l, cell)
 	} else if mark != 0 {
 		c.unsure[which].note(l, cell)
-	} else if column == 1 && len(cell) > 1 && cell[0] == '0' && isWhole(cell) || column == 0 && string(cell) == "-0" {
-		c.padded.note(l, cell)
 	}
 	if c.rows > 0 {
 		c.below.note(cell, mark)
 	}
 	if column > 0 {
 		c.beside.note(cell, mark)
+	}
+}
+
+var (
+	pair        = regexp.MustCompile(`^[+-]?\d+,\d+([eE][+-]?\d+)?$`)
+	smallPair   = regexp.MustCompile(`^-?(\d|10),(\d|10)$`)
+	tellingPair = regexp.MustCompile(`^-0,|,0\d|,\d{6}|[eE]`)
+)
+
+func (c *census) notePair(l line) {
+	text := bytes.TrimSpace(l.text)
+	if c.paired, c.small = pair.Match(text), c.small && smallPair.Match(text); !c.telling.seen() && tellingPair.Match(text) {
+		c.telling.note(l, text)
 	}
 }
 

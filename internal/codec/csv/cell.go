@@ -143,13 +143,14 @@ func classify(cell []byte, spaced bool) kind {
 
 var (
 	withUnit = regexp.MustCompile(`^[+-]?\d*[.,]\d\S*$|^[+-]?\d+[eE][+-]?\d+$`)
-	date     = regexp.MustCompile(`^\d+([-/.])\d+[-/.]\d+|^\d+:\d\d|^\d{4}-\d\d$`)
+	// In any language, and with the ### of a column that is too narrow.
+	spreadsheetError = regexp.MustCompile(`^#(\p{Lu}[\p{Lu}/._]{1,3}|[¡¿]?\p{Lu}[\p{Lu}/0._]{1,12}[!?]|#{2,15})$`)
+	date             = regexp.MustCompile(`^\d+([-/.])\d+[-/.]\d+|^\d+:\d\d|^\d{4}-\d\d$`)
 )
 
 func isMissing(cell []byte) bool {
 	word := strings.ToLower(string(cell[:min(len(cell), 16)]))
-	spreadsheetError := len(word) > 3 && word[0] == '#' && word[1] != ' ' && !strings.Contains(word, " ") && strings.ContainsAny(word[len(word)-1:], "!?#")
-	return spreadsheetError || slices.Contains([]string{"na", "n/a", "#n/a", "<na>", "null", "none", "nil", "missing", "-", "?"}, word)
+	return spreadsheetError.Match(cell) || slices.Contains([]string{"na", "n/a", "#n/a", "<na>", "null", "none", "nil", "missing", "-", "?"}, word)
 }
 
 // decimalMark says what a cell shows of the file's decimal mark. In 1,234 it is not sure, and 0 is no sign of either.

@@ -27,8 +27,8 @@ type Table struct {
 	top, header row
 	// labelled is set if the first column has words, and indexed if it is no part of the matrix.
 	labelled, indexed bool
-	// numberedHeader is set if header is all numbers, and topIsHeader if top has turned out to be one.
-	numberedHeader, topIsHeader bool
+	// The first two are set if header is all numbers, and topIsHeader if top has turned out to be one.
+	numberedHeader, quotedHeader, topIsHeader bool
 
 	skipped, assumed []string
 }
@@ -42,7 +42,7 @@ func Measure(text []byte) (*Table, error) {
 	}
 	c, err := t.count()
 	t.Rows = c.rows
-	for _, settle := range []func(census) error{t.settleNotation, t.settleIndex, t.settleCounting} {
+	for _, settle := range []func(census) error{t.settleNotation, t.settlePairs, t.settleIndex, t.settleFirstRow, t.settleFirstColumn} {
 		if err == nil {
 			err = settle(c)
 		}
@@ -50,10 +50,7 @@ func Measure(text []byte) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	if t.Cols = t.top.end - t.top.first; t.indexed {
-		t.Cols--
-	}
-	if c.isComplex {
+	if t.Cols = t.cols(); c.isComplex {
 		t.DType = matrix.Complex128
 	}
 	t.noteTheRest(start, c)

@@ -2,6 +2,7 @@ package csv
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -42,9 +43,20 @@ func (t *Table) settleNotation(c census) error {
 				t.assume("the mark in %s on line %d is decimal, and does not group thousands", problem.Quote(s.cell), s.number)
 			}
 		}
-	case t.separator == ',' && !t.declared && t.top.end == 2 && c.padded.seen() && !c.unsure[point].seen() && t.header.end != 2:
-		return c.padded.fault("%s can be read two ways: as two cells, or as one number with a decimal comma", problem.Quote(c.padded.text)).
-			WithHint("Make the first line sep=, for two columns, or sep=; for one.")
+	}
+	return nil
+}
+
+// settlePairs looks at two columns of whole numbers, which are also how one column with decimal commas is saved.
+func (t *Table) settlePairs(c census) error {
+	const remedy = "make the first line sep=, for two columns, or sep=; for one"
+	switch {
+	case !c.paired || t.header.end == 2:
+	case c.telling.seen():
+		return c.telling.fault("%s can be read two ways: as two cells, or as one number with a decimal comma", problem.Quote(c.telling.cell)).WithHint("To say which, " + remedy + ".")
+	// The likes of 1,2 over 3,4 are everyone's first try, and nobody's measurements.
+	case c.rows != 2 || !c.small:
+		t.assume("the commas separate two columns, and are not the decimal marks of one; to be sure, " + remedy)
 	}
 	return nil
 }
@@ -58,8 +70,10 @@ func (t *Table) settleIndex(c census) error {
 		return emptyCell(top.line, top.end)
 	case h.first < top.first && h.end == top.end:
 		return emptyCell(top.line, h.first)
-	case t.labelled:
+	case t.labelled || c.quoted && c.whole && top.first == 0 && top.end > 1:
 		t.indexed = true
+	case t.numberedHeader && top.end-top.first == 1:
+		return emptyCell(top.line, 0)
 	case t.numberedHeader:
 		// An index need not be in order, but only pandas' own header vouches for one that is not.
 		if t.indexed = numbers || c.whole && h.first > top.first && h.counts(t.separator, h.first, 0); !t.indexed && h.first > top.first {
@@ -73,11 +87,15 @@ func (t *Table) settleIndex(c census) error {
 				WithHint("Give it a name to keep it, or save the file without it.")
 		}
 	case h.end == top.end && h.first == top.first:
-		names := []string{"unnamed: 0", "index", "idx", "id", "row", "#", "no", "no.", "nr", "nr.", "rownames", "row.names"}
-		t.indexed = c.whole && top.end-top.first > 1 && slices.Contains(names, strings.ToLower(string(h.opening[:min(len(h.opening), 16)])))
-	// R's write.table quotes the rows' names, and gives them no place in the header.
-	case h.end == top.end-1 && numbers && top.first == 0 && h.end > 0:
-		t.indexed = bytes.HasPrefix(top.text, []byte(`"`)) && !bytes.HasSuffix(bytes.TrimSpace(top.text), []byte(`"`))
+		name := strings.ToLower(string(h.opening[:min(len(h.opening), 16)]))
+		t.indexed = top.end-top.first > 1 && (c.whole && slices.Contains([]string{"unnamed: 0", "index", "idx", "id", "rownames", "row.names"}, name) ||
+			numbers && slices.Contains([]string{"row", "#", "no", "no.", "nr", "nr."}, name))
+	// R's write.table gives the rows' names no place in the header. Between blanks, a title's words look the same.
+	case h.end == top.end-1 && h.end > 1 && h.first == 0 && top.first == 0 && numbers && c.rows > 1:
+		if t.indexed = t.separator != ' ' || bytes.HasPrefix(h.text, []byte("V1 V2")); !t.indexed {
+			return h.fault("it can be read two ways: as a title, or as a header for all but a first column of row numbers").
+				WithHint("If it is a title, start it with #. If not, save the file without row names.")
+		}
 	}
 	if t.indexed {
 		t.skip("the first column, as an index")
@@ -85,36 +103,54 @@ func (t *Table) settleIndex(c census) error {
 	return nil
 }
 
-// settleCounting looks at a first row or column that counts from 0. pandas writes those for a frame without names, but
-// a matrix may begin so too.
-func (t *Table) settleCounting(c census) error {
-	from := t.top.first
+const labelsHint = "If these are labels, save the file without them, as with to_csv(header=False, index=False). If not, write the first as a decimal, such as 0.0."
+
+func (t *Table) cols() int {
 	if t.indexed {
-		from++
+		return t.top.end - t.top.first - 1
 	}
-	rows, cols := c.rows, t.top.end-from
-	const hint = "If these are labels, save the file without them, as with to_csv(header=False, index=False). If not, write the first 0 as 0.0."
-	if hasHeader := t.header.end == t.top.end || t.numberedHeader; rows > 1 && !hasHeader && t.top.counts(t.separator, from, 0) {
-		// Whatever writes 4.0 would not have written 0 for a number.
-		switch floats := c.below.allFractional(); {
-		case floats && (cols > 2 || c.below.wholeWithPoint > 0) && cols > 1:
-			t.Rows, t.topIsHeader = t.Rows-1, true
-			t.skip("line %d (%s), as a header", t.top.number, problem.Quote(t.top.text))
-			rows--
-		case rows != cols && (floats || rows == cols+1 && cols > 1):
-			return t.top.fault("%s can be read two ways: as the first row, or as a header that numbers the columns", problem.Quote(t.top.text)).WithHint(hint)
-		case cols > 1 && (rows != cols || floats):
-			t.assume("line %d is the first row, although it counts from 0 as a header might", t.top.number)
-		}
+	return t.top.end - t.top.first
+}
+
+// settleFirstRow looks at one that counts. pandas writes 0, 1, 2 for a frame without names, but a matrix may begin so too.
+func (t *Table) settleFirstRow(c census) error {
+	rows, cols := c.rows, t.cols()
+	from, floats := t.top.end-cols, c.below.allFractional()
+	if rows == 1 || t.header.end == t.top.end || t.numberedHeader {
+		return nil
 	}
+	twoWays := t.top.fault("%s can be read two ways: as the first row, or as a header that numbers the columns", problem.Quote(t.top.text)).WithHint(labelsHint)
+	switch counts := t.top.counts(t.separator, from, 0); {
+	case t.labelled && cols > 1 && years.Match(t.top.text):
+		return twoWays
+	case t.labelled && !counts:
+		t.assume("line %d is the first row, and not a header", t.top.number)
+	case !counts:
+	// Whatever writes 4.0 would not have written 0 for a number.
+	case floats && cols > 1 && (c.below.wholeWithPoint > 0 || cols > 2 && rows != cols):
+		t.Rows, t.topIsHeader = rows-1, true
+		t.skip("line %d (%s), as a header", t.top.number, problem.Quote(t.top.text))
+	case floats && (rows != cols || cols > 2) || rows == cols+1 && cols > 1:
+		return twoWays
+	case rows != 2 || cols != 2 || floats:
+		t.assume("line %d is the first row, although it counts from 0 as a header might", t.top.number)
+	}
+	return nil
+}
+
+var years = regexp.MustCompile(`^[^\d]*(\W+(19|20)\d\d)+\W*$`)
+
+// settleFirstColumn is settleFirstRow for an index.
+func (t *Table) settleFirstColumn(c census) error {
+	rows, cols := c.rows, t.cols()
 	if t.indexed || t.topIsHeader || !c.counting || c.start > 1 || rows < 2 || cols < 2 {
 		return nil
 	}
 	floats, named := c.beside.allFractional(), t.header.end == t.top.end
 	if c.start == 0 && !named && (floats && (rows != cols || c.beside.wholeWithPoint > 0) || cols == rows+1) {
-		return t.top.fault("the first column can be read two ways: as numbers, or as an index that counts from 0").WithHint(hint)
+		return t.top.fault("the first column can be read two ways: as numbers, or as an index that counts from 0").WithHint(labelsHint)
 	}
-	if floats && rows > 2 || cols == rows+1 && (named || rows > 2) {
+	if rows > 2 || cols == rows+1 && named {
 		t.assume("the first column is part of the matrix, although it counts the rows as an index might")
 	}
 	return nil

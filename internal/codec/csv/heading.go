@@ -68,12 +68,16 @@ func (t *Table) findTop(rows []row) error {
 		t.numberedHeader = true
 		top++
 	}
+	if top+1 < len(rows) && !t.numberedHeader && t.isQuotedHeader(rows[top], rows[top+1]) {
+		t.quotedHeader = true
+		top++
+	}
 	t.top = rows[top]
 	for i, r := range rows[:top] {
 		if bytes.Contains(bytes.ToLower(r.text[:min(len(r.text), 256)]), []byte("matrixmarket")) {
 			return r.fault("a Matrix Market file must start with its banner")
 		}
-		if t.numberedHeader && i == top-1 {
+		if (t.numberedHeader || t.quotedHeader) && i == top-1 {
 			t.header = r
 		} else if err := t.checkSkipped(r, i == top-1); err != nil {
 			return err
@@ -117,6 +121,15 @@ func (t *Table) isNumberedHeader(r, next row) bool {
 		return t.labelled || r.counts(t.separator, r.first, 0) || r.counts(t.separator, r.first, 1)
 	}
 	return t.separator == ' ' && r.end == next.end-1 && r.counts(' ', 0, 0)
+}
+
+// isQuotedHeader reports whether a row is whole numbers in quotes, such as years, above one that has no use for quotes.
+func (t *Table) isQuotedHeader(r, next row) bool {
+	first, last := r.quotes()
+	for _, cell := range r.cells(t.separator) {
+		first = first && isWhole(cell)
+	}
+	return first && last && r.end == next.end && next.isNumeric(false) && !bytes.Contains(next.text, []byte(`"`))
 }
 
 // checkSkipped refuses a line above the numbers that may well be one of their rows.

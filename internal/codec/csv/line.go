@@ -59,9 +59,11 @@ func (l line) isRemark() bool {
 	}
 	end := bytes.IndexAny(text, separators)
 	if end < 0 {
-		return !isMissing(text) || len(bytes.Trim(text, "#")) == 0 && len(text) > 16
+		return !isMissing(text)
 	}
-	return !isMissing(text[:end]) && (end > 1 || text[end] == ' ')
+	// Words after ### make it a heading.
+	heading := text[end] == ' ' && !bytes.ContainsAny(text[end:min(len(text), end+2)], "+-.0123456789")
+	return heading || !isMissing(text[:end]) && (end > 1 || text[end] == ' ')
 }
 
 // cells yields each cell with its place, without its quotes or the blanks around it.
@@ -137,6 +139,12 @@ func (l line) survey(separator byte) row {
 		}
 	}
 	return r
+}
+
+// quotes reports whether the row's first and last cells are in quotes.
+func (l line) quotes() (first, last bool) {
+	text := bytes.TrimSpace(l.text)
+	return bytes.HasPrefix(text, []byte(`"`)), bytes.HasSuffix(text, []byte(`"`))
 }
 
 func (r row) filled() int {
