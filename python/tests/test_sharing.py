@@ -36,7 +36,7 @@ def test_persisted_handles_outlive_the_client_and_the_server(tmp_path, random):
         for id, want in zip(ids, (small, large, 2 * small, 2 * large), strict=True):
             with gpu.open(id) as handle:
                 assert np.array_equal(handle.get(), want)
-        gpu.delete(ids[0])
+        gpu.delete(gpu.open(ids[0]))
         assert stored_ids(gpu) == set(ids[1:])
         with pytest.raises(linalgd.NotFoundError):
             gpu.open(ids[0])

@@ -110,9 +110,9 @@ class Client(NumPyFunctions[Array, Handle]):
         """A handle on a matrix that is stored already. Freeing it leaves the matrix there."""
         return Handle(self, Stored(self._store.keeper, self._store.session.json("GET", _path(id)), owned=False))
 
-    def delete(self, id: str) -> None:
+    def delete(self, id: str | Handle) -> None:
         """Deletes a stored matrix, from the disk too."""
-        self._store.session.json("DELETE", _path(id))
+        self._store.session.json("DELETE", id._stored.path if isinstance(id, Handle) else _path(id))
 
     def plan(self) -> Plan:
         """Starts a job of several steps."""

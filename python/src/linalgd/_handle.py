@@ -48,7 +48,7 @@ class Handle(Remote):
 
     @property
     def id(self) -> str:
-        """The matrix's id, for the REST API. A transpose gets a matrix of its own when asked for one."""
+        """The matrix's id, for the REST API. A transpose gets a matrix of its own, which is never persisted."""
         if self._swapped:
             moved = self._client._unswapped(self)
             self._held, self._served_shape, self._swapped = moved._stored, moved._served_shape, False

@@ -173,10 +173,10 @@ class Session:
         try:
             return Connection(self._host, self._port, self._tls)
         except OSError as error:
-            raise ConnectionError(
-                f"linalgd cannot be reached at {self.url}: {error}. "
-                "Start it with `make run`, or give its address to connect() or in LINALGD_URL."
-            ) from error
+            advice = "Start it with `make run`, or give its address to connect() or in LINALGD_URL."
+            if hasattr(error, "verify_code"):
+                advice = "To trust a certificate of your own, name its file in SSL_CERT_FILE."
+            raise ConnectionError(f"linalgd cannot be reached at {self.url}: {error}. {advice}") from error
 
 
 # The user's own random stream must not depend on whether a request was retried.
