@@ -18,6 +18,8 @@ func (a *api) submitJob(w http.ResponseWriter, r *http.Request) error {
 	var s call.Settings
 	job, err := a.Runner.Submit(r.Context(), owner(r), r.Header.Get("Idempotency-Key"), func(p *call.Plan) error {
 		s = p.Settings
+		holding(r, p.Held)
+		defer holding(r, nil)
 		return a.readPlan(r, p)
 	})
 	if err != nil {

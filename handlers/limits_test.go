@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -73,6 +74,35 @@ func TestTrickleIsDroppedButASlowUploadIsNot(t *testing.T) {
 			}
 		}()
 		expectCode(t, finish(t, conn), want, "")
+	}
+}
+
+// The upload keeps to the slowest rate, and holds nearly all of the memory.
+func TestSlowUploadGivesWayOnlyToThoseWhoWait(t *testing.T) {
+	s := servertest.Start(t, servertest.Options{HostMemory: 1 << 20, StallLimit: 500 * time.Millisecond, Limits: handlers.Limits{UploadRate: 1000}})
+	conn := begin(t, s, int64(len(identity(255, 4))), header(255, 255))
+	var sent atomic.Int64
+	go func() {
+		for _, err := conn.Write(make([]byte, 100)); err == nil; _, err = conn.Write(make([]byte, 100)) {
+			sent.Add(100)
+			time.Sleep(20 * time.Millisecond)
+		}
+	}()
+	servertest.Eventually(t, "it has outlasted the stall limit", func() bool { return sent.Load() > 5000 })
+	if s.Parts.Host.Used() == 0 {
+		t.Error("it was dropped with nobody waiting")
+	}
+	expectCode(t, s.Post("potrf", identity(100, 4)), "", "")
+	expectCode(t, finish(t, conn), problem.Stalled, "while others wait")
+}
+
+func TestGzippedTextFitsWhereItsPlainTextDoes(t *testing.T) {
+	s := servertest.Start(t, servertest.Options{HostMemory: 8 << 20})
+	text := strings.Repeat(strings.Repeat("0.12345678901234567,", 469)+"1\n", 470)
+	for _, body := range []string{text, gzipped(text)} {
+		reply := s.Post("matrices", body)
+		expectCode(t, reply, "", "")
+		s.Delete("/v1/matrices/" + reply.Matrix().ID)
 	}
 }
 

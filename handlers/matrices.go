@@ -50,6 +50,7 @@ func (a *api) deposit(w http.ResponseWriter, r *http.Request, s call.Settings, f
 	memory := a.Host.Open(owner(r))
 	defer memory.Release()
 	d := call.NewDeposit(r.Context(), a.Shelf, memory, keep)
+	holding(r, d.Held)
 	if err := fill(d); err != nil {
 		return err
 	}

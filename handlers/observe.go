@@ -19,7 +19,7 @@ const lingerLimit = 10 * time.Second
 func (a *api) observe(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(plain http.ResponseWriter, original *http.Request) {
 		start := time.Now()
-		t := &transfer{control: http.NewResponseController(plain), limits: a.Limits, stall: a.StallLimit, credit: a.StallLimit, ended: original.ContentLength == 0}
+		t := &transfer{api: a, control: http.NewResponseController(plain), credit: a.StallLimit, ended: original.ContentLength == 0}
 		w, r := middleware.NewWrapResponseWriter(plain, original.ProtoMajor), original.WithContext(original.Context())
 		r.Body = body{original.Body, t}
 		// Without this, net/http would give up on the body as soon as the reply began.

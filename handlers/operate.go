@@ -17,6 +17,7 @@ func (a *api) operate(operation op.Op) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		var format codec.Format
 		load := func(c *call.Call) (err error) {
+			holding(r, c.Held)
 			format, err = a.readRequest(r, c)
 			return err
 		}

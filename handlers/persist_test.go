@@ -79,6 +79,17 @@ func TestMoreIsPersistedThanMemoryHolds(t *testing.T) {
 		})
 	}
 	clients.Wait()
+	var ids, inputs []string
+	for i := range 6 {
+		ids = append(ids, s.Post("matrices?persist=true", identity(160, 4)).Matrix().ID)
+		inputs = append(inputs, fmt.Sprintf(`"a%d": {"id": %q}`, i, ids[i]))
+	}
+	for _, id := range ids {
+		// Only three fit at once, so the others wait.
+		clients.Go(func() { expectCode(t, s.Post("potrf?outputs=logdet&a="+id, ""), "", "") })
+	}
+	clients.Wait()
+	expectCode(t, s.Post("jobs", `{"inputs": {`+strings.Join(inputs, ",")+`}, "steps": [{"op": "add", "in": {"a": "a0"}}]}`), problem.TooLarge, "at once")
 	// They give way to a job that needs nearly everything, too.
 	expectCode(t, s.Post("potrf", identity(250, 4)), "", "")
 }

@@ -14,18 +14,44 @@ import (
 )
 
 // transfer watches both directions of one exchange. A client that stops sending or reading, as a suspended curl does,
-// would otherwise hold its job's memory for ever.
+// would otherwise hold its job's memory for ever, and one that trickles would hold it for hours.
 type transfer struct {
+	*api
 	control *http.ResponseController
-	limits  Limits
-	// credit is how long the next read may take. Waiting spends it, and bytes earn it back at the slowest rate, up to stall.
-	stall, credit time.Duration
+	// held, if set, is the host memory that the request holds.
+	held func() int64
+	// credit is how far the client may yet fall behind. Waiting spends it, and bytes earn it back, up to StallLimit.
+	credit time.Duration
 
 	received       int64
 	started, ended bool
 	// lost is set once reading has failed, after which the connection is of no more use.
 	lost       bool
 	superseded atomic.Bool
+}
+
+// holding tells a request's transfer what memory it stands in the way of.
+func holding(r *http.Request, held func() int64) { r.Body.(body).held = held }
+
+// urgentRate is 0 unless others are short of memory. Then it is the bytes a second that move all that this request holds
+// in four times StallLimit.
+func (t *transfer) urgentRate() int64 {
+	if t.held == nil || !t.Host.IsPressed() {
+		return 0
+	}
+	return int64(float64(t.held()) / (4 * t.StallLimit.Seconds()))
+}
+
+func worth(bytes int, rate int64) time.Duration {
+	return time.Duration(float64(bytes) / float64(rate) * float64(time.Second))
+}
+
+func (t *transfer) settle(start time.Time, bytes int, rate int64) {
+	if rate == 0 {
+		t.credit = t.StallLimit
+	} else {
+		t.credit = min(t.StallLimit, t.credit-time.Since(start)+worth(bytes, rate))
+	}
 }
 
 // supersede ends a read that is waiting, because another request has brought the same bytes.
@@ -41,33 +67,34 @@ type body struct {
 }
 
 func (b body) Read(p []byte) (int, error) {
+	start := time.Now()
 	// After the end, net/http is listening for a hang-up, and a deadline would look like one.
-	start, credit := time.Now(), b.credit
 	if !b.ended {
-		_ = b.control.SetReadDeadline(start.Add(credit))
+		_ = b.control.SetReadDeadline(start.Add(b.credit))
 	}
 	n, err := b.ReadCloser.Read(p)
-	b.received, b.started = b.received+int64(n), true
-	if b.credit = b.stall; b.limits.UploadRate > 0 {
-		b.credit = min(b.stall, credit-time.Since(start)+time.Duration(float64(n)/float64(b.limits.UploadRate)*float64(time.Second)))
-	}
-	if b.received > b.limits.Body {
+	rate := max(b.Limits.UploadRate, b.urgentRate())
+	b.settle(start, n, rate)
+	if b.received, b.started = b.received+int64(n), true; b.received > b.Limits.Body {
 		b.lost = true
-		return 0, b.limits.bodyTooLarge()
+		return 0, b.Limits.bodyTooLarge()
 	}
-	if err != nil {
-		b.ended, b.lost = true, !errors.Is(err, io.EOF)
+	if err == nil {
+		return n, nil
 	}
-	if errors.Is(err, os.ErrDeadlineExceeded) && b.superseded.Load() {
-		return n, problem.New(problem.Stalled, "the body stopped after %d bytes, and another request has taken over its range", b.received)
-	}
-	if errors.Is(err, os.ErrDeadlineExceeded) {
-		return n, problem.New(problem.Stalled, "after %d bytes the body had fallen %v (--stall-timeout) behind a rate of %s a second (--min-upload-rate)",
-			b.received, b.stall, matrix.FormatBytes(b.limits.UploadRate)).
-			WithHint("Check that Content-Length is right, and send it again.")
-	}
-	if _, broken := errors.AsType[net.Error](err); broken || errors.Is(err, io.ErrUnexpectedEOF) {
-		return n, problem.New(problem.Cancelled, "the client hung up after %d bytes of the body", b.received)
+	b.ended, b.lost, b.credit = true, !errors.Is(err, io.EOF), b.StallLimit
+	_, broken := errors.AsType[net.Error](err)
+	switch late := errors.Is(err, os.ErrDeadlineExceeded); {
+	case late && b.superseded.Load():
+		err = problem.New(problem.Stalled, "the body stopped after %d bytes, and another request has taken over its range", b.received)
+	case late && rate > b.Limits.UploadRate:
+		err = problem.New(problem.Stalled, "after %d bytes the body had fallen %v behind %s a second, which its share of host memory calls for while others wait for that",
+			b.received, b.StallLimit, matrix.FormatBytes(rate)).WithHint("Over a slow link, store each matrix first, with POST /v1/uploads.")
+	case late:
+		err = problem.New(problem.Stalled, "after %d bytes the body had fallen %v (--stall-timeout) behind %s a second (--min-upload-rate)",
+			b.received, b.StallLimit, matrix.FormatBytes(rate)).WithHint("Check that Content-Length is right, and send it again.")
+	case broken || errors.Is(err, io.ErrUnexpectedEOF):
+		err = problem.New(problem.Cancelled, "the client hung up after %d bytes of the body", b.received)
 	}
 	return n, err
 }
@@ -86,7 +113,14 @@ func (w reply) WriteHeader(status int) {
 }
 
 func (w reply) Write(p []byte) (int, error) {
+	start, rate, patience := time.Now(), w.urgentRate(), 2*w.StallLimit
+	// A problem is short, and may be about this very thing.
+	if rate > 0 && !w.lost {
+		patience = min(patience, w.credit+worth(len(p), rate))
+	}
 	// This fails only on a closed connection, as the write then does.
-	_ = w.control.SetWriteDeadline(time.Now().Add(2 * w.stall))
-	return w.ResponseWriter.Write(p)
+	_ = w.control.SetWriteDeadline(start.Add(patience))
+	n, err := w.ResponseWriter.Write(p)
+	w.settle(start, n, rate)
+	return n, err
 }

@@ -103,6 +103,9 @@ func (p *Pool) blame(d *device, end ending) (convicted bool) {
 			d.strikes.explain()
 			guilty := problem.From(end.Problem).WithHint("It would do so again, so do not resend it. This is a fault of the service or a library: please report it.")
 			guilty.Detail, guilty.Retryable, convicted = "the job broke its worker twice, and was alone on it the second time: "+guilty.Detail, false, true
+			if end.cause == killed {
+				guilty.Hint = "Something outside linalgd sent the signal. If no person did, the node is out of memory: look for the OOM killer in its kernel log."
+			}
 			t.end(guilty)
 		default:
 			p.again(t, workerEnded)

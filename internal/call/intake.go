@@ -48,5 +48,13 @@ func (in *intake) Scratch(bytes int64) ([]byte, error) {
 	return extents[0], nil
 }
 
+// Resize implements codec.Sink.
+func (in *intake) Resize(scratch []byte, bytes int64) ([]byte, bool) {
+	return in.memory.Resize(scratch, bytes)
+}
+
+// Held is the host memory that the request keeps from others. What it stores has a limit of its own.
+func (in *intake) Held() int64 { return in.memory.Held() }
+
 // Drop implements codec.Sink.
 func (in *intake) Drop(scratch []byte) { in.memory.Drop(scratch) }

@@ -49,26 +49,44 @@ func (j *Job) compile() (err error) {
 	if j.flag("persist", false) && !j.Outline.Stores {
 		return problem.New(problem.BadRequest, "persist is true, but nothing is stored").WithHint("Pass store=true, or leave persist out.")
 	}
-	for _, name := range slices.Sorted(maps.Keys(j.Inputs)) {
-		if id := j.Inputs[name].ID; id != "" {
-			m, err := j.server.Shelf.Use(j.memory, id)
-			if err == nil {
-				err = m.Ready()
-			}
-			if err == nil {
-				err = m.Load(j.ctx)
-			}
-			if err != nil {
-				return problem.From(err).In(name)
-			}
-			j.Inputs[name] = plan.Input{Array: matrix.Array{Spec: m.Spec, Data: m.Data}, ID: id, Triangle: m.Triangle}
-		}
+	if err := j.useStored(); err != nil {
+		return err
 	}
 	if j.compiled, err = plan.Compile(j.server.Ops, j.Outline, j.Inputs); err != nil {
 		return err
 	}
 	j.Work = j.compiled.Work()
 	return j.server.Placeable(j.Device(), j.Work)
+}
+
+// useStored takes hold of the stored inputs, and loads none until it is known that all of them can be.
+func (j *Job) useStored() error {
+	stored, counted := map[string]*store.Matrix{}, map[*store.Matrix]bool{}
+	var bytes int64
+	for _, name := range slices.Sorted(maps.Keys(j.Inputs)) {
+		if id := j.Inputs[name].ID; id != "" {
+			m, err := j.server.Shelf.Use(j.memory, id)
+			if err == nil {
+				err = m.Ready()
+			}
+			if err != nil {
+				return problem.From(err).In(name)
+			}
+			if stored[name] = m; !counted[m] {
+				bytes, counted[m] = bytes+m.PackedBytes(), true
+			}
+		}
+	}
+	if err := j.server.Shelf.CouldHold(bytes); err != nil {
+		return err
+	}
+	for name, m := range stored {
+		if err := m.Load(j.ctx); err != nil {
+			return problem.From(err).In(name)
+		}
+		j.Inputs[name] = plan.Input{Array: matrix.Array{Spec: m.Spec, Data: m.Data}, ID: m.ID, Triangle: m.Triangle}
+	}
+	return nil
 }
 
 // admit takes the memory of the outputs, which have these names, and in the same claim an extent for each of sizes.

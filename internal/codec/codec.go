@@ -57,6 +57,8 @@ type Sink interface {
 	// Scratch admits memory for a body that must be read whole, and Drop gives it back.
 	Scratch(bytes int64) ([]byte, error)
 	Drop([]byte)
+	// Resize changes the size of scratch memory without moving it, if it can. Shrinking to a byte or more always can.
+	Resize(scratch []byte, bytes int64) ([]byte, bool)
 	// Warn takes a remark on how a file was read.
 	Warn(record.Warning)
 }
@@ -66,7 +68,7 @@ type Source struct {
 	io.Reader
 	// Name is the operand that a part holds. It is empty for a whole body.
 	Name string
-	// AtMost bounds the length, or is negative.
+	// AtMost bounds the length as it is sent, or is negative.
 	AtMost int64
 	// Gzip is shared by the parts of a request.
 	Gzip *Allowance
@@ -112,26 +114,40 @@ func spool(r io.Reader, atMost int64, sink Sink) (whole []byte, length int, err 
 	if atMost >= 0 {
 		size = min(atMost, matrix.MaxBytes) + 1
 	}
+	if whole, err = sink.Scratch(size); err != nil {
+		return nil, 0, err
+	}
 	for {
-		larger, err := sink.Scratch(size)
+		n, err := r.Read(whole[length:])
+		length += n
+		if errors.Is(err, io.EOF) {
+			whole, _ = sink.Resize(whole, int64(length)+1)
+			return whole, length, nil
+		} else if err != nil {
+			err = unreadable(err, "the data")
+		} else if length == len(whole) {
+			whole, err = enlarge(whole, sink)
+		}
 		if err != nil {
 			sink.Drop(whole)
 			return nil, 0, err
 		}
-		matrix.Copy(larger, whole)
-		sink.Drop(whole)
-		whole = larger
-		for length < len(whole) {
-			n, err := r.Read(whole[length:])
-			if length += n; errors.Is(err, io.EOF) {
-				return whole, length, nil
-			} else if err != nil {
-				sink.Drop(whole)
-				return nil, 0, unreadable(err, "the data")
-			}
-		}
-		size *= 2
 	}
+}
+
+// enlarge grows full scratch memory a little where it is, or else moves it to twice the room.
+func enlarge(whole []byte, sink Sink) ([]byte, error) {
+	size := int64(len(whole))
+	if larger, grown := sink.Resize(whole, size+size/8+4<<10); grown {
+		return larger, nil
+	}
+	larger, err := sink.Scratch(2 * size)
+	if err != nil {
+		return whole, err
+	}
+	matrix.Copy(larger, whole)
+	sink.Drop(whole)
+	return larger, nil
 }
 
 func badFormat(format string, args ...any) *problem.Problem {

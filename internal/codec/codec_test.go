@@ -64,6 +64,14 @@ func (h *heap) Scratch(size int64) ([]byte, error) {
 	return data, err
 }
 
+func (h *heap) Resize(data []byte, size int64) ([]byte, bool) {
+	if size > int64(len(data)) {
+		return data, false
+	}
+	h.scratch -= len(data) - int(size)
+	return data[:size], true
+}
+
 func (h *heap) Drop(data []byte) { h.scratch -= len(data) }
 
 // String gives each array's values by rows.

@@ -37,10 +37,13 @@ func (s Source) New() string { return s.prefix + s.mark + random() }
 // NewLasting makes an id that outlives the boot.
 func (s Source) NewLasting() string { return s.prefix + mark(lasting) + random() }
 
+// IsLasting reports whether NewLasting made an id.
+func (s Source) IsLasting(id string) bool { return strings.HasPrefix(id, s.prefix+mark(lasting)) }
+
 // Unknown is the problem of an id that names nothing now. why says how one of this boot's may have come to that.
 func (s Source) Unknown(id, why string) *problem.Problem {
 	rest, found := strings.CutPrefix(id, s.prefix)
-	if found && len(rest) == markLength+randomLength && rest[:markLength] == mark(rest[:bootLength]) && rest[:markLength] != s.mark && rest[:bootLength] != lasting {
+	if found && len(rest) == markLength+randomLength && rest[:markLength] == mark(rest[:bootLength]) && rest[:markLength] != s.mark && !s.IsLasting(id) {
 		return problem.New(problem.Gone, "the %s %s is from before this server started", s.noun, problem.Quote(id)).
 			WithHint("Only a matrix that is stored with persist=true outlives a restart. Send it again.")
 	}

@@ -120,13 +120,14 @@ func (a *arrays) Array(_ string, spec matrix.Spec) (matrix.Array, error) {
 	return (*a)[len(*a)-1], nil
 }
 
-func (*arrays) IsOperand(string) (bool, error)      { return true, nil }
-func (*arrays) SetParam(string, string) error       { return nil }
-func (*arrays) Stored(string, string) error         { return nil }
-func (*arrays) Expect(int64) error                  { return nil }
-func (*arrays) Scratch(bytes int64) ([]byte, error) { return make([]byte, bytes), nil }
-func (*arrays) Drop([]byte)                         {}
-func (*arrays) Warn(record.Warning)                 {}
+func (*arrays) IsOperand(string) (bool, error)                { return true, nil }
+func (*arrays) SetParam(string, string) error                 { return nil }
+func (*arrays) Stored(string, string) error                   { return nil }
+func (*arrays) Expect(int64) error                            { return nil }
+func (*arrays) Scratch(bytes int64) ([]byte, error)           { return make([]byte, bytes), nil }
+func (*arrays) Resize(scratch []byte, _ int64) ([]byte, bool) { return scratch, false }
+func (*arrays) Drop([]byte)                                   {}
+func (*arrays) Warn(record.Warning)                           {}
 
 // Resident is a figure of a process's memory in bytes, by its name in /proc, such as VmHWM or RssAnon.
 func Resident(t *testing.T, pid int, name string) (bytes int64) {

@@ -85,7 +85,7 @@ func (ac *Account) grow(ctx context.Context, c *claim) (err error) {
 	ac.spare = nil
 	defer a.serveWaiting()
 	tooLarge := func() error {
-		return problem.New(problem.TooLarge, "the job needs %s of host memory beyond the %s that it holds, but --host-memory is %s",
+		return problem.New(problem.TooLarge, "the job needs %s of host memory in one piece beside the %s that it holds, but --host-memory is %s",
 			matrix.FormatBytes(c.total), matrix.FormatBytes(held), matrix.FormatBytes(a.Size())).
 			WithHint("Operands, outputs and the text of JSON, CSV and npz bodies all count. Send npy, or a smaller job, or raise --host-memory.")
 	}
@@ -122,6 +122,7 @@ func (a *Arena) queue(ctx context.Context, c *claim) error {
 		return nil
 	}
 	a.waiting = append(a.waiting, c)
+	a.pressed.Store(new(time.Now()))
 	a.mu.Unlock()
 	select {
 	case <-c.granted:
@@ -143,9 +144,40 @@ func (a *Arena) queue(ctx context.Context, c *claim) error {
 }
 
 func (a *Arena) busy(c *claim) error {
+	a.pressed.Store(new(time.Now()))
 	return problem.New(problem.Busy, "there is no room for %s in host memory now: %s of --host-memory's %s is in use",
 		matrix.FormatBytes(c.total), matrix.FormatBytes(a.used), matrix.FormatBytes(a.Size())).
 		WithHint("Retry when other jobs have ended.")
+}
+
+// Resize shrinks an extent, or lets it grow where it is if the memory after it is free.
+func (ac *Account) Resize(extent []byte, size int64) ([]byte, bool) {
+	a := ac.arena
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	old := ac.surrender(extent)
+	resized := span{old.offset, newClaim(size).total}
+	if more := (span{old.end(), resized.size - old.size}); more.size <= 0 {
+		ac.spare.give(span{resized.end(), -more.size})
+	} else {
+		ac.giveBack(ac.spare)
+		ac.spare = nil
+		if total(a.holes.within(more)) < more.size || ac.owner.Take(tenant.Bytes, more.size) != nil {
+			ac.held = append(ac.held, old)
+			return extent, false
+		}
+		a.holes.remove(more)
+		a.used += more.size
+	}
+	ac.held = append(ac.held, resized)
+	return a.memory[old.offset : old.offset+size : old.offset+size], true
+}
+
+// Held is the size of the account's extents, spare ones included.
+func (ac *Account) Held() int64 {
+	ac.arena.mu.Lock()
+	defer ac.arena.mu.Unlock()
+	return total(ac.held) + total(ac.spare)
 }
 
 // Drop makes an extent spare. It must be one that no worker has been told of.

@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unsafe"
 
@@ -31,6 +32,8 @@ type Arena struct {
 	holes   holes
 	used    int64
 	waiting []*claim
+	// pressed is when a claim last found no room.
+	pressed atomic.Pointer[time.Time]
 }
 
 // claim is a request for several extents: all of them or none.
@@ -75,6 +78,12 @@ func (a *Arena) Used() int64 {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return a.used
+}
+
+// IsPressed reports whether a request is waiting for memory, or has lately been refused and is likely to be back.
+func (a *Arena) IsPressed() bool {
+	last := a.pressed.Load()
+	return last != nil && time.Since(*last) < 2*a.patience
 }
 
 // Offset is where an extent starts, in terms that a worker shares.

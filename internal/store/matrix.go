@@ -163,6 +163,10 @@ func (m *Matrix) release() {
 func (m *Matrix) change(change func()) {
 	unlock := m.lock()
 	change()
+	if s := m.shelf; s.roomMade != nil {
+		close(s.roomMade)
+		s.roomMade = nil
+	}
 	if m.published || m.users > 0 || m.freed {
 		unlock()
 		return

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/linalgd/linalgd/internal/disk"
+	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/record"
 	"github.com/linalgd/linalgd/internal/tenant"
 )
@@ -75,7 +77,7 @@ func (m *Matrix) Load(ctx context.Context) error {
 		return nil
 	} else if m.removed {
 		return s.unknown(m.ID)
-	} else if err := s.claim(m.PackedBytes()); err != nil {
+	} else if err := s.claim(ctx, m.PackedBytes()); err != nil {
 		return err
 	}
 	memory := s.arena.Open(nil)
@@ -91,6 +93,52 @@ func (m *Matrix) Load(ctx context.Context) error {
 	}
 	m.memory, m.Data = memory, extents[0]
 	return nil
+}
+
+// CouldHold refuses matrices that could never be in memory all at once.
+func (s *Shelf) CouldHold(bytes int64) error {
+	if bytes <= s.Limit() {
+		return nil
+	}
+	return problem.New(problem.TooLarge, "%s of stored matrices must be in memory at once, but the limit is %s, three quarters of --host-memory",
+		matrix.FormatBytes(bytes), matrix.FormatBytes(s.Limit())).WithHint("Use fewer in one job, or raise --host-memory.")
+}
+
+// claim counts the bytes of a matrix that is about to be loaded. It waits for room as long as a request for memory does.
+func (s *Shelf) claim(ctx context.Context, bytes int64) error {
+	if err := s.CouldHold(bytes); err != nil {
+		return err
+	}
+	busy := problem.New(problem.Busy, "there is no room to load %s now: other stored matrices fill their three quarters of --host-memory", matrix.FormatBytes(bytes))
+	ctx, cancel := context.WithTimeoutCause(ctx, s.arena.patience, busy.WithHint("Retry when other jobs have ended."))
+	defer cancel()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for s.makeRoom(bytes); s.bytes+bytes > s.Limit(); s.makeRoom(bytes) {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		} else if s.roomMade == nil {
+			s.roomMade = make(chan struct{})
+		}
+		roomMade := s.roomMade
+		s.mu.Unlock()
+		select {
+		case <-roomMade:
+		case <-ctx.Done():
+		}
+		s.mu.Lock()
+	}
+	s.bytes += bytes
+	return nil
+}
+
+// makeRoom sheds until these bytes fit, if they ever could. It gives up the lock meanwhile.
+func (s *Shelf) makeRoom(bytes int64) {
+	for bytes <= s.Limit() && s.bytes+bytes > s.Limit() && s.idle.Len() > 0 {
+		s.mu.Unlock()
+		s.shed()
+		s.mu.Lock()
+	}
 }
 
 func (m *Matrix) loaded() bool {

@@ -54,6 +54,8 @@ type Shelf struct {
 	// holds counts the uses that are under way, and released is when the last one ended.
 	holds    int
 	released time.Time
+	// roomMade, if anyone is waiting to load a matrix, is closed at the next change to any.
+	roomMade chan struct{}
 }
 
 // NewShelf makes an empty shelf for at most this many matrices.
@@ -104,11 +106,7 @@ func (s *Shelf) Admit(keep Keep, arrays ...matrix.Packing) error {
 
 // admit makes room if it can, for which it gives up the lock.
 func (s *Shelf) admit(count int, bytes int64) error {
-	for bytes <= s.Limit() && s.bytes+bytes > s.Limit() && s.idle.Len() > 0 {
-		s.mu.Unlock()
-		s.shed()
-		s.mu.Lock()
-	}
+	s.makeRoom(bytes)
 	const hint = "Delete matrices that are no longer needed, or ask the operator to raise it."
 	switch {
 	case bytes > s.Limit():
@@ -117,21 +115,10 @@ func (s *Shelf) admit(count int, bytes int64) error {
 	case s.bytes+bytes > s.Limit():
 		return problem.New(problem.Busy, "there is no room to store %s: stored matrices take %s of their %s, three quarters of --host-memory",
 			matrix.FormatBytes(bytes), matrix.FormatBytes(s.bytes), matrix.FormatBytes(s.Limit())).WithHint(hint)
-	case count > 0 && s.count+count > s.most:
+	case s.count+count > s.most:
 		return problem.New(problem.Busy, "%d matrices are stored, and the limit is %d (--max-matrices)", s.count, s.most).WithHint(hint)
 	}
 	return nil
-}
-
-// claim counts the bytes of a matrix that is about to be loaded.
-func (s *Shelf) claim(bytes int64) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	err := s.admit(0, bytes)
-	if err == nil {
-		s.bytes += bytes
-	}
-	return err
 }
 
 // Adopt makes a matrix of an extent that an account has taken, and leaves the account holding the matrix instead. No
@@ -193,6 +180,9 @@ func (s *Shelf) find(owner *tenant.Tenant, id string) (*Matrix, error) {
 }
 
 func (s *Shelf) unknown(id string) error {
+	if s.ids.IsLasting(id) && !s.Persists() {
+		return s.ids.Unknown(id, "Its id is that of a persisted matrix, but this server was started without --data-dir.")
+	}
 	return s.ids.Unknown(id, "It may have been deleted, or gone unused for its ttl, or its job may have failed. GET /v1/matrices lists those that there are.")
 }
 

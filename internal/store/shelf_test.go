@@ -42,16 +42,22 @@ func TestRandomUseKeepsTheBooks(t *testing.T) {
 	for step := range 3000 {
 		ac, bytesWanted := a.Open(roster.Named([]string{"a", "b"}[random.IntN(2)])), 8*random.Int64N(size/48)
 		var err error
-		switch choice := random.IntN(6); {
+		switch choice := random.IntN(7); {
 		case choice == 0:
 			err = ac.Reserve(t.Context(), bytesWanted)
-		case choice < 3:
+		case choice == 1:
+			var extents [][]byte
+			if extents, err = ac.Take(t.Context(), 1+bytesWanted/2); err == nil {
+				extent, _ := ac.Resize(extents[0], 1+random.Int64N(1+bytesWanted))
+				clear(extent)
+			}
+		case choice < 4:
 			var m *Matrix
 			if m, err = deposit(s, ac, bytesWanted, byte(step), random.IntN(4) > 0); err == nil {
 				stored, marks[m] = append(stored, m), byte(step)
 			}
 		case len(stored) == 0:
-		case choice == 3:
+		case choice == 4:
 			i := random.IntN(len(stored))
 			err, stored = stored[i].Remove(), slices.Delete(stored, i, i+1)
 		default:

@@ -49,9 +49,9 @@ func (t *Tenant) Take(r Resource, amount int64) error {
 	switch r {
 	case Bytes:
 		return refuse("Delete matrices that are no longer needed, or retry when other jobs have ended.",
-			"needs %s more, but holds %s of its quota of %s (--tenant-bytes)", matrix.FormatBytes(amount), matrix.FormatBytes(used), matrix.FormatBytes(most))
+			"needs %s more, but holds %s of its quota of %s (--tenant-bytes, or bytes= in the token file)", matrix.FormatBytes(amount), matrix.FormatBytes(used), matrix.FormatBytes(most))
 	case Jobs:
-		return refuse("Retry when some have ended.", "has %d jobs queued or running, which is its quota (--tenant-jobs)", used)
+		return refuse("Retry when some have ended.", "has %d jobs queued or running, which is its quota (--tenant-jobs, or jobs= in the token file)", used)
 	case Matrices:
 		return refuse("Delete matrices that are no longer needed.", "has %d stored matrices, which is its quota, half of --max-matrices", used)
 	default:
@@ -62,7 +62,7 @@ func (t *Tenant) Take(r Resource, amount int64) error {
 // CouldHold refuses bytes that would be over the quota even if the tenant held nothing else.
 func (t *Tenant) CouldHold(bytes int64) error {
 	if most := t.Quota()[Bytes]; most > 0 && bytes > most {
-		return problem.New(problem.TooLarge, "the request needs %s, but the quota of %s is %s (--tenant-bytes)",
+		return problem.New(problem.TooLarge, "the request needs %s, but the quota of %s is %s (--tenant-bytes, or bytes= in the token file)",
 			matrix.FormatBytes(bytes), t.Name, matrix.FormatBytes(most)).WithHint("Send less at once, or ask the operator for a larger quota.")
 	}
 	return nil

@@ -15,6 +15,9 @@ import (
 // A name is a metric's label and a folder's name.
 var namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._@+-]{0,63}$`)
 
+// safeLength is the fewest characters of a token that cannot be guessed.
+const safeLength = 16
+
 // ValidName reports whether a tenant can have this name.
 func ValidName(name string) bool { return namePattern.MatchString(name) }
 
@@ -40,6 +43,9 @@ func parseTokens(text string, usual Quota) (names map[[sha256.Size]byte]string, 
 			err = errors.New("a line is NAME TOKEN, and a word that starts with # begins a comment")
 		case !ValidName(name):
 			err = errors.New("a name is up to 64 letters, digits and ._@+-, and starts with a letter or a digit")
+		// A name is shown in /metrics, so a token must not be taken for one.
+		case len(words[1]) < safeLength && len(name) >= safeLength && !strings.ContainsAny(name, ".@"):
+			err = errors.New("the name comes first, and this one looks more like a token than the word after it does")
 		case strings.ContainsFunc(words[1], func(r rune) bool { return r < '!' || r > '~' }):
 			err = errors.New("a token is printable ASCII")
 		case names[digest] != "" && names[digest] != name:

@@ -14,6 +14,7 @@ func TestTokenFile(t *testing.T) {
 	for text, want := range map[string]string{
 		"secret": "line 1: a line is NAME TOKEN", "\n../secret secret": "line 2: a name is", "a secret\nb secret": "line 2: another name",
 		"a secret secret": "only bytes", "a b bytes=secret": "want a size", "a b jobs=0": "positive", "a secreté": "ASCII", "a #secret": "comment",
+		"secret0123456789abcdef lab": "the name comes first",
 	} {
 		if _, _, err := parseTokens(text, Quota{}); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%q gave %v", text, err)
