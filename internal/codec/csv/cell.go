@@ -129,9 +129,11 @@ func classify(cell []byte, spaced bool) kind {
 			return numeric
 		}
 	}
-	cell = cell[:min(len(cell), longestNumber)]
 	isLetter := func(r rune) bool { return unicode.IsLetter(r) || r == utf8.RuneError }
 	switch {
+	// This is prose, or a whole line under the wrong separator, and not worth a closer look.
+	case len(cell) > longestNumber:
+		return label
 	case isMissing(cell):
 		return missing
 	case bytes.ContainsFunc(cell, isLetter) && !withUnit.Match(cell) || date.Match(cell):
