@@ -22,12 +22,13 @@ cuda:
 test: test-go test-python
 
 # Under the race detector the conformance suite keeps to small sizes, and resident memory says nothing, so those run again.
+# They take the flags of `build`, to share what it compiles. Vetting is left to `lint`.
 test-go:
 	@command -v promtool >/dev/null || build/promtool.sh || \
 		echo "Without promtool, /metrics is checked by the linter inside it alone."
-	$(GO) test -race ./...
-	$(GO) test ./internal/device/...
-	$(GO) test ./cmd/server -run TenTimesTheLoad
+	GORACE=atexit_sleep_ms=0 $(GO) test -race -vet=off ./...
+	CGO_ENABLED=0 $(GO) test -trimpath -vet=off ./internal/device/...
+	CGO_ENABLED=0 $(GO) test -trimpath -vet=off ./cmd/server -run TenTimesTheLoad
 
 # Runs each fuzz target in turn. `make test` runs only their seeds.
 FUZZTIME ?= 1m

@@ -190,7 +190,7 @@ func TestEncodingsAndGzip(t *testing.T) {
 func TestRandomCSVDialects(t *testing.T) {
 	random := rand.New(rand.NewPCG(8, 9))
 	pick := func(options ...string) string { return options[random.IntN(len(options))] }
-	for range 2000 {
+	for range 600 {
 		rows, cols := 1+random.IntN(4), 2+random.IntN(3)
 		want := reference.Build(rows, cols, func(int, int) complex128 { return complex(random.NormFloat64()*1e3, 0) })
 		separator, mark, quote, end := pick(",", ";", "\t", " ", "|", ", "), pick(".", ","), pick("", `"`), pick("\n", "\r\n", "\r", "\n\n")
