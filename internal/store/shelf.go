@@ -107,7 +107,7 @@ func (s *Shelf) Admit(keep Keep, arrays ...matrix.Packing) error {
 // admit makes room if it can, for which it gives up the lock.
 func (s *Shelf) admit(count int, bytes int64) error {
 	s.makeRoom(bytes)
-	const hint = "Delete matrices that are no longer needed, or ask the operator to raise it."
+	const hint = "Delete matrices that are no longer needed, or ask the operator to raise the limit."
 	switch {
 	case bytes > s.Limit():
 		return problem.New(problem.TooLarge, "%s cannot be stored: the limit is %s, three quarters of --host-memory",
