@@ -65,7 +65,7 @@ func WriteCSV(w io.Writer, a matrix.Array) error {
 
 // isSmall reports whether an array is a 2×2 that the reader takes without a word.
 func isSmall(a matrix.Array) bool {
-	small := a.Len() == 4
+	small := a.Len() == 4 && (a.At(a.Index(0, 1)) != 5 || a.At(a.Index(1, 1)) != 5)
 	for i := 0; small && i < 4; i++ {
 		small = !math.Signbit(real(a.At(i))) && (real(a.At(i)) == 0 || real(a.At(i)) >= 1 && real(a.At(i)) <= 10)
 	}

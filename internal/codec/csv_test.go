@@ -90,6 +90,11 @@ func TestCSVSaysWhatItSkips(t *testing.T) {
 		`"2019","2020"/4,2/2,10`, clean+header,
 		"V1 V2/1 4 2/2 2 10", clean+header+index,
 		"a\tb/1\t4\t2/2\t2\t10", clean+header+index,
+		"V1 V2/1 1.5 2.25", "1x2 float64 [1.5 2.25]"+header+index,
+		"V1/1 1.5/2 2.25", "2x1 float64 [1.5 2.25]"+header+index,
+		"0,1.5,2.25", "1x3 float64 [...]; assumed that the first column is part...",
+		"0,1.5/1,2.5", "2x2 float64 [...]; assumed that the first column is part...",
+		"1 4 2/2 2 10", "2x3 float64 [...]; assumed that the first column is part...",
 		"no,yes/4,2/2,10", clean+header,
 		"### Results/4,2/2,10", clean+"; skipped comments...",
 		"1,5/2,25", "2x2 float64 [1 5 2 25]; assumed that the commas separate two columns...",
@@ -104,7 +109,7 @@ func TestCSVSaysWhatItSkips(t *testing.T) {
 		"0,1,2/3,4,5", "2x3 float64 [0 1 2 3 4 5]; assumed that line 1 is the first row...",
 		"t,a,b/1,4,2/2,2,10", "2x3 float64 [1 4 2 2 2 10]"+header+"; assumed that the first column is part of the matrix...",
 	)
-	expectEach(t, "4,22,10", "1x3 float64 [4 22 10]; assumed that the text is one row...curl...")
+	expectEach(t, "4,2\r\n2,10\r\n\x1a", clean, "4,22,10", "1x3 float64 [4 22 10]; assumed that the text is one row...curl...")
 }
 
 func TestCSVIsRefusedAndNotMisread(t *testing.T) {
@@ -151,6 +156,72 @@ func TestCSVIsRefusedAndNotMisread(t *testing.T) {
 		"My matrix/%%MatrixMarket matrix coordinate real general/1 1 1/1 1 4", "bad_format line=2: ...banner",
 		"a,b", "bad_format line=1: ...no row of numbers",
 	)
+}
+
+func TestCSVNumbersAreNotCutUpInSilence(t *testing.T) {
+	const (
+		grouped = "2x2 float64 [1234.5 2345.5 3456.5 12]"
+		inDoubt = "...assumed that each ... ends a cell, although line ... could be fewer and longer numbers..."
+		twoWays = "bad_format line=... can be read two ways..."
+	)
+	expectLines(t,
+		"1 234,5\t2 345,5/3 456,5\t12", grouped+`; assumed that the space in "1 234,5" on line 1 groups thousands...`,
+		"a\tb/1 234.5\t2 345.5/3 456.5\t12.0", grouped+"; skipped line 1...groups thousands...",
+		"1 234,5|2 345,5/3 456,5|12", grouped,
+		`"1 234,5","2 345,5"/"3 456,5",12`, grouped,
+		`"1 234,5" "2 345,5"/"3 456,5" 12`, grouped,
+		"Run 1\t4\t2/Run 2\t2\t10", clean+"; skipped the first column, as an index...",
+		"4,100 200,5/1,5 2,5", "2x2 float64 [4.1 200.5 1.5 2.5]",
+		"4 2/2\t10", clean,
+
+		"1.234,56/7.890,12", inDoubt, "Betrag/1.234,56/7.890,12", inDoubt, "1,234.50/2,500.25", inDoubt, "1 234,5/2 500,25", inDoubt,
+		"1,234,567/2,500,100", inDoubt, "1,5, 2,5/3,5, 4,75", inDoubt, "1 234  2 500/3 100  4 200", inDoubt, "Net amount/1 000/2 050", inDoubt,
+		"1.234,56/2.000,00", twoWays, "1 000,50/2 500,25", twoWays, "1 000/2 050", twoWays, "1,000.50/2,000.25", twoWays,
+		"1,000,000/2,050,000", twoWays, "1,05, 2,50/3,00, 4,75", twoWays, "1,05,2,50/3,25,4,75", twoWays, "7.5 1 000/8.5 2 500", twoWays,
+		"x/1,2/3,4", "...assumed that the commas separate two columns...",
+		"1,5/2,5", "...assumed that the commas separate two columns...",
+		"0,5/0,7", "...assumed that the commas separate two columns...",
+		"a,b/1,5,2,5/3,5,4,5", "...assumed that line 1 is a title and not a header, since it has 2 cells and the rows have 4",
+		"1.000\t250/13.500\t4", `...assumed that the mark in "1.000" on line 1 is decimal...`,
+
+		"sep=,/1,000,5", "1x3 float64 [1 0 5]",
+		"sep=;/1 000/2 050", "2x1 float64 [1000 2050]",
+		"004 002/002 010", clean, "4, 02/2, 10", clean, `"4","02"/"2","10"`, clean,
+		"2024,01,05,3.5", "1x4 float64 [2024 1 5 3.5]",
+		"2024 01 05 3", "1x4 float64 [2024 1 5 3]",
+		"a,b,c/7,05,000", `1x3 float64 [7 5 0]; skipped line 1 ("a,b,c")`,
+		"5 100/7 20", "2x2 float64 [5 100 7 20]",
+	)
+}
+
+// Any way of grouping a random matrix's digits gives that matrix, a warning or a refusal.
+func TestRandomGroupingIsNeverMisreadInSilence(t *testing.T) {
+	random := rand.New(rand.NewPCG(10, 11))
+	for range 3000 {
+		rows, cols, decimals := 2+random.IntN(3), 1+random.IntN(3), random.IntN(3)
+		marks := []string{",.", ".,", " ,", " .", "'."}[random.IntN(5)]
+		separator := []string{";", "\t", "|", ", ", "  "}[random.IntN(5)]
+		var text string
+		want := reference.Build(rows, cols, func(int, int) complex128 { return complex(float64(1000+random.IntN(3e6)), 0) })
+		for i := range rows {
+			var cells []string
+			for j := range cols {
+				cell := strconv.FormatFloat(real(want.At(i, j)), 'f', decimals, 64)
+				cell, fraction, _ := strings.Cut(cell, ".")
+				for at := len(cell) - 3; at > 0; at -= 3 {
+					cell = cell[:at] + marks[:1] + cell[at:]
+				}
+				cells = append(cells, strings.TrimSuffix(cell+marks[1:]+fraction, marks[1:]))
+			}
+			text += strings.Join(cells, separator) + "\n"
+		}
+		got, h := read(t, text), &heap{}
+		// Nothing tells 1.234 with a point that groups from the plain number.
+		plain := marks[0] == '.' && decimals == 0 && !regexp.MustCompile(`\.\d+\.`).MatchString(text)
+		if _, err := Read(source(text), h); err == nil && !plain && !strings.Contains(got, "assumed") && fmt.Sprint(reference.FromArray(h.arrays[0].Array)) != fmt.Sprint(want) {
+			t.Fatalf("%q gave %s", text, got)
+		}
+	}
 }
 
 func gzipped(data string) string {

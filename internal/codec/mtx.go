@@ -138,7 +138,7 @@ func (m *mtxReader) entry(read, indices int) ([][]byte, complex128, error) {
 		numbers = 2
 	}
 	if len(fields) != indices+numbers {
-		return nil, 0, m.lines.fault("the entry has %d fields, but one of a %s %s matrix has %d", len(fields), m.storage, m.field, indices+numbers)
+		return nil, 0, m.lines.fault("the entry has %d fields, but each in this %s %s matrix has %d", len(fields), m.storage, m.field, indices+numbers)
 	}
 	for i, field := range fields[indices:] {
 		if parts[i], err = parseFortranFloat(field); err != nil {

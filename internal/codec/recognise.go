@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/linalgd/linalgd/internal/codec/csv"
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
@@ -75,7 +76,7 @@ func recogniseText(r *bufio.Reader) (Format, error) {
 	}
 	// Some other kind of file is refused now, and not after all of it has been taken in.
 	head, err := peek(r, 64)
-	if err == nil && slices.ContainsFunc(head, func(c byte) bool { return c < '\t' || c > '\r' && c < ' ' }) {
+	if err == nil && slices.ContainsFunc(bytes.TrimSuffix(head, []byte(csv.EndOfFile)), func(c byte) bool { return c < '\t' || c > '\r' && c < ' ' }) {
 		err = badFormat("data that starts with %s is in no known format", problem.Quote(head[:min(len(head), 24)])).WithHint(formatsHint)
 	}
 	return CSV, err

@@ -2,7 +2,6 @@ package csv
 
 import (
 	"bytes"
-	"regexp"
 	"strconv"
 
 	"github.com/linalgd/linalgd/internal/problem"
@@ -38,16 +37,17 @@ func (s *style) note(cell []byte, mark byte) {
 
 func (s style) allFractional() bool { return s.cells > 0 && s.fractional == s.cells }
 
+const point, comma = 0, 1
+
 // census is what one pass over the rows of numbers finds.
 type census struct {
 	rows      int
 	isComplex bool
-	// sure and unsure have a cell for the point, and one for the comma.
+	// sure and unsure have a cell for each mark.
 	sure, unsure [2]sighting
-	// paired is set if every line could be one number with a decimal comma. In telling, that makes more sense than two
-	// cells do, as in 1,05. small is set if every line is two numbers up to 10.
-	paired, small bool
-	telling       sighting
+	// spaced has a space between its digits, and unmarked no point or comma.
+	spaced, unmarked sighting
+	cuts
 	// The first column is whole if it is all digits, and counting if it also goes up by one from start.
 	// It is quoted if it is in quotes, and the last column is not.
 	whole, counting, quoted bool
@@ -60,8 +60,7 @@ type census struct {
 
 // count checks that every row fills the same cells as the first.
 func (t *Table) count() (c census, err error) {
-	c.whole, c.counting, c.quoted, c.small = true, true, true, true
-	c.paired = t.separator == ',' && !t.declared && t.top.length == 2
+	c.whole, c.counting, c.quoted, c.cuts = true, true, true, t.newCuts()
 	var hollow int
 	for l := range t.top.onward() {
 		if l.isRemark() {
@@ -94,9 +93,8 @@ func (t *Table) count() (c census, err error) {
 		}
 		c.rows, c.hollow = c.rows+1, hollow
 		first, last := l.quotes()
-		if c.quoted = c.quoted && first && !last; c.paired {
-			c.notePair(l)
-		}
+		c.quoted = c.quoted && first && !last
+		c.noteLine(l)
 	}
 	return c, nil
 }
@@ -112,31 +110,25 @@ func (c *census) note(l line, column int, cell []byte, labelled bool) {
 			return
 		}
 	}
-	c.isComplex = c.isComplex || looksComplex(cell)
+	c.noteCell(l, column, cell)
+	if looksComplex(cell) {
+		c.isComplex = true
+	} else if bytes.IndexByte(cell, ' ') >= 0 {
+		c.spaced.note(l, cell)
+	}
 	mark, sure := decimalMark(cell)
 	if which := bytes.IndexByte([]byte(".,"), mark); sure {
 		c.sure[which].note(l, cell)
 	} else if mark != 0 {
 		c.unsure[which].note(l, cell)
+	} else {
+		c.unmarked.note(l, cell)
 	}
 	if c.rows > 0 {
 		c.below.note(cell, mark)
 	}
 	if column > 0 {
 		c.beside.note(cell, mark)
-	}
-}
-
-var (
-	pair        = regexp.MustCompile(`^[+-]?\d+,\d+([eE][+-]?\d+)?$`)
-	smallPair   = regexp.MustCompile(`^-?(\d|10),(\d|10)$`)
-	tellingPair = regexp.MustCompile(`^-0,|,0\d|,\d{6}|[eE]`)
-)
-
-func (c *census) notePair(l line) {
-	text := bytes.TrimSpace(l.text)
-	if c.paired, c.small = pair.Match(text), c.small && smallPair.Match(text); !c.telling.seen() && tellingPair.Match(text) {
-		c.telling.note(l, text)
 	}
 }
 

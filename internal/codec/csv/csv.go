@@ -11,6 +11,9 @@ import (
 	"github.com/linalgd/linalgd/internal/matrix"
 )
 
+// EndOfFile is what DOS puts after a text file's last line.
+const EndOfFile = "\x1a"
+
 // ErrNoNumbers is the error of text that does not look like a table at all.
 var ErrNoNumbers = errors.New("no row of numbers")
 
@@ -22,7 +25,8 @@ type Table struct {
 	separator byte
 	// declared is set if the file names its separator.
 	declared bool
-	notation notation
+	// mark is the decimal one.
+	mark byte
 	// top is the first row of numbers, and header the line above it that is most like one.
 	top, header row
 	// labelled is set if the first column has words, and indexed if it is no part of the matrix.
@@ -36,13 +40,13 @@ type Table struct {
 // Measure finds how a file is laid out, in one pass over it. The table refers to text.
 func Measure(text []byte) (*Table, error) {
 	t := &Table{DType: matrix.Float64}
-	start := t.findSeparator(text)
+	start := t.findSeparator(bytes.TrimSuffix(text, []byte(EndOfFile)))
 	if err := t.findTop(sample(start, t.separator)); err != nil {
 		return nil, err
 	}
 	c, err := t.count()
 	t.Rows = c.rows
-	for _, settle := range []func(census) error{t.settleNotation, t.settlePairs, t.settleIndex, t.settleFirstRow, t.settleFirstColumn} {
+	for _, settle := range []func(census) error{t.settleNotation, t.settleCuts, t.settleIndex, t.settleFirstRow, t.settleFirstColumn} {
 		if err == nil {
 			err = settle(c)
 		}
@@ -100,11 +104,12 @@ func (t *Table) Read(into matrix.Array) error {
 		if l.isRemark() {
 			continue
 		}
+		written := notation{t.mark, l.maySpace(t.separator)}
 		for i, cell := range l.cells(t.separator) {
 			if i < from || len(cell) == 0 {
 				continue
 			}
-			v, ok := t.notation.number(cell)
+			v, ok := written.number(cell)
 			if !ok {
 				return notANumber(l, i, cell).At(at/t.Cols, at%t.Cols)
 			}

@@ -1,7 +1,6 @@
 package csv
 
 import (
-	"bytes"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,8 +12,9 @@ import (
 
 // settleNotation finds the decimal mark.
 func (t *Table) settleNotation(c census) error {
-	const point, comma = 0, 1
-	t.notation = notation{mark: '.', spaced: t.separator == ';'}
+	if t.mark = '.'; c.spaced.seen() && t.separator == '\t' {
+		t.assume("the space in %s on line %d groups thousands, since tabs separate the cells", problem.Quote(c.spaced.cell), c.spaced.number)
+	}
 	twoWays := func(s sighting) error {
 		return s.fault("%s can be read two ways: its mark may be decimal, or may group thousands", problem.Quote(s.cell)).
 			WithHint("Save the numbers with a decimal point and no grouping.")
@@ -29,17 +29,18 @@ func (t *Table) settleNotation(c census) error {
 	case c.sure[point].seen() || c.sure[comma].seen():
 		grouping := c.unsure[comma]
 		if c.sure[comma].seen() {
-			t.notation.mark, grouping = ',', c.unsure[point]
+			t.mark, grouping = ',', c.unsure[point]
 		}
 		if grouping.seen() {
 			t.assume("the mark in %s on line %d groups thousands, since other cells have the other as their decimal mark", problem.Quote(grouping.cell), grouping.number)
 		}
 	case c.unsure[comma].seen() && (c.unsure[point].seen() || t.separator != ';'):
 		return twoWays(c.unsure[comma])
-	case t.separator == ';':
+	// A spreadsheet that writes 250 beside 1.000 may mean a thousand.
+	case t.separator == ';' || t.separator == '\t' && c.unmarked.seen():
 		for which, s := range c.unsure {
 			if s.seen() {
-				t.notation.mark = ".,"[which]
+				t.mark = ".,"[which]
 				t.assume("the mark in %s on line %d is decimal, and does not group thousands", problem.Quote(s.cell), s.number)
 			}
 		}
@@ -47,24 +48,10 @@ func (t *Table) settleNotation(c census) error {
 	return nil
 }
 
-// settlePairs looks at two columns of whole numbers, which are also how one column with decimal commas is saved.
-func (t *Table) settlePairs(c census) error {
-	const remedy = "make the first line sep=, for two columns, or sep=; for one"
-	switch {
-	case !c.paired || t.header.end == 2:
-	case c.telling.seen():
-		return c.telling.fault("%s can be read two ways: as two cells, or as one number with a decimal comma", problem.Quote(c.telling.cell)).WithHint("To say which, " + remedy + ".")
-	// The likes of 1,2 over 3,4 are everyone's first try, and nobody's measurements.
-	case c.rows != 2 || !c.small:
-		t.assume("the commas separate two columns, and are not the decimal marks of one; to be sure, " + remedy)
-	}
-	return nil
-}
-
 // settleIndex decides whether the first column names the rows.
 func (t *Table) settleIndex(c census) error {
 	h, top := t.header, t.top
-	numbers := c.counting && c.start <= 1
+	numbers, fromR := c.counting && c.start <= 1, string(h.opening) == "V1"
 	switch {
 	case h.end > top.end && h.end <= top.length:
 		return emptyCell(top.line, top.end)
@@ -91,11 +78,13 @@ func (t *Table) settleIndex(c census) error {
 		t.indexed = top.end-top.first > 1 && (c.whole && slices.Contains([]string{"unnamed: 0", "index", "idx", "id", "rownames", "row.names"}, name) ||
 			numbers && slices.Contains([]string{"row", "#", "no", "no.", "nr", "nr."}, name))
 	// R's write.table gives the rows' names no place in the header. Between blanks, a title's words look the same.
-	case h.end == top.end-1 && h.end > 1 && h.first == 0 && top.first == 0 && numbers && c.rows > 1:
-		if t.indexed = t.separator != ' ' || bytes.HasPrefix(h.text, []byte("V1 V2")); !t.indexed {
+	case h.end == top.end-1 && h.first == 0 && top.first == 0 && numbers && (fromR || h.end > 1 && c.rows > 1):
+		if t.indexed = t.separator != ' ' || fromR; !t.indexed {
 			return h.fault("it can be read two ways: as a title, or as a header for all but a first column of row numbers").
 				WithHint("If it is a title, start it with #. If not, save the file without row names.")
 		}
+	case h.end != top.end && h.filled() > 1 && t.separator != ' ':
+		t.assume("line %d is a title and not a header, since it has %d cells and the rows have %d", h.number, h.end, top.end)
 	}
 	if t.indexed {
 		t.skip("the first column, as an index")
@@ -143,14 +132,15 @@ var years = regexp.MustCompile(`^[^\d]*(\W+(19|20)\d\d)+\W*$`)
 // settleFirstColumn is settleFirstRow for an index.
 func (t *Table) settleFirstColumn(c census) error {
 	rows, cols := c.rows, t.cols()
-	if t.indexed || t.topIsHeader || !c.counting || c.start > 1 || rows < 2 || cols < 2 {
+	if t.indexed || t.topIsHeader || !c.counting || c.start > 1 || cols < 2 {
 		return nil
 	}
 	floats, named := c.beside.allFractional(), t.header.end == t.top.end
-	if c.start == 0 && !named && (floats && (rows != cols || c.beside.wholeWithPoint > 0) || cols == rows+1) {
+	if c.start == 0 && !named && rows > 1 && (floats && (rows != cols || c.beside.wholeWithPoint > 0) || cols == rows+1) {
 		return t.top.fault("the first column can be read two ways: as numbers, or as an index that counts from 0").WithHint(labelsHint)
 	}
-	if rows > 2 || cols == rows+1 && named {
+	// Of one or two rows, many a plain matrix counts too. pandas starts from 0, and R from 1 with blanks.
+	if rows > 2 || c.start == 0 && floats || rows == 2 && (floats && cols > 2 || cols == 3 && (named || t.separator == ' ')) {
 		t.assume("the first column is part of the matrix, although it counts the rows as an index might")
 	}
 	return nil

@@ -51,6 +51,9 @@ func (t *Table) findSeparator(text []byte) (start line) {
 			t.separator, best = separator, score
 		}
 	}
+	if t.separator == ' ' && tabsSuffice(sample(start, ' ')) {
+		t.separator = '\t'
+	}
 	return start
 }
 
@@ -152,7 +155,7 @@ func (t *Table) checkSkipped(r row, last bool) error {
 // blame names the first cell of a row that is not a number.
 func (t *Table) blame(r row) *problem.Problem {
 	for i, cell := range r.cells(t.separator) {
-		if k := classify(cell, t.separator == ';'); k > numeric && (k != label || i > r.first || !t.labelled) {
+		if k := classify(cell, r.maySpace(t.separator)); k > numeric && (k != label || i > r.first || !t.labelled) {
 			return notANumber(r.line, i, cell)
 		}
 	}

@@ -126,19 +126,25 @@ type row struct {
 
 func (l line) survey(separator byte) row {
 	const enough = 256
-	r := row{line: l}
+	r, spaced := row{line: l}, l.maySpace(separator)
 	for i, cell := range l.cells(separator) {
 		if r.length++; len(cell) == 0 {
 			continue
 		}
 		if r.end == 0 {
-			r.first, r.opening, r.openingKind = i, cell, classify(cell, separator == ';')
+			r.first, r.opening, r.openingKind = i, cell, classify(cell, spaced)
 		}
 		if r.end = i + 1; i-r.first < enough {
-			r.kinds[classify(cell, separator == ';')]++
+			r.kinds[classify(cell, spaced)]++
 		}
 	}
 	return r
+}
+
+// maySpace reports whether a space in one of the line's cells can group thousands. Among bare commas, as in 4,100 200,5, it
+// more likely ends a cell.
+func (l line) maySpace(separator byte) bool {
+	return separator != ',' || bytes.IndexByte(l.text, '"') >= 0
 }
 
 // quotes reports whether the row's first and last cells are in quotes.
