@@ -11,6 +11,8 @@ import (
 	"regexp"
 	"strconv"
 
+	"github.com/go-chi/chi/v5"
+
 	"github.com/linalgd/linalgd/internal/call"
 	"github.com/linalgd/linalgd/internal/codec"
 	"github.com/linalgd/linalgd/internal/matrix"
@@ -38,10 +40,7 @@ func (a *api) download(w http.ResponseWriter, r *http.Request) error {
 	patience, cancel := context.WithTimeout(r.Context(), wait)
 	defer cancel()
 
-	return a.using(r, func(m *store.Matrix) error {
-		if err := m.Load(r.Context()); err != nil {
-			return err
-		}
+	return a.reading(r, func(m *store.Matrix) error {
 		layout, err := packing(m.Spec, s)
 		switch {
 		case err != nil:
@@ -59,6 +58,26 @@ func (a *api) download(w http.ResponseWriter, r *http.Request) error {
 		}
 		return err
 	})
+}
+
+// reading is using, for a matrix whose elements are wanted.
+func (a *api) reading(r *http.Request, read func(*store.Matrix) error) error {
+	holder := a.Host.Open(owner(r))
+	defer holder.Release()
+	m, err := a.Shelf.Find(owner(r), chi.URLParam(r, "id"))
+	if err == nil {
+		err = m.Readable()
+	}
+	if err == nil {
+		err = a.Shelf.Hold(r.Context(), holder, m)
+	}
+	if err == nil {
+		err = m.Load(r.Context())
+	}
+	if err != nil {
+		return err
+	}
+	return read(m)
 }
 
 func (a *api) noteCutShort(id string, err error) {

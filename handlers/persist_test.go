@@ -84,9 +84,10 @@ func TestMoreIsPersistedThanMemoryHolds(t *testing.T) {
 		ids = append(ids, s.Post("matrices?persist=true", identity(160, 4)).Matrix().ID)
 		inputs = append(inputs, fmt.Sprintf(`"a%d": {"id": %q}`, i, ids[i]))
 	}
-	for _, id := range ids {
+	for i, id := range ids {
 		// Only three fit at once, so the others wait.
 		clients.Go(func() { expectCode(t, s.Post("potrf?outputs=logdet&a="+id, ""), "", "") })
+		clients.Go(func() { expectCode(t, s.Post("posv?outputs=logdet&a="+id+"&b="+ids[(i+3)%6], ""), "", "") })
 	}
 	clients.Wait()
 	expectCode(t, s.Post("jobs", `{"inputs": {`+strings.Join(inputs, ",")+`}, "steps": [{"op": "add", "in": {"a": "a0"}}]}`), problem.TooLarge, "at once")

@@ -1,6 +1,7 @@
 package call
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -61,23 +62,20 @@ func (j *Job) compile() (err error) {
 
 // useStored takes hold of the stored inputs, and loads none until it is known that all of them can be.
 func (j *Job) useStored() error {
-	stored, counted := map[string]*store.Matrix{}, map[*store.Matrix]bool{}
-	var bytes int64
+	stored := map[string]*store.Matrix{}
 	for _, name := range slices.Sorted(maps.Keys(j.Inputs)) {
 		if id := j.Inputs[name].ID; id != "" {
-			m, err := j.server.Shelf.Use(j.memory, id)
+			m, err := j.server.Shelf.Find(j.memory.Owner(), id)
 			if err == nil {
-				err = m.Ready()
+				err = cmp.Or(m.Readable(), m.Ready())
 			}
 			if err != nil {
 				return problem.From(err).In(name)
 			}
-			if stored[name] = m; !counted[m] {
-				bytes, counted[m] = bytes+m.PackedBytes(), true
-			}
+			stored[name] = m
 		}
 	}
-	if err := j.server.Shelf.CouldHold(bytes); err != nil {
+	if err := j.server.Shelf.Hold(j.ctx, j.memory, slices.Collect(maps.Values(stored))...); err != nil {
 		return err
 	}
 	for name, m := range stored {

@@ -29,6 +29,9 @@ func (a *Arena) Open(owner *tenant.Tenant) *Account {
 	return &Account{arena: a, owner: owner, users: 1}
 }
 
+// Owner is the tenant whose request it is.
+func (ac *Account) Owner() *tenant.Tenant { return ac.owner }
+
 func newClaim(sizes ...int64) *claim {
 	c := &claim{granted: make(chan struct{})}
 	for _, size := range sizes {
@@ -124,6 +127,7 @@ func (a *Arena) queue(ctx context.Context, c *claim) error {
 	a.waiting = append(a.waiting, c)
 	a.pressed.Store(new(time.Now()))
 	a.mu.Unlock()
+	a.shedForWaiting()
 	select {
 	case <-c.granted:
 	case <-ctx.Done():

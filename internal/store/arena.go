@@ -117,6 +117,16 @@ func (a *Arena) makeRoom(c *claim) {
 	}
 }
 
+// shedForWaiting sheds for as long as anyone waits: what was in use when a claim came may have fallen idle since.
+func (a *Arena) shedForWaiting() {
+	for more := a.shed != nil; more; {
+		a.mu.Lock()
+		waiting := len(a.waiting) > 0
+		a.mu.Unlock()
+		more = waiting && a.shed()
+	}
+}
+
 func (a *Arena) giveBack(spans []span) {
 	for _, s := range spans {
 		a.holes.give(s)

@@ -38,6 +38,8 @@ type Matrix struct {
 	keep             Keep
 	expires          time.Time
 	expiry           *time.Timer
+	// counted is set while it has room on the shelf: it is in memory, or about to be loaded.
+	counted bool
 	// landed is how many bytes, from the first, a job has written.
 	landed int64
 	upload *upload
@@ -142,6 +144,9 @@ func (m *Matrix) release() {
 		if m.saved {
 			if m.memory != nil {
 				m.idle = m.shelf.idle.PushBack(m)
+			} else {
+				// It was never loaded, so there is nothing to finish.
+				m.unload()
 			}
 			return
 		}
@@ -157,6 +162,7 @@ func (m *Matrix) release() {
 			})
 		})
 	})
+	m.shelf.arena.shedForWaiting()
 }
 
 // change makes a change under the lock, and frees the matrix if it is then out of everyone's reach.
@@ -174,14 +180,12 @@ func (m *Matrix) change(change func()) {
 	m.freed, m.shelf.count = true, m.shelf.count-1
 	m.owner.Add(tenant.Matrices, -1)
 	m.owner.Add(tenant.Bytes, -m.PackedBytes())
-	if m.memory != nil {
-		defer m.unload().Release()
-	}
+	finish := m.unload()
 	if m.expiry != nil {
 		m.expiry.Stop()
 	}
 	unlock()
-	m.shelf.copies.Forget(m.ID)
+	finish()
 }
 
 // Describe gives the matrix's description.

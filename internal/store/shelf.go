@@ -44,7 +44,7 @@ type Shelf struct {
 	disk *disk.Dir
 
 	mu sync.Mutex
-	// byID lacks those that have been removed but are still in use. count has them, and bytes all that are in memory.
+	// byID lacks those that have been removed but are still in use. count has them, and bytes all that are counted.
 	byID   map[string]*Matrix
 	count  int
 	bytes  int64
@@ -139,9 +139,8 @@ func (s *Shelf) Adopt(ac *Account, packing matrix.Packing, data []byte, keep Kee
 	}
 	memory := ac.split(data)
 	m := s.newMatrix(id, ac.owner, packing, keep)
-	m.Data, m.memory, m.users, s.bytes = data, memory, 1, s.bytes+packing.PackedBytes()
-	s.holds++
-	ac.hold(m)
+	m.Data, m.memory, m.counted, s.bytes = data, memory, true, s.bytes+packing.PackedBytes()
+	s.use(ac, m)
 	return m, nil
 }
 
@@ -158,14 +157,18 @@ func (s *Shelf) Use(ac *Account, id string) (*Matrix, error) {
 	defer s.mu.Unlock()
 	m, err := s.find(ac.owner, id)
 	if err == nil {
-		m.users, s.holds = m.users+1, s.holds+1
-		m.leaveIdle()
-		ac.hold(m)
+		s.use(ac, m)
 	}
 	return m, err
 }
 
-// Find finds a matrix, to describe it or to remove it. Its elements may be read only through Use and Load.
+func (s *Shelf) use(ac *Account, m *Matrix) {
+	m.users, s.holds = m.users+1, s.holds+1
+	m.leaveIdle()
+	ac.hold(m)
+}
+
+// Find finds a matrix, to describe it or to remove it. Its elements may be read only through Hold and Load.
 func (s *Shelf) Find(owner *tenant.Tenant, id string) (*Matrix, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

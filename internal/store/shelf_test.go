@@ -9,7 +9,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/linalgd/linalgd/internal/disk"
 	"github.com/linalgd/linalgd/internal/matrix"
@@ -62,9 +65,13 @@ func TestRandomUseKeepsTheBooks(t *testing.T) {
 			err, stored = stored[i].Remove(), slices.Delete(stored, i, i+1)
 		default:
 			m := stored[random.IntN(len(stored))]
-			if _, err = s.Use(ac, m.ID); (err == nil) != (m.owner == ac.owner) {
+			if _, err = s.Find(ac.owner, m.ID); (err == nil) != (m.owner == ac.owner) {
 				t.Fatalf("step %d: %s's use of %s's matrix gave %v", step, ac.owner.Name, m.owner.Name, err)
 			} else if err == nil {
+				// The second is held but never loaded.
+				err = s.Hold(t.Context(), ac, m, stored[random.IntN(len(stored))])
+			}
+			if err == nil {
 				err = m.Load(t.Context())
 			}
 			if err == nil && int64(bytes.Count(m.Data, []byte{marks[m]})) != m.Bytes() {
@@ -96,6 +103,66 @@ func TestRandomUseKeepsTheBooks(t *testing.T) {
 	if len(outcomes) != 3 || outcomes[problem.QuotaExceeded] == 0 || outcomes[problem.Busy] == 0 {
 		t.Errorf("the refusals were %v", outcomes)
 	}
+}
+
+// persisted saves matrices of a quarter of the arena each. The last three stay in memory.
+func persisted(t *testing.T, count int) (*Arena, *Shelf, []*Matrix) {
+	dir, err := disk.Open(t.TempDir(), func(p *problem.Problem) { t.Error(p) })
+	roster, rosterErr := tenant.Open("", tenant.Quota{}, slog.Default())
+	a := newArena(t)
+	s := NewShelf(a, noCopies{}, 100)
+	if err := errors.Join(err, rosterErr, s.Restore(dir, roster.Named)); err != nil {
+		t.Fatal(err)
+	}
+	matrices := make([]*Matrix, count)
+	for i := range matrices {
+		ac := a.Open(roster.Named("anonymous"))
+		if matrices[i], err = deposit(s, ac, size/4, byte(i), true); err != nil {
+			t.Fatal(err)
+		}
+		ac.Release()
+	}
+	return a, s, matrices
+}
+
+// Each caller wants one matrix that is in memory, and one that is not.
+func TestThoseWhoWaitForRoomHoldNone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a, s, matrices := persisted(t, 6)
+		first := a.Open(nil)
+		if err := s.Hold(t.Context(), first, matrices[3:]...); err != nil {
+			t.Fatal(err)
+		}
+		var callers sync.WaitGroup
+		for i := range 3 {
+			callers.Go(func() {
+				ac := a.Open(nil)
+				defer ac.Release()
+				if err := s.Hold(t.Context(), ac, matrices[i+3], matrices[i]); err != nil {
+					t.Error(err)
+				} else if err := errors.Join(matrices[i].Load(t.Context()), matrices[i+3].Load(t.Context())); err != nil || matrices[i].Data[0] != byte(i) {
+					t.Errorf("caller %d: %v", i, err)
+				}
+			})
+		}
+		synctest.Wait()
+		first.Release()
+		callers.Wait()
+	})
+}
+
+func TestMatrixThatFallsIdleGivesWayToAWaiter(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a, s, matrices := persisted(t, 3)
+		user := a.Open(nil)
+		if err := s.Hold(t.Context(), user, matrices...); err != nil {
+			t.Fatal(err)
+		}
+		time.AfterFunc(a.patience/2, user.Release)
+		if _, err := a.Open(nil).Take(t.Context(), size); err != nil {
+			t.Error(err)
+		}
+	})
 }
 
 func deposit(s *Shelf, ac *Account, length int64, mark byte, persist bool) (*Matrix, error) {
