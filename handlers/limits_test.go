@@ -96,6 +96,33 @@ func TestSlowUploadGivesWayOnlyToThoseWhoWait(t *testing.T) {
 	expectCode(t, finish(t, conn), problem.Stalled, "while others wait")
 }
 
+// The other client gives up in half of the stall limit, and comes only when the first has begun.
+func TestClientThatHoldsMostOfTheMemoryGivesWayInTime(t *testing.T) {
+	s := servertest.Start(t, servertest.Options{HostMemory: 32 << 20, StallLimit: 10 * time.Second, Patience: 5 * time.Second})
+	const zeros = "%%MatrixMarket matrix coordinate real general\n"
+	other := func() {
+		servertest.Eventually(t, "the memory is held", func() bool { return s.Parts.Host.Used() > 30<<20 })
+		expectCode(t, s.Post("potrf", identity(400, 4)), "", "")
+	}
+	for _, trickles := range []bool{false, true} {
+		conn := begin(t, s, 128+8*1420*1420, header(1420, 1420))
+		go func() {
+			for _, err := conn.Write([]byte{0}); trickles && err == nil; _, err = conn.Write(make([]byte, 1000)) {
+				time.Sleep(20 * time.Millisecond)
+			}
+		}()
+		other()
+		expectCode(t, finish(t, conn), problem.Stalled, "1s behind")
+	}
+	form, contentType := servertest.Form("a", zeros+"2000 0 0", "b", zeros+"0 2000 0")
+	unread, err := http.Post(s.URL+"/v1/gemm?format=npy&verify=false", contentType, strings.NewReader(form))
+	if err != nil || unread.StatusCode != http.StatusOK {
+		t.Fatalf("got %v, %v", unread, err)
+	}
+	defer unread.Body.Close()
+	other()
+}
+
 func TestGzippedTextFitsWhereItsPlainTextDoes(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{HostMemory: 8 << 20})
 	text := strings.Repeat(strings.Repeat("0.12345678901234567,", 469)+"1\n", 470)

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -42,6 +43,43 @@ func (t *transfer) urgentRate() int64 {
 	return int64(float64(t.held()) / (4 * t.StallLimit.Seconds()))
 }
 
+// slack is how far the client may fall behind now. One that keeps over a quarter of host memory from others has so little that
+// they are served before they give up.
+func (t *transfer) slack() time.Duration {
+	if t.held != nil && t.Host.IsPressed() && t.held() > t.Host.Size()/4 {
+		return min(t.credit, t.StallLimit/10)
+	}
+	return t.credit
+}
+
+// limit sets the deadline of a read or a write, and until stop brings it forward whenever patience has shrunk, as it does when
+// others come to need the memory. Setting one fails only on a closed connection, as the read or the write then does.
+func (t *transfer) limit(setDeadline func(time.Time) error, patience func() time.Duration) (stop func()) {
+	start, allowed := time.Now(), patience()
+	if _ = setDeadline(start.Add(allowed)); t.held == nil {
+		return func() {}
+	}
+	var mu sync.Mutex
+	var review *time.Timer
+	mu.Lock()
+	defer mu.Unlock()
+	review = time.AfterFunc(t.StallLimit/30, func() {
+		mu.Lock()
+		defer mu.Unlock()
+		if review != nil {
+			allowed = min(allowed, patience())
+			_ = setDeadline(start.Add(allowed))
+			review.Reset(t.StallLimit / 30)
+		}
+	})
+	return func() {
+		mu.Lock()
+		defer mu.Unlock()
+		review.Stop()
+		review = nil
+	}
+}
+
 func worth(bytes int, rate int64) time.Duration {
 	return time.Duration(float64(bytes) / float64(rate) * float64(time.Second))
 }
@@ -50,7 +88,7 @@ func (t *transfer) settle(start time.Time, bytes int, rate int64) {
 	if rate == 0 {
 		t.credit = t.StallLimit
 	} else {
-		t.credit = min(t.StallLimit, t.credit-time.Since(start)+worth(bytes, rate))
+		t.credit = min(t.StallLimit, t.slack()-time.Since(start)+worth(bytes, rate))
 	}
 }
 
@@ -67,12 +105,13 @@ type body struct {
 }
 
 func (b body) Read(p []byte) (int, error) {
-	start := time.Now()
+	start, stop := time.Now(), func() {}
 	// After the end, net/http is listening for a hang-up, and a deadline would look like one.
 	if !b.ended {
-		_ = b.control.SetReadDeadline(start.Add(b.credit))
+		stop = b.limit(b.control.SetReadDeadline, b.slack)
 	}
 	n, err := b.ReadCloser.Read(p)
+	stop()
 	rate := max(b.Limits.UploadRate, b.urgentRate())
 	b.settle(start, n, rate)
 	if b.received, b.started = b.received+int64(n), true; b.received > b.Limits.Body {
@@ -87,9 +126,9 @@ func (b body) Read(p []byte) (int, error) {
 	switch late := errors.Is(err, os.ErrDeadlineExceeded); {
 	case late && b.superseded.Load():
 		err = problem.New(problem.Stalled, "the body stopped after %d bytes, and another request has taken over its range", b.received)
-	case late && rate > b.Limits.UploadRate:
+	case late && (rate > b.Limits.UploadRate || b.slack() < b.StallLimit):
 		err = problem.New(problem.Stalled, "after %d bytes the body had fallen %v behind %s a second, which its share of host memory calls for while others wait for that",
-			b.received, b.StallLimit, matrix.FormatBytes(rate)).WithHint("Over a slow link, store each matrix first, with POST /v1/uploads.")
+			b.received, b.slack(), matrix.FormatBytes(rate)).WithHint("Over a slow link, store each matrix first, with POST /v1/uploads.")
 	case late:
 		err = problem.New(problem.Stalled, "after %d bytes the body had fallen %v (--stall-timeout) behind %s a second (--min-upload-rate)",
 			b.received, b.StallLimit, matrix.FormatBytes(rate)).WithHint("Check that Content-Length is right, and send it again.")
@@ -113,14 +152,16 @@ func (w reply) WriteHeader(status int) {
 }
 
 func (w reply) Write(p []byte) (int, error) {
-	start, rate, patience := time.Now(), w.urgentRate(), 2*w.StallLimit
-	// A problem is short, and may be about this very thing.
-	if rate > 0 && !w.lost {
-		patience = min(patience, w.credit+worth(len(p), rate))
-	}
-	// This fails only on a closed connection, as the write then does.
-	_ = w.control.SetWriteDeadline(start.Add(patience))
+	start := time.Now()
+	stop := w.limit(w.control.SetWriteDeadline, func() time.Duration {
+		// A problem is short, and may be about this very thing.
+		if rate := w.urgentRate(); rate > 0 && !w.lost {
+			return min(2*w.StallLimit, w.slack()+worth(len(p), rate))
+		}
+		return 2 * w.StallLimit
+	})
 	n, err := w.ResponseWriter.Write(p)
-	w.settle(start, n, rate)
+	stop()
+	w.settle(start, n, w.urgentRate())
 	return n, err
 }
