@@ -3,6 +3,7 @@ package csv
 import (
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/linalgd/linalgd/internal/problem"
@@ -73,6 +74,9 @@ func (t *Table) settleIndex(c census) error {
 			return h.fault("the file can be read two ways: the first column has no name, as an index has none, but its numbers are not whole").
 				WithHint("Give it a name to keep it, or save the file without it.")
 		}
+	case h.end == top.end && h.first > top.first+1 && c.whole:
+		return h.fault("the file can be read two ways: its first %d columns have no name, as those of an index have none", h.first-top.first).
+			WithHint("Give them names to keep them, or save the file without them.")
 	case h.end == top.end && h.first == top.first:
 		name := strings.ToLower(string(h.opening[:min(len(h.opening), 16)]))
 		t.indexed = top.end-top.first > 1 && (c.whole && slices.Contains([]string{"unnamed: 0", "index", "idx", "id", "rownames", "row.names"}, name) ||
@@ -112,8 +116,10 @@ func (t *Table) settleFirstRow(c census) error {
 	switch counts := t.top.counts(t.separator, from, 0); {
 	case t.labelled && cols > 1 && years.Match(t.top.text):
 		return twoWays
-	case t.labelled && !counts:
+	case !counts && (t.labelled || floats && t.countsOn()):
 		t.assume("line %d is the first row, and not a header", t.top.number)
+	case rows > 2 && cols == 2 && t.top.counts(t.separator, from+1, cols) && string(t.top.opening) == strconv.Itoa(rows-1):
+		t.assume("line %d is the first row, and not the size of the rest", t.top.number)
 	case !counts:
 	// Whatever writes 4.0 would not have written 0 for a number.
 	case floats && cols > 1 && (c.below.wholeWithPoint > 0 || cols > 2 && rows != cols):
@@ -125,6 +131,12 @@ func (t *Table) settleFirstRow(c census) error {
 		t.assume("line %d is the first row, although it counts from 0 as a header might", t.top.number)
 	}
 	return nil
+}
+
+// countsOn reports whether the first row is several whole numbers in sequence, as years and column numbers are.
+func (t *Table) countsOn() bool {
+	start, err := strconv.Atoi(string(t.top.opening[:min(len(t.top.opening), 24)]))
+	return err == nil && t.top.filled() > 1 && t.top.counts(t.separator, t.top.first, start)
 }
 
 var years = regexp.MustCompile(`^[^\d]*(\W+(19|20)\d\d)+\W*$`)
