@@ -37,6 +37,9 @@ type Stream interface {
 	// Close releases the stream.
 	Close() error
 
+	Tracks
+	Tiles
+
 	// Alloc returns memory with undefined contents.
 	Alloc(bytes int64) Buffer
 	// Free releases memory once the work before it is done.

@@ -21,8 +21,8 @@ import (
 // stream is a non-blocking CUDA stream with library handles of its own.
 type stream struct {
 	*Device
-	// A CUDA stream's priority is fixed, so there is one for each. A job uses only queue.
-	queues               [device.Urgent + 1]cu.Stream
+	tracks
+	// queue and blas are those of the current track.
 	queue                cu.Stream
 	alone                bool
 	blas, solver, params lib.Handle
@@ -45,12 +45,8 @@ func (d *Device) NewStream() (device.Stream, error) {
 	s := &stream{Device: d}
 	for _, step := range []func() *problem.Call{
 		d.makeCurrent,
-		s.makeQueues,
+		s.makeTracks,
 		func() *problem.Call { return s.staging.allocate(d.driver) },
-		func() *problem.Call { return lib.Check("cublasCreate", d.BLAS.Create(&s.blas)) },
-		func() *problem.Call {
-			return lib.Check("cublasSetMathMode", d.BLAS.SetMathMode(s.blas, lib.FullPrecisionMath))
-		},
 		func() *problem.Call { return lib.Check("cusolverDnCreate", d.Solver.Create(&s.solver)) },
 		func() *problem.Call { return lib.Check("cusolverDnCreateParams", d.Solver.CreateParams(&s.params)) },
 	} {
@@ -59,19 +55,6 @@ func (d *Device) NewStream() (device.Stream, error) {
 		}
 	}
 	return s, s.warm()
-}
-
-func (s *stream) makeQueues() *problem.Call {
-	least, greatest, err := cu.StreamPriorityRange()
-	if err != nil {
-		return s.check("cuCtxGetStreamPriorityRange", err)
-	}
-	for i, priority := range []int{device.Normal: least, device.Urgent: greatest} {
-		if s.queues[i], err = cu.MakeStreamWithPriority(priority, cu.NonBlocking); err != nil {
-			return s.check("cuStreamCreateWithPriority", err, "priority", priority)
-		}
-	}
-	return nil
 }
 
 // warm has the libraries load their code and take their memory now, and not in the first job's time.
@@ -104,10 +87,8 @@ func (s *stream) Close() error {
 	return cmp.Or(s.err, explain(cmp.Or(
 		lib.Check("cusolverDnDestroyParams", s.Solver.DestroyParams(s.params)),
 		lib.Check("cusolverDnDestroy", s.Solver.Destroy(s.solver)),
-		lib.Check("cublasDestroy", s.BLAS.Destroy(s.blas)),
 		s.check("cuMemFreeHost", cu.MemFreeHost(unsafe.Pointer(&s.staging.memory[0]))),
-		s.check("cuStreamDestroy", s.queues[device.Normal].Destroy()),
-		s.check("cuStreamDestroy", s.queues[device.Urgent].Destroy()),
+		s.closeTracks(),
 	)))
 }
 
@@ -116,8 +97,8 @@ func (s *stream) Begin(ctx context.Context, priority device.Priority) {
 	if s.alone = priority == device.Alone; s.alone {
 		priority = device.Normal
 	}
-	s.queue = s.queues[priority]
-	s.succeeded(lib.Check("cublasSetStream", s.BLAS.SetStream(s.blas, s.handle())))
+	s.byTrack[device.Main] = s.byPriority[priority]
+	s.Switch(device.Main)
 	s.succeeded(lib.Check("cusolverDnSetStream", s.Solver.SetStream(s.solver, s.handle())))
 }
 
@@ -131,15 +112,14 @@ func (s *stream) stopped() bool {
 
 func (s *stream) Sync() error {
 	s.wait()
+	s.rejoin()
 	s.stopped()
 	return s.err
 }
 
 // wait blocks until the stream is idle, and delivers the results that were pending.
 func (s *stream) wait() {
-	if failed := s.check("cuStreamSynchronize", s.queue.Synchronize()); failed != nil {
-		s.fail(failed, failed)
-	}
+	s.waitForTracks()
 	if s.err == nil {
 		for _, deliver := range s.afterWait {
 			deliver()

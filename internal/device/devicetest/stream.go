@@ -37,11 +37,11 @@ func Failure(primitive string) *problem.Problem {
 }
 
 type stream struct {
-	inner   device.Stream
-	fault   func(string) error
-	held    map[device.Buffer]bool
-	pending []func()
-	err     error
+	inner device.Stream
+	fault func(string) error
+	held  map[device.Buffer]bool
+	schedule
+	err error
 }
 
 // later queues a primitive, after checking its views.
@@ -55,12 +55,12 @@ func (s *stream) later(primitive string, work func(), views ...device.View) {
 		s.err = s.fault(primitive)
 	}
 	if s.err == nil {
-		s.pending = append(s.pending, work)
+		s.queue(nil, work)
 	}
 }
 
 func (s *stream) Begin(ctx context.Context, priority device.Priority) {
-	if len(s.pending) > 0 {
+	if s.count > 0 {
 		panic("the last job left work in flight")
 	}
 	s.err = nil
@@ -69,11 +69,7 @@ func (s *stream) Begin(ctx context.Context, priority device.Priority) {
 
 func (s *stream) Sync() error {
 	s.later("Sync", func() {})
-	pending := s.pending
-	s.pending = nil
-	for _, work := range pending {
-		work()
-	}
+	s.drain()
 	if s.err == nil {
 		s.err = s.inner.Sync()
 	}
@@ -83,6 +79,7 @@ func (s *stream) Sync() error {
 func (s *stream) Close() error { return s.inner.Close() }
 
 func (s *stream) Alloc(size int64) device.Buffer {
+	s.requireMain("Alloc")
 	buffer := s.inner.Alloc(size)
 	if s.held != nil {
 		s.held[buffer] = true
@@ -99,7 +96,8 @@ func (s *stream) Free(b device.Buffer) {
 		panic("a buffer is freed twice")
 	}
 	delete(s.held, b)
-	s.pending = append(s.pending, func() { s.inner.Free(b) })
+	s.requireMain("Free")
+	s.queue(nil, func() { s.inner.Free(b) })
 }
 
 func requireContiguous(v device.View, host []byte) {

@@ -1,0 +1,4 @@
+package device
+
+// Tiles moves blocks of a host matrix.
+type Tiles interface{}
