@@ -73,6 +73,8 @@ func Run(t *testing.T, b Backend) {
 		"FalseAlarms":   testNoFalseAlarms,
 		"EqualTerms":    testLongSumOfEqualTerms,
 		"Growth":        testGrowthEarnsAWarning,
+		"BlockedLU":     testBlockedLU,
+		"BlockedPivots": testBlockedPivots,
 		"LastUse":       testValuesAreFreedAtTheirLastUse,
 	} {
 		t.Run(name, func(t *testing.T) {

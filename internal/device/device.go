@@ -39,6 +39,7 @@ type Stream interface {
 
 	Tracks
 	Tiles
+	Elimination
 
 	// Alloc returns memory with undefined contents.
 	Alloc(bytes int64) Buffer

@@ -117,21 +117,15 @@ func factorize(x *op.Exec, norm *float64) (f attempt, info int, err error) {
 	shift := x.Args.Scalar("shift", 0)
 	f.check = audit(x.Args).Begin(x)
 	f.given = f.check.Times(f.check.X, device.Term{Matrix: x.Input("a"), Part: device.Whole, Shift: shift, Scale: 1})
-	a := x.ColumnMajor(x.Input("a"))
-	if shift != 0 {
-		x.Shift(a, shift, false)
+	if f.factors, err = decompose(x, x.Input("a"), shift, norm, &info); err != nil {
+		return f, 0, err
 	}
-	if norm != nil {
-		x.Norm1(a, norm)
-	}
-
-	f.factors = factors{lu: a.Matrix(), pivots: make([]int, min(a.Rows, a.Cols))}
-	x.Getrf(a, f.pivots, &info)
-	diagonal := x.Diagonal(a)
+	rows, cols := f.lu.Dims()
+	diagonal := x.Diagonal(f.lu.View)
 	// Overflow waits for the stream, so the pivots, info and diagonal are there after it.
-	largest, err := screen.Overflow(x, "the factorization", a)
+	largest, err := screen.Overflow(x, "the factorization", f.lu)
 	if err == nil {
-		err = watchGrowth(x, a, survey.Largest+cmplx.Abs(shift), largest)
+		err = watchGrowth(x, f.lu, survey.Largest+cmplx.Abs(shift), largest)
 	}
 	if err != nil {
 		return f, 0, err
@@ -140,7 +134,7 @@ func factorize(x *op.Exec, norm *float64) (f attempt, info int, err error) {
 		return f, 0, err
 	}
 	for i, row := range f.pivots {
-		if row < i || row >= a.Rows {
+		if row < i || row >= rows {
 			return f, 0, problem.New(problem.DeviceError, "the library's getrf swapped row %d with row %d of %s", i, row, x.Args.Describe("a"))
 		}
 	}
@@ -148,7 +142,7 @@ func factorize(x *op.Exec, norm *float64) (f attempt, info int, err error) {
 	// The diagonal is what a solve divides by, so it has the last word on info.
 	info = screen.FirstZero(diagonal)
 	x.Findings.Info = &info
-	if a.Rows == a.Cols {
+	if rows == cols {
 		determinant(diagonal, f.pivots).Report(x)
 	}
 	return f, info, nil
@@ -156,14 +150,14 @@ func factorize(x *op.Exec, norm *float64) (f attempt, info int, err error) {
 
 // watchGrowth warns if U has entries so much larger than the matrix's that half of the digits are lost. The check
 // cannot, since it measures errors against the factors.
-func watchGrowth(x *op.Exec, lu device.View, before, after float64) error {
+func watchGrowth(x *op.Exec, lu device.Matrix, before, after float64) error {
 	most := before / math.Sqrt(x.DType.Eps())
 	if after <= most {
 		return nil
 	}
 	// The largest may have been in L, whose entries do not scale with the matrix.
 	var u device.Survey
-	x.Scan(lu.Matrix(), device.Upper, &u)
+	x.Scan(lu, device.Upper, &u)
 	err := x.Sync()
 	if err == nil && u.Largest > most {
 		x.Warn(record.WarnUnstable, "elimination made the entries of %s grow %.3g times, and its rounding errors with them",

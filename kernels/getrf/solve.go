@@ -197,7 +197,7 @@ func invert(x *op.Exec, inversion check.Plan) error {
 	if norm != nil {
 		x.Norm1(inverse, &inverseNorm)
 	}
-	if _, err := screen.Overflow(x, "the inverse", inverse); err != nil {
+	if _, err := screen.Overflow(x, "the inverse", inverse.Matrix()); err != nil {
 		return err
 	}
 	if norm != nil {

@@ -21,13 +21,14 @@ import (
 type Device struct {
 	driver
 	*lib.Toolkit
+	cooperative *lib.Cooperative
 
 	context cu.CUContext
 	pool    lib.Handle
 	info    device.Info
 	kernels map[kernelKey]cu.Function
 	// blocks is a grid that fills the card.
-	blocks int
+	blocks, multiprocessors int
 	// capability is 90 for 9.0.
 	capability int
 	host       *pinner
@@ -60,6 +61,9 @@ func Open(ordinal int, shared []byte, report func(error)) (*Device, error) {
 		return nil, err
 	}
 	d := &Device{driver: driver, kernels: map[kernelKey]cu.Function{}}
+	if d.cooperative, err = lib.OpenCooperative(); err != nil {
+		return nil, err
+	}
 	var failed *problem.Call
 	if d.capability, failed = d.attach(ordinal); failed != nil {
 		return nil, explain(failed)
@@ -106,7 +110,7 @@ func (d *Device) attach(ordinal int) (capability int, failed *problem.Call) {
 		return 0, d.check("cuDeviceGetAttribute", err)
 	}
 	const blocksPerMultiprocessor = 32
-	d.blocks = blocksPerMultiprocessor * values[2]
+	d.blocks, d.multiprocessors = blocksPerMultiprocessor*values[2], values[2]
 	return 10*values[0] + values[1], nil
 }
 

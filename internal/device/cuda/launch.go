@@ -4,12 +4,14 @@ package cuda
 
 import (
 	"math"
+	"runtime"
 	"slices"
 	"unsafe"
 
 	"gorgonia.org/cu"
 
 	"github.com/linalgd/linalgd/internal/device"
+	"github.com/linalgd/linalgd/internal/device/cuda/lib"
 	"github.com/linalgd/linalgd/internal/matrix"
 )
 
@@ -36,15 +38,34 @@ func (s *stream) launch(name string, g grid, v device.View, rest ...uint64) {
 	}
 	g.x = min(g.x, s.blocks)
 	g.y = min(g.y, s.blocks/g.x)
-	values := append([]uint64{uint64(address(v)), uint64(v.Stride), uint64(v.Rows), uint64(v.Cols)}, rest...)
-	params := make([]unsafe.Pointer, len(values))
-	for i := range values {
-		params[i] = unsafe.Pointer(&values[i])
-	}
-	key := kernelKey{name, v.DType}
-	err := s.kernels[key].Launch(g.x, g.y, 1, tile, lanes, 1, 0, s.queue, params)
-	args := []any{"kernel", name, "dtype", v.DType, "rows", v.Rows, "cols", v.Cols, "ld", v.Stride}
+	params, args := parameters(name, v, rest)
+	err := s.kernels[kernelKey{name, v.DType}].Launch(g.x, g.y, 1, tile, lanes, 1, 0, s.queue, params)
 	s.record(name, s.check("cuLaunchKernel", err, args...), args)
+}
+
+// launchTogether runs a kernel whose blocks wait for each other. Were they started as room came free, two jobs could
+// each hold a part of the card and wait for the rest for ever.
+func (s *stream) launchTogether(name string, blocks int, v device.View, rest ...uint64) {
+	if s.stopped() {
+		return
+	}
+	params, args := parameters(name, v, rest)
+	var pinned runtime.Pinner
+	defer pinned.Unpin()
+	pinned.Pin(params[0])
+	// cu keeps the driver's handle to itself, as the only field of a Function.
+	kernel := s.kernels[kernelKey{name, v.DType}]
+	status := s.cooperative.Launch(*(*lib.Handle)(unsafe.Pointer(&kernel)), uint32(blocks), 1, 1, tile, lanes, 1, 0, s.handle(), &params[0])
+	s.record(name, s.result("cuLaunchCooperativeKernel", status, args...), args)
+}
+
+// parameters gives the address of each of a kernel's parameters, and what to say of them if it fails.
+func parameters(name string, v device.View, rest []uint64) (params []unsafe.Pointer, args []any) {
+	values := append([]uint64{uint64(address(v)), uint64(v.Stride), uint64(v.Rows), uint64(v.Cols)}, rest...)
+	for i := range values {
+		params = append(params, unsafe.Pointer(&values[i]))
+	}
+	return params, []any{"kernel", name, "dtype", v.DType, "rows", v.Rows, "cols", v.Cols, "ld", v.Stride}
 }
 
 // collect launches a kernel whose last parameter is a few zeroed words, and hands them to deliver at the next wait.

@@ -14,9 +14,11 @@ var (
 	layoutSource string
 	//go:embed probe.cu
 	probeSource string
+	//go:embed eliminate.cu
+	eliminationSource string
 )
 
-func kernelSource() string { return layoutSource + probeSource }
+func kernelSource() string { return layoutSource + probeSource + eliminationSource }
 
 // kernelKey is an entry point of the source.
 type kernelKey struct {
@@ -29,7 +31,7 @@ func (k kernelKey) String() string { return k.name + "_" + string(k.dtype) }
 func kernelKeys() (keys []kernelKey) {
 	for _, name := range []string{
 		"copy", "fill", "shift", "add", "transpose", "mirror", "asymmetry", "gather", "pack", "scan", "norm1", "column_dots",
-		"project_rows", "project_columns", "project_rows_paired", "project_columns_paired",
+		"project_rows", "project_columns", "project_rows_paired", "project_columns_paired", "eliminate", "swap_rows",
 	} {
 		for _, dtype := range matrix.ComputeTypes() {
 			keys = append(keys, kernelKey{name, dtype})

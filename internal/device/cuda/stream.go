@@ -31,6 +31,7 @@ type stream struct {
 	scratch       buffer
 	scratchBytes  int
 	hostWorkspace []byte
+	mail          mailbox
 
 	ctx context.Context
 	err error
@@ -62,6 +63,7 @@ func (s *stream) warm() error {
 	const n = 256
 	var info int
 	s.Begin(context.Background(), device.Urgent)
+	s.mail.memory = *s.Alloc(s.mailBytes()).(*buffer)
 	for _, dtype := range matrix.ComputeTypes() {
 		buffer := s.Alloc(matrix.Bytes(dtype, n, 2*n))
 		both := device.NewView(buffer, dtype, n, 2*n)
@@ -82,6 +84,7 @@ func (s *stream) handle() lib.Handle { return lib.Handle(unsafe.Pointer(s.queue.
 
 func (s *stream) Close() error {
 	s.Free(&s.scratch)
+	s.Free(&s.mail.memory)
 	s.wait()
 	s.releaseHostWorkspace()
 	return cmp.Or(s.err, explain(cmp.Or(

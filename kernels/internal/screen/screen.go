@@ -139,9 +139,9 @@ func FirstZero(diagonal matrix.Array) int {
 }
 
 // Overflow warns if a result that came from finite operands is not finite. It returns the largest finite magnitude.
-func Overflow(x *op.Exec, name string, result device.View) (float64, error) {
+func Overflow(x *op.Exec, name string, result device.Matrix) (float64, error) {
 	var survey device.Survey
-	x.Scan(result.Matrix(), device.Whole, &survey)
+	x.Scan(result, device.Whole, &survey)
 	if err := x.Sync(); err != nil {
 		return 0, err
 	}

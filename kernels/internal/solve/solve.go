@@ -83,7 +83,7 @@ func (s System) Plan(args op.Args, flops float64, scratch, kept int64, work func
 			if err != nil {
 				return err
 			}
-			if _, err := screen.Overflow(x, "x", solution); err != nil {
+			if _, err := screen.Overflow(x, "x", solution.Matrix()); err != nil {
 				return err
 			}
 			return equation.Judge(c, "a·x = b", b, x.Return(0, solution.Matrix()))

@@ -12,7 +12,7 @@ const (
 	OpN, OpT, OpC        int32 = 0, 1, 2
 	FillLower, FillUpper int32 = 0, 1
 	NonUnit, Unit        int32 = 0, 1
-	SideLeft             int32 = 0
+	SideLeft, SideRight  int32 = 0, 1
 	// FullPrecisionMath is CUBLAS_DEFAULT_MATH, which has no TF32, with reduced-precision reductions disallowed.
 	FullPrecisionMath int32 = 16
 )

@@ -1,0 +1,76 @@
+//go:build cuda
+
+package cuda
+
+import (
+	"math"
+
+	"gorgonia.org/cu"
+
+	"github.com/linalgd/linalgd/internal/device"
+	"github.com/linalgd/linalgd/internal/device/cuda/lib"
+	"github.com/linalgd/linalgd/internal/matrix"
+)
+
+// mailBytes is the room for two of eliminate.cu's Offer for each block.
+func (d *Device) mailBytes() int64 {
+	const offerBytes = 16*tile + 128
+	return int64(2 * d.blocksAtOnce() * offerBytes)
+}
+
+// mailbox is the memory through which the blocks of Eliminate agree on each pivot, and the number of its last round.
+type mailbox struct {
+	memory buffer
+	round  uint64
+}
+
+// blocksAtOnce is how many blocks of Eliminate the card can hold: its launch bounds promise two to a multiprocessor.
+func (d *Device) blocksAtOnce() int { return 2 * d.multiprocessors }
+
+// PanelWidth follows measurements on an H100, so other kinds of card keep to cuSOLVER. A narrow panel shortens the chain
+// of steps that a small matrix waits for, and a wide one makes the products of a large matrix efficient.
+func (s *stream) PanelWidth(_ matrix.DType, rows, cols int) int {
+	const measured = 90
+	switch steps := min(rows, cols); {
+	case s.capability != measured || rows > s.blocksAtOnce()*tile*lanes || steps < 1536:
+		return 0
+	case steps < 4096:
+		return 128
+	case steps < 10240:
+		return 256
+	default:
+		return 512
+	}
+}
+
+func (s *stream) Eliminate(panel device.Matrix, first int, pivots device.View) {
+	rows, cols := panel.Dims()
+	rounds := uint64(device.StripWidth(panel.View.DType))
+	// A letter that is left from an earlier round must never pass for a new one.
+	if s.mail.round == 0 || s.mail.round+rounds > math.MaxUint16 {
+		if s.stopped() || !s.driverCall("cuMemsetD8Async", cu.MemsetD8Async(cu.DevicePtr(s.mail.memory.address), 0, s.mailBytes(), s.queue)) {
+			return
+		}
+		s.mail.round = 1
+	}
+	// Blocks without rows still take their share of the other columns.
+	blocks := max((rows-first+tile*lanes-1)/(tile*lanes), min(cols/tile, s.blocksAtOnce()))
+	s.launchTogether("eliminate", blocks, panel.View, uint64(first), uint64(address(pivots)), uint64(s.mail.memory.address), s.mail.round)
+	s.mail.round += rounds
+}
+
+func (s *stream) SwapRows(a device.Matrix, pivots device.View) {
+	s.launch("swap_rows", grid{tiles(a.View).x, 1}, a.View, uint64(address(pivots)), uint64(pivots.Rows))
+}
+
+// Substitute solves xᵀ·lᵀ = bᵀ, since those are what the views hold.
+func (s *stream) Substitute(l, b device.Matrix) {
+	u, x := l.View, b.View
+	if s.stopped() || x.Empty() {
+		return
+	}
+	typed := s.BLAS.Typed[x.DType]
+	status := typed.Trsm(s.blas, lib.SideRight, lib.FillUpper, lib.OpN, lib.Unit, x.Rows, x.Cols, scalar(x.DType, 1),
+		address(u), u.Stride, address(x), x.Stride)
+	library(s, typed.Prefix+"trsm_64", status, "side", "right", "m", x.Rows, "n", x.Cols, "lda", u.Stride, "ldb", x.Stride)
+}

@@ -1,0 +1,128 @@
+package getrf
+
+import (
+	"github.com/linalgd/linalgd/internal/device"
+	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/op"
+)
+
+// decompose consumes a and factors a + shift·I, in the faster of two ways. The pivots are there after Sync. info is the
+// library's. If norm is not nil, it receives the 1-norm of what was factored.
+func decompose(x *op.Exec, a device.Matrix, shift complex128, norm *float64, info *int) (factors, error) {
+	rows, cols := a.Dims()
+	f := factors{pivots: make([]int, min(rows, cols))}
+	width := x.PanelWidth(a.View.DType, rows, cols)
+	// Norm1 reads columns.
+	if width == 0 || norm != nil {
+		a = x.ColumnMajor(a).Matrix()
+	}
+	if shift != 0 {
+		x.Shift(a.View, shift, false)
+	}
+	if norm != nil {
+		x.Norm1(a.View, norm)
+	}
+	if width == 0 {
+		f.lu = a
+		x.Getrf(a.View, f.pivots, info)
+		return f, nil
+	}
+	f.lu = x.ColumnMajor(a.T()).Matrix().T()
+	return f, factorBlocked(x, f, width)
+}
+
+// blocked is a right-looking LU of a matrix whose rows are contiguous. A panel's pivots count from its own first row.
+type blocked struct {
+	device.Stream
+	a          device.Matrix
+	rows, cols int
+	pivots     device.View
+}
+
+// span is the columns from start up to end.
+type span struct{ start, end int }
+
+func (s span) len() int { return s.end - s.start }
+
+// factorBlocked factors f.lu in place and waits for its pivots.
+func factorBlocked(x *op.Exec, f factors, width int) error {
+	b := blocked{Stream: x.Stream, a: f.lu, pivots: x.NewOf(matrix.Int32, len(f.pivots), 1)}
+	b.rows, b.cols = f.lu.Dims()
+	b.factor(width)
+	host := matrix.NewArray(matrix.NewSpec(matrix.Int32, len(f.pivots)))
+	x.Download(host.Data, b.pivots)
+	x.Release(b.pivots)
+	err := x.Sync()
+	for i, row := range matrix.Elements[int32](host.Data) {
+		f.pivots[i] = i/width*width + int(row)
+	}
+	return err
+}
+
+// factor looks one panel ahead. A panel is a chain of small steps that leaves most of the device idle, so each is
+// factored on a helper track while Main applies the one before it to the rest of the matrix.
+func (b blocked) factor(width int) {
+	var last span
+	for {
+		next := span{last.end, min(last.end+width, b.pivots.Rows)}
+		ready := b.Mark()
+		b.Switch(device.Ahead)
+		b.Await(ready)
+		b.update(last, next)
+		b.factorPanel(next)
+		factored := b.Mark()
+
+		b.Switch(device.Main)
+		b.update(last, span{next.end, b.cols})
+		b.swap(last, span{0, last.start})
+		b.Await(factored)
+		if last = next; last.len() == 0 {
+			return
+		}
+	}
+}
+
+// from is the given columns, from one row down.
+func (b blocked) from(row int, columns span) device.Matrix {
+	return b.a.Slice(row, columns.start, b.rows-row, columns.len())
+}
+
+func (b blocked) pivotsOf(panel span) device.View {
+	return b.pivots.Slice(panel.start, 0, panel.len(), 1)
+}
+
+func (b blocked) factorPanel(panel span) {
+	width := device.StripWidth(b.a.View.DType)
+	for start := panel.start; start < panel.end; start += width {
+		strip := span{start, min(start+width, panel.end)}
+		b.Eliminate(b.from(panel.start, panel), start-panel.start, b.pivotsOf(panel))
+		b.subtract(strip, span{strip.end, panel.end})
+	}
+}
+
+// update applies a factored panel to columns on its right.
+func (b blocked) update(panel, columns span) {
+	if panel.len() == 0 || columns.len() == 0 {
+		return
+	}
+	b.swap(panel, columns)
+	b.Substitute(b.block(panel, panel), b.block(panel, columns))
+	b.subtract(panel, columns)
+}
+
+func (b blocked) swap(panel, columns span) {
+	if columns.len() > 0 {
+		b.SwapRows(b.from(panel.start, columns), b.pivotsOf(panel))
+	}
+}
+
+func (b blocked) block(rows, columns span) device.Matrix {
+	return b.a.Slice(rows.start, columns.start, rows.len(), columns.len())
+}
+
+// subtract takes the product of some factored columns of L and their rows of U from what lies below those rows.
+func (b blocked) subtract(factored, columns span) {
+	if columns.len() > 0 && factored.end < b.rows {
+		b.Gemm(-1, b.block(factored, columns).T(), b.from(factored.end, factored).T(), 1, b.from(factored.end, columns).View)
+	}
+}
