@@ -76,6 +76,15 @@ func Run(t *testing.T, b Backend) {
 		"BlockedLU":     testBlockedLU,
 		"BlockedPivots": testBlockedPivots,
 		"LastUse":       testValuesAreFreedAtTheirLastUse,
+
+		"StreamedResiduals":    testStreamedResiduals,
+		"StreamedShapes":       testStreamedShapes,
+		"StreamedOperands":     testStreamedOperands,
+		"StreamedTriangles":    testStreamedTriangles,
+		"StreamedNonFinite":    testStreamedNonFinite,
+		"StreamedCorruption":   testStreamedCorruption,
+		"StreamedCancellation": testStreamedCancellation,
+		"NotStreamed":          testWhatIsNotStreamed,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -94,6 +103,8 @@ type metered struct {
 	cache copies
 	// seed changes with each job.
 	seed uint64
+	// room, if set, streams each job through this many times the least memory that it could be.
+	room float64
 }
 
 // open makes a stream that lasts as long as the test.
@@ -167,6 +178,13 @@ func (m *metered) execute(ctx context.Context, outline plan.Outline, inputs map[
 	}
 	work := compiled.Work()
 	planned := work.DeviceBytes
+	if m.room > 0 {
+		outline.Budget = max(1, int64(m.room*float64(work.LeastBytes)))
+		if compiled, err = plan.Compile(all.Ops(), outline, inputs); err != nil {
+			return r, err
+		}
+		planned = outline.Budget
+	}
 	if m.cache != nil {
 		setting.Cache, planned = m.cache, work.KeepingBytes
 		for _, in := range inputs {

@@ -45,6 +45,8 @@ type Plan struct {
 	Vet func(Args) error
 	// Run queues the work and hands each output to Exec.Return.
 	Run func(*Exec) error
+	// Streamed, if set, does the same work on a device that cannot hold it.
+	Streamed *Streamed
 }
 
 // Offers lists every output that a call may name.

@@ -74,12 +74,16 @@ func (s *Step) Run(ctx context.Context, stream device.Stream, operands map[strin
 			}
 		}
 	}
+	r.countWarnings()
+	return r.Report, r.Sync()
+}
+
+func (r *run) countWarnings() {
 	for i, w := range r.Warnings {
 		if w.Count > 1 {
 			r.Warnings[i].Detail += fmt.Sprintf(" (%d members in all)", w.Count)
 		}
 	}
-	return r.Report, r.Sync()
 }
 
 // gather puts each operand where the kernel wants it.
@@ -167,9 +171,6 @@ func (r *run) call(i int) error {
 	if r.Trace = r.audit.Trace; err != nil {
 		return err
 	}
-	if !x.unverified {
-		r.Residual = larger(r.Residual, x.residual)
-	}
 	for j, out := range r.Outputs {
 		switch {
 		case out.index < 0:
@@ -185,13 +186,21 @@ func (r *run) call(i int) error {
 			x.disown(r.outputs[j].Buffer)
 		}
 	}
+	r.report(i, x)
+	return nil
+}
+
+// report adds what the kernel learnt of member i.
+func (r *run) report(i int, x *Exec) {
+	if !x.unverified {
+		r.Residual = larger(r.Residual, x.residual)
+	}
 	if !r.isBatch() {
 		r.Findings = x.Findings
 	}
 	for _, w := range x.warnings {
 		r.warn(i, w)
 	}
-	return nil
 }
 
 // begin gives the kernel member i of each operand, as a copy where it would overwrite what is not the step's to lose.

@@ -92,7 +92,12 @@ func (p *Plan) execute(e *execution) (err error) {
 	}()
 
 	for i, s := range p.steps {
-		if err := e.step(i, s); err != nil {
+		if p.budget > 0 {
+			err = e.stream(s, p.budget)
+		} else {
+			err = e.step(i, s)
+		}
+		if err != nil {
 			return problem.From(err).InStep(i, s.Op.Name)
 		}
 	}
@@ -147,7 +152,17 @@ func (e *execution) step(i int, s step) error {
 	if err != nil {
 		return err
 	}
+	e.record(i, s, done, report)
+	for _, v := range s.touched() {
+		if v.endsAt(i, e.Cache != nil) {
+			e.forget(v)
+		}
+	}
+	return nil
+}
 
+// record adds a step that has ended well to the job's account.
+func (e *execution) record(i int, s step, done record.Step, report op.Report) {
 	if done.Findings, done.Residual = report.Findings, report.Residual; done.Compute > 0 {
 		done.GFlops = s.Flops() / done.Compute.Seconds() / 1e9
 	}
@@ -156,12 +171,6 @@ func (e *execution) step(i int, s step) error {
 		w.Step = i
 		e.Warnings = append(e.Warnings, w)
 	}
-	for _, v := range s.touched() {
-		if v.endsAt(i, e.Cache != nil) {
-			e.forget(v)
-		}
-	}
-	return nil
 }
 
 // weigh notes the trace of a step that has ended with err, and returns the error that it comes to.

@@ -23,6 +23,8 @@ type Outline struct {
 	Outputs []string `json:"outputs"`
 	// Stores is set if the outputs become stored matrices.
 	Stores bool `json:"stores,omitempty"`
+	// Budget is not the caller's but the pool's. If set, the plan is streamed through this much device memory.
+	Budget int64 `json:"budget,omitempty"`
 }
 
 // Step is one operation. In and Out give the name of the value that goes with each operand and output.
@@ -74,6 +76,7 @@ type Plan struct {
 
 	steps  []step
 	values map[string]*value
+	budget int64
 }
 
 type step struct {
@@ -102,7 +105,7 @@ func Compile(ops op.Set, outline Outline, inputs map[string]Input) (*Plan, error
 	if len(outline.Steps) == 0 {
 		return nil, problem.New(problem.BadRequest, "the plan has no steps")
 	}
-	p := &Plan{values: map[string]*value{}}
+	p := &Plan{values: map[string]*value{}, budget: outline.Budget}
 	for name, in := range inputs {
 		p.values[name] = &value{name: name, Packing: in.Packing(), madeBy: -1, last: -1, output: -1, id: in.ID, stored: in.ID != ""}
 	}
@@ -128,6 +131,9 @@ func Compile(ops op.Set, outline Outline, inputs map[string]Input) (*Plan, error
 			}
 			p.Outputs = append(p.Outputs, v.Packing)
 		}
+	}
+	if least := p.leastBytes(); p.budget > 0 && (least == 0 || least > p.budget) {
+		return nil, problem.New(problem.TooLarge, "the job cannot be streamed through %s of device memory", matrix.FormatBytes(p.budget))
 	}
 	return p, p.checkHeap()
 }

@@ -10,7 +10,7 @@ import (
 
 // Work prices the plan.
 func (p *Plan) Work() record.Work {
-	work := record.Work{Op: record.PlanOp, DeviceBytes: p.peak(false), KeepingBytes: p.peak(true), Stored: map[string]int64{}}
+	work := record.Work{Op: record.PlanOp, DeviceBytes: p.peak(false), KeepingBytes: p.peak(true), LeastBytes: p.leastBytes(), Stored: map[string]int64{}}
 	if len(p.steps) == 1 {
 		work.Op = p.steps[0].Op.Name
 	}

@@ -59,6 +59,17 @@ type Step struct {
 	Findings
 	// Residual is the largest of its checks, in units of eps. It is nil if no member was checked whole.
 	Residual *Float `json:"residual,omitempty"`
+	// Tiles is set if the step was streamed.
+	Tiles *Tiles `json:"tiles,omitempty"`
+}
+
+// Tiles is how a streamed product was cut: into m×k tiles of op(a) and k×n ones of op(b).
+type Tiles struct {
+	M int `json:"m"`
+	N int `json:"n"`
+	K int `json:"k"`
+	// ToDeviceBytes counts a tile each time that it was copied.
+	ToDeviceBytes int64 `json:"to_device_bytes"`
 }
 
 // Findings is what an operation learnt about its matrix. A nil field does not apply.

@@ -17,6 +17,8 @@ type Work struct {
 	DeviceBytes int64
 	// KeepingBytes is the most that it holds beside its Stored operands, if they and its stored outputs are to stay.
 	KeepingBytes int64
+	// LeastBytes is the least through which it can be streamed, on a device that cannot hold it. It is 0 if it cannot be.
+	LeastBytes int64
 	// Stored has the size of each stored operand that the device reads, by id, and Stores that of each stored output.
 	Stored, Stores map[string]int64
 	// ToDeviceBytes is the size of the other operands that the device reads.

@@ -4,38 +4,27 @@ import (
 	"math/cmplx"
 
 	"github.com/linalgd/linalgd/internal/device"
+	"github.com/linalgd/linalgd/internal/matrix"
 	"github.com/linalgd/linalgd/internal/op"
 	"github.com/linalgd/linalgd/kernels/internal/check"
 )
 
 // expectWhole takes alpha·a(bx) + beta·cx before any operand is overwritten, and returns the judge of the result.
 func (p product) expectWhole(x *op.Exec) func(result device.Matrix) error {
-	c := p.audit.Begin(x)
-	claim := check.Claim{Text: "c = alpha·a·b + beta·c", Given: c.Zero(p.m), Terms: 1}
+	c, claim := p.audit.Begin(x), p.claim(x.DType)
+	claim.Given = c.Zero(p.m)
 	if !p.vanishes() && c.Active() {
-		// BLAS has alpha in its own precision, and may apply it to either factor or to the finished sum.
-		alpha := x.DType.Round(p.alpha)
-		a, b := check.Scaled(alpha, x.Input("a").Apply(p.transa)), check.Whole(x.Input("b").Apply(p.transb))
-		size := max(cmplx.Abs(alpha), x.DType.Tiny())
-		a.Floor, b.Floor = check.Floor(x.DType)/size, check.Floor(x.DType)/size
+		a, b := p.factorTerms(x.DType, x.Input("a").Apply(p.transa), x.Input("b").Apply(p.transb))
 		c.Add(claim.Given, a, c.Times(c.X, b))
-		claim.Terms, claim.Headroom = p.k+1, 1/size
-		if size > 1 {
+		if p.magnifies(x.DType) {
 			var left, right device.Survey
 			x.Scan(a.Matrix, device.Whole, &left)
 			x.Scan(b.Matrix, device.Whole, &right)
-			claim.MayOverflow = func() bool { return max(left.Largest, right.Largest) > x.DType.Largest()/size/2 }
+			claim.MayOverflow = func() bool { return p.overflows(x.DType, left, right) }
 		}
 	}
 	if p.beta != 0 {
-		old, beta := x.Input("c"), p.beta
-		if rows, _ := old.Dims(); rows != p.m {
-			old = old.T()
-		}
-		if !p.vanishes() {
-			beta = x.DType.Round(beta)
-		}
-		c.Add(claim.Given, check.Scaled(beta, old), c.X)
+		c.Add(claim.Given, p.oldTerm(x.DType, p.oriented(x.Input("c"))), c.X)
 	}
 	return func(result device.Matrix) error {
 		claim.Found = c.Times(c.X, check.Whole(result))
@@ -43,15 +32,52 @@ func (p product) expectWhole(x *op.Exec) func(result device.Matrix) error {
 	}
 }
 
+// claim is the definition of the whole product, without its probes.
+func (p product) claim(dtype matrix.DType) check.Claim {
+	claim := check.Claim{Text: "c = alpha·a·b + beta·c", Terms: 1}
+	if !p.vanishes() {
+		claim.Terms, claim.Headroom = p.k+1, 1/p.alphaSize(dtype)
+	}
+	return claim
+}
+
+// alphaSize is that of alpha as BLAS has it, in its own precision. It may apply it to either factor or to the finished sum.
+func (p product) alphaSize(dtype matrix.DType) float64 {
+	return max(cmplx.Abs(dtype.Round(p.alpha)), dtype.Tiny())
+}
+
+func (p product) magnifies(dtype matrix.DType) bool { return p.alphaSize(dtype) > 1 }
+
+// overflows reports whether alpha times an entry of a factor may.
+func (p product) overflows(dtype matrix.DType, left, right device.Survey) bool {
+	return max(left.Largest, right.Largest) > dtype.Largest()/p.alphaSize(dtype)/2
+}
+
+// factorTerms gives alpha·a and b.
+func (p product) factorTerms(dtype matrix.DType, a, b device.Matrix) (left, right device.Term) {
+	left, right = check.Scaled(dtype.Round(p.alpha), a), check.Whole(b)
+	floor := check.Floor(dtype) / p.alphaSize(dtype)
+	left.Floor, right.Floor = floor, floor
+	return left, right
+}
+
+// oldTerm gives beta·c.
+func (p product) oldTerm(dtype matrix.DType, c device.Matrix) device.Term {
+	if p.vanishes() {
+		return check.Scaled(p.beta, c)
+	}
+	return check.Scaled(dtype.Round(p.beta), c)
+}
+
 // expectDiagonal is expectWhole for the diagonal. No random vector reaches that alone, so its dots are taken again.
 func (p product) expectDiagonal(x *op.Exec) func(result device.Matrix) error {
 	c, length := p.audit.Begin(x), min(p.m, p.n)
-	claim, one := check.Claim{Text: "c = diag(alpha·a·b) + beta·c", Given: c.Zero(length), Terms: 1}, c.Ones(1)
+	claim, one := p.diagonalClaim(), c.Ones(1)
+	claim.Given = c.Zero(length)
 	if !p.vanishes() {
 		rows := check.Scaled(p.alpha, x.Input("a").Apply(p.transa).Slice(0, 0, length, p.k))
 		rows.Times = new(x.Input("b").Apply(p.transb).T().Slice(0, 0, length, p.k))
 		c.Add(claim.Given, rows, c.Ones(p.k))
-		claim.Terms, claim.Headroom = p.k+1, 1/cmplx.Abs(p.alpha)
 	}
 	if p.beta != 0 {
 		c.Add(claim.Given, check.Scaled(p.beta, x.Input("c")), one)
@@ -60,4 +86,12 @@ func (p product) expectDiagonal(x *op.Exec) func(result device.Matrix) error {
 		claim.Found = c.Times(one, check.Whole(result))
 		return c.Judge(claim)
 	}
+}
+
+func (p product) diagonalClaim() check.Claim {
+	claim := check.Claim{Text: "c = diag(alpha·a·b) + beta·c", Terms: 1}
+	if !p.vanishes() {
+		claim.Terms, claim.Headroom = p.k+1, 1/cmplx.Abs(p.alpha)
+	}
+	return claim
 }

@@ -1,6 +1,7 @@
 // Package gemm computes c = alpha·op(a)·op(b) + beta·c, or only the diagonal of it.
 //
 // It follows IEEE arithmetic and the reference BLAS: NaN spreads, and what a zero scalar multiplies is never read.
+// A product that the device cannot hold is streamed: tiling.go sizes its tiles, and pipeline.go moves and multiplies them.
 package gemm
 
 import (
@@ -76,6 +77,9 @@ func plan(args op.Args) (*op.Plan, error) {
 		return nil, args.Mismatch("c", "must have the shape of the result, %s", matrix.FormatShape(shape))
 	}
 	plan.Outputs, plan.Scratch = []matrix.Spec{matrix.NewSpec(dtype, shape...)}, plan.Scratch+p.audit.Bytes
+	if p.m > 0 && p.n > 0 {
+		plan.Streamed = p.streamed(args, dtype)
+	}
 
 	if p.vanishes() {
 		plan.Flops = 0
@@ -125,6 +129,14 @@ func measure(args op.Args) (product, []int, error) {
 
 // vanishes reports whether the product adds nothing to beta·c.
 func (p product) vanishes() bool { return p.alpha == 0 || p.m == 0 || p.n == 0 || p.k == 0 }
+
+// oriented is the operand c as an m×n matrix: a vector may stand for a row.
+func (p product) oriented(c device.Matrix) device.Matrix {
+	if rows, _ := c.Dims(); rows != p.m {
+		return c.T()
+	}
+	return c
+}
 
 // whole computes cᵀ = op(b)ᵀ·op(a)ᵀ, which is c in C order, so that C-order operands never move.
 func (p product) whole(x *op.Exec) error {

@@ -1,0 +1,41 @@
+package plan
+
+import (
+	"github.com/linalgd/linalgd/internal/op"
+	"github.com/linalgd/linalgd/internal/record"
+)
+
+// leastBytes is the least device memory through which the plan can be streamed, or 0 if it cannot be. A value that is
+// not an output has no host memory to be streamed to, which rules out those between steps.
+func (p *Plan) leastBytes() int64 {
+	if len(p.steps) != 1 || len(p.Outputs) != 1 {
+		return 0
+	}
+	return p.steps[0].LeastBytes()
+}
+
+// stream runs the one step of a plan through a budget of device memory. Nothing is reported as landed, since tiles reach
+// the host before the result has passed its check.
+func (e *execution) stream(s step, budget int64) error {
+	operands := make(map[string]op.Source, len(s.in))
+	for operand, v := range s.in {
+		operands[operand] = op.Source{Data: e.places[v].Host, Triangle: v.Triangle}
+	}
+	var report op.Report
+	var traffic op.Traffic
+	var whole record.Millis
+	err := timed(&whole, func() (err error) {
+		report, traffic, err = s.RunStreamed(e.Stream, budget, operands, e.Outputs[0].Data, e.Seed)
+		return err
+	})
+	filling, draining := record.ToMillis(traffic.Filling), record.ToMillis(traffic.Draining)
+	done := record.Step{Op: s.Op.Name, Compute: whole - filling - draining, Tiles: &traffic.Tiles}
+	e.Timing.ToDevice += filling
+	e.Timing.Compute += done.Compute
+	e.Timing.ToHost += draining
+	e.ToDeviceBytes += traffic.ToDeviceBytes
+	if err = e.weigh(0, report.Trace, err); err == nil {
+		e.record(0, s, done, report)
+	}
+	return err
+}

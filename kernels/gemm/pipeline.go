@@ -1,0 +1,197 @@
+package gemm
+
+import (
+	"iter"
+	"time"
+
+	"github.com/linalgd/linalgd/internal/device"
+	"github.com/linalgd/linalgd/internal/op"
+)
+
+// span is a range of rows, of columns or of the inner dimension.
+type span struct{ first, length int }
+
+func (s span) end() int { return s.first + s.length }
+
+// cut yields the span in pieces, of which the last may be short. An empty span is one empty piece.
+func (s span) cut(size int) iter.Seq[span] {
+	return func(yield func(span) bool) {
+		for i := range pieces(s.length, size) {
+			if !yield(span{s.first + i*size, min(size, s.length-i*size)}) {
+				return
+			}
+		}
+	}
+}
+
+// part is the terms of a block of the result that come from one range of the inner dimension.
+type part struct{ rows, cols, inner span }
+
+// steps yields the part in tiles. Each tile of the result is finished before the next, and each row of them before the
+// next, so that a tile of a that is as deep as the product is copied only once.
+func (p part) steps(tile extent) iter.Seq[part] {
+	return func(yield func(part) bool) {
+		for rows := range p.rows.cut(tile.rows) {
+			for cols := range p.cols.cut(tile.cols) {
+				for inner := range p.inner.cut(tile.depth) {
+					if !yield(part{rows, cols, inner}) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+// pipeline multiplies tiles on the main track, while the next ones arrive on another and the last result leaves on a third.
+type pipeline struct {
+	streamed
+	x                *op.Flow
+	tile             extent
+	left, right, old *feed
+	results          ring
+	// sum is the transpose of the tile of the result that is being made, which is that tile in C order.
+	sum device.View
+	// terms holds one step's dots, for the diagonal.
+	terms device.Buffer
+	// arrived is the point at which the latest tiles are on the device, and queued counts the steps since the last wait.
+	arrived device.Mark
+	queued  int
+}
+
+// mostQueued bounds the steps between waits, and with them the marks that the stream holds.
+const mostQueued = 256
+
+func (s streamed) run(x *op.Flow, budget int64) error {
+	tile, block := s.cut(budget)
+	rowsOfB, colsOfB := sidesOfB(s, tile.rows, tile.cols, tile.depth)
+	p := &pipeline{
+		streamed: s, x: x, tile: tile, results: newRing(x, s.result(), tile.rows, tile.cols),
+		left: newFeed(x, s.a, tile.rows, tile.depth), right: newFeed(x, s.b, rowsOfB, colsOfB), old: newFeed(x, s.c, tile.rows, tile.cols),
+	}
+	if x.M, x.N, x.K = tile.rows, tile.cols, tile.depth; s.dots {
+		x.N, p.terms = tile.rows, x.New(tile.rows, 1).Buffer
+	}
+	for rows := range (span{0, s.rows}).cut(block.rows) {
+		for cols := range (span{0, s.cols}).cut(block.cols) {
+			if err := p.compute(part{rows, cols, span{0, s.depth}}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// compute makes any block of the result, leaves it in host memory and checks it.
+func (p *pipeline) compute(block part) error {
+	audit := p.beginAudit(block)
+	defer audit.release()
+	// The other tracks may not touch memory before the main one has allocated it.
+	if err := p.settle(); err != nil {
+		return err
+	}
+	for step := range block.steps(p.tile) {
+		p.load(step)
+		multiplied := p.multiply(step, audit)
+		var err error
+		switch finished := step.inner.end() == p.depth; {
+		case finished && step.rows.end() == block.rows.end() && step.cols.end() == block.cols.end():
+			p.x.Pace(multiplied)
+			start := time.Now()
+			p.store(step, multiplied)
+			err = p.settle()
+			p.x.Draining += time.Since(start)
+		case finished:
+			p.store(step, multiplied)
+		}
+		if p.queued >= mostQueued {
+			err = p.settle()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return audit.judge()
+}
+
+// settle waits for every track, which ends the life of all marks.
+func (p *pipeline) settle() error {
+	for _, r := range []ring{p.left.ring, p.right.ring, p.old.ring, p.results} {
+		clear(r.done)
+	}
+	p.arrived, p.queued = nil, 0
+	return p.x.Sync()
+}
+
+func (p *pipeline) load(step part) {
+	// Keeping only one step ahead lets a cancellation take effect, and other jobs' copies pass between ours.
+	p.x.Pace(p.arrived)
+	start := time.Now()
+	p.x.Switch(device.Inbound)
+	p.left.load(p.x, step.rows, step.inner)
+	rowsOfB, colsOfB := sidesOfB(p.streamed, step.rows, step.cols, step.inner)
+	p.right.load(p.x, rowsOfB, colsOfB)
+	p.old.load(p.x, step.rows, step.cols)
+	p.arrived = p.x.Mark()
+	if p.queued++; p.queued == 1 {
+		p.x.Pace(p.arrived)
+		p.x.Filling += time.Since(start)
+	}
+}
+
+// multiply adds a step's terms to the sum, and returns the point at which it has.
+func (p *pipeline) multiply(step part, audit *blockAudit) device.Mark {
+	x, feeds := p.x, []*feed{p.left, p.right, p.old}
+	x.Switch(device.Main)
+	x.Await(p.arrived)
+	for _, f := range feeds {
+		f.prepare(x)
+	}
+	if step.inner.first == 0 {
+		p.sum = device.NewView(p.results.next(x), x.DType, step.cols.length, step.rows.length)
+	}
+	switch {
+	case p.vanishes():
+		x.Add(p.sum, p.beta, p.old.transpose, 0, device.Matrix{})
+	case p.dots:
+		p.addDots(step)
+	default:
+		p.addProduct(step)
+	}
+	audit.take(step)
+	multiplied := x.Mark()
+	for _, f := range feeds {
+		f.busyUntil(multiplied)
+	}
+	return multiplied
+}
+
+func (p *pipeline) addProduct(step part) {
+	beta := p.beta
+	if step.inner.first > 0 {
+		beta = 1
+	} else if beta != 0 {
+		p.x.Add(p.sum, 1, p.old.transpose, 0, device.Matrix{})
+	}
+	p.x.Gemm(p.alpha, p.right.transpose, p.left.transpose, beta, p.sum)
+}
+
+func (p *pipeline) addDots(step part) {
+	terms, earlier := device.NewView(p.terms, p.dtype, step.rows.length, 1), complex128(1)
+	if step.inner.first == 0 {
+		earlier = 0
+	}
+	p.x.ColumnDots(terms, p.left.transpose.View, p.right.transpose.View)
+	p.x.Add(p.sum, 1, terms.Matrix().T(), earlier, p.sum.Matrix())
+	if step.inner.end() == p.depth {
+		p.x.Add(p.sum, p.alpha, p.sum.Matrix(), p.beta, p.old.transpose)
+	}
+}
+
+func (p *pipeline) store(step part, multiplied device.Mark) {
+	p.x.Switch(device.Outbound)
+	p.x.Await(multiplied)
+	p.x.Deliver(p.result().Slice(step.rows.first, step.cols.first, step.rows.length, step.cols.length).View, p.sum)
+	p.results.busyUntil(p.x.Mark())
+	p.x.Switch(device.Main)
+}
