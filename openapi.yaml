@@ -1412,7 +1412,7 @@ components:
           properties:
             queue_ms: {type: number}
             to_device_ms: {type: number}
-            compute_ms: {type: number, description: "All of the time on the device but the copies: layout, scans and checks included."}
+            compute_ms: {type: number, description: "All of the time on the device but the copies: layout, scans and checks included. For a streamed product, also the copies that overlap it."}
             to_host_ms: {type: number}
         steps: {type: array, items: {$ref: "#/components/schemas/Step"}, description: "Once the job has ended, the steps that went well."}
         warnings: {type: array, items: {$ref: "#/components/schemas/Warning"}}
@@ -1438,6 +1438,15 @@ components:
       properties:
         op: {type: string}
         compute_ms: {type: number}
+        tiles:
+          type: object
+          description: Set if a product was streamed, in m×k tiles of op(a) and k×n tiles of op(b).
+          required: [m, n, k, to_device_bytes]
+          properties:
+            m: {type: integer}
+            n: {type: integer}
+            k: {type: integer}
+            to_device_bytes: {type: integer, format: int64, description: Counts a tile each time that it was copied.}
         gflops: {type: number}
         info: {type: integer, description: "0, or the place of LU's first zero pivot, from 1."}
         logdet: {$ref: "#/components/schemas/Number"}

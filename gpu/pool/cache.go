@@ -71,7 +71,7 @@ func (d *device) keeps(work record.Work) bool {
 	for _, size := range work.Stored {
 		bytes += size
 	}
-	return bytes <= d.MemoryBytes
+	return bytes <= d.MemoryBytes && d.budget(work) == 0
 }
 
 // lacks is the bytes of the work's stored operands that would have to be copied to the device.
@@ -90,7 +90,7 @@ func (d *device) room() int64 { return d.MemoryBytes - d.leased() - d.cache.inUs
 
 func (d *device) fitsNow(work record.Work) bool {
 	if !d.keeps(work) {
-		return work.DeviceBytes <= d.room()
+		return d.holds(work) <= d.room()
 	}
 	needed := work.KeepingBytes
 	for id, size := range work.Stored {
@@ -110,7 +110,7 @@ func (d *device) lease(t *ticket) {
 	}
 	t.attempts++
 	d.streams[stream], t.device, t.outcome = t, d, Outcome{Device: d.Name, Stream: stream, Attempts: t.attempts}
-	if t.bytes, t.keeps = t.Work.DeviceBytes, d.keeps(t.Work); t.keeps {
+	if t.bytes, t.keeps = d.holds(t.Work), d.keeps(t.Work); t.keeps {
 		t.bytes = t.Work.KeepingBytes
 		for id, size := range t.Work.Stored {
 			d.cache.use(id, size)

@@ -156,6 +156,7 @@ func (p *Pool) Run(ctx context.Context, task Task) (Outcome, error) {
 func (p *Pool) dispatch() {
 	for _, t := range p.schedule(time.Now()) {
 		t.Message.Stream, t.Message.Keep, t.Message.Alone = t.outcome.Stream, t.keeps, t.alone()
+		t.Message.Plan.Budget = t.device.budget(t.Work)
 		t.device.drop(t.evicted...)
 		t.device.process.Send(wire.ToWorker{Run: &t.Message})
 		if t.Started != nil {
@@ -200,7 +201,7 @@ func (s *scheduler) candidates(selection string, work record.Work) ([]*device, e
 		switch {
 		case d.Kind != selection && d.Name != selection:
 		// A GPU that has never started has no limit yet.
-		case d.MemoryBytes > 0 && d.MemoryBytes < work.DeviceBytes:
+		case d.MemoryBytes > 0 && d.MemoryBytes < fewestBytes(work):
 			if largest == nil || d.MemoryBytes > largest.MemoryBytes {
 				largest = d
 			}
@@ -223,7 +224,7 @@ func (s *scheduler) candidates(selection string, work record.Work) ([]*device, e
 			WithHint("It is tried again in the background. Retry, or run `linalgd doctor` on this node.")
 	case largest != nil:
 		return nil, problem.New(problem.TooLarge, "the job needs %s of device memory, but --device-memory is %s on %s",
-			matrix.FormatBytes(work.DeviceBytes), matrix.FormatBytes(largest.MemoryBytes), largest.Name).
+			matrix.FormatBytes(fewestBytes(work)), matrix.FormatBytes(largest.MemoryBytes), largest.Name).
 			WithHint("Send a smaller job, or use single precision, or raise --device-memory.")
 	}
 	names := make([]string, len(s.devices))

@@ -125,7 +125,7 @@ func (s *scheduler) schedule(now time.Time) (started []*ticket) {
 		}
 		best := offer{finish: math.Inf(1)}
 		for _, d := range t.narrow(candidates) {
-			if o := d.offer(t, s.rates.expect(d, t.Work)+copySeconds(d, d.lacks(t.Work)), now); o.beats(best) {
+			if o := d.offer(t, s.rates.expect(d, t.Work)+copySeconds(d, d.lacks(t.Work)+d.recopies(t.Work)), now); o.beats(best) {
 				best = o
 			}
 		}

@@ -35,7 +35,7 @@ func work(seconds float64, bytes int64) record.Work {
 }
 
 func (b *bench) submit(w record.Work) *ticket {
-	t := &ticket{Task: Task{Work: w, Device: "auto"}}
+	t := &ticket{Task: Task{Work: w, Device: "auto"}, done: make(chan struct{})}
 	b.enqueue(t)
 	b.schedule(b.now)
 	return t
@@ -182,5 +182,18 @@ func (b *bench) checkRules(t *testing.T, seed uint64) {
 	}
 	if idle && len(b.waiting) > 0 {
 		t.Fatalf("seed %d: %d tickets wait for idle devices", seed, len(b.waiting))
+	}
+}
+
+func TestStreamedWorkLeavesRoomForSmallJobsOnly(t *testing.T) {
+	b, large := newBench("one"), work(10, 1000)
+	large.LeastBytes = 5
+	first, second, small := b.submit(large), b.submit(large), b.submit(work(0.1, 12))
+	expectPlaces(t, []string{"gpu0", "", "gpu0"}, first, second, small)
+	if d := b.devices[0]; first.keeps || first.bytes != d.budget(large) || d.leased() > d.MemoryBytes {
+		t.Errorf("it holds %d bytes with a budget of %d, and %d are leased", first.bytes, d.budget(large), d.leased())
+	}
+	if large.LeastBytes = 101; b.submit(large).err == nil {
+		t.Error("work whose smallest tiles do not fit was queued")
 	}
 }

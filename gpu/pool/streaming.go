@@ -1,0 +1,38 @@
+package pool
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/record"
+)
+
+// ampleBudget holds tiles whose products already take far longer than their copies.
+const ampleBudget = 8 << 30
+
+// fewestBytes is the memory of the smallest device that can take some work.
+func fewestBytes(work record.Work) int64 {
+	return min(work.DeviceBytes, cmp.Or(work.LeastBytes, work.DeviceBytes))
+}
+
+// budget is the memory through which work is streamed, or 0 if it is not. An eighth is left for small jobs to pass.
+func (d *device) budget(work record.Work) int64 {
+	if work.DeviceBytes <= d.MemoryBytes || work.LeastBytes == 0 {
+		return 0
+	}
+	return max(work.LeastBytes, min(d.MemoryBytes-d.MemoryBytes/8, ampleBudget))
+}
+
+// holds is the memory that work takes if it leaves nothing on the device.
+func (d *device) holds(work record.Work) int64 { return cmp.Or(d.budget(work), work.DeviceBytes) }
+
+// recopies estimates the bytes that streaming adds: six square tiles fill the budget, and each element that is copied
+// takes part in as many operations as a tile has rows.
+func (d *device) recopies(work record.Work) int64 {
+	budget, size := float64(d.budget(work)), float64(work.DType.Size())
+	if budget == 0 {
+		return 0
+	}
+	return int64(min(size*work.Flops/math.Sqrt(budget/6/size), matrix.MaxBytes))
+}
