@@ -1,4 +1,4 @@
-"""Starts linalgd with its default settings for a benchmark."""
+"""Starts linalgd for a benchmark, with its default settings but for the flags given."""
 
 import contextlib
 import json
@@ -16,9 +16,9 @@ def _relay(log: Iterable[str]) -> None:
 
 
 @contextlib.contextmanager
-def running(program: pathlib.Path) -> Iterator[str]:
+def running(program: pathlib.Path, *flags: str) -> Iterator[str]:
     """Yields the server's URL."""
-    command = [str(program), "--listen", "127.0.0.1:0", "--devices", "gpu0"]
+    command = [str(program), "--listen", "127.0.0.1:0", "--devices", "gpu0", *flags]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         assert server.stderr is not None
         try:
