@@ -548,6 +548,7 @@ paths:
         - $ref: "#/components/parameters/shift"
         - $ref: "#/components/parameters/check_condition"
         - $ref: "#/components/parameters/report_rcond"
+        - $ref: "#/components/parameters/refine"
         - $ref: "#/components/parameters/on_error"
         - $ref: "#/components/parameters/verify"
         - $ref: "#/components/parameters/outputs"
@@ -571,6 +572,7 @@ paths:
                     shift: {$ref: "#/components/schemas/Scalar"}
                     check_condition: {$ref: "#/components/schemas/Flag"}
                     report_rcond: {$ref: "#/components/schemas/Flag"}
+                    refine: {$ref: "#/components/schemas/Flag"}
                     on_error: {$ref: "#/components/schemas/OnError"}
                     verify: {$ref: "#/components/schemas/Flag"}
                     outputs: {$ref: "#/components/schemas/Outputs"}
@@ -589,6 +591,7 @@ paths:
                 shift: {$ref: "#/components/schemas/FormParameter"}
                 check_condition: {$ref: "#/components/schemas/FormParameter"}
                 report_rcond: {$ref: "#/components/schemas/FormParameter"}
+                refine: {$ref: "#/components/schemas/FormParameter"}
                 on_error: {$ref: "#/components/schemas/FormParameter"}
                 verify: {$ref: "#/components/schemas/FormParameter"}
                 outputs: {$ref: "#/components/schemas/FormParameter"}
@@ -1129,6 +1132,11 @@ components:
       in: query
       description: Reports `rcond`, and warns `ill_conditioned` when it is under eps. True by default.
       schema: {$ref: "#/components/schemas/Flag"}
+    refine:
+      name: refine
+      in: query
+      description: Factors in single precision and refines to a double-precision residual, or warns `not_refined`. False by default.
+      schema: {$ref: "#/components/schemas/Flag"}
     report_rcond:
       name: report_rcond
       in: query
@@ -1456,6 +1464,7 @@ components:
             - $ref: "#/components/schemas/Number"
             - $ref: "#/components/schemas/Complex"
         rcond: {type: number, description: An estimate of the reciprocal condition number in the 1-norm.}
+        iterations: {type: integer, description: The number of corrections made to a refined solution.}
         residual:
           description: |
             The scaled residual of the result's check, in units of eps; for a batch, the largest. It is absent with `verify=false`,
@@ -1465,7 +1474,7 @@ components:
       type: object
       required: [code, step, detail]
       properties:
-        code: {type: string, enum: [singular, ill_conditioned, overflow, members_failed, unstable, not_verified, skipped, assumed]}
+        code: {type: string, enum: [singular, ill_conditioned, overflow, members_failed, unstable, not_verified, not_refined, skipped, assumed]}
         step: {type: integer}
         detail: {type: string}
         operand: {type: string, description: "For `skipped` and `assumed`, the operand whose file it is about, if that has a name."}

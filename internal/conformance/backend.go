@@ -73,6 +73,8 @@ func Run(t *testing.T, b Backend) {
 		"FalseAlarms":   testNoFalseAlarms,
 		"EqualTerms":    testLongSumOfEqualTerms,
 		"Growth":        testGrowthEarnsAWarning,
+		"Refinement":    testRefinement,
+		"NotRefined":    testRefinementFallsBack,
 		"BlockedLU":     testBlockedLU,
 		"BlockedPivots": testBlockedPivots,
 		"LastUse":       testValuesAreFreedAtTheirLastUse,

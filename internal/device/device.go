@@ -40,6 +40,7 @@ type Stream interface {
 	Tracks
 	Tiles
 	Elimination
+	Refinement
 
 	// Alloc returns memory with undefined contents.
 	Alloc(bytes int64) Buffer

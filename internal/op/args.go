@@ -46,6 +46,9 @@ func (a Args) ChecksCondition() bool { return a.Flag(checkCondition, true) }
 // ReportsRCond reports whether the caller wants the estimate itself.
 func (a Args) ReportsRCond() bool { return a.ChecksCondition() && a.Flag(reportRCond, true) }
 
+// Refines reports whether a solver may factor in single precision.
+func (a Args) Refines() bool { return a.Flag(refine, false) }
+
 // Verifies reports whether the result is to be checked against the operands.
 func (a Args) Verifies() bool { return a.Flag(verify, true) }
 

@@ -16,6 +16,7 @@ const (
 	reportRCond    = "report_rcond"
 	onError        = "on_error"
 	verify         = "verify"
+	refine         = "refine"
 )
 
 // Param is a parameter of an operation. Values travel as the text of a query.
@@ -82,6 +83,9 @@ func CheckCondition() Param { return Flag(checkCondition) }
 
 // ReportRCond is the parameter that keeps a solver's warning, but lets it stop as soon as it knows that there is none.
 func ReportRCond() Param { return Flag(reportRCond) }
+
+// Refine is the parameter that lets a solver factor in single precision.
+func Refine() Param { return Flag(refine) }
 
 // Verify is the parameter that turns the check of a result off.
 func Verify() Param { return Flag(verify) }

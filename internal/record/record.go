@@ -78,6 +78,8 @@ type Findings struct {
 	LogDet *Float  `json:"logdet,omitempty"`
 	Sign   *Scalar `json:"sign,omitempty"`
 	RCond  *Float  `json:"rcond,omitempty"`
+	// Iterations counts the corrections of a solution that was refined.
+	Iterations *int `json:"iterations,omitempty"`
 	// Det goes with LogDet. It overflows so soon that it is given only to a caller who asks for it.
 	Det complex128 `json:"-"`
 }
@@ -104,6 +106,7 @@ const (
 	WarnAssumed        = "assumed"
 	WarnUnstable       = "unstable"
 	WarnNotVerified    = "not_verified"
+	WarnNotRefined     = "not_refined"
 )
 
 // Run is the account of a job's time on its stream. Steps has those that ended well.

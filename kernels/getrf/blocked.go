@@ -6,37 +6,14 @@ import (
 	"github.com/linalgd/linalgd/internal/op"
 )
 
-// decompose consumes a and factors a + shift·I, in the faster of two ways. The pivots are there after Sync. info is the
-// library's. If norm is not nil, it receives the 1-norm of what was factored.
-func decompose(x *op.Exec, a device.Matrix, shift complex128, norm *float64, info *int) (factors, error) {
-	rows, cols := a.Dims()
-	f := factors{pivots: make([]int, min(rows, cols))}
-	width := x.PanelWidth(a.View.DType, rows, cols)
-	// Norm1 reads columns.
-	if width == 0 || norm != nil {
-		a = x.ColumnMajor(a).Matrix()
-	}
-	if shift != 0 {
-		x.Shift(a.View, shift, false)
-	}
-	if norm != nil {
-		x.Norm1(a.View, norm)
-	}
-	if width == 0 {
-		f.lu = a
-		x.Getrf(a.View, f.pivots, info)
-		return f, nil
-	}
-	f.lu = x.ColumnMajor(a.T()).Matrix().T()
-	return f, factorBlocked(x, f, width)
-}
-
 // blocked is a right-looking LU of a matrix whose rows are contiguous. A panel's pivots count from its own first row.
 type blocked struct {
 	device.Stream
 	a          device.Matrix
 	rows, cols int
 	pivots     device.View
+	// room, if set, lets Main's products be rough.
+	room device.Buffer
 }
 
 // span is the columns from start up to end.
@@ -45,9 +22,14 @@ type span struct{ start, end int }
 func (s span) len() int { return s.end - s.start }
 
 // factorBlocked factors f.lu in place and waits for its pivots.
-func factorBlocked(x *op.Exec, f factors, width int) error {
+func factorBlocked(x *op.Exec, f factors, width int, rough bool) error {
 	b := blocked{Stream: x.Stream, a: f.lu, pivots: x.NewOf(matrix.Int32, len(f.pivots), 1)}
 	b.rows, b.cols = f.lu.Dims()
+	if rough {
+		room := x.NewOf(matrix.Int32, int(device.RoughBytes(x.DType, b.cols, b.rows, min(width, len(f.pivots)))/4), 1)
+		defer x.Release(room)
+		b.room = room.Buffer
+	}
 	b.factor(width)
 	host := matrix.NewArray(matrix.NewSpec(matrix.Int32, len(f.pivots)))
 	x.Download(host.Data, b.pivots)
@@ -62,14 +44,16 @@ func factorBlocked(x *op.Exec, f factors, width int) error {
 // factor looks one panel ahead. A panel is a chain of small steps that leaves most of the device idle, so each is
 // factored on a helper track while Main applies the one before it to the rest of the matrix.
 func (b blocked) factor(width int) {
+	ahead := b
+	ahead.room = nil
 	var last span
 	for {
 		next := span{last.end, min(last.end+width, b.pivots.Rows)}
 		ready := b.Mark()
 		b.Switch(device.Ahead)
 		b.Await(ready)
-		b.update(last, next)
-		b.factorPanel(next)
+		ahead.update(last, next)
+		ahead.factorPanel(next)
 		factored := b.Mark()
 
 		b.Switch(device.Main)
@@ -122,7 +106,13 @@ func (b blocked) block(rows, columns span) device.Matrix {
 
 // subtract takes the product of some factored columns of L and their rows of U from what lies below those rows.
 func (b blocked) subtract(factored, columns span) {
-	if columns.len() > 0 && factored.end < b.rows {
-		b.Gemm(-1, b.block(factored, columns).T(), b.from(factored.end, factored).T(), 1, b.from(factored.end, columns).View)
+	// The views hold the transposes, so U comes first.
+	below, u, l := b.from(factored.end, columns).View, b.block(factored, columns).View, b.from(factored.end, factored).View
+	switch {
+	case below.Empty():
+	case b.room != nil:
+		b.SubtractRoughly(below, u, l, b.room)
+	default:
+		b.Gemm(-1, u.Matrix(), l.Matrix(), 1, below)
 	}
 }

@@ -29,7 +29,7 @@ func Ops() op.Set {
 		},
 		{
 			Name: "gesv", Operands: []string{"a", "b"}, Required: 2, Outputs: []string{"x"}, Plan: planGesv,
-			Params: []op.Param{op.Shift(), op.CheckCondition(), op.ReportRCond()}, Findings: op.SolverFindings(),
+			Params: []op.Param{op.Shift(), op.CheckCondition(), op.ReportRCond(), op.Refine()}, Findings: op.SolverFindings(),
 		},
 		{
 			Name: "inv", Operands: []string{"a"}, Required: 1, Outputs: []string{"inverse"}, Plan: planInv,
@@ -117,26 +117,18 @@ func factorize(x *op.Exec, norm *float64) (f attempt, info int, err error) {
 	shift := x.Args.Scalar("shift", 0)
 	f.check = audit(x.Args).Begin(x)
 	f.given = f.check.Times(f.check.X, device.Term{Matrix: x.Input("a"), Part: device.Whole, Shift: shift, Scale: 1})
-	if f.factors, err = decompose(x, x.Input("a"), shift, norm, &info); err != nil {
+	if f.factors, err = (method{shift: shift, norm: norm}).decompose(x, x.Input("a")); err != nil {
 		return f, 0, err
 	}
 	rows, cols := f.lu.Dims()
 	diagonal := x.Diagonal(f.lu.View)
-	// Overflow waits for the stream, so the pivots, info and diagonal are there after it.
+	// Overflow waits for the stream, so the diagonal is there after it.
 	largest, err := screen.Overflow(x, "the factorization", f.lu)
 	if err == nil {
 		err = watchGrowth(x, f.lu, survey.Largest+cmplx.Abs(shift), largest)
 	}
 	if err != nil {
 		return f, 0, err
-	}
-	if err := screen.Info("getrf", info, len(f.pivots)); err != nil {
-		return f, 0, err
-	}
-	for i, row := range f.pivots {
-		if row < i || row >= rows {
-			return f, 0, problem.New(problem.DeviceError, "the library's getrf swapped row %d with row %d of %s", i, row, x.Args.Describe("a"))
-		}
 	}
 
 	// The diagonal is what a solve divides by, so it has the last word on info.

@@ -1,6 +1,7 @@
 package getrf
 
 import (
+	"errors"
 	"math"
 	"strconv"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/linalgd/linalgd/internal/matrix"
 	"github.com/linalgd/linalgd/internal/op"
 	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/record"
 	"github.com/linalgd/linalgd/kernels/internal/check"
 	"github.com/linalgd/linalgd/kernels/internal/screen"
 	"github.com/linalgd/linalgd/kernels/internal/solve"
@@ -154,8 +156,20 @@ func planGesv(args op.Args) (*op.Plan, error) {
 	}
 	n := system.N
 	system.FactorsInPlace = true
-	scratch := matrix.Bytes(system.DType, n, system.Sides)
-	return system.Plan(args, factorFlops(n, n)+2*system.SweepFlops(), scratch, audit(args).Bytes, func(x *op.Exec, b device.View) (device.View, solve.Equation, error) {
+	scratch, kept := matrix.Bytes(system.DType, n, system.Sides), audit(args).Bytes
+	refines := args.Refines() && n > 0 && system.Sides > 0
+	if refines {
+		scratch, kept = max(scratch, refinementBytes(system)), kept+system.Audit(args).Bytes
+	}
+	return system.Plan(args, factorFlops(n, n)+2*system.SweepFlops(), scratch, kept, func(x *op.Exec, b device.View) (device.View, solve.Equation, error) {
+		if refines {
+			solution, equation, err := refine(x, system, b)
+			why, declined := errors.AsType[unrefined](err)
+			if !declined {
+				return solution, equation, err
+			}
+			x.Warn(record.WarnNotRefined, "%s was factored in full precision: %s", args.Describe("a"), why)
+		}
 		norm := solve.NormWanted(args)
 		f, err := factorizeRegular(x, norm)
 		if err != nil {

@@ -39,7 +39,7 @@ func (s *stream) PanelWidth(_ matrix.DType, rows, cols int) int {
 	case steps < 10240:
 		return 256
 	default:
-		return 512
+		return device.WidestPanel
 	}
 }
 

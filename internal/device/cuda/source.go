@@ -16,9 +16,11 @@ var (
 	probeSource string
 	//go:embed eliminate.cu
 	eliminationSource string
+	//go:embed refine.cu
+	refinementSource string
 )
 
-func kernelSource() string { return layoutSource + probeSource + eliminationSource }
+func kernelSource() string { return layoutSource + probeSource + eliminationSource + refinementSource }
 
 // kernelKey is an entry point of the source.
 type kernelKey struct {
@@ -37,6 +39,10 @@ func kernelKeys() (keys []kernelKey) {
 			keys = append(keys, kernelKey{name, dtype})
 		}
 	}
+	for _, dtype := range []matrix.DType{matrix.Float64, matrix.Complex128} {
+		keys = append(keys, kernelKey{"demote", dtype}, kernelKey{"correct", dtype})
+	}
+	keys = append(keys, kernelKey{"split", matrix.Float32}, kernelKey{"split", matrix.Complex64})
 	for _, name := range []string{"draw", "total", "compare"} {
 		keys = append(keys, kernelKey{name, matrix.Complex128})
 	}

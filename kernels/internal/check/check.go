@@ -135,6 +135,15 @@ type Claim struct {
 // Always is the MayOverflow of whatever divides.
 func Always() bool { return true }
 
+// IsUsual waits for the stream, and reports whether two probes are as close as rounding usually leaves them. Nothing
+// is recorded, so a kernel may go on to compute its result in another way.
+func (c *Check) IsUsual(given, found device.View) (bool, error) {
+	var gap device.Gap
+	c.x.Compare(given, found, 0, &gap)
+	err := c.x.Sync()
+	return gap.Compared == given.Rows && gap.Largest <= usual*c.x.DType.Eps(), err
+}
+
 // Judge waits for the stream, and refuses a result that rounding cannot explain.
 func (c *Check) Judge(claim Claim) error {
 	x := c.x

@@ -47,19 +47,24 @@ func EstimateCondition(x *op.Exec, f Factors, norm *float64) error {
 		ReportCondition(x, 0, 1)
 		return nil
 	}
-	// Probes of size sqrt(norm) keep themselves and their solutions in range, however the matrix is scaled.
-	scale := math.Sqrt(min(*norm, math.MaxFloat64))
-	e := estimator{x: x, factors: f, scale: scale, host: matrix.NewArray(matrix.NewSpec(x.DType, n)), probe: x.New(n, 1)}
+	e := newEstimator(x, f, *norm)
 	defer x.Release(e.probe)
 	if !x.Args.ReportsRCond() && e.surelyRegular(n) {
 		return nil
 	}
-	scaledInverseNorm := e.estimate(n)
+	condition := e.scale * e.estimate(n)
 	if err := x.Sync(); err != nil {
 		return err
 	}
-	ReportCondition(x, n, scale*scaledInverseNorm)
+	ReportCondition(x, n, condition)
 	return nil
+}
+
+// Condition is the estimate alone, for a matrix that is not empty.
+func Condition(x *op.Exec, f Factors, norm float64) (float64, error) {
+	e := newEstimator(x, f, norm)
+	defer x.Release(e.probe)
+	return e.scale * e.estimate(e.probe.Rows), x.Sync()
 }
 
 // estimator is Hager's method with Higham's refinements: a climb towards the inverse's largest column.
@@ -69,6 +74,13 @@ type estimator struct {
 	scale   float64
 	host    matrix.Array
 	probe   device.View
+}
+
+func newEstimator(x *op.Exec, f Factors, norm float64) estimator {
+	n, _ := f.Left.Matrix.Dims()
+	// Probes of size sqrt(norm) keep themselves and their solutions in range, however the matrix is scaled.
+	scale := math.Sqrt(min(norm, math.MaxFloat64))
+	return estimator{x: x, factors: f, scale: scale, host: matrix.NewArray(matrix.NewSpec(x.DType, n)), probe: x.New(n, 1)}
 }
 
 // surelyRegular is Dixon's bound, which takes one solve where the estimate takes five or more. A random probe r has a

@@ -52,8 +52,8 @@ def _square(a: Given) -> Given:
 
 
 class NumPyFunctions(SciPyFunctions[Out, Kept]):
-    """Where the operation behind it does, a function also takes `shift`, `on_error`, `check_condition` and
-    `report_rcond`; always `verify`; and outside a plan `device`, `timeout` and `store`."""
+    """Where the operation behind it does, a function also takes `shift`, `on_error`, `check_condition`,
+    `report_rcond` and `refine`; always `verify`; and outside a plan `device`, `timeout` and `store`."""
 
     LinAlgError = np.linalg.LinAlgError
 

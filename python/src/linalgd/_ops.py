@@ -31,7 +31,7 @@ def given(operand: Operand) -> Given:
 
 def passed_on(options: dict[str, Any]) -> dict[str, Any]:
     """The further arguments of a NumPy or SciPy function. Those that would change what its result means are refused."""
-    allowed = ("shift", "on_error", "check_condition", "report_rcond", "verify", "device", "timeout", "store")
+    allowed = ("shift", "on_error", "check_condition", "report_rcond", "refine", "verify", "device", "timeout", "store")
     for name in options:
         if name not in allowed:
             raise TypeError(
@@ -193,14 +193,15 @@ class Ops(ABC, Generic[Out, Kept]):
         shift: complex = 0,
         check_condition: bool = True,
         report_rcond: bool = True,
+        refine: bool = False,
         **options: Any,
     ) -> Any:
-        """Solves (a + shift·I)·x = b by LU. It also offers getrf's findings and rcond."""
-        return self._op(
-            "gesv",
-            {"a": a, "b": b},
-            {"shift": shift, "check_condition": check_condition, "report_rcond": report_rcond} | options,
-        )
+        """Solves (a + shift·I)·x = b by LU. It also offers getrf's findings and rcond.
+
+        With refine it factors in single precision, and corrects x until its residual is that of double precision."""
+        params = {"shift": shift, "check_condition": check_condition, "report_rcond": report_rcond}
+        # A server from before this parameter would refuse it.
+        return self._op("gesv", {"a": a, "b": b}, params | ({"refine": True} if refine else {}) | options)
 
     def trsm(
         self,

@@ -13,6 +13,9 @@ const (
 	FillLower, FillUpper int32 = 0, 1
 	NonUnit, Unit        int32 = 0, 1
 	SideLeft, SideRight  int32 = 0, 1
+	BFloat16             int32 = 14
+	Compute32F           int32 = 68
+	DefaultAlgorithm     int32 = -1
 	// FullPrecisionMath is CUBLAS_DEFAULT_MATH, which has no TF32, with reduced-precision reductions disallowed.
 	FullPrecisionMath int32 = 16
 )
@@ -23,7 +26,9 @@ type BLAS struct {
 	Destroy     func(Handle) BLASStatus
 	SetStream   func(h, stream Handle) BLASStatus
 	SetMathMode func(h Handle, mode int32) BLASStatus
-	Typed       map[matrix.DType]*TypedBLAS
+	GemmEx      func(h Handle, transa, transb int32, m, n, k int, alpha unsafe.Pointer, a Pointer, aType int32, lda int, b Pointer, bType int32, ldb int,
+		beta unsafe.Pointer, c Pointer, cType int32, ldc int, compute, algorithm int32) BLASStatus
+	Typed map[matrix.DType]*TypedBLAS
 
 	property func(which int32, value *int32) BLASStatus
 }
@@ -44,7 +49,7 @@ func openBLAS(path string) (*BLAS, error) {
 	}}
 	symbols := map[string]any{
 		"cublasCreate_v2": &b.Create, "cublasDestroy_v2": &b.Destroy, "cublasSetStream_v2": &b.SetStream,
-		"cublasSetMathMode": &b.SetMathMode, "cublasGetProperty": &b.property,
+		"cublasSetMathMode": &b.SetMathMode, "cublasGetProperty": &b.property, "cublasGemmEx_64": &b.GemmEx,
 	}
 	for _, t := range b.Typed {
 		symbols[t.Prefix+"gemm_v2_64"] = &t.Gemm

@@ -1,0 +1,106 @@
+package conformance
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"math/cmplx"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/record"
+	"github.com/linalgd/linalgd/internal/reference"
+)
+
+func gaussian(rows, cols int, scale func(j int) float64) reference.Dense {
+	random := rand.New(rand.NewPCG(uint64(rows), uint64(cols)))
+	return reference.Build(rows, cols, func(_, j int) complex128 {
+		return complex(scale(j)*random.NormFloat64(), scale(j)*random.NormFloat64())
+	})
+}
+
+func unscaled(int) float64 { return 1 }
+
+// backwardError is the largest componentwise one of (a + shift·I)·x = b, in eps.
+func backwardError(a, x, b matrix.Array, shift complex128) (worst float64) {
+	left, solution, right := reference.FromArray(a), reference.FromArray(x), reference.FromArray(b)
+	for i := range right.Rows {
+		for j := range right.Cols {
+			residual := right.At(i, j) - shift*solution.At(i, j)
+			bound := cmplx.Abs(right.At(i, j)) + cmplx.Abs(shift*solution.At(i, j))
+			for k := range left.Cols {
+				residual -= left.At(i, k) * solution.At(k, j)
+				bound += cmplx.Abs(left.At(i, k) * solution.At(k, j))
+			}
+			if residual != 0 {
+				worst = max(worst, cmplx.Abs(residual)/bound)
+			}
+		}
+	}
+	return worst / x.DType.Eps()
+}
+
+// testRefinement has right sides that single precision cannot hold, and that no one scale would bring into its range.
+func testRefinement(t *testing.T, b Backend) {
+	scales := []float64{1, 1e-200, 1e200, 0}
+	for _, width := range []int{0, 37} {
+		s := b.inPanels(width).open(t)
+		for i, n := range []int{1, 6, 101} {
+			for j, dtype := range []matrix.DType{matrix.Float64, matrix.Complex128} {
+				a := gaussian(n, n, unscaled).Array(dtype, (i+j)%2 == 0)
+				sides := gaussian(n, []int{4, 1}[(i+j+width)%2], func(j int) float64 { return scales[j] }).Array(dtype, i == 1)
+				shift := float64(j) / 2
+				call := fmt.Sprintf("gesv?shift=%v&refine=", shift)
+				got, want := s.must(call+"true", a, sides), s.must(call+"false", a, sides)
+				name, found := fmt.Sprintf("%s in panels of %d", a.Spec, width), got.Findings
+				if len(got.Warnings) > 0 || found.Iterations == nil || *found.Iterations < 1 || *found.Iterations > 5 || found.LogDet != nil {
+					t.Fatalf("%s: %+v and %+v", name, got.Warnings, found)
+				}
+				if off := backwardError(a, got.outputs[0], sides, complex(shift, 0)); !(off < 4) {
+					t.Errorf("%s: the backward error is %g eps", name, off)
+				}
+				if ratio := *found.RCond / *want.Findings.RCond; !(ratio > 0.99 && ratio < 1.01) {
+					t.Errorf("%s: rcond is %v, not %v", name, *found.RCond, *want.Findings.RCond)
+				}
+			}
+		}
+	}
+}
+
+func testRefinementFallsBack(t *testing.T, b Backend) {
+	const n = 10
+	s := b.open(t)
+	hilbert := reference.Build(n, n, func(i, j int) complex128 { return complex(1/float64(i+j+1), 0) })
+	scaled := func(by float64) matrix.Array {
+		return gaussian(n, n, func(int) float64 { return by }).Array(matrix.Float64, false)
+	}
+	for name, a := range map[string]matrix.Array{
+		"Hilbert's": hilbert.Array(matrix.Float64, false), "huge": scaled(1e60), "tiny": scaled(1e-60),
+		"float32": gaussian(n, n, unscaled).Array(matrix.Float32, false),
+	} {
+		sides := gaussian(n, 2, unscaled).Array(a.DType, false)
+		for _, call := range []string{"gesv?check_condition=true", "gesv?check_condition=false&verify=false"} {
+			got, want := s.must(call+"&refine=true", a, sides), s.must(call, a, sides)
+			if !warned(got, record.WarnNotRefined) || got.Findings.Iterations != nil || !bytes.Equal(got.outputs[0].Data, want.outputs[0].Data) {
+				t.Errorf("%s matrix, %s: another solution than the usual, or %+v and %+v", name, call, got.Warnings, got.Findings)
+			}
+		}
+	}
+
+	ones := reference.Build(2, 2, func(int, int) complex128 { return 1 }).Array(matrix.Float64, false)
+	for call, refusal := range map[string]struct {
+		a    matrix.Array
+		code problem.Code
+	}{
+		"gesv?refine=true":                       {ones, problem.Singular},
+		"gesv?refine=true&check_condition=false": {ones, problem.Singular},
+		"gesv?refine=true&verify=false":          {scaledIdentity(matrix.Float64, 2, math.NaN()), problem.NonFinite},
+		"gesv?refine=true&outputs=x,logdet":      {scaledIdentity(matrix.Float64, 2, 1), problem.BadRequest},
+	} {
+		if _, err := s.call(call, refusal.a, ones); err == nil || problem.From(err).Code != refusal.code {
+			t.Errorf("%s: got %v, want %s", call, err, refusal.code)
+		}
+	}
+}

@@ -1,0 +1,53 @@
+package getrf
+
+import (
+	"github.com/linalgd/linalgd/internal/device"
+	"github.com/linalgd/linalgd/internal/op"
+	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/kernels/internal/screen"
+)
+
+// method is how a matrix is to be factored.
+type method struct {
+	shift complex128
+	// norm, if not nil, receives the 1-norm of a + shift·I.
+	norm *float64
+	// rough is for factors that only have to be good enough for refinement.
+	rough bool
+}
+
+// decompose consumes a, factors a + shift·I in whichever of two ways the device does faster, and waits for the pivots.
+func (m method) decompose(x *op.Exec, a device.Matrix) (factors, error) {
+	rows, cols := a.Dims()
+	width := x.PanelWidth(a.View.DType, rows, cols)
+	// Getrf and Norm1 read columns.
+	if width == 0 || m.norm != nil {
+		a = x.ColumnMajor(a).Matrix()
+	}
+	if m.shift != 0 {
+		x.Shift(a.View, m.shift, false)
+	}
+	if m.norm != nil {
+		x.Norm1(a.View, m.norm)
+	}
+
+	f := factors{lu: a, pivots: make([]int, min(rows, cols))}
+	var info int
+	var err error
+	if width == 0 {
+		x.Getrf(a.View, f.pivots, &info)
+		err = x.Sync()
+	} else {
+		f.lu = x.ColumnMajor(a.T()).Matrix().T()
+		err = factorBlocked(x, f, width, m.rough)
+	}
+	if err != nil {
+		return f, err
+	}
+	for i, row := range f.pivots {
+		if row < i || row >= rows {
+			return f, problem.New(problem.DeviceError, "the device's getrf swapped row %d with row %d of %s", i, row, x.Args.Describe("a"))
+		}
+	}
+	return f, screen.Info("getrf", info, len(f.pivots))
+}
