@@ -51,13 +51,17 @@ func header(shape ...int) string {
 func TestWhatCanNeverFitIsRefusedAtOnce(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{HostMemory: 4 << 20, DeviceMemory: 16 << 20})
 	ones := func(shape ...int) string { return servertest.NPY(array(matrix.Float32, shape)) }
+	const squaredOuterProduct = `{"outputs": ["d"], "steps": [
+		{"op": "gemm", "in": {"a": "a", "b": "b"}, "out": {"c": "c"}}, {"op": "gemm", "in": {"a": "c", "b": "c"}, "out": {"c": "d"}}]}`
 	for i, c := range []struct {
 		reply servertest.Reply
 		flag  string
 	}{
 		{s.Post("getrf", "%%MatrixMarket matrix coordinate real general\n1000000 1000000 0"), "--device-memory is 16 MiB"},
 		{s.PostForm("gesv", "a", "%%MatrixMarket matrix coordinate real general\n1000000 1000000 0"), "--host-memory is 4 MiB"},
-		{s.PostForm("gemm", "a", ones(46341, 1), "b", ones(1, 46341)), "--device-memory"},
+		// Only a plan of one step can be streamed.
+		{s.PostForm("jobs", "plan", squaredOuterProduct, "a", ones(46341, 1), "b", ones(1, 46341)), "--device-memory"},
+		{s.PostForm("gemm", "a", ones(46341, 1), "b", ones(1, 46341)), "--host-memory"},
 		// This fits, but not with its output. Only the header is ever sent.
 		{finish(t, begin(t, s, 1<<40, header(600, 600))), "--host-memory"},
 		{finish(t, begin(t, s, 1<<40, "[[1, 2, 3")), "--host-memory"},

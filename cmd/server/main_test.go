@@ -141,7 +141,7 @@ func TestCommands(t *testing.T) {
 		{"--version", 0, []string{"linalgd " + version.Number}},
 		{"--help", 0, []string{"--host-memory SIZE", "LINALGD_HOST_MEMORY", "linalgd doctor"}},
 		{"doctor --streams 1", 0, []string{"cpu0:", "gonum", "\n  trsm ", "complex128", "All checks passed."}},
-		{"doctor --device-memory 64KiB", 1, []string{"FAILED gemm, float64", "raise --device-memory", "checks failed on cpu0"}},
+		{"doctor --device-memory 64KiB", 1, []string{"FAILED inv, float64", "raise --device-memory", "checks failed on cpu0"}},
 		{"--host-memory 1000TiB", 1, []string{"add up to more than"}},
 		{"--listen 0.0.0.0:0", 1, []string{"--token-file", "--allow-anonymous"}},
 		{"--listen :0", 1, []string{"--allow-anonymous"}},

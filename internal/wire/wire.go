@@ -13,7 +13,7 @@ import (
 )
 
 // Protocol changes whenever a message's meaning does. The server refuses a worker that speaks another.
-const Protocol = 3
+const Protocol = 4
 
 // The descriptors that a worker is started with.
 const (
