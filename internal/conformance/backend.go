@@ -82,6 +82,7 @@ func Run(t *testing.T, b Backend) {
 		"StreamedResiduals":    testStreamedResiduals,
 		"StreamedShapes":       testStreamedShapes,
 		"StreamedOperands":     testStreamedOperands,
+		"StreamedShares":       testStreamedShares,
 		"StreamedTriangles":    testStreamedTriangles,
 		"StreamedNonFinite":    testStreamedNonFinite,
 		"StreamedCorruption":   testStreamedCorruption,
@@ -106,7 +107,8 @@ type metered struct {
 	// seed changes with each job.
 	seed uint64
 	// room, if set, streams each job through this many times the least memory that it could be.
-	room float64
+	room  float64
+	share op.Share
 }
 
 // open makes a stream that lasts as long as the test.
@@ -181,7 +183,7 @@ func (m *metered) execute(ctx context.Context, outline plan.Outline, inputs map[
 	work := compiled.Work()
 	planned := work.DeviceBytes
 	if m.room > 0 {
-		outline.Budget = max(1, int64(m.room*float64(work.LeastBytes)))
+		outline.Budget, outline.Share = max(1, int64(m.room*float64(work.LeastBytes))), m.share
 		if compiled, err = plan.Compile(all.Ops(), outline, inputs); err != nil {
 			return r, err
 		}

@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/cmplx"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/linalgd/linalgd/internal/device"
@@ -113,6 +114,42 @@ func testStreamedOperands(t *testing.T, b Backend) {
 	s.sameAsWhole("gemm?diagonal=true&transb=c", shaped(2, m, k), shaped(n, k), shaped(2, m))
 	s.sameAsWhole("gemm", shaped(1, m, k), shaped(2, k, n))
 	s.sameAsWhole("gemm?on_error=continue", shaped(3, m, k), shaped(k), shaped(3, m))
+}
+
+// testStreamedShares wants each entry made by one share, and left alone by the others, in whose output it stays NaN.
+func testStreamedShares(t *testing.T, b Backend) {
+	s := b.streaming(t, 2)
+	for i, c := range []struct {
+		call            string
+		m, n, k, shares int
+	}{
+		{"gemm?beta=3", 70, 67, 20, 4}, {"gemm?beta=3", 3, 83, 45, 3}, {"gemm?alpha=0&beta=2", 83, 5, 9, 5},
+		{"gemm?beta=3", 50, 99, 7, 6}, {"gemm?diagonal=true&beta=2", 70, 83, 45, 2},
+	} {
+		old := wholeNumbers(c.m, c.n).Array(matrix.Complex128, i%2 == 0)
+		if strings.Contains(c.call, "diagonal") {
+			old = wholeNumbers(c.m, 1).Array(matrix.Complex128, false)
+			old.Shape = []int{c.m}
+		}
+		operands := []matrix.Array{wholeNumbers(c.m, c.k).Array(matrix.Float32, i%2 == 1), wholeNumbers(c.k, c.n).Array(matrix.Complex128, i > 1), old}
+		s.share = op.Share{}
+		want := entries(s.sameAsWhole(c.call, operands...).outputs[0])
+		makers := make([]int, len(want))
+		for index := range c.shares {
+			s.share = op.Share{Index: index, Of: c.shares}
+			got := s.must(c.call, operands...)
+			for j, entry := range entries(got.outputs[0]) {
+				if !cmplx.IsNaN(entry) {
+					if makers[j]++; entry != want[j] || got.Steps[0].Residual == nil {
+						t.Fatalf("%+v: share %d has %v at %d, not %v, or was not checked", c, index, entry, j, want[j])
+					}
+				}
+			}
+		}
+		if slices.Min(makers) != 1 || slices.Max(makers) != 1 {
+			t.Errorf("%+v: entries were made by %d to %d shares", c, slices.Min(makers), slices.Max(makers))
+		}
+	}
 }
 
 func testStreamedTriangles(t *testing.T, b Backend) {

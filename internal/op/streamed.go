@@ -13,8 +13,18 @@ import (
 type Streamed struct {
 	// Least is the device memory that the smallest tiles take.
 	Least int64
-	// Run holds no more than budget, which is at least Least, and waits for its work.
+	// MostShares is how many devices can each make a part of the output.
+	MostShares int
+	// Overlaps reports whether it should be clearly faster, within a budget, than copying whole matrices in and out.
+	Overlaps func(budget int64) bool
+	// Run makes the Flow's share of the output. It holds no more than budget, which is at least Least, and waits for its work.
 	Run func(x *Flow, budget int64) error
+}
+
+// Share is one of several parts of an output, which do not overlap and together are all of it. The zero value is the whole.
+type Share struct {
+	Index int `json:"index"`
+	Of    int `json:"of"`
 }
 
 // Source is an operand in host memory.
@@ -27,7 +37,7 @@ type Source struct {
 // Traffic is the account of a streamed step's copies.
 type Traffic struct {
 	record.Tiles
-	// Filling is the wait for the first tiles, and Draining that for the last: the copies that no arithmetic can overlap.
+	// Filling is how long the arithmetic waited for tiles to arrive, and Draining for them to leave: the copies that it did not hide.
 	Filling, Draining time.Duration
 }
 
@@ -35,6 +45,7 @@ type Traffic struct {
 type Flow struct {
 	*Exec
 	*Traffic
+	Share Share
 
 	sources map[string]Source
 	output  []byte
@@ -87,12 +98,26 @@ func (s *Step) LeastBytes() int64 {
 	return s.plan.Streamed.Least
 }
 
+// MostShares is how many devices can share the step if it is streamed. A batch is not shared, since its warnings count members.
+func (s *Step) MostShares() int {
+	if s.LeastBytes() == 0 || s.isBatch() {
+		return 1
+	}
+	return s.plan.Streamed.MostShares
+}
+
+// Overlaps reports whether the step should be clearly faster if it is streamed through a budget, though it need not be.
+func (s *Step) Overlaps(budget int64) bool {
+	least := s.LeastBytes()
+	return least > 0 && least <= budget && !s.isBatch() && s.plan.Streamed.Overlaps(budget)
+}
+
 // RunStreamed is Run for operands and an output that stay in host memory. budget must be at least LeastBytes.
-func (s *Step) RunStreamed(stream device.Stream, budget int64, operands map[string]Source, output []byte, seed uint64) (Report, Traffic, error) {
+func (s *Step) RunStreamed(stream device.Stream, budget int64, share Share, operands map[string]Source, output []byte, seed uint64) (Report, Traffic, error) {
 	r := &run{Step: s, memory: memory{Stream: stream, DType: s.plan.DType}, audit: audit{seed: seed}}
 	var traffic Traffic
 	for i := range s.Calls() {
-		if err := r.flow(i, budget, operands, output, &traffic); err != nil {
+		if err := r.flow(i, budget, share, operands, output, &traffic); err != nil {
 			return r.Report, traffic, err
 		}
 	}
@@ -101,10 +126,10 @@ func (s *Step) RunStreamed(stream device.Stream, budget int64, operands map[stri
 }
 
 // flow streams member i.
-func (r *run) flow(i int, budget int64, operands map[string]Source, output []byte, traffic *Traffic) error {
+func (r *run) flow(i int, budget int64, share Share, operands map[string]Source, output []byte, traffic *Traffic) error {
 	x := &Flow{
 		Exec:    &Exec{memory: memory{Stream: r.Stream, DType: r.plan.DType}, Args: r.member, audit: &r.audit},
-		Traffic: traffic, sources: map[string]Source{}, output: output[int64(i)*r.plan.Outputs[0].Bytes():],
+		Traffic: traffic, Share: share, sources: map[string]Source{}, output: output[int64(i)*r.plan.Outputs[0].Bytes():],
 	}
 	defer func() {
 		// After a panic, a helper track may still be using the memory. The stream keeps any failure.

@@ -93,7 +93,7 @@ func (p *Plan) execute(e *execution) (err error) {
 
 	for i, s := range p.steps {
 		if p.budget > 0 {
-			err = e.stream(s, p.budget)
+			err = e.stream(s, p.budget, p.share)
 		} else {
 			err = e.step(i, s)
 		}

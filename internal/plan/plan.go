@@ -25,6 +25,8 @@ type Outline struct {
 	Stores bool `json:"stores,omitempty"`
 	// Budget is not the caller's but the pool's. If set, the plan is streamed through this much device memory.
 	Budget int64 `json:"budget,omitempty"`
+	// Share is the pool's too: the part of a streamed plan's output that this device makes.
+	Share op.Share `json:"share,omitzero"`
 }
 
 // Step is one operation. In and Out give the name of the value that goes with each operand and output.
@@ -77,6 +79,7 @@ type Plan struct {
 	steps  []step
 	values map[string]*value
 	budget int64
+	share  op.Share
 }
 
 type step struct {
@@ -105,7 +108,7 @@ func Compile(ops op.Set, outline Outline, inputs map[string]Input) (*Plan, error
 	if len(outline.Steps) == 0 {
 		return nil, problem.New(problem.BadRequest, "the plan has no steps")
 	}
-	p := &Plan{values: map[string]*value{}, budget: outline.Budget}
+	p := &Plan{values: map[string]*value{}, budget: outline.Budget, share: outline.Share}
 	for name, in := range inputs {
 		p.values[name] = &value{name: name, Packing: in.Packing(), madeBy: -1, last: -1, output: -1, id: in.ID, stored: in.ID != ""}
 	}

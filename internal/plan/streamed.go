@@ -14,9 +14,20 @@ func (p *Plan) leastBytes() int64 {
 	return p.steps[0].LeastBytes()
 }
 
+// overlaps reports whether a plan that can be streamed is better so, even on a device that can hold it. One that touches a
+// stored matrix is not: that may be on the device already or be wanted there later, and a stored output is read as it lands.
+func (p *Plan) overlaps(budget int64) bool {
+	for _, v := range p.steps[0].touched() {
+		if v.stored {
+			return false
+		}
+	}
+	return p.steps[0].Overlaps(budget)
+}
+
 // stream runs the one step of a plan through a budget of device memory. Nothing is reported as landed, since tiles reach
 // the host before the result has passed its check.
-func (e *execution) stream(s step, budget int64) error {
+func (e *execution) stream(s step, budget int64, share op.Share) error {
 	operands := make(map[string]op.Source, len(s.in))
 	for operand, v := range s.in {
 		operands[operand] = op.Source{Data: e.places[v].Host, Triangle: v.Triangle}
@@ -25,7 +36,7 @@ func (e *execution) stream(s step, budget int64) error {
 	var traffic op.Traffic
 	var whole record.Millis
 	err := timed(&whole, func() (err error) {
-		report, traffic, err = s.RunStreamed(e.Stream, budget, operands, e.Outputs[0].Data, e.Seed)
+		report, traffic, err = s.RunStreamed(e.Stream, budget, share, operands, e.Outputs[0].Data, e.Seed)
 		return err
 	})
 	filling, draining := record.ToMillis(traffic.Filling), record.ToMillis(traffic.Draining)

@@ -14,6 +14,9 @@ func (p *Plan) Work() record.Work {
 	if len(p.steps) == 1 {
 		work.Op = p.steps[0].Op.Name
 	}
+	if work.LeastBytes > 0 {
+		work.MostShares, work.Overlaps = p.steps[0].MostShares(), p.overlaps(work.DeviceBytes)
+	}
 	heaviest, counted := -1.0, map[*value]bool{}
 	for _, s := range p.steps {
 		work.Flops, work.Calls = work.Flops+s.Flops(), int(saturate(int64(work.Calls), int64(s.Calls())))

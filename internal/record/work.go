@@ -19,6 +19,11 @@ type Work struct {
 	KeepingBytes int64
 	// LeastBytes is the least through which it can be streamed, on a device that cannot hold it. It is 0 if it cannot be.
 	LeastBytes int64
+	// Overlaps is set if streaming it through DeviceBytes should be clearly faster than copying whole matrices.
+	Overlaps bool
+	// MostShares is how many devices can share it if it is streamed. IsShare is set if it is one such share.
+	MostShares int
+	IsShare    bool
 	// Stored has the size of each stored operand that the device reads, by id, and Stores that of each stored output.
 	Stored, Stores map[string]int64
 	// ToDeviceBytes is the size of the other operands that the device reads.

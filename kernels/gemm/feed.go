@@ -28,6 +28,9 @@ func (r *ring) next(x *op.Flow) device.Buffer {
 	return r.buffers[r.turn]
 }
 
+// vacated is the point that next will wait for.
+func (r *ring) vacated() device.Mark { return r.done[(r.turn+1)%len(r.done)] }
+
 // busyUntil notes a use of the buffer that was taken last.
 func (r *ring) busyUntil(mark device.Mark) {
 	if len(r.done) > 0 {

@@ -54,19 +54,19 @@ type pipeline struct {
 	sum device.View
 	// terms holds one step's dots, for the diagonal.
 	terms device.Buffer
-	// arrived is the point at which the latest tiles are on the device, and queued counts the steps since the last wait.
-	arrived device.Mark
-	queued  int
+	// queued counts the steps since the last wait for every track.
+	queued int
 }
 
 // mostQueued bounds the steps between waits, and with them the marks that the stream holds.
 const mostQueued = 256
 
 func (s streamed) run(x *op.Flow, budget int64) error {
+	s = s.narrow(x.Share)
 	tile, block := s.cut(budget)
 	rowsOfB, colsOfB := sidesOfB(s, tile.rows, tile.cols, tile.depth)
 	p := &pipeline{
-		streamed: s, x: x, tile: tile, results: newRing(x, s.result(), tile.rows, tile.cols),
+		streamed: s, x: x, tile: tile, results: newRing(x, s.result, tile.rows, tile.cols),
 		left: newFeed(x, s.a, tile.rows, tile.depth), right: newFeed(x, s.b, rowsOfB, colsOfB), old: newFeed(x, s.c, tile.rows, tile.cols),
 	}
 	if x.M, x.N, x.K = tile.rows, tile.cols, tile.depth; s.dots {
@@ -90,28 +90,53 @@ func (p *pipeline) compute(block part) error {
 	if err := p.settle(); err != nil {
 		return err
 	}
+	// previous is the end of the arithmetic that a copy can hide behind. A back end that overlaps nothing has no marks.
+	var previous device.Mark
 	for step := range block.steps(p.tile) {
-		p.load(step)
-		multiplied := p.multiply(step, audit)
-		var err error
-		switch finished := step.inner.end() == p.depth; {
-		case finished && step.rows.end() == block.rows.end() && step.cols.end() == block.cols.end():
+		start := time.Now()
+		arrived := p.load(step)
+		if previous == nil {
+			p.x.Pace(arrived)
+			p.x.Filling += time.Since(start)
+		}
+		var vacated device.Mark
+		if step.inner.first == 0 {
+			vacated = p.results.vacated()
+		}
+		multiplied := p.multiply(step, arrived, audit)
+		// The host follows the device one step behind what it has queued. That lets a cancellation take effect and other
+		// jobs' copies pass between ours, and shows what the arithmetic waits for once the previous step has ended.
+		p.x.Pace(previous)
+		p.await(arrived, &p.x.Filling)
+		p.await(vacated, &p.x.Draining)
+		previous = multiplied
+
+		finished := step.inner.end() == p.depth
+		pauses := p.queued >= mostQueued || finished && step.rows.end() == block.rows.end() && step.cols.end() == block.cols.end()
+		if pauses {
 			p.x.Pace(multiplied)
-			start := time.Now()
+		}
+		if start = time.Now(); finished {
 			p.store(step, multiplied)
-			err = p.settle()
+		}
+		if pauses {
+			if err := p.settle(); err != nil {
+				return err
+			}
+			previous = nil
+		}
+		if previous == nil {
 			p.x.Draining += time.Since(start)
-		case finished:
-			p.store(step, multiplied)
-		}
-		if p.queued >= mostQueued {
-			err = p.settle()
-		}
-		if err != nil {
-			return err
 		}
 	}
 	return audit.judge()
+}
+
+// await waits for a mark, and adds the time to a total.
+func (p *pipeline) await(mark device.Mark, total *time.Duration) {
+	start := time.Now()
+	p.x.Pace(mark)
+	*total += time.Since(start)
 }
 
 // settle waits for every track, which ends the life of all marks.
@@ -119,31 +144,26 @@ func (p *pipeline) settle() error {
 	for _, r := range []ring{p.left.ring, p.right.ring, p.old.ring, p.results} {
 		clear(r.done)
 	}
-	p.arrived, p.queued = nil, 0
+	p.queued = 0
 	return p.x.Sync()
 }
 
-func (p *pipeline) load(step part) {
-	// Keeping only one step ahead lets a cancellation take effect, and other jobs' copies pass between ours.
-	p.x.Pace(p.arrived)
-	start := time.Now()
+// load copies a step's tiles, and returns the point at which they are on the device.
+func (p *pipeline) load(step part) device.Mark {
 	p.x.Switch(device.Inbound)
 	p.left.load(p.x, step.rows, step.inner)
 	rowsOfB, colsOfB := sidesOfB(p.streamed, step.rows, step.cols, step.inner)
 	p.right.load(p.x, rowsOfB, colsOfB)
 	p.old.load(p.x, step.rows, step.cols)
-	p.arrived = p.x.Mark()
-	if p.queued++; p.queued == 1 {
-		p.x.Pace(p.arrived)
-		p.x.Filling += time.Since(start)
-	}
+	p.queued++
+	return p.x.Mark()
 }
 
 // multiply adds a step's terms to the sum, and returns the point at which it has.
-func (p *pipeline) multiply(step part, audit *blockAudit) device.Mark {
+func (p *pipeline) multiply(step part, arrived device.Mark, audit *blockAudit) device.Mark {
 	x, feeds := p.x, []*feed{p.left, p.right, p.old}
 	x.Switch(device.Main)
-	x.Await(p.arrived)
+	x.Await(arrived)
 	for _, f := range feeds {
 		f.prepare(x)
 	}
@@ -191,7 +211,7 @@ func (p *pipeline) addDots(step part) {
 func (p *pipeline) store(step part, multiplied device.Mark) {
 	p.x.Switch(device.Outbound)
 	p.x.Await(multiplied)
-	p.x.Deliver(p.result().Slice(step.rows.first, step.cols.first, step.rows.length, step.cols.length).View, p.sum)
+	p.x.Deliver(p.result.Slice(step.rows.first, step.cols.first, step.rows.length, step.cols.length).View, p.sum)
 	p.results.busyUntil(p.x.Mark())
 	p.x.Switch(device.Main)
 }

@@ -19,6 +19,8 @@ type streamed struct {
 	args    op.Args
 	dtype   matrix.DType
 	a, b, c source
+	// result is how the output lies in host memory: in C order.
+	result device.Matrix
 }
 
 // source is an operand in host memory, as the product reads it. One that is not read has no name.
@@ -46,12 +48,8 @@ func (p product) streamed(args op.Args, dtype matrix.DType) *op.Streamed {
 	if p.beta != 0 {
 		s.c = read("c", c)
 	}
-	return &op.Streamed{Least: s.bytes(s.smallest()), Run: s.run}
-}
-
-// result is how the output lies in host memory: in C order.
-func (s streamed) result() device.Matrix {
-	return device.NewView(nil, s.dtype, s.cols, s.rows).Matrix().T()
+	s.result = device.NewView(nil, dtype, s.cols, s.rows).Matrix().T()
+	return &op.Streamed{Least: s.bytes(s.smallest()), MostShares: s.mostShares(), Overlaps: s.overlaps, Run: s.run}
 }
 
 // sidesOfB picks the rows and columns of b from the sides of a tile, or from its spans.
@@ -97,7 +95,7 @@ func (s streamed) audit(block extent) check.Plan {
 
 // bytes is the device memory that tiles of this size take, with the check of one of them.
 func (s streamed) bytes(t extent) int64 {
-	results := slots(s.result(), t.rows, t.cols)
+	results := slots(s.result, t.rows, t.cols)
 	if s.dots {
 		results++
 	}
@@ -114,9 +112,14 @@ func (s streamed) cut(budget int64) (tile, block extent) {
 	best, widths, depths := s.seconds(tile), sides(s.cols), sides(s.depth)
 	for _, rows := range sides(s.rows) {
 		for _, cols := range widths {
+			// The search is part of the job's time, and most tiles lose by their arithmetic alone, which is least at full depth.
+			if deepest := (extent{rows, cols, s.depth}); s.steps(deepest)*s.multiplySeconds(deepest) >= best {
+				continue
+			}
 			for _, depth := range depths {
-				if t := (extent{rows, cols, depth}); s.seconds(t) < best && s.bytes(t) <= budget-budget/probesShare {
-					tile, best = t, s.seconds(t)
+				t := extent{rows, cols, depth}
+				if seconds := s.seconds(t); seconds < best && s.bytes(t) <= budget-budget/probesShare {
+					tile, best = t, seconds
 				}
 			}
 		}
@@ -130,6 +133,17 @@ func (s streamed) cut(budget int64) (tile, block extent) {
 		}
 	}
 	return tile, block
+}
+
+// overlaps reports whether tiles should beat whole copies by more than the estimates can be trusted to.
+func (s streamed) overlaps(budget int64) bool {
+	const leastShare, leastSeconds = 0.15, 5e-3
+	whole := s.seconds(s.extent)
+	if whole < leastSeconds {
+		return false
+	}
+	tile, _ := s.cut(budget)
+	return whole-s.seconds(tile) >= max(leastShare*whole, leastSeconds)
 }
 
 // sides lists ways to cut a length into nearly equal parts, which are multiples of the blocks that BLAS works in.
@@ -155,7 +169,7 @@ func pieces(length, size int) int {
 	return (length + size - 1) / size
 }
 
-// The rates of a data-centre card. They only rank tilings, so their ratios are all that matters.
+// The rates of a data-centre card. They only compare tilings with each other, and with none.
 const (
 	flopsPerSecond, bytesPerSecond = 50e12, 40e9
 	secondsPerStep                 = 50e-6
@@ -171,11 +185,9 @@ const (
 // seconds estimates the time with tiles of this size: that of the busiest track, and of what nothing overlaps.
 func (s streamed) seconds(t extent) float64 {
 	down, across, deep := float64(pieces(s.rows, t.rows)), float64(pieces(s.cols, t.cols)), float64(pieces(s.depth, t.depth))
-	steps := down * across * deep
+	steps, multiply := s.steps(t), s.multiplySeconds(t)
 	a, b := s.a.seconds(t.rows, t.depth), s.b.seconds(sidesOfB(s, t.rows, t.cols, t.depth))
-	c, out := s.c.seconds(t.rows, t.cols), copySeconds(s.result(), t.rows, t.cols)
-	entries := float64(t.rows) * float64(t.cols)
-	multiply := secondsPerStep + op.Flops(s.dtype, 2*(entries+min(entries, extraEntries))*float64(t.depth+extraDepth))/flopsPerSecond
+	c, out := s.c.seconds(t.rows, t.cols), copySeconds(s.result, t.rows, t.cols)
 
 	loadsOfA, loadsOfB, stalls := steps, steps, 0.0
 	if deep == 1 && !s.dots {
@@ -188,6 +200,16 @@ func (s streamed) seconds(t extent) float64 {
 	}
 	inbound := (loadsOfA-1)*a + (loadsOfB-1)*b + (down*across-1)*c
 	return a + b + c + max(inbound, (steps-1)*multiply+stalls, (down*across-1)*out) + multiply + out + crowding*inbound
+}
+
+func (s streamed) steps(t extent) float64 {
+	return float64(pieces(s.rows, t.rows)) * float64(pieces(s.cols, t.cols)) * float64(pieces(s.depth, t.depth))
+}
+
+// multiplySeconds estimates the arithmetic of one step.
+func (s streamed) multiplySeconds(t extent) float64 {
+	entries := float64(t.rows) * float64(t.cols)
+	return secondsPerStep + op.Flops(s.dtype, 2*(entries+min(entries, extraEntries))*float64(t.depth+extraDepth))/flopsPerSecond
 }
 
 func (o source) seconds(rows, cols int) float64 {
