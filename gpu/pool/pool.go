@@ -62,6 +62,8 @@ type Outcome struct {
 	Device   string
 	Stream   int
 	Attempts int
+	// Devices names all that have a share of a task that was spread. Attempts is then the most that any share took.
+	Devices []string
 	record.Run
 }
 
@@ -111,45 +113,73 @@ func (p *Pool) Check(selection string, work record.Work) error {
 	return err
 }
 
-// Run queues a task and waits for it. When ctx ends it cancels the task and returns at once.
+// Run queues a task and waits for it. When ctx ends, or one share of the task fails, it cancels what is left and returns
+// at once.
 func (p *Pool) Run(ctx context.Context, task Task) (Outcome, error) {
-	t := &ticket{Task: task, queued: time.Now(), done: make(chan struct{})}
+	waiting, stopWaiting := context.WithCancel(ctx)
+	defer stopWaiting()
+	t := &ticket{Task: task, queued: time.Now(), failed: stopWaiting, done: make(chan struct{})}
 	task.Memory.Retain()
-	// Letting go of a stored matrix may call Forget, so it is never done with the pool locked.
-	release := func() {
-		<-t.done
-		task.Memory.Release()
-	}
-	defer func() {
-		if t.abandoned {
-			go release()
-		} else {
-			release()
-		}
-	}()
 	p.mu.Lock()
 	p.enqueue(t)
 	p.dispatch()
 	p.mu.Unlock()
 
-	select {
-	case <-t.done:
-		return t.outcome, t.err
-	case <-ctx.Done():
-	}
+	t.await(waiting.Done())
 	p.mu.Lock()
-	defer p.mu.Unlock()
-	switch place := slices.Index(p.waiting, t); {
-	case place >= 0:
-		p.waiting = slices.Delete(p.waiting, place, place+1)
-		t.end(context.Cause(ctx))
-		p.dispatch()
-	case !t.ended:
-		t.abandoned = true
-		t.device.process.Send(wire.ToWorker{Cancel: t.Message.Job})
-		return t.outcome, context.Cause(ctx)
+	outcome, err := p.verdict(ctx, t)
+	running := p.withdraw(t)
+	p.mu.Unlock()
+
+	// Letting go of a stored matrix may call Forget, so it is never done with the pool locked.
+	if running {
+		go func() {
+			t.await(nil)
+			task.Memory.Release()
+		}()
+	} else {
+		task.Memory.Release()
 	}
-	return t.outcome, t.err
+	return outcome, err
+}
+
+// verdict is how a task ends when the wait for it does. A failure has the device and stream of the share that met it.
+func (p *Pool) verdict(ctx context.Context, t *ticket) (outcome Outcome, err error) {
+	outcome = t.whole()
+	for _, part := range t.parts() {
+		switch {
+		case part.err == nil:
+		case err == nil:
+			err, outcome.Device, outcome.Stream = part.err, part.outcome.Device, part.outcome.Stream
+		case problem.From(part.err).IsFault():
+			p.report("another share of the job failed", part.attribute(problem.From(part.err)))
+		}
+	}
+	if err == nil && slices.ContainsFunc(t.parts(), func(part *ticket) bool { return !part.ended }) {
+		err = context.Cause(ctx)
+	}
+	return outcome, err
+}
+
+// withdraw cancels the tickets of a task that have not ended, and reports whether a worker still has any.
+func (p *Pool) withdraw(t *ticket) (running bool) {
+	queued := len(p.waiting)
+	for _, part := range t.parts() {
+		if part.ended {
+			continue
+		}
+		if place := slices.Index(p.waiting, part); place >= 0 {
+			p.waiting = slices.Delete(p.waiting, place, place+1)
+			part.end(context.Canceled)
+		} else {
+			part.abandoned, running = true, true
+			part.device.process.Send(wire.ToWorker{Cancel: part.Message.Job})
+		}
+	}
+	if len(p.waiting) < queued {
+		p.dispatch()
+	}
+	return running
 }
 
 // dispatch starts what can start, and fails what no longer has a device. It is called, locked, after every change.
@@ -160,7 +190,7 @@ func (p *Pool) dispatch() {
 		t.device.drop(t.evicted...)
 		t.device.process.Send(wire.ToWorker{Run: &t.Message})
 		if t.Started != nil {
-			t.Started(t.outcome)
+			t.Started(t.whole())
 		}
 	}
 }

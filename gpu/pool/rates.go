@@ -51,8 +51,8 @@ func (r rates) expect(d *device, work record.Work) float64 {
 // learn takes a measured time. Cold memory and busy neighbours only ever slow a job, so a faster time counts for more
 // than a slower one.
 func (r rates) learn(d *device, work record.Work, run record.Run) {
-	if d.budget(work) > 0 {
-		// A streamed job's time has its copies in it, so it says nothing of the same work on a larger device.
+	if d.outgrownBy(work) || work.IsShare {
+		// Its time has repeated copies in it, so it says nothing of the same work on a larger device.
 		return
 	}
 	c, seconds := nominal(d, work)

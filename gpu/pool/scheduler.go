@@ -61,6 +61,9 @@ type ticket struct {
 	evicted []string
 	// abandoned is set once nobody waits for a ticket that is running.
 	abandoned, ended bool
+	// shares has every ticket of a task that is spread over devices, this one among them. failed, if set, hears of a bad end.
+	shares []*ticket
+	failed func()
 
 	outcome Outcome
 	err     error
@@ -69,7 +72,9 @@ type ticket struct {
 
 func (t *ticket) end(err error) {
 	t.err, t.ended = err, true
-	close(t.done)
+	if close(t.done); err != nil && t.failed != nil {
+		t.failed()
+	}
 }
 
 // remaining is the seconds that a running ticket should still take. One that is late is not about to end.
@@ -141,6 +146,10 @@ func (s *scheduler) schedule(now time.Time) (started []*ticket) {
 		started = append(started, t)
 		return true
 	})
+	// Only now is it known which devices no other ticket wants.
+	for _, t := range started {
+		started = append(started, s.spread(t)...)
+	}
 	return started
 }
 

@@ -197,3 +197,67 @@ func TestStreamedWorkLeavesRoomForSmallJobsOnly(t *testing.T) {
 		t.Error("work whose smallest tiles do not fit was queued")
 	}
 }
+
+func TestOnlyAGPUOverlapsWorkThatFits(t *testing.T) {
+	d, fits := newBench("one").devices[0], work(1, 60)
+	if fits.LeastBytes = 5; d.budget(fits) != 0 {
+		t.Error("work that gains nothing is streamed")
+	}
+	if fits.Overlaps = true; d.budget(fits) != 60 || d.recopies(fits) != 0 {
+		t.Errorf("the budget is %d, and %d bytes are added to its price", d.budget(fits), d.recopies(fits))
+	}
+	if d.Kind = launch.CPU; d.budget(fits) != 0 {
+		t.Error("a CPU streams work that fits")
+	}
+}
+
+func TestSpreadTakesOnlyIdleTwins(t *testing.T) {
+	large, fits := work(10, 1000), work(10, 60)
+	large.LeastBytes, large.MostShares = 5, 9
+	fits.LeastBytes, fits.MostShares, fits.Overlaps = 5, 9, true
+	for _, c := range []struct {
+		work record.Work
+		want []string
+	}{{large, []string{"gpu0", "gpu4", "gpu5"}}, {fits, []string{"gpu0", "gpu5"}}} {
+		b := newBench("same", "same", "same", "other", "same", "same")
+		b.devices[2].state = record.Unresponsive
+		b.devices[4].cache.release(b.devices[4].cache.use("stored", 50))
+		// The second is behind it in the queue, but has no other device.
+		first, second := &ticket{Task: Task{Work: c.work, Device: "auto"}}, &ticket{Task: Task{Work: work(1, 1), Device: "gpu1"}}
+		b.enqueue(first)
+		b.enqueue(second)
+		if started := b.schedule(b.now); len(started) != len(c.want)+1 {
+			t.Errorf("%d tickets started", len(started))
+		}
+		expectPlaces(t, c.want, first.shares...)
+	}
+
+	brief := work(1e-4, 101)
+	brief.LeastBytes, brief.MostShares, brief.Flops = 5, 9, 1000
+	if newBench("same", "same").submit(brief).shares != nil {
+		t.Error("brief work was spread")
+	}
+}
+
+func TestSharesAreJoinedHonestly(t *testing.T) {
+	share := func(device string, compute record.Millis, residual record.Float) *ticket {
+		step := record.Step{Compute: compute, Residual: &residual, Tiles: &record.Tiles{ToDeviceBytes: 7}}
+		run := record.Run{Timing: record.Timing{Compute: compute}, Steps: []record.Step{step}, ToDeviceBytes: 7}
+		return &ticket{Task: Task{Work: record.Work{Flops: 4e9}}, outcome: Outcome{Device: device, Attempts: 1, Run: run}}
+	}
+	first, second := share("gpu1", 1000, 1), share("gpu0", 2000, 3)
+	first.shares = []*ticket{first, second}
+	whole := first.whole()
+	if step := whole.Steps[0]; whole.Device != "gpu1" || len(whole.Devices) != 2 || whole.Timing.Compute != 2000 || whole.ToDeviceBytes != 14 ||
+		step.Compute != 2000 || step.GFlops != 4 || *step.Residual != 3 || step.Tiles.ToDeviceBytes != 14 {
+		t.Errorf("got %+v", whole)
+	}
+	for _, unchecked := range first.shares {
+		step := &unchecked.outcome.Steps[0]
+		step.Residual, unchecked.outcome.Warnings = nil, []record.Warning{{Detail: "not checked"}}
+		if whole = first.whole(); whole.Steps[0].Residual != nil || len(whole.Warnings) != 1 {
+			t.Errorf("with a share that was not checked, got %+v", whole)
+		}
+		step.Residual, unchecked.outcome.Warnings = new(record.Float(1)), nil
+	}
+}

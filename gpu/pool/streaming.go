@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 
+	"github.com/linalgd/linalgd/internal/launch"
 	"github.com/linalgd/linalgd/internal/matrix"
 	"github.com/linalgd/linalgd/internal/record"
 )
@@ -18,10 +19,20 @@ func fewestBytes(work record.Work) int64 {
 
 // budget is the memory through which work is streamed, or 0 if it is not. An eighth is left for small jobs to pass.
 func (d *device) budget(work record.Work) int64 {
-	if work.DeviceBytes <= d.MemoryBytes || work.LeastBytes == 0 {
+	switch {
+	case d.outgrownBy(work):
+		return max(work.LeastBytes, min(d.MemoryBytes-d.MemoryBytes/8, ampleBudget))
+	// A CPU makes its own copies, so nothing can hide them.
+	case work.IsShare || work.Overlaps && d.Kind == launch.GPU:
+		return max(work.LeastBytes, min(work.DeviceBytes, ampleBudget))
+	default:
 		return 0
 	}
-	return max(work.LeastBytes, min(d.MemoryBytes-d.MemoryBytes/8, ampleBudget))
+}
+
+// outgrownBy reports whether work can run here only if it is streamed.
+func (d *device) outgrownBy(work record.Work) bool {
+	return work.DeviceBytes > d.MemoryBytes && work.LeastBytes > 0
 }
 
 // holds is the memory that work takes if it leaves nothing on the device.
@@ -30,9 +41,9 @@ func (d *device) holds(work record.Work) int64 { return cmp.Or(d.budget(work), w
 // recopies estimates the bytes that streaming adds: six square tiles fill the budget, and each element that is copied
 // takes part in as many operations as a tile has rows.
 func (d *device) recopies(work record.Work) int64 {
-	budget, size := float64(d.budget(work)), float64(work.DType.Size())
-	if budget == 0 {
+	if !d.outgrownBy(work) {
 		return 0
 	}
+	budget, size := float64(d.budget(work)), float64(work.DType.Size())
 	return int64(min(size*work.Flops/math.Sqrt(budget/6/size), matrix.MaxBytes))
 }

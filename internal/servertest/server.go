@@ -28,6 +28,7 @@ import (
 
 // Options are a server's settings. The zero value is one CPU device with two streams and ample memory.
 type Options struct {
+	// Devices are names. Every GPU is the first card, so gpu0 and gpu1 are two workers on one.
 	Devices                  []string
 	Streams                  int
 	HostMemory, DeviceMemory int64

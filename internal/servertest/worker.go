@@ -48,6 +48,9 @@ const (
 	BreakIdle Switch = "break idle"
 )
 
+// holding is set by the worker, when Hold stops a job.
+const holding Switch = "holding"
+
 // No request can break a worker, so on a rigged one a Cholesky factorization of each of these orders does.
 const (
 	StickyOrder = 113 + iota
@@ -122,6 +125,10 @@ func (s *riggedStream) Gemm(alpha complex128, a, b device.Matrix, beta complex12
 	corrupt := s.on(Sick)
 	if c.Rows != worker.SelfTestOrder {
 		for s.on(Hold) && !s.turnOff(PassOnce) {
+			if !s.on(holding) {
+				// The folder is gone if the test has ended.
+				_ = os.WriteFile(filepath.Join(s.switches, string(holding)), nil, 0o600)
+			}
 			time.Sleep(time.Millisecond)
 		}
 		switch {
@@ -150,6 +157,11 @@ func (s *riggedStream) Potrf(a device.View, info *int) {
 		select {}
 	}
 	s.Stream.Potrf(a, info)
+}
+
+// Holding reports whether Hold has ever stopped a job on a device.
+func (s *Server) Holding(deviceName string) bool {
+	return (&rig{switches: s.switches[deviceName]}).on(holding)
 }
 
 // Set turns a switch of one device on or off.

@@ -1,0 +1,76 @@
+//go:build cuda && faults
+
+package main
+
+import (
+	"net/http"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/record"
+	"github.com/linalgd/linalgd/internal/servertest"
+)
+
+// knownProduct is two factors of order n and their product, as files. Each factor has rank one and small whole entries,
+// so the product is exact and takes only n² operations to find.
+func knownProduct(n int) (a, b, want string) {
+	file := func(entry func(i, j int) int) string {
+		array := matrix.NewArray(matrix.NewSpec(matrix.Float64, n, n))
+		for i := range n * n {
+			array.Set(i, complex(float64(entry(i/n, i%n)), 0))
+		}
+		return servertest.NPY(array)
+	}
+	var dot int
+	for k := range n {
+		dot += (1 + k%5) * (1 + k%3)
+	}
+	return file(func(i, k int) int { return (1 + i) * (1 + k%5) }), file(func(k, j int) int { return (1 + k%3) * (1 + j%1009) }),
+		file(func(i, j int) int { return (1 + i) * dot * (1 + j%1009) })
+}
+
+func expectTiled(t *testing.T, reply servertest.Reply, want string) record.Job {
+	t.Helper()
+	job := reply.Job()
+	if string(reply.Body) != want || job.Steps[0].Tiles == nil || job.Steps[0].Residual == nil {
+		t.Fatalf("got %d %.200q, as %+v", reply.Status, reply.Body, job)
+	}
+	t.Log(reply.Header.Get("Linalgd-Job"))
+	return job
+}
+
+func TestTilesSpreadOverTwoWorkersOnOneCard(t *testing.T) {
+	s := servertest.Start(t, servertest.Options{Devices: []string{"gpu0", "gpu1"}, HostMemory: 2 << 30, DeviceMemory: 32 << 20})
+	a, b, want := knownProduct(6001)
+	target := "gemm?a=" + s.Store(a) + "&b=" + s.Store(b)
+	expectTiled(t, s.Post(target, ""), want)
+	expectTiled(t, s.Post(target+"&device=gpu1", ""), want)
+
+	// A worker that is stopped takes its share and cannot end it, so it is sure to die with it.
+	pid := s.Device("gpu1").PID
+	if err := syscall.Kill(pid, syscall.SIGSTOP); err != nil {
+		t.Fatal(err)
+	}
+	reply := make(chan servertest.Reply, 1)
+	go func() { reply <- s.Post(target, "") }()
+	servertest.Eventually(t, "gpu1 has a share", func() bool { return s.Device("gpu1").BusyStreams == 1 })
+	if err := syscall.Kill(pid, syscall.SIGKILL); err != nil {
+		t.Fatal(err)
+	}
+	if job := expectTiled(t, <-reply, want); job.Attempts != 2 || s.Device("gpu0").Restarts != 0 {
+		t.Errorf("got %+v", job)
+	}
+}
+
+func TestTilesOverlapAProductThatFits(t *testing.T) {
+	s := servertest.Start(t, servertest.Options{Devices: []string{"gpu0"}, HostMemory: 4 << 30, DeviceMemory: 4 << 30})
+	a, b, want := knownProduct(6001)
+	expectTiled(t, s.PostForm("gemm", "a", a, "b", b), want)
+
+	reply := s.Post("gemm?a="+s.Store(a), b)
+	if reply.Status != http.StatusOK || strings.Contains(reply.Header.Get("Linalgd-Job"), "tiles") || s.Device("gpu0").MemoryCached == 0 {
+		t.Errorf("with a stored operand, got %s and %+v", reply.Header.Get("Linalgd-Job"), s.Device("gpu0"))
+	}
+}
