@@ -27,8 +27,8 @@ class Service:
         self._connection.request("GET", "/v1/devices")
         return dict(json.load(self._connection.getresponse())["devices"][0])
 
-    def run(self, op: str, operands: dict[str, Any]) -> tuple[list[Any], dict[str, float]]:
-        """Sends C-order npy parts, and returns the outputs and the job's timing."""
+    def run(self, op: str, operands: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
+        """Sends C-order npy parts, and returns the outputs and the job."""
         boundary = "linalgd-benchmark-0a1b2c3d4e5f"
         pieces: list[bytes | memoryview] = []
         for name, array in operands.items():
@@ -47,30 +47,32 @@ class Service:
             raise SystemExit(reply.read().decode())
         loaded = np.load(io.BytesIO(reply.read()))
         outputs = [loaded] if isinstance(loaded, np.ndarray) else [loaded[name] for name in loaded.files]
-        return outputs, json.loads(reply.headers["Linalgd-Job"])["timing"]
+        return outputs, json.loads(reply.headers["Linalgd-Job"])
 
 
 def measure(linalgd: Service, libraries: bare.Libraries, op: str, n: int, repeats: int) -> str:
     resident = draw(op, n)
     on_host = {name: array.get() for name, array in resident.items()}
-    ours, unchecked, theirs, worst = [], [], [], 0.0
+    ours, copies, unchecked, theirs, worst = [], [], [], [], 0.0
     # The two take turns, so that both meet the same clocks and temperature.
     for _ in range(WARM_UPS + repeats):
-        outputs, timing = linalgd.run(op, on_host)
+        outputs, job = linalgd.run(op, on_host)
         took, bare_outputs = getattr(libraries, op)(*resident.values())
-        ours.append(timing)
+        ours.append(job["timing"])
         theirs.append(took)
-        unchecked.append(linalgd.run(f"{op}?verify=false", on_host)[1]["compute_ms"])
+        unchecked.append(linalgd.run(f"{op}?verify=false", on_host)[1]["timing"]["compute_ms"])
+        # An overlapped product reports only the copies that it did not hide. A sum moves the same bytes, and hides none.
+        copies.append((linalgd.run("add", on_host)[1] if "tiles" in job["steps"][0] else job)["timing"])
         worst = max(worst, checked("linalgd's", op, resident, outputs))
         checked("the bare", op, resident, bare_outputs)
 
-    def median(phase: str) -> float:
-        return statistics.median(timing[phase] for timing in ours[WARM_UPS:])
+    def median(timings: list[dict[str, float]], phase: str) -> float:
+        return statistics.median(timing[phase] for timing in timings[WARM_UPS:])
 
-    compute, peer = median("compute_ms"), statistics.median(theirs[WARM_UPS:])
+    compute, peer = median(ours, "compute_ms"), statistics.median(theirs[WARM_UPS:])
     check = compute / statistics.median(unchecked[WARM_UPS:]) - 1
-    up = sum(array.nbytes for array in on_host.values()) / median("to_device_ms") / 1e6
-    down = outputs[0].nbytes / median("to_host_ms") / 1e6
+    up = sum(array.nbytes for array in on_host.values()) / median(copies, "to_device_ms") / 1e6
+    down = outputs[0].nbytes / median(copies, "to_host_ms") / 1e6
     pinned_up, pinned_down = bare.pinned_rates(outputs[0].nbytes)
     return (
         f"| {op} | {n} | {compute:.2f} | {peer:.2f} | {compute / peer:.2f} | {check:.1%} "

@@ -1,4 +1,4 @@
-"""Times products that are larger than --device-memory beside their floors: the pinned copies, and the bare product."""
+"""Times products that cross to the card in tiles beside their floors: the pinned copies, and the bare product."""
 
 import argparse
 import dataclasses
@@ -10,12 +10,15 @@ from typing import Any
 import cupy as cp
 
 import bare
+import compute
 import linalgd
 import service
 
 DEVICE_MEMORY = "2GiB"
 # m, n and k, and the most that the job may take over the larger floor.
 TARGETS = [(4352, 4352, 196608, 1.25), (24576, 24576, 8192, 1.5)]
+# The orders of products that fit the card, and are tiled only to overlap their copies.
+FITTING = [8192, 16384]
 # Workers pin host memory in the background once a job has used it, at about 0.6 s a GiB.
 PINNING_SECONDS_PER_GIB = 0.7
 
@@ -40,6 +43,27 @@ class Measured:
         return (
             f"| {' × '.join(map(str, self.shape))} | {self.transfer:.0f} | {self.product:.0f} | {self.wall:.0f} "
             f"| {self.ratio:.2f} | {self.target} | {self.first:.0f} | {self.error:.2g} |"
+        )
+
+
+@dataclasses.dataclass
+class Overlapped:
+    """One product that fits. Times are in milliseconds; wall is the median of the job's time on its stream."""
+
+    n: int
+    inbound: float
+    outbound: float
+    product: float
+    wall: float
+    compute: float
+    error: float
+
+    def __str__(self) -> str:
+        in_turn, at_once = self.inbound + self.product + self.outbound, max(self.inbound, self.product, self.outbound)
+        return (
+            f"| {self.n} | {self.inbound:.1f} + {self.outbound:.1f} | {self.product:.1f} | {self.wall:.1f} "
+            f"| {self.wall / in_turn:.2f} | {self.wall / at_once:.2f} | {self.compute / self.product:.2f} "
+            f"| {self.error:.2g} |"
         )
 
 
@@ -97,6 +121,41 @@ def measure(server: pathlib.Path, repeats: int = 3) -> list[Measured]:
     return measured
 
 
+def measure_fitting_one(client: compute.Service, n: int, repeats: int) -> Overlapped:
+    """Its operands come in the request, so the clock is the server's: the client's would mostly time the socket."""
+    random = cp.random.default_rng(n)
+    a, b, want = random.standard_normal((n, n)), random.standard_normal((n, n)), cp.empty((n, n))
+    operands = {"a": a.get(), "b": b.get()}
+    print(f"n = {n}", flush=True)
+    client.run("gemm", operands)
+    time.sleep(PINNING_SECONDS_PER_GIB * 3 * want.nbytes / 2**30)
+    timings, products = [], []
+    for _ in range(1 + repeats):
+        products.append(bare.milliseconds(lambda: cp.matmul(a, b, out=want)))
+        (result,), job = client.run("gemm", operands)
+        timings.append(job["timing"])
+        print(f"  {job['timing']}; tiles {job['steps'][0].get('tiles')}", flush=True)
+
+    up, down = bare.pinned_rates(want.nbytes)
+    return Overlapped(
+        n,
+        inbound=(a.nbytes + b.nbytes) / up / 1e6,
+        outbound=want.nbytes / down / 1e6,
+        product=statistics.median(products[1:]),
+        wall=statistics.median(t["to_device_ms"] + t["compute_ms"] + t["to_host_ms"] for t in timings[1:]),
+        compute=statistics.median(t["compute_ms"] for t in timings[1:]),
+        error=_error(result, want, n),
+    )
+
+
+def measure_fitting(server: pathlib.Path, repeats: int = 3) -> list[Overlapped]:
+    """Starts a server of its own, with the default device memory."""
+    with service.running(server) as url:
+        measured = [measure_fitting_one(compute.Service(url), n, repeats) for n in FITTING]
+    cp.get_default_memory_pool().free_all_blocks()
+    return measured
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--server", type=pathlib.Path, default=service.BIN / "linalgd")
@@ -107,7 +166,14 @@ def main() -> None:
     print(f"\nfloat64, C order, stored operands, --device-memory {DEVICE_MEMORY}, medians of {options.repeats}\n")
     print("| m × n × k | pinned copies ms | product ms | job ms | ratio | target | first job ms | error |")
     print("|---|--:|--:|--:|--:|--:|--:|--:|")
-    print(*measured, sep="\n")
+    print(*measured, sep="\n", end="\n\n")
+
+    fitting = measure_fitting(options.server, options.repeats)
+    print(f"\nfloat64, C order, operands in the request, default --device-memory, medians of {options.repeats}\n")
+    print("| n | pinned copies in + out ms | product ms | job ms | over their sum | over the largest ", end="")
+    print("| compute_ms over product | error |")
+    print("|--:|--:|--:|--:|--:|--:|--:|--:|")
+    print(*fitting, sep="\n")
 
 
 if __name__ == "__main__":
