@@ -1412,6 +1412,7 @@ components:
         state: {type: string, enum: [queued, running, succeeded, failed, cancelled]}
         created_at: {type: string, format: date-time}
         device: {type: string, description: "With `stream`, present once the job has started."}
+        devices: {type: array, items: {type: string}, description: "All that had a share, if a product was spread over idle devices. `device` is one of them."}
         stream: {type: integer}
         attempts: {type: integer, description: "How often it has been started. It runs again after its worker ends, a failed check or lack of device memory."}
         timing:
@@ -1420,7 +1421,7 @@ components:
           properties:
             queue_ms: {type: number}
             to_device_ms: {type: number}
-            compute_ms: {type: number, description: "All of the time on the device but the copies: layout, scans and checks included. For a streamed product, also the copies that overlap it."}
+            compute_ms: {type: number, description: "All of the time on the device but the copies: layout, scans and checks included. For a streamed product, the other two are only its waits for copies."}
             to_host_ms: {type: number}
         steps: {type: array, items: {$ref: "#/components/schemas/Step"}, description: "Once the job has ended, the steps that went well."}
         warnings: {type: array, items: {$ref: "#/components/schemas/Warning"}}

@@ -90,6 +90,7 @@ func (j *Job) note(outcome pool.Outcome) {
 	j.record.Steps, j.record.Warnings = append([]record.Step{}, outcome.Steps...), append(append([]record.Warning{}, j.read...), outcome.Warnings...)
 	if outcome.Device != "" {
 		j.record.Device, j.record.Stream, j.record.Attempts = outcome.Device, &outcome.Stream, outcome.Attempts
+		j.record.Devices = outcome.Devices
 	}
 }
 

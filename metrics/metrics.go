@@ -80,9 +80,16 @@ func (m *Metrics) RequestEnded(route string, status int, took time.Duration, rec
 // JobSucceeded counts a job and its work.
 func (m *Metrics) JobSucceeded(job *record.Job, work record.Work) {
 	m.jobs.WithLabelValues(work.Op, job.Device, "succeeded").Inc()
-	m.flops.WithLabelValues(work.Op, job.Device, string(work.DType)).Add(work.Flops)
-	m.copiedBytes.WithLabelValues(job.Device, "to_device").Add(float64(work.ToDeviceBytes))
-	m.copiedBytes.WithLabelValues(job.Device, "to_host").Add(float64(work.ToHostBytes))
+	devices := job.Devices
+	if devices == nil {
+		devices = []string{job.Device}
+	}
+	share := 1 / float64(len(devices))
+	for _, device := range devices {
+		m.flops.WithLabelValues(work.Op, device, string(work.DType)).Add(share * work.Flops)
+		m.copiedBytes.WithLabelValues(device, "to_device").Add(share * float64(work.ToDeviceBytes))
+		m.copiedBytes.WithLabelValues(device, "to_host").Add(share * float64(work.ToHostBytes))
+	}
 	for phase, took := range map[string]record.Millis{
 		"queue": job.Timing.Queue, "to_device": job.Timing.ToDevice, "compute": job.Timing.Compute, "to_host": job.Timing.ToHost,
 	} {

@@ -45,8 +45,10 @@ func TestTilesSpreadOverTwoWorkersOnOneCard(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{Devices: []string{"gpu0", "gpu1"}, HostMemory: 2 << 30, DeviceMemory: 32 << 20})
 	a, b, want := knownProduct(6001)
 	target := "gemm?a=" + s.Store(a) + "&b=" + s.Store(b)
-	expectTiled(t, s.Post(target, ""), want)
-	expectTiled(t, s.Post(target+"&device=gpu1", ""), want)
+	spread, pinned := expectTiled(t, s.Post(target, ""), want), expectTiled(t, s.Post(target+"&device=gpu1", ""), want)
+	if len(spread.Devices) != 2 || pinned.Devices != nil {
+		t.Fatalf("it ran on %v, and pinned on %v", spread.Devices, pinned.Devices)
+	}
 
 	// A worker that is stopped takes its share and cannot end it, so it is sure to die with it.
 	pid := s.Device("gpu1").PID

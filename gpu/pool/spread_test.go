@@ -3,6 +3,7 @@ package pool_test
 import (
 	"context"
 	"net/http"
+	"slices"
 	"syscall"
 	"testing"
 
@@ -64,7 +65,10 @@ func TestLargeProductSpreadsOverIdleDevices(t *testing.T) {
 	reply := p.hold(t.Context())
 	p.Set("cpu0", servertest.Hold, false)
 	p.Set("cpu1", servertest.Hold, false)
-	p.expect(<-reply, 1)
+	job := p.expect(<-reply, 1)
+	if copied := p.Metric(`linalgd_copied_bytes_total{device="cpu1",direction="to_host"}`); !slices.Equal(job.Devices, []string{"cpu0", "cpu1"}) || copied != 251*240*8/2 {
+		t.Errorf("it ran on %v, and cpu1 is counted for %v bytes", job.Devices, copied)
+	}
 }
 
 func TestSpreadLeavesPinnedJobsAndBusyDevices(t *testing.T) {

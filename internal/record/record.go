@@ -22,6 +22,7 @@ type Job struct {
 	State     string           `json:"state"`
 	CreatedAt time.Time        `json:"created_at"`
 	Device    string           `json:"device,omitempty"`
+	Devices   []string         `json:"devices,omitempty"`
 	Stream    *int             `json:"stream,omitempty"`
 	Attempts  int              `json:"attempts"`
 	Timing    Timing           `json:"timing"`
