@@ -29,12 +29,13 @@ func (d *Device) blocksAtOnce() int { return 2 * d.multiprocessors }
 
 // PanelWidth follows measurements on an H100, so other kinds of card keep to cuSOLVER. A narrow panel shortens the chain
 // of steps that a small matrix waits for, and a wide one makes the products of a large matrix efficient.
-func (s *stream) PanelWidth(_ matrix.DType, rows, cols int) int {
+func (s *stream) PanelWidth(dtype matrix.DType, rows, cols int) int {
 	const measured = 90
+	least := map[matrix.DType]int{matrix.Float32: 2048, matrix.Float64: 1536, matrix.Complex64: 4096, matrix.Complex128: 4096}[dtype]
 	switch steps := min(rows, cols); {
-	case s.capability != measured || rows > s.blocksAtOnce()*tile*lanes || steps < 1536:
+	case s.capability != measured || rows > s.blocksAtOnce()*tile*lanes || steps < least:
 		return 0
-	case steps < 4096:
+	case steps < 6144:
 		return 128
 	case steps < 10240:
 		return 256
