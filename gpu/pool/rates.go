@@ -30,12 +30,13 @@ func copySeconds(d *device, bytes int64) float64 {
 // nominal is the class of some work, and its time at the rates that are typical for the kind of device. Stored operands
 // are left out: were they counted, the same job would fall in one class where they are and in another where they are not.
 func nominal(d *device, work record.Work) (class, float64) {
-	flopRate, perCall := 20e12, 100e-6
+	flopRate, perCall, perMember := 20e12, 100e-6, 50e-9
 	if d.Kind == launch.CPU {
-		flopRate, perCall = 10e9, 5e-6
+		flopRate, perCall, perMember = 10e9, 0, 5e-6
 	}
 	const overhead = 200e-6
-	seconds := overhead + float64(work.Calls)*perCall + work.Flops/flopRate + copySeconds(d, work.ToDeviceBytes+work.ToHostBytes)
+	seconds := overhead + float64(work.Calls)*perCall + float64(work.Members)*perMember + work.Flops/flopRate +
+		copySeconds(d, work.ToDeviceBytes+work.ToHostBytes)
 	return class{d.info.Model, work.Op, work.DType, math.Ilogb(seconds) / 2}, seconds
 }
 

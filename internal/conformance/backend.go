@@ -58,6 +58,8 @@ func Run(t *testing.T, b Backend) {
 		"Cancellation":  testCancellation,
 		"Views":         testPrimitivesOnViews,
 		"Batches":       testBatches,
+		"Together":      testMembersRunTogether,
+		"Doubted":       testOnlyDoubtedMembersRunAlone,
 		"BadMembers":    testBadMembers,
 		"ManyMembers":   testManyMembers,
 		"Findings":      testFindingsAsOutputs,

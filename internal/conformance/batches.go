@@ -152,7 +152,15 @@ func testManyMembers(t *testing.T, b Backend) {
 		one := scaledIdentity(matrix.Float64, 2, scale)
 		return matrix.Array{Spec: matrix.NewSpec(one.DType, count, 2, 2), Data: slices.Repeat(one.Data, count)}
 	}
-	if got := b.open(t).must("potrf?uplo=lower", batchOf(4)).outputs[0]; !slices.Equal(got.Data, batchOf(2).Data) {
-		t.Error("not every factor is 2I")
+	s := b.open(t)
+	alone, fours := s.countLonely(), batchOf(4)
+	for call, want := range map[string]float64{"potrf?uplo=lower": 2, "gemm": 16, "gesv": 1} {
+		operands := []matrix.Array{fours, fours}
+		if want == 2 {
+			operands = operands[:1]
+		}
+		if got := s.must(call, operands...).outputs[0]; !slices.Equal(got.Data, batchOf(want).Data) || alone.checks > 0 {
+			t.Errorf("%s: not every member is %v·I, or %d were checked alone", call, want, alone.checks)
+		}
 	}
 }

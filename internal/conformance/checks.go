@@ -130,16 +130,6 @@ func testCheckCanBeSkipped(t *testing.T, b Backend) {
 }
 
 // testBadMemberFailsItsCheck has on_error=continue, which is for the caller's faults and not for the device's.
-func testBadMemberFailsItsCheck(t *testing.T, b Backend) {
-	s := b.open(t)
-	s.Stream = &spoiler{Stream: s.Stream, nth: 3, librariesOnly: true, spoil: func(s device.Stream, v device.View) { s.Shift(v, 1, false) }}
-	batch := reference.Build(5, 1, func(int, int) complex128 { return 4 }).Array(matrix.Float64, false)
-	batch.Shape = []int{5, 1, 1}
-	if _, err := s.call("potrf?on_error=continue", batch); !failedCheck(err) {
-		t.Errorf("got %v", err)
-	}
-}
-
 // testUnusualResidualIsComputedAgain plants an error that rounding could just explain.
 func testUnusualResidualIsComputedAgain(t *testing.T, b Backend) {
 	s := b.open(t)

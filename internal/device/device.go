@@ -37,10 +37,13 @@ type Stream interface {
 	// Close releases the stream.
 	Close() error
 
+	Common
 	Tracks
 	Tiles
 	Elimination
 	Refinement
+	// Each gives the primitives for a batch of count members.
+	Each(count int) Members
 
 	// Alloc returns memory with undefined contents.
 	Alloc(bytes int64) Buffer
@@ -53,13 +56,6 @@ type Stream interface {
 
 	// Copy sets dst = src, converting from src's dtype.
 	Copy(dst, src View)
-	// Fill sets the entries in part of dst to value.
-	Fill(dst View, part Part, value float64)
-	// Shift adds a scalar to the diagonal. With makeReal it also clears the diagonal's imaginary parts.
-	Shift(a View, by complex128, makeReal bool)
-	// Add sets dst = alpha·a + beta·b. A term whose scalar is 0 is not read, and a scalar of 1 changes no bit.
-	// A term that is not transposed may be dst itself.
-	Add(dst View, alpha complex128, a Matrix, beta complex128, b Matrix)
 	// Transpose transposes a square view in place, taking the entries outside part as zero without reading them.
 	Transpose(a View, part Part)
 	// Mirror sets the strict upper triangle of a square view to the conjugate transpose of the lower.
@@ -78,27 +74,38 @@ type Stream interface {
 	Asymmetry(a View, tolerance float64, out *Entry)
 	// Norm1 finds the largest sum of magnitudes in a column. It is NaN if an entry is.
 	Norm1(a View, out *float64)
-	// ColumnDots sets entry j of the contiguous vector dst to the sum over i of a[i,j]·b[i,j].
-	ColumnDots(dst, a, b View)
 
 	// Draw sets both parts of each entry of a probe to ±U(0.5, 1), and its bound to the larger of the two.
 	Draw(x View, seed uint64)
-	// Project adds term·x to the probe y, in double precision. The same operands always give the same bits.
-	Project(y View, term Term, x View)
 	// Compare finds how two probes of one length differ.
 	Compare(first, second View, ceiling float64, out *Gap)
 
+	// Potrf overwrites the lower triangle with its Cholesky factor and leaves the rest undefined. info is the
+	// library's, which may miss a failure.
+	Potrf(a View, info *int)
+	// Getrf overwrites a with its LU factors, with partial pivoting. Row i was swapped with row pivots[i], from 0.
+	Getrf(a View, pivots []int, info *int)
+}
+
+// Common is the primitives that work on one matrix in a Stream, and on a whole batch in Members.
+type Common interface {
+	// Fill sets the entries in part of dst to value.
+	Fill(dst View, part Part, value float64)
+	// Shift adds a scalar to the diagonal. With makeReal it also clears the diagonal's imaginary parts.
+	Shift(a View, by complex128, makeReal bool)
+	// Add sets dst = alpha·a + beta·b. A term whose scalar is 0 is not read, and a scalar of 1 changes no bit.
+	// A term that is not transposed may be dst itself.
+	Add(dst View, alpha complex128, a Matrix, beta complex128, b Matrix)
+	// ColumnDots sets entry j of the contiguous vector dst to the sum over i of a[i,j]·b[i,j].
+	ColumnDots(dst, a, b View)
+	// Project adds term·x to the probe y, in double precision. The same operands always give the same bits.
+	Project(y View, term Term, x View)
 	// Gemm sets c = alpha·a·b + beta·c, and does not read c if beta is 0. Neither alpha nor the inner dimension may
 	// be 0, and neither factor may be a bare Conjugate.
 	Gemm(alpha complex128, a, b Matrix, beta complex128, c View)
 	// Trsm overwrites b with the x that solves a·x = b. It reads only part of a, which may not be a bare Conjugate.
 	// A part without Diagonal means ones on the diagonal.
 	Trsm(a Matrix, part Part, b View)
-	// Potrf overwrites the lower triangle with its Cholesky factor and leaves the rest undefined. info is the
-	// library's, which may miss a failure.
-	Potrf(a View, info *int)
-	// Getrf overwrites a with its LU factors, with partial pivoting. Row i was swapped with row pivots[i], from 0.
-	Getrf(a View, pivots []int, info *int)
 }
 
 // Priority decides between streams that both have work for the device.

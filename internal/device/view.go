@@ -13,6 +13,8 @@ type View struct {
 	Rows, Cols int
 	// Stride is the distance between columns: BLAS's leading dimension, which must be at least 1.
 	Stride int
+	// Step is the distance between the members of a batch, or 0 if they share the view. Only Members reads it.
+	Step int
 }
 
 // NewView lays a contiguous matrix over a buffer.

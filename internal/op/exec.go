@@ -15,6 +15,8 @@ type Exec struct {
 	memory
 	Args     Args
 	Findings record.Findings
+	// Batch is set if many members run together.
+	Batch *Batch
 
 	warnings []record.Warning
 	inputs   map[string]device.Matrix
@@ -81,6 +83,8 @@ type memory struct {
 	device.Stream
 	DType matrix.DType
 	held  []device.Buffer
+	// members, if not 0, is how many matrices each allocation has.
+	members int
 }
 
 // New allocates a matrix of the plan's dtype, which lasts until Release or the end of the kernel.
@@ -88,9 +92,12 @@ func (m *memory) New(rows, cols int) device.View { return m.NewOf(m.DType, rows,
 
 // NewOf is New for another dtype.
 func (m *memory) NewOf(dtype matrix.DType, rows, cols int) device.View {
-	buffer := m.Alloc(matrix.Bytes(dtype, rows, cols))
-	m.held = append(m.held, buffer)
-	return device.NewView(buffer, dtype, rows, cols)
+	v := device.NewView(m.Alloc(matrix.Bytes(dtype, max(1, m.members), rows, cols)), dtype, rows, cols)
+	m.held = append(m.held, v.Buffer)
+	if m.members > 0 {
+		v.Step = rows * cols
+	}
+	return v
 }
 
 // Release frees a matrix before the end of the kernel.

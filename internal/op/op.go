@@ -10,7 +10,7 @@ import (
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
-// Op is one operation of the API. A kernel sees one matrix at a time: Step takes it through a batch.
+// Op is one operation of the API. A kernel is planned for one matrix: Step takes it through a batch.
 type Op struct {
 	Name string
 	// Operands are in the order of the API. The first Required of them must be given.
@@ -45,6 +45,8 @@ type Plan struct {
 	Vet func(Args) error
 	// Run queues the work and hands each output to Exec.Return.
 	Run func(*Exec) error
+	// Together, if set, is how the members of a batch run.
+	Together *Together
 	// Streamed, if set, does the same work on a device that cannot hold it.
 	Streamed *Streamed
 }

@@ -64,18 +64,44 @@ func (s *Step) Run(ctx context.Context, stream device.Stream, operands map[strin
 			outputs[i].Buffer = r.Alloc(out.Bytes())
 		}
 	}
-	for i := range s.Calls() {
-		if ctx.Err() != nil {
-			break
-		}
-		if err := r.call(i); err != nil {
-			if err = r.failed(i, err); err != nil {
-				return r.Report, err
-			}
-		}
+	if err := r.members(ctx); err != nil {
+		return r.Report, err
 	}
 	r.countWarnings()
 	return r.Report, r.Sync()
+}
+
+// members runs each group together and then its doubted members alone, or else every member alone.
+func (r *run) members(ctx context.Context) (err error) {
+	size, _ := r.group()
+	var doubted []bool
+	for i, calls := 0, r.Calls(); i < calls; i++ {
+		if size > 0 && i%size == 0 {
+			if doubted, err = r.together(i, min(size, calls-i)); err != nil {
+				return err
+			}
+		}
+		if size > 0 && !doubted[i%size] {
+			continue
+		}
+		if ctx.Err() != nil {
+			break
+		}
+		if err = r.call(i); err != nil {
+			if err = r.failed(i, err); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// inspect is member i of an operand that is read on the host.
+func (r *run) inspect(operand string, i int) matrix.Array {
+	if _, stacked := r.stacks[operand]; stacked {
+		return r.inspected[operand].Member(r.place(operand, i))
+	}
+	return r.inspected[operand]
 }
 
 func (r *run) countWarnings() {
@@ -225,11 +251,8 @@ func (r *run) begin(i int) *Exec {
 	}
 	if len(r.inspected) > 0 {
 		x.Args.Operands = maps.Clone(r.member.Operands)
-		for name, a := range r.inspected {
-			if _, stacked := r.stacks[name]; stacked {
-				a = a.Member(r.place(name, i))
-			}
-			x.Args.Operands[name] = a
+		for name := range r.inspected {
+			x.Args.Operands[name] = r.inspect(name, i)
 		}
 	}
 

@@ -153,7 +153,8 @@ func (s *Step) Flops() float64 { return s.plan.Flops * float64(s.count) }
 // DeviceBytes is the most device memory that the step holds beyond its operands, outputs included. given reports
 // whether it may overwrite an operand.
 func (s *Step) DeviceBytes(given func(operand string) bool) int64 {
-	total := s.plan.Scratch
+	_, together := s.group()
+	total := max(s.plan.Scratch, together)
 	for _, name := range s.plan.Reads {
 		a := s.whole.Operands[name]
 		promoted := a.DType != s.plan.DType

@@ -19,7 +19,8 @@ func (p *Plan) Work() record.Work {
 	}
 	heaviest, counted := -1.0, map[*value]bool{}
 	for _, s := range p.steps {
-		work.Flops, work.Calls = work.Flops+s.Flops(), int(saturate(int64(work.Calls), int64(s.Calls())))
+		work.Flops, work.Calls = work.Flops+s.Flops(), int(saturate(int64(work.Calls), int64(s.Rounds())))
+		work.Members = int(saturate(int64(work.Members), int64(s.Calls())))
 		if s.Flops() > heaviest {
 			heaviest, work.DType = s.Flops(), s.DType()
 		}

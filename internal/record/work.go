@@ -11,8 +11,8 @@ type Work struct {
 	// DType is that of the step with the most operations.
 	DType matrix.DType
 	Flops float64
-	// Calls is how many times a kernel runs: once for each member of each step.
-	Calls int
+	// Calls is how many times a kernel runs, and Members how many matrices it runs on, over all steps.
+	Calls, Members int
 	// DeviceBytes is the most that the job holds on the device at once, if it leaves nothing there.
 	DeviceBytes int64
 	// KeepingBytes is the most that it holds beside its Stored operands, if they and its stored outputs are to stay.

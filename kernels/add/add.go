@@ -58,24 +58,27 @@ func plan(args op.Args) (*op.Plan, error) {
 	}
 	rows, cols := result.Dims()
 	audit := check.NewPlan(args, rows, cols, rows, rows)
-	return &op.Plan{
+	// sum writes the result in C order, which is the transposed sum column-major, and checks it.
+	sum := func(x *op.Exec, result device.Matrix) error {
+		a, b := x.Input("a").Apply(transa), x.Input("b").Apply(transb)
+		x.Add(result.View, alpha, a.T(), beta, b.T())
+
+		c := audit.Begin(x)
+		given := c.Zero(rows)
+		for _, term := range []device.Term{check.Scaled(alpha, a), check.Scaled(beta, b)} {
+			if term.Scale != 0 {
+				c.Add(given, term, c.X)
+			}
+		}
+		return c.Judge(check.Claim{Text: "c = alpha·a + beta·b", Given: given, Found: c.Times(c.X, check.Whole(result)), Terms: 2})
+	}
+	plan := &op.Plan{
 		DType: dtype, Reads: reads, Outputs: []matrix.Spec{result}, Scratch: result.Bytes() + audit.Bytes,
 		Flops: op.Flops(dtype, float64(len(reads))*float64(result.Len())),
-		Run: func(x *op.Exec) error {
-			a, b := x.Input("a").Apply(transa), x.Input("b").Apply(transb)
-			// The transposed sum, column-major, is the sum in C order.
-			sum := x.New(cols, rows)
-			x.Add(sum, alpha, a.T(), beta, b.T())
-
-			c := audit.Begin(x)
-			given := c.Zero(rows)
-			for _, term := range []device.Term{check.Scaled(alpha, a), check.Scaled(beta, b)} {
-				if term.Scale != 0 {
-					c.Add(given, term, c.X)
-				}
-			}
-			found := c.Times(c.X, check.Whole(x.Return(0, sum.Matrix().T())))
-			return c.Judge(check.Claim{Text: "c = alpha·a + beta·b", Given: given, Found: found, Terms: 2})
-		},
-	}, nil
+		Run:   func(x *op.Exec) error { return sum(x, x.Return(0, x.New(cols, rows).Matrix().T())) },
+	}
+	if op.FitTogether(rows, cols) {
+		plan.Together = &op.Together{Scratch: audit.Bytes, Run: func(x *op.Exec) error { return sum(x, x.Slot(0, rows, cols)) }}
+	}
+	return plan, nil
 }

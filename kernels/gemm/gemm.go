@@ -77,6 +77,7 @@ func plan(args op.Args) (*op.Plan, error) {
 		return nil, args.Mismatch("c", "must have the shape of the result, %s", matrix.FormatShape(shape))
 	}
 	plan.Outputs, plan.Scratch = []matrix.Spec{matrix.NewSpec(dtype, shape...)}, plan.Scratch+p.audit.Bytes
+	plan.Together = p.together(args, dtype)
 	if p.m > 0 && p.n > 0 {
 		plan.Streamed = p.streamed(args, dtype)
 	}

@@ -58,8 +58,9 @@ func planGetrf(args op.Args) (*op.Plan, error) {
 	steps := min(m, n)
 	return &op.Plan{
 		DType: dtype, Reads: []string{"a"}, Consumes: []string{"a"}, Flops: op.Flops(dtype, factorFlops(m, n)),
-		Outputs: []matrix.Spec{matrix.NewSpec(dtype, m, n), matrix.NewSpec(matrix.Int32, steps)},
-		Scratch: max(op.LayoutBytes(dtype, m, n), matrix.Bytes(dtype, steps), orderBytes(args, m, n)) + audit(args).Bytes,
+		Outputs:  []matrix.Spec{matrix.NewSpec(dtype, m, n), matrix.NewSpec(matrix.Int32, steps)},
+		Scratch:  max(op.LayoutBytes(dtype, m, n), matrix.Bytes(dtype, steps), orderBytes(args, m, n)) + audit(args).Bytes,
+		Together: getrfTogether(args, dtype),
 		Run: func(x *op.Exec) error {
 			f, info, err := factorize(x, nil)
 			if err != nil {
@@ -159,10 +160,10 @@ func watchGrowth(x *op.Exec, lu device.Matrix, before, after float64) error {
 }
 
 // determinant is the product of U's diagonal, with a change of sign for each row swap.
-func determinant(diagonal matrix.Array, pivots []int) solve.Determinant {
+func determinant[Row int | int32](diagonal matrix.Array, pivots []Row) solve.Determinant {
 	product := solve.NewDeterminant()
 	for i, row := range pivots {
-		if row == i {
+		if int(row) == i {
 			product.Multiply(diagonal.At(i))
 		} else {
 			product.Multiply(-diagonal.At(i))

@@ -19,13 +19,15 @@ import (
 type factors struct {
 	lu     device.Matrix
 	pivots []int
+	// swaps stands for pivots when the members of a batch run together.
+	swaps device.View
 }
 
 func (f factors) triangles() solve.Factors {
 	m, n := f.lu.Dims()
 	return solve.Factors{
-		Left:  solve.Triangle{Matrix: f.lu.Slice(0, 0, m, len(f.pivots)), Part: device.Below},
-		Right: solve.Triangle{Matrix: f.lu.Slice(0, 0, len(f.pivots), n), Part: device.Upper},
+		Left:  solve.Triangle{Matrix: f.lu.Slice(0, 0, m, min(m, n)), Part: device.Below},
+		Right: solve.Triangle{Matrix: f.lu.Slice(0, 0, min(m, n), n), Part: device.Upper},
 	}
 }
 
@@ -63,6 +65,11 @@ func (f factors) permute(x *op.Exec, b device.View, inverse bool) device.View {
 
 // gather sets dst to P·src, or Pᵀ·src. The swaps are composed on the host, so that rows move once, in parallel.
 func (f factors) gather(x *op.Exec, dst, src device.View, inverse bool) {
+	if x.Batch != nil {
+		x.Add(dst, 1, src.Matrix(), 0, device.Matrix{})
+		x.Batch.Permute(dst, f.swaps, inverse)
+		return
+	}
 	n := len(f.pivots)
 	host := matrix.NewArray(matrix.NewSpec(matrix.Int32, src.Rows))
 	order := matrix.Elements[int32](host.Data)
@@ -100,10 +107,10 @@ func planGetrs(args op.Args) (*op.Plan, error) {
 		if err := screen.LU(x, "lu"); err != nil {
 			return b, nil, err
 		}
-		f, trans := factors{x.Input("lu"), pivots}, args.Trans("trans")
+		f, trans := factors{lu: x.Input("lu"), pivots: pivots}, args.Trans("trans")
 		return f.solve(x, trans, b), f.equation(x, trans), nil
 	})
-	plan.Inspects = []string{"piv"}
+	plan.Inspects, plan.Together = []string{"piv"}, getrsTogether(args, system)
 	plan.Vet = func(args op.Args) error {
 		_, err := readPivots(args.Operands["piv"])
 		return err
@@ -161,7 +168,7 @@ func planGesv(args op.Args) (*op.Plan, error) {
 	if refines {
 		scratch, kept = max(scratch, refinementBytes(system)), kept+system.Audit(args).Bytes
 	}
-	return system.Plan(args, factorFlops(n, n)+2*system.SweepFlops(), scratch, kept, func(x *op.Exec, b device.View) (device.View, solve.Equation, error) {
+	plan := system.Plan(args, factorFlops(n, n)+2*system.SweepFlops(), scratch, kept, func(x *op.Exec, b device.View) (device.View, solve.Equation, error) {
 		if refines {
 			solution, equation, err := refine(x, system, b)
 			why, declined := errors.AsType[unrefined](err)
@@ -176,7 +183,9 @@ func planGesv(args op.Args) (*op.Plan, error) {
 			return b, nil, err
 		}
 		return f.solve(x, device.AsIs, b), f.equation(x, device.AsIs), solve.EstimateCondition(x, f.triangles(), norm)
-	}), nil
+	})
+	plan.Together = gesvTogether(args, system)
+	return plan, nil
 }
 
 func planInv(args op.Args) (*op.Plan, error) {
@@ -188,9 +197,10 @@ func planInv(args op.Args) (*op.Plan, error) {
 	inversion := solve.System{N: n, Sides: n}.Audit(args)
 	return &op.Plan{
 		DType: dtype, Reads: []string{"a"}, Consumes: []string{"a"}, Outputs: []matrix.Spec{matrix.NewSpec(dtype, n, n)},
-		Flops:   op.Flops(dtype, factorFlops(n, n)+2*math.Pow(float64(n), 3)),
-		Scratch: matrix.Bytes(dtype, n) + 2*matrix.Bytes(dtype, n, n) + audit(args).Bytes + inversion.Bytes,
-		Run:     func(x *op.Exec) error { return invert(x, inversion) },
+		Flops:    op.Flops(dtype, factorFlops(n, n)+2*math.Pow(float64(n), 3)),
+		Scratch:  matrix.Bytes(dtype, n) + 2*matrix.Bytes(dtype, n, n) + audit(args).Bytes + inversion.Bytes,
+		Run:      func(x *op.Exec) error { return invert(x, inversion) },
+		Together: invTogether(args, n, dtype, inversion),
 	}, nil
 }
 
@@ -202,10 +212,7 @@ func invert(x *op.Exec, inversion check.Plan) error {
 		return err
 	}
 	n := len(f.pivots)
-	identity := x.New(n, n)
-	x.Fill(identity, device.Whole, 0)
-	x.Shift(identity, 1, false)
-	inverse := f.solve(x, device.AsIs, identity)
+	inverse := f.solve(x, device.AsIs, solve.Identity(x, n))
 
 	var inverseNorm float64
 	if norm != nil {

@@ -53,6 +53,7 @@ func planPotrf(args op.Args) (*op.Plan, error) {
 	return &op.Plan{
 		DType: dtype, Reads: []string{"a"}, Consumes: []string{"a"}, Outputs: []matrix.Spec{matrix.NewSpec(dtype, n, n)},
 		Triangle: triangle, Flops: op.Flops(dtype, factorFlops(n)), Scratch: matrix.Bytes(dtype, n) + audit(args).Bytes,
+		Together: potrfTogether(args, n, dtype),
 		Run: func(x *op.Exec) error {
 			factor, err := factorize(x, nil)
 			if err != nil {
@@ -97,6 +98,14 @@ type attempt struct {
 	given device.View
 }
 
+// probeOfA is the check's probe of a + shift·I, of which only part is read.
+func probeOfA(x *op.Exec, c *check.Check, part device.Part) device.View {
+	a := x.Input("a")
+	probe := c.Times(c.X, device.Term{Matrix: a, Part: part, RealDiagonal: true, Shift: x.Args.Scalar("shift", 0), Scale: 1})
+	c.Add(probe, device.Term{Matrix: a.H(), Part: device.Whole &^ part, Scale: 1}, c.X)
+	return probe
+}
+
 // factorize screens and factors the operand a. If norm is not nil, it receives the 1-norm of a + shift·I.
 func factorize(x *op.Exec, norm *float64) (f attempt, err error) {
 	part := x.Args.Uplo()
@@ -111,8 +120,7 @@ func factorize(x *op.Exec, norm *float64) (f attempt, err error) {
 
 	shift := x.Args.Scalar("shift", 0)
 	f.check = audit(x.Args).Begin(x)
-	f.given = f.check.Times(f.check.X, device.Term{Matrix: x.Input("a"), Part: part, RealDiagonal: true, Shift: shift, Scale: 1})
-	f.check.Add(f.given, device.Term{Matrix: x.Input("a").H(), Part: device.Whole &^ part, Scale: 1}, f.check.X)
+	f.given = probeOfA(x, f.check, part)
 
 	// cuSOLVER's upper factorization takes about twice as long as its lower one, and a transposition next to nothing.
 	// So U comes from the lower factor of aᵀ, which is Uᵀ.

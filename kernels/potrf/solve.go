@@ -20,7 +20,7 @@ func planPotrs(args op.Args) (*op.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	return system.Plan(args, 2*system.SweepFlops(), 0, 0, func(x *op.Exec, b device.View) (device.View, solve.Equation, error) {
+	plan := system.Plan(args, 2*system.SweepFlops(), 0, 0, func(x *op.Exec, b device.View) (device.View, solve.Equation, error) {
 		part, err := screen.Triangle(x, "factor", false)
 		if err != nil {
 			return b, nil, err
@@ -28,7 +28,9 @@ func planPotrs(args op.Args) (*op.Plan, error) {
 		factors := product(solve.Triangle{Matrix: x.Input("factor"), Part: part})
 		factors.Solve(x, b)
 		return b, factors.Equation, nil
-	}), nil
+	})
+	plan.Together = potrsTogether(args, system)
+	return plan, nil
 }
 
 func planPosv(args op.Args) (*op.Plan, error) {
@@ -41,7 +43,7 @@ func planPosv(args op.Args) (*op.Plan, error) {
 	}
 	system.FactorsInPlace = true
 	flops := factorFlops(system.N) + 2*system.SweepFlops()
-	return system.Plan(args, flops, 0, audit(args).Bytes, func(x *op.Exec, b device.View) (device.View, solve.Equation, error) {
+	plan := system.Plan(args, flops, 0, audit(args).Bytes, func(x *op.Exec, b device.View) (device.View, solve.Equation, error) {
 		norm := solve.NormWanted(args)
 		factor, err := factorize(x, norm)
 		if err != nil {
@@ -53,5 +55,7 @@ func planPosv(args op.Args) (*op.Plan, error) {
 			return b, nil, err
 		}
 		return b, factors.Equation, solve.EstimateCondition(x, factors, norm)
-	}), nil
+	})
+	plan.Together = posvTogether(args, system)
+	return plan, nil
 }

@@ -21,13 +21,20 @@ func plan(args op.Args) (*op.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	return system.Plan(args, system.SweepFlops(), 0, 0, func(x *op.Exec, b device.View) (device.View, solve.Equation, error) {
-		part, err := screen.Triangle(x, "a", args.Flag("unit_diagonal", false))
+	work := func(x *op.Exec, b device.View) (device.View, solve.Equation, error) {
+		screened := screen.Triangle
+		if x.Batch != nil {
+			screened = screen.AllTriangles
+		}
+		part, err := screened(x, "a", args.Flag("unit_diagonal", false))
 		if err != nil {
 			return b, nil, err
 		}
 		triangle := solve.Triangle{Matrix: x.Input("a"), Part: part}.Apply(args.Trans("trans"))
 		triangle.Solve(x, b)
 		return b, triangle.Equation, nil
-	}), nil
+	}
+	plan := system.Plan(args, system.SweepFlops(), 0, 0, work)
+	plan.Together = system.Together(args, 0, work)
+	return plan, nil
 }

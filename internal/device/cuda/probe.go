@@ -14,13 +14,10 @@ func rowsOf(v device.View) grid { return grid{(v.Rows + tile*lanes - 1) / (tile 
 
 func (s *stream) Draw(x device.View, seed uint64) { s.launch("draw", rowsOf(x), x, seed) }
 
-func (s *stream) Project(y device.View, term device.Term, x device.View) {
+// projection names the kernel for a term and gives its two groups of parameters. The last of ending is for the shares.
+func projection(y device.View, term device.Term, x device.View) (name string, ending, reading []uint64) {
 	a := term.Matrix
-	if a.View.Empty() {
-		return
-	}
-	name := "project_rows"
-	if a.Transposed() {
+	if name = "project_rows"; a.Transposed() {
 		name = "project_columns"
 	}
 	other := make([]uint64, 4)
@@ -32,21 +29,28 @@ func (s *stream) Project(y device.View, term device.Term, x device.View) {
 		}
 		name, other = name+"_paired", []uint64{uint64(address(alike.View)), uint64(down), uint64(across), flag(alike.Conjugated())}
 	}
-
-	// A share is long enough to be worth the second kernel, which adds the shares up.
-	const shortestShare, sumBytes = 256, 32
-	strips := (y.Rows + tile - 1) / tile
-	shares := max(1, min(s.blocks/strips, x.Rows/shortestShare))
-	ending := []uint64{
+	ending = []uint64{
 		uint64(address(y)), uint64(y.Stride), uint64(address(x)), uint64(x.Stride), uint64(x.Rows),
 		math.Float64bits(real(term.Shift)), math.Float64bits(imag(term.Shift)),
 		math.Float64bits(real(term.Scale)), math.Float64bits(imag(term.Scale)), math.Float64bits(term.Slack), 0,
 	}
+	reading = []uint64{uint64(a.Stored(term.Part)), flag(a.Conjugated()), flag(term.RealDiagonal), math.Float64bits(term.Floor)}
+	return name, ending, append(reading, other...)
+}
+
+func (s *stream) Project(y device.View, term device.Term, x device.View) {
+	if term.Matrix.View.Empty() {
+		return
+	}
+	name, ending, reading := projection(y, term, x)
+	// A share is long enough to be worth the second kernel, which adds the shares up.
+	const shortestShare, sumBytes = 256, 32
+	strips := (y.Rows + tile - 1) / tile
+	shares := max(1, min(s.blocks/strips, x.Rows/shortestShare))
 	if shares > 1 {
 		ending[len(ending)-1] = uint64(address(s.borrow(shares * y.Rows * sumBytes)))
 	}
-	reading := []uint64{uint64(a.Stored(term.Part)), flag(a.Conjugated()), flag(term.RealDiagonal), math.Float64bits(term.Floor)}
-	s.launch(name, grid{strips, shares}, a.View, slices.Concat(ending, reading, other)...)
+	s.launch(name, grid{strips, shares}, term.Matrix.View, slices.Concat(ending, reading)...)
 	if shares > 1 {
 		s.launch("total", rowsOf(y), y, append(ending, uint64(shares))...)
 	}

@@ -18,9 +18,13 @@ var (
 	eliminationSource string
 	//go:embed refine.cu
 	refinementSource string
+	//go:embed members.cu
+	membersSource string
 )
 
-func kernelSource() string { return layoutSource + probeSource + eliminationSource + refinementSource }
+func kernelSource() string {
+	return layoutSource + probeSource + eliminationSource + refinementSource + membersSource
+}
 
 // kernelKey is an entry point of the source.
 type kernelKey struct {
@@ -34,6 +38,8 @@ func kernelKeys() (keys []kernelKey) {
 	for _, name := range []string{
 		"copy", "fill", "shift", "add", "transpose", "mirror", "asymmetry", "gather", "pack", "scan", "norm1", "column_dots",
 		"project_rows", "project_columns", "project_rows_paired", "project_columns_paired", "eliminate", "swap_rows",
+		"fill_each", "shift_each", "add_each", "column_dots_each", "measure_each", "trsm_each", "permute_each", "potrf_each", "getrf_each",
+		"project_rows_each", "project_columns_each", "project_rows_paired_each", "project_columns_paired_each",
 	} {
 		for _, dtype := range matrix.ComputeTypes() {
 			keys = append(keys, kernelKey{name, dtype})
@@ -43,7 +49,7 @@ func kernelKeys() (keys []kernelKey) {
 		keys = append(keys, kernelKey{"demote", dtype}, kernelKey{"correct", dtype})
 	}
 	keys = append(keys, kernelKey{"split", matrix.Float32}, kernelKey{"split", matrix.Complex64})
-	for _, name := range []string{"draw", "total", "compare"} {
+	for _, name := range []string{"draw", "total", "compare", "gaps_each"} {
 		keys = append(keys, kernelKey{name, matrix.Complex128})
 	}
 	return keys

@@ -188,10 +188,14 @@ func (s *stream) Compare(first, second device.View, ceiling float64, out *device
 	s.later("Compare", func() { s.inner.Compare(first, second, ceiling, out) }, first, second)
 }
 
-func (s *stream) Gemm(alpha complex128, a, b device.Matrix, beta complex128, c device.View) {
+func requireBLASProduct(alpha complex128, a, b device.Matrix) {
 	if _, k := a.Dims(); k == 0 || alpha == 0 || a.Trans == device.Conjugate || b.Trans == device.Conjugate {
 		panic("Gemm: a case that kernels must handle themselves")
 	}
+}
+
+func (s *stream) Gemm(alpha complex128, a, b device.Matrix, beta complex128, c device.View) {
+	requireBLASProduct(alpha, a, b)
 	s.later("Gemm", func() { s.inner.Gemm(alpha, a, b, beta, c) }, a.View, b.View, c)
 }
 

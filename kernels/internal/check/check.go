@@ -55,6 +55,8 @@ func (p Plan) Begin(x *op.Exec) *Check {
 		c.unused = x.NewOf(matrix.Complex128, int(p.Bytes)/matrix.Complex128.Size(), 1)
 		x.Fill(c.unused, device.Whole, 0)
 		c.X = c.Zero(p.width)
+		// The members of a batch share them.
+		c.X.Step = 0
 		x.Draw(c.X, x.NextSeed())
 	}
 	return c
@@ -72,6 +74,7 @@ func (c *Check) Zero(length int) device.View {
 		panic("a check made more probes than it planned")
 	}
 	probe := device.NewView(c.unused.Buffer, matrix.Complex128, length, 2)
+	probe.Step = c.unused.Step
 	probe.Offset, c.unused = c.unused.Offset, c.unused.Slice(2*length, 0, c.unused.Rows-2*length, 1)
 	return probe
 }
@@ -147,6 +150,10 @@ func (c *Check) IsUsual(given, found device.View) (bool, error) {
 // Judge waits for the stream, and refuses a result that rounding cannot explain.
 func (c *Check) Judge(claim Claim) error {
 	x := c.x
+	if x.Batch != nil {
+		c.judgeMembers(claim)
+		return nil
+	}
 	if !c.Active() {
 		if x.Args.Verifies() {
 			x.Verified(0)
@@ -173,6 +180,18 @@ func (c *Check) Judge(claim Claim) error {
 		x.Verified(residual)
 	}
 	return nil
+}
+
+// judgeMembers doubts the members whose residual is unusual. Each is then computed and judged alone.
+func (c *Check) judgeMembers(claim Claim) {
+	if !c.Active() {
+		return
+	}
+	batch, eps := c.x.Batch, c.x.DType.Eps()
+	gaps := make([]float64, batch.Count)
+	batch.Gaps(claim.Given, claim.Found, gaps)
+	batch.Require(func(i int) bool { return gaps[i] <= usual*eps })
+	batch.Checked(func(i int) float64 { return gaps[i] / eps })
 }
 
 func failed(format string, args ...any) error {

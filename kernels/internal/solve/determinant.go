@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/cmplx"
 
+	"github.com/linalgd/linalgd/internal/matrix"
 	"github.com/linalgd/linalgd/internal/op"
 	"github.com/linalgd/linalgd/internal/record"
 )
@@ -41,7 +42,9 @@ func (d Determinant) Squared() Determinant {
 }
 
 // Report records logdet and sign as numpy.linalg.slogdet gives them, and the determinant itself.
-func (d Determinant) Report(x *op.Exec) {
+func (d Determinant) Report(x *op.Exec) { d.record(&x.Findings, x.DType) }
+
+func (d Determinant) record(f *record.Findings, dtype matrix.DType) {
 	fraction, exponent := math.Frexp(d.fraction)
 	// With the fraction in [1, 2), a determinant of 1 has a logarithm of exactly 0.
 	logdet := math.Log(2*fraction) + float64(d.exponent+exponent-1)*math.Ln2
@@ -49,7 +52,7 @@ func (d Determinant) Report(x *op.Exec) {
 	if d.fraction == 0 {
 		sign = 0
 	}
-	x.Findings.LogDet = new(record.Float(logdet))
-	x.Findings.Sign = &record.Scalar{Value: sign, IsComplex: x.DType.IsComplex()}
-	x.Findings.Det = complex(math.Ldexp(real(sign)*d.fraction, d.exponent), math.Ldexp(imag(sign)*d.fraction, d.exponent))
+	f.LogDet = new(record.Float(logdet))
+	f.Sign = &record.Scalar{Value: sign, IsComplex: dtype.IsComplex()}
+	f.Det = complex(math.Ldexp(real(sign)*d.fraction, d.exponent), math.Ldexp(imag(sign)*d.fraction, d.exponent))
 }

@@ -36,10 +36,12 @@ type BLAS struct {
 // TypedBLAS is the routines of one dtype. Scalars are passed by their address on the host.
 type TypedBLAS struct {
 	// Prefix starts each routine's name, as in cublasD.
-	Prefix string
-	Gemm   func(h Handle, transa, transb int32, m, n, k int, alpha unsafe.Pointer, a Pointer, lda int, b Pointer, ldb int, beta unsafe.Pointer, c Pointer, ldc int) BLASStatus
-	Trsm   func(h Handle, side, uplo, trans, diag int32, m, n int, alpha unsafe.Pointer, a Pointer, lda int, b Pointer, ldb int) BLASStatus
-	Trsv   func(h Handle, uplo, trans, diag int32, n int, a Pointer, lda int, x Pointer, incx int) BLASStatus
+	Prefix   string
+	Gemm     func(h Handle, transa, transb int32, m, n, k int, alpha unsafe.Pointer, a Pointer, lda int, b Pointer, ldb int, beta unsafe.Pointer, c Pointer, ldc int) BLASStatus
+	Trsm     func(h Handle, side, uplo, trans, diag int32, m, n int, alpha unsafe.Pointer, a Pointer, lda int, b Pointer, ldb int) BLASStatus
+	GemmEach func(h Handle, transa, transb int32, m, n, k int, alpha unsafe.Pointer, a Pointer, lda, stepA int, b Pointer, ldb, stepB int,
+		beta unsafe.Pointer, c Pointer, ldc, stepC, count int) BLASStatus
+	Trsv func(h Handle, uplo, trans, diag int32, n int, a Pointer, lda int, x Pointer, incx int) BLASStatus
 }
 
 func openBLAS(path string) (*BLAS, error) {
@@ -53,6 +55,7 @@ func openBLAS(path string) (*BLAS, error) {
 	}
 	for _, t := range b.Typed {
 		symbols[t.Prefix+"gemm_v2_64"] = &t.Gemm
+		symbols[t.Prefix+"gemmStridedBatched_64"] = &t.GemmEach
 		symbols[t.Prefix+"trsm_v2_64"] = &t.Trsm
 		symbols[t.Prefix+"trsv_v2_64"] = &t.Trsv
 	}

@@ -1,0 +1,48 @@
+package device
+
+// LargestMember is the most rows that a matrix may have for the factorizations of Members: a GPU gives each row a thread.
+const LargestMember = 512
+
+// Members is primitives that work on every member of a batch in one call, in the order of the stream that they come
+// from. Each view is that of the first member, and its Step leads to the next.
+type Members interface {
+	Common
+
+	// PotrfFrom sets dst to the Cholesky factor of src + shift·I, reading the lower triangle and the diagonal's real part.
+	// A member that is not positive definite gets NaN in its lower triangle. work has the shape of src.
+	PotrfFrom(dst, src Matrix, shift float64, work View)
+	// GetrfFrom sets dst and the int32 vector pivots as Getrf would for src + shift·I. work has the shape of src.
+	GetrfFrom(dst, src Matrix, shift complex128, pivots, work View)
+	// Permute swaps row i with row pivots[i], for each i in turn, or backwards.
+	Permute(a, pivots View, backwards bool)
+
+	// Measure finds one number for each member. It is not finite if an entry that it reads is not.
+	Measure(a Matrix, what Measure, out []float64)
+	// Gaps finds Gap.Largest for each member's probes, or NaN if a row is not finite.
+	Gaps(first, second View, out []float64)
+}
+
+// Measure is a number that sums a matrix up. A Part is one: the largest magnitude among its entries.
+type Measure uint8
+
+// The other measures.
+const (
+	// LeastDiagonal is the smallest magnitude on the diagonal, or NaN.
+	LeastDiagonal = Measure(Whole) + 1 + iota
+	// Skew is the largest magnitude in a − aᴴ.
+	Skew
+	// OneNorm is the largest sum of magnitudes in a column.
+	OneNorm
+)
+
+// Member is the view of member i.
+func (v View) Member(i int) View {
+	v.Offset += i * v.Step
+	return v
+}
+
+// Member is the matrix of member i.
+func (m Matrix) Member(i int) Matrix {
+	m.View = m.View.Member(i)
+	return m
+}

@@ -1,0 +1,127 @@
+package getrf
+
+import (
+	"math"
+	"math/cmplx"
+
+	"github.com/linalgd/linalgd/internal/device"
+	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/op"
+	"github.com/linalgd/linalgd/kernels/internal/check"
+	"github.com/linalgd/linalgd/kernels/internal/screen"
+	"github.com/linalgd/linalgd/kernels/internal/solve"
+)
+
+// membersBytes is the scratch memory of factorMembers for one member.
+func membersBytes(args op.Args, dtype matrix.DType) int64 {
+	m, n := args.Operands["a"].Dims()
+	return matrix.Bytes(dtype, m, n) + matrix.Bytes(matrix.Int32, min(m, n)) + audit(args).Bytes
+}
+
+// factorMembers factors the members of the operand a into lu. Their pivots go to onHost too, unless that is nil.
+func factorMembers(x *op.Exec, lu device.Matrix, onHost []byte) (factors, error) {
+	a, shift := x.Input("a"), x.Args.Scalar("shift", 0)
+	m, n := a.Dims()
+	steps := min(m, n)
+	before := screen.AllFinite(x, a, device.Whole)
+	f, work := attempt{factors: factors{lu: lu, swaps: x.NewOf(matrix.Int32, steps, 1)}}, x.New(m, n)
+	x.Batch.GetrfFrom(lu, a, shift, f.swaps, work)
+	x.Release(work)
+
+	after, growth, shiftSize := screen.AllFinite(x, lu, device.Upper), 1/math.Sqrt(x.DType.Eps()), cmplx.Abs(shift)
+	x.Batch.Require(func(i int) bool { return after[i] <= growth*(before[i]+shiftSize) })
+	screen.AllFinite(x, lu, device.Below)
+	screen.AllRegular(x, lu)
+	if onHost == nil && x.Batch.Findings != nil {
+		onHost = make([]byte, 4*steps*x.Batch.Count)
+	}
+	if onHost != nil {
+		x.Download(onHost, device.NewView(f.swaps.Buffer, matrix.Int32, steps*x.Batch.Count, 1))
+	}
+	if m == n {
+		solve.ReportDeterminants(x, lu.View, func(i int, diagonal matrix.Array) solve.Determinant {
+			return determinant(diagonal, matrix.Elements[int32](onHost)[i*n:][:n])
+		})
+	}
+	f.check = audit(x.Args).Begin(x)
+	f.given = f.check.Times(f.check.X, device.Term{Matrix: a, Part: device.Whole, Shift: shift, Scale: 1})
+	return f.factors, f.judge(x)
+}
+
+func getrfTogether(args op.Args, dtype matrix.DType) *op.Together {
+	m, n := args.Operands["a"].Dims()
+	if !op.FitTogether(m, n) || m > device.LargestMember {
+		return nil
+	}
+	return &op.Together{Scratch: membersBytes(args, dtype), Run: func(x *op.Exec) error {
+		_, err := factorMembers(x, x.Slot(0, m, n), x.Batch.HostSlots(1))
+		return err
+	}}
+}
+
+func getrsTogether(args op.Args, system solve.System) *op.Together {
+	n, trans := system.N, args.Trans("trans")
+	return system.Together(args, matrix.Bytes(matrix.Int32, n), func(x *op.Exec, b device.View) (device.View, solve.Equation, error) {
+		// The pivots of a doubted member stay 0, which is in range.
+		host := matrix.NewArray(matrix.NewSpec(matrix.Int32, x.Batch.Count*n))
+		for i := range x.Batch.Count {
+			pivots, err := readPivots(x.Batch.Inspect("piv", i))
+			if err != nil {
+				x.Batch.Doubt(i)
+			}
+			for j, row := range pivots {
+				matrix.Elements[int32](host.Data)[i*n+j] = int32(row)
+			}
+		}
+		f := factors{lu: x.Input("lu"), swaps: x.NewOf(matrix.Int32, n, 1)}
+		x.Upload(device.NewView(f.swaps.Buffer, matrix.Int32, host.Len(), 1), host.Data)
+		screen.AllFinite(x, f.lu, device.Whole)
+		screen.AllRegular(x, f.lu)
+		return f.solve(x, trans, b), f.equation(x, trans), nil
+	})
+}
+
+// normsOfA is the 1-norm of each member of a + shift·I. It takes a matrix of scratch memory for a moment.
+func normsOfA(x *op.Exec) []float64 {
+	shifted := x.Duplicate(x.Input("a"))
+	defer x.Release(shifted)
+	x.Shift(shifted, x.Args.Scalar("shift", 0), false)
+	return x.Batch.Measured(shifted.Matrix(), device.OneNorm)
+}
+
+func gesvTogether(args op.Args, system solve.System) *op.Together {
+	if args.Refines() {
+		return nil
+	}
+	n := system.N
+	scratch := matrix.Bytes(system.DType, n, n) + membersBytes(args, system.DType)
+	return system.Together(args, scratch, func(x *op.Exec, b device.View) (device.View, solve.Equation, error) {
+		f, err := factorMembers(x, x.New(n, n).Matrix().T(), nil)
+		if args.ChecksCondition() {
+			// Row swaps do not change the 1-norm of an inverse.
+			norms, inverse := normsOfA(x), solve.Identity(x, n)
+			f.triangles().Solve(x, inverse)
+			solve.WatchConditions(x, norms, inverse)
+			x.Release(inverse)
+		}
+		return f.solve(x, device.AsIs, b), f.equation(x, device.AsIs), err
+	})
+}
+
+func invTogether(args op.Args, n int, dtype matrix.DType, inversion check.Plan) *op.Together {
+	if !op.FitTogether(n, n) {
+		return nil
+	}
+	return &op.Together{Scratch: 2*matrix.Bytes(dtype, n, n) + membersBytes(args, dtype) + inversion.Bytes, Run: func(x *op.Exec) error {
+		f, err := factorMembers(x, x.New(n, n).Matrix().T(), nil)
+		if err != nil {
+			return err
+		}
+		inverse := f.solve(x, device.AsIs, solve.Identity(x, n))
+		if args.ChecksCondition() {
+			solve.WatchConditions(x, normsOfA(x), inverse)
+		}
+		c := inversion.Begin(x)
+		return f.equation(x, device.AsIs).Judge(c, "a·inverse = I", c.X, solve.Deliver(x, inverse))
+	}}
+}
