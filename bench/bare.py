@@ -1,4 +1,4 @@
-"""The peers: single cuBLAS and cuSOLVER calls on resident float64 data, and pinned copies, timed by CUDA events."""
+"""The peers: single cuBLAS and cuSOLVER calls on resident data, and pinned copies, timed by CUDA events."""
 
 import ctypes
 from collections.abc import Callable
@@ -8,6 +8,7 @@ import cupy as cp
 import numpy as np
 
 FLOAT64, LOWER, AS_IS = 1, 0, 0
+DATA_TYPES = {"float32": 0, "float64": FLOAT64, "complex64": 4, "complex128": 5}
 
 
 def milliseconds(work: Callable[[], object]) -> float:
@@ -68,12 +69,23 @@ class Libraries:
 
     def potrf(self, a: Any) -> tuple[float, list[Any]]:
         factor, n = a.copy(order="F"), ctypes.c_int64(len(a))
-        return self._factorize("cusolverDnXpotrf", (LOWER, n, FLOAT64, _pointer(factor), n), ()), [cp.tril(factor)]
+        return self._factorize("cusolverDnXpotrf", (LOWER, n, FLOAT64, _pointer(factor), n), (), FLOAT64), [
+            cp.tril(factor)
+        ]
 
     def getrf(self, a: Any) -> tuple[float, list[Any]]:
         lu, n, pivots = a.copy(order="F"), ctypes.c_int64(len(a)), cp.empty(len(a), np.int64)
-        took = self._factorize("cusolverDnXgetrf", (n, n, FLOAT64, _pointer(lu), n), (_pointer(pivots),))
+        dtype = DATA_TYPES[a.dtype.name]
+        took = self._factorize("cusolverDnXgetrf", (n, n, dtype, _pointer(lu), n), (_pointer(pivots),), dtype)
         return took, [lu, pivots - 1]
+
+    def gesv(self, a: Any, b: Any) -> tuple[float, list[Any]]:
+        """getrf and then getrs, for a float64 vector b."""
+        took, (lu, pivots) = self.getrf(a)
+        x, n, info, from_one = b.copy(), ctypes.c_int64(len(b)), cp.zeros(1, np.int32), pivots + 1
+        head = (self._solver_handle, self._params, AS_IS, n, ctypes.c_int64(1))
+        args = (FLOAT64, _pointer(lu), n, _pointer(from_one), FLOAT64, _pointer(x), n, _pointer(info))
+        return took + milliseconds(lambda: self._call(self._solver, "cusolverDnXgetrs", *head, *args)), [x]
 
     def potrs(self, factor: Any, b: Any) -> tuple[float, list[Any]]:
         """factor is lower and in Fortran order."""
@@ -82,12 +94,12 @@ class Libraries:
         head = (self._solver_handle, self._params)
         return milliseconds(lambda: self._call(self._solver, "cusolverDnXpotrs", *head, *args)), [x]
 
-    def _factorize(self, name: str, matrix: tuple[object, ...], pivots: tuple[object, ...]) -> float:
+    def _factorize(self, name: str, matrix: tuple[object, ...], pivots: tuple[object, ...], dtype: int) -> float:
         head = (self._solver_handle, self._params, *matrix)
         on_card, on_host = ctypes.c_size_t(), ctypes.c_size_t()
-        self._call(self._solver, f"{name}_bufferSize", *head, FLOAT64, ctypes.byref(on_card), ctypes.byref(on_host))
+        self._call(self._solver, f"{name}_bufferSize", *head, dtype, ctypes.byref(on_card), ctypes.byref(on_host))
         work, info = cp.empty(on_card.value, np.uint8), cp.zeros(1, np.int32)
-        tail = (FLOAT64, _pointer(work), on_card, ctypes.create_string_buffer(on_host.value), on_host, _pointer(info))
+        tail = (dtype, _pointer(work), on_card, ctypes.create_string_buffer(on_host.value), on_host, _pointer(info))
         took = milliseconds(lambda: self._call(self._solver, name, *head, *pivots, *tail))
         if info[0] != 0:
             raise SystemExit(f"{name} gave info = {info[0]}")
