@@ -70,7 +70,9 @@ func (s *stream) Alloc(bytes int64) device.Buffer {
 	if err != nil {
 		s.err = problem.New(problem.Busy, "the CPU worker could not map %d bytes: %v", bytes, err).
 			WithHint("Retry later. The operator may lower --device-memory.")
+		return &buffer{}
 	}
+	preferHugePages(data)
 	return &buffer{data}
 }
 

@@ -8,13 +8,6 @@ import (
 	"github.com/linalgd/linalgd/internal/matrix"
 )
 
-// tile is the side of the squares in which transposing loops run, so that both sides stay in the cache.
-const tile = 32
-
-func elements[T matrix.Number](v device.View) []T { return matrix.Elements[T](bytesOf(v)) }
-
-func column[T matrix.Number](v device.View, j int) []T { return elements[T](v)[j*v.Stride:][:v.Rows] }
-
 // reader reads a matrix's entries through its Trans.
 type reader[T matrix.Number] struct {
 	data         []T
@@ -38,19 +31,6 @@ func (r reader[T]) at(i, j int) complex128 {
 	return v
 }
 
-// byTiles visits every position of a rows×cols matrix.
-func byTiles(rows, cols int, visit func(i, j int)) {
-	for left := 0; left < cols; left += tile {
-		for top := 0; top < rows; top += tile {
-			for j := left; j < min(left+tile, cols); j++ {
-				for i := top; i < min(top+tile, rows); i++ {
-					visit(i, j)
-				}
-			}
-		}
-	}
-}
-
 func magnitude(v complex128) float64 {
 	if imag(v) == 0 {
 		return math.Abs(real(v))
@@ -66,16 +46,18 @@ func scaled(by, v complex128) complex128 {
 	return by * v
 }
 
-func (typed[T]) fill(dst device.View, part device.Part, value float64) {
+func (t typed[T]) fill(dst device.View, part device.Part, value float64) {
 	v := matrix.Narrow[T](complex(value, 0))
-	for j := range dst.Cols {
-		col := column[T](dst, j)
-		for i := range col {
-			if part&device.PartOf(i, j) != 0 {
-				col[i] = v
+	spread(t.ctx, dst.Cols, dst.Rows, func(left, right int) {
+		for j := left; j < right; j++ {
+			col := column[T](dst, j)
+			for _, region := range regions() {
+				for i, end := inPart(part&region, j, 0, len(col)); i < end; i++ {
+					col[i] = v
+				}
 			}
 		}
-	}
+	})
 }
 
 func (typed[T]) shift(a device.View, by complex128, makeReal bool) {
@@ -97,16 +79,25 @@ func (t typed[T]) add(dst device.View, alpha complex128, a device.Matrix, beta c
 		t.fill(dst, device.Whole, 0)
 		return
 	}
-	out, first, second := elements[T](dst), read[T](a), reader[T]{}
-	if beta != 0 {
-		second = read[T](b)
-	}
-	byTiles(dst.Rows, dst.Cols, func(i, j int) {
-		v := scaled(alpha, first.at(i, j))
+	t.bySquares(dst, device.Whole, func(top, left, rows, cols int) {
+		var first, second square[T]
+		var sumRoom, termRoom [squareSide]complex128
+		first.load(a.Slice(top, left, rows, cols))
 		if beta != 0 {
-			v += scaled(beta, second.at(i, j))
+			second.load(b.Slice(top, left, rows, cols))
 		}
-		out[i+j*dst.Stride] = matrix.Narrow[T](v)
+		for j := range cols {
+			sum := widen(sumRoom[:], first[j][:rows], a.Conjugated())
+			for i, v := range sum {
+				sum[i] = scaled(alpha, v)
+			}
+			if beta != 0 {
+				for i, v := range widen(termRoom[:], second[j][:rows], b.Conjugated()) {
+					sum[i] += scaled(beta, v)
+				}
+			}
+			narrow(column[T](dst, left+j)[top:], sum)
+		}
 	})
 }
 
@@ -114,19 +105,23 @@ func (t typed[T]) transpose(a device.View, part device.Part) {
 	if part != device.Whole {
 		t.fill(a, device.Whole&^part, 0)
 	}
-	data := elements[T](a)
-	byTiles(a.Rows, a.Cols, func(i, j int) {
-		if i > j {
-			data[i+j*a.Stride], data[j+i*a.Stride] = data[j+i*a.Stride], data[i+j*a.Stride]
-		}
+	t.bySquares(a, device.Upper, func(top, left, rows, cols int) {
+		var fromAbove, fromBelow square[T]
+		above, below := a.Slice(top, left, rows, cols), a.Slice(left, top, cols, rows)
+		fromAbove.load(above.Matrix().T())
+		fromBelow.load(below.Matrix().T())
+		fromAbove.store(below)
+		fromBelow.store(above)
 	})
 }
 
-func (typed[T]) mirror(a device.View) {
-	data, adjoint := elements[T](a), read[T](a.Matrix().H())
-	byTiles(a.Rows, a.Cols, func(i, j int) {
-		if i < j {
-			data[i+j*a.Stride] = matrix.Narrow[T](adjoint.at(i, j))
+func (t typed[T]) mirror(a device.View) {
+	t.bySquares(a, device.Upper, func(top, left, rows, cols int) {
+		var image square[T]
+		var room [squareSide]complex128
+		image.load(a.Matrix().T().Slice(top, left, rows, cols))
+		for j := range cols {
+			narrow(column[T](a, left+j)[top:], widen(room[:], image[j][:min(rows, left+j-top)], true))
 		}
 	})
 }
