@@ -1,4 +1,4 @@
-// Package cpu is the back end for machines without a GPU. It does each primitive at once, over gonum's BLAS.
+// Package cpu is the back end for machines without a GPU. It does each primitive at once, over OpenBLAS or gonum.
 package cpu
 
 import (
@@ -11,23 +11,32 @@ import (
 	"gonum.org/v1/gonum"
 
 	"github.com/linalgd/linalgd/internal/device"
+	"github.com/linalgd/linalgd/internal/device/cpu/openblas"
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
 // Device is the machine's processors.
-type Device struct{}
+type Device struct {
+	// OpenBLAS does the products and solves. If it is nil, gonum does.
+	OpenBLAS *openblas.Library
+}
 
 // Info implements device.Device.
-func (Device) Info() device.Info {
-	version, _ := gonum.Version()
-	return device.Info{
-		Model:     fmt.Sprintf("%s CPU, %d threads", runtime.GOARCH, runtime.GOMAXPROCS(0)),
-		Libraries: map[string]string{"gonum": version},
+func (d Device) Info() device.Info {
+	info := device.Info{Model: fmt.Sprintf("%s CPU, %d threads", runtime.GOARCH, runtime.GOMAXPROCS(0))}
+	if d.OpenBLAS != nil {
+		info.Libraries = map[string]string{"openblas": d.OpenBLAS.Version}
+	} else {
+		version, _ := gonum.Version()
+		info.Libraries = map[string]string{"gonum": version}
 	}
+	return info
 }
 
 // NewStream implements device.Device.
-func (Device) NewStream() (device.Stream, error) { return &stream{ctx: context.Background()}, nil }
+func (d Device) NewStream() (device.Stream, error) {
+	return &stream{ctx: context.Background(), openBLAS: d.OpenBLAS}, nil
+}
 
 // Trim implements device.Device.
 func (Device) Trim() error {
@@ -42,8 +51,9 @@ const mappedFrom = 256 << 10
 type buffer struct{ data []byte }
 
 type stream struct {
-	ctx context.Context
-	err error
+	ctx      context.Context
+	err      error
+	openBLAS *openblas.Library
 }
 
 func (s *stream) Begin(ctx context.Context, _ device.Priority) { s.ctx, s.err = ctx, nil }

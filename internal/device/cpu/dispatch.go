@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/blas/gonum"
 
 	"github.com/linalgd/linalgd/internal/device"
+	"github.com/linalgd/linalgd/internal/device/cpu/openblas"
 	"github.com/linalgd/linalgd/internal/matrix"
 )
 
@@ -30,26 +31,39 @@ type routines interface {
 
 // typed implements routines for one element type. Long routines give up when ctx ends.
 type typed[T matrix.Number] struct {
-	ctx          context.Context
-	rowMajorGemm gemmFunc[T]
+	ctx  context.Context
+	blas library[T]
 }
 
-// run calls work with the routines for v's dtype, unless the stream has failed or v is empty.
-func (s *stream) run(v device.View, work func(routines)) {
+// run calls work with the routines for v's dtype, unless the stream has failed or v is empty. others are the further
+// views that work gives to the BLAS.
+func (s *stream) run(v device.View, work func(routines), others ...device.View) {
 	if s.failed() || v.Empty() {
 		return
+	}
+	stride := v.Stride
+	for _, other := range others {
+		stride = max(stride, other.Stride)
 	}
 	var blas gonum.Implementation
 	switch v.DType {
 	case matrix.Float32:
-		work(typed[float32]{s.ctx, blas.Sgemm})
+		work(routinesOf[float32](s, v.DType, stride, blas.Sgemm))
 	case matrix.Float64:
-		work(typed[float64]{s.ctx, blas.Dgemm})
+		work(routinesOf[float64](s, v.DType, stride, blas.Dgemm))
 	case matrix.Complex64:
-		work(typed[complex64]{s.ctx, blas.Cgemm})
+		work(routinesOf[complex64](s, v.DType, stride, blas.Cgemm))
 	default:
-		work(typed[complex128]{s.ctx, blas.Zgemm})
+		work(routinesOf[complex128](s, v.DType, stride, blas.Zgemm))
 	}
+}
+
+// routinesOf uses OpenBLAS if it is loaded and its integers, which usually have 32 bits, can hold the stride.
+func routinesOf[T matrix.Number](s *stream, dtype matrix.DType, stride int, fallback gonumBLAS[T]) typed[T] {
+	if s.openBLAS == nil || stride > s.openBLAS.LargestInt {
+		return typed[T]{s.ctx, fallback}
+	}
+	return typed[T]{s.ctx, openBLAS[T]{openblas.For[T](s.openBLAS, dtype)}}
 }
 
 func (s *stream) Upload(dst device.View, src []byte) {
@@ -147,11 +161,11 @@ func (s *stream) ColumnDots(dst, a, b device.View) {
 }
 
 func (s *stream) Gemm(alpha complex128, a, b device.Matrix, beta complex128, c device.View) {
-	s.run(c, func(r routines) { r.gemm(alpha, a, b, beta, c) })
+	s.run(c, func(r routines) { r.gemm(alpha, a, b, beta, c) }, a.View, b.View)
 }
 
 func (s *stream) Trsm(a device.Matrix, part device.Part, b device.View) {
-	s.run(b, func(r routines) { r.trsm(a, part, b) })
+	s.run(b, func(r routines) { r.trsm(a, part, b) }, a.View)
 }
 
 func (s *stream) Potrf(a device.View, info *int) {

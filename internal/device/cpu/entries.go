@@ -102,14 +102,22 @@ func (t typed[T]) add(dst device.View, alpha complex128, a device.Matrix, beta c
 }
 
 func (t typed[T]) transpose(a device.View, part device.Part) {
-	if part != device.Whole {
-		t.fill(a, device.Whole&^part, 0)
-	}
 	t.bySquares(a, device.Upper, func(top, left, rows, cols int) {
 		var fromAbove, fromBelow square[T]
 		above, below := a.Slice(top, left, rows, cols), a.Slice(left, top, cols, rows)
-		fromAbove.load(above.Matrix().T())
-		fromBelow.load(below.Matrix().T())
+		if top == left {
+			t.fill(above, device.Whole&^part, 0)
+			fromAbove.load(above.Matrix().T())
+			fromAbove.store(above)
+			return
+		}
+		// A square that is not loaded stays zero.
+		if part&device.Above != 0 {
+			fromAbove.load(above.Matrix().T())
+		}
+		if part&device.Below != 0 {
+			fromBelow.load(below.Matrix().T())
+		}
 		fromAbove.store(below)
 		fromBelow.store(above)
 	})

@@ -7,8 +7,8 @@ import (
 	"github.com/linalgd/linalgd/internal/matrix"
 )
 
-// gonum's LAPACK is float64 only. These routines halve their matrix until nearly all of the work is gemm, which it has
-// in every type. They divide by pivots, since the reciprocal of a tiny one overflows.
+// gonum's LAPACK is float64 only, and OpenBLAS's cannot be cancelled. These routines halve their matrix until nearly all of
+// the work is gemm, which both have in every type. They divide by pivots, since the reciprocal of a tiny one overflows.
 
 // substitutionOrder is the largest triangle that is solved without splitting.
 const substitutionOrder = 16
@@ -17,6 +17,9 @@ func (t typed[T]) trsm(a device.Matrix, part device.Part, b device.View) {
 	n := b.Rows
 	if n <= substitutionOrder {
 		t.substitute(a, part, b)
+		return
+	}
+	if t.ctx.Err() != nil || t.blas.solveLeft(a, part, b) {
 		return
 	}
 	first, firstRows, second, secondRows := 0, n/2, n/2, n-n/2
@@ -67,20 +70,37 @@ func (t typed[T]) potrf(a device.View) int {
 		divideByFirst(col)
 		return 0
 	}
+	if solve := t.blas.solveRight(n); solve != nil && m > n+substitutionOrder {
+		top := a.Slice(0, 0, n, n)
+		info := t.potrf(top)
+		if info == 0 && t.ctx.Err() == nil {
+			solve(top, a.Slice(n, 0, m-n, n))
+		}
+		return info
+	}
 	half := n / 2
 	if info := t.potrf(a.Slice(0, 0, m, half)); info != 0 {
 		return info
 	}
-	// By stripes, so that little of the unused triangle is updated.
-	for left := half; left < n; left += block {
-		cols := min(block, n-left)
-		below := a.Slice(left, 0, m-left, half).Matrix()
-		t.multiply(-1, below, below.Slice(0, 0, cols, half).H(), 1, a.Slice(left, left, m-left, cols))
-	}
+	t.updateTrailing(a.Slice(half, 0, m-half, half), a.Slice(half, half, m-half, n-half))
 	if info := t.potrf(a.Slice(half, half, m-half, n-half)); info != 0 {
 		return half + info
 	}
 	return 0
+}
+
+// updateTrailing takes from the lower part of c the same columns of l·lᴴ. It goes by stripes, so that little of the unused
+// triangle is updated.
+func (t typed[T]) updateTrailing(l, c device.View) {
+	side, depth := t.blas.limits()
+	for left := 0; left < c.Cols; left += side {
+		cols := min(side, c.Cols-left)
+		beside, rest := l.Slice(left, 0, cols, l.Cols), c.Rows-left-cols
+		for inner := 0; inner < l.Cols && t.ctx.Err() == nil; inner += depth {
+			t.blas.subtractGram(beside.Slice(0, inner, cols, min(depth, l.Cols-inner)), c.Slice(left, left, cols, cols))
+		}
+		t.multiply(-1, l.Slice(left+cols, 0, rest, l.Cols).Matrix(), beside.Matrix().H(), 1, c.Slice(left+cols, left, rest, cols))
+	}
 }
 
 func (t typed[T]) getrf(a device.View, pivots []int) int {
@@ -107,15 +127,9 @@ func (t typed[T]) getrf(a device.View, pivots []int) int {
 	return info
 }
 
-// eliminate factors one column. Like LAPACK it takes the first entry with the largest |re| + |im|.
+// eliminate factors one column.
 func (typed[T]) eliminate(col []T, pivot *int) int {
-	*pivot = 0
-	largest := 0.0
-	for i, entry := range col {
-		if v := size(matrix.Widen(entry)); v > largest {
-			*pivot, largest = i, v
-		}
-	}
+	*pivot = firstLargest(col)
 	if col[*pivot] == 0 {
 		return 1
 	}
@@ -124,17 +138,34 @@ func (typed[T]) eliminate(col []T, pivot *int) int {
 	return 0
 }
 
+// firstLargest is the place of the first entry with the largest |re| + |im|, which is LAPACK's pivot.
+func firstLargest[T matrix.Number](col []T) (place int) {
+	var room [squareSide]complex128
+	largest := 0.0
+	for top := 0; top < len(col); top += len(room) {
+		for i, entry := range widen(room[:], col[top:min(top+len(room), len(col))], false) {
+			if v := size(entry); v > largest {
+				place, largest = top+i, v
+			}
+		}
+	}
+	return place
+}
+
 func divideByFirst[T matrix.Number](col []T) {
-	for i := 1; i < len(col); i++ {
-		col[i] /= col[0]
+	first, rest := col[0], col[1:]
+	for i := range rest {
+		rest[i] /= first
 	}
 }
 
-func (typed[T]) swapRows(a device.View, pivots []int) {
-	for j := range a.Cols {
-		col := column[T](a, j)
-		for i, p := range pivots {
-			col[i], col[p] = col[p], col[i]
+func (t typed[T]) swapRows(a device.View, pivots []int) {
+	spread(t.ctx, a.Cols, 2*len(pivots), func(left, right int) {
+		for j := left; j < right; j++ {
+			col := column[T](a, j)
+			for i, p := range pivots {
+				col[i], col[p] = col[p], col[i]
+			}
 		}
-	}
+	})
 }

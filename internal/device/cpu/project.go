@@ -12,7 +12,7 @@ type rowSum struct {
 	bound float64
 }
 
-// project gives each row to one thread, which sums it from left to right, so the bits do not depend on the threads.
+// project gives each row to one thread, which always sums it in the same order, so the bits do not depend on the threads.
 func (t typed[T]) project(y probe, term device.Term, x probe) {
 	rows, cols := term.Matrix.Dims()
 	sumRows := t.sumAnyRows
@@ -89,15 +89,35 @@ func (typed[T]) sumAnyRows(sums []rowSum, top int, term device.Term, x probe) {
 
 // sumRealRows is sumAnyRows for a real term without Times, in half of the arithmetic.
 func (typed[T]) sumRealRows(sums []rowSum, top int, term device.Term, x probe) {
-	var room [runLength]float64
+	var rooms [4][runLength]float64
+	var whole [4]weightedRun
+	held := 0
 	byRuns(term, top, top+len(sums), func(from, to, j int) {
-		run := widenReal(room[:], column[T](term.Matrix.View, j)[from:to])
+		run := widenReal(rooms[held][:], column[T](term.Matrix.View, j)[from:to])
 		if term.Matrix.Transposed() {
 			sums[j-top] = addRealRow(sums[j-top], run, term.Floor, x.values[from:], x.bounds[from:])
-		} else {
-			addRealColumn(sums[from-top:], run, term.Floor, x.values[j], real(x.bounds[j]))
+			return
+		}
+		c := weightedRun{run, x.values[j], real(x.bounds[j])}
+		if len(run) < len(sums) {
+			addRealColumn(sums[from-top:], c, term.Floor)
+			return
+		}
+		if whole[held], held = c, held+1; held == len(whole) {
+			addRealColumns(sums, &whole, term.Floor)
+			held = 0
 		}
 	})
+	for _, c := range whole[:held] {
+		addRealColumn(sums, c, term.Floor)
+	}
+}
+
+// weightedRun is a run of a column, with the entry of the probe that multiplies it.
+type weightedRun struct {
+	run   []float64
+	value complex128
+	bound float64
 }
 
 func addRealRow(sum rowSum, run []float64, floor float64, values, bounds []complex128) rowSum {
@@ -109,11 +129,24 @@ func addRealRow(sum rowSum, run []float64, floor float64, values, bounds []compl
 	return sum
 }
 
-func addRealColumn(sums []rowSum, run []float64, floor float64, value complex128, bound float64) {
-	sums = sums[:len(run)]
-	for k, v := range run {
+func addRealColumn(sums []rowSum, c weightedRun, floor float64) {
+	for k, v := range c.run {
 		sum := &sums[k]
-		sum.value += complex(v*real(value), v*imag(value))
-		sum.bound += (math.Abs(v) + floor) * bound
+		sum.value += complex(v*real(c.value), v*imag(c.value))
+		sum.bound += (math.Abs(v) + floor) * c.bound
+	}
+}
+
+// addRealColumns takes four at once, so that their cache misses overlap and each sum is stored a quarter as often.
+func addRealColumns(sums []rowSum, c *[4]weightedRun, floor float64) {
+	n := len(sums)
+	first, second, third, fourth := c[0].run[:n], c[1].run[:n], c[2].run[:n], c[3].run[:n]
+	for k := range sums {
+		sum, p, q, r, s := &sums[k], first[k], second[k], third[k], fourth[k]
+		sum.value += complex(
+			p*real(c[0].value)+q*real(c[1].value)+r*real(c[2].value)+s*real(c[3].value),
+			p*imag(c[0].value)+q*imag(c[1].value)+r*imag(c[2].value)+s*imag(c[3].value))
+		sum.bound += (math.Abs(p)+floor)*c[0].bound + (math.Abs(q)+floor)*c[1].bound +
+			(math.Abs(r)+floor)*c[2].bound + (math.Abs(s)+floor)*c[3].bound
 	}
 }

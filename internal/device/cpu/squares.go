@@ -15,7 +15,16 @@ type square[T matrix.Number] [squareSide][squareSide]T
 // load copies a block that fits, transposing it if it is transposed. Conjugation is left to the caller.
 func (s *square[T]) load(block device.Matrix) {
 	v, data := block.View, elements[T](block.View)
-	for j := range v.Cols {
+	j := 0
+	// Four columns at a time, so that their cache misses overlap.
+	for ; block.Transposed() && j+4 <= v.Cols; j += 4 {
+		a, b, c, d := fourColumns(data[j*v.Stride:], v.Stride, v.Rows)
+		for i := range a {
+			row := s[i][j : j+4]
+			row[0], row[1], row[2], row[3] = a[i], b[i], c[i], d[i]
+		}
+	}
+	for ; j < v.Cols; j++ {
 		run := data[j*v.Stride:][:v.Rows]
 		if !block.Transposed() {
 			copy(s[j][:], run)
@@ -25,6 +34,10 @@ func (s *square[T]) load(block device.Matrix) {
 			s[i][j] = entry
 		}
 	}
+}
+
+func fourColumns[T matrix.Number](data []T, stride, rows int) (a, b, c, d []T) {
+	return data[:rows], data[stride:][:rows], data[2*stride:][:rows], data[3*stride:][:rows]
 }
 
 func (s *square[T]) store(block device.View) {

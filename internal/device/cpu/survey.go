@@ -89,6 +89,9 @@ func (t typed[T]) asymmetry(a device.View, tolerance float64) device.Entry {
 		image.load(a.Matrix().T().Slice(top, left, rows, cols))
 		for j := range cols {
 			length := min(rows, left+j-top+1)
+			if !a.DType.IsComplex() && equalAndFinite(plain[j][:length], image[j][:length]) {
+				continue
+			}
 			mirrored := widen(imageRoom[:], image[j][:length], a.DType.IsComplex())
 			for i, v := range widen(plainRoom[:], plain[j][:length], false) {
 				if gap := v - mirrored[i]; gap != 0 && !(magnitude(gap) <= tolerance) {
@@ -103,6 +106,15 @@ func (t typed[T]) asymmetry(a device.View, tolerance float64) device.Entry {
 		}
 	})
 	return found
+}
+
+func equalAndFinite[T matrix.Number](a, b []T) bool {
+	for i, v := range a {
+		if v-b[i] != 0 {
+			return false
+		}
+	}
+	return true
 }
 
 func (t typed[T]) norm1(a device.View) float64 {

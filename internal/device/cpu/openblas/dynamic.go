@@ -1,0 +1,49 @@
+//go:build !static
+
+package openblas
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/ebitengine/purego"
+)
+
+// sharedObject is a loaded file. It is never closed, since its threads keep running.
+type sharedObject uintptr
+
+func load(file string) (sharedObject, error) {
+	handle, err := purego.Dlopen(file, purego.RTLD_NOW|purego.RTLD_LOCAL)
+	if err == nil {
+		return sharedObject(handle), nil
+	}
+	// Only the loader's words tell a missing file from a missing dependency of it. These are glibc's and macOS's.
+	if text := err.Error(); strings.HasPrefix(text, file+": cannot open shared object file: No such file") ||
+		strings.Contains(text, file+"' (no such file)") {
+		return 0, fmt.Errorf("%s: %w", file, ErrAbsent)
+	}
+	return 0, fmt.Errorf("loading %s: %w", file, err)
+}
+
+// address is 0 for a symbol that is not there.
+func (o sharedObject) address(name string) uintptr {
+	address, err := purego.Dlsym(uintptr(o), name)
+	if err != nil {
+		return 0
+	}
+	return address
+}
+
+// call keeps what its arguments point to alive and in place until the function returns.
+//
+//go:uintptrescapes
+func call(function uintptr, args ...uintptr) uintptr {
+	result, _, _ := purego.SyscallN(function, args...)
+	return result
+}
+
+func callForText(function uintptr) string {
+	var get func() string
+	purego.RegisterFunc(&get, function)
+	return get()
+}
