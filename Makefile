@@ -4,17 +4,23 @@ GO ?= go
 TOOLS := .tools
 LINT := $(TOOLS)/lint/bin
 PYTHON := $(CURDIR)/$(TOOLS)/python/bin
+OPENBLAS := $(CURDIR)/$(TOOLS)/openblas/lib/$(if $(filter Darwin,$(shell uname)),libopenblas.0.dylib,libopenblas.so.0)
 export PATH := $(PATH):$(CURDIR)/$(TOOLS)/promtool
 
-.PHONY: run build cuda test test-go test-python test-gpu sanitize gpu-tests fuzz check-kernels lint bench bench-compute load clean
+.PHONY: run build openblas cuda test test-go test-python test-gpu sanitize gpu-tests fuzz check-kernels lint bench bench-compute bench-cpu load clean
 
 # Flags go in ARGS, as in: make run ARGS='--listen 127.0.0.1:9000'
 run: build
 	@if build/has-driver.sh; then $(MAKE) --no-print-directory cuda && build/cuda-libraries.sh; fi
 	exec bin/linalgd $(ARGS)
 
+# With TAGS=static the program needs no C library, and cannot load OpenBLAS.
 build:
-	CGO_ENABLED=0 $(GO) build -trimpath -o bin/linalgd ./cmd/server
+	CGO_ENABLED=0 $(GO) build -trimpath -tags '$(TAGS)' -o bin/linalgd ./cmd/server
+
+# Fetches OpenBLAS to where bin/linalgd looks last.
+openblas:
+	build/openblas.sh $(TOOLS)/openblas
 
 cuda:
 	build/with-cuda.sh $(GO) build -trimpath -tags cuda -o bin/linalgd-cuda ./cmd/linalgd-cuda
@@ -23,7 +29,8 @@ test: test-go test-python
 
 # Under the race detector the conformance suite keeps to small sizes, and resident memory says nothing, so those run again.
 # They take the flags of `build`, to share what it compiles. Vetting is left to `lint`.
-test-go:
+test-go: export LINALGD_TEST_OPENBLAS ?= $(OPENBLAS)
+test-go: openblas
 	@command -v promtool >/dev/null || build/promtool.sh || \
 		echo "Without promtool, /metrics is checked by the linter inside it alone."
 	GORACE=atexit_sleep_ms=0 $(GO) test -race -vet=off ./...
@@ -36,7 +43,7 @@ fuzz:
 	grep -rEo --include='*_test.go' '^func Fuzz\w+' * | while IFS=': ' read -r file _ target; do \
 		$(GO) test "./$$(dirname $$file)" -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) || exit; done
 
-test-python: build
+test-python: build openblas
 	build/python-env.sh $(TOOLS)/python
 	$(PYTHON)/ruff check .
 	$(PYTHON)/ruff format --check .
@@ -65,6 +72,7 @@ lint:
 	build/conda-forge.sh $(TOOLS)/lint 'golangci-lint>=2.12'
 	$(GO) mod tidy -diff
 	$(GO) vet ./...
+	$(GO) vet -tags static ./internal/device/cpu/openblas
 	build/with-cuda.sh $(GO) vet -tags cuda,faults ./...
 	build/with-cuda.sh $(LINT)/golangci-lint run --build-tags cuda,faults
 
@@ -74,6 +82,11 @@ bench: build cuda load
 
 bench-compute: build cuda
 	python3 bench/compute.py $(ARGS)
+
+# This needs no GPU.
+bench-cpu: build openblas
+	build/python-env.sh $(TOOLS)/python
+	$(PYTHON)/python bench/cpu.py $(ARGS)
 
 load:
 	CGO_ENABLED=0 $(GO) build -trimpath -ldflags=-s -o bin/linalgd-load ./bench/load

@@ -13,14 +13,14 @@ import (
 	"github.com/linalgd/linalgd/internal/worker"
 )
 
-// cpuWorkerCommand makes this program the CPU worker. Only the server itself uses it.
+// cpuWorkerCommand makes this program the CPU worker, and is followed by the value of --openblas. Only the server itself uses it.
 const cpuWorkerCommand = "cpu-worker"
 
 func main() { os.Exit(run(os.Args[1:])) }
 
 func run(args []string) int {
-	if len(args) == 1 && args[0] == cpuWorkerCommand {
-		return worker.Main(worker.CPU())
+	if len(args) == 2 && args[0] == cpuWorkerCommand {
+		return worker.Main(worker.CPU(args[1], os.Getenv))
 	}
 	opts, err := parseOptions(args, os.Getenv)
 	switch {

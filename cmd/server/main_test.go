@@ -8,11 +8,13 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/linalgd/linalgd/internal/device/cpu/openblas/openblastest"
 	"github.com/linalgd/linalgd/internal/launch"
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/record"
@@ -32,7 +34,7 @@ func TestMain(m *testing.M) {
 
 func linalgd(t *testing.T, args ...string) *exec.Cmd {
 	command := exec.CommandContext(t.Context(), os.Args[0], args...)
-	command.Env = append(os.Environ(), beTheProgram+"=1", "LINALGD_DEVICES=cpu", "LINALGD_LISTEN=127.0.0.1:0")
+	command.Env = append(os.Environ(), beTheProgram+"=1", "LINALGD_DEVICES=cpu", "LINALGD_OPENBLAS=off", "LINALGD_LISTEN=127.0.0.1:0")
 	return command
 }
 
@@ -140,7 +142,7 @@ func TestCommands(t *testing.T) {
 	}{
 		{"--version", 0, []string{"linalgd " + version.Number}},
 		{"--help", 0, []string{"--host-memory SIZE", "LINALGD_HOST_MEMORY", "linalgd doctor"}},
-		{"doctor --streams 1", 0, []string{"cpu0:", "gonum", "\n  trsm ", "complex128", "All checks passed."}},
+		{"doctor --streams 1", 0, []string{"cpu0:", "\n  gonum ", "\n  trsm ", "complex128", "All checks passed."}},
 		{"doctor --device-memory 64KiB", 1, []string{"FAILED inv, float64", "raise --device-memory", "checks failed on cpu0"}},
 		{"--host-memory 1000TiB", 1, []string{"add up to more than"}},
 		{"--listen 0.0.0.0:0", 1, []string{"--token-file", "--allow-anonymous"}},
@@ -148,6 +150,9 @@ func TestCommands(t *testing.T) {
 		{"--token-file /nonexistent", 1, []string{"--token-file", "no such file"}},
 		{"--data-dir /dev/null", 1, []string{"--data-dir", "not a directory"}},
 		{"--tls-cert /dev/null --tls-key /dev/null", 1, []string{"--tls-cert", "PEM"}},
+		{"--openblas /nonexistent/libopenblas.so", 1, []string{"--openblas cannot be used", "/nonexistent/libopenblas.so", "--openblas off"}},
+		{"doctor --openblas /dev/null", 1, []string{"--openblas cannot be used", "/dev/null"}},
+		{"--openblas=", 2, []string{"auto, off or a file"}},
 		{"--tls-cert a", 2, []string{"go together"}},
 		{"--host-memory 2", 2, []string{"with their unit"}},
 		{"--listen nonsense", 1, []string{"--listen"}},
@@ -162,6 +167,17 @@ func TestCommands(t *testing.T) {
 			if status := command.ProcessState.ExitCode(); status != c.status || !strings.Contains(string(output), want) {
 				t.Errorf("linalgd %s exited with %d, want %d and %q:\n%s", c.args, status, c.status, want, output)
 			}
+		}
+	}
+}
+
+func TestDevicesNameTheirBLAS(t *testing.T) {
+	file := openblastest.File(t)
+	t.Setenv("CONDA_PREFIX", filepath.Dir(filepath.Dir(file)))
+	for choice, want := range map[string]string{"off": "gonum", "auto": "openblas", file: "openblas"} {
+		libraries := startServer(t, "--openblas", choice, "--streams", "1").device(t).Libraries
+		if _, named := libraries[want]; !named || len(libraries) != 1 {
+			t.Errorf("--openblas %s gave %v", choice, libraries)
 		}
 	}
 }

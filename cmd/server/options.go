@@ -10,11 +10,13 @@ import (
 	"time"
 
 	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/worker"
 )
 
 type options struct {
 	doctor, version          bool
 	listen, devices          string
+	openBLAS                 string
 	streams                  int
 	hostMemory, deviceMemory size
 	drainTimeout, jobTTL     seconds
@@ -34,6 +36,7 @@ func (o *options) flags() *flag.FlagSet {
 	set.SetOutput(io.Discard)
 	set.StringVar(&o.listen, "listen", "127.0.0.1:8080", "the `ADDRESS` to serve on")
 	set.StringVar(&o.devices, "devices", "auto", "auto, or a `LIST` such as gpu0,gpu1 or cpu,cpu; auto is every GPU, or the CPU where there is none")
+	set.StringVar(&o.openBLAS, "openblas", worker.AnyOpenBLAS, "the OpenBLAS `FILE` for the CPU to compute with; off is gonum, and auto is OpenBLAS where the machine has it")
 	set.IntVar(&o.streams, "streams", 4, "the `NUMBER` of jobs that each device runs at once")
 	set.Var(&o.hostMemory, "host-memory", "the `SIZE` of the memory for operands, outputs and stored matrices, such as 2GiB (default a quarter of the machine's, or of the cgroup's limit)")
 	set.Var(&o.deviceMemory, "device-memory", "the `SIZE` that jobs and copies of stored matrices may hold on each device (default half of what is free on a GPU; CPU workers share a quarter of the machine's)")
@@ -110,6 +113,8 @@ func (o *options) check() error {
 	switch {
 	case o.jobTTL == 0:
 		return errors.New("--job-ttl must be more than 0, or no job's end could be seen")
+	case o.openBLAS == "":
+		return errors.New("--openblas must be auto, off or a file")
 	case o.streams < 1 || o.streams > mostStreams:
 		return fmt.Errorf("--streams must be from 1 to %d, not %d", mostStreams, o.streams)
 	case o.hostMemory > 0 && o.hostMemory < leastMemory || o.deviceMemory > 0 && o.deviceMemory < leastMemory:

@@ -27,6 +27,7 @@ func discover(ctx context.Context, opts options) (launch.Found, error) {
 	if err != nil {
 		return launch.Found{}, err
 	}
+	machine.CPUWorker = append(machine.CPUWorker, opts.openBLAS)
 	return machine.Discover(ctx, opts.devices)
 }
 

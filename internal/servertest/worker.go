@@ -74,7 +74,7 @@ func Main(m *testing.M, backend func(switches string) worker.Backend) {
 
 // Rigged is the deferred test device, with switches.
 func Rigged(switches string) worker.Backend {
-	backend := worker.CPU()
+	backend := worker.CPU(worker.WithoutOpenBLAS, os.Getenv)
 	backend.Open = func(int, []byte, func(error)) (device.Device, error) {
 		r := &rig{switches: switches}
 		if r.on(RefuseToStart) {

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/linalgd/linalgd/internal/device"
-	"github.com/linalgd/linalgd/internal/device/cpu"
 	"github.com/linalgd/linalgd/internal/latency"
 	"github.com/linalgd/linalgd/internal/op"
 	"github.com/linalgd/linalgd/internal/problem"
@@ -30,14 +29,6 @@ type Backend struct {
 	Count func() (int, error)
 	// Open readies a device. report receives failures that belong to no job.
 	Open func(ordinal int, shared []byte, report func(error)) (device.Device, error)
-}
-
-// CPU is the back end of the CPU worker.
-func CPU() Backend {
-	return Backend{
-		Count: func() (int, error) { return 1, nil },
-		Open:  func(int, []byte, func(error)) (device.Device, error) { return cpu.Device{}, nil },
-	}
 }
 
 type worker struct {

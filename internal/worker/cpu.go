@@ -1,0 +1,50 @@
+package worker
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/linalgd/linalgd/internal/device"
+	"github.com/linalgd/linalgd/internal/device/cpu"
+	"github.com/linalgd/linalgd/internal/device/cpu/openblas"
+	"github.com/linalgd/linalgd/internal/problem"
+)
+
+// The choices of OpenBLAS that are not a file.
+const (
+	AnyOpenBLAS     = "auto"
+	WithoutOpenBLAS = "off"
+)
+
+// CPU is the back end of the CPU worker.
+func CPU(openBLAS string, getenv func(string) string) Backend {
+	return Backend{
+		Count: func() (int, error) { return 1, nil },
+		Open: func(int, []byte, func(error)) (device.Device, error) {
+			library, err := chooseOpenBLAS(openBLAS, getenv)
+			return cpu.Device{OpenBLAS: library}, err
+		},
+	}
+}
+
+// chooseOpenBLAS gives nil for gonum. A file that the operator named is never replaced by that.
+func chooseOpenBLAS(choice string, getenv func(string) string) (*openblas.Library, error) {
+	switch choice {
+	case WithoutOpenBLAS:
+		return nil, nil
+	case AnyOpenBLAS:
+		library, err := openblas.Find(openblas.Candidates(getenv))
+		if err != nil && !errors.Is(err, openblas.ErrAbsent) {
+			// The server logs what a worker prints.
+			fmt.Fprintf(os.Stderr, "Using gonum, since OpenBLAS cannot be used: %v\n", err)
+		}
+		return library, nil
+	}
+	library, err := openblas.Open(choice)
+	if err != nil {
+		return nil, problem.New(problem.NoDevice, "--openblas cannot be used: %v", err).
+			WithHint("Name an OpenBLAS shared library, such as libopenblas.so.0, or pass --openblas auto or --openblas off.")
+	}
+	return library, nil
+}
