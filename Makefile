@@ -4,10 +4,16 @@ GO ?= go
 TOOLS := .tools
 LINT := $(TOOLS)/lint/bin
 PYTHON := $(CURDIR)/$(TOOLS)/python/bin
-OPENBLAS := $(CURDIR)/$(TOOLS)/openblas/lib/$(if $(filter Darwin,$(shell uname)),libopenblas.0.dylib,libopenblas.so.0)
+ifeq ($(shell uname),Darwin)
+OPENBLAS_PACKAGE := libopenblas
+OPENBLAS := $(CURDIR)/$(TOOLS)/openblas/lib/libopenblas.0.dylib
+else
+OPENBLAS_PACKAGE := libopenblas=*=*pthreads*
+OPENBLAS := $(CURDIR)/$(TOOLS)/openblas/lib/libopenblas.so.0
+endif
 export PATH := $(PATH):$(CURDIR)/$(TOOLS)/promtool
 
-.PHONY: run build openblas cuda test test-go test-python test-gpu sanitize gpu-tests fuzz check-kernels lint bench bench-compute bench-cpu load clean
+.PHONY: run build openblas cuda test test-openblas test-go test-python test-gpu sanitize gpu-tests fuzz check-kernels lint bench bench-compute bench-cpu load clean
 
 # Flags go in ARGS, as in: make run ARGS='--listen 127.0.0.1:9000'
 run: build
@@ -20,17 +26,24 @@ build:
 
 # Fetches OpenBLAS to where bin/linalgd looks last.
 openblas:
-	build/openblas.sh $(TOOLS)/openblas
+	build/conda-forge.sh $(TOOLS)/openblas '$(OPENBLAS_PACKAGE)'
 
 cuda:
 	build/with-cuda.sh $(GO) build -trimpath -tags cuda -o bin/linalgd-cuda ./cmd/linalgd-cuda
 
 test: test-go test-python
 
+# Only a machine that has no installer may go without. Any other failure to fetch stops the tests.
+test-openblas:
+	@if command -v micromamba || command -v mamba || command -v "$${CONDA_EXE:-conda}"; then \
+		$(MAKE) --no-print-directory openblas; fi >/dev/null
+	@test -e "$${LINALGD_TEST_OPENBLAS:-$(OPENBLAS)}" || \
+		echo "Without micromamba or conda, OpenBLAS is tested only if LINALGD_TEST_OPENBLAS names its file."
+
 # Under the race detector the conformance suite keeps to small sizes, and resident memory says nothing, so those run again.
 # They take the flags of `build`, to share what it compiles. Vetting is left to `lint`.
-test-go: export LINALGD_TEST_OPENBLAS ?= $(OPENBLAS)
-test-go: openblas
+test-go: export LINALGD_TEST_OPENBLAS ?= $(shell ls $(OPENBLAS) 2>/dev/null)
+test-go: test-openblas
 	@command -v promtool >/dev/null || build/promtool.sh || \
 		echo "Without promtool, /metrics is checked by the linter inside it alone."
 	GORACE=atexit_sleep_ms=0 $(GO) test -race -vet=off ./...
@@ -43,7 +56,7 @@ fuzz:
 	grep -rEo --include='*_test.go' '^func Fuzz\w+' * | while IFS=': ' read -r file _ target; do \
 		$(GO) test "./$$(dirname $$file)" -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) || exit; done
 
-test-python: build openblas
+test-python: build test-openblas
 	build/python-env.sh $(TOOLS)/python
 	$(PYTHON)/ruff check .
 	$(PYTHON)/ruff format --check .
