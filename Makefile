@@ -13,7 +13,7 @@ OPENBLAS := $(CURDIR)/$(TOOLS)/openblas/lib/libopenblas.so.0
 endif
 export PATH := $(PATH):$(CURDIR)/$(TOOLS)/promtool
 
-.PHONY: run build openblas cuda test test-openblas test-go test-python test-gpu sanitize gpu-tests fuzz check-kernels lint bench bench-compute bench-cpu load clean
+.PHONY: run build openblas cuda test test-openblas test-go test-python test-gpu sanitize gpu-tests fuzz check-kernels lint bench bench-compute bench-algorithms bench-cpu load clean
 
 # Flags go in ARGS, as in: make run ARGS='--listen 127.0.0.1:9000'
 run: build
@@ -95,6 +95,9 @@ bench: build cuda load
 
 bench-compute: build cuda
 	python3 bench/compute.py $(ARGS)
+
+bench-algorithms: build cuda openblas
+	PYTHONPATH=python/src python3 bench/algorithms.py $(ARGS)
 
 # This needs no GPU.
 bench-cpu: build openblas

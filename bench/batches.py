@@ -1,17 +1,15 @@
 """Compares the compute_ms of batches with PyTorch's time on data that is already on the card."""
 
-import statistics
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
 
 import linalgd
-from lu import last_step
+from lu import in_turns, last_step
 from problems import PASS_MARK
 
 SHAPES = [(10000, 32), (1000, 128)]
-WARM_UPS = 3
 # The _ex functions are those that do not wait for the card to report a failure.
 PEERS: dict[str, Callable[..., Any]] = {
     "potrf": torch.linalg.cholesky_ex,
@@ -59,18 +57,22 @@ def _measure(gpu: linalgd.Client, op: str, count: int, n: int, repeats: int) -> 
     operands = _draw(op, count, n)
     stored = [gpu.put(operand.cpu().numpy()) for operand in operands]
 
-    def job(verify: bool) -> tuple[float, list[Any]]:
+    def outputs(verify: bool) -> list[Any]:
         result = getattr(gpu, op)(*stored, verify=verify)
-        return last_step(gpu)["compute_ms"], list(result) if isinstance(result, tuple) else [result]
+        return list(result) if isinstance(result, tuple) else [result]
 
-    turns = []
-    for _ in range(WARM_UPS + repeats):
-        checked, (unchecked, outputs) = job(True)[0], job(False)
-        turns.append((unchecked, checked, _milliseconds(PEERS[op], operands)))
-    residual = _residual(op, operands, [torch.tensor(output.get(), device="cuda") for output in outputs])
-    for handle in stored + outputs:
+    def job(verify: bool) -> float:
+        for output in outputs(verify):
+            output.free()
+        return float(last_step(gpu)["compute_ms"])
+
+    peer, unchecked, checked = in_turns(
+        repeats, lambda: _milliseconds(PEERS[op], operands), lambda: job(False), lambda: job(True)
+    )
+    results = outputs(False)
+    residual = _residual(op, operands, [torch.tensor(result.get(), device="cuda") for result in results])
+    for handle in stored + results:
         handle.free()
-    unchecked, checked, peer = map(statistics.median, zip(*turns[WARM_UPS:], strict=True))
     return (
         f"| {op} | {count}×{n}×{n} | {unchecked:.2f} | {peer:.2f} | {1.2 * peer + 0.2:.2f} "
         f"| {checked:.2f} | {residual:.2g} |"

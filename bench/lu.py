@@ -1,7 +1,7 @@
 """Compares the compute_ms of getrf, and of gesv with refine, with cuSOLVER's bare calls."""
 
 import statistics
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import cupy as cp
@@ -50,19 +50,25 @@ def last_step(gpu: linalgd.Client) -> dict[str, Any]:
     return dict(gpu.last_job["steps"][0])
 
 
+def in_turns(repeats: int, *sides: Callable[[], float]) -> list[float]:
+    """Each side's median. They take turns, so that all meet the same clocks and temperature, and each turn starts with
+    an untimed call, which pays for moving the card from one process to the other."""
+    turns = [[(side(), side())[1] for side in sides] for _ in range(repeats)]
+    return [statistics.median(times) for times in zip(*turns, strict=True)]
+
+
 def _getrf(gpu: linalgd.Client, libraries: bare.Libraries, dtype: str, n: int, repeats: int) -> str:
-    a, ours, theirs = gaussian(dtype, n, n), [], []
+    a = gaussian(dtype, n, n)
     with gpu.put(a.get()) as stored:
-        # The two take turns, so that both meet the same clocks and temperature. The first turn warms them up.
-        for _ in range(repeats):
-            gpu.getrf(stored, outputs=["piv"])[0].free()
-            ours.append(last_step(gpu)["compute_ms"])
-            theirs.append(libraries.getrf(a)[0])
-        took, outputs = libraries.getrf(a)
-        peer, their_residual = statistics.median([*theirs[1:], took]), factor_residual(a, *outputs)
-        del outputs
+
+        def job() -> float:
+            for output in gpu.getrf(stored):
+                output.free()
+            return float(last_step(gpu)["compute_ms"])
+
+        compute, peer = in_turns(repeats, job, lambda: libraries.getrf(a)[0])
+        their_residual = factor_residual(a, *libraries.getrf(a)[1])
         lu, pivots = gpu.getrf(stored)
-        compute = statistics.median([*ours[1:], last_step(gpu)["compute_ms"]])
         with lu, pivots:
             residual = factor_residual(a, cp.asarray(lu.get()), pivots.get())
     cp.get_default_memory_pool().free_all_blocks()
@@ -74,7 +80,7 @@ def getrf_table(gpu: linalgd.Client, repeats: int) -> Iterator[str]:
     yield "|---|--:|--:|--:|--:|--:|"
     libraries = bare.Libraries()
     for dtype, n in CASES:
-        yield _getrf(gpu, libraries, dtype, n, repeats)
+        yield _getrf(gpu, libraries, dtype, n, repeats if n < 16384 else (repeats + 2) // 3)
 
 
 def refine_table(gpu: linalgd.Client, repeats: int) -> Iterator[str]:

@@ -1,10 +1,10 @@
 """Times products that cross to the card in tiles beside their floors: the pinned copies, and the bare product."""
 
-import argparse
 import dataclasses
 import pathlib
 import statistics
 import time
+from collections.abc import Iterator
 from typing import Any
 
 import cupy as cp
@@ -156,25 +156,19 @@ def measure_fitting(server: pathlib.Path, repeats: int = 3) -> list[Overlapped]:
     return measured
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--server", type=pathlib.Path, default=service.BIN / "linalgd")
-    parser.add_argument("--repeats", type=int, default=3)
-    options = parser.parse_args()
+def report(server: pathlib.Path, repeats: int = 3) -> Iterator[str]:
+    """Yields the lines of two Markdown tables."""
+    measured = measure(server, repeats)
+    yield f"\nfloat64, C order, stored operands, --device-memory {DEVICE_MEMORY}, medians of {repeats}\n"
+    yield "| m × n × k | pinned copies ms | product ms | job ms | ratio | target | first job ms | error |"
+    yield "|---|--:|--:|--:|--:|--:|--:|--:|"
+    yield from map(str, measured)
 
-    measured = measure(options.server, options.repeats)
-    print(f"\nfloat64, C order, stored operands, --device-memory {DEVICE_MEMORY}, medians of {options.repeats}\n")
-    print("| m × n × k | pinned copies ms | product ms | job ms | ratio | target | first job ms | error |")
-    print("|---|--:|--:|--:|--:|--:|--:|--:|")
-    print(*measured, sep="\n", end="\n\n")
-
-    fitting = measure_fitting(options.server, options.repeats)
-    print(f"\nfloat64, C order, operands in the request, default --device-memory, medians of {options.repeats}\n")
-    print("| n | pinned copies in + out ms | product ms | job ms | over their sum | over the largest ", end="")
-    print("| compute_ms over product | error |")
-    print("|--:|--:|--:|--:|--:|--:|--:|--:|")
-    print(*fitting, sep="\n")
-
-
-if __name__ == "__main__":
-    main()
+    fitting = measure_fitting(server, repeats)
+    yield f"\nfloat64, C order, operands in the request, default --device-memory, medians of {repeats}\n"
+    yield (
+        "| n | pinned copies in + out ms | product ms | job ms | over their sum | over the largest "
+        "| compute_ms over product | error |"
+    )
+    yield "|--:|--:|--:|--:|--:|--:|--:|--:|"
+    yield from map(str, fitting)

@@ -17,5 +17,5 @@ check initcheck "${suite[@]}"
 
 # This one watches the shared memory of one block, and takes milliseconds over each launch. So it is spared the kernels that
 # have none, and the test of 32 streams at once, which it does not get through.
-unshared='regex=^(copy|fill|shift|gather|pack|scan|draw|total|compare|project_columns)_'
+unshared='regex=^(copy|fill|shift|gather|pack|scan|draw|total|compare|project_columns|swap_rows|split|trsm_each|permute_each)_'
 check racecheck "${ours[@]}" --kernel-name-exclude "$unshared" "${suite[@]}" -test.skip Conformance/Streams

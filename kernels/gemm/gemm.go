@@ -1,7 +1,8 @@
 // Package gemm computes c = alpha·op(a)·op(b) + beta·c, or only the diagonal of it.
 //
 // It follows IEEE arithmetic and the reference BLAS: NaN spreads, and what a zero scalar multiplies is never read.
-// A product that the device cannot hold is streamed: tiling.go sizes its tiles, and pipeline.go moves and multiplies them.
+// A product that the device cannot hold, or whose copies are worth hiding, is streamed: share.go divides it among
+// devices, tiling.go sizes its tiles, and pipeline.go moves and multiplies them.
 package gemm
 
 import (

@@ -30,7 +30,10 @@ func factorMembers(x *op.Exec, lu device.Matrix, onHost []byte) (factors, error)
 
 	after, growth, shiftSize := screen.AllFinite(x, lu, device.Upper), 1/math.Sqrt(x.DType.Eps()), cmplx.Abs(shift)
 	x.Batch.Require(func(i int) bool { return after[i] <= growth*(before[i]+shiftSize) })
-	screen.AllFinite(x, lu, device.Below)
+	// NaN in a row of L reaches that row of U, if there is one.
+	if m > n {
+		screen.AllFinite(x, lu, device.Below)
+	}
 	screen.AllRegular(x, lu)
 	if onHost == nil && x.Batch.Findings != nil {
 		onHost = make([]byte, 4*steps*x.Batch.Count)
