@@ -12,7 +12,9 @@ type Members interface {
 	// A member that is not positive definite gets NaN in its lower triangle. work has the shape of src.
 	PotrfFrom(dst, src Matrix, shift float64, work View)
 	// GetrfFrom sets dst and the int32 vector pivots as Getrf would for src + shift·I. work has the shape of src.
-	GetrfFrom(dst, src Matrix, shift complex128, pivots, work View)
+	// growth gets the largest entry of U over the largest of src + shift·I, to within a factor of 2. It is not finite
+	// if an entry of src or dst is not, or if a pivot is zero.
+	GetrfFrom(dst, src Matrix, shift complex128, pivots, work View, growth []float64)
 	// Permute swaps row i with row pivots[i], for each i in turn, or backwards.
 	Permute(a, pivots View, backwards bool)
 

@@ -1,6 +1,7 @@
 package op
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -72,26 +73,34 @@ func (s *Step) Run(ctx context.Context, stream device.Stream, operands map[strin
 }
 
 // members runs each group together and then its doubted members alone, or else every member alone.
-func (r *run) members(ctx context.Context) (err error) {
+func (r *run) members(ctx context.Context) error {
 	size, _ := r.group()
-	var doubted []bool
-	for i, calls := 0, r.Calls(); i < calls; i++ {
-		if size > 0 && i%size == 0 {
-			if doubted, err = r.together(i, min(size, calls-i)); err != nil {
+	for first, calls := 0, r.Calls(); first < calls; first += max(1, size) {
+		doubted := []bool{true}
+		if size > 0 {
+			var err error
+			if doubted, err = r.together(first, min(size, calls-first)); err != nil {
 				return err
 			}
 		}
-		if size > 0 && !doubted[i%size] {
-			continue
-		}
-		if ctx.Err() != nil {
-			break
-		}
-		if err = r.call(i); err != nil {
-			if err = r.failed(i, err); err != nil {
+		for i, again := range doubted {
+			if !again {
+				continue
+			}
+			if err := r.alone(ctx, first+i); err != nil {
 				return err
 			}
 		}
+	}
+	return nil
+}
+
+func (r *run) alone(ctx context.Context, i int) error {
+	if ctx.Err() != nil {
+		return cmp.Or(r.Sync(), context.Cause(ctx))
+	}
+	if err := r.call(i); err != nil {
+		return r.failed(i, err)
 	}
 	return nil
 }

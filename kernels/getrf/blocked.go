@@ -21,8 +21,8 @@ type span struct{ start, end int }
 
 func (s span) len() int { return s.end - s.start }
 
-// factorBlocked factors f.lu in place and waits for its pivots.
-func factorBlocked(x *op.Exec, f factors, width int, rough bool) error {
+// factorBlocked factors f.lu in place. The function that it returns sets the pivots, after Sync.
+func factorBlocked(x *op.Exec, f factors, width int, rough bool) func() {
 	b := blocked{Stream: x.Stream, a: f.lu, pivots: x.NewOf(matrix.Int32, len(f.pivots), 1)}
 	b.rows, b.cols = f.lu.Dims()
 	if rough {
@@ -34,11 +34,11 @@ func factorBlocked(x *op.Exec, f factors, width int, rough bool) error {
 	host := matrix.NewArray(matrix.NewSpec(matrix.Int32, len(f.pivots)))
 	x.Download(host.Data, b.pivots)
 	x.Release(b.pivots)
-	err := x.Sync()
-	for i, row := range matrix.Elements[int32](host.Data) {
-		f.pivots[i] = i/width*width + int(row)
+	return func() {
+		for i, row := range matrix.Elements[int32](host.Data) {
+			f.pivots[i] = i/width*width + int(row)
+		}
 	}
-	return err
 }
 
 // factor looks one panel ahead. A panel is a chain of small steps that leaves most of the device idle, so each is

@@ -16,8 +16,9 @@ type method struct {
 	rough bool
 }
 
-// decompose consumes a, factors a + shift·I in whichever of two ways the device does faster, and waits for the pivots.
-func (m method) decompose(x *op.Exec, a device.Matrix) (factors, error) {
+// decompose consumes a and factors a + shift·I in whichever of two ways the device does faster. The pivots
+// may be used once the stream has been waited for and accept has passed them.
+func (m method) decompose(x *op.Exec, a device.Matrix) (f factors, accept func() error) {
 	rows, cols := a.Dims()
 	width := x.PanelWidth(a.View.DType, rows, cols)
 	// Getrf and Norm1 read columns.
@@ -31,23 +32,22 @@ func (m method) decompose(x *op.Exec, a device.Matrix) (factors, error) {
 		x.Norm1(a.View, m.norm)
 	}
 
-	f := factors{lu: a, pivots: make([]int, min(rows, cols))}
+	f = factors{lu: a, pivots: make([]int, min(rows, cols))}
 	var info int
-	var err error
+	countFromTop := func() {}
 	if width == 0 {
 		x.Getrf(a.View, f.pivots, &info)
-		err = x.Sync()
 	} else {
 		f.lu = x.ColumnMajor(a.T()).Matrix().T()
-		err = factorBlocked(x, f, width, m.rough)
+		countFromTop = factorBlocked(x, f, width, m.rough)
 	}
-	if err != nil {
-		return f, err
-	}
-	for i, row := range f.pivots {
-		if row < i || row >= rows {
-			return f, problem.New(problem.DeviceError, "the device's getrf swapped row %d with row %d of %s", i, row, x.Args.Describe("a"))
+	return f, func() error {
+		countFromTop()
+		for i, row := range f.pivots {
+			if row < i || row >= rows {
+				return problem.New(problem.DeviceError, "the device's getrf swapped row %d with row %d of %s", i, row, x.Args.Describe("a"))
+			}
 		}
+		return screen.Info("getrf", info, len(f.pivots))
 	}
-	return f, screen.Info("getrf", info, len(f.pivots))
 }

@@ -62,7 +62,7 @@ func planGetrf(args op.Args) (*op.Plan, error) {
 		Scratch:  max(op.LayoutBytes(dtype, m, n), matrix.Bytes(dtype, steps), orderBytes(args, m, n)) + audit(args).Bytes,
 		Together: getrfTogether(args, dtype),
 		Run: func(x *op.Exec) error {
-			f, info, err := factorize(x, nil)
+			f, info, err := factorize(x, nil, true)
 			if err != nil {
 				return err
 			}
@@ -73,7 +73,6 @@ func planGetrf(args op.Args) (*op.Plan, error) {
 			for i, row := range f.pivots {
 				swaps[i] = int32(row)
 			}
-			f.lu = x.Return(0, f.lu)
 			return f.judge(x)
 		},
 	}, nil
@@ -93,24 +92,26 @@ func orderBytes(args op.Args, m, n int) int64 {
 	return matrix.Bytes(matrix.Int32, m)
 }
 
-// attempt is a factorization that has yet to be checked. given is the probe of a + shift·I, from before it was overwritten.
+// attempt is a factorization that has yet to be checked. given is the probe of a + shift·I, from before it was overwritten,
+// and found that of L·U.
 type attempt struct {
 	factors
-	check *check.Check
-	given device.View
+	check        *check.Check
+	given, found device.View
 }
 
 func (f attempt) judge(x *op.Exec) error {
 	claim := check.Claim{Text: "L·U = P·a", Terms: len(f.pivots), MayOverflow: check.Always}
 	if f.check.Active() {
-		claim.Given, claim.Found = f.equation(x, device.AsIs)(f.check, f.given, f.check.X)
+		claim.Given, claim.Found = f.check.Zero(f.given.Rows), f.found
+		f.gather(x, claim.Given, f.given, false)
 	}
 	return f.check.Judge(claim)
 }
 
 // factorize screens and factors the operand a. info is the place of the first zero pivot, from 1, or 0 if there is
-// none. If norm is not nil, it receives the 1-norm of a + shift·I.
-func factorize(x *op.Exec, norm *float64) (f attempt, info int, err error) {
+// none. If norm is not nil, it receives the 1-norm of a + shift·I. If returned, the factors are the first output.
+func factorize(x *op.Exec, norm *float64, returned bool) (f attempt, info int, err error) {
 	survey, err := screen.Finite(x, "a", device.Whole)
 	if err != nil {
 		return f, 0, err
@@ -118,13 +119,19 @@ func factorize(x *op.Exec, norm *float64) (f attempt, info int, err error) {
 	shift := x.Args.Scalar("shift", 0)
 	f.check = audit(x.Args).Begin(x)
 	f.given = f.check.Times(f.check.X, device.Term{Matrix: x.Input("a"), Part: device.Whole, Shift: shift, Scale: 1})
-	if f.factors, err = (method{shift: shift, norm: norm}).decompose(x, x.Input("a")); err != nil {
-		return f, 0, err
+	var accept func() error
+	// All that needs no pivots is queued while the device factors.
+	if f.factors, accept = (method{shift: shift, norm: norm}).decompose(x, x.Input("a")); returned {
+		f.lu = x.Return(0, f.lu)
 	}
+	f.found = f.triangles().Times(f.check, f.check.X)
 	rows, cols := f.lu.Dims()
 	diagonal := x.Diagonal(f.lu.View)
-	// Overflow waits for the stream, so the diagonal is there after it.
+	// Overflow waits for the stream, so the pivots and the diagonal are there after it.
 	largest, err := screen.Overflow(x, "the factorization", f.lu)
+	if err == nil {
+		err = accept()
+	}
 	if err == nil {
 		err = watchGrowth(x, f.lu, survey.Largest+cmplx.Abs(shift), largest)
 	}

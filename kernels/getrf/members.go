@@ -2,7 +2,6 @@ package getrf
 
 import (
 	"math"
-	"math/cmplx"
 
 	"github.com/linalgd/linalgd/internal/device"
 	"github.com/linalgd/linalgd/internal/matrix"
@@ -23,18 +22,11 @@ func factorMembers(x *op.Exec, lu device.Matrix, onHost []byte) (factors, error)
 	a, shift := x.Input("a"), x.Args.Scalar("shift", 0)
 	m, n := a.Dims()
 	steps := min(m, n)
-	before := screen.AllFinite(x, a, device.Whole)
 	f, work := attempt{factors: factors{lu: lu, swaps: x.NewOf(matrix.Int32, steps, 1)}}, x.New(m, n)
-	x.Batch.GetrfFrom(lu, a, shift, f.swaps, work)
+	growth, most := make([]float64, x.Batch.Count), 1/math.Sqrt(x.DType.Eps())/2
+	x.Batch.GetrfFrom(lu, a, shift, f.swaps, work, growth)
 	x.Release(work)
-
-	after, growth, shiftSize := screen.AllFinite(x, lu, device.Upper), 1/math.Sqrt(x.DType.Eps()), cmplx.Abs(shift)
-	x.Batch.Require(func(i int) bool { return after[i] <= growth*(before[i]+shiftSize) })
-	// NaN in a row of L reaches that row of U, if there is one.
-	if m > n {
-		screen.AllFinite(x, lu, device.Below)
-	}
-	screen.AllRegular(x, lu)
+	x.Batch.Require(func(i int) bool { return growth[i] <= most })
 	if onHost == nil && x.Batch.Findings != nil {
 		onHost = make([]byte, 4*steps*x.Batch.Count)
 	}
@@ -48,6 +40,7 @@ func factorMembers(x *op.Exec, lu device.Matrix, onHost []byte) (factors, error)
 	}
 	f.check = audit(x.Args).Begin(x)
 	f.given = f.check.Times(f.check.X, device.Term{Matrix: a, Part: device.Whole, Shift: shift, Scale: 1})
+	f.found = f.triangles().Times(f.check, f.check.X)
 	return f.factors, f.judge(x)
 }
 

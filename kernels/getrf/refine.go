@@ -98,7 +98,12 @@ func (r *refinement) factor(lu device.View) (condition float64, err error) {
 	x.Shift(lu, r.shift, false)
 	x.Norm1(lu, &r.norm)
 	how := method{norm: solve.NormWanted(x.Args), rough: true}
-	if r.factors, err = how.decompose(x, lu.Matrix().T()); err != nil {
+	var accept func() error
+	r.factors, accept = how.decompose(x, lu.Matrix().T())
+	if err = x.Sync(); err == nil {
+		err = accept()
+	}
+	if err != nil {
 		return 0, err
 	}
 	if !(r.norm <= math.MaxFloat64) {

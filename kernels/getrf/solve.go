@@ -146,7 +146,7 @@ func readPivots(piv matrix.Array) ([]int, error) {
 
 // factorizeRegular is factorize and its check, for the operations that must divide by every pivot.
 func factorizeRegular(x *op.Exec, norm *float64) (factors, error) {
-	f, info, err := factorize(x, norm)
+	f, info, err := factorize(x, norm, false)
 	if err == nil {
 		err = f.judge(x)
 	}

@@ -73,13 +73,19 @@ func (m members) PotrfFrom(dst, src device.Matrix, shift float64, work device.Vi
 	})
 }
 
-func (m members) GetrfFrom(dst, src device.Matrix, shift complex128, pivots, work device.View) {
+func (m members) GetrfFrom(dst, src device.Matrix, shift complex128, pivots, work device.View, growth []float64) {
 	rows := make([]int, pivots.Rows)
 	m.each(func(i int) {
 		if m.assign(work.Matrix(), src.Member(i)); shift != 0 {
 			m.s.Shift(work, shift, false)
 		}
-		m.s.Getrf(work, rows, new(int))
+		var info int
+		before := m.measure(work.Matrix(), device.Measure(device.Whole))
+		m.s.Getrf(work, rows, &info)
+		growth[i] = m.measure(work.Matrix(), device.Measure(device.Upper)) / before
+		if info != 0 || math.IsNaN(m.measure(work.Matrix(), device.Measure(device.Below))) {
+			growth[i] = math.NaN()
+		}
 		m.assign(dst.Member(i), work.Matrix())
 		for j, row := range rows {
 			columnOf(pivots.Member(i), 0).Set(j, complex(float64(row), 0))

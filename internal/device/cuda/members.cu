@@ -164,11 +164,27 @@ template <class T> struct SmallFactor {
     return line;
   }
 
-  __device__ void getrf(Strided<const T> src, Wide shift, int *pivots) {
+  // The upper half of an entry's weight, which orders as the weight does and is enough to tell growth by.
+  __device__ static unsigned rough(T v) { return weight(v) >> 32; }
+
+  __device__ double block_largest(unsigned mine) {
+    if (mine = warp_max(mine), blockDim.y > 1) {
+      __syncthreads();
+      if (threadIdx.x == 0) shared.places[threadIdx.y] = mine;
+      __syncthreads();
+      mine = warp_max(threadIdx.x < blockDim.y ? shared.places[threadIdx.x] : 0);
+    }
+    return __hiloint2double(mine, 0);
+  }
+
+  __device__ void getrf(Strided<T> dst, Strided<const T> src, Wide shift, int *pivots, double *growth) {
+    constexpr unsigned INFINITE = 0x7ff00000, SPOILT = 0x7ff80000;
     int steps = min(rows, cols);
+    unsigned before = 0, after = 0;
     for (int first = 0; first < cols; first += WIDTH) {
       int end = min(first + WIDTH, cols);
       fetch(src, first, WHOLE, shift, false);
+      FOR_LIVE(end - first) before = max(before, rough(entries[k]));
       _Pragma("unroll 1") for (int column = 0; column < min(first, steps); column++) {
         T factor = row < rows && place > column ? work[column * rows + row] : T{};
         const T *line = pivot_row(column, end - first);
@@ -179,6 +195,7 @@ template <class T> struct SmallFactor {
         if (row == 0) pivots[column] = pivot;
         place = Moves::swapped(place, column, pivot);
         const T *line = pivot_row(column, end - column);
+        if (weight(line[0]) == 0) before = SPOILT;
         T factor = place > column && row < rows ? multiplier(entries[0], line[0]) : T{};
         rotate(column, end - column, place > column ? factor : entries[0], factor, line);
       }
@@ -187,9 +204,12 @@ template <class T> struct SmallFactor {
       FOR_LIVE(end - from) if (row < rows && from + k < end) work[(from + k) * rows + row] = entries[k];
       __syncthreads();
     }
+    deliver(dst, [&](T v, bool of_u) { after = max(after, of_u || rough(v) >= INFINITE ? rough(v) : 0); });
+    double ratio = block_largest(after) / block_largest(before >= INFINITE ? SPOILT : before);
+    if (row == 0) *growth = ratio;
   }
 
-  __device__ void potrf(Strided<const T> src, double shift) {
+  __device__ void potrf(Strided<T> dst, Strided<const T> src, double shift) {
     for (int first = 0; first < cols; first += WIDTH) {
       int end = min(first + WIDTH, cols);
       fetch(src, first, BELOW | DIAGONAL, {shift, 0.0}, true);
@@ -211,6 +231,7 @@ template <class T> struct SmallFactor {
       }
       __syncthreads();
     }
+    deliver(dst, [](T, bool) {});
   }
 
   template <class R> __device__ static R conjugated(R v) { return v; }
@@ -226,7 +247,7 @@ template <class T> struct SmallFactor {
   }
 
   // A warp moves 4 rows by 8 columns at a time, so that neither its reads nor its writes waste a sector.
-  __device__ void deliver(Strided<T> dst) {
+  template <class Watch> __device__ void deliver(Strided<T> dst, Watch watch) {
     _Pragma("unroll 1") for (int left = threadIdx.x / 4; left - (int)threadIdx.x / 4 < cols; left += 8) {
       _Pragma("unroll") for (int lane = threadIdx.x % 4, turn = 0; turn < TILE / 4; turn++, lane += 4) {
         unsigned to = from_lane(place, lane);
@@ -234,7 +255,7 @@ template <class T> struct SmallFactor {
       }
       _Pragma("unroll") for (int lane = threadIdx.x % 4, turn = 0; turn < TILE / 4; turn++, lane += 4) {
         unsigned to = from_lane(place, lane);
-        if (to != NOWHERE && left < cols) dst.at(to, left) = entries[turn];
+        if (to != NOWHERE && left < cols) dst.at(to, left) = entries[turn], watch(entries[turn], to <= left);
       }
     }
   }
@@ -249,8 +270,8 @@ template <class T> struct SmallFactor {
     FOR_MEMBERS {                                                                                                       \
       SmallFactor<T> f{shared, p + blockIdx.z * step, (int)rows, (int)cols, rank(), rank() < rows ? rank() : NOWHERE};  \
       Strided<const T> from(src + member * src_step, src_ld, src_trans);                                                \
+      Strided<T> to(dst + member * dst_step, dst_ld, dst_trans);                                                        \
       call;                                                                                                             \
-      f.deliver({dst + member * dst_step, dst_ld, dst_trans});                                                          \
     }                                                                                                                   \
   }
 
@@ -290,9 +311,9 @@ template <class T> struct SmallFactor {
   KERNEL permute_each_##dtype(MEMBERS(T), const int *pivots, index_t swaps, index_t pivot_step, index_t backwards) {    \
     permute_each(p, ld, cols, step, count, pivots, swaps, pivot_step, backwards);                                       \
   }                                                                                                                     \
-  FACTOR_KERNEL(potrf_each_##dtype, T, f.potrf(from, by), double by)                                                    \
-  FACTOR_KERNEL(getrf_each_##dtype, T, f.getrf(from, Wide({re, im}), pivots + member * pivot_step), double re, double im, \
-                int *pivots, index_t pivot_step)                                                                        \
+  FACTOR_KERNEL(potrf_each_##dtype, T, f.potrf(to, from, by), double by)                                                \
+  FACTOR_KERNEL(getrf_each_##dtype, T, f.getrf(to, from, Wide({re, im}), pivots + member * pivot_step, growth + member), \
+                double re, double im, int *pivots, index_t pivot_step, double *growth)                                  \
   PROJECTION_EACH(project_rows, false, false, T, dtype)                                                                 \
   PROJECTION_EACH(project_columns, true, false, T, dtype)                                                               \
   PROJECTION_EACH(project_rows_paired, false, true, T, dtype)                                                           \

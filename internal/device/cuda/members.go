@@ -91,8 +91,11 @@ func (m members) PotrfFrom(dst, src device.Matrix, shift float64, work device.Vi
 	m.factor("potrf", dst, src, work, math.Float64bits(shift))
 }
 
-func (m members) GetrfFrom(dst, src device.Matrix, shift complex128, pivots, work device.View) {
-	m.factor("getrf", dst, src, work, math.Float64bits(real(shift)), math.Float64bits(imag(shift)), uint64(address(pivots)), uint64(pivots.Step))
+func (m members) GetrfFrom(dst, src device.Matrix, shift complex128, pivots, work device.View, growth []float64) {
+	m.collect(growth, func(numbers uint64) {
+		m.factor("getrf", dst, src, work, math.Float64bits(real(shift)), math.Float64bits(imag(shift)),
+			uint64(address(pivots)), uint64(pivots.Step), numbers)
+	})
 }
 
 func (m members) Permute(a, pivots device.View, backwards bool) {
@@ -100,10 +103,10 @@ func (m members) Permute(a, pivots device.View, backwards bool) {
 		uint64(address(pivots)), uint64(pivots.Rows), uint64(pivots.Step), flag(backwards))
 }
 
-// collect launches a kernel whose last parameter is a number for each member.
-func (m members) collect(out []float64, name string, v device.View, rest ...uint64) {
+// collect fetches a number for each member, which launch has a kernel write at an address.
+func (m members) collect(out []float64, launch func(numbers uint64)) {
 	numbers := m.s.borrow(8 * m.count)
-	m.launch(name, m.count, lanes, v, append(rest, uint64(address(numbers)))...)
+	launch(uint64(address(numbers)))
 	m.s.Download(unsafe.Slice((*byte)(unsafe.Pointer(&out[0])), 8*m.count), numbers)
 }
 
@@ -111,9 +114,13 @@ func (m members) Measure(a device.Matrix, what device.Measure, out []float64) {
 	if what <= device.Measure(device.Whole) {
 		what = device.Measure(a.Stored(device.Part(what)))
 	}
-	m.collect(out, "measure", a.View, uint64(what), uint64(a.Trans))
+	m.collect(out, func(numbers uint64) {
+		m.launch("measure", m.count, lanes, a.View, uint64(what), uint64(a.Trans), numbers)
+	})
 }
 
 func (m members) Gaps(first, second device.View, out []float64) {
-	m.collect(out, "gaps", first, uint64(address(second)), uint64(second.Stride), uint64(second.Step))
+	m.collect(out, func(numbers uint64) {
+		m.launch("gaps", m.count, lanes, first, uint64(address(second)), uint64(second.Stride), uint64(second.Step), numbers)
+	})
 }

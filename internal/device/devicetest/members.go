@@ -53,9 +53,10 @@ func (m members) PotrfFrom(dst, src device.Matrix, shift float64, work device.Vi
 	m.s.later("Each.PotrfFrom", func() { m.inner.PotrfFrom(dst, src, shift, work) }, dst.View, src.View, work)
 }
 
-func (m members) GetrfFrom(dst, src device.Matrix, shift complex128, pivots, work device.View) {
+func (m members) GetrfFrom(dst, src device.Matrix, shift complex128, pivots, work device.View, growth []float64) {
+	spoil(growth)
 	requireMemberSize(work)
-	m.s.later("Each.GetrfFrom", func() { m.inner.GetrfFrom(dst, src, shift, pivots, work) }, dst.View, src.View, pivots, work)
+	m.s.later("Each.GetrfFrom", func() { m.inner.GetrfFrom(dst, src, shift, pivots, work, growth) }, dst.View, src.View, pivots, work)
 }
 
 func (m members) Permute(a, pivots device.View, backwards bool) {
