@@ -40,6 +40,9 @@ func nominal(d *device, work record.Work) (class, float64) {
 	return class{d.info.Model, work.Op, work.DType, math.Ilogb(seconds) / 2}, seconds
 }
 
+// aloneSeconds is what a batch adds to its time if every member is doubted, and has to run again alone.
+func aloneSeconds(work record.Work) float64 { return 100e-6 * float64(max(0, work.Members-work.Calls)) }
+
 // expect is the seconds that work should take on an idle device that has its stored operands.
 func (r rates) expect(d *device, work record.Work) float64 {
 	c, seconds := nominal(d, work)

@@ -156,7 +156,7 @@ func (s *scheduler) schedule(now time.Time) (started []*ticket) {
 // share notes that a ticket has joined the running ones, any of which may now hold up any other.
 func (d *device) share(t *ticket) {
 	_, seconds := nominal(d, t.Work)
-	t.longest = max(t.expected, seconds)
+	t.longest = max(t.expected, seconds+aloneSeconds(t.Work))
 	t.slowest = t.longest
 	for other := range d.running() {
 		other.slowest, t.slowest = max(other.slowest, t.longest), max(t.slowest, other.longest)
