@@ -217,7 +217,8 @@ template <class T> struct Strip {
   __device__ T begin_reduction(int column) {
     const T *pivot_row = shared.pivot_rows[column % 2];
     place = Moves::swapped(place, first + column, shared.pivots[column]);
-    bool below = place > first + column;
+    // Dividing a missing row's zeros would take the slow path, and hold every block up.
+    bool below = place > first + column && place != NOWHERE;
     factor = below ? multiplier(entries[0], pivot_row[0]) : T{};
     finished = below ? factor : entries[0];
     return minus_product(entries[1], factor, pivot_row[1]);
