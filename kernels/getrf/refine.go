@@ -61,9 +61,11 @@ func refine(x *op.Exec, system solve.System, b device.View) (solution device.Vie
 		return b, nil, err
 	}
 	r := refinement{x: x, a: x.Input("a"), shift: x.Args.Scalar("shift", 0)}
-	lu := x.NewOf(low, padded(system.N), system.N).Slice(0, 0, system.N, system.N)
+	n, lu := system.N, x.NewOf(low, padded(system.N), system.N)
 	defer x.Release(lu)
-	condition, err := r.factor(lu)
+	// cuBLAS reads the padding, though it makes no use of it.
+	x.Fill(lu.Slice(n, 0, lu.Rows-n, n), device.Whole, 0)
+	condition, err := r.factor(lu.Slice(0, 0, n, n))
 	if err != nil {
 		return b, nil, err
 	}
@@ -78,7 +80,7 @@ func refine(x *op.Exec, system solve.System, b device.View) (solution device.Vie
 		return b, nil, err
 	}
 	if x.Args.ChecksCondition() {
-		solve.ReportCondition(x, system.N, condition)
+		solve.ReportCondition(x, n, condition)
 	}
 	x.Findings.Info, x.Findings.Iterations = new(0), &iterations
 	x.Release(b)
