@@ -47,7 +47,7 @@ def _residual(op: str, operands: list[Any], outputs: list[Any]) -> float:
         p, lower, upper = torch.lu_unpack(got, outputs[1] + 1)
         got = p @ lower @ upper
     errors = torch.linalg.matrix_norm(got - want, 1) / torch.linalg.matrix_norm(want, 1)
-    residual = float(errors.max()) / (want.shape[-1] * torch.finfo(want.dtype).eps)
+    residual = float(errors.max() / (want.shape[-1] * torch.finfo(want.dtype).eps))
     if not residual <= PASS_MARK:
         raise SystemExit(f"a batch's {op} is wrong: its scaled residual is {residual}")
     return residual

@@ -33,6 +33,8 @@ type Backend struct {
 	HardSizes []int
 	// SensitivityOrder is the one at which the smallest error that the check sees is sought.
 	SensitivityOrder int
+	// HasGrids is set if launches have limits, which very long batches and large members then try.
+	HasGrids bool
 }
 
 // Quick reports whether to keep to small sizes: with -short, or under the race detector, which is ten times slower.
@@ -60,6 +62,7 @@ func Run(t *testing.T, b Backend) {
 		"Batches":       testBatches,
 		"Together":      testMembersRunTogether,
 		"Doubted":       testOnlyDoubtedMembersRunAlone,
+		"Groups":        testSeveralGroups,
 		"BadMembers":    testBadMembers,
 		"ManyMembers":   testManyMembers,
 		"Findings":      testFindingsAsOutputs,

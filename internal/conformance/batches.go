@@ -145,7 +145,7 @@ func testFindingsAsOutputs(t *testing.T, b Backend) {
 // testManyMembers has more of them than a grid that is 65,535 blocks of 8 wide can reach.
 func testManyMembers(t *testing.T, b Backend) {
 	count := 524281
-	if Quick() {
+	if Quick() || !b.HasGrids {
 		count = 101
 	}
 	batchOf := func(scale float64) matrix.Array {

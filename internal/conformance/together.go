@@ -47,7 +47,7 @@ func testMembersRunTogether(t *testing.T, b Backend) {
 		operation, _ := all.Ops().Find(v.Op)
 		for d, dtype := range matrix.ComputeTypes() {
 			n := orders[(k+d)%len(orders)]
-			if factors := strings.HasSuffix(v.Op, "trf"); factors && len(b.FactorSizes) > 0 && (k+d)%4 == 0 {
+			if factors := strings.HasSuffix(v.Op, "trf"); factors && b.HasGrids && !Quick() && (k+d)%4 == 0 {
 				n = []int{129, device.LargestMember / 2, device.LargestMember}[k%3]
 			}
 			var trials []*reference.Trial
@@ -167,5 +167,24 @@ func testBadMemberFailsItsCheck(t *testing.T, b Backend) {
 	again.nth = 1
 	if _, err := s.call("potrf?on_error=continue", batch); !failedCheck(err) {
 		t.Errorf("one that failed it twice gave %v", err)
+	}
+}
+
+// testSeveralGroups has more members than one group may, and a bad one in the last group.
+func testSeveralGroups(t *testing.T, b Backend) {
+	if Quick() {
+		t.Skip("it has a million members")
+	}
+	const count = 1<<20 + 3
+	batch := matrix.NewArray(matrix.NewSpec(matrix.Float64, count, 1, 1))
+	for i := range count {
+		batch.Set(i, complex(float64(count-2-i), 0))
+	}
+	r := b.open(t).must("getrf?verify=false&outputs=lu,piv,info,det", batch)
+	if w := r.Warnings; len(w) != 1 || *w[0].BatchIndex != count-2 || w[0].Count != 1 || r.outputs[2].At(count-2) != 1 {
+		t.Errorf("the zero gave %+v", w)
+	}
+	if !slices.Equal(r.outputs[0].Data, batch.Data) || distance(r.outputs[3], matrix.Array{Spec: r.outputs[3].Spec, Data: batch.Data}) != 0 {
+		t.Error("a member's factor or determinant is not its entry")
 	}
 }

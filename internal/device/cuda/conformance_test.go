@@ -49,7 +49,7 @@ func openStream(t testing.TB) *stream {
 // The edges are those of our tiles (32) and of the libraries' panels.
 func TestConformance(t *testing.T) {
 	backend := conformance.Backend{
-		Device: openCard(t), BadPivotOrders: 300, HardSizes: []int{1, 2, 7, 33, 70, 200, 600}, SensitivityOrder: 4096,
+		Device: openCard(t), BadPivotOrders: 300, HardSizes: []int{1, 2, 7, 33, 70, 200, 600}, SensitivityOrder: 4096, HasGrids: true,
 		Sizes: []int{15, 16, 17, 31, 32, 33, 63, 64, 65, 127, 128, 129, 255, 256, 257, 511, 513}, FactorSizes: []int{1023, 1025},
 	}
 	if conformance.Quick() {
