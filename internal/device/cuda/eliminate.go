@@ -31,7 +31,7 @@ func (d *Device) blocksAtOnce() int { return 2 * d.multiprocessors }
 // of steps that a small matrix waits for, and a wide one makes the products of a large matrix efficient.
 func (s *stream) PanelWidth(dtype matrix.DType, rows, cols int) int {
 	const measured = 90
-	least := map[matrix.DType]int{matrix.Float32: 2048, matrix.Float64: 1536, matrix.Complex64: 4096, matrix.Complex128: 4096}[dtype]
+	least := map[matrix.DType]int{matrix.Float32: 1536, matrix.Float64: 1024, matrix.Complex64: 4096, matrix.Complex128: 4096}[dtype]
 	switch steps := min(rows, cols); {
 	case s.capability != measured || rows > s.blocksAtOnce()*tile*lanes || steps < least:
 		return 0

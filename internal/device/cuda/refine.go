@@ -16,8 +16,8 @@ func (s *stream) Correct(x, by, sizes device.View) {
 	s.launch("correct", grid{x.Cols, 1}, x, uint64(address(by)), uint64(by.Stride), uint64(address(sizes)))
 }
 
-// SubtractRoughly has the tensor cores multiply the factors' bfloat16 parts, which is twice as fast as single precision.
-// TF32 would be faster yet, but its factors of a large matrix are too far off for refinement to converge.
+// SubtractRoughly has the tensor cores multiply the factors' bfloat16 parts, which keeps single precision's digits
+// where TF32 would lose half of them.
 func (s *stream) SubtractRoughly(c, a, b device.View, room device.Buffer) {
 	const firstWithBFloat16, terms, partBytes = 80, 6, 2
 	if s.capability < firstWithBFloat16 {
