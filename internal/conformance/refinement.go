@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/cmplx"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"github.com/linalgd/linalgd/internal/matrix"
@@ -76,6 +77,7 @@ func testRefinementFallsBack(t *testing.T, b Backend) {
 	scaled := func(by float64) matrix.Array {
 		return gaussian(n, n, func(int) float64 { return by }).Array(matrix.Float64, false)
 	}
+	reasons := map[string]string{"huge": "too large", "tiny": "too small", "float32": "no precision under"}
 	for name, a := range map[string]matrix.Array{
 		"Hilbert's": hilbert.Array(matrix.Float64, false), "huge": scaled(1e60), "tiny": scaled(1e-60),
 		"float32": gaussian(n, n, unscaled).Array(matrix.Float32, false),
@@ -83,7 +85,8 @@ func testRefinementFallsBack(t *testing.T, b Backend) {
 		sides := gaussian(n, 2, unscaled).Array(a.DType, false)
 		for _, call := range []string{"gesv?check_condition=true", "gesv?check_condition=false&verify=false"} {
 			got, want := s.must(call+"&refine=true", a, sides), s.must(call, a, sides)
-			if !warned(got, record.WarnNotRefined) || got.Findings.Iterations != nil || !bytes.Equal(got.outputs[0].Data, want.outputs[0].Data) {
+			if !warned(got, record.WarnNotRefined) || !strings.Contains(got.Warnings[0].Detail, reasons[name]) ||
+				got.Findings.Iterations != nil || !bytes.Equal(got.outputs[0].Data, want.outputs[0].Data) {
 				t.Errorf("%s matrix, %s: another solution than the usual, or %+v and %+v", name, call, got.Warnings, got.Findings)
 			}
 		}

@@ -111,6 +111,9 @@ func (r *refinement) factor(lu device.View) (condition float64, err error) {
 	if !(r.norm <= math.MaxFloat64) {
 		return 0, unrefined(fmt.Sprintf("its entries are too large for %s", x.DType))
 	}
+	if r.norm < check.Floor(x.DType) {
+		return 0, unrefined(fmt.Sprintf("its entries are too small for %s", x.DType))
+	}
 	if how.norm == nil {
 		return 0, nil
 	}
