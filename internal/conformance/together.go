@@ -172,15 +172,16 @@ func testBadMemberFailsItsCheck(t *testing.T, b Backend) {
 
 // testSeveralGroups has more members than one group may, and a bad one in the last group.
 func testSeveralGroups(t *testing.T, b Backend) {
-	if Quick() {
-		t.Skip("it has a million members")
-	}
-	const count = 1<<20 + 3
+	const count = 5003
 	batch := matrix.NewArray(matrix.NewSpec(matrix.Float64, count, 1, 1))
 	for i := range count {
 		batch.Set(i, complex(float64(count-2-i), 0))
 	}
-	r := b.open(t).must("getrf?verify=false&outputs=lu,piv,info,det", batch)
+	s := b.open(t)
+	r := s.must("getrf?outputs=lu,piv,info,det", batch)
+	if s.peak > 10*batch.Bytes() {
+		t.Errorf("a batch of %d bytes held %d", batch.Bytes(), s.peak)
+	}
 	if w := r.Warnings; len(w) != 1 || *w[0].BatchIndex != count-2 || w[0].Count != 1 || r.outputs[2].At(count-2) != 1 {
 		t.Errorf("the zero gave %+v", w)
 	}

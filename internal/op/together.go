@@ -98,8 +98,19 @@ func (s *Step) placeOf(output int) int {
 	return slices.IndexFunc(s.Outputs, func(out Output) bool { return out.index == output })
 }
 
-// groupBytes bounds the scratch memory of the members that run together. A longer batch takes several groups.
-const groupBytes = 256 << 20
+// groupBytes bounds the scratch memory of the members that run together, so that a batch never needs much more than
+// twice its own size. A batch that would takes several groups.
+func (s *Step) groupBytes() int64 {
+	const least, most = 256 << 10, 256 << 20
+	var own int64
+	for _, a := range s.whole.Operands {
+		own += min(a.Bytes(), most)
+	}
+	for _, out := range s.Outputs {
+		own += min(out.Bytes(), most)
+	}
+	return min(max(own, least), most)
+}
 
 // group gives the number of members that run together and their scratch memory, or zeros if each runs alone.
 func (s *Step) group() (members int, scratch int64) {
@@ -112,7 +123,7 @@ func (s *Step) group() (members int, scratch int64) {
 	if s.placeOf(0) < 0 {
 		each += s.plan.Outputs[0].Bytes()
 	}
-	members = min(s.count, max(1, int(groupBytes/max(each, least))))
+	members = min(s.count, max(1, int(s.groupBytes()/max(each, least))))
 	return members, int64(members) * each
 }
 
