@@ -1465,7 +1465,7 @@ components:
             - $ref: "#/components/schemas/Number"
             - $ref: "#/components/schemas/Complex"
         rcond: {type: number, description: An estimate of the reciprocal condition number in the 1-norm.}
-        iterations: {type: integer, description: The number of corrections made to a refined solution.}
+        iterations: {type: integer, description: The number of corrections made to a refined solution. For a batch it is the most of any member.}
         residual:
           description: |
             The scaled residual of the result's check, in units of eps; for a batch, the largest. It is absent with `verify=false`,

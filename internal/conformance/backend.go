@@ -80,6 +80,7 @@ func Run(t *testing.T, b Backend) {
 		"Growth":        testGrowthEarnsAWarning,
 		"Refinement":    testRefinement,
 		"NotRefined":    testRefinementFallsBack,
+		"RefinedBatch":  testRefinementOfBatches,
 		"BlockedLU":     testBlockedLU,
 		"BlockedPivots": testBlockedPivots,
 		"LastUse":       testValuesAreFreedAtTheirLastUse,

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/linalgd/linalgd/internal/device"
 	"github.com/linalgd/linalgd/internal/matrix"
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/record"
@@ -67,6 +68,36 @@ func testRefinement(t *testing.T, b Backend) {
 				}
 			}
 		}
+	}
+}
+
+func testRefinementOfBatches(t *testing.T, b Backend) {
+	s := b.open(t)
+	alone, ones := s.countLonely(), literal("1, 1").array(matrix.Float64, false)
+	small := stackOf(matrix.Float64, "2 1; 1 2", "0 1; 3 0", "2 0; 0 1")
+	got, want := s.must("gesv?refine=true", small, ones), s.must("gesv", small, ones)
+	if w := got.Warnings; len(w) != 1 || w[0].Code != record.WarnNotRefined || w[0].Count != 3 || alone.checks > 0 ||
+		got.Findings.Iterations != nil || !bytes.Equal(got.outputs[0].Data, want.outputs[0].Data) {
+		t.Errorf("small members gave %+v and %+v, with %d checks alone", w, got.Findings, alone.checks)
+	}
+	got = s.must("gesv?refine=true", stackOf(matrix.Float64, "1 0; 0 1e-20", "2 1; 1 2"), ones)
+	if w := got.Warnings[0]; w.Code != record.WarnNotRefined || *w.BatchIndex != 0 || w.Count != 2 || !warned(got, record.WarnIllConditioned) {
+		t.Errorf("a member that ran alone, and one after it, gave %+v", got.Warnings)
+	}
+	if Quick() {
+		return
+	}
+
+	// The identity needs no correction, so the most are neither the first member's nor the last's.
+	const n = device.LargestMember + 1
+	identity, a := scaledIdentity(matrix.Float64, n, 1), gaussian(n, n, unscaled).Array(matrix.Float64, false)
+	sides := reference.Build(n, 1, func(int, int) complex128 { return 1 }).Array(matrix.Float64, false)
+	got, want = s.must("gesv?refine=true", stack(false, identity, a, identity), sides), s.must("gesv?refine=true", a, sides)
+	if most := got.Findings.Iterations; len(got.Warnings) > 0 || most == nil || *most == 0 || *most != *want.Findings.Iterations {
+		t.Errorf("large members gave %+v and %+v", got.Warnings, got.Findings)
+	}
+	if off := backwardError(a, got.outputs[0].Member(1), sides, 0); !(off < 4) {
+		t.Errorf("a large member's backward error is %g eps", off)
 	}
 }
 

@@ -28,7 +28,7 @@ type Operand struct {
 	Notes *Notes
 }
 
-// Report is what a step learnt. A batch has no findings of its own: they are outputs, with one value a member.
+// Report is what a step learnt. A batch has only its most iterations: other findings are outputs, with one value a member.
 type Report struct {
 	Findings record.Findings
 	Warnings []record.Warning
@@ -76,18 +76,17 @@ func (s *Step) Run(ctx context.Context, stream device.Stream, operands map[strin
 func (r *run) members(ctx context.Context) error {
 	size, _ := r.group()
 	for first, calls := 0, r.Calls(); first < calls; first += max(1, size) {
-		doubted := []bool{true}
+		doubted, shared := []bool{true}, []record.Warning(nil)
 		if size > 0 {
 			var err error
-			if doubted, err = r.together(first, min(size, calls-first)); err != nil {
+			if doubted, shared, err = r.together(first, min(size, calls-first)); err != nil {
 				return err
 			}
 		}
 		for i, again := range doubted {
 			if !again {
-				continue
-			}
-			if err := r.alone(ctx, first+i); err != nil {
+				r.warn(first+i, shared...)
+			} else if err := r.alone(ctx, first+i); err != nil {
 				return err
 			}
 		}
@@ -230,12 +229,12 @@ func (r *run) report(i int, x *Exec) {
 	if !x.unverified {
 		r.Residual = larger(r.Residual, x.residual)
 	}
-	if !r.isBatch() {
+	if most, these := r.Findings.Iterations, x.Findings.Iterations; !r.isBatch() {
 		r.Findings = x.Findings
+	} else if most == nil || these != nil && *these > *most {
+		r.Findings.Iterations = these
 	}
-	for _, w := range x.warnings {
-		r.warn(i, w)
-	}
+	r.warn(i, x.warnings...)
 }
 
 // begin gives the kernel member i of each operand, as a copy where it would overwrite what is not the step's to lose.
@@ -313,15 +312,17 @@ func (r *run) failed(i int, err error) error {
 }
 
 // warn keeps the first warning of each kind in a batch, and counts the others.
-func (r *run) warn(i int, w record.Warning) {
+func (r *run) warn(i int, warnings ...record.Warning) {
 	if !r.isBatch() {
+		r.Warnings = append(r.Warnings, warnings...)
+		return
+	}
+	for _, w := range warnings {
+		if first := slices.IndexFunc(r.Warnings, func(other record.Warning) bool { return other.Code == w.Code }); first >= 0 {
+			r.Warnings[first].Count++
+			continue
+		}
+		w.BatchIndex, w.Count, w.Detail = new(i), 1, fmt.Sprintf("member %d: %s", i, w.Detail)
 		r.Warnings = append(r.Warnings, w)
-		return
 	}
-	if first := slices.IndexFunc(r.Warnings, func(other record.Warning) bool { return other.Code == w.Code }); first >= 0 {
-		r.Warnings[first].Count++
-		return
-	}
-	w.BatchIndex, w.Count, w.Detail = &i, 1, fmt.Sprintf("member %d: %s", i, w.Detail)
-	r.Warnings = append(r.Warnings, w)
 }

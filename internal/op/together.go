@@ -13,7 +13,7 @@ import (
 type Together struct {
 	// Scratch is the most device memory that Run holds at once for each member, beyond the operands and the slots.
 	Scratch int64
-	// Run queues the work. It may not change an operand.
+	// Run queues the work. It may not change an operand. A warning that it gives is of every member that is not doubted.
 	Run func(*Exec) error
 }
 
@@ -144,8 +144,8 @@ type forAll struct {
 // others lies one level deeper, so that its Common primitives give way.
 type others struct{ device.Stream }
 
-// together runs count members, and reports which of them have to run again alone.
-func (r *run) together(first, count int) (doubted []bool, err error) {
+// together runs count members. It reports which of them have to run again alone, and the warnings of all the others.
+func (r *run) together(first, count int) (doubted []bool, warnings []record.Warning, err error) {
 	b := &Batch{Members: r.Each(count), Count: count, run: r, first: first, doubted: make([]bool, count)}
 	x := &Exec{
 		memory: memory{Stream: forAll{b.Members, others{r.Stream}}, DType: r.plan.DType, members: count},
@@ -165,13 +165,13 @@ func (r *run) together(first, count int) (doubted []bool, err error) {
 		err = x.Sync()
 	}
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	for _, work := range b.afterWait {
 		work()
 	}
 	r.accept(b)
-	return b.doubted, nil
+	return b.doubted, x.warnings, nil
 }
 
 // accept takes the findings and the residuals of the members that are not in doubt.

@@ -86,12 +86,12 @@ func normsOfA(x *op.Exec) []float64 {
 }
 
 func gesvTogether(args op.Args, system solve.System) *op.Together {
-	if args.Refines() {
-		return nil
-	}
 	n := system.N
 	scratch := matrix.Bytes(system.DType, n, n) + membersBytes(args, system.DType)
 	return system.Together(args, scratch, func(x *op.Exec, b device.View) (device.View, solve.Equation, error) {
+		if args.Refines() {
+			unrefined("that is faster for a batch of small matrices").warn(x)
+		}
 		f, err := factorMembers(x, x.New(n, n).Matrix().T(), nil)
 		if args.ChecksCondition() {
 			// Row swaps do not change the 1-norm of an inverse.

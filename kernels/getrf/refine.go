@@ -7,6 +7,7 @@ import (
 	"github.com/linalgd/linalgd/internal/device"
 	"github.com/linalgd/linalgd/internal/matrix"
 	"github.com/linalgd/linalgd/internal/op"
+	"github.com/linalgd/linalgd/internal/record"
 	"github.com/linalgd/linalgd/kernels/internal/check"
 	"github.com/linalgd/linalgd/kernels/internal/screen"
 	"github.com/linalgd/linalgd/kernels/internal/solve"
@@ -19,6 +20,10 @@ const mostIterations = 30
 type unrefined string
 
 func (u unrefined) Error() string { return string(u) }
+
+func (u unrefined) warn(x *op.Exec) {
+	x.Warn(record.WarnNotRefined, "%s was factored in full precision: %s", x.Args.Describe("a"), u)
+}
 
 func single(dtype matrix.DType) matrix.DType {
 	if dtype.IsComplex() {

@@ -9,7 +9,6 @@ import (
 	"github.com/linalgd/linalgd/internal/matrix"
 	"github.com/linalgd/linalgd/internal/op"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/record"
 	"github.com/linalgd/linalgd/kernels/internal/check"
 	"github.com/linalgd/linalgd/kernels/internal/screen"
 	"github.com/linalgd/linalgd/kernels/internal/solve"
@@ -175,7 +174,7 @@ func planGesv(args op.Args) (*op.Plan, error) {
 			if !declined {
 				return solution, equation, err
 			}
-			x.Warn(record.WarnNotRefined, "%s was factored in full precision: %s", args.Describe("a"), why)
+			why.warn(x)
 		}
 		norm := solve.NormWanted(args)
 		f, err := factorizeRegular(x, norm)
