@@ -38,7 +38,7 @@ def timed(work: Callable[..., Any], *args: Any) -> tuple[float, Any]:
 def race(gpu: linalgd.Client, function: str, n: int, repeats: int) -> dict[str, float]:
     """Prints a row, and returns each contender's median."""
     op, target = FUNCTIONS[function]
-    resident = draw(op, n)
+    resident = draw(cp, op, n)
     arrays = [array.get() for array in resident.values()]
     contenders: dict[str, peers.Contender] = {
         "linalgd": lambda *arrays: peers.listed(getattr(gpu, function)(*arrays)),
@@ -52,7 +52,7 @@ def race(gpu: linalgd.Client, function: str, n: int, repeats: int) -> dict[str, 
         for who, contender in contenders.items():
             took, outputs = timed(contender, *arrays)
             times[who].append(took)
-            checked(f"{who}'s", op, resident, outputs)
+            checked(cp, f"{who}'s", op, resident, outputs)
             del outputs
     medians = {who: statistics.median(took[WARM_UPS:]) for who, took in times.items()}
     ratio = min(medians["CuPy"], medians["PyTorch"]) / medians["linalgd"]
@@ -62,7 +62,7 @@ def race(gpu: linalgd.Client, function: str, n: int, repeats: int) -> dict[str, 
 
 
 def stored_solve(gpu: linalgd.Client, n: int) -> str:
-    a = draw("potrf", n)["a"]
+    a = draw(cp, "potrf", n)["a"]
     libraries, ours, theirs = bare.Libraries(), [], []
     on_card = cp.asfortranarray(cp.linalg.cholesky(a))
     with gpu.put(a.get()) as stored:
@@ -74,14 +74,14 @@ def stored_solve(gpu: linalgd.Client, n: int) -> str:
         bare_took, bare_x = libraries.potrs(on_card, system["b"])
         ours.append(took)
         theirs.append(bare_took)
-        checked("linalgd's", "gesv", system, [x])
-        checked("the bare", "gesv", system, bare_x)
+        checked(cp, "linalgd's", "gesv", system, [x])
+        checked(cp, "the bare", "gesv", system, bare_x)
     took, peer = statistics.median(ours[WARM_UPS:]), statistics.median(theirs[WARM_UPS:])
     return f"{took:.2f} ms, {took / peer:.2f} times the bare call's {peer:.2f} ms"
 
 
 def small_latency(gpu: linalgd.Client) -> str:
-    a, times = draw("potrf", 64)["a"].get(), []
+    a, times = draw(cp, "potrf", 64)["a"].get(), []
     want = np.linalg.cholesky(a)
     for _ in range(2100):
         took, factor = timed(gpu.cholesky, a)

@@ -1,14 +1,10 @@
 """Compares linalgd's compute_ms with the bare library call, and its copies with the pinned rate, in one run."""
 
 import argparse
-import http.client
-import io
-import json
 import pathlib
 import statistics
-from typing import Any
 
-import numpy as np
+import cupy as cp
 
 import bare
 import service
@@ -17,41 +13,8 @@ from problems import checked, draw
 WARM_UPS = 2
 
 
-class Service:
-    """Sends each job as one request, so that its operands are its own and are copied in its own time."""
-
-    def __init__(self, url: str) -> None:
-        self._connection = http.client.HTTPConnection(url.removeprefix("http://"))
-
-    def device(self) -> dict[str, Any]:
-        self._connection.request("GET", "/v1/devices")
-        return dict(json.load(self._connection.getresponse())["devices"][0])
-
-    def run(self, op: str, operands: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
-        """Sends C-order npy parts, and returns the outputs and the job."""
-        boundary = "linalgd-benchmark-0a1b2c3d4e5f"
-        pieces: list[bytes | memoryview] = []
-        for name, array in operands.items():
-            head = io.BytesIO()
-            head.write(f'--{boundary}\r\nContent-Disposition: form-data; name="{name}"\r\n\r\n'.encode())
-            np.lib.format.write_array_header_1_0(head, np.lib.format.header_data_from_array_1_0(array))
-            pieces += [head.getvalue(), array.data.cast("B"), b"\r\n"]
-        pieces.append(f"--{boundary}--\r\n".encode())
-        headers = {
-            "Content-Type": f"multipart/form-data; boundary={boundary}",
-            "Content-Length": str(sum(map(len, pieces))),
-        }
-        self._connection.request("POST", f"/v1/{op}", iter(pieces), headers)
-        reply = self._connection.getresponse()
-        if reply.status != 200:
-            raise SystemExit(reply.read().decode())
-        loaded = np.load(io.BytesIO(reply.read()))
-        outputs = [loaded] if isinstance(loaded, np.ndarray) else [loaded[name] for name in loaded.files]
-        return outputs, json.loads(reply.headers["Linalgd-Job"])
-
-
-def measure(linalgd: Service, libraries: bare.Libraries, op: str, n: int, repeats: int) -> str:
-    resident = draw(op, n)
+def measure(linalgd: service.Service, libraries: bare.Libraries, op: str, n: int, repeats: int) -> str:
+    resident = draw(cp, op, n)
     on_host = {name: array.get() for name, array in resident.items()}
     ours, copies, unchecked, theirs, worst = [], [], [], [], 0.0
     # The two take turns, so that both meet the same clocks and temperature.
@@ -63,8 +26,8 @@ def measure(linalgd: Service, libraries: bare.Libraries, op: str, n: int, repeat
         unchecked.append(linalgd.run(f"{op}?verify=false", on_host)[1]["timing"]["compute_ms"])
         # An overlapped product reports only the copies that it did not hide. A sum moves the same bytes, and hides none.
         copies.append((linalgd.run("add", on_host)[1] if "tiles" in job["steps"][0] else job)["timing"])
-        worst = max(worst, checked("linalgd's", op, resident, outputs))
-        checked("the bare", op, resident, bare_outputs)
+        worst = max(worst, checked(cp, "linalgd's", op, resident, outputs))
+        checked(cp, "the bare", op, resident, bare_outputs)
 
     def median(timings: list[dict[str, float]], phase: str) -> float:
         return statistics.median(timing[phase] for timing in timings[WARM_UPS:])
@@ -88,7 +51,7 @@ def main() -> None:
     options = parser.parse_args()
 
     with service.running(options.server) as url:
-        linalgd = Service(url)
+        linalgd = service.Service(url)
         libraries, device = bare.Libraries(), linalgd.device()
         print(f"{device['model']}; linalgd has {device['libraries']}, the bare calls {libraries.versions()}")
         print(f"float64, C order, medians of {options.repeats} after {WARM_UPS} warm-ups\n")

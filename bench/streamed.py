@@ -10,7 +10,6 @@ from typing import Any
 import cupy as cp
 
 import bare
-import compute
 import linalgd
 import service
 
@@ -121,7 +120,7 @@ def measure(server: pathlib.Path, repeats: int = 3) -> list[Measured]:
     return measured
 
 
-def measure_fitting_one(client: compute.Service, n: int, repeats: int) -> Overlapped:
+def measure_fitting_one(client: service.Service, n: int, repeats: int) -> Overlapped:
     """Its operands come in the request, so the clock is the server's: the client's would mostly time the socket."""
     random = cp.random.default_rng(n)
     a, b, want = random.standard_normal((n, n)), random.standard_normal((n, n)), cp.empty((n, n))
@@ -151,7 +150,7 @@ def measure_fitting_one(client: compute.Service, n: int, repeats: int) -> Overla
 def measure_fitting(server: pathlib.Path, repeats: int = 3) -> list[Overlapped]:
     """Starts a server of its own, with the default device memory."""
     with service.running(server) as url:
-        measured = [measure_fitting_one(compute.Service(url), n, repeats) for n in FITTING]
+        measured = [measure_fitting_one(service.Service(url), n, repeats) for n in FITTING]
     cp.get_default_memory_pool().free_all_blocks()
     return measured
 
