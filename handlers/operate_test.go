@@ -103,6 +103,24 @@ func TestJobRecord(t *testing.T) {
 	}
 }
 
+func TestRefinedSolve(t *testing.T) {
+	s := servertest.Start(t, servertest.Options{})
+	// Single precision holds neither entry of the solution.
+	const system = `"a": [[4,2],[2,10]], "b": [6.000000007450580596923828125, 11.9999999701976776123046875]`
+	const solution = `{"x":{"dtype":"float64","shape":[2],"data":[1.0000000037252903,0.9999999962747097]}}`
+	for _, reply := range []servertest.Reply{s.Post("gesv?refine=true", "{"+system+"}"), s.Post("gesv", `{"refine": true, `+system+"}")} {
+		if job := reply.Job(); reply.Outputs() != solution || job.Steps[0].Iterations == nil || *job.Steps[0].Iterations < 1 || len(job.Warnings) > 0 {
+			t.Errorf("got %s", reply.Body)
+		}
+	}
+
+	reply := s.Post("gesv?refine=true", `{"a": [[1e300]], "b": [2e300]}`)
+	if job := reply.Job(); !strings.Contains(reply.Outputs(), `"data":[2]`) || job.Steps[0].Iterations != nil ||
+		len(job.Warnings) != 1 || job.Warnings[0].Code != "not_refined" {
+		t.Errorf("a matrix out of single precision's range gave %s", reply.Body)
+	}
+}
+
 func TestBodiesAndForms(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{})
 	a, b := square(4, 2, 2, 10), vector(6, 12)

@@ -117,6 +117,17 @@ def test_operations_with_their_own_parameters(gpu):
         gpu.potrf(a, upper=True)
 
 
+@pytest.mark.parametrize("dtype", [np.float64, np.complex128])
+def test_refine(gpu, random, dtype):
+    a, b = dominant(random, (60, 60), dtype), gaussian(random, (60, 2), dtype)
+    x = gpu.gesv(a, b, refine=True)
+    assert gpu.last_job["steps"][0]["iterations"] >= 1
+    np.testing.assert_allclose(a @ x, b, rtol=0, atol=1e-14)
+    with pytest.warns(linalgd.LinAlgWarning, match="not_refined.*too large"):
+        x = gpu.gesv(a * 2.0**200, b, refine=True)
+    np.testing.assert_allclose(a @ x * 2.0**200, b, rtol=0, atol=1e-14)
+
+
 def test_every_parameter_of_the_service_is_reachable(gpu):
     common = {"on_error", "verify", "outputs", "store", "ttl", "persist", "device", "timeout", "format"}
     for op, signature in gpu.info()["signatures"].items():
