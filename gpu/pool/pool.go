@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/linalgd/linalgd/internal/launch"
-	"github.com/linalgd/linalgd/internal/matrix"
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/record"
 	"github.com/linalgd/linalgd/internal/store"
@@ -253,9 +252,7 @@ func (s *scheduler) candidates(selection string, work record.Work) ([]*device, e
 		return nil, problem.New(problem.NoDevice, "%s is down: %s", down.Name, down.lastError).
 			WithHint("It is tried again in the background. Retry, or run `linalgd doctor` on this node.")
 	case largest != nil:
-		return nil, problem.New(problem.TooLarge, "the job needs %s of device memory, but --device-memory is %s on %s",
-			matrix.FormatBytes(fewestBytes(work)), matrix.FormatBytes(largest.MemoryBytes), largest.Name).
-			WithHint("Send a smaller job, or use single precision, or raise --device-memory.")
+		return nil, largest.tooSmallFor(work)
 	}
 	names := make([]string, len(s.devices))
 	for i, d := range s.devices {

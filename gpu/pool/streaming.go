@@ -6,6 +6,7 @@ import (
 
 	"github.com/linalgd/linalgd/internal/launch"
 	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/record"
 )
 
@@ -15,6 +16,15 @@ const ampleBudget = 8 << 30
 // fewestBytes is the memory of the smallest device that can take some work.
 func fewestBytes(work record.Work) int64 {
 	return min(work.DeviceBytes, cmp.Or(work.LeastBytes, work.DeviceBytes))
+}
+
+func (d *device) tooSmallFor(work record.Work) error {
+	hint := "Send a smaller job, or use single precision, or raise --device-memory."
+	if work.WantsCOrder {
+		hint = "Send the batch in C order, and it will be streamed through the device in tiles."
+	}
+	return problem.New(problem.TooLarge, "the job needs %s of device memory, but --device-memory is %s on %s",
+		matrix.FormatBytes(fewestBytes(work)), matrix.FormatBytes(d.MemoryBytes), d.Name).WithHint("%s", hint)
 }
 
 // budget is the memory through which work is streamed, or 0 if it is not. An eighth is left for small jobs to pass.

@@ -10,6 +10,21 @@ import (
 	"github.com/linalgd/linalgd/internal/servertest"
 )
 
+func TestBatchInFortranOrderIsToldHowToFit(t *testing.T) {
+	s := servertest.Start(t, servertest.Options{DeviceMemory: 128 << 10})
+	batch := matrix.NewArray(matrix.Spec{DType: matrix.Float64, Shape: []int{2, 100, 100}, Fortran: true})
+	if p := s.PostForm("gemm", "a", servertest.NPY(batch), "b", servertest.NPY(batch)).Problem(); p.Code != problem.TooLarge || !strings.Contains(p.Hint, "C order") {
+		t.Errorf("a product gave %+v", p)
+	}
+	if p := s.Post("getrf", servertest.NPY(batch)).Problem(); p.Code != problem.TooLarge || strings.Contains(p.Hint, "C order") {
+		t.Errorf("a factorization, which is never streamed, gave %+v", p)
+	}
+	batch.Fortran = false
+	if job := s.PostForm("gemm", "a", servertest.NPY(batch), "b", servertest.NPY(batch)).Job(); job.Steps[0].Tiles == nil {
+		t.Errorf("the product in C order gave %+v", job)
+	}
+}
+
 func TestProductLargerThanTheDeviceIsStreamed(t *testing.T) {
 	const m, n, k = 150, 170, 190
 	s := servertest.Start(t, servertest.Options{DeviceMemory: 128 << 10})

@@ -12,7 +12,7 @@ import (
 func (p *Plan) Work() record.Work {
 	work := record.Work{Op: record.PlanOp, DeviceBytes: p.peak(false), KeepingBytes: p.peak(true), LeastBytes: p.leastBytes(), Stored: map[string]int64{}}
 	if len(p.steps) == 1 {
-		work.Op = p.steps[0].Op.Name
+		work.Op, work.WantsCOrder = p.steps[0].Op.Name, p.steps[0].WantsCOrder()
 	}
 	if work.LeastBytes > 0 {
 		work.MostShares, work.Overlaps = p.steps[0].MostShares(), p.overlaps(work.DeviceBytes)
