@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"math"
+	"math/cmplx"
 
 	"github.com/linalgd/linalgd/internal/device"
 	"github.com/linalgd/linalgd/internal/matrix"
@@ -12,6 +13,9 @@ import (
 
 // substitutionOrder is the largest triangle that is solved without splitting.
 const substitutionOrder = 16
+
+// plainOrder is the largest matrix that is factored without splitting, since calls of the BLAS would cost more than its arithmetic.
+const plainOrder = 24
 
 func (t typed[T]) trsm(a device.Matrix, part device.Part, b device.View) {
 	n := b.Rows
@@ -60,15 +64,8 @@ func (typed[T]) substitute(a device.Matrix, part device.Part, b device.View) {
 // potrf factors the first a.Cols columns of a Hermitian matrix of order a.Rows.
 func (t typed[T]) potrf(a device.View) int {
 	m, n := a.Rows, a.Cols
-	if n == 1 {
-		col := column[T](a, 0)
-		pivot := real(matrix.Widen(col[0]))
-		if !(pivot > 0) {
-			return 1
-		}
-		col[0] = matrix.Narrow[T](complex(math.Sqrt(pivot), 0))
-		divideByFirst(col)
-		return 0
+	if n == 1 || m <= plainOrder {
+		return t.plainPotrf(a)
 	}
 	if solve := t.blas.solveRight(n); solve != nil && m > n+substitutionOrder {
 		top := a.Slice(0, 0, n, n)
@@ -89,6 +86,23 @@ func (t typed[T]) potrf(a device.View) int {
 	return 0
 }
 
+func (typed[T]) plainPotrf(a device.View) int {
+	data := elements[T](a)
+	for j := range a.Cols {
+		col := data[j*a.Stride:][j:a.Rows]
+		pivot := real(matrix.Widen(col[0]))
+		if !(pivot > 0) {
+			return j + 1
+		}
+		col[0] = matrix.Narrow[T](complex(math.Sqrt(pivot), 0))
+		divideByFirst(col)
+		for k := j + 1; k < a.Cols; k++ {
+			subtractMultiple(data[k*a.Stride+k:], col[k-j:], matrix.Narrow[T](cmplx.Conj(matrix.Widen(col[k-j]))))
+		}
+	}
+	return 0
+}
+
 // updateTrailing takes from the lower part of c the same columns of l·lᴴ. It goes by stripes, so that little of the unused
 // triangle is updated.
 func (t typed[T]) updateTrailing(l, c device.View) {
@@ -105,8 +119,8 @@ func (t typed[T]) updateTrailing(l, c device.View) {
 
 func (t typed[T]) getrf(a device.View, pivots []int) int {
 	m, n := a.Rows, a.Cols
-	if m == 1 || n == 1 {
-		return t.eliminate(column[T](a, 0), &pivots[0])
+	if m == 1 || n == 1 || max(m, n) <= plainOrder {
+		return t.plainGetrf(a, pivots)
 	}
 	half, steps := min(m, n)/2, min(m, n)
 	left, right := a.Slice(0, 0, m, half), a.Slice(0, half, m, n-half)
@@ -127,15 +141,34 @@ func (t typed[T]) getrf(a device.View, pivots []int) int {
 	return info
 }
 
-// eliminate factors one column.
-func (typed[T]) eliminate(col []T, pivot *int) int {
-	*pivot = firstLargest(col)
-	if col[*pivot] == 0 {
-		return 1
+func (typed[T]) plainGetrf(a device.View, pivots []int) (info int) {
+	data := elements[T](a)
+	for j := range min(a.Rows, a.Cols) {
+		col := data[j*a.Stride:][j:a.Rows]
+		pivots[j] = j + firstLargest(col)
+		for k := range a.Cols {
+			other := data[k*a.Stride:]
+			other[j], other[pivots[j]] = other[pivots[j]], other[j]
+		}
+		if col[0] != 0 {
+			divideByFirst(col)
+		} else if info == 0 {
+			info = j + 1
+		}
+		for k := j + 1; k < a.Cols; k++ {
+			other := data[k*a.Stride+j:]
+			subtractMultiple(other[1:], col[1:], other[0])
+		}
 	}
-	col[0], col[*pivot] = col[*pivot], col[0]
-	divideByFirst(col)
-	return 0
+	return info
+}
+
+// subtractMultiple takes by·run from the start of dst.
+func subtractMultiple[T matrix.Number](dst, run []T, by T) {
+	dst = dst[:len(run)]
+	for i, v := range run {
+		dst[i] -= v * by
+	}
 }
 
 // firstLargest is the place of the first entry with the largest |re| + |im|, which is LAPACK's pivot.
