@@ -26,8 +26,10 @@ func (a Args) Has(operand string) bool {
 
 // Scalar is the value of a Scalar or Shift parameter.
 func (a Args) Scalar(name string, otherwise complex128) complex128 {
-	if v, err := parseScalar(a.Params[name]); err == nil {
-		return v
+	if text, given := a.Params[name]; given {
+		if v, err := parseScalar(text); err == nil {
+			return v
+		}
 	}
 	return otherwise
 }
