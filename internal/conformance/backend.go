@@ -33,6 +33,8 @@ type Backend struct {
 	HardSizes []int
 	// SensitivityOrder is the one at which the smallest error that the check sees is sought.
 	SensitivityOrder int
+	// HugeOrder, if set, is that of one LU with more entries than 32 bits can count.
+	HugeOrder int
 	// HasGrids is set if launches have limits, which very long batches and large members then try.
 	HasGrids bool
 }
@@ -83,6 +85,7 @@ func Run(t *testing.T, b Backend) {
 		"RefinedBatch":  testRefinementOfBatches,
 		"BlockedLU":     testBlockedLU,
 		"BlockedPivots": testBlockedPivots,
+		"HugeLU":        testHugeLU,
 		"LastUse":       testValuesAreFreedAtTheirLastUse,
 
 		"StreamedResiduals":    testStreamedResiduals,

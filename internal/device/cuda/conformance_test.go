@@ -55,6 +55,8 @@ func TestConformance(t *testing.T) {
 	if conformance.Quick() {
 		backend.Sizes, backend.FactorSizes, backend.BadPivotOrders = []int{33}, nil, 4
 		backend.HardSizes, backend.SensitivityOrder = []int{7}, 520
+	} else if backend.Device.Info().FreeBytes > 32<<30 {
+		backend.HugeOrder = 46341
 	}
 	conformance.Run(t, backend)
 }
