@@ -123,6 +123,14 @@ func testRefinementFallsBack(t *testing.T, b Backend) {
 		}
 	}
 
+	// The second row is too small to show in the residual's norm.
+	uneven := literal("1, 1e-50").array(matrix.Float64, false)
+	for _, call := range []string{"gesv?refine=true", "gesv?refine=true&verify=false"} {
+		if got := s.must(call, scaledIdentity(matrix.Float64, 2, 1), uneven); !bytes.Equal(got.outputs[0].Data, uneven.Data) || !warned(got, record.WarnNotRefined) {
+			t.Errorf("%s with rows of two scales gave %v and %+v", call, reference.FromArray(got.outputs[0]), got.Warnings)
+		}
+	}
+
 	ones := reference.Build(2, 2, func(int, int) complex128 { return 1 }).Array(matrix.Float64, false)
 	for call, refusal := range map[string]struct {
 		a    matrix.Array

@@ -2,6 +2,7 @@ package op
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -53,6 +54,13 @@ func (a Args) Refines() bool { return a.Flag(refine, false) }
 
 // Verifies reports whether the result is to be checked against the operands.
 func (a Args) Verifies() bool { return a.Flag(verify, true) }
+
+// Verifying is the same call with its check on.
+func (a Args) Verifying() Args {
+	a.Params = maps.Clone(a.Params)
+	delete(a.Params, verify)
+	return a
+}
 
 // Trans is the value of a Trans parameter.
 func (a Args) Trans(name string) device.Trans {

@@ -22,7 +22,7 @@ type unrefined string
 func (u unrefined) Error() string { return string(u) }
 
 func (u unrefined) warn(x *op.Exec) {
-	x.Warn(record.WarnNotRefined, "%s was factored in full precision: %s", x.Args.Describe("a"), u)
+	x.Warn(record.WarnNotRefined, "%s was factored in %s: %s", x.Args.Describe("a"), x.DType, u)
 }
 
 func single(dtype matrix.DType) matrix.DType {
@@ -60,7 +60,7 @@ type refinement struct {
 func refine(x *op.Exec, system solve.System, b device.View) (solution device.View, equation solve.Equation, err error) {
 	low := single(x.DType)
 	if low == x.DType {
-		return b, nil, unrefined(fmt.Sprintf("there is no precision under %s to factor in", low))
+		return b, nil, unrefined("there is no precision under that")
 	}
 	if _, err := screen.Finite(x, "a", device.Whole); err != nil {
 		return b, nil, err
@@ -78,7 +78,7 @@ func refine(x *op.Exec, system solve.System, b device.View) (solution device.Vie
 	solution = x.New(b.Rows, b.Cols)
 	iterations, err := r.iterate(solution, b)
 	if err == nil {
-		err = r.confirm(system.Audit(x.Args).Begin(x), solution, b)
+		err = r.confirm(confirmation(system, x.Args).Begin(x), solution, b)
 	}
 	if err != nil {
 		x.Release(solution)
@@ -165,7 +165,10 @@ func (r *refinement) iterate(solution, b device.View) (int, error) {
 		if backward <= math.Sqrt(float64(b.Rows+1)) {
 			return iterations, nil
 		}
-		return 0, unrefined(fmt.Sprintf("its backward error was still %.3g eps after %d corrections", backward, iterations))
+		if math.IsNaN(backward) {
+			return 0, unrefined(fmt.Sprintf("its factors in %s gave a solution that is not finite", single(x.DType)))
+		}
+		return 0, unrefined(fmt.Sprintf("its backward error stopped falling at %.3g eps, in iteration %d", backward, iterations))
 	}
 }
 
@@ -180,11 +183,13 @@ func (r *refinement) backwardError(residualSizes, solutionSizes []byte) (worst f
 	return worst
 }
 
-// confirm declines a solution that is good in norm but not in every row, which the check would take for a fault.
+// confirmation plans confirm. That decides which solution is given, so verify=false does not skip it.
+func confirmation(system solve.System, args op.Args) check.Plan {
+	return system.Audit(args.Verifying())
+}
+
+// confirm declines a solution that is good in norm but not in every row.
 func (r *refinement) confirm(c *check.Check, solution, b device.View) error {
-	if !c.Active() {
-		return nil
-	}
 	given, found := r.equation(c, c.Times(c.X, check.Whole(b.Matrix())), c.Times(c.X, check.Whole(solution.Matrix())))
 	usual, err := c.IsUsual(given, found)
 	if err == nil && !usual {

@@ -165,7 +165,7 @@ func planGesv(args op.Args) (*op.Plan, error) {
 	scratch, kept := matrix.Bytes(system.DType, n, system.Sides), audit(args).Bytes
 	refines := args.Refines() && n > 0 && system.Sides > 0
 	if refines {
-		scratch, kept = max(scratch, refinementBytes(system)), kept+system.Audit(args).Bytes
+		scratch, kept = max(scratch, refinementBytes(system)), kept+confirmation(system, args).Bytes
 	}
 	plan := system.Plan(args, factorFlops(n, n)+2*system.SweepFlops(), scratch, kept, func(x *op.Exec, b device.View) (device.View, solve.Equation, error) {
 		if refines {
