@@ -1507,6 +1507,7 @@ components:
         row: {type: integer}
         column: {type: integer}
         line: {type: integer, description: "The line of a text file, from 1."}
+        needed_bytes: {type: integer, format: int64, description: The least device memory that a job which is too large for it would run in.}
         device: {type: string}
         stream: {type: integer}
         cuda:

@@ -3,6 +3,8 @@ package pool
 import (
 	"cmp"
 	"math"
+	"slices"
+	"strings"
 
 	"github.com/linalgd/linalgd/internal/launch"
 	"github.com/linalgd/linalgd/internal/matrix"
@@ -19,12 +21,10 @@ func fewestBytes(work record.Work) int64 {
 }
 
 func (d *device) tooSmallFor(work record.Work) error {
-	hint := "Send a smaller job, or use single precision, or raise --device-memory."
-	if work.WantsCOrder {
-		hint = "Send the batch in C order, and it will be streamed through the device in tiles."
-	}
-	return problem.New(problem.TooLarge, "the job needs %s of device memory, but --device-memory is %s on %s",
-		matrix.FormatBytes(fewestBytes(work)), matrix.FormatBytes(d.MemoryBytes), d.Name).WithHint("%s", hint)
+	p := problem.New(problem.TooLarge, "the job needs %s of device memory, but --device-memory is %s on %s",
+		matrix.FormatBytes(fewestBytes(work)), matrix.FormatBytes(d.MemoryBytes), d.Name)
+	p.NeededBytes = fewestBytes(work)
+	return p.WithHint("Send a smaller job, or %s.", strings.Join(slices.Concat(work.Savings, []string{"raise --device-memory"}), ", or "))
 }
 
 // budget is the memory through which work is streamed, or 0 if it is not. An eighth is left for small jobs to pass.

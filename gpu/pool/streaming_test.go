@@ -1,6 +1,7 @@
 package pool_test
 
 import (
+	"net/http"
 	"strings"
 	"testing"
 
@@ -10,18 +11,44 @@ import (
 	"github.com/linalgd/linalgd/internal/servertest"
 )
 
-func TestBatchInFortranOrderIsToldHowToFit(t *testing.T) {
+func TestJobThatIsTooLargeIsToldHowToFit(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{DeviceMemory: 128 << 10})
-	batch := matrix.NewArray(matrix.Spec{DType: matrix.Float64, Shape: []int{2, 100, 100}, Fortran: true})
-	if p := s.PostForm("gemm", "a", servertest.NPY(batch), "b", servertest.NPY(batch)).Problem(); p.Code != problem.TooLarge || !strings.Contains(p.Hint, "C order") {
-		t.Errorf("a product gave %+v", p)
+	zeros := func(dtype matrix.DType, fortran bool, shape ...int) string {
+		return servertest.NPY(matrix.NewArray(matrix.Spec{DType: dtype, Shape: shape, Fortran: fortran}))
 	}
-	if p := s.Post("getrf", servertest.NPY(batch)).Problem(); p.Code != problem.TooLarge || strings.Contains(p.Hint, "C order") {
-		t.Errorf("a factorization, which is never streamed, gave %+v", p)
+	identity := servertest.NPY(reference.Identity(100, 1).Array(matrix.Float64, false))
+	batch, interleaved := zeros(matrix.Float32, false, 4, 100, 100), zeros(matrix.Float32, true, 4, 100, 100)
+	const twoProducts = `{"outputs": ["d"], "steps": [
+		{"op": "gemm", "in": {"a": "a", "b": "a"}, "out": {"c": "c"}}, {"op": "gemm", "in": {"a": "c", "b": "c"}, "out": {"c": "d"}}]}`
+	for want, reply := range map[string]servertest.Reply{
+		"":                     s.Post("getrf", zeros(matrix.Float32, false, 200, 200)),
+		"split the batch, or ": s.Post("getrf", interleaved),
+		"send the batch in C order so that it is streamed, or split the batch, or ":               s.PostForm("gemm", "a", interleaved, "b", interleaved),
+		"leave out refine, or use single precision, or ":                                          s.PostForm("gesv?refine=true", "a", identity, "b", zeros(matrix.Float64, false, 100)),
+		"send each gemm as a job of its own so that it is streamed, or use single precision, or ": s.PostForm("jobs", "plan", twoProducts, "a", identity),
+	} {
+		if p := reply.Problem(); p.Code != problem.TooLarge || p.Hint != "Send a smaller job, or "+want+"raise --device-memory." {
+			t.Errorf("got %+v, want the hint %q", p, want)
+		}
 	}
-	batch.Fortran = false
-	if job := s.PostForm("gemm", "a", servertest.NPY(batch), "b", servertest.NPY(batch)).Job(); job.Steps[0].Tiles == nil {
-		t.Errorf("the product in C order gave %+v", job)
+	for _, reply := range []servertest.Reply{
+		s.PostForm("gemm", "a", batch, "b", batch), s.PostForm("gemm", "a", identity, "b", identity),
+		s.PostForm("gesv", "a", identity, "b", zeros(matrix.Float64, false, 100)),
+	} {
+		if reply.Status != http.StatusOK {
+			t.Errorf("a job that took the advice gave %s", reply.Body)
+		}
+	}
+}
+
+func TestNeededBytesAreJustEnough(t *testing.T) {
+	a := servertest.NPY(reference.Identity(200, 1).Array(matrix.Float64, false))
+	with := func(bytes int64) servertest.Reply {
+		return servertest.Start(t, servertest.Options{DeviceMemory: bytes}).Post("getrf", a)
+	}
+	needed := with(128 << 10).Problem().NeededBytes
+	if enough, short := with(needed), with(needed-1); enough.Status != http.StatusOK || short.Problem().NeededBytes != needed {
+		t.Errorf("%d bytes gave %d, and one fewer %s", needed, enough.Status, short.Body)
 	}
 }
 

@@ -176,6 +176,23 @@ func (s *Step) DeviceBytes(given func(operand string) bool) int64 {
 	return total
 }
 
+// Savings are the ways in which the step could be made to need less device memory.
+func (s *Step) Savings() (ways []string) {
+	if s.plan.Streamed != nil && slices.ContainsFunc(s.plan.Reads, s.interleaved) {
+		ways = append(ways, "send the batch in C order so that it is streamed")
+	}
+	if s.whole.Refines() && !s.plan.DType.IsSingle() {
+		ways = append(ways, "leave out "+refine)
+	}
+	if s.count > 1 {
+		ways = append(ways, "split the batch")
+	}
+	if !s.plan.DType.IsSingle() {
+		ways = append(ways, "use single precision")
+	}
+	return ways
+}
+
 // Vet refuses values that can be judged without a device. host gives an operand's, or nil if an earlier step makes it.
 // A batch is left to Run, which finds its lowest bad member whatever is wrong with it.
 func (s *Step) Vet(host func(operand string) []byte) error {

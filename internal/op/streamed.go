@@ -92,15 +92,10 @@ func (x *Flow) Deliver(window, tile device.View) {
 
 // LeastBytes is the least device memory through which the step can be streamed, or 0 if it cannot be.
 func (s *Step) LeastBytes() int64 {
-	if s.plan.Streamed == nil || len(s.Outputs) != 1 || s.WantsCOrder() {
+	if s.plan.Streamed == nil || len(s.Outputs) != 1 || slices.ContainsFunc(s.plan.Reads, s.interleaved) {
 		return 0
 	}
 	return s.plan.Streamed.Least
-}
-
-// WantsCOrder reports whether the step is of a kind that can be streamed, but has a batch in Fortran order.
-func (s *Step) WantsCOrder() bool {
-	return s.plan.Streamed != nil && slices.ContainsFunc(s.plan.Reads, s.interleaved)
 }
 
 // MostShares is how many devices can share the step if it is streamed. A batch is not shared, since its warnings count members.

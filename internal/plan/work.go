@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -10,9 +11,12 @@ import (
 
 // Work prices the plan.
 func (p *Plan) Work() record.Work {
-	work := record.Work{Op: record.PlanOp, DeviceBytes: p.peak(false), KeepingBytes: p.peak(true), LeastBytes: p.leastBytes(), Stored: map[string]int64{}}
+	work := record.Work{
+		Op: record.PlanOp, DeviceBytes: p.peak(false), KeepingBytes: p.peak(true), LeastBytes: p.leastBytes(), Savings: p.savings(),
+		Stored: map[string]int64{},
+	}
 	if len(p.steps) == 1 {
-		work.Op, work.WantsCOrder = p.steps[0].Op.Name, p.steps[0].WantsCOrder()
+		work.Op = p.steps[0].Op.Name
 	}
 	if work.LeastBytes > 0 {
 		work.MostShares, work.Overlaps = p.steps[0].MostShares(), p.overlaps(work.DeviceBytes)
@@ -36,6 +40,16 @@ func (p *Plan) Work() record.Work {
 		work.ToHostBytes = saturate(work.ToHostBytes, out.PackedBytes())
 	}
 	return work
+}
+
+// savings are those of the step that holds the most.
+func (p *Plan) savings() []string {
+	holds := func(s step) int64 { return s.DeviceBytes(func(string) bool { return false }) }
+	largest := slices.MaxFunc(p.steps, func(a, b step) int { return cmp.Compare(holds(a), holds(b)) })
+	if len(p.steps) > 1 && largest.LeastBytes() > 0 {
+		return append([]string{"send each " + largest.Op.Name + " as a job of its own so that it is streamed"}, largest.Savings()...)
+	}
+	return largest.Savings()
 }
 
 func saturate(a, b int64) int64 { return min(a+min(b, matrix.MaxBytes), matrix.MaxBytes) }

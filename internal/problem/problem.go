@@ -31,6 +31,8 @@ type Problem struct {
 	Device     string `json:"device,omitempty"`
 	Stream     *int   `json:"stream,omitempty"`
 	CUDA       *Call  `json:"cuda,omitempty"`
+	// NeededBytes is the least device memory that a job which is too large would run in.
+	NeededBytes int64 `json:"needed_bytes,omitempty"`
 
 	// InPlan is set for a job of several steps, which metrics count as a plan whichever step failed.
 	InPlan bool `json:"-"`

@@ -19,8 +19,8 @@ type Work struct {
 	KeepingBytes int64
 	// LeastBytes is the least through which it can be streamed, on a device that cannot hold it. It is 0 if it cannot be.
 	LeastBytes int64
-	// WantsCOrder is set if it cannot be streamed because a batch is in Fortran order.
-	WantsCOrder bool
+	// Savings are the ways in which the caller could make it need less, each as an imperative.
+	Savings []string
 	// Overlaps is set if streaming it through DeviceBytes should be clearly faster than copying whole matrices.
 	Overlaps bool
 	// MostShares is how many devices can share it if it is streamed. IsShare is set if it is one such share.

@@ -33,7 +33,7 @@ func NewSystem(args op.Args, coefficients string) (System, error) {
 	rows, sides := b.Dims()
 	if rows != n {
 		return System{}, args.Mismatch("b", "must have %d rows, like %s", n, args.Describe(coefficients)).
-			WithHint("Each column of b is one right side.")
+			WithHint("Each column of b is one right side. A batch of vectors has the shape (B, n, 1).")
 	}
 	dtype, err := args.DType(coefficients, "b", "shift")
 	return System{N: n, Sides: sides, DType: dtype, coefficients: coefficients, shape: b.Shape}, err
