@@ -160,6 +160,9 @@ func (p *Problem) attrs() []slog.Attr {
 	number("line", p.Line)
 	text("device", p.Device)
 	number("stream", p.Stream)
+	if p.NeededBytes > 0 {
+		attrs = append(attrs, slog.Int64("needed_bytes", p.NeededBytes))
+	}
 	if p.CUDA != nil {
 		attrs = append(attrs, slog.Any("cuda", p.CUDA))
 	}
