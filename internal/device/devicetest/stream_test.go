@@ -24,22 +24,34 @@ func TestConformance(t *testing.T) {
 	conformance.Run(t, backend)
 }
 
-// Whichever primitive fails, the job must fail with that problem and no other and leave no memory held, and the
-// stream must serve the next job.
-func TestEveryFailureIsReportedAsItself(t *testing.T) {
-	var countdown int
-	var failed string
-	held := map[device.Buffer]bool{}
-	stream, err := devicetest.Device{Held: held, Fault: func(primitive string) error {
-		if countdown--; countdown != 0 {
+// failing is a stream whose primitive fails when countdown reaches 0.
+type failing struct {
+	device.Stream
+	countdown int
+	failed    string
+	held      map[device.Buffer]bool
+}
+
+func newFailing(t *testing.T) *failing {
+	s := &failing{held: map[device.Buffer]bool{}}
+	var err error
+	s.Stream, err = devicetest.Device{Held: s.held, Fault: func(primitive string) error {
+		if s.countdown--; s.countdown != 0 {
 			return nil
 		}
-		failed = primitive
+		s.failed = primitive
 		return devicetest.Failure(primitive)
 	}}.NewStream()
 	if err != nil {
 		t.Fatal(err)
 	}
+	return s
+}
+
+// Whichever primitive fails, the job must fail with that problem and no other and leave no memory held, and the
+// stream must serve the next job.
+func TestEveryFailureIsReportedAsItself(t *testing.T) {
+	s := newFailing(t)
 	for i, variant := range slices.Concat(reference.Variants(), reference.Variants()) {
 		trial := variant.Trial(matrix.Complex64, 4, uint(i%8))
 		// The second time through, results go by way of a batch's slots.
@@ -56,25 +68,25 @@ func TestEveryFailureIsReportedAsItself(t *testing.T) {
 			t.Fatal(err)
 		}
 		var outputs []matrix.Array
-		setting := plan.Setting{Stream: stream, Inputs: inputs}
+		setting := plan.Setting{Stream: s, Inputs: inputs}
 		for i, out := range compiled.Outputs {
 			outputs = append(outputs, matrix.NewArray(out.Spec))
 			setting.Outputs = append(setting.Outputs, plan.Output{Data: outputs[i].Data})
 		}
 		for nth := 1; ; nth++ {
-			countdown, failed = nth, ""
+			s.countdown, s.failed = nth, ""
 			run, err := compiled.Execute(t.Context(), setting)
-			if len(held) > 0 {
-				t.Fatalf("%s %v: call %d, %s, failed, and %d buffers were left", variant.Op, variant.Params, nth, failed, len(held))
+			if len(s.held) > 0 {
+				t.Fatalf("%s %v: call %d, %s, failed, and %d buffers were left", variant.Op, variant.Params, nth, s.failed, len(s.held))
 			}
-			if failed == "" {
+			if s.failed == "" {
 				if _, wrong := trial.Check(outputs, run.Steps[0].Findings); err != nil || wrong != nil {
 					t.Errorf("%s %v after %d failed jobs: %v, %v", variant.Op, variant.Params, nth-1, err, wrong)
 				}
 				break
 			}
-			if err == nil || problem.From(err).CUDA == nil || problem.From(err).CUDA.Call != failed {
-				t.Fatalf("%s %v: call %d, %s, failed, but the job gave %v", variant.Op, variant.Params, nth, failed, err)
+			if err == nil || problem.From(err).CUDA == nil || problem.From(err).CUDA.Call != s.failed {
+				t.Fatalf("%s %v: call %d, %s, failed, but the job gave %v", variant.Op, variant.Params, nth, s.failed, err)
 			}
 		}
 	}

@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"testing"
 
-	"github.com/linalgd/linalgd/internal/device"
-	"github.com/linalgd/linalgd/internal/device/devicetest"
 	"github.com/linalgd/linalgd/internal/matrix"
 	"github.com/linalgd/linalgd/internal/plan"
 	"github.com/linalgd/linalgd/internal/problem"
@@ -14,19 +12,7 @@ import (
 )
 
 func TestEveryFailureOfAStreamedProductIsReportedAsItself(t *testing.T) {
-	var countdown int
-	var failed string
-	held := map[device.Buffer]bool{}
-	stream, err := devicetest.Device{Held: held, Fault: func(primitive string) error {
-		if countdown--; countdown != 0 {
-			return nil
-		}
-		failed = primitive
-		return devicetest.Failure(primitive)
-	}}.NewStream()
-	if err != nil {
-		t.Fatal(err)
-	}
+	s := newFailing(t)
 	const n = 20
 	two := plan.Input{Array: reference.Identity(n, 2).Array(matrix.Float64, false)}
 	inputs := map[string]plan.Input{"a": two, "b": two, "c": two}
@@ -37,11 +23,11 @@ func TestEveryFailureOfAStreamedProductIsReportedAsItself(t *testing.T) {
 		t.Fatal(err)
 	}
 	got := make([]byte, two.Bytes())
-	for nth := 1; nth == 1 || failed != ""; nth++ {
-		countdown, failed = nth, ""
-		_, err := compiled.Execute(t.Context(), plan.Setting{Stream: stream, Inputs: inputs, Outputs: []plan.Output{{Data: got}}})
-		if len(held) > 0 || (err == nil) != (failed == "") || err != nil && (problem.From(err).CUDA == nil || problem.From(err).CUDA.Call != failed) {
-			t.Fatalf("call %d, %q, failed: the job gave %v, and left %d buffers", nth, failed, err, len(held))
+	for nth := 1; nth == 1 || s.failed != ""; nth++ {
+		s.countdown, s.failed = nth, ""
+		_, err := compiled.Execute(t.Context(), plan.Setting{Stream: s, Inputs: inputs, Outputs: []plan.Output{{Data: got}}})
+		if len(s.held) > 0 || (err == nil) != (s.failed == "") || err != nil && (problem.From(err).CUDA == nil || problem.From(err).CUDA.Call != s.failed) {
+			t.Fatalf("call %d, %q, failed: the job gave %v, and left %d buffers", nth, s.failed, err, len(s.held))
 		}
 	}
 	if !bytes.Equal(got, reference.Identity(n, 6).Array(matrix.Float64, false).Data) {
