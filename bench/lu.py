@@ -13,7 +13,7 @@ from problems import PASS_MARK
 
 CASES = [
     *(("float64", n) for n in (1024, 1535, 2048, 4097, 8191, 8192, 12001, 16384, 32768)),
-    *((dtype, n) for dtype in ("float32", "complex64", "complex128") for n in (1024, 2049, 4096, 8192, 16384)),
+    *((dtype, n) for dtype in ("float32", "complex64", "complex128") for n in (1024, 1535, 2049, 4096, 8192, 16384)),
 ]
 REFINED_ORDER, CONDITION = 16384, 100
 

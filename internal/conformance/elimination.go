@@ -27,7 +27,7 @@ func (d inPanels) NewStream() (device.Stream, error) {
 	return panelStream{s, d.width}, err
 }
 
-func (s panelStream) PanelWidth(matrix.DType, int, int) int { return s.width }
+func (s panelStream) PanelWidth(int, int) int { return s.width }
 
 func (b Backend) inPanels(width int) Backend {
 	b.Device = inPanels{b.Device, width}
@@ -53,11 +53,12 @@ func testBlockedLU(t *testing.T, b Backend) {
 	})
 }
 
-// testBlockedPivots wants the very pivots that Getrf chooses, over the edges of strips, of panels and of a GPU's blocks.
+// testBlockedPivots wants the very pivots that Getrf chooses, over the edges of strips, of panels, and of a GPU's blocks
+// and clusters.
 func testBlockedPivots(t *testing.T, b Backend) {
-	shapes := [][2]int{{150, 150}, {257, 70}, {70, 257}, {513, 100}, {17000, 34}}
+	shapes := [][2]int{{150, 150}, {257, 70}, {70, 257}, {513, 100}, {2100, 100}, {17000, 34}}
 	if Quick() {
-		shapes = [][2]int{{100, 100}, {300, 37}, {37, 100}}
+		shapes = [][2]int{{100, 100}, {2060, 37}, {37, 100}}
 	}
 	library := b.inPanels(0).open(t)
 	for _, width := range []int{32, 45, 96} {

@@ -6,7 +6,7 @@ import "github.com/linalgd/linalgd/internal/matrix"
 // contiguous. Pivots are contiguous int32 vectors on the device: row i is swapped with row pivots[i], which is not above it.
 type Elimination interface {
 	// PanelWidth is how many columns a blocked LU of this size should factor at a time. It is 0 if Getrf is faster.
-	PanelWidth(dtype matrix.DType, rows, cols int) int
+	PanelWidth(rows, cols int) int
 	// Eliminate takes the next step in factoring a panel, which has no more columns than rows, with partial pivoting. It
 	// factors the strip of at most StripWidth columns that starts at (first, first) and sets their pivots, swaps the
 	// rows of the other columns, and finishes the strip's rows of U. What lies below those is left for Gemm.

@@ -20,7 +20,7 @@ type method struct {
 // may be used once the stream has been waited for and accept has passed them.
 func (m method) decompose(x *op.Exec, a device.Matrix) (f factors, accept func() error) {
 	rows, cols := a.Dims()
-	width := x.PanelWidth(a.View.DType, rows, cols)
+	width := x.PanelWidth(rows, cols)
 	// Getrf and Norm1 read columns.
 	if width == 0 || m.norm != nil {
 		a = x.ColumnMajor(a).Matrix()

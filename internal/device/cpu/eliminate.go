@@ -6,7 +6,7 @@ import (
 )
 
 // PanelWidth prefers Getrf, since no two primitives overlap here.
-func (*stream) PanelWidth(matrix.DType, int, int) int { return 0 }
+func (*stream) PanelWidth(int, int) int { return 0 }
 
 func (s *stream) Eliminate(panel device.Matrix, first int, pivots device.View) {
 	if s.failed() {

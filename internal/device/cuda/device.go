@@ -31,7 +31,9 @@ type Device struct {
 	blocks, multiprocessors int
 	// capability is 90 for 9.0.
 	capability int
-	host       *pinner
+	// clusters is whether short panels are factored by one cluster of blocks.
+	clusters bool
+	host     *pinner
 }
 
 // Count is the number of cards that the driver shows.
@@ -75,7 +77,11 @@ func Open(ordinal int, shared []byte, report func(error)) (*Device, error) {
 	if d.Toolkit, err = lib.Load(majors, lib.Folders()); err != nil {
 		return nil, err
 	}
-	if failed := cmp.Or(d.readVersions(), d.configurePool(ordinal), d.loadKernels(kernelSource(), kernelKeys())); failed != nil {
+	if failed := cmp.Or(d.readVersions(), d.configurePool(ordinal)); failed != nil {
+		return nil, explain(failed)
+	}
+	d.clusters = d.capability == measuredCapability && d.info.Libraries["nvrtc"] != "12.0"
+	if failed := d.loadKernels(kernelSource(d.clusters), kernelKeys(d.clusters)); failed != nil {
 		return nil, explain(failed)
 	}
 	d.host = newPinner(d, shared, report)

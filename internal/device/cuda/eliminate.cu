@@ -1,10 +1,6 @@
 // The steps of a blocked LU. Here rows are contiguous: entry (i, j) is a[i * ld + j].
 
 constexpr int THREADS = TILE * LANES;
-constexpr unsigned NOWHERE = ~0u;
-
-// device.StripWidth.
-template <class T> constexpr int STRIP = sizeof(T) > 8 ? TILE / 2 : TILE;
 
 // Elimination rounds as LAPACK does, in the stored precision.
 template <class R> __device__ R minus_product(R c, R a, R b) { return fma(-a, b, c); }
@@ -14,91 +10,24 @@ template <class R> __device__ Complex<R> minus_product(Complex<R> c, Complex<R> 
 
 // A zero pivot has only zeros below it, which stay. A reciprocal would overflow for the smallest pivots.
 template <class R> __device__ R multiplier(R v, R pivot) { return pivot == 0 ? v : v / pivot; }
-template <class R> __device__ Complex<R> multiplier(Complex<R> v, Complex<R> pivot) {
-  R size = fmax(fabs(pivot.re), fabs(pivot.im));
+// The square of a float is always a normal double, so this needs no scaling, and one division in place of six.
+__device__ Complex<float> multiplier(Complex<float> v, Complex<float> pivot) {
+  Wide by = conjugate(widen(pivot)), product = widen(v) * by;
+  double square = by.re * by.re + by.im * by.im;
+  if (square == 0) return v;
+  narrow(v, scaled({1 / square, 0}, product));
+  return v;
+}
+__device__ Wide multiplier(Wide v, Wide pivot) {
+  double size = fmax(fabs(pivot.re), fabs(pivot.im));
   if (size == 0) return v;
-  R a = v.re / size, b = v.im / size, c = pivot.re / size, d = pivot.im / size, square = c * c + d * d;
+  double a = v.re / size, b = v.im / size, c = pivot.re / size, d = pivot.im / size, square = c * c + d * d;
   return {(a * c + b * d) / square, (b * c - a * d) / square};
 }
 
 // What pivots are chosen by, as in LAPACK.
 template <class R> __device__ bits_t weight(R v) { return ordered(v); }
 template <class R> __device__ bits_t weight(Complex<R> v) { return ordered((double)fabs(v.re) + (double)fabs(v.im)); }
-
-template <class R> __device__ R from_lane(R v, int lane) { return __shfl_sync(~0u, v, lane); }
-template <class R> __device__ Complex<R> from_lane(Complex<R> v, int lane) { return {from_lane(v.re, lane), from_lane(v.im, lane)}; }
-
-__device__ unsigned warp_max(unsigned v) {
-#if __CUDA_ARCH__ >= 800
-  return __reduce_max_sync(~0u, v);
-#else
-  for (int gap = TILE / 2; gap > 0; gap /= 2) v = max(v, __shfl_xor_sync(~0u, v, gap));
-  return v;
-#endif
-}
-
-// A row that may be the next pivot. The heaviest wins, and among equals the highest.
-struct Candidate {
-  bits_t weight = 0;
-  unsigned row = NOWHERE;
-
-  __device__ bool beats(Candidate other) const { return weight > other.weight || (weight == other.weight && row < other.row); }
-
-  // The lane that has the warp's best.
-  __device__ int best_lane() const {
-    unsigned high = weight >> 32, low = weight;
-    bool best = high == warp_max(high);
-    unsigned tied = __ballot_sync(~0u, best);
-    if (__popc(tied) > 1) {
-      best &= low == warp_max(best ? low : 0);
-      best &= ~row == warp_max(best ? ~row : 0);
-      tied = __ballot_sync(~0u, best);
-    }
-    return __ffs(tied) - 1;
-  }
-};
-
-// Twelve bytes on their way to other blocks. Each of the two words carries the 16-bit number of its round, so a reader
-// needs no fence and no barrier: it reads until both are of its round. That costs one trip to memory, not three.
-struct alignas(16) Letter {
-  bits_t words[2];
-
-  __device__ void send(bits_t body, unsigned note, unsigned round) {
-    bits_t one = body << 32 | note << 16 | round, two = (body >> 32 << 32) | (note >> 16 << 16) | round;
-    asm volatile("st.relaxed.gpu.global.v2.b64 [%0], {%1, %2};" ::"l"(words), "l"(one), "l"(two) : "memory");
-  }
-  __device__ bool receive(bits_t &body, unsigned &note, unsigned round) const {
-    bits_t one, two;
-    asm volatile("ld.relaxed.gpu.global.v2.b64 {%0, %1}, [%2];" : "=l"(one), "=l"(two) : "l"(words) : "memory");
-    body = one >> 32 | (two >> 32 << 32), note = (unsigned)one >> 16 | ((unsigned)two >> 16 << 16);
-    return ((unsigned short)one == round) & ((unsigned short)two == round);
-  }
-};
-
-// What one block offers in one round: its best candidate, in a cache line of its own, and that row's entries. Rounds
-// take turns with two of these, since no block can be more than one round ahead. The size must match offerBytes.
-struct alignas(128) Offer {
-  Letter row[TILE], candidate;
-
-  template <class T> static constexpr int LETTERS = (sizeof(T) + 7) / 8;
-
-  template <class T> __device__ void send_entry(int k, T entry, unsigned round) {
-    bits_t bodies[LETTERS<T>] = {};
-    memcpy(bodies, &entry, sizeof entry);
-    _Pragma("unroll") for (int i = 0; i < LETTERS<T>; i++) row[k * LETTERS<T> + i].send(bodies[i], 0, round);
-  }
-  template <class T> __device__ T await_entry(int k, unsigned round) const {
-    bits_t bodies[LETTERS<T>];
-    unsigned note;
-    for (bool whole = false; !whole;) {
-      whole = true;
-      _Pragma("unroll") for (int i = 0; i < LETTERS<T>; i++) whole &= row[k * LETTERS<T> + i].receive(bodies[i], note, round);
-    }
-    T entry;
-    memcpy(&entry, bodies, sizeof entry);
-    return entry;
-  }
-};
 
 // The swaps of rows first to first + count, for count <= TILE, composed so that every row moves at once. A warp makes
 // this together, and each lane gives the pivot of its own row.
@@ -147,14 +76,14 @@ template <class T> __device__ void swap_rows(T *a, index_t ld, index_t cols, con
 // One strip's factorization, by blocks that all run at once. Each thread keeps one row in registers from start to end,
 // and a swap only changes the number that the row goes by. After each column the entries rotate left, so that the
 // next column is always in the first register and the loop needs no unrolling.
-template <class T> struct Strip {
+template <class T, class Election> struct Strip {
   static constexpr int WIDTH = STRIP<T>;
   // Rows go back to memory in pieces of 64 bytes.
   static constexpr int PIECE = 64 / sizeof(T);
 
   struct Shared {
     // A warp may still be reading one column's pivot row when the next arrives.
-    alignas(16) T offered_row[WIDTH], pivot_rows[2][WIDTH];
+    alignas(16) T pivot_rows[2][WIDTH];
     bits_t warp_weights[LANES];
     unsigned warp_places[LANES], pivots[TILE];
     // The strip's rows of L, by [row][column].
@@ -166,15 +95,16 @@ template <class T> struct Strip {
   };
 
   Shared &shared;
+  Election election;
   int first, width;
   unsigned place;
   T entries[WIDTH];
-  // What the last pivot row is to be multiplied by for this row, and what is left in that column.
-  T factor, finished;
+  // What the last pivot row is to be multiplied by for this row.
+  T factor;
 
-  // Offers the block's best candidate, given each row's entry in the column. Returns the lane that has it, in the warp
+  // Proposes the block's best candidate, given each row's entry in the column. Returns the lane that has it, in the warp
   // that has it, and elsewhere -1.
-  __device__ int nominate(int column, T entry, Offer &offer, unsigned round) {
+  __device__ int nominate(int column, T entry) {
     Candidate mine, best;
     if (place != NOWHERE && place >= first + column) mine = {weight(entry), place};
     int lane = mine.best_lane();
@@ -182,35 +112,23 @@ template <class T> struct Strip {
     __syncthreads();
     if (threadIdx.x < LANES) best = {shared.warp_weights[threadIdx.x], shared.warp_places[threadIdx.x]};
     if (best.best_lane() != threadIdx.y) return -1;
-    if (lane == threadIdx.x) offer.candidate.send(mine.weight, mine.row, round);
+    if (lane == threadIdx.x) election.propose(column, mine);
     return lane;
   }
 
-  __device__ void offer_row(int lane, Offer &offer, unsigned round) {
-    if (lane == threadIdx.x) _Pragma("unroll") for (int k = 0; k < WIDTH; k++) shared.offered_row[k] = entries[k];
-    __syncwarp();
-    if (threadIdx.x < WIDTH) offer.send_entry(threadIdx.x, shared.offered_row[threadIdx.x], round);
-  }
-
-  // One warp reads every block's offer, and fetches the winning row.
-  __device__ void elect(int column, const Offer *offers, unsigned round) {
-    int lane = threadIdx.x, block = 0;
-    Candidate best;
-    _Pragma("unroll 1") for (int one = lane; one < gridDim.x; one += 2 * TILE) {
-      int two = one + TILE < gridDim.x ? one + TILE : one;
-      Candidate a, b;
-      while (!(offers[one].candidate.receive(a.weight, a.row, round) & offers[two].candidate.receive(b.weight, b.row, round))) {}
-      if (a.beats(best)) best = a, block = one;
-      if (b.beats(best)) best = b, block = two;
+  // One warp learns the winning row, for the whole block. The row set out before its last reduction, which is made here.
+  __device__ void elect(int column) {
+    int k = threadIdx.x;
+    T last_pivot_row = column > 0 && k < WIDTH ? shared.pivot_rows[(column - 1) % 2][k] : T{};
+    T entry = election.elect(column, shared.pivots[column]), its_factor = from_lane(entry, 0);
+    if (k >= WIDTH) return;
+    if (column > 0) {
+      if (k > 0) entry = minus_product(entry, its_factor, last_pivot_row);
+      k = (k + WIDTH - 1) % WIDTH;
     }
-    int winner = best.best_lane();
-    block = from_lane(block, winner);
-    if (lane == winner) shared.pivots[column] = best.row;
-    if (lane >= WIDTH) return;
-    T entry = offers[block].template await_entry<T>(lane, round);
-    bool of_l = lane >= WIDTH - column;
-    shared.pivot_rows[column % 2][lane] = of_l ? T{} : entry;
-    if (of_l) shared.lower[column][lane - (WIDTH - column)] = entry;
+    bool of_l = k >= WIDTH - column;
+    shared.pivot_rows[column % 2][k] = of_l ? T{} : entry;
+    if (of_l) shared.lower[column][k - (WIDTH - column)] = entry;
   }
 
   // Does as little of a column's elimination as the next election needs, and returns the entry in the next column.
@@ -220,12 +138,13 @@ template <class T> struct Strip {
     // Dividing a missing row's zeros would take the slow path, and hold every block up.
     bool below = place > first + column && place != NOWHERE;
     factor = below ? multiplier(entries[0], pivot_row[0]) : T{};
-    finished = below ? factor : entries[0];
+    if (below) entries[0] = factor;
     return minus_product(entries[1], factor, pivot_row[1]);
   }
 
   __device__ void finish_reduction(int column) {
     const T *pivot_row = shared.pivot_rows[column % 2];
+    T finished = entries[0];
     _Pragma("unroll") for (int k = 1; k < WIDTH; k++) entries[k - 1] = minus_product(entries[k], factor, pivot_row[k]);
     entries[WIDTH - 1] = finished;
   }
@@ -269,22 +188,22 @@ template <class T> struct Strip {
   }
 };
 
-template <class T>
-__device__ void eliminate(T *a, index_t ld, int rows, int cols, int first, int *pivots, Offer *mail, unsigned round) {
+template <class T, class Election>
+__device__ void eliminate(T *a, index_t ld, int rows, int cols, int first, int *pivots, Election election) {
   constexpr int WIDTH = STRIP<T>;
-  __shared__ typename Strip<T>::Shared shared;
+  __shared__ typename Strip<T, Election>::Shared shared;
   int width = min(WIDTH, cols - first), row = first + blockIdx.x * THREADS + rank();
-  Strip<T> strip{shared, first, width, row < rows ? row : NOWHERE};
+  Strip<T, Election> strip{shared, election, first, width, row < rows ? row : NOWHERE};
   _Pragma("unroll") for (int k = 0; k < WIDTH; k++) if (row < rows && k < width) strip.entries[k] = a[row * ld + first + k];
+  election.open();
 
   T next = strip.entries[0];
-  _Pragma("unroll 1") for (int column = 0; column < width; column++, round++) {
-    Offer *offers = mail + round % 2 * gridDim.x;
-    int lane = strip.nominate(column, next, offers[blockIdx.x], round);
+  _Pragma("unroll 1") for (int column = 0; column < width; column++) {
+    int lane = strip.nominate(column, next);
+    if (lane >= 0) election.offer(column, lane, strip.entries);
     // Most of the arithmetic is done while the offers travel.
     if (column > 0) strip.finish_reduction(column - 1);
-    if (lane >= 0) strip.offer_row(lane, offers[blockIdx.x], round);
-    if (threadIdx.y == 0) strip.elect(column, offers, round);
+    if (threadIdx.y == 0) strip.elect(column);
     __syncthreads();
     next = strip.begin_reduction(column);
   }
@@ -305,12 +224,20 @@ __device__ void eliminate(T *a, index_t ld, int rows, int cols, int first, int *
 }
 
 // The views are transposed, so their rows are the matrix's columns.
+#define STRIP_KERNEL(name, T, Election, ...)                                                                            \
+  extern "C" __global__ void __launch_bounds__(THREADS, 2) name(VIEW(T), index_t first, int *pivots, Offer *mail, index_t round) { \
+    __shared__ Election<T>::Shared shared;                                                                              \
+    eliminate(p, ld, cols, rows, first, pivots, Election<T>{__VA_ARGS__});                                              \
+  }
+#if CLUSTERS
+#define CLUSTER_KERNEL(T, dtype) STRIP_KERNEL(eliminate_in_cluster_##dtype, T, WithinCluster, shared)
+#else
+#define CLUSTER_KERNEL(T, dtype)
+#endif
 #define ELIMINATION_KERNELS(T, dtype)                                                                                   \
   KERNEL swap_rows_##dtype(VIEW(T), const int *pivots, index_t count) { swap_rows(p, ld, rows, pivots, count); }        \
-  extern "C" __global__ void __launch_bounds__(THREADS, 2)                                                              \
-  eliminate_##dtype(VIEW(T), index_t first, int *pivots, Offer *mail, index_t round) {                                \
-    eliminate(p, ld, cols, rows, first, pivots, mail, round);                                                           \
-  }
+  STRIP_KERNEL(eliminate_##dtype, T, AcrossCard, shared, mail, (unsigned)round)                                         \
+  CLUSTER_KERNEL(T, dtype)
 
 ELIMINATION_KERNELS(float, float32)
 ELIMINATION_KERNELS(double, float64)

@@ -9,10 +9,16 @@ import (
 
 	"github.com/linalgd/linalgd/internal/device"
 	"github.com/linalgd/linalgd/internal/device/cuda/lib"
-	"github.com/linalgd/linalgd/internal/matrix"
 )
 
-// mailBytes is the room for two of eliminate.cu's Offer for each block.
+const (
+	// measuredCapability is that of the H100.
+	measuredCapability = 90
+	// clusterBlocks is the largest cluster that every such card can start, however it is partitioned.
+	clusterBlocks = 8
+)
+
+// mailBytes is the room for two of elect.cu's Offer for each block.
 func (d *Device) mailBytes() int64 {
 	const offerBytes = 16*tile + 128
 	return int64(2 * d.blocksAtOnce() * offerBytes)
@@ -27,13 +33,12 @@ type mailbox struct {
 // blocksAtOnce is how many blocks of Eliminate the card can hold: its launch bounds promise two to a multiprocessor.
 func (d *Device) blocksAtOnce() int { return 2 * d.multiprocessors }
 
-// PanelWidth follows measurements on an H100, so other kinds of card keep to cuSOLVER. A narrow panel shortens the chain
-// of steps that a small matrix waits for, and a wide one makes the products of a large matrix efficient.
-func (s *stream) PanelWidth(dtype matrix.DType, rows, cols int) int {
-	const measured = 90
-	least := map[matrix.DType]int{matrix.Float32: 1536, matrix.Float64: 1024, matrix.Complex64: 4096, matrix.Complex128: 4096}[dtype]
+// PanelWidth follows measurements on an H100, where every dtype passes cuSOLVER at about the same size. Other kinds of card
+// keep to cuSOLVER. A narrow panel shortens the chain of steps that a small matrix waits for, and a wide one makes the
+// products of a large matrix efficient.
+func (s *stream) PanelWidth(rows, cols int) int {
 	switch steps := min(rows, cols); {
-	case s.capability != measured || rows > s.blocksAtOnce()*tile*lanes || steps < least:
+	case s.capability != measuredCapability || rows > s.blocksAtOnce()*tile*lanes || steps < 768:
 		return 0
 	case steps < 6144:
 		return 128
@@ -46,6 +51,14 @@ func (s *stream) PanelWidth(dtype matrix.DType, rows, cols int) int {
 
 func (s *stream) Eliminate(panel device.Matrix, first int, pivots device.View) {
 	rows, cols := panel.Dims()
+	// Blocks without rows still take their share of the other columns.
+	forRows, forColumns := (rows-first+tile*lanes-1)/(tile*lanes), cols/tile
+	if s.clusters && forRows <= clusterBlocks {
+		// A lone block would be no cluster, and the kernel is written for one.
+		blocks := max(2, forRows, min(forColumns, clusterBlocks))
+		s.launchCluster("eliminate_in_cluster", blocks, panel.View, uint64(first), uint64(address(pivots)), 0, 0)
+		return
+	}
 	rounds := uint64(device.StripWidth(panel.View.DType))
 	// A letter that is left from an earlier round must never pass for a new one.
 	if s.mail.round == 0 || s.mail.round+rounds > math.MaxUint16 {
@@ -54,8 +67,7 @@ func (s *stream) Eliminate(panel device.Matrix, first int, pivots device.View) {
 		}
 		s.mail.round = 1
 	}
-	// Blocks without rows still take their share of the other columns.
-	blocks := max((rows-first+tile*lanes-1)/(tile*lanes), min(cols/tile, s.blocksAtOnce()))
+	blocks := max(forRows, min(forColumns, s.blocksAtOnce()))
 	s.launchTogether("eliminate", blocks, panel.View, uint64(first), uint64(address(pivots)), uint64(s.mail.memory.address), s.mail.round)
 	s.mail.round += rounds
 }

@@ -4,7 +4,6 @@ package cuda
 
 import (
 	"math"
-	"runtime"
 	"slices"
 	"unsafe"
 
@@ -46,17 +45,25 @@ func (s *stream) launch(name string, g grid, v device.View, rest ...uint64) {
 // launchTogether runs a kernel whose blocks wait for each other. Were they started as room came free, two jobs could
 // each hold a part of the card and wait for the rest for ever.
 func (s *stream) launchTogether(name string, blocks int, v device.View, rest ...uint64) {
+	s.launchBy("cuLaunchCooperativeKernel", s.cooperative.Launch, name, blocks, v, rest)
+}
+
+// launchCluster runs a kernel as one cluster, whose blocks start together and can write to each other's shared memory.
+func (s *stream) launchCluster(name string, blocks int, v device.View, rest ...uint64) {
+	s.launchBy("cuLaunchKernelEx", s.cooperative.LaunchCluster, name, blocks, v, rest)
+}
+
+func (s *stream) launchBy(call string, launcher func(lib.Launch) lib.Result, name string, blocks int, v device.View, rest []uint64) {
 	if s.stopped() {
 		return
 	}
 	params, args := parameters(name, v, rest)
-	var pinned runtime.Pinner
-	defer pinned.Unpin()
-	pinned.Pin(params[0])
 	// cu keeps the driver's handle to itself, as the only field of a Function.
 	kernel := s.kernels[kernelKey{name, v.DType}]
-	status := s.cooperative.Launch(*(*lib.Handle)(unsafe.Pointer(&kernel)), uint32(blocks), 1, 1, tile, lanes, 1, 0, s.handle(), &params[0])
-	s.record(name, s.result("cuLaunchCooperativeKernel", status, args...), args)
+	status := launcher(lib.Launch{
+		Kernel: *(*lib.Handle)(unsafe.Pointer(&kernel)), Stream: s.handle(), Blocks: uint32(blocks), Width: tile, Height: lanes, Params: params,
+	})
+	s.record(name, s.result(call, status, args...), args)
 }
 
 // parameters gives the address of each of a kernel's parameters, and what to say of them if it fails.

@@ -14,6 +14,8 @@ var (
 	layoutSource string
 	//go:embed probe.cu
 	probeSource string
+	//go:embed elect.cu
+	electionSource string
 	//go:embed eliminate.cu
 	eliminationSource string
 	//go:embed refine.cu
@@ -22,8 +24,13 @@ var (
 	membersSource string
 )
 
-func kernelSource() string {
-	return layoutSource + probeSource + eliminationSource + refinementSource + membersSource
+// kernelSource has, with clusters, kernels that need compute capability 9.0 and NVRTC 12.1.
+func kernelSource(clusters bool) string {
+	source := layoutSource + probeSource + electionSource + eliminationSource + refinementSource + membersSource
+	if clusters {
+		return "#define CLUSTERS 1\n" + source
+	}
+	return source
 }
 
 // kernelKey is an entry point of the source.
@@ -34,13 +41,17 @@ type kernelKey struct {
 
 func (k kernelKey) String() string { return k.name + "_" + string(k.dtype) }
 
-func kernelKeys() (keys []kernelKey) {
-	for _, name := range []string{
+func kernelKeys(clusters bool) (keys []kernelKey) {
+	names := []string{
 		"copy", "fill", "shift", "add", "transpose", "mirror", "asymmetry", "gather", "pack", "scan", "norm1", "column_dots",
 		"project_rows", "project_columns", "project_rows_paired", "project_columns_paired", "eliminate", "swap_rows",
 		"fill_each", "shift_each", "add_each", "column_dots_each", "measure_each", "trsm_each", "permute_each", "potrf_each", "getrf_each",
 		"project_rows_each", "project_columns_each", "project_rows_paired_each", "project_columns_paired_each",
-	} {
+	}
+	if clusters {
+		names = append(names, "eliminate_in_cluster")
+	}
+	for _, name := range names {
 		for _, dtype := range matrix.ComputeTypes() {
 			keys = append(keys, kernelKey{name, dtype})
 		}

@@ -25,15 +25,15 @@ func compiler(t *testing.T) *lib.NVRTC {
 
 func TestKernelsCompileWithEveryEntryPoint(t *testing.T) {
 	const unknownFutureCard = 999
-	for _, capability := range []int{75, unknownFutureCard} {
-		image, failed := compiler(t).Compile("kernels.cu", kernelSource(), capability)
+	for capability, clusters := range map[int]bool{75: false, 90: true, unknownFutureCard: false} {
+		image, failed := compiler(t).Compile("kernels.cu", kernelSource(clusters), capability)
 		if failed != nil {
 			t.Fatalf("capability %d: %+v", capability, failed)
 		}
 		if isMachineCode := bytes.HasPrefix(image, []byte("\x7fELF")); isMachineCode == (capability == unknownFutureCard) {
 			t.Errorf("capability %d: machine code = %v", capability, isMachineCode)
 		}
-		for _, key := range kernelKeys() {
+		for _, key := range kernelKeys(clusters) {
 			if !bytes.Contains(image, []byte(key.String())) {
 				t.Errorf("capability %d: no %s", capability, key)
 			}

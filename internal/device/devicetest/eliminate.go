@@ -2,11 +2,10 @@ package devicetest
 
 import (
 	"github.com/linalgd/linalgd/internal/device"
-	"github.com/linalgd/linalgd/internal/matrix"
 )
 
-func (s *stream) PanelWidth(dtype matrix.DType, rows, cols int) int {
-	return s.inner.PanelWidth(dtype, rows, cols)
+func (s *stream) PanelWidth(rows, cols int) int {
+	return s.inner.PanelWidth(rows, cols)
 }
 
 func requireRowMajor(matrices ...device.Matrix) {

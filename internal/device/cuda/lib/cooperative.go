@@ -1,15 +1,61 @@
 package lib
 
-import "unsafe"
+import (
+	"runtime"
+	"unsafe"
+)
 
-// Cooperative is the driver's way to start a kernel whose blocks wait for each other.
+// Cooperative is the driver's two ways to start a kernel whose blocks wait for each other.
 type Cooperative struct {
-	// Launch starts all blocks at once or fails. params points to the address of each parameter.
-	Launch func(kernel Handle, gridX, gridY, gridZ, blockX, blockY, blockZ, sharedBytes uint32, stream Handle, params *unsafe.Pointer) Result
+	launch         func(kernel Handle, gridX, gridY, gridZ, blockX, blockY, blockZ, sharedBytes uint32, stream Handle, params *unsafe.Pointer) Result
+	launchExtended func(config *launchConfig, kernel Handle, params, extra *unsafe.Pointer) Result
 }
 
-// OpenCooperative binds it.
+// OpenCooperative binds them.
 func OpenCooperative() (*Cooperative, error) {
 	c := &Cooperative{}
-	return c, open("libcuda.so.1", map[string]any{"cuLaunchCooperativeKernel": &c.Launch})
+	return c, open("libcuda.so.1", map[string]any{"cuLaunchCooperativeKernel": &c.launch, "cuLaunchKernelEx": &c.launchExtended})
+}
+
+// Launch is a row of blocks of Width×Height threads.
+type Launch struct {
+	Kernel, Stream        Handle
+	Blocks, Width, Height uint32
+	// Params is the address of each parameter. They all lie in one array.
+	Params []unsafe.Pointer
+}
+
+// launchConfig is CUlaunchConfig.
+type launchConfig struct {
+	grid, block [3]uint32
+	sharedBytes uint32
+	stream      Handle
+	attributes  *launchAttribute
+	count       uint32
+}
+
+// launchAttribute is CUlaunchAttribute.
+type launchAttribute struct {
+	id    uint64
+	value [16]uint32
+}
+
+// Launch starts all blocks at once or fails.
+func (c *Cooperative) Launch(l Launch) Result {
+	var pinned runtime.Pinner
+	defer pinned.Unpin()
+	pinned.Pin(l.Params[0])
+	return c.launch(l.Kernel, l.Blocks, 1, 1, l.Width, l.Height, 1, 0, l.Stream, &l.Params[0])
+}
+
+// LaunchCluster starts all blocks as one cluster.
+func (c *Cooperative) LaunchCluster(l Launch) Result {
+	const clusterDimension = 4
+	size := &launchAttribute{id: clusterDimension, value: [16]uint32{l.Blocks, 1, 1}}
+	var pinned runtime.Pinner
+	defer pinned.Unpin()
+	pinned.Pin(l.Params[0])
+	pinned.Pin(size)
+	config := &launchConfig{grid: [3]uint32{l.Blocks, 1, 1}, block: [3]uint32{l.Width, l.Height, 1}, stream: l.Stream, attributes: size, count: 1}
+	return c.launchExtended(config, l.Kernel, &l.Params[0], nil)
 }
