@@ -28,7 +28,7 @@ type Launch struct {
 // launchConfig is CUlaunchConfig.
 type launchConfig struct {
 	grid, block [3]uint32
-	sharedBytes uint32
+	_           uint32 // dynamic shared memory
 	stream      Handle
 	attributes  *launchAttribute
 	count       uint32
