@@ -3,7 +3,6 @@ package pool
 import (
 	"cmp"
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/linalgd/linalgd/internal/launch"
@@ -24,7 +23,11 @@ func (d *device) tooSmallFor(work record.Work) error {
 	p := problem.New(problem.TooLarge, "the job needs %s of device memory, but --device-memory is %s on %s",
 		matrix.FormatBytes(fewestBytes(work)), matrix.FormatBytes(d.MemoryBytes), d.Name)
 	p.NeededBytes = fewestBytes(work)
-	return p.WithHint("Send a smaller job, or %s.", strings.Join(slices.Concat(work.Savings, []string{"raise --device-memory"}), ", or "))
+	hint := "Send a smaller job, or raise --device-memory."
+	if len(work.Savings) > 0 {
+		hint += " To need less, " + strings.Join(work.Savings, ", or ") + "."
+	}
+	return p.WithHint("%s", hint)
 }
 
 // budget is the memory through which work is streamed, or 0 if it is not. An eighth is left for small jobs to pass.

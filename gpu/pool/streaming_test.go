@@ -21,15 +21,23 @@ func TestJobThatIsTooLargeIsToldHowToFit(t *testing.T) {
 	const twoProducts = `{"outputs": ["d"], "steps": [
 		{"op": "gemm", "in": {"a": "a", "b": "a"}, "out": {"c": "c"}}, {"op": "gemm", "in": {"a": "c", "b": "c"}, "out": {"c": "d"}}]}`
 	for want, reply := range map[string]servertest.Reply{
-		"":                     s.Post("getrf", zeros(matrix.Float32, false, 200, 200)),
-		"split the batch, or ": s.Post("getrf", interleaved),
-		"send the batch in C order so that it is streamed, or split the batch, or ":               s.PostForm("gemm", "a", interleaved, "b", interleaved),
-		"leave out refine, or use single precision, or ":                                          s.PostForm("gesv?refine=true", "a", identity, "b", zeros(matrix.Float64, false, 100)),
-		"send each gemm as a job of its own so that it is streamed, or use single precision, or ": s.PostForm("jobs", "plan", twoProducts, "a", identity),
+		"":                    s.Post("getrf", zeros(matrix.Float32, false, 200, 200)),
+		"drop the batch axis": s.Post("getrf", zeros(matrix.Float32, false, 1, 150, 150)),
+		"leave out on_error":  s.Post("getrf?on_error=continue", zeros(matrix.Float32, false, 150, 150)),
+		"split the batch":     s.Post("getrf", interleaved),
+		"send the batch in C order so that it is streamed, or split the batch":               s.PostForm("gemm", "a", interleaved, "b", interleaved),
+		"leave out refine, or use single precision":                                          s.PostForm("gesv?refine=true", "a", identity, "b", zeros(matrix.Float64, false, 100)),
+		"send each gemm as a job of its own so that it is streamed, or use single precision": s.PostForm("jobs", "plan", twoProducts, "a", identity),
 	} {
-		if p := reply.Problem(); p.Code != problem.TooLarge || p.Hint != "Send a smaller job, or "+want+"raise --device-memory." {
+		if want != "" {
+			want = " To need less, " + want + "."
+		}
+		if p := reply.Problem(); p.Code != problem.TooLarge || p.Hint != "Send a smaller job, or raise --device-memory."+want {
 			t.Errorf("got %+v, want the hint %q", p, want)
 		}
+	}
+	if reply := s.Post("getrf", zeros(matrix.Float32, false, 150, 150)); reply.Status != http.StatusOK {
+		t.Errorf("without a batch axis or on_error, got %+v", reply.Problem())
 	}
 	for _, reply := range []servertest.Reply{
 		s.PostForm("gemm", "a", batch, "b", batch), s.PostForm("gemm", "a", identity, "b", identity),

@@ -187,6 +187,15 @@ func (s *Step) Savings() (ways []string) {
 	if s.count > 1 {
 		ways = append(ways, "split the batch")
 	}
+	// A lone matrix is overwritten where it lies, unless its result has to go to a slot.
+	if s.count == 1 && len(s.plan.Consumes) > 0 {
+		if s.isBatch() {
+			ways = append(ways, "drop the batch axis")
+		}
+		if s.continues() {
+			ways = append(ways, "leave out "+onError)
+		}
+	}
 	if !s.plan.DType.IsSingle() {
 		ways = append(ways, "use single precision")
 	}

@@ -90,7 +90,7 @@ func (ac *Account) grow(ctx context.Context, c *claim) (err error) {
 	tooLarge := func() error {
 		return problem.New(problem.TooLarge, "the job needs %s of host memory in one piece beside the %s that it holds, but --host-memory is %s",
 			matrix.FormatBytes(c.total), matrix.FormatBytes(held), matrix.FormatBytes(a.Size())).
-			WithHint("Operands, outputs and the text of JSON, CSV and npz bodies all count. Send npy, or a smaller job, or raise --host-memory.")
+			WithHint("Send a smaller job, or raise --host-memory. Operands and outputs count, and so does the text of any JSON, CSV or npz body.")
 	}
 	if held+c.total > a.Size() {
 		return tooLarge()
