@@ -54,7 +54,7 @@ test-go: test-openblas
 	@command -v promtool >/dev/null || build/debian.sh $(TOOLS)/prometheus prometheus || \
 		echo "Without promtool, /metrics is checked by the linter inside it alone."
 	GORACE=atexit_sleep_ms=0 $(GO) test -race -vet=off ./...
-	CGO_ENABLED=0 $(GO) test -trimpath -vet=off ./internal/device/...
+	CGO_ENABLED=0 $(GO) test -trimpath -vet=off ./internal/compute/device/...
 	CGO_ENABLED=0 $(GO) test -trimpath -vet=off ./internal/server -run TenTimesTheLoad
 
 # The image, Compose, the chart, the dashboard, the alerts, replicas, the pages and the installs, each with the real program.
@@ -90,13 +90,13 @@ sanitize: gpu-tests
 	build/sanitize.sh bin/device.test
 
 gpu-tests:
-	build/with-cuda.sh $(GO) test -c -tags cuda -ldflags=-s -o bin/device.test ./internal/device/cuda
+	build/with-cuda.sh $(GO) test -c -tags cuda -ldflags=-s -o bin/device.test ./internal/compute/device/cuda
 	build/with-cuda.sh $(GO) test -c -tags cuda,faults -ldflags=-s -o bin/worker.test ./cmd/linalgd-cuda
 
 # Compiles the device code, which needs no card.
 check-kernels:
 	build/conda-forge.sh $(TOOLS)/nvrtc 'cuda-nvrtc=12.*'
-	LINALGD_TEST_NVRTC="$(CURDIR)/$(TOOLS)/nvrtc/lib/libnvrtc.so.12" $(GO) test ./internal/device/cuda
+	LINALGD_TEST_NVRTC="$(CURDIR)/$(TOOLS)/nvrtc/lib/libnvrtc.so.12" $(GO) test ./internal/compute/device/cuda
 
 # golangci-lint caches findings with absolute paths, so a cache shared between checkouts reports on another one's files.
 lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/$(TOOLS)/lint-cache
@@ -104,7 +104,7 @@ lint:
 	build/conda-forge.sh $(TOOLS)/lint 'golangci-lint>=2.12'
 	$(GO) mod tidy -diff
 	$(GO) vet ./...
-	$(GO) vet -tags static ./internal/device/cpu/openblas ./internal/cards/nvml
+	$(GO) vet -tags static ./internal/compute/device/cpu/openblas ./internal/platform/gpumonitor/nvml
 	build/with-cuda.sh $(GO) vet -tags cuda,faults,e2e ./...
 	build/with-cuda.sh $(LINT)/golangci-lint run --build-tags cuda,faults,e2e
 

@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/linalgd/linalgd/internal/servertest"
+	"github.com/linalgd/linalgd/internal/testing/servertest"
 )
 
 const everything = "serviceMonitor.enabled=true,rules.enabled=true,dashboard.enabled=true"
@@ -26,19 +26,19 @@ func upgrade(release string, settings ...string) []string {
 	return args
 }
 
-func (c cluster) secret(name, key string) string {
+func (c kubernetes) secret(name, key string) string {
 	return string(must(base64.StdEncoding.DecodeString(c.field("secret/"+name, ".data."+key))))
 }
 
-func (c cluster) tokens(release string) string { return c.secret(release+"-tokens", "tokens") }
+func (c kubernetes) tokens(release string) string { return c.secret(release+"-tokens", "tokens") }
 
 // scrapeToken is what the Prometheus operator would have Prometheus send.
-func (c cluster) scrapeToken(release string) string {
+func (c kubernetes) scrapeToken(release string) string {
 	const credentials = ".spec.endpoints[0].authorization.credentials"
 	return c.secret(c.field("servicemonitor/"+release, credentials+".name"), c.field("servicemonitor/"+release, credentials+".key"))
 }
 
-func (c cluster) awaitPods(release, names string) {
+func (c kubernetes) awaitPods(release, names string) {
 	c.t.Helper()
 	servertest.Eventually(c.t, "the pods are "+names, func() bool {
 		return c.field("pods -l app.kubernetes.io/instance="+release, ".items[*].metadata.name") == names
@@ -64,7 +64,7 @@ func TestChartLintsAndNamesWhatIsWrong(t *testing.T) {
 
 func TestChartInACluster(t *testing.T) {
 	shared := startCluster(t)
-	run := func(name string, test func(*testing.T, cluster)) {
+	run := func(name string, test func(*testing.T, kubernetes)) {
 		t.Run(name, func(t *testing.T) {
 			c := shared
 			c.t = t
@@ -72,7 +72,7 @@ func TestChartInACluster(t *testing.T) {
 		})
 	}
 
-	run("each variant is accepted", func(t *testing.T, c cluster) {
+	run("each variant is accepted", func(t *testing.T, c kubernetes) {
 		apply := func(release string, flags ...string) []string {
 			rendered := write(t, c.path("rendered.yaml"), c.run("helm", append([]string{"template", release, chart()}, flags...)...))
 			return []string{"apply", "--dry-run=server", "--validate=strict", "--warnings-as-errors", "-f", rendered}
@@ -90,7 +90,7 @@ func TestChartInACluster(t *testing.T) {
 		c.refuses("nonsense", "kubectl", apply("wrong", "--set", "affinity.nonsense=1")...)
 	})
 
-	run("pods are admitted, with a GPU and a volume", func(t *testing.T, c cluster) {
+	run("pods are admitted, with a GPU and a volume", func(t *testing.T, c kubernetes) {
 		c.run("helm", upgrade("linalgd", "replicas=3", "gpus=2", everything)...)
 		const pods = "linalgd-0 linalgd-1 linalgd-2"
 		c.awaitPods("linalgd", pods)
@@ -113,7 +113,7 @@ func TestChartInACluster(t *testing.T) {
 		}
 	})
 
-	run("the rules and the dashboard arrive whole", func(t *testing.T, c cluster) {
+	run("the rules and the dashboard arrive whole", func(t *testing.T, c kubernetes) {
 		rules, job := c.field("prometheusrule/linalgd", ".spec"), c.field("servicemonitor/linalgd", `.spec.endpoints[0].relabelings[?(@.targetLabel=="job")].replacement`)
 		c.run("promtool", "check", "rules", write(t, c.path("rules.yaml"), rules))
 		if got, want := strings.Count(rules, `job=\"`+job+`\"`), strings.Count(read(inCheckout(alertsFile)), `{job="linalgd"`); got != want {
@@ -126,7 +126,7 @@ func TestChartInACluster(t *testing.T) {
 		}
 	})
 
-	run("Prometheus has a token with role=admin", func(t *testing.T, c cluster) {
+	run("Prometheus has a token with role=admin", func(t *testing.T, c kubernetes) {
 		const release, monitored, text = "linalgd-watched", "serviceMonitor.enabled=true", "tokens.text=# a b\n" + twoTenants
 		expect := func(want string, settings ...string) {
 			t.Helper()
@@ -153,7 +153,7 @@ func TestChartInACluster(t *testing.T) {
 		c.expect("servicemonitor/"+release, ".spec.endpoints[0].authorization", "")
 	})
 
-	run("it does not scale down unless asked to", func(t *testing.T, c cluster) {
+	run("it does not scale down unless asked to", func(t *testing.T, c kubernetes) {
 		const release, set = "linalgd-scaled", "statefulset/linalgd-scaled"
 		c.run("helm", upgrade(release, "replicas=3")...)
 		c.awaitPods(release, "linalgd-scaled-0 linalgd-scaled-1 linalgd-scaled-2")
@@ -182,7 +182,7 @@ func TestChartInACluster(t *testing.T) {
 		c.expect("pvc/data-linalgd-scaled-2", ".metadata.deletionTimestamp", "")
 	})
 
-	run("the server runs on a pod's arguments", func(t *testing.T, c cluster) {
+	run("the server runs on a pod's arguments", func(t *testing.T, c kubernetes) {
 		c.run("helm", upgrade("linalgd-cpu", "gpus=0", "drain.delaySeconds=1", "flags.host-memory=256MiB", "flags.streams=3",
 			"flags.tenant-jobs=1000000", "serviceMonitor.enabled=true")...)
 		c.awaitPods("linalgd-cpu", "linalgd-cpu-0")

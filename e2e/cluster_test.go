@@ -10,16 +10,16 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/linalgd/linalgd/internal/servertest"
+	"github.com/linalgd/linalgd/internal/testing/servertest"
 )
 
 // The operator's module has the schemas of ServiceMonitor and PrometheusRule.
 const operatorModule = "github.com/prometheus-operator/prometheus-operator@v0.86.1"
 
-// cluster is a control plane with no node. Its pods are made and admitted, and never run.
-type cluster struct{ shell }
+// kubernetes is a control plane with no node. Its pods are made and admitted, and never run.
+type kubernetes struct{ shell }
 
-func startCluster(t *testing.T) cluster {
+func startCluster(t *testing.T) kubernetes {
 	sh, addresses, token := newShell(t), freeAddresses(3), rand.Text()
 	store, peer, api := "http://"+addresses[0], "http://"+addresses[1], addresses[2]
 	sh.start("etcd", "--data-dir", "etcd", "--unsafe-no-fsync", "--listen-client-urls", store, "--advertise-client-urls", store,
@@ -38,7 +38,7 @@ current-context: test
 contexts: [{name: test, context: {cluster: test, user: admin, namespace: lab}}]
 clusters: [{name: test, cluster: {server: "https://%s", certificate-authority: certs/apiserver.crt}}]
 users: [{name: admin, user: {token: %s}}]`, api, token))
-	c := cluster{sh.with("KUBECONFIG="+config, "KUBECACHEDIR="+sh.path("cache"), "HELM_CACHE_HOME="+sh.path("cache"))}
+	c := kubernetes{sh.with("KUBECONFIG="+config, "KUBECACHEDIR="+sh.path("cache"), "HELM_CACHE_HOME="+sh.path("cache"))}
 	servertest.Eventually(t, "the API server is ready", func() bool {
 		_, err := c.try("kubectl", "get", "--raw", "/readyz")
 		return err == nil || server.hasEnded()
@@ -57,12 +57,12 @@ users: [{name: admin, user: {token: %s}}]`, api, token))
 }
 
 // field is a part of what the cluster holds, as in field("statefulset/linalgd", ".spec.replicas").
-func (c cluster) field(object, path string) string {
+func (c kubernetes) field(object, path string) string {
 	c.t.Helper()
 	return c.run("kubectl", append(strings.Fields("get "+object), "-o", "jsonpath={"+path+"}")...)
 }
 
-func (c cluster) expect(object, path, want string) {
+func (c kubernetes) expect(object, path, want string) {
 	c.t.Helper()
 	if got := c.field(object, path); got != want {
 		c.t.Errorf("%s of %s is %s, want %s", path, object, got, want)

@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/linalgd/linalgd/internal/servertest"
+	"github.com/linalgd/linalgd/internal/testing/servertest"
 )
 
 func buildah() string { return inCheckout("e2e/testdata/buildah.sh") }

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/linalgd/linalgd/internal/servertest"
+	"github.com/linalgd/linalgd/internal/testing/servertest"
 )
 
 const module = "github.com/linalgd/linalgd"

@@ -17,7 +17,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/linalgd/linalgd/internal/servertest"
+	"github.com/linalgd/linalgd/internal/testing/servertest"
 )
 
 func TestMain(m *testing.M) { servertest.Main(m, servertest.Rigged) }

@@ -16,9 +16,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/linalgd/linalgd/internal/peers"
+	"github.com/linalgd/linalgd/internal/cluster"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/servertest"
+	"github.com/linalgd/linalgd/internal/testing/servertest"
 )
 
 type replica struct {
@@ -62,7 +62,7 @@ func startFleet(t *testing.T, flags ...string) *fleet {
 func (f *fleet) awaitWhole() {
 	for _, r := range f.replicas {
 		servertest.Eventually(f.t, r.name+" is in use", func() bool {
-			return f.Get("/healthz").Header.Get(peers.NodeHeader) == r.name
+			return f.Get("/healthz").Header.Get(cluster.NodeHeader) == r.name
 		})
 		for _, peer := range f.replicas {
 			servertest.Eventually(f.t, r.name+" sees "+peer.name, func() bool {
@@ -226,7 +226,7 @@ func TestPeersFollowAServicesRecords(t *testing.T) {
 	}
 
 	log := &servertest.Log{}
-	view := peers.Join(peers.Config{
+	view := cluster.Join(cluster.Config{
 		Node: "pod-0", Service: &url.URL{Scheme: "http", Host: service}, Log: slog.New(slog.NewJSONHandler(log, nil)),
 		Resolver: &net.Resolver{PreferGo: true, Dial: func(ctx context.Context, network, _ string) (net.Conn, error) {
 			return new(net.Dialer).DialContext(ctx, network, addresses[2])

@@ -11,10 +11,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/reference"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/reference"
-	"github.com/linalgd/linalgd/internal/servertest"
+	"github.com/linalgd/linalgd/internal/testing/servertest"
 )
 
 // begin sends the headers of a potrf and the start of its body, and leaves the rest to the test.
@@ -45,12 +45,12 @@ func finish(t *testing.T, conn net.Conn) servertest.Reply {
 }
 
 func header(shape ...int) string {
-	return servertest.NPY(matrix.Array{Spec: matrix.NewSpec(matrix.Float64, shape...)})
+	return servertest.NPY(array.Array{Spec: array.NewSpec(array.Float64, shape...)})
 }
 
 func TestWhatCanNeverFitIsRefusedAtOnce(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{HostMemory: 4 << 20, DeviceMemory: 16 << 20})
-	ones := func(shape ...int) string { return servertest.NPY(array(matrix.Float32, shape)) }
+	ones := func(shape ...int) string { return servertest.NPY(arrayOf(array.Float32, shape)) }
 	const squaredOuterProduct = `{"outputs": ["d"], "steps": [
 		{"op": "gemm", "in": {"a": "a", "b": "b"}, "out": {"c": "c"}}, {"op": "gemm", "in": {"a": "c", "b": "c"}, "out": {"c": "d"}}]}`
 	for i, c := range []struct {
@@ -123,7 +123,7 @@ func TestJobsTakeTurnsInTightMemory(t *testing.T) {
 	var clients sync.WaitGroup
 	for j := 1.0; j <= 16; j++ {
 		clients.Go(func() {
-			archive := npz(matrix.Named{Name: "a", Array: reference.Identity(128, complex(j*j, 0)).Array(matrix.Float64, false)})
+			archive := npz(array.Named{Name: "a", Array: reference.Identity(128, complex(j*j, 0)).Array(array.Float64, false)})
 			for kind, reply := range map[string]servertest.Reply{
 				"npy": s.Post("potrf", identity(128, j*j)), "npy in a form": s.PostForm("potrf", "a", identity(128, j*j)),
 				"npz": s.Post("potrf", archive), "npz in a form": s.PostForm("potrf", "a", archive),

@@ -10,15 +10,15 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/linalgd/linalgd/internal/call"
-	"github.com/linalgd/linalgd/internal/codec"
+	"github.com/linalgd/linalgd/internal/array/codec"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/store"
+	"github.com/linalgd/linalgd/internal/server/request"
+	"github.com/linalgd/linalgd/internal/storage"
 )
 
 // readBody reads a request to its end, after which net/http can notice a client that hangs up. It calls read with the
 // whole body, or with each part of a form.
-func (a *api) readBody(r *http.Request, sink codec.Sink, read func(codec.Source) error) (err error) {
+func (a *service) readBody(r *http.Request, sink codec.Sink, read func(codec.Source) error) (err error) {
 	whole := codec.Source{Reader: r.Body, AtMost: r.ContentLength, Gzip: &codec.Allowance{Bytes: a.Limits.Decompressed}}
 	gzipped, err := isGzipped(r)
 	if err != nil {
@@ -101,15 +101,15 @@ func (cutShort) Read([]byte) (int, error) {
 	return 0, problem.New(problem.BadFormat, "the form ends before its closing boundary")
 }
 
-// request is a call, a plan or a deposit.
-type request interface {
+// bodySink is what a body is read into: a call, a plan or a deposit.
+type bodySink interface {
 	codec.Sink
 	ReadFile(src codec.Source, name string, sink codec.Sink) (codec.Format, error)
 }
 
 // readSource gives the sink a body, or a part: an array, the id of a stored one, or a parameter. It returns the format
 // of an array.
-func readSource(src codec.Source, sink request) (codec.Format, error) {
+func readSource(src codec.Source, sink bodySink) (codec.Format, error) {
 	if src.Name == "" {
 		return sink.ReadFile(src, src.Name, sink)
 	}
@@ -119,14 +119,14 @@ func readSource(src codec.Source, sink request) (codec.Format, error) {
 	}
 	part := bufio.NewReader(src.Reader)
 	// Where any name may be an array's, a part such as header=true is still a parameter.
-	if start, _ := part.Peek(len("semicolon\r\n") + 1); isOperand && call.IsCSVParam(src.Name, strings.TrimRight(string(start), "\r\n")) {
+	if start, _ := part.Peek(len("semicolon\r\n") + 1); isOperand && request.IsCSVParam(src.Name, strings.TrimRight(string(start), "\r\n")) {
 		isOperand = false
 	}
-	if start, _ := part.Peek(len(store.Prefix)); isOperand && string(start) != store.Prefix {
+	if start, _ := part.Peek(len(storage.Prefix)); isOperand && string(start) != storage.Prefix {
 		src.Reader = part
 		return sink.ReadFile(src, src.Name, sink)
 	}
-	line, err := io.ReadAll(io.LimitReader(part, call.ValueLimit+1))
+	line, err := io.ReadAll(io.LimitReader(part, request.ValueLimit+1))
 	if err != nil {
 		return "", badForm(err)
 	}

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/linalgd/linalgd/internal/record"
-	"github.com/linalgd/linalgd/internal/servertest"
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/testing/servertest"
 )
 
 func TestConditionalDownloads(t *testing.T) {
@@ -120,7 +120,7 @@ func TestHeadHasNoSideEffects(t *testing.T) {
 	job := "/v1/jobs/" + s.Post("jobs?store=false&wait=0", onePlan).Job().ID
 	s.Set("cpu0", servertest.Hold, false)
 	status, header := head(t, s.URL+job+"?wait=50")
-	if got := s.Get(job); status != http.StatusOK || got.Job().State != record.Succeeded || !strings.Contains(got.Outputs(), `"data"`) ||
+	if got := s.Get(job); status != http.StatusOK || got.Job().State != api.Succeeded || !strings.Contains(got.Outputs(), `"data"`) ||
 		header.Get("Content-Length") != "" {
 		t.Errorf("after HEAD gave %d %v, GET gave %s", status, header, got.Body)
 	}

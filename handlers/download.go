@@ -11,21 +11,21 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
-	"github.com/linalgd/linalgd/internal/call"
-	"github.com/linalgd/linalgd/internal/codec"
-	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/array/codec"
+	"github.com/linalgd/linalgd/internal/platform/version"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/store"
-	"github.com/linalgd/linalgd/internal/version"
+	"github.com/linalgd/linalgd/internal/server/request"
+	"github.com/linalgd/linalgd/internal/storage"
 )
 
 // raw is the elements alone.
 const raw = "raw"
 
 // download serves GET /v1/matrices/{id}/data.
-func (a *api) download(w http.ResponseWriter, r *http.Request) error {
+func (a *service) download(w http.ResponseWriter, r *http.Request) error {
 	w.Header().Set("Vary", "Accept")
-	s, err := settings(r, call.Format(raw), triangle(), call.Wait())
+	s, err := settings(r, request.Format(raw), triangle(), request.Wait())
 	if err != nil {
 		return err
 	}
@@ -68,14 +68,14 @@ func (a *api) download(w http.ResponseWriter, r *http.Request) error {
 
 // send answers once the matrix is ready. If the request waits for a job's output, each range starts as soon as it has left the
 // device, and the last byte is held back until the job has succeeded.
-func (a *api) send(w http.ResponseWriter, r *http.Request, f file, wait time.Duration) error {
+func (a *service) send(w http.ResponseWriter, r *http.Request, f file, wait time.Duration) error {
 	part, err := selectBytes(w, r, f.etag(), f.size())
 	if err != nil {
 		return err
 	}
 	patience, cancel := context.WithTimeout(r.Context(), wait)
 	defer cancel()
-	attempt, ready, skip, first := store.Attempt(0), true, int64(len(f.header)), part.ranges[0]
+	attempt, ready, skip, first := storage.Attempt(0), true, int64(len(f.header)), part.ranges[0]
 	if wait > 0 && part.status == http.StatusPartialContent && f.asStored() && first.to-max(first.from, skip) > 1 {
 		attempt, ready, err = f.AwaitBytes(patience, first.to-skip)
 	} else {
@@ -118,8 +118,8 @@ func (a *api) send(w http.ResponseWriter, r *http.Request, f file, wait time.Dur
 }
 
 // sendEncoded sends a ready matrix in a format that needs all of it at hand.
-func (a *api) sendEncoded(w http.ResponseWriter, r *http.Request, f file) error {
-	whole := matrix.Array{Spec: f.Spec}
+func (a *service) sendEncoded(w http.ResponseWriter, r *http.Request, f file) error {
+	whole := array.Array{Spec: f.Spec}
 	if r.Method == http.MethodGet {
 		whole.Data = f.Data
 	}
@@ -139,19 +139,19 @@ func (a *api) sendEncoded(w http.ResponseWriter, r *http.Request, f file) error 
 	// net/http would give a short reply a Content-Length, which HEAD cannot know.
 	w.Header().Set("Transfer-Encoding", "chunked")
 	if w.Header().Set("Content-Type", f.mediaType()); r.Method == http.MethodGet {
-		f.endDownload(r, []byteRange{{0, 1}}, 1, writeFile(w, f.format, []matrix.Named{{Name: "arr_0", Array: whole}}))
+		f.endDownload(r, []byteRange{{0, 1}}, 1, writeFile(w, f.format, []array.Named{{Name: "arr_0", Array: whole}}))
 	}
 	return nil
 }
 
 // file is a stored matrix in one format. In npy and raw every byte has a known place: a header, and then the elements.
 type file struct {
-	*store.Matrix
+	*storage.Matrix
 	// Data hides the matrix's own, since a persisted one may be read from its file.
 	Data   []byte
 	format codec.Format
 	header []byte
-	layout matrix.Packing
+	layout array.Packing
 }
 
 // size is negative for a format whose length is known only once it has been written.
@@ -201,7 +201,7 @@ func (f file) write(w io.Writer, from, to int64) error {
 
 func (f file) writeElements(w io.Writer, from, to int64) error {
 	if f.asStored() {
-		for _, piece := range matrix.Pieces(f.Data[from:to]) {
+		for _, piece := range array.Pieces(f.Data[from:to]) {
 			if _, err := w.Write(piece); err != nil {
 				return err
 			}

@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/record"
-	"github.com/linalgd/linalgd/internal/servertest"
+	"github.com/linalgd/linalgd/internal/testing/servertest"
 )
 
 // earlyBytes is the length of the range that these tests download.
@@ -21,7 +21,7 @@ const earlyBytes = 1 << 20
 
 // heldJob starts a plan whose first step writes 18 MB of zeros, which takes no product, and whose second step is held.
 // It returns once the start of that output has left the device.
-func heldJob(t *testing.T, s *servertest.Server) (job record.Job, data string) {
+func heldJob(t *testing.T, s *servertest.Server) (job api.Job, data string) {
 	s.Set("cpu0", servertest.Hold, true)
 	job = s.Post("jobs", `{"inputs": {"a": {"shape": [1500,0], "data": []}, "b": [[1]]}, "outputs": ["zeros"], "steps": [
 		{"op": "gemm", "in": {"a": "a", "b": "a"}, "out": {"c": "zeros"}, "params": {"transb": "t"}},
@@ -56,29 +56,29 @@ func startEarly(t *testing.T, url string) (header http.Header, finish func() err
 
 func TestEarlyDownloadCompletesOnlyWithTheJobsResult(t *testing.T) {
 	release := func(s *servertest.Server) { s.Set("cpu0", servertest.Hold, false) }
-	releaseWith := func(fault servertest.Switch) func(*servertest.Server, record.Job) {
-		return func(s *servertest.Server, _ record.Job) {
+	releaseWith := func(fault servertest.Switch) func(*servertest.Server, api.Job) {
+		return func(s *servertest.Server, _ api.Job) {
 			s.Set("cpu0", fault, true)
 			release(s)
 		}
 	}
 	for name, c := range map[string]struct {
-		end      func(*servertest.Server, record.Job)
+		end      func(*servertest.Server, api.Job)
 		state    string
 		attempts int
 	}{
-		"success":        {func(s *servertest.Server, _ record.Job) { release(s) }, record.Succeeded, 1},
-		"failure":        {releaseWith(servertest.Fail), record.Failed, 1},
-		"a failed check": {releaseWith(servertest.CorruptOnce), record.Succeeded, 2},
-		"no memory":      {releaseWith(servertest.NoMemoryOnce), record.Succeeded, 2},
-		"cancellation": {func(s *servertest.Server, job record.Job) {
+		"success":        {func(s *servertest.Server, _ api.Job) { release(s) }, api.Succeeded, 1},
+		"failure":        {releaseWith(servertest.Fail), api.Failed, 1},
+		"a failed check": {releaseWith(servertest.CorruptOnce), api.Succeeded, 2},
+		"no memory":      {releaseWith(servertest.NoMemoryOnce), api.Succeeded, 2},
+		"cancellation": {func(s *servertest.Server, job api.Job) {
 			s.Delete("/v1/jobs/" + job.ID)
 			release(s)
-		}, record.Cancelled, 1},
-		"a killed worker": {func(s *servertest.Server, _ record.Job) {
+		}, api.Cancelled, 1},
+		"a killed worker": {func(s *servertest.Server, _ api.Job) {
 			_ = syscall.Kill(s.Device("cpu0").PID, syscall.SIGKILL)
 			release(s)
-		}, record.Succeeded, 2},
+		}, api.Succeeded, 2},
 	} {
 		t.Run(name, func(t *testing.T) {
 			fleet := servertest.StartFleet(t, servertest.Options{}, servertest.Options{})
@@ -99,12 +99,12 @@ func TestEarlyDownloadCompletesOnlyWithTheJobsResult(t *testing.T) {
 			if job = s.Get("/v1/jobs/" + job.ID + "?wait=50").Job(); job.State != c.state || job.Attempts != c.attempts {
 				t.Errorf("the job is %+v", job)
 			}
-			stands := c.state == record.Succeeded && c.attempts == 1
+			stands := c.state == api.Succeeded && c.attempts == 1
 			if direct, relayed := direct(), relayed(); (direct == nil) != stands || (relayed == nil) != stands {
 				t.Errorf("the download ended with %v, and the relayed one with %v", direct, relayed)
 			}
 			for range 3 {
-				if reply := <-unsent; reply.Status != map[bool]int{true: 206, false: 404}[c.state == record.Succeeded] {
+				if reply := <-unsent; reply.Status != map[bool]int{true: 206, false: 404}[c.state == api.Succeeded] {
 					t.Errorf("a download that had sent nothing gave %d %q", reply.Status, reply.Body)
 				}
 			}

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/linalgd/linalgd/internal/codec"
+	"github.com/linalgd/linalgd/internal/array/codec"
 	"github.com/linalgd/linalgd/internal/problem"
 )
 

@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/linalgd/linalgd/internal/listener"
-	"github.com/linalgd/linalgd/internal/peers"
+	"github.com/linalgd/linalgd/internal/cluster"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/tenant"
+	"github.com/linalgd/linalgd/internal/server/listener"
+	"github.com/linalgd/linalgd/internal/server/tenant"
 )
 
 type ownerKey struct{}
@@ -21,7 +21,7 @@ type ownerKey struct{}
 func owner(r *http.Request) *tenant.Tenant { return r.Context().Value(ownerKey{}).(*tenant.Tenant) }
 
 // gate decides who is calling, and refuses what its headers are enough to refuse.
-func (a *api) gate(next http.Handler) http.Handler {
+func (a *service) gate(next http.Handler) http.Handler {
 	return failing(func(w http.ResponseWriter, r *http.Request) error {
 		surplus, underAPI := listener.IsSurplus(r.Context()), strings.HasPrefix(r.URL.Path, "/v1/")
 		// A client that keeps its connection would stay with a stopping server to the end.
@@ -29,9 +29,9 @@ func (a *api) gate(next http.Handler) http.Handler {
 			w.Header().Set("Connection", "close")
 		}
 		if node := a.Fleet.Node(); node != "" {
-			w.Header().Set(peers.NodeHeader, node)
+			w.Header().Set(cluster.NodeHeader, node)
 		}
-		if meant := r.Header.Get(peers.HopHeader); meant != "" && meant != a.Fleet.Node() {
+		if meant := r.Header.Get(cluster.HopHeader); meant != "" && meant != a.Fleet.Node() {
 			return problem.New(problem.Unavailable, "the address of the replica %s is answered by %s", problem.Quote(meant), problem.Quote(a.Fleet.Node())).
 				WithHint("Retry, since addresses change when a replica restarts. If it lasts, compare --peers with each replica's --node.")
 		}
@@ -46,7 +46,7 @@ func (a *api) gate(next http.Handler) http.Handler {
 			return nil
 		}
 		caller, _, err := a.identify(r)
-		if claimed := r.Header.Get(peers.TenantHeader); claimed != "" && (err != nil || claimed != caller.Name) {
+		if claimed := r.Header.Get(cluster.TenantHeader); claimed != "" && (err != nil || claimed != caller.Name) {
 			code := problem.Forbidden
 			if err != nil {
 				code = problem.From(err).Code
@@ -70,13 +70,13 @@ func (a *api) gate(next http.Handler) http.Handler {
 				WithHint("Retry when some have closed.")
 		}
 		ctx := context.WithValue(r.Context(), ownerKey{}, caller)
-		next.ServeHTTP(w, r.WithContext(peers.OnBehalf(ctx, caller.Name, r.Header.Get("Authorization"))))
+		next.ServeHTTP(w, r.WithContext(cluster.OnBehalf(ctx, caller.Name, r.Header.Get("Authorization"))))
 		return nil
 	})
 }
 
 // identify finds the caller's tenant, and whether its token has role=admin. Without tokens there is nobody to keep anything from.
-func (a *api) identify(r *http.Request) (caller *tenant.Tenant, admin bool, err error) {
+func (a *service) identify(r *http.Request) (caller *tenant.Tenant, admin bool, err error) {
 	if !a.Tenants.NeedsTokens() {
 		return a.Tenants.Named(tenant.Anonymous), true, nil
 	}
@@ -94,7 +94,7 @@ func (a *api) identify(r *http.Request) (caller *tenant.Tenant, admin bool, err 
 
 // refusePages keeps a web page from using the access that its reader has. A page of another site shows in Origin or
 // Sec-Fetch-Site. One whose own name has been pointed at this server counts as of the same origin, and shows in Host.
-func (a *api) refusePages(r *http.Request, underAPI bool) error {
+func (a *service) refusePages(r *http.Request, underAPI bool) error {
 	if !a.isOurName(r.Host) {
 		return problem.New(problem.Forbidden, "the request is for the host %s, which is not known to be this server", problem.Quote(r.Host)).
 			WithHint("Use its IP address, or have the operator add the name to --allowed-hosts, or use --token-file.")
@@ -113,7 +113,7 @@ func (a *api) refusePages(r *http.Request, underAPI bool) error {
 }
 
 // isOurName accepts an address, which no page can have pointed elsewhere, and the names that the operator has given.
-func (a *api) isOurName(hostPort string) bool {
+func (a *service) isOurName(hostPort string) bool {
 	name, _, err := net.SplitHostPort(hostPort)
 	if err != nil {
 		name = strings.Trim(hostPort, "[]")

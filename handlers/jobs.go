@@ -6,18 +6,18 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
-	"github.com/linalgd/linalgd/internal/call"
-	"github.com/linalgd/linalgd/internal/codec"
-	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/array/codec"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/record"
+	"github.com/linalgd/linalgd/internal/server/request"
 	"github.com/linalgd/linalgd/jobs"
 )
 
 // submitJob serves POST /v1/jobs.
-func (a *api) submitJob(w http.ResponseWriter, r *http.Request) error {
-	var s call.Settings
-	job, err := a.Runner.Submit(r.Context(), owner(r), r.Header.Get("Idempotency-Key"), func(p *call.Plan) error {
+func (a *service) submitJob(w http.ResponseWriter, r *http.Request) error {
+	var s request.Settings
+	job, err := a.Runner.Submit(r.Context(), owner(r), r.Header.Get("Idempotency-Key"), func(p *request.Plan) error {
 		s = p.Settings
 		holding(r, p.Held)
 		defer holding(r, nil)
@@ -36,7 +36,7 @@ func (a *api) submitJob(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-func (a *api) readPlan(r *http.Request, p *call.Plan) error {
+func (a *service) readPlan(r *http.Request, p *request.Plan) error {
 	if err := readQuery(r, p.SetParam); err != nil {
 		return err
 	}
@@ -56,22 +56,22 @@ func (a *api) readPlan(r *http.Request, p *call.Plan) error {
 }
 
 // await waits for as long as the request asks, and reports whether it has asked and the job has ended.
-func await(r *http.Request, job *jobs.Job, s call.Settings) bool {
+func await(r *http.Request, job *jobs.Job, s request.Settings) bool {
 	limit, waits := s.Wait()
 	return waits && job.Wait(r.Context(), limit)
 }
 
 // writeJob answers with a job's record, and with the values of its outputs if they are waiting to be collected.
-func (a *api) writeJob(w http.ResponseWriter, r *http.Request, job *jobs.Job) {
+func (a *service) writeJob(w http.ResponseWriter, r *http.Request, job *jobs.Job) {
 	described := job.Report(r.Context())
-	deliver := func(values []matrix.Named) error { return writeResult(w, codec.JSON, described, values) }
-	if described.State != record.Succeeded || !a.Runner.Collect(job, deliver) {
+	deliver := func(values []array.Named) error { return writeResult(w, codec.JSON, described, values) }
+	if described.State != api.Succeeded || !a.Runner.Collect(job, deliver) {
 		writeOK(w, described)
 	}
 }
 
-func (a *api) describeJob(w http.ResponseWriter, r *http.Request) error {
-	s, err := settings(r, call.Wait())
+func (a *service) describeJob(w http.ResponseWriter, r *http.Request) error {
+	s, err := settings(r, request.Wait())
 	if err != nil {
 		return err
 	}
@@ -81,7 +81,7 @@ func (a *api) describeJob(w http.ResponseWriter, r *http.Request) error {
 	}
 	if await(r, job, s); r.Method != http.MethodHead {
 		a.writeJob(w, r, job)
-	} else if described := job.Record(); described.State == record.Succeeded && job.DeliversValues() {
+	} else if described := job.Record(); described.State == api.Succeeded && job.DeliversValues() {
 		// The values are left for a GET to collect, and the length of that reply is known only once it is written.
 		w.Header().Set("Content-Type", codec.JSON.MediaType())
 	} else {
@@ -90,7 +90,7 @@ func (a *api) describeJob(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-func (a *api) cancelJob(w http.ResponseWriter, r *http.Request) error {
+func (a *service) cancelJob(w http.ResponseWriter, r *http.Request) error {
 	if _, err := settings(r); err != nil {
 		return err
 	}
@@ -99,7 +99,7 @@ func (a *api) cancelJob(w http.ResponseWriter, r *http.Request) error {
 		job.Cancel()
 		job.Await(r.Context())
 		// Nobody wants the values that it may be holding.
-		a.Runner.Collect(job, func([]matrix.Named) error { return nil })
+		a.Runner.Collect(job, func([]array.Named) error { return nil })
 		writeOK(w, job.Report(r.Context()))
 	}
 	return err

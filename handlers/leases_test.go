@@ -12,11 +12,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/handlers"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/record"
-	"github.com/linalgd/linalgd/internal/servertest"
-	"github.com/linalgd/linalgd/internal/tenant"
+	"github.com/linalgd/linalgd/internal/server/tenant"
+	"github.com/linalgd/linalgd/internal/testing/servertest"
 )
 
 func renewal(ttl float64, ids ...string) string {
@@ -61,7 +61,7 @@ func TestOneRequestRenewsIDsOnEveryReplica(t *testing.T) {
 	b.Delete("/v1/matrices/" + deleted)
 	missing := []string{deleted, fleet[1].As(secondToken).Store("[1]"), fleet[0].As(secondToken).Store("[1]"), "nonsense"}
 
-	var got record.NotRenewed
+	var got api.NotRenewed
 	reply := a.Do(t.Context(), http.MethodPatch, "/v1/matrices", renewal(1e6, slices.Concat(matrices, others, missing, []string{refused})...))
 	if json.Unmarshal(reply.Body, &got) != nil || !slices.Equal(got.NotFound, missing) || !slices.Equal(got.Unavailable, []string{refused}) {
 		t.Errorf("got %s", reply.Body)

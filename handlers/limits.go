@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/linalgd/linalgd/internal/matrix"
-	"github.com/linalgd/linalgd/internal/plan"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/plan"
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
@@ -30,6 +30,6 @@ func (c Config) withDefaults() Config {
 }
 
 func (l Limits) bodyTooLarge() error {
-	return problem.New(problem.TooLarge, "the body is longer than the limit of %s (--max-body, by default four times --host-memory)", matrix.FormatBytes(l.Body)).
+	return problem.New(problem.TooLarge, "the body is longer than the limit of %s (--max-body, by default four times --host-memory)", array.FormatBytes(l.Body)).
 		WithHint("Send npy, which is the most compact format, or a smaller job.")
 }

@@ -13,7 +13,7 @@ import (
 
 	"github.com/linalgd/linalgd/handlers"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/servertest"
+	"github.com/linalgd/linalgd/internal/testing/servertest"
 )
 
 func gzipped(data string) string {

@@ -4,13 +4,13 @@ import (
 	"encoding/json"
 	"net/http"
 
-	"github.com/linalgd/linalgd/internal/peers"
-	"github.com/linalgd/linalgd/internal/record"
-	"github.com/linalgd/linalgd/internal/tenant"
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/cluster"
+	"github.com/linalgd/linalgd/internal/server/tenant"
 )
 
 // listing serves a list of the caller's, from every replica.
-func listing[T any](fleet *peers.Fleet, list func(*tenant.Tenant, record.Cursor) record.Page[T]) func(http.ResponseWriter, *http.Request) error {
+func listing[T any](fleet *cluster.Fleet, list func(*tenant.Tenant, api.Cursor) api.Page[T]) func(http.ResponseWriter, *http.Request) error {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		at, err := cursor(r)
 		if err != nil {
@@ -22,12 +22,12 @@ func listing[T any](fleet *peers.Fleet, list func(*tenant.Tenant, record.Cursor)
 			return nil
 		}
 		// Items stay as text, so that those of a later release keep their new fields.
-		pages, missing := peers.Gather[record.Page[json.RawMessage]](r.Context(), fleet, r.URL.RequestURI())
-		local := record.Page[json.RawMessage]{Next: own.Next, Serials: own.Serials}
+		pages, missing := cluster.Gather[api.Page[json.RawMessage]](r.Context(), fleet, r.URL.RequestURI())
+		local := api.Page[json.RawMessage]{Next: own.Next, Serials: own.Serials}
 		for _, item := range own.Items {
 			local.Items = append(local.Items, mustMarshal(item))
 		}
-		all := record.Merge(append(pages, local), at)
+		all := api.Merge(append(pages, local), at)
 		all.Serials, all.Unavailable = nil, missing
 		writeOK(w, all)
 		return nil

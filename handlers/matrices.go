@@ -10,19 +10,19 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
-	"github.com/linalgd/linalgd/internal/call"
-	"github.com/linalgd/linalgd/internal/codec"
+	"github.com/linalgd/linalgd/internal/array/codec"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/store"
+	"github.com/linalgd/linalgd/internal/server/request"
+	"github.com/linalgd/linalgd/internal/storage"
 )
 
 // storeMatrix serves POST /v1/matrices.
-func (a *api) storeMatrix(w http.ResponseWriter, r *http.Request) error {
-	s, err := settings(r, call.DepositParams()...)
+func (a *service) storeMatrix(w http.ResponseWriter, r *http.Request) error {
+	s, err := settings(r, request.DepositParams()...)
 	if err != nil {
 		return err
 	}
-	return a.deposit(w, r, s, func(d *call.Deposit) error {
+	return a.deposit(w, r, s, func(d *request.Deposit) error {
 		if err := a.readBody(r, d, func(src codec.Source) error {
 			_, err := readSource(src, d)
 			return err
@@ -40,7 +40,7 @@ func (a *api) storeMatrix(w http.ResponseWriter, r *http.Request) error {
 }
 
 // deposit answers with a new matrix, which fill makes.
-func (a *api) deposit(w http.ResponseWriter, r *http.Request, s call.Settings, fill func(*call.Deposit) error) error {
+func (a *service) deposit(w http.ResponseWriter, r *http.Request, s request.Settings, fill func(*request.Deposit) error) error {
 	if a.Runner.Draining() {
 		return problem.Stopping()
 	}
@@ -56,7 +56,7 @@ func (a *api) deposit(w http.ResponseWriter, r *http.Request, s call.Settings, f
 	}
 	memory := a.Host.Open(owner(r))
 	defer memory.Release()
-	d := call.NewDeposit(r.Context(), a.Shelf, memory, s, keep)
+	d := request.NewDeposit(r.Context(), a.Shelf, memory, s, keep)
 	holding(r, d.Held)
 	if err := fill(d); err != nil {
 		return err
@@ -74,7 +74,7 @@ func (a *api) deposit(w http.ResponseWriter, r *http.Request, s call.Settings, f
 }
 
 // using holds the route's matrix for as long as use takes.
-func (a *api) using(r *http.Request, use func(*store.Matrix) error) error {
+func (a *service) using(r *http.Request, use func(*storage.Matrix) error) error {
 	holder := a.Host.Open(owner(r))
 	defer holder.Release()
 	m, err := a.Shelf.Use(holder, chi.URLParam(r, "id"))
@@ -84,14 +84,14 @@ func (a *api) using(r *http.Request, use func(*store.Matrix) error) error {
 	return use(m)
 }
 
-func (a *api) findMatrix(r *http.Request) (*store.Matrix, error) {
+func (a *service) findMatrix(r *http.Request) (*storage.Matrix, error) {
 	if _, err := settings(r); err != nil {
 		return nil, err
 	}
 	return a.Shelf.Find(owner(r), chi.URLParam(r, "id"))
 }
 
-func (a *api) describeMatrix(w http.ResponseWriter, r *http.Request) error {
+func (a *service) describeMatrix(w http.ResponseWriter, r *http.Request) error {
 	m, err := a.findMatrix(r)
 	if err == nil {
 		err = m.Readable()
@@ -102,7 +102,7 @@ func (a *api) describeMatrix(w http.ResponseWriter, r *http.Request) error {
 	return err
 }
 
-func (a *api) deleteMatrix(w http.ResponseWriter, r *http.Request) error {
+func (a *service) deleteMatrix(w http.ResponseWriter, r *http.Request) error {
 	m, err := a.findMatrix(r)
 	if err == nil {
 		err = m.Remove()
@@ -113,9 +113,9 @@ func (a *api) deleteMatrix(w http.ResponseWriter, r *http.Request) error {
 	return err
 }
 
-func (a *api) changeTTL(w http.ResponseWriter, r *http.Request) error {
+func (a *service) changeTTL(w http.ResponseWriter, r *http.Request) error {
 	var change struct{ TTL json.RawMessage }
-	s, err := settings(r, call.TTL())
+	s, err := settings(r, request.TTL())
 	if err == nil {
 		err = readObject(r, `{"ttl": SECONDS}`, &change)
 	}
@@ -128,7 +128,7 @@ func (a *api) changeTTL(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return a.using(r, func(m *store.Matrix) error {
+	return a.using(r, func(m *storage.Matrix) error {
 		err := m.SetTTL(s.TTL())
 		if err == nil {
 			writeOK(w, m.Describe())

@@ -13,10 +13,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/record"
-	"github.com/linalgd/linalgd/internal/servertest"
+	"github.com/linalgd/linalgd/internal/testing/servertest"
 )
 
 func dataOf(id string) string { return "/v1/matrices/" + id + "/data" }
@@ -30,10 +30,10 @@ func TestStoredMatrixInEveryFormat(t *testing.T) {
 	a := square(4, 2, 2, 10)
 	for _, reply := range []servertest.Reply{
 		s.Post("matrices", servertest.NPY(a)), s.Post("matrices", spdMTX), s.Post("matrices", "[[4,2],[2,10]]"),
-		s.Post("matrices", npz(matrix.Named{Name: "k", Array: a})), s.PostForm("matrices", "file", spdMTX),
+		s.Post("matrices", npz(array.Named{Name: "k", Array: a})), s.PostForm("matrices", "file", spdMTX),
 	} {
 		m := reply.Matrix()
-		if reply.Status != http.StatusCreated || reply.Header.Get("Location") != "/v1/matrices/"+m.ID || m.State != record.Ready || m.Bytes != 32 ||
+		if reply.Status != http.StatusCreated || reply.Header.Get("Location") != "/v1/matrices/"+m.ID || m.State != api.Ready || m.Bytes != 32 ||
 			time.Until(*m.ExpiresAt).Round(time.Minute) != time.Hour {
 			t.Fatalf("got %d %s", reply.Status, reply.Body)
 		}
@@ -56,13 +56,13 @@ func TestStoredOperands(t *testing.T) {
 	a, b := s.Store("[[4,2],[2,10]]"), vector(6, 12)
 	factors := s.Post("getrf?store=true&ttl=60&a="+a, "").Job().Outputs
 	factor := s.Post("potrf?store=true", fmt.Sprintf(`{"id": %q}`, a)).Job().Outputs["factor"]
-	if factors["piv"].DType != matrix.Int32 || time.Until(*factors["lu"].ExpiresAt) > time.Minute || factor.Triangle != matrix.Lower || factor.Devices[0] != "cpu0" {
+	if factors["piv"].DType != array.Int32 || time.Until(*factors["lu"].ExpiresAt) > time.Minute || factor.Triangle != array.Lower || factor.Devices[0] != "cpu0" {
 		t.Fatalf("stored %+v and %+v", factors, factor)
 	}
 	for i, reply := range []servertest.Reply{
 		s.Post("potrs?factor="+factor.ID, servertest.NPY(b)),
 		s.Post("potrs?factor="+factor.ID, "[6, 12]"),
-		s.Post("potrs?factor="+factor.ID, npz(matrix.Named{Name: "arr_0", Array: b})),
+		s.Post("potrs?factor="+factor.ID, npz(array.Named{Name: "arr_0", Array: b})),
 		s.Post("posv?b="+s.Store("[6, 12]"), spdMTX),
 		s.Post("gesv", fmt.Sprintf(`{"a": {"id": %q}, "b": [6, 12]}`, a)),
 		s.PostForm("gesv", "a", a, "b", "[6, 12]"),
@@ -95,8 +95,8 @@ func TestUploadInParts(t *testing.T) {
 	for _, triangle := range []string{"", "lower", "upper"} {
 		for _, order := range []string{"C", "F"} {
 			s.Delete("/v1/matrices/" + s.Store(identity(40, 1.0/3)))
-			want := matrix.NewArray(matrix.Spec{DType: matrix.Complex64, Shape: []int{n, n}, Fortran: order == "F"})
-			inC, packed := matrix.NewArray(matrix.NewSpec(want.DType, n, n)), map[string][]byte{}
+			want := array.NewArray(array.Spec{DType: array.Complex64, Shape: []int{n, n}, Fortran: order == "F"})
+			inC, packed := array.NewArray(array.NewSpec(want.DType, n, n)), map[string][]byte{}
 			for k := range want.Len() {
 				i, j := k/n, k%n
 				if want.Fortran {
@@ -117,7 +117,7 @@ func TestUploadInParts(t *testing.T) {
 				field = fmt.Sprintf(`, "triangle": %q`, triangle)
 			}
 			m := s.Post("uploads", fmt.Sprintf(`{"dtype": "complex64", "shape": [%d,%d], "order": %q, "prefetch": true%s}`, n, n, order, field)).Matrix()
-			if m.State != record.Uploading || !slices.Equal(m.Missing, [][2]int64{{0, int64(len(whole) - 1)}}) {
+			if m.State != api.Uploading || !slices.Equal(m.Missing, [][2]int64{{0, int64(len(whole) - 1)}}) {
 				t.Fatalf("reserved %+v", m)
 			}
 			var senders sync.WaitGroup
@@ -132,7 +132,7 @@ func TestUploadInParts(t *testing.T) {
 				from = to
 			}
 			senders.Wait()
-			if m = putPart(t, s, m.ID, make([]byte, len(whole)), 3, 99).Matrix(); m.State != record.Ready || len(m.Missing) != 0 || len(m.Devices) != 1 {
+			if m = putPart(t, s, m.ID, make([]byte, len(whole)), 3, 99).Matrix(); m.State != api.Ready || len(m.Missing) != 0 || len(m.Devices) != 1 {
 				t.Fatalf("after every part: %+v", m)
 			}
 
@@ -289,7 +289,7 @@ func TestStoredMatricesLeaveRoomForJobs(t *testing.T) {
 func TestTimeToLive(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{})
 	id := s.Store("[[4]]")
-	describe := func() record.Matrix { return s.Get("/v1/matrices/" + id).Matrix() }
+	describe := func() api.Matrix { return s.Get("/v1/matrices/" + id).Matrix() }
 	first := describe().ExpiresAt
 	servertest.Eventually(t, "a use puts the expiry off", func() bool {
 		return s.Post("potrf?a="+id, "").Status == http.StatusOK && describe().ExpiresAt.After(*first)
@@ -314,7 +314,7 @@ func TestListsArePaged(t *testing.T) {
 	for route, want := range map[string][]string{"/v1/matrices": matrices, "/v1/jobs": jobs} {
 		var got []string
 		for cursor := new(""); cursor != nil; {
-			var page record.Page[struct{ ID string }]
+			var page api.Page[struct{ ID string }]
 			if err := json.Unmarshal(s.Get(route+"?limit=2&cursor="+*cursor).Body, &page); err != nil || len(page.Items) > 2 {
 				t.Fatal(page, err)
 			}

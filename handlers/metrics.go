@@ -8,7 +8,7 @@ import (
 
 // metrics serves GET /metrics. A token that does not give everything is refused, or its scraper would lack the tenants' series
 // and never be told why.
-func (a *api) metrics() http.HandlerFunc {
+func (a *service) metrics() http.HandlerFunc {
 	everything, public := a.Metrics.Handler(), a.Metrics.PublicHandler()
 	return failing(func(w http.ResponseWriter, r *http.Request) error {
 		w.Header().Set("Cache-Control", "no-store")

@@ -9,10 +9,10 @@ import (
 
 	"github.com/elnormous/contenttype"
 
-	"github.com/linalgd/linalgd/internal/call"
-	"github.com/linalgd/linalgd/internal/codec"
-	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/array/codec"
 	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/server/request"
 )
 
 const octetStream = "application/octet-stream"
@@ -20,7 +20,7 @@ const octetStream = "application/octet-stream"
 func acceptHeader(r *http.Request) string { return strings.Join(r.Header.Values("Accept"), ",") }
 
 // replyFormat chooses by the parameter format, else by Accept, else in kind: binary for binary, and JSON for text.
-func replyFormat(c *call.Call, accept string, binary bool) (codec.Format, error) {
+func replyFormat(c *request.Call, accept string, binary bool) (codec.Format, error) {
 	if c.Stores() {
 		if format := c.Format(); format != "" && format != codec.JSON {
 			return "", problem.New(problem.BadRequest, "format is %s, but with store=true the reply is the job as JSON", format).
@@ -48,7 +48,7 @@ func replyFormat(c *call.Call, accept string, binary bool) (codec.Format, error)
 }
 
 // holds refuses a batch in a format that has only rows and columns.
-func holds(format codec.Format, spec matrix.Spec) error {
+func holds(format codec.Format, spec array.Spec) error {
 	if format != codec.MTX && format != codec.CSV || len(spec.Shape) <= 2 {
 		return nil
 	}

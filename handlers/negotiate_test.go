@@ -8,10 +8,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/linalgd/linalgd/internal/codec"
-	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/array/codec"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/servertest"
+	"github.com/linalgd/linalgd/internal/testing/servertest"
 )
 
 // expectFormat takes "" for a refusal with 406.
@@ -86,7 +86,7 @@ func TestDownloadFormat(t *testing.T) {
 
 func TestUnacceptableReplyIsRefusedBeforeTheUpload(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{})
-	header := codec.NPYHeader(matrix.Spec{DType: matrix.Float64, Shape: []int{1000, 1000}})
+	header := codec.NPYHeader(array.Spec{DType: array.Float64, Shape: []int{1000, 1000}})
 	for accept, sent := range map[string]string{"image/png": "", "text/csv": string(header) + strings.Repeat("\x00", 128<<10)} {
 		conn, err := net.Dial("tcp", strings.TrimPrefix(s.URL, "http://"))
 		if err != nil {

@@ -9,7 +9,7 @@ import (
 	"github.com/go-chi/chi/v5"
 	"github.com/go-chi/chi/v5/middleware"
 
-	"github.com/linalgd/linalgd/internal/peers"
+	"github.com/linalgd/linalgd/internal/cluster"
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
@@ -17,10 +17,10 @@ import (
 const lingerLimit = 10 * time.Second
 
 // observe counts each exchange, turns a panic into a problem, and sees that an early refusal reaches its client.
-func (a *api) observe(next http.Handler) http.Handler {
+func (a *service) observe(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(plain http.ResponseWriter, original *http.Request) {
 		start := time.Now()
-		t := &transfer{api: a, control: http.NewResponseController(plain), credit: a.StallLimit, ended: original.ContentLength == 0}
+		t := &transfer{service: a, control: http.NewResponseController(plain), credit: a.StallLimit, ended: original.ContentLength == 0}
 		w, r := middleware.NewWrapResponseWriter(plain, original.ProtoMajor), original.WithContext(original.Context())
 		r.Body = body{original.Body, t}
 		// Without this, net/http would give up on the body as soon as the reply began.
@@ -29,7 +29,7 @@ func (a *api) observe(next http.Handler) http.Handler {
 		a.serveRecovering(next, reply{w, t}, r)
 		a.Metrics.JobRequestEnded(t.job, chi.RouteContext(r.Context()).RoutePattern(), w.Status(), time.Since(start), t.received, int64(w.BytesWritten()))
 		// A job has a line of its own, and probes would fill the log.
-		probe := r.URL.Path == "/readyz" || r.URL.Path == peers.LoadPath
+		probe := r.URL.Path == "/readyz" || r.URL.Path == cluster.LoadPath
 		if p := t.refusal; p != nil && p.Status == http.StatusServiceUnavailable && t.job == "" && !probe {
 			a.Log.Warn("request refused", "route", chi.RouteContext(r.Context()).RoutePattern(), "code", p.Code, "detail", p.Detail)
 		}
@@ -47,7 +47,7 @@ func (a *api) observe(next http.Handler) http.Handler {
 	})
 }
 
-func (a *api) serveRecovering(next http.Handler, w http.ResponseWriter, r *http.Request) {
+func (a *service) serveRecovering(next http.Handler, w http.ResponseWriter, r *http.Request) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			p := problem.New(problem.Internal, "the server panicked: %v", cause).WithHint("This is a fault of the service. Please report it.")

@@ -3,25 +3,25 @@ package handlers
 import (
 	"net/http"
 
-	"github.com/linalgd/linalgd/internal/call"
-	"github.com/linalgd/linalgd/internal/codec"
-	"github.com/linalgd/linalgd/internal/matrix"
-	"github.com/linalgd/linalgd/internal/op"
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/array/codec"
+	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/record"
+	"github.com/linalgd/linalgd/internal/server/request"
 )
 
 // operate serves POST /v1/{op}: one job, answered with its result.
-func (a *api) operate(operation op.Op) http.HandlerFunc {
+func (a *service) operate(operation op.Op) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Vary", "Accept")
 		var format codec.Format
-		load := func(c *call.Call) (err error) {
+		load := func(c *request.Call) (err error) {
 			holding(r, c.Held)
 			format, err = a.readRequest(r, c)
 			return err
 		}
-		deliver := func(job *record.Job, outputs []matrix.Named) {
+		deliver := func(job *api.Job, outputs []array.Named) {
 			noteJob(r, job.ID)
 			if err := writeResult(w, format, job, outputs); err != nil {
 				a.Log.Info("reply cut short", "job", job.ID, "error", err)
@@ -36,7 +36,7 @@ func (a *api) operate(operation op.Op) http.HandlerFunc {
 }
 
 // readRequest completes a call from the query and the body, and returns the format of the reply.
-func (a *api) readRequest(r *http.Request, c *call.Call) (codec.Format, error) {
+func (a *service) readRequest(r *http.Request, c *request.Call) (codec.Format, error) {
 	if err := readQuery(r, c.SetParam); err != nil {
 		return "", err
 	}
@@ -69,11 +69,11 @@ func (a *api) readRequest(r *http.Request, c *call.Call) (codec.Format, error) {
 
 // negotiating is a call that refuses a bare array before its elements are read, if no acceptable format can hold the outputs.
 type negotiating struct {
-	*call.Call
+	*request.Call
 	accept string
 }
 
-func (n negotiating) Array(name string, spec matrix.Spec) (matrix.Array, error) {
+func (n negotiating) Array(name string, spec array.Spec) (array.Array, error) {
 	array, err := n.Call.Array(name, spec)
 	if err == nil && n.Outputs != nil {
 		_, err = replyFormat(n.Call, n.accept, false)

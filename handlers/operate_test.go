@@ -12,36 +12,36 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/linalgd/linalgd/internal/codec"
-	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/array/codec"
+	"github.com/linalgd/linalgd/internal/compute/reference"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/reference"
-	"github.com/linalgd/linalgd/internal/servertest"
+	"github.com/linalgd/linalgd/internal/testing/servertest"
 )
 
 func TestMain(m *testing.M) { servertest.Main(m, servertest.Rigged) }
 
 const spdMTX = "%%MatrixMarket matrix coordinate real symmetric\n2 2 3\n1 1 4\n2 1 2\n2 2 10\n"
 
-func array(dtype matrix.DType, shape []int, values ...complex128) matrix.Array {
-	a := matrix.NewArray(matrix.NewSpec(dtype, shape...))
+func arrayOf(dtype array.DType, shape []int, values ...complex128) array.Array {
+	a := array.NewArray(array.NewSpec(dtype, shape...))
 	for i, v := range values {
 		a.Set(i, v)
 	}
 	return a
 }
 
-func square(values ...complex128) matrix.Array { return array(matrix.Float64, []int{2, 2}, values...) }
+func square(values ...complex128) array.Array { return arrayOf(array.Float64, []int{2, 2}, values...) }
 
-func vector(values ...complex128) matrix.Array {
-	return array(matrix.Float64, []int{len(values)}, values...)
+func vector(values ...complex128) array.Array {
+	return arrayOf(array.Float64, []int{len(values)}, values...)
 }
 
 func identity(n int, scale float64) string {
-	return servertest.NPY(reference.Identity(n, complex(scale, 0)).Array(matrix.Float64, false))
+	return servertest.NPY(reference.Identity(n, complex(scale, 0)).Array(array.Float64, false))
 }
 
-func npz(arrays ...matrix.Named) string {
+func npz(arrays ...array.Named) string {
 	var file strings.Builder
 	if err := codec.WriteNPZ(&file, arrays); err != nil {
 		panic(err)
@@ -125,7 +125,7 @@ func TestRefinedSolve(t *testing.T) {
 func TestBodiesAndForms(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{})
 	a, b := square(4, 2, 2, 10), vector(6, 12)
-	named := func(name string, a matrix.Array) matrix.Named { return matrix.Named{Name: name, Array: a} }
+	named := func(name string, a array.Array) array.Named { return array.Named{Name: name, Array: a} }
 	for i, reply := range []servertest.Reply{
 		s.Post("posv", npz(named("b", b), named("a", a))),
 		s.Post("posv", npz(named("arr_0", a), named("arr_1", b))),
@@ -172,7 +172,7 @@ func TestProblems(t *testing.T) {
 		{s.Post("gesv", "[[1]]"), problem.BadRequest, "b is missing", false},
 		{s.Post("potrf?upper=true", "[[1]]"), problem.BadRequest, "parameters: uplo, shift, on_error, verify, outputs, store, ttl,", false},
 		{s.Post("potrf", `{"A": [[1]]}`), problem.BadRequest, `"A" is unknown (operands: a;`, false},
-		{s.Post("potrf", npz(matrix.Named{Name: "arr_1", Array: vector(1)})), problem.BadRequest, "(operands: a)", false},
+		{s.Post("potrf", npz(array.Named{Name: "arr_1", Array: vector(1)})), problem.BadRequest, "(operands: a)", false},
 		{s.Post("potrf?a=m_1", "[[1]]"), problem.BadRequest, "the query has given every operand", false},
 		{s.Post("potrf?a=[[1]]", ""), problem.BadRequest, "id of a stored matrix", false},
 		{s.Post("potrf?a=m_1", ""), problem.NotFound, `no matrix "m_1"`, false},

@@ -6,40 +6,40 @@ import (
 	"slices"
 
 	"github.com/linalgd/linalgd"
-	"github.com/linalgd/linalgd/internal/call"
-	"github.com/linalgd/linalgd/internal/codec"
-	"github.com/linalgd/linalgd/internal/matrix"
-	"github.com/linalgd/linalgd/internal/plan"
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/array/codec"
+	"github.com/linalgd/linalgd/internal/compute/plan"
+	"github.com/linalgd/linalgd/internal/platform/version"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/record"
-	"github.com/linalgd/linalgd/internal/tenant"
-	"github.com/linalgd/linalgd/internal/version"
+	"github.com/linalgd/linalgd/internal/server/request"
+	"github.com/linalgd/linalgd/internal/server/tenant"
 )
 
 func health(w http.ResponseWriter, _ *http.Request) { writeOK(w, map[string]any{"status": "ok"}) }
 
-func (a *api) readiness(w http.ResponseWriter, _ *http.Request) {
+func (a *service) readiness(w http.ResponseWriter, _ *http.Request) {
 	switch {
 	case a.isStopping():
 		writeProblem(w, problem.Stopping())
-	case !slices.ContainsFunc(a.Pool.Devices(), func(d record.Device) bool { return d.State == record.Healthy }):
+	case !slices.ContainsFunc(a.Pool.Devices(), func(d api.Device) bool { return d.State == api.Healthy }):
 		writeProblem(w, problem.New(problem.NoDevice, "no device is healthy").WithHint("/v1/devices gives each one's state and last error."))
 	default:
 		writeOK(w, map[string]any{"status": "ready"})
 	}
 }
 
-func (a *api) devices(w http.ResponseWriter, _ *http.Request) {
+func (a *service) devices(w http.ResponseWriter, _ *http.Request) {
 	writeOK(w, map[string]any{"devices": a.Cards.Describe(a.Pool.Devices())})
 }
 
-func (a *api) info(w http.ResponseWriter, r *http.Request) {
+func (a *service) info(w http.ResponseWriter, r *http.Request) {
 	var ops []string
 	signatures := map[string]any{}
 	for _, o := range a.ops {
 		ops = append(ops, o.Name)
 		signatures[o.Name] = map[string][]string{
-			"operands": o.Operands[:o.Required], "optional_operands": o.Operands[o.Required:], "parameters": call.Params(o).Names(),
+			"operands": o.Operands[:o.Required], "optional_operands": o.Operands[o.Required:], "parameters": request.Params(o).Names(),
 			"outputs": o.Outputs, "optional_outputs": append([]string{}, o.Findings...),
 		}
 	}
@@ -55,7 +55,7 @@ func (a *api) info(w http.ResponseWriter, r *http.Request) {
 		return map[string]any{"used": caller.Used(resource)}
 	}
 	writeOK(w, map[string]any{
-		"version": version.Number, "ops": ops, "signatures": signatures, "dtypes": matrix.ComputeTypes(), "formats": codec.Formats(),
+		"version": version.Number, "ops": ops, "signatures": signatures, "dtypes": array.ComputeTypes(), "formats": codec.Formats(),
 		"limits": map[string]int64{
 			"host_memory_bytes": a.Host.Size(), "device_memory_bytes": deviceMemory, "stored_bytes": a.Shelf.Limit(),
 			"stored_matrices": int64(a.Shelf.MostMatrices()), "steps": plan.MostSteps, "jobs": int64(a.Runner.MostJobs()),

@@ -19,7 +19,7 @@ import (
 	"github.com/linalgd/linalgd"
 	"github.com/linalgd/linalgd/handlers"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/servertest"
+	"github.com/linalgd/linalgd/internal/testing/servertest"
 )
 
 func TestRoutes(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/linalgd/linalgd/internal/servertest"
+	"github.com/linalgd/linalgd/internal/testing/servertest"
 )
 
 // shuffled writes a JSON value with the keys of each object in a random order.

@@ -10,9 +10,9 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/record"
-	"github.com/linalgd/linalgd/internal/servertest"
+	"github.com/linalgd/linalgd/internal/testing/servertest"
 )
 
 // snapshot copies a data folder as it is, which is what a power cut would leave at best.
@@ -29,7 +29,7 @@ func TestEveryWayToPersistOutlivesARestart(t *testing.T) {
 	before := servertest.Start(t, servertest.Options{DataDir: dir, Tokens: tokens}).As(firstToken)
 	upload := before.Post("uploads", `{"dtype": "float32", "shape": [2, 2], "order": "F", "triangle": "upper", "persist": true}`).Matrix()
 	factors := before.Post("getrf?store=true&persist=true", "[[1,2],[3,4]]").Job().Outputs
-	kept := []record.Matrix{
+	kept := []api.Matrix{
 		before.Post("matrices?persist=true", identity(40, 9)).Matrix(), before.Post("uploads?persist=true", `{"dtype": "complex64", "shape": [0, 3]}`).Matrix(),
 		before.Do(t.Context(), http.MethodPut, dataOf(upload.ID), "abcdefghijkl").Matrix(), factors["lu"], factors["piv"],
 		before.Post("potrf?store=true&persist=true", "[[4,2],[2,10]]").Job().Outputs["factor"], before.Post("jobs?wait=50&persist=true", onePlan).Job().Outputs["c"],

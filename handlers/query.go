@@ -10,10 +10,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/linalgd/linalgd/internal/call"
-	"github.com/linalgd/linalgd/internal/op"
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/record"
+	"github.com/linalgd/linalgd/internal/server/request"
 )
 
 // readQuery calls set with each parameter of the query.
@@ -38,13 +38,13 @@ func readQuery(r *http.Request, set func(name, text string) error) error {
 }
 
 // settings reads a query that may have these parameters.
-func settings(r *http.Request, known ...op.Param) (call.Settings, error) {
-	s := call.NewSettings(known...)
+func settings(r *http.Request, known ...op.Param) (request.Settings, error) {
+	s := request.NewSettings(known...)
 	return s, readQuery(r, s.SetParam)
 }
 
 // cursor reads the query of a list.
-func cursor(r *http.Request) (record.Cursor, error) {
+func cursor(r *http.Request) (api.Cursor, error) {
 	const usual, most = 100, 1000
 	count := func(text string) uint64 {
 		n, err := strconv.ParseUint(text, 10, 64)
@@ -56,5 +56,5 @@ func cursor(r *http.Request) (record.Cursor, error) {
 	positive := func(text string) bool { return count(text) > 0 }
 	s, err := settings(r, op.Param{Name: "limit", Want: "a positive whole number", Valid: positive},
 		op.Param{Name: "cursor", Want: "the next of an earlier reply", Valid: func(text string) bool { return text == "" || positive(text) }})
-	return record.Cursor{Before: cmp.Or(count(s.Text("cursor")), math.MaxUint64), Limit: int(min(cmp.Or(count(s.Text("limit")), usual), most))}, err
+	return api.Cursor{Before: cmp.Or(count(s.Text("cursor")), math.MaxUint64), Limit: int(min(cmp.Or(count(s.Text("limit")), usual), most))}, err
 }

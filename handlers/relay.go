@@ -7,13 +7,13 @@ import (
 	"net/http"
 	"sync"
 
-	"github.com/linalgd/linalgd/internal/peers"
+	"github.com/linalgd/linalgd/internal/cluster"
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
 // relay streams a request to a peer, and its reply back. With spare set, a peer that will not or cannot take the request
 // leaves it unanswered, so long as it can be sent again. An error means that nothing has been written.
-func relay(w http.ResponseWriter, r *http.Request, move peers.Move, spare bool) (answered bool, err error) {
+func relay(w http.ResponseWriter, r *http.Request, move cluster.Move, spare bool) (answered bool, err error) {
 	upload := &pump{body: r.Body.(body)}
 	request := move.NewRequest(r.Context(), r.Method, r.URL.RequestURI(), nil)
 	for _, name := range []string{
@@ -30,8 +30,8 @@ func relay(w http.ResponseWriter, r *http.Request, move peers.Move, spare bool) 
 			request.Header.Set("Expect", "100-continue")
 		}
 	}
-	if move.Reason == peers.ToIdle && r.Header.Get("Idempotency-Key") == "" {
-		request.Header.Set(peers.OfferHeader, "true")
+	if move.Reason == cluster.ToIdle && r.Header.Get("Idempotency-Key") == "" {
+		request.Header.Set(cluster.OfferHeader, "true")
 	}
 
 	response, err := move.Do(request)
@@ -61,14 +61,14 @@ func relay(w http.ResponseWriter, r *http.Request, move peers.Move, spare bool) 
 }
 
 // declines reports whether another replica might not give this status. The limits of one that holds the operands stand.
-func declines(status int, request *http.Request, move peers.Move) bool {
+func declines(status int, request *http.Request, move cluster.Move) bool {
 	switch status {
 	case http.StatusServiceUnavailable:
 		return true
 	case http.StatusConflict:
-		return request.Header.Get(peers.OfferHeader) != ""
+		return request.Header.Get(cluster.OfferHeader) != ""
 	case http.StatusUnauthorized, http.StatusForbidden, http.StatusRequestEntityTooLarge, http.StatusTooManyRequests:
-		return move.Reason != peers.ToOperands
+		return move.Reason != cluster.ToOperands
 	}
 	return false
 }

@@ -8,12 +8,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/linalgd/linalgd/internal/call"
-	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/record"
-	"github.com/linalgd/linalgd/internal/store"
-	"github.com/linalgd/linalgd/internal/tenant"
+	"github.com/linalgd/linalgd/internal/server/request"
+	"github.com/linalgd/linalgd/internal/server/tenant"
+	"github.com/linalgd/linalgd/internal/storage"
 )
 
 const (
@@ -25,7 +25,7 @@ const (
 )
 
 // renew serves PATCH /v1/matrices.
-func (a *api) renew(w http.ResponseWriter, r *http.Request) error {
+func (a *service) renew(w http.ResponseWriter, r *http.Request) error {
 	caller, bytes := owner(r), r.ContentLength
 	if bytes > maxRenewalBytes {
 		return renewalTooLarge()
@@ -36,7 +36,7 @@ func (a *api) renew(w http.ResponseWriter, r *http.Request) error {
 	defer caller.Add(tenant.Renewals, -bytes)
 	if caller.Used(tenant.Renewals) > maxTenantRenewalBytes {
 		return problem.New(problem.Busy, "%s is renewing over %s of ids at once, which is the limit", caller.Name,
-			matrix.FormatBytes(maxTenantRenewalBytes)).WithHint("Retry when the other requests have ended.")
+			array.FormatBytes(maxTenantRenewalBytes)).WithHint("Retry when the other requests have ended.")
 	}
 	ids, ttl, err := readRenewal(r)
 	if err != nil {
@@ -44,13 +44,13 @@ func (a *api) renew(w http.ResponseWriter, r *http.Request) error {
 	}
 	now := time.Now()
 	elsewhere := slices.DeleteFunc(ids, func(id string) bool {
-		if strings.HasPrefix(id, store.Prefix) {
+		if strings.HasPrefix(id, storage.Prefix) {
 			return a.Shelf.Renew(caller, id, now, ttl)
 		}
 		return a.Runner.Renew(caller, id, now, ttl)
 	})
 	if isHop(r) {
-		writeOK(w, record.NotRenewed{NotFound: elsewhere, Unavailable: []string{}})
+		writeOK(w, api.NotRenewed{NotFound: elsewhere, Unavailable: []string{}})
 	} else {
 		writeOK(w, a.Fleet.Renew(r.Context(), elsewhere, ttl))
 	}
@@ -59,7 +59,7 @@ func (a *api) renew(w http.ResponseWriter, r *http.Request) error {
 
 func readRenewal(r *http.Request) (ids []string, ttl time.Duration, err error) {
 	const want = `{"ids": [ID, ...], "ttl": SECONDS}`
-	s, err := settings(r, call.TTL())
+	s, err := settings(r, request.TTL())
 	if err != nil {
 		return nil, 0, err
 	}
@@ -79,6 +79,6 @@ func readRenewal(r *http.Request) (ids []string, ttl time.Duration, err error) {
 }
 
 func renewalTooLarge() error {
-	return problem.New(problem.TooLarge, "one request may renew %d ids at most, in %s", maxRenewedIDs, matrix.FormatBytes(maxRenewalBytes)).
+	return problem.New(problem.TooLarge, "one request may renew %d ids at most, in %s", maxRenewedIDs, array.FormatBytes(maxRenewalBytes)).
 		WithHint("Split the list.")
 }

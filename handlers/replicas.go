@@ -10,13 +10,13 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
-	"github.com/linalgd/linalgd/internal/codec"
-	"github.com/linalgd/linalgd/internal/ids"
-	"github.com/linalgd/linalgd/internal/peers"
-	"github.com/linalgd/linalgd/internal/plan"
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/array/codec"
+	"github.com/linalgd/linalgd/internal/cluster"
+	"github.com/linalgd/linalgd/internal/compute/plan"
+	"github.com/linalgd/linalgd/internal/platform/ids"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/record"
-	"github.com/linalgd/linalgd/internal/store"
+	"github.com/linalgd/linalgd/internal/storage"
 )
 
 // lookAhead is how much of a job's body is searched for ids. One that comes later is fetched to wherever the job runs.
@@ -26,7 +26,7 @@ const lookAhead = 256 << 10
 type routing func(http.ResponseWriter, *http.Request) (answered bool, err error)
 
 // routed serves a request here unless route has passed it on. One that another replica has passed on always stays.
-func (a *api) routed(route routing, here http.HandlerFunc) http.HandlerFunc {
+func (a *service) routed(route routing, here http.HandlerFunc) http.HandlerFunc {
 	if a.Fleet.IsAlone() {
 		return here
 	}
@@ -34,7 +34,7 @@ func (a *api) routed(route routing, here http.HandlerFunc) http.HandlerFunc {
 		var answered bool
 		if !isHop(r) {
 			answered, err = route(w, r)
-		} else if r.Header.Get(peers.OfferHeader) != "" && a.load().Room == 0 {
+		} else if r.Header.Get(cluster.OfferHeader) != "" && a.load().Room == 0 {
 			err = problem.New(problem.Conflict, "the job was offered to %s, which has no room for it", a.Fleet.Node())
 		}
 		if !answered && err == nil {
@@ -44,11 +44,11 @@ func (a *api) routed(route routing, here http.HandlerFunc) http.HandlerFunc {
 	})
 }
 
-func isHop(r *http.Request) bool { return r.Header.Get(peers.HopHeader) != "" }
+func isHop(r *http.Request) bool { return r.Header.Get(cluster.HopHeader) != "" }
 
 // held gives the problem of an id that names none of the caller's matrices or jobs on this replica.
-func (a *api) held(r *http.Request, id string) (err error) {
-	if strings.HasPrefix(id, store.Prefix) {
+func (a *service) held(r *http.Request, id string) (err error) {
+	if strings.HasPrefix(id, storage.Prefix) {
 		_, err = a.Shelf.Find(owner(r), id)
 	} else {
 		_, err = a.Runner.Find(owner(r), id)
@@ -56,11 +56,11 @@ func (a *api) held(r *http.Request, id string) (err error) {
 	return err
 }
 
-func (a *api) byID(w http.ResponseWriter, r *http.Request) (bool, error) {
+func (a *service) byID(w http.ResponseWriter, r *http.Request) (bool, error) {
 	return a.toOwner(w, r, chi.URLParam(r, "id"))
 }
 
-func (a *api) toOwner(w http.ResponseWriter, r *http.Request, id string) (bool, error) {
+func (a *service) toOwner(w http.ResponseWriter, r *http.Request, id string) (bool, error) {
 	if a.held(r, id) == nil {
 		return false, nil
 	}
@@ -68,11 +68,11 @@ func (a *api) toOwner(w http.ResponseWriter, r *http.Request, id string) (bool, 
 	if peer == nil || err != nil {
 		return false, err
 	}
-	return relay(w, r, peers.Move{Peer: peer, Reason: peers.ToOwner}, false)
+	return relay(w, r, cluster.Move{Peer: peer, Reason: cluster.ToOwner}, false)
 }
 
 // byNear routes a new matrix.
-func (a *api) byNear(w http.ResponseWriter, r *http.Request) (bool, error) {
+func (a *service) byNear(w http.ResponseWriter, r *http.Request) (bool, error) {
 	if id := r.URL.Query().Get("near"); id != "" {
 		return a.toOwner(w, r, id)
 	}
@@ -86,7 +86,7 @@ func (a *api) byNear(w http.ResponseWriter, r *http.Request) (bool, error) {
 }
 
 // byWork routes a job.
-func (a *api) byWork(w http.ResponseWriter, r *http.Request) (bool, error) {
+func (a *service) byWork(w http.ResponseWriter, r *http.Request) (bool, error) {
 	var key string
 	if r.URL.Path == "/v1/jobs" {
 		key = r.Header.Get("Idempotency-Key")
@@ -107,10 +107,10 @@ func (a *api) byWork(w http.ResponseWriter, r *http.Request) (bool, error) {
 		return false, nil
 	}
 	// A repeat must not run here instead.
-	return relay(w, r, moves[0], moves[0].Reason != peers.ToKey)
+	return relay(w, r, moves[0], moves[0].Reason != cluster.ToKey)
 }
 
-func offer(w http.ResponseWriter, r *http.Request, moves []peers.Move) (answered bool, err error) {
+func offer(w http.ResponseWriter, r *http.Request, moves []cluster.Move) (answered bool, err error) {
 	for _, move := range moves {
 		if answered, err = relay(w, r, move, true); answered || err != nil {
 			break
@@ -120,7 +120,7 @@ func offer(w http.ResponseWriter, r *http.Request, moves []peers.Move) (answered
 }
 
 // survey finds a job's stored operands without parsing it. A mistake here costs only time.
-func (a *api) survey(r *http.Request, here record.Load) (job peers.Job, err error) {
+func (a *service) survey(r *http.Request, here api.Load) (job cluster.Job, err error) {
 	b := r.Body.(body)
 	if err = b.readAhead(len(codec.NPYMagic)); err == nil && !bytes.HasPrefix(b.ahead, []byte(codec.NPYMagic)) {
 		err = b.readAhead(lookAhead)
@@ -154,12 +154,12 @@ func (a *api) survey(r *http.Request, here record.Load) (job peers.Job, err erro
 }
 
 // answerKey serves another replica's question about an idempotency key.
-func (a *api) answerKey(w http.ResponseWriter, r *http.Request) error {
-	var question peers.KeyQuestion
+func (a *service) answerKey(w http.ResponseWriter, r *http.Request) error {
+	var question cluster.KeyQuestion
 	if err := readObject(r, `{"key", "node"}`, &question); err != nil {
 		return err
 	}
-	answer := peers.KeyAnswer{Held: a.Runner.HasKey(owner(r), string(question.Key))}
+	answer := cluster.KeyAnswer{Held: a.Runner.HasKey(owner(r), string(question.Key))}
 	if ids.ValidNode(question.Node) && !a.Fleet.IsAlone() {
 		answer.Node = a.Fleet.Claim(r.Context(), string(question.Key), question.Node)
 	}

@@ -14,10 +14,10 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/linalgd/linalgd/internal/peers"
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/cluster"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/record"
-	"github.com/linalgd/linalgd/internal/servertest"
+	"github.com/linalgd/linalgd/internal/testing/servertest"
 )
 
 func three(t *testing.T, o servertest.Options) (a, b, c *servertest.Server) {
@@ -27,8 +27,8 @@ func three(t *testing.T, o servertest.Options) (a, b, c *servertest.Server) {
 
 func expectNode(t *testing.T, reply servertest.Reply, node, words string) {
 	t.Helper()
-	if reply.Status >= http.StatusBadRequest || reply.Header.Get(peers.NodeHeader) != node || !strings.Contains(string(reply.Body), words) {
-		t.Errorf("got %d from %q: %.400q, want %q from %s", reply.Status, reply.Header.Get(peers.NodeHeader), reply.Body, words, node)
+	if reply.Status >= http.StatusBadRequest || reply.Header.Get(cluster.NodeHeader) != node || !strings.Contains(string(reply.Body), words) {
+		t.Errorf("got %d from %q: %.400q, want %q from %s", reply.Status, reply.Header.Get(cluster.NodeHeader), reply.Body, words, node)
 	}
 }
 
@@ -89,14 +89,14 @@ func TestRequestsGoOneHopAtMost(t *testing.T) {
 	a, b, _ := three(t, servertest.Options{})
 	id := b.Store("[[4]]")
 	before := b.Metric(`linalgd_http_requests_total{route="/v1/potrf",status="200"}`)
-	if reply := a.Do(t.Context(), http.MethodGet, "/v1/matrices/"+id, "", peers.HopHeader, "a"); reply.Status == http.StatusOK {
+	if reply := a.Do(t.Context(), http.MethodGet, "/v1/matrices/"+id, "", cluster.HopHeader, "a"); reply.Status == http.StatusOK {
 		t.Errorf("a hop was passed on: %s", reply.Body)
 	}
-	expectNode(t, a.Post("potrf?format=json&a="+id, "", peers.HopHeader, "a"), "a", `"data":[[2]]`)
+	expectNode(t, a.Post("potrf?format=json&a="+id, "", cluster.HopHeader, "a"), "a", `"data":[[2]]`)
 	if b.Metric(`linalgd_http_requests_total{route="/v1/potrf",status="200"}`) != before {
 		t.Error("the job was passed on")
 	}
-	expectCode(t, a.Post("potrf", "[[4]]", peers.HopHeader, "b"), problem.Unavailable, `is answered by "a"`)
+	expectCode(t, a.Post("potrf", "[[4]]", cluster.HopHeader, "b"), problem.Unavailable, `is answered by "a"`)
 }
 
 func TestJobRunsWhereMostOfItsBytesAre(t *testing.T) {
@@ -121,7 +121,7 @@ func TestJobRunsWhereMostOfItsBytesAre(t *testing.T) {
 
 func TestEveryKindOfOperandCanBeFetched(t *testing.T) {
 	a, b, _ := three(t, servertest.Options{})
-	here := func(job, body string) servertest.Reply { return a.Post(job, body, peers.HopHeader, "a") }
+	here := func(job, body string) servertest.Reply { return a.Post(job, body, cluster.HopHeader, "a") }
 	factor := b.Post("potrf?store=true", "[[4,2],[2,10]]").Job().Outputs["factor"]
 	lu := b.Post("getrf?store=true", "[[0,1],[2,0]]").Job().Outputs
 	empty, fortran := b.Store(`{"shape": [0, 2], "data": []}`), b.Store("%%MatrixMarket matrix array real general\n2 2\n1\n2\n3\n4\n")
@@ -156,13 +156,13 @@ func TestCallerKeepsItsIdentity(t *testing.T) {
 	a, b, open := fleet[0], fleet[1], fleet[2]
 	id := b.As(firstToken).Store("[[4]]")
 	expectNode(t, a.As(firstToken).Get("/v1/matrices/"+id), "b", id)
-	expectNode(t, a.As(firstToken).Post("potrf?a="+id, "", peers.HopHeader, "a"), "a", "")
-	for _, headers := range [][]string{nil, {peers.HopHeader, "a"}} {
+	expectNode(t, a.As(firstToken).Post("potrf?a="+id, "", cluster.HopHeader, "a"), "a", "")
+	for _, headers := range [][]string{nil, {cluster.HopHeader, "a"}} {
 		expectCode(t, a.As(secondToken).Post("potrf?a="+id, "", headers...), problem.NotFound, "")
 	}
 	expectCode(t, a.As(secondToken).Get(dataOf(id)), problem.NotFound, "")
-	expectCode(t, b.Do(t.Context(), http.MethodGet, dataOf(id), "", peers.HopHeader, "b", peers.TenantHeader, "first"), problem.Unauthorized, "")
-	expectCode(t, b.As(secondToken).Do(t.Context(), http.MethodGet, dataOf(id), "", peers.TenantHeader, "first"), problem.Forbidden, "")
+	expectCode(t, b.Do(t.Context(), http.MethodGet, dataOf(id), "", cluster.HopHeader, "b", cluster.TenantHeader, "first"), problem.Unauthorized, "")
+	expectCode(t, b.As(secondToken).Do(t.Context(), http.MethodGet, dataOf(id), "", cluster.TenantHeader, "first"), problem.Forbidden, "")
 	if listed := string(a.As(secondToken).Get("/v1/matrices").Body); strings.Contains(listed, id) || !strings.Contains(listed, `"unavailable":["c"]`) {
 		t.Errorf("the other tenant's list is %s", listed)
 	}
@@ -204,8 +204,8 @@ func TestIDWithoutItsReplicasNameIsCalledCutShort(t *testing.T) {
 
 func TestRefusalIsLoggedUnlessItIsAJobsOrAProbes(t *testing.T) {
 	a, _, _ := three(t, servertest.Options{})
-	expectCode(t, a.Do(t.Context(), http.MethodGet, peers.LoadPath, "", peers.HopHeader, "b"), problem.Unavailable, "is answered by")
-	reply := a.Do(t.Context(), http.MethodGet, "/v1/matrices", "", peers.HopHeader, "b")
+	expectCode(t, a.Do(t.Context(), http.MethodGet, cluster.LoadPath, "", cluster.HopHeader, "b"), problem.Unavailable, "is answered by")
+	reply := a.Do(t.Context(), http.MethodGet, "/v1/matrices", "", cluster.HopHeader, "b")
 	expectCode(t, reply, problem.Unavailable, "is answered by")
 	servertest.Eventually(t, "the refusal is logged", func() bool {
 		lines := a.Log.Lines("msg", "request refused")
@@ -309,7 +309,7 @@ func TestListsCoverEveryReplica(t *testing.T) {
 	}
 	var got []string
 	for i, cursor := 0, ""; ; i++ {
-		var page record.Page[record.Matrix]
+		var page api.Page[api.Matrix]
 		if err := json.Unmarshal([]*servertest.Server{a, b, c}[i%3].Get("/v1/matrices?limit=2&cursor="+cursor).Body, &page); err != nil || page.Serials != nil {
 			t.Fatal(page, err)
 		}

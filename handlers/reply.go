@@ -9,16 +9,16 @@ import (
 	"strings"
 	"unicode/utf16"
 
-	"github.com/linalgd/linalgd/internal/codec"
-	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/array/codec"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/record"
 )
 
 // jobHeaderLimit keeps the job's header within what proxies and clients accept.
 const jobHeaderLimit = 2048
 
-func writeResult(w http.ResponseWriter, format codec.Format, job *record.Job, outputs []matrix.Named) error {
+func writeResult(w http.ResponseWriter, format codec.Format, job *api.Job, outputs []array.Named) error {
 	switch {
 	case job.Outputs != nil:
 		writeOK(w, job)
@@ -32,7 +32,7 @@ func writeResult(w http.ResponseWriter, format codec.Format, job *record.Job, ou
 }
 
 // writeFile writes arrays alone. All but npz take just the first.
-func writeFile(w http.ResponseWriter, format codec.Format, outputs []matrix.Named) error {
+func writeFile(w http.ResponseWriter, format codec.Format, outputs []array.Named) error {
 	w.Header().Set("Content-Type", format.MediaType())
 	switch first := outputs[0].Array; format {
 	case codec.JSON:
@@ -50,7 +50,7 @@ func writeFile(w http.ResponseWriter, format codec.Format, outputs []matrix.Name
 }
 
 // jobHeader is the job as ASCII JSON. If that is too long the warnings lose their prose, and then the last ones go.
-func jobHeader(job record.Job) string {
+func jobHeader(job api.Job) string {
 	text := ascii(mustMarshal(job))
 	for len(text) >= jobHeaderLimit && len(job.Warnings) > 0 {
 		if job.Truncated {

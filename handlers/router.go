@@ -11,13 +11,13 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"github.com/linalgd/linalgd/gpu/pool"
-	"github.com/linalgd/linalgd/internal/cards"
-	"github.com/linalgd/linalgd/internal/op"
-	"github.com/linalgd/linalgd/internal/pages"
-	"github.com/linalgd/linalgd/internal/peers"
+	"github.com/linalgd/linalgd/internal/cluster"
+	"github.com/linalgd/linalgd/internal/compute/op"
+	"github.com/linalgd/linalgd/internal/platform/gpumonitor"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/store"
-	"github.com/linalgd/linalgd/internal/tenant"
+	"github.com/linalgd/linalgd/internal/server/tenant"
+	"github.com/linalgd/linalgd/internal/server/ui"
+	"github.com/linalgd/linalgd/internal/storage"
 	"github.com/linalgd/linalgd/jobs"
 	"github.com/linalgd/linalgd/kernels/all"
 	"github.com/linalgd/linalgd/metrics"
@@ -27,15 +27,15 @@ import (
 type Config struct {
 	Runner  *jobs.Runner
 	Pool    *pool.Pool
-	Host    *store.Arena
-	Shelf   *store.Shelf
+	Host    *storage.Arena
+	Shelf   *storage.Shelf
 	Metrics *metrics.Metrics
 	Log     *slog.Logger
 	Tenants *tenant.Roster
 	// Cards is nil without a GPU.
-	Cards *cards.Monitor
+	Cards *gpumonitor.Monitor
 	// Fleet is nil for a server on its own.
-	Fleet *peers.Fleet
+	Fleet *cluster.Fleet
 	// Hosts are the names, beside localhost, by which a server without tokens may be called. *.example.org is a suffix.
 	Hosts []string
 	// StallLimit is how long an upload may make no progress. A download has twice as long. Zero means 30 seconds.
@@ -43,14 +43,14 @@ type Config struct {
 	Limits     Limits
 }
 
-type api struct {
+type service struct {
 	Config
 	ops op.Set
 }
 
 // New returns the handler of every route.
 func New(config Config) http.Handler {
-	a := &api{config.withDefaults(), all.Ops()}
+	a := &service{config.withDefaults(), all.Ops()}
 	router := chi.NewRouter()
 	router.Use(a.observe, a.gate)
 	atOwner := func(handler func(http.ResponseWriter, *http.Request) error) http.HandlerFunc {
@@ -60,11 +60,11 @@ func New(config Config) http.Handler {
 		router.Post("/v1/"+operation.Name, a.routed(a.byWork, a.operate(operation)))
 	}
 	for path, handler := range map[string]http.HandlerFunc{
-		"/healthz": health, "/readyz": a.readiness, peers.LoadPath: a.tellLoad, "/openapi.yaml": description, "/metrics": a.metrics(),
+		"/healthz": health, "/readyz": a.readiness, cluster.LoadPath: a.tellLoad, "/openapi.yaml": description, "/metrics": a.metrics(),
 		"/v1/info": a.info, "/v1/devices": a.devices, "/v1/status": failing(a.status),
 		"/v1/matrices": failing(listing(a.Fleet, a.Shelf.List)), "/v1/matrices/{id}": atOwner(a.describeMatrix), "/v1/matrices/{id}/data": atOwner(a.download),
 		"/v1/jobs": failing(listing(a.Fleet, a.Runner.List)),
-		"/":        pages.Status(a.Tenants.NeedsTokens()), "/docs": pages.Docs(), "/assets/{name}": a.assets(pages.Assets()),
+		"/":        ui.Status(a.Tenants.NeedsTokens()), "/docs": ui.Docs(), "/assets/{name}": a.assets(ui.Assets()),
 	} {
 		router.Get(path, handler)
 		router.Head(path, handler)
@@ -79,7 +79,7 @@ func New(config Config) http.Handler {
 	router.Get("/v1/jobs/{id}", atOwner(a.describeJob))
 	router.Head("/v1/jobs/{id}", atOwner(a.describeJob))
 	router.Delete("/v1/jobs/{id}", atOwner(a.cancelJob))
-	router.Post(peers.KeyPath, failing(a.answerKey))
+	router.Post(cluster.KeyPath, failing(a.answerKey))
 	router.NotFound(a.notFound)
 	router.MethodNotAllowed(func(w http.ResponseWriter, r *http.Request) {
 		methods := slices.DeleteFunc([]string{"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"}, func(method string) bool {
@@ -109,7 +109,7 @@ func failing(handler func(http.ResponseWriter, *http.Request) error) http.Handle
 	}
 }
 
-func (a *api) assets(files map[string]http.Handler) http.HandlerFunc {
+func (a *service) assets(files map[string]http.Handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if file := files[chi.URLParam(r, "name")]; file != nil {
 			file.ServeHTTP(w, r)
@@ -119,7 +119,7 @@ func (a *api) assets(files map[string]http.Handler) http.HandlerFunc {
 	}
 }
 
-func (a *api) notFound(w http.ResponseWriter, r *http.Request) {
+func (a *service) notFound(w http.ResponseWriter, r *http.Request) {
 	p := problem.New(problem.NotFound, "there is nothing at %s", problem.Quote(r.URL.Path))
 	if name, underAPI := strings.CutPrefix(r.URL.Path, "/v1/"); underAPI {
 		if _, err := a.ops.Find(name); err != nil {

@@ -11,8 +11,8 @@ import (
 
 	"github.com/linalgd/linalgd/handlers"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/servertest"
-	"github.com/linalgd/linalgd/internal/tenant"
+	"github.com/linalgd/linalgd/internal/server/tenant"
+	"github.com/linalgd/linalgd/internal/testing/servertest"
 )
 
 // reserveAll reserves uploads, ever smaller, until the tenant is refused even 8 bytes.

@@ -5,35 +5,35 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/linalgd/linalgd/internal/launch"
-	"github.com/linalgd/linalgd/internal/peers"
-	"github.com/linalgd/linalgd/internal/record"
-	"github.com/linalgd/linalgd/internal/version"
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/cluster"
+	"github.com/linalgd/linalgd/internal/platform/version"
+	"github.com/linalgd/linalgd/internal/worker/process"
 )
 
-func (a *api) isStopping() bool { return a.Fleet.IsStopping() || a.Runner.Draining() }
+func (a *service) isStopping() bool { return a.Fleet.IsStopping() || a.Runner.Draining() }
 
 // load counts a job from its headers on, so that of a burst only as many stay as there are streams.
-func (a *api) load() record.Load {
-	load, devices := record.Load{Node: a.Fleet.Node(), State: record.WithoutDevice, Kind: launch.CPU}, a.Pool.Devices()
-	if slices.ContainsFunc(devices, func(d record.Device) bool { return d.Kind == launch.GPU }) {
-		load.Kind = launch.GPU
+func (a *service) load() api.Load {
+	load, devices := api.Load{Node: a.Fleet.Node(), State: api.WithoutDevice, Kind: process.CPU}, a.Pool.Devices()
+	if slices.ContainsFunc(devices, func(d api.Device) bool { return d.Kind == process.GPU }) {
+		load.Kind = process.GPU
 	}
 	var streams int
 	for _, d := range devices {
-		if d.Kind == load.Kind && d.State == record.Healthy {
-			load.State, streams = record.Ready, streams+d.Streams
+		if d.Kind == load.Kind && d.State == api.Healthy {
+			load.State, streams = api.Ready, streams+d.Streams
 		}
 	}
 	if a.isStopping() {
-		load.State = record.Stopping
+		load.State = api.Stopping
 	} else if !a.Host.IsPressed() {
 		load.Room = max(0, min(streams, a.Runner.MostJobs())-a.Runner.Active())
 	}
 	return load
 }
 
-func (a *api) tellLoad(w http.ResponseWriter, _ *http.Request) { writeOK(w, a.load()) }
+func (a *service) tellLoad(w http.ResponseWriter, _ *http.Request) { writeOK(w, a.load()) }
 
 type fleetStatus struct {
 	Tenant      string            `json:"tenant"`
@@ -42,15 +42,15 @@ type fleetStatus struct {
 }
 
 // status serves what the status page shows: every replica's devices, and the caller's own jobs on it.
-func (a *api) status(w http.ResponseWriter, r *http.Request) error {
+func (a *service) status(w http.ResponseWriter, r *http.Request) error {
 	if _, err := settings(r); err != nil {
 		return err
 	}
-	own := record.Status{Load: a.load(), Version: version.Number, Devices: a.Cards.Describe(a.Pool.Devices()), Activity: a.Runner.Activity(owner(r))}
+	own := api.Status{Load: a.load(), Version: version.Number, Devices: a.Cards.Describe(a.Pool.Devices()), Activity: a.Runner.Activity(owner(r))}
 	all := fleetStatus{Tenant: owner(r).Name, Nodes: []json.RawMessage{mustMarshal(own)}}
 	if !isHop(r) {
 		var others []fleetStatus
-		others, all.Unavailable = peers.Gather[fleetStatus](r.Context(), a.Fleet, r.URL.Path)
+		others, all.Unavailable = cluster.Gather[fleetStatus](r.Context(), a.Fleet, r.URL.Path)
 		for _, other := range others {
 			all.Nodes = append(all.Nodes, other.Nodes...)
 		}

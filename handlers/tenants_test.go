@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/servertest"
-	"github.com/linalgd/linalgd/internal/tenant"
+	"github.com/linalgd/linalgd/internal/server/tenant"
+	"github.com/linalgd/linalgd/internal/testing/servertest"
 )
 
 const (

@@ -11,14 +11,14 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
 // transfer watches both directions of one exchange. A client that stops sending or reading, as a suspended curl does,
 // would otherwise hold its job's memory for ever, and one that trickles would hold it for hours.
 type transfer struct {
-	*api
+	*service
 	control *http.ResponseController
 	// held, if set, is the host memory that the request holds.
 	held func() int64
@@ -164,10 +164,10 @@ func (b body) receive(p []byte) (int, error) {
 		err = problem.New(problem.Stalled, "the body stopped after %d bytes, and another request has taken over its range", b.received)
 	case late && (rate > b.Limits.UploadRate || b.slack() < b.StallLimit):
 		err = problem.New(problem.Stalled, "after %d bytes the body had fallen %v behind %s a second, which its share of host memory calls for while others wait for that",
-			b.received, b.slack(), matrix.FormatBytes(rate)).WithHint("Over a slow link, store each matrix first, with POST /v1/uploads.")
+			b.received, b.slack(), array.FormatBytes(rate)).WithHint("Over a slow link, store each matrix first, with POST /v1/uploads.")
 	case late:
 		err = problem.New(problem.Stalled, "after %d bytes the body had fallen %v (--stall-timeout) behind %s a second (--min-upload-rate)",
-			b.received, b.StallLimit, matrix.FormatBytes(rate)).WithHint("Check that Content-Length is right, and send it again.")
+			b.received, b.StallLimit, array.FormatBytes(rate)).WithHint("Check that Content-Length is right, and send it again.")
 	case broken || errors.Is(err, io.ErrUnexpectedEOF):
 		err = problem.New(problem.Cancelled, "the client hung up after %d bytes of the body", b.received)
 	}

@@ -8,16 +8,16 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/linalgd/linalgd/internal/call"
-	"github.com/linalgd/linalgd/internal/matrix"
-	"github.com/linalgd/linalgd/internal/op"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/store"
+	"github.com/linalgd/linalgd/internal/server/request"
+	"github.com/linalgd/linalgd/internal/storage"
 )
 
 // reservation is the body of POST /v1/uploads.
 type reservation struct {
-	DType matrix.DType
+	DType array.DType
 	// Pointers, since encoding/json reads null as 0.
 	Shape                   []*int
 	Order, Triangle, Device string
@@ -26,15 +26,15 @@ type reservation struct {
 	SoftTTL                 json.RawMessage `json:"soft_ttl"`
 }
 
-func (v reservation) spec() (matrix.Spec, error) {
-	spec := matrix.Spec{DType: v.DType, Shape: []int{}, Fortran: v.Order == "F"}
+func (v reservation) spec() (array.Spec, error) {
+	spec := array.Spec{DType: v.DType, Shape: []int{}, Fortran: v.Order == "F"}
 	switch {
-	case v.DType != matrix.Int32 && !slices.Contains(matrix.ComputeTypes(), v.DType):
+	case v.DType != array.Int32 && !slices.Contains(array.ComputeTypes(), v.DType):
 		return spec, problem.New(problem.BadRequest, "dtype must be float32, float64, complex64, complex128 or int32, not %s", problem.Quote(string(v.DType))).
 			WithHint("Convert the array first, or send it whole to POST /v1/matrices, which converts.")
 	case v.Shape == nil || slices.ContainsFunc(v.Shape, func(n *int) bool { return n == nil || *n < 0 }):
 		return spec, problem.New(problem.BadRequest, "shape must be a list of counts, such as [1000, 1000]")
-	case v.DType == matrix.Int32 && v.Triangle != "":
+	case v.DType == array.Int32 && v.Triangle != "":
 		return spec, problem.New(problem.BadRequest, "int32 is for pivots, which are not a triangle").WithHint("Convert the array to float64.")
 	case v.Order != "" && v.Order != "C" && v.Order != "F":
 		return spec, problem.New(problem.BadRequest, "order must be C or F, not %s", problem.Quote(v.Order))
@@ -48,8 +48,8 @@ func (v reservation) spec() (matrix.Spec, error) {
 func triangle() op.Param { return op.Choice("triangle", "lower", "upper") }
 
 // packing is the bytes of an array that travel, given the parameter triangle.
-func packing(spec matrix.Spec, s call.Settings) (matrix.Packing, error) {
-	p := matrix.Packing{Spec: spec, Triangle: matrix.Triangle(strings.ToLower(s.Text("triangle")))}
+func packing(spec array.Spec, s request.Settings) (array.Packing, error) {
+	p := array.Packing{Spec: spec, Triangle: array.Triangle(strings.ToLower(s.Text("triangle")))}
 	if p.Triangle != "" && (len(spec.Shape) != 2 || spec.Shape[0] != spec.Shape[1]) {
 		return p, problem.New(problem.ShapeMismatch, "triangle needs a square matrix, not %s", spec)
 	}
@@ -57,9 +57,9 @@ func packing(spec matrix.Spec, s call.Settings) (matrix.Packing, error) {
 }
 
 // beginUpload serves POST /v1/uploads.
-func (a *api) beginUpload(w http.ResponseWriter, r *http.Request) error {
+func (a *service) beginUpload(w http.ResponseWriter, r *http.Request) error {
 	var v reservation
-	s, err := settings(r, call.TTL(), call.SoftTTL(), call.Persist(), call.Near(), call.Device(), triangle())
+	s, err := settings(r, request.TTL(), request.SoftTTL(), request.Persist(), request.Near(), request.Device(), triangle())
 	if err == nil {
 		err = readObject(r, `{"dtype", "shape"} with any of order, triangle, prefetch, device, ttl, soft_ttl and persist`, &v)
 	}
@@ -82,31 +82,31 @@ func (a *api) beginUpload(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return a.deposit(w, r, s, func(d *call.Deposit) error {
+	return a.deposit(w, r, s, func(d *request.Deposit) error {
 		if err := d.Reserve(layout); err != nil {
 			return err
 		}
 		if v.Prefetch && spec.Bytes() > 0 {
 			a.Pool.Prefetch(s.Device(), d.Matrix)
 		}
-		return d.Matrix.BeginUpload(store.Pace{BytesPerSecond: a.Limits.UploadRate, Slack: a.StallLimit})
+		return d.Matrix.BeginUpload(storage.Pace{BytesPerSecond: a.Limits.UploadRate, Slack: a.StallLimit})
 	})
 }
 
 // receivePart serves PUT /v1/matrices/{id}/data.
-func (a *api) receivePart(w http.ResponseWriter, r *http.Request) error {
+func (a *service) receivePart(w http.ResponseWriter, r *http.Request) error {
 	if _, err := settings(r); err != nil {
 		return err
 	}
 	if gzipped, err := isGzipped(r); gzipped || err != nil {
 		return problem.New(problem.BadFormat, "a part of an upload is raw bytes, with no Content-Encoding").WithHint("Send a compressed file whole, to POST /v1/matrices.")
 	}
-	return a.using(r, func(m *store.Matrix) error {
+	return a.using(r, func(m *storage.Matrix) error {
 		total, err := m.UploadBytes()
 		if err != nil {
 			return err
 		}
-		part := store.Part{Body: r.Body, Interrupt: r.Body.(body).supersede, Arrived: func(from, to int64) { a.Pool.Arrived(m, from, to) }}
+		part := storage.Part{Body: r.Body, Interrupt: r.Body.(body).supersede, Arrived: func(from, to int64) { a.Pool.Arrived(m, from, to) }}
 		if part.From, part.To, err = contentRange(r, total); err != nil {
 			return err
 		}

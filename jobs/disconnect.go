@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/linalgd/linalgd/internal/record"
+	"github.com/linalgd/linalgd/api"
 )
 
 // defaultFirstWait is how soon a request must wait for a job that has cancel_on_disconnect.
@@ -49,7 +49,7 @@ func (j *Job) Wait(ctx context.Context, limit time.Duration) (ended bool) {
 }
 
 // Report is Record for a reply. Once a caller has been told that the job has ended, its outputs are the caller's to delete.
-func (j *Job) Report(ctx context.Context) *record.Job {
+func (j *Job) Report(ctx context.Context) *api.Job {
 	j.mu.Lock()
 	j.settle(ctx)
 	now, outputs := j.record, j.outputs
@@ -67,7 +67,7 @@ func (j *Job) settle(ctx context.Context) {
 // expectCaller covers a caller who went between two waits, which no hang-up shows: persisted outputs would stay for ever.
 func (j *Job) expectCaller(within time.Duration) {
 	j.withAttendance(func(a *attendance) {
-		if a.waited && !a.settled && j.record.State == record.Succeeded {
+		if a.waited && !a.settled && j.record.State == api.Succeeded {
 			a.timer.Reset(within)
 		}
 	})
@@ -89,8 +89,8 @@ func (j *Job) abandon() {
 			return
 		}
 		a.settled, a.abandoned = true, true
-		if j.Cancel(); j.record.State == record.Succeeded {
-			j.record.State, unwanted = record.Cancelled, j.outputs
+		if j.Cancel(); j.record.State == api.Succeeded {
+			j.record.State, unwanted = api.Cancelled, j.outputs
 		}
 	})
 	remove(unwanted)

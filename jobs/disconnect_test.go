@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/linalgd/linalgd/internal/record"
-	"github.com/linalgd/linalgd/internal/servertest"
-	"github.com/linalgd/linalgd/internal/tenant"
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/server/tenant"
+	"github.com/linalgd/linalgd/internal/testing/servertest"
 )
 
 const attended = "jobs?cancel_on_disconnect=true&persist=true"
@@ -52,11 +52,11 @@ func TestLastWaiterToHangUpCancels(t *testing.T) {
 	id := s.Post(attended+"&wait=0", squaring("[[2]]")).Job().ID
 	first, second := waitThrough(t, relay, s, id, 1), waitThrough(t, s, s, id, 2)
 	second()
-	if state := s.Get("/v1/jobs/" + id + "?wait=0.05").Job().State; state == record.Cancelled {
+	if state := s.Get("/v1/jobs/" + id + "?wait=0.05").Job().State; state == api.Cancelled {
 		t.Fatal("the job was cancelled while a request was waiting for it")
 	}
 	first()
-	servertest.Eventually(t, "it is cancelled", func() bool { return stateOf(s, id) == record.Cancelled })
+	servertest.Eventually(t, "it is cancelled", func() bool { return stateOf(s, id) == api.Cancelled })
 }
 
 func TestHangingUpOnThePOSTCancelsOnlyIfAsked(t *testing.T) {
@@ -84,14 +84,14 @@ func TestJobThatNobodyWaitsForLeavesNothing(t *testing.T) {
 
 	s.Set("cpu0", servertest.Hold, true)
 	running := s.Post(attended, squaring("[[2]]")).Job().ID
-	servertest.Eventually(t, "a running job is cancelled", func() bool { return stateOf(s, running) == record.Cancelled })
+	servertest.Eventually(t, "a running job is cancelled", func() bool { return stateOf(s, running) == api.Cancelled })
 
 	// These two succeed, but no reply says so. The caller of the second goes between two waits.
 	s.Post(attended, squaring("[[2]]"))
 	s.Post(attended+"&wait=0", squaring("[[2]]"))
 	s.Set("cpu0", servertest.Hold, false)
 	servertest.Eventually(t, "their outputs are deleted", func() bool { return s.Parts.Runner.Active() == 0 && files(dir) == 1 })
-	if got := s.Get("/v1/jobs/" + claimed.ID).Job(); got.State != record.Succeeded || s.Get("/v1/matrices/"+claimed.Outputs["c"].ID).Status != 200 {
+	if got := s.Get("/v1/jobs/" + claimed.ID).Job(); got.State != api.Succeeded || s.Get("/v1/matrices/"+claimed.Outputs["c"].ID).Status != 200 {
 		t.Errorf("the job whose caller has its result is %+v", got)
 	}
 }

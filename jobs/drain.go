@@ -4,17 +4,17 @@ import (
 	"context"
 	"time"
 
+	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/record"
-	"github.com/linalgd/linalgd/internal/tenant"
+	"github.com/linalgd/linalgd/internal/server/tenant"
 )
 
 // enter starts a job, which must then leave. The error is that of a runner that is draining or full.
 func (r *Runner) enter(ctx context.Context, owner *tenant.Tenant) (*Job, context.Context, error) {
 	j := &Job{id: r.ids.New(), owner: owner, done: make(chan struct{})}
-	j.record = record.Job{
-		ID: j.id, State: record.Queued, CreatedAt: time.Now().UTC().Truncate(time.Millisecond), Node: r.config.Fleet.Node(),
-		Steps: []record.Step{}, Warnings: []record.Warning{},
+	j.record = api.Job{
+		ID: j.id, State: api.Queued, CreatedAt: time.Now().UTC().Truncate(time.Millisecond), Node: r.config.Fleet.Node(),
+		Steps: []api.Step{}, Warnings: []api.Warning{},
 	}
 	ctx, j.cancel = context.WithCancelCause(ctx)
 	r.mu.Lock()

@@ -6,11 +6,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/gpu/pool"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/record"
-	"github.com/linalgd/linalgd/internal/store"
-	"github.com/linalgd/linalgd/internal/tenant"
+	"github.com/linalgd/linalgd/internal/server/tenant"
+	"github.com/linalgd/linalgd/internal/storage"
 )
 
 // Job is a job that can be found, watched and cancelled.
@@ -31,19 +31,19 @@ type Job struct {
 	stores bool
 
 	mu     sync.Mutex
-	record record.Job
+	record api.Job
 	ended  time.Time
 	// outputs are those that outlast its request. The slice is replaced, never changed.
 	outputs []output
 	// read has the warnings about how its files were read.
-	read []record.Warning
+	read []api.Warning
 	// attendance is nil without cancel_on_disconnect.
 	attendance *attendance
 }
 
 type output struct {
 	name string
-	*store.Matrix
+	*storage.Matrix
 }
 
 func remove(outputs []output) {
@@ -80,7 +80,7 @@ func (j *Job) Await(ctx context.Context) bool {
 }
 
 // Record is the job as it is now.
-func (j *Job) Record() *record.Job {
+func (j *Job) Record() *api.Job {
 	j.mu.Lock()
 	now, outputs := j.record, j.outputs
 	j.mu.Unlock()
@@ -88,15 +88,15 @@ func (j *Job) Record() *record.Job {
 }
 
 // describe adds the descriptions of its stored outputs to a copy of the record.
-func (j *Job) describe(now record.Job, stored []output) *record.Job {
-	if !j.stores || now.State == record.Failed || now.State == record.Cancelled {
+func (j *Job) describe(now api.Job, stored []output) *api.Job {
+	if !j.stores || now.State == api.Failed || now.State == api.Cancelled {
 		return &now
 	}
-	outputs := map[string]record.Matrix{}
+	outputs := map[string]api.Matrix{}
 	for _, out := range stored {
 		outputs[out.name] = out.Describe()
 	}
-	if now.State == record.Succeeded {
+	if now.State == api.Succeeded {
 		now.Outputs = outputs
 	} else {
 		now.Pending = outputs
@@ -107,13 +107,13 @@ func (j *Job) describe(now record.Job, stored []output) *record.Job {
 func (j *Job) started(outcome pool.Outcome) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.record.State = record.Running
+	j.record.State = api.Running
 	j.note(outcome)
 }
 
 func (j *Job) note(outcome pool.Outcome) {
 	j.record.Timing = outcome.Timing
-	j.record.Steps, j.record.Warnings = append([]record.Step{}, outcome.Steps...), append(append([]record.Warning{}, j.read...), outcome.Warnings...)
+	j.record.Steps, j.record.Warnings = append([]api.Step{}, outcome.Steps...), append(append([]api.Warning{}, j.read...), outcome.Warnings...)
 	if outcome.Device != "" {
 		j.record.Device, j.record.Stream, j.record.Attempts = outcome.Device, &outcome.Stream, outcome.Attempts
 		j.record.Devices = outcome.Devices
@@ -121,7 +121,7 @@ func (j *Job) note(outcome pool.Outcome) {
 }
 
 // end settles the job's outputs, and then its record. why is nil if it succeeded.
-func (j *Job) end(outcome pool.Outcome, why *problem.Problem) record.Job {
+func (j *Job) end(outcome pool.Outcome, why *problem.Problem) api.Job {
 	outputs := j.currentOutputs()
 	if why != nil {
 		remove(outputs)
@@ -137,11 +137,11 @@ func (j *Job) end(outcome pool.Outcome, why *problem.Problem) record.Job {
 	abandoned := j.attendance != nil && j.attendance.abandoned
 	switch j.ended = time.Now(); {
 	case why == nil && !abandoned:
-		j.record.State = record.Succeeded
+		j.record.State = api.Succeeded
 	case why == nil || why.Code == problem.Cancelled:
-		j.record.State = record.Cancelled
+		j.record.State = api.Cancelled
 	default:
-		j.record.State, j.record.Error = record.Failed, why
+		j.record.State, j.record.Error = api.Failed, why
 	}
 	ended := j.record
 	if j.mu.Unlock(); abandoned {

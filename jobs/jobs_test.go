@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/record"
-	"github.com/linalgd/linalgd/internal/servertest"
+	"github.com/linalgd/linalgd/internal/testing/servertest"
 )
 
 func TestMain(m *testing.M) { servertest.Main(m, servertest.Rigged) }
@@ -33,7 +33,7 @@ func await(s *servertest.Server, id string) servertest.Reply {
 	return s.Get("/v1/jobs/" + id + "?wait=50")
 }
 
-func values(s *servertest.Server, m record.Matrix) string {
+func values(s *servertest.Server, m api.Matrix) string {
 	return string(s.Get("/v1/matrices/" + m.ID + "/data?format=json").Body)
 }
 
@@ -41,7 +41,7 @@ func TestPlan(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{})
 	accepted := s.Post("jobs", solve)
 	job := s.Get(accepted.Header.Get("Location") + "?wait=1000").Job()
-	if accepted.Status != http.StatusAccepted || job.State != record.Succeeded || len(job.Steps) != 2 || job.Steps[0].LogDet == nil || len(job.Outputs) != 2 || job.Pending != nil {
+	if accepted.Status != http.StatusAccepted || job.State != api.Succeeded || len(job.Steps) != 2 || job.Steps[0].LogDet == nil || len(job.Outputs) != 2 || job.Pending != nil {
 		t.Fatalf("got %d, and then %+v", accepted.Status, job)
 	}
 	if got := values(s, job.Outputs[`weights "α"`]); !strings.Contains(got, "[1,1]") {
@@ -121,7 +121,7 @@ func TestFailedStep(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{})
 	reply := s.Post("jobs?wait=50", strings.Replace(solve, "[6,12]", `[6,"NaN"]`, 1))
 	job := reply.Job()
-	if p := job.Error; reply.Status != http.StatusOK || job.State != record.Failed || len(job.Steps) != 1 || job.Outputs != nil ||
+	if p := job.Error; reply.Status != http.StatusOK || job.State != api.Failed || len(job.Steps) != 1 || job.Outputs != nil ||
 		p.Code != problem.NonFinite || *p.Step != 1 || p.Op != "potrs" || p.Job != job.ID || p.Device != "cpu0" {
 		t.Errorf("got %d %s", reply.Status, reply.Body)
 	}
@@ -136,13 +136,13 @@ func TestWaitCancelAndTimeout(t *testing.T) {
 	s.Set("cpu0", servertest.Hold, true)
 	a := s.Store("[[3]]")
 	running := s.Post("jobs?wait=0.01", squaring("[[2]]"))
-	servertest.Eventually(t, "the first runs", func() bool { return s.Get("/v1/jobs/"+running.Job().ID).Job().State == record.Running })
+	servertest.Eventually(t, "the first runs", func() bool { return s.Get("/v1/jobs/"+running.Job().ID).Job().State == api.Running })
 	queued, survivor := s.Post("jobs", squaring("[[2]]")).Job(), s.Post("jobs", squaring(fmt.Sprintf(`{"id": %q}`, a))).Job()
 	uncollected := s.Post("jobs?store=false&wait=0", squaring("[[5]]"))
-	if running.Status != http.StatusAccepted || uncollected.Status != http.StatusAccepted || queued.State != record.Queued || queued.Pending["c"].State != record.Computing {
+	if running.Status != http.StatusAccepted || uncollected.Status != http.StatusAccepted || queued.State != api.Queued || queued.Pending["c"].State != api.Computing {
 		t.Fatalf("got %s and %+v", running.Body, queued)
 	}
-	if job := s.Post("jobs?timeout=0.01&wait=50", squaring("[[2]]")).Job(); job.State != record.Failed || job.Error.Code != problem.Timeout {
+	if job := s.Post("jobs?timeout=0.01&wait=50", squaring("[[2]]")).Job(); job.State != api.Failed || job.Error.Code != problem.Timeout {
 		t.Errorf("with a timeout: %+v", job)
 	}
 	if p := s.Post("inv?a="+survivor.Pending["c"].ID, "").Problem(); p.Code != problem.NotReady {
@@ -158,14 +158,14 @@ func TestWaitCancelAndTimeout(t *testing.T) {
 		})
 	}
 	for _, id := range []string{queued.ID, running.Job().ID} {
-		if job := s.Delete("/v1/jobs/" + id).Job(); job.State != record.Cancelled || job.Pending != nil || job.Outputs != nil {
+		if job := s.Delete("/v1/jobs/" + id).Job(); job.State != api.Cancelled || job.Pending != nil || job.Outputs != nil {
 			t.Errorf("cancelling gave %+v", job)
 		}
 	}
 	s.Delete("/v1/matrices/" + a)
 	s.Set("cpu0", servertest.Hold, false)
 	waiters.Wait()
-	if await(s, survivor.ID); s.Delete("/v1/jobs/"+survivor.ID).Job().State != record.Succeeded {
+	if await(s, survivor.ID); s.Delete("/v1/jobs/"+survivor.ID).Job().State != api.Succeeded {
 		t.Error("a job did not outlive its operand, or was cancelled after its end")
 	}
 	if got := await(s, uncollected.Job().ID).Outputs(); !strings.Contains(got, "[[25]]") {
@@ -178,8 +178,8 @@ func TestCancellingDropsValuesThatNobodyCollected(t *testing.T) {
 	s.Set("cpu0", servertest.Hold, true)
 	id := s.Post("jobs?store=false&wait=0", squaring("[[5]]")).Job().ID
 	s.Set("cpu0", servertest.Hold, false)
-	servertest.Eventually(t, "it succeeds", func() bool { return strings.Contains(string(s.Get("/v1/jobs").Body), record.Succeeded) })
-	if s.Metric("linalgd_stored_matrices") != 1 || s.Delete("/v1/jobs/"+id).Job().State != record.Succeeded {
+	servertest.Eventually(t, "it succeeds", func() bool { return strings.Contains(string(s.Get("/v1/jobs").Body), api.Succeeded) })
+	if s.Metric("linalgd_stored_matrices") != 1 || s.Delete("/v1/jobs/"+id).Job().State != api.Succeeded {
 		t.Error("the values were not waiting")
 	}
 	servertest.Eventually(t, "they are gone", func() bool { return s.Metric("linalgd_stored_matrices") == 0 })
@@ -190,10 +190,10 @@ func TestOneCallJobsCanBeFoundAndCancelled(t *testing.T) {
 	s.Set("cpu0", servertest.Hold, true)
 	replies := make(chan servertest.Reply)
 	go func() { replies <- s.Post("gemm", `{"a": [[1]], "b": [[1]]}`) }()
-	var page record.Page[record.Job]
+	var page api.Page[api.Job]
 	servertest.Eventually(t, "it is listed", func() bool { return json.Unmarshal(s.Get("/v1/jobs").Body, &page) == nil && len(page.Items) == 1 })
 	first := "/v1/jobs/" + page.Items[0].ID
-	if job, p := s.Delete(first).Job(), (<-replies).Problem(); job.State != record.Cancelled || p.Code != problem.Cancelled {
+	if job, p := s.Delete(first).Job(), (<-replies).Problem(); job.State != api.Cancelled || p.Code != problem.Cancelled {
 		t.Errorf("got %+v and %+v", job, p)
 	}
 	s.Set("cpu0", servertest.Hold, false)
@@ -202,7 +202,7 @@ func TestOneCallJobsCanBeFoundAndCancelled(t *testing.T) {
 	for range 300 {
 		s.Post("add", "")
 	}
-	if s.Get(first).Problem().Code != problem.NotFound || await(s, plan.ID).Job().State != record.Succeeded {
+	if s.Get(first).Problem().Code != problem.NotFound || await(s, plan.ID).Job().State != api.Succeeded {
 		t.Error("the ring of calls is not short, or displaces plans")
 	}
 }
@@ -224,7 +224,7 @@ func TestIdempotencyKey(t *testing.T) {
 	s.Delete("/v1/matrices/" + k)
 	late := submit("?wait=50", "one", "[6, 12.0]").Job()
 	for _, id := range ids {
-		if id != late.ID || id == other || late.State != record.Succeeded {
+		if id != late.ID || id == other || late.State != api.Succeeded {
 			t.Fatalf("the jobs are %v, %s and %+v", ids, other, late)
 		}
 	}

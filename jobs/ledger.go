@@ -6,14 +6,14 @@ import (
 	"slices"
 	"time"
 
-	"github.com/linalgd/linalgd/internal/record"
-	"github.com/linalgd/linalgd/internal/tenant"
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/server/tenant"
 )
 
 // ledger is one tenant's jobs that can be found, so that no other's can push them out. The runner's lock guards it.
 type ledger struct {
 	byID, byKey map[string]*Job
-	serials     record.Serials
+	serials     api.Serials
 	activity    activity
 
 	calls, plans, leased archive
@@ -30,7 +30,7 @@ func (r *Runner) ledger(owner *tenant.Tenant) *ledger {
 	if l == nil {
 		l = &ledger{byID: map[string]*Job{}, byKey: map[string]*Job{}}
 		l.calls.most, l.plans.most, l.leased.most = callsWeight, plansWeight, leasedWeight
-		l.serials, r.ledgers[owner] = record.NewSerials(r.config.Fleet.Node()), l
+		l.serials, r.ledgers[owner] = api.NewSerials(r.config.Fleet.Node()), l
 	}
 	l.prune(r.config.JobTTL)
 	return l
@@ -67,9 +67,9 @@ func (r *Runner) HasKey(owner *tenant.Tenant, key string) bool {
 }
 
 // List gives the records of those jobs.
-func (r *Runner) List(owner *tenant.Tenant, at record.Cursor) record.Page[*record.Job] {
+func (r *Runner) List(owner *tenant.Tenant, at api.Cursor) api.Page[*api.Job] {
 	r.mu.Lock()
 	all := slices.Collect(maps.Values(r.ledger(owner).byID))
 	r.mu.Unlock()
-	return record.NewPage(all, at, func(j *Job) uint64 { return j.serial }, (*Job).Record)
+	return api.NewPage(all, at, func(j *Job) uint64 { return j.serial }, (*Job).Record)
 }

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/linalgd/linalgd/internal/record"
-	"github.com/linalgd/linalgd/internal/tenant"
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/server/tenant"
 )
 
 // The record of a job that has ended starts in an archive, for --job-ttl or until newer ones need the room. After that it is
@@ -49,7 +49,7 @@ func (a *archive) add(j *Job) { a.jobs, a.weight = append(a.jobs, j), a.weight+j
 func (l *ledger) file(j *Job, isPlan bool) {
 	j.mu.Lock()
 	j.weight = recordWeight + len(j.record.Steps) + 2*len(j.record.Warnings) + 4*len(j.outputs)
-	succeeded := j.record.State == record.Succeeded
+	succeeded := j.record.State == api.Succeeded
 	j.mu.Unlock()
 	if j.soft = j.soft && !succeeded; !isPlan {
 		l.calls.add(j)
@@ -150,13 +150,13 @@ func (j *Job) shorten() {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	// Replies that are being written share the old slices.
-	warnings := []record.Warning{}
+	warnings := []api.Warning{}
 	for _, w := range j.record.Warnings {
-		if !slices.ContainsFunc(warnings, func(kept record.Warning) bool { return kept.Code == w.Code }) {
+		if !slices.ContainsFunc(warnings, func(kept api.Warning) bool { return kept.Code == w.Code }) {
 			warnings = append(warnings, w)
 		}
 	}
-	j.record.Steps, j.record.Warnings, j.record.Truncated, j.read = []record.Step{}, warnings, true, nil
+	j.record.Steps, j.record.Warnings, j.record.Truncated, j.read = []api.Step{}, warnings, true, nil
 	// Values that wait to be collected are delivered all together or not at all.
 	if j.stores {
 		j.outputs = slices.Clone(slices.DeleteFunc(slices.Clone(j.outputs), output.IsGone))

@@ -7,8 +7,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/linalgd/linalgd/internal/record"
-	"github.com/linalgd/linalgd/internal/tenant"
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/server/tenant"
 )
 
 // records is a runner's ledger, on a fake clock.
@@ -26,8 +26,8 @@ func newRecords() *records {
 func (r *records) plan(state string, steps int, kept retention) *Job {
 	r.count++
 	j := &Job{id: fmt.Sprint(r.count), owner: r.owner, done: make(chan struct{}), stores: true, retention: kept, ended: time.Now()}
-	warnings := []record.Warning{{Code: record.WarnOverflow}, {Code: record.WarnIllConditioned}, {Code: record.WarnOverflow, Step: 1}}
-	j.record = record.Job{State: state, Steps: make([]record.Step, steps), Warnings: warnings}
+	warnings := []api.Warning{{Code: api.WarnOverflow}, {Code: api.WarnIllConditioned}, {Code: api.WarnOverflow, Step: 1}}
+	j.record = api.Job{State: state, Steps: make([]api.Step, steps), Warnings: warnings}
 	r.ledger(r.owner).add(j)
 	r.file(j, true)
 	return j
@@ -38,10 +38,10 @@ func (r *records) has(j *Job) bool { return r.ledger(r.owner).byID[j.id] != nil 
 func TestRecordsOutlastAFloodOfPlans(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRecords()
-		stored, deleted := r.plan(record.Succeeded, 3, retention{outputsLeft: 2}), r.plan(record.Succeeded, 3, retention{})
-		failed, soft := r.plan(record.Failed, 3, retention{ttl: 12 * time.Hour}), r.plan(record.Cancelled, 3, retention{ttl: 1, soft: true})
+		stored, deleted := r.plan(api.Succeeded, 3, retention{outputsLeft: 2}), r.plan(api.Succeeded, 3, retention{})
+		failed, soft := r.plan(api.Failed, 3, retention{ttl: 12 * time.Hour}), r.plan(api.Cancelled, 3, retention{ttl: 1, soft: true})
 		for range 20_000 {
-			r.plan(record.Succeeded, 1, retention{ttl: time.Hour, soft: true})
+			r.plan(api.Succeeded, 1, retention{ttl: time.Hour, soft: true})
 		}
 		r.outputFreed(stored)
 		time.Sleep(11 * time.Hour)
@@ -58,12 +58,12 @@ func TestRecordsOutlastAFloodOfPlans(t *testing.T) {
 func TestRecordsStayWithinTheirBounds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRecords()
-		lasting := r.plan(record.Failed, 1, retention{ttl: 100 * time.Hour})
+		lasting := r.plan(api.Failed, 1, retention{ttl: 100 * time.Hour})
 		var pinned, failed []*Job
 		for range 500 {
 			time.Sleep(time.Second)
-			pinned = append(pinned, r.plan(record.Succeeded, 1024, retention{outputsLeft: 1}))
-			failed = append(failed, r.plan(record.Failed, 1024, retention{ttl: time.Second, soft: true}))
+			pinned = append(pinned, r.plan(api.Succeeded, 1024, retention{outputsLeft: 1}))
+			failed = append(failed, r.plan(api.Failed, 1024, retention{ttl: time.Second, soft: true}))
 		}
 		var steps int
 		for _, j := range r.ledger(r.owner).byID {
@@ -84,7 +84,7 @@ func TestRecordsStayWithinTheirBounds(t *testing.T) {
 func TestRenewalKeepsARecord(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRecords()
-		j := r.plan(record.Succeeded, 1, retention{})
+		j := r.plan(api.Succeeded, 1, retention{})
 		for range 3 {
 			if !r.Renew(r.owner, j.id, time.Now(), 5*time.Hour) || r.Renew(&tenant.Tenant{}, j.id, time.Now(), time.Hour) {
 				t.Fatal("the record is gone, or another tenant has renewed it")

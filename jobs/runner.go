@@ -8,17 +8,17 @@ import (
 	"sync"
 	"time"
 
+	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/gpu/pool"
-	"github.com/linalgd/linalgd/internal/call"
-	"github.com/linalgd/linalgd/internal/ids"
-	"github.com/linalgd/linalgd/internal/matrix"
-	"github.com/linalgd/linalgd/internal/op"
-	"github.com/linalgd/linalgd/internal/peers"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/cluster"
+	"github.com/linalgd/linalgd/internal/compute/op"
+	"github.com/linalgd/linalgd/internal/platform/ids"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/record"
-	"github.com/linalgd/linalgd/internal/store"
-	"github.com/linalgd/linalgd/internal/tenant"
-	"github.com/linalgd/linalgd/internal/wire"
+	"github.com/linalgd/linalgd/internal/server/request"
+	"github.com/linalgd/linalgd/internal/server/tenant"
+	"github.com/linalgd/linalgd/internal/storage"
+	"github.com/linalgd/linalgd/internal/worker/protocol"
 	"github.com/linalgd/linalgd/kernels/all"
 	"github.com/linalgd/linalgd/metrics"
 )
@@ -26,8 +26,8 @@ import (
 // Config is what a runner is made of.
 type Config struct {
 	Pool    *pool.Pool
-	Host    *store.Arena
-	Shelf   *store.Shelf
+	Host    *storage.Arena
+	Shelf   *storage.Shelf
 	Metrics *metrics.Metrics
 	Log     *slog.Logger
 	// JobTTL is how long a job's record lasts after its end, unless its outputs or its own ttl keep it.
@@ -37,13 +37,13 @@ type Config struct {
 	// MostJobs bounds those that are being received, queued or running.
 	MostJobs int
 	// Fleet is nil for a server on its own.
-	Fleet *peers.Fleet
+	Fleet *cluster.Fleet
 }
 
 // Runner runs jobs.
 type Runner struct {
 	config Config
-	server call.Server
+	server request.Server
 	ids    ids.Source
 
 	mu       sync.Mutex
@@ -66,21 +66,21 @@ func NewRunner(config Config) *Runner {
 	}
 	config.Metrics.ExpectJobs(ops, devices)
 	return &Runner{
-		config: config, server: call.Server{Ops: all.Ops(), Shelf: config.Shelf, Fleet: config.Fleet, Placeable: config.Pool.Check},
+		config: config, server: request.Server{Ops: all.Ops(), Shelf: config.Shelf, Fleet: config.Fleet, Placeable: config.Pool.Check},
 		ids: ids.NewSource("j_", "job", config.Fleet.Node()), live: map[*Job]bool{}, ledgers: map[*tenant.Tenant]*ledger{},
 	}
 }
 
 // Do runs one job, which the end of ctx cancels. load gives it its parameters and operands, and deliver receives the
 // outputs, whose memory is valid until it returns. An error is a *problem.Problem that has been logged and counted.
-func (r *Runner) Do(ctx context.Context, owner *tenant.Tenant, operation op.Op, load func(*call.Call) error, deliver func(*record.Job, []matrix.Named)) error {
-	request := ctx
-	j, ctx, err := r.enter(request, owner)
+func (r *Runner) Do(ctx context.Context, owner *tenant.Tenant, operation op.Op, load func(*request.Call) error, deliver func(*api.Job, []array.Named)) error {
+	requestCtx := ctx
+	j, ctx, err := r.enter(requestCtx, owner)
 	defer r.leave(j)
 	memory := r.config.Host.Open(owner)
 	defer memory.Release()
 
-	c := call.New(ctx, r.server, memory, operation)
+	c := request.New(ctx, r.server, memory, operation)
 	if err == nil {
 		err = load(c)
 	}
@@ -97,7 +97,7 @@ func (r *Runner) Do(ctx context.Context, owner *tenant.Tenant, operation op.Op, 
 	}
 	if err == nil && j.stores {
 		// Saving can take long, and a caller who has hung up meanwhile would never learn the ids.
-		err = request.Err()
+		err = requestCtx.Err()
 	}
 	if err != nil {
 		p := problem.From(err).InStep(0, operation.Name)
@@ -116,7 +116,7 @@ func (r *Runner) Do(ctx context.Context, owner *tenant.Tenant, operation op.Op, 
 }
 
 // accept lets a job and its outputs be found. It is called with the runner locked.
-func (r *Runner) accept(j *Job, c *call.Job) {
+func (r *Runner) accept(j *Job, c *request.Job) {
 	j.stores, j.outputsLeft, j.read = c.Outline.Stores, len(c.Shelved), c.Warnings
 	for _, step := range c.Outline.Steps {
 		if !slices.Contains(j.record.Ops, step.Op) {
@@ -140,7 +140,7 @@ func (r *Runner) file(j *Job, isPlan bool) {
 	close(j.done)
 }
 
-func (r *Runner) run(ctx context.Context, j *Job, c *call.Job, memory *store.Account) (pool.Outcome, error) {
+func (r *Runner) run(ctx context.Context, j *Job, c *request.Job, memory *storage.Account) (pool.Outcome, error) {
 	if limit, given := c.Timeout(); given {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, limit, problem.New(problem.Timeout, "the job did not end within its timeout of %v", limit).
@@ -164,10 +164,10 @@ func (r *Runner) run(ctx context.Context, j *Job, c *call.Job, memory *store.Acc
 	return outcome, err
 }
 
-func (r *Runner) message(id string, c *call.Job) wire.Run {
-	run := wire.Run{Job: id, Plan: c.Outline, Inputs: map[string]wire.Input{}, Outputs: make([]wire.Place, len(c.Outputs))}
+func (r *Runner) message(id string, c *request.Job) protocol.Run {
+	run := protocol.Run{Job: id, Plan: c.Outline, Inputs: map[string]protocol.Input{}, Outputs: make([]protocol.Place, len(c.Outputs))}
 	for name, in := range c.Inputs {
-		run.Inputs[name] = wire.Input{Packing: in.Packing(), Place: wire.Place{Offset: r.config.Host.Offset(in.Data), ID: in.ID}}
+		run.Inputs[name] = protocol.Input{Packing: in.Packing(), Place: protocol.Place{Offset: r.config.Host.Offset(in.Data), ID: in.ID}}
 	}
 	for i, out := range c.Outputs {
 		if run.Outputs[i].Offset = r.config.Host.Offset(out.Data); c.Outline.Stores {
@@ -178,7 +178,7 @@ func (r *Runner) message(id string, c *call.Job) wire.Run {
 }
 
 // conclude records how a job ended. It completes the one problem value that the reply, the log and the metrics all take.
-func (r *Runner) conclude(j *Job, work record.Work, outcome pool.Outcome, err error) error {
+func (r *Runner) conclude(j *Job, work api.Work, outcome pool.Outcome, err error) error {
 	if err == nil {
 		job := j.end(outcome, nil)
 		work.ToDeviceBytes = outcome.ToDeviceBytes
@@ -197,7 +197,7 @@ func (r *Runner) conclude(j *Job, work record.Work, outcome pool.Outcome, err er
 	return p
 }
 
-func (r *Runner) served(owner *tenant.Tenant, job *record.Job, work record.Work) {
+func (r *Runner) served(owner *tenant.Tenant, job *api.Job, work api.Work) {
 	r.config.Metrics.TenantServed(owner.Name, job)
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -5,17 +5,17 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/gpu/pool"
-	"github.com/linalgd/linalgd/internal/call"
-	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/record"
-	"github.com/linalgd/linalgd/internal/tenant"
+	"github.com/linalgd/linalgd/internal/server/request"
+	"github.com/linalgd/linalgd/internal/server/tenant"
 )
 
 // Submit accepts a plan, which goes on after ctx has ended. load gives it its steps and inputs. If key is that of a job
 // that can still be found, that job is returned instead. An error is a *problem.Problem that has been logged and counted.
-func (r *Runner) Submit(ctx context.Context, owner *tenant.Tenant, key string, load func(*call.Plan) error) (*Job, error) {
+func (r *Runner) Submit(ctx context.Context, owner *tenant.Tenant, key string, load func(*request.Plan) error) (*Job, error) {
 	j, life, err := r.enter(context.WithoutCancel(ctx), owner)
 	memory, accepted := r.config.Host.Open(owner), false
 	defer func() {
@@ -25,9 +25,9 @@ func (r *Runner) Submit(ctx context.Context, owner *tenant.Tenant, key string, l
 		}
 	}()
 
-	c := call.NewPlan(ctx, r.server, memory)
-	if err == nil && len(key) > call.ValueLimit {
-		err = problem.New(problem.BadRequest, "Idempotency-Key is longer than %d bytes", call.ValueLimit)
+	c := request.NewPlan(ctx, r.server, memory)
+	if err == nil && len(key) > request.ValueLimit {
+		err = problem.New(problem.BadRequest, "Idempotency-Key is longer than %d bytes", request.ValueLimit)
 	}
 	if err == nil {
 		err = load(c)
@@ -56,7 +56,7 @@ func (r *Runner) Submit(ctx context.Context, owner *tenant.Tenant, key string, l
 }
 
 // admit returns j, accepted, or the job that it repeats.
-func (r *Runner) admit(j *Job, c *call.Plan, key string) (*Job, error) {
+func (r *Runner) admit(j *Job, c *request.Plan, key string) (*Job, error) {
 	if j.key = key; key != "" {
 		j.fingerprint = c.Fingerprint()
 	}
@@ -100,19 +100,19 @@ func (j *Job) DeliversValues() bool { return !j.stores && len(j.currentOutputs()
 
 // Collect gives deliver the values of a job that succeeded without storing them, and reports whether they were still
 // there. Once they have been delivered they are not.
-func (r *Runner) Collect(j *Job, deliver func([]matrix.Named) error) bool {
-	if !j.DeliversValues() || j.Record().State != record.Succeeded {
+func (r *Runner) Collect(j *Job, deliver func([]array.Named) error) bool {
+	if !j.DeliversValues() || j.Record().State != api.Succeeded {
 		return false
 	}
 	holder := r.config.Host.Open(j.owner)
 	defer holder.Release()
-	var values []matrix.Named
+	var values []array.Named
 	outputs := j.currentOutputs()
 	for _, out := range outputs {
 		if _, err := r.config.Shelf.Use(holder, out.ID); err != nil {
 			return false
 		}
-		values = append(values, matrix.Named{Name: out.name, Array: matrix.Array{Spec: out.Spec, Data: out.Data}})
+		values = append(values, array.Named{Name: out.name, Array: array.Array{Spec: out.Spec, Data: out.Data}})
 	}
 	if err := deliver(values); err != nil {
 		r.config.Log.Info("reply cut short", "job", j.id, "error", err)
@@ -123,7 +123,7 @@ func (r *Runner) Collect(j *Job, deliver func([]matrix.Named) error) bool {
 }
 
 // inPlan says which step of a plan a problem is about, if it is about one.
-func inPlan(err error, c *call.Plan) error {
+func inPlan(err error, c *request.Plan) error {
 	if err == nil {
 		return nil
 	}

@@ -6,11 +6,11 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/linalgd/linalgd/internal/record"
+	"github.com/linalgd/linalgd/api"
 )
 
 // WatchCards gives the figures that the driver has of each device's card. A figure that it does not have is absent.
-func (m *Metrics) WatchCards(devices func() []record.Device) {
+func (m *Metrics) WatchCards(devices func() []api.Device) {
 	describe := func(name, help string, labels ...string) *prometheus.Desc {
 		return prometheus.NewDesc(prefix+"gpu_"+name, help, append([]string{"device"}, labels...), nil)
 	}

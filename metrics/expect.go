@@ -4,8 +4,8 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/record"
 )
 
 // The series that can be foreseen exist from the start, at 0, so that a healthy server's graphs are flat and not empty.
@@ -30,7 +30,7 @@ func (m *Metrics) ExpectJobs(ops, devices []string) {
 			}
 		}
 	}
-	for _, op := range slices.Concat(ops, []string{record.PlanOp}) {
+	for _, op := range slices.Concat(ops, []string{api.PlanOp}) {
 		for _, outcome := range []string{rejected, failed, cancelled} {
 			m.jobs.WithLabelValues(op, none, outcome)
 		}

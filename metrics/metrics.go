@@ -10,9 +10,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/platform/version"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/record"
-	"github.com/linalgd/linalgd/internal/version"
 )
 
 const prefix = "linalgd_"
@@ -102,7 +102,7 @@ func (m *Metrics) JobRequestEnded(job, route string, status int, took time.Durat
 }
 
 // JobSucceeded counts a job and its work.
-func (m *Metrics) JobSucceeded(job *record.Job, work record.Work) {
+func (m *Metrics) JobSucceeded(job *api.Job, work api.Work) {
 	m.jobs.WithLabelValues(work.Op, job.Device, succeeded).Inc()
 	devices := job.Devices
 	if devices == nil {
@@ -114,7 +114,7 @@ func (m *Metrics) JobSucceeded(job *record.Job, work record.Work) {
 		m.copiedBytes.WithLabelValues(device, "to_device").Add(share * float64(work.ToDeviceBytes))
 		m.copiedBytes.WithLabelValues(device, "to_host").Add(share * float64(work.ToHostBytes))
 	}
-	for phase, took := range map[string]record.Millis{
+	for phase, took := range map[string]api.Millis{
 		"queue": job.Timing.Queue, "to_device": job.Timing.ToDevice, "compute": job.Timing.Compute, "to_host": job.Timing.ToHost,
 	} {
 		observe(m.jobDuration.WithLabelValues(work.Op, job.Device, phase), took.Seconds(), job.ID)
@@ -122,11 +122,11 @@ func (m *Metrics) JobSucceeded(job *record.Job, work record.Work) {
 }
 
 // TenantServed counts a job that has ended towards its tenant.
-func (m *Metrics) TenantServed(tenant string, job *record.Job) {
+func (m *Metrics) TenantServed(tenant string, job *api.Job) {
 	outcome := cancelled
 	if job.Error != nil {
 		outcome = outcomeOf(job.Error)
-	} else if job.State == record.Succeeded {
+	} else if job.State == api.Succeeded {
 		outcome = succeeded
 		m.tenantSeconds.WithLabelValues(tenant).Add((job.Timing.ToDevice + job.Timing.Compute + job.Timing.ToHost).Seconds())
 	}
@@ -153,7 +153,7 @@ func (m *Metrics) Prefetched(device string, bytes int64) {
 func (m *Metrics) JobFailed(p *problem.Problem) {
 	op := p.Op
 	if p.InPlan || op == "" {
-		op = record.PlanOp
+		op = api.PlanOp
 	}
 	m.jobs.WithLabelValues(op, orNone(p.Device), outcomeOf(p)).Inc()
 	m.jobErrors.WithLabelValues(string(p.Code)).Inc()

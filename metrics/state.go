@@ -4,35 +4,35 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"github.com/linalgd/linalgd/internal/record"
-	"github.com/linalgd/linalgd/internal/store"
-	"github.com/linalgd/linalgd/internal/tenant"
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/server/tenant"
+	"github.com/linalgd/linalgd/internal/storage"
 )
 
 // Watch reads the state of host memory and of the devices at each scrape, so that it cannot drift. Call it once.
-func (m *Metrics) Watch(host *store.Arena, devices func() []record.Device) {
+func (m *Metrics) Watch(host *storage.Arena, devices func() []api.Device) {
 	m.gauge("host_memory_limit_bytes", "Size of shared host memory.", host.Size)
 	m.gauge("host_memory_used_bytes", "Shared host memory that requests and stored matrices hold.", host.Used)
 
-	series := func(name, help string, kind prometheus.ValueType, read func(record.Device) int64) deviceSeries {
+	series := func(name, help string, kind prometheus.ValueType, read func(api.Device) int64) deviceSeries {
 		return deviceSeries{prometheus.NewDesc(prefix+name, help, []string{"device"}, nil), kind, read}
 	}
 	const level, total = prometheus.GaugeValue, prometheus.CounterValue
 	m.registry.MustRegister(deviceCollector{devices, []deviceSeries{
-		series("device_up", "1 while the device's worker is healthy.", level, func(d record.Device) int64 { return oneIf(d.State == record.Healthy) }),
-		series("queue_depth", "Jobs waiting, by the device on which they should finish first.", level, func(d record.Device) int64 { return int64(d.Queued) }),
-		series("streams", "Streams of the device.", level, func(d record.Device) int64 { return int64(d.Streams) }),
-		series("streams_busy", "Streams that hold a job.", level, func(d record.Device) int64 { return int64(d.BusyStreams) }),
-		series("device_memory_limit_bytes", "Device memory that jobs may hold at once.", level, func(d record.Device) int64 { return d.MemoryLimit }),
-		series("device_memory_used_bytes", "Device memory set aside for running jobs.", level, func(d record.Device) int64 { return d.MemoryUsed }),
-		series("device_memory_cached_bytes", "Device memory that holds copies of stored matrices.", level, func(d record.Device) int64 { return d.MemoryCached }),
-		series("cache_evictions_total", "Copies of stored matrices that were dropped to make room.", total, func(d record.Device) int64 { return int64(d.Evictions) }),
-		series("worker_restarts_total", "Times that the device's worker has been started again.", total, func(d record.Device) int64 { return int64(d.Restarts) }),
+		series("device_up", "1 while the device's worker is healthy.", level, func(d api.Device) int64 { return oneIf(d.State == api.Healthy) }),
+		series("queue_depth", "Jobs waiting, by the device on which they should finish first.", level, func(d api.Device) int64 { return int64(d.Queued) }),
+		series("streams", "Streams of the device.", level, func(d api.Device) int64 { return int64(d.Streams) }),
+		series("streams_busy", "Streams that hold a job.", level, func(d api.Device) int64 { return int64(d.BusyStreams) }),
+		series("device_memory_limit_bytes", "Device memory that jobs may hold at once.", level, func(d api.Device) int64 { return d.MemoryLimit }),
+		series("device_memory_used_bytes", "Device memory set aside for running jobs.", level, func(d api.Device) int64 { return d.MemoryUsed }),
+		series("device_memory_cached_bytes", "Device memory that holds copies of stored matrices.", level, func(d api.Device) int64 { return d.MemoryCached }),
+		series("cache_evictions_total", "Copies of stored matrices that were dropped to make room.", total, func(d api.Device) int64 { return int64(d.Evictions) }),
+		series("worker_restarts_total", "Times that the device's worker has been started again.", total, func(d api.Device) int64 { return int64(d.Restarts) }),
 	}})
 }
 
 // WatchShelf is Watch for the stored matrices.
-func (m *Metrics) WatchShelf(shelf *store.Shelf) {
+func (m *Metrics) WatchShelf(shelf *storage.Shelf) {
 	m.gauge("stored_matrices", "Matrices that are stored, or being uploaded or computed.", func() int64 {
 		count, _ := shelf.Usage()
 		return int64(count)
@@ -63,7 +63,7 @@ func (m *Metrics) WatchTenants(roster *tenant.Roster) {
 }
 
 // WatchPeers is Watch for the other replicas.
-func (m *Metrics) WatchPeers(peers func() []record.Peer) {
+func (m *Metrics) WatchPeers(peers func() []api.Peer) {
 	up := prometheus.NewDesc(prefix+"peer_up", "1 while the replica answers this one's probes.", []string{"peer"}, nil)
 	forwarded := prometheus.NewDesc(prefix+"forwarded_requests_total", "Requests that were passed to it, and that it answered.", []string{"peer", "reason"}, nil)
 	fetched := prometheus.NewDesc(prefix+"fetched_bytes_total", "Bytes of operands that were fetched from it.", []string{"peer"}, nil)
@@ -92,11 +92,11 @@ func (m *Metrics) gauge(name, help string, read func() int64) {
 type deviceSeries struct {
 	desc *prometheus.Desc
 	kind prometheus.ValueType
-	read func(record.Device) int64
+	read func(api.Device) int64
 }
 
 type deviceCollector struct {
-	devices func() []record.Device
+	devices func() []api.Device
 	series  []deviceSeries
 }
 

@@ -17,8 +17,8 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/linalgd/linalgd/internal/codec"
-	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/array/codec"
 )
 
 const warmUp = time.Second
@@ -42,9 +42,9 @@ func newCaller(n int, seed uint64) (*caller, error) {
 	}
 	cholesky.LTo(&factor)
 
-	array := matrix.NewArray(matrix.NewSpec(matrix.Float64, n, n))
-	copy(matrix.Elements[float64](array.Data), mat.DenseCopyOf(&a).RawMatrix().Data)
-	body := slices.Concat(codec.NPYHeader(array.Spec), array.Data)
+	input := array.NewArray(array.NewSpec(array.Float64, n, n))
+	copy(array.Elements[float64](input.Data), mat.DenseCopyOf(&a).RawMatrix().Data)
+	body := slices.Concat(codec.NPYHeader(input.Spec), input.Data)
 	return &caller{
 		client: http.Client{Transport: &http.Transport{}}, body: body, reply: make([]byte, len(body)), want: mat.DenseCopyOf(&factor).RawMatrix().Data,
 	}, nil
@@ -59,7 +59,7 @@ func (c *caller) call(url string) (err error) {
 	if length, err := io.ReadFull(response.Body, c.reply); err != nil || response.StatusCode != http.StatusOK {
 		return fmt.Errorf("%s: %.300q", response.Status, c.reply[:length])
 	}
-	for i, got := range matrix.Elements[float64](c.reply[len(c.reply)-8*len(c.want):]) {
+	for i, got := range array.Elements[float64](c.reply[len(c.reply)-8*len(c.want):]) {
 		if !(math.Abs(got-c.want[i]) <= 1e-12) {
 			return fmt.Errorf("entry %d of a factor is %v, not %v", i, got, c.want[i])
 		}

@@ -14,7 +14,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/linalgd/linalgd/internal/servertest"
+	"github.com/linalgd/linalgd/internal/testing/servertest"
 )
 
 // With LINALGD_TEST_RECORD naming a file, this also records the scrape from which the dashboard's card panels are tested.

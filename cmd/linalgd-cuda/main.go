@@ -31,8 +31,8 @@ import "C"
 import (
 	"os"
 
-	"github.com/linalgd/linalgd/internal/device"
-	"github.com/linalgd/linalgd/internal/device/cuda"
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/device/cuda"
 	"github.com/linalgd/linalgd/internal/worker"
 )
 

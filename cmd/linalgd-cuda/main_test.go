@@ -15,13 +15,13 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/linalgd/linalgd/internal/codec"
-	"github.com/linalgd/linalgd/internal/device"
-	"github.com/linalgd/linalgd/internal/device/cuda"
-	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/array/codec"
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/device/cuda"
+	"github.com/linalgd/linalgd/internal/compute/reference"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/reference"
-	"github.com/linalgd/linalgd/internal/servertest"
+	"github.com/linalgd/linalgd/internal/testing/servertest"
 	"github.com/linalgd/linalgd/internal/worker"
 )
 
@@ -191,11 +191,11 @@ func TestHundredThousandMixedJobs(t *testing.T) {
 func TestProductWithOverTwoBillionEntries(t *testing.T) {
 	const n = 46341
 	s := servertest.Start(t, servertest.Options{Devices: []string{"gpu0"}, HostMemory: 9 << 30, DeviceMemory: 9 << 30})
-	ones := func(rows, cols int) matrix.Array {
-		return reference.Build(rows, cols, func(int, int) complex128 { return 1 }).Array(matrix.Float32, false)
+	ones := func(rows, cols int) array.Array {
+		return reference.Build(rows, cols, func(int, int) complex128 { return 1 }).Array(array.Float32, false)
 	}
 	var body bytes.Buffer
-	if err := codec.WriteNPZ(&body, []matrix.Named{{Name: "a", Array: ones(n, 1)}, {Name: "b", Array: ones(1, n)}}); err != nil {
+	if err := codec.WriteNPZ(&body, []array.Named{{Name: "a", Array: ones(n, 1)}, {Name: "b", Array: ones(1, n)}}); err != nil {
 		t.Fatal(err)
 	}
 	reply, err := http.Post(s.URL+"/v1/gemm", "", &body)

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/linalgd/linalgd/internal/servertest"
+	"github.com/linalgd/linalgd/internal/testing/servertest"
 )
 
 func (d spoiltDevice) Close() error { return d.Device.(io.Closer).Close() }

@@ -8,20 +8,20 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/linalgd/linalgd/internal/matrix"
-	"github.com/linalgd/linalgd/internal/record"
-	"github.com/linalgd/linalgd/internal/servertest"
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/testing/servertest"
 )
 
 // knownProduct is two factors of order n and their product, as files. Each factor has rank one and small whole entries,
 // so the product is exact and takes only n² operations to find.
 func knownProduct(n int) (a, b, want string) {
 	file := func(entry func(i, j int) int) string {
-		array := matrix.NewArray(matrix.NewSpec(matrix.Float64, n, n))
+		a := array.NewArray(array.NewSpec(array.Float64, n, n))
 		for i := range n * n {
-			array.Set(i, complex(float64(entry(i/n, i%n)), 0))
+			a.Set(i, complex(float64(entry(i/n, i%n)), 0))
 		}
-		return servertest.NPY(array)
+		return servertest.NPY(a)
 	}
 	var dot int
 	for k := range n {
@@ -31,7 +31,7 @@ func knownProduct(n int) (a, b, want string) {
 		file(func(i, j int) int { return (1 + i) * dot * (1 + j%1009) })
 }
 
-func expectTiled(t *testing.T, reply servertest.Reply, want string) record.Job {
+func expectTiled(t *testing.T, reply servertest.Reply, want string) api.Job {
 	t.Helper()
 	job := reply.Job()
 	if string(reply.Body) != want || job.Steps[0].Tiles == nil || job.Steps[0].Residual == nil {

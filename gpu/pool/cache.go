@@ -4,7 +4,7 @@ import (
 	"container/list"
 	"slices"
 
-	"github.com/linalgd/linalgd/internal/record"
+	"github.com/linalgd/linalgd/api"
 )
 
 // cache is the pool's account of one device's copies of stored matrices. The worker keeps and drops what it is told to.
@@ -66,7 +66,7 @@ func (d *device) leased() (bytes int64) {
 }
 
 // keeps reports whether work should use the cache. Work that fits only by overwriting its operands does without.
-func (d *device) keeps(work record.Work) bool {
+func (d *device) keeps(work api.Work) bool {
 	bytes := work.KeepingBytes
 	for _, size := range work.Stored {
 		bytes += size
@@ -75,7 +75,7 @@ func (d *device) keeps(work record.Work) bool {
 }
 
 // lacks is the bytes of the work's stored operands that would have to be copied to the device.
-func (d *device) lacks(work record.Work) (bytes int64) {
+func (d *device) lacks(work api.Work) (bytes int64) {
 	keeps := d.keeps(work)
 	for id, size := range work.Stored {
 		if !keeps || d.cache.copies[id] == nil {
@@ -88,7 +88,7 @@ func (d *device) lacks(work record.Work) (bytes int64) {
 // room is the memory that is free, or would be without the idle copies.
 func (d *device) room() int64 { return d.MemoryBytes - d.leased() - d.cache.inUse }
 
-func (d *device) fitsNow(work record.Work) bool {
+func (d *device) fitsNow(work api.Work) bool {
 	if !d.keeps(work) {
 		return d.holds(work) <= d.room()
 	}

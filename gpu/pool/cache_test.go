@@ -9,17 +9,17 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/linalgd/linalgd/internal/matrix"
-	"github.com/linalgd/linalgd/internal/record"
-	"github.com/linalgd/linalgd/internal/reference"
-	"github.com/linalgd/linalgd/internal/servertest"
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/reference"
+	"github.com/linalgd/linalgd/internal/testing/servertest"
 )
 
 // A matrix of this order takes 32 KiB.
 const order = 64
 
-func scaled(by float64) matrix.Array {
-	return reference.Identity(order, complex(by, 0)).Array(matrix.Float64, false)
+func scaled(by float64) array.Array {
+	return reference.Identity(order, complex(by, 0)).Array(array.Float64, false)
 }
 
 func holders(s *servertest.Server, id string) []string {
@@ -27,10 +27,10 @@ func holders(s *servertest.Server, id string) []string {
 }
 
 // multiply checks the product of a stored multiple of I with a vector, and returns its job.
-func multiply(t *testing.T, s *servertest.Server, id string, by float64, query string) record.Job {
+func multiply(t *testing.T, s *servertest.Server, id string, by float64, query string) api.Job {
 	t.Helper()
 	vector := func(first float64) string {
-		v := matrix.NewArray(matrix.NewSpec(matrix.Float64, order))
+		v := array.NewArray(array.NewSpec(array.Float64, order))
 		v.Set(0, complex(first, 0))
 		return servertest.NPY(v)
 	}
@@ -103,7 +103,7 @@ func TestStoredMatricesOutliveAWorker(t *testing.T) {
 	}
 	send(0, 100)
 	kill(t, s)
-	servertest.Eventually(t, "it is back", func() bool { return s.Device("cpu0").Restarts == 1 && s.Device("cpu0").State == record.Healthy })
+	servertest.Eventually(t, "it is back", func() bool { return s.Device("cpu0").Restarts == 1 && s.Device("cpu0").State == api.Healthy })
 	send(100, len(a.Data))
 	if held := slices.Concat(holders(s, id), holders(s, upload)); len(held) > 0 {
 		t.Errorf("the new worker is said to have copies: %v", held)

@@ -3,9 +3,9 @@ package pool
 import (
 	"time"
 
-	"github.com/linalgd/linalgd/internal/record"
-	"github.com/linalgd/linalgd/internal/store"
-	"github.com/linalgd/linalgd/internal/wire"
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/storage"
+	"github.com/linalgd/linalgd/internal/worker/protocol"
 )
 
 // Holders names the devices that have a copy of a stored matrix.
@@ -35,17 +35,17 @@ func (p *Pool) Forget(id string) {
 
 func (d *device) drop(ids ...string) {
 	for _, id := range ids {
-		d.process.Send(wire.ToWorker{Drop: id})
+		d.process.Send(protocol.ToWorker{Drop: id})
 	}
 }
 
 // Prefetch sets memory aside for an upload on the least busy device of a selection, if any has room. Idle devices are
 // taken in order, so that the operands of one job come together.
-func (p *Pool) Prefetch(selection string, m *store.Matrix) {
+func (p *Pool) Prefetch(selection string, m *storage.Matrix) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	// A prefetch is only a hint: without a device, the job that uses the matrix says what is wrong.
-	candidates, _ := p.candidates(selection, record.Work{})
+	candidates, _ := p.candidates(selection, api.Work{})
 	var best *device
 	var least float64
 	for _, d := range candidates {
@@ -53,7 +53,7 @@ func (p *Pool) Prefetch(selection string, m *store.Matrix) {
 		for t := range d.running() {
 			load += t.remaining(time.Now())
 		}
-		if d.state == record.Healthy && m.Bytes() <= d.room() && (best == nil || load < least) {
+		if d.state == api.Healthy && m.Bytes() <= d.room() && (best == nil || load < least) {
 			best, least = d, load
 		}
 	}
@@ -67,15 +67,15 @@ func (p *Pool) Prefetch(selection string, m *store.Matrix) {
 }
 
 // Arrived has a stretch of an upload copied to the device that is prefetching it, if one still is.
-func (p *Pool) Arrived(m *store.Matrix, from, to int64) {
+func (p *Pool) Arrived(m *storage.Matrix, from, to int64) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, d := range p.devices {
 		if r := d.cache.copies[m.ID]; r != nil && r.prefetching {
 			r.confirmed = true
 			d.cache.idle.MoveToBack(r.place)
-			in := wire.Input{Packing: m.Packing, Place: wire.Place{Offset: p.config.Host.Offset(m.Data), ID: m.ID}}
-			d.process.Send(wire.ToWorker{Prefetch: &wire.Prefetch{Input: in, From: from, To: to}})
+			in := protocol.Input{Packing: m.Packing, Place: protocol.Place{Offset: p.config.Host.Offset(m.Data), ID: m.ID}}
+			d.process.Send(protocol.ToWorker{Prefetch: &protocol.Prefetch{Input: in, From: from, To: to}})
 			p.config.Metrics.Prefetched(d.Name, to-from)
 		}
 	}

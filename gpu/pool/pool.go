@@ -10,22 +10,22 @@ import (
 	"sync"
 	"time"
 
-	"github.com/linalgd/linalgd/internal/launch"
+	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/record"
-	"github.com/linalgd/linalgd/internal/store"
-	"github.com/linalgd/linalgd/internal/wire"
+	"github.com/linalgd/linalgd/internal/storage"
+	"github.com/linalgd/linalgd/internal/worker/process"
+	"github.com/linalgd/linalgd/internal/worker/protocol"
 	"github.com/linalgd/linalgd/metrics"
 )
 
 // Config is what a pool is made of.
 type Config struct {
-	Devices []launch.Device
+	Devices []process.Device
 	// Streams is the number on each device.
 	Streams int
 	// Watchdog is how long a worker may be silent. Zero means ten seconds.
 	Watchdog time.Duration
-	Host     *store.Arena
+	Host     *storage.Arena
 	Metrics  *metrics.Metrics
 	Log      *slog.Logger
 }
@@ -42,14 +42,14 @@ type Pool struct {
 
 // Task is a job that is ready to run.
 type Task struct {
-	Message wire.Run
-	Work    record.Work
+	Message protocol.Run
+	Work    api.Work
 	// Device is auto, a kind or a name.
 	Device string
 	// Tenant is whose turn it takes.
 	Tenant string
 	// Memory is retained for as long as a worker may touch it, which can be after Run has returned.
-	Memory *store.Account
+	Memory *storage.Account
 	// These, if set, follow the task's progress, and are called with the pool locked. Restarted undoes Landed.
 	Restarted func()
 	Started   func(Outcome)
@@ -63,7 +63,7 @@ type Outcome struct {
 	Attempts int
 	// Devices names all that have a share of a task that was spread. Attempts is then the most that any share took.
 	Devices []string
-	record.Run
+	api.Run
 }
 
 // Start starts a worker for each device and waits for them, or for ctx. It fails only if none starts: the others are
@@ -73,7 +73,7 @@ func Start(ctx context.Context, config Config) (*Pool, error) {
 	life, stop := context.WithCancel(context.Background())
 	p := &Pool{config: config, stop: stop, scheduler: scheduler{rates: rates{}}}
 	for _, spec := range config.Devices {
-		p.devices = append(p.devices, &device{Device: spec, state: record.Starting, streams: make([]*ticket, config.Streams)})
+		p.devices = append(p.devices, &device{Device: spec, state: api.Starting, streams: make([]*ticket, config.Streams)})
 		config.Metrics.ExpectWorker(spec.Name, []string{killed, crashed, silent, hung, failedChecks}, []string{workerEnded, failedCheck, outOfMemory})
 	}
 	attempts := make(chan error, len(p.devices))
@@ -106,7 +106,7 @@ func (p *Pool) Close() {
 }
 
 // Check refuses work that no device of this selection could take.
-func (p *Pool) Check(selection string, work record.Work) error {
+func (p *Pool) Check(selection string, work api.Work) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	_, err := p.candidates(selection, work)
@@ -173,7 +173,7 @@ func (p *Pool) withdraw(t *ticket) (running bool) {
 			part.end(context.Canceled)
 		} else {
 			part.abandoned, running = true, true
-			part.device.process.Send(wire.ToWorker{Cancel: part.Message.Job})
+			part.device.process.Send(protocol.ToWorker{Cancel: part.Message.Job})
 		}
 	}
 	if len(p.waiting) < queued {
@@ -188,7 +188,7 @@ func (p *Pool) dispatch() {
 		t.Message.Stream, t.Message.Keep, t.Message.Alone = t.outcome.Stream, t.keeps, t.alone()
 		t.Message.Plan.Budget = t.device.budget(t.Work)
 		t.device.drop(t.evicted...)
-		t.device.process.Send(wire.ToWorker{Run: &t.Message})
+		t.device.process.Send(protocol.ToWorker{Run: &t.Message})
 		if t.Started != nil {
 			t.Started(t.whole())
 		}
@@ -196,12 +196,12 @@ func (p *Pool) dispatch() {
 }
 
 // Devices describes the devices as they are now.
-func (p *Pool) Devices() []record.Device {
+func (p *Pool) Devices() []api.Device {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	described := make([]record.Device, len(p.devices))
+	described := make([]api.Device, len(p.devices))
 	for i, d := range p.devices {
-		described[i] = record.Device{
+		described[i] = api.Device{
 			Name: d.Name, Kind: d.Kind, State: d.state, Restarts: d.restarts, LastError: d.lastError,
 			Model: d.info.Model, UUID: d.info.UUID, Libraries: d.info.Libraries,
 			Streams: len(d.streams), Queued: d.queued, MemoryLimit: d.MemoryBytes,
@@ -218,11 +218,11 @@ func (p *Pool) Devices() []record.Device {
 }
 
 // candidates lists the devices of a selection that can take this work, now or once they are free.
-func (s *scheduler) candidates(selection string, work record.Work) ([]*device, error) {
+func (s *scheduler) candidates(selection string, work api.Work) ([]*device, error) {
 	if selection == "auto" {
-		selection = launch.CPU
-		if slices.ContainsFunc(s.devices, func(d *device) bool { return d.Kind == launch.GPU }) {
-			selection = launch.GPU
+		selection = process.CPU
+		if slices.ContainsFunc(s.devices, func(d *device) bool { return d.Kind == process.GPU }) {
+			selection = process.GPU
 		}
 	}
 	var usable, resting []*device
@@ -235,9 +235,9 @@ func (s *scheduler) candidates(selection string, work record.Work) ([]*device, e
 			if largest == nil || d.MemoryBytes > largest.MemoryBytes {
 				largest = d
 			}
-		case d.state == record.Down:
+		case d.state == api.Down:
 			down = d
-		case d.state == record.SetAside:
+		case d.state == api.SetAside:
 			resting = append(resting, d)
 		default:
 			usable = append(usable, d)

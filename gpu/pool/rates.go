@@ -3,9 +3,9 @@ package pool
 import (
 	"math"
 
-	"github.com/linalgd/linalgd/internal/launch"
-	"github.com/linalgd/linalgd/internal/matrix"
-	"github.com/linalgd/linalgd/internal/record"
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/worker/process"
 )
 
 // rates is how far measured times have been from nominal ones, as a factor for each class of work.
@@ -15,13 +15,13 @@ type rates map[class]float64
 // one of them look better than its twin.
 type class struct {
 	model, op string
-	dtype     matrix.DType
+	dtype     array.DType
 	size      int
 }
 
 // copySeconds is the typical time of a copy to or from a device.
 func copySeconds(d *device, bytes int64) float64 {
-	if d.Kind == launch.CPU {
+	if d.Kind == process.CPU {
 		return float64(bytes) / 2e9
 	}
 	return float64(bytes) / 20e9
@@ -29,9 +29,9 @@ func copySeconds(d *device, bytes int64) float64 {
 
 // nominal is the class of some work, and its time at the rates that are typical for the kind of device. Stored operands
 // are left out: were they counted, the same job would fall in one class where they are and in another where they are not.
-func nominal(d *device, work record.Work) (class, float64) {
+func nominal(d *device, work api.Work) (class, float64) {
 	flopRate, perCall, perMember := 20e12, 100e-6, 50e-9
-	if d.Kind == launch.CPU {
+	if d.Kind == process.CPU {
 		flopRate, perCall, perMember = 10e9, 0, 5e-6
 	}
 	const overhead = 200e-6
@@ -41,13 +41,13 @@ func nominal(d *device, work record.Work) (class, float64) {
 }
 
 // aloneSeconds is what a batch adds to its time if every member is doubted, and has to run again alone.
-func aloneSeconds(work record.Work) float64 { return 100e-6 * float64(max(0, work.Members-work.Calls)) }
+func aloneSeconds(work api.Work) float64 { return 100e-6 * float64(max(0, work.Members-work.Calls)) }
 
 // measuredSeconds is the time of some work's operations at the rate that the device has shown in its dtype. The steps of a
 // plan may differ in dtype, so it gets the slowest rate: most cards are 32 or 64 times slower in float64 than in float32.
-func measuredSeconds(d *device, work record.Work) (seconds float64) {
+func measuredSeconds(d *device, work api.Work) (seconds float64) {
 	for dtype, rate := range d.flopRates {
-		if dtype == work.DType || work.Op == record.PlanOp {
+		if dtype == work.DType || work.Op == api.PlanOp {
 			seconds = max(seconds, work.Flops/rate)
 		}
 	}
@@ -55,7 +55,7 @@ func measuredSeconds(d *device, work record.Work) (seconds float64) {
 }
 
 // expect is the seconds that work should take on an idle device that has its stored operands.
-func (r rates) expect(d *device, work record.Work) float64 {
+func (r rates) expect(d *device, work api.Work) float64 {
 	c, seconds := nominal(d, work)
 	if factor, measured := r[c]; measured {
 		return seconds * factor
@@ -65,7 +65,7 @@ func (r rates) expect(d *device, work record.Work) float64 {
 
 // learn takes a measured time. Cold memory and busy neighbours only ever slow a job, so a faster time counts for more
 // than a slower one.
-func (r rates) learn(d *device, work record.Work, run record.Run) {
+func (r rates) learn(d *device, work api.Work, run api.Run) {
 	if d.outgrownBy(work) || work.IsShare {
 		// Its time has repeated copies in it, so it says nothing of the same work on a larger device.
 		return

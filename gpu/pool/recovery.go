@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/record"
 )
 
 // The reasons for which a job runs again, as the metric has them.
@@ -35,7 +35,7 @@ func (t *ticket) narrow(candidates []*device) []*device {
 		return []*device{t.home}
 	}
 	if t.shunned != nil {
-		if others := slices.DeleteFunc(slices.Clone(candidates), func(d *device) bool { return d == t.shunned || d.state != record.Healthy }); len(others) > 0 {
+		if others := slices.DeleteFunc(slices.Clone(candidates), func(d *device) bool { return d == t.shunned || d.state != api.Healthy }); len(others) > 0 {
 			return others
 		}
 	}
@@ -69,7 +69,7 @@ func (p *Pool) recover(t *ticket, why *problem.Problem) {
 	// A worker is busy only when it has run out of memory.
 	case why.Code == problem.Busy && !t.ranOut:
 		// Priced out of the cache, the job works on one copy of each operand.
-		t.ranOut, t.Work.KeepingBytes, reason = true, matrix.MaxBytes, outOfMemory
+		t.ranOut, t.Work.KeepingBytes, reason = true, array.MaxBytes, outOfMemory
 	}
 	if reason == "" || t.abandoned {
 		p.fail(t, why)

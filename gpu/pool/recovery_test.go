@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/record"
-	"github.com/linalgd/linalgd/internal/servertest"
+	"github.com/linalgd/linalgd/internal/testing/servertest"
 )
 
 // quick is a watchdog that tests can wait for, and that a busy machine does not set off.
@@ -49,7 +49,7 @@ func TestKilledWorkerCostsOnlyItsRestart(t *testing.T) {
 
 	servertest.Eventually(t, "one job runs again, alone", func() bool {
 		d := s.Device("cpu0")
-		return d.Restarts == 1 && d.State == record.Healthy && d.BusyStreams == 1 && d.Queued == 2
+		return d.Restarts == 1 && d.State == api.Healthy && d.BusyStreams == 1 && d.Queued == 2
 	})
 	// Anyone may have sent this one too.
 	kill(t, s)
@@ -110,7 +110,7 @@ func TestCulpritBreaksNoOtherDevice(t *testing.T) {
 func TestLastErrorLeavesTheFailedJobsDetailToTheLog(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{})
 	s.Post("potrf", servertest.Identity(servertest.StickyOrder, 4))
-	awaitState(t, s, record.Healthy)
+	awaitState(t, s, api.Healthy)
 	if got := s.Device("cpu0").LastError; got != "Potrf returned INJECTED, caused by TEST" {
 		t.Errorf("after a failed call, last_error is %q", got)
 	}
@@ -124,7 +124,7 @@ func TestLastErrorLeavesTheFailedJobsDetailToTheLog(t *testing.T) {
 		s.Post("gemm", product)
 		return s.Device("cpu0").Restarts > 0
 	})
-	awaitState(t, s, record.Healthy)
+	awaitState(t, s, api.Healthy)
 	if got := s.Device("cpu0").LastError; got != "cpu0 keeps failing checks" {
 		t.Errorf("after failed checks, last_error is %q", got)
 	}
@@ -146,7 +146,7 @@ func TestSilentWorkerIsUnreadyAndThenReplaced(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{Watchdog: 2 * quick})
 	pid := s.Device("cpu0").PID
 	servertest.Freeze(t, pid)
-	awaitState(t, s, record.Unresponsive)
+	awaitState(t, s, api.Unresponsive)
 	if s.Get("/readyz").Status != http.StatusServiceUnavailable {
 		t.Error("the server says that it is ready")
 	}
@@ -197,13 +197,13 @@ func TestDeviceThatKeepsFailingIsSetAsideAndTakenBack(t *testing.T) {
 			t.Fatalf("got %+v", p)
 		}
 	}
-	awaitState(t, s, record.Down)
+	awaitState(t, s, api.Down)
 	if d := s.Device("cpu0"); len(s.Log.Lines("msg", "device set aside")) != 1 || !strings.Contains(d.LastError, "self-test") || s.Get("/readyz").Status != http.StatusOK {
 		t.Errorf("got %+v", d)
 	}
 	expectAttempts(t, s.Post("gemm", product), 1)
 	s.Set("cpu0", servertest.Sick, false)
-	awaitState(t, s, record.Healthy)
+	awaitState(t, s, api.Healthy)
 	expectAttempts(t, s.Post("gemm?device=cpu0", product), 1)
 }
 
@@ -211,10 +211,10 @@ func TestOnlyDeviceIsWaitedForWhileItRests(t *testing.T) {
 	t.Parallel()
 	s := servertest.Start(t, servertest.Options{})
 	for restarts := range 6 {
-		servertest.Eventually(t, "the worker is back", func() bool { d := s.Device("cpu0"); return d.Restarts == restarts && d.State == record.Healthy })
+		servertest.Eventually(t, "the worker is back", func() bool { d := s.Device("cpu0"); return d.Restarts == restarts && d.State == api.Healthy })
 		kill(t, s)
 	}
-	awaitState(t, s, record.SetAside)
+	awaitState(t, s, api.SetAside)
 	if s.Get("/readyz").Status != http.StatusServiceUnavailable {
 		t.Error("the server says that it is ready")
 	}

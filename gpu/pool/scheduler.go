@@ -7,10 +7,10 @@ import (
 	"sort"
 	"time"
 
-	backend "github.com/linalgd/linalgd/internal/device"
-	"github.com/linalgd/linalgd/internal/launch"
-	"github.com/linalgd/linalgd/internal/matrix"
-	"github.com/linalgd/linalgd/internal/record"
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/array"
+	backend "github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/worker/process"
 )
 
 // scheduler decides where and when tickets run. It talks to no process and reads no clock.
@@ -25,12 +25,12 @@ type scheduler struct {
 }
 
 type device struct {
-	launch.Device
+	process.Device
 	state string
 	info  backend.Info
 	// flopRates is what its first worker measured, by dtype.
-	flopRates map[matrix.DType]float64
-	process   *launch.Process
+	flopRates map[array.DType]float64
+	process   *process.Process
 	restarts  int
 	lastError string
 	strikes   strikes
@@ -145,7 +145,7 @@ func (s *scheduler) schedule(now time.Time) (started []*ticket) {
 		d.lease(t)
 		t.started, t.expected, s.turn = now, best.alone, max(s.turn, t.turn)
 		d.allow(t)
-		t.outcome.Timing.Queue = record.ToMillis(now.Sub(t.queued))
+		t.outcome.Timing.Queue = api.ToMillis(now.Sub(t.queued))
 		started = append(started, t)
 		return true
 	})
@@ -186,11 +186,11 @@ func (d *device) offer(asking *ticket, alone float64, now time.Time) offer {
 	}
 	// Work may pass a ticket that waits here for memory only if it should end before that one could start anyway.
 	mayPass := d.queued == 0 || alone <= longest
-	if d.state == record.Healthy && slices.Contains(d.streams, nil) && mayPass && !barred && d.fitsNow(asking.Work) {
+	if d.state == api.Healthy && slices.Contains(d.streams, nil) && mayPass && !barred && d.fitsNow(asking.Work) {
 		return offer{d, alone, alone + shared, true}
 	}
 	wait := all + d.backlog
-	if d.state != record.Healthy {
+	if d.state != api.Healthy {
 		const typicalStart = 2.0
 		wait += typicalStart
 	}

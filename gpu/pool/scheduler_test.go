@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/linalgd/linalgd/internal/launch"
-	"github.com/linalgd/linalgd/internal/record"
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/worker/process"
 	"github.com/linalgd/linalgd/metrics"
 )
 
@@ -23,18 +23,18 @@ type bench struct {
 func newBench(models ...string) *bench {
 	b := &bench{scheduler: scheduler{rates: rates{}}}
 	for i, model := range models {
-		d := &device{Device: launch.Device{Name: "gpu" + string(rune('0'+i)), Kind: launch.GPU, MemoryBytes: 100}, state: record.Healthy, streams: make([]*ticket, 2)}
+		d := &device{Device: process.Device{Name: "gpu" + string(rune('0'+i)), Kind: process.GPU, MemoryBytes: 100}, state: api.Healthy, streams: make([]*ticket, 2)}
 		d.info.Model = model
 		b.devices = append(b.devices, d)
 	}
 	return b
 }
 
-func work(seconds float64, bytes int64) record.Work {
-	return record.Work{Op: "gemm", Flops: seconds * 20e12, DeviceBytes: bytes, KeepingBytes: bytes}
+func work(seconds float64, bytes int64) api.Work {
+	return api.Work{Op: "gemm", Flops: seconds * 20e12, DeviceBytes: bytes, KeepingBytes: bytes}
 }
 
-func (b *bench) submit(w record.Work) *ticket {
+func (b *bench) submit(w api.Work) *ticket {
 	t := &ticket{Task: Task{Work: w, Device: "auto"}, done: make(chan struct{})}
 	b.enqueue(t)
 	b.schedule(b.now)
@@ -69,7 +69,7 @@ func TestWorkGoesWhereItFinishesFirst(t *testing.T) {
 
 func TestMeasuredRatesSteerWork(t *testing.T) {
 	b := newBench("slow", "fast")
-	b.rates.learn(b.devices[0], work(1, 1), record.Run{Timing: record.Timing{Compute: 50000}})
+	b.rates.learn(b.devices[0], work(1, 1), api.Run{Timing: api.Timing{Compute: 50000}})
 	first, second, third := b.submit(work(1, 1)), b.submit(work(1, 1)), b.submit(work(1, 1))
 	expectPlaces(t, []string{"gpu1", "gpu1", ""}, first, second, third)
 	b.finish(first)
@@ -78,10 +78,10 @@ func TestMeasuredRatesSteerWork(t *testing.T) {
 
 func TestFreeStreamBeatsWaitingForATwin(t *testing.T) {
 	b := newBench("same", "same")
-	b.devices[1].state = record.Starting
+	b.devices[1].state = api.Starting
 	b.submit(work(0.001, 1))
 	b.submit(work(0.001, 1))
-	b.devices[1].state = record.Healthy
+	b.devices[1].state = api.Healthy
 	expectPlaces(t, []string{"gpu1", "gpu1"}, b.submit(work(100, 1)), b.submit(work(1, 1)))
 }
 
@@ -206,7 +206,7 @@ func TestOnlyAGPUOverlapsWorkThatFits(t *testing.T) {
 	if fits.Overlaps = true; d.budget(fits) != 60 || d.recopies(fits) != 0 {
 		t.Errorf("the budget is %d, and %d bytes are added to its price", d.budget(fits), d.recopies(fits))
 	}
-	if d.Kind = launch.CPU; d.budget(fits) != 0 {
+	if d.Kind = process.CPU; d.budget(fits) != 0 {
 		t.Error("a CPU streams work that fits")
 	}
 }
@@ -216,11 +216,11 @@ func TestSpreadTakesOnlyIdleTwins(t *testing.T) {
 	large.LeastBytes, large.MostShares = 5, 9
 	fits.LeastBytes, fits.MostShares, fits.Overlaps = 5, 9, true
 	for _, c := range []struct {
-		work record.Work
+		work api.Work
 		want []string
 	}{{large, []string{"gpu0", "gpu4", "gpu5"}}, {fits, []string{"gpu0", "gpu5"}}} {
 		b := newBench("same", "same", "same", "other", "same", "same")
-		b.devices[2].state = record.Unresponsive
+		b.devices[2].state = api.Unresponsive
 		b.devices[4].cache.release(b.devices[4].cache.use("stored", 50))
 		// The second is behind it in the queue, but has no other device.
 		first, second := &ticket{Task: Task{Work: c.work, Device: "auto"}}, &ticket{Task: Task{Work: work(1, 1), Device: "gpu1"}}
@@ -240,10 +240,10 @@ func TestSpreadTakesOnlyIdleTwins(t *testing.T) {
 }
 
 func TestSharesAreJoinedHonestly(t *testing.T) {
-	share := func(device string, compute record.Millis, residual record.Float) *ticket {
-		step := record.Step{Compute: compute, Residual: &residual, Tiles: &record.Tiles{ToDeviceBytes: 7}}
-		run := record.Run{Timing: record.Timing{Compute: compute}, Steps: []record.Step{step}, ToDeviceBytes: 7}
-		return &ticket{Task: Task{Work: record.Work{Flops: 4e9}}, outcome: Outcome{Device: device, Attempts: 1, Run: run}}
+	share := func(device string, compute api.Millis, residual api.Float) *ticket {
+		step := api.Step{Compute: compute, Residual: &residual, Tiles: &api.Tiles{ToDeviceBytes: 7}}
+		run := api.Run{Timing: api.Timing{Compute: compute}, Steps: []api.Step{step}, ToDeviceBytes: 7}
+		return &ticket{Task: Task{Work: api.Work{Flops: 4e9}}, outcome: Outcome{Device: device, Attempts: 1, Run: run}}
 	}
 	first, second := share("gpu1", 1000, 1), share("gpu0", 2000, 3)
 	first.shares = []*ticket{first, second}
@@ -254,10 +254,10 @@ func TestSharesAreJoinedHonestly(t *testing.T) {
 	}
 	for _, unchecked := range first.shares {
 		step := &unchecked.outcome.Steps[0]
-		step.Residual, unchecked.outcome.Warnings = nil, []record.Warning{{Detail: "not checked"}}
+		step.Residual, unchecked.outcome.Warnings = nil, []api.Warning{{Detail: "not checked"}}
 		if whole = first.whole(); whole.Steps[0].Residual != nil || len(whole.Warnings) != 1 {
 			t.Errorf("with a share that was not checked, got %+v", whole)
 		}
-		step.Residual, unchecked.outcome.Warnings = new(record.Float(1)), nil
+		step.Residual, unchecked.outcome.Warnings = new(api.Float(1)), nil
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/linalgd/linalgd/internal/servertest"
+	"github.com/linalgd/linalgd/internal/testing/servertest"
 )
 
 // The device has no history, and the second job ends later than three times the watchdog's time.

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/linalgd/linalgd/internal/op"
-	"github.com/linalgd/linalgd/internal/record"
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/compute/op"
 )
 
 // shortestShare is the least work, in seconds, that is worth another device.
@@ -49,7 +49,7 @@ func (s *scheduler) spread(t *ticket) []*ticket {
 }
 
 func (d *device) idle() bool {
-	return d.state == record.Healthy && d.queued == 0 && !slices.ContainsFunc(d.streams, func(t *ticket) bool { return t != nil })
+	return d.state == api.Healthy && d.queued == 0 && !slices.ContainsFunc(d.streams, func(t *ticket) bool { return t != nil })
 }
 
 // parts is every ticket of t's task.
@@ -100,15 +100,15 @@ func (t *ticket) whole() Outcome {
 		complete = complete && len(o.Steps) == 1
 	}
 	if complete {
-		whole.Steps = []record.Step{joinSteps(t.shares, whole.Timing.Compute)}
+		whole.Steps = []api.Step{joinSteps(t.shares, whole.Timing.Compute)}
 	}
 	return whole
 }
 
-func elapsed(t record.Timing) record.Millis { return t.Queue + t.ToDevice + t.Compute + t.ToHost }
+func elapsed(t api.Timing) api.Millis { return t.Queue + t.ToDevice + t.Compute + t.ToHost }
 
 // joinSteps is the one step of a task whose shares have all ended well. It has a residual only if each of them has.
-func joinSteps(shares []*ticket, compute record.Millis) record.Step {
+func joinSteps(shares []*ticket, compute api.Millis) api.Step {
 	step := shares[0].outcome.Steps[0]
 	if step.Compute, step.Tiles = compute, new(*step.Tiles); compute > 0 {
 		step.GFlops = shares[0].Work.Flops * float64(len(shares)) / compute.Seconds() / 1e9

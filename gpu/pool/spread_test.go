@@ -7,11 +7,11 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/reference"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/record"
-	"github.com/linalgd/linalgd/internal/reference"
-	"github.com/linalgd/linalgd/internal/servertest"
+	"github.com/linalgd/linalgd/internal/testing/servertest"
 )
 
 // pair is a server of two devices, and a product that neither can hold.
@@ -27,8 +27,8 @@ func startPair(t *testing.T) pair {
 	s := servertest.Start(t, servertest.Options{Devices: []string{"cpu0", "cpu1"}, DeviceMemory: 256 << 10})
 	entry := func(i, j int) complex128 { return complex(float64((i*i+3*j)%7-3), 0) }
 	a, b := reference.Build(251, 270, entry), reference.Build(270, 240, entry)
-	target := "/v1/gemm?a=" + s.Store(servertest.NPY(a.Array(matrix.Float64, false))) + "&b=" + s.Store(servertest.NPY(b.Array(matrix.Float64, true)))
-	return pair{s, t, target, servertest.NPY(reference.Mul(a, b).Array(matrix.Float64, false)), s.Parts.Host.Used()}
+	target := "/v1/gemm?a=" + s.Store(servertest.NPY(a.Array(array.Float64, false))) + "&b=" + s.Store(servertest.NPY(b.Array(array.Float64, true)))
+	return pair{s, t, target, servertest.NPY(reference.Mul(a, b).Array(array.Float64, false)), s.Parts.Host.Used()}
 }
 
 // hold starts the product, and returns once each device has a share that cannot end.
@@ -41,7 +41,7 @@ func (p pair) hold(ctx context.Context) <-chan servertest.Reply {
 	return reply
 }
 
-func (p pair) expect(reply servertest.Reply, attempts int) record.Job {
+func (p pair) expect(reply servertest.Reply, attempts int) api.Job {
 	p.t.Helper()
 	job := reply.Job()
 	if string(reply.Body) != p.want || job.Attempts != attempts || job.Steps[0].Residual == nil {

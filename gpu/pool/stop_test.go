@@ -6,10 +6,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/record"
-	"github.com/linalgd/linalgd/internal/servertest"
-	"github.com/linalgd/linalgd/internal/wire"
+	"github.com/linalgd/linalgd/internal/testing/servertest"
+	"github.com/linalgd/linalgd/internal/worker/protocol"
 )
 
 // startHolding starts a server with one job in flight, which ignores cancellation until Hold is turned off.
@@ -24,7 +24,7 @@ func startHolding(ctx context.Context, t *testing.T) (*servertest.Server, <-chan
 func TestShutdownWaitsForWorkInFlight(t *testing.T) {
 	s, reply := startHolding(t.Context(), t)
 	go s.Parts.Pool.Close()
-	awaitState(t, s, record.Starting)
+	awaitState(t, s, api.Starting)
 	if s.Released("cpu0") {
 		t.Error("the device was released with work in flight")
 	}
@@ -40,7 +40,7 @@ func TestSignalledWorkerStopsCleanlyAndItsJobRunsAgain(t *testing.T) {
 		if err := syscall.Kill(s.Device("cpu0").PID, signal); err != nil {
 			t.Fatal(err)
 		}
-		awaitState(t, s, record.Starting)
+		awaitState(t, s, api.Starting)
 		s.Set("cpu0", servertest.Hold, false)
 		if expectAttempts(t, <-reply, 2); !s.Released("cpu0") {
 			t.Errorf("%v did not release the device", signal)
@@ -60,7 +60,7 @@ func TestWorkerThatDoesNotStopIsKilledAndHoldsMemoryUntilThen(t *testing.T) {
 	asked := time.Now()
 	go s.Parts.Pool.Close()
 	servertest.Eventually(t, "the job's memory is free", func() bool { return s.Parts.Host.Used() == 0 })
-	if waited, alive := time.Since(asked), syscall.Kill(pid, 0) == nil; waited < wire.StopGrace || alive {
+	if waited, alive := time.Since(asked), syscall.Kill(pid, 0) == nil; waited < protocol.StopGrace || alive {
 		t.Errorf("the memory was freed after %v, and the worker is alive: %v", waited, alive)
 	}
 }
@@ -71,7 +71,7 @@ func TestStickyErrorWaitsForNoOtherJob(t *testing.T) {
 	began := time.Now()
 	go func() { culprit <- s.Post("potrf", servertest.Identity(servertest.StickyOrder, 4)) }()
 	servertest.Eventually(t, "the worker has ended", func() bool { return len(s.Log.Lines("msg", "worker ended")) > 0 })
-	if waited := time.Since(began); waited >= wire.StopGrace {
+	if waited := time.Since(began); waited >= protocol.StopGrace {
 		t.Errorf("the worker ended after %v", waited)
 	}
 	s.Set("cpu0", servertest.Hold, false)

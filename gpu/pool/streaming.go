@@ -5,23 +5,23 @@ import (
 	"math"
 	"strings"
 
-	"github.com/linalgd/linalgd/internal/launch"
-	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/record"
+	"github.com/linalgd/linalgd/internal/worker/process"
 )
 
 // ampleBudget holds tiles whose products already take far longer than their copies.
 const ampleBudget = 8 << 30
 
 // fewestBytes is the memory of the smallest device that can take some work.
-func fewestBytes(work record.Work) int64 {
+func fewestBytes(work api.Work) int64 {
 	return min(work.DeviceBytes, cmp.Or(work.LeastBytes, work.DeviceBytes))
 }
 
-func (d *device) tooSmallFor(work record.Work) error {
+func (d *device) tooSmallFor(work api.Work) error {
 	p := problem.New(problem.TooLarge, "the job needs %s of device memory, but --device-memory is %s on %s",
-		matrix.FormatBytes(fewestBytes(work)), matrix.FormatBytes(d.MemoryBytes), d.Name)
+		array.FormatBytes(fewestBytes(work)), array.FormatBytes(d.MemoryBytes), d.Name)
 	p.NeededBytes = fewestBytes(work)
 	hint := "Send a smaller job, or raise --device-memory."
 	if len(work.Savings) > 0 {
@@ -31,12 +31,12 @@ func (d *device) tooSmallFor(work record.Work) error {
 }
 
 // budget is the memory through which work is streamed, or 0 if it is not. An eighth is left for small jobs to pass.
-func (d *device) budget(work record.Work) int64 {
+func (d *device) budget(work api.Work) int64 {
 	switch {
 	case d.outgrownBy(work):
 		return max(work.LeastBytes, min(d.MemoryBytes-d.MemoryBytes/8, ampleBudget))
 	// A CPU makes its own copies, so nothing can hide them.
-	case work.IsShare || work.Overlaps && d.Kind == launch.GPU:
+	case work.IsShare || work.Overlaps && d.Kind == process.GPU:
 		return max(work.LeastBytes, min(work.DeviceBytes, ampleBudget))
 	default:
 		return 0
@@ -44,19 +44,19 @@ func (d *device) budget(work record.Work) int64 {
 }
 
 // outgrownBy reports whether work can run here only if it is streamed.
-func (d *device) outgrownBy(work record.Work) bool {
+func (d *device) outgrownBy(work api.Work) bool {
 	return work.DeviceBytes > d.MemoryBytes && work.LeastBytes > 0
 }
 
 // holds is the memory that work takes if it leaves nothing on the device.
-func (d *device) holds(work record.Work) int64 { return cmp.Or(d.budget(work), work.DeviceBytes) }
+func (d *device) holds(work api.Work) int64 { return cmp.Or(d.budget(work), work.DeviceBytes) }
 
 // recopies estimates the bytes that streaming adds: six square tiles fill the budget, and each element that is copied
 // takes part in as many operations as a tile has rows.
-func (d *device) recopies(work record.Work) int64 {
+func (d *device) recopies(work api.Work) int64 {
 	if !d.outgrownBy(work) {
 		return 0
 	}
 	budget, size := float64(d.budget(work)), float64(work.DType.Size())
-	return int64(min(size*work.Flops/math.Sqrt(budget/6/size), matrix.MaxBytes))
+	return int64(min(size*work.Flops/math.Sqrt(budget/6/size), array.MaxBytes))
 }

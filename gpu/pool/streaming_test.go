@@ -5,28 +5,28 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/reference"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/reference"
-	"github.com/linalgd/linalgd/internal/servertest"
+	"github.com/linalgd/linalgd/internal/testing/servertest"
 )
 
 func TestJobThatIsTooLargeIsToldHowToFit(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{DeviceMemory: 128 << 10})
-	zeros := func(dtype matrix.DType, fortran bool, shape ...int) string {
-		return servertest.NPY(matrix.NewArray(matrix.Spec{DType: dtype, Shape: shape, Fortran: fortran}))
+	zeros := func(dtype array.DType, fortran bool, shape ...int) string {
+		return servertest.NPY(array.NewArray(array.Spec{DType: dtype, Shape: shape, Fortran: fortran}))
 	}
-	identity := servertest.NPY(reference.Identity(100, 1).Array(matrix.Float64, false))
-	batch, interleaved := zeros(matrix.Float32, false, 4, 100, 100), zeros(matrix.Float32, true, 4, 100, 100)
+	identity := servertest.NPY(reference.Identity(100, 1).Array(array.Float64, false))
+	batch, interleaved := zeros(array.Float32, false, 4, 100, 100), zeros(array.Float32, true, 4, 100, 100)
 	const twoProducts = `{"outputs": ["d"], "steps": [
 		{"op": "gemm", "in": {"a": "a", "b": "a"}, "out": {"c": "c"}}, {"op": "gemm", "in": {"a": "c", "b": "c"}, "out": {"c": "d"}}]}`
 	for want, reply := range map[string]servertest.Reply{
-		"":                    s.Post("getrf", zeros(matrix.Float32, false, 200, 200)),
-		"drop the batch axis": s.Post("getrf", zeros(matrix.Float32, false, 1, 150, 150)),
-		"leave out on_error":  s.Post("getrf?on_error=continue", zeros(matrix.Float32, false, 150, 150)),
+		"":                    s.Post("getrf", zeros(array.Float32, false, 200, 200)),
+		"drop the batch axis": s.Post("getrf", zeros(array.Float32, false, 1, 150, 150)),
+		"leave out on_error":  s.Post("getrf?on_error=continue", zeros(array.Float32, false, 150, 150)),
 		"split the batch":     s.Post("getrf", interleaved),
 		"send the batch in C order so that it is streamed, or split the batch":               s.PostForm("gemm", "a", interleaved, "b", interleaved),
-		"leave out refine, or use single precision":                                          s.PostForm("gesv?refine=true", "a", identity, "b", zeros(matrix.Float64, false, 100)),
+		"leave out refine, or use single precision":                                          s.PostForm("gesv?refine=true", "a", identity, "b", zeros(array.Float64, false, 100)),
 		"send each gemm as a job of its own so that it is streamed, or use single precision": s.PostForm("jobs", "plan", twoProducts, "a", identity),
 	} {
 		if want != "" {
@@ -36,12 +36,12 @@ func TestJobThatIsTooLargeIsToldHowToFit(t *testing.T) {
 			t.Errorf("got %+v, want the hint %q", p, want)
 		}
 	}
-	if reply := s.Post("getrf", zeros(matrix.Float32, false, 150, 150)); reply.Status != http.StatusOK {
+	if reply := s.Post("getrf", zeros(array.Float32, false, 150, 150)); reply.Status != http.StatusOK {
 		t.Errorf("without a batch axis or on_error, got %+v", reply.Problem())
 	}
 	for _, reply := range []servertest.Reply{
 		s.PostForm("gemm", "a", batch, "b", batch), s.PostForm("gemm", "a", identity, "b", identity),
-		s.PostForm("gesv", "a", identity, "b", zeros(matrix.Float64, false, 100)),
+		s.PostForm("gesv", "a", identity, "b", zeros(array.Float64, false, 100)),
 	} {
 		if reply.Status != http.StatusOK {
 			t.Errorf("a job that took the advice gave %s", reply.Body)
@@ -50,7 +50,7 @@ func TestJobThatIsTooLargeIsToldHowToFit(t *testing.T) {
 }
 
 func TestNeededBytesAreJustEnough(t *testing.T) {
-	a := servertest.NPY(reference.Identity(200, 1).Array(matrix.Float64, false))
+	a := servertest.NPY(reference.Identity(200, 1).Array(array.Float64, false))
 	with := func(bytes int64) servertest.Reply {
 		return servertest.Start(t, servertest.Options{DeviceMemory: bytes}).Post("getrf", a)
 	}
@@ -65,8 +65,8 @@ func TestProductLargerThanTheDeviceIsStreamed(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{DeviceMemory: 128 << 10})
 	entry := func(i, j int) complex128 { return complex(float64((i*i+3*j)%7-3), 0) }
 	a, b := reference.Build(m, k, entry), reference.Build(k, n, entry)
-	left, right := s.Store(servertest.NPY(a.Array(matrix.Float64, false))), s.Store(servertest.NPY(b.Array(matrix.Float32, true)))
-	want := servertest.NPY(reference.Mul(a, b).Array(matrix.Float64, false))
+	left, right := s.Store(servertest.NPY(a.Array(array.Float64, false))), s.Store(servertest.NPY(b.Array(array.Float32, true)))
+	want := servertest.NPY(reference.Mul(a, b).Array(array.Float64, false))
 
 	reply := s.Post("gemm?a="+left+"&b="+right+"&format=npy", "")
 	if string(reply.Body) != want {

@@ -7,11 +7,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/linalgd/linalgd/internal/launch"
-	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/record"
-	"github.com/linalgd/linalgd/internal/wire"
+	"github.com/linalgd/linalgd/internal/worker/process"
+	"github.com/linalgd/linalgd/internal/worker/protocol"
 )
 
 const (
@@ -27,7 +27,7 @@ const (
 func (p *Pool) supervise(ctx context.Context, d *device, firstAttempt chan<- error) {
 	for failures := 0; ; {
 		workerCtx, terminate := context.WithCancel(ctx)
-		tooSlow := time.AfterFunc(launch.StartLimit, terminate)
+		tooSlow := time.AfterFunc(process.StartLimit, terminate)
 		process, err := p.start(workerCtx, d)
 		tooSlow.Stop()
 		pause := min(shortestPause<<min(failures, 16), longestPause)
@@ -38,7 +38,7 @@ func (p *Pool) supervise(ctx context.Context, d *device, firstAttempt chan<- err
 				p.report("worker failed to start", failure)
 			}
 			if failures++; firstAttempt != nil || failures >= startsBeforeDown {
-				p.setState(d, record.Down, failure.Detail)
+				p.setState(d, api.Down, failure.Detail)
 			}
 		}
 		if firstAttempt != nil {
@@ -51,7 +51,7 @@ func (p *Pool) supervise(ctx context.Context, d *device, firstAttempt chan<- err
 		terminate()
 		select {
 		case <-ctx.Done():
-			p.setState(d, record.Down, problem.Stopping().Detail)
+			p.setState(d, api.Down, problem.Stopping().Detail)
 			return
 		case <-time.After(pause):
 		}
@@ -68,17 +68,17 @@ func (p *Pool) setState(d *device, state, why string) {
 	p.dispatch()
 }
 
-func (p *Pool) start(ctx context.Context, d *device) (*launch.Process, error) {
+func (p *Pool) start(ctx context.Context, d *device) (*process.Process, error) {
 	log := p.config.Log.With("device", d.Name)
-	process, err := launch.Start(ctx, d.Command, p.config.Host.File(), log)
+	process, err := process.Start(ctx, d.Command, p.config.Host.File(), log)
 	if err != nil {
 		return nil, err
 	}
-	process.Send(wire.ToWorker{Start: &wire.Start{
+	process.Send(protocol.ToWorker{Start: &protocol.Start{
 		Ordinal: d.Ordinal, Streams: p.config.Streams, HostBytes: p.config.Host.Size(), Heartbeat: p.config.Watchdog / beats,
 		Measure: d.flopRates == nil,
 	}})
-	ready, err := process.Expect(func(m wire.FromWorker) bool { return m.Ready != nil })
+	ready, err := process.Expect(func(m protocol.FromWorker) bool { return m.Ready != nil })
 	if err != nil {
 		return nil, err
 	}
@@ -88,14 +88,14 @@ func (p *Pool) start(ctx context.Context, d *device) (*launch.Process, error) {
 	if first := d.info.Model == ""; first && ready.Ready.TotalBytes > 0 {
 		asked := d.MemoryBytes
 		if d.MemoryBytes = cardBudget(asked, ready.Ready.FreeBytes); d.MemoryBytes < asked {
-			log.Warn("the card has less free memory than --device-memory", "using", matrix.FormatBytes(d.MemoryBytes))
+			log.Warn("the card has less free memory than --device-memory", "using", array.FormatBytes(d.MemoryBytes))
 		}
 	}
 	if d.flopRates == nil {
 		d.flopRates = ready.Ready.FlopRates
 	}
-	d.state, d.info, d.process, d.dismissal = record.Healthy, ready.Ready.Info, process, nil
-	log.Info("worker ready", "pid", process.PID(), "model", d.info.Model, "memory", matrix.FormatBytes(d.MemoryBytes),
+	d.state, d.info, d.process, d.dismissal = api.Healthy, ready.Ready.Info, process, nil
+	log.Info("worker ready", "pid", process.PID(), "model", d.info.Model, "memory", array.FormatBytes(d.MemoryBytes),
 		"libraries", d.info.Libraries, "flop_rates", d.flopRates)
 	p.dispatch()
 	return process, nil
@@ -114,7 +114,7 @@ func cardBudget(asked, free int64) int64 {
 
 // serve takes a worker's messages until it ends, and then sees to the jobs that it held. It returns how long the device
 // is set aside for.
-func (p *Pool) serve(ctx context.Context, d *device, process *launch.Process) time.Duration {
+func (p *Pool) serve(ctx context.Context, d *device, process *process.Process) time.Duration {
 	var heard atomic.Bool
 	var watchdog sync.WaitGroup
 	watching, stopWatching := context.WithCancel(ctx)
@@ -130,7 +130,7 @@ func (p *Pool) serve(ctx context.Context, d *device, process *launch.Process) ti
 	}
 	stopWatching()
 	watchdog.Wait()
-	p.setState(d, record.Starting, "its worker is ending")
+	p.setState(d, api.Starting, "its worker is ending")
 
 	// Only a worker that has been reaped is sure to leave its jobs' memory alone.
 	reaped := make(chan string)
@@ -138,13 +138,13 @@ func (p *Pool) serve(ctx context.Context, d *device, process *launch.Process) ti
 	select {
 	case how := <-reaped:
 		return p.retire(ctx, d, how)
-	case <-time.After(wire.StopGrace + 3*p.config.Watchdog):
-		p.setState(d, record.Down, "its worker has been killed, but is stuck in the driver")
+	case <-time.After(protocol.StopGrace + 3*p.config.Watchdog):
+		p.setState(d, api.Down, "its worker has been killed, but is stuck in the driver")
 		return p.retire(ctx, d, <-reaped)
 	}
 }
 
-func (p *Pool) take(d *device, message wire.FromWorker) {
+func (p *Pool) take(d *device, message protocol.FromWorker) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	switch {
@@ -167,7 +167,7 @@ func (p *Pool) take(d *device, message wire.FromWorker) {
 	}
 }
 
-func (p *Pool) finish(d *device, done *wire.Done) {
+func (p *Pool) finish(d *device, done *protocol.Done) {
 	t := d.streams[done.Stream]
 	d.drop(d.vacate(t, done.Kept)...)
 	done.Run.Timing.Queue = t.outcome.Timing.Queue
@@ -217,9 +217,9 @@ func (p *Pool) retire(ctx context.Context, d *device, how string) (rest time.Dur
 		p.config.Metrics.Fault(shared)
 	}
 
-	d.state, d.lastError = record.Starting, end.summary()
+	d.state, d.lastError = api.Starting, end.summary()
 	if rest = d.strikes.rest(p.config.Watchdog / beats); rest > 0 {
-		d.state = record.SetAside
+		d.state = api.SetAside
 		p.config.Log.Error("device set aside", "device", d.Name, "faults", len(d.strikes), "retest_in", rest.String())
 	}
 	return rest

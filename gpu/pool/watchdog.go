@@ -5,8 +5,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/record"
 )
 
 const (
@@ -47,7 +47,7 @@ func (e ending) summary() string {
 // dismiss ends a device's worker. It is called with the pool locked.
 func (d *device) dismiss(why ending) {
 	if d.dismissal == nil {
-		d.state, d.dismissal = record.Starting, &why
+		d.state, d.dismissal = api.Starting, &why
 		d.process.Terminate()
 	}
 }
@@ -100,11 +100,11 @@ func (p *Pool) inspect(d *device, missed int) {
 	switch {
 	case missed >= beats:
 		d.dismiss(ending{cause: silent, Problem: problem.New(problem.DeviceError, "the worker of %s sent no heartbeat for %v", d.Name, p.config.Watchdog)})
-	case missed >= fewBeats && d.state == record.Healthy:
-		d.state = record.Unresponsive
+	case missed >= fewBeats && d.state == api.Healthy:
+		d.state = api.Unresponsive
 		p.dispatch()
-	case missed == 0 && d.state == record.Unresponsive:
-		d.state = record.Healthy
+	case missed == 0 && d.state == api.Unresponsive:
+		d.state = api.Healthy
 		p.dispatch()
 	}
 }

@@ -3,8 +3,8 @@ package pool
 import (
 	"testing"
 
-	"github.com/linalgd/linalgd/internal/matrix"
-	"github.com/linalgd/linalgd/internal/record"
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/array"
 )
 
 // A T4's operations a second.
@@ -14,24 +14,24 @@ const t4Float32, t4Float64 = 8e12, 0.25e12
 func newT4(fraction float64, streams int) *bench {
 	b := newBench("T4")
 	b.devices[0].streams = make([]*ticket, streams)
-	b.devices[0].flopRates = map[matrix.DType]float64{matrix.Float32: fraction * t4Float32, matrix.Float64: fraction * t4Float64}
+	b.devices[0].flopRates = map[array.DType]float64{array.Float32: fraction * t4Float32, array.Float64: fraction * t4Float64}
 	return b
 }
 
-func flops(op string, dtype matrix.DType, count float64) record.Work {
-	return record.Work{Op: op, DType: dtype, Flops: count, DeviceBytes: 1, KeepingBytes: 1}
+func flops(op string, dtype array.DType, count float64) api.Work {
+	return api.Work{Op: op, DType: dtype, Flops: count, DeviceBytes: 1, KeepingBytes: 1}
 }
 
 func TestAllowanceFollowsTheMeasuredRate(t *testing.T) {
 	const seconds = 600
 	for name, c := range map[string]struct {
 		fraction float64
-		work     record.Work
+		work     api.Work
 	}{
-		"float64":                     {1, flops("gemm", matrix.Float64, seconds*t4Float64)},
-		"float32 on a seventh":        {1.0 / 7, flops("gemm", matrix.Float32, seconds*t4Float32/7)},
-		"float64 on a seventh":        {1.0 / 7, flops("gemm", matrix.Float64, seconds*t4Float64/7)},
-		"a plan, nearly half float64": {1, flops(record.PlanOp, matrix.Float32, 2*seconds*t4Float64)},
+		"float64":                     {1, flops("gemm", array.Float64, seconds*t4Float64)},
+		"float32 on a seventh":        {1.0 / 7, flops("gemm", array.Float32, seconds*t4Float32/7)},
+		"float64 on a seventh":        {1.0 / 7, flops("gemm", array.Float64, seconds*t4Float64/7)},
+		"a plan, nearly half float64": {1, flops(api.PlanOp, array.Float32, 2*seconds*t4Float64)},
 	} {
 		// Ten processes may come to share the card.
 		if got := newT4(c.fraction, 1).submit(c.work).allowed; got < 10*seconds || got > 50*seconds {
@@ -41,7 +41,7 @@ func TestAllowanceFollowsTheMeasuredRate(t *testing.T) {
 }
 
 func TestAllowancesOfJobsThatShareADeviceAddUp(t *testing.T) {
-	long := flops(record.PlanOp, matrix.Float64, 600*t4Float64)
+	long := flops(api.PlanOp, array.Float64, 600*t4Float64)
 	alone := newT4(1, 4).submit(long).allowed
 	b := newT4(1, 4)
 	short, first, second, third := b.submit(work(0, 1)), b.submit(long), b.submit(long), b.submit(long)
@@ -55,10 +55,10 @@ func TestAllowancesOfJobsThatShareADeviceAddUp(t *testing.T) {
 
 func TestPassingJobsExtendAnAllowanceOnlyOnce(t *testing.T) {
 	b := newT4(1, 2)
-	long := b.submit(flops("gemm", matrix.Float64, 600*t4Float64))
+	long := b.submit(flops("gemm", array.Float64, 600*t4Float64))
 	alone := long.allowed
 	for range 10_000 {
-		b.finish(b.submit(flops("gemm", matrix.Float64, t4Float64)))
+		b.finish(b.submit(flops("gemm", array.Float64, t4Float64)))
 	}
 	if long.allowed != 2*alone {
 		t.Errorf("it is allowed %.0f s alone, and %.0f s with the other stream always busy", alone, long.allowed)

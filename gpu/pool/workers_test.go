@@ -9,9 +9,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/record"
-	"github.com/linalgd/linalgd/internal/servertest"
+	"github.com/linalgd/linalgd/internal/testing/servertest"
 )
 
 func TestMain(m *testing.M) { servertest.Main(m, servertest.Rigged) }
@@ -80,7 +80,7 @@ func TestWorkerThatCannotStartIsDownUntilItCan(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{})
 	s.Set("cpu0", servertest.RefuseToStart, true)
 	kill(t, s)
-	servertest.Eventually(t, "the device is down", func() bool { return s.Device("cpu0").State == record.Down })
+	servertest.Eventually(t, "the device is down", func() bool { return s.Device("cpu0").State == api.Down })
 	reply := s.Post("gemm", product)
 	if p := reply.Problem(); p.Code != problem.NoDevice || !strings.Contains(p.Detail, "on demand") || reply.Header.Get("Retry-After") == "" {
 		t.Errorf("got %s", reply.Body)

@@ -20,7 +20,7 @@ import (
 
 	"github.com/linalgd/linalgd/handlers"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/servertest"
+	"github.com/linalgd/linalgd/internal/testing/servertest"
 )
 
 // certify writes a new certificate and key to one file, and returns a client that trusts it alone.

@@ -7,9 +7,9 @@ import (
 	"os"
 	"runtime"
 
-	"github.com/linalgd/linalgd/internal/doctor"
-	"github.com/linalgd/linalgd/internal/matrix"
-	"github.com/linalgd/linalgd/internal/version"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/platform/version"
+	"github.com/linalgd/linalgd/internal/server/doctor"
 )
 
 // examine starts the service as serve would, without listening, and checks it.
@@ -29,7 +29,7 @@ func examine(opts options) error {
 	}
 	defer parts.Pool.Close()
 	defer parts.Cards.Close()
-	fmt.Printf("Host memory for jobs: %s\n", matrix.FormatBytes(parts.Host.Size()))
+	fmt.Printf("Host memory for jobs: %s\n", array.FormatBytes(parts.Host.Size()))
 	if parts.Cards != nil {
 		if failure := parts.Cards.Await(); failure != "" {
 			fmt.Printf("No metrics of the cards themselves, which jobs do not need: %s.\nIn a container, NVIDIA_DRIVER_CAPABILITIES must have utility.\n", failure)

@@ -8,24 +8,24 @@ import (
 	"time"
 
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/servertest"
+	"github.com/linalgd/linalgd/internal/testing/servertest"
 )
 
 const factoring = `{"inputs": {"a": [[4,2],[2,10]]}, "steps": [{"op": "potrf", "in": {"a": "a"}, "out": {"factor": "l"}}], "outputs": ["l"]}`
 
 // result runs a job, and returns the path of its stored output.
-func (p process) result(query string) string {
+func (p serverProcess) result(query string) string {
 	return "/v1/matrices/" + p.Post("jobs?wait=50"+query, factoring).Job().Outputs["l"].ID
 }
 
-func (p process) drain(t *testing.T) {
+func (p serverProcess) drain(t *testing.T) {
 	if err := p.Process.Signal(syscall.SIGTERM); err != nil {
 		t.Fatal(err)
 	}
 	servertest.Eventually(t, "the server drains", func() bool { return len(p.log.Lines("msg", "draining")) > 0 })
 }
 
-func (p process) awaitStop(t *testing.T, undelivered float64) {
+func (p serverProcess) awaitStop(t *testing.T, undelivered float64) {
 	servertest.Eventually(t, "the server stops", func() bool { return len(p.log.Lines("msg", "stopped")) > 0 })
 	if err := p.Wait(); err != nil || p.log.Lines("msg", "stopped")[0]["undelivered_results"] != undelivered {
 		t.Errorf("%v:\n%s", err, p.log)
@@ -33,30 +33,30 @@ func (p process) awaitStop(t *testing.T, undelivered float64) {
 }
 
 func TestDrainWaitsForAClientThatPauses(t *testing.T) {
-	part := func(p process, path, span string) bool {
+	part := func(p serverProcess, path, span string) bool {
 		return p.Do(t.Context(), http.MethodGet, path+"/data?format=raw", "", "Range", "bytes="+span).Status == http.StatusPartialContent
 	}
 	// Each prepares a server, and returns what its client does after the pause.
-	for name, prepare := range map[string]func(p process) (resume func() bool){
-		"before it asks": func(p process) func() bool {
+	for name, prepare := range map[string]func(p serverProcess) (resume func() bool){
+		"before it asks": func(p serverProcess) func() bool {
 			path := p.result("")
 			return func() bool { return p.Get(path+"/data").Status == http.StatusOK }
 		},
-		"before it asks for a handle's values": func(p process) func() bool {
+		"before it asks for a handle's values": func(p serverProcess) func() bool {
 			path := p.result("&soft_ttl=true")
 			return func() bool { return p.Get(path+"/data").Status == http.StatusOK }
 		},
-		"before it deletes": func(p process) func() bool {
+		"before it deletes": func(p serverProcess) func() bool {
 			path := p.result("")
 			return func() bool { return p.Delete(path).Status == http.StatusNoContent }
 		},
-		"between the ranges of a handle": func(p process) func() bool {
+		"between the ranges of a handle": func(p serverProcess) func() bool {
 			path := p.result("&soft_ttl=true")
 			// A range that is fetched twice must not count as two.
 			began, repeated := part(p, path, "16-"), part(p, path, "16-")
 			return func() bool { return began && repeated && part(p, path, "0-15") }
 		},
-		"before it collects values": func(p process) func() bool {
+		"before it collects values": func(p serverProcess) func() bool {
 			// A job that ends within no wait at all has had its values delivered.
 			accepted := p.Post("jobs?store=false&wait=0", factoring)
 			for accepted.Status == http.StatusOK {

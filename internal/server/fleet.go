@@ -8,14 +8,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/linalgd/linalgd/internal/ids"
-	"github.com/linalgd/linalgd/internal/peers"
+	"github.com/linalgd/linalgd/internal/cluster"
+	"github.com/linalgd/linalgd/internal/platform/ids"
 )
 
 func (o *options) hasPeers() bool { return o.peers != "" || o.peerService != "" }
 
 // fleet reads the flags that say who the replicas are.
-func (o *options) fleet() (config peers.Config, err error) {
+func (o *options) fleet() (config cluster.Config, err error) {
 	if config.Node = o.node; o.node == "" && o.hasPeers() {
 		host, _ := os.Hostname()
 		config.Node, _, _ = strings.Cut(host, ".")
@@ -26,18 +26,18 @@ func (o *options) fleet() (config peers.Config, err error) {
 	case o.peers != "" && o.peerService != "":
 		err = errors.New("--peers and --peer-service exclude each other")
 	case o.peers != "":
-		if config.Listed, err = peers.ParseList(o.peers); err != nil {
+		if config.Listed, err = cluster.ParseList(o.peers); err != nil {
 			err = fmt.Errorf("--peers: %w", err)
 		}
 	case o.peerService != "":
-		if config.Service, err = peers.ParseURL(o.peerService); err != nil {
+		if config.Service, err = cluster.ParseURL(o.peerService); err != nil {
 			err = fmt.Errorf("--peer-service: %w", err)
 		}
 	}
 	return config, err
 }
 
-func join(opts options, log *slog.Logger) (*peers.Fleet, error) {
+func join(opts options, log *slog.Logger) (*cluster.Fleet, error) {
 	config, err := opts.fleet()
 	if err != nil {
 		return nil, err
@@ -46,7 +46,7 @@ func join(opts options, log *slog.Logger) (*peers.Fleet, error) {
 	if len(config.Listed) > 0 && config.Listed[config.Node] == nil {
 		log.Warn("this replica is not among its --peers", "node", config.Node, "hint", "The others find its ids only if their lists have this name. Set it with --node.")
 	}
-	return peers.Join(config), nil
+	return cluster.Join(config), nil
 }
 
 // delay is how long the server goes on after SIGTERM before it drains.

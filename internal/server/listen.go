@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/linalgd/linalgd/handlers"
-	"github.com/linalgd/linalgd/internal/listener"
 	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/server/listener"
 )
 
 // listen opens the server's socket, unless that would open it to strangers unasked.

@@ -8,9 +8,9 @@ import (
 	"io"
 	"os"
 
-	"github.com/linalgd/linalgd/internal/cards"
+	"github.com/linalgd/linalgd/internal/platform/gpumonitor"
+	"github.com/linalgd/linalgd/internal/platform/version"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/version"
 	"github.com/linalgd/linalgd/internal/worker"
 )
 
@@ -29,7 +29,7 @@ func Main(args []string) int {
 		return worker.Main(worker.CPU(args[1], os.Getenv))
 	}
 	if len(args) == 1 && args[0] == cardReaderCommand {
-		return cards.Read(os.Stdout)
+		return gpumonitor.Read(os.Stdout)
 	}
 	opts, err := parseOptions(args, os.Getenv)
 	switch {

@@ -15,12 +15,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/linalgd/linalgd/internal/device/cpu/openblas/openblastest"
-	"github.com/linalgd/linalgd/internal/launch"
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/compute/device/cpu/openblas/openblastest"
+	"github.com/linalgd/linalgd/internal/platform/version"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/record"
-	"github.com/linalgd/linalgd/internal/servertest"
-	"github.com/linalgd/linalgd/internal/version"
+	"github.com/linalgd/linalgd/internal/testing/servertest"
+	"github.com/linalgd/linalgd/internal/worker/process"
 )
 
 // With this variable set the test binary is linalgd, and so are the CPU workers that it starts.
@@ -39,14 +39,14 @@ func linalgd(t *testing.T, args ...string) *exec.Cmd {
 	return command
 }
 
-type process struct {
+type serverProcess struct {
 	*exec.Cmd
 	*servertest.Client
 	log *servertest.Log
 }
 
-func startServer(t *testing.T, args ...string) process {
-	p := process{Cmd: linalgd(t, args...), log: &servertest.Log{}}
+func startServer(t *testing.T, args ...string) serverProcess {
+	p := serverProcess{Cmd: linalgd(t, args...), log: &servertest.Log{}}
 	p.Stderr = p.log
 	if err := p.Start(); err != nil {
 		t.Fatal(err)
@@ -65,8 +65,8 @@ func tokenFile(t *testing.T, text string) string {
 	return path
 }
 
-func (p process) device(t *testing.T) record.Device {
-	var reply struct{ Devices []record.Device }
+func (p serverProcess) device(t *testing.T) api.Device {
+	var reply struct{ Devices []api.Device }
 	if err := json.Unmarshal(p.Get("/v1/devices").Body, &reply); err != nil {
 		t.Fatal(err)
 	}
@@ -82,7 +82,7 @@ func expectGone(t *testing.T, pid int) {
 }
 
 // upload starts a job whose body the test goes on with.
-func (p process) upload(t *testing.T) (body io.WriteCloser, status <-chan int) {
+func (p serverProcess) upload(t *testing.T) (body io.WriteCloser, status <-chan int) {
 	reader, body := io.Pipe()
 	reply := make(chan int, 1)
 	go func() {
@@ -263,7 +263,7 @@ func TestEveryFlagIsInTheManual(t *testing.T) {
 }
 
 func TestDefaultMemoryLeavesHalfOfTheNode(t *testing.T) {
-	devices := []launch.Device{{Kind: launch.CPU}, {Kind: launch.CPU}, {Kind: launch.GPU}}
+	devices := []process.Device{{Kind: process.CPU}, {Kind: process.CPU}, {Kind: process.GPU}}
 	host, err := shareMemory(options{}, 800, devices)
 	if err != nil || host != 200 || devices[0].MemoryBytes != 100 || devices[1].MemoryBytes != 100 || devices[2].MemoryBytes != 0 {
 		t.Errorf("got %d and %+v, %v", host, devices, err)

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/linalgd/linalgd/internal/matrix"
+	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/worker"
 )
 
@@ -172,7 +172,7 @@ Flags, and the environment variables that they override:
 type size int64
 
 func (s *size) Set(text string) error {
-	bytes, err := matrix.ParseBytes(text)
+	bytes, err := array.ParseBytes(text)
 	*s = size(bytes)
 	return err
 }
@@ -181,7 +181,7 @@ func (s *size) String() string {
 	if *s == 0 {
 		return ""
 	}
-	return strings.ReplaceAll(matrix.FormatBytes(int64(*s)), " ", "")
+	return strings.ReplaceAll(array.FormatBytes(int64(*s)), " ", "")
 }
 
 // seconds is a duration that may leave out its unit, as the API's do.

@@ -12,11 +12,11 @@ import (
 	"time"
 
 	"github.com/linalgd/linalgd/handlers"
-	"github.com/linalgd/linalgd/internal/latency"
-	"github.com/linalgd/linalgd/internal/listener"
-	"github.com/linalgd/linalgd/internal/matrix"
-	"github.com/linalgd/linalgd/internal/peers"
-	"github.com/linalgd/linalgd/internal/version"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/cluster"
+	"github.com/linalgd/linalgd/internal/platform/latency"
+	"github.com/linalgd/linalgd/internal/platform/version"
+	"github.com/linalgd/linalgd/internal/server/listener"
 )
 
 // mostHeaderBytes bounds the request line and the headers together.
@@ -64,7 +64,7 @@ func serve(opts options) error {
 	listener.Limit(server, opts.maxConnections)
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(socket) }()
-	log.Info("listening", "url", url, "version", version.Number, "host_memory", matrix.FormatBytes(parts.Host.Size()))
+	log.Info("listening", "url", url, "version", version.Number, "host_memory", array.FormatBytes(parts.Host.Size()))
 	select {
 	case err := <-failed:
 		return err
@@ -87,7 +87,7 @@ func serve(opts options) error {
 	}
 }
 
-func start(ctx context.Context, opts options, fleet *peers.Fleet, log *slog.Logger) (handlers.Config, error) {
+func start(ctx context.Context, opts options, fleet *cluster.Fleet, log *slog.Logger) (handlers.Config, error) {
 	found, err := discover(ctx, opts)
 	if err != nil {
 		return handlers.Config{}, err

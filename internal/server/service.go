@@ -9,17 +9,17 @@ import (
 	"slices"
 	"time"
 
+	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/gpu/pool"
 	"github.com/linalgd/linalgd/handlers"
-	"github.com/linalgd/linalgd/internal/cards"
-	"github.com/linalgd/linalgd/internal/disk"
-	"github.com/linalgd/linalgd/internal/launch"
-	"github.com/linalgd/linalgd/internal/matrix"
-	"github.com/linalgd/linalgd/internal/peers"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/cluster"
+	"github.com/linalgd/linalgd/internal/platform/gpumonitor"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/record"
-	"github.com/linalgd/linalgd/internal/store"
-	"github.com/linalgd/linalgd/internal/tenant"
+	"github.com/linalgd/linalgd/internal/server/tenant"
+	"github.com/linalgd/linalgd/internal/storage"
+	"github.com/linalgd/linalgd/internal/storage/disk"
+	"github.com/linalgd/linalgd/internal/worker/process"
 	"github.com/linalgd/linalgd/jobs"
 	"github.com/linalgd/linalgd/metrics"
 )
@@ -27,22 +27,22 @@ import (
 // memoryPatience is how long a request may wait for host memory.
 const memoryPatience = 5 * time.Second
 
-func discover(ctx context.Context, opts options) (launch.Found, error) {
-	machine, err := launch.ThisMachine(cpuWorkerCommand)
+func discover(ctx context.Context, opts options) (process.Found, error) {
+	machine, err := process.ThisMachine(cpuWorkerCommand)
 	if err != nil {
-		return launch.Found{}, err
+		return process.Found{}, err
 	}
 	machine.CPUWorker = append(machine.CPUWorker, opts.openBLAS)
 	return machine.Discover(ctx, opts.devices)
 }
 
 // assemble starts the workers and wires the service together. The caller closes the pool and the cards' monitor.
-func assemble(ctx context.Context, opts options, devices []launch.Device, fleet *peers.Fleet, log *slog.Logger) (parts handlers.Config, err error) {
+func assemble(ctx context.Context, opts options, devices []process.Device, fleet *cluster.Fleet, log *slog.Logger) (parts handlers.Config, err error) {
 	self, err := os.Executable()
 	if err != nil {
 		return parts, err
 	}
-	limit, err := store.MemoryLimit()
+	limit, err := storage.MemoryLimit()
 	if err != nil {
 		return parts, fmt.Errorf("finding the size of memory: %w", err)
 	}
@@ -62,7 +62,7 @@ func assemble(ctx context.Context, opts options, devices []launch.Device, fleet 
 		return parts, err
 	}
 	parts.Metrics.WatchTenants(parts.Tenants)
-	if parts.Host, err = store.NewArena(hostBytes, memoryPatience); err != nil {
+	if parts.Host, err = storage.NewArena(hostBytes, memoryPatience); err != nil {
 		return parts, err
 	}
 	parts.Pool, err = pool.Start(ctx, pool.Config{
@@ -72,11 +72,11 @@ func assemble(ctx context.Context, opts options, devices []launch.Device, fleet 
 		return parts, err
 	}
 	parts.Metrics.Watch(parts.Host, parts.Pool.Devices)
-	if slices.ContainsFunc(devices, func(d launch.Device) bool { return d.Kind == launch.GPU }) {
-		parts.Cards = cards.Watch([]string{self, cardReaderCommand}, log)
-		parts.Metrics.WatchCards(func() []record.Device { return parts.Cards.Describe(parts.Pool.Devices()) })
+	if slices.ContainsFunc(devices, func(d process.Device) bool { return d.Kind == process.GPU }) {
+		parts.Cards = gpumonitor.Watch([]string{self, cardReaderCommand}, log)
+		parts.Metrics.WatchCards(func() []api.Device { return parts.Cards.Describe(parts.Pool.Devices()) })
 	}
-	parts.Shelf = store.NewShelf(parts.Host, parts.Pool, opts.maxMatrices, fleet.Node())
+	parts.Shelf = storage.NewShelf(parts.Host, parts.Pool, opts.maxMatrices, fleet.Node())
 	parts.Metrics.WatchShelf(parts.Shelf)
 	parts.Metrics.WatchPeers(fleet.Peers)
 	parts.Runner = jobs.NewRunner(jobs.Config{
@@ -103,10 +103,10 @@ func restore(path string, parts handlers.Config) error {
 
 // shareMemory sets each device's memory and returns the size of host memory. Both are granted lazily by the system, so
 // sizes that add up to more than limit would end in an out-of-memory kill, and are refused now.
-func shareMemory(opts options, limit int64, devices []launch.Device) (hostBytes int64, err error) {
+func shareMemory(opts options, limit int64, devices []process.Device) (hostBytes int64, err error) {
 	var cpus int64
 	for _, d := range devices {
-		if d.Kind == launch.CPU {
+		if d.Kind == process.CPU {
 			cpus++
 		}
 	}
@@ -114,14 +114,14 @@ func shareMemory(opts options, limit int64, devices []launch.Device) (hostBytes 
 	total := hostBytes
 	for i := range devices {
 		d := &devices[i]
-		if d.MemoryBytes = int64(opts.deviceMemory); d.Kind == launch.CPU {
+		if d.MemoryBytes = int64(opts.deviceMemory); d.Kind == process.CPU {
 			d.MemoryBytes = cmp.Or(d.MemoryBytes, limit/4/cpus)
 			total += d.MemoryBytes
 		}
 	}
 	if total > limit {
 		return 0, problem.New(problem.TooLarge, "--host-memory (%s) and the CPU workers' --device-memory (%s) add up to more than the %s that this process may use",
-			matrix.FormatBytes(hostBytes), matrix.FormatBytes(total-hostBytes), matrix.FormatBytes(limit)).WithHint("Lower one of them.")
+			array.FormatBytes(hostBytes), array.FormatBytes(total-hostBytes), array.FormatBytes(limit)).WithHint("Lower one of them.")
 	}
 	return hostBytes, nil
 }

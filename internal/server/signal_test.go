@@ -5,7 +5,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/linalgd/linalgd/internal/servertest"
+	"github.com/linalgd/linalgd/internal/testing/servertest"
 )
 
 func TestSecondSignalWaitsOnlyForTheWorkers(t *testing.T) {

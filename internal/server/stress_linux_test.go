@@ -11,9 +11,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/linalgd/linalgd/internal/conformance"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/servertest"
+	"github.com/linalgd/linalgd/internal/testing/conformance"
+	"github.com/linalgd/linalgd/internal/testing/servertest"
 )
 
 func TestAcknowledgedMatricesSurviveAKill(t *testing.T) {

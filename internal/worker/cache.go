@@ -4,9 +4,9 @@ import (
 	"context"
 	"sync"
 
-	"github.com/linalgd/linalgd/internal/device"
-	"github.com/linalgd/linalgd/internal/plan"
-	"github.com/linalgd/linalgd/internal/wire"
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/plan"
+	"github.com/linalgd/linalgd/internal/worker/protocol"
 )
 
 // cache is the device's copies of stored matrices. The pool decides what it holds. It has a stream of its own, on which
@@ -96,7 +96,7 @@ func (c *cache) first(work func(device.Stream)) <-chan struct{} {
 	return c.add(&c.frees, work)
 }
 
-func (c *cache) prefetch(piece wire.Prefetch) {
+func (c *cache) prefetch(piece protocol.Prefetch) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	r := c.copies[piece.ID]
@@ -107,7 +107,7 @@ func (c *cache) prefetch(piece wire.Prefetch) {
 	r.busy = c.add(&c.fetches, func(stream device.Stream) { c.fetch(stream, r, piece) })
 }
 
-func (c *cache) fetch(stream device.Stream, r *resident, piece wire.Prefetch) {
+func (c *cache) fetch(stream device.Stream, r *resident, piece protocol.Prefetch) {
 	c.mu.Lock()
 	buffer, abandoned := r.Buffer, r.abandoned
 	c.mu.Unlock()

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/linalgd/linalgd/internal/device"
-	"github.com/linalgd/linalgd/internal/device/cpu"
-	"github.com/linalgd/linalgd/internal/device/cpu/openblas"
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/device/cpu"
+	"github.com/linalgd/linalgd/internal/compute/device/cpu/openblas"
 	"github.com/linalgd/linalgd/internal/problem"
 )
 

@@ -6,11 +6,11 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/linalgd/linalgd/internal/device"
-	"github.com/linalgd/linalgd/internal/matrix"
-	"github.com/linalgd/linalgd/internal/plan"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/plan"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/wire"
+	"github.com/linalgd/linalgd/internal/worker/protocol"
 )
 
 // SelfTestOrder is the order of the matrices that a stream must get right before it serves.
@@ -19,8 +19,8 @@ const SelfTestOrder = 47
 // selfTest solves g·gᵀ·x = g by Cholesky, and then x·y = I by LU, so that y is gᵀ.
 func (w *worker) selfTest(stream device.Stream) error {
 	const n = SelfTestOrder
-	g := matrix.NewArray(matrix.NewSpec(matrix.Float64, n, n))
-	y := matrix.NewArray(g.Spec)
+	g := array.NewArray(array.NewSpec(array.Float64, n, n))
+	y := array.NewArray(g.Spec)
 	for i := range n * n {
 		g.Set(i, complex(rand.Float64(), 0))
 	}
@@ -67,7 +67,7 @@ func (w *worker) beat(interval time.Duration) {
 				}
 			})
 		}
-		w.conn.Send(wire.FromWorker{Beat: true})
+		w.conn.Send(protocol.FromWorker{Beat: true})
 	}
 }
 

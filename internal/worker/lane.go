@@ -7,18 +7,18 @@ import (
 	"os"
 	"runtime/debug"
 
-	"github.com/linalgd/linalgd/internal/device"
-	"github.com/linalgd/linalgd/internal/latency"
-	"github.com/linalgd/linalgd/internal/matrix"
-	"github.com/linalgd/linalgd/internal/plan"
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/plan"
+	"github.com/linalgd/linalgd/internal/platform/latency"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/record"
-	"github.com/linalgd/linalgd/internal/wire"
+	"github.com/linalgd/linalgd/internal/worker/protocol"
 )
 
 type job struct {
 	ctx context.Context
-	*wire.Run
+	*protocol.Run
 	// roomMade is closed once the copies that were dropped before the job came have been freed.
 	roomMade <-chan struct{}
 }
@@ -37,7 +37,7 @@ func (w *worker) drive(stream device.Stream, jobs <-chan job) {
 			w.trim()
 		}
 		var err error
-		done := &wire.Done{Stream: j.Stream}
+		done := &protocol.Done{Stream: j.Stream}
 		if done.Run, err = w.execute(j, stream); err != nil {
 			done.Problem = problem.From(err)
 			if fault := sticky(stream); fault != nil {
@@ -55,7 +55,7 @@ func (w *worker) drive(stream device.Stream, jobs <-chan job) {
 	}
 }
 
-func (w *worker) execute(j job, stream device.Stream) (run record.Run, err error) {
+func (w *worker) execute(j job, stream device.Stream) (run api.Run, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			fmt.Fprintf(os.Stderr, "panic in %s: %v\n%s", j.Job, cause, debug.Stack())
@@ -63,14 +63,14 @@ func (w *worker) execute(j job, stream device.Stream) (run record.Run, err error
 		}
 	}()
 	setting := plan.Setting{Stream: stream, Seed: rand.Uint64(), Alone: j.Alone, Inputs: map[string]plan.Input{}, Landed: func(output int, bytes int64) {
-		w.conn.Send(wire.FromWorker{Landed: &wire.Landed{Stream: j.Stream, Output: output, Bytes: bytes}})
+		w.conn.Send(protocol.FromWorker{Landed: &protocol.Landed{Stream: j.Stream, Output: output, Bytes: bytes}})
 	}}
 	if j.Keep {
 		setting.Cache = w.cache
 	}
 	for name, in := range j.Inputs {
 		data := w.shared[in.Offset:][:in.PackedBytes()]
-		setting.Inputs[name] = plan.Input{Array: matrix.Array{Spec: in.Spec, Data: data}, ID: in.ID, Triangle: in.Triangle}
+		setting.Inputs[name] = plan.Input{Array: array.Array{Spec: in.Spec, Data: data}, ID: in.ID, Triangle: in.Triangle}
 	}
 	compiled, err := plan.Compile(w.ops, j.Plan, setting.Inputs)
 	if err != nil {

@@ -4,16 +4,16 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/linalgd/linalgd/internal/device"
-	"github.com/linalgd/linalgd/internal/matrix"
-	"github.com/linalgd/linalgd/internal/op"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/op"
 )
 
 // measureFlopRates times a product in each dtype, and gives its real operations a second.
-func measureFlopRates(stream device.Stream) (map[matrix.DType]float64, error) {
+func measureFlopRates(stream device.Stream) (map[array.DType]float64, error) {
 	const smallest, largest, longEnough = 32, 1024, 2 * time.Millisecond
-	rates := map[matrix.DType]float64{}
-	for _, dtype := range matrix.ComputeTypes() {
+	rates := map[array.DType]float64{}
+	for _, dtype := range array.ComputeTypes() {
 		// The order doubles until the arithmetic, which then takes 8 times as long, outweighs the wait for a shared card.
 		var previous time.Duration
 		for n := smallest; n <= largest; n *= 2 {
@@ -32,8 +32,8 @@ func measureFlopRates(stream device.Stream) (map[matrix.DType]float64, error) {
 }
 
 // timeProduct gives the shorter of two times, since the first may include loading a library's kernel.
-func timeProduct(stream device.Stream, dtype matrix.DType, n int) (time.Duration, error) {
-	buffer := stream.Alloc(matrix.Bytes(dtype, n, 2*n))
+func timeProduct(stream device.Stream, dtype array.DType, n int) (time.Duration, error) {
+	buffer := stream.Alloc(array.Bytes(dtype, n, 2*n))
 	defer stream.Free(buffer)
 	both := device.NewView(buffer, dtype, n, 2*n)
 	a, c := both.Slice(0, 0, n, n), both.Slice(0, n, n, n)

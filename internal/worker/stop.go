@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/linalgd/linalgd/internal/wire"
+	"github.com/linalgd/linalgd/internal/worker/protocol"
 )
 
 // stopOnSignal makes a signal do what the server's closing of the socket does. A service manager may signal every process.
@@ -26,7 +26,7 @@ func (w *worker) stopOnSignal() {
 // stop cancels the jobs, waits until nothing is in flight, and releases the device. opened says whether open succeeded.
 func (w *worker) stop(opened <-chan bool) error {
 	// The server does this too, unless it has died.
-	time.AfterFunc(wire.StopGrace, func() { _ = syscall.Kill(os.Getpid(), syscall.SIGKILL) })
+	time.AfterFunc(protocol.StopGrace, func() { _ = syscall.Kill(os.Getpid(), syscall.SIGKILL) })
 	// The jobs are to run again on the next worker, so the server must not hear that they were cancelled.
 	_ = w.conn.Close()
 	if w.broken.Load() {

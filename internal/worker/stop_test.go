@@ -6,14 +6,14 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/linalgd/linalgd/internal/device"
-	"github.com/linalgd/linalgd/internal/device/cpu"
-	"github.com/linalgd/linalgd/internal/launch"
-	"github.com/linalgd/linalgd/internal/matrix"
-	"github.com/linalgd/linalgd/internal/servertest"
-	"github.com/linalgd/linalgd/internal/store"
-	"github.com/linalgd/linalgd/internal/wire"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/device/cpu"
+	"github.com/linalgd/linalgd/internal/storage"
+	"github.com/linalgd/linalgd/internal/testing/servertest"
 	"github.com/linalgd/linalgd/internal/worker"
+	"github.com/linalgd/linalgd/internal/worker/process"
+	"github.com/linalgd/linalgd/internal/worker/protocol"
 )
 
 // noisy says when it is released.
@@ -38,27 +38,27 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func start(t *testing.T, kind string) (*launch.Process, *servertest.Log) {
-	host, err := store.NewArena(1<<20, 0)
+func start(t *testing.T, kind string) (*process.Process, *servertest.Log) {
+	host, err := storage.NewArena(1<<20, 0)
 	if err != nil {
 		t.Fatal(err)
 	}
 	log := &servertest.Log{}
-	p, err := launch.Start(t.Context(), []string{os.Args[0], "worker", kind}, host.File(), slog.New(slog.NewJSONHandler(log, nil)))
+	p, err := process.Start(t.Context(), []string{os.Args[0], "worker", kind}, host.File(), slog.New(slog.NewJSONHandler(log, nil)))
 	if err != nil {
 		t.Fatal(err)
 	}
-	p.Send(wire.ToWorker{Start: &wire.Start{Streams: 2, HostBytes: host.Size(), Heartbeat: wire.StopGrace, Measure: true}})
+	p.Send(protocol.ToWorker{Start: &protocol.Start{Streams: 2, HostBytes: host.Size(), Heartbeat: protocol.StopGrace, Measure: true}})
 	return p, log
 }
 
 func TestWorkerMeasuresEachDTypeAndReleasesItsDevice(t *testing.T) {
 	p, log := start(t, "healthy")
-	message, err := p.Expect(func(m wire.FromWorker) bool { return m.Ready != nil })
+	message, err := p.Expect(func(m protocol.FromWorker) bool { return m.Ready != nil })
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, dtype := range matrix.ComputeTypes() {
+	for _, dtype := range array.ComputeTypes() {
 		if rate := message.Ready.FlopRates[dtype]; rate < 1e5 || rate > 1e13 {
 			t.Errorf("gonum does %g operations a second in %s", rate, dtype)
 		}

@@ -15,12 +15,12 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/linalgd/linalgd/internal/device"
-	"github.com/linalgd/linalgd/internal/latency"
-	"github.com/linalgd/linalgd/internal/op"
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/op"
+	"github.com/linalgd/linalgd/internal/platform/latency"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/store"
-	"github.com/linalgd/linalgd/internal/wire"
+	"github.com/linalgd/linalgd/internal/storage"
+	"github.com/linalgd/linalgd/internal/worker/protocol"
 	"github.com/linalgd/linalgd/kernels/all"
 )
 
@@ -35,7 +35,7 @@ type Backend struct {
 }
 
 type worker struct {
-	conn   *wire.Conn[wire.FromWorker, wire.ToWorker]
+	conn   *protocol.Conn[protocol.FromWorker, protocol.ToWorker]
 	ops    op.Set
 	shared []byte
 	lanes  []chan job
@@ -54,7 +54,7 @@ type worker struct {
 
 // Main serves the server that started this process, until the socket closes or a signal comes. It returns the exit status.
 func Main(backend Backend) int {
-	inherited := os.NewFile(wire.SocketFD, "socket")
+	inherited := os.NewFile(protocol.SocketFD, "socket")
 	socket, err := net.FileConn(inherited)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "This is a worker process, which linalgd starts by itself. Run `linalgd` or `linalgd doctor`.")
@@ -64,7 +64,7 @@ func Main(backend Backend) int {
 	_ = inherited.Close()
 	defer runtime.KeepAlive(latency.Ballast())
 	w := &worker{
-		conn: wire.NewConn[wire.FromWorker, wire.ToWorker](socket.(*net.UnixConn)), ops: all.Ops(), cancels: map[string]context.CancelFunc{},
+		conn: protocol.NewConn[protocol.FromWorker, protocol.ToWorker](socket.(*net.UnixConn)), ops: all.Ops(), cancels: map[string]context.CancelFunc{},
 	}
 	w.stopOnSignal()
 	start, err := w.greet(backend)
@@ -100,24 +100,24 @@ func (w *worker) exitStatus(err error) int {
 	return 1
 }
 
-func (w *worker) report(err error) { w.conn.Send(wire.FromWorker{Failure: problem.From(err)}) }
+func (w *worker) report(err error) { w.conn.Send(protocol.FromWorker{Failure: problem.From(err)}) }
 
 func (w *worker) reportBroken(why *problem.Problem) {
 	w.broken.Store(true)
-	w.conn.Send(wire.FromWorker{Broken: why})
+	w.conn.Send(protocol.FromWorker{Broken: why})
 }
 
-func (w *worker) greet(backend Backend) (*wire.Start, error) {
+func (w *worker) greet(backend Backend) (*protocol.Start, error) {
 	count, err := backend.Count()
 	if err != nil {
 		return nil, err
 	}
-	w.conn.Send(wire.FromWorker{Hello: &wire.Hello{Protocol: wire.Protocol, Devices: count}})
+	w.conn.Send(protocol.FromWorker{Hello: &protocol.Hello{Protocol: protocol.Protocol, Devices: count}})
 	message, err := w.conn.Receive()
 	if err != nil {
 		return nil, err
 	}
-	if w.shared, err = store.Map(os.NewFile(wire.MemoryFD, "shared host memory"), message.Start.HostBytes); err != nil {
+	if w.shared, err = storage.Map(os.NewFile(protocol.MemoryFD, "shared host memory"), message.Start.HostBytes); err != nil {
 		return nil, err
 	}
 	w.cache = newCache(w.shared, w.report)
@@ -128,7 +128,7 @@ func (w *worker) greet(backend Backend) (*wire.Start, error) {
 }
 
 // open readies the device and its streams, and tells the server.
-func (w *worker) open(backend Backend, start *wire.Start) error {
+func (w *worker) open(backend Backend, start *protocol.Start) error {
 	opened, err := backend.Open(start.Ordinal, w.shared, w.report)
 	if err != nil {
 		return err
@@ -142,7 +142,7 @@ func (w *worker) open(backend Backend, start *wire.Start) error {
 	for range cap(tested) {
 		err = cmp.Or(err, <-tested)
 	}
-	ready := &wire.Ready{Info: w.device.Info()}
+	ready := &protocol.Ready{Info: w.device.Info()}
 	if err == nil && start.Measure {
 		<-w.cache.first(func(stream device.Stream) { ready.FlopRates, err = measureFlopRates(stream) })
 	}
@@ -152,7 +152,7 @@ func (w *worker) open(backend Backend, start *wire.Start) error {
 	w.mu.Lock()
 	w.idle = time.AfterFunc(trimAfter, w.trim)
 	w.mu.Unlock()
-	w.conn.Send(wire.FromWorker{Ready: ready})
+	w.conn.Send(protocol.FromWorker{Ready: ready})
 	go w.beat(start.Heartbeat)
 	return nil
 }
@@ -190,7 +190,7 @@ func (w *worker) serve() error {
 			w.idle.Stop()
 			w.lanes[run.Stream] <- job{ctx, run, w.cache.dropped()}
 			if len(w.cancels) == 1 {
-				w.conn.Send(wire.FromWorker{Began: true})
+				w.conn.Send(protocol.FromWorker{Began: true})
 			}
 		case message.Prefetch != nil:
 			w.cache.prefetch(*message.Prefetch)
@@ -204,13 +204,13 @@ func (w *worker) serve() error {
 	}
 }
 
-func (w *worker) finish(id string, done *wire.Done) {
+func (w *worker) finish(id string, done *protocol.Done) {
 	w.mu.Lock()
 	w.cancels[id]()
 	delete(w.cancels, id)
 	w.trimIfIdle()
 	w.mu.Unlock()
-	w.conn.Send(wire.FromWorker{Done: done})
+	w.conn.Send(protocol.FromWorker{Done: done})
 }
 
 func (w *worker) trimIfIdle() {

@@ -4,9 +4,9 @@ package add
 import (
 	"slices"
 
-	"github.com/linalgd/linalgd/internal/device"
-	"github.com/linalgd/linalgd/internal/matrix"
-	"github.com/linalgd/linalgd/internal/op"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/kernels/internal/check"
 )
 
@@ -21,7 +21,7 @@ func Ops() op.Set {
 // atLeast is the parameter that widens the result, which is how a stored matrix changes its type.
 func atLeast() op.Param {
 	var names []string
-	for _, dtype := range matrix.ComputeTypes() {
+	for _, dtype := range array.ComputeTypes() {
 		names = append(names, string(dtype))
 	}
 	return op.Choice("dtype", names...)
@@ -37,12 +37,12 @@ func plan(args op.Args) (*op.Plan, error) {
 	}
 	alpha, beta := args.Scalar("alpha", 1), args.Scalar("beta", 1)
 	transa, transb := args.Trans("transa"), args.Trans("transb")
-	result := matrix.NewSpec(dtype, args.ShapeUnder("a", transa)...)
+	result := array.NewSpec(dtype, args.ShapeUnder("a", transa)...)
 	if !args.Has("b") {
 		beta = 0
 	} else if shape := args.ShapeUnder("b", transb); !slices.Equal(shape, result.Shape) {
 		return nil, args.Mismatch("b", "cannot be added to %s: op(a) is %s and op(b) is %s",
-			args.Describe("a"), matrix.FormatShape(result.Shape), matrix.FormatShape(shape))
+			args.Describe("a"), array.FormatShape(result.Shape), array.FormatShape(shape))
 	}
 	if len(result.Shape) == 1 {
 		transa, transb = transa&^device.Transpose, transb&^device.Transpose
@@ -73,7 +73,7 @@ func plan(args op.Args) (*op.Plan, error) {
 		return c.Judge(check.Claim{Text: "c = alpha·a + beta·b", Given: given, Found: c.Times(c.X, check.Whole(result)), Terms: 2})
 	}
 	plan := &op.Plan{
-		DType: dtype, Reads: reads, Outputs: []matrix.Spec{result}, Scratch: result.Bytes() + audit.Bytes,
+		DType: dtype, Reads: reads, Outputs: []array.Spec{result}, Scratch: result.Bytes() + audit.Bytes,
 		Flops: op.Flops(dtype, float64(len(reads))*float64(result.Len())),
 		Run:   func(x *op.Exec) error { return sum(x, x.Return(0, x.New(cols, rows).Matrix().T())) },
 	}

@@ -4,7 +4,7 @@ package all
 import (
 	"slices"
 
-	"github.com/linalgd/linalgd/internal/op"
+	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/kernels/add"
 	"github.com/linalgd/linalgd/kernels/gemm"
 	"github.com/linalgd/linalgd/kernels/getrf"

@@ -1,7 +1,7 @@
 package gemm
 
 import (
-	"github.com/linalgd/linalgd/internal/device"
+	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/kernels/internal/check"
 )
 

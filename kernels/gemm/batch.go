@@ -1,14 +1,14 @@
 package gemm
 
 import (
-	"github.com/linalgd/linalgd/internal/device"
-	"github.com/linalgd/linalgd/internal/matrix"
-	"github.com/linalgd/linalgd/internal/op"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/op"
 )
 
 // together plans the products of a batch. The operands are shared with the members that may run again, so a factor
 // that has to change is copied.
-func (p product) together(args op.Args, dtype matrix.DType) *op.Together {
+func (p product) together(args op.Args, dtype array.DType) *op.Together {
 	if k := max(1, p.k); !op.FitTogether(p.m, p.n) || !op.FitTogether(p.m, k) || !op.FitTogether(k, p.n) {
 		return nil
 	}
@@ -18,7 +18,7 @@ func (p product) together(args op.Args, dtype matrix.DType) *op.Together {
 		t.Run = p.diagonalMembers
 	}
 	if diagonal || dtype.IsComplex() && (p.transa|p.transb)&device.Conjugate != 0 {
-		t.Scratch += matrix.Bytes(dtype, p.m+p.n, p.k)
+		t.Scratch += array.Bytes(dtype, p.m+p.n, p.k)
 	}
 	return t
 }

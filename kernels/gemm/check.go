@@ -3,9 +3,9 @@ package gemm
 import (
 	"math/cmplx"
 
-	"github.com/linalgd/linalgd/internal/device"
-	"github.com/linalgd/linalgd/internal/matrix"
-	"github.com/linalgd/linalgd/internal/op"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/kernels/internal/check"
 )
 
@@ -33,7 +33,7 @@ func (p product) expectWhole(x *op.Exec) func(result device.Matrix) error {
 }
 
 // claim is the definition of the whole product, without its probes.
-func (p product) claim(dtype matrix.DType) check.Claim {
+func (p product) claim(dtype array.DType) check.Claim {
 	claim := check.Claim{Text: "c = alpha·a·b + beta·c", Terms: 1}
 	if !p.vanishes() {
 		claim.Terms, claim.Headroom = p.k+1, 1/p.alphaSize(dtype)
@@ -42,19 +42,19 @@ func (p product) claim(dtype matrix.DType) check.Claim {
 }
 
 // alphaSize is that of alpha as BLAS has it, in its own precision. It may apply it to either factor or to the finished sum.
-func (p product) alphaSize(dtype matrix.DType) float64 {
+func (p product) alphaSize(dtype array.DType) float64 {
 	return max(cmplx.Abs(dtype.Round(p.alpha)), dtype.Tiny())
 }
 
-func (p product) magnifies(dtype matrix.DType) bool { return p.alphaSize(dtype) > 1 }
+func (p product) magnifies(dtype array.DType) bool { return p.alphaSize(dtype) > 1 }
 
 // overflows reports whether alpha times an entry of a factor may.
-func (p product) overflows(dtype matrix.DType, left, right device.Survey) bool {
+func (p product) overflows(dtype array.DType, left, right device.Survey) bool {
 	return max(left.Largest, right.Largest) > dtype.Largest()/p.alphaSize(dtype)/2
 }
 
 // factorTerms gives alpha·a and b.
-func (p product) factorTerms(dtype matrix.DType, a, b device.Matrix) (left, right device.Term) {
+func (p product) factorTerms(dtype array.DType, a, b device.Matrix) (left, right device.Term) {
 	left, right = check.Scaled(dtype.Round(p.alpha), a), check.Whole(b)
 	floor := check.Floor(dtype) / p.alphaSize(dtype)
 	left.Floor, right.Floor = floor, floor
@@ -62,7 +62,7 @@ func (p product) factorTerms(dtype matrix.DType, a, b device.Matrix) (left, righ
 }
 
 // oldTerm gives beta·c.
-func (p product) oldTerm(dtype matrix.DType, c device.Matrix) device.Term {
+func (p product) oldTerm(dtype array.DType, c device.Matrix) device.Term {
 	if p.vanishes() {
 		return check.Scaled(p.beta, c)
 	}

@@ -8,9 +8,9 @@ package gemm
 import (
 	"slices"
 
-	"github.com/linalgd/linalgd/internal/device"
-	"github.com/linalgd/linalgd/internal/matrix"
-	"github.com/linalgd/linalgd/internal/op"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/kernels/internal/check"
 )
@@ -64,23 +64,23 @@ func plan(args op.Args) (*op.Plan, error) {
 		length := min(p.m, p.n)
 		shape, p.audit = []int{length}, check.NewPlan(args, length, 1, inner, length, length, 1)
 		plan.Run, plan.Flops = p.diagonal, 2*float64(length)*float64(p.k)
-		plan.Scratch = matrix.Bytes(dtype, length) + max(op.LayoutBytes(dtype, p.m, p.k), op.LayoutBytes(dtype, p.k, p.n))
+		plan.Scratch = array.Bytes(dtype, length) + max(op.LayoutBytes(dtype, p.m, p.k), op.LayoutBytes(dtype, p.k, p.n))
 	} else {
 		p.audit = check.NewPlan(args, p.m, p.n, inner, p.m, p.m)
 		plan.Run, plan.Flops = p.whole, 2*float64(p.m)*float64(p.n)*float64(p.k)
 		if p.beta == 0 {
-			plan.Scratch = matrix.Bytes(dtype, p.m, p.n)
+			plan.Scratch = array.Bytes(dtype, p.m, p.n)
 		} else if args.Operands["c"].Fortran {
 			plan.Scratch = op.LayoutBytes(dtype, p.m, p.n)
 		}
 		if p.addsInPanels(dtype) {
-			plan.Scratch = max(plan.Scratch, matrix.Bytes(dtype, p.panelRows(), p.n))
+			plan.Scratch = max(plan.Scratch, array.Bytes(dtype, p.panelRows(), p.n))
 		}
 	}
 	if args.Has("c") && !slices.Equal(args.Operands["c"].Shape, shape) {
-		return nil, args.Mismatch("c", "must have the shape of the result, %s", matrix.FormatShape(shape))
+		return nil, args.Mismatch("c", "must have the shape of the result, %s", array.FormatShape(shape))
 	}
-	plan.Outputs, plan.Scratch = []matrix.Spec{matrix.NewSpec(dtype, shape...)}, plan.Scratch+p.audit.Bytes
+	plan.Outputs, plan.Scratch = []array.Spec{array.NewSpec(dtype, shape...)}, plan.Scratch+p.audit.Bytes
 	plan.Together = p.together(args, dtype)
 	if p.m > 0 && p.n > 0 {
 		plan.Streamed = p.streamed(args, dtype)
@@ -172,7 +172,7 @@ func (p product) whole(x *op.Exec) error {
 
 // addsInPanels reports whether beta·c must be added outside the BLAS. Some libraries multiply by a real beta as if it were
 // complex, and (1 + 0i)·(Inf + 0i) is Inf + NaN·i. The product is then made a panel of rows at a time, to need little memory.
-func (p product) addsInPanels(dtype matrix.DType) bool {
+func (p product) addsInPanels(dtype array.DType) bool {
 	return dtype.IsComplex() && p.beta != 0 && !p.vanishes()
 }
 

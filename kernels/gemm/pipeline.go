@@ -4,8 +4,8 @@ import (
 	"iter"
 	"time"
 
-	"github.com/linalgd/linalgd/internal/device"
-	"github.com/linalgd/linalgd/internal/op"
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/op"
 )
 
 // span is a range of rows, of columns or of the inner dimension.

@@ -1,6 +1,6 @@
 package gemm
 
-import "github.com/linalgd/linalgd/internal/op"
+import "github.com/linalgd/linalgd/internal/compute/op"
 
 func (s streamed) mostShares() int { return max(1, max(s.rows, s.cols)/shortestSide) }
 

@@ -1,9 +1,9 @@
 package gemm
 
 import (
-	"github.com/linalgd/linalgd/internal/device"
-	"github.com/linalgd/linalgd/internal/matrix"
-	"github.com/linalgd/linalgd/internal/op"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/kernels/internal/check"
 )
 
@@ -17,7 +17,7 @@ type streamed struct {
 	// dots is set for the diagonal alone. The result is then one column, and b is transposed, to be cut as a is.
 	dots    bool
 	args    op.Args
-	dtype   matrix.DType
+	dtype   array.DType
 	a, b, c source
 	// result is how the output lies in host memory: in C order.
 	result device.Matrix
@@ -31,7 +31,7 @@ type source struct {
 	converts, rewrites bool
 }
 
-func (p product) streamed(args op.Args, dtype matrix.DType) *op.Streamed {
+func (p product) streamed(args op.Args, dtype array.DType) *op.Streamed {
 	s := streamed{product: p, extent: extent{rows: p.m, cols: p.n}, dots: args.Flag("diagonal", false), args: args, dtype: dtype}
 	read := func(name string, layout device.Matrix) source {
 		trans := layout.T().Trans
@@ -75,14 +75,14 @@ func slots(layout device.Matrix, rows, cols int) int {
 }
 
 // bytes is the device memory of a feed of rows×cols tiles.
-func (o source) bytes(dtype matrix.DType, rows, cols int) int64 {
+func (o source) bytes(dtype array.DType, rows, cols int) int64 {
 	if o.name == "" {
 		return 0
 	}
-	total := matrix.Bytes(o.layout.View.DType, slots(o.layout, rows, cols), rows, cols)
+	total := array.Bytes(o.layout.View.DType, slots(o.layout, rows, cols), rows, cols)
 	for _, copied := range []bool{o.converts, o.rewrites} {
 		if copied {
-			total += matrix.Bytes(dtype, rows, cols)
+			total += array.Bytes(dtype, rows, cols)
 		}
 	}
 	return total
@@ -101,7 +101,7 @@ func (s streamed) bytes(t extent) int64 {
 	}
 	rowsOfB, colsOfB := sidesOfB(s, t.rows, t.cols, t.depth)
 	return s.a.bytes(s.dtype, t.rows, t.depth) + s.b.bytes(s.dtype, rowsOfB, colsOfB) + s.c.bytes(s.dtype, t.rows, t.cols) +
-		matrix.Bytes(s.dtype, results, t.rows, t.cols) + s.audit(t).Bytes
+		array.Bytes(s.dtype, results, t.rows, t.cols) + s.audit(t).Bytes
 }
 
 // cut chooses the tiles that should be fastest within a budget, and the blocks of the result that are checked at once.
@@ -221,7 +221,7 @@ func (o source) seconds(rows, cols int) float64 {
 
 func copySeconds(layout device.Matrix, rows, cols int) float64 {
 	window := layout.Slice(0, 0, rows, cols).View
-	bytes := float64(matrix.Bytes(window.DType, rows, cols))
+	bytes := float64(array.Bytes(window.DType, rows, cols))
 	if !window.Contiguous() {
 		bytes += bytesPerLine * float64(window.Cols)
 	}

@@ -1,9 +1,9 @@
 package getrf
 
 import (
-	"github.com/linalgd/linalgd/internal/device"
-	"github.com/linalgd/linalgd/internal/matrix"
-	"github.com/linalgd/linalgd/internal/op"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/op"
 )
 
 // blocked is a right-looking LU of a matrix whose rows are contiguous. A panel's pivots count from its own first row.
@@ -23,19 +23,19 @@ func (s span) len() int { return s.end - s.start }
 
 // factorBlocked factors f.lu in place. The function that it returns sets the pivots, after Sync.
 func factorBlocked(x *op.Exec, f factors, width int, rough bool) func() {
-	b := blocked{Stream: x.Stream, a: f.lu, pivots: x.NewOf(matrix.Int32, len(f.pivots), 1)}
+	b := blocked{Stream: x.Stream, a: f.lu, pivots: x.NewOf(array.Int32, len(f.pivots), 1)}
 	b.rows, b.cols = f.lu.Dims()
 	if rough {
-		room := x.NewOf(matrix.Int32, int(device.RoughBytes(x.DType, b.cols, b.rows, min(width, len(f.pivots)))/4), 1)
+		room := x.NewOf(array.Int32, int(device.RoughBytes(x.DType, b.cols, b.rows, min(width, len(f.pivots)))/4), 1)
 		defer x.Release(room)
 		b.room = room.Buffer
 	}
 	b.factor(width)
-	host := matrix.NewArray(matrix.NewSpec(matrix.Int32, len(f.pivots)))
+	host := array.NewArray(array.NewSpec(array.Int32, len(f.pivots)))
 	x.Download(host.Data, b.pivots)
 	x.Release(b.pivots)
 	return func() {
-		for i, row := range matrix.Elements[int32](host.Data) {
+		for i, row := range array.Elements[int32](host.Data) {
 			f.pivots[i] = i/width*width + int(row)
 		}
 	}

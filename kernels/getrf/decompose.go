@@ -1,8 +1,8 @@
 package getrf
 
 import (
-	"github.com/linalgd/linalgd/internal/device"
-	"github.com/linalgd/linalgd/internal/op"
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/internal/problem"
 )
 

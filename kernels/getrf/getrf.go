@@ -6,14 +6,14 @@ import (
 	"math"
 	"math/cmplx"
 
-	"github.com/linalgd/linalgd/internal/device"
-	"github.com/linalgd/linalgd/internal/matrix"
-	"github.com/linalgd/linalgd/internal/op"
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/record"
 	"github.com/linalgd/linalgd/kernels/internal/check"
-	"github.com/linalgd/linalgd/kernels/internal/screen"
 	"github.com/linalgd/linalgd/kernels/internal/solve"
+	"github.com/linalgd/linalgd/kernels/internal/validate"
 )
 
 // Ops returns getrf, getrs, gesv and inv.
@@ -58,8 +58,8 @@ func planGetrf(args op.Args) (*op.Plan, error) {
 	steps := min(m, n)
 	return &op.Plan{
 		DType: dtype, Reads: []string{"a"}, Consumes: []string{"a"}, Flops: op.Flops(dtype, factorFlops(m, n)),
-		Outputs:  []matrix.Spec{matrix.NewSpec(dtype, m, n), matrix.NewSpec(matrix.Int32, steps)},
-		Scratch:  max(op.LayoutBytes(dtype, m, n), matrix.Bytes(dtype, steps), orderBytes(args, m, n)) + audit(args).Bytes,
+		Outputs:  []array.Spec{array.NewSpec(dtype, m, n), array.NewSpec(array.Int32, steps)},
+		Scratch:  max(op.LayoutBytes(dtype, m, n), array.Bytes(dtype, steps), orderBytes(args, m, n)) + audit(args).Bytes,
 		Together: getrfTogether(args, dtype),
 		Run: func(x *op.Exec) error {
 			f, info, err := factorize(x, nil, true)
@@ -67,9 +67,9 @@ func planGetrf(args op.Args) (*op.Plan, error) {
 				return err
 			}
 			if info > 0 {
-				x.Warn(record.WarnSingular, "%s", zeroPivot(x, info))
+				x.Warn(api.WarnSingular, "%s", zeroPivot(x, info))
 			}
-			swaps := matrix.Elements[int32](x.HostOutput(1))
+			swaps := array.Elements[int32](x.HostOutput(1))
 			for i, row := range f.pivots {
 				swaps[i] = int32(row)
 			}
@@ -89,7 +89,7 @@ func orderBytes(args op.Args, m, n int) int64 {
 	if !args.Verifies() || n == 0 {
 		return 0
 	}
-	return matrix.Bytes(matrix.Int32, m)
+	return array.Bytes(array.Int32, m)
 }
 
 // attempt is a factorization that has yet to be checked. given is the probe of a + shift·I, from before it was overwritten,
@@ -113,9 +113,9 @@ func (f attempt) judge(x *op.Exec) error {
 // none. If norm is not nil, it receives the 1-norm of a + shift·I. If returned, the factors are the first output.
 func factorize(x *op.Exec, norm *float64, returned bool) (f attempt, info int, err error) {
 	shift := x.Args.Scalar("shift", 0)
-	survey, err := screen.Finite(x, "a", device.Whole)
+	survey, err := validate.Finite(x, "a", device.Whole)
 	if err == nil {
-		err = screen.Shift(x, "a", shift)
+		err = validate.Shift(x, "a", shift)
 	}
 	if err != nil {
 		return f, 0, err
@@ -131,7 +131,7 @@ func factorize(x *op.Exec, norm *float64, returned bool) (f attempt, info int, e
 	rows, cols := f.lu.Dims()
 	diagonal := x.Diagonal(f.lu.View)
 	// Overflow waits for the stream, so the pivots and the diagonal are there after it.
-	largest, err := screen.Overflow(x, "the factorization", f.lu)
+	largest, err := validate.Overflow(x, "the factorization", f.lu)
 	if err == nil {
 		err = accept()
 	}
@@ -143,7 +143,7 @@ func factorize(x *op.Exec, norm *float64, returned bool) (f attempt, info int, e
 	}
 
 	// The diagonal is what a solve divides by, so it has the last word on info.
-	info = screen.FirstZero(diagonal)
+	info = validate.FirstZero(diagonal)
 	x.Findings.Info = &info
 	if rows == cols {
 		determinant(diagonal, f.pivots).Report(x)
@@ -163,14 +163,14 @@ func watchGrowth(x *op.Exec, lu device.Matrix, before, after float64) error {
 	x.Scan(lu, device.Upper, &u)
 	err := x.Sync()
 	if err == nil && u.Largest > most {
-		x.Warn(record.WarnUnstable, "elimination made the entries of %s grow %.3g times, and its rounding errors with them",
+		x.Warn(api.WarnUnstable, "elimination made the entries of %s grow %.3g times, and its rounding errors with them",
 			x.Args.Describe("a"), u.Largest/before)
 	}
 	return err
 }
 
 // determinant is the product of U's diagonal, with a change of sign for each row swap.
-func determinant[Row int | int32](diagonal matrix.Array, pivots []Row) solve.Determinant {
+func determinant[Row int | int32](diagonal array.Array, pivots []Row) solve.Determinant {
 	product := solve.NewDeterminant()
 	for i, row := range pivots {
 		if int(row) == i {

@@ -3,18 +3,18 @@ package getrf
 import (
 	"math"
 
-	"github.com/linalgd/linalgd/internal/device"
-	"github.com/linalgd/linalgd/internal/matrix"
-	"github.com/linalgd/linalgd/internal/op"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/kernels/internal/check"
-	"github.com/linalgd/linalgd/kernels/internal/screen"
 	"github.com/linalgd/linalgd/kernels/internal/solve"
+	"github.com/linalgd/linalgd/kernels/internal/validate"
 )
 
 // membersBytes is the scratch memory of factorMembers for one member.
-func membersBytes(args op.Args, dtype matrix.DType) int64 {
+func membersBytes(args op.Args, dtype array.DType) int64 {
 	m, n := args.Operands["a"].Dims()
-	return matrix.Bytes(dtype, m, n) + matrix.Bytes(matrix.Int32, min(m, n)) + audit(args).Bytes
+	return array.Bytes(dtype, m, n) + array.Bytes(array.Int32, min(m, n)) + audit(args).Bytes
 }
 
 // factorMembers factors the members of the operand a into lu. Their pivots go to onHost too, unless that is nil.
@@ -22,7 +22,7 @@ func factorMembers(x *op.Exec, lu device.Matrix, onHost []byte) (factors, error)
 	a, shift := x.Input("a"), x.Args.Scalar("shift", 0)
 	m, n := a.Dims()
 	steps := min(m, n)
-	f, work := attempt{factors: factors{lu: lu, swaps: x.NewOf(matrix.Int32, steps, 1)}}, x.New(m, n)
+	f, work := attempt{factors: factors{lu: lu, swaps: x.NewOf(array.Int32, steps, 1)}}, x.New(m, n)
 	growth, most := make([]float64, x.Batch.Count), 1/math.Sqrt(x.DType.Eps())/2
 	x.Batch.GetrfFrom(lu, a, shift, f.swaps, work, growth)
 	x.Release(work)
@@ -31,11 +31,11 @@ func factorMembers(x *op.Exec, lu device.Matrix, onHost []byte) (factors, error)
 		onHost = make([]byte, 4*steps*x.Batch.Count)
 	}
 	if onHost != nil {
-		x.Download(onHost, device.NewView(f.swaps.Buffer, matrix.Int32, steps*x.Batch.Count, 1))
+		x.Download(onHost, device.NewView(f.swaps.Buffer, array.Int32, steps*x.Batch.Count, 1))
 	}
 	if m == n {
-		solve.ReportDeterminants(x, lu.View, func(i int, diagonal matrix.Array) solve.Determinant {
-			return determinant(diagonal, matrix.Elements[int32](onHost)[i*n:][:n])
+		solve.ReportDeterminants(x, lu.View, func(i int, diagonal array.Array) solve.Determinant {
+			return determinant(diagonal, array.Elements[int32](onHost)[i*n:][:n])
 		})
 	}
 	f.check = audit(x.Args).Begin(x)
@@ -44,7 +44,7 @@ func factorMembers(x *op.Exec, lu device.Matrix, onHost []byte) (factors, error)
 	return f.factors, f.judge(x)
 }
 
-func getrfTogether(args op.Args, dtype matrix.DType) *op.Together {
+func getrfTogether(args op.Args, dtype array.DType) *op.Together {
 	m, n := args.Operands["a"].Dims()
 	if !op.FitTogether(m, n) || m > device.LargestMember {
 		return nil
@@ -57,22 +57,22 @@ func getrfTogether(args op.Args, dtype matrix.DType) *op.Together {
 
 func getrsTogether(args op.Args, system solve.System) *op.Together {
 	n, trans := system.N, args.Trans("trans")
-	return system.Together(args, matrix.Bytes(matrix.Int32, n), func(x *op.Exec, b device.View) (device.View, solve.Equation, error) {
+	return system.Together(args, array.Bytes(array.Int32, n), func(x *op.Exec, b device.View) (device.View, solve.Equation, error) {
 		// The pivots of a doubted member stay 0, which is in range.
-		host := matrix.NewArray(matrix.NewSpec(matrix.Int32, x.Batch.Count*n))
+		host := array.NewArray(array.NewSpec(array.Int32, x.Batch.Count*n))
 		for i := range x.Batch.Count {
 			pivots, err := readPivots(x.Batch.Inspect("piv", i))
 			if err != nil {
 				x.Batch.Doubt(i)
 			}
 			for j, row := range pivots {
-				matrix.Elements[int32](host.Data)[i*n+j] = int32(row)
+				array.Elements[int32](host.Data)[i*n+j] = int32(row)
 			}
 		}
-		f := factors{lu: x.Input("lu"), swaps: x.NewOf(matrix.Int32, n, 1)}
-		x.Upload(device.NewView(f.swaps.Buffer, matrix.Int32, host.Len(), 1), host.Data)
-		screen.AllFinite(x, f.lu, device.Whole)
-		screen.AllRegular(x, f.lu)
+		f := factors{lu: x.Input("lu"), swaps: x.NewOf(array.Int32, n, 1)}
+		x.Upload(device.NewView(f.swaps.Buffer, array.Int32, host.Len(), 1), host.Data)
+		validate.AllFinite(x, f.lu, device.Whole)
+		validate.AllRegular(x, f.lu)
 		return f.solve(x, trans, b), f.equation(x, trans), nil
 	})
 }
@@ -87,7 +87,7 @@ func normsOfA(x *op.Exec) []float64 {
 
 func gesvTogether(args op.Args, system solve.System) *op.Together {
 	n := system.N
-	scratch := matrix.Bytes(system.DType, n, n) + membersBytes(args, system.DType)
+	scratch := array.Bytes(system.DType, n, n) + membersBytes(args, system.DType)
 	return system.Together(args, scratch, func(x *op.Exec, b device.View) (device.View, solve.Equation, error) {
 		if args.Refines() {
 			unrefined("that is faster for a batch of small matrices").warn(x)
@@ -104,11 +104,11 @@ func gesvTogether(args op.Args, system solve.System) *op.Together {
 	})
 }
 
-func invTogether(args op.Args, n int, dtype matrix.DType, inversion check.Plan) *op.Together {
+func invTogether(args op.Args, n int, dtype array.DType, inversion check.Plan) *op.Together {
 	if !op.FitTogether(n, n) {
 		return nil
 	}
-	return &op.Together{Scratch: 2*matrix.Bytes(dtype, n, n) + membersBytes(args, dtype) + inversion.Bytes, Run: func(x *op.Exec) error {
+	return &op.Together{Scratch: 2*array.Bytes(dtype, n, n) + membersBytes(args, dtype) + inversion.Bytes, Run: func(x *op.Exec) error {
 		f, err := factorMembers(x, x.New(n, n).Matrix().T(), nil)
 		if err != nil {
 			return err

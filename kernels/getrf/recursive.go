@@ -3,10 +3,10 @@ package getrf
 import (
 	"cmp"
 
-	"github.com/linalgd/linalgd/internal/device"
-	"github.com/linalgd/linalgd/internal/matrix"
-	"github.com/linalgd/linalgd/internal/op"
-	"github.com/linalgd/linalgd/kernels/internal/screen"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/op"
+	"github.com/linalgd/linalgd/kernels/internal/validate"
 )
 
 // factorRecursively factors a with the device's Getrf. If a is too large for one call, it is split as in LAPACK's getrf2:
@@ -21,7 +21,7 @@ func factorRecursively(x *op.Exec, a device.View, pivots []int) (accept func() e
 	if a.Empty() || n == 1 || n <= x.MaxGetrfEntries()/a.Stride {
 		var info int
 		x.Getrf(a, pivots, &info)
-		return func() error { return cmp.Or(checkPivots(x, pivots, m), screen.Info("getrf", info, len(pivots))) }
+		return func() error { return cmp.Or(checkPivots(x, pivots, m), validate.Info("getrf", info, len(pivots))) }
 	}
 	k := min(m, n/2)
 	l11, l21, u12, a22 := a.Slice(0, 0, k, k), a.Slice(k, 0, m-k, k), a.Slice(0, k, k, n-k), a.Slice(k, k, m-k, n-k)
@@ -49,11 +49,11 @@ func factorAndSwap(x *op.Exec, block device.View, pivots []int, beside device.Vi
 	if err := accept(); err != nil {
 		return err
 	}
-	host := matrix.NewArray(matrix.NewSpec(matrix.Int32, len(pivots)))
+	host := array.NewArray(array.NewSpec(array.Int32, len(pivots)))
 	for i, row := range pivots {
-		matrix.Elements[int32](host.Data)[i] = int32(row)
+		array.Elements[int32](host.Data)[i] = int32(row)
 	}
-	swaps := x.NewOf(matrix.Int32, len(pivots), 1)
+	swaps := x.NewOf(array.Int32, len(pivots), 1)
 	x.Upload(swaps, host.Data)
 	x.Each(1).Permute(beside, swaps, false)
 	x.Release(swaps)

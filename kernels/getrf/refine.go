@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/linalgd/linalgd/internal/device"
-	"github.com/linalgd/linalgd/internal/matrix"
-	"github.com/linalgd/linalgd/internal/op"
-	"github.com/linalgd/linalgd/internal/record"
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/kernels/internal/check"
-	"github.com/linalgd/linalgd/kernels/internal/screen"
 	"github.com/linalgd/linalgd/kernels/internal/solve"
+	"github.com/linalgd/linalgd/kernels/internal/validate"
 )
 
 // mostIterations is LAPACK's limit.
@@ -22,14 +22,14 @@ type unrefined string
 func (u unrefined) Error() string { return string(u) }
 
 func (u unrefined) warn(x *op.Exec) {
-	x.Warn(record.WarnNotRefined, "%s was factored in %s: %s", x.Args.Describe("a"), x.DType, u)
+	x.Warn(api.WarnNotRefined, "%s was factored in %s: %s", x.Args.Describe("a"), x.DType, u)
 }
 
-func single(dtype matrix.DType) matrix.DType {
+func single(dtype array.DType) array.DType {
 	if dtype.IsComplex() {
-		return matrix.Complex64
+		return array.Complex64
 	}
-	return matrix.Float32
+	return array.Float32
 }
 
 // padded is a stride that keeps every row aligned for the tensor cores.
@@ -42,8 +42,8 @@ func refinementBytes(s solve.System) int64 {
 		return 0
 	}
 	factoring := device.RoughBytes(low, n, n, min(n, device.WidestPanel))
-	iterating := 2*matrix.Bytes(s.DType, n, s.Sides) + 2*matrix.Bytes(low, n, s.Sides) + matrix.Bytes(matrix.Float64, s.Sides)
-	return matrix.Bytes(low, padded(n), n) + matrix.Bytes(s.DType, n) + max(factoring, iterating)
+	iterating := 2*array.Bytes(s.DType, n, s.Sides) + 2*array.Bytes(low, n, s.Sides) + array.Bytes(array.Float64, s.Sides)
+	return array.Bytes(low, padded(n), n) + array.Bytes(s.DType, n) + max(factoring, iterating)
 }
 
 // refinement solves a double-precision system with single-precision factors.
@@ -62,7 +62,7 @@ func refine(x *op.Exec, system solve.System, b device.View) (solution device.Vie
 	if low == x.DType {
 		return b, nil, unrefined("there is no precision under that")
 	}
-	if _, err := screen.Finite(x, "a", device.Whole); err != nil {
+	if _, err := validate.Finite(x, "a", device.Whole); err != nil {
 		return b, nil, err
 	}
 	r := refinement{x: x, a: x.Input("a"), shift: x.Args.Scalar("shift", 0)}
@@ -132,7 +132,7 @@ func (r *refinement) factor(lu device.View) (condition float64, err error) {
 // iterate improves a solution for as long as that halves its backward error, and returns the number of corrections.
 func (r *refinement) iterate(solution, b device.View) (int, error) {
 	x := r.x
-	residual, sizes := x.New(b.Rows, b.Cols), x.NewOf(matrix.Float64, b.Cols, 1)
+	residual, sizes := x.New(b.Rows, b.Cols), x.NewOf(array.Float64, b.Cols, 1)
 	demoted, permuted := x.NewOf(single(x.DType), b.Rows, b.Cols), x.NewOf(single(x.DType), b.Rows, b.Cols)
 	defer func() {
 		for _, v := range []device.View{residual, sizes, demoted, permuted} {
@@ -174,8 +174,8 @@ func (r *refinement) iterate(solution, b device.View) (int, error) {
 
 // backwardError is the largest ‖b − a·x‖∞/(‖a‖∞·‖x‖∞) among the columns, or NaN.
 func (r *refinement) backwardError(residualSizes, solutionSizes []byte) (worst float64) {
-	solutions := matrix.Elements[float64](solutionSizes)
-	for j, size := range matrix.Elements[float64](residualSizes) {
+	solutions := array.Elements[float64](solutionSizes)
+	for j, size := range array.Elements[float64](residualSizes) {
 		if size != 0 {
 			worst = max(worst, size/solutions[j]/r.norm)
 		}

@@ -5,13 +5,13 @@ import (
 	"math"
 	"strconv"
 
-	"github.com/linalgd/linalgd/internal/device"
-	"github.com/linalgd/linalgd/internal/matrix"
-	"github.com/linalgd/linalgd/internal/op"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/kernels/internal/check"
-	"github.com/linalgd/linalgd/kernels/internal/screen"
 	"github.com/linalgd/linalgd/kernels/internal/solve"
+	"github.com/linalgd/linalgd/kernels/internal/validate"
 )
 
 // factors is P·a = L·U, with L and U packed in one matrix and P as successive row swaps.
@@ -70,8 +70,8 @@ func (f factors) gather(x *op.Exec, dst, src device.View, inverse bool) {
 		return
 	}
 	n := len(f.pivots)
-	host := matrix.NewArray(matrix.NewSpec(matrix.Int32, src.Rows))
-	order := matrix.Elements[int32](host.Data)
+	host := array.NewArray(array.NewSpec(array.Int32, src.Rows))
+	order := array.Elements[int32](host.Data)
 	for i := range order {
 		order[i] = int32(i)
 	}
@@ -81,7 +81,7 @@ func (f factors) gather(x *op.Exec, dst, src device.View, inverse bool) {
 		}
 		order[i], order[f.pivots[i]] = order[f.pivots[i]], order[i]
 	}
-	rows := x.NewOf(matrix.Int32, src.Rows, 1)
+	rows := x.NewOf(array.Int32, src.Rows, 1)
 	x.Upload(rows, host.Data)
 	x.Gather(dst, src, rows)
 	x.Release(rows)
@@ -97,13 +97,13 @@ func planGetrs(args op.Args) (*op.Plan, error) {
 	if rows, cols := piv.Dims(); len(piv.Shape) == 0 || rows != system.N || cols != 1 {
 		return nil, args.Mismatch("piv", "must be a vector with one pivot for each of the %d rows of lu", system.N)
 	}
-	scratch := matrix.Bytes(system.DType, system.N, system.Sides)
+	scratch := array.Bytes(system.DType, system.N, system.Sides)
 	plan := system.Plan(args, 2*system.SweepFlops(), scratch, 0, func(x *op.Exec, b device.View) (device.View, solve.Equation, error) {
 		pivots, err := readPivots(x.Args.Operands["piv"])
 		if err != nil {
 			return b, nil, err
 		}
-		if err := screen.LU(x, "lu"); err != nil {
+		if err := validate.LU(x, "lu"); err != nil {
 			return b, nil, err
 		}
 		f, trans := factors{lu: x.Input("lu"), pivots: pivots}, args.Trans("trans")
@@ -124,7 +124,7 @@ func stackedPivots(args op.Args, operand string) bool {
 }
 
 // readPivots checks a caller's pivots on the host. One out of range would be an illegal address on a GPU.
-func readPivots(piv matrix.Array) ([]int, error) {
+func readPivots(piv array.Array) ([]int, error) {
 	n := piv.Len()
 	pivots := make([]int, n)
 	for i := range pivots {
@@ -162,7 +162,7 @@ func planGesv(args op.Args) (*op.Plan, error) {
 	}
 	n := system.N
 	system.FactorsInPlace = true
-	scratch, kept := matrix.Bytes(system.DType, n, system.Sides), audit(args).Bytes
+	scratch, kept := array.Bytes(system.DType, n, system.Sides), audit(args).Bytes
 	refines := args.Refines() && n > 0 && system.Sides > 0
 	if refines {
 		scratch, kept = max(scratch, refinementBytes(system)), kept+confirmation(system, args).Bytes
@@ -192,12 +192,12 @@ func planInv(args op.Args) (*op.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	dtype := matrix.Promote(args.Operands["a"].DType)
+	dtype := array.Promote(args.Operands["a"].DType)
 	inversion := solve.System{N: n, Sides: n}.Audit(args)
 	return &op.Plan{
-		DType: dtype, Reads: []string{"a"}, Consumes: []string{"a"}, Outputs: []matrix.Spec{matrix.NewSpec(dtype, n, n)},
+		DType: dtype, Reads: []string{"a"}, Consumes: []string{"a"}, Outputs: []array.Spec{array.NewSpec(dtype, n, n)},
 		Flops:    op.Flops(dtype, factorFlops(n, n)+2*math.Pow(float64(n), 3)),
-		Scratch:  matrix.Bytes(dtype, n) + 2*matrix.Bytes(dtype, n, n) + audit(args).Bytes + inversion.Bytes,
+		Scratch:  array.Bytes(dtype, n) + 2*array.Bytes(dtype, n, n) + audit(args).Bytes + inversion.Bytes,
 		Run:      func(x *op.Exec) error { return invert(x, inversion) },
 		Together: invTogether(args, n, dtype, inversion),
 	}, nil
@@ -217,7 +217,7 @@ func invert(x *op.Exec, inversion check.Plan) error {
 	if norm != nil {
 		x.Norm1(inverse, &inverseNorm)
 	}
-	if _, err := screen.Overflow(x, "the inverse", inverse.Matrix()); err != nil {
+	if _, err := validate.Overflow(x, "the inverse", inverse.Matrix()); err != nil {
 		return err
 	}
 	if norm != nil {

@@ -1,12 +1,12 @@
 package potrf
 
 import (
-	"github.com/linalgd/linalgd/internal/device"
-	"github.com/linalgd/linalgd/internal/matrix"
-	"github.com/linalgd/linalgd/internal/op"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/kernels/internal/check"
-	"github.com/linalgd/linalgd/kernels/internal/screen"
 	"github.com/linalgd/linalgd/kernels/internal/solve"
+	"github.com/linalgd/linalgd/kernels/internal/validate"
 )
 
 // factorMembers factors the members of the operand a into factor, zeros included. It takes a matrix of scratch memory
@@ -16,9 +16,9 @@ func factorMembers(x *op.Exec, factor device.Matrix) (solve.Factors, error) {
 	shift := real(x.Args.Scalar("shift", 0))
 	if part == device.Whole {
 		part = device.Lower
-		screen.AllHermitian(x, "a", shift)
+		validate.AllHermitian(x, "a", shift)
 	} else {
-		screen.AllFinite(x, a, part)
+		validate.AllFinite(x, a, part)
 	}
 	trans := device.AsIs
 	if part == device.Upper {
@@ -28,8 +28,8 @@ func factorMembers(x *op.Exec, factor device.Matrix) (solve.Factors, error) {
 	x.Batch.PotrfFrom(factor.Apply(trans), a.Apply(trans), shift, work)
 	x.Release(work)
 	// Whatever goes wrong in a row of L reaches that row's pivot.
-	screen.AllFinite(x, factor.View.Diagonal().Matrix(), device.Whole)
-	solve.ReportDeterminants(x, factor.View, func(_ int, diagonal matrix.Array) solve.Determinant {
+	validate.AllFinite(x, factor.View.Diagonal().Matrix(), device.Whole)
+	solve.ReportDeterminants(x, factor.View, func(_ int, diagonal array.Array) solve.Determinant {
 		determinant := solve.NewDeterminant()
 		for i := range n {
 			determinant.Multiply(diagonal.At(i))
@@ -44,11 +44,11 @@ func factorMembers(x *op.Exec, factor device.Matrix) (solve.Factors, error) {
 	return factors, c.Judge(check.Claim{Given: probeOfA(x, c, part), Found: whole.Times(c, c.X)})
 }
 
-func potrfTogether(args op.Args, n int, dtype matrix.DType) *op.Together {
+func potrfTogether(args op.Args, n int, dtype array.DType) *op.Together {
 	if !op.FitTogether(n, n) {
 		return nil
 	}
-	return &op.Together{Scratch: matrix.Bytes(dtype, n, n) + audit(args).Bytes, Run: func(x *op.Exec) error {
+	return &op.Together{Scratch: array.Bytes(dtype, n, n) + audit(args).Bytes, Run: func(x *op.Exec) error {
 		_, err := factorMembers(x, x.Slot(0, n, n))
 		return err
 	}}
@@ -56,7 +56,7 @@ func potrfTogether(args op.Args, n int, dtype matrix.DType) *op.Together {
 
 func potrsTogether(args op.Args, system solve.System) *op.Together {
 	return system.Together(args, 0, func(x *op.Exec, b device.View) (device.View, solve.Equation, error) {
-		part, err := screen.AllTriangles(x, "factor", false)
+		part, err := validate.AllTriangles(x, "factor", false)
 		factors := product(solve.Triangle{Matrix: x.Input("factor"), Part: part})
 		factors.Solve(x, b)
 		return b, factors.Equation, err
@@ -65,7 +65,7 @@ func potrsTogether(args op.Args, system solve.System) *op.Together {
 
 func posvTogether(args op.Args, system solve.System) *op.Together {
 	n := system.N
-	return system.Together(args, 2*matrix.Bytes(system.DType, n, n)+audit(args).Bytes, func(x *op.Exec, b device.View) (device.View, solve.Equation, error) {
+	return system.Together(args, 2*array.Bytes(system.DType, n, n)+audit(args).Bytes, func(x *op.Exec, b device.View) (device.View, solve.Equation, error) {
 		factors, err := factorMembers(x, x.New(n, n).Matrix())
 		if args.ChecksCondition() {
 			// The factors' product is a + shift·I with both triangles.

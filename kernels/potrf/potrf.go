@@ -5,13 +5,13 @@ package potrf
 import (
 	"math"
 
-	"github.com/linalgd/linalgd/internal/device"
-	"github.com/linalgd/linalgd/internal/matrix"
-	"github.com/linalgd/linalgd/internal/op"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/kernels/internal/check"
-	"github.com/linalgd/linalgd/kernels/internal/screen"
 	"github.com/linalgd/linalgd/kernels/internal/solve"
+	"github.com/linalgd/linalgd/kernels/internal/validate"
 )
 
 // Ops returns potrf, potrs and posv.
@@ -46,13 +46,13 @@ func planPotrf(args op.Args) (*op.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	triangle := matrix.Lower
+	triangle := array.Lower
 	if args.Uplo() == device.Upper {
-		triangle = matrix.Upper
+		triangle = array.Upper
 	}
 	return &op.Plan{
-		DType: dtype, Reads: []string{"a"}, Consumes: []string{"a"}, Outputs: []matrix.Spec{matrix.NewSpec(dtype, n, n)},
-		Triangle: triangle, Flops: op.Flops(dtype, factorFlops(n)), Scratch: matrix.Bytes(dtype, n) + audit(args).Bytes,
+		DType: dtype, Reads: []string{"a"}, Consumes: []string{"a"}, Outputs: []array.Spec{array.NewSpec(dtype, n, n)},
+		Triangle: triangle, Flops: op.Flops(dtype, factorFlops(n)), Scratch: array.Bytes(dtype, n) + audit(args).Bytes,
 		Together: potrfTogether(args, n, dtype),
 		Run: func(x *op.Exec) error {
 			factor, err := factorize(x, nil)
@@ -92,7 +92,7 @@ type attempt struct {
 	// Triangle is L, or U if uplo is upper. Either way it is stored in the lower triangle of its view.
 	solve.Triangle
 	info     int
-	diagonal matrix.Array
+	diagonal array.Array
 	// given is the check's probe of a + shift·I, taken before that was overwritten.
 	check *check.Check
 	given device.View
@@ -110,12 +110,12 @@ func probeOfA(x *op.Exec, c *check.Check, part device.Part) device.View {
 func factorize(x *op.Exec, norm *float64) (f attempt, err error) {
 	part, shift := x.Args.Uplo(), x.Args.Scalar("shift", 0)
 	if part == device.Whole {
-		part, err = device.Lower, screen.Hermitian(x, "a", real(shift))
+		part, err = device.Lower, validate.Hermitian(x, "a", real(shift))
 	} else {
-		_, err = screen.Finite(x, "a", part)
+		_, err = validate.Finite(x, "a", part)
 	}
 	if err == nil {
-		err = screen.Shift(x, "a", shift)
+		err = validate.Shift(x, "a", shift)
 	}
 	if err != nil {
 		return f, err
@@ -152,13 +152,13 @@ func factorize(x *op.Exec, norm *float64) (f attempt, err error) {
 // The library's word is not enough: cuSOLVER can pass over a bad pivot, and then reports a later one or none.
 func (f attempt) judge(x *op.Exec, factors solve.Factors) error {
 	found := factors.Times(f.check, f.check.X)
-	if err := screen.Info("potrf", f.info, f.diagonal.Len()); err != nil {
+	if err := validate.Info("potrf", f.info, f.diagonal.Len()); err != nil {
 		return err
 	}
 	determinant := solve.NewDeterminant()
 	for i := range f.diagonal.Len() {
 		pivot := f.diagonal.At(i)
-		if i+1 == f.info || !matrix.IsFinite(pivot) || real(pivot) <= 0 {
+		if i+1 == f.info || !array.IsFinite(pivot) || real(pivot) <= 0 {
 			return problem.New(problem.NotPositiveDefinite, "the leading minor of order %d of %s is not positive definite", i+1, x.Args.Describe("a")).
 				In("a").WithInfo(i + 1).WithHint("Try a small shift, or use gesv.")
 		}

@@ -1,10 +1,10 @@
 package potrf
 
 import (
-	"github.com/linalgd/linalgd/internal/device"
-	"github.com/linalgd/linalgd/internal/op"
-	"github.com/linalgd/linalgd/kernels/internal/screen"
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/kernels/internal/solve"
+	"github.com/linalgd/linalgd/kernels/internal/validate"
 )
 
 // product is the matrix that a factor stands for: L·Lᴴ, or Uᴴ·U.
@@ -21,7 +21,7 @@ func planPotrs(args op.Args) (*op.Plan, error) {
 		return nil, err
 	}
 	plan := system.Plan(args, 2*system.SweepFlops(), 0, 0, func(x *op.Exec, b device.View) (device.View, solve.Equation, error) {
-		part, err := screen.Triangle(x, "factor", false)
+		part, err := validate.Triangle(x, "factor", false)
 		if err != nil {
 			return b, nil, err
 		}

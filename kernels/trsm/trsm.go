@@ -2,11 +2,11 @@
 package trsm
 
 import (
-	"github.com/linalgd/linalgd/internal/device"
-	"github.com/linalgd/linalgd/internal/matrix"
-	"github.com/linalgd/linalgd/internal/op"
-	"github.com/linalgd/linalgd/kernels/internal/screen"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/kernels/internal/solve"
+	"github.com/linalgd/linalgd/kernels/internal/validate"
 )
 
 // Ops returns trsm.
@@ -25,9 +25,9 @@ func plan(args op.Args) (*op.Plan, error) {
 		return nil, err
 	}
 	work := func(x *op.Exec, b device.View) (device.View, solve.Equation, error) {
-		screened := screen.Triangle
+		screened := validate.Triangle
 		if x.Batch != nil {
-			screened = screen.AllTriangles
+			screened = validate.AllTriangles
 		}
 		part, err := screened(x, "a", args.Flag("unit_diagonal", false))
 		if err != nil {
@@ -42,7 +42,7 @@ func plan(args op.Args) (*op.Plan, error) {
 	}
 	var scratch int64
 	if args.ChecksCondition() {
-		scratch = matrix.Bytes(system.DType, system.N, min(system.N, panelWidth))
+		scratch = array.Bytes(system.DType, system.N, min(system.N, panelWidth))
 	}
 	plan := system.Plan(args, system.SweepFlops(), scratch, 0, work)
 	plan.Together = system.Together(args, scratch, work)

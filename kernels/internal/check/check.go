@@ -10,9 +10,9 @@ import (
 	"math"
 	"math/cmplx"
 
-	"github.com/linalgd/linalgd/internal/device"
-	"github.com/linalgd/linalgd/internal/matrix"
-	"github.com/linalgd/linalgd/internal/op"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
@@ -33,7 +33,7 @@ func NewPlan(args op.Args, rows, cols int, lengths ...int) Plan {
 	}
 	p := Plan{width: cols}
 	for _, length := range append(lengths, cols) {
-		p.Bytes += matrix.Bytes(matrix.Complex128, length, 2)
+		p.Bytes += array.Bytes(array.Complex128, length, 2)
 	}
 	return p
 }
@@ -52,7 +52,7 @@ type Check struct {
 func (p Plan) Begin(x *op.Exec) *Check {
 	c := &Check{x: x, width: p.width}
 	if c.Active() {
-		c.unused = x.NewOf(matrix.Complex128, int(p.Bytes)/matrix.Complex128.Size(), 1)
+		c.unused = x.NewOf(array.Complex128, int(p.Bytes)/array.Complex128.Size(), 1)
 		x.Fill(c.unused, device.Whole, 0)
 		c.X = c.Zero(p.width)
 		// The members of a batch share them.
@@ -73,7 +73,7 @@ func (c *Check) Zero(length int) device.View {
 	if c.unused.Rows < 2*length {
 		panic("a check made more probes than it planned")
 	}
-	probe := device.NewView(c.unused.Buffer, matrix.Complex128, length, 2)
+	probe := device.NewView(c.unused.Buffer, array.Complex128, length, 2)
 	probe.Step = c.unused.Step
 	probe.Offset, c.unused = c.unused.Offset, c.unused.Slice(2*length, 0, c.unused.Rows-2*length, 1)
 	return probe
@@ -97,7 +97,7 @@ func Scaled(by complex128, m device.Matrix) device.Term {
 }
 
 // Floor is the size under which an entry's rounding error is that of underflow.
-func Floor(dtype matrix.DType) float64 { return dtype.Tiny() / dtype.Eps() }
+func Floor(dtype array.DType) float64 { return dtype.Tiny() / dtype.Eps() }
 
 // Add adds term·v to the probe y.
 func (c *Check) Add(y device.View, term device.Term, v device.View) {

@@ -5,10 +5,10 @@ import (
 	"math/cmplx"
 	"math/rand/v2"
 
-	"github.com/linalgd/linalgd/internal/device"
-	"github.com/linalgd/linalgd/internal/matrix"
-	"github.com/linalgd/linalgd/internal/op"
-	"github.com/linalgd/linalgd/internal/record"
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/op"
 )
 
 // NormWanted returns a place for the matrix's 1-norm, or nil if the call does without rcond.
@@ -28,10 +28,10 @@ func ReportCondition(x *op.Exec, n int, condition float64) {
 		rcond = 0
 	}
 	if x.Args.ReportsRCond() {
-		x.Findings.RCond = new(record.Float(rcond))
+		x.Findings.RCond = new(api.Float(rcond))
 	}
 	if eps := x.DType.Eps(); rcond < eps {
-		x.Warn(record.WarnIllConditioned, "%s is singular to working precision: rcond = %.3g is under eps = %.3g, so the result may have no correct digit",
+		x.Warn(api.WarnIllConditioned, "%s is singular to working precision: rcond = %.3g is under eps = %.3g, so the result may have no correct digit",
 			x.Args.Describe("a"), rcond, eps)
 	}
 }
@@ -89,7 +89,7 @@ type estimator struct {
 	x       *op.Exec
 	factors Factored
 	scale   float64
-	host    matrix.Array
+	host    array.Array
 	probe   device.View
 }
 
@@ -97,7 +97,7 @@ func newEstimator(x *op.Exec, f Factored, norm float64) estimator {
 	n := f.order()
 	// Probes of size sqrt(norm) keep themselves and their solutions in range, however the matrix is scaled.
 	scale := math.Sqrt(min(norm, math.MaxFloat64))
-	return estimator{x: x, factors: f, scale: scale, host: matrix.NewArray(matrix.NewSpec(x.DType, n)), probe: x.New(n, 1)}
+	return estimator{x: x, factors: f, scale: scale, host: array.NewArray(array.NewSpec(x.DType, n)), probe: x.New(n, 1)}
 }
 
 // surelyRegular is Dixon's bound, which takes one solve where the estimate takes five or more. A random probe r has a
@@ -156,7 +156,7 @@ func (e estimator) estimate(n int) float64 {
 
 // solve leaves the solution for a scaled probe in e.host and returns its 1-norm, or NaN once the stream has failed.
 func (e estimator) solve(trans device.Trans, probe func(i int) complex128) float64 {
-	right := matrix.NewArray(e.host.Spec)
+	right := array.NewArray(e.host.Spec)
 	for i := range right.Len() {
 		right.Set(i, complex(e.scale, 0)*probe(i))
 	}

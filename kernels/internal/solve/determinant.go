@@ -4,9 +4,9 @@ import (
 	"math"
 	"math/cmplx"
 
-	"github.com/linalgd/linalgd/internal/matrix"
-	"github.com/linalgd/linalgd/internal/op"
-	"github.com/linalgd/linalgd/internal/record"
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/op"
 )
 
 // Determinant is a product of pivots. Its exponent is kept apart, so it neither overflows nor needs a logarithm a pivot.
@@ -63,7 +63,7 @@ func (d Determinant) Squared() Determinant {
 // Report records logdet and sign as numpy.linalg.slogdet gives them, and the determinant itself.
 func (d Determinant) Report(x *op.Exec) { d.record(&x.Findings, x.DType) }
 
-func (d Determinant) record(f *record.Findings, dtype matrix.DType) {
+func (d Determinant) record(f *api.Findings, dtype array.DType) {
 	d.settle()
 	fraction, exponent := math.Frexp(d.fraction)
 	// With the fraction in [1, 2), a determinant of 1 has a logarithm of exactly 0.
@@ -72,7 +72,7 @@ func (d Determinant) record(f *record.Findings, dtype matrix.DType) {
 	if d.fraction == 0 {
 		sign = 0
 	}
-	f.LogDet = new(record.Float(logdet))
-	f.Sign = &record.Scalar{Value: sign, IsComplex: dtype.IsComplex()}
+	f.LogDet = new(api.Float(logdet))
+	f.Sign = &api.Scalar{Value: sign, IsComplex: dtype.IsComplex()}
 	f.Det = complex(math.Ldexp(real(sign)*d.fraction, d.exponent), math.Ldexp(imag(sign)*d.fraction, d.exponent))
 }

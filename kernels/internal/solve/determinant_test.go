@@ -6,16 +6,16 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/linalgd/linalgd/internal/matrix"
-	"github.com/linalgd/linalgd/internal/record"
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/array"
 )
 
-func findingsOf(pivots ...complex128) (f record.Findings) {
+func findingsOf(pivots ...complex128) (f api.Findings) {
 	d := NewDeterminant()
 	for _, pivot := range pivots {
 		d.Multiply(pivot)
 	}
-	d.record(&f, matrix.Complex128)
+	d.record(&f, array.Complex128)
 	return f
 }
 

@@ -1,12 +1,12 @@
 package solve
 
 import (
-	"github.com/linalgd/linalgd/internal/device"
-	"github.com/linalgd/linalgd/internal/matrix"
-	"github.com/linalgd/linalgd/internal/op"
-	"github.com/linalgd/linalgd/internal/record"
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/kernels/internal/check"
-	"github.com/linalgd/linalgd/kernels/internal/screen"
+	"github.com/linalgd/linalgd/kernels/internal/validate"
 )
 
 // FitsTogether reports whether many such systems can be solved at once.
@@ -19,9 +19,9 @@ func (s System) Together(args op.Args, scratch int64, work func(x *op.Exec, b de
 	}
 	audit := s.Audit(args)
 	return &op.Together{
-		Scratch: 2*matrix.Bytes(s.DType, s.N, s.Sides) + scratch + audit.Bytes,
+		Scratch: 2*array.Bytes(s.DType, s.N, s.Sides) + scratch + audit.Bytes,
 		Run: func(x *op.Exec) error {
-			screen.AllFinite(x, x.Input("b"), device.Whole)
+			validate.AllFinite(x, x.Input("b"), device.Whole)
 			c := audit.Begin(x)
 			b := c.Times(c.X, check.Whole(x.Input("b")))
 			solution, equation, err := work(x, x.Duplicate(x.Input("b")))
@@ -37,7 +37,7 @@ func (s System) Together(args op.Args, scratch int64, work func(x *op.Exec, b de
 func Deliver(x *op.Exec, solution device.View) device.Matrix {
 	slot := x.Slot(0, solution.Rows, solution.Cols)
 	x.Add(slot.View, 1, solution.Matrix().T(), 0, device.Matrix{})
-	screen.AllFinite(x, slot, device.Whole)
+	validate.AllFinite(x, slot, device.Whole)
 	return slot
 }
 
@@ -57,7 +57,7 @@ func WatchConditions(x *op.Exec, norms []float64, inverse device.View) {
 	x.Batch.Require(func(i int) bool {
 		rcond := 1 / (norms[i] * inverseNorms[i])
 		if x.Batch.Findings != nil {
-			x.Batch.Findings[i].RCond = new(record.Float(min(1, rcond)))
+			x.Batch.Findings[i].RCond = new(api.Float(min(1, rcond)))
 		}
 		return rcond >= least
 	})
@@ -65,12 +65,12 @@ func WatchConditions(x *op.Exec, norms []float64, inverse device.View) {
 
 // ReportDeterminants gives each member the determinant that comes of its factor's diagonal, if any finding is wanted.
 // It takes a vector of scratch memory for a moment.
-func ReportDeterminants(x *op.Exec, factor device.View, of func(member int, diagonal matrix.Array) Determinant) {
+func ReportDeterminants(x *op.Exec, factor device.View, of func(member int, diagonal array.Array) Determinant) {
 	if x.Batch.Findings == nil {
 		return
 	}
 	packed := x.Duplicate(factor.Diagonal().Matrix())
-	diagonals := matrix.NewArray(matrix.NewSpec(x.DType, x.Batch.Count, packed.Cols))
+	diagonals := array.NewArray(array.NewSpec(x.DType, x.Batch.Count, packed.Cols))
 	x.Download(diagonals.Data, device.NewView(packed.Buffer, x.DType, diagonals.Len(), 1))
 	x.Release(packed)
 	x.Batch.Later(func() {

@@ -2,17 +2,17 @@
 package solve
 
 import (
-	"github.com/linalgd/linalgd/internal/device"
-	"github.com/linalgd/linalgd/internal/matrix"
-	"github.com/linalgd/linalgd/internal/op"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/kernels/internal/check"
-	"github.com/linalgd/linalgd/kernels/internal/screen"
+	"github.com/linalgd/linalgd/kernels/internal/validate"
 )
 
 // System is a square matrix of order N with Sides right sides in the operand b.
 type System struct {
 	N, Sides int
-	DType    matrix.DType
+	DType    array.DType
 	// FactorsInPlace is set by a solver that overwrites the square matrix.
 	FactorsInPlace bool
 
@@ -70,11 +70,11 @@ func (s System) Plan(args op.Args, flops float64, scratch, kept int64, work func
 		consumes = append(consumes, s.coefficients)
 	}
 	return &op.Plan{
-		DType: s.DType, Reads: []string{s.coefficients, "b"}, Consumes: consumes, Outputs: []matrix.Spec{matrix.NewSpec(s.DType, s.shape...)},
+		DType: s.DType, Reads: []string{s.coefficients, "b"}, Consumes: consumes, Outputs: []array.Spec{array.NewSpec(s.DType, s.shape...)},
 		Flops:   op.Flops(s.DType, flops),
-		Scratch: max(op.LayoutBytes(s.DType, s.N, s.Sides), matrix.Bytes(s.DType, s.N)+scratch) + kept + audit.Bytes,
+		Scratch: max(op.LayoutBytes(s.DType, s.N, s.Sides), array.Bytes(s.DType, s.N)+scratch) + kept + audit.Bytes,
 		Run: func(x *op.Exec) error {
-			if _, err := screen.Finite(x, "b", device.Whole); err != nil {
+			if _, err := validate.Finite(x, "b", device.Whole); err != nil {
 				return err
 			}
 			c := audit.Begin(x)
@@ -83,7 +83,7 @@ func (s System) Plan(args op.Args, flops float64, scratch, kept int64, work func
 			if err != nil {
 				return err
 			}
-			if _, err := screen.Overflow(x, "x", solution.Matrix()); err != nil {
+			if _, err := validate.Overflow(x, "x", solution.Matrix()); err != nil {
 				return err
 			}
 			return equation.Judge(c, "a·x = b", b, x.Return(0, solution.Matrix()))

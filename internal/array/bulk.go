@@ -1,0 +1,29 @@
+package array
+
+import (
+	"iter"
+	"runtime"
+)
+
+// Pieces splits bulk memory for work that the runtime cannot interrupt, such as a copy or a checksum. Done whole, it
+// would hold up the garbage collector, and with it every other request, for a tenth of a second a gigabyte.
+func Pieces(data []byte) iter.Seq2[int, []byte] {
+	const size = 1 << 20
+	return func(yield func(offset int, piece []byte) bool) {
+		for offset := 0; offset < len(data); offset += size {
+			if offset > 0 {
+				runtime.Gosched()
+			}
+			if !yield(offset, data[offset:min(offset+size, len(data))]) {
+				return
+			}
+		}
+	}
+}
+
+// Copy copies all of src, in pieces.
+func Copy(dst, src []byte) {
+	for offset, piece := range Pieces(src) {
+		copy(dst[offset:], piece)
+	}
+}

@@ -1,0 +1,72 @@
+package codec
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/array"
+)
+
+// WriteJSON writes an object: the members of head, which is the text of an object, then arrays under the key outputs.
+func WriteJSON(w io.Writer, head []byte, arrays []array.Named) error {
+	// The writer keeps its first error for Flush.
+	out := bufio.NewWriterSize(w, textBuffer)
+	_, _ = fmt.Fprintf(out, `%s,"outputs":{`, bytes.TrimSuffix(head, []byte("}")))
+	for i, a := range arrays {
+		if i > 0 {
+			_ = out.WriteByte(',')
+		}
+		name, _ := json.Marshal(a.Name)
+		_, _ = fmt.Fprintf(out, "%s:", name)
+		writeArray(out, a.Array)
+	}
+	_, _ = out.WriteString("}}\n")
+	return out.Flush()
+}
+
+// WriteJSONArray writes one array.
+func WriteJSONArray(w io.Writer, a array.Array) error {
+	out := bufio.NewWriterSize(w, textBuffer)
+	writeArray(out, a)
+	_ = out.WriteByte('\n')
+	return out.Flush()
+}
+
+func writeArray(out *bufio.Writer, a array.Array) {
+	_, _ = fmt.Fprintf(out, `{"dtype":%q,"shape":[%s],"data":`, a.DType, joinInts(a.Shape, ","))
+	writeGrid(out, a, func(v complex128) float64 { return real(v) })
+	if a.DType.IsComplex() {
+		_, _ = out.WriteString(`,"imag":`)
+		writeGrid(out, a, func(v complex128) float64 { return imag(v) })
+	}
+	_ = out.WriteByte('}')
+}
+
+// writeGrid writes single precision as the float64 that it equals, so that a reader of doubles gets the same value.
+func writeGrid(out *bufio.Writer, a array.Array, part func(complex128) float64) {
+	// Empty rows cost a request nothing, so there may be any number of them. Flat data says the same beside its shape.
+	const mostEmptyRows = 1 << 16
+	if empty := slices.Index(a.Shape, 0); empty >= 0 && array.NewSpec(a.DType, a.Shape[:empty]...).Len() > mostEmptyRows {
+		_, _ = out.WriteString("[]")
+		return
+	}
+	strides := a.Strides()
+	var write func(axis, at int)
+	write = func(axis, at int) {
+		if axis == len(a.Shape) {
+			_, _ = out.Write(api.AppendFloat(out.AvailableBuffer(), part(a.At(at))))
+			return
+		}
+		_ = out.WriteByte('[')
+		for i := 0; i < a.Shape[axis] && (i == 0 || out.WriteByte(',') == nil); i++ {
+			write(axis+1, at+i*strides[axis])
+		}
+		_ = out.WriteByte(']')
+	}
+	write(0, 0)
+}

@@ -1,0 +1,240 @@
+package codec
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"math/cmplx"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/array/codec/csv"
+	"github.com/linalgd/linalgd/internal/problem"
+)
+
+const lineEndsHint = "With curl, send the file with -T or --data-binary: -d drops line ends."
+
+// mtxReader reads a Matrix Market file into a dense array, a line at a time.
+type mtxReader struct {
+	lines *lineReader
+	// storage, field and symmetry are the banner's last three words.
+	storage, field, symmetry string
+	rows, cols, entries      int
+	array                    array.Array
+}
+
+func readMTX(r io.Reader, name string, sink Sink) error {
+	m := &mtxReader{lines: newLineReader(r)}
+	if err := m.readBanner(); err != nil {
+		return err
+	}
+	if err := m.readSize(); err != nil {
+		return err
+	}
+	spec := array.Spec{DType: array.Float64, Shape: []int{m.rows, m.cols}, Fortran: true}
+	if m.field == "complex" {
+		spec.DType = array.Complex128
+	}
+	var err error
+	if m.array, err = sink.Array(name, spec); err != nil {
+		return err
+	}
+	for _, piece := range array.Pieces(m.array.Data) {
+		clear(piece)
+	}
+	if m.storage == "array" {
+		err = m.readDense()
+	} else {
+		err = m.readCoordinates()
+	}
+	if err != nil {
+		return err
+	}
+	if _, err := m.next(); err == nil {
+		return m.lines.fault("there are more entries than the %d that the size line calls for", m.entries)
+	} else if !errors.Is(err, io.EOF) {
+		return err
+	}
+	m.mirror()
+	return nil
+}
+
+// next returns the fields of the next line that is not a comment.
+func (m *mtxReader) next() ([][]byte, error) {
+	for {
+		fields, err := m.lines.next()
+		if err != nil || fields[0][0] != '%' {
+			return fields, err
+		}
+	}
+}
+
+func (m *mtxReader) readBanner() error {
+	fields, err := m.lines.next()
+	if err != nil {
+		return unreadable(err, "the Matrix Market file")
+	}
+	words := strings.Fields(strings.TrimLeft(strings.ToLower(string(bytes.Join(fields, []byte(" ")))), "%"))
+	if len(words) != 5 || words[0] != "matrixmarket" {
+		return m.lines.fault("a Matrix Market file starts with a banner of five words").
+			WithHint("%s", "For instance: %%MatrixMarket matrix coordinate real general. "+lineEndsHint)
+	}
+	for i, allowed := range [][]string{
+		{"matrix"}, {"coordinate", "array"}, {"real", "double", "integer", "unsigned-integer", "complex", "pattern"},
+		{"general", "symmetric", "skew-symmetric", "hermitian"},
+	} {
+		if !slices.Contains(allowed, words[i+1]) {
+			return m.lines.fault("the banner has %s where it needs one of: %s", problem.Quote(words[i+1]), strings.Join(allowed, ", "))
+		}
+	}
+	m.storage, m.field, m.symmetry = words[2], words[3], words[4]
+	if m.storage == "array" && m.field == "pattern" {
+		return m.lines.fault("a pattern needs coordinate storage")
+	}
+	return nil
+}
+
+func (m *mtxReader) readSize() error {
+	fields, err := m.next()
+	if errors.Is(err, io.EOF) {
+		return m.lines.fault("the file ends before its size line").WithHint(lineEndsHint)
+	} else if err != nil {
+		return err
+	}
+	targets, names := []*int{&m.rows, &m.cols, &m.entries}, "rows, columns and entries"
+	if m.storage == "array" {
+		targets, names = targets[:2], "rows and columns"
+	}
+	if len(fields) != len(targets) {
+		return m.lines.fault("the size line has %d fields, but %s storage needs %s", len(fields), m.storage, names)
+	}
+	for i, field := range fields {
+		if *targets[i], err = strconv.Atoi(string(field)); err != nil || *targets[i] < 0 {
+			return m.lines.fault("the size %s is not a count", problem.Quote(field))
+		}
+	}
+	if m.symmetry != "general" && m.rows != m.cols {
+		return m.lines.fault("a %s matrix must be square, not %dx%d", m.symmetry, m.rows, m.cols)
+	}
+	return nil
+}
+
+// entry reads the next entry, which has this many indices before its value. read is how many came before it.
+func (m *mtxReader) entry(read, indices int) ([][]byte, complex128, error) {
+	fields, err := m.next()
+	if errors.Is(err, io.EOF) {
+		return nil, 0, m.lines.fault("the file ends after %d of its %d entries", read, m.entries)
+	} else if err != nil {
+		return nil, 0, err
+	}
+	parts, numbers := [2]float64{1, 0}, 1
+	switch m.field {
+	case "pattern":
+		numbers = 0
+	case "complex":
+		numbers = 2
+	}
+	if len(fields) != indices+numbers {
+		return nil, 0, m.lines.fault("the entry has %d fields, but each in this %s %s matrix has %d", len(fields), m.storage, m.field, indices+numbers)
+	}
+	for i, field := range fields[indices:] {
+		var ok bool
+		if parts[i], ok = csv.ParseFloat(string(field)); !ok {
+			return nil, 0, m.lines.fault("%s is not a number that float64 can hold", problem.Quote(field))
+		}
+	}
+	return fields, complex(parts[0], parts[1]), nil
+}
+
+// readDense reads columns: whole, or from the diagonal down, or for a skew-symmetric matrix from below it.
+func (m *mtxReader) readDense() error {
+	firstRow := func(int) int { return 0 }
+	switch m.entries = m.array.Len(); m.symmetry {
+	case "skew-symmetric":
+		m.entries, firstRow = (m.entries-m.rows)/2, func(col int) int { return col + 1 }
+	case "symmetric", "hermitian":
+		m.entries, firstRow = (m.entries+m.rows)/2, func(col int) int { return col }
+	}
+	for col, read := 0, 0; read < m.entries; col++ {
+		for row := firstRow(col); row < m.rows; row++ {
+			_, v, err := m.entry(read, 0)
+			if err != nil {
+				return err
+			}
+			m.array.Set(m.array.Index(row, col), v)
+			read++
+		}
+	}
+	return nil
+}
+
+// readCoordinates sums repeated entries. Those of a symmetric matrix may lie on either side, but not on both at once.
+func (m *mtxReader) readCoordinates() error {
+	for read := range m.entries {
+		fields, v, err := m.entry(read, 2)
+		if err != nil {
+			return err
+		}
+		var at [2]int
+		for i, limit := range []int{m.rows, m.cols} {
+			if at[i], err = strconv.Atoi(string(fields[i])); err != nil || at[i] < 1 || at[i] > limit {
+				return m.lines.fault("the %s index %s is not from 1 to %d", []string{"row", "column"}[i], problem.Quote(fields[i]), limit)
+			}
+		}
+		row, col := at[0]-1, at[1]-1
+		switch {
+		case m.symmetry == "general" || v == 0:
+		case row == col && m.symmetry == "skew-symmetric":
+			return m.lines.fault("a skew-symmetric matrix has only zeros on its diagonal")
+		case row != col && m.array.At(m.array.Index(col, row)) != 0:
+			return m.lines.fault("both (%d, %d) and (%d, %d) are given, but a %s file holds one triangle", at[0], at[1], at[1], at[0], m.symmetry).
+				WithHint("If the file holds the whole matrix, its banner must say general.")
+		}
+		m.array.Set(m.array.Index(row, col), m.array.At(m.array.Index(row, col))+v)
+	}
+	return nil
+}
+
+// mirror completes a matrix of which one entry of each pair was given.
+func (m *mtxReader) mirror() {
+	image := map[string]func(complex128) complex128{
+		"symmetric":      func(v complex128) complex128 { return v },
+		"skew-symmetric": func(v complex128) complex128 { return 0 - v },
+		"hermitian":      cmplx.Conj,
+	}[m.symmetry]
+	if image == nil {
+		return
+	}
+	for col := range m.cols {
+		for row := range m.rows {
+			if v := m.array.At(m.array.Index(row, col)); v != 0 && row != col {
+				m.array.Set(m.array.Index(col, row), image(v))
+			}
+		}
+	}
+}
+
+// WriteMTX writes an array in array storage. A vector is one column.
+func WriteMTX(w io.Writer, a array.Array) error {
+	field := "real"
+	if a.DType.IsComplex() {
+		field = "complex"
+	}
+	rows, cols := a.Dims()
+	out := bufio.NewWriterSize(w, textBuffer)
+	_, err := fmt.Fprintf(out, "%%%%MatrixMarket matrix array %s general\n%d %d\n", field, rows, cols)
+	for i, count := 0, a.Len(); i < count && err == nil; i++ {
+		v := a.At(a.Index(i%rows, i/rows))
+		line := strconv.AppendFloat(out.AvailableBuffer(), real(v), 'g', -1, 64)
+		if a.DType.IsComplex() {
+			line = strconv.AppendFloat(append(line, ' '), imag(v), 'g', -1, 64)
+		}
+		// Some readers refuse the plus sign of Go's "+Inf".
+		_, err = out.Write(append(bytes.ReplaceAll(line, []byte("+Inf"), []byte("Inf")), '\n'))
+	}
+	return out.Flush()
+}

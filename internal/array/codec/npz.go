@@ -1,0 +1,85 @@
+package codec
+
+import (
+	"archive/zip"
+	"bytes"
+	"errors"
+	"io"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/problem"
+)
+
+// directoryLimit bounds what is read to list an archive, because the list lives on the Go heap.
+const directoryLimit = 256 << 10
+
+// budgeted is a reader that fails once its budget is spent.
+type budgeted struct {
+	*bytes.Reader
+	left int
+}
+
+func (b *budgeted) ReadAt(p []byte, offset int64) (int, error) {
+	if b.left -= len(p); b.left < 0 {
+		return 0, errors.New("it lists far too many members")
+	}
+	return b.Reader.ReadAt(p, offset)
+}
+
+// readNPZ reads each member as the operand of its name. An archive of one, as a part of a form, takes the part's name.
+func readNPZ(data []byte, name string, sink Sink) error {
+	source := &budgeted{bytes.NewReader(data), directoryLimit}
+	archive, err := zip.NewReader(source, int64(len(data)))
+	if err != nil {
+		return unreadable(err, "the npz archive")
+	}
+	if err := checkIsNotSpreadsheet(archive); err != nil {
+		return err
+	}
+	source.left = math.MaxInt
+	for _, file := range archive.File {
+		member, isArray := strings.CutSuffix(file.Name, ".npy")
+		if !isArray || member == "" {
+			return badFormat("the archive's member %s is not an npy file", problem.Quote(file.Name)).WithHint("Write it with numpy.savez.")
+		}
+		if name != "" && len(archive.File) == 1 {
+			member = name
+		}
+		if err := readMember(file, member, sink); err != nil {
+			p := problem.From(err)
+			if p.Code == problem.BadFormat {
+				p.Detail = "the npz member " + problem.Quote(file.Name) + ": " + p.Detail
+			}
+			return p
+		}
+	}
+	return nil
+}
+
+func readMember(file *zip.File, name string, sink Sink) error {
+	r, err := file.Open()
+	if err != nil {
+		return unreadable(err, "its data")
+	}
+	defer r.Close() //nolint:errcheck // Reading to the end has checked the member.
+	return readNPY(r, name, sink)
+}
+
+// WriteNPZ writes arrays as the members of an uncompressed archive.
+func WriteNPZ(w io.Writer, arrays []array.Named) error {
+	// NumPy gives its members this date too, so that the same arrays make the same file.
+	archive, epoch := zip.NewWriter(w), time.Date(1980, 1, 1, 0, 0, 0, 0, time.UTC)
+	for _, a := range arrays {
+		member, err := archive.CreateHeader(&zip.FileHeader{Name: a.Name + ".npy", Method: zip.Store, Modified: epoch})
+		if err != nil {
+			return err
+		}
+		if err := WriteNPY(member, a.Array); err != nil {
+			return err
+		}
+	}
+	return archive.Close()
+}

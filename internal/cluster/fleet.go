@@ -1,0 +1,151 @@
+// Package cluster is the other replicas: who they are, which are up, which holds an id, and where a job should run.
+package cluster
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/linalgd/linalgd/api"
+)
+
+// Config says who the replicas are. The zero value is a server on its own, with no name.
+type Config struct {
+	Node string
+	// Listed has the replicas' URLs by name, and Service that of a headless service. This replica may be among them.
+	Listed  map[string]*url.URL
+	Service *url.URL
+	// Resolver is the system's if nil.
+	Resolver *net.Resolver
+	// Patience is how long a peer may leave a probe unanswered. Zero means three seconds.
+	Patience time.Duration
+	Log      *slog.Logger
+}
+
+// Fleet is one replica's view of the rest.
+type Fleet struct {
+	config    Config
+	transport *http.Transport
+	stopping  atomic.Bool
+	claims    claims
+
+	stop     context.CancelFunc
+	watchers sync.WaitGroup
+	// doubt has the service's name looked up again soon.
+	doubt chan struct{}
+
+	mu    sync.Mutex
+	peers map[string]*Peer
+}
+
+// Join starts watching the peers, until Close.
+func Join(config Config) *Fleet {
+	if config.Patience == 0 {
+		config.Patience = 3 * time.Second
+	}
+	life, stop := context.WithCancel(context.Background())
+	f := &Fleet{config: config, stop: stop, doubt: make(chan struct{}, 1), peers: map[string]*Peer{}, transport: &http.Transport{
+		DialContext:         (&net.Dialer{Timeout: config.Patience, Resolver: config.Resolver}).DialContext,
+		TLSHandshakeTimeout: config.Patience,
+		// The peer may be waiting for memory, and one that has hung is found by the probes.
+		ExpectContinueTimeout: time.Minute,
+		MaxIdleConnsPerHost:   64,
+		IdleConnTimeout:       time.Minute,
+		DisableCompression:    true,
+	}}
+	f.setMembers(life, config.Listed)
+	if config.Service != nil {
+		f.watchers.Go(func() { f.discover(life) })
+	}
+	return f
+}
+
+// Close stops watching.
+func (f *Fleet) Close() {
+	f.stop()
+	f.watchers.Wait()
+	f.transport.CloseIdleConnections()
+}
+
+// Node is this replica's name, or "". The nil fleet is a server on its own.
+func (f *Fleet) Node() string {
+	if f == nil {
+		return ""
+	}
+	return f.config.Node
+}
+
+// IsAlone reports whether no peers have been configured.
+func (f *Fleet) IsAlone() bool {
+	return f == nil || f.config.Service == nil && len(f.config.Listed) == 0
+}
+
+// Stop notes that this replica has been told to stop.
+func (f *Fleet) Stop() { f.stopping.Store(true) }
+
+// IsStopping reports whether Stop has been called.
+func (f *Fleet) IsStopping() bool { return f != nil && f.stopping.Load() }
+
+// Hosts are the names by which the others call this replica.
+func (f *Fleet) Hosts() (names []string) {
+	if own := f.config.Listed[f.config.Node]; own != nil {
+		names = append(names, own.Hostname())
+	}
+	if f.config.Service != nil {
+		names = append(names, f.config.Node+"."+strings.TrimSuffix(f.config.Service.Hostname(), "."))
+	}
+	return names
+}
+
+func (f *Fleet) setMembers(life context.Context, members map[string]*url.URL) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for name, p := range f.peers {
+		if now := members[name]; now == nil || *now != *p.url {
+			p.dismiss()
+			delete(f.peers, name)
+			f.config.Log.Info("peer left", "peer", name)
+		}
+	}
+	for name, address := range members {
+		if name != f.config.Node && f.peers[name] == nil {
+			watching, dismiss := context.WithCancel(life)
+			p := newPeer(f, name, address, dismiss)
+			f.peers[name] = p
+			f.watchers.Go(func() { p.watch(watching) })
+		}
+	}
+}
+
+func (f *Fleet) named(name string) *Peer {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.peers[name]
+}
+
+func (f *Fleet) all() []*Peer {
+	if f.IsAlone() {
+		return nil
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return slices.SortedFunc(maps.Values(f.peers), func(a, b *Peer) int { return strings.Compare(a.Name, b.Name) })
+}
+
+// Peers describes the peers as they are now.
+func (f *Fleet) Peers() (described []api.Peer) {
+	for _, p := range f.all() {
+		p.mu.Lock()
+		described = append(described, api.Peer{Name: p.Name, Up: p.load.State != "", Forwarded: maps.Clone(p.forwarded), FetchedBytes: p.fetched})
+		p.mu.Unlock()
+	}
+	return described
+}

@@ -1,0 +1,35 @@
+package cpu_test
+
+import (
+	"testing"
+
+	"github.com/linalgd/linalgd/internal/compute/device/cpu"
+	"github.com/linalgd/linalgd/internal/testing/conformance"
+)
+
+// The edges are those of substitution (16), squares (32), gonum's blocks (64) and ours (256, of half the
+// matrix in potrf).
+func TestConformance(t *testing.T) {
+	backend := conformance.Backend{
+		Device: cpu.Device{}, BadPivotOrders: 300, HardSizes: []int{1, 2, 7, 70}, SensitivityOrder: 64,
+		Sizes: []int{15, 16, 17, 31, 32, 33, 63, 64, 65, 255, 257}, FactorSizes: []int{512, 513},
+	}
+	if conformance.Quick() {
+		backend.Sizes, backend.FactorSizes, backend.BadPivotOrders = []int{17, 33}, nil, 40
+		backend.HardSizes = []int{7}
+	}
+	conformance.Run(t, backend)
+}
+
+// The passes around the BLAS are the same, so these edges are only those of substitution (16) and of whole triangles (128).
+func TestConformanceWithOpenBLAS(t *testing.T) {
+	backend := conformance.Backend{
+		Device: withOpenBLAS(t), BadPivotOrders: 150, HardSizes: []int{2, 70}, SensitivityOrder: 64,
+		Sizes: []int{16, 17, 33, 128, 129}, FactorSizes: []int{256, 259},
+	}
+	if conformance.Quick() {
+		backend.Sizes, backend.FactorSizes, backend.BadPivotOrders = []int{35}, nil, 40
+		backend.HardSizes = []int{7}
+	}
+	conformance.Run(t, backend)
+}

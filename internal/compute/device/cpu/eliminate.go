@@ -1,0 +1,63 @@
+package cpu
+
+import (
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/device"
+)
+
+// PanelWidth prefers Getrf, since no two primitives overlap here.
+func (*stream) PanelWidth(int, int) int { return 0 }
+
+func (s *stream) Eliminate(panel device.Matrix, first int, pivots device.View) {
+	if s.failed() {
+		return
+	}
+	rows, cols := panel.Dims()
+	width := min(device.StripWidth(panel.View.DType), cols-first)
+	end, swaps := first+width, make([]int, width)
+	s.inColumns(panel.Slice(first, first, rows-first, width), func(strip device.View) { s.Getrf(strip, swaps, new(int)) })
+	if s.failed() {
+		return
+	}
+	for i, row := range swaps {
+		array.Elements[int32](bytesOf(pivots)[:4*end])[first+i] = int32(first + row)
+		swapRows(panel.Slice(0, 0, rows, first), first+i, first+row)
+		swapRows(panel.Slice(0, end, rows, cols-end), first+i, first+row)
+	}
+	s.Substitute(panel.Slice(first, first, width, width), panel.Slice(first, end, width, cols-end))
+}
+
+func (s *stream) SwapRows(a device.Matrix, pivots device.View) {
+	if s.failed() || pivots.Empty() {
+		return
+	}
+	for i, row := range array.Elements[int32](bytesOf(pivots)[:4*pivots.Rows]) {
+		swapRows(a, i, int(row))
+	}
+}
+
+func swapRows(a device.Matrix, i, j int) {
+	if a.View.Empty() {
+		return
+	}
+	length := a.View.Rows * a.View.DType.Size()
+	one, other := bytesOf(a.View.Slice(0, i, 0, 0))[:length], bytesOf(a.View.Slice(0, j, 0, 0))[:length]
+	for k := range one {
+		one[k], other[k] = other[k], one[k]
+	}
+}
+
+func (s *stream) Substitute(l, b device.Matrix) {
+	s.inColumns(b, func(sides device.View) { s.Trsm(l, device.Below, sides) })
+}
+
+// inColumns lets work change a by way of a column-major copy.
+func (s *stream) inColumns(a device.Matrix, work func(device.View)) {
+	rows, cols := a.Dims()
+	dtype := a.View.DType
+	moved := device.NewView(s.Alloc(array.Bytes(dtype, rows, cols)), dtype, rows, cols)
+	defer s.Free(moved.Buffer)
+	s.Add(moved, 1, a, 0, device.Matrix{})
+	work(moved)
+	s.Add(a.View, 1, moved.Matrix().T(), 0, device.Matrix{})
+}

@@ -1,0 +1,82 @@
+package cpu_test
+
+import (
+	"math"
+	"math/cmplx"
+	"runtime"
+	"testing"
+
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/device/cpu"
+)
+
+// sharedOrder is enough for a pass to be shared among threads, and no multiple of a square or a run.
+const sharedOrder = 1031
+
+func withThreads(t *testing.T, threads int) {
+	before := runtime.GOMAXPROCS(threads)
+	t.Cleanup(func() { runtime.GOMAXPROCS(before) })
+}
+
+func TestSharedSearchesFindTheFirstEntryByRows(t *testing.T) {
+	withThreads(t, 4)
+	f := newFixture(t, cpu.Device{}, array.Float64)
+	a := f.put(sharedOrder, sharedOrder, all(1))
+	for at, v := range map[[2]int]float64{{900, 40}: math.NaN(), {70, 1030}: math.Inf(-1), {300, 500}: math.NaN(), {1030, 600}: -9} {
+		f.Fill(a.Slice(at[0], at[1], 1, 1), device.Whole, v)
+	}
+	at := func(row, col int) device.Entry { return device.Entry{Found: true, Row: row, Col: col} }
+	for _, c := range []struct {
+		a    device.Matrix
+		want device.Survey
+	}{
+		{a.Matrix(), device.Survey{NonFinite: at(70, 1030), Largest: 9, NonZero: device.Whole}},
+		{a.Matrix(), device.Survey{NonFinite: at(900, 40), Largest: 9, NonZero: device.Below}},
+		{a.Matrix().T(), device.Survey{NonFinite: at(40, 900), Largest: 9, NonZero: device.Below | device.Above}},
+		{a.Matrix().T(), device.Survey{NonFinite: at(500, 300), Largest: 1, NonZero: device.Lower}},
+	} {
+		var got device.Survey
+		if f.Scan(c.a, c.want.NonZero, &got); got != c.want {
+			t.Errorf("got %+v, want %+v", got, c.want)
+		}
+	}
+	var first device.Entry
+	if f.Asymmetry(a, 0, 0.5, &first); first != at(40, 900) {
+		t.Errorf("the first asymmetry is %+v", first)
+	}
+}
+
+func TestSharedTranspositions(t *testing.T) {
+	withThreads(t, 4)
+	f, entry := newFixture(t, cpu.Device{}, array.Complex64), func(i, j int) complex128 { return complex(float64(i), float64(j)) }
+	a, sum := f.put(sharedOrder, sharedOrder, entry), f.put(sharedOrder, sharedOrder, all(1))
+	f.Add(sum, 2, a.Matrix().H(), 3, sum.Matrix())
+	f.expect("2·aᴴ + 3", sum, device.Whole, func(i, j int) complex128 { return 2*cmplx.Conj(entry(j, i)) + 3 })
+	f.Transpose(a, device.Upper)
+	f.expect("triu(a)ᵀ", a, device.Whole, func(i, j int) complex128 {
+		if i < j {
+			return 0
+		}
+		return entry(j, i)
+	})
+	f.Mirror(a)
+	f.expect("its mirror image", a, device.Above, func(i, j int) complex128 { return cmplx.Conj(entry(i, j)) })
+}
+
+// A doubtful result is accepted only if a second check has the same bits.
+func TestProjectionDoesNotDependOnThreads(t *testing.T) {
+	f, probes := newFixture(t, cpu.Device{}, array.Float32), newFixture(t, cpu.Device{}, array.Complex128)
+	a := f.put(sharedOrder, sharedOrder, func(i, j int) complex128 { return sign(i*sharedOrder+j) / complex(float64(1+i+j), 0) })
+	x := probes.put(sharedOrder, 2, all(0))
+	f.Draw(x, 1)
+	for _, m := range []device.Matrix{a.Matrix(), a.Matrix().T()} {
+		project := func(threads int) device.View {
+			withThreads(t, threads)
+			y := probes.put(sharedOrder, 2, all(0))
+			f.Project(y, device.Term{Matrix: m, Part: device.Lower, Scale: 1}, x)
+			return y
+		}
+		f.expect("the probe", project(4), device.Whole, f.get(project(1)))
+	}
+}

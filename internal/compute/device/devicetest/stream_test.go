@@ -1,0 +1,93 @@
+package devicetest_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/device/devicetest"
+	"github.com/linalgd/linalgd/internal/compute/plan"
+	"github.com/linalgd/linalgd/internal/compute/reference"
+	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/testing/conformance"
+	"github.com/linalgd/linalgd/kernels/all"
+)
+
+func TestConformance(t *testing.T) {
+	backend := conformance.Backend{
+		Device: devicetest.Device{}, Sizes: []int{15, 16, 17, 31, 32, 33, 63, 64, 65}, BadPivotOrders: 300, HardSizes: []int{4}, SensitivityOrder: 16,
+	}
+	if conformance.Quick() {
+		backend.Sizes, backend.BadPivotOrders = []int{17}, 40
+	}
+	conformance.Run(t, backend)
+}
+
+// failing is a stream whose primitive fails when countdown reaches 0.
+type failing struct {
+	device.Stream
+	countdown int
+	failed    string
+	held      map[device.Buffer]bool
+}
+
+func newFailing(t *testing.T) *failing {
+	s := &failing{held: map[device.Buffer]bool{}}
+	var err error
+	s.Stream, err = devicetest.Device{Held: s.held, Fault: func(primitive string) error {
+		if s.countdown--; s.countdown != 0 {
+			return nil
+		}
+		s.failed = primitive
+		return devicetest.Failure(primitive)
+	}}.NewStream()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+// Whichever primitive fails, the job must fail with that problem and no other and leave no memory held, and the
+// stream must serve the next job.
+func TestEveryFailureIsReportedAsItself(t *testing.T) {
+	s := newFailing(t)
+	for i, variant := range slices.Concat(reference.Variants(), reference.Variants()) {
+		trial := variant.Trial(array.Complex64, 4, uint(i%8))
+		// The second time through, results go by way of a batch's slots.
+		if i >= len(reference.Variants()) {
+			trial.Args.Params["on_error"] = "continue"
+		}
+		operation, _ := all.Ops().Find(variant.Op)
+		inputs := map[string]plan.Input{}
+		for name, a := range trial.Args.Operands {
+			inputs[name] = plan.Input{Array: a}
+		}
+		compiled, err := plan.Compile(all.Ops(), plan.Single(variant.Op, inputs, trial.Args.Params, operation.Outputs), inputs)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var outputs []array.Array
+		setting := plan.Setting{Stream: s, Inputs: inputs}
+		for i, out := range compiled.Outputs {
+			outputs = append(outputs, array.NewArray(out.Spec))
+			setting.Outputs = append(setting.Outputs, plan.Output{Data: outputs[i].Data})
+		}
+		for nth := 1; ; nth++ {
+			s.countdown, s.failed = nth, ""
+			run, err := compiled.Execute(t.Context(), setting)
+			if len(s.held) > 0 {
+				t.Fatalf("%s %v: call %d, %s, failed, and %d buffers were left", variant.Op, variant.Params, nth, s.failed, len(s.held))
+			}
+			if s.failed == "" {
+				if _, wrong := trial.Check(outputs, run.Steps[0].Findings); err != nil || wrong != nil {
+					t.Errorf("%s %v after %d failed jobs: %v, %v", variant.Op, variant.Params, nth-1, err, wrong)
+				}
+				break
+			}
+			if err == nil || problem.From(err).CUDA == nil || problem.From(err).CUDA.Call != s.failed {
+				t.Fatalf("%s %v: call %d, %s, failed, but the job gave %v", variant.Op, variant.Params, nth, s.failed, err)
+			}
+		}
+	}
+}

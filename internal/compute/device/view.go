@@ -1,0 +1,136 @@
+package device
+
+import "github.com/linalgd/linalgd/internal/array"
+
+// Buffer is a back end's handle on one allocation.
+type Buffer any
+
+// View is a column-major window on a buffer. Offset and Stride count elements.
+type View struct {
+	Buffer     Buffer
+	DType      array.DType
+	Offset     int
+	Rows, Cols int
+	// Stride is the distance between columns: BLAS's leading dimension, which must be at least 1.
+	Stride int
+	// Step is the distance between the members of a batch, or 0 if they share the view. Only Members reads it.
+	Step int
+}
+
+// NewView lays a contiguous matrix over a buffer.
+func NewView(buffer Buffer, dtype array.DType, rows, cols int) View {
+	return View{Buffer: buffer, DType: dtype, Rows: rows, Cols: cols, Stride: max(1, rows)}
+}
+
+// Empty reports whether the view has no entries.
+func (v View) Empty() bool { return v.Rows == 0 || v.Cols == 0 }
+
+// Contiguous reports whether there is no gap between the columns.
+func (v View) Contiguous() bool { return v.Cols <= 1 || v.Stride == v.Rows }
+
+// Slice is the rows×cols block whose first entry is (row, col).
+func (v View) Slice(row, col, rows, cols int) View {
+	v.Offset += row + col*v.Stride
+	v.Rows, v.Cols = rows, cols
+	return v
+}
+
+// Diagonal is the main diagonal, as one row.
+func (v View) Diagonal() View {
+	v.Rows, v.Cols, v.Stride = 1, min(v.Rows, v.Cols), v.Stride+1
+	return v
+}
+
+// Matrix is the view read as it is.
+func (v View) Matrix() Matrix { return Matrix{View: v} }
+
+// Trans is a transposition, a conjugation, both or neither. Two of them compose by exclusive or.
+type Trans uint8
+
+// The values of Trans.
+const (
+	AsIs      Trans = 0
+	Transpose Trans = 1
+	Conjugate Trans = 2
+	Adjoint         = Transpose | Conjugate
+)
+
+// Matrix is a view read through a Trans. A C-order array is the transpose of a view, so it needs no data moved.
+type Matrix struct {
+	View  View
+	Trans Trans
+}
+
+// Apply composes another Trans. Real matrices never carry Conjugate.
+func (m Matrix) Apply(t Trans) Matrix {
+	m.Trans ^= t
+	if !m.View.DType.IsComplex() {
+		m.Trans &^= Conjugate
+	}
+	return m
+}
+
+// T is the transpose.
+func (m Matrix) T() Matrix { return m.Apply(Transpose) }
+
+// H is the conjugate transpose.
+func (m Matrix) H() Matrix { return m.Apply(Adjoint) }
+
+// Transposed reports whether the matrix's rows are the view's columns.
+func (m Matrix) Transposed() bool { return m.Trans&Transpose != 0 }
+
+// Conjugated reports whether the matrix's entries are the conjugates of the view's.
+func (m Matrix) Conjugated() bool { return m.Trans&Conjugate != 0 }
+
+// Dims gives the matrix's rows and columns.
+func (m Matrix) Dims() (rows, cols int) {
+	if m.Transposed() {
+		return m.View.Cols, m.View.Rows
+	}
+	return m.View.Rows, m.View.Cols
+}
+
+// Slice is the rows×cols block of the matrix whose first entry is (row, col).
+func (m Matrix) Slice(row, col, rows, cols int) Matrix {
+	if m.Transposed() {
+		row, col, rows, cols = col, row, cols, rows
+	}
+	m.View = m.View.Slice(row, col, rows, cols)
+	return m
+}
+
+// Stored maps a part of the matrix to the part of the view that holds it, and back.
+func (m Matrix) Stored(p Part) Part {
+	if m.Transposed() {
+		return p.T()
+	}
+	return p
+}
+
+// Part is a set of the three regions of a matrix.
+type Part uint8
+
+// The regions, and their usual unions.
+const (
+	Below    Part = 1
+	Diagonal Part = 2
+	Above    Part = 4
+	Lower         = Below | Diagonal
+	Upper         = Above | Diagonal
+	Whole         = Below | Diagonal | Above
+)
+
+// T is where the part lies in the transpose.
+func (p Part) T() Part { return p&Diagonal | (p&Below)<<2 | (p&Above)>>2 }
+
+// PartOf is the region that holds an entry.
+func PartOf(row, col int) Part {
+	switch {
+	case row > col:
+		return Below
+	case row < col:
+		return Above
+	default:
+		return Diagonal
+	}
+}

@@ -1,0 +1,40 @@
+package reference
+
+import (
+	"maps"
+
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/op"
+)
+
+// Stack makes a batch of arrays that have one shape and dtype.
+func Stack(fortran bool, members ...array.Array) array.Array {
+	first := members[0]
+	batch := array.NewArray(array.Spec{DType: first.DType, Shape: append([]int{len(members)}, first.Shape...), Fortran: fortran})
+	strides := append(batch.Strides(), 0, 0)
+	rows, cols := first.Dims()
+	for i, m := range members {
+		for row := range rows {
+			for col := range cols {
+				batch.Set(i*strides[0]+row*strides[1]+col*strides[2], m.At(m.Index(row, col)))
+			}
+		}
+	}
+	return batch
+}
+
+// StackTrials makes one call of several. It has no operands if one is a vector or empty.
+func StackTrials(trials []*Trial, fortran bool) op.Args {
+	batch := op.Args{Operands: map[string]array.Array{}, Params: maps.Clone(trials[0].Args.Params)}
+	for name, first := range trials[0].Args.Operands {
+		if len(first.Shape) < 2 && name != "piv" && name != "c" || first.Len() == 0 {
+			return op.Args{}
+		}
+		var members []array.Array
+		for _, trial := range trials {
+			members = append(members, trial.Args.Operands[name])
+		}
+		batch.Operands[name] = Stack(fortran, members...)
+	}
+	return batch
+}

@@ -1,0 +1,190 @@
+// Package reference makes random problems for every operation and judges the answers with gonum, in the way of LAPACK's
+// own tests. The conformance suite and `linalgd doctor` share it.
+package reference
+
+import (
+	"fmt"
+	"math"
+	"math/cmplx"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/op"
+)
+
+// Threshold is LAPACK's pass mark for a scaled residual.
+const Threshold = 30
+
+// factsUpTo is the largest order at which logdet and rcond are compared with gonum's, which costs an inverse.
+const factsUpTo = 140
+
+// Variant is one operation with one choice of parameters.
+type Variant struct {
+	Op     string
+	Params map[string]string
+	build  func(*Trial)
+}
+
+// Trial is a variant with random operands.
+type Trial struct {
+	Args op.Args
+
+	dtype   array.DType
+	n       int
+	fortran uint
+	random  *rand.Rand
+	shapes  [][]int
+	// judge returns the scaled residual of outputs that have the right shapes.
+	judge func(outputs []Dense) float64
+	// factored is the matrix whose logdet and rcond the job should report, if any.
+	factored   *Dense
+	wantsRCond bool
+}
+
+// Variants lists every operation with every choice of transposes and triangles.
+func Variants() []Variant { return slices.Concat(products(), choleskys(), lus(), triangles()) }
+
+// Trial draws operands whose sizes are around n. Bit i of fortran puts the ith operand in Fortran order.
+func (v Variant) Trial(dtype array.DType, n int, fortran uint) *Trial {
+	t := &Trial{
+		Args:  op.Args{Operands: map[string]array.Array{}, Params: map[string]string{}},
+		dtype: dtype, n: n, fortran: fortran, random: rand.New(rand.NewPCG(uint64(n), uint64(fortran))),
+	}
+	for name, value := range v.Params {
+		if value != "" {
+			t.Args.Params[name] = value
+		}
+	}
+	v.build(t)
+	return t
+}
+
+// SkipCondition has a solver do without its condition estimate.
+func (t *Trial) SkipCondition() { t.Args.Params["check_condition"], t.wantsRCond = "false", false }
+
+// Check returns the scaled residual of a job's outputs, and an error if anything about them is wrong.
+func (t *Trial) Check(outputs []array.Array, findings api.Findings) (float64, error) {
+	residual, err := t.checkOutputs(outputs)
+	if err != nil {
+		return residual, err
+	}
+	return residual, t.checkFindings(findings)
+}
+
+func (t *Trial) checkOutputs(outputs []array.Array) (float64, error) {
+	if len(outputs) != len(t.shapes) {
+		return math.NaN(), fmt.Errorf("there are %d outputs, want %d", len(outputs), len(t.shapes))
+	}
+	values := make([]Dense, len(outputs))
+	for i, out := range outputs {
+		if !slices.Equal(out.Shape, t.shapes[i]) || i == 0 && out.DType != t.dtype {
+			return math.NaN(), fmt.Errorf("output %d is %s, want %s", i, out.Spec, array.NewSpec(t.dtype, t.shapes[i]...))
+		}
+		values[i] = FromArray(out)
+	}
+	residual := t.judge(values)
+	if !(residual <= Threshold) {
+		return residual, fmt.Errorf("the scaled residual is %.3g, over %d", residual, Threshold)
+	}
+	return residual, nil
+}
+
+func (t *Trial) checkFindings(f api.Findings) error {
+	if t.factored == nil || t.n == 0 || t.n > factsUpTo {
+		return nil
+	}
+	if f.Info == nil || *f.Info != 0 || f.LogDet == nil || f.Sign == nil || (f.RCond != nil) != t.wantsRCond {
+		return fmt.Errorf("the findings %+v are not those of a regular matrix", f)
+	}
+	logdet, sign, condition := t.factored.facts()
+	slack := Threshold * t.dtype.Eps() * (condition + float64(t.n) + math.Abs(logdet))
+	if got := float64(*f.LogDet); !(math.Abs(got-logdet) <= slack) {
+		return fmt.Errorf("logdet is %v, want %v", got, logdet)
+	}
+	if got := f.Sign.Value; sign != 0 && got != complex(sign, 0) || !(math.Abs(cmplx.Abs(got)-1) < 1e-12) {
+		return fmt.Errorf("sign is %v, want %v", got, sign)
+	}
+	// The estimate of the inverse's norm is a lower bound, and within a small factor.
+	if t.wantsRCond {
+		if ratio := float64(*f.RCond) * condition; !(ratio >= 1-slack && ratio <= 10) {
+			return fmt.Errorf("rcond is %v, want about %v", *f.RCond, 1/condition)
+		}
+	}
+	return nil
+}
+
+func (t *Trial) param(name string) string { return t.Args.Params[name] }
+
+// round gives the values that the dtype can hold.
+func (t *Trial) round(d Dense) Dense { return FromArray(d.Array(t.dtype, false)) }
+
+func (t *Trial) gaussian(rows, cols int) Dense {
+	return t.round(Build(rows, cols, func(int, int) complex128 { return complex(t.random.NormFloat64(), t.random.NormFloat64()) }))
+}
+
+// wellConditioned is a full matrix whose triangles are both well conditioned.
+func (t *Trial) wellConditioned() Dense {
+	return t.round(combine(complex(0.5/math.Sqrt(float64(t.n+1)), 0), t.gaussian(t.n, t.n), 1, Identity(t.n, 3)))
+}
+
+// scalar sets a parameter, complex if the dtype is.
+func (t *Trial) scalar(name string, v complex128) complex128 {
+	if !t.dtype.IsComplex() {
+		v = complex(real(v), 0)
+	}
+	t.Args.Params[name] = fmt.Sprintf("%g%+gj", real(v), imag(v))
+	return v
+}
+
+// give adds an operand.
+func (t *Trial) give(name string, d Dense) {
+	t.Args.Operands[name] = d.Array(t.dtype, t.fortran>>len(t.Args.Operands)&1 == 1)
+}
+
+// giveVector adds a one-column matrix as a 1-D operand.
+func (t *Trial) giveVector(name string, d Dense) {
+	t.give(name, d)
+	a := t.Args.Operands[name]
+	a.Shape = a.Shape[:1]
+	t.Args.Operands[name] = a
+}
+
+// ratio is error/(scale·eps), and 0 where there is no error.
+func (t *Trial) ratio(err, scale float64) float64 {
+	if err == 0 {
+		return 0
+	}
+	return err / (scale * t.dtype.Eps())
+}
+
+// factorResidual is ‖left·right − a‖ / (n·‖a‖·eps).
+func (t *Trial) factorResidual(left, right, a Dense) float64 {
+	return t.ratio(combine(1, Mul(left, right), -1, a).norm1(), float64(a.Cols)*a.norm1())
+}
+
+// solveResidual is ‖b − a·x‖ / (‖a‖·‖x‖·eps).
+func (t *Trial) solveResidual(a, x, b Dense) float64 {
+	return t.ratio(combine(1, Mul(a, x), -1, b).norm1(), a.norm1()*x.norm1())
+}
+
+// solving adds right sides, a vector if sides is 0, and expects the x of a·x = b.
+func (t *Trial) solving(a Dense, sides int) {
+	b := t.gaussian(t.n, max(1, sides))
+	if sides == 0 {
+		t.giveVector("b", b)
+	} else {
+		t.give("b", b)
+	}
+	t.shapes = [][]int{t.Args.Operands["b"].Shape}
+	t.judge = func(out []Dense) float64 { return t.solveResidual(a, out[0], b) }
+}
+
+// withSides makes two variants of a solver: one for a vector, and one for many right sides.
+func withSides(name string, params map[string]string, coefficients func(*Trial) Dense) []Variant {
+	return []Variant{
+		{name, params, func(t *Trial) { t.solving(coefficients(t), 0) }},
+		{name, params, func(t *Trial) { t.solving(coefficients(t), t.n/2+2) }},
+	}
+}

@@ -1,0 +1,165 @@
+package request
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/array/codec"
+	"github.com/linalgd/linalgd/internal/compute/op"
+	"github.com/linalgd/linalgd/internal/compute/plan"
+	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/storage"
+)
+
+// Call is a request for one operation. It is a codec.Sink.
+type Call struct {
+	Job
+	Op op.Op
+
+	// unnamed are the operands that the query has not given, for which arrays without a name stand.
+	unnamed []string
+	vetted  bool
+}
+
+// New starts a call whose memory comes from an account.
+func New(ctx context.Context, server Server, memory *storage.Account, operation op.Op) *Call {
+	return &Call{Job: newJob(ctx, server, memory, Params(operation)), Op: operation, unnamed: slices.Clone(operation.Operands)}
+}
+
+// Stores reports whether the outputs are to stay on the server.
+func (c *Call) Stores() bool { return c.flag("store", false) }
+
+// OutputNames are the outputs that the caller wants.
+func (c *Call) OutputNames() []string {
+	if chosen := c.Text("outputs"); chosen != "" {
+		return strings.Split(chosen, ",")
+	}
+	return c.Op.Outputs
+}
+
+// IsOperand implements codec.Sink.
+func (c *Call) IsOperand(name string) (bool, error) {
+	_, isParam := c.known.Find(name)
+	if _, operand, found := findCSVParam(name); found && slices.Contains(c.Op.Operands, operand) {
+		isParam = true
+	}
+	if isOperand := slices.Contains(c.Op.Operands, name); isOperand || isParam {
+		return isOperand, nil
+	}
+	return false, problem.New(problem.BadRequest, "%s is unknown (operands: %s; parameters: %s)",
+		problem.Quote(name), strings.Join(c.Op.Operands, ", "), strings.Join(c.known.Names(), ", "))
+}
+
+// SetParam implements codec.Sink. In the query, an operand's name goes with the id of a stored matrix.
+func (c *Call) SetParam(name, text string) error {
+	isOperand, err := c.IsOperand(name)
+	switch {
+	case err != nil:
+		return err
+	case !isOperand:
+		return c.Settings.SetParam(name, text)
+	case !strings.HasPrefix(text, storage.Prefix):
+		return problem.New(problem.BadRequest, "%s is an operand, so in the query it must be the id of a stored matrix, not %s", name, problem.Quote(text)).
+			In(name).WithHint("Values go in the body.")
+	}
+	c.unnamed = slices.DeleteFunc(c.unnamed, func(operand string) bool { return operand == name })
+	return c.Stored(name, text)
+}
+
+// Stored implements codec.Sink.
+func (c *Call) Stored(name, id string) error {
+	operand, err := c.resolve(name)
+	if err == nil {
+		c.Inputs[operand] = plan.Input{ID: id}
+	}
+	return err
+}
+
+// ReadFile is that of the settings, for the operand that the file's name stands for.
+func (c *Call) ReadFile(src codec.Source, name string, sink codec.Sink) (codec.Format, error) {
+	// A name that stands for none is refused if an array comes under it.
+	operand, _ := c.resolve(name)
+	return c.Settings.ReadFile(src, operand, sink)
+}
+
+// Array implements codec.Sink. A bare array is the whole body, so its header completes the call: the job is checked and
+// its outputs admitted before a byte of data is read.
+func (c *Call) Array(name string, spec array.Spec) (array.Array, error) {
+	operand, err := c.resolve(name)
+	if err != nil {
+		return array.Array{}, err
+	}
+	if name != "" {
+		return c.take(operand, spec)
+	}
+	c.Inputs[operand] = plan.Input{Array: array.Array{Spec: spec}}
+	extents, err := c.complete(spec.Bytes())
+	if err != nil {
+		return array.Array{}, err
+	}
+	c.Inputs[operand] = plan.Input{Array: array.Array{Spec: spec, Data: extents[0]}}
+	return c.Inputs[operand].Array, nil
+}
+
+// resolve finds the operand that a name stands for. numpy.savez calls its unnamed arrays arr_0, arr_1 and so on.
+func (c *Call) resolve(name string) (string, error) {
+	operand := name
+	if number, positional := strings.CutPrefix(name, "arr_"); positional {
+		if n, err := strconv.Atoi(number); err == nil && n >= 0 && n < len(c.unnamed) {
+			operand = c.unnamed[n]
+		}
+	} else if name == "" && len(c.unnamed) == 0 {
+		return "", problem.New(problem.BadRequest, "the body has an array, but the query has given every operand")
+	} else if name == "" {
+		operand = c.unnamed[0]
+	}
+	if !slices.Contains(c.Op.Operands, operand) {
+		return "", problem.New(problem.BadRequest, "%s is not an operand (operands: %s)", problem.Quote(name), strings.Join(c.Op.Operands, ", ")).
+			WithHint("Name each member of an npz file for its operand, and put parameters in the query.")
+	}
+	if _, given := c.Inputs[operand]; given {
+		return "", problem.New(problem.BadRequest, "the operand %s is given twice", operand).In(operand)
+	}
+	return operand, nil
+}
+
+// Complete checks the call as a whole and admits its outputs, unless that has been done.
+func (c *Call) Complete() error {
+	if c.vetted {
+		return nil
+	}
+	defer c.memory.Settle()
+	if c.Outputs == nil {
+		if _, err := c.complete(); err != nil {
+			return err
+		}
+	}
+	c.vetted = true
+	return c.compiled.Vet(c.Inputs)
+}
+
+// complete also takes an extent for each of sizes, in the same claim as the outputs.
+func (c *Call) complete(sizes ...int64) ([][]byte, error) {
+	params := map[string]string{}
+	for _, p := range c.Op.StepParams() {
+		if text, given := c.given[p.Name]; given {
+			params[p.Name] = text
+		}
+	}
+	c.Outline = plan.Single(c.Op.Name, c.Inputs, params, c.OutputNames())
+	keep, err := c.Keep()
+	if c.Outline.Stores = c.Stores(); err == nil {
+		err = c.compile()
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case c.Outline.Stores:
+		return c.admit(c.OutputNames(), &keep, sizes...)
+	default:
+		return c.admit(c.OutputNames(), nil, sizes...)
+	}
+}

@@ -1,0 +1,138 @@
+package request
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/op"
+	"github.com/linalgd/linalgd/internal/compute/plan"
+	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/storage"
+)
+
+// Plan is a request for a job of any number of steps. It is a codec.PlanSink.
+type Plan struct{ Job }
+
+// NewPlan starts a plan whose memory comes from an account.
+func NewPlan(ctx context.Context, server Server, memory *storage.Account) *Plan {
+	return &Plan{newJob(ctx, server, memory, append(op.Params{
+		op.Flag("store"), TTL(), SoftTTL(), Persist(), op.Verify(), Device(), positiveSeconds("timeout"), Wait(),
+		op.Flag("cancel_on_disconnect"),
+	}, CSVParams()...))}
+}
+
+// CancelsOnDisconnect reports whether the job is to end with the caller who waits for it.
+func (p *Plan) CancelsOnDisconnect() bool { return p.flag("cancel_on_disconnect", false) }
+
+// IsOperand implements codec.Sink: any name may be an input's.
+func (p *Plan) IsOperand(string) (bool, error) { return true, nil }
+
+// Array implements codec.Sink.
+func (p *Plan) Array(name string, spec array.Spec) (array.Array, error) {
+	if err := p.checkInput(name); err != nil {
+		return array.Array{}, err
+	}
+	return p.take(name, spec)
+}
+
+// Stored implements codec.Sink.
+func (p *Plan) Stored(name, id string) error {
+	err := p.checkInput(name)
+	if err == nil {
+		p.Inputs[name] = plan.Input{ID: id}
+	}
+	return err
+}
+
+func (p *Plan) checkInput(name string) error {
+	if _, given := p.Inputs[name]; given {
+		return problem.New(problem.BadRequest, "the input %s is given twice", problem.Quote(name))
+	}
+	if err := plan.CheckName(name); err != nil {
+		return err
+	}
+	return withinLimit("inputs", len(p.Inputs))
+}
+
+func withinLimit(what string, soFar int) error {
+	if soFar < plan.MostSteps {
+		return nil
+	}
+	return problem.New(problem.TooLarge, "the plan has more than %d %s, which is the limit", plan.MostSteps, what).
+		WithHint("Split it into several jobs, or use a batch.")
+}
+
+// Step implements codec.PlanSink.
+func (p *Plan) Step(operation string, in, out, params map[string]string) error {
+	if err := withinLimit("steps", len(p.Outline.Steps)); err != nil {
+		return err
+	}
+	p.Outline.Steps = append(p.Outline.Steps, plan.Step{Op: operation, In: in, Out: out, Params: params})
+	return nil
+}
+
+// Output implements codec.PlanSink.
+func (p *Plan) Output(name string) error {
+	if err := withinLimit("outputs", len(p.Outline.Outputs)); err != nil {
+		return err
+	}
+	p.Outline.Outputs = append(p.Outline.Outputs, name)
+	return nil
+}
+
+// Fingerprint is the same for two requests that ask for the same job, however they were written. Take it before Complete.
+func (p *Plan) Fingerprint() [sha256.Size]byte {
+	settings := maps.Clone(p.given)
+	delete(settings, "wait")
+	digest := sha256.New()
+	// These types all have a JSON form, and a digest takes any write.
+	encoder := json.NewEncoder(digest)
+	_ = encoder.Encode([]any{p.Outline, settings})
+	for _, name := range slices.Sorted(maps.Keys(p.Inputs)) {
+		in := p.Inputs[name]
+		_ = encoder.Encode([]any{name, in.ID, in.Spec})
+		for _, piece := range array.Pieces(in.Data) {
+			digest.Write(piece)
+		}
+	}
+	return [sha256.Size]byte(digest.Sum(nil))
+}
+
+// passOn makes a parameter of the job that of each step that does not give its own.
+func (p *Plan) passOn(name string) {
+	if text := p.Text(name); text != "" {
+		for i, step := range p.Outline.Steps {
+			p.Outline.Steps[i].Params = map[string]string{name: text}
+			maps.Copy(p.Outline.Steps[i].Params, step.Params)
+		}
+	}
+}
+
+// Complete checks the plan as a whole and admits its outputs. Those that are not to be stored wait for this long to be
+// collected.
+func (p *Plan) Complete(uncollected time.Duration) error {
+	defer p.memory.Settle()
+	keep, err := p.Keep()
+	if err != nil {
+		return err
+	}
+	if p.Outline.Stores = p.flag("store", true); !p.Outline.Stores {
+		if _, waits := p.Wait(); !waits {
+			return problem.New(problem.BadRequest, "store=false needs wait, since the values come in the reply").WithHint("Add wait=50.")
+		}
+		keep.TTL = uncollected
+	}
+	p.passOn(op.Verify().Name)
+	if err = p.compile(); err == nil {
+		_, err = p.admit(p.Outline.Outputs, &keep)
+	}
+	if err == nil {
+		err = p.compiled.Vet(p.Inputs)
+	}
+	return err
+}

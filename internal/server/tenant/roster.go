@@ -1,0 +1,109 @@
+package tenant
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"fmt"
+	"log/slog"
+	"maps"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/linalgd/linalgd/internal/platform/filewatch"
+)
+
+// Anonymous is the name of the one tenant of a server without tokens.
+const Anonymous = "anonymous"
+
+// Roster is every tenant that the server has known. One whose tokens are withdrawn keeps what it has stored.
+type Roster struct {
+	// keys is nil if there is no token file.
+	keys *filewatch.Value[[]key]
+
+	mu     sync.Mutex
+	byName map[string]*Tenant
+}
+
+type key struct {
+	digest digest
+	tenant *Tenant
+	admin  bool
+}
+
+// Open reads a token file, if path names one. usual is the quota of a name that the file gives none.
+//
+// A bad line is an error here. When the file changes later it is logged, and the other lines take effect: to refuse the whole
+// file would leave a withdrawn token in force.
+func Open(path string, usual Quota, log *slog.Logger) (_ *Roster, err error) {
+	r := &Roster{byName: map[string]*Tenant{}}
+	if path == "" {
+		r.Named(Anonymous)
+		return r, nil
+	}
+	var logged string
+	r.keys, err = filewatch.New(func() ([]key, error) {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			return nil, fmt.Errorf("--token-file: %w", err)
+		}
+		grants, quotas, badLines := parseTokens(string(text), usual)
+		switch starting := r.keys == nil; {
+		case badLines == nil:
+			logged = ""
+		case starting:
+			return nil, fmt.Errorf("--token-file %s: %w", path, badLines)
+		case badLines.Error() != logged:
+			logged = badLines.Error()
+			log.Error("the token file has bad lines, whose tokens are refused", "path", path, "error", logged)
+		}
+		return r.enroll(grants, quotas), nil
+	}, func(err error) {
+		log.Error("the token file cannot be read, so its last tokens stay in force", "error", err)
+	}, path)
+	return r, err
+}
+
+func (r *Roster) enroll(grants map[digest]grant, quotas map[string]Quota) (keys []key) {
+	for token, g := range grants {
+		t := r.Named(g.name)
+		t.setQuota(quotas[g.name])
+		t.setTenantCount(len(quotas))
+		keys = append(keys, key{token, t, g.admin})
+	}
+	return keys
+}
+
+// NeedsTokens reports whether there is a token file.
+func (r *Roster) NeedsTokens() bool { return r.keys != nil }
+
+// Holder returns the tenant that has a token, or nil, and whether the token has role=admin. It compares every key, in constant time.
+func (r *Roster) Holder(token string) (holder *Tenant, admin bool) {
+	presented := sha256.Sum256([]byte(token))
+	for _, k := range r.keys.Get() {
+		if subtle.ConstantTimeCompare(presented[:], k.digest[:]) == 1 {
+			holder, admin = k.tenant, k.admin
+		}
+	}
+	return holder, admin
+}
+
+// Named returns the tenant of a name, whether or not it has a token.
+func (r *Roster) Named(name string) *Tenant {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.byName[name] == nil {
+		r.byName[name] = &Tenant{Name: name}
+	}
+	return r.byName[name]
+}
+
+// All lists the tenants.
+func (r *Roster) All() []*Tenant {
+	if r.NeedsTokens() {
+		r.keys.Get()
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Collect(maps.Values(r.byName))
+}

@@ -1,0 +1,172 @@
+// Package storage is the host memory that the server shares with its workers: the admission of requests to it, and the
+// matrices that are stored in it.
+package storage
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/linalgd/linalgd/internal/server/tenant"
+)
+
+// alignment suits every dtype and DMA.
+const alignment = 256
+
+func aligned(size int64) int64 { return (size + alignment - 1) / alignment * alignment }
+
+// Arena is one shared mapping. Its pages become resident when first used, and are then reused, never cleared.
+type Arena struct {
+	file     *os.File
+	memory   []byte
+	patience time.Duration
+	// small is the largest extent that goes to the far end, and may pass the queue.
+	small int64
+	// shelf, if set, has matrices that can be evicted. Its lock comes before the arena's.
+	shelf *Shelf
+
+	mu      sync.Mutex
+	holes   holes
+	used    int64
+	waiting []*claim
+	// pressed is when a claim last found no room.
+	pressed atomic.Pointer[time.Time]
+}
+
+// claim is a request for several extents: all of them or none.
+type claim struct {
+	// owner has been charged for it already.
+	owner *tenant.Tenant
+	// isEstimate is set if the request may need less, so no matrix is deleted for it.
+	isEstimate bool
+	// withdrawn is set once its request has stopped waiting.
+	withdrawn bool
+
+	sizes   []int64
+	total   int64
+	spans   []span
+	granted chan struct{}
+}
+
+// NewArena maps this many bytes. A request that cannot fit now waits for patience at most.
+func NewArena(bytes int64, patience time.Duration) (*Arena, error) {
+	bytes -= bytes % alignment
+	file, err := sharedFile(bytes)
+	if err != nil {
+		return nil, fmt.Errorf("making shared host memory: %w", err)
+	}
+	memory, err := Map(file, bytes)
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return &Arena{file: file, memory: memory, patience: patience, small: min(1<<20, bytes/64), holes: holes{{0, bytes}}}, nil
+}
+
+// Map maps an arena's file, as each worker does.
+func Map(file *os.File, bytes int64) ([]byte, error) {
+	memory, err := unix.Mmap(int(file.Fd()), 0, int(bytes), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	if err != nil {
+		return nil, fmt.Errorf("mapping %d bytes of shared host memory: %w", bytes, err)
+	}
+	return memory, nil
+}
+
+// File is what workers map.
+func (a *Arena) File() *os.File { return a.file }
+
+// Size is the arena's size in bytes.
+func (a *Arena) Size() int64 { return int64(len(a.memory)) }
+
+// Used is the bytes that are held.
+func (a *Arena) Used() int64 {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.used
+}
+
+// IsPressed reports whether a request is waiting for memory, or has lately been refused and is likely to be back.
+func (a *Arena) IsPressed() bool {
+	last := a.pressed.Load()
+	return last != nil && time.Since(*last) < 2*a.patience
+}
+
+// Offset is where an extent starts, in terms that a worker shares.
+func (a *Arena) Offset(extent []byte) int64 {
+	if len(extent) == 0 {
+		return 0
+	}
+	return int64(uintptr(unsafe.Pointer(&extent[0])) - uintptr(unsafe.Pointer(&a.memory[0])))
+}
+
+// hasRoom reports whether a tenant that has been charged for these bytes may take them without using another's share.
+func (a *Arena) hasRoom(owner *tenant.Tenant, bytes int64) bool {
+	return bytes == 0 || a.used+bytes <= owner.Ceiling(a.Size(), owner.HostBytes())
+}
+
+// try grants a claim if all of it fits now.
+func (a *Arena) try(c *claim) bool {
+	fits := a.hasRoom(c.owner, c.total) && a.holes.grant(c, a.small)
+	if fits {
+		a.used += c.total
+	}
+	return fits
+}
+
+// tryEvicting is try, with matrices evicted if that makes room. It gives up the lock meanwhile.
+func (a *Arena) tryEvicting(c *claim) bool {
+	for again := true; !a.try(c); {
+		if !again {
+			return false
+		}
+		a.mu.Unlock()
+		again = a.shelf.shed(c)
+		a.mu.Lock()
+	}
+	return true
+}
+
+// shedForWaiting evicts for the claims at the head of the queue: what stood in their way when they came may have gone since.
+func (a *Arena) shedForWaiting() {
+	for {
+		var first *claim
+		a.mu.Lock()
+		if a.serveWaiting(); len(a.waiting) > 0 {
+			first = a.waiting[0]
+		}
+		a.mu.Unlock()
+		if first == nil || !a.shelf.shed(first) {
+			return
+		}
+	}
+}
+
+// waive empties an estimate that has yet to be granted. Its request then claims each extent as it learns the size.
+func (a *Arena) waive(c *claim) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if c.spans == nil {
+		c.sizes, c.total = []int64{0}, 0
+	}
+}
+
+func (a *Arena) giveBack(spans []span) {
+	for _, s := range spans {
+		a.holes.give(s)
+		a.used -= s.size
+	}
+}
+
+// serveWaiting grants claims in order, and stops at the first that does not fit, so that large ones are not starved.
+func (a *Arena) serveWaiting() {
+	for len(a.waiting) > 0 && a.try(a.waiting[0]) {
+		close(a.waiting[0].granted)
+		a.waiting = slices.Delete(a.waiting, 0, 1)
+	}
+}

@@ -1,0 +1,394 @@
+package storage
+
+import (
+	"bytes"
+	"cmp"
+	"io"
+	"log/slog"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/server/tenant"
+	"github.com/linalgd/linalgd/internal/storage/disk"
+)
+
+const eighth = size / 8
+
+// fixture is a shelf on a fake clock.
+type fixture struct {
+	*Shelf
+	t      *testing.T
+	roster *tenant.Roster
+}
+
+// withShelf runs a test on a shelf for this many matrices. With a quota there are the tenants a and b.
+func withShelf(t *testing.T, most int, quota *tenant.Quota, test func(fixture)) {
+	synctest.Test(t, func(t *testing.T) {
+		roster, err := tenant.Open("", tenant.Quota{}, slog.Default())
+		if quota != nil {
+			path := filepath.Join(t.TempDir(), "tokens")
+			if err = os.WriteFile(path, []byte("a kQ7vZ2mXp9Lw4RtBs5Ue\nb h3Nf8Ys1Dc6GbJ0eTa2x"), 0o600); err == nil {
+				roster, err = tenant.Open(path, *quota, slog.Default())
+			}
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		test(fixture{NewShelf(newArena(t), noCopies{}, most, ""), t, roster})
+	})
+}
+
+// create makes a matrix as a request does, and leaves its contents to fill.
+func (f fixture) create(name string, length int64, keep Keep, fill func(*Matrix) error) (*Matrix, error) {
+	ac, packing := f.arena.Open(f.roster.Named(name)), array.Packing{Spec: array.NewSpec(array.Float64, int(length/8))}
+	defer ac.Release()
+	if err := f.CheckRoom(ac.owner, keep, packing); err != nil {
+		return nil, err
+	}
+	extents, err := ac.Take(f.t.Context(), length)
+	if err != nil {
+		return nil, err
+	}
+	m, err := f.Adopt(ac, packing, extents[0], keep)
+	if err != nil {
+		return nil, err
+	}
+	m.Publish()
+	return m, fill(m)
+}
+
+func (f fixture) must(m *Matrix, err error) *Matrix {
+	f.t.Helper()
+	if err != nil {
+		f.t.Fatal(err)
+	}
+	return m
+}
+
+func (f fixture) store(name string, length int64) (*Matrix, error) {
+	return f.create(name, length, Keep{TTL: 24 * time.Hour}, (*Matrix).Finish)
+}
+
+func (f fixture) soft(name string, length int64, ttl time.Duration) *Matrix {
+	f.t.Helper()
+	return f.must(f.create(name, length, Keep{TTL: ttl, SoftTTL: true}, (*Matrix).Finish))
+}
+
+func (f fixture) reserve(length int64) *Matrix {
+	f.t.Helper()
+	begin := func(m *Matrix) error { return m.BeginUpload(Pace{BytesPerSecond: 1000, Slack: 30 * time.Second}) }
+	return f.must(f.create("a", length, Keep{TTL: time.Hour, SoftTTL: true}, begin))
+}
+
+// expect checks which matrices are left, written as in "x-x".
+func (f fixture) expect(want string, matrices ...*Matrix) {
+	f.t.Helper()
+	var got string
+	for _, m := range matrices {
+		if _, err := f.Find(m.owner, m.ID); err == nil {
+			got += "x"
+		} else {
+			got += "-"
+		}
+	}
+	if got != want {
+		f.t.Errorf("what is left is %s, want %s", got, want)
+	}
+}
+
+func pass(d time.Duration) {
+	time.Sleep(d)
+	synctest.Wait()
+}
+
+func TestSoftTTLGivesWayToEachLimit(t *testing.T) {
+	// Three matrices of a quarter of the arena each fill the shelf.
+	for name, c := range map[string]struct {
+		most   int
+		quota  *tenant.Quota
+		length int64
+		want   func(fixture) error
+	}{
+		"stored bytes":       {100, nil, 2 * eighth, func(f fixture) error { return errorOf(f.store("b", 8)) }},
+		"--max-matrices":     {3, nil, eighth, func(f fixture) error { return errorOf(f.store("b", 8)) }},
+		"quota of bytes":     {100, &tenant.Quota{tenant.Bytes: 3 * eighth}, eighth, func(f fixture) error { return errorOf(f.store("a", eighth)) }},
+		"quota of matrices":  {100, &tenant.Quota{tenant.Matrices: 3}, eighth, func(f fixture) error { return errorOf(f.store("a", 8)) }},
+		"a request's memory": {100, nil, 2 * eighth, func(f fixture) error { return errorOf(f.arena.Open(nil).Take(f.t.Context(), eighth, 2*eighth)) }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withShelf(t, c.most, c.quota, func(f fixture) {
+				all := []*Matrix{f.soft("a", c.length, 3*time.Minute), f.soft("a", c.length, time.Minute), f.soft("a", c.length, 2*time.Minute)}
+				if c.want(f) == nil {
+					f.t.Fatal("there was room before anything had expired")
+				}
+				pass(time.Hour)
+				f.expect("xxx", all...)
+				if err := c.want(f); err != nil {
+					f.t.Fatal(err)
+				}
+				f.expect("x-x", all...)
+			})
+		})
+	}
+}
+
+func errorOf[T any](_ T, err error) error { return err }
+
+func TestUseRevivesAndOnlySoftTTLOutlasts(t *testing.T) {
+	withShelf(t, 3, nil, func(f fixture) {
+		used, renewed, left := f.soft("a", 8, time.Minute), f.soft("a", 8, 2*time.Minute), f.soft("a", 8, 3*time.Minute)
+		pass(time.Hour)
+		ac := f.arena.Open(used.owner)
+		f.must(f.Use(ac, used.ID))
+		ac.Release()
+		f.Renew(renewed.owner, renewed.ID, time.Now(), time.Minute)
+		hard := f.must(f.create("a", 8, Keep{TTL: time.Second}, (*Matrix).Finish))
+		if f.expect("xx-", used, renewed, left); errorOf(f.store("a", 8)) == nil {
+			f.t.Error("a matrix gave way within its ttl")
+		}
+		pass(time.Hour)
+		f.expect("xx-", used, renewed, hard)
+	})
+}
+
+func TestNothingIsEvictedInVain(t *testing.T) {
+	withShelf(t, 100, nil, func(f fixture) {
+		// In memory they lie in this order, but for the tiny one at the far end.
+		tiny, fenced := f.soft("a", 8, time.Second), f.soft("a", eighth, time.Minute)
+		f.must(f.store("a", eighth))
+		open := f.soft("a", 3*eighth, 2*time.Minute)
+		pass(time.Hour)
+
+		request := f.arena.Open(nil)
+		if errorOf(f.store("b", 6*eighth)) == nil || take(request, 7*eighth) != problem.Busy {
+			f.t.Error("there was room")
+		}
+		if err := request.Reserve(f.t.Context(), 4*eighth); err != nil || request.Held() != 0 {
+			f.t.Errorf("an estimate gave %v, and holds %d bytes", err, request.Held())
+		}
+		f.expect("xxx", tiny, fenced, open)
+		if code := take(request, 4*eighth); code != "" {
+			f.t.Error(code)
+		}
+		f.expect("xx-", tiny, fenced, open)
+	})
+}
+
+func TestQuotaEvictsOnlyItsOwnTenantsMatrices(t *testing.T) {
+	withShelf(t, 100, &tenant.Quota{tenant.Bytes: eighth, tenant.Matrices: 1}, func(f fixture) {
+		others, own := f.soft("b", eighth, time.Second), f.soft("a", eighth, time.Minute)
+		pass(time.Hour)
+		f.must(f.store("a", eighth))
+		if p := problem.From(errorOf(f.store("a", 8))); p.Code != problem.QuotaExceeded || p.Retryable {
+			f.t.Errorf("got %+v", p)
+		}
+		f.expect("x-", others, own)
+	})
+}
+
+func TestWaiterGetsTheRoomOfAMatrixThatExpires(t *testing.T) {
+	withShelf(t, 100, nil, func(f fixture) {
+		f.soft("a", size/2, patience/2)
+		if code := take(f.arena.Open(nil), size); code != "" {
+			f.t.Error(code)
+		}
+	})
+}
+
+// send starts a PUT of a whole upload, which gets these bytes each second.
+func (f fixture) send(m *Matrix, perSecond int) <-chan error {
+	ac, result := f.arena.Open(m.owner), make(chan error, 1)
+	f.must(f.Use(ac, m.ID))
+	body, sender := io.Pipe()
+	go func() {
+		defer sender.Close()
+		for left := int(m.PackedBytes()); left > 0; left -= perSecond {
+			if _, err := sender.Write(bytes.Repeat([]byte{1}, min(left, perSecond))); err != nil {
+				return
+			}
+			time.Sleep(time.Second)
+		}
+	}()
+	go func() {
+		defer ac.Release()
+		defer body.Close()
+		result <- m.Receive(f.t.Context(), Part{To: m.PackedBytes(), Body: body, Interrupt: func() { body.Close() }, Arrived: func(_, _ int64) {}})
+	}()
+	return result
+}
+
+func TestStalledUploadsLapseWhenTheirRoomIsNeeded(t *testing.T) {
+	withShelf(t, 100, nil, func(f fixture) {
+		expired, steady, silent, trickling := f.soft("a", eighth, time.Second), f.reserve(2*eighth), f.reserve(eighth), f.reserve(2*eighth)
+		sent, trickled := f.send(steady, 1100), f.send(trickling, 10)
+		pass(time.Minute + time.Second/2)
+		f.expect("xxxx", expired, steady, silent, trickling)
+		f.must(f.store("b", eighth))
+		f.expect("xx-x", expired, steady, silent, trickling)
+		f.must(f.store("b", 2*eighth))
+		f.expect("xx--", expired, steady, silent, trickling)
+		for _, err := range []error{<-trickled, errorOf(f.Find(silent.owner, silent.ID))} {
+			if err == nil || !strings.Contains(err.Error(), "has lapsed") {
+				f.t.Errorf("a lapsed upload gave %v", err)
+			}
+		}
+		if err := errorOf(f.Find(f.roster.Named("b"), silent.ID)); strings.Contains(err.Error(), "lapsed") {
+			f.t.Errorf("another tenant is told that %v", err)
+		}
+		if err := <-sent; err != nil || steady.Ready() != nil {
+			f.t.Errorf("a slow upload gave %v", err)
+		}
+	})
+}
+
+func TestPausedUploadIsSafeOnceItGoesOn(t *testing.T) {
+	withShelf(t, 100, nil, func(f fixture) {
+		paused := f.reserve(6 * eighth)
+		if errorOf(f.store("b", 8)) == nil {
+			f.t.Error("a new reservation gave way")
+		}
+		pass(30 * time.Minute)
+		sent := f.send(paused, 5000)
+		if pass(time.Second); errorOf(f.store("b", 8)) == nil || <-sent != nil {
+			f.t.Error("an upload that had gone on gave way")
+		}
+	})
+}
+
+func TestUnfinishedUploadExpiresDespiteSoftTTL(t *testing.T) {
+	withShelf(t, 100, nil, func(f fixture) {
+		abandoned := f.reserve(8)
+		pass(2 * time.Hour)
+		f.expect("-", abandoned)
+	})
+}
+
+func TestPersistedMatrixIsReadInPlaceWhenMemoryIsFull(t *testing.T) {
+	path := t.TempDir()
+	dir, err := disk.Open(path, func(*problem.Problem) {})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer dir.Close()
+	withShelf(t, 100, nil, func(f fixture) {
+		if err := f.Restore(dir, f.roster.Named); err != nil {
+			f.t.Fatal(err)
+		}
+		ac := f.arena.Open(f.roster.Named("a"))
+		m := f.must(deposit(f.Shelf, ac, size/2, 7, true))
+		ac.Release()
+		file, start := filepath.Join(path, "matrices", "a", m.ID+".matrix"), time.Now()
+		var sevens int
+		count := func(data []byte) { sevens = bytes.Count(data, []byte{7}) }
+		expectWhole := func() {
+			if sevens = 0; m.Read(count) != nil || sevens != size/2 || time.Since(start) != 0 {
+				f.t.Errorf("%d bytes were read after %v", sevens, time.Since(start))
+			}
+		}
+		request := holding(f.t, f.arena, size)
+		expectWhole()
+		request.Release()
+		f.must(f.store("b", f.Limit()))
+		expectWhole()
+
+		whole, _ := os.ReadFile(file)
+		err := m.Read(func(data []byte) {
+			_ = os.Truncate(file, 0)
+			count(data)
+		})
+		if err == nil || problem.From(err).Code != problem.DiskError {
+			f.t.Errorf("a file that was truncated meanwhile gave %v", err)
+		}
+		whole[len(whole)/2]++
+		if err := cmp.Or(os.WriteFile(file, whole, 0o600), m.Read(count)); err == nil || problem.From(err).Code != problem.Damaged {
+			f.t.Errorf("a damaged file gave %v", err)
+		}
+	})
+}
+
+// Whatever is evicted while others store, upload and read, no reader sees another matrix's bytes, and in the end nothing is held.
+func TestConcurrentEvictionKeepsTheBooks(t *testing.T) {
+	dir, err := disk.Open(t.TempDir(), func(p *problem.Problem) { t.Error(p) })
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer dir.Close()
+	withShelf(t, 24, &tenant.Quota{tenant.Bytes: size / 2, tenant.Matrices: 16}, func(f fixture) {
+		if err := f.Restore(dir, f.roster.Named); err != nil {
+			f.t.Fatal(err)
+		}
+		var callers sync.WaitGroup
+		var evicted atomic.Int64
+		for caller := range uint64(6) {
+			callers.Go(func() {
+				random, name, mark := rand.New(rand.NewPCG(caller, 1)), []string{"a", "b"}[caller%2], byte(caller+2)
+				fill := func(m *Matrix) error {
+					copy(m.Data, bytes.Repeat([]byte{mark}, len(m.Data)))
+					return m.Finish()
+				}
+				var mine []*Matrix
+				for range 200 {
+					time.Sleep(time.Duration(random.IntN(3)) * time.Second)
+					length := 8 * random.Int64N(eighth/8)
+					switch choice := random.IntN(8); {
+					case choice < 3:
+						keep := Keep{TTL: time.Second, SoftTTL: true, Persist: random.IntN(20) == 0}
+						if m, err := f.create(name, length, keep, fill); err == nil {
+							mine = append(mine, m)
+						}
+					case choice == 3:
+						_, _ = f.create(name, length, Keep{TTL: time.Minute}, func(m *Matrix) error { return m.BeginUpload(Pace{Slack: time.Second}) })
+					case choice == 4:
+						ac := f.arena.Open(f.roster.Named(name))
+						if extents, err := ac.Take(f.t.Context(), 3*length); err == nil {
+							clear(extents[0])
+							time.Sleep(time.Second)
+						}
+						ac.Release()
+					case len(mine) > 0:
+						if mine[random.IntN(len(mine))].Read(func(data []byte) {
+							if time.Sleep(time.Second); bytes.Count(data, []byte{mark}) != len(data) {
+								t.Error("a matrix has changed")
+							}
+						}) != nil {
+							evicted.Add(1)
+						}
+					}
+				}
+				for _, m := range mine {
+					_ = m.Remove()
+				}
+			})
+		}
+		callers.Wait()
+		pass(time.Hour)
+		count, left := f.Usage()
+		for _, owner := range f.roster.All() {
+			left |= owner.Used(tenant.Bytes) | owner.Used(tenant.Matrices) | owner.Used(tenant.Stored) | owner.Used(tenant.Resident)
+		}
+		if count+f.idle.Len()+f.stalled.Len()+f.expired.Len() != 0 || left|f.arena.Used() != 0 || evicted.Load() == 0 {
+			f.t.Errorf("%d matrices and %d bytes are left, and %d reads found theirs evicted", count, f.arena.Used(), evicted.Load())
+		}
+	})
+}
+
+func TestNothingIsEvictedForAClaimThatHasLeft(t *testing.T) {
+	withShelf(t, 100, nil, func(f fixture) {
+		expired, blocker, c := f.soft("a", eighth, time.Second), holding(f.t, f.arena, eighth), newClaim(nil, size)
+		if _, err := f.arena.Open(nil).take(f.t.Context(), c, c.sizes); err == nil {
+			f.t.Fatal("there was room")
+		}
+		blocker.Release()
+		f.shed(c)
+		f.expect("x", expired)
+	})
+}

@@ -1,0 +1,180 @@
+package storage
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"log/slog"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/server/tenant"
+	"github.com/linalgd/linalgd/internal/storage/disk"
+)
+
+type noCopies struct{}
+
+func (noCopies) Holders(string) []string { return nil }
+func (noCopies) Forget(string)           {}
+
+// Whatever two tenants reserve, store, persist, use and delete, each reads its own bytes and keeps to its quota, and in the
+// end nothing is held.
+func TestRandomUseKeepsTheBooks(t *testing.T) {
+	const quota = size
+	tokens := filepath.Join(t.TempDir(), "tokens")
+	err := os.WriteFile(tokens, []byte("a kQ7vZ2mXp9Lw4RtBs5Ue\nb h3Nf8Ys1Dc6GbJ0eTa2x"), 0o600)
+	roster, rosterErr := tenant.Open(tokens, tenant.Quota{tenant.Bytes: quota}, slog.Default())
+	dir, dirErr := disk.Open(t.TempDir(), func(p *problem.Problem) { t.Error(p) })
+	a, random := newArena(t), rand.New(rand.NewPCG(5, 6))
+	a.patience = 0
+	s := NewShelf(a, noCopies{}, 100, "")
+	if err := errors.Join(err, rosterErr, dirErr, s.Restore(dir, roster.Named)); err != nil {
+		t.Fatal(err)
+	}
+	var open []*Account
+	var stored []*Matrix
+	marks, outcomes := map[*Matrix]byte{}, map[problem.Code]int{}
+	for step := range 3000 {
+		ac, bytesWanted := a.Open(roster.Named([]string{"a", "b"}[random.IntN(2)])), 8*random.Int64N(size/48)
+		var err error
+		switch choice := random.IntN(7); {
+		case choice == 0:
+			err = ac.Reserve(t.Context(), bytesWanted)
+		case choice == 1:
+			var extents [][]byte
+			if extents, err = ac.Take(t.Context(), 1+bytesWanted/2); err == nil {
+				extent, _ := ac.Resize(extents[0], 1+random.Int64N(1+bytesWanted))
+				clear(extent)
+			}
+		case choice < 4:
+			var m *Matrix
+			if m, err = deposit(s, ac, bytesWanted, byte(step), random.IntN(4) > 0); err == nil {
+				stored, marks[m] = append(stored, m), byte(step)
+			}
+		case len(stored) == 0:
+		case choice == 4:
+			i := random.IntN(len(stored))
+			err, stored = stored[i].Remove(), slices.Delete(stored, i, i+1)
+		default:
+			m := stored[random.IntN(len(stored))]
+			if _, err = s.Find(ac.owner, m.ID); (err == nil) != (m.owner == ac.owner) {
+				t.Fatalf("step %d: %s's use of %s's matrix gave %v", step, ac.owner.Name, m.owner.Name, err)
+			} else if err == nil {
+				// The second is held but never loaded.
+				err = s.Hold(t.Context(), ac, m, stored[random.IntN(len(stored))])
+			}
+			if err == nil {
+				err = m.Load(t.Context())
+			}
+			if err == nil && int64(bytes.Count(m.Data, []byte{marks[m]})) != m.Bytes() {
+				t.Fatalf("step %d: the matrix has changed", step)
+			}
+		}
+		if err != nil {
+			outcomes[problem.From(err).Code]++
+		}
+		if _, resident := s.Usage(); resident > s.Limit() || ac.owner.Used(tenant.Bytes) > quota {
+			t.Fatalf("step %d: %d bytes are stored, and the tenant holds %d", step, resident, ac.owner.Used(tenant.Bytes))
+		}
+		if open = append(open, ac); len(open) > 4 {
+			i := random.IntN(len(open))
+			open[i].Release()
+			open = slices.Delete(open, i, i+1)
+		}
+	}
+	for _, ac := range open {
+		ac.Release()
+	}
+	for _, m := range stored {
+		_ = m.Remove()
+	}
+	count, resident := s.Usage()
+	if left := int64(count) | resident | a.Used() | roster.Named("a").Used(tenant.Bytes) | roster.Named("b").Used(tenant.Bytes); left != 0 || len(a.holes) != 1 {
+		t.Errorf("%d matrices and %d bytes are left", count, a.Used())
+	}
+	if len(outcomes) != 3 || outcomes[problem.QuotaExceeded] == 0 || outcomes[problem.Busy] == 0 {
+		t.Errorf("the refusals were %v", outcomes)
+	}
+}
+
+// persisted saves matrices of a quarter of the arena each. The last three stay in memory.
+func persisted(t *testing.T, count int) (*Arena, *Shelf, []*Matrix) {
+	dir, err := disk.Open(t.TempDir(), func(p *problem.Problem) { t.Error(p) })
+	roster, rosterErr := tenant.Open("", tenant.Quota{}, slog.Default())
+	a := newArena(t)
+	s := NewShelf(a, noCopies{}, 100, "")
+	if err := errors.Join(err, rosterErr, s.Restore(dir, roster.Named)); err != nil {
+		t.Fatal(err)
+	}
+	matrices := make([]*Matrix, count)
+	for i := range matrices {
+		ac := a.Open(roster.Named("anonymous"))
+		if matrices[i], err = deposit(s, ac, size/4, byte(i), true); err != nil {
+			t.Fatal(err)
+		}
+		ac.Release()
+	}
+	return a, s, matrices
+}
+
+// Each caller wants one matrix that is in memory, and one that is not.
+func TestThoseWhoWaitForRoomHoldNone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a, s, matrices := persisted(t, 6)
+		first := a.Open(nil)
+		if err := s.Hold(t.Context(), first, matrices[3:]...); err != nil {
+			t.Fatal(err)
+		}
+		var callers sync.WaitGroup
+		for i := range 3 {
+			callers.Go(func() {
+				ac := a.Open(nil)
+				defer ac.Release()
+				if err := s.Hold(t.Context(), ac, matrices[i+3], matrices[i]); err != nil {
+					t.Error(err)
+				} else if err := errors.Join(matrices[i].Load(t.Context()), matrices[i+3].Load(t.Context())); err != nil || matrices[i].Data[0] != byte(i) {
+					t.Errorf("caller %d: %v", i, err)
+				}
+			})
+		}
+		synctest.Wait()
+		first.Release()
+		callers.Wait()
+	})
+}
+
+func TestMatrixThatFallsIdleGivesWayToAWaiter(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a, s, matrices := persisted(t, 3)
+		user := a.Open(nil)
+		if err := s.Hold(t.Context(), user, matrices...); err != nil {
+			t.Fatal(err)
+		}
+		time.AfterFunc(a.patience/2, user.Release)
+		if _, err := a.Open(nil).Take(t.Context(), size); err != nil {
+			t.Error(err)
+		}
+	})
+}
+
+func deposit(s *Shelf, ac *Account, length int64, mark byte, persist bool) (*Matrix, error) {
+	extents, err := ac.Take(context.Background(), length)
+	if err != nil {
+		return nil, err
+	}
+	m, err := s.Adopt(ac, array.Packing{Spec: array.NewSpec(array.Float64, int(length/8))}, extents[0], Keep{TTL: DefaultTTL, Persist: persist})
+	if err != nil {
+		return nil, err
+	}
+	copy(m.Data, bytes.Repeat([]byte{mark}, int(length)))
+	m.Publish()
+	return m, m.Finish()
+}

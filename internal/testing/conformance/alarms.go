@@ -1,0 +1,140 @@
+package conformance
+
+import (
+	"math"
+	"math/cmplx"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/reference"
+	"github.com/linalgd/linalgd/internal/problem"
+)
+
+// hardMatrices are those on which a careless check fails a right result.
+func hardMatrices(dtype array.DType, n int) map[string]reference.Dense {
+	random := rand.New(rand.NewPCG(uint64(n), 7))
+	draw := func() complex128 { return cmplx.Rect(random.NormFloat64(), 2*math.Pi*random.Float64()) }
+	gaussian := reference.Build(n, n, func(int, int) complex128 { return draw() })
+	definite := func(i, j int) complex128 {
+		if i == j {
+			return complex(4*math.Sqrt(float64(n)), 0)
+		}
+		return gaussian.At(i, j) + cmplx.Conj(gaussian.At(j, i))
+	}
+	times := func(by float64, v complex128) complex128 { return complex(by*real(v), by*imag(v)) }
+	// Grades span most of the range, so that products of two still fit.
+	grade := func(i int) float64 { return math.Pow(dtype.Largest(), 0.8*(float64(i*37%n)/float64(n)-0.5)) }
+	hard := map[string]reference.Dense{"gaussian": gaussian}
+	for name, entry := range map[string]func(i, j int) complex128{
+		"hilbert":        func(i, j int) complex128 { return complex(1/float64(i+j+1), 0) },
+		"zero":           func(int, int) complex128 { return 0 },
+		"equal":          func(int, int) complex128 { return 0.1 },
+		"rank one":       func(i, j int) complex128 { return gaussian.At(i, 0) * cmplx.Conj(gaussian.At(j, 0)) },
+		"graded rows":    func(i, j int) complex128 { return times(grade(i), gaussian.At(i, j)) },
+		"graded columns": func(i, j int) complex128 { return times(grade(j), gaussian.At(i, j)) },
+		"graded both":    func(i, j int) complex128 { return times(grade(i)*grade(j), definite(i, j)) },
+		"tiny":           func(i, j int) complex128 { return times(16*dtype.Tiny(), definite(i, j)) },
+		"subnormal":      func(i, j int) complex128 { return times(dtype.Tiny()/4096, definite(i, j)) },
+		"root of tiny":   func(i, j int) complex128 { return times(math.Sqrt(dtype.Tiny())/64, definite(i, j)) },
+		"root of huge":   func(i, j int) complex128 { return times(math.Sqrt(dtype.Largest())/16, definite(i, j)) },
+		"huge":           func(i, j int) complex128 { return times(dtype.Largest()/8/float64(n), definite(i, j)) },
+		"overflowing":    func(i, j int) complex128 { return times(dtype.Largest()/8, gaussian.At(i, j)) },
+		"smooth kernel": func(i, j int) complex128 {
+			if i == j {
+				return complex(1+4*float64(n)*dtype.Eps(), 0)
+			}
+			return complex(math.Exp(-math.Pow(float64(i-j)/8, 2)), 0)
+		},
+		"kahan": func(i, j int) complex128 {
+			return complex(math.Pow(0.95, float64(i))*[]float64{-0.31, 1, 0}[1+max(-1, min(1, i-j))], 0)
+		},
+		"growth": func(i, j int) complex128 { return growth(n, i, j) },
+	} {
+		hard[name] = reference.Build(n, n, entry)
+	}
+	return hard
+}
+
+// growth is Wilkinson's matrix, whose last column doubles at each step of elimination.
+func growth(n, i, j int) complex128 {
+	switch {
+	case i == j || j == n-1:
+		return 1
+	case i > j:
+		return -1
+	default:
+		return 0
+	}
+}
+
+func testNoFalseAlarms(t *testing.T, b Backend) {
+	for _, dtype := range array.ComputeTypes() {
+		for _, n := range b.HardSizes {
+			t.Run(array.NewSpec(dtype, n, n).String(), func(t *testing.T) {
+				t.Parallel()
+				s := b.open(t)
+				hard := hardMatrices(dtype, n)
+				sides := hard["gaussian"].Array(dtype, false)
+				for name, dense := range hard {
+					a := dense.Array(dtype, n%2 == 0)
+					// This side's solution is all ones but for rounding, which no random one's is.
+					column := reference.Mul(dense, reference.Build(n, 1, func(int, int) complex128 { return 1 })).Array(dtype, false)
+					calls := map[string][][]array.Array{
+						"potrf?uplo=upper": {{a}}, "getrf?shift=-1": {{a}}, "getrf": {{a}}, "inv": {{a}},
+						"add?alpha=3&beta=-3&transb=c": {{a, a}}, "gemm?diagonal=true": {{a, a}},
+					}
+					for _, call := range []string{"gemm", "gemm?alpha=1e-30", "gemm?alpha=1e30", "gesv", "posv?uplo=lower", "potrs?uplo=lower", "trsm?uplo=upper", "trsm?uplo=lower&unit_diagonal=true&trans=c"} {
+						calls[call] = [][]array.Array{{a, a}, {a, column}, {a, sides}}
+					}
+					for call, operandSets := range calls {
+						for i, operands := range operandSets {
+							r, err := s.call(call, operands...)
+							switch {
+							case err != nil && !problem.From(err).IsRefusal():
+								t.Errorf("%s, %s, operands %d: %v", call, name, i, err)
+							case err == nil && (r.Steps[0].Residual == nil) != warned(r, api.WarnNotVerified):
+								t.Errorf("%s, %s, operands %d: the residual is %v, with %v", call, name, i, r.Steps[0].Residual, r.Warnings)
+							}
+						}
+					}
+				}
+			})
+		}
+	}
+}
+
+func warned(r result, code string) bool {
+	return slices.ContainsFunc(r.Warnings, func(w api.Warning) bool { return w.Code == code })
+}
+
+// testLongSumOfEqualTerms has rounding errors that all lean one way.
+func testLongSumOfEqualTerms(t *testing.T, b Backend) {
+	s := b.open(t)
+	k := 200_000
+	if Quick() {
+		k = 2000
+	}
+	for _, dtype := range array.ComputeTypes() {
+		tenths := reference.Build(3, k, func(int, int) complex128 { return 0.1 }).Array(dtype, false)
+		if r := s.must("gemm?transb=t", tenths, tenths); r.Steps[0].Residual == nil || len(r.Warnings) > 0 {
+			t.Errorf("%s: %v", dtype, r.Warnings)
+		}
+	}
+}
+
+func testGrowthEarnsAWarning(t *testing.T, b Backend) {
+	s := b.open(t)
+	for _, dtype := range array.ComputeTypes() {
+		for _, scale := range []float64{1e-20, 1} {
+			for n, unstable := range map[int]bool{8: false, 60: true} {
+				a := reference.Build(n, n, func(i, j int) complex128 { return complex(scale, 0) * growth(n, i, j) }).Array(dtype, false)
+				if r := s.must("gesv", a, a); warned(r, api.WarnUnstable) != unstable {
+					t.Errorf("%s, n=%d, scaled by %g: %v", dtype, n, scale, r.Warnings)
+				}
+			}
+		}
+	}
+}

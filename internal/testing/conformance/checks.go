@@ -1,0 +1,174 @@
+package conformance
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"sort"
+	"testing"
+
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/reference"
+	"github.com/linalgd/linalgd/internal/problem"
+)
+
+// corner is the tile of at most this side at the bottom left.
+func corner(v device.View, side int) device.View {
+	rows := min(side, v.Rows)
+	return v.Slice(v.Rows-rows, 0, rows, min(side, v.Cols))
+}
+
+func failedCheck(err error) bool {
+	return err != nil && problem.From(err).Code == problem.VerificationFailed
+}
+
+// testCorruptedTiles spoils each call of each variant in turn. No job may succeed with a wrong answer.
+func testCorruptedTiles(t *testing.T, b Backend) {
+	caught := spoilEachCall(t, b, reference.Variants())
+	for _, primitive := range []string{"Add", "Transpose", "Gather", "ColumnDots", "Gemm", "Trsm", "Potrf", "Getrf"} {
+		if !caught[primitive] {
+			t.Errorf("no spoiled %s was noticed", primitive)
+		}
+	}
+}
+
+// testCorruptedLU does the same for the ways in which large matrices are factored, and for refinement.
+func testCorruptedLU(t *testing.T, b Backend) {
+	variants := slices.DeleteFunc(reference.Variants(), func(v reference.Variant) bool { return !factorsByLU(v) })
+	spoilEachCall(t, b.withGetrfLimit(80), variants)
+	caught := spoilEachCall(t, b.inPanels(4), append(variants, reference.Refined(), reference.Refined()))
+	for _, primitive := range []string{"Eliminate", "SwapRows", "Substitute", "SubtractRoughly", "Correct"} {
+		if !caught[primitive] {
+			t.Errorf("no spoiled %s was noticed", primitive)
+		}
+	}
+}
+
+// spoilEachCall returns the primitives whose spoiling failed a check, or made refinement give way to full precision.
+func spoilEachCall(t *testing.T, b Backend, variants []reference.Variant) map[string]bool {
+	s := b.open(t)
+	spoilt, caught := &spoiler{Stream: s.Stream}, map[string]bool{}
+	s.Stream = spoilt
+	for i, v := range variants {
+		for j, value := range []float64{0.25, math.NaN()} {
+			trial := v.Trial(array.ComputeTypes()[(i+j)%4], 12, uint(i+3*j)%orderings)
+			if v.Op == "gesv" || v.Op == "posv" {
+				trial.SkipCondition()
+			}
+			spoilt.spoil = func(s device.Stream, v device.View) { s.Fill(corner(v, 4), device.Whole, value) }
+			failures := 0
+			for nth := 1; ; nth++ {
+				spoilt.nth = nth
+				r, err := s.run(t.Context(), v.Op, trial.Args)
+				gaveWay := err == nil && !r.outputs[0].DType.IsSingle() && warned(r, api.WarnNotRefined)
+				if failedCheck(err) || gaveWay {
+					caught[spoilt.spoiled] = true
+					failures++
+				}
+				if err == nil {
+					if _, wrong := trial.Check(r.outputs, r.Findings); wrong != nil {
+						t.Errorf("%s %v passed its check with %v in call %d, %s: %v", v.Op, trial.Args.Params, value, nth, spoilt.spoiled, wrong)
+					}
+				} else if !failedCheck(err) && problem.From(err).Code != problem.NotPositiveDefinite {
+					t.Errorf("%s %v with %v in call %d, %s: %v", v.Op, trial.Args.Params, value, nth, spoilt.spoiled, err)
+				}
+				if spoilt.nth > 0 {
+					break
+				}
+			}
+			if failures == 0 {
+				t.Errorf("%s %v: no check failed", v.Op, trial.Args.Params)
+			}
+		}
+	}
+	return caught
+}
+
+func testCheckCanBeSkipped(t *testing.T, b Backend) {
+	s := b.open(t)
+	s.Stream = &spoiler{Stream: s.Stream, nth: 1, librariesOnly: true, spoil: func(s device.Stream, v device.View) { s.Fill(v, device.Whole, 7) }}
+	one := scaledIdentity(array.Float64, 1, 1)
+	if r := s.must("gemm?verify=false", one, one); r.outputs[0].At(0) != 7 || r.Steps[0].Residual != nil {
+		t.Errorf("got %v and the residual %v", r.outputs[0].At(0), r.Steps[0].Residual)
+	}
+	if _, err := s.call("potrf?verify=false", scaledIdentity(array.Float64, 2, math.NaN())); problem.From(err).Code != problem.NonFinite {
+		t.Errorf("the scans were skipped too: %v", err)
+	}
+}
+
+// testUnusualResidualIsComputedAgain plants an error that rounding could just explain.
+func testUnusualResidualIsComputedAgain(t *testing.T, b Backend) {
+	s := b.open(t)
+	const n = 100
+	spoilt := &spoiler{Stream: s.Stream, librariesOnly: true}
+	s.Stream = spoilt
+	for _, lasting := range []bool{false, true} {
+		spoilt.nth, spoilt.spoil = 1, func(s device.Stream, v device.View) {
+			if s.Shift(v.Slice(0, 0, 1, 1), 0x1p-45, false); lasting {
+				spoilt.nth = 1
+			}
+		}
+		r, err := s.call("gemm", scaledIdentity(array.Float64, n, 1), scaledIdentity(array.Float64, n, 1))
+		if lasting && (err != nil || math.Abs(float64(*r.Steps[0].Residual)-64) > 1) || !lasting && !failedCheck(err) {
+			t.Errorf("lasting=%v: got %+v, %v", lasting, r.Steps, err)
+		}
+	}
+}
+
+// testSensitivity finds the smallest error in one entry that the check sees, against the size of a typical entry. Its log
+// is the table in the manual.
+func testSensitivity(t *testing.T, b Backend) {
+	// With one call of Getrf, the calls that are spoiled are those that write the result.
+	s := b.inPanels(0).open(t)
+	n, random := b.SensitivityOrder, rand.New(rand.NewPCG(1, 2))
+	spoilt := &spoiler{Stream: s.Stream, librariesOnly: true}
+	s.Stream = spoilt
+	g := reference.Build(n, n, func(int, int) complex128 { return complex(random.NormFloat64(), 0) })
+	definite := reference.Build(n, n, func(i, j int) complex128 {
+		if i == j {
+			return complex(3*math.Sqrt(float64(n)), 0)
+		}
+		return g.At(max(i, j), min(i, j))
+	})
+	for _, dtype := range []array.DType{array.Float64, array.Float32} {
+		general, side := g.Array(dtype, false), reference.Build(n, 1, func(i, _ int) complex128 { return g.At(0, i) }).Array(dtype, false)
+		for _, c := range []struct {
+			call     string
+			nth      int
+			operands []array.Array
+		}{
+			{"gemm", 1, []array.Array{general, general}},
+			{"potrf", 1, []array.Array{definite.Array(dtype, false)}},
+			{"getrf", 1, []array.Array{general}},
+			{"gesv?check_condition=false", 3, []array.Array{general, side}},
+		} {
+			spoilt.nth = 0
+			typical := medianSize(s.must(c.call, c.operands...).outputs[0])
+			const least, steps = -16, 20
+			smallest := math.Pow10(least + sort.Search(steps, func(step int) bool {
+				spoilt.nth, spoilt.spoil = c.nth, func(s device.Stream, v device.View) {
+					s.Shift(v.Slice(v.Rows*3/4, v.Cols/2, 1, 1), complex(typical*math.Pow10(least+step), 0), false)
+				}
+				_, err := s.call(c.call, c.operands...)
+				return failedCheck(err)
+			}))
+			t.Logf("%s, %s, n=%d: an error of %g times the median entry is caught", c.call, dtype, n, smallest)
+			if smallest > 1e3*dtype.Eps()*float64(n*n) {
+				t.Error("that is far more than rounding calls for")
+			}
+		}
+	}
+}
+
+func medianSize(a array.Array) float64 {
+	var sizes []float64
+	for i := 0; i < a.Len(); i += 1 + a.Len()/10007 {
+		if v := math.Abs(real(a.At(i))); v != 0 {
+			sizes = append(sizes, v)
+		}
+	}
+	slices.Sort(sizes)
+	return sizes[len(sizes)/2]
+}

@@ -1,0 +1,273 @@
+package conformance
+
+import (
+	"bytes"
+	"context"
+	"maps"
+	"math"
+	"math/cmplx"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/op"
+	"github.com/linalgd/linalgd/internal/compute/plan"
+	"github.com/linalgd/linalgd/internal/compute/reference"
+	"github.com/linalgd/linalgd/kernels/all"
+)
+
+// streaming opens a stream on which every job is streamed, through this many times the least memory that it could be.
+func (b Backend) streaming(t *testing.T, room float64) *metered {
+	s := b.open(t)
+	s.room = room
+	return s
+}
+
+// wholeNumbers has products that are exact in every dtype, whatever the order of their sums.
+func wholeNumbers(rows, cols int) reference.Dense {
+	return reference.Build(rows, cols, func(i, j int) complex128 {
+		return complex(float64(device.Scramble(uint64(i*cols+j))%9)-4, float64((i+2*j)%5)-2)
+	})
+}
+
+// sameAsWhole runs a call whole and streamed, and wants the same entries and the same verdict of the check.
+func (m *metered) sameAsWhole(target string, operands ...array.Array) result {
+	m.t.Helper()
+	got, room := m.must(target, operands...), m.room
+	m.room = 0
+	want := m.must(target, operands...)
+	m.room = room
+	same := slices.EqualFunc(entries(got.outputs[0]), entries(want.outputs[0]), func(g, w complex128) bool {
+		return g == w || cmplx.IsNaN(g) && cmplx.IsNaN(w)
+	})
+	if !same || (got.Steps[0].Residual == nil) != (want.Steps[0].Residual == nil) || len(got.Warnings) != len(want.Warnings) {
+		m.t.Errorf("%s of %s and %s, in tiles of %+v: the same entries: %v; warnings %v, but whole %v",
+			target, operands[0].Spec, operands[1].Spec, got.Steps[0].Tiles, same, got.Warnings, want.Warnings)
+	}
+	return got
+}
+
+func entries(a array.Array) []complex128 {
+	all := make([]complex128, a.Len())
+	for i := range all {
+		all[i] = a.At(i)
+	}
+	return all
+}
+
+func testStreamedResiduals(t *testing.T, b Backend) {
+	s := b.streaming(t, 1)
+	for i, v := range reference.Variants() {
+		for j, dtype := range array.ComputeTypes() {
+			if v.Op == "gemm" {
+				s.room = []float64{1, 1.7, 3}[(i/3+j)%3]
+				s.try(v, dtype, 37, uint(i+3*j)%orderings)
+			}
+		}
+	}
+}
+
+// testStreamedShapes meets each way in which a tile can stay on the device while others pass.
+func testStreamedShapes(t *testing.T, b Backend) {
+	s := b.streaming(t, 1)
+	met := map[[3]bool]bool{}
+	for _, size := range [][3]int{{70, 83, 45}, {9, 11, 150}, {150, 7, 9}, {7, 150, 9}, {99, 101, 5}, {50, 3, 70}, {3, 50, 70}, {1, 1, 1}, {1, 1, 5000}, {40, 35, 0}} {
+		m, n, k := size[0], size[1], size[2]
+		for i, room := range []float64{1, 2, 5} {
+			s.room = room
+			left, right := wholeNumbers(m, k).Array(array.Float64, i == 1), wholeNumbers(k, n).Array(array.Float64, i == 2)
+			tiles := s.sameAsWhole("gemm", left, right).Steps[0].Tiles
+			met[[3]bool{tiles.M < m, tiles.N < n, tiles.K < k}] = true
+			s.sameAsWhole("gemm?alpha=-2&beta=3", left, right, wholeNumbers(m, n).Array(array.Float64, i != 1))
+			s.sameAsWhole("gemm?verify=false", left, right)
+			s.sameAsWhole("gemm?diagonal=true", left, right)
+		}
+	}
+	if len(met) != 8 {
+		t.Errorf("of the 8 choices of dimensions to cut, only %v were met", met)
+	}
+}
+
+func testStreamedOperands(t *testing.T, b Backend) {
+	s := b.streaming(t, 1.5)
+	const m, n, k = 35, 41, 50
+	types := append(array.ComputeTypes(), array.Int32)
+	for i, first := range types {
+		for j, second := range types {
+			left, right := wholeNumbers(k, m).Array(first, j%2 == 0), wholeNumbers(n, k).Array(second, i%2 == 0)
+			s.sameAsWhole("gemm?transa=c&transb=c&beta=2", left, right, wholeNumbers(m, n).Array(types[(i+j)%5], i > j))
+		}
+	}
+
+	shaped := func(shape ...int) array.Array {
+		a := wholeNumbers(array.NewSpec(array.Complex64, shape...).Len(), 1).Array(array.Complex64, false)
+		a.Shape = shape
+		return a
+	}
+	s.sameAsWhole("gemm?transa=c", shaped(k), shaped(k, n), shaped(n))
+	s.sameAsWhole("gemm?transb=c", shaped(m, k), shaped(k), shaped(m))
+	s.sameAsWhole("gemm", shaped(k), shaped(k), shaped())
+	s.sameAsWhole("gemm", shaped(3, m, k), shaped(k, n), shaped(3, m, n))
+	s.sameAsWhole("gemm?diagonal=true&transb=c", shaped(2, m, k), shaped(n, k), shaped(2, m))
+	s.sameAsWhole("gemm", shaped(1, m, k), shaped(2, k, n))
+	s.sameAsWhole("gemm?on_error=continue", shaped(3, m, k), shaped(k), shaped(3, m))
+}
+
+// testStreamedShares wants each entry made by one share, and left alone by the others, in whose output it stays NaN.
+func testStreamedShares(t *testing.T, b Backend) {
+	s := b.streaming(t, 2)
+	for i, c := range []struct {
+		call            string
+		m, n, k, shares int
+	}{
+		{"gemm?beta=3", 70, 67, 20, 4}, {"gemm?beta=3", 3, 83, 45, 3}, {"gemm?alpha=0&beta=2", 83, 5, 9, 5},
+		{"gemm?beta=3", 50, 99, 7, 6}, {"gemm?diagonal=true&beta=2", 70, 83, 45, 2},
+	} {
+		old := wholeNumbers(c.m, c.n).Array(array.Complex128, i%2 == 0)
+		if strings.Contains(c.call, "diagonal") {
+			old = wholeNumbers(c.m, 1).Array(array.Complex128, false)
+			old.Shape = []int{c.m}
+		}
+		operands := []array.Array{wholeNumbers(c.m, c.k).Array(array.Float32, i%2 == 1), wholeNumbers(c.k, c.n).Array(array.Complex128, i > 1), old}
+		s.share = op.Share{}
+		want := entries(s.sameAsWhole(c.call, operands...).outputs[0])
+		makers := make([]int, len(want))
+		for index := range c.shares {
+			s.share = op.Share{Index: index, Of: c.shares}
+			got := s.must(c.call, operands...)
+			for j, entry := range entries(got.outputs[0]) {
+				if !cmplx.IsNaN(entry) {
+					if makers[j]++; entry != want[j] || got.Steps[0].Residual == nil {
+						t.Fatalf("%+v: share %d has %v at %d, not %v, or was not checked", c, index, entry, j, want[j])
+					}
+				}
+			}
+		}
+		if slices.Min(makers) != 1 || slices.Max(makers) != 1 {
+			t.Errorf("%+v: entries were made by %d to %d shares", c, slices.Min(makers), slices.Max(makers))
+		}
+	}
+}
+
+func testStreamedTriangles(t *testing.T, b Backend) {
+	s := b.streaming(t, 1)
+	const n = 45
+	for _, triangle := range []array.Triangle{array.Lower, array.Upper} {
+		for _, fortran := range []bool{false, true} {
+			packing := array.Packing{Spec: array.Spec{DType: array.Float32, Shape: []int{n, n}, Fortran: fortran}, Triangle: triangle}
+			data := wholeNumbers(n*(n+1)/2, 1).Array(array.Float32, false).Data
+			in, whole := plan.Input{Array: array.Array{Spec: packing.Spec, Data: data}, Triangle: triangle}, unpacked(packing, data)
+			inputs := map[string]plan.Input{"a": in, "b": in, "c": in}
+			r, err := s.execute(t.Context(), plan.Single("gemm", inputs, map[string]string{"transb": "t"}, []string{"c"}), inputs)
+			if err != nil || !slices.Equal(entries(r.outputs[0]), entries(s.sameAsWhole("gemm?transb=t", whole, whole, whole).outputs[0])) {
+				t.Errorf("%+v: the product differs, or %v", packing, err)
+			}
+		}
+	}
+}
+
+func testStreamedNonFinite(t *testing.T, b Backend) {
+	s := b.streaming(t, 1)
+	const n = 40
+	plain := wholeNumbers(n, n).Array(array.Float64, false)
+	with := func(value float64) array.Array {
+		a := array.Array{Spec: plain.Spec, Data: bytes.Clone(plain.Data)}
+		a.Set(20*n+37, complex(value, 0))
+		return a
+	}
+	for _, bad := range []array.Array{with(math.NaN()), with(math.Inf(1))} {
+		if r := s.sameAsWhole("gemm", bad, plain); !warned(r, api.WarnNotVerified) {
+			t.Errorf("rows that are not finite gave the warnings %v", r.Warnings)
+		}
+		s.sameAsWhole("gemm?alpha=2", plain, bad)
+		s.sameAsWhole("gemm?diagonal=true", plain, bad)
+		s.sameAsWhole("gemm", plain, plain, bad)
+		s.sameAsWhole("gemm?beta=0", plain, plain, bad)
+		s.sameAsWhole("gemm?alpha=0&beta=2", bad, bad, plain)
+		s.sameAsWhole("gemm?alpha=0&beta=0", bad, bad, bad)
+	}
+
+	// BLAS may apply alpha to the huge entry first, and overflow on the way to a moderate result.
+	tiny := reference.Build(n, n, func(int, int) complex128 { return 1e-300 }).Array(array.Float64, false)
+	s.must("gemm?alpha=1e30", with(1e300), tiny)
+	s.must("gemm?alpha=1e30", tiny, with(1e300))
+
+	for _, dtype := range array.ComputeTypes() {
+		for name, dense := range hardMatrices(dtype, 20) {
+			for _, call := range []string{"gemm", "gemm?alpha=1e-30", "gemm?alpha=1e30", "gemm?diagonal=true"} {
+				if _, err := s.call(call, dense.Array(dtype, false), dense.Array(dtype, true)); err != nil {
+					t.Errorf("%s, %s, %s: %v", call, name, dtype, err)
+				}
+			}
+		}
+	}
+}
+
+// testStreamedCorruption spoils each call on a tile in turn.
+func testStreamedCorruption(t *testing.T, b Backend) {
+	s := b.streaming(t, 1)
+	spoilt := &spoiler{Stream: s.Stream}
+	s.Stream = spoilt
+	// No entry is 0, which would make a spoilt factor harmless.
+	given := func(rows, cols int) array.Array {
+		return reference.Build(rows, cols, func(i, j int) complex128 { return complex(float64(1+(i+3*j)%5), 0) }).Array(array.Float64, false)
+	}
+	for _, c := range []struct {
+		call     string
+		operands []array.Array
+	}{
+		{"gemm?alpha=2", []array.Array{given(35, 7), given(7, 40), given(35, 40)}},
+		{"gemm", []array.Array{given(35, 33), given(33, 40)}},
+		{"gemm?diagonal=true", []array.Array{given(35, 33), given(33, 40)}},
+	} {
+		for _, value := range []float64{0.25, math.NaN()} {
+			spoilt.spoil = func(s device.Stream, v device.View) { s.Fill(corner(v, 1), device.Whole, value) }
+			for nth := 1; ; nth++ {
+				spoilt.nth = nth
+				_, err := s.call(c.call, c.operands...)
+				if spoilt.nth > 0 && nth > 4 && err == nil {
+					break
+				} else if !failedCheck(err) {
+					t.Fatalf("%s, with %v in call %d: got %v", c.call, value, nth, err)
+				}
+			}
+		}
+	}
+}
+
+func testStreamedCancellation(t *testing.T, b Backend) {
+	s := b.streaming(t, 1)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	const n, products, cancelAt = 208, 13 * 13 * 13, 5
+	spoilt := &spoiler{Stream: s.Stream, nth: cancelAt, spoil: func(device.Stream, device.View) { cancel() }}
+	s.Stream = spoilt
+	a := scaledIdentity(array.Float64, n, 2)
+	_, err := s.run(ctx, "gemm", op.Args{Operands: map[string]array.Array{"a": a, "b": a}, Params: map[string]string{"verify": "false"}})
+	if asked := cancelAt - spoilt.nth; describe(err) != "cancelled" || asked > products/4 {
+		t.Errorf("a cancelled job gave %v, after asking for %d of its %d products", err, asked, products)
+	}
+	small := wholeNumbers(20, 20).Array(array.Float64, false)
+	s.sameAsWhole("gemm", small, small)
+}
+
+func testWhatIsNotStreamed(t *testing.T, _ Backend) {
+	square := plan.Input{Array: array.Array{Spec: array.NewSpec(array.Float64, 99, 99)}}
+	interleaved := plan.Input{Array: array.Array{Spec: array.Spec{DType: array.Float64, Shape: []int{2, 99, 99}, Fortran: true}}}
+	inputs := map[string]plan.Input{"a": square, "b": square}
+	two := plan.Single("gemm", inputs, nil, []string{"c"})
+	two.Steps = append(two.Steps, plan.Step{Op: "add", In: map[string]string{"a": "a"}})
+	batch := plan.Single("gemm", inputs, nil, []string{"c"})
+	batch.Steps[0].In["a"] = "batch"
+	outlines := map[string]plan.Outline{"two steps": two, "a batch in Fortran order": batch, "no output": plan.Single("gemm", inputs, nil, nil)}
+	inputs = maps.Clone(inputs)
+	inputs["batch"] = interleaved
+	for name, outline := range outlines {
+		if compiled, err := plan.Compile(all.Ops(), outline, inputs); err != nil || compiled.Work().LeastBytes != 0 {
+			t.Errorf("%s is offered for streaming, or %v", name, err)
+		}
+	}
+}

@@ -1,0 +1,175 @@
+package conformance
+
+import (
+	"math"
+	"math/cmplx"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/reference"
+	"github.com/linalgd/linalgd/kernels/all"
+)
+
+// lonely is a stream that counts the members that run alone, by their checks.
+type lonely struct {
+	device.Stream
+	checks int
+}
+
+func (s *lonely) Compare(first, second device.View, ceiling float64, out *device.Gap) {
+	s.checks++
+	s.Stream.Compare(first, second, ceiling, out)
+}
+
+func (m *metered) countLonely() *lonely {
+	counter := &lonely{Stream: m.Stream}
+	m.Stream = counter
+	return counter
+}
+
+// testMembersRunTogether wants right answers with no member run again alone, which would hide a fault of the batch's
+// primitives. The orders pass the edges of a GPU's strips and warps.
+func testMembersRunTogether(t *testing.T, b Backend) {
+	const members = 3
+	orders := []int{2, 9, 17, 32, 33, 70}
+	if Quick() {
+		orders = []int{3, 35}
+	}
+	s := b.open(t)
+	alone := s.countLonely()
+	for k, v := range reference.Variants() {
+		operation, _ := all.Ops().Find(v.Op)
+		for d, dtype := range array.ComputeTypes() {
+			n := orders[(k+d)%len(orders)]
+			if factors := strings.HasSuffix(v.Op, "trf"); factors && b.HasGrids && !Quick() && (k+d)%4 == 0 {
+				n = []int{129, device.LargestMember / 2, device.LargestMember}[k%3]
+			}
+			var trials []*reference.Trial
+			for i := range members {
+				trials = append(trials, v.Trial(dtype, n, uint(i*orderings+(k+d)%orderings)))
+			}
+			batch, outputs := reference.StackTrials(trials, (k+d)%3 == 0), operation.Outputs
+			rows, cols := trials[0].Args.Operands["a"].Dims()
+			if batch.Operands == nil || rows > device.LargestMember || rows*cols > device.LargestMember*device.LargestMember {
+				continue
+			}
+			if rows == cols && v.Op != "trsm" {
+				outputs = operation.Offers()
+			}
+			batch.Params["outputs"], alone.checks = strings.Join(outputs, ","), 0
+			got, err := s.run(t.Context(), v.Op, batch)
+			if err != nil || alone.checks > 0 || got.Steps[0].Residual == nil {
+				t.Errorf("%s %v, %s of order %d: %d checks ran alone, or %v", v.Op, batch.Params, dtype, n, alone.checks, err)
+				continue
+			}
+			for i, trial := range trials {
+				var member []array.Array
+				for _, out := range got.outputs[:len(operation.Outputs)] {
+					member = append(member, out.Member(i))
+				}
+				want, _ := s.run(t.Context(), v.Op, trial.Args)
+				if j := slices.Index(outputs, "logdet"); j >= 0 {
+					*want.Findings.LogDet = api.Float(real(got.outputs[j].At(i)))
+					if sign := got.outputs[j+1].At(i); !(cmplx.Abs(sign-want.Findings.Sign.Value) < math.Sqrt(dtype.Eps())*float64(n)) {
+						t.Errorf("%s, %s of order %d, member %d: the sign is %v, not %v", v.Op, dtype, n, i, sign, want.Findings.Sign.Value)
+					}
+				}
+				if j := slices.Index(outputs, "rcond"); j >= 0 {
+					*want.Findings.RCond = api.Float(real(got.outputs[j].At(i)))
+				}
+				if _, err := trial.Check(member, want.Findings); err != nil {
+					t.Errorf("%s %v, %s of order %d, member %d: %v", v.Op, batch.Params, dtype, n, i, err)
+				}
+			}
+		}
+	}
+}
+
+// testOnlyDoubtedMembersRunAlone has each kind of member that is fine alone but does not suit its batch, or earns a warning.
+func testOnlyDoubtedMembersRunAlone(t *testing.T, b Backend) {
+	s := b.open(t)
+	alone, ones := s.countLonely(), literal("1, 1").array(array.Float64, false)
+	r := s.must("trsm", stackOf(array.Float64, "1 1; 0 1", "1 0; 1 1", "1 2; 0 1", "2 0; 0 2"), ones)
+	if !literal("0 1; 1 0; -1 1; 0.5 0.5").matches(r.outputs[0]) || alone.checks != 1 {
+		t.Errorf("triangles of both kinds gave %v, with %d checks alone", reference.FromArray(r.outputs[0]), alone.checks)
+	}
+	for call, want := range map[string]struct {
+		second  literal
+		warning string
+	}{
+		"gesv": {"1 0; 0 1e-20", api.WarnIllConditioned}, "posv": {"1 0; 0 1e-20", api.WarnIllConditioned},
+		"inv": {"1 0; 0 1e-20", api.WarnIllConditioned}, "getrf": {"1 2; 2 4", api.WarnSingular},
+		"gesv?check_condition=false&verify=false": {"1 0; 0 1e-320", api.WarnOverflow},
+		"getrf?verify=false":                      {"1 1e308; -1 1e308", api.WarnOverflow},
+		"trsm?check_condition=true&uplo=upper":    {"1 1; 0 1e-20", api.WarnIllConditioned},
+		"add":                                     {"1 0; 0 NaN", api.WarnNotVerified},
+	} {
+		operands := []array.Array{stackOf(array.Float64, "2 1; 1 2", want.second, "2 0; 0 1")}
+		if strings.Contains(call, "sv") || strings.HasPrefix(call, "trsm") {
+			operands = append(operands, ones)
+		}
+		if w := s.must(call, operands...).Warnings; len(w) == 0 || w[0].Code != want.warning || *w[0].BatchIndex != 1 || w[0].Count != 1 {
+			t.Errorf("%s: got %+v, want %s of member 1", call, w, want.warning)
+		}
+	}
+	if _, err := s.call("potrf?verify=false", stackOf(array.Float64, "2 1; 1 2", "2 1; 0 2")); describe(err) != "not_symmetric a batch_index=1 row=0 column=1" {
+		t.Errorf("an asymmetric member gave %s", describe(err))
+	}
+}
+
+// spoiltMembers is a stream that adds 1 to the fourth member's factor when they are factored together.
+type spoiltMembers struct{ device.Stream }
+
+type spoiltPotrf struct {
+	device.Members
+	stream device.Stream
+}
+
+func (s spoiltMembers) Each(count int) device.Members {
+	return spoiltPotrf{s.Stream.Each(count), s.Stream}
+}
+
+func (m spoiltPotrf) PotrfFrom(dst, src device.Matrix, shift float64, work device.View) {
+	m.Members.PotrfFrom(dst, src, shift, work)
+	m.stream.Shift(dst.View.Member(3), 1, false)
+}
+
+// testBadMemberFailsItsCheck has on_error=continue, which is for the caller's faults and not for the device's.
+func testBadMemberFailsItsCheck(t *testing.T, b Backend) {
+	s := b.open(t)
+	again := &spoiler{Stream: spoiltMembers{s.Stream}, librariesOnly: true, spoil: func(s device.Stream, v device.View) { s.Shift(v, 1, false) }}
+	s.Stream = again
+	batch := reference.Build(5, 1, func(int, int) complex128 { return 4 }).Array(array.Float64, false)
+	batch.Shape = []int{5, 1, 1}
+	if got := s.must("potrf", batch).outputs[0].At(3); got != 2 {
+		t.Errorf("a member that failed its check once came out as %v", got)
+	}
+	again.nth = 1
+	if _, err := s.call("potrf?on_error=continue", batch); !failedCheck(err) {
+		t.Errorf("one that failed it twice gave %v", err)
+	}
+}
+
+// testSeveralGroups has more members than one group may, and a bad one in the last group.
+func testSeveralGroups(t *testing.T, b Backend) {
+	const count = 5003
+	batch := array.NewArray(array.NewSpec(array.Float64, count, 1, 1))
+	for i := range count {
+		batch.Set(i, complex(float64(count-2-i), 0))
+	}
+	s := b.open(t)
+	r := s.must("getrf?outputs=lu,piv,info,det", batch)
+	if s.peak > 10*batch.Bytes() {
+		t.Errorf("a batch of %d bytes held %d", batch.Bytes(), s.peak)
+	}
+	if w := r.Warnings; len(w) != 1 || *w[0].BatchIndex != count-2 || w[0].Count != 1 || r.outputs[2].At(count-2) != 1 {
+		t.Errorf("the zero gave %+v", w)
+	}
+	if !slices.Equal(r.outputs[0].Data, batch.Data) || distance(r.outputs[3], array.Array{Spec: r.outputs[3].Spec, Data: batch.Data}) != 0 {
+		t.Error("a member's factor or determinant is not its entry")
+	}
+}

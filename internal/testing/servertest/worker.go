@@ -1,0 +1,212 @@
+package servertest
+
+import (
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/device/devicetest"
+	"github.com/linalgd/linalgd/internal/platform/gpumonitor"
+	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/worker"
+)
+
+const workerArgument, cardsArgument = "test-worker", "test-cards"
+
+// Switch changes how a rigged worker behaves. It is a file, since the worker is another process.
+type Switch string
+
+// The switches that act when a job reaches its Gemm.
+const (
+	// Hold blocks the job and, like a kernel in flight, ignores cancellation.
+	Hold Switch = "hold"
+	// PassOnce lets one job past Hold.
+	PassOnce Switch = "pass once"
+	// Fail fails the job with a library's status.
+	Fail  Switch = "fail"
+	Panic Switch = "panic"
+	// Corrupt gives a wrong product with no error, and CorruptOnce does so and turns itself off.
+	Corrupt     Switch = "corrupt"
+	CorruptOnce Switch = "corrupt once"
+	// NoMemory is another process that has taken the card's, and NoMemoryOnce one that leaves enough after an eviction.
+	NoMemory     Switch = "no memory"
+	NoMemoryOnce Switch = "no memory once"
+)
+
+// The other switches.
+const (
+	// RefuseToStart fails the worker's start.
+	RefuseToStart Switch = "refuse"
+	// Sick is Corrupt for the self-test too.
+	Sick Switch = "sick"
+	// BreakIdle breaks the device with no job on it, and turns itself off.
+	BreakIdle Switch = "break idle"
+)
+
+// The worker sets these: when Hold stops a job, and when it releases its device.
+const holding, released Switch = "holding", "released"
+
+const float64RateVariable = "LINALGD_TEST_FLOAT64_RATE"
+
+// SlowFloat64 has the rigged workers that start from now on do float64 products one at a time, at flopRate operations a second.
+func SlowFloat64(t *testing.T, flopRate int) { t.Setenv(float64RateVariable, strconv.Itoa(flopRate)) }
+
+// No request can break a worker, so on a rigged one a Cholesky factorization of each of these orders does.
+const (
+	StickyOrder = 113 + iota
+	CrashOrder
+	HangOrder
+)
+
+// Main is a TestMain that lets the test binary be the worker too, and fails if the tests leave a goroutine or a process
+// behind. backend receives the folder of the device's switches.
+func Main(m *testing.M, backend func(switches string) worker.Backend) {
+	if len(os.Args) == 3 && os.Args[1] == workerArgument {
+		// Under the race detector, os.Exit would sleep for a second at the end of every worker.
+		syscall.Exit(worker.Main(backend(os.Args[2])))
+	}
+	if len(os.Args) == 2 && os.Args[1] == cardsArgument {
+		os.Exit(gpumonitor.Read(os.Stdout))
+	}
+	goleak.VerifyTestMain(m, goleak.Cleanup(func(status int) {
+		if pid, _ := syscall.Wait4(-1, nil, syscall.WNOHANG, nil); pid >= 0 {
+			panic("the tests have left a process behind")
+		}
+		os.Exit(status)
+	}))
+}
+
+// Rigged is the deferred test device, with switches.
+func Rigged(switches string) worker.Backend {
+	backend := worker.CPU(worker.WithoutOpenBLAS, os.Getenv)
+	backend.Open = func(int, []byte, func(error)) (device.Device, error) {
+		r := &rig{switches: switches}
+		if r.on(RefuseToStart) {
+			return nil, problem.New(problem.NoDevice, "refusing to start on demand")
+		}
+		return r, nil
+	}
+	return backend
+}
+
+type rig struct {
+	devicetest.Device
+	switches string
+	broken   atomic.Bool
+	// float64Unit is held for the time of a slow product.
+	float64Unit sync.Mutex
+}
+
+// Close implements io.Closer, as a card does.
+func (r *rig) Close() error {
+	return os.WriteFile(filepath.Join(r.switches, string(released)), nil, 0o600)
+}
+
+func (r *rig) on(s Switch) bool {
+	_, err := os.Stat(filepath.Join(r.switches, string(s)))
+	return err == nil
+}
+
+func (r *rig) turnOff(s Switch) (wasOn bool) {
+	return os.Remove(filepath.Join(r.switches, string(s))) == nil
+}
+
+type riggedStream struct {
+	device.Stream
+	*rig
+	// next fails the next primitive.
+	next error
+}
+
+func (r *rig) NewStream() (_ device.Stream, err error) {
+	s := &riggedStream{rig: r}
+	s.Stream, err = devicetest.Device{Fault: func(primitive string) (err error) {
+		if primitive == "Sync" && r.turnOff(BreakIdle) {
+			r.broken.Store(true)
+		}
+		if err, s.next = s.next, nil; r.broken.Load() {
+			return devicetest.Failure(primitive)
+		}
+		return err
+	}}.NewStream()
+	return s, err
+}
+
+func (s *riggedStream) Close() error { return s.Stream.Close() }
+
+func (s *riggedStream) Gemm(alpha complex128, a, b device.Matrix, beta complex128, c device.View) {
+	if rate, err := strconv.ParseFloat(os.Getenv(float64RateVariable), 64); err == nil && c.DType == array.Float64 {
+		_, inner := a.Dims()
+		s.float64Unit.Lock()
+		time.Sleep(time.Duration(float64(2*c.Rows*c.Cols*inner) / rate * float64(time.Second)))
+		s.float64Unit.Unlock()
+	}
+	corrupt := s.on(Sick)
+	if c.Rows != worker.SelfTestOrder {
+		for s.on(Hold) && !s.turnOff(PassOnce) {
+			if !s.on(holding) {
+				// The folder is gone if the test has ended.
+				_ = os.WriteFile(filepath.Join(s.switches, string(holding)), nil, 0o600)
+			}
+			time.Sleep(time.Millisecond)
+		}
+		switch {
+		case s.on(Panic):
+			panic("on demand")
+		case s.on(Fail):
+			s.next = devicetest.Failure("Gemm")
+		case s.on(NoMemory) || s.turnOff(NoMemoryOnce):
+			s.next = problem.New(problem.Busy, "out of memory on demand")
+		}
+		corrupt = corrupt || s.on(Corrupt) || s.turnOff(CorruptOnce)
+	}
+	if s.Stream.Gemm(alpha, a, b, beta, c); corrupt {
+		s.Shift(c, 1, false)
+	}
+}
+
+func (s *riggedStream) Potrf(a device.View, info *int) {
+	switch a.Rows {
+	case StickyOrder:
+		s.broken.Store(true)
+	case CrashOrder:
+		must(syscall.Kill(os.Getpid(), syscall.SIGSEGV))
+		select {}
+	case HangOrder:
+		select {}
+	}
+	s.Stream.Potrf(a, info)
+}
+
+// Holding reports whether Hold has ever stopped a job on a device.
+func (s *Server) Holding(deviceName string) bool {
+	return (&rig{switches: s.switches[deviceName]}).on(holding)
+}
+
+// Released reports whether a worker of a device has ever stopped cleanly.
+func (s *Server) Released(deviceName string) bool {
+	return (&rig{switches: s.switches[deviceName]}).on(released)
+}
+
+// Set turns a switch of one device on or off.
+func (s *Server) Set(deviceName string, which Switch, on bool) {
+	path := filepath.Join(s.switches[deviceName], string(which))
+	var err error
+	if on {
+		err = os.WriteFile(path, nil, 0o600)
+	} else {
+		err = os.Remove(path)
+	}
+	if err != nil {
+		s.t.Fatal(err)
+	}
+}

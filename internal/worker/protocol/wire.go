@@ -1,0 +1,127 @@
+// Package protocol is the messages between the pool and a worker: lines of JSON on a socket of their own, since libraries
+// print to standard output. Matrices never travel in them, only their places in shared host memory.
+package protocol
+
+import (
+	"time"
+
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/plan"
+	"github.com/linalgd/linalgd/internal/problem"
+)
+
+// Protocol changes whenever a message's meaning does. The server refuses a worker that speaks another.
+const Protocol = 5
+
+// The descriptors that a worker is started with.
+const (
+	SocketFD = 3
+	MemoryFD = 4
+)
+
+// StopGrace is how long a worker has, once its socket closes, to wait for its work in flight and release its device. Then it
+// is killed. Under MPS, killing a process that has work in flight can hang or corrupt the card's other clients.
+const StopGrace = 3 * time.Second
+
+// ToWorker has one field set. A worker stops when the socket closes.
+type ToWorker struct {
+	Start *Start `json:"start,omitempty"`
+	Run   *Run   `json:"run,omitempty"`
+	// Cancel names a job. The worker still answers with Done.
+	Cancel   string    `json:"cancel,omitempty"`
+	Prefetch *Prefetch `json:"prefetch,omitempty"`
+	// Drop names a matrix whose copy no job is using. Its memory is free before any later Run starts.
+	Drop string `json:"drop,omitempty"`
+}
+
+// Start answers Hello, and is answered by Ready.
+type Start struct {
+	Ordinal   int   `json:"ordinal"`
+	Streams   int   `json:"streams"`
+	HostBytes int64 `json:"host_bytes"`
+	// Heartbeat is how often to send Beat, once Ready.
+	Heartbeat time.Duration `json:"heartbeat"`
+	// Measure asks for Ready.FlopRates. A worker that replaces another is not asked, so that it is ready sooner.
+	Measure bool `json:"measure,omitempty"`
+}
+
+// Ready says that the device has passed its self-test.
+type Ready struct {
+	device.Info
+	// FlopRates is the measured speed of a product in each dtype, in operations a second.
+	FlopRates map[array.DType]float64 `json:"flop_rates,omitempty"`
+}
+
+// Run gives a job to an idle stream.
+type Run struct {
+	Job    string           `json:"job"`
+	Stream int              `json:"stream"`
+	Plan   plan.Outline     `json:"plan"`
+	Inputs map[string]Input `json:"inputs"`
+	// Outputs goes with the plan's.
+	Outputs []Place `json:"outputs"`
+	// Keep says to use the device's copies of stored matrices, and to leave copies there.
+	Keep bool `json:"keep,omitempty"`
+	// Alone says that the device has no other job, and will get none.
+	Alone bool `json:"alone,omitempty"`
+}
+
+// Place is where an array starts in shared host memory. ID is set if it is a stored matrix.
+type Place struct {
+	Offset int64  `json:"offset"`
+	ID     string `json:"id,omitempty"`
+}
+
+// Input is an array in shared host memory.
+type Input struct {
+	array.Packing
+	Place
+}
+
+// Prefetch asks for a stretch of an upload to be copied to the device. The first for a matrix starts its copy, and all
+// the others come before any Run that uses it, unless a Drop does.
+type Prefetch struct {
+	Input
+	From int64 `json:"from"`
+	To   int64 `json:"to"`
+}
+
+// FromWorker has one field set.
+type FromWorker struct {
+	Hello *Hello `json:"hello,omitempty"`
+	Ready *Ready `json:"ready,omitempty"`
+	Done  *Done  `json:"done,omitempty"`
+	// Began says that an idle device has taken a job, so that the pool is awake when a short one ends.
+	Began  bool    `json:"began,omitempty"`
+	Landed *Landed `json:"landed,omitempty"`
+	Beat   bool    `json:"beat,omitempty"`
+	// Broken is a fault after which the device is of no more use to this process. No Done comes for a job that met it.
+	Broken *problem.Problem `json:"broken,omitempty"`
+	// Failure belongs to no job. In place of Hello or Ready, it is why the worker cannot start.
+	Failure *problem.Problem `json:"failure,omitempty"`
+}
+
+// Hello is a worker's first message.
+type Hello struct {
+	Protocol int `json:"protocol"`
+	// Devices is how many the worker could serve.
+	Devices int `json:"devices"`
+}
+
+// Landed says that so many bytes of a running job's output, from the first, are in host memory.
+type Landed struct {
+	Stream int   `json:"stream"`
+	Output int   `json:"output"`
+	Bytes  int64 `json:"bytes"`
+}
+
+// Done says that a stream is idle and will touch none of its job's memory again.
+type Done struct {
+	Stream  int              `json:"stream"`
+	Run     api.Run          `json:"run"`
+	Problem *problem.Problem `json:"problem,omitempty"`
+	// Kept names the job's stored matrices of which the device now has a copy.
+	Kept []string `json:"kept,omitempty"`
+}

@@ -1,0 +1,65 @@
+package validate
+
+import (
+	"math"
+	"strconv"
+
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/op"
+	"github.com/linalgd/linalgd/internal/problem"
+)
+
+// asymmetryTolerance is sqrt(eps) of the operand as it was sent: promotion does not undo its rounding.
+func asymmetryTolerance(x *op.Exec, operand string) float64 {
+	return math.Sqrt(x.Args.Operands[operand].DType.Eps())
+}
+
+// Hermitian refuses an operand that is not finite, or not Hermitian to within rounding. Each pair of entries is judged
+// against √(aᵢᵢ·aⱼⱼ) of a + shift·I. That bounds the pair in a positive definite matrix, and its rounding errors in a
+// computed Gram matrix, however the rows and columns are scaled.
+func Hermitian(x *op.Exec, operand string, shift float64) error {
+	a := x.Input(operand)
+	var at device.Entry
+	x.Asymmetry(a.View, shift, asymmetryTolerance(x, operand), &at)
+	if err := x.Sync(); err != nil || !at.Found {
+		return err
+	}
+	if _, err := Finite(x, operand, device.Whole); err != nil {
+		return err
+	}
+	i, j := at.Row, at.Col
+	upper, lower := x.Diagonal(a.Slice(i, j, 1, 1).View), x.Diagonal(a.Slice(j, i, 1, 1).View)
+	if err := x.Sync(); err != nil {
+		return err
+	}
+
+	name, property := x.Args.Describe(operand), "symmetric"
+	if x.Args.Operands[operand].DType.IsComplex() {
+		property = "Hermitian"
+	}
+	p := problem.New(problem.NotSymmetric, "%s is not %s: [%d,%d] is %s, but [%d,%d] is %s", name, property, i, j, format(upper), j, i, format(lower))
+	if i == j {
+		p = problem.New(problem.NotSymmetric, "%s is not Hermitian: [%d,%d] on the diagonal is %s, which is not real", name, i, i, format(upper))
+	}
+	return p.In(operand).At(i, j).WithHint("Pass uplo=lower or uplo=upper to read one triangle alone, or use getrf or gesv.")
+}
+
+// AllHermitian doubts the members that Hermitian would refuse.
+func AllHermitian(x *op.Exec, operand string, shift float64) {
+	found := make([]float64, x.Batch.Count)
+	x.Batch.Asymmetry(x.Input(operand).View, shift, asymmetryTolerance(x, operand), found)
+	x.Batch.Require(func(i int) bool { return found[i] == 0 })
+}
+
+// format writes the one entry of an array.
+func format(entry array.Array) string {
+	v, bits := entry.At(0), 64
+	if entry.DType.IsSingle() {
+		bits = 32
+	}
+	if imag(v) == 0 {
+		return strconv.FormatFloat(real(v), 'g', -1, bits)
+	}
+	return strconv.FormatComplex(v, 'g', -1, 2*bits)
+}
