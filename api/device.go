@@ -7,8 +7,8 @@ const (
 	Healthy  = "healthy"
 	// Unresponsive is a worker that has missed a few heartbeats. Jobs wait for it, as for one that is starting.
 	Unresponsive = "unresponsive"
-	// SetAside is a device that keeps failing, and rests before it is tested again. Jobs wait for it if there is no other.
-	SetAside = "set_aside"
+	// Quarantined is a device that keeps failing, and rests before it is tested again. Jobs wait for it if there is no other.
+	Quarantined = "set_aside"
 	// Down is a worker that keeps failing to start, or its self-test. It is tried again, but no job waits for it.
 	Down = "down"
 )

@@ -60,7 +60,7 @@ type Step struct {
 	Op      string  `json:"op"`
 	Compute Millis  `json:"compute_ms"`
 	GFlops  float64 `json:"gflops"`
-	Findings
+	ScalarOutputs
 	// Residual is the largest of its checks, in units of eps. It is nil if no member was checked whole.
 	Residual *Float `json:"residual,omitempty"`
 	// Tiles is set if the step was streamed.
@@ -76,8 +76,8 @@ type Tiles struct {
 	ToDeviceBytes int64 `json:"to_device_bytes"`
 }
 
-// Findings is what an operation learnt about its matrix. A nil field does not apply.
-type Findings struct {
+// ScalarOutputs is what an operation learnt about its matrix. A nil field does not apply.
+type ScalarOutputs struct {
 	Info   *int    `json:"info,omitempty"`
 	LogDet *Float  `json:"logdet,omitempty"`
 	Sign   *Scalar `json:"sign,omitempty"`

@@ -20,7 +20,7 @@ import (
 	"github.com/linalgd/linalgd/internal/testing/servertest"
 )
 
-func TestMain(m *testing.M) { servertest.Main(m, servertest.Rigged) }
+func TestMain(m *testing.M) { servertest.Main(m, servertest.FaultyBackend) }
 
 func must[T any](value T, err error) T {
 	if err != nil {

@@ -126,7 +126,7 @@ func TestPrometheusWatchesAFleet(t *testing.T) {
 	options := servertest.Options{Devices: []string{"cpu0", "cpu1"}, Tokens: monitoredTenants, Quota: tenant.Quota{tenant.Bytes: 64 << 20}}
 	durable := options
 	durable.DataDir = dataDir
-	servers := servertest.StartFleet(t, durable, options)
+	servers := servertest.StartCluster(t, durable, options)
 	a, b := servers[0], servers[1]
 	card := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "text/plain; version=0.0.4")

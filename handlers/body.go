@@ -19,7 +19,7 @@ import (
 // readBody reads a request to its end, after which net/http can notice a client that hangs up. It calls read with the
 // whole body, or with each part of a form.
 func (a *service) readBody(r *http.Request, sink codec.Sink, read func(codec.Source) error) (err error) {
-	whole := codec.Source{Reader: r.Body, AtMost: r.ContentLength, Gzip: &codec.Allowance{Bytes: a.Limits.Decompressed}}
+	whole := codec.Source{Reader: r.Body, AtMost: r.ContentLength, Gzip: &codec.InflateLimit{Bytes: a.Limits.Decompressed}}
 	gzipped, err := isGzipped(r)
 	if err != nil {
 		return err
@@ -126,7 +126,7 @@ func readSource(src codec.Source, sink bodySink) (codec.Format, error) {
 		src.Reader = part
 		return sink.ReadFile(src, src.Name, sink)
 	}
-	line, err := io.ReadAll(io.LimitReader(part, request.ValueLimit+1))
+	line, err := io.ReadAll(io.LimitReader(part, request.MaxValueBytes+1))
 	if err != nil {
 		return "", badForm(err)
 	}

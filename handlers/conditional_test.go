@@ -15,7 +15,7 @@ import (
 )
 
 func TestConditionalDownloads(t *testing.T) {
-	fleet := servertest.StartFleet(t, servertest.Options{}, servertest.Options{})
+	fleet := servertest.StartCluster(t, servertest.Options{}, servertest.Options{})
 	data := dataOf(fleet[0].Store("[[1,2],[3,4]]"))
 	var tags []string
 	for _, query := range []string{"raw", "raw&triangle=lower", "raw&triangle=upper", "npy", "json", "csv", "mtx", "npz"} {
@@ -110,7 +110,7 @@ func TestHeadHasNoSideEffects(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{})
 	id := s.Store("[1]")
 	expiry := func() int64 { return s.Get("/v1/matrices/" + id).Matrix().ExpiresAt.UnixMilli() }
-	servertest.Eventually(t, "the upload has let go", func() bool { return s.Parts.Shelf.Quiet().Milliseconds() > 2 })
+	servertest.Eventually(t, "the upload has let go", func() bool { return s.Parts.Store.IdleFor().Milliseconds() > 2 })
 	before := expiry()
 	if status, _ := head(t, s.URL+dataOf(id)); status != http.StatusOK || expiry() != before {
 		t.Errorf("HEAD gave %d, and moved the expiry by %d ms", status, expiry()-before)
@@ -127,7 +127,7 @@ func TestHeadHasNoSideEffects(t *testing.T) {
 }
 
 func TestSeveralRanges(t *testing.T) {
-	fleet := servertest.StartFleet(t, servertest.Options{}, servertest.Options{})
+	fleet := servertest.StartCluster(t, servertest.Options{}, servertest.Options{})
 	data := dataOf(fleet[0].Store("[1,2,3]"))
 	whole := fleet[0].Get(data).Body
 	for _, s := range fleet {

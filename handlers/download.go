@@ -33,7 +33,7 @@ func (a *service) download(w http.ResponseWriter, r *http.Request) error {
 		return problem.New(problem.BadRequest, "triangle needs format=raw")
 	}
 	var f file
-	if f.Matrix, err = a.Shelf.Find(owner(r), chi.URLParam(r, "id")); err != nil {
+	if f.Matrix, err = a.Store.Find(owner(r), chi.URLParam(r, "id")); err != nil {
 		return err
 	}
 	if err = f.Readable(); err != nil {
@@ -124,7 +124,7 @@ func (a *service) sendEncoded(w http.ResponseWriter, r *http.Request, f file) er
 		whole.Data = f.Data
 	}
 	if r.Method == http.MethodGet && f.IsPacked() {
-		memory := a.Host.Open(owner(r))
+		memory := a.Host.NewAccount(owner(r))
 		defer memory.Release()
 		extents, err := memory.Take(r.Context(), f.Bytes())
 		if err != nil {
@@ -201,7 +201,7 @@ func (f file) write(w io.Writer, from, to int64) error {
 
 func (f file) writeElements(w io.Writer, from, to int64) error {
 	if f.asStored() {
-		for _, piece := range array.Pieces(f.Data[from:to]) {
+		for _, piece := range array.Chunks(f.Data[from:to]) {
 			if _, err := w.Write(piece); err != nil {
 				return err
 			}
@@ -210,7 +210,7 @@ func (f file) writeElements(w io.Writer, from, to int64) error {
 	}
 	// The buffer spares each line a system call.
 	lines := bufio.NewWriterSize(w, int(min(to-from, 256<<10)))
-	for start, end := range f.layout.Runs(from, to) {
+	for start, end := range f.layout.Ranges(from, to) {
 		for stretch := range f.Unpacked(f.Data, start, end) {
 			if _, err := lines.Write(stretch); err != nil {
 				return err

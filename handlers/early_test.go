@@ -81,7 +81,7 @@ func TestEarlyDownloadCompletesOnlyWithTheJobsResult(t *testing.T) {
 		}, api.Succeeded, 2},
 	} {
 		t.Run(name, func(t *testing.T) {
-			fleet := servertest.StartFleet(t, servertest.Options{}, servertest.Options{})
+			fleet := servertest.StartCluster(t, servertest.Options{}, servertest.Options{})
 			s, relay := fleet[0], fleet[1]
 			job, data := heldJob(t, s)
 			header, direct := startEarly(t, s.URL+data+"?format=raw&wait=50")
@@ -114,7 +114,7 @@ func TestEarlyDownloadCompletesOnlyWithTheJobsResult(t *testing.T) {
 
 func TestHeldBackDownloadOutlastsWaitAndTheStallLimit(t *testing.T) {
 	o := servertest.Options{StallLimit: 500 * time.Millisecond}
-	fleet := servertest.StartFleet(t, o, o)
+	fleet := servertest.StartCluster(t, o, o)
 	s, relay := fleet[0], fleet[1]
 	_, data := heldJob(t, s)
 	_, direct := startEarly(t, s.URL+data+"?format=raw&wait=1")

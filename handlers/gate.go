@@ -23,16 +23,16 @@ func owner(r *http.Request) *tenant.Tenant { return r.Context().Value(ownerKey{}
 // gate decides who is calling, and refuses what its headers are enough to refuse.
 func (a *service) gate(next http.Handler) http.Handler {
 	return failing(func(w http.ResponseWriter, r *http.Request) error {
-		surplus, underAPI := listener.IsSurplus(r.Context()), strings.HasPrefix(r.URL.Path, "/v1/")
+		surplus, underAPI := listener.IsOverLimit(r.Context()), strings.HasPrefix(r.URL.Path, "/v1/")
 		// A client that keeps its connection would stay with a stopping server to the end.
-		if surplus || a.Fleet.IsStopping() {
+		if surplus || a.Cluster.IsStopping() {
 			w.Header().Set("Connection", "close")
 		}
-		if node := a.Fleet.Node(); node != "" {
+		if node := a.Cluster.Node(); node != "" {
 			w.Header().Set(cluster.NodeHeader, node)
 		}
-		if meant := r.Header.Get(cluster.HopHeader); meant != "" && meant != a.Fleet.Node() {
-			return problem.New(problem.Unavailable, "the address of the replica %s is answered by %s", problem.Quote(meant), problem.Quote(a.Fleet.Node())).
+		if meant := r.Header.Get(cluster.HopHeader); meant != "" && meant != a.Cluster.Node() {
+			return problem.New(problem.Unavailable, "the address of the replica %s is answered by %s", problem.Quote(meant), problem.Quote(a.Cluster.Node())).
 				WithHint("Retry, since addresses change when a replica restarts. If it lasts, compare --peers with each replica's --node.")
 		}
 		// A server that is full or misnamed must still be seen to be alive.
@@ -51,7 +51,7 @@ func (a *service) gate(next http.Handler) http.Handler {
 			if err != nil {
 				code = problem.From(err).Code
 			}
-			err = problem.New(code, "the caller is %s to the replica that passed the request on, but not to %s", problem.Quote(claimed), a.Fleet.Node()).
+			err = problem.New(code, "the caller is %s to the replica that passed the request on, but not to %s", problem.Quote(claimed), a.Cluster.Node()).
 				WithHint("Every replica must have the same --token-file.")
 		}
 		if err == nil && r.ContentLength > a.Limits.Body {
@@ -85,7 +85,7 @@ func (a *service) identify(r *http.Request) (caller *tenant.Tenant, admin bool, 
 		return nil, false, problem.New(problem.Unauthorized, "this server needs a token").
 			WithHint("Send the header Authorization: Bearer TOKEN. The Python client takes token=, or LINALGD_TOKEN.")
 	}
-	if caller, admin = a.Tenants.Holder(strings.TrimSpace(token)); caller == nil {
+	if caller, admin = a.Tenants.Authenticate(strings.TrimSpace(token)); caller == nil {
 		return nil, false, problem.New(problem.Unauthorized, "the token is not one of this server's").
 			WithHint("It may have been withdrawn. Ask the operator for another.")
 	}

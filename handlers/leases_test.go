@@ -30,7 +30,7 @@ func persistedFiles(dir string) []string {
 }
 
 func TestEveryWayToStoreTakesSoftTTL(t *testing.T) {
-	s := servertest.Start(t, servertest.Options{MostMatrices: 6})
+	s := servertest.Start(t, servertest.Options{MaxMatrices: 6})
 	const soft = "ttl=0.001&soft_ttl=true"
 	empty := `{"dtype": "float64", "shape": [0]`
 	ids := []string{
@@ -53,7 +53,7 @@ func TestEveryWayToStoreTakesSoftTTL(t *testing.T) {
 
 func TestOneRequestRenewsIDsOnEveryReplica(t *testing.T) {
 	o := servertest.Options{Tokens: tokens}
-	fleet := servertest.StartFleet(t, o, servertest.Options{Tokens: tokens, DataDir: t.TempDir()}, servertest.Options{})
+	fleet := servertest.StartCluster(t, o, servertest.Options{Tokens: tokens, DataDir: t.TempDir()}, servertest.Options{})
 	a, b := fleet[0].As(firstToken), fleet[1].As(firstToken)
 	matrices := []string{a.Store("[1]"), b.Store("[1]")}
 	others := []string{b.Post("matrices?persist=true", "[1]").Matrix().ID, a.Post("potrf", "[[4]]").Job().ID, b.Post("jobs", onePlan).Job().ID}
@@ -117,7 +117,7 @@ func TestCallerWhoHangsUpKeepsNothing(t *testing.T) {
 			request := httptest.NewRequestWithContext(ctx, http.MethodPost, s.URL+"/v1/"+target+persist, strings.NewReader(body))
 			reply := httptest.NewRecorder()
 			handlers.New(s.Parts).ServeHTTP(reply, request)
-			if count, _ := s.Parts.Shelf.Usage(); count != 0 || len(persistedFiles(dir)) != 0 || reply.Code != 499 {
+			if count, _ := s.Parts.Store.Usage(); count != 0 || len(persistedFiles(dir)) != 0 || reply.Code != 499 {
 				t.Fatalf("%s%s gave %d, and left %d matrices and %v", target, persist, reply.Code, count, persistedFiles(dir))
 			}
 		}

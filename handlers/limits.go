@@ -10,7 +10,7 @@ import (
 )
 
 // mostParts lets a form have a plan, its inputs, and as much again.
-const mostParts = 2 * plan.MostSteps
+const mostParts = 2 * plan.MaxSteps
 
 // Limits are those on one request.
 type Limits struct {

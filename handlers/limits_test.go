@@ -40,7 +40,7 @@ func plain(t *testing.T, url string, body io.Reader, headers ...string) serverte
 }
 
 func TestEachLimitRefusesByName(t *testing.T) {
-	s := servertest.Start(t, servertest.Options{Limits: handlers.Limits{Body: 1 << 20, Decompressed: 1 << 19}, MostJobs: 1})
+	s := servertest.Start(t, servertest.Options{Limits: handlers.Limits{Body: 1 << 20, Decompressed: 1 << 19}, MaxJobs: 1})
 	comments := "%%MatrixMarket matrix array real general\n" + strings.Repeat("%\n", 1<<19)
 	expectCode(t, finish(t, begin(t, s, 1<<20+1, "")), problem.TooLarge, "--max-body")
 	expectCode(t, plain(t, s.URL+"/v1/add", io.MultiReader(strings.NewReader(comments))), problem.TooLarge, "--max-body")

@@ -10,7 +10,7 @@ import (
 )
 
 // listing serves a list of the caller's, from every replica.
-func listing[T any](fleet *cluster.Fleet, list func(*tenant.Tenant, api.Cursor) api.Page[T]) func(http.ResponseWriter, *http.Request) error {
+func listing[T any](fleet *cluster.Cluster, list func(*tenant.Tenant, api.Cursor) api.Page[T]) func(http.ResponseWriter, *http.Request) error {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		at, err := cursor(r)
 		if err != nil {

@@ -18,11 +18,11 @@ import (
 
 // storeMatrix serves POST /v1/matrices.
 func (a *service) storeMatrix(w http.ResponseWriter, r *http.Request) error {
-	s, err := settings(r, request.DepositParams()...)
+	s, err := settings(r, request.UploadParams()...)
 	if err != nil {
 		return err
 	}
-	return a.deposit(w, r, s, func(d *request.Deposit) error {
+	return a.deposit(w, r, s, func(d *request.Upload) error {
 		if err := a.readBody(r, d, func(src codec.Source) error {
 			_, err := readSource(src, d)
 			return err
@@ -40,23 +40,23 @@ func (a *service) storeMatrix(w http.ResponseWriter, r *http.Request) error {
 }
 
 // deposit answers with a new matrix, which fill makes.
-func (a *service) deposit(w http.ResponseWriter, r *http.Request, s request.Settings, fill func(*request.Deposit) error) error {
+func (a *service) deposit(w http.ResponseWriter, r *http.Request, s request.Settings, fill func(*request.Upload) error) error {
 	if a.Runner.Draining() {
 		return problem.Stopping()
 	}
-	keep, err := s.Keep()
+	keep, err := s.Retention()
 	if near := s.Text("near"); err == nil && near != "" {
 		err = a.held(r, near)
 	}
 	if err == nil {
-		err = a.Shelf.CheckRoom(owner(r), keep)
+		err = a.Store.CheckRoom(owner(r), keep)
 	}
 	if err != nil {
 		return err
 	}
-	memory := a.Host.Open(owner(r))
+	memory := a.Host.NewAccount(owner(r))
 	defer memory.Release()
-	d := request.NewDeposit(r.Context(), a.Shelf, memory, s, keep)
+	d := request.NewUpload(r.Context(), a.Store, memory, s, keep)
 	holding(r, d.Held)
 	if err := fill(d); err != nil {
 		return err
@@ -75,9 +75,9 @@ func (a *service) deposit(w http.ResponseWriter, r *http.Request, s request.Sett
 
 // using holds the route's matrix for as long as use takes.
 func (a *service) using(r *http.Request, use func(*storage.Matrix) error) error {
-	holder := a.Host.Open(owner(r))
+	holder := a.Host.NewAccount(owner(r))
 	defer holder.Release()
-	m, err := a.Shelf.Use(holder, chi.URLParam(r, "id"))
+	m, err := a.Store.Use(holder, chi.URLParam(r, "id"))
 	if err != nil {
 		return err
 	}
@@ -88,7 +88,7 @@ func (a *service) findMatrix(r *http.Request) (*storage.Matrix, error) {
 	if _, err := settings(r); err != nil {
 		return nil, err
 	}
-	return a.Shelf.Find(owner(r), chi.URLParam(r, "id"))
+	return a.Store.Find(owner(r), chi.URLParam(r, "id"))
 }
 
 func (a *service) describeMatrix(w http.ResponseWriter, r *http.Request) error {

@@ -54,7 +54,7 @@ func TestWithoutTokensMetricsAreWhole(t *testing.T) {
 
 func TestNoRouteNamesAnotherTenantOrWhatItHas(t *testing.T) {
 	options := servertest.Options{Tokens: labTokens}
-	fleet := servertest.StartFleet(t, options, options)
+	fleet := servertest.StartCluster(t, options, options)
 	secrets := []string{labName}
 	for _, s := range fleet {
 		lab := s.As(labToken)

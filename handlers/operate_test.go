@@ -19,7 +19,7 @@ import (
 	"github.com/linalgd/linalgd/internal/testing/servertest"
 )
 
-func TestMain(m *testing.M) { servertest.Main(m, servertest.Rigged) }
+func TestMain(m *testing.M) { servertest.Main(m, servertest.FaultyBackend) }
 
 const spdMTX = "%%MatrixMarket matrix coordinate real symmetric\n2 2 3\n1 1 4\n2 1 2\n2 2 10\n"
 
@@ -96,7 +96,7 @@ func TestJobRecord(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{})
 	for _, query := range []string{"", "?format=npz"} {
 		job := s.Post("getrf"+query, `[[1,2],[2,4]]`).Job()
-		findings, _ := json.Marshal(job.Steps[0].Findings)
+		findings, _ := json.Marshal(job.Steps[0].ScalarOutputs)
 		if !strings.HasPrefix(job.ID, "j_") || job.Device != "cpu0" || job.Attempts != 1 || job.Timing.Compute <= 0 || job.Steps[0].GFlops <= 0 ||
 			string(findings) != `{"info":2,"logdet":"-Infinity","sign":0}` || len(job.Warnings) != 1 || job.Warnings[0].Code != "singular" {
 			t.Errorf("got %+v with %s", job, findings)

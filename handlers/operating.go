@@ -55,14 +55,14 @@ func (a *service) info(w http.ResponseWriter, r *http.Request) {
 		return map[string]any{"used": caller.Used(resource)}
 	}
 	writeOK(w, map[string]any{
-		"version": version.Number, "ops": ops, "signatures": signatures, "dtypes": array.ComputeTypes(), "formats": codec.Formats(),
+		"version": version.Number, "ops": ops, "signatures": signatures, "dtypes": array.FloatTypes(), "formats": codec.Formats(),
 		"limits": map[string]int64{
-			"host_memory_bytes": a.Host.Size(), "device_memory_bytes": deviceMemory, "stored_bytes": a.Shelf.Limit(),
-			"stored_matrices": int64(a.Shelf.MostMatrices()), "steps": plan.MostSteps, "jobs": int64(a.Runner.MostJobs()),
+			"host_memory_bytes": a.Host.Size(), "device_memory_bytes": deviceMemory, "stored_bytes": a.Store.Limit(),
+			"stored_matrices": int64(a.Store.MaxMatrices()), "steps": plan.MaxSteps, "jobs": int64(a.Runner.MaxJobs()),
 			"body_bytes": a.Limits.Body, "decompressed_bytes": a.Limits.Decompressed, "header_bytes": int64(a.Limits.HeaderBytes),
-			"parts": mostParts, "json_depth": codec.MostAxes, "connections": int64(a.Limits.Connections), "upload_bytes_per_second": a.Limits.UploadRate,
+			"parts": mostParts, "json_depth": codec.MaxAxes, "connections": int64(a.Limits.Connections), "upload_bytes_per_second": a.Limits.UploadRate,
 		},
-		"persistence": a.Shelf.Persists(),
+		"persistence": a.Store.Persists(),
 		"tenant":      map[string]any{"name": caller.Name, "bytes": share(tenant.Bytes), "jobs": share(tenant.Jobs), "matrices": share(tenant.Matrices)},
 	})
 }

@@ -13,7 +13,7 @@ import (
 
 // relay streams a request to a peer, and its reply back. With spare set, a peer that will not or cannot take the request
 // leaves it unanswered, so long as it can be sent again. An error means that nothing has been written.
-func relay(w http.ResponseWriter, r *http.Request, move cluster.Move, spare bool) (answered bool, err error) {
+func relay(w http.ResponseWriter, r *http.Request, move cluster.Route, spare bool) (answered bool, err error) {
 	upload := &pump{body: r.Body.(body)}
 	request := move.NewRequest(r.Context(), r.Method, r.URL.RequestURI(), nil)
 	for _, name := range []string{
@@ -61,7 +61,7 @@ func relay(w http.ResponseWriter, r *http.Request, move cluster.Move, spare bool
 }
 
 // declines reports whether another replica might not give this status. The limits of one that holds the operands stand.
-func declines(status int, request *http.Request, move cluster.Move) bool {
+func declines(status int, request *http.Request, move cluster.Route) bool {
 	switch status {
 	case http.StatusServiceUnavailable:
 		return true

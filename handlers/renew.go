@@ -45,14 +45,14 @@ func (a *service) renew(w http.ResponseWriter, r *http.Request) error {
 	now := time.Now()
 	elsewhere := slices.DeleteFunc(ids, func(id string) bool {
 		if strings.HasPrefix(id, storage.Prefix) {
-			return a.Shelf.Renew(caller, id, now, ttl)
+			return a.Store.Renew(caller, id, now, ttl)
 		}
 		return a.Runner.Renew(caller, id, now, ttl)
 	})
 	if isHop(r) {
 		writeOK(w, api.NotRenewed{NotFound: elsewhere, Unavailable: []string{}})
 	} else {
-		writeOK(w, a.Fleet.Renew(r.Context(), elsewhere, ttl))
+		writeOK(w, a.Cluster.Renew(r.Context(), elsewhere, ttl))
 	}
 	return nil
 }

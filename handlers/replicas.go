@@ -27,7 +27,7 @@ type routing func(http.ResponseWriter, *http.Request) (answered bool, err error)
 
 // routed serves a request here unless route has passed it on. One that another replica has passed on always stays.
 func (a *service) routed(route routing, here http.HandlerFunc) http.HandlerFunc {
-	if a.Fleet.IsAlone() {
+	if a.Cluster.IsAlone() {
 		return here
 	}
 	return failing(func(w http.ResponseWriter, r *http.Request) (err error) {
@@ -35,7 +35,7 @@ func (a *service) routed(route routing, here http.HandlerFunc) http.HandlerFunc 
 		if !isHop(r) {
 			answered, err = route(w, r)
 		} else if r.Header.Get(cluster.OfferHeader) != "" && a.load().Room == 0 {
-			err = problem.New(problem.Conflict, "the job was offered to %s, which has no room for it", a.Fleet.Node())
+			err = problem.New(problem.Conflict, "the job was offered to %s, which has no room for it", a.Cluster.Node())
 		}
 		if !answered && err == nil {
 			here(w, r)
@@ -49,7 +49,7 @@ func isHop(r *http.Request) bool { return r.Header.Get(cluster.HopHeader) != "" 
 // held gives the problem of an id that names none of the caller's matrices or jobs on this replica.
 func (a *service) held(r *http.Request, id string) (err error) {
 	if strings.HasPrefix(id, storage.Prefix) {
-		_, err = a.Shelf.Find(owner(r), id)
+		_, err = a.Store.Find(owner(r), id)
 	} else {
 		_, err = a.Runner.Find(owner(r), id)
 	}
@@ -64,11 +64,11 @@ func (a *service) toOwner(w http.ResponseWriter, r *http.Request, id string) (bo
 	if a.held(r, id) == nil {
 		return false, nil
 	}
-	peer, err := a.Fleet.Owner(r.Context(), id)
+	peer, err := a.Cluster.Owner(r.Context(), id)
 	if peer == nil || err != nil {
 		return false, err
 	}
-	return relay(w, r, cluster.Move{Peer: peer, Reason: cluster.ToOwner}, false)
+	return relay(w, r, cluster.Route{Peer: peer, Reason: cluster.ToOwner}, false)
 }
 
 // byNear routes a new matrix.
@@ -82,7 +82,7 @@ func (a *service) byNear(w http.ResponseWriter, r *http.Request) (bool, error) {
 	if err := r.Body.(body).readAhead(lookAhead); err != nil {
 		return false, err
 	}
-	return offer(w, r, a.Fleet.Relief(a.load()))
+	return offer(w, r, a.Cluster.Fallbacks(a.load()))
 }
 
 // byWork routes a job.
@@ -100,9 +100,9 @@ func (a *service) byWork(w http.ResponseWriter, r *http.Request) (bool, error) {
 	case err != nil:
 		return false, err
 	case key == "":
-		return offer(w, r, a.Fleet.Place(r.Context(), job, here))
+		return offer(w, r, a.Cluster.Place(r.Context(), job, here))
 	}
-	moves := a.Fleet.PlaceKeyed(r.Context(), key, job, here)
+	moves := a.Cluster.PlaceKeyed(r.Context(), key, job, here)
 	if len(moves) == 0 {
 		return false, nil
 	}
@@ -110,7 +110,7 @@ func (a *service) byWork(w http.ResponseWriter, r *http.Request) (bool, error) {
 	return relay(w, r, moves[0], moves[0].Reason != cluster.ToKey)
 }
 
-func offer(w http.ResponseWriter, r *http.Request, moves []cluster.Move) (answered bool, err error) {
+func offer(w http.ResponseWriter, r *http.Request, moves []cluster.Route) (answered bool, err error) {
 	for _, move := range moves {
 		if answered, err = relay(w, r, move, true); answered || err != nil {
 			break
@@ -135,10 +135,10 @@ func (a *service) survey(r *http.Request, here api.Load) (job cluster.Job, err e
 			text, _ = io.ReadAll(io.LimitReader(inflated, lookAhead))
 		}
 	}
-	named := append(ids.MatricesIn([]byte(r.URL.RawQuery), plan.MostSteps), ids.MatricesIn(text, plan.MostSteps)...)
+	named := append(ids.MatricesIn([]byte(r.URL.RawQuery), plan.MaxSteps), ids.MatricesIn(text, plan.MaxSteps)...)
 	slices.Sort(named)
 	for _, id := range slices.Compact(named) {
-		m, err := a.Shelf.Find(owner(r), id)
+		m, err := a.Store.Find(owner(r), id)
 		switch {
 		case err != nil:
 			job.Foreign = append(job.Foreign, id)
@@ -160,8 +160,8 @@ func (a *service) answerKey(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	answer := cluster.KeyAnswer{Held: a.Runner.HasKey(owner(r), string(question.Key))}
-	if ids.ValidNode(question.Node) && !a.Fleet.IsAlone() {
-		answer.Node = a.Fleet.Claim(r.Context(), string(question.Key), question.Node)
+	if ids.ValidNode(question.Node) && !a.Cluster.IsAlone() {
+		answer.Node = a.Cluster.Claim(r.Context(), string(question.Key), question.Node)
 	}
 	writeOK(w, answer)
 	return nil

@@ -21,7 +21,7 @@ import (
 )
 
 func three(t *testing.T, o servertest.Options) (a, b, c *servertest.Server) {
-	fleet := servertest.StartFleet(t, o, o, o)
+	fleet := servertest.StartCluster(t, o, o, o)
 	return fleet[0], fleet[1], fleet[2]
 }
 
@@ -152,7 +152,7 @@ func TestEveryKindOfOperandCanBeFetched(t *testing.T) {
 
 func TestCallerKeepsItsIdentity(t *testing.T) {
 	o := servertest.Options{Tokens: tokens}
-	fleet := servertest.StartFleet(t, o, o, servertest.Options{})
+	fleet := servertest.StartCluster(t, o, o, servertest.Options{})
 	a, b, open := fleet[0], fleet[1], fleet[2]
 	id := b.As(firstToken).Store("[[4]]")
 	expectNode(t, a.As(firstToken).Get("/v1/matrices/"+id), "b", id)
@@ -180,7 +180,7 @@ func TestCallerKeepsItsIdentity(t *testing.T) {
 }
 
 func TestReplicaWithOtherTokensIsBlamedAndNotTheCaller(t *testing.T) {
-	fleet := servertest.StartFleet(t, servertest.Options{Tokens: tokens}, servertest.Options{Tokens: "second " + secondToken + "\n"})
+	fleet := servertest.StartCluster(t, servertest.Options{Tokens: tokens}, servertest.Options{Tokens: "second " + secondToken + "\n"})
 	a, b := fleet[0], fleet[1]
 	reply := a.As(firstToken).Get("/v1/matrices/" + b.As(secondToken).Store("[1]"))
 	expectCode(t, reply, problem.Unauthorized, "but not to b")
@@ -217,7 +217,7 @@ func TestRefusalIsLoggedUnlessItIsAJobsOrAProbes(t *testing.T) {
 func occupy(t *testing.T, s *servertest.Server) {
 	s.Set("cpu0", servertest.Hold, true)
 	job := s.Post("jobs", onePlan).Job()
-	if job.Node != s.Parts.Fleet.Node() {
+	if job.Node != s.Parts.Cluster.Node() {
 		t.Fatalf("an idle replica passed a job to %q", job.Node)
 	}
 	t.Cleanup(func() {
@@ -264,7 +264,7 @@ func TestHangingUpCancelsAJobThatMoved(t *testing.T) {
 }
 
 func TestStoppingReplicaHandsOverItsWork(t *testing.T) {
-	fleet := servertest.StartFleet(t, servertest.Options{}, servertest.Options{})
+	fleet := servertest.StartCluster(t, servertest.Options{}, servertest.Options{})
 	a, b := fleet[0], fleet[1]
 	id := a.Store(identity(50, 4))
 	a.Parts.Runner.Drain(t.Context())
@@ -343,10 +343,10 @@ func TestPersistedMatrixIsFoundWhereverItsFolderIs(t *testing.T) {
 	})
 	t.Run("named", func(t *testing.T) {
 		own := t.TempDir()
-		renamed = servertest.StartFleet(t, servertest.Options{DataDir: own})[0].Post("matrices?persist=true", "[[4]]").Matrix().ID
+		renamed = servertest.StartCluster(t, servertest.Options{DataDir: own})[0].Post("matrices?persist=true", "[[4]]").Matrix().ID
 		moveHere(t, own)
 	})
-	fleet := servertest.StartFleet(t, servertest.Options{}, servertest.Options{}, servertest.Options{DataDir: dir})
+	fleet := servertest.StartCluster(t, servertest.Options{}, servertest.Options{}, servertest.Options{DataDir: dir})
 	for _, id := range []string{nameless, renamed} {
 		for _, s := range fleet {
 			expectNode(t, s.Post("potrf?format=json&a="+id, ""), "c", "[[2]]")

@@ -28,14 +28,14 @@ type Config struct {
 	Runner  *jobs.Runner
 	Pool    *pool.Pool
 	Host    *storage.Arena
-	Shelf   *storage.Shelf
+	Store   *storage.Store
 	Metrics *metrics.Metrics
 	Log     *slog.Logger
-	Tenants *tenant.Roster
+	Tenants *tenant.Registry
 	// Cards is nil without a GPU.
 	Cards *gpumonitor.Monitor
-	// Fleet is nil for a server on its own.
-	Fleet *cluster.Fleet
+	// Cluster is nil for a server on its own.
+	Cluster *cluster.Cluster
 	// Hosts are the names, beside localhost, by which a server without tokens may be called. *.example.org is a suffix.
 	Hosts []string
 	// StallLimit is how long an upload may make no progress. A download has twice as long. Zero means 30 seconds.
@@ -62,8 +62,8 @@ func New(config Config) http.Handler {
 	for path, handler := range map[string]http.HandlerFunc{
 		"/healthz": health, "/readyz": a.readiness, cluster.LoadPath: a.tellLoad, "/openapi.yaml": description, "/metrics": a.metrics(),
 		"/v1/info": a.info, "/v1/devices": a.devices, "/v1/status": failing(a.status),
-		"/v1/matrices": failing(listing(a.Fleet, a.Shelf.List)), "/v1/matrices/{id}": atOwner(a.describeMatrix), "/v1/matrices/{id}/data": atOwner(a.download),
-		"/v1/jobs": failing(listing(a.Fleet, a.Runner.List)),
+		"/v1/matrices": failing(listing(a.Cluster, a.Store.List)), "/v1/matrices/{id}": atOwner(a.describeMatrix), "/v1/matrices/{id}/data": atOwner(a.download),
+		"/v1/jobs": failing(listing(a.Cluster, a.Runner.List)),
 		"/":        ui.Status(a.Tenants.NeedsTokens()), "/docs": ui.Docs(), "/assets/{name}": a.assets(ui.Assets()),
 	} {
 		router.Get(path, handler)

@@ -60,8 +60,8 @@ func TestEachTenantKeepsAShareOfJobsAndMatrices(t *testing.T) {
 		options     servertest.Options
 		route, body string
 	}{
-		"--max-jobs":     {servertest.Options{Tokens: labTokens, MostJobs: 32}, "jobs", onePlan},
-		"--max-matrices": {servertest.Options{Tokens: labTokens, MostMatrices: 32}, "matrices", "[1]"},
+		"--max-jobs":     {servertest.Options{Tokens: labTokens, MaxJobs: 32}, "jobs", onePlan},
+		"--max-matrices": {servertest.Options{Tokens: labTokens, MaxMatrices: 32}, "matrices", "[1]"},
 	} {
 		t.Run(flag, func(t *testing.T) {
 			s := servertest.Start(t, c.options)

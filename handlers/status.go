@@ -11,11 +11,11 @@ import (
 	"github.com/linalgd/linalgd/internal/worker/process"
 )
 
-func (a *service) isStopping() bool { return a.Fleet.IsStopping() || a.Runner.Draining() }
+func (a *service) isStopping() bool { return a.Cluster.IsStopping() || a.Runner.Draining() }
 
 // load counts a job from its headers on, so that of a burst only as many stay as there are streams.
 func (a *service) load() api.Load {
-	load, devices := api.Load{Node: a.Fleet.Node(), State: api.WithoutDevice, Kind: process.CPU}, a.Pool.Devices()
+	load, devices := api.Load{Node: a.Cluster.Node(), State: api.WithoutDevice, Kind: process.CPU}, a.Pool.Devices()
 	if slices.ContainsFunc(devices, func(d api.Device) bool { return d.Kind == process.GPU }) {
 		load.Kind = process.GPU
 	}
@@ -27,8 +27,8 @@ func (a *service) load() api.Load {
 	}
 	if a.isStopping() {
 		load.State = api.Stopping
-	} else if !a.Host.IsPressed() {
-		load.Room = max(0, min(streams, a.Runner.MostJobs())-a.Runner.Active())
+	} else if !a.Host.UnderPressure() {
+		load.Room = max(0, min(streams, a.Runner.MaxJobs())-a.Runner.Active())
 	}
 	return load
 }
@@ -50,7 +50,7 @@ func (a *service) status(w http.ResponseWriter, r *http.Request) error {
 	all := fleetStatus{Tenant: owner(r).Name, Nodes: []json.RawMessage{mustMarshal(own)}}
 	if !isHop(r) {
 		var others []fleetStatus
-		others, all.Unavailable = cluster.Gather[fleetStatus](r.Context(), a.Fleet, r.URL.Path)
+		others, all.Unavailable = cluster.Gather[fleetStatus](r.Context(), a.Cluster, r.URL.Path)
 		for _, other := range others {
 			all.Nodes = append(all.Nodes, other.Nodes...)
 		}

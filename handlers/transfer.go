@@ -50,7 +50,7 @@ func noteJob(r *http.Request, id string) { r.Body.(body).job = id }
 // urgentRate is 0 unless others are short of memory. Then it is the bytes a second that move all that this request holds
 // in four times StallLimit.
 func (t *transfer) urgentRate() int64 {
-	if t.held == nil || !t.Host.IsPressed() {
+	if t.held == nil || !t.Host.UnderPressure() {
 		return 0
 	}
 	return int64(float64(t.held()) / (4 * t.StallLimit.Seconds()))
@@ -59,7 +59,7 @@ func (t *transfer) urgentRate() int64 {
 // slack is how far the client may fall behind now. One that keeps over a quarter of host memory from others has so little that
 // they are served before they give up.
 func (t *transfer) slack() time.Duration {
-	if t.held != nil && t.Host.IsPressed() && t.held() > t.Host.Size()/4 {
+	if t.held != nil && t.Host.UnderPressure() && t.held() > t.Host.Size()/4 {
 		return min(t.credit, t.StallLimit/10)
 	}
 	return t.credit

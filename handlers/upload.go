@@ -29,7 +29,7 @@ type reservation struct {
 func (v reservation) spec() (array.Spec, error) {
 	spec := array.Spec{DType: v.DType, Shape: []int{}, Fortran: v.Order == "F"}
 	switch {
-	case v.DType != array.Int32 && !slices.Contains(array.ComputeTypes(), v.DType):
+	case v.DType != array.Int32 && !slices.Contains(array.FloatTypes(), v.DType):
 		return spec, problem.New(problem.BadRequest, "dtype must be float32, float64, complex64, complex128 or int32, not %s", problem.Quote(string(v.DType))).
 			WithHint("Convert the array first, or send it whole to POST /v1/matrices, which converts.")
 	case v.Shape == nil || slices.ContainsFunc(v.Shape, func(n *int) bool { return n == nil || *n < 0 }):
@@ -82,14 +82,14 @@ func (a *service) beginUpload(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return a.deposit(w, r, s, func(d *request.Deposit) error {
+	return a.deposit(w, r, s, func(d *request.Upload) error {
 		if err := d.Reserve(layout); err != nil {
 			return err
 		}
 		if v.Prefetch && spec.Bytes() > 0 {
 			a.Pool.Prefetch(s.Device(), d.Matrix)
 		}
-		return d.Matrix.BeginUpload(storage.Pace{BytesPerSecond: a.Limits.UploadRate, Slack: a.StallLimit})
+		return d.Matrix.BeginUpload(storage.MinRate{BytesPerSecond: a.Limits.UploadRate, Slack: a.StallLimit})
 	})
 }
 
@@ -106,7 +106,7 @@ func (a *service) receivePart(w http.ResponseWriter, r *http.Request) error {
 		if err != nil {
 			return err
 		}
-		part := storage.Part{Body: r.Body, Interrupt: r.Body.(body).supersede, Arrived: func(from, to int64) { a.Pool.Arrived(m, from, to) }}
+		part := storage.Part{Body: r.Body, Interrupt: r.Body.(body).supersede, Arrived: func(from, to int64) { a.Pool.PrefetchRange(m, from, to) }}
 		if part.From, part.To, err = contentRange(r, total); err != nil {
 			return err
 		}

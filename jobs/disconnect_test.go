@@ -45,7 +45,7 @@ func waitThrough(t *testing.T, via, owner *servertest.Server, id string, waiters
 }
 
 func TestLastWaiterToHangUpCancels(t *testing.T) {
-	fleet := servertest.StartFleet(t, servertest.Options{DataDir: t.TempDir(), FirstWait: time.Hour}, servertest.Options{})
+	fleet := servertest.StartCluster(t, servertest.Options{DataDir: t.TempDir(), FirstWait: time.Hour}, servertest.Options{})
 	s, relay := fleet[0], fleet[1]
 	s.Set("cpu0", servertest.Hold, true)
 	defer s.Set("cpu0", servertest.Hold, false)

@@ -13,7 +13,7 @@ import (
 func (r *Runner) enter(ctx context.Context, owner *tenant.Tenant) (*Job, context.Context, error) {
 	j := &Job{id: r.ids.New(), owner: owner, done: make(chan struct{})}
 	j.record = api.Job{
-		ID: j.id, State: api.Queued, CreatedAt: time.Now().UTC().Truncate(time.Millisecond), Node: r.config.Fleet.Node(),
+		ID: j.id, State: api.Queued, CreatedAt: time.Now().UTC().Truncate(time.Millisecond), Node: r.config.Cluster.Node(),
 		Steps: []api.Step{}, Warnings: []api.Warning{},
 	}
 	ctx, j.cancel = context.WithCancelCause(ctx)
@@ -22,7 +22,7 @@ func (r *Runner) enter(ctx context.Context, owner *tenant.Tenant) (*Job, context
 	if r.draining {
 		return j, ctx, problem.Stopping()
 	}
-	if limit := int64(r.config.MostJobs); int64(r.counted) >= owner.Ceiling(limit, owner.Used(tenant.Jobs)+1) {
+	if limit := int64(r.config.MaxJobs); int64(r.counted) >= owner.Ceiling(limit, owner.Used(tenant.Jobs)+1) {
 		return j, ctx, problem.New(problem.Busy, "%d jobs are queued or running, and the limit is %d (--max-jobs)%s",
 			r.counted, limit, owner.ShareNote()).WithHint("Retry when some have ended.")
 	}
@@ -56,8 +56,8 @@ func (r *Runner) discount(j *Job) {
 	}
 }
 
-// MostJobs is how many may be queued or running.
-func (r *Runner) MostJobs() int { return r.config.MostJobs }
+// MaxJobs is how many may be queued or running.
+func (r *Runner) MaxJobs() int { return r.config.MaxJobs }
 
 // Active is how many are being received, queued or running.
 func (r *Runner) Active() int {

@@ -15,7 +15,7 @@ import (
 	"github.com/linalgd/linalgd/internal/testing/servertest"
 )
 
-func TestMain(m *testing.M) { servertest.Main(m, servertest.Rigged) }
+func TestMain(m *testing.M) { servertest.Main(m, servertest.FaultyBackend) }
 
 const (
 	solveSteps = `"steps": [{"op": "potrf", "in": {"a": "k"}, "out": {"factor": "l", "det": "det"}, "params": {"shift": 1}},

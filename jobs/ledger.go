@@ -30,7 +30,7 @@ func (r *Runner) ledger(owner *tenant.Tenant) *ledger {
 	if l == nil {
 		l = &ledger{byID: map[string]*Job{}, byKey: map[string]*Job{}}
 		l.calls.most, l.plans.most, l.leased.most = callsWeight, plansWeight, leasedWeight
-		l.serials, r.ledgers[owner] = api.NewSerials(r.config.Fleet.Node()), l
+		l.serials, r.ledgers[owner] = api.NewSerials(r.config.Cluster.Node()), l
 	}
 	l.prune(r.config.JobTTL)
 	return l

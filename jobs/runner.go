@@ -27,17 +27,17 @@ import (
 type Config struct {
 	Pool    *pool.Pool
 	Host    *storage.Arena
-	Shelf   *storage.Shelf
+	Store   *storage.Store
 	Metrics *metrics.Metrics
 	Log     *slog.Logger
 	// JobTTL is how long a job's record lasts after its end, unless its outputs or its own ttl keep it.
 	JobTTL time.Duration
 	// FirstWait is how soon a request must wait for a job that has cancel_on_disconnect. Zero means ten seconds.
 	FirstWait time.Duration
-	// MostJobs bounds those that are being received, queued or running.
-	MostJobs int
-	// Fleet is nil for a server on its own.
-	Fleet *cluster.Fleet
+	// MaxJobs bounds those that are being received, queued or running.
+	MaxJobs int
+	// Cluster is nil for a server on its own.
+	Cluster *cluster.Cluster
 }
 
 // Runner runs jobs.
@@ -66,8 +66,8 @@ func NewRunner(config Config) *Runner {
 	}
 	config.Metrics.ExpectJobs(ops, devices)
 	return &Runner{
-		config: config, server: request.Server{Ops: all.Ops(), Shelf: config.Shelf, Fleet: config.Fleet, Placeable: config.Pool.Check},
-		ids: ids.NewSource("j_", "job", config.Fleet.Node()), live: map[*Job]bool{}, ledgers: map[*tenant.Tenant]*ledger{},
+		config: config, server: request.Server{Ops: all.Ops(), Store: config.Store, Cluster: config.Cluster, CheckFits: config.Pool.Check},
+		ids: ids.NewSource("j_", "job", config.Cluster.Node()), live: map[*Job]bool{}, ledgers: map[*tenant.Tenant]*ledger{},
 	}
 }
 
@@ -77,7 +77,7 @@ func (r *Runner) Do(ctx context.Context, owner *tenant.Tenant, operation op.Op, 
 	requestCtx := ctx
 	j, ctx, err := r.enter(requestCtx, owner)
 	defer r.leave(j)
-	memory := r.config.Host.Open(owner)
+	memory := r.config.Host.NewAccount(owner)
 	defer memory.Release()
 
 	c := request.New(ctx, r.server, memory, operation)
@@ -117,13 +117,13 @@ func (r *Runner) Do(ctx context.Context, owner *tenant.Tenant, operation op.Op, 
 
 // accept lets a job and its outputs be found. It is called with the runner locked.
 func (r *Runner) accept(j *Job, c *request.Job) {
-	j.stores, j.outputsLeft, j.read = c.Outline.Stores, len(c.Shelved), c.Warnings
-	for _, step := range c.Outline.Steps {
+	j.stores, j.outputsLeft, j.read = c.Definition.Stores, len(c.StoredOutputs), c.Warnings
+	for _, step := range c.Definition.Steps {
 		if !slices.Contains(j.record.Ops, step.Op) {
 			j.record.Ops = append(j.record.Ops, step.Op)
 		}
 	}
-	for i, m := range c.Shelved {
+	for i, m := range c.StoredOutputs {
 		j.outputs = append(j.outputs, output{c.Outputs[i].Name, m})
 		m.OnFree(func() { r.outputFreed(j) })
 		m.Publish()
@@ -149,14 +149,14 @@ func (r *Runner) run(ctx context.Context, j *Job, c *request.Job, memory *storag
 	}
 	outcome, err := r.config.Pool.Run(ctx, pool.Task{
 		Message: r.message(j.id, c), Work: c.Work, Device: c.Device(), Tenant: j.owner.Name, Memory: memory,
-		Started: j.started, Landed: func(output int, bytes int64) { c.Shelved[output].Land(bytes) },
+		Started: j.started, OnBytesWritten: func(output int, bytes int64) { c.StoredOutputs[output].SetBytesWritten(bytes) },
 		Restarted: func() {
-			for _, m := range c.Shelved {
+			for _, m := range c.StoredOutputs {
 				m.Restart()
 			}
 		},
 	})
-	for _, m := range c.Shelved {
+	for _, m := range c.StoredOutputs {
 		if err == nil {
 			err = m.Save()
 		}
@@ -165,13 +165,13 @@ func (r *Runner) run(ctx context.Context, j *Job, c *request.Job, memory *storag
 }
 
 func (r *Runner) message(id string, c *request.Job) protocol.Run {
-	run := protocol.Run{Job: id, Plan: c.Outline, Inputs: map[string]protocol.Input{}, Outputs: make([]protocol.Place, len(c.Outputs))}
+	run := protocol.Run{Job: id, Plan: c.Definition, Inputs: map[string]protocol.Input{}, Outputs: make([]protocol.Location, len(c.Outputs))}
 	for name, in := range c.Inputs {
-		run.Inputs[name] = protocol.Input{Packing: in.Packing(), Place: protocol.Place{Offset: r.config.Host.Offset(in.Data), ID: in.ID}}
+		run.Inputs[name] = protocol.Input{Packing: in.Packing(), Location: protocol.Location{Offset: r.config.Host.Offset(in.Data), ID: in.ID}}
 	}
 	for i, out := range c.Outputs {
-		if run.Outputs[i].Offset = r.config.Host.Offset(out.Data); c.Outline.Stores {
-			run.Outputs[i].ID = c.Shelved[i].ID
+		if run.Outputs[i].Offset = r.config.Host.Offset(out.Data); c.Definition.Stores {
+			run.Outputs[i].ID = c.StoredOutputs[i].ID
 		}
 	}
 	return run
@@ -188,7 +188,7 @@ func (r *Runner) conclude(j *Job, work api.Work, outcome pool.Outcome, err error
 		return nil
 	}
 	p := problem.From(err)
-	if p.Job, p.Node = j.id, r.config.Fleet.Node(); outcome.Device != "" {
+	if p.Job, p.Node = j.id, r.config.Cluster.Node(); outcome.Device != "" {
 		p.Device, p.Stream = outcome.Device, &outcome.Stream
 	}
 	r.config.Metrics.JobFailed(p)

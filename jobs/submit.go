@@ -17,7 +17,7 @@ import (
 // that can still be found, that job is returned instead. An error is a *problem.Problem that has been logged and counted.
 func (r *Runner) Submit(ctx context.Context, owner *tenant.Tenant, key string, load func(*request.Plan) error) (*Job, error) {
 	j, life, err := r.enter(context.WithoutCancel(ctx), owner)
-	memory, accepted := r.config.Host.Open(owner), false
+	memory, accepted := r.config.Host.NewAccount(owner), false
 	defer func() {
 		if !accepted {
 			memory.Release()
@@ -26,8 +26,8 @@ func (r *Runner) Submit(ctx context.Context, owner *tenant.Tenant, key string, l
 	}()
 
 	c := request.NewPlan(ctx, r.server, memory)
-	if err == nil && len(key) > request.ValueLimit {
-		err = problem.New(problem.BadRequest, "Idempotency-Key is longer than %d bytes", request.ValueLimit)
+	if err == nil && len(key) > request.MaxValueBytes {
+		err = problem.New(problem.BadRequest, "Idempotency-Key is longer than %d bytes", request.MaxValueBytes)
 	}
 	if err == nil {
 		err = load(c)
@@ -45,7 +45,7 @@ func (r *Runner) Submit(ctx context.Context, owner *tenant.Tenant, key string, l
 			outcome, err := r.run(life, j, &c.Job, memory)
 			// The problem is in the job's record.
 			_ = r.conclude(j, c.Work, outcome, inPlan(err, c))
-			if keep, _ := c.Keep(); keep.Persist {
+			if keep, _ := c.Retention(); keep.Persist {
 				j.expectCaller(r.config.JobTTL)
 			}
 			memory.Release()
@@ -77,7 +77,7 @@ func (r *Runner) admit(j *Job, c *request.Plan, key string) (*Job, error) {
 		return first, err
 	}
 	// Complete has refused parameters that conflict. The record of a job that was to persist is kept as long as there is room.
-	if keep, _ := c.Keep(); c.Outline.Stores {
+	if keep, _ := c.Retention(); c.Definition.Stores {
 		j.ttl, j.soft = keep.TTL, keep.SoftTTL || keep.Persist
 	}
 	if r.accept(j, &c.Job); c.CancelsOnDisconnect() {
@@ -104,12 +104,12 @@ func (r *Runner) Collect(j *Job, deliver func([]array.Named) error) bool {
 	if !j.DeliversValues() || j.Record().State != api.Succeeded {
 		return false
 	}
-	holder := r.config.Host.Open(j.owner)
+	holder := r.config.Host.NewAccount(j.owner)
 	defer holder.Release()
 	var values []array.Named
 	outputs := j.currentOutputs()
 	for _, out := range outputs {
-		if _, err := r.config.Shelf.Use(holder, out.ID); err != nil {
+		if _, err := r.config.Store.Use(holder, out.ID); err != nil {
 			return false
 		}
 		values = append(values, array.Named{Name: out.name, Array: array.Array{Spec: out.Spec, Data: out.Data}})
@@ -128,7 +128,7 @@ func inPlan(err error, c *request.Plan) error {
 		return nil
 	}
 	p := problem.From(err)
-	if p.InPlan = len(c.Outline.Steps) != 1; !p.InPlan && p.Step == nil && c.Work.Op != "" {
+	if p.InPlan = len(c.Definition.Steps) != 1; !p.InPlan && p.Step == nil && c.Work.Op != "" {
 		p = p.InStep(0, c.Work.Op)
 	}
 	switch {

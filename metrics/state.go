@@ -31,8 +31,8 @@ func (m *Metrics) Watch(host *storage.Arena, devices func() []api.Device) {
 	}})
 }
 
-// WatchShelf is Watch for the stored matrices.
-func (m *Metrics) WatchShelf(shelf *storage.Shelf) {
+// WatchStore is Watch for the stored matrices.
+func (m *Metrics) WatchStore(shelf *storage.Store) {
 	m.gauge("stored_matrices", "Matrices that are stored, or being uploaded or computed.", func() int64 {
 		count, _ := shelf.Usage()
 		return int64(count)
@@ -44,7 +44,7 @@ func (m *Metrics) WatchShelf(shelf *storage.Shelf) {
 }
 
 // WatchTenants is Watch for what each tenant holds. Only the operator can add a name.
-func (m *Metrics) WatchTenants(roster *tenant.Roster) {
+func (m *Metrics) WatchTenants(roster *tenant.Registry) {
 	describe := func(name, help string) *prometheus.Desc {
 		return prometheus.NewDesc(prefix+name, help, []string{"tenant"}, nil)
 	}

@@ -106,14 +106,14 @@ func TestStickyFaultsAmidACrowd(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{Devices: []string{"gpu0"}, Streams: 4})
 	for n, want := range map[int][2]string{illegalWrite: {cuda.WriteIllegally, "CUDA_ERROR_ILLEGAL_ADDRESS"}, deviceAssert: {cuda.TripAssert, "CUDA_ERROR_ASSERT"}} {
 		var p problem.Problem
-		crowd := s.AmidACrowd(t, 256, func() { p = provoke(t, s, n) })
+		crowd := s.UnderLoad(t, 256, func() { p = provoke(t, s, n) })
 		t.Logf("%s: %d other jobs were right, %d of them at a second attempt, and the longest outage was %v", want[1], crowd.Jobs, crowd.Retried, crowd.Outage)
 		if p.CUDA.Call != want[0] || p.CUDA.Cause != want[1] || p.Retryable || s.Metric(fmt.Sprintf(`linalgd_worker_faults_total{cause=%q,device="gpu0"}`, want[1])) != 2 {
 			t.Errorf("got %+v with %+v", p, p.CUDA)
 		}
 	}
 	var reply servertest.Reply
-	crowd := s.AmidACrowd(t, 256, func() {
+	crowd := s.UnderLoad(t, 256, func() {
 		if err := syscall.Kill(s.Device("gpu0").PID, syscall.SIGKILL); err != nil {
 			t.Error(err)
 		}
@@ -147,7 +147,7 @@ func TestRealLackOfMemoryEvictsAndRetries(t *testing.T) {
 		taken = append(taken, stream.Alloc(256<<20))
 	}
 	reply := s.Post("potrf?shift=4&outputs=logdet&format=json", zeros+"10000 10000 0")
-	stream.Begin(t.Context(), device.Normal)
+	stream.Begin(t.Context(), device.NormalPriority)
 	for _, buffer := range taken {
 		stream.Free(buffer)
 	}

@@ -67,7 +67,7 @@ func (d *device) leased() (bytes int64) {
 
 // keeps reports whether work should use the cache. Work that fits only by overwriting its operands does without.
 func (d *device) keeps(work api.Work) bool {
-	bytes := work.KeepingBytes
+	bytes := work.CachedPeakBytes
 	for _, size := range work.Stored {
 		bytes += size
 	}
@@ -92,7 +92,7 @@ func (d *device) fitsNow(work api.Work) bool {
 	if !d.keeps(work) {
 		return d.holds(work) <= d.room()
 	}
-	needed := work.KeepingBytes
+	needed := work.CachedPeakBytes
 	for id, size := range work.Stored {
 		if r := d.cache.copies[id]; r == nil || r.users == 0 {
 			needed += size
@@ -111,7 +111,7 @@ func (d *device) lease(t *ticket) {
 	t.attempts++
 	d.streams[stream], t.device, t.outcome = t, d, Outcome{Device: d.Name, Stream: stream, Attempts: t.attempts}
 	if t.bytes, t.keeps = d.holds(t.Work), d.keeps(t.Work); t.keeps {
-		t.bytes = t.Work.KeepingBytes
+		t.bytes = t.Work.CachedPeakBytes
 		for id, size := range t.Work.Stored {
 			d.cache.use(id, size)
 		}

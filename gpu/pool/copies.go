@@ -8,8 +8,8 @@ import (
 	"github.com/linalgd/linalgd/internal/worker/protocol"
 )
 
-// Holders names the devices that have a copy of a stored matrix.
-func (p *Pool) Holders(id string) []string {
+// DevicesCaching names the devices that have a copy of a stored matrix.
+func (p *Pool) DevicesCaching(id string) []string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	names := []string{}
@@ -21,8 +21,8 @@ func (p *Pool) Holders(id string) []string {
 	return names
 }
 
-// Forget drops every copy of a matrix that no job holds.
-func (p *Pool) Forget(id string) {
+// Evict drops every copy of a matrix that no job holds.
+func (p *Pool) Evict(id string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, d := range p.devices {
@@ -66,15 +66,15 @@ func (p *Pool) Prefetch(selection string, m *storage.Matrix) {
 	best.cache.release(r)
 }
 
-// Arrived has a stretch of an upload copied to the device that is prefetching it, if one still is.
-func (p *Pool) Arrived(m *storage.Matrix, from, to int64) {
+// PrefetchRange has a stretch of an upload copied to the device that is prefetching it, if one still is.
+func (p *Pool) PrefetchRange(m *storage.Matrix, from, to int64) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, d := range p.devices {
 		if r := d.cache.copies[m.ID]; r != nil && r.prefetching {
 			r.confirmed = true
 			d.cache.idle.MoveToBack(r.place)
-			in := protocol.Input{Packing: m.Packing, Place: protocol.Place{Offset: p.config.Host.Offset(m.Data), ID: m.ID}}
+			in := protocol.Input{Packing: m.Packing, Location: protocol.Location{Offset: p.config.Host.Offset(m.Data), ID: m.ID}}
 			d.process.Send(protocol.ToWorker{Prefetch: &protocol.Prefetch{Input: in, From: from, To: to}})
 			p.config.Metrics.Prefetched(d.Name, to-from)
 		}

@@ -51,9 +51,9 @@ type Task struct {
 	// Memory is retained for as long as a worker may touch it, which can be after Run has returned.
 	Memory *storage.Account
 	// These, if set, follow the task's progress, and are called with the pool locked. Restarted undoes Landed.
-	Restarted func()
-	Started   func(Outcome)
-	Landed    func(output int, bytes int64)
+	Restarted      func()
+	Started        func(Outcome)
+	OnBytesWritten func(output int, bytes int64)
 }
 
 // Outcome is where a task ran and how. Device is empty if it never left the queue.
@@ -185,7 +185,7 @@ func (p *Pool) withdraw(t *ticket) (running bool) {
 // dispatch starts what can start, and fails what no longer has a device. It is called, locked, after every change.
 func (p *Pool) dispatch() {
 	for _, t := range p.schedule(time.Now()) {
-		t.Message.Stream, t.Message.Keep, t.Message.Alone = t.outcome.Stream, t.keeps, t.alone()
+		t.Message.Stream, t.Message.UseCache, t.Message.Exclusive = t.outcome.Stream, t.keeps, t.alone()
 		t.Message.Plan.Budget = t.device.budget(t.Work)
 		t.device.drop(t.evicted...)
 		t.device.process.Send(protocol.ToWorker{Run: &t.Message})
@@ -237,7 +237,7 @@ func (s *scheduler) candidates(selection string, work api.Work) ([]*device, erro
 			}
 		case d.state == api.Down:
 			down = d
-		case d.state == api.SetAside:
+		case d.state == api.Quarantined:
 			resting = append(resting, d)
 		default:
 			usable = append(usable, d)

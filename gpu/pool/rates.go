@@ -35,13 +35,15 @@ func nominal(d *device, work api.Work) (class, float64) {
 		flopRate, perCall, perMember = 10e9, 0, 5e-6
 	}
 	const overhead = 200e-6
-	seconds := overhead + float64(work.Calls)*perCall + float64(work.Members)*perMember + work.Flops/flopRate +
+	seconds := overhead + float64(work.Launches)*perCall + float64(work.Matrices)*perMember + work.Flops/flopRate +
 		copySeconds(d, work.ToDeviceBytes+work.ToHostBytes)
 	return class{d.info.Model, work.Op, work.DType, math.Ilogb(seconds) / 2}, seconds
 }
 
 // aloneSeconds is what a batch adds to its time if every member is doubted, and has to run again alone.
-func aloneSeconds(work api.Work) float64 { return 100e-6 * float64(max(0, work.Members-work.Calls)) }
+func aloneSeconds(work api.Work) float64 {
+	return 100e-6 * float64(max(0, work.Matrices-work.Launches))
+}
 
 // measuredSeconds is the time of some work's operations at the rate that the device has shown in its dtype. The steps of a
 // plan may differ in dtype, so it gets the slowest rate: most cards are 32 or 64 times slower in float64 than in float32.

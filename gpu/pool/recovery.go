@@ -69,7 +69,7 @@ func (p *Pool) recover(t *ticket, why *problem.Problem) {
 	// A worker is busy only when it has run out of memory.
 	case why.Code == problem.Busy && !t.ranOut:
 		// Priced out of the cache, the job works on one copy of each operand.
-		t.ranOut, t.Work.KeepingBytes, reason = true, array.MaxBytes, outOfMemory
+		t.ranOut, t.Work.CachedPeakBytes, reason = true, array.MaxBytes, outOfMemory
 	}
 	if reason == "" || t.abandoned {
 		p.fail(t, why)

@@ -78,7 +78,7 @@ func TestCulpritFailsAloneAmidACrowd(t *testing.T) {
 			t.Parallel()
 			s := servertest.Start(t, servertest.Options{Streams: 4, Watchdog: quick})
 			var reply servertest.Reply
-			s.AmidACrowd(t, 8, func() { reply = s.Post("potrf", servertest.Identity(order, 4)) })
+			s.UnderLoad(t, 8, func() { reply = s.Post("potrf", servertest.Identity(order, 4)) })
 			p := reply.Problem()
 			if p.Code != problem.DeviceError || p.Retryable || p.Op != "potrf" || !strings.Contains(p.Detail, c.detail) || !reply.LoggedOnce(s.Log) {
 				t.Fatalf("got %s", reply.Body)
@@ -214,7 +214,7 @@ func TestOnlyDeviceIsWaitedForWhileItRests(t *testing.T) {
 		servertest.Eventually(t, "the worker is back", func() bool { d := s.Device("cpu0"); return d.Restarts == restarts && d.State == api.Healthy })
 		kill(t, s)
 	}
-	awaitState(t, s, api.SetAside)
+	awaitState(t, s, api.Quarantined)
 	if s.Get("/readyz").Status != http.StatusServiceUnavailable {
 		t.Error("the server says that it is ready")
 	}

@@ -31,7 +31,7 @@ func newBench(models ...string) *bench {
 }
 
 func work(seconds float64, bytes int64) api.Work {
-	return api.Work{Op: "gemm", Flops: seconds * 20e12, DeviceBytes: bytes, KeepingBytes: bytes}
+	return api.Work{Op: "gemm", Flops: seconds * 20e12, PeakBytes: bytes, CachedPeakBytes: bytes}
 }
 
 func (b *bench) submit(w api.Work) *ticket {
@@ -187,23 +187,23 @@ func (b *bench) checkRules(t *testing.T, seed uint64) {
 
 func TestStreamedWorkLeavesRoomForSmallJobsOnly(t *testing.T) {
 	b, large := newBench("one"), work(10, 1000)
-	large.LeastBytes = 5
+	large.MinTiledBytes = 5
 	first, second, small := b.submit(large), b.submit(large), b.submit(work(0.1, 12))
 	expectPlaces(t, []string{"gpu0", "", "gpu0"}, first, second, small)
 	if d := b.devices[0]; first.keeps || first.bytes != d.budget(large) || d.leased() > d.MemoryBytes {
 		t.Errorf("it holds %d bytes with a budget of %d, and %d are leased", first.bytes, d.budget(large), d.leased())
 	}
-	if large.LeastBytes = 101; b.submit(large).err == nil {
+	if large.MinTiledBytes = 101; b.submit(large).err == nil {
 		t.Error("work whose smallest tiles do not fit was queued")
 	}
 }
 
 func TestOnlyAGPUOverlapsWorkThatFits(t *testing.T) {
 	d, fits := newBench("one").devices[0], work(1, 60)
-	if fits.LeastBytes = 5; d.budget(fits) != 0 {
+	if fits.MinTiledBytes = 5; d.budget(fits) != 0 {
 		t.Error("work that gains nothing is streamed")
 	}
-	if fits.Overlaps = true; d.budget(fits) != 60 || d.recopies(fits) != 0 {
+	if fits.PrefersTiles = true; d.budget(fits) != 60 || d.recopies(fits) != 0 {
 		t.Errorf("the budget is %d, and %d bytes are added to its price", d.budget(fits), d.recopies(fits))
 	}
 	if d.Kind = process.CPU; d.budget(fits) != 0 {
@@ -213,8 +213,8 @@ func TestOnlyAGPUOverlapsWorkThatFits(t *testing.T) {
 
 func TestSpreadTakesOnlyIdleTwins(t *testing.T) {
 	large, fits := work(10, 1000), work(10, 60)
-	large.LeastBytes, large.MostShares = 5, 9
-	fits.LeastBytes, fits.MostShares, fits.Overlaps = 5, 9, true
+	large.MinTiledBytes, large.MaxShares = 5, 9
+	fits.MinTiledBytes, fits.MaxShares, fits.PrefersTiles = 5, 9, true
 	for _, c := range []struct {
 		work api.Work
 		want []string
@@ -233,7 +233,7 @@ func TestSpreadTakesOnlyIdleTwins(t *testing.T) {
 	}
 
 	brief := work(1e-4, 101)
-	brief.LeastBytes, brief.MostShares, brief.Flops = 5, 9, 1000
+	brief.MinTiledBytes, brief.MaxShares, brief.Flops = 5, 9, 1000
 	if newBench("same", "same").submit(brief).shares != nil {
 		t.Error("brief work was spread")
 	}

@@ -15,7 +15,7 @@ const shortestShare = 2e-3
 // should all end together. It keeps the first share, and returns the tickets of the others, leased. From then on each is
 // an ordinary ticket, which fails or runs again by itself.
 func (s *scheduler) spread(t *ticket) []*ticket {
-	if t.attempts > 1 || t.Work.MostShares < 2 || t.device.budget(t.Work) == 0 {
+	if t.attempts > 1 || t.Work.MaxShares < 2 || t.device.budget(t.Work) == 0 {
 		return nil
 	}
 	work := t.Work
@@ -27,14 +27,14 @@ func (s *scheduler) spread(t *ticket) []*ticket {
 		evicts := d.holds(work) > d.MemoryBytes-d.cache.bytes
 		return !d.idle() || d.info.Model != t.device.info.Model || !d.fitsNow(work) || evicts && !d.outgrownBy(work)
 	})
-	count := min(1+len(helpers), work.MostShares, int(t.expected/shortestShare))
+	count := min(1+len(helpers), work.MaxShares, int(t.expected/shortestShare))
 	if count < 2 {
 		return nil
 	}
 
 	work.Flops, work.ToHostBytes = work.Flops/float64(count), work.ToHostBytes/int64(count)
 	t.Work, t.expected, t.shares = work, t.expected/float64(count), make([]*ticket, count)
-	t.shares[0], t.Message.Plan.Share = t, op.Share{Of: count}
+	t.shares[0], t.Message.Plan.Share = t, op.Partition{Of: count}
 	for i, d := range helpers[:count-1] {
 		other := &ticket{
 			Task: t.Task, queued: t.queued, started: t.started, expected: t.expected, turn: t.turn, nextTurn: t.nextTurn,

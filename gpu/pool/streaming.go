@@ -16,7 +16,7 @@ const ampleBudget = 8 << 30
 
 // fewestBytes is the memory of the smallest device that can take some work.
 func fewestBytes(work api.Work) int64 {
-	return min(work.DeviceBytes, cmp.Or(work.LeastBytes, work.DeviceBytes))
+	return min(work.PeakBytes, cmp.Or(work.MinTiledBytes, work.PeakBytes))
 }
 
 func (d *device) tooSmallFor(work api.Work) error {
@@ -34,10 +34,10 @@ func (d *device) tooSmallFor(work api.Work) error {
 func (d *device) budget(work api.Work) int64 {
 	switch {
 	case d.outgrownBy(work):
-		return max(work.LeastBytes, min(d.MemoryBytes-d.MemoryBytes/8, ampleBudget))
+		return max(work.MinTiledBytes, min(d.MemoryBytes-d.MemoryBytes/8, ampleBudget))
 	// A CPU makes its own copies, so nothing can hide them.
-	case work.IsShare || work.Overlaps && d.Kind == process.GPU:
-		return max(work.LeastBytes, min(work.DeviceBytes, ampleBudget))
+	case work.IsShare || work.PrefersTiles && d.Kind == process.GPU:
+		return max(work.MinTiledBytes, min(work.PeakBytes, ampleBudget))
 	default:
 		return 0
 	}
@@ -45,11 +45,11 @@ func (d *device) budget(work api.Work) int64 {
 
 // outgrownBy reports whether work can run here only if it is streamed.
 func (d *device) outgrownBy(work api.Work) bool {
-	return work.DeviceBytes > d.MemoryBytes && work.LeastBytes > 0
+	return work.PeakBytes > d.MemoryBytes && work.MinTiledBytes > 0
 }
 
 // holds is the memory that work takes if it leaves nothing on the device.
-func (d *device) holds(work api.Work) int64 { return cmp.Or(d.budget(work), work.DeviceBytes) }
+func (d *device) holds(work api.Work) int64 { return cmp.Or(d.budget(work), work.PeakBytes) }
 
 // recopies estimates the bytes that streaming adds: six square tiles fill the budget, and each element that is copied
 // takes part in as many operations as a tile has rows.

@@ -92,7 +92,7 @@ func (p *Pool) start(ctx context.Context, d *device) (*process.Process, error) {
 		}
 	}
 	if d.flopRates == nil {
-		d.flopRates = ready.Ready.FlopRates
+		d.flopRates = ready.Ready.FlopsPerSecond
 	}
 	d.state, d.info, d.process, d.dismissal = api.Healthy, ready.Ready.Info, process, nil
 	log.Info("worker ready", "pid", process.PID(), "model", d.info.Model, "memory", array.FormatBytes(d.MemoryBytes),
@@ -125,7 +125,7 @@ func (p *Pool) serve(ctx context.Context, d *device, process *process.Process) t
 			break
 		}
 		heard.Store(true)
-		process.ExpectSoon(message.Began || message.Done != nil)
+		process.ExpectSoon(message.Started || message.Done != nil)
 		p.take(d, message)
 	}
 	stopWatching()
@@ -158,9 +158,9 @@ func (p *Pool) take(d *device, message protocol.FromWorker) {
 	case message.Failure != nil:
 		message.Failure.Device = d.Name
 		p.report("worker fault", message.Failure)
-	case message.Landed != nil:
-		if t := d.streams[message.Landed.Stream]; t.Landed != nil {
-			t.Landed(message.Landed.Output, message.Landed.Bytes)
+	case message.BytesWritten != nil:
+		if t := d.streams[message.BytesWritten.Stream]; t.OnBytesWritten != nil {
+			t.OnBytesWritten(message.BytesWritten.Output, message.BytesWritten.Bytes)
 		}
 	case message.Done != nil:
 		p.finish(d, message.Done)
@@ -169,7 +169,7 @@ func (p *Pool) take(d *device, message protocol.FromWorker) {
 
 func (p *Pool) finish(d *device, done *protocol.Done) {
 	t := d.streams[done.Stream]
-	d.drop(d.vacate(t, done.Kept)...)
+	d.drop(d.vacate(t, done.Cached)...)
 	done.Run.Timing.Queue = t.outcome.Timing.Queue
 	if t.outcome.Run = done.Run; done.Problem == nil {
 		p.rates.learn(d, t.Work, done.Run)
@@ -219,7 +219,7 @@ func (p *Pool) retire(ctx context.Context, d *device, how string) (rest time.Dur
 
 	d.state, d.lastError = api.Starting, end.summary()
 	if rest = d.strikes.rest(p.config.Watchdog / beats); rest > 0 {
-		d.state = api.SetAside
+		d.state = api.Quarantined
 		p.config.Log.Error("device set aside", "device", d.Name, "faults", len(d.strikes), "retest_in", rest.String())
 	}
 	return rest

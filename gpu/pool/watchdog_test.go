@@ -19,7 +19,7 @@ func newT4(fraction float64, streams int) *bench {
 }
 
 func flops(op string, dtype array.DType, count float64) api.Work {
-	return api.Work{Op: op, DType: dtype, Flops: count, DeviceBytes: 1, KeepingBytes: 1}
+	return api.Work{Op: op, DType: dtype, Flops: count, PeakBytes: 1, CachedPeakBytes: 1}
 }
 
 func TestAllowanceFollowsTheMeasuredRate(t *testing.T) {
@@ -69,7 +69,7 @@ func TestPassingJobsExtendAnAllowanceOnlyOnce(t *testing.T) {
 func TestWatchdogAllowsForMembersThatRunAlone(t *testing.T) {
 	const members, secondsEach = 1_000_000, 1e-3
 	batch := work(0, 1)
-	batch.Calls, batch.Members = 1, members
+	batch.Launches, batch.Matrices = 1, members
 	if got := newBench("A").submit(batch); got.expected > 1 || got.allowed < members*secondsEach {
 		t.Errorf("it is expected to take %v s, and allowed %v s", got.expected, got.allowed)
 	}

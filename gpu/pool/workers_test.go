@@ -14,7 +14,7 @@ import (
 	"github.com/linalgd/linalgd/internal/testing/servertest"
 )
 
-func TestMain(m *testing.M) { servertest.Main(m, servertest.Rigged) }
+func TestMain(m *testing.M) { servertest.Main(m, servertest.FaultyBackend) }
 
 const (
 	product     = `{"a": [[2]], "b": [[3]]}`

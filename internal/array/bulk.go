@@ -5,9 +5,9 @@ import (
 	"runtime"
 )
 
-// Pieces splits bulk memory for work that the runtime cannot interrupt, such as a copy or a checksum. Done whole, it
+// Chunks splits bulk memory for work that the runtime cannot interrupt, such as a copy or a checksum. Done whole, it
 // would hold up the garbage collector, and with it every other request, for a tenth of a second a gigabyte.
-func Pieces(data []byte) iter.Seq2[int, []byte] {
+func Chunks(data []byte) iter.Seq2[int, []byte] {
 	const size = 1 << 20
 	return func(yield func(offset int, piece []byte) bool) {
 		for offset := 0; offset < len(data); offset += size {
@@ -23,7 +23,7 @@ func Pieces(data []byte) iter.Seq2[int, []byte] {
 
 // Copy copies all of src, in pieces.
 func Copy(dst, src []byte) {
-	for offset, piece := range Pieces(src) {
+	for offset, piece := range Chunks(src) {
 		copy(dst[offset:], piece)
 	}
 }

@@ -15,8 +15,8 @@ const (
 	Int32      DType = "int32"
 )
 
-// ComputeTypes lists the types that operations work in.
-func ComputeTypes() []DType { return []DType{Float32, Float64, Complex64, Complex128} }
+// FloatTypes lists the types that operations work in.
+func FloatTypes() []DType { return []DType{Float32, Float64, Complex64, Complex128} }
 
 // Size is the bytes of one element.
 func (d DType) Size() int {
@@ -44,16 +44,16 @@ func (d DType) Eps() float64 {
 	return 0x1p-52
 }
 
-// Tiny is the smallest normal number.
-func (d DType) Tiny() float64 {
+// SmallestNormal is the smallest normal number.
+func (d DType) SmallestNormal() float64 {
 	if d.IsSingle() {
 		return 0x1p-126
 	}
 	return 0x1p-1022
 }
 
-// Largest is the largest finite number.
-func (d DType) Largest() float64 {
+// Max is the largest finite number.
+func (d DType) Max() float64 {
 	if d.IsSingle() {
 		return math.MaxFloat32
 	}

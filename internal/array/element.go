@@ -7,11 +7,11 @@ import (
 
 // Element is the Go type of each DType.
 type Element interface {
-	Number | int32
+	Float | int32
 }
 
-// Number is the Go type of each compute type.
-type Number interface {
+// Float is the Go type of each compute type.
+type Float interface {
 	float32 | float64 | complex64 | complex128
 }
 
@@ -22,7 +22,7 @@ func Elements[T Element](data []byte) []T {
 }
 
 // Widen converts any element to complex128, which is exact.
-func Widen[T Number](v T) complex128 {
+func Widen[T Float](v T) complex128 {
 	switch x := any(v).(type) {
 	case float32:
 		return complex(float64(x), 0)
@@ -36,7 +36,7 @@ func Widen[T Number](v T) complex128 {
 }
 
 // Narrow rounds to T. A real type drops the imaginary part.
-func Narrow[T Number](v complex128) T {
+func Narrow[T Float](v complex128) T {
 	var out T
 	switch p := any(&out).(type) {
 	case *float32:

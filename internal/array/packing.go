@@ -23,8 +23,8 @@ type Packing struct {
 // IsPacked reports whether any elements are left out.
 func (p Packing) IsPacked() bool { return p.Triangle != "" && p.Shape[0] > 1 }
 
-// FromDiagonal reports whether each line of a triangle starts at the diagonal. Otherwise it ends there.
-func (p Packing) FromDiagonal() bool { return (p.Triangle == Upper) != p.Fortran }
+// StartsAtDiagonal reports whether each line of a triangle starts at the diagonal. Otherwise it ends there.
+func (p Packing) StartsAtDiagonal() bool { return (p.Triangle == Upper) != p.Fortran }
 
 // PackedBytes is the size of the elements that are kept.
 func (p Packing) PackedBytes() int64 {
@@ -36,7 +36,7 @@ func (p Packing) PackedBytes() int64 {
 
 // before is the packed size of the lines before this one.
 func (p Packing) before(line int64) int64 {
-	if p.FromDiagonal() {
+	if p.StartsAtDiagonal() {
 		return (line*int64(p.Shape[0]) - line*(line-1)/2) * int64(p.DType.Size())
 	}
 	return line * (line + 1) / 2 * int64(p.DType.Size())
@@ -44,14 +44,14 @@ func (p Packing) before(line int64) int64 {
 
 // start is where the kept part of a line begins in the whole array.
 func (p Packing) start(line int64) int64 {
-	if p.FromDiagonal() {
+	if p.StartsAtDiagonal() {
 		return line * int64(p.Shape[0]+1) * int64(p.DType.Size())
 	}
 	return line * int64(p.Shape[0]) * int64(p.DType.Size())
 }
 
-// Runs yields the start and end, in the whole array, of each stretch of a range of packed bytes.
-func (p Packing) Runs(from, to int64) iter.Seq2[int64, int64] {
+// Ranges yields the start and end, in the whole array, of each stretch of a range of packed bytes.
+func (p Packing) Ranges(from, to int64) iter.Seq2[int64, int64] {
 	return func(yield func(start, end int64) bool) {
 		if !p.IsPacked() {
 			yield(from, to)

@@ -21,8 +21,8 @@ const (
 
 // Find looks for matrices that this replica does not hold. It gives those that peers do, and the problem of each that a peer
 // answers for. The rest are for this replica to explain.
-func (f *Fleet) Find(ctx context.Context, ids []string) (map[string]Held, map[string]error) {
-	answers, failures := make([]Held, len(ids)), make([]error, len(ids))
+func (f *Cluster) Find(ctx context.Context, ids []string) (map[string]RemoteMatrix, map[string]error) {
+	answers, failures := make([]RemoteMatrix, len(ids)), make([]error, len(ids))
 	var group errgroup.Group
 	group.SetLimit(mostAtOnce)
 	for i, id := range ids {
@@ -32,7 +32,7 @@ func (f *Fleet) Find(ctx context.Context, ids []string) (map[string]Held, map[st
 		})
 	}
 	_ = group.Wait()
-	held, failed := map[string]Held{}, map[string]error{}
+	held, failed := map[string]RemoteMatrix{}, map[string]error{}
 	for i, id := range ids {
 		if failures[i] != nil {
 			failed[id] = failures[i]
@@ -44,13 +44,13 @@ func (f *Fleet) Find(ctx context.Context, ids []string) (map[string]Held, map[st
 }
 
 // Packing is how the matrix lies on its replica, and so how it travels.
-func (h Held) Packing() array.Packing {
+func (h RemoteMatrix) Packing() array.Packing {
 	return array.Packing{Spec: array.Spec{DType: h.DType, Shape: h.Shape, Fortran: h.Order == "F"}, Triangle: h.Triangle}
 }
 
 // Copy is a matrix to be fetched, and the memory for its packed elements.
 type Copy struct {
-	Held
+	RemoteMatrix
 	Into []byte
 }
 

@@ -25,13 +25,13 @@ type Config struct {
 	Service *url.URL
 	// Resolver is the system's if nil.
 	Resolver *net.Resolver
-	// Patience is how long a peer may leave a probe unanswered. Zero means three seconds.
-	Patience time.Duration
-	Log      *slog.Logger
+	// Timeout is how long a peer may leave a probe unanswered. Zero means three seconds.
+	Timeout time.Duration
+	Log     *slog.Logger
 }
 
-// Fleet is one replica's view of the rest.
-type Fleet struct {
+// Cluster is one replica's view of the rest.
+type Cluster struct {
 	config    Config
 	transport *http.Transport
 	stopping  atomic.Bool
@@ -47,14 +47,14 @@ type Fleet struct {
 }
 
 // Join starts watching the peers, until Close.
-func Join(config Config) *Fleet {
-	if config.Patience == 0 {
-		config.Patience = 3 * time.Second
+func Join(config Config) *Cluster {
+	if config.Timeout == 0 {
+		config.Timeout = 3 * time.Second
 	}
 	life, stop := context.WithCancel(context.Background())
-	f := &Fleet{config: config, stop: stop, doubt: make(chan struct{}, 1), peers: map[string]*Peer{}, transport: &http.Transport{
-		DialContext:         (&net.Dialer{Timeout: config.Patience, Resolver: config.Resolver}).DialContext,
-		TLSHandshakeTimeout: config.Patience,
+	f := &Cluster{config: config, stop: stop, doubt: make(chan struct{}, 1), peers: map[string]*Peer{}, transport: &http.Transport{
+		DialContext:         (&net.Dialer{Timeout: config.Timeout, Resolver: config.Resolver}).DialContext,
+		TLSHandshakeTimeout: config.Timeout,
 		// The peer may be waiting for memory, and one that has hung is found by the probes.
 		ExpectContinueTimeout: time.Minute,
 		MaxIdleConnsPerHost:   64,
@@ -69,14 +69,14 @@ func Join(config Config) *Fleet {
 }
 
 // Close stops watching.
-func (f *Fleet) Close() {
+func (f *Cluster) Close() {
 	f.stop()
 	f.watchers.Wait()
 	f.transport.CloseIdleConnections()
 }
 
 // Node is this replica's name, or "". The nil fleet is a server on its own.
-func (f *Fleet) Node() string {
+func (f *Cluster) Node() string {
 	if f == nil {
 		return ""
 	}
@@ -84,18 +84,18 @@ func (f *Fleet) Node() string {
 }
 
 // IsAlone reports whether no peers have been configured.
-func (f *Fleet) IsAlone() bool {
+func (f *Cluster) IsAlone() bool {
 	return f == nil || f.config.Service == nil && len(f.config.Listed) == 0
 }
 
 // Stop notes that this replica has been told to stop.
-func (f *Fleet) Stop() { f.stopping.Store(true) }
+func (f *Cluster) Stop() { f.stopping.Store(true) }
 
 // IsStopping reports whether Stop has been called.
-func (f *Fleet) IsStopping() bool { return f != nil && f.stopping.Load() }
+func (f *Cluster) IsStopping() bool { return f != nil && f.stopping.Load() }
 
 // Hosts are the names by which the others call this replica.
-func (f *Fleet) Hosts() (names []string) {
+func (f *Cluster) Hosts() (names []string) {
 	if own := f.config.Listed[f.config.Node]; own != nil {
 		names = append(names, own.Hostname())
 	}
@@ -105,7 +105,7 @@ func (f *Fleet) Hosts() (names []string) {
 	return names
 }
 
-func (f *Fleet) setMembers(life context.Context, members map[string]*url.URL) {
+func (f *Cluster) setMembers(life context.Context, members map[string]*url.URL) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for name, p := range f.peers {
@@ -125,13 +125,13 @@ func (f *Fleet) setMembers(life context.Context, members map[string]*url.URL) {
 	}
 }
 
-func (f *Fleet) named(name string) *Peer {
+func (f *Cluster) named(name string) *Peer {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.peers[name]
 }
 
-func (f *Fleet) all() []*Peer {
+func (f *Cluster) all() []*Peer {
 	if f.IsAlone() {
 		return nil
 	}
@@ -141,7 +141,7 @@ func (f *Fleet) all() []*Peer {
 }
 
 // Peers describes the peers as they are now.
-func (f *Fleet) Peers() (described []api.Peer) {
+func (f *Cluster) Peers() (described []api.Peer) {
 	for _, p := range f.all() {
 		p.mu.Lock()
 		described = append(described, api.Peer{Name: p.Name, Up: p.load.State != "", Forwarded: maps.Clone(p.forwarded), FetchedBytes: p.fetched})

@@ -30,7 +30,7 @@ type KeyAnswer struct {
 }
 
 // PlaceKeyed is Place for a job whose key this replica has not seen. It gives one move at most.
-func (f *Fleet) PlaceKeyed(ctx context.Context, key string, job Job, here api.Load) []Move {
+func (f *Cluster) PlaceKeyed(ctx context.Context, key string, job Job, here api.Load) []Route {
 	proposed, moves := f.config.Node, f.Place(ctx, job, here)
 	// The peer cannot be left to refuse once it has been named, so it must be known to have room.
 	if len(moves) > 0 && (moves[0].Reason != ToIdle || moves[0].spendRoom()) {
@@ -56,13 +56,13 @@ func (f *Fleet) PlaceKeyed(ctx context.Context, key string, job Job, here api.Lo
 		}
 	})
 	if i := slices.IndexFunc(answers, func(a KeyAnswer) bool { return a.Held }); i >= 0 {
-		return []Move{{peers[i], ToKey}}
+		return []Route{{peers[i], ToKey}}
 	}
 	if settled == proposed {
 		return moves
 	}
 	if p := f.named(settled); p != nil {
-		return []Move{{p, ToKey}}
+		return []Route{{p, ToKey}}
 	}
 	return nil
 }
@@ -83,7 +83,7 @@ func (p *Peer) spendRoom() bool {
 }
 
 // home is the one of these peers that a key hashes to, or nil for this replica. Rendezvous hashing moves few keys when one comes or goes.
-func (f *Fleet) home(ctx context.Context, key string, peers []*Peer) (home *Peer) {
+func (f *Cluster) home(ctx context.Context, key string, peers []*Peer) (home *Peer) {
 	highest := digest(ctx, f.config.Node, key)
 	for _, p := range peers {
 		if weight := digest(ctx, p.Name, key); bytes.Compare(weight[:], highest[:]) > 0 {
@@ -104,7 +104,7 @@ type claims struct {
 }
 
 // Claim returns the replica that was first proposed for the caller's key, unless that can no longer run a job.
-func (f *Fleet) Claim(ctx context.Context, key, proposed string) string {
+func (f *Cluster) Claim(ctx context.Context, key, proposed string) string {
 	const generation = 1 << 14
 	c, name := &f.claims, digest(ctx, "", key)
 	c.mu.Lock()

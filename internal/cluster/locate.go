@@ -10,11 +10,11 @@ import (
 )
 
 // Owner finds the peer that answers for an id which this replica does not hold. It is nil if this replica must.
-func (f *Fleet) Owner(ctx context.Context, id string) (*Peer, error) {
+func (f *Cluster) Owner(ctx context.Context, id string) (*Peer, error) {
 	switch origin, given := ids.Parse(id); {
 	case f.IsAlone() || !given:
 		return nil, nil
-	case origin.Lasting:
+	case origin.Persistent:
 		held, err := f.search(ctx, id, origin.Node)
 		return held.peer, err
 	default:
@@ -23,7 +23,7 @@ func (f *Fleet) Owner(ctx context.Context, id string) (*Peer, error) {
 }
 
 // giver is the peer that an id names, or nil if it names none or this replica.
-func (f *Fleet) giver(id, name string) (*Peer, error) {
+func (f *Cluster) giver(id, name string) (*Peer, error) {
 	if p := f.named(name); p != nil || name == "" || name == f.config.Node {
 		return p, nil
 	}
@@ -38,18 +38,18 @@ func (f *Fleet) giver(id, name string) (*Peer, error) {
 		WithHint("Retry, since it may be restarting. If the fleet has been scaled down, its persisted matrices come back when it is scaled up.")
 }
 
-// Held is a matrix that a peer has.
-type Held struct {
+// RemoteMatrix is a matrix that a peer has.
+type RemoteMatrix struct {
 	api.Matrix
 	peer *Peer
 }
 
 // find describes a matrix that this replica does not hold. It gives the zero value if it is for this replica to say why not.
-func (f *Fleet) find(ctx context.Context, id string) (held Held, err error) {
+func (f *Cluster) find(ctx context.Context, id string) (held RemoteMatrix, err error) {
 	var p *Peer
 	switch origin, given := ids.Parse(id); {
 	case f.IsAlone() || !given:
-	case origin.Lasting:
+	case origin.Persistent:
 		held, err = f.search(ctx, id, origin.Node)
 	default:
 		if p, err = f.giver(id, origin.Node); p != nil {
@@ -63,25 +63,25 @@ func (f *Fleet) find(ctx context.Context, id string) (held Held, err error) {
 	return held, err
 }
 
-func (p *Peer) describe(ctx context.Context, id string) (Held, error) {
+func (p *Peer) describe(ctx context.Context, id string) (RemoteMatrix, error) {
 	var description api.Matrix
 	err := p.ask(ctx, "/v1/matrices/"+id, nil, &description)
-	return Held{description, p}, err
+	return RemoteMatrix{description, p}, err
 }
 
 // search finds a persisted matrix. It is usually on the replica that its id names, but its folder may be from before the
 // server had a name, or may have been moved.
-func (f *Fleet) search(ctx context.Context, id, name string) (Held, error) {
+func (f *Cluster) search(ctx context.Context, id, name string) (RemoteMatrix, error) {
 	has := func(err error) bool { return err == nil || problem.From(err).Code == problem.Damaged }
 	first, verdict := f.giver(id, name)
 	if first != nil {
-		var held Held
+		var held RemoteMatrix
 		if held, verdict = first.describe(ctx, id); has(verdict) {
 			return held, nil
 		}
 	}
 	others := slices.DeleteFunc(f.all(), func(p *Peer) bool { return p == first })
-	answers, failures := make([]Held, len(others)), make([]error, len(others))
+	answers, failures := make([]RemoteMatrix, len(others)), make([]error, len(others))
 	each(others, func(i int, p *Peer) { answers[i], failures[i] = p.describe(ctx, id) })
 	if i := slices.IndexFunc(failures, has); i >= 0 {
 		return answers[i], nil
@@ -89,8 +89,8 @@ func (f *Fleet) search(ctx context.Context, id, name string) (Held, error) {
 	for _, err := range failures {
 		// With no replica to speak for it, the matrix may be on any that cannot be asked.
 		if first == nil && name != f.config.Node && problem.From(err).Code == problem.Unavailable {
-			return Held{}, err
+			return RemoteMatrix{}, err
 		}
 	}
-	return Held{}, verdict
+	return RemoteMatrix{}, verdict
 }

@@ -43,7 +43,7 @@ func ParseURL(text string) (*url.URL, error) {
 }
 
 // discover follows the service's records. While they cannot be had, the peers stay as they were.
-func (f *Fleet) discover(life context.Context) {
+func (f *Cluster) discover(life context.Context) {
 	const soonest, latest = 250 * time.Millisecond, 2 * time.Second
 	var failing bool
 	for life.Err() == nil {
@@ -60,7 +60,7 @@ func (f *Fleet) discover(life context.Context) {
 }
 
 // lookUp reads SRV records, which unlike the service's addresses have the name of each pod.
-func (f *Fleet) lookUp(ctx context.Context) (map[string]*url.URL, error) {
+func (f *Cluster) lookUp(ctx context.Context) (map[string]*url.URL, error) {
 	service := f.config.Service
 	_, records, err := f.config.Resolver.LookupSRV(ctx, "http", "tcp", service.Hostname())
 	if err != nil {

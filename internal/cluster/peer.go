@@ -26,7 +26,7 @@ const probeInterval = 500 * time.Millisecond
 type Peer struct {
 	Name string
 
-	fleet   *Fleet
+	fleet   *Cluster
 	url     *url.URL
 	dismiss context.CancelFunc
 
@@ -47,7 +47,7 @@ type Peer struct {
 	fetched   int64
 }
 
-func newPeer(f *Fleet, name string, address *url.URL, dismiss context.CancelFunc) *Peer {
+func newPeer(f *Cluster, name string, address *url.URL, dismiss context.CancelFunc) *Peer {
 	p := &Peer{Name: name, fleet: f, url: address, dismiss: dismiss}
 	p.forwarded = map[string]int64{ToOwner: 0, ToOperands: 0, ToKey: 0, ToIdle: 0, FromUnready: 0}
 	p.heard, p.silence = context.WithCancelCause(context.Background())
@@ -62,7 +62,7 @@ func (p *Peer) watch(life context.Context) {
 }
 
 func (p *Peer) probe(life context.Context) {
-	patience := p.fleet.config.Patience
+	patience := p.fleet.config.Timeout
 	start := time.Now()
 	ctx, cancel := context.WithTimeout(life, patience)
 	defer cancel()

@@ -22,21 +22,21 @@ const (
 	FromUnready = "not_ready"
 )
 
-// Move is a peer that a request should go to.
-type Move struct {
+// Route is a peer that a request should go to.
+type Route struct {
 	*Peer
 	Reason string
 }
 
 // Made counts a move that the peer has answered.
-func (m Move) Made() {
+func (m Route) Made() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.forwarded[m.Reason]++
 }
 
 // Refused notes that the peer had no room, or was not there.
-func (m Move) Refused() {
+func (m Route) Refused() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.load.Room, m.fullAt = 0, time.Now()
@@ -54,24 +54,24 @@ type Job struct {
 }
 
 // Place lists the peers to offer a job to, the best first. If none takes it, it runs here.
-func (f *Fleet) Place(ctx context.Context, job Job, here api.Load) []Move {
+func (f *Cluster) Place(ctx context.Context, job Job, here api.Load) []Route {
 	if p := f.byOperands(ctx, job, here); p != nil {
-		return []Move{{p, ToOperands}}
+		return []Route{{p, ToOperands}}
 	}
 	switch {
 	case here.State != api.Ready:
-		return f.Relief(here)
+		return f.Fallbacks(here)
 	case here.Room == 0 && !job.Pinned && job.Local == nil && len(job.Foreign) == 0:
 		return f.roomiest(here, ToIdle)
 	}
 	return nil
 }
 
-// Relief lists peers that can take over from this replica.
-func (f *Fleet) Relief(here api.Load) []Move { return f.roomiest(here, FromUnready) }
+// Fallbacks lists peers that can take over from this replica.
+func (f *Cluster) Fallbacks(here api.Load) []Route { return f.roomiest(here, FromUnready) }
 
 // byOperands is the peer that has more of a job's bytes than any other replica which can run it, or nil.
-func (f *Fleet) byOperands(ctx context.Context, job Job, here api.Load) *Peer {
+func (f *Cluster) byOperands(ctx context.Context, job Job, here api.Load) *Peer {
 	if p := f.soleHolder(job); p != nil {
 		return p
 	}
@@ -96,7 +96,7 @@ func (f *Fleet) byOperands(ctx context.Context, job Job, here api.Load) *Peer {
 
 // soleHolder spares the usual job the asking for sizes: all of its stored operands are on one peer, and its body is no
 // dearer to pass on than the question would be.
-func (f *Fleet) soleHolder(job Job) (holder *Peer) {
+func (f *Cluster) soleHolder(job Job) (holder *Peer) {
 	const slightBody = 16 << 10
 	if job.Local != nil || job.BodyBytes > slightBody {
 		return nil
@@ -104,7 +104,7 @@ func (f *Fleet) soleHolder(job Job) (holder *Peer) {
 	for _, id := range job.Foreign {
 		origin, _ := ids.Parse(id)
 		p := f.named(origin.Node)
-		if p == nil || origin.Lasting || holder != nil && p != holder || !p.mayRun() {
+		if p == nil || origin.Persistent || holder != nil && p != holder || !p.mayRun() {
 			return nil
 		}
 		holder = p
@@ -120,19 +120,19 @@ func (p *Peer) mayRun() bool {
 }
 
 // roomiest lists a few ready peers with the same kind of device. The load of each is a hint, and it decides for itself.
-func (f *Fleet) roomiest(here api.Load, reason string) (moves []Move) {
+func (f *Cluster) roomiest(here api.Load, reason string) (moves []Route) {
 	// A peer that was full for longer ago than this is worth asking.
 	const most, stale = 3, 100 * time.Millisecond
 	room := map[*Peer]int{}
 	for _, p := range f.all() {
 		p.mu.Lock()
 		if p.load.State == api.Ready && p.load.Kind == here.Kind && (reason != ToIdle || p.load.Room > 0 || time.Since(p.fullAt) > stale) {
-			moves, room[p] = append(moves, Move{p, reason}), p.load.Room
+			moves, room[p] = append(moves, Route{p, reason}), p.load.Room
 		}
 		p.mu.Unlock()
 	}
 	// Replicas that are full together should not all turn to the same peer.
 	rand.Shuffle(len(moves), func(i, j int) { moves[i], moves[j] = moves[j], moves[i] })
-	slices.SortStableFunc(moves, func(a, b Move) int { return room[b.Peer] - room[a.Peer] })
+	slices.SortStableFunc(moves, func(a, b Route) int { return room[b.Peer] - room[a.Peer] })
 	return moves[:min(len(moves), most)]
 }

@@ -14,7 +14,7 @@ import (
 )
 
 // Renew renews ids that this replica does not hold, with one request to each peer that may hold any, all at once.
-func (f *Fleet) Renew(ctx context.Context, list []string, ttl time.Duration) api.NotRenewed {
+func (f *Cluster) Renew(ctx context.Context, list []string, ttl time.Duration) api.NotRenewed {
 	if f.IsAlone() {
 		return api.NotRenewed{NotFound: append([]string{}, list...), Unavailable: []string{}}
 	}
@@ -34,7 +34,7 @@ func (f *Fleet) Renew(ctx context.Context, list []string, ttl time.Duration) api
 			vouched[id] = origin.Node
 		}
 		// The file of a persisted matrix may have been moved to any replica.
-		if origin.Lasting {
+		if origin.Persistent {
 			for _, p := range all {
 				idsOf[p] = append(idsOf[p], id)
 			}
@@ -47,7 +47,7 @@ func (f *Fleet) Renew(ctx context.Context, list []string, ttl time.Duration) api
 	answers, failures := make([]api.NotRenewed, len(peers)), make([]error, len(peers))
 	each(peers, func(i int, p *Peer) {
 		// A peer may answer its probes and still be stuck.
-		ctx, cancel := context.WithTimeoutCause(ctx, f.config.Patience*4/3, p.unavailable(errors.New("it is too slow to answer")))
+		ctx, cancel := context.WithTimeoutCause(ctx, f.config.Timeout*4/3, p.unavailable(errors.New("it is too slow to answer")))
 		defer cancel()
 		failures[i] = p.exchange(ctx, http.MethodPatch, "/v1/matrices", map[string]any{"ids": idsOf[p], "ttl": ttl.Seconds()}, &answers[i])
 	})

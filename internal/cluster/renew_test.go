@@ -37,10 +37,10 @@ func replica(t *testing.T, name string, renew http.HandlerFunc) *url.URL {
 func TestRenewalDoesNotWaitForAStuckReplica(t *testing.T) {
 	source := func(node string) ids.Source { return ids.NewSource("m_", "matrix", node) }
 	healthy, deleted, stuck := source("b").New(), source("b").New(), source("c").New()
-	moved, deletedFile, stuckFile := source("c").NewLasting(), source("b").NewLasting(), source("c").NewLasting()
+	moved, deletedFile, stuckFile := source("c").NewPersistent(), source("b").NewPersistent(), source("c").NewPersistent()
 	stranger, own := source("d").New(), source("a").New()
 	var requests atomic.Int32
-	f := Join(Config{Node: "a", Log: slog.New(slog.DiscardHandler), Patience: 2 * time.Second, Listed: map[string]*url.URL{
+	f := Join(Config{Node: "a", Log: slog.New(slog.DiscardHandler), Timeout: 2 * time.Second, Listed: map[string]*url.URL{
 		"b": replica(t, "b", func(w http.ResponseWriter, _ *http.Request) {
 			requests.Add(1)
 			_ = json.NewEncoder(w).Encode(api.NotRenewed{NotFound: []string{deleted, deletedFile, stuckFile}})

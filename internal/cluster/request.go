@@ -145,7 +145,7 @@ func each(peers []*Peer, do func(i int, p *Peer)) {
 }
 
 // Gather GETs JSON from every peer, and names those that did not give it.
-func Gather[T any](ctx context.Context, f *Fleet, target string) (answers []T, missing []string) {
+func Gather[T any](ctx context.Context, f *Cluster, target string) (answers []T, missing []string) {
 	peers := f.all()
 	all, failures := make([]T, len(peers)), make([]error, len(peers))
 	each(peers, func(i int, p *Peer) { failures[i] = p.ask(ctx, target, nil, &all[i]) })

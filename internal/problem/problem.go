@@ -129,8 +129,8 @@ func (p *Problem) IsFault() bool {
 	return p.CUDA != nil || p.Code == DeviceError || p.Code == VerificationFailed
 }
 
-// IsRefusal reports whether it is a judgement on the caller's data.
-func (p *Problem) IsRefusal() bool {
+// IsDataError reports whether it is a judgement on the caller's data.
+func (p *Problem) IsDataError() bool {
 	return p.Status == http.StatusUnprocessableEntity || p.Status == http.StatusBadRequest
 }
 

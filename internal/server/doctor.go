@@ -35,5 +35,5 @@ func examine(opts options) error {
 			fmt.Printf("No metrics of the cards themselves, which jobs do not need: %s.\nIn a container, NVIDIA_DRIVER_CAPABILITIES must have utility.\n", failure)
 		}
 	}
-	return doctor.Examine(ctx, os.Stdout, parts.Runner, parts.Cards.Describe(parts.Pool.Devices()))
+	return doctor.Run(ctx, os.Stdout, parts.Runner, parts.Cards.Describe(parts.Pool.Devices()))
 }

@@ -37,7 +37,7 @@ func (o *options) fleet() (config cluster.Config, err error) {
 	return config, err
 }
 
-func join(opts options, log *slog.Logger) (*cluster.Fleet, error) {
+func join(opts options, log *slog.Logger) (*cluster.Cluster, error) {
 	config, err := opts.fleet()
 	if err != nil {
 		return nil, err

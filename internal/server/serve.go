@@ -87,7 +87,7 @@ func serve(opts options) error {
 	}
 }
 
-func start(ctx context.Context, opts options, fleet *cluster.Fleet, log *slog.Logger) (handlers.Config, error) {
+func start(ctx context.Context, opts options, fleet *cluster.Cluster, log *slog.Logger) (handlers.Config, error) {
 	found, err := discover(ctx, opts)
 	if err != nil {
 		return handlers.Config{}, err
@@ -102,7 +102,7 @@ func start(ctx context.Context, opts options, fleet *cluster.Fleet, log *slog.Lo
 func stop(server *http.Server, parts handlers.Config, delay, drainTimeout time.Duration) {
 	// A result that has lain unfetched for as long as draining may take is being kept, not waited for.
 	recent := time.Now().Add(-drainTimeout)
-	if parts.Fleet.Stop(); delay > 0 {
+	if parts.Cluster.Stop(); delay > 0 {
 		parts.Log.Info("stopping", "drain_delay", delay.String())
 		time.Sleep(delay)
 	}
@@ -113,7 +113,7 @@ func stop(server *http.Server, parts handlers.Config, delay, drainTimeout time.D
 
 	// A client fetches a job's stored outputs in requests of its own. The lull lets it ask for the job's record after those.
 	const lull = 500 * time.Millisecond
-	for (parts.Shelf.Undelivered(recent) > 0 || parts.Shelf.Quiet() < max(lull, delay)) && draining.Err() == nil {
+	for (parts.Store.Undelivered(recent) > 0 || parts.Store.IdleFor() < max(lull, delay)) && draining.Err() == nil {
 		time.Sleep(lull / 10)
 	}
 	deadline, _ := draining.Deadline()
@@ -123,5 +123,5 @@ func stop(server *http.Server, parts handlers.Config, delay, drainTimeout time.D
 		// What is left is stalled transfers, which nothing but closing will end.
 		_ = server.Close()
 	}
-	parts.Log.Info("stopped", "cancelled_jobs", cancelled, "undelivered_results", parts.Shelf.Undelivered(recent))
+	parts.Log.Info("stopped", "cancelled_jobs", cancelled, "undelivered_results", parts.Store.Undelivered(recent))
 }

@@ -37,7 +37,7 @@ func discover(ctx context.Context, opts options) (process.Found, error) {
 }
 
 // assemble starts the workers and wires the service together. The caller closes the pool and the cards' monitor.
-func assemble(ctx context.Context, opts options, devices []process.Device, fleet *cluster.Fleet, log *slog.Logger) (parts handlers.Config, err error) {
+func assemble(ctx context.Context, opts options, devices []process.Device, fleet *cluster.Cluster, log *slog.Logger) (parts handlers.Config, err error) {
 	self, err := os.Executable()
 	if err != nil {
 		return parts, err
@@ -50,7 +50,7 @@ func assemble(ctx context.Context, opts options, devices []process.Device, fleet
 	if err != nil {
 		return parts, err
 	}
-	parts = handlers.Config{Metrics: metrics.New(), Log: log, Fleet: fleet, StallLimit: time.Duration(opts.stallTimeout), Limits: handlers.Limits{
+	parts = handlers.Config{Metrics: metrics.New(), Log: log, Cluster: fleet, StallLimit: time.Duration(opts.stallTimeout), Limits: handlers.Limits{
 		Body: int64(opts.maxBody), Decompressed: int64(opts.maxDecompressed), UploadRate: int64(opts.minUploadRate),
 		HeaderBytes: mostHeaderBytes, Connections: opts.maxConnections,
 	}}
@@ -76,12 +76,12 @@ func assemble(ctx context.Context, opts options, devices []process.Device, fleet
 		parts.Cards = gpumonitor.Watch([]string{self, cardReaderCommand}, log)
 		parts.Metrics.WatchCards(func() []api.Device { return parts.Cards.Describe(parts.Pool.Devices()) })
 	}
-	parts.Shelf = storage.NewShelf(parts.Host, parts.Pool, opts.maxMatrices, fleet.Node())
-	parts.Metrics.WatchShelf(parts.Shelf)
+	parts.Store = storage.NewStore(parts.Host, parts.Pool, opts.maxMatrices, fleet.Node())
+	parts.Metrics.WatchStore(parts.Store)
 	parts.Metrics.WatchPeers(fleet.Peers)
 	parts.Runner = jobs.NewRunner(jobs.Config{
-		Pool: parts.Pool, Host: parts.Host, Shelf: parts.Shelf, Metrics: parts.Metrics, Log: log, Fleet: fleet,
-		JobTTL: time.Duration(opts.jobTTL), MostJobs: opts.maxJobs,
+		Pool: parts.Pool, Host: parts.Host, Store: parts.Store, Metrics: parts.Metrics, Log: log, Cluster: fleet,
+		JobTTL: time.Duration(opts.jobTTL), MaxJobs: opts.maxJobs,
 	})
 	return parts, nil
 }
@@ -96,7 +96,7 @@ func restore(path string, parts handlers.Config) error {
 		p.Log(parts.Log, "disk fault")
 	})
 	if err == nil {
-		err = parts.Shelf.Restore(dir, parts.Tenants.Named)
+		err = parts.Store.Restore(dir, parts.Tenants.Named)
 	}
 	return err
 }

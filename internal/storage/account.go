@@ -24,8 +24,8 @@ type Account struct {
 	users    int
 }
 
-// Open starts an account with one user.
-func (a *Arena) Open(owner *tenant.Tenant) *Account {
+// NewAccount starts an account with one user.
+func (a *Arena) NewAccount(owner *tenant.Tenant) *Account {
 	return &Account{arena: a, owner: owner, users: 1}
 }
 
@@ -120,7 +120,7 @@ func (ac *Account) grow(ctx context.Context, c *claim) (err error) {
 
 // charge counts bytes against the owner's quota. It is called with the lock held, and gives it up to evict.
 func (ac *Account) charge(bytes, held int64) error {
-	if err := ac.owner.CouldHold(held + bytes); err != nil {
+	if err := ac.owner.CheckBytes(held + bytes); err != nil {
 		return err
 	}
 	a, err := ac.arena, ac.owner.Take(tenant.Bytes, bytes)
@@ -219,7 +219,7 @@ func (ac *Account) surrender(extent []byte) span {
 
 // split moves an extent to an account of its own, for which nobody is charged.
 func (ac *Account) split(extent []byte) *Account {
-	own := ac.arena.Open(nil)
+	own := ac.arena.NewAccount(nil)
 	if len(extent) > 0 {
 		ac.arena.mu.Lock()
 		defer ac.arena.mu.Unlock()
@@ -235,8 +235,8 @@ func (ac *Account) hold(m *Matrix) {
 	ac.matrices = append(ac.matrices, m)
 }
 
-// Settle gives back what is spare, once a request has all that it needs.
-func (ac *Account) Settle() {
+// ReleaseUnused gives back what is spare, once a request has all that it needs.
+func (ac *Account) ReleaseUnused() {
 	a := ac.arena
 	a.mu.Lock()
 	ac.giveBack(ac.spare)

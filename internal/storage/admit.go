@@ -10,7 +10,7 @@ import (
 )
 
 // CheckRoom refuses to store arrays for which no room could be made. It evicts nothing, since the request may yet fail.
-func (s *Shelf) CheckRoom(owner *tenant.Tenant, keep Keep, arrays ...array.Packing) error {
+func (s *Store) CheckRoom(owner *tenant.Tenant, keep Retention, arrays ...array.Packing) error {
 	if keep.Persist && !s.Persists() {
 		return problem.New(problem.BadRequest, "persist is true, but this server has no --data-dir").
 			WithHint("Leave persist out, or start the server with --data-dir.")
@@ -23,7 +23,7 @@ func (s *Shelf) CheckRoom(owner *tenant.Tenant, keep Keep, arrays ...array.Packi
 		}
 		bytes = min(bytes+a.PackedBytes(), array.MaxBytes)
 	}
-	if err := cmp.Or(s.couldStore(owner, bytes), owner.CouldHold(bytes)); err != nil || len(arrays) == 0 {
+	if err := cmp.Or(s.couldStore(owner, bytes), owner.CheckBytes(bytes)); err != nil || len(arrays) == 0 {
 		return err
 	}
 	s.mu.Lock()
@@ -39,7 +39,7 @@ func (s *Shelf) CheckRoom(owner *tenant.Tenant, keep Keep, arrays ...array.Packi
 }
 
 // couldStore refuses bytes that the tenant could not store even on an empty shelf.
-func (s *Shelf) couldStore(owner *tenant.Tenant, bytes int64) error {
+func (s *Store) couldStore(owner *tenant.Tenant, bytes int64) error {
 	if bytes > owner.Ceiling(s.Limit(), bytes) {
 		return problem.New(problem.TooLarge, "%s cannot be stored: the limit is %s, three quarters of --host-memory%s",
 			array.FormatBytes(bytes), array.FormatBytes(s.Limit()), owner.ShareNote()).
@@ -49,7 +49,7 @@ func (s *Shelf) couldStore(owner *tenant.Tenant, bytes int64) error {
 }
 
 // victimsFor chooses what must be evicted for a tenant to store so many matrices and bytes, or refuses them.
-func (s *Shelf) victimsFor(owner *tenant.Tenant, count, bytes int64) ([]*Matrix, error) {
+func (s *Store) victimsFor(owner *tenant.Tenant, count, bytes int64) ([]*Matrix, error) {
 	if err := s.couldStore(owner, bytes); err != nil {
 		return nil, err
 	}
@@ -75,12 +75,12 @@ func (s *Shelf) victimsFor(owner *tenant.Tenant, count, bytes int64) ([]*Matrix,
 }
 
 // bytesFit reports whether these bytes could be in memory after some savings.
-func (s *Shelf) bytesFit(f savings, bytes int64) bool {
+func (s *Store) bytesFit(f savings, bytes int64) bool {
 	return bytes == 0 || s.bytes-f.bytes+bytes <= f.owner.Ceiling(s.Limit(), f.left(tenant.Resident)+bytes)
 }
 
 // takeQuota charges a tenant for bytes that are over its quota, if evicting its own matrices makes room. The request has held already.
-func (s *Shelf) takeQuota(owner *tenant.Tenant, bytes, held int64) error {
+func (s *Store) takeQuota(owner *tenant.Tenant, bytes, held int64) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for owner.Take(tenant.Bytes, bytes) != nil {
@@ -95,7 +95,7 @@ func (s *Shelf) takeQuota(owner *tenant.Tenant, bytes, held int64) error {
 
 // overQuota is the refusal of an amount of bytes or matrices, beside what the request has held already. It is retryable if
 // requests, jobs or uploads hold the room, and not if the tenant's finished matrices alone leave too little.
-func (s *Shelf) overQuota(owner *tenant.Tenant, r tenant.Resource, amount, held int64) *problem.Problem {
+func (s *Store) overQuota(owner *tenant.Tenant, r tenant.Resource, amount, held int64) *problem.Problem {
 	var stored tenant.Quota
 	for _, m := range s.byID {
 		if m.owner == owner && m.state == api.Ready && m.queue != &s.expired {
@@ -103,7 +103,7 @@ func (s *Shelf) overQuota(owner *tenant.Tenant, r tenant.Resource, amount, held 
 			stored[tenant.Matrices]++
 		}
 	}
-	p := owner.Refusal(r, amount)
+	p := owner.QuotaError(r, amount)
 	if stored[r]+held+amount > owner.Quota()[r] {
 		p.Retryable, p.Hint = false, "Delete matrices that are no longer needed. GET /v1/matrices lists them."
 	}

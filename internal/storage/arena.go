@@ -30,7 +30,7 @@ type Arena struct {
 	// small is the largest extent that goes to the far end, and may pass the queue.
 	small int64
 	// shelf, if set, has matrices that can be evicted. Its lock comes before the arena's.
-	shelf *Shelf
+	shelf *Store
 
 	mu      sync.Mutex
 	holes   holes
@@ -91,8 +91,8 @@ func (a *Arena) Used() int64 {
 	return a.used
 }
 
-// IsPressed reports whether a request is waiting for memory, or has lately been refused and is likely to be back.
-func (a *Arena) IsPressed() bool {
+// UnderPressure reports whether a request is waiting for memory, or has lately been refused and is likely to be back.
+func (a *Arena) UnderPressure() bool {
 	last := a.pressed.Load()
 	return last != nil && time.Since(*last) < 2*a.patience
 }

@@ -34,7 +34,7 @@ func (m *Matrix) Sent(tag string, from, to, total int64) {
 }
 
 // Undelivered counts the results made since a time that nobody has downloaded, and the downloads since then that have ranges left.
-func (s *Shelf) Undelivered(since time.Time) (count int) {
+func (s *Store) Undelivered(since time.Time) (count int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, m := range s.byID {

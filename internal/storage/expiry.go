@@ -19,7 +19,7 @@ func (m *Matrix) SetTTL(ttl time.Duration) error {
 }
 
 // Renew gives a tenant's matrix a new ttl from now, and reports whether there is such a matrix. A persisted one stays as it is.
-func (s *Shelf) Renew(owner *tenant.Tenant, id string, now time.Time, ttl time.Duration) bool {
+func (s *Store) Renew(owner *tenant.Tenant, id string, now time.Time, ttl time.Duration) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	m := s.byID[id]

@@ -8,9 +8,9 @@ import (
 	"github.com/linalgd/linalgd/internal/server/tenant"
 )
 
-// Pace is how fast an upload must arrive to be sure of its room. One that falls behind is stalled until it goes on, and lapses only
+// MinRate is how fast an upload must arrive to be sure of its room. One that falls behind is stalled until it goes on, and lapses only
 // if a request needs the room meanwhile, so a pause on a server with room to spare loses nothing.
-type Pace struct {
+type MinRate struct {
 	// BytesPerSecond may be 0, and then any byte will do. Slack is how far the upload may fall behind.
 	BytesPerSecond int64
 	Slack          time.Duration
@@ -18,7 +18,7 @@ type Pace struct {
 
 // deadline is when an upload will be stalled unless more arrives. It has its own lock, since every read moves it.
 type deadline struct {
-	Pace
+	MinRate
 	mu sync.Mutex
 	at time.Time
 }
@@ -79,7 +79,7 @@ type lapsedID struct {
 }
 
 // missing is the problem of an id that names none of a tenant's matrices. It is called with the lock held.
-func (s *Shelf) missing(owner *tenant.Tenant, id string) error {
+func (s *Store) missing(owner *tenant.Tenant, id string) error {
 	if key := (lapsedID{owner, id}); s.lapsed.newer[key] || s.lapsed.older[key] {
 		return problem.New(problem.NotFound,
 			"the upload %q has lapsed: it fell --stall-timeout behind --min-upload-rate, and another request needed its room", id).

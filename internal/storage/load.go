@@ -13,7 +13,7 @@ import (
 
 // Hold is Use for matrices that are to be read, and finds room on the shelf for all of them together. It waits for that as
 // long as a request for memory does, and meanwhile holds none that could give way, or two callers could wait for each other.
-func (s *Shelf) Hold(ctx context.Context, ac *Account, matrices ...*Matrix) error {
+func (s *Store) Hold(ctx context.Context, ac *Account, matrices ...*Matrix) error {
 	saved, err := s.holdUnsaved(ac, matrices)
 	if err != nil || len(saved) == 0 {
 		return err
@@ -37,7 +37,7 @@ func (s *Shelf) Hold(ctx context.Context, ac *Account, matrices ...*Matrix) erro
 }
 
 // holdUnsaved returns the rest, unless they could never all be in memory at once.
-func (s *Shelf) holdUnsaved(ac *Account, matrices []*Matrix) (saved map[*Matrix]bool, err error) {
+func (s *Store) holdUnsaved(ac *Account, matrices []*Matrix) (saved map[*Matrix]bool, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var bytes int64
@@ -64,7 +64,7 @@ func (s *Shelf) holdUnsaved(ac *Account, matrices []*Matrix) (saved map[*Matrix]
 }
 
 // holdSaved holds all of them or none. If it is for lack of room, changed is closed when it is worth trying again.
-func (s *Shelf) holdSaved(ac *Account, saved map[*Matrix]bool) (lacking int64, changed <-chan struct{}, err error) {
+func (s *Store) holdSaved(ac *Account, saved map[*Matrix]bool) (lacking int64, changed <-chan struct{}, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for again := true; again; {
@@ -104,7 +104,7 @@ func (m *Matrix) Load(ctx context.Context) error {
 		return s.unknown(m.ID)
 	}
 	// The owner's quota counts the matrix already, but its share of host memory applies.
-	memory := s.arena.Open(nil)
+	memory := s.arena.NewAccount(nil)
 	extents, err := memory.take(ctx, newClaim(m.owner, m.PackedBytes()), []int64{m.PackedBytes()})
 	if err == nil {
 		err = s.disk.Read(m.entry(), extents[0])
@@ -143,5 +143,5 @@ func (m *Matrix) unload() (finish func()) {
 		m.memory.leave()
 	}
 	m.memory, m.Data = nil, nil
-	return func() { m.shelf.copies.Forget(m.ID) }
+	return func() { m.shelf.copies.Evict(m.ID) }
 }

@@ -18,7 +18,7 @@ type Matrix struct {
 	// Data has the elements that the packing keeps, once it has been loaded.
 	Data []byte
 
-	shelf  *Shelf
+	shelf  *Store
 	owner  *tenant.Tenant
 	serial uint64
 	// unreadable is why the file that it was restored from gives no description.
@@ -37,7 +37,7 @@ type Matrix struct {
 	state            string
 	published, freed bool
 	users            int
-	keep             Keep
+	keep             Retention
 	expires          time.Time
 	expiry           *time.Timer
 	// counted is set while it has room on the shelf: it is in memory, or about to be loaded.
@@ -158,7 +158,7 @@ func (m *Matrix) freeIfUnreachable() (finish func()) {
 // Describe gives the matrix's description.
 func (m *Matrix) Describe() api.Matrix {
 	d := api.Matrix{ID: m.ID, Node: m.shelf.node, DType: m.DType, Shape: m.Shape, Order: "C", Triangle: m.Triangle, Bytes: m.Bytes()}
-	d.Devices = m.shelf.copies.Holders(m.ID)
+	d.Devices = m.shelf.copies.DevicesCaching(m.ID)
 	if m.Fortran {
 		d.Order = "F"
 	}

@@ -9,11 +9,11 @@ import (
 )
 
 // Restore gives the shelf a disk, and puts back the matrices that are on it. It must come before any other use.
-func (s *Shelf) Restore(dir *disk.Dir, owner func(name string) *tenant.Tenant) error {
+func (s *Store) Restore(dir *disk.Dir, owner func(name string) *tenant.Tenant) error {
 	entries, err := dir.Entries()
 	s.disk = dir
 	for _, e := range entries {
-		m := s.newMatrix(e.ID, owner(e.Tenant), e.Packing, Keep{Persist: true}, e.Created)
+		m := s.newMatrix(e.ID, owner(e.Tenant), e.Packing, Retention{Persist: true}, e.Created)
 		m.state, m.saved, m.published, m.unreadable, s.byID[e.ID] = api.Ready, true, true, e.Err, m
 		m.owner.Add(tenant.Matrices, 1)
 	}
@@ -21,7 +21,7 @@ func (s *Shelf) Restore(dir *disk.Dir, owner func(name string) *tenant.Tenant) e
 }
 
 // Persists reports whether the shelf has a disk.
-func (s *Shelf) Persists() bool { return s.disk != nil }
+func (s *Store) Persists() bool { return s.disk != nil }
 
 func (m *Matrix) entry() disk.Entry {
 	return disk.Entry{Tenant: m.owner.Name, ID: m.ID, Packing: m.Packing, Created: time.Now()}

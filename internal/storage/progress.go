@@ -19,9 +19,9 @@ type progress struct {
 	delivery delivery
 }
 
-// Land says that a job has written this many bytes, from the first. A count that does not grow starts a new attempt, since a
+// SetBytesWritten says that a job has written this many bytes, from the first. A count that does not grow starts a new attempt, since a
 // worker that doubts a result runs the whole plan again by itself.
-func (m *Matrix) Land(bytes int64) {
+func (m *Matrix) SetBytesWritten(bytes int64) {
 	defer m.lock()()
 	if bytes <= m.landed {
 		m.attempt++
@@ -31,7 +31,7 @@ func (m *Matrix) Land(bytes int64) {
 }
 
 // Restart says that the job is to run again, so what it has written no longer counts.
-func (m *Matrix) Restart() { m.Land(0) }
+func (m *Matrix) Restart() { m.SetBytesWritten(0) }
 
 // Finish says that every byte has been written. The matrix is ready once it has been saved, if it is to be.
 func (m *Matrix) Finish() error {

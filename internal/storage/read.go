@@ -26,7 +26,7 @@ func (m *Matrix) Read(read func(data []byte)) error {
 
 // readFromMemory does not wait for room, and gives cancelled where it would have to.
 func (m *Matrix) readFromMemory(read func(data []byte)) error {
-	holder := m.shelf.arena.Open(m.owner)
+	holder := m.shelf.arena.NewAccount(m.owner)
 	defer holder.Release()
 	noWait, cancel := context.WithCancel(context.Background())
 	cancel()
@@ -51,7 +51,7 @@ func (m *Matrix) isSaved() bool {
 }
 
 func (m *Matrix) readFromFile(read func(data []byte)) error {
-	holder := m.shelf.arena.Open(m.owner)
+	holder := m.shelf.arena.NewAccount(m.owner)
 	defer holder.Release()
 	if _, err := m.shelf.Use(holder, m.ID); err != nil {
 		return err

@@ -49,7 +49,7 @@ func (m *Matrix) dequeue() {
 }
 
 // candidates gives the matrices that may be evicted, in order, less those that skip reports.
-func (s *Shelf) candidates(skip func(*Matrix) bool) iter.Seq[*Matrix] {
+func (s *Store) candidates(skip func(*Matrix) bool) iter.Seq[*Matrix] {
 	return func(yield func(*Matrix) bool) {
 		for _, queue := range []*list.List{&s.idle, &s.stalled, &s.expired} {
 			for e := queue.Front(); e != nil; e = e.Next() {
@@ -113,7 +113,7 @@ func choose(candidates iter.Seq[*Matrix], f savings, enough func(savings) bool) 
 }
 
 // evict frees the room of victims, and reports whether it is worth looking for room again. It gives up the lock meanwhile.
-func (s *Shelf) evict(victims []*Matrix) bool {
+func (s *Store) evict(victims []*Matrix) bool {
 	if len(victims) == 0 {
 		return false
 	}
@@ -141,7 +141,7 @@ func (s *Shelf) evict(victims []*Matrix) bool {
 }
 
 // awaitHolders reports whether the victims that were held have been let go in time. It gives up the lock meanwhile.
-func (s *Shelf) awaitHolders(victims []*Matrix) bool {
+func (s *Store) awaitHolders(victims []*Matrix) bool {
 	deadline := time.Now().Add(holderPatience)
 	for slices.ContainsFunc(victims, func(m *Matrix) bool { return m.queue == &s.stalled }) {
 		if !time.Now().Before(deadline) {
@@ -160,7 +160,7 @@ func (s *Shelf) awaitHolders(victims []*Matrix) bool {
 
 // shed evicts what stands between a claim and host memory, and reports whether it is worth trying the claim again. Unlike the
 // rest of this file it takes the lock itself.
-func (s *Shelf) shed(c *claim) bool {
+func (s *Store) shed(c *claim) bool {
 	if s == nil {
 		return false
 	}
@@ -202,7 +202,7 @@ func (s *Shelf) shed(c *claim) bool {
 }
 
 // inTheWay adds the memory of candidates to free until a claim fits, and gives those that lie where it would go.
-func (s *Shelf) inTheWay(c *claim, free holes) (victims []*Matrix, fits bool) {
+func (s *Store) inTheWay(c *claim, free holes) (victims []*Matrix, fits bool) {
 	var taken []*Matrix
 	var nextTry int
 	for m := range s.candidates(nil) {

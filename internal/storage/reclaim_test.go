@@ -25,9 +25,9 @@ const eighth = size / 8
 
 // fixture is a shelf on a fake clock.
 type fixture struct {
-	*Shelf
+	*Store
 	t      *testing.T
-	roster *tenant.Roster
+	roster *tenant.Registry
 }
 
 // withShelf runs a test on a shelf for this many matrices. With a quota there are the tenants a and b.
@@ -43,13 +43,13 @@ func withShelf(t *testing.T, most int, quota *tenant.Quota, test func(fixture)) 
 		if err != nil {
 			t.Fatal(err)
 		}
-		test(fixture{NewShelf(newArena(t), noCopies{}, most, ""), t, roster})
+		test(fixture{NewStore(newArena(t), noCopies{}, most, ""), t, roster})
 	})
 }
 
 // create makes a matrix as a request does, and leaves its contents to fill.
-func (f fixture) create(name string, length int64, keep Keep, fill func(*Matrix) error) (*Matrix, error) {
-	ac, packing := f.arena.Open(f.roster.Named(name)), array.Packing{Spec: array.NewSpec(array.Float64, int(length/8))}
+func (f fixture) create(name string, length int64, keep Retention, fill func(*Matrix) error) (*Matrix, error) {
+	ac, packing := f.arena.NewAccount(f.roster.Named(name)), array.Packing{Spec: array.NewSpec(array.Float64, int(length/8))}
 	defer ac.Release()
 	if err := f.CheckRoom(ac.owner, keep, packing); err != nil {
 		return nil, err
@@ -75,18 +75,18 @@ func (f fixture) must(m *Matrix, err error) *Matrix {
 }
 
 func (f fixture) store(name string, length int64) (*Matrix, error) {
-	return f.create(name, length, Keep{TTL: 24 * time.Hour}, (*Matrix).Finish)
+	return f.create(name, length, Retention{TTL: 24 * time.Hour}, (*Matrix).Finish)
 }
 
 func (f fixture) soft(name string, length int64, ttl time.Duration) *Matrix {
 	f.t.Helper()
-	return f.must(f.create(name, length, Keep{TTL: ttl, SoftTTL: true}, (*Matrix).Finish))
+	return f.must(f.create(name, length, Retention{TTL: ttl, SoftTTL: true}, (*Matrix).Finish))
 }
 
 func (f fixture) reserve(length int64) *Matrix {
 	f.t.Helper()
-	begin := func(m *Matrix) error { return m.BeginUpload(Pace{BytesPerSecond: 1000, Slack: 30 * time.Second}) }
-	return f.must(f.create("a", length, Keep{TTL: time.Hour, SoftTTL: true}, begin))
+	begin := func(m *Matrix) error { return m.BeginUpload(MinRate{BytesPerSecond: 1000, Slack: 30 * time.Second}) }
+	return f.must(f.create("a", length, Retention{TTL: time.Hour, SoftTTL: true}, begin))
 }
 
 // expect checks which matrices are left, written as in "x-x".
@@ -122,7 +122,7 @@ func TestSoftTTLGivesWayToEachLimit(t *testing.T) {
 		"--max-matrices":     {3, nil, eighth, func(f fixture) error { return errorOf(f.store("b", 8)) }},
 		"quota of bytes":     {100, &tenant.Quota{tenant.Bytes: 3 * eighth}, eighth, func(f fixture) error { return errorOf(f.store("a", eighth)) }},
 		"quota of matrices":  {100, &tenant.Quota{tenant.Matrices: 3}, eighth, func(f fixture) error { return errorOf(f.store("a", 8)) }},
-		"a request's memory": {100, nil, 2 * eighth, func(f fixture) error { return errorOf(f.arena.Open(nil).Take(f.t.Context(), eighth, 2*eighth)) }},
+		"a request's memory": {100, nil, 2 * eighth, func(f fixture) error { return errorOf(f.arena.NewAccount(nil).Take(f.t.Context(), eighth, 2*eighth)) }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			withShelf(t, c.most, c.quota, func(f fixture) {
@@ -147,11 +147,11 @@ func TestUseRevivesAndOnlySoftTTLOutlasts(t *testing.T) {
 	withShelf(t, 3, nil, func(f fixture) {
 		used, renewed, left := f.soft("a", 8, time.Minute), f.soft("a", 8, 2*time.Minute), f.soft("a", 8, 3*time.Minute)
 		pass(time.Hour)
-		ac := f.arena.Open(used.owner)
+		ac := f.arena.NewAccount(used.owner)
 		f.must(f.Use(ac, used.ID))
 		ac.Release()
 		f.Renew(renewed.owner, renewed.ID, time.Now(), time.Minute)
-		hard := f.must(f.create("a", 8, Keep{TTL: time.Second}, (*Matrix).Finish))
+		hard := f.must(f.create("a", 8, Retention{TTL: time.Second}, (*Matrix).Finish))
 		if f.expect("xx-", used, renewed, left); errorOf(f.store("a", 8)) == nil {
 			f.t.Error("a matrix gave way within its ttl")
 		}
@@ -168,7 +168,7 @@ func TestNothingIsEvictedInVain(t *testing.T) {
 		open := f.soft("a", 3*eighth, 2*time.Minute)
 		pass(time.Hour)
 
-		request := f.arena.Open(nil)
+		request := f.arena.NewAccount(nil)
 		if errorOf(f.store("b", 6*eighth)) == nil || take(request, 7*eighth) != problem.Busy {
 			f.t.Error("there was room")
 		}
@@ -198,7 +198,7 @@ func TestQuotaEvictsOnlyItsOwnTenantsMatrices(t *testing.T) {
 func TestWaiterGetsTheRoomOfAMatrixThatExpires(t *testing.T) {
 	withShelf(t, 100, nil, func(f fixture) {
 		f.soft("a", size/2, patience/2)
-		if code := take(f.arena.Open(nil), size); code != "" {
+		if code := take(f.arena.NewAccount(nil), size); code != "" {
 			f.t.Error(code)
 		}
 	})
@@ -206,7 +206,7 @@ func TestWaiterGetsTheRoomOfAMatrixThatExpires(t *testing.T) {
 
 // send starts a PUT of a whole upload, which gets these bytes each second.
 func (f fixture) send(m *Matrix, perSecond int) <-chan error {
-	ac, result := f.arena.Open(m.owner), make(chan error, 1)
+	ac, result := f.arena.NewAccount(m.owner), make(chan error, 1)
 	f.must(f.Use(ac, m.ID))
 	body, sender := io.Pipe()
 	go func() {
@@ -283,8 +283,8 @@ func TestPersistedMatrixIsReadInPlaceWhenMemoryIsFull(t *testing.T) {
 		if err := f.Restore(dir, f.roster.Named); err != nil {
 			f.t.Fatal(err)
 		}
-		ac := f.arena.Open(f.roster.Named("a"))
-		m := f.must(deposit(f.Shelf, ac, size/2, 7, true))
+		ac := f.arena.NewAccount(f.roster.Named("a"))
+		m := f.must(deposit(f.Store, ac, size/2, 7, true))
 		ac.Release()
 		file, start := filepath.Join(path, "matrices", "a", m.ID+".matrix"), time.Now()
 		var sevens int
@@ -341,14 +341,14 @@ func TestConcurrentEvictionKeepsTheBooks(t *testing.T) {
 					length := 8 * random.Int64N(eighth/8)
 					switch choice := random.IntN(8); {
 					case choice < 3:
-						keep := Keep{TTL: time.Second, SoftTTL: true, Persist: random.IntN(20) == 0}
+						keep := Retention{TTL: time.Second, SoftTTL: true, Persist: random.IntN(20) == 0}
 						if m, err := f.create(name, length, keep, fill); err == nil {
 							mine = append(mine, m)
 						}
 					case choice == 3:
-						_, _ = f.create(name, length, Keep{TTL: time.Minute}, func(m *Matrix) error { return m.BeginUpload(Pace{Slack: time.Second}) })
+						_, _ = f.create(name, length, Retention{TTL: time.Minute}, func(m *Matrix) error { return m.BeginUpload(MinRate{Slack: time.Second}) })
 					case choice == 4:
-						ac := f.arena.Open(f.roster.Named(name))
+						ac := f.arena.NewAccount(f.roster.Named(name))
 						if extents, err := ac.Take(f.t.Context(), 3*length); err == nil {
 							clear(extents[0])
 							time.Sleep(time.Second)
@@ -384,7 +384,7 @@ func TestConcurrentEvictionKeepsTheBooks(t *testing.T) {
 func TestNothingIsEvictedForAClaimThatHasLeft(t *testing.T) {
 	withShelf(t, 100, nil, func(f fixture) {
 		expired, blocker, c := f.soft("a", eighth, time.Second), holding(f.t, f.arena, eighth), newClaim(nil, size)
-		if _, err := f.arena.Open(nil).take(f.t.Context(), c, c.sizes); err == nil {
+		if _, err := f.arena.NewAccount(nil).take(f.t.Context(), c, c.sizes); err == nil {
 			f.t.Fatal("there was room")
 		}
 		blocker.Release()

@@ -20,8 +20,8 @@ const (
 	DefaultTTL = time.Hour
 )
 
-// Keep is how long a matrix lasts: for TTL after its last use, or with Persist for ever, once it has been saved.
-type Keep struct {
+// Retention is how long a matrix lasts: for TTL after its last use, or with Persist for ever, once it has been saved.
+type Retention struct {
 	TTL time.Duration
 	// SoftTTL keeps a ready matrix past its TTL, until its room is needed.
 	SoftTTL bool
@@ -30,14 +30,14 @@ type Keep struct {
 
 // Copies is the devices' copies of stored matrices.
 type Copies interface {
-	// Holders names the devices that have a copy.
-	Holders(id string) []string
-	// Forget drops every copy of a matrix that nothing uses any more.
-	Forget(id string)
+	// DevicesCaching names the devices that have a copy.
+	DevicesCaching(id string) []string
+	// Evict drops every copy of a matrix that nothing uses any more.
+	Evict(id string)
 }
 
-// Shelf is the stored matrices.
-type Shelf struct {
+// Store is the stored matrices.
+type Store struct {
 	arena  *Arena
 	copies Copies
 	ids    ids.Source
@@ -63,23 +63,23 @@ type Shelf struct {
 	roomMade chan struct{}
 }
 
-// NewShelf makes an empty shelf for at most this many matrices, on the replica called node, which may be "".
-func NewShelf(arena *Arena, copies Copies, most int, node string) *Shelf {
-	arena.shelf = &Shelf{
+// NewStore makes an empty shelf for at most this many matrices, on the replica called node, which may be "".
+func NewStore(arena *Arena, copies Copies, most int, node string) *Store {
+	arena.shelf = &Store{
 		arena: arena, copies: copies, most: most, node: node,
 		ids: ids.NewSource(Prefix, "matrix", node), serials: api.NewSerials(node), byID: map[string]*Matrix{},
 	}
 	return arena.shelf
 }
 
-func (s *Shelf) nextChange() <-chan struct{} {
+func (s *Store) nextChange() <-chan struct{} {
 	if s.roomMade == nil {
 		s.roomMade = make(chan struct{})
 	}
 	return s.roomMade
 }
 
-func (s *Shelf) announce() {
+func (s *Store) announce() {
 	if s.roomMade != nil {
 		close(s.roomMade)
 		s.roomMade = nil
@@ -87,20 +87,20 @@ func (s *Shelf) announce() {
 }
 
 // Limit is the most bytes that may be stored. The rest of host memory is headroom for jobs.
-func (s *Shelf) Limit() int64 { return s.arena.Size() / 4 * 3 }
+func (s *Store) Limit() int64 { return s.arena.Size() / 4 * 3 }
 
-// MostMatrices is how many may be stored.
-func (s *Shelf) MostMatrices() int { return s.most }
+// MaxMatrices is how many may be stored.
+func (s *Store) MaxMatrices() int { return s.most }
 
 // Usage is the number of matrices, and the bytes of those in memory.
-func (s *Shelf) Usage() (count int, bytes int64) {
+func (s *Store) Usage() (count int, bytes int64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.count, s.bytes
 }
 
-// Quiet is how long it has been since any matrix was in use.
-func (s *Shelf) Quiet() time.Duration {
+// IdleFor is how long it has been since any matrix was in use.
+func (s *Store) IdleFor() time.Duration {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.holds > 0 {
@@ -111,7 +111,7 @@ func (s *Shelf) Quiet() time.Duration {
 
 // Adopt makes a matrix of an extent that an account has taken, and leaves the account holding the matrix instead. No
 // byte of it is readable until its writer says so. Unless it is published, it goes when the last holder lets go.
-func (s *Shelf) Adopt(ac *Account, packing array.Packing, data []byte, keep Keep) (*Matrix, error) {
+func (s *Store) Adopt(ac *Account, packing array.Packing, data []byte, keep Retention) (*Matrix, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for again := true; ; {
@@ -128,7 +128,7 @@ func (s *Shelf) Adopt(ac *Account, packing array.Packing, data []byte, keep Keep
 	ac.owner.Add(tenant.Matrices, 1)
 	id := s.ids.New()
 	if keep.Persist {
-		id = s.ids.NewLasting()
+		id = s.ids.NewPersistent()
 	}
 	memory := ac.split(data)
 	m := s.newMatrix(id, ac.owner, packing, keep, time.Now())
@@ -138,7 +138,7 @@ func (s *Shelf) Adopt(ac *Account, packing array.Packing, data []byte, keep Keep
 	return m, nil
 }
 
-func (s *Shelf) newMatrix(id string, owner *tenant.Tenant, packing array.Packing, keep Keep, created time.Time) *Matrix {
+func (s *Store) newMatrix(id string, owner *tenant.Tenant, packing array.Packing, keep Retention, created time.Time) *Matrix {
 	s.count++
 	owner.Add(tenant.Bytes, packing.PackedBytes())
 	owner.Add(tenant.Stored, packing.PackedBytes())
@@ -147,7 +147,7 @@ func (s *Shelf) newMatrix(id string, owner *tenant.Tenant, packing array.Packing
 
 // Use finds a matrix of the account's owner, which the account then holds. That counts as a use, and it does not expire
 // while it is held.
-func (s *Shelf) Use(ac *Account, id string) (*Matrix, error) {
+func (s *Store) Use(ac *Account, id string) (*Matrix, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	m, err := s.find(ac.owner, id)
@@ -157,7 +157,7 @@ func (s *Shelf) Use(ac *Account, id string) (*Matrix, error) {
 	return m, err
 }
 
-func (s *Shelf) use(ac *Account, m *Matrix) {
+func (s *Store) use(ac *Account, m *Matrix) {
 	m.users, s.holds = m.users+1, s.holds+1
 	// Only its bytes keep an upload from lapsing.
 	if m.queue != &s.stalled {
@@ -167,21 +167,21 @@ func (s *Shelf) use(ac *Account, m *Matrix) {
 }
 
 // Find finds a matrix, to describe it or to remove it. Its elements may be read only through Hold and Load.
-func (s *Shelf) Find(owner *tenant.Tenant, id string) (*Matrix, error) {
+func (s *Store) Find(owner *tenant.Tenant, id string) (*Matrix, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.find(owner, id)
 }
 
-func (s *Shelf) find(owner *tenant.Tenant, id string) (*Matrix, error) {
+func (s *Store) find(owner *tenant.Tenant, id string) (*Matrix, error) {
 	if m := s.byID[id]; m != nil && m.owner == owner {
 		return m, nil
 	}
 	return nil, s.missing(owner, id)
 }
 
-func (s *Shelf) unknown(id string) error {
-	if s.ids.IsLasting(id) && !s.Persists() {
+func (s *Store) unknown(id string) error {
+	if s.ids.IsPersistent(id) && !s.Persists() {
 		return s.ids.Unknown(id, "Its id is that of a persisted matrix, but this server was started without --data-dir.")
 	}
 	return s.ids.Unknown(id, "It may have been deleted, or its job may have failed. Once unused for its ttl it expires, or with "+
@@ -189,7 +189,7 @@ func (s *Shelf) unknown(id string) error {
 }
 
 // List describes a tenant's matrices, but not the outputs of jobs that have yet to end.
-func (s *Shelf) List(owner *tenant.Tenant, at api.Cursor) api.Page[api.Matrix] {
+func (s *Store) List(owner *tenant.Tenant, at api.Cursor) api.Page[api.Matrix] {
 	s.mu.Lock()
 	listed := make([]*Matrix, 0, len(s.byID))
 	for _, m := range s.byID {

@@ -22,8 +22,8 @@ import (
 
 type noCopies struct{}
 
-func (noCopies) Holders(string) []string { return nil }
-func (noCopies) Forget(string)           {}
+func (noCopies) DevicesCaching(string) []string { return nil }
+func (noCopies) Evict(string)           {}
 
 // Whatever two tenants reserve, store, persist, use and delete, each reads its own bytes and keeps to its quota, and in the
 // end nothing is held.
@@ -35,7 +35,7 @@ func TestRandomUseKeepsTheBooks(t *testing.T) {
 	dir, dirErr := disk.Open(t.TempDir(), func(p *problem.Problem) { t.Error(p) })
 	a, random := newArena(t), rand.New(rand.NewPCG(5, 6))
 	a.patience = 0
-	s := NewShelf(a, noCopies{}, 100, "")
+	s := NewStore(a, noCopies{}, 100, "")
 	if err := errors.Join(err, rosterErr, dirErr, s.Restore(dir, roster.Named)); err != nil {
 		t.Fatal(err)
 	}
@@ -43,7 +43,7 @@ func TestRandomUseKeepsTheBooks(t *testing.T) {
 	var stored []*Matrix
 	marks, outcomes := map[*Matrix]byte{}, map[problem.Code]int{}
 	for step := range 3000 {
-		ac, bytesWanted := a.Open(roster.Named([]string{"a", "b"}[random.IntN(2)])), 8*random.Int64N(size/48)
+		ac, bytesWanted := a.NewAccount(roster.Named([]string{"a", "b"}[random.IntN(2)])), 8*random.Int64N(size/48)
 		var err error
 		switch choice := random.IntN(7); {
 		case choice == 0:
@@ -106,17 +106,17 @@ func TestRandomUseKeepsTheBooks(t *testing.T) {
 }
 
 // persisted saves matrices of a quarter of the arena each. The last three stay in memory.
-func persisted(t *testing.T, count int) (*Arena, *Shelf, []*Matrix) {
+func persisted(t *testing.T, count int) (*Arena, *Store, []*Matrix) {
 	dir, err := disk.Open(t.TempDir(), func(p *problem.Problem) { t.Error(p) })
 	roster, rosterErr := tenant.Open("", tenant.Quota{}, slog.Default())
 	a := newArena(t)
-	s := NewShelf(a, noCopies{}, 100, "")
+	s := NewStore(a, noCopies{}, 100, "")
 	if err := errors.Join(err, rosterErr, s.Restore(dir, roster.Named)); err != nil {
 		t.Fatal(err)
 	}
 	matrices := make([]*Matrix, count)
 	for i := range matrices {
-		ac := a.Open(roster.Named("anonymous"))
+		ac := a.NewAccount(roster.Named("anonymous"))
 		if matrices[i], err = deposit(s, ac, size/4, byte(i), true); err != nil {
 			t.Fatal(err)
 		}
@@ -129,14 +129,14 @@ func persisted(t *testing.T, count int) (*Arena, *Shelf, []*Matrix) {
 func TestThoseWhoWaitForRoomHoldNone(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		a, s, matrices := persisted(t, 6)
-		first := a.Open(nil)
+		first := a.NewAccount(nil)
 		if err := s.Hold(t.Context(), first, matrices[3:]...); err != nil {
 			t.Fatal(err)
 		}
 		var callers sync.WaitGroup
 		for i := range 3 {
 			callers.Go(func() {
-				ac := a.Open(nil)
+				ac := a.NewAccount(nil)
 				defer ac.Release()
 				if err := s.Hold(t.Context(), ac, matrices[i+3], matrices[i]); err != nil {
 					t.Error(err)
@@ -154,23 +154,23 @@ func TestThoseWhoWaitForRoomHoldNone(t *testing.T) {
 func TestMatrixThatFallsIdleGivesWayToAWaiter(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		a, s, matrices := persisted(t, 3)
-		user := a.Open(nil)
+		user := a.NewAccount(nil)
 		if err := s.Hold(t.Context(), user, matrices...); err != nil {
 			t.Fatal(err)
 		}
 		time.AfterFunc(a.patience/2, user.Release)
-		if _, err := a.Open(nil).Take(t.Context(), size); err != nil {
+		if _, err := a.NewAccount(nil).Take(t.Context(), size); err != nil {
 			t.Error(err)
 		}
 	})
 }
 
-func deposit(s *Shelf, ac *Account, length int64, mark byte, persist bool) (*Matrix, error) {
+func deposit(s *Store, ac *Account, length int64, mark byte, persist bool) (*Matrix, error) {
 	extents, err := ac.Take(context.Background(), length)
 	if err != nil {
 		return nil, err
 	}
-	m, err := s.Adopt(ac, array.Packing{Spec: array.NewSpec(array.Float64, int(length/8))}, extents[0], Keep{TTL: DefaultTTL, Persist: persist})
+	m, err := s.Adopt(ac, array.Packing{Spec: array.NewSpec(array.Float64, int(length/8))}, extents[0], Retention{TTL: DefaultTTL, Persist: persist})
 	if err != nil {
 		return nil, err
 	}

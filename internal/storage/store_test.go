@@ -30,7 +30,7 @@ func take(ac *Account, sizes ...int64) problem.Code {
 }
 
 func holding(t *testing.T, a *Arena, bytes int64) *Account {
-	ac := a.Open(nil)
+	ac := a.NewAccount(nil)
 	if code := take(ac, bytes); code != "" {
 		t.Fatal(code)
 	}
@@ -58,7 +58,7 @@ func TestExtentsNeverOverlapAndAllComeBack(t *testing.T) {
 		holders = slices.Delete(holders, i, i+1)
 	}
 	for step := range 1000 {
-		h := holder{Account: a.Open(nil), mark: byte(step)}
+		h := holder{Account: a.NewAccount(nil), mark: byte(step)}
 		var err error
 		if step%2 == 0 && h.Reserve(t.Context(), random.Int64N(1<<16)) != nil {
 			continue
@@ -69,7 +69,7 @@ func TestExtentsNeverOverlapAndAllComeBack(t *testing.T) {
 			continue
 		}
 		if step%4 == 0 {
-			h.Settle()
+			h.ReleaseUnused()
 		}
 		for _, extent := range h.extents {
 			for i := range extent {
@@ -97,7 +97,7 @@ func TestSmallExtentsLeaveTheLargeHoleWhole(t *testing.T) {
 }
 
 func TestRequestThatItsOwnHolesDefeatIsTooLarge(t *testing.T) {
-	ac := newArena(t).Open(nil)
+	ac := newArena(t).NewAccount(nil)
 	extents, _ := ac.Take(t.Context(), size/3, size/3)
 	ac.Drop(extents[0])
 	if code := take(ac, size/2); code != problem.TooLarge {
@@ -110,7 +110,7 @@ func TestRefusals(t *testing.T) {
 		a, start := newArena(t), time.Now()
 		first, second := holding(t, a, size/2), holding(t, a, size/4)
 		for i, c := range []struct{ got, want problem.Code }{
-			{take(a.Open(nil), size/2, size/2+1), problem.TooLarge},
+			{take(a.NewAccount(nil), size/2, size/2+1), problem.TooLarge},
 			{take(first, size/2+1), problem.TooLarge},
 			{take(second, size/2), problem.Busy},
 		} {
@@ -121,7 +121,7 @@ func TestRefusals(t *testing.T) {
 		if time.Since(start) != 0 || a.Used() != 3*size/4 {
 			t.Errorf("the refusals took %v and left %d bytes used", time.Since(start), a.Used())
 		}
-		if code := take(a.Open(nil), size/2); code != problem.Busy || time.Since(start) != patience {
+		if code := take(a.NewAccount(nil), size/2); code != problem.Busy || time.Since(start) != patience {
 			t.Errorf("a new request gave %q after %v", code, time.Since(start))
 		}
 	})
@@ -134,7 +134,7 @@ func TestWaitersAreServedInOrder(t *testing.T) {
 		served := make(chan int64, 3)
 		for _, bytes := range []int64{3 * size / 4, size / 3, 100} {
 			go func() {
-				ac := a.Open(nil)
+				ac := a.NewAccount(nil)
 				defer ac.Release()
 				if take(ac, bytes) == "" {
 					served <- bytes
@@ -156,13 +156,13 @@ func TestCancelledWaiterLetsTheNextIn(t *testing.T) {
 		holding(t, a, size/2)
 		ctx, cancel := context.WithCancel(t.Context())
 		go func() {
-			if _, err := a.Open(nil).Take(ctx, size); !errors.Is(err, context.Canceled) {
+			if _, err := a.NewAccount(nil).Take(ctx, size); !errors.Is(err, context.Canceled) {
 				t.Errorf("got %v", err)
 			}
 		}()
 		synctest.Wait()
 		time.AfterFunc(time.Second, cancel)
-		if code := take(a.Open(nil), size/4); code != "" || time.Since(start) != time.Second {
+		if code := take(a.NewAccount(nil), size/4); code != "" || time.Since(start) != time.Second {
 			t.Errorf("got %q after %v", code, time.Since(start))
 		}
 	})

@@ -58,9 +58,9 @@ func (w *writer) Read(p []byte) (int, error) {
 }
 
 // BeginUpload makes the matrix wait for its bytes.
-func (m *Matrix) BeginUpload(pace Pace) error {
+func (m *Matrix) BeginUpload(pace MinRate) error {
 	unlock := m.lock()
-	m.state, m.upload = api.Uploading, &upload{deadline: deadline{Pace: pace, at: time.Now().Add(pace.Slack)}}
+	m.state, m.upload = api.Uploading, &upload{deadline: deadline{MinRate: pace, at: time.Now().Add(pace.Slack)}}
 	m.upload.review = time.AfterFunc(pace.Slack, func() {
 		m.reviewPace()
 		m.shelf.arena.shedForWaiting()

@@ -27,7 +27,7 @@ type cache struct {
 // resident is the copy of one matrix.
 type resident struct {
 	// Its buffer is nil before a job has loaded it, and after a prefetch has failed.
-	plan.Copy
+	plan.DeviceCopy
 	// busy is closed when whoever is filling the buffer has finished, for better or worse.
 	busy <-chan struct{}
 	// abandoned stops a prefetch that has failed or been dropped.
@@ -65,7 +65,7 @@ func (c *cache) tend(stream device.Stream) {
 		*queue = (*queue)[1:]
 		c.mu.Unlock()
 
-		stream.Begin(context.Background(), device.Normal)
+		stream.Begin(context.Background(), device.NormalPriority)
 		next.work(stream)
 		if err := stream.Sync(); err != nil {
 			c.report(err)
@@ -115,7 +115,7 @@ func (c *cache) fetch(stream device.Stream, r *resident, piece protocol.Prefetch
 		return
 	}
 	if buffer == nil {
-		buffer = plan.Place(stream, piece.Packing)
+		buffer = plan.Allocate(stream, piece.Packing)
 	}
 	plan.Upload(stream, buffer, piece.Packing, c.shared[piece.Offset:], piece.From, piece.To)
 	failed := stream.Sync() != nil
@@ -160,7 +160,7 @@ func (c *cache) has(id string) bool {
 }
 
 // Borrow implements plan.Cache. Of jobs that want the same matrix one loads it, and if that one fails the next does.
-func (c *cache) Borrow(ctx context.Context, id string, load func() (device.Buffer, error)) (*plan.Copy, error) {
+func (c *cache) Borrow(ctx context.Context, id string, load func() (device.Buffer, error)) (*plan.DeviceCopy, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	r := c.copies[id]
@@ -184,7 +184,7 @@ func (c *cache) Borrow(ctx context.Context, id string, load func() (device.Buffe
 		}
 	}
 	if r.Buffer != nil {
-		return &r.Copy, nil
+		return &r.DeviceCopy, nil
 	}
 
 	loading := make(chan struct{})
@@ -196,7 +196,7 @@ func (c *cache) Borrow(ctx context.Context, id string, load func() (device.Buffe
 		return nil, err
 	}
 	r.Buffer = buffer
-	return &r.Copy, nil
+	return &r.DeviceCopy, nil
 }
 
 func (c *cache) unlocked(work func()) {
@@ -209,5 +209,5 @@ func (c *cache) unlocked(work func()) {
 func (c *cache) Keep(id string, buffer device.Buffer) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.copies[id] = &resident{Copy: plan.Copy{Buffer: buffer}}
+	c.copies[id] = &resident{DeviceCopy: plan.DeviceCopy{Buffer: buffer}}
 }

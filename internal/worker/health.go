@@ -29,13 +29,13 @@ func (w *worker) selfTest(stream device.Stream) error {
 	}
 	type names = map[string]string
 	inputs := map[string]plan.Input{"g": {Array: g}}
-	compiled, err := plan.Compile(w.ops, plan.Outline{Outputs: []string{"y"}, Steps: []plan.Step{
+	compiled, err := plan.Compile(w.ops, plan.Definition{Outputs: []string{"y"}, Steps: []plan.Step{
 		{Op: "gemm", In: names{"a": "g", "b": "g"}, Out: names{"c": "a"}, Params: names{"transb": "t"}},
 		{Op: "posv", In: names{"a": "a", "b": "g"}, Out: names{"x": "x"}, Params: names{"check_condition": "false"}},
 		{Op: "inv", In: names{"a": "x"}, Out: names{"inverse": "y"}},
 	}}, inputs)
 	if err == nil {
-		_, err = compiled.Execute(context.Background(), plan.Setting{Stream: stream, Inputs: inputs, Outputs: []plan.Output{{Data: y.Data}}, Seed: rand.Uint64()})
+		_, err = compiled.Execute(context.Background(), plan.Environment{Stream: stream, Inputs: inputs, Outputs: []plan.Output{{Data: y.Data}}, Seed: rand.Uint64()})
 	}
 	if err != nil {
 		failure := problem.New(problem.NoDevice, "the self-test failed: %v", err)
@@ -52,7 +52,7 @@ func (w *worker) selfTest(stream device.Stream) error {
 
 // sticky returns the error of a stream that has nothing queued. Only a new process mends one.
 func sticky(stream device.Stream) error {
-	stream.Begin(context.Background(), device.Normal)
+	stream.Begin(context.Background(), device.NormalPriority)
 	return stream.Sync()
 }
 
@@ -67,7 +67,7 @@ func (w *worker) beat(interval time.Duration) {
 				}
 			})
 		}
-		w.conn.Send(protocol.FromWorker{Beat: true})
+		w.conn.Send(protocol.FromWorker{Heartbeat: true})
 	}
 }
 

@@ -32,7 +32,7 @@ func (w *worker) drive(stream device.Stream, jobs <-chan job) {
 			return
 		}
 		<-j.roomMade
-		if j.Alone {
+		if j.Exclusive {
 			// It may have run out of memory, some of which the libraries cannot take from the allocator.
 			w.trim()
 		}
@@ -48,8 +48,8 @@ func (w *worker) drive(stream device.Stream, jobs <-chan job) {
 				return
 			}
 		}
-		if j.Keep {
-			done.Kept = w.kept(j)
+		if j.UseCache {
+			done.Cached = w.kept(j)
 		}
 		w.finish(j.Job, done)
 	}
@@ -62,10 +62,10 @@ func (w *worker) execute(j job, stream device.Stream) (run api.Run, err error) {
 			err = problem.New(problem.Internal, "the worker panicked: %v", cause).WithHint("This is a fault of the service. Please report it.")
 		}
 	}()
-	setting := plan.Setting{Stream: stream, Seed: rand.Uint64(), Alone: j.Alone, Inputs: map[string]plan.Input{}, Landed: func(output int, bytes int64) {
-		w.conn.Send(protocol.FromWorker{Landed: &protocol.Landed{Stream: j.Stream, Output: output, Bytes: bytes}})
+	setting := plan.Environment{Stream: stream, Seed: rand.Uint64(), Exclusive: j.Exclusive, Inputs: map[string]plan.Input{}, OnBytesWritten: func(output int, bytes int64) {
+		w.conn.Send(protocol.FromWorker{BytesWritten: &protocol.BytesWritten{Stream: j.Stream, Output: output, Bytes: bytes}})
 	}}
-	if j.Keep {
+	if j.UseCache {
 		setting.Cache = w.cache
 	}
 	for name, in := range j.Inputs {

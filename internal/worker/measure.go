@@ -13,7 +13,7 @@ import (
 func measureFlopRates(stream device.Stream) (map[array.DType]float64, error) {
 	const smallest, largest, longEnough = 32, 1024, 2 * time.Millisecond
 	rates := map[array.DType]float64{}
-	for _, dtype := range array.ComputeTypes() {
+	for _, dtype := range array.FloatTypes() {
 		// The order doubles until the arithmetic, which then takes 8 times as long, outweighs the wait for a shared card.
 		var previous time.Duration
 		for n := smallest; n <= largest; n *= 2 {
@@ -38,7 +38,7 @@ func timeProduct(stream device.Stream, dtype array.DType, n int) (time.Duration,
 	both := device.NewView(buffer, dtype, n, 2*n)
 	a, c := both.Slice(0, 0, n, n), both.Slice(0, n, n, n)
 	// Not zeros, which gonum skips.
-	stream.Fill(both, device.Whole, 1)
+	stream.Fill(both, device.Full, 1)
 	err := stream.Sync()
 	var times [2]time.Duration
 	for i := 0; i < len(times) && err == nil; i++ {

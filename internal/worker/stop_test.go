@@ -58,8 +58,8 @@ func TestWorkerMeasuresEachDTypeAndReleasesItsDevice(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, dtype := range array.ComputeTypes() {
-		if rate := message.Ready.FlopRates[dtype]; rate < 1e5 || rate > 1e13 {
+	for _, dtype := range array.FloatTypes() {
+		if rate := message.Ready.FlopsPerSecond[dtype]; rate < 1e5 || rate > 1e13 {
 			t.Errorf("gonum does %g operations a second in %s", rate, dtype)
 		}
 	}

@@ -112,7 +112,7 @@ func (w *worker) greet(backend Backend) (*protocol.Start, error) {
 	if err != nil {
 		return nil, err
 	}
-	w.conn.Send(protocol.FromWorker{Hello: &protocol.Hello{Protocol: protocol.Protocol, Devices: count}})
+	w.conn.Send(protocol.FromWorker{Hello: &protocol.Hello{Protocol: protocol.Version, Devices: count}})
 	message, err := w.conn.Receive()
 	if err != nil {
 		return nil, err
@@ -144,7 +144,7 @@ func (w *worker) open(backend Backend, start *protocol.Start) error {
 	}
 	ready := &protocol.Ready{Info: w.device.Info()}
 	if err == nil && start.Measure {
-		<-w.cache.first(func(stream device.Stream) { ready.FlopRates, err = measureFlopRates(stream) })
+		<-w.cache.first(func(stream device.Stream) { ready.FlopsPerSecond, err = measureFlopRates(stream) })
 	}
 	if err != nil {
 		return err
@@ -190,7 +190,7 @@ func (w *worker) serve() error {
 			w.idle.Stop()
 			w.lanes[run.Stream] <- job{ctx, run, w.cache.dropped()}
 			if len(w.cancels) == 1 {
-				w.conn.Send(protocol.FromWorker{Began: true})
+				w.conn.Send(protocol.FromWorker{Started: true})
 			}
 		case message.Prefetch != nil:
 			w.cache.prefetch(*message.Prefetch)

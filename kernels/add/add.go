@@ -21,7 +21,7 @@ func Ops() op.Set {
 // atLeast is the parameter that widens the result, which is how a stored matrix changes its type.
 func atLeast() op.Param {
 	var names []string
-	for _, dtype := range array.ComputeTypes() {
+	for _, dtype := range array.FloatTypes() {
 		names = append(names, string(dtype))
 	}
 	return op.Choice("dtype", names...)
@@ -61,7 +61,7 @@ func plan(args op.Args) (*op.Plan, error) {
 	// sum writes the result in C order, which is the transposed sum column-major, and checks it.
 	sum := func(x *op.Exec, result device.Matrix) error {
 		a, b := x.Input("a").Apply(transa), x.Input("b").Apply(transb)
-		x.Add(result.View, alpha, a.T(), beta, b.T())
+		x.Geam(result.View, alpha, a.T(), beta, b.T())
 
 		c := audit.Begin(x)
 		given := c.Zero(rows)

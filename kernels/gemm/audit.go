@@ -21,8 +21,8 @@ func (p *pipeline) beginAudit(block part) *blockAudit {
 	a := &blockAudit{p: p, c: c, block: block, claim: p.claim(p.dtype), inner: c.Zero(p.tile.depth)}
 	if p.dots && c.Active() {
 		a.claim = p.diagonalClaim()
-		p.x.Fill(c.X, device.Whole, 1)
-		p.x.Fill(a.inner, device.Whole, 1)
+		p.x.Fill(c.X, device.Full, 1)
+		p.x.Fill(a.inner, device.Full, 1)
 	} else if !p.vanishes() && p.magnifies(p.dtype) {
 		a.claim.MayOverflow = a.mayOverflow
 	}
@@ -47,7 +47,7 @@ func (a *blockAudit) take(step part) {
 	case p.vanishes():
 	case p.dots:
 		rows := check.Scaled(p.alpha, p.left.tile)
-		rows.Times, old.Scale = new(p.right.tile), p.beta
+		rows.Elementwise, old.Scale = new(p.right.tile), p.beta
 		c.Add(given, rows, inner)
 	default:
 		a.takeFactors(step, given, inner, x)
@@ -65,7 +65,7 @@ func (a *blockAudit) takeFactors(step part, given, inner, x device.View) {
 	p, c := a.p, a.c
 	left, right := p.factorTerms(p.dtype, p.left.tile, p.right.tile)
 	if step.inner.length < p.depth {
-		p.x.Fill(inner, device.Whole, 0)
+		p.x.Fill(inner, device.Full, 0)
 		c.Add(inner, right, x)
 		c.Add(given, left, inner)
 		return
@@ -86,13 +86,13 @@ func (a *blockAudit) judge() error { return a.c.Judge(a.claim) }
 func (a *blockAudit) mayOverflow() bool {
 	p := a.p
 	for step := range a.block.steps(p.tile) {
-		var left, right device.Survey
+		var left, right device.ScanResult
 		p.left.load(p.x, step.rows, step.inner)
 		p.right.load(p.x, step.inner, step.cols)
 		p.left.prepare(p.x)
 		p.right.prepare(p.x)
-		p.x.Scan(p.left.tile, device.Whole, &left)
-		p.x.Scan(p.right.tile, device.Whole, &right)
+		p.x.Scan(p.left.tile, device.Full, &left)
+		p.x.Scan(p.right.tile, device.Full, &right)
 		// The stream keeps a failure, which is then the job's in place of a failed check.
 		if p.settle() != nil || p.overflows(p.dtype, left, right) {
 			return true

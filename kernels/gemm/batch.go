@@ -33,12 +33,12 @@ func (p product) wholeMembers(x *op.Exec) error {
 		return m
 	}
 	if p.vanishes() {
-		x.Add(c.View, p.beta, p.oriented(x.Input("c")).T(), 0, device.Matrix{})
+		x.Geam(c.View, p.beta, p.oriented(x.Input("c")).T(), 0, device.Matrix{})
 		return judge(c)
 	}
 	x.Gemm(p.alpha, factor("b", p.transb), factor("a", p.transa), 0, c.View)
 	if p.beta != 0 {
-		x.Add(c.View, 1, c.View.Matrix(), p.beta, p.oriented(x.Input("c")).T())
+		x.Geam(c.View, 1, c.View.Matrix(), p.beta, p.oriented(x.Input("c")).T())
 	}
 	return judge(c)
 }
@@ -52,6 +52,6 @@ func (p product) diagonalMembers(x *op.Exec) error {
 		rows, cols := x.Input("a").Apply(p.transa).T(), x.Input("b").Apply(p.transb)
 		x.ColumnDots(dots, x.Duplicate(rows.Slice(0, 0, p.k, length)), x.Duplicate(cols.Slice(0, 0, p.k, length)))
 	}
-	x.Add(dots, alpha, dots.Matrix(), p.beta, x.Input("c"))
+	x.Geam(dots, alpha, dots.Matrix(), p.beta, x.Input("c"))
 	return judge(dots.Matrix())
 }

@@ -17,9 +17,9 @@ func (p product) expectWhole(x *op.Exec) func(result device.Matrix) error {
 		a, b := p.factorTerms(x.DType, x.Input("a").Apply(p.transa), x.Input("b").Apply(p.transb))
 		c.Add(claim.Given, a, c.Times(c.X, b))
 		if p.magnifies(x.DType) {
-			var left, right device.Survey
-			x.Scan(a.Matrix, device.Whole, &left)
-			x.Scan(b.Matrix, device.Whole, &right)
+			var left, right device.ScanResult
+			x.Scan(a.Matrix, device.Full, &left)
+			x.Scan(b.Matrix, device.Full, &right)
 			claim.MayOverflow = func() bool { return p.overflows(x.DType, left, right) }
 		}
 	}
@@ -43,14 +43,14 @@ func (p product) claim(dtype array.DType) check.Claim {
 
 // alphaSize is that of alpha as BLAS has it, in its own precision. It may apply it to either factor or to the finished sum.
 func (p product) alphaSize(dtype array.DType) float64 {
-	return max(cmplx.Abs(dtype.Round(p.alpha)), dtype.Tiny())
+	return max(cmplx.Abs(dtype.Round(p.alpha)), dtype.SmallestNormal())
 }
 
 func (p product) magnifies(dtype array.DType) bool { return p.alphaSize(dtype) > 1 }
 
 // overflows reports whether alpha times an entry of a factor may.
-func (p product) overflows(dtype array.DType, left, right device.Survey) bool {
-	return max(left.Largest, right.Largest) > dtype.Largest()/p.alphaSize(dtype)/2
+func (p product) overflows(dtype array.DType, left, right device.ScanResult) bool {
+	return max(left.MaxAbs, right.MaxAbs) > dtype.Max()/p.alphaSize(dtype)/2
 }
 
 // factorTerms gives alpha·a and b.
@@ -76,7 +76,7 @@ func (p product) expectDiagonal(x *op.Exec) func(result device.Matrix) error {
 	claim.Given = c.Zero(length)
 	if !p.vanishes() {
 		rows := check.Scaled(p.alpha, x.Input("a").Apply(p.transa).Slice(0, 0, length, p.k))
-		rows.Times = new(x.Input("b").Apply(p.transb).T().Slice(0, 0, length, p.k))
+		rows.Elementwise = new(x.Input("b").Apply(p.transb).T().Slice(0, 0, length, p.k))
 		c.Add(claim.Given, rows, c.Ones(p.k))
 	}
 	if p.beta != 0 {

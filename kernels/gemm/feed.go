@@ -9,12 +9,12 @@ import (
 type ring struct {
 	buffers []device.Buffer
 	// done has, for each, the point after which its last tile is of no more use.
-	done []device.Mark
+	done []device.Event
 	turn int
 }
 
 func newRing(x *op.Flow, layout device.Matrix, rows, cols int) ring {
-	r := ring{done: make([]device.Mark, slots(layout, rows, cols))}
+	r := ring{done: make([]device.Event, slots(layout, rows, cols))}
 	for range r.done {
 		r.buffers = append(r.buffers, x.NewOf(layout.View.DType, rows, cols).Buffer)
 	}
@@ -24,15 +24,15 @@ func newRing(x *op.Flow, layout device.Matrix, rows, cols int) ring {
 // next takes a buffer, for which the current track waits.
 func (r *ring) next(x *op.Flow) device.Buffer {
 	r.turn = (r.turn + 1) % len(r.buffers)
-	x.Await(r.done[r.turn])
+	x.WaitEvent(r.done[r.turn])
 	return r.buffers[r.turn]
 }
 
 // vacated is the point that next will wait for.
-func (r *ring) vacated() device.Mark { return r.done[(r.turn+1)%len(r.done)] }
+func (r *ring) vacated() device.Event { return r.done[(r.turn+1)%len(r.done)] }
 
 // busyUntil notes a use of the buffer that was taken last.
-func (r *ring) busyUntil(mark device.Mark) {
+func (r *ring) busyUntil(mark device.Event) {
 	if len(r.done) > 0 {
 		r.done[r.turn] = mark
 	}
@@ -89,7 +89,7 @@ func (f *feed) prepare(x *op.Flow) {
 	if f.transpose, f.prepared = f.tile.T(), true; f.rewrites {
 		rows, cols := f.transpose.Dims()
 		plain := device.NewView(f.rewritten, x.DType, rows, cols)
-		x.Add(plain, 1, f.transpose, 0, device.Matrix{})
+		x.Geam(plain, 1, f.transpose, 0, device.Matrix{})
 		f.transpose = plain.Matrix()
 	}
 }

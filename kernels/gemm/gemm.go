@@ -153,7 +153,7 @@ func (p product) whole(x *op.Exec) error {
 		c = device.NewView(x.ColumnMajor(x.Input("c").T()).Buffer, x.DType, p.n, p.m)
 	}
 	if p.vanishes() {
-		x.Add(c, p.beta, c.Matrix(), 0, device.Matrix{})
+		x.Geam(c, p.beta, c.Matrix(), 0, device.Matrix{})
 		return judge(x.Return(0, c.Matrix().T()))
 	}
 	left, right := forBLAS(x, x.Input("b").Apply(p.transb).T()), forBLAS(x, x.Input("a").Apply(p.transa).T())
@@ -162,7 +162,7 @@ func (p product) whole(x *op.Exec) error {
 		for rows := range (span{0, p.m}).cut(panel.Cols) {
 			terms, sum := panel.Slice(0, 0, p.n, rows.length), c.Slice(0, rows.first, p.n, rows.length)
 			x.Gemm(p.alpha, left, right.Slice(0, rows.first, p.k, rows.length), 0, terms)
-			x.Add(sum, 1, terms.Matrix(), p.beta, sum.Matrix())
+			x.Geam(sum, 1, terms.Matrix(), p.beta, sum.Matrix())
 		}
 	} else {
 		x.Gemm(p.alpha, left, right, p.beta, c)
@@ -200,6 +200,6 @@ func (p product) diagonal(x *op.Exec) error {
 		rows, cols := x.ColumnMajor(x.Input("a").Apply(p.transa).T()), x.ColumnMajor(x.Input("b").Apply(p.transb))
 		x.ColumnDots(dots, rows.Slice(0, 0, p.k, length), cols.Slice(0, 0, p.k, length))
 	}
-	x.Add(dots, alpha, dots.Matrix(), p.beta, x.Input("c"))
+	x.Geam(dots, alpha, dots.Matrix(), p.beta, x.Input("c"))
 	return judge(x.Return(0, dots.Matrix()))
 }

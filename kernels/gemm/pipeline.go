@@ -91,22 +91,22 @@ func (p *pipeline) compute(block part) error {
 		return err
 	}
 	// previous is the end of the arithmetic that a copy can hide behind. A back end that overlaps nothing has no marks.
-	var previous device.Mark
+	var previous device.Event
 	for step := range block.steps(p.tile) {
 		start := time.Now()
 		arrived := p.load(step)
 		if previous == nil {
-			p.x.Pace(arrived)
+			p.x.SyncEvent(arrived)
 			p.x.Filling += time.Since(start)
 		}
-		var vacated device.Mark
+		var vacated device.Event
 		if step.inner.first == 0 {
 			vacated = p.results.vacated()
 		}
 		multiplied := p.multiply(step, arrived, audit)
 		// The host follows the device one step behind what it has queued. That lets a cancellation take effect and other
 		// jobs' copies pass between ours, and shows what the arithmetic waits for once the previous step has ended.
-		p.x.Pace(previous)
+		p.x.SyncEvent(previous)
 		p.await(arrived, &p.x.Filling)
 		p.await(vacated, &p.x.Draining)
 		previous = multiplied
@@ -114,7 +114,7 @@ func (p *pipeline) compute(block part) error {
 		finished := step.inner.end() == p.depth
 		pauses := p.queued >= mostQueued || finished && step.rows.end() == block.rows.end() && step.cols.end() == block.cols.end()
 		if pauses {
-			p.x.Pace(multiplied)
+			p.x.SyncEvent(multiplied)
 		}
 		if start = time.Now(); finished {
 			p.store(step, multiplied)
@@ -133,9 +133,9 @@ func (p *pipeline) compute(block part) error {
 }
 
 // await waits for a mark, and adds the time to a total.
-func (p *pipeline) await(mark device.Mark, total *time.Duration) {
+func (p *pipeline) await(mark device.Event, total *time.Duration) {
 	start := time.Now()
-	p.x.Pace(mark)
+	p.x.SyncEvent(mark)
 	*total += time.Since(start)
 }
 
@@ -149,21 +149,21 @@ func (p *pipeline) settle() error {
 }
 
 // load copies a step's tiles, and returns the point at which they are on the device.
-func (p *pipeline) load(step part) device.Mark {
-	p.x.Switch(device.Inbound)
+func (p *pipeline) load(step part) device.Event {
+	p.x.UseQueue(device.UploadQueue)
 	p.left.load(p.x, step.rows, step.inner)
 	rowsOfB, colsOfB := sidesOfB(p.streamed, step.rows, step.cols, step.inner)
 	p.right.load(p.x, rowsOfB, colsOfB)
 	p.old.load(p.x, step.rows, step.cols)
 	p.queued++
-	return p.x.Mark()
+	return p.x.RecordEvent()
 }
 
 // multiply adds a step's terms to the sum, and returns the point at which it has.
-func (p *pipeline) multiply(step part, arrived device.Mark, audit *blockAudit) device.Mark {
+func (p *pipeline) multiply(step part, arrived device.Event, audit *blockAudit) device.Event {
 	x, feeds := p.x, []*feed{p.left, p.right, p.old}
-	x.Switch(device.Main)
-	x.Await(arrived)
+	x.UseQueue(device.MainQueue)
+	x.WaitEvent(arrived)
 	for _, f := range feeds {
 		f.prepare(x)
 	}
@@ -172,14 +172,14 @@ func (p *pipeline) multiply(step part, arrived device.Mark, audit *blockAudit) d
 	}
 	switch {
 	case p.vanishes():
-		x.Add(p.sum, p.beta, p.old.transpose, 0, device.Matrix{})
+		x.Geam(p.sum, p.beta, p.old.transpose, 0, device.Matrix{})
 	case p.dots:
 		p.addDots(step)
 	default:
 		p.addProduct(step)
 	}
 	audit.take(step)
-	multiplied := x.Mark()
+	multiplied := x.RecordEvent()
 	for _, f := range feeds {
 		f.busyUntil(multiplied)
 	}
@@ -193,7 +193,7 @@ func (p *pipeline) addProduct(step part) {
 	}
 	p.x.Gemm(p.alpha, p.right.transpose, p.left.transpose, earlier, p.sum)
 	if p.beta != 0 && step.inner.end() == p.depth {
-		p.x.Add(p.sum, 1, p.sum.Matrix(), p.beta, p.old.transpose)
+		p.x.Geam(p.sum, 1, p.sum.Matrix(), p.beta, p.old.transpose)
 	}
 }
 
@@ -203,16 +203,16 @@ func (p *pipeline) addDots(step part) {
 		earlier = 0
 	}
 	p.x.ColumnDots(terms, p.left.transpose.View, p.right.transpose.View)
-	p.x.Add(p.sum, 1, terms.Matrix().T(), earlier, p.sum.Matrix())
+	p.x.Geam(p.sum, 1, terms.Matrix().T(), earlier, p.sum.Matrix())
 	if step.inner.end() == p.depth {
-		p.x.Add(p.sum, p.alpha, p.sum.Matrix(), p.beta, p.old.transpose)
+		p.x.Geam(p.sum, p.alpha, p.sum.Matrix(), p.beta, p.old.transpose)
 	}
 }
 
-func (p *pipeline) store(step part, multiplied device.Mark) {
-	p.x.Switch(device.Outbound)
-	p.x.Await(multiplied)
+func (p *pipeline) store(step part, multiplied device.Event) {
+	p.x.UseQueue(device.DownloadQueue)
+	p.x.WaitEvent(multiplied)
 	p.x.Deliver(p.result.Slice(step.rows.first, step.cols.first, step.rows.length, step.cols.length).View, p.sum)
-	p.results.busyUntil(p.x.Mark())
-	p.x.Switch(device.Main)
+	p.results.busyUntil(p.x.RecordEvent())
+	p.x.UseQueue(device.MainQueue)
 }

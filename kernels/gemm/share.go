@@ -5,7 +5,7 @@ import "github.com/linalgd/linalgd/internal/compute/op"
 func (s streamed) mostShares() int { return max(1, max(s.rows, s.cols)/shortestSide) }
 
 // narrow is the product that makes one share of the result. The shares form the grid whose blocks need the least of a and b.
-func (s streamed) narrow(share op.Share) streamed {
+func (s streamed) narrow(share op.Partition) streamed {
 	if share.Of <= 1 {
 		return s
 	}

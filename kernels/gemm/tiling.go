@@ -35,7 +35,7 @@ func (p product) streamed(args op.Args, dtype array.DType) *op.Streamed {
 	s := streamed{product: p, extent: extent{rows: p.m, cols: p.n}, dots: args.Flag("diagonal", false), args: args, dtype: dtype}
 	read := func(name string, layout device.Matrix) source {
 		trans := layout.T().Trans
-		return source{name, layout, layout.View.DType != dtype, name != "c" && (trans == device.Conjugate || s.dots && trans != device.AsIs)}
+		return source{name, layout, layout.View.DType != dtype, name != "c" && (trans == device.Conjugate || s.dots && trans != device.NoTrans)}
 	}
 	a, b, c := args.Layout("a").Apply(p.transa), args.Layout("b").Apply(p.transb), p.oriented(args.Layout("c"))
 	if s.dots {

@@ -26,7 +26,7 @@ func factorBlocked(x *op.Exec, f factors, width int, rough bool) func() {
 	b := blocked{Stream: x.Stream, a: f.lu, pivots: x.NewOf(array.Int32, len(f.pivots), 1)}
 	b.rows, b.cols = f.lu.Dims()
 	if rough {
-		room := x.NewOf(array.Int32, int(device.RoughBytes(x.DType, b.cols, b.rows, min(width, len(f.pivots)))/4), 1)
+		room := x.NewOf(array.Int32, int(device.GemmBF16x3Workspace(x.DType, b.cols, b.rows, min(width, len(f.pivots)))/4), 1)
 		defer x.Release(room)
 		b.room = room.Buffer
 	}
@@ -49,17 +49,17 @@ func (b blocked) factor(width int) {
 	var last span
 	for {
 		next := span{last.end, min(last.end+width, b.pivots.Rows)}
-		ready := b.Mark()
-		b.Switch(device.Ahead)
-		b.Await(ready)
+		ready := b.RecordEvent()
+		b.UseQueue(device.LookAheadQueue)
+		b.WaitEvent(ready)
 		ahead.update(last, next)
 		ahead.factorPanel(next)
-		factored := b.Mark()
+		factored := b.RecordEvent()
 
-		b.Switch(device.Main)
+		b.UseQueue(device.MainQueue)
 		b.update(last, span{next.end, b.cols})
 		b.swap(last, span{0, last.start})
-		b.Await(factored)
+		b.WaitEvent(factored)
 		if last = next; last.len() == 0 {
 			return
 		}
@@ -76,10 +76,10 @@ func (b blocked) pivotsOf(panel span) device.View {
 }
 
 func (b blocked) factorPanel(panel span) {
-	width := device.StripWidth(b.a.View.DType)
+	width := device.Getf2Width(b.a.View.DType)
 	for start := panel.start; start < panel.end; start += width {
 		strip := span{start, min(start+width, panel.end)}
-		b.Eliminate(b.from(panel.start, panel), start-panel.start, b.pivotsOf(panel))
+		b.Getf2(b.from(panel.start, panel), start-panel.start, b.pivotsOf(panel))
 		b.subtract(strip, span{strip.end, panel.end})
 	}
 }
@@ -90,13 +90,13 @@ func (b blocked) update(panel, columns span) {
 		return
 	}
 	b.swap(panel, columns)
-	b.Substitute(b.block(panel, panel), b.block(panel, columns))
+	b.TrsmUnitLower(b.block(panel, panel), b.block(panel, columns))
 	b.subtract(panel, columns)
 }
 
 func (b blocked) swap(panel, columns span) {
 	if columns.len() > 0 {
-		b.SwapRows(b.from(panel.start, columns), b.pivotsOf(panel))
+		b.Laswp(b.from(panel.start, columns), b.pivotsOf(panel))
 	}
 }
 
@@ -111,7 +111,7 @@ func (b blocked) subtract(factored, columns span) {
 	switch {
 	case below.Empty():
 	case b.room != nil:
-		b.SubtractRoughly(below, u, l, b.room)
+		b.GemmBF16x3(below, u, l, b.room)
 	default:
 		b.Gemm(-1, u.Matrix(), l.Matrix(), 1, below)
 	}

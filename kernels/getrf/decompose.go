@@ -25,7 +25,7 @@ func (m method) decompose(x *op.Exec, a device.Matrix) (f factors, accept func()
 		a = x.ColumnMajor(a).Matrix()
 	}
 	if m.shift != 0 {
-		x.Shift(a.View, m.shift, false)
+		x.AddDiagonal(a.View, m.shift, false)
 	}
 	if m.norm != nil {
 		x.Norm1(a.View, m.norm)

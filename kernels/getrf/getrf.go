@@ -113,7 +113,7 @@ func (f attempt) judge(x *op.Exec) error {
 // none. If norm is not nil, it receives the 1-norm of a + shift·I. If returned, the factors are the first output.
 func factorize(x *op.Exec, norm *float64, returned bool) (f attempt, info int, err error) {
 	shift := x.Args.Scalar("shift", 0)
-	survey, err := validate.Finite(x, "a", device.Whole)
+	survey, err := validate.Finite(x, "a", device.Full)
 	if err == nil {
 		err = validate.Shift(x, "a", shift)
 	}
@@ -121,7 +121,7 @@ func factorize(x *op.Exec, norm *float64, returned bool) (f attempt, info int, e
 		return f, 0, err
 	}
 	f.check = audit(x.Args).Begin(x)
-	f.given = f.check.Times(f.check.X, device.Term{Matrix: x.Input("a"), Part: device.Whole, Shift: shift, Scale: 1})
+	f.given = f.check.Times(f.check.X, device.Term{Matrix: x.Input("a"), Part: device.Full, Shift: shift, Scale: 1})
 	var accept func() error
 	// All that needs no pivots is queued while the device factors.
 	if f.factors, accept = (method{shift: shift, norm: norm}).decompose(x, x.Input("a")); returned {
@@ -136,7 +136,7 @@ func factorize(x *op.Exec, norm *float64, returned bool) (f attempt, info int, e
 		err = accept()
 	}
 	if err == nil {
-		err = watchGrowth(x, f.lu, survey.Largest+cmplx.Abs(shift), largest)
+		err = watchGrowth(x, f.lu, survey.MaxAbs+cmplx.Abs(shift), largest)
 	}
 	if err != nil {
 		return f, 0, err
@@ -159,12 +159,12 @@ func watchGrowth(x *op.Exec, lu device.Matrix, before, after float64) error {
 		return nil
 	}
 	// The largest may have been in L, whose entries do not scale with the matrix.
-	var u device.Survey
+	var u device.ScanResult
 	x.Scan(lu, device.Upper, &u)
 	err := x.Sync()
-	if err == nil && u.Largest > most {
+	if err == nil && u.MaxAbs > most {
 		x.Warn(api.WarnUnstable, "elimination made the entries of %s grow %.3g times, and its rounding errors with them",
-			x.Args.Describe("a"), u.Largest/before)
+			x.Args.Describe("a"), u.MaxAbs/before)
 	}
 	return err
 }

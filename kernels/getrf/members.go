@@ -24,7 +24,7 @@ func factorMembers(x *op.Exec, lu device.Matrix, onHost []byte) (factors, error)
 	steps := min(m, n)
 	f, work := attempt{factors: factors{lu: lu, swaps: x.NewOf(array.Int32, steps, 1)}}, x.New(m, n)
 	growth, most := make([]float64, x.Batch.Count), 1/math.Sqrt(x.DType.Eps())/2
-	x.Batch.GetrfFrom(lu, a, shift, f.swaps, work, growth)
+	x.Batch.Getrf(lu, a, shift, f.swaps, work, growth)
 	x.Release(work)
 	x.Batch.Require(func(i int) bool { return growth[i] <= most })
 	if onHost == nil && x.Batch.Findings != nil {
@@ -39,14 +39,14 @@ func factorMembers(x *op.Exec, lu device.Matrix, onHost []byte) (factors, error)
 		})
 	}
 	f.check = audit(x.Args).Begin(x)
-	f.given = f.check.Times(f.check.X, device.Term{Matrix: a, Part: device.Whole, Shift: shift, Scale: 1})
+	f.given = f.check.Times(f.check.X, device.Term{Matrix: a, Part: device.Full, Shift: shift, Scale: 1})
 	f.found = f.triangles().Times(f.check, f.check.X)
 	return f.factors, f.judge(x)
 }
 
 func getrfTogether(args op.Args, dtype array.DType) *op.Together {
 	m, n := args.Operands["a"].Dims()
-	if !op.FitTogether(m, n) || m > device.LargestMember {
+	if !op.FitTogether(m, n) || m > device.MaxBatchedOrder {
 		return nil
 	}
 	return &op.Together{Scratch: membersBytes(args, dtype), Run: func(x *op.Exec) error {
@@ -71,7 +71,7 @@ func getrsTogether(args op.Args, system solve.System) *op.Together {
 		}
 		f := factors{lu: x.Input("lu"), swaps: x.NewOf(array.Int32, n, 1)}
 		x.Upload(device.NewView(f.swaps.Buffer, array.Int32, host.Len(), 1), host.Data)
-		validate.AllFinite(x, f.lu, device.Whole)
+		validate.AllFinite(x, f.lu, device.Full)
 		validate.AllRegular(x, f.lu)
 		return f.solve(x, trans, b), f.equation(x, trans), nil
 	})
@@ -81,7 +81,7 @@ func getrsTogether(args op.Args, system solve.System) *op.Together {
 func normsOfA(x *op.Exec) []float64 {
 	shifted := x.Duplicate(x.Input("a"))
 	defer x.Release(shifted)
-	x.Shift(shifted, x.Args.Scalar("shift", 0), false)
+	x.AddDiagonal(shifted, x.Args.Scalar("shift", 0), false)
 	return x.Batch.Measured(shifted.Matrix(), device.OneNorm)
 }
 
@@ -100,7 +100,7 @@ func gesvTogether(args op.Args, system solve.System) *op.Together {
 			solve.WatchConditions(x, norms, inverse)
 			x.Release(inverse)
 		}
-		return f.solve(x, device.AsIs, b), f.equation(x, device.AsIs), err
+		return f.solve(x, device.NoTrans, b), f.equation(x, device.NoTrans), err
 	})
 }
 
@@ -113,11 +113,11 @@ func invTogether(args op.Args, n int, dtype array.DType, inversion check.Plan) *
 		if err != nil {
 			return err
 		}
-		inverse := f.solve(x, device.AsIs, solve.Identity(x, n))
+		inverse := f.solve(x, device.NoTrans, solve.Identity(x, n))
 		if args.ChecksCondition() {
 			solve.WatchConditions(x, normsOfA(x), inverse)
 		}
 		c := inversion.Begin(x)
-		return f.equation(x, device.AsIs).Judge(c, "a·inverse = I", c.X, solve.Deliver(x, inverse))
+		return f.equation(x, device.NoTrans).Judge(c, "a·inverse = I", c.X, solve.Deliver(x, inverse))
 	}}
 }

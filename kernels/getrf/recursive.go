@@ -28,7 +28,7 @@ func factorRecursively(x *op.Exec, a device.View, pivots []int) (accept func() e
 
 	err := factorAndSwap(x, a.Slice(0, 0, m, k), pivots[:k], a.Slice(0, k, m, n-k))
 	if err == nil {
-		x.Trsm(l11.Matrix(), device.Below, u12)
+		x.Trsm(l11.Matrix(), device.StrictLower, u12)
 	}
 	if err == nil && k < m {
 		x.Gemm(-1, l21.Matrix(), u12.Matrix(), 1, a22)
@@ -55,7 +55,7 @@ func factorAndSwap(x *op.Exec, block device.View, pivots []int, beside device.Vi
 	}
 	swaps := x.NewOf(array.Int32, len(pivots), 1)
 	x.Upload(swaps, host.Data)
-	x.Each(1).Permute(beside, swaps, false)
+	x.Batched(1).Laswp(beside, swaps, false)
 	x.Release(swaps)
 	return nil
 }

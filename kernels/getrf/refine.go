@@ -41,7 +41,7 @@ func refinementBytes(s solve.System) int64 {
 	if low == s.DType {
 		return 0
 	}
-	factoring := device.RoughBytes(low, n, n, min(n, device.WidestPanel))
+	factoring := device.GemmBF16x3Workspace(low, n, n, min(n, device.MaxPanelWidth))
 	iterating := 2*array.Bytes(s.DType, n, s.Sides) + 2*array.Bytes(low, n, s.Sides) + array.Bytes(array.Float64, s.Sides)
 	return array.Bytes(low, padded(n), n) + array.Bytes(s.DType, n) + max(factoring, iterating)
 }
@@ -62,14 +62,14 @@ func refine(x *op.Exec, system solve.System, b device.View) (solution device.Vie
 	if low == x.DType {
 		return b, nil, unrefined("there is no precision under that")
 	}
-	if _, err := validate.Finite(x, "a", device.Whole); err != nil {
+	if _, err := validate.Finite(x, "a", device.Full); err != nil {
 		return b, nil, err
 	}
 	r := refinement{x: x, a: x.Input("a"), shift: x.Args.Scalar("shift", 0)}
 	n, lu := system.N, x.NewOf(low, padded(system.N), system.N)
 	defer x.Release(lu)
 	// cuBLAS reads the padding, though it makes no use of it.
-	x.Fill(lu.Slice(n, 0, lu.Rows-n, n), device.Whole, 0)
+	x.Fill(lu.Slice(n, 0, lu.Rows-n, n), device.Full, 0)
 	condition, err := r.factor(lu.Slice(0, 0, n, n))
 	if err != nil {
 		return b, nil, err
@@ -100,9 +100,9 @@ func (r *refinement) factor(lu device.View) (condition float64, err error) {
 
 	x.Copy(lu, r.a.View)
 	if !r.a.Transposed() {
-		x.Transpose(lu, device.Whole)
+		x.Transpose(lu, device.Full)
 	}
-	x.Shift(lu, r.shift, false)
+	x.AddDiagonal(lu, r.shift, false)
 	x.Norm1(lu, &r.norm)
 	how := method{norm: solve.NormWanted(x.Args), rough: true}
 	var accept func() error
@@ -140,17 +140,17 @@ func (r *refinement) iterate(solution, b device.View) (int, error) {
 		}
 	}()
 	solutionSizes, residualSizes := make([]byte, 8*b.Cols), make([]byte, 8*b.Cols)
-	x.Fill(solution, device.Whole, 0)
-	x.Demote(demoted, b, sizes)
+	x.Fill(solution, device.Full, 0)
+	x.ScaleToSingle(demoted, b, sizes)
 
 	for iterations, last := 0, math.Inf(1); ; iterations++ {
 		r.factors.gather(x, permuted, demoted, false)
 		r.factors.triangles().Solve(x, permuted)
-		x.Correct(solution, permuted, sizes)
+		x.AddCorrection(solution, permuted, sizes)
 		x.Download(solutionSizes, sizes)
-		x.Add(residual, 1, b.Matrix(), -r.shift, solution.Matrix())
+		x.Geam(residual, 1, b.Matrix(), -r.shift, solution.Matrix())
 		x.Gemm(-1, r.a, solution.Matrix(), 1, residual)
-		x.Demote(demoted, residual, sizes)
+		x.ScaleToSingle(demoted, residual, sizes)
 		x.Download(residualSizes, sizes)
 		if err := x.Sync(); err != nil {
 			return 0, err
@@ -199,5 +199,5 @@ func (r *refinement) confirm(c *check.Check, solution, b device.View) error {
 }
 
 func (r *refinement) equation(c *check.Check, b, solution device.View) (given, found device.View) {
-	return b, c.Times(solution, device.Term{Matrix: r.a, Part: device.Whole, Shift: r.shift, Scale: 1})
+	return b, c.Times(solution, device.Term{Matrix: r.a, Part: device.Full, Shift: r.shift, Scale: 1})
 }

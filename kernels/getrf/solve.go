@@ -25,7 +25,7 @@ type factors struct {
 func (f factors) triangles() solve.Factors {
 	m, n := f.lu.Dims()
 	return solve.Factors{
-		Left:  solve.Triangle{Matrix: f.lu.Slice(0, 0, m, min(m, n)), Part: device.Below},
+		Left:  solve.Triangle{Matrix: f.lu.Slice(0, 0, m, min(m, n)), Part: device.StrictLower},
 		Right: solve.Triangle{Matrix: f.lu.Slice(0, 0, min(m, n), n), Part: device.Upper},
 	}
 }
@@ -34,7 +34,7 @@ func (f factors) triangles() solve.Factors {
 func (f factors) equation(x *op.Exec, trans device.Trans) solve.Equation {
 	return func(c *check.Check, b, solution device.View) (given, found device.View) {
 		permuted := c.Zero(b.Rows)
-		if trans == device.AsIs {
+		if trans == device.NoTrans {
 			f.gather(x, permuted, b, false)
 			return permuted, f.triangles().Times(c, solution)
 		}
@@ -45,7 +45,7 @@ func (f factors) equation(x *op.Exec, trans device.Trans) solve.Equation {
 
 // solve consumes b and returns op(a)⁻¹·b.
 func (f factors) solve(x *op.Exec, trans device.Trans, b device.View) device.View {
-	if trans == device.AsIs {
+	if trans == device.NoTrans {
 		b = f.permute(x, b, false)
 		f.triangles().Solve(x, b)
 		return b
@@ -65,8 +65,8 @@ func (f factors) permute(x *op.Exec, b device.View, inverse bool) device.View {
 // gather sets dst to P·src, or Pᵀ·src. The swaps are composed on the host, so that rows move once, in parallel.
 func (f factors) gather(x *op.Exec, dst, src device.View, inverse bool) {
 	if x.Batch != nil {
-		x.Add(dst, 1, src.Matrix(), 0, device.Matrix{})
-		x.Batch.Permute(dst, f.swaps, inverse)
+		x.Geam(dst, 1, src.Matrix(), 0, device.Matrix{})
+		x.Batch.Laswp(dst, f.swaps, inverse)
 		return
 	}
 	n := len(f.pivots)
@@ -83,7 +83,7 @@ func (f factors) gather(x *op.Exec, dst, src device.View, inverse bool) {
 	}
 	rows := x.NewOf(array.Int32, src.Rows, 1)
 	x.Upload(rows, host.Data)
-	x.Gather(dst, src, rows)
+	x.GatherRows(dst, src, rows)
 	x.Release(rows)
 }
 
@@ -181,7 +181,7 @@ func planGesv(args op.Args) (*op.Plan, error) {
 		if err != nil {
 			return b, nil, err
 		}
-		return f.solve(x, device.AsIs, b), f.equation(x, device.AsIs), solve.EstimateCondition(x, f.triangles(), norm)
+		return f.solve(x, device.NoTrans, b), f.equation(x, device.NoTrans), solve.EstimateCondition(x, f.triangles(), norm)
 	})
 	plan.Together = gesvTogether(args, system)
 	return plan, nil
@@ -211,7 +211,7 @@ func invert(x *op.Exec, inversion check.Plan) error {
 		return err
 	}
 	n := len(f.pivots)
-	inverse := f.solve(x, device.AsIs, solve.Identity(x, n))
+	inverse := f.solve(x, device.NoTrans, solve.Identity(x, n))
 
 	var inverseNorm float64
 	if norm != nil {
@@ -224,5 +224,5 @@ func invert(x *op.Exec, inversion check.Plan) error {
 		solve.ReportCondition(x, n, *norm*inverseNorm)
 	}
 	c := inversion.Begin(x)
-	return f.equation(x, device.AsIs).Judge(c, "a·inverse = I", c.X, x.Return(0, inverse.Matrix()))
+	return f.equation(x, device.NoTrans).Judge(c, "a·inverse = I", c.X, x.Return(0, inverse.Matrix()))
 }

@@ -14,21 +14,21 @@ import (
 func factorMembers(x *op.Exec, factor device.Matrix) (solve.Factors, error) {
 	a, part, n := x.Input("a"), x.Args.Uplo(), factor.View.Rows
 	shift := real(x.Args.Scalar("shift", 0))
-	if part == device.Whole {
+	if part == device.Full {
 		part = device.Lower
 		validate.AllHermitian(x, "a", shift)
 	} else {
 		validate.AllFinite(x, a, part)
 	}
-	trans := device.AsIs
+	trans := device.NoTrans
 	if part == device.Upper {
 		trans = device.Transpose
 	}
 	work := x.New(n, n)
-	x.Batch.PotrfFrom(factor.Apply(trans), a.Apply(trans), shift, work)
+	x.Batch.Potrf(factor.Apply(trans), a.Apply(trans), shift, work)
 	x.Release(work)
 	// Whatever goes wrong in a row of L reaches that row's pivot.
-	validate.AllFinite(x, factor.View.Diagonal().Matrix(), device.Whole)
+	validate.AllFinite(x, factor.View.Diagonal().Matrix(), device.Full)
 	solve.ReportDeterminants(x, factor.View, func(_ int, diagonal array.Array) solve.Determinant {
 		determinant := solve.NewDeterminant()
 		for i := range n {
@@ -40,7 +40,7 @@ func factorMembers(x *op.Exec, factor device.Matrix) (solve.Factors, error) {
 	c, factors := audit(x.Args).Begin(x), product(solve.Triangle{Matrix: factor, Part: part})
 	// One of the two is read whole, so that the zeros are checked too.
 	whole := factors
-	whole.Right.Part = device.Whole
+	whole.Right.Part = device.Full
 	return factors, c.Judge(check.Claim{Given: probeOfA(x, c, part), Found: whole.Times(c, c.X)})
 }
 

@@ -62,13 +62,13 @@ func planPotrf(args op.Args) (*op.Plan, error) {
 			// Outputs are in C order, in which U is already. Transposing L zeroes the other triangle on the way.
 			stored := factor.Matrix.View
 			if factor.Part == device.Upper {
-				x.Fill(stored, device.Above, 0)
+				x.Fill(stored, device.StrictUpper, 0)
 			} else {
 				x.Transpose(stored, device.Lower)
 			}
 			// One of the two is read whole, so that the zeros are checked too.
 			factors := product(solve.Triangle{Matrix: x.Return(0, stored.Matrix().T()), Part: factor.Part})
-			factors.Right.Part = device.Whole
+			factors.Right.Part = device.Full
 			return factor.judge(x, factors)
 		},
 	}, nil
@@ -102,14 +102,14 @@ type attempt struct {
 func probeOfA(x *op.Exec, c *check.Check, part device.Part) device.View {
 	a := x.Input("a")
 	probe := c.Times(c.X, device.Term{Matrix: a, Part: part, RealDiagonal: true, Shift: x.Args.Scalar("shift", 0), Scale: 1})
-	c.Add(probe, device.Term{Matrix: a.H(), Part: device.Whole &^ part, Scale: 1}, c.X)
+	c.Add(probe, device.Term{Matrix: a.H(), Part: device.Full &^ part, Scale: 1}, c.X)
 	return probe
 }
 
 // factorize screens and factors the operand a. If norm is not nil, it receives the 1-norm of a + shift·I.
 func factorize(x *op.Exec, norm *float64) (f attempt, err error) {
 	part, shift := x.Args.Uplo(), x.Args.Scalar("shift", 0)
-	if part == device.Whole {
+	if part == device.Full {
 		part, err = device.Lower, validate.Hermitian(x, "a", real(shift))
 	} else {
 		_, err = validate.Finite(x, "a", part)
@@ -126,7 +126,7 @@ func factorize(x *op.Exec, norm *float64) (f attempt, err error) {
 
 	// cuSOLVER's upper factorization takes about twice as long as its lower one, and a transposition next to nothing.
 	// So U comes from the lower factor of aᵀ, which is Uᵀ.
-	trans := device.AsIs
+	trans := device.NoTrans
 	if part == device.Upper {
 		trans = device.Transpose
 	}
@@ -135,10 +135,10 @@ func factorize(x *op.Exec, norm *float64) (f attempt, err error) {
 		x.Transpose(a, device.Upper)
 	}
 	if shift != 0 || x.DType.IsComplex() {
-		x.Shift(a, shift, true)
+		x.AddDiagonal(a, shift, true)
 	}
 	if norm != nil {
-		x.Mirror(a)
+		x.Symmetrize(a)
 		x.Norm1(a, norm)
 	}
 

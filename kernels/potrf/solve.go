@@ -10,9 +10,9 @@ import (
 // product is the matrix that a factor stands for: L·Lᴴ, or Uᴴ·U.
 func product(factor solve.Triangle) solve.Factors {
 	if factor.Part == device.Upper {
-		factor = factor.Apply(device.Adjoint)
+		factor = factor.Apply(device.ConjTrans)
 	}
-	return solve.Factors{Left: factor, Right: factor.Apply(device.Adjoint)}
+	return solve.Factors{Left: factor, Right: factor.Apply(device.ConjTrans)}
 }
 
 func planPotrs(args op.Args) (*op.Plan, error) {

@@ -9,7 +9,7 @@ import (
 )
 
 // panelWidth is how many columns are copied at a time to take their norms. A member of a batch fits in one panel.
-const panelWidth = device.LargestMember
+const panelWidth = device.MaxBatchedOrder
 
 // checkCondition reports rcond = 1/(‖t‖₁·‖t⁻¹‖₁), as LAPACK's trcon does.
 func checkCondition(x *op.Exec, t solve.Triangle) error {
@@ -38,12 +38,12 @@ func checkCondition(x *op.Exec, t solve.Triangle) error {
 // columns copies count columns of a triangle, with the zeros and ones that it implies. Rows that are all zero are left out.
 func columns(x *op.Exec, t solve.Triangle, first, count int) device.View {
 	top, bottom := 0, first+count
-	if t.Part&device.Below != 0 {
+	if t.Part&device.StrictLower != 0 {
 		top, bottom = first, t.Matrix.View.Rows
 	}
 	panel := x.Duplicate(t.Matrix.Slice(top, first, bottom-top, count))
 	square := panel.Slice(first-top, 0, count, count)
-	x.Fill(square, device.Whole&^t.Part, 0)
+	x.Fill(square, device.Full&^t.Part, 0)
 	if t.Part&device.Diagonal == 0 {
 		x.Fill(square, device.Diagonal, 1)
 	}

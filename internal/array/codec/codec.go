@@ -72,7 +72,7 @@ type Source struct {
 	// AtMost bounds the length as it is sent, or is negative.
 	AtMost int64
 	// Gzip is shared by the parts of a request.
-	Gzip *Allowance
+	Gzip *InflateLimit
 	// CSV says how to read it, if it is CSV.
 	CSV csv.Options
 }

@@ -94,7 +94,7 @@ func (h *heap) String() string {
 const mostInflated = 1 << 20
 
 func source(data string) Source {
-	return Source{Reader: strings.NewReader(data), AtMost: int64(len(data)), Gzip: &Allowance{Bytes: mostInflated}}
+	return Source{Reader: strings.NewReader(data), AtMost: int64(len(data)), Gzip: &InflateLimit{Bytes: mostInflated}}
 }
 
 // read reads data whole and a byte at a time, which must agree, and describes the arrays or the problem.
@@ -103,7 +103,7 @@ func read(t *testing.T, data string) string {
 	var results [2]string
 	for i, src := range []Source{
 		source(data),
-		{Reader: iotest.OneByteReader(strings.NewReader(data)), AtMost: -1, Gzip: &Allowance{Bytes: mostInflated}},
+		{Reader: iotest.OneByteReader(strings.NewReader(data)), AtMost: -1, Gzip: &InflateLimit{Bytes: mostInflated}},
 	} {
 		h := &heap{}
 		if _, err := Read(src, h); err == nil {
@@ -328,7 +328,7 @@ func TestRoundTrips(t *testing.T) {
 	}
 	for round := range 200 {
 		values := reference.Build(random.IntN(5), random.IntN(5), func(int, int) complex128 { return complex(draw(), draw()) })
-		sent := values.Array(array.ComputeTypes()[round%4], round%8 < 4)
+		sent := values.Array(array.FloatTypes()[round%4], round%8 < 4)
 		for format, write := range writers {
 			if format == CSV && sent.Len() == 0 {
 				continue

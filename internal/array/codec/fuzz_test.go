@@ -24,7 +24,7 @@ func fuzzFormat(f *testing.F, read func(data []byte, sink Sink) error, seeds ...
 		for i, dirt := range []byte{0, 0xa5} {
 			sinks[i] = &heap{dirt: dirt, most: 1 << 20}
 			err := read(data, sinks[i])
-			if err != nil && !problem.From(err).IsRefusal() && problem.From(err).Code != problem.TooLarge || sinks[i].scratch != 0 {
+			if err != nil && !problem.From(err).IsDataError() && problem.From(err).Code != problem.TooLarge || sinks[i].scratch != 0 {
 				t.Fatalf("%v, with %d bytes of scratch kept", err, sinks[i].scratch)
 			} else if err != nil {
 				return

@@ -9,14 +9,14 @@ import (
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
-// Allowance bounds what gzip makes of one request, over all of its parts.
-type Allowance struct {
+// InflateLimit bounds what gzip makes of one request, over all of its parts.
+type InflateLimit struct {
 	Bytes int64
 	used  int64
 }
 
 // Inflate decompresses r, of which it may read more than it needs.
-func (a *Allowance) Inflate(r io.Reader) (io.Reader, error) {
+func (a *InflateLimit) Inflate(r io.Reader) (io.Reader, error) {
 	inner, err := gzip.NewReader(r)
 	if err != nil {
 		return nil, unreadable(err, "the gzip data")
@@ -26,7 +26,7 @@ func (a *Allowance) Inflate(r io.Reader) (io.Reader, error) {
 
 type inflated struct {
 	inner *gzip.Reader
-	*Allowance
+	*InflateLimit
 }
 
 func (r inflated) Read(p []byte) (int, error) {

@@ -196,7 +196,7 @@ func (d *declared) field(s *scanner, key string) (err error) {
 		err = s.sequence('[', ']', func() error {
 			word := s.word()
 			n, err := strconv.ParseUint(string(word[:min(len(word), stringLimit)]), 10, 63)
-			if d.shape = append(d.shape, int(n)); err != nil || len(d.shape) > MostAxes {
+			if d.shape = append(d.shape, int(n)); err != nil || len(d.shape) > MaxAxes {
 				return s.fault("shape must be a short list of counts, but has %s", problem.Quote(word))
 			}
 			return nil

@@ -6,8 +6,8 @@ import (
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
-// MostAxes bounds the nesting of lists and the length of shapes.
-const MostAxes = 32
+// MaxAxes bounds the nesting of lists and the length of shapes.
+const MaxAxes = 32
 
 // grid is a rectangle of nested lists. It is walked twice: to measure it, so that it can be admitted, and to read it.
 type grid struct {
@@ -47,8 +47,8 @@ func (g *grid) walk() error {
 	case depth < len(g.shape):
 	case g.sealed:
 		return g.misfit("a number is needed, like those before it")
-	case depth == MostAxes:
-		return g.fault("JSON: lists are nested more than %d deep", MostAxes)
+	case depth == MaxAxes:
+		return g.fault("JSON: lists are nested more than %d deep", MaxAxes)
 	default:
 		g.shape = append(g.shape, -1)
 	}

@@ -43,7 +43,7 @@ func readMTX(r io.Reader, name string, sink Sink) error {
 	if m.array, err = sink.Array(name, spec); err != nil {
 		return err
 	}
-	for _, piece := range array.Pieces(m.array.Data) {
+	for _, piece := range array.Chunks(m.array.Data) {
 		clear(piece)
 	}
 	if m.storage == "array" {

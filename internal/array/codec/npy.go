@@ -64,7 +64,7 @@ func readNPYHeader(r io.Reader) (storedType, array.Spec, error) {
 	for field := range strings.FieldsFuncSeq(shape[1], func(r rune) bool { return r == ',' || r == ' ' }) {
 		// Python 2 wrote long integers as 2L.
 		n, err := strconv.ParseUint(strings.TrimSuffix(field, "L"), 10, 63)
-		if err != nil || len(spec.Shape) == MostAxes {
+		if err != nil || len(spec.Shape) == MaxAxes {
 			return stored, spec, badFormat("the npy shape %s is not valid", problem.Quote(shape[1]))
 		}
 		spec.Shape = append(spec.Shape, int(n))
@@ -135,7 +135,7 @@ func WriteNPY(w io.Writer, a array.Array) error {
 	if _, err := w.Write(NPYHeader(a.Spec)); err != nil {
 		return err
 	}
-	for _, piece := range array.Pieces(a.Data) {
+	for _, piece := range array.Chunks(a.Data) {
 		if _, err := w.Write(piece); err != nil {
 			return err
 		}

@@ -56,7 +56,7 @@ func (t storedType) dtype() array.DType {
 // read fills an array of t.dtype(). Elements that need converting pass through one small buffer.
 func (t storedType) read(r io.Reader, into array.Array) error {
 	if (t.kind == 'c' || t.kind == 'f' && t.width > 2) && !t.bigEndian {
-		for _, piece := range array.Pieces(into.Data) {
+		for _, piece := range array.Chunks(into.Data) {
 			if _, err := io.ReadFull(r, piece); err != nil {
 				return err
 			}

@@ -38,12 +38,12 @@ type Stream interface {
 	Close() error
 
 	Common
-	Tracks
+	Queues
 	Tiles
 	Elimination
 	Refinement
-	// Each gives the primitives for a batch of count members.
-	Each(count int) Members
+	// Batched gives the primitives for a batch of count members.
+	Batched(count int) Batched
 
 	// Alloc returns memory with undefined contents.
 	Alloc(bytes int64) Buffer
@@ -58,28 +58,28 @@ type Stream interface {
 	Copy(dst, src View)
 	// Transpose transposes a square view in place, taking the entries outside part as zero without reading them.
 	Transpose(a View, part Part)
-	// Mirror sets the strict upper triangle of a square view to the conjugate transpose of the lower.
-	Mirror(a View)
-	// Gather sets row i of dst to row rows[i] of src. rows is a contiguous int32 vector.
-	Gather(dst, src, rows View)
-	// Pack fills the contiguous vector packed from the Lower or Upper part of a square view, whose entries it counts down
+	// Symmetrize sets the strict upper triangle of a square view to the conjugate transpose of the lower.
+	Symmetrize(a View)
+	// GatherRows sets row i of dst to row rows[i] of src. rows is a contiguous int32 vector.
+	GatherRows(dst, src, rows View)
+	// Trttp fills the contiguous vector packed from the Lower or Upper part of a square view, whose entries it counts down
 	// each column in turn, starting at number first. Unpack is the other way.
-	Pack(a View, part Part, packed View, first int)
-	Unpack(a View, part Part, packed View, first int)
+	Trttp(a View, part Part, packed View, first int)
+	Tpttr(a View, part Part, packed View, first int)
 
 	// Scan surveys the entries in part of a.
-	Scan(a Matrix, part Part, out *Survey)
-	// Asymmetry finds the first entry on or above the diagonal of a square view, by rows, that is not finite or fails
+	Scan(a Matrix, part Part, out *ScanResult)
+	// FindAsymmetry finds the first entry on or above the diagonal of a square view, by rows, that is not finite or fails
 	//
 	//	|a[i,j] − conj(a[j,i])| ≤ tolerance·max(|a[i,j]|, √|a[i,i] + shift|·√|a[j,j] + shift|).
-	Asymmetry(a View, shift, tolerance float64, out *Entry)
+	FindAsymmetry(a View, shift, tolerance float64, out *Position)
 	// Norm1 finds the largest sum of magnitudes in a column. It is NaN if an entry is.
 	Norm1(a View, out *float64)
 
-	// Draw sets both parts of each entry of a probe to ±U(0.5, 1), and its bound to the larger of the two.
-	Draw(x View, seed uint64)
-	// Compare finds how two probes of one length differ.
-	Compare(first, second View, ceiling float64, out *Gap)
+	// RandomProbe sets both parts of each entry of a probe to ±U(0.5, 1), and its bound to the larger of the two.
+	RandomProbe(x View, seed uint64)
+	// CompareProbes finds how two probes of one length differ.
+	CompareProbes(first, second View, ceiling float64, out *Residual)
 
 	// Potrf overwrites the lower triangle with its Cholesky factor and leaves the rest undefined. info is the
 	// library's, which may miss a failure.
@@ -94,15 +94,15 @@ type Stream interface {
 type Common interface {
 	// Fill sets the entries in part of dst to value.
 	Fill(dst View, part Part, value float64)
-	// Shift adds a scalar to the diagonal. With makeReal it also clears the diagonal's imaginary parts.
-	Shift(a View, by complex128, makeReal bool)
-	// Add sets dst = alpha·a + beta·b. A term whose scalar is 0 is not read, and a scalar of 1 changes no bit.
+	// AddDiagonal adds a scalar to the diagonal. With makeReal it also clears the diagonal's imaginary parts.
+	AddDiagonal(a View, by complex128, makeReal bool)
+	// Geam sets dst = alpha·a + beta·b. A term whose scalar is 0 is not read, and a scalar of 1 changes no bit.
 	// A term that is not transposed may be dst itself.
-	Add(dst View, alpha complex128, a Matrix, beta complex128, b Matrix)
+	Geam(dst View, alpha complex128, a Matrix, beta complex128, b Matrix)
 	// ColumnDots sets entry j of the contiguous vector dst to the sum over i of a[i,j]·b[i,j].
 	ColumnDots(dst, a, b View)
-	// Project adds term·x to the probe y, in double precision. The same operands always give the same bits.
-	Project(y View, term Term, x View)
+	// MultiplyProbe adds term·x to the probe y, in double precision. The same operands always give the same bits.
+	MultiplyProbe(y View, term Term, x View)
 	// Gemm sets c = alpha·a·b + beta·c, and does not read c if beta is 0. Neither alpha nor the inner dimension may
 	// be 0, and neither factor may be a bare Conjugate.
 	Gemm(alpha complex128, a, b Matrix, beta complex128, c View)
@@ -116,24 +116,24 @@ type Priority int
 
 // The priorities. A GPU would otherwise keep a short job waiting until a long kernel had no blocks left to start.
 const (
-	Normal Priority = iota
-	Urgent
-	// Alone is for a job that has the device to itself. It waits for each call, so that a fault names the one that raised it.
-	Alone
+	NormalPriority Priority = iota
+	HighPriority
+	// Exclusive is for a job that has the device to itself. It waits for each call, so that a fault names the one that raised it.
+	Exclusive
 )
 
-// Entry is a position that a search may have found.
-type Entry struct {
+// Position is a position that a search may have found.
+type Position struct {
 	Found    bool
 	Row, Col int
 }
 
-// Survey is what Scan finds.
-type Survey struct {
+// ScanResult is what Scan finds.
+type ScanResult struct {
 	// NonFinite is the first NaN or Inf, by rows.
-	NonFinite Entry
-	// Largest is the largest magnitude among the finite entries.
-	Largest float64
+	NonFinite Position
+	// MaxAbs is the largest magnitude among the finite entries.
+	MaxAbs float64
 	// NonZero holds the parts that have an entry other than 0.
 	NonZero Part
 }

@@ -1,45 +1,45 @@
 package device
 
-// LargestMember is the most rows that a matrix may have for the factorizations of Members: a GPU gives each row a thread.
-const LargestMember = 512
+// MaxBatchedOrder is the most rows that a matrix may have for the factorizations of Members: a GPU gives each row a thread.
+const MaxBatchedOrder = 512
 
-// Members is primitives that work on every member of a batch in one call, in the order of the stream that they come
+// Batched is primitives that work on every member of a batch in one call, in the order of the stream that they come
 // from. Each view is that of the first member, and its Step leads to the next.
-type Members interface {
+type Batched interface {
 	Common
 
-	// PotrfFrom sets dst to the Cholesky factor of src + shift·I, reading the lower triangle and the diagonal's real part.
+	// Potrf sets dst to the Cholesky factor of src + shift·I, reading the lower triangle and the diagonal's real part.
 	// A member that is not positive definite gets NaN in its lower triangle. work has the shape of src.
-	PotrfFrom(dst, src Matrix, shift float64, work View)
-	// GetrfFrom sets dst and the int32 vector pivots as Getrf would for src + shift·I. work has the shape of src.
+	Potrf(dst, src Matrix, shift float64, work View)
+	// Getrf sets dst and the int32 vector pivots as Getrf would for src + shift·I. work has the shape of src.
 	// growth gets the largest entry of U over the largest of src + shift·I, to within a factor of 2. It is not finite
 	// if an entry of src or dst is not, or if a pivot is zero.
-	GetrfFrom(dst, src Matrix, shift complex128, pivots, work View, growth []float64)
-	// Permute swaps row i with row pivots[i], for each i in turn, or backwards.
-	Permute(a, pivots View, backwards bool)
+	Getrf(dst, src Matrix, shift complex128, pivots, work View, growth []float64)
+	// Laswp swaps row i with row pivots[i], for each i in turn, or backwards.
+	Laswp(a, pivots View, backwards bool)
 
-	// Measure finds one number for each member. It is not finite if an entry that it reads is not.
-	Measure(a Matrix, what Measure, out []float64)
-	// Asymmetry gives 1 for each member in which Stream.Asymmetry would find an entry, and 0 for the others.
-	Asymmetry(a View, shift, tolerance float64, out []float64)
-	// Gaps finds Gap.Largest for each member's probes, or NaN if a row is not finite.
-	Gaps(first, second View, out []float64)
+	// Reduce finds one number for each member. It is not finite if an entry that it reads is not.
+	Reduce(a Matrix, what Reduction, out []float64)
+	// FindAsymmetry gives 1 for each member in which Stream.Asymmetry would find an entry, and 0 for the others.
+	FindAsymmetry(a View, shift, tolerance float64, out []float64)
+	// CompareProbes finds Gap.Largest for each member's probes, or NaN if a row is not finite.
+	CompareProbes(first, second View, out []float64)
 }
 
-// Measure is a number that sums a matrix up. A Part is one: the largest magnitude among its entries.
-type Measure uint8
+// Reduction is a number that sums a matrix up. A Part is one: the largest magnitude among its entries.
+type Reduction uint8
 
 // The other measures.
 const (
-	// LeastDiagonal is the smallest magnitude on the diagonal, or NaN.
-	LeastDiagonal = Measure(Whole) + 1 + iota
+	// MinAbsDiagonal is the smallest magnitude on the diagonal, or NaN.
+	MinAbsDiagonal = Reduction(Full) + 1 + iota
 	// OneNorm is the largest sum of magnitudes in a column.
 	OneNorm
 )
 
 // Member is the view of member i.
 func (v View) Member(i int) View {
-	v.Offset += i * v.Step
+	v.Offset += i * v.BatchStride
 	return v
 }
 

@@ -5,22 +5,22 @@ import "github.com/linalgd/linalgd/internal/array"
 // Refinement is what a solve in mixed precision needs. sizes is a contiguous float64 vector with an entry for each
 // column. The size of a column is its largest magnitude, or NaN if it has one.
 type Refinement interface {
-	// Demote sets sizes from the double-precision src, and the single-precision dst to src with each column over its
+	// ScaleToSingle sets sizes from the double-precision src, and the single-precision dst to src with each column over its
 	// size, so that no column is out of range. A column of zeros stays one.
-	Demote(dst, src, sizes View)
-	// Correct adds each column of the single-precision by, times its size, to x. It then sets sizes from x.
-	Correct(x, by, sizes View)
-	// SubtractRoughly sets c = c − a·b in single precision, but may be a few roundings less exact than Gemm, and make
+	ScaleToSingle(dst, src, sizes View)
+	// AddCorrection adds each column of the single-precision by, times its size, to x. It then sets sizes from x.
+	AddCorrection(x, by, sizes View)
+	// GemmBF16x3 sets c = c − a·b in single precision, but may be a few roundings less exact than Gemm, and make
 	// NaN of Inf. It has the use of room, which holds RoughBytes.
-	SubtractRoughly(c, a, b View, room Buffer)
+	GemmBF16x3(c, a, b View, room Buffer)
 }
 
-// WidestPanel bounds Elimination.PanelWidth, so that a plan can set memory aside for any device.
-const WidestPanel = 512
+// MaxPanelWidth bounds Elimination.PanelWidth, so that a plan can set memory aside for any device.
+const MaxPanelWidth = 512
 
-// RoughBytes is the room for a rough product of m×k and k×n: both factors as real matrices, six times over in 16 bits,
+// GemmBF16x3Workspace is the room for a rough product of m×k and k×n: both factors as real matrices, six times over in 16 bits,
 // with their columns padded to 16 bytes.
-func RoughBytes(dtype array.DType, m, n, k int) int64 {
+func GemmBF16x3Workspace(dtype array.DType, m, n, k int) int64 {
 	if dtype.IsComplex() {
 		m, k = 2*m, 2*k
 	}

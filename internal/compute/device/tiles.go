@@ -7,8 +7,8 @@ type Tiles interface {
 	UploadTile(dst View, src []byte, stride int)
 	// DownloadTile copies a view to host memory, and leaves the gaps between its columns alone.
 	DownloadTile(dst []byte, stride int, src View)
-	// Pace keeps the caller from running ahead of a mark, which may be nil. It is no Sync: results stay undefined.
-	Pace(Mark)
+	// SyncEvent keeps the caller from running ahead of a mark, which may be nil. It is no Sync: results stay undefined.
+	SyncEvent(Event)
 }
 
 // HostColumn is column j of a tile with the shape and dtype of v.

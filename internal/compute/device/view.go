@@ -13,8 +13,8 @@ type View struct {
 	Rows, Cols int
 	// Stride is the distance between columns: BLAS's leading dimension, which must be at least 1.
 	Stride int
-	// Step is the distance between the members of a batch, or 0 if they share the view. Only Members reads it.
-	Step int
+	// BatchStride is the distance between the members of a batch, or 0 if they share the view. Only Members reads it.
+	BatchStride int
 }
 
 // NewView lays a contiguous matrix over a buffer.
@@ -49,10 +49,10 @@ type Trans uint8
 
 // The values of Trans.
 const (
-	AsIs      Trans = 0
+	NoTrans   Trans = 0
 	Transpose Trans = 1
 	Conjugate Trans = 2
-	Adjoint         = Transpose | Conjugate
+	ConjTrans       = Transpose | Conjugate
 )
 
 // Matrix is a view read through a Trans. A C-order array is the transpose of a view, so it needs no data moved.
@@ -74,7 +74,7 @@ func (m Matrix) Apply(t Trans) Matrix {
 func (m Matrix) T() Matrix { return m.Apply(Transpose) }
 
 // H is the conjugate transpose.
-func (m Matrix) H() Matrix { return m.Apply(Adjoint) }
+func (m Matrix) H() Matrix { return m.Apply(ConjTrans) }
 
 // Transposed reports whether the matrix's rows are the view's columns.
 func (m Matrix) Transposed() bool { return m.Trans&Transpose != 0 }
@@ -99,8 +99,8 @@ func (m Matrix) Slice(row, col, rows, cols int) Matrix {
 	return m
 }
 
-// Stored maps a part of the matrix to the part of the view that holds it, and back.
-func (m Matrix) Stored(p Part) Part {
+// PartOfView maps a part of the matrix to the part of the view that holds it, and back.
+func (m Matrix) PartOfView(p Part) Part {
 	if m.Transposed() {
 		return p.T()
 	}
@@ -112,24 +112,24 @@ type Part uint8
 
 // The regions, and their usual unions.
 const (
-	Below    Part = 1
-	Diagonal Part = 2
-	Above    Part = 4
-	Lower         = Below | Diagonal
-	Upper         = Above | Diagonal
-	Whole         = Below | Diagonal | Above
+	StrictLower Part = 1
+	Diagonal    Part = 2
+	StrictUpper Part = 4
+	Lower            = StrictLower | Diagonal
+	Upper            = StrictUpper | Diagonal
+	Full             = StrictLower | Diagonal | StrictUpper
 )
 
 // T is where the part lies in the transpose.
-func (p Part) T() Part { return p&Diagonal | (p&Below)<<2 | (p&Above)>>2 }
+func (p Part) T() Part { return p&Diagonal | (p&StrictLower)<<2 | (p&StrictUpper)>>2 }
 
 // PartOf is the region that holds an entry.
 func PartOf(row, col int) Part {
 	switch {
 	case row > col:
-		return Below
+		return StrictLower
 	case row < col:
-		return Above
+		return StrictUpper
 	default:
 		return Diagonal
 	}

@@ -68,9 +68,9 @@ func (a Args) Trans(name string) device.Trans {
 	case "t":
 		return device.Transpose
 	case "c":
-		return device.Adjoint
+		return device.ConjTrans
 	default:
-		return device.AsIs
+		return device.NoTrans
 	}
 }
 
@@ -82,7 +82,7 @@ func (a Args) Uplo() device.Part {
 	case "upper":
 		return device.Upper
 	default:
-		return device.Whole
+		return device.Full
 	}
 }
 
@@ -93,7 +93,7 @@ func (a Args) DType(names ...string) (array.DType, error) {
 	for _, name := range names {
 		if a.Has(name) {
 			dtype = array.Promote(dtype, a.Operands[name].DType)
-		} else if named := array.DType(strings.ToLower(a.Params[name])); slices.Contains(array.ComputeTypes(), named) {
+		} else if named := array.DType(strings.ToLower(a.Params[name])); slices.Contains(array.FloatTypes(), named) {
 			dtype = array.Promote(dtype, named)
 		} else if imag(a.Scalar(name, 0)) != 0 {
 			dtype = array.Promote(dtype, array.Complex64)

@@ -21,7 +21,7 @@ type Trace struct {
 
 // NextSeed is the seed of a check's random vectors. A step that is run again from one seed draws the same ones.
 func (x *Exec) NextSeed() uint64 {
-	x.audit.seed = device.Scramble(x.audit.seed)
+	x.audit.seed = device.SplitMix64(x.audit.seed)
 	return x.audit.seed
 }
 
@@ -40,7 +40,7 @@ func (x *Exec) NotVerified(format string, args ...any) {
 
 // Leave adds the trace of one check to the step's.
 func (x *Exec) Leave(t Trace) {
-	x.audit.Trace = Trace{device.Scramble(x.audit.Print + t.Print), x.audit.Doubtful || t.Doubtful}
+	x.audit.Trace = Trace{device.SplitMix64(x.audit.Print + t.Print), x.audit.Doubtful || t.Doubtful}
 }
 
 func larger(a, b *api.Float) *api.Float {

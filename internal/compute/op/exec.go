@@ -14,7 +14,7 @@ import (
 type Exec struct {
 	memory
 	Args     Args
-	Findings api.Findings
+	Findings api.ScalarOutputs
 	// Batch is set if many members run together.
 	Batch *Batch
 
@@ -95,7 +95,7 @@ func (m *memory) NewOf(dtype array.DType, rows, cols int) device.View {
 	v := device.NewView(m.Alloc(array.Bytes(dtype, max(1, m.members), rows, cols)), dtype, rows, cols)
 	m.held = append(m.held, v.Buffer)
 	if m.members > 0 {
-		v.Step = rows * cols
+		v.BatchStride = rows * cols
 	}
 	return v
 }

@@ -33,7 +33,7 @@ func findingSpec(name string, args Args, dtype array.DType) (array.Spec, error) 
 	return array.NewSpec(dtype), nil
 }
 
-func finding(name string, f api.Findings) complex128 {
+func finding(name string, f api.ScalarOutputs) complex128 {
 	switch name {
 	case "info":
 		return complex(float64(*f.Info), 0)

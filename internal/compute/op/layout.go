@@ -15,10 +15,10 @@ func (x *Exec) ColumnMajor(m device.Matrix) device.View {
 		case rows <= 1 || cols <= 1:
 			v = device.NewView(v.Buffer, v.DType, rows, cols)
 		case rows == cols:
-			x.Transpose(v, device.Whole)
+			x.Transpose(v, device.Full)
 		default:
 			moved := x.New(rows, cols)
-			x.Add(moved, 1, m, 0, device.Matrix{})
+			x.Geam(moved, 1, m, 0, device.Matrix{})
 			x.Release(v)
 			return moved
 		}
@@ -39,7 +39,7 @@ func LayoutBytes(dtype array.DType, rows, cols int) int64 {
 
 // Conjugate conjugates v in place.
 func (x *Exec) Conjugate(v device.View) {
-	x.Add(v, 1, v.Matrix().Apply(device.Conjugate), 0, device.Matrix{})
+	x.Geam(v, 1, v.Matrix().Apply(device.Conjugate), 0, device.Matrix{})
 }
 
 // Diagonal fetches v's diagonal, whose values are there after Sync. It takes a vector of scratch memory for a moment.

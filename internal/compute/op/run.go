@@ -30,7 +30,7 @@ type Operand struct {
 
 // Report is what a step learnt. A batch has only its most iterations: other findings are outputs, with one value a member.
 type Report struct {
-	Findings api.Findings
+	Findings api.ScalarOutputs
 	Warnings []api.Warning
 	Residual *api.Float
 	Trace    Trace
@@ -157,7 +157,7 @@ func (r *run) gather(operands map[string]Operand) error {
 		}
 		if r.interleaved(name) {
 			apart := r.New(v.Cols, v.Rows)
-			r.Add(apart, 1, v.Matrix().T(), 0, device.Matrix{})
+			r.Geam(apart, 1, v.Matrix().T(), 0, device.Matrix{})
 			replace(apart)
 		}
 		r.columns[name] = v
@@ -288,7 +288,7 @@ func (r *run) hostSlot(j, i int) []byte {
 // failed returns the error that member i's failure makes of the step, or spoils that member's outputs and returns nil.
 func (r *run) failed(i int, err error) error {
 	why := problem.From(err)
-	if !why.IsRefusal() {
+	if !why.IsDataError() {
 		return err
 	}
 	if !r.continues() {
@@ -304,7 +304,7 @@ func (r *run) failed(i int, err error) error {
 		case out.OnHost:
 			clear(r.hostSlot(j, i))
 		default:
-			r.Fill(laidOut(r.outputs[j].Buffer, out.DType, r.plan.Outputs[out.index], i).View, device.Whole, math.NaN())
+			r.Fill(laidOut(r.outputs[j].Buffer, out.DType, r.plan.Outputs[out.index], i).View, device.Full, math.NaN())
 		}
 	}
 	r.warn(i, api.Warning{Code: api.WarnMembersFailed, Detail: why.Detail + ", so its outputs are NaN"})

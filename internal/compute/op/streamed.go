@@ -21,8 +21,8 @@ type Streamed struct {
 	Run func(x *Flow, budget int64) error
 }
 
-// Share is one of several parts of an output, which do not overlap and together are all of it. The zero value is the whole.
-type Share struct {
+// Partition is one of several parts of an output, which do not overlap and together are all of it. The zero value is the whole.
+type Partition struct {
 	Index int `json:"index"`
 	Of    int `json:"of"`
 }
@@ -45,7 +45,7 @@ type Traffic struct {
 type Flow struct {
 	*Exec
 	*Traffic
-	Share Share
+	Share Partition
 
 	sources map[string]Source
 	output  []byte
@@ -69,11 +69,11 @@ func (x *Flow) Fetch(into device.Buffer, operand string, window device.View) dev
 	}
 
 	// The lines of a triangle are not evenly spaced, so each is a copy of its own.
-	x.Fill(tile, device.Whole, 0)
+	x.Fill(tile, device.Full, 0)
 	top, left := window.Offset%window.Stride, window.Offset/window.Stride
 	for line := left; line < left+tile.Cols; line++ {
 		from, to := top, min(top+tile.Rows, line+1)
-		if packing.FromDiagonal() {
+		if packing.StartsAtDiagonal() {
 			from, to = max(top, line), top+tile.Rows
 		}
 		start := line * window.Stride
@@ -113,7 +113,7 @@ func (s *Step) Overlaps(budget int64) bool {
 }
 
 // RunStreamed is Run for operands and an output that stay in host memory. budget must be at least LeastBytes.
-func (s *Step) RunStreamed(stream device.Stream, budget int64, share Share, operands map[string]Source, output []byte, seed uint64) (Report, Traffic, error) {
+func (s *Step) RunStreamed(stream device.Stream, budget int64, share Partition, operands map[string]Source, output []byte, seed uint64) (Report, Traffic, error) {
 	r := &run{Step: s, memory: memory{Stream: stream, DType: s.plan.DType}, audit: audit{seed: seed}}
 	var traffic Traffic
 	for i := range s.Calls() {
@@ -126,7 +126,7 @@ func (s *Step) RunStreamed(stream device.Stream, budget int64, share Share, oper
 }
 
 // flow streams member i.
-func (r *run) flow(i int, budget int64, share Share, operands map[string]Source, output []byte, traffic *Traffic) error {
+func (r *run) flow(i int, budget int64, share Partition, operands map[string]Source, output []byte, traffic *Traffic) error {
 	x := &Flow{
 		Exec:    &Exec{memory: memory{Stream: r.Stream, DType: r.plan.DType}, Args: r.member, audit: &r.audit},
 		Traffic: traffic, Share: share, sources: map[string]Source{}, output: output[int64(i)*r.plan.Outputs[0].Bytes():],

@@ -20,10 +20,10 @@ type Together struct {
 // Batch is the part of an Exec that runs Together. The Exec's inputs, its New and its Common primitives then stand for
 // all the members.
 type Batch struct {
-	device.Members
+	device.Batched
 	Count int
 	// Findings has a place for each member if any finding is an output, and is nil otherwise.
-	Findings []api.Findings
+	Findings []api.ScalarOutputs
 
 	run       *run
 	first     int
@@ -50,9 +50,9 @@ func (b *Batch) Require(good func(member int) bool) {
 }
 
 // Measured is a measure of each member of a. Its values are there once the stream has been waited for.
-func (b *Batch) Measured(a device.Matrix, what device.Measure) []float64 {
+func (b *Batch) Measured(a device.Matrix, what device.Reduction) []float64 {
 	values := make([]float64, b.Count)
-	b.Measure(a, what, values)
+	b.Reduce(a, what, values)
 	return values
 }
 
@@ -80,7 +80,7 @@ func (x *Exec) Slot(output, rows, cols int) device.Matrix {
 		return x.New(cols, rows).Matrix().T()
 	}
 	slots := device.NewView(x.Batch.run.outputs[j].Buffer, x.DType, cols, rows)
-	slots.Step = rows * cols
+	slots.BatchStride = rows * cols
 	return slots.Member(x.Batch.first).Matrix().T()
 }
 
@@ -146,20 +146,20 @@ type others struct{ device.Stream }
 
 // together runs count members. It reports which of them have to run again alone, and the warnings of all the others.
 func (r *run) together(first, count int) (doubted []bool, warnings []api.Warning, err error) {
-	b := &Batch{Members: r.Each(count), Count: count, run: r, first: first, doubted: make([]bool, count)}
+	b := &Batch{Batched: r.Batched(count), Count: count, run: r, first: first, doubted: make([]bool, count)}
 	x := &Exec{
-		memory: memory{Stream: forAll{b.Members, others{r.Stream}}, DType: r.plan.DType, members: count},
+		memory: memory{Stream: forAll{b.Batched, others{r.Stream}}, DType: r.plan.DType, members: count},
 		Args:   r.member, Batch: b, inputs: map[string]device.Matrix{}, audit: &r.audit,
 	}
 	defer x.releaseAll()
 	for _, name := range r.plan.Reads {
 		one := r.member.Operands[name].Spec
 		m := laidOut(r.columns[name].Buffer, x.DType, one, 0)
-		m.View.Step = r.place(name, 1) * one.Len()
+		m.View.BatchStride = r.place(name, 1) * one.Len()
 		x.inputs[name] = m.Member(first)
 	}
 	if slices.ContainsFunc(r.Outputs, func(out Output) bool { return out.index < 0 }) {
-		b.Findings = slices.Repeat([]api.Findings{{Info: new(0)}}, count)
+		b.Findings = slices.Repeat([]api.ScalarOutputs{{Info: new(0)}}, count)
 	}
 	if err = r.plan.Together.Run(x); err == nil {
 		err = x.Sync()
@@ -197,12 +197,12 @@ func (r *run) accept(b *Batch) {
 // Duplicate is a column-major copy of a matrix.
 func (x *Exec) Duplicate(m device.Matrix) device.View {
 	v := x.New(m.Dims())
-	x.Add(v, 1, m, 0, device.Matrix{})
+	x.Geam(v, 1, m, 0, device.Matrix{})
 	return v
 }
 
 // FitTogether reports whether matrices with these sides are small enough to run together, and none is empty. One block
 // of a GPU does a member's passes, so larger ones are faster one at a time.
 func FitTogether(rows, cols int) bool {
-	return rows > 0 && cols > 0 && rows <= device.LargestMember*device.LargestMember/cols
+	return rows > 0 && cols > 0 && rows <= device.MaxBatchedOrder*device.MaxBatchedOrder/cols
 }

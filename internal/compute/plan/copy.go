@@ -20,18 +20,18 @@ func copyBytes(p array.Packing) int64 {
 // square is a packed matrix as it lies on the device, with a column for each line, and the part of it that is kept.
 func square(buffer device.Buffer, p array.Packing) (device.View, device.Part) {
 	v := device.NewView(buffer, p.DType, p.Shape[0], p.Shape[0])
-	if p.FromDiagonal() {
+	if p.StartsAtDiagonal() {
 		return v, device.Lower
 	}
 	return v, device.Upper
 }
 
-// Place allocates a device's copy of an array, which Upload is to fill. On the device nothing is packed.
-func Place(s device.Stream, p array.Packing) device.Buffer {
+// Allocate allocates a device's copy of an array, which Upload is to fill. On the device nothing is packed.
+func Allocate(s device.Stream, p array.Packing) device.Buffer {
 	buffer := s.Alloc(p.Bytes())
 	if p.IsPacked() {
 		whole, kept := square(buffer, p)
-		s.Fill(whole, device.Whole&^kept, 0)
+		s.Fill(whole, device.Full&^kept, 0)
 	}
 	return buffer
 }
@@ -49,7 +49,7 @@ func Upload(s device.Stream, buffer device.Buffer, p array.Packing, host []byte,
 		count := min(end-first, pieceBytes/size)
 		piece := device.NewView(s.Alloc(int64(count*size)), p.DType, count, 1)
 		s.Upload(piece, host[first*size:][:count*size])
-		s.Unpack(whole, kept, piece, first)
+		s.Tpttr(whole, kept, piece, first)
 		s.Free(piece.Buffer)
 	}
 }
@@ -73,7 +73,7 @@ func download(s device.Stream, buffer device.Buffer, p array.Packing, host []byt
 		}
 		whole, kept := square(buffer, p)
 		piece := device.NewView(s.Alloc(int64(count*size)), p.DType, count, 1)
-		s.Pack(whole, kept, piece, from/size)
+		s.Trttp(whole, kept, piece, from/size)
 		s.Download(host[from:][:count*size], piece)
 		s.Free(piece.Buffer)
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
-// Copy is a device's copy of a stored matrix. Its buffer must not be changed.
-type Copy struct {
+// DeviceCopy is a device's copy of a stored matrix. Its buffer must not be changed.
+type DeviceCopy struct {
 	Buffer device.Buffer
 	Notes  op.Notes
 }
@@ -19,7 +19,7 @@ type Copy struct {
 // Cache is a device's copies of stored matrices.
 type Cache interface {
 	// Borrow returns the copy of a matrix, which it takes from load if there is none.
-	Borrow(ctx context.Context, id string, load func() (device.Buffer, error)) (*Copy, error)
+	Borrow(ctx context.Context, id string, load func() (device.Buffer, error)) (*DeviceCopy, error)
 	// Keep takes over the buffer of a new matrix.
 	Keep(id string, buffer device.Buffer)
 }
@@ -30,27 +30,27 @@ type Output struct {
 	ID   string
 }
 
-// Setting is what a plan runs with.
-type Setting struct {
+// Environment is what a plan runs with.
+type Environment struct {
 	Stream  device.Stream
 	Inputs  map[string]Input
 	Outputs []Output
 	// Cache is nil for a job that is to leave nothing on the device.
 	Cache Cache
-	// Landed, if set, is told how many bytes of a large stored output are in host memory so far.
-	Landed func(output int, bytes int64)
+	// OnBytesWritten, if set, is told how many bytes of a large stored output are in host memory so far.
+	OnBytesWritten func(output int, bytes int64)
 	// Seed is that of the checks' random vectors.
 	Seed uint64
-	// Alone is set for a job that has the device to itself.
-	Alone bool
+	// Exclusive is set for a job that has the device to itself.
+	Exclusive bool
 }
 
 type execution struct {
-	Setting
+	Environment
 	ctx context.Context
 	// places has each value that is in use. The job frees their buffers, but for those that it has borrowed.
 	places   map[*value]op.Value
-	borrowed map[*value]*Copy
+	borrowed map[*value]*DeviceCopy
 	// traces has each step's so far, and earlier those of the run that this one repeats.
 	traces, earlier []op.Trace
 	doubtful        bool
@@ -62,13 +62,13 @@ type execution struct {
 //
 // A residual that is unusual but possible is rounding if it comes again to the bit, and a fault if it does not. The
 // operands have been overwritten by then, so it is the whole plan that runs again.
-func (p *Plan) Execute(ctx context.Context, setting Setting) (api.Run, error) {
-	first := &execution{Setting: setting, ctx: ctx}
+func (p *Plan) Execute(ctx context.Context, setting Environment) (api.Run, error) {
+	first := &execution{Environment: setting, ctx: ctx}
 	err := p.execute(first)
-	if !first.doubtful || err != nil && !problem.From(err).IsRefusal() {
+	if !first.doubtful || err != nil && !problem.From(err).IsDataError() {
 		return first.Run, err
 	}
-	second := &execution{Setting: setting, ctx: ctx, earlier: first.traces, Run: api.Run{Timing: first.Timing, ToDeviceBytes: first.ToDeviceBytes}}
+	second := &execution{Environment: setting, ctx: ctx, earlier: first.traces, Run: api.Run{Timing: first.Timing, ToDeviceBytes: first.ToDeviceBytes}}
 	err = p.execute(second)
 	return second.Run, err
 }
@@ -77,11 +77,11 @@ func (p *Plan) Execute(ctx context.Context, setting Setting) (api.Run, error) {
 func (e *execution) onTrial() bool { return e.earlier == nil && e.doubtful }
 
 func (p *Plan) execute(e *execution) (err error) {
-	e.places, e.borrowed = map[*value]op.Value{}, map[*value]*Copy{}
+	e.places, e.borrowed = map[*value]op.Value{}, map[*value]*DeviceCopy{}
 	for name, in := range e.Inputs {
 		e.places[p.values[name]] = op.Value{Host: in.Data}
 	}
-	e.Stream.Begin(e.ctx, p.priority(e.Alone))
+	e.Stream.Begin(e.ctx, p.priority(e.Exclusive))
 	defer func() {
 		for v := range e.places {
 			e.forget(v)
@@ -113,16 +113,16 @@ func (p *Plan) execute(e *execution) (err error) {
 // priority is Urgent for a job of about a millisecond on a large card, which costs the job that it passes little.
 func (p *Plan) priority(alone bool) device.Priority {
 	if alone {
-		return device.Alone
+		return device.Exclusive
 	}
 	var flops float64
 	for _, s := range p.steps {
 		flops += s.Flops()
 	}
 	if flops < 1e10 && p.peak(false) < 64<<20 {
-		return device.Urgent
+		return device.HighPriority
 	}
-	return device.Normal
+	return device.NormalPriority
 }
 
 // timed adds the time of a phase to a total. Each phase ends in Sync, so that its time is its own and a late failure is
@@ -163,7 +163,7 @@ func (e *execution) step(i int, s step) error {
 
 // record adds a step that has ended well to the job's account.
 func (e *execution) record(i int, s step, done api.Step, report op.Report) {
-	if done.Findings, done.Residual = report.Findings, report.Residual; done.Compute > 0 {
+	if done.ScalarOutputs, done.Residual = report.Findings, report.Residual; done.Compute > 0 {
 		done.GFlops = s.Flops() / done.Compute.Seconds() / 1e9
 	}
 	e.Steps = append(e.Steps, done)
@@ -176,7 +176,7 @@ func (e *execution) record(i int, s step, done api.Step, report op.Report) {
 // weigh notes the trace of a step that has ended with err, and returns the error that it comes to.
 func (e *execution) weigh(i int, trace op.Trace, err error) error {
 	e.traces, e.doubtful = append(e.traces, trace), e.doubtful || trace.Doubtful
-	if e.earlier != nil && (i >= len(e.earlier) || trace != e.earlier[i]) && (err == nil || problem.From(err).IsRefusal()) {
+	if e.earlier != nil && (i >= len(e.earlier) || trace != e.earlier[i]) && (err == nil || problem.From(err).IsDataError()) {
 		return problem.New(problem.VerificationFailed, "the result failed its check: its residual was unusual, and computing it again gave another result")
 	}
 	return err
@@ -194,7 +194,7 @@ func (e *execution) upload(s step) (err error) {
 		v := s.in[operand]
 		place := e.places[v]
 		send := func() device.Buffer {
-			buffer := Place(e.Stream, v.Packing)
+			buffer := Allocate(e.Stream, v.Packing)
 			Upload(e.Stream, buffer, v.Packing, place.Host, 0, v.PackedBytes())
 			e.ToDeviceBytes += v.PackedBytes()
 			return buffer
@@ -257,8 +257,8 @@ func (e *execution) download(s step) error {
 			continue
 		}
 		var landed func(int64)
-		if v.stored && e.Landed != nil {
-			landed = func(bytes int64) { e.Landed(v.output, bytes) }
+		if v.stored && e.OnBytesWritten != nil {
+			landed = func(bytes int64) { e.OnBytesWritten(v.output, bytes) }
 		}
 		download(e.Stream, e.places[v].Buffer, v.Packing, e.Outputs[v.output].Data, landed)
 	}

@@ -14,11 +14,11 @@ import (
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
-// MostSteps bounds the steps of a plan, and its inputs and outputs too.
-const MostSteps = 1024
+// MaxSteps bounds the steps of a plan, and its inputs and outputs too.
+const MaxSteps = 1024
 
-// Outline is a plan as its caller wrote it.
-type Outline struct {
+// Definition is a plan as its caller wrote it.
+type Definition struct {
 	Steps   []Step   `json:"steps"`
 	Outputs []string `json:"outputs"`
 	// Stores is set if the outputs become stored matrices.
@@ -26,7 +26,7 @@ type Outline struct {
 	// Budget is not the caller's but the pool's. If set, the plan is streamed through this much device memory.
 	Budget int64 `json:"budget,omitempty"`
 	// Share is the pool's too: the part of a streamed plan's output that this device makes.
-	Share op.Share `json:"share,omitzero"`
+	Share op.Partition `json:"share,omitzero"`
 }
 
 // Step is one operation. In and Out give the name of the value that goes with each operand and output.
@@ -38,12 +38,12 @@ type Step struct {
 }
 
 // Single is the outline of one call, whose inputs have the names of its operands.
-func Single(operation string, inputs map[string]Input, params map[string]string, outputs []string) Outline {
+func Single(operation string, inputs map[string]Input, params map[string]string, outputs []string) Definition {
 	step := Step{Op: operation, In: map[string]string{}, Out: map[string]string{}, Params: params}
 	for name := range inputs {
 		step.In[name] = name
 	}
-	outline := Outline{Steps: []Step{step}}
+	outline := Definition{Steps: []Step{step}}
 	for _, name := range outputs {
 		// gemm has both an operand and an output called c.
 		step.Out[name] = "new " + name
@@ -79,7 +79,7 @@ type Plan struct {
 	steps  []step
 	values map[string]*value
 	budget int64
-	share  op.Share
+	share  op.Partition
 }
 
 type step struct {
@@ -104,7 +104,7 @@ type value struct {
 }
 
 // Compile checks an outline against the shapes and types of its inputs.
-func Compile(ops op.Set, outline Outline, inputs map[string]Input) (*Plan, error) {
+func Compile(ops op.Set, outline Definition, inputs map[string]Input) (*Plan, error) {
 	if len(outline.Steps) == 0 {
 		return nil, problem.New(problem.BadRequest, "the plan has no steps")
 	}
@@ -221,8 +221,8 @@ func checkParams(operation op.Op, given map[string]string) error {
 	return nil
 }
 
-// Vet refuses values of the inputs that can be judged without a device.
-func (p *Plan) Vet(inputs map[string]Input) error {
+// Validate refuses values of the inputs that can be judged without a device.
+func (p *Plan) Validate(inputs map[string]Input) error {
 	for i, s := range p.steps {
 		if err := s.Vet(func(operand string) []byte { return inputs[s.in[operand].name].Data }); err != nil {
 			return problem.From(err).InStep(i, s.Op.Name)

@@ -27,7 +27,7 @@ func (p *Plan) overlaps(budget int64) bool {
 
 // stream runs the one step of a plan through a budget of device memory. Nothing is reported as landed, since tiles reach
 // the host before the result has passed its check.
-func (e *execution) stream(s step, budget int64, share op.Share) error {
+func (e *execution) stream(s step, budget int64, share op.Partition) error {
 	operands := make(map[string]op.Source, len(s.in))
 	for operand, v := range s.in {
 		operands[operand] = op.Source{Data: e.places[v].Host, Triangle: v.Triangle}

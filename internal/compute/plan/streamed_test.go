@@ -31,7 +31,7 @@ func TestOnlyALargeProductOfItsOwnMatricesOverlaps(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := compiled.Work().Overlaps; got != c.want {
+		if got := compiled.Work().PrefersTiles; got != c.want {
 			t.Errorf("%s: overlaps is %v", name, got)
 		}
 	}

@@ -12,19 +12,19 @@ import (
 // Work prices the plan.
 func (p *Plan) Work() api.Work {
 	work := api.Work{
-		Op: api.PlanOp, DeviceBytes: p.peak(false), KeepingBytes: p.peak(true), LeastBytes: p.leastBytes(), Savings: p.savings(),
+		Op: api.PlanOp, PeakBytes: p.peak(false), CachedPeakBytes: p.peak(true), MinTiledBytes: p.leastBytes(), Savings: p.savings(),
 		Stored: map[string]int64{},
 	}
 	if len(p.steps) == 1 {
 		work.Op = p.steps[0].Op.Name
 	}
-	if work.LeastBytes > 0 {
-		work.MostShares, work.Overlaps = p.steps[0].MostShares(), p.overlaps(work.DeviceBytes)
+	if work.MinTiledBytes > 0 {
+		work.MaxShares, work.PrefersTiles = p.steps[0].MostShares(), p.overlaps(work.PeakBytes)
 	}
 	heaviest, counted := -1.0, map[*value]bool{}
 	for _, s := range p.steps {
-		work.Flops, work.Calls = work.Flops+s.Flops(), int(saturate(int64(work.Calls), int64(s.Rounds())))
-		work.Members = int(saturate(int64(work.Members), int64(s.Calls())))
+		work.Flops, work.Launches = work.Flops+s.Flops(), int(saturate(int64(work.Launches), int64(s.Rounds())))
+		work.Matrices = int(saturate(int64(work.Matrices), int64(s.Calls())))
 		if s.Flops() > heaviest {
 			heaviest, work.DType = s.Flops(), s.DType()
 		}

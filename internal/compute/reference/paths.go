@@ -28,8 +28,8 @@ type Case struct {
 	Args op.Args
 	// Tiled has it streamed in tiles although it fits, and Stored has its output stored, and so packed if it is a triangle.
 	Tiled, Stored bool
-	// Judge returns the scaled residual, and an error if anything is wrong.
-	Judge func(outputs []array.Array, step api.Step) (float64, error)
+	// Verify returns the scaled residual, and an error if anything is wrong.
+	Verify func(outputs []array.Array, step api.Step) (float64, error)
 }
 
 // Paths has one for each of these operations at SmallOrder, and then those that other sizes and shapes take.
@@ -65,15 +65,15 @@ func Paths(ops op.Set, gpu bool) (paths []Path) {
 
 func (v Variant) single(dtype array.DType, n int, fortran uint) Case {
 	t := v.Trial(dtype, n, fortran)
-	return Case{Op: v.Op, Args: t.Args, Judge: func(outputs []array.Array, step api.Step) (float64, error) {
-		return t.Check(outputs, step.Findings)
+	return Case{Op: v.Op, Args: t.Args, Verify: func(outputs []array.Array, step api.Step) (float64, error) {
+		return t.Check(outputs, step.ScalarOutputs)
 	}}
 }
 
 // requiring also fails a case whose step shows that it went another way than the one meant.
 func (c Case) requiring(took func(api.Step) bool, otherwise string) Case {
-	judge := c.Judge
-	c.Judge = func(outputs []array.Array, step api.Step) (float64, error) {
+	judge := c.Verify
+	c.Verify = func(outputs []array.Array, step api.Step) (float64, error) {
 		if !took(step) {
 			return 0, errors.New(otherwise)
 		}
@@ -99,7 +99,7 @@ func batches(dtype array.DType) (cases []Case) {
 }
 
 func batch(name string, args op.Args, trials []*Trial) Case {
-	return Case{Op: name, Args: args, Judge: func(outputs []array.Array, _ api.Step) (worst float64, err error) {
+	return Case{Op: name, Args: args, Verify: func(outputs []array.Array, _ api.Step) (worst float64, err error) {
 		for i, t := range trials {
 			var member []array.Array
 			for _, out := range outputs {

@@ -65,7 +65,7 @@ func (v Variant) Trial(dtype array.DType, n int, fortran uint) *Trial {
 func (t *Trial) SkipCondition() { t.Args.Params["check_condition"], t.wantsRCond = "false", false }
 
 // Check returns the scaled residual of a job's outputs, and an error if anything about them is wrong.
-func (t *Trial) Check(outputs []array.Array, findings api.Findings) (float64, error) {
+func (t *Trial) Check(outputs []array.Array, findings api.ScalarOutputs) (float64, error) {
 	residual, err := t.checkOutputs(outputs)
 	if err != nil {
 		return residual, err
@@ -91,7 +91,7 @@ func (t *Trial) checkOutputs(outputs []array.Array) (float64, error) {
 	return residual, nil
 }
 
-func (t *Trial) checkFindings(f api.Findings) error {
+func (t *Trial) checkFindings(f api.ScalarOutputs) error {
 	if t.factored == nil || t.n == 0 || t.n > factsUpTo {
 		return nil
 	}

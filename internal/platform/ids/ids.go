@@ -33,8 +33,8 @@ func ValidNode(name string) bool { return nodePattern.MatchString(name) }
 type Origin struct {
 	// Node is empty if the server that gave it had no name.
 	Node string
-	// Lasting is set if it outlives the boot.
-	Lasting bool
+	// Persistent is set if it outlives the boot.
+	Persistent bool
 
 	mark string
 }
@@ -45,7 +45,7 @@ func Parse(id string) (Origin, bool) {
 	if parts == nil || parts[1] != mark(parts[1][:bootLength]) {
 		return Origin{}, false
 	}
-	return Origin{Node: parts[2], Lasting: parts[1] == mark(lasting), mark: parts[1]}, true
+	return Origin{Node: parts[2], Persistent: parts[1] == mark(lasting), mark: parts[1]}, true
 }
 
 // MatricesIn finds the first so many ids of matrices in a text of any format.
@@ -77,11 +77,11 @@ func mark(boot string) string {
 // New makes an id.
 func (s Source) New() string { return s.prefix + s.mark + random() + s.suffix }
 
-// NewLasting makes an id that outlives the boot.
-func (s Source) NewLasting() string { return s.prefix + mark(lasting) + random() + s.suffix }
+// NewPersistent makes an id that outlives the boot.
+func (s Source) NewPersistent() string { return s.prefix + mark(lasting) + random() + s.suffix }
 
-// IsLasting reports whether NewLasting made an id.
-func (s Source) IsLasting(id string) bool { return strings.HasPrefix(id, s.prefix+mark(lasting)) }
+// IsPersistent reports whether NewLasting made an id.
+func (s Source) IsPersistent(id string) bool { return strings.HasPrefix(id, s.prefix+mark(lasting)) }
 
 // Unknown is the problem of an id that names nothing now. why says how one of this boot's may have come to that.
 func (s Source) Unknown(id, why string) *problem.Problem {
@@ -90,7 +90,7 @@ func (s Source) Unknown(id, why string) *problem.Problem {
 		return problem.New(problem.NotFound, "there is no %s %s", s.noun, problem.Quote(id)).WithHint("%s", why)
 	}
 	p := problem.New(problem.NotFound, "there is no %s %q", s.noun, id).WithHint("%s", why)
-	if origin.mark != s.mark && !origin.Lasting {
+	if origin.mark != s.mark && !origin.Persistent {
 		p = problem.New(problem.Gone, "the %s %q is from before this server started", s.noun, id).
 			WithHint("Only a matrix that is stored with persist=true outlives a restart. Send it again.")
 	}

@@ -18,8 +18,8 @@ import (
 	"github.com/linalgd/linalgd/kernels/all"
 )
 
-// Examine writes a report on each device, and returns an error if any of them failed a check.
-func Examine(ctx context.Context, out io.Writer, runner *jobs.Runner, devices []api.Device) error {
+// Run writes a report on each device, and returns an error if any of them failed a check.
+func Run(ctx context.Context, out io.Writer, runner *jobs.Runner, devices []api.Device) error {
 	var failed []string
 	for _, d := range devices {
 		report, faults := examine(ctx, runner, d, reference.Paths(all.Ops(), d.Kind == process.GPU))
@@ -54,14 +54,14 @@ func examine(ctx context.Context, runner *jobs.Runner, d api.Device, paths []ref
 	}
 	fmt.Fprintf(&text, "  Worst scaled residual against gonum, at n = %d unless named; the pass mark is %d.\n  %-18s",
 		reference.SmallOrder, reference.Threshold, "")
-	for _, dtype := range array.ComputeTypes() {
+	for _, dtype := range array.FloatTypes() {
 		fmt.Fprintf(&text, "%12s", dtype)
 	}
 	var tooLarge *problem.Problem
 	for _, path := range paths {
 		fmt.Fprintf(&text, "\n  %-18s", path.Name)
 		compared := false
-		for _, dtype := range array.ComputeTypes() {
+		for _, dtype := range array.FloatTypes() {
 			cases, cell := path.Cases(dtype), "-"
 			worst, err := tryAll(ctx, runner, d.Name, cases)
 			switch {

@@ -37,12 +37,12 @@ func try(ctx context.Context, runner *jobs.Runner, device string, c reference.Ca
 		for i := range named {
 			outputs[i] = named[i].Array
 		}
-		for i, m := range call.Shelved {
+		for i, m := range call.StoredOutputs {
 			outputs[i].Data = slices.Concat(slices.Collect(m.Unpacked(m.Data, 0, m.Bytes()))...)
 			// It has no file, so this cannot fail.
 			_ = m.Remove()
 		}
-		if residual, wrong = c.Judge(outputs, job.Steps[0]); wrong == nil && job.Attempts > 1 {
+		if residual, wrong = c.Verify(outputs, job.Steps[0]); wrong == nil && job.Attempts > 1 {
 			wrong = fmt.Errorf("%s succeeded only in attempt %d, after a failed check or a lost worker", c.Op, job.Attempts)
 		}
 	}
@@ -72,7 +72,7 @@ func load(call *request.Call, device string, c reference.Case) error {
 	err := call.Complete()
 	if c.Tiled {
 		// Otherwise only a product of about a gigabyte would be.
-		call.Work.Overlaps, call.Work.DeviceBytes = true, call.Work.LeastBytes
+		call.Work.PrefersTiles, call.Work.PeakBytes = true, call.Work.MinTiledBytes
 	}
 	return err
 }

@@ -41,8 +41,8 @@ func Limit(server *http.Server, most int) {
 	server.ConnContext, server.ConnState = l.admit, l.follow
 }
 
-// IsSurplus reports whether a request came on a connection that is over the limit.
-func IsSurplus(ctx context.Context) bool { return ctx.Value(surplusKey{}) != nil }
+// IsOverLimit reports whether a request came on a connection that is over the limit.
+func IsOverLimit(ctx context.Context) bool { return ctx.Value(surplusKey{}) != nil }
 
 // Keep lets a connection that is over the limit stay open for as long as its request takes. It reports whether it is still open.
 func Keep(ctx context.Context) bool {

@@ -131,14 +131,14 @@ func (c *Call) Complete() error {
 	if c.vetted {
 		return nil
 	}
-	defer c.memory.Settle()
+	defer c.memory.ReleaseUnused()
 	if c.Outputs == nil {
 		if _, err := c.complete(); err != nil {
 			return err
 		}
 	}
 	c.vetted = true
-	return c.compiled.Vet(c.Inputs)
+	return c.compiled.Validate(c.Inputs)
 }
 
 // complete also takes an extent for each of sizes, in the same claim as the outputs.
@@ -149,15 +149,15 @@ func (c *Call) complete(sizes ...int64) ([][]byte, error) {
 			params[p.Name] = text
 		}
 	}
-	c.Outline = plan.Single(c.Op.Name, c.Inputs, params, c.OutputNames())
-	keep, err := c.Keep()
-	if c.Outline.Stores = c.Stores(); err == nil {
+	c.Definition = plan.Single(c.Op.Name, c.Inputs, params, c.OutputNames())
+	keep, err := c.Retention()
+	if c.Definition.Stores = c.Stores(); err == nil {
 		err = c.compile()
 	}
 	switch {
 	case err != nil:
 		return nil, err
-	case c.Outline.Stores:
+	case c.Definition.Stores:
 		return c.admit(c.OutputNames(), &keep, sizes...)
 	default:
 		return c.admit(c.OutputNames(), nil, sizes...)

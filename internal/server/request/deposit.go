@@ -8,32 +8,32 @@ import (
 	"github.com/linalgd/linalgd/internal/storage"
 )
 
-// Deposit is a request to store one array. It is a codec.Sink.
-type Deposit struct {
+// Upload is a request to store one array. It is a codec.Sink.
+type Upload struct {
 	// Matrix is nil until the array's header has come. It is not yet published.
 	Matrix *storage.Matrix
 
 	Settings
 	intake
-	shelf *storage.Shelf
-	keep  storage.Keep
+	shelf *storage.Store
+	keep  storage.Retention
 }
 
-// NewDeposit starts a deposit whose memory comes from an account.
-func NewDeposit(ctx context.Context, shelf *storage.Shelf, memory *storage.Account, s Settings, keep storage.Keep) *Deposit {
-	return &Deposit{Settings: s, intake: intake{ctx: ctx, memory: memory}, shelf: shelf, keep: keep}
+// NewUpload starts a deposit whose memory comes from an account.
+func NewUpload(ctx context.Context, shelf *storage.Store, memory *storage.Account, s Settings, keep storage.Retention) *Upload {
+	return &Upload{Settings: s, intake: intake{ctx: ctx, memory: memory}, shelf: shelf, keep: keep}
 }
 
 // IsOperand implements codec.Sink: the one array may have any name.
-func (d *Deposit) IsOperand(string) (bool, error) { return true, nil }
+func (d *Upload) IsOperand(string) (bool, error) { return true, nil }
 
 // Stored implements codec.Sink.
-func (d *Deposit) Stored(_, id string) error {
+func (d *Upload) Stored(_, id string) error {
 	return problem.New(problem.BadRequest, "the body names %s, which is stored already", problem.Quote(id))
 }
 
 // Array implements codec.Sink.
-func (d *Deposit) Array(name string, spec array.Spec) (array.Array, error) {
+func (d *Upload) Array(name string, spec array.Spec) (array.Array, error) {
 	if d.Matrix != nil {
 		return array.Array{}, problem.New(problem.BadRequest, "the body has a second array, %s, but a request stores one", problem.Quote(name)).
 			WithHint("Store each array with a request of its own, and put ttl in the query.")
@@ -45,7 +45,7 @@ func (d *Deposit) Array(name string, spec array.Spec) (array.Array, error) {
 }
 
 // Reserve makes the matrix.
-func (d *Deposit) Reserve(packing array.Packing) error {
+func (d *Upload) Reserve(packing array.Packing) error {
 	if err := d.shelf.CheckRoom(d.memory.Owner(), d.keep, packing); err != nil {
 		return err
 	}

@@ -13,11 +13,11 @@ import (
 
 // Server is what requests are checked against.
 type Server struct {
-	Ops   op.Set
-	Shelf *storage.Shelf
-	Fleet *cluster.Fleet
-	// Placeable refuses work that no device could take.
-	Placeable func(device string, work api.Work) error
+	Ops     op.Set
+	Store   *storage.Store
+	Cluster *cluster.Cluster
+	// CheckFits refuses work that no device could take.
+	CheckFits func(device string, work api.Work) error
 }
 
 // intake is the part of a codec.Sink that admits memory.

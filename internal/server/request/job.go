@@ -14,14 +14,14 @@ import (
 // Job is what a Call and a Plan both come to.
 type Job struct {
 	Settings
-	Outline plan.Outline
+	Definition plan.Definition
 	// A stored input has only its ID until the job is complete.
 	Inputs map[string]plan.Input
 	// The rest is set when it is complete. Shelved goes with Outputs, if they are to outlast the request. The
 	// elements of a stored output may be packed.
-	Work    api.Work
-	Outputs []array.Named
-	Shelved []*storage.Matrix
+	Work          api.Work
+	Outputs       []array.Named
+	StoredOutputs []*storage.Matrix
 
 	intake
 	server   Server
@@ -42,29 +42,29 @@ func (j *Job) take(name string, spec array.Spec) (array.Array, error) {
 
 // compile checks the job as a whole, and takes hold of its stored inputs.
 func (j *Job) compile() (err error) {
-	if j.Text("ttl") != "" && !j.Outline.Stores {
+	if j.Text("ttl") != "" && !j.Definition.Stores {
 		return problem.New(problem.BadRequest, "ttl is given, but nothing is stored").WithHint("Pass store=true, or leave ttl out.")
 	}
 	for _, name := range []string{"soft_ttl", "persist"} {
-		if j.flag(name, false) && !j.Outline.Stores {
+		if j.flag(name, false) && !j.Definition.Stores {
 			return problem.New(problem.BadRequest, "%s is true, but nothing is stored", name).WithHint("Pass store=true, or leave %s out.", name)
 		}
 	}
 	if err := j.useStored(); err != nil {
 		return err
 	}
-	if j.compiled, err = plan.Compile(j.server.Ops, j.Outline, j.Inputs); err != nil {
+	if j.compiled, err = plan.Compile(j.server.Ops, j.Definition, j.Inputs); err != nil {
 		return err
 	}
 	j.Work = j.compiled.Work()
-	return j.server.Placeable(j.Device(), j.Work)
+	return j.server.CheckFits(j.Device(), j.Work)
 }
 
 // admit takes the memory of the outputs, which have these names, and in the same claim an extent for each of sizes.
 // With keep, the outputs are matrices. It fetches the inputs that other replicas hold.
-func (j *Job) admit(names []string, keep *storage.Keep, sizes ...int64) ([][]byte, error) {
+func (j *Job) admit(names []string, keep *storage.Retention, sizes ...int64) ([][]byte, error) {
 	if keep != nil {
-		if err := j.server.Shelf.CheckRoom(j.memory.Owner(), *keep, j.compiled.Outputs...); err != nil {
+		if err := j.server.Store.CheckRoom(j.memory.Owner(), *keep, j.compiled.Outputs...); err != nil {
 			return nil, err
 		}
 	}
@@ -87,11 +87,11 @@ func (j *Job) admit(names []string, keep *storage.Keep, sizes ...int64) ([][]byt
 	for i, packing := range j.compiled.Outputs {
 		out := array.Array{Spec: packing.Spec, Data: extents[others+i]}
 		if j.Outputs = append(j.Outputs, array.Named{Name: names[i], Array: out}); keep != nil {
-			m, err := j.server.Shelf.Adopt(j.memory, packing, out.Data, *keep)
+			m, err := j.server.Store.Adopt(j.memory, packing, out.Data, *keep)
 			if err != nil {
 				return nil, err
 			}
-			j.Shelved, j.Work.Stores[m.ID] = append(j.Shelved, m), m.Bytes()
+			j.StoredOutputs, j.Work.Stores[m.ID] = append(j.StoredOutputs, m), m.Bytes()
 		}
 	}
 	return extents[:asked], nil

@@ -13,11 +13,11 @@ import (
 	"github.com/linalgd/linalgd/internal/worker/process"
 )
 
-// ValueLimit is the most bytes that a parameter's value may have.
-const ValueLimit = 256
+// MaxValueBytes is the most bytes that a parameter's value may have.
+const MaxValueBytes = 256
 
-// LongestWait is under the minute after which proxies usually give up on a reply.
-const LongestWait = 50 * time.Second
+// MaxWait is under the minute after which proxies usually give up on a reply.
+const MaxWait = 50 * time.Second
 
 // Device is the parameter that says where work may go.
 func Device() op.Param {
@@ -78,8 +78,8 @@ func Params(operation op.Op) op.Params {
 	return slices.Concat(operation.StepParams(), common, CSVParams())
 }
 
-// DepositParams lists the parameters of a request that stores its body.
-func DepositParams() op.Params {
+// UploadParams lists the parameters of a request that stores its body.
+func UploadParams() op.Params {
 	return append(op.Params{TTL(), SoftTTL(), Persist(), Near()}, CSVParams()...)
 }
 
@@ -110,8 +110,8 @@ func (s Settings) SetParam(name, text string) error {
 		return problem.New(problem.BadRequest, "%s is unknown: this request takes no parameters", problem.Quote(name))
 	case !known:
 		return problem.New(problem.BadRequest, "%s is unknown (parameters: %s)", problem.Quote(name), strings.Join(s.known.Names(), ", "))
-	case len(text) > ValueLimit:
-		return problem.New(problem.BadRequest, "the value of %s is longer than %d bytes", name, ValueLimit)
+	case len(text) > MaxValueBytes:
+		return problem.New(problem.BadRequest, "the value of %s is longer than %d bytes", name, MaxValueBytes)
 	case given && earlier != text:
 		return problem.New(problem.BadRequest, "%s is given twice, as %s and %s", name, problem.Quote(earlier), problem.Quote(text))
 	}
@@ -159,9 +159,9 @@ func (s Settings) TTL() time.Duration {
 	return storage.DefaultTTL
 }
 
-// Keep is TTL, or that it is to persist.
-func (s Settings) Keep() (storage.Keep, error) {
-	keep := storage.Keep{TTL: s.TTL(), SoftTTL: s.flag("soft_ttl", false), Persist: s.flag("persist", false)}
+// Retention is TTL, or that it is to persist.
+func (s Settings) Retention() (storage.Retention, error) {
+	keep := storage.Retention{TTL: s.TTL(), SoftTTL: s.flag("soft_ttl", false), Persist: s.flag("persist", false)}
 	if keep.Persist && (s.Text("ttl") != "" || keep.SoftTTL) {
 		return keep, problem.New(problem.BadRequest, "ttl or soft_ttl is given, but a persisted matrix never expires").
 			WithHint("Leave out either those or persist.")
@@ -172,7 +172,7 @@ func (s Settings) Keep() (storage.Keep, error) {
 // Wait is how long the reply may wait, if the caller has asked it to.
 func (s Settings) Wait() (limit time.Duration, given bool) {
 	limit, given = s.duration("wait")
-	return min(limit, LongestWait), given
+	return min(limit, MaxWait), given
 }
 
 // Format is the format that the caller named for the reply, or "".

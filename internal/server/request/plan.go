@@ -60,28 +60,28 @@ func (p *Plan) checkInput(name string) error {
 }
 
 func withinLimit(what string, soFar int) error {
-	if soFar < plan.MostSteps {
+	if soFar < plan.MaxSteps {
 		return nil
 	}
-	return problem.New(problem.TooLarge, "the plan has more than %d %s, which is the limit", plan.MostSteps, what).
+	return problem.New(problem.TooLarge, "the plan has more than %d %s, which is the limit", plan.MaxSteps, what).
 		WithHint("Split it into several jobs, or use a batch.")
 }
 
 // Step implements codec.PlanSink.
 func (p *Plan) Step(operation string, in, out, params map[string]string) error {
-	if err := withinLimit("steps", len(p.Outline.Steps)); err != nil {
+	if err := withinLimit("steps", len(p.Definition.Steps)); err != nil {
 		return err
 	}
-	p.Outline.Steps = append(p.Outline.Steps, plan.Step{Op: operation, In: in, Out: out, Params: params})
+	p.Definition.Steps = append(p.Definition.Steps, plan.Step{Op: operation, In: in, Out: out, Params: params})
 	return nil
 }
 
 // Output implements codec.PlanSink.
 func (p *Plan) Output(name string) error {
-	if err := withinLimit("outputs", len(p.Outline.Outputs)); err != nil {
+	if err := withinLimit("outputs", len(p.Definition.Outputs)); err != nil {
 		return err
 	}
-	p.Outline.Outputs = append(p.Outline.Outputs, name)
+	p.Definition.Outputs = append(p.Definition.Outputs, name)
 	return nil
 }
 
@@ -92,11 +92,11 @@ func (p *Plan) Fingerprint() [sha256.Size]byte {
 	digest := sha256.New()
 	// These types all have a JSON form, and a digest takes any write.
 	encoder := json.NewEncoder(digest)
-	_ = encoder.Encode([]any{p.Outline, settings})
+	_ = encoder.Encode([]any{p.Definition, settings})
 	for _, name := range slices.Sorted(maps.Keys(p.Inputs)) {
 		in := p.Inputs[name]
 		_ = encoder.Encode([]any{name, in.ID, in.Spec})
-		for _, piece := range array.Pieces(in.Data) {
+		for _, piece := range array.Chunks(in.Data) {
 			digest.Write(piece)
 		}
 	}
@@ -106,9 +106,9 @@ func (p *Plan) Fingerprint() [sha256.Size]byte {
 // passOn makes a parameter of the job that of each step that does not give its own.
 func (p *Plan) passOn(name string) {
 	if text := p.Text(name); text != "" {
-		for i, step := range p.Outline.Steps {
-			p.Outline.Steps[i].Params = map[string]string{name: text}
-			maps.Copy(p.Outline.Steps[i].Params, step.Params)
+		for i, step := range p.Definition.Steps {
+			p.Definition.Steps[i].Params = map[string]string{name: text}
+			maps.Copy(p.Definition.Steps[i].Params, step.Params)
 		}
 	}
 }
@@ -116,12 +116,12 @@ func (p *Plan) passOn(name string) {
 // Complete checks the plan as a whole and admits its outputs. Those that are not to be stored wait for this long to be
 // collected.
 func (p *Plan) Complete(uncollected time.Duration) error {
-	defer p.memory.Settle()
-	keep, err := p.Keep()
+	defer p.memory.ReleaseUnused()
+	keep, err := p.Retention()
 	if err != nil {
 		return err
 	}
-	if p.Outline.Stores = p.flag("store", true); !p.Outline.Stores {
+	if p.Definition.Stores = p.flag("store", true); !p.Definition.Stores {
 		if _, waits := p.Wait(); !waits {
 			return problem.New(problem.BadRequest, "store=false needs wait, since the values come in the reply").WithHint("Add wait=50.")
 		}
@@ -129,10 +129,10 @@ func (p *Plan) Complete(uncollected time.Duration) error {
 	}
 	p.passOn(op.Verify().Name)
 	if err = p.compile(); err == nil {
-		_, err = p.admit(p.Outline.Outputs, &keep)
+		_, err = p.admit(p.Definition.Outputs, &keep)
 	}
 	if err == nil {
-		err = p.compiled.Vet(p.Inputs)
+		err = p.compiled.Validate(p.Inputs)
 	}
 	return err
 }

@@ -15,7 +15,7 @@ import (
 
 // foreign is a matrix on another replica, and the inputs that it is. The job has it as it would an array in its body.
 type foreign struct {
-	cluster.Held
+	cluster.RemoteMatrix
 	names []string
 }
 
@@ -29,7 +29,7 @@ func (j *Job) useStored() error {
 	stored, absent := map[string]*storage.Matrix{}, map[string]error{}
 	for _, name := range slices.Sorted(maps.Keys(j.Inputs)) {
 		if id := j.Inputs[name].ID; id != "" {
-			m, err := j.server.Shelf.Find(j.memory.Owner(), id)
+			m, err := j.server.Store.Find(j.memory.Owner(), id)
 			if err != nil {
 				absent[name] = err
 			} else if err := cmp.Or(m.Readable(), m.Ready()); err != nil {
@@ -42,7 +42,7 @@ func (j *Job) useStored() error {
 	if err := j.findForeign(absent); err != nil {
 		return err
 	}
-	if err := j.server.Shelf.Hold(j.ctx, j.memory, slices.Collect(maps.Values(stored))...); err != nil {
+	if err := j.server.Store.Hold(j.ctx, j.memory, slices.Collect(maps.Values(stored))...); err != nil {
 		return err
 	}
 	for name, m := range stored {
@@ -63,7 +63,7 @@ func (j *Job) findForeign(absent map[string]error) error {
 	for name := range absent {
 		namesOf[j.Inputs[name].ID] = append(namesOf[j.Inputs[name].ID], name)
 	}
-	held, failed := j.server.Fleet.Find(j.ctx, slices.Collect(maps.Keys(namesOf)))
+	held, failed := j.server.Cluster.Find(j.ctx, slices.Collect(maps.Keys(namesOf)))
 	for _, name := range slices.Sorted(maps.Keys(absent)) {
 		id := j.Inputs[name].ID
 		h, found := held[id]
@@ -89,7 +89,7 @@ func (j *Job) fetchForeign(extents [][]byte) error {
 	}
 	copies := make([]cluster.Copy, len(j.foreign))
 	for i, f := range j.foreign {
-		copies[i] = cluster.Copy{Held: f.Held, Into: extents[i]}
+		copies[i] = cluster.Copy{RemoteMatrix: f.RemoteMatrix, Into: extents[i]}
 		for _, name := range f.names {
 			in := j.Inputs[name]
 			in.Data = extents[i]

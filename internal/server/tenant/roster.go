@@ -16,8 +16,8 @@ import (
 // Anonymous is the name of the one tenant of a server without tokens.
 const Anonymous = "anonymous"
 
-// Roster is every tenant that the server has known. One whose tokens are withdrawn keeps what it has stored.
-type Roster struct {
+// Registry is every tenant that the server has known. One whose tokens are withdrawn keeps what it has stored.
+type Registry struct {
 	// keys is nil if there is no token file.
 	keys *filewatch.Value[[]key]
 
@@ -35,8 +35,8 @@ type key struct {
 //
 // A bad line is an error here. When the file changes later it is logged, and the other lines take effect: to refuse the whole
 // file would leave a withdrawn token in force.
-func Open(path string, usual Quota, log *slog.Logger) (_ *Roster, err error) {
-	r := &Roster{byName: map[string]*Tenant{}}
+func Open(path string, usual Quota, log *slog.Logger) (_ *Registry, err error) {
+	r := &Registry{byName: map[string]*Tenant{}}
 	if path == "" {
 		r.Named(Anonymous)
 		return r, nil
@@ -64,7 +64,7 @@ func Open(path string, usual Quota, log *slog.Logger) (_ *Roster, err error) {
 	return r, err
 }
 
-func (r *Roster) enroll(grants map[digest]grant, quotas map[string]Quota) (keys []key) {
+func (r *Registry) enroll(grants map[digest]grant, quotas map[string]Quota) (keys []key) {
 	for token, g := range grants {
 		t := r.Named(g.name)
 		t.setQuota(quotas[g.name])
@@ -75,10 +75,10 @@ func (r *Roster) enroll(grants map[digest]grant, quotas map[string]Quota) (keys 
 }
 
 // NeedsTokens reports whether there is a token file.
-func (r *Roster) NeedsTokens() bool { return r.keys != nil }
+func (r *Registry) NeedsTokens() bool { return r.keys != nil }
 
-// Holder returns the tenant that has a token, or nil, and whether the token has role=admin. It compares every key, in constant time.
-func (r *Roster) Holder(token string) (holder *Tenant, admin bool) {
+// Authenticate returns the tenant that has a token, or nil, and whether the token has role=admin. It compares every key, in constant time.
+func (r *Registry) Authenticate(token string) (holder *Tenant, admin bool) {
 	presented := sha256.Sum256([]byte(token))
 	for _, k := range r.keys.Get() {
 		if subtle.ConstantTimeCompare(presented[:], k.digest[:]) == 1 {
@@ -89,7 +89,7 @@ func (r *Roster) Holder(token string) (holder *Tenant, admin bool) {
 }
 
 // Named returns the tenant of a name, whether or not it has a token.
-func (r *Roster) Named(name string) *Tenant {
+func (r *Registry) Named(name string) *Tenant {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.byName[name] == nil {
@@ -99,7 +99,7 @@ func (r *Roster) Named(name string) *Tenant {
 }
 
 // All lists the tenants.
-func (r *Roster) All() []*Tenant {
+func (r *Registry) All() []*Tenant {
 	if r.NeedsTokens() {
 		r.keys.Get()
 	}

@@ -67,8 +67,8 @@ func (t *Tenant) fits(r Resource, amount int64) bool {
 	return t.quota[r] == 0 || t.used[r]+amount <= t.quota[r]
 }
 
-// Refusal is the problem of an amount that does not fit.
-func (t *Tenant) Refusal(r Resource, amount int64) *problem.Problem {
+// QuotaError is the problem of an amount that does not fit.
+func (t *Tenant) QuotaError(r Resource, amount int64) *problem.Problem {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.refusal(r, amount)
@@ -92,8 +92,8 @@ func (t *Tenant) refusal(r Resource, amount int64) *problem.Problem {
 	}
 }
 
-// CouldHold refuses bytes that would be over the quota even if the tenant held nothing else.
-func (t *Tenant) CouldHold(bytes int64) error {
+// CheckBytes refuses bytes that would be over the quota even if the tenant held nothing else.
+func (t *Tenant) CheckBytes(bytes int64) error {
 	if most := t.Quota()[Bytes]; most > 0 && bytes > most {
 		return problem.New(problem.TooLarge, "the request needs %s, but the quota of %s is %s (--tenant-bytes, or bytes= in the token file)",
 			array.FormatBytes(bytes), t.Name, array.FormatBytes(most)).WithHint("Send less at once, or ask the operator for a larger quota.")

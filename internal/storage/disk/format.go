@@ -59,7 +59,7 @@ func encode(w io.Writer, e Entry, data []byte) error {
 		return err
 	}
 	var sum uint32
-	for _, piece := range array.Pieces(data) {
+	for _, piece := range array.Chunks(data) {
 		if _, err := w.Write(piece); err != nil {
 			return err
 		}
@@ -102,7 +102,7 @@ func decodeHeader(r io.Reader, size int64) (e Entry, err error) {
 
 func (h header) valid() bool {
 	triangle := array.Triangle(h.Triangle)
-	return slices.Contains(append(array.ComputeTypes(), array.Int32), array.DType(h.DType)) && (h.Order == "C" || h.Order == "F") &&
+	return slices.Contains(append(array.FloatTypes(), array.Int32), array.DType(h.DType)) && (h.Order == "C" || h.Order == "F") &&
 		h.Shape != nil && len(h.Shape) <= 3 && !slices.ContainsFunc(h.Shape, func(n int) bool { return n < 0 }) &&
 		(triangle == "" || (triangle == array.Lower || triangle == array.Upper) && len(h.Shape) == 2 && h.Shape[0] == h.Shape[1])
 }
@@ -111,7 +111,7 @@ const wrongChecksum = flaw("its elements do not match their checksum")
 
 func decodeData(r io.Reader, into []byte) error {
 	var sum, stored uint32
-	for _, piece := range array.Pieces(into) {
+	for _, piece := range array.Chunks(into) {
 		if _, err := io.ReadFull(r, piece); err != nil {
 			return short(err)
 		}

@@ -34,7 +34,7 @@ func (d *Dir) Map(e Entry) (*Mapping, error) {
 		m.data = m.whole[start:end]
 		return catchFault(func() error {
 			var sum uint32
-			for _, piece := range array.Pieces(m.data) {
+			for _, piece := range array.Chunks(m.data) {
 				sum = checksum(sum, piece)
 			}
 			if sum != binary.LittleEndian.Uint32(m.whole[end:]) {

@@ -26,7 +26,7 @@ func hardMatrices(dtype array.DType, n int) map[string]reference.Dense {
 	}
 	times := func(by float64, v complex128) complex128 { return complex(by*real(v), by*imag(v)) }
 	// Grades span most of the range, so that products of two still fit.
-	grade := func(i int) float64 { return math.Pow(dtype.Largest(), 0.8*(float64(i*37%n)/float64(n)-0.5)) }
+	grade := func(i int) float64 { return math.Pow(dtype.Max(), 0.8*(float64(i*37%n)/float64(n)-0.5)) }
 	hard := map[string]reference.Dense{"gaussian": gaussian}
 	for name, entry := range map[string]func(i, j int) complex128{
 		"hilbert":        func(i, j int) complex128 { return complex(1/float64(i+j+1), 0) },
@@ -36,12 +36,12 @@ func hardMatrices(dtype array.DType, n int) map[string]reference.Dense {
 		"graded rows":    func(i, j int) complex128 { return times(grade(i), gaussian.At(i, j)) },
 		"graded columns": func(i, j int) complex128 { return times(grade(j), gaussian.At(i, j)) },
 		"graded both":    func(i, j int) complex128 { return times(grade(i)*grade(j), definite(i, j)) },
-		"tiny":           func(i, j int) complex128 { return times(16*dtype.Tiny(), definite(i, j)) },
-		"subnormal":      func(i, j int) complex128 { return times(dtype.Tiny()/4096, definite(i, j)) },
-		"root of tiny":   func(i, j int) complex128 { return times(math.Sqrt(dtype.Tiny())/64, definite(i, j)) },
-		"root of huge":   func(i, j int) complex128 { return times(math.Sqrt(dtype.Largest())/16, definite(i, j)) },
-		"huge":           func(i, j int) complex128 { return times(dtype.Largest()/8/float64(n), definite(i, j)) },
-		"overflowing":    func(i, j int) complex128 { return times(dtype.Largest()/8, gaussian.At(i, j)) },
+		"tiny":           func(i, j int) complex128 { return times(16*dtype.SmallestNormal(), definite(i, j)) },
+		"subnormal":      func(i, j int) complex128 { return times(dtype.SmallestNormal()/4096, definite(i, j)) },
+		"root of tiny":   func(i, j int) complex128 { return times(math.Sqrt(dtype.SmallestNormal())/64, definite(i, j)) },
+		"root of huge":   func(i, j int) complex128 { return times(math.Sqrt(dtype.Max())/16, definite(i, j)) },
+		"huge":           func(i, j int) complex128 { return times(dtype.Max()/8/float64(n), definite(i, j)) },
+		"overflowing":    func(i, j int) complex128 { return times(dtype.Max()/8, gaussian.At(i, j)) },
 		"smooth kernel": func(i, j int) complex128 {
 			if i == j {
 				return complex(1+4*float64(n)*dtype.Eps(), 0)
@@ -71,7 +71,7 @@ func growth(n, i, j int) complex128 {
 }
 
 func testNoFalseAlarms(t *testing.T, b Backend) {
-	for _, dtype := range array.ComputeTypes() {
+	for _, dtype := range array.FloatTypes() {
 		for _, n := range b.HardSizes {
 			t.Run(array.NewSpec(dtype, n, n).String(), func(t *testing.T) {
 				t.Parallel()
@@ -93,7 +93,7 @@ func testNoFalseAlarms(t *testing.T, b Backend) {
 						for i, operands := range operandSets {
 							r, err := s.call(call, operands...)
 							switch {
-							case err != nil && !problem.From(err).IsRefusal():
+							case err != nil && !problem.From(err).IsDataError():
 								t.Errorf("%s, %s, operands %d: %v", call, name, i, err)
 							case err == nil && (r.Steps[0].Residual == nil) != warned(r, api.WarnNotVerified):
 								t.Errorf("%s, %s, operands %d: the residual is %v, with %v", call, name, i, r.Steps[0].Residual, r.Warnings)
@@ -117,7 +117,7 @@ func testLongSumOfEqualTerms(t *testing.T, b Backend) {
 	if Quick() {
 		k = 2000
 	}
-	for _, dtype := range array.ComputeTypes() {
+	for _, dtype := range array.FloatTypes() {
 		tenths := reference.Build(3, k, func(int, int) complex128 { return 0.1 }).Array(dtype, false)
 		if r := s.must("gemm?transb=t", tenths, tenths); r.Steps[0].Residual == nil || len(r.Warnings) > 0 {
 			t.Errorf("%s: %v", dtype, r.Warnings)
@@ -127,7 +127,7 @@ func testLongSumOfEqualTerms(t *testing.T, b Backend) {
 
 func testGrowthEarnsAWarning(t *testing.T, b Backend) {
 	s := b.open(t)
-	for _, dtype := range array.ComputeTypes() {
+	for _, dtype := range array.FloatTypes() {
 		for _, scale := range []float64{1e-20, 1} {
 			for n, unstable := range map[int]bool{8: false, 60: true} {
 				a := reference.Build(n, n, func(i, j int) complex128 { return complex(scale, 0) * growth(n, i, j) }).Array(dtype, false)

@@ -127,7 +127,7 @@ type metered struct {
 	seed uint64
 	// room, if set, streams each job through this many times the least memory that it could be.
 	room  float64
-	share op.Share
+	share op.Partition
 }
 
 // open makes a stream that lasts as long as the test.
@@ -138,7 +138,7 @@ func (b Backend) open(t *testing.T) *metered {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
-		s.Begin(context.Background(), device.Normal)
+		s.Begin(context.Background(), device.NormalPriority)
 		if err := s.Close(); err != nil {
 			t.Error(err)
 		}
@@ -164,7 +164,7 @@ func (m *metered) Free(b device.Buffer) {
 type result struct {
 	outputs []array.Array
 	api.Run
-	Findings api.Findings
+	Findings api.ScalarOutputs
 }
 
 // run runs one operation. The parameter outputs chooses them, as in a query.
@@ -189,35 +189,35 @@ func (m *metered) run(ctx context.Context, name string, args op.Args) (result, e
 }
 
 // execute runs a plan, and checks that it kept to the memory that it was admitted for and gave it all back.
-func (m *metered) execute(ctx context.Context, outline plan.Outline, inputs map[string]plan.Input) (r result, err error) {
+func (m *metered) execute(ctx context.Context, outline plan.Definition, inputs map[string]plan.Input) (r result, err error) {
 	outline.Stores = m.cache != nil
 	compiled, err := plan.Compile(all.Ops(), outline, inputs)
 	if err != nil {
 		return r, err
 	}
-	setting, stored := plan.Setting{Stream: m, Inputs: inputs, Seed: m.seed}, map[string]array.Array{}
+	setting, stored := plan.Environment{Stream: m, Inputs: inputs, Seed: m.seed}, map[string]array.Array{}
 	for i, out := range compiled.Outputs {
 		setting.Outputs = append(setting.Outputs, plan.Output{Data: bytes.Repeat([]byte{0xff}, int(out.PackedBytes())), ID: outline.Outputs[i]})
 	}
 	work := compiled.Work()
-	planned := work.DeviceBytes
+	planned := work.PeakBytes
 	if m.room > 0 {
-		outline.Budget, outline.Share = max(1, int64(m.room*float64(work.LeastBytes))), m.share
+		outline.Budget, outline.Share = max(1, int64(m.room*float64(work.MinTiledBytes))), m.share
 		if compiled, err = plan.Compile(all.Ops(), outline, inputs); err != nil {
 			return r, err
 		}
 		planned = outline.Budget
 	}
 	if m.cache != nil {
-		setting.Cache, planned = m.cache, work.KeepingBytes
+		setting.Cache, planned = m.cache, work.CachedPeakBytes
 		for _, in := range inputs {
 			stored[in.ID], planned = unpacked(in.Packing(), in.Data), planned+work.Stored[in.ID]
 		}
 	}
 
-	m.peak, m.seed = 0, m.seed+plan.MostSteps
+	m.peak, m.seed = 0, m.seed+plan.MaxSteps
 	if r.Run, err = compiled.Execute(ctx, setting); len(r.Steps) > 0 {
-		r.Findings = r.Steps[0].Findings
+		r.Findings = r.Steps[0].ScalarOutputs
 	}
 	for i, out := range compiled.Outputs {
 		r.outputs = append(r.outputs, unpacked(out, setting.Outputs[i].Data))
@@ -238,27 +238,27 @@ func unpacked(p array.Packing, data []byte) array.Array {
 }
 
 // copies is a plan.Cache.
-type copies map[string]*plan.Copy
+type copies map[string]*plan.DeviceCopy
 
-func (c copies) Borrow(_ context.Context, id string, load func() (device.Buffer, error)) (*plan.Copy, error) {
+func (c copies) Borrow(_ context.Context, id string, load func() (device.Buffer, error)) (*plan.DeviceCopy, error) {
 	if c[id] == nil {
 		buffer, err := load()
 		if err != nil {
 			return nil, err
 		}
-		c[id] = &plan.Copy{Buffer: buffer}
+		c[id] = &plan.DeviceCopy{Buffer: buffer}
 	}
 	return c[id], nil
 }
 
-func (c copies) Keep(id string, buffer device.Buffer) { c[id] = &plan.Copy{Buffer: buffer} }
+func (c copies) Keep(id string, buffer device.Buffer) { c[id] = &plan.DeviceCopy{Buffer: buffer} }
 
 // emptyCache checks that each copy that a job left on the device is its matrix, bit for bit.
 func (m *metered) emptyCache(stored map[string]array.Array) {
 	for id, kept := range m.cache {
 		buffer := kept.Buffer
 		got := array.NewArray(stored[id].Spec)
-		m.Begin(context.Background(), device.Normal)
+		m.Begin(context.Background(), device.NormalPriority)
 		m.Download(got.Data, device.NewView(buffer, got.DType, got.Len(), 1))
 		m.Free(buffer)
 		if err := m.Sync(); err != nil || !bytes.Equal(got.Data, stored[id].Data) {

@@ -23,7 +23,7 @@ func testBatches(t *testing.T, b Backend) {
 	const members, n = 3, 5
 	s := b.open(t)
 	for k, v := range reference.Variants() {
-		for d, dtype := range array.ComputeTypes() {
+		for d, dtype := range array.FloatTypes() {
 			var alone [members]op.Args
 			for i := range alone {
 				alone[i] = v.Trial(dtype, n, uint(i*orderings)).Args
@@ -68,7 +68,7 @@ func testBatches(t *testing.T, b Backend) {
 
 func testBadMembers(t *testing.T, b Backend) {
 	s := b.open(t)
-	for _, dtype := range array.ComputeTypes() {
+	for _, dtype := range array.FloatTypes() {
 		mixed := stackOf(dtype, "4 2; 2 10", "1 2; 2 1", "4 0; 0 NaN", "1 0; 0 4")
 		lus, ones := stackOf(dtype, "2 0; 0 2", "2 0; 0 2", "2 0; 0 0"), literal("1, 1").array(dtype, false)
 		for want, call := range map[string]struct {

@@ -27,7 +27,7 @@ func failedCheck(err error) bool {
 // testCorruptedTiles spoils each call of each variant in turn. No job may succeed with a wrong answer.
 func testCorruptedTiles(t *testing.T, b Backend) {
 	caught := spoilEachCall(t, b, reference.Variants())
-	for _, primitive := range []string{"Add", "Transpose", "Gather", "ColumnDots", "Gemm", "Trsm", "Potrf", "Getrf"} {
+	for _, primitive := range []string{"Geam", "Transpose", "GatherRows", "ColumnDots", "Gemm", "Trsm", "Potrf", "Getrf"} {
 		if !caught[primitive] {
 			t.Errorf("no spoiled %s was noticed", primitive)
 		}
@@ -39,7 +39,7 @@ func testCorruptedLU(t *testing.T, b Backend) {
 	variants := slices.DeleteFunc(reference.Variants(), func(v reference.Variant) bool { return !factorsByLU(v) })
 	spoilEachCall(t, b.withGetrfLimit(80), variants)
 	caught := spoilEachCall(t, b.inPanels(4), append(variants, reference.Refined(), reference.Refined()))
-	for _, primitive := range []string{"Eliminate", "SwapRows", "Substitute", "SubtractRoughly", "Correct"} {
+	for _, primitive := range []string{"Getf2", "Laswp", "TrsmUnitLower", "GemmBF16x3", "AddCorrection"} {
 		if !caught[primitive] {
 			t.Errorf("no spoiled %s was noticed", primitive)
 		}
@@ -53,11 +53,11 @@ func spoilEachCall(t *testing.T, b Backend, variants []reference.Variant) map[st
 	s.Stream = spoilt
 	for i, v := range variants {
 		for j, value := range []float64{0.25, math.NaN()} {
-			trial := v.Trial(array.ComputeTypes()[(i+j)%4], 12, uint(i+3*j)%orderings)
+			trial := v.Trial(array.FloatTypes()[(i+j)%4], 12, uint(i+3*j)%orderings)
 			if v.Op == "gesv" || v.Op == "posv" {
 				trial.SkipCondition()
 			}
-			spoilt.spoil = func(s device.Stream, v device.View) { s.Fill(corner(v, 4), device.Whole, value) }
+			spoilt.spoil = func(s device.Stream, v device.View) { s.Fill(corner(v, 4), device.Full, value) }
 			failures := 0
 			for nth := 1; ; nth++ {
 				spoilt.nth = nth
@@ -88,7 +88,7 @@ func spoilEachCall(t *testing.T, b Backend, variants []reference.Variant) map[st
 
 func testCheckCanBeSkipped(t *testing.T, b Backend) {
 	s := b.open(t)
-	s.Stream = &spoiler{Stream: s.Stream, nth: 1, librariesOnly: true, spoil: func(s device.Stream, v device.View) { s.Fill(v, device.Whole, 7) }}
+	s.Stream = &spoiler{Stream: s.Stream, nth: 1, librariesOnly: true, spoil: func(s device.Stream, v device.View) { s.Fill(v, device.Full, 7) }}
 	one := scaledIdentity(array.Float64, 1, 1)
 	if r := s.must("gemm?verify=false", one, one); r.outputs[0].At(0) != 7 || r.Steps[0].Residual != nil {
 		t.Errorf("got %v and the residual %v", r.outputs[0].At(0), r.Steps[0].Residual)
@@ -106,7 +106,7 @@ func testUnusualResidualIsComputedAgain(t *testing.T, b Backend) {
 	s.Stream = spoilt
 	for _, lasting := range []bool{false, true} {
 		spoilt.nth, spoilt.spoil = 1, func(s device.Stream, v device.View) {
-			if s.Shift(v.Slice(0, 0, 1, 1), 0x1p-45, false); lasting {
+			if s.AddDiagonal(v.Slice(0, 0, 1, 1), 0x1p-45, false); lasting {
 				spoilt.nth = 1
 			}
 		}
@@ -149,7 +149,7 @@ func testSensitivity(t *testing.T, b Backend) {
 			const least, steps = -16, 20
 			smallest := math.Pow10(least + sort.Search(steps, func(step int) bool {
 				spoilt.nth, spoilt.spoil = c.nth, func(s device.Stream, v device.View) {
-					s.Shift(v.Slice(v.Rows*3/4, v.Cols/2, 1, 1), complex(typical*math.Pow10(least+step), 0), false)
+					s.AddDiagonal(v.Slice(v.Rows*3/4, v.Cols/2, 1, 1), complex(typical*math.Pow10(least+step), 0), false)
 				}
 				_, err := s.call(c.call, c.operands...)
 				return failedCheck(err)

@@ -29,7 +29,7 @@ func testTriangularCondition(t *testing.T, b Backend) {
 			trans string
 			want  float64
 		}{{"n", math.Pow(float64(2*n-1), -2)}, {"t", 1.0 / 9}, {"c", 1.0 / 9}} {
-			dtype := array.ComputeTypes()[(i+j+1)%4]
+			dtype := array.FloatTypes()[(i+j+1)%4]
 			a, sides := lower.Array(dtype, j == 1), gaussian(n, 1, unscaled).Array(dtype, false)
 			call := fmt.Sprintf("trsm?check_condition=true&uplo=lower&outputs=rcond&trans=%s", c.trans)
 			for _, operand := range []array.Array{a, reference.Stack(false, a, a)} {

@@ -69,7 +69,7 @@ func testLU(t *testing.T, narrow, wide Backend) {
 	t.Run("Residuals", func(t *testing.T) {
 		s := wide.open(t)
 		for i, v := range reference.Variants() {
-			for j, dtype := range array.ComputeTypes() {
+			for j, dtype := range array.FloatTypes() {
 				if factorsByLU(v) {
 					s.try(v, dtype, []int{1, 33, 41, 83}[(i+j)%4], uint(i+j)%orderings)
 				}
@@ -133,7 +133,7 @@ func testBlockedLUAmongOtherJobs(t *testing.T, b Backend) {
 			t.Run(fmt.Sprint(height), func(t *testing.T) {
 				s := b.inPanels([]int{32, 64, 256}[i%3]).open(t)
 				var operands, first []array.Array
-				for _, dtype := range array.ComputeTypes() {
+				for _, dtype := range array.FloatTypes() {
 					operands = append(operands, gaussian(height, min(height, 260), unscaled).Array(dtype, false))
 					first = append(first, s.must("getrf", operands[len(first)]).outputs[0])
 				}

@@ -28,7 +28,7 @@ func factorHuge(t *testing.T, b Backend) {
 	}
 
 	s := b.open(t)
-	s.Begin(t.Context(), device.Normal)
+	s.Begin(t.Context(), device.NormalPriority)
 	allocate := func(rows, cols int) device.View {
 		return device.NewView(s.Alloc(array.Bytes(array.Float64, rows, cols)), array.Float64, rows, cols)
 	}
@@ -37,7 +37,7 @@ func factorHuge(t *testing.T, b Backend) {
 	for j := range n {
 		s.Copy(a.Slice(0, j, n, 1), source.Slice(j, 0, n, 1))
 	}
-	s.Fill(ones, device.Whole, 1)
+	s.Fill(ones, device.Full, 1)
 	s.Free(source.Buffer)
 
 	run := func(name string, specs map[string]array.Array, operands map[string]op.Operand, outputs []op.Value) {
@@ -53,8 +53,8 @@ func factorHuge(t *testing.T, b Backend) {
 	square, pivots := array.Array{Spec: array.NewSpec(array.Float64, n, n)}, array.NewArray(array.NewSpec(array.Int32, n))
 	factors, solved := []op.Value{{}, {Host: pivots.Data}}, make([]op.Value, 1)
 	run("getrf", map[string]array.Array{"a": square}, map[string]op.Operand{"a": {Value: op.Value{Buffer: a.Buffer}, Given: true}}, factors)
-	var lower device.Survey
-	s.Scan(device.NewView(factors[0].Buffer, array.Float64, n, n).Matrix().T(), device.Below, &lower)
+	var lower device.ScanResult
+	s.Scan(device.NewView(factors[0].Buffer, array.Float64, n, n).Matrix().T(), device.StrictLower, &lower)
 	run("getrs", map[string]array.Array{"lu": square, "piv": pivots, "b": x}, map[string]op.Operand{
 		"lu": {Value: factors[0], Given: true}, "piv": {Value: factors[1]}, "b": {Value: op.Value{Buffer: ones.Buffer}, Given: true},
 	}, solved)
@@ -63,8 +63,8 @@ func factorHuge(t *testing.T, b Backend) {
 	if err := s.Sync(); err != nil {
 		t.Fatal(err)
 	}
-	if lower.Largest > 1 {
-		t.Errorf("order %d: L has an entry of size %g", n, lower.Largest)
+	if lower.MaxAbs > 1 {
+		t.Errorf("order %d: L has an entry of size %g", n, lower.MaxAbs)
 	}
 
 	solution := array.Elements[float64](x.Data)

@@ -64,7 +64,7 @@ type layout struct {
 // layouts lists the given dtypes, or else all that can hold the operands, in both orders.
 func layouts(only []array.DType, operands []literal) (all []layout) {
 	needsComplex := slices.ContainsFunc(operands, func(l literal) bool { return strings.Contains(string(l), "i") })
-	for _, dtype := range array.ComputeTypes() {
+	for _, dtype := range array.FloatTypes() {
 		if (only == nil || slices.Contains(only, dtype)) && (dtype.IsComplex() || !needsComplex) {
 			all = append(all, layout{dtype, false}, layout{dtype, true})
 		}

@@ -20,7 +20,7 @@ func RunPaths(t *testing.T, b Backend, dtype array.DType) {
 			}
 			r, err := s.run(t.Context(), c.Op, c.Args)
 			if err == nil {
-				_, err = c.Judge(r.outputs, r.Steps[0])
+				_, err = c.Verify(r.outputs, r.Steps[0])
 			}
 			if err != nil {
 				t.Errorf("%s, %s: %v", path.Name, dtype, err)

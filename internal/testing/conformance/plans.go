@@ -39,7 +39,7 @@ func testPackedTriangles(t *testing.T, b Backend) {
 		})
 		a := whole.Array(l.dtype, l.fortran)
 		in := plan.Input{Array: array.Array{Spec: a.Spec}, ID: "m_a", Triangle: triangle}
-		for start, end := range in.Packing().Runs(0, in.Packing().PackedBytes()) {
+		for start, end := range in.Packing().Ranges(0, in.Packing().PackedBytes()) {
 			in.Data = append(in.Data, a.Data[start:end]...)
 		}
 		inputs := map[string]plan.Input{"a": in}
@@ -70,7 +70,7 @@ func testPackedTriangles(t *testing.T, b Backend) {
 // operands at once, pivots from the host and from the device, and an output that a later step consumes.
 func testPlans(t *testing.T, b Backend) {
 	s := b.open(t)
-	outline := plan.Outline{
+	outline := plan.Definition{
 		Steps: []plan.Step{
 			{Op: "potrf", In: names{"a": "k"}, Out: names{"factor": "l", "det": "det"}},
 			{Op: "getrf", In: names{"a": "k"}, Out: names{"lu": "lu", "piv": "piv"}},
@@ -110,7 +110,7 @@ func testPlans(t *testing.T, b Backend) {
 // testValuesAreFreedAtTheirLastUse runs a long chain in the memory of two matrices.
 func testValuesAreFreedAtTheirLastUse(t *testing.T, b Backend) {
 	s, a := b.open(t), scaledIdentity(array.Float64, 40, 1)
-	outline := plan.Outline{Outputs: []string{"v30"}}
+	outline := plan.Definition{Outputs: []string{"v30"}}
 	for i := range 30 {
 		outline.Steps = append(outline.Steps, plan.Step{
 			Op: "add", In: names{"a": fmt.Sprint("v", i)}, Out: names{"c": fmt.Sprint("v", i+1)}, Params: names{"alpha": "2", "verify": "false"},

@@ -14,7 +14,7 @@ import (
 // testScaling solves one well-conditioned system near both ends of each dtype's range.
 func testScaling(t *testing.T, b Backend) {
 	s := b.open(t)
-	for _, dtype := range array.ComputeTypes() {
+	for _, dtype := range array.FloatTypes() {
 		scales := []float64{1e150, 1e-150, 1e290, 1e-290}
 		if dtype.IsSingle() {
 			scales = []float64{1e15, 1e-15, 1e30, 1e-30}
@@ -60,7 +60,7 @@ func distance(a, b array.Array) (largest float64) {
 func testWarningWithoutRCond(t *testing.T, b Backend) {
 	s := b.open(t)
 	const n = 40
-	for _, dtype := range array.ComputeTypes() {
+	for _, dtype := range array.FloatTypes() {
 		for _, smallest := range []float64{1, 1e3 * dtype.Eps(), 4 * dtype.Eps(), dtype.Eps() / 4, dtype.Eps() / 1e6} {
 			for _, scale := range []float64{1e-12, 1, 1e12} {
 				a := scaledIdentity(dtype, n, scale)
@@ -80,7 +80,7 @@ func testWarningWithoutRCond(t *testing.T, b Backend) {
 func testFullPrecision(t *testing.T, b Backend) {
 	s := b.open(t)
 	const n = 256
-	for _, dtype := range array.ComputeTypes() {
+	for _, dtype := range array.FloatTypes() {
 		a := reference.Build(n, n, func(int, int) complex128 { return 1.000244140625 }).Array(dtype, false)
 		if got := s.must("gemm", a, scaledIdentity(dtype, n, 1)).outputs[0]; distance(got, a) != 0 {
 			t.Errorf("%s: the product with I has %v", dtype, got.At(0))

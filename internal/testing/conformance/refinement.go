@@ -89,7 +89,7 @@ func testRefinementOfBatches(t *testing.T, b Backend) {
 	}
 
 	// The identity needs no correction, so the most are neither the first member's nor the last's.
-	const n = device.LargestMember + 1
+	const n = device.MaxBatchedOrder + 1
 	identity, a := scaledIdentity(array.Float64, n, 1), gaussian(n, n, unscaled).Array(array.Float64, false)
 	sides := reference.Build(n, 1, func(int, int) complex128 { return 1 }).Array(array.Float64, false)
 	got, want = s.must("gesv?refine=true", reference.Stack(false, identity, a, identity), sides), s.must("gesv?refine=true", a, sides)

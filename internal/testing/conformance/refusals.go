@@ -97,7 +97,7 @@ func testRefusals(t *testing.T, b Backend) {
 
 // testBadCholeskyPivots plants the faults that cuSOLVER has been seen to miss or misplace.
 func testBadCholeskyPivots(t *testing.T, b Backend) {
-	for _, dtype := range array.ComputeTypes() {
+	for _, dtype := range array.FloatTypes() {
 		t.Run(string(dtype), func(t *testing.T) {
 			t.Parallel()
 			s := b.open(t)

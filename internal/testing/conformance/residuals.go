@@ -29,7 +29,7 @@ func (m *metered) try(v reference.Variant, dtype array.DType, n int, fortran uin
 
 func testResiduals(t *testing.T, b Backend) {
 	variants := reference.Variants()
-	for _, dtype := range array.ComputeTypes() {
+	for _, dtype := range array.FloatTypes() {
 		for _, n := range slices.Concat(b.Sizes, b.FactorSizes) {
 			t.Run(array.NewSpec(dtype, n, n).String(), func(t *testing.T) {
 				t.Parallel()
@@ -47,7 +47,7 @@ func testResiduals(t *testing.T, b Backend) {
 func testEveryOrder(t *testing.T, b Backend) {
 	s := b.open(t)
 	for i, v := range reference.Variants() {
-		for j, dtype := range array.ComputeTypes() {
+		for j, dtype := range array.FloatTypes() {
 			for fortran := range uint(orderings) {
 				for _, n := range []int{0, 1, 2, 5} {
 					if !Quick() || uint(i+2*j+n)%orderings == fortran {
@@ -88,7 +88,7 @@ func testGemmEdges(t *testing.T, b Backend) {
 	for _, size := range [][2]int{{14, 0}, {14, 22}, {83, 76}, {83, 77}, {83, 148}, {97, 78}, {97, 104}} {
 		for i, transa := range []string{"n", "t", "c"} {
 			for j, transb := range []string{"n", "t", "c"} {
-				for k, dtype := range array.ComputeTypes() {
+				for k, dtype := range array.FloatTypes() {
 					s.try(reference.Product(size[0], size[0], size[1], transa, transb), dtype, size[0], uint(i+j+k)%4)
 				}
 			}

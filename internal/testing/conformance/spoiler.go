@@ -23,9 +23,9 @@ func (s *spoiler) wrote(primitive string, v device.View, byLibrary bool) {
 	}
 }
 
-func (s *spoiler) Add(dst device.View, alpha complex128, a device.Matrix, beta complex128, b device.Matrix) {
-	s.Stream.Add(dst, alpha, a, beta, b)
-	s.wrote("Add", dst, false)
+func (s *spoiler) Geam(dst device.View, alpha complex128, a device.Matrix, beta complex128, b device.Matrix) {
+	s.Stream.Geam(dst, alpha, a, beta, b)
+	s.wrote("Geam", dst, false)
 }
 
 func (s *spoiler) Transpose(a device.View, part device.Part) {
@@ -33,9 +33,9 @@ func (s *spoiler) Transpose(a device.View, part device.Part) {
 	s.wrote("Transpose", a, false)
 }
 
-func (s *spoiler) Gather(dst, src, rows device.View) {
-	s.Stream.Gather(dst, src, rows)
-	s.wrote("Gather", dst, false)
+func (s *spoiler) GatherRows(dst, src, rows device.View) {
+	s.Stream.GatherRows(dst, src, rows)
+	s.wrote("GatherRows", dst, false)
 }
 
 func (s *spoiler) ColumnDots(dst, a, b device.View) {
@@ -63,28 +63,28 @@ func (s *spoiler) Getrf(a device.View, pivots []int, info *int) {
 	s.wrote("Getrf", a, true)
 }
 
-func (s *spoiler) Eliminate(panel device.Matrix, first int, pivots device.View) {
-	s.Stream.Eliminate(panel, first, pivots)
+func (s *spoiler) Getf2(panel device.Matrix, first int, pivots device.View) {
+	s.Stream.Getf2(panel, first, pivots)
 	rows, cols := panel.Dims()
-	s.wrote("Eliminate", panel.Slice(first, first, rows-first, min(device.StripWidth(panel.View.DType), cols-first)).View, false)
+	s.wrote("Getf2", panel.Slice(first, first, rows-first, min(device.Getf2Width(panel.View.DType), cols-first)).View, false)
 }
 
-func (s *spoiler) SwapRows(a device.Matrix, pivots device.View) {
-	s.Stream.SwapRows(a, pivots)
-	s.wrote("SwapRows", a.View, false)
+func (s *spoiler) Laswp(a device.Matrix, pivots device.View) {
+	s.Stream.Laswp(a, pivots)
+	s.wrote("Laswp", a.View, false)
 }
 
-func (s *spoiler) Substitute(l, b device.Matrix) {
-	s.Stream.Substitute(l, b)
-	s.wrote("Substitute", b.View, true)
+func (s *spoiler) TrsmUnitLower(l, b device.Matrix) {
+	s.Stream.TrsmUnitLower(l, b)
+	s.wrote("TrsmUnitLower", b.View, true)
 }
 
-func (s *spoiler) SubtractRoughly(c, a, b device.View, room device.Buffer) {
-	s.Stream.SubtractRoughly(c, a, b, room)
-	s.wrote("SubtractRoughly", c, true)
+func (s *spoiler) GemmBF16x3(c, a, b device.View, room device.Buffer) {
+	s.Stream.GemmBF16x3(c, a, b, room)
+	s.wrote("GemmBF16x3", c, true)
 }
 
-func (s *spoiler) Correct(x, by, sizes device.View) {
-	s.Stream.Correct(x, by, sizes)
-	s.wrote("Correct", x, false)
+func (s *spoiler) AddCorrection(x, by, sizes device.View) {
+	s.Stream.AddCorrection(x, by, sizes)
+	s.wrote("AddCorrection", x, false)
 }

@@ -61,7 +61,7 @@ func testCancellation(t *testing.T, b Backend) {
 func testPrimitivesOnViews(t *testing.T, b Backend) {
 	s := b.open(t)
 	const whole, n, margin, untouched = 110, 45, 3, 7777
-	for _, dtype := range array.ComputeTypes() {
+	for _, dtype := range array.FloatTypes() {
 		inside := func(i, j int) bool {
 			return i >= margin && i < margin+n && (j >= margin && j < margin+n || j >= whole-n)
 		}
@@ -72,24 +72,24 @@ func testPrimitivesOnViews(t *testing.T, b Backend) {
 			return untouched
 		}).Array(dtype, true)
 
-		s.Begin(t.Context(), device.Normal)
+		s.Begin(t.Context(), device.NormalPriority)
 		all := device.NewView(s.Alloc(host.Bytes()), dtype, whole, whole)
 		left, right := all.Slice(margin, margin, n, n), all.Slice(margin, whole-n, n, n)
 		var info int
 		var norm float64
-		var survey device.Survey
+		var survey device.ScanResult
 		s.Upload(all, host.Data)
-		s.Fill(left, device.Whole, 0)
-		s.Shift(left, 16, true)
+		s.Fill(left, device.Full, 0)
+		s.AddDiagonal(left, 16, true)
 		s.Potrf(left, &info)
-		s.Mirror(left)
-		s.Transpose(left, device.Whole)
+		s.Symmetrize(left)
+		s.Transpose(left, device.Full)
 		s.Getrf(left, make([]int, n), &info)
 		s.Trsm(left.Matrix(), device.Upper, right)
-		s.Add(left, 2, right.Matrix().T(), 0, device.Matrix{})
+		s.Geam(left, 2, right.Matrix().T(), 0, device.Matrix{})
 		s.Gemm(2, left.Matrix(), left.Matrix().H(), 4, right)
 		s.Norm1(right, &norm)
-		s.Scan(right.Matrix(), device.Whole, &survey)
+		s.Scan(right.Matrix(), device.Full, &survey)
 		got := array.NewArray(host.Spec)
 		s.Download(got.Data, all)
 		s.Free(all.Buffer)
@@ -99,7 +99,7 @@ func testPrimitivesOnViews(t *testing.T, b Backend) {
 
 		// left is 4I, then right is all 1/4, then left is all 1/2.
 		const entry = 2*n*0.25 + 4*0.25
-		if norm != n*entry || survey != (device.Survey{Largest: entry, NonZero: device.Whole}) {
+		if norm != n*entry || survey != (device.ScanResult{MaxAbs: entry, NonZero: device.Full}) {
 			t.Errorf("%s: norm %v and survey %+v, for entries of %v", dtype, norm, survey, entry)
 		}
 		for i := range got.Len() {

@@ -81,7 +81,7 @@ func testSymmetryIsJudgedByPairs(t *testing.T, b Backend) {
 func testShiftThatOverflows(t *testing.T, b Backend) {
 	s := b.open(t)
 	for _, l := range layouts(nil, nil) {
-		huge := 0.75 * l.dtype.Largest()
+		huge := 0.75 * l.dtype.Max()
 		a, sides := literal(fmt.Sprintf("1 0; 0 %g", huge)).array(l.dtype, l.fortran), literal("1, 1").array(l.dtype, false)
 		for _, call := range []string{"potrf?", "potrf?uplo=upper", "posv?", "getrf?", "gesv?", "gesv?refine=true"} {
 			for want, operand := range map[string]array.Array{

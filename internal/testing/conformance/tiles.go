@@ -29,7 +29,7 @@ func (b Backend) streaming(t *testing.T, room float64) *metered {
 // wholeNumbers has products that are exact in every dtype, whatever the order of their sums.
 func wholeNumbers(rows, cols int) reference.Dense {
 	return reference.Build(rows, cols, func(i, j int) complex128 {
-		return complex(float64(device.Scramble(uint64(i*cols+j))%9)-4, float64((i+2*j)%5)-2)
+		return complex(float64(device.SplitMix64(uint64(i*cols+j))%9)-4, float64((i+2*j)%5)-2)
 	})
 }
 
@@ -61,7 +61,7 @@ func entries(a array.Array) []complex128 {
 func testStreamedResiduals(t *testing.T, b Backend) {
 	s := b.streaming(t, 1)
 	for i, v := range reference.Variants() {
-		for j, dtype := range array.ComputeTypes() {
+		for j, dtype := range array.FloatTypes() {
 			if v.Op == "gemm" {
 				s.room = []float64{1, 1.7, 3}[(i/3+j)%3]
 				s.try(v, dtype, 37, uint(i+3*j)%orderings)
@@ -94,7 +94,7 @@ func testStreamedShapes(t *testing.T, b Backend) {
 func testStreamedOperands(t *testing.T, b Backend) {
 	s := b.streaming(t, 1.5)
 	const m, n, k = 35, 41, 50
-	types := append(array.ComputeTypes(), array.Int32)
+	types := append(array.FloatTypes(), array.Int32)
 	for i, first := range types {
 		for j, second := range types {
 			left, right := wholeNumbers(k, m).Array(first, j%2 == 0), wholeNumbers(n, k).Array(second, i%2 == 0)
@@ -132,11 +132,11 @@ func testStreamedShares(t *testing.T, b Backend) {
 			old.Shape = []int{c.m}
 		}
 		operands := []array.Array{wholeNumbers(c.m, c.k).Array(array.Float32, i%2 == 1), wholeNumbers(c.k, c.n).Array(array.Complex128, i > 1), old}
-		s.share = op.Share{}
+		s.share = op.Partition{}
 		want := entries(s.sameAsWhole(c.call, operands...).outputs[0])
 		makers := make([]int, len(want))
 		for index := range c.shares {
-			s.share = op.Share{Index: index, Of: c.shares}
+			s.share = op.Partition{Index: index, Of: c.shares}
 			got := s.must(c.call, operands...)
 			for j, entry := range entries(got.outputs[0]) {
 				if !cmplx.IsNaN(entry) {
@@ -195,7 +195,7 @@ func testStreamedNonFinite(t *testing.T, b Backend) {
 	s.must("gemm?alpha=1e30", with(1e300), tiny)
 	s.must("gemm?alpha=1e30", tiny, with(1e300))
 
-	for _, dtype := range array.ComputeTypes() {
+	for _, dtype := range array.FloatTypes() {
 		for name, dense := range hardMatrices(dtype, 20) {
 			for _, call := range []string{"gemm", "gemm?alpha=1e-30", "gemm?alpha=1e30", "gemm?diagonal=true"} {
 				if _, err := s.call(call, dense.Array(dtype, false), dense.Array(dtype, true)); err != nil {
@@ -224,7 +224,7 @@ func testStreamedCorruption(t *testing.T, b Backend) {
 		{"gemm?diagonal=true", []array.Array{given(35, 33), given(33, 40)}},
 	} {
 		for _, value := range []float64{0.25, math.NaN()} {
-			spoilt.spoil = func(s device.Stream, v device.View) { s.Fill(corner(v, 1), device.Whole, value) }
+			spoilt.spoil = func(s device.Stream, v device.View) { s.Fill(corner(v, 1), device.Full, value) }
 			for nth := 1; ; nth++ {
 				spoilt.nth = nth
 				_, err := s.call(c.call, c.operands...)
@@ -262,11 +262,11 @@ func testWhatIsNotStreamed(t *testing.T, _ Backend) {
 	two.Steps = append(two.Steps, plan.Step{Op: "add", In: map[string]string{"a": "a"}})
 	batch := plan.Single("gemm", inputs, nil, []string{"c"})
 	batch.Steps[0].In["a"] = "batch"
-	outlines := map[string]plan.Outline{"two steps": two, "a batch in Fortran order": batch, "no output": plan.Single("gemm", inputs, nil, nil)}
+	outlines := map[string]plan.Definition{"two steps": two, "a batch in Fortran order": batch, "no output": plan.Single("gemm", inputs, nil, nil)}
 	inputs = maps.Clone(inputs)
 	inputs["batch"] = interleaved
 	for name, outline := range outlines {
-		if compiled, err := plan.Compile(all.Ops(), outline, inputs); err != nil || compiled.Work().LeastBytes != 0 {
+		if compiled, err := plan.Compile(all.Ops(), outline, inputs); err != nil || compiled.Work().MinTiledBytes != 0 {
 			t.Errorf("%s is offered for streaming, or %v", name, err)
 		}
 	}

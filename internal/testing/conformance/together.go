@@ -20,9 +20,9 @@ type lonely struct {
 	checks int
 }
 
-func (s *lonely) Compare(first, second device.View, ceiling float64, out *device.Gap) {
+func (s *lonely) CompareProbes(first, second device.View, ceiling float64, out *device.Residual) {
 	s.checks++
-	s.Stream.Compare(first, second, ceiling, out)
+	s.Stream.CompareProbes(first, second, ceiling, out)
 }
 
 func (m *metered) countLonely() *lonely {
@@ -43,10 +43,10 @@ func testMembersRunTogether(t *testing.T, b Backend) {
 	alone := s.countLonely()
 	for k, v := range reference.Variants() {
 		operation, _ := all.Ops().Find(v.Op)
-		for d, dtype := range array.ComputeTypes() {
+		for d, dtype := range array.FloatTypes() {
 			n := orders[(k+d)%len(orders)]
 			if factors := strings.HasSuffix(v.Op, "trf"); factors && b.HasGrids && !Quick() && (k+d)%4 == 0 {
-				n = []int{129, device.LargestMember / 2, device.LargestMember}[k%3]
+				n = []int{129, device.MaxBatchedOrder / 2, device.MaxBatchedOrder}[k%3]
 			}
 			var trials []*reference.Trial
 			for i := range members {
@@ -54,7 +54,7 @@ func testMembersRunTogether(t *testing.T, b Backend) {
 			}
 			batch, outputs := reference.StackTrials(trials, (k+d)%3 == 0), operation.Outputs
 			rows, cols := trials[0].Args.Operands["a"].Dims()
-			if batch.Operands == nil || rows > device.LargestMember || rows*cols > device.LargestMember*device.LargestMember {
+			if batch.Operands == nil || rows > device.MaxBatchedOrder || rows*cols > device.MaxBatchedOrder*device.MaxBatchedOrder {
 				continue
 			}
 			if rows == cols && v.Op != "trsm" {
@@ -125,23 +125,23 @@ func testOnlyDoubtedMembersRunAlone(t *testing.T, b Backend) {
 type spoiltMembers struct{ device.Stream }
 
 type spoiltPotrf struct {
-	device.Members
+	device.Batched
 	stream device.Stream
 }
 
-func (s spoiltMembers) Each(count int) device.Members {
-	return spoiltPotrf{s.Stream.Each(count), s.Stream}
+func (s spoiltMembers) Batched(count int) device.Batched {
+	return spoiltPotrf{s.Stream.Batched(count), s.Stream}
 }
 
-func (m spoiltPotrf) PotrfFrom(dst, src device.Matrix, shift float64, work device.View) {
-	m.Members.PotrfFrom(dst, src, shift, work)
-	m.stream.Shift(dst.View.Member(3), 1, false)
+func (m spoiltPotrf) Potrf(dst, src device.Matrix, shift float64, work device.View) {
+	m.Batched.Potrf(dst, src, shift, work)
+	m.stream.AddDiagonal(dst.View.Member(3), 1, false)
 }
 
 // testBadMemberFailsItsCheck has on_error=continue, which is for the caller's faults and not for the device's.
 func testBadMemberFailsItsCheck(t *testing.T, b Backend) {
 	s := b.open(t)
-	again := &spoiler{Stream: spoiltMembers{s.Stream}, librariesOnly: true, spoil: func(s device.Stream, v device.View) { s.Shift(v, 1, false) }}
+	again := &spoiler{Stream: spoiltMembers{s.Stream}, librariesOnly: true, spoil: func(s device.Stream, v device.View) { s.AddDiagonal(v, 1, false) }}
 	s.Stream = again
 	batch := reference.Build(5, 1, func(int, int) complex128 { return 4 }).Array(array.Float64, false)
 	batch.Shape = []int{5, 1, 1}

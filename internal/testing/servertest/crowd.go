@@ -24,9 +24,9 @@ type Crowd struct {
 	Outage time.Duration
 }
 
-// AmidACrowd does something while client j of 32 factors j²·I over and over, half of them from a stored matrix. Each must
+// UnderLoad does something while client j of 32 factors j²·I over and over, half of them from a stored matrix. Each must
 // get exactly j·I every time.
-func (s *Server) AmidACrowd(t *testing.T, order int, do func()) (c Crowd) {
+func (s *Server) UnderLoad(t *testing.T, order int, do func()) (c Crowd) {
 	var mu sync.Mutex
 	var clients sync.WaitGroup
 	var over atomic.Bool

@@ -11,8 +11,8 @@ import (
 	"github.com/linalgd/linalgd/internal/cluster"
 )
 
-// StartFleet runs a replica for each of the options, named a, b and so on, and waits until each sees the others.
-func StartFleet(t *testing.T, each ...Options) []*Server {
+// StartCluster runs a replica for each of the options, named a, b and so on, and waits until each sees the others.
+func StartCluster(t *testing.T, each ...Options) []*Server {
 	listed := map[string]*url.URL{}
 	for i := range each {
 		socket, err := net.Listen("tcp", "127.0.0.1:0")
@@ -20,7 +20,7 @@ func StartFleet(t *testing.T, each ...Options) []*Server {
 		name := string(rune('a' + i))
 		listed[name] = &url.URL{Scheme: "http", Host: socket.Addr().String()}
 		// The race detector can hold up a process for seconds.
-		each[i].socket, each[i].fleet = socket, cluster.Config{Node: name, Listed: listed, Patience: time.Minute}
+		each[i].socket, each[i].fleet = socket, cluster.Config{Node: name, Listed: listed, Timeout: time.Minute}
 	}
 	var servers []*Server
 	for _, o := range each {
@@ -28,7 +28,7 @@ func StartFleet(t *testing.T, each ...Options) []*Server {
 	}
 	for _, s := range servers {
 		Eventually(t, "the peers are up", func() bool {
-			return !slices.ContainsFunc(s.Parts.Fleet.Peers(), func(p api.Peer) bool { return !p.Up })
+			return !slices.ContainsFunc(s.Parts.Cluster.Peers(), func(p api.Peer) bool { return !p.Up })
 		})
 	}
 	return servers

@@ -37,11 +37,11 @@ type Options struct {
 	Streams                  int
 	HostMemory, DeviceMemory int64
 	// Patience is how long a request waits for host memory, and StallLimit how long the server waits for a client.
-	Patience, StallLimit   time.Duration
-	JobTTL, Watchdog       time.Duration
-	FirstWait              time.Duration
-	Limits                 handlers.Limits
-	MostJobs, MostMatrices int
+	Patience, StallLimit time.Duration
+	JobTTL, Watchdog     time.Duration
+	FirstWait            time.Duration
+	Limits               handlers.Limits
+	MaxJobs, MaxMatrices int
 	// Tokens is the text of a token file, and Quota that of a name in it.
 	Tokens  string
 	Quota   tenant.Quota
@@ -86,9 +86,9 @@ func Start(t *testing.T, o Options) *Server {
 
 	p := handlers.Config{Metrics: metrics.New(), Log: slog.New(slog.NewJSONHandler(s.Log, nil)), StallLimit: o.StallLimit, Limits: o.Limits, Hosts: o.Hosts}
 	o.fleet.Log = p.Log
-	p.Fleet = cluster.Join(o.fleet)
-	t.Cleanup(p.Fleet.Close)
-	p.Metrics.WatchPeers(p.Fleet.Peers)
+	p.Cluster = cluster.Join(o.fleet)
+	t.Cleanup(p.Cluster.Close)
+	p.Metrics.WatchPeers(p.Cluster.Peers)
 	if o.Tokens != "" {
 		s.TokenFile = filepath.Join(t.TempDir(), "tokens")
 		must(os.WriteFile(s.TokenFile, []byte(o.Tokens), 0o600))
@@ -112,17 +112,17 @@ func Start(t *testing.T, o Options) *Server {
 		t.Cleanup(p.Cards.Close)
 		p.Metrics.WatchCards(func() []api.Device { return p.Cards.Describe(p.Pool.Devices()) })
 	}
-	p.Shelf = storage.NewShelf(p.Host, p.Pool, cmp.Or(o.MostMatrices, 100_000), o.fleet.Node)
+	p.Store = storage.NewStore(p.Host, p.Pool, cmp.Or(o.MaxMatrices, 100_000), o.fleet.Node)
 	if o.DataDir != "" {
 		dir, err := disk.Open(o.DataDir, p.Metrics.DiskFailed)
 		must(err)
 		t.Cleanup(func() { must(dir.Close()) })
-		must(p.Shelf.Restore(dir, p.Tenants.Named))
+		must(p.Store.Restore(dir, p.Tenants.Named))
 	}
-	p.Metrics.WatchShelf(p.Shelf)
+	p.Metrics.WatchStore(p.Store)
 	p.Runner = jobs.NewRunner(jobs.Config{
-		Pool: p.Pool, Host: p.Host, Shelf: p.Shelf, Metrics: p.Metrics, Log: p.Log, Fleet: p.Fleet,
-		JobTTL: cmp.Or(o.JobTTL, time.Hour), FirstWait: o.FirstWait, MostJobs: cmp.Or(o.MostJobs, 4096),
+		Pool: p.Pool, Host: p.Host, Store: p.Store, Metrics: p.Metrics, Log: p.Log, Cluster: p.Cluster,
+		JobTTL: cmp.Or(o.JobTTL, time.Hour), FirstWait: o.FirstWait, MaxJobs: cmp.Or(o.MaxJobs, 4096),
 	})
 	server := httptest.NewUnstartedServer(handlers.New(p))
 	if o.socket != nil {
@@ -145,8 +145,8 @@ func Start(t *testing.T, o Options) *Server {
 		Eventually(t, "all memory is given back", func() bool {
 			var held int64
 			for _, owner := range p.Tenants.All() {
-				for _, listed := range p.Shelf.List(owner, api.Cursor{Before: math.MaxUint64, Limit: 1000}).Items {
-					if m, err := p.Shelf.Find(owner, listed.ID); err == nil {
+				for _, listed := range p.Store.List(owner, api.Cursor{Before: math.MaxUint64, Limit: 1000}).Items {
+					if m, err := p.Store.Find(owner, listed.ID); err == nil {
 						must(m.Remove())
 					}
 				}

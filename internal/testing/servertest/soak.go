@@ -40,7 +40,7 @@ type mixed struct {
 func (s *Server) NewMix(orders ...int) *Mix {
 	m, random := &Mix{server: s}, rand.New(rand.NewPCG(5, 6))
 	for _, v := range reference.Variants() {
-		for _, dtype := range array.ComputeTypes() {
+		for _, dtype := range array.FloatTypes() {
 			trial := v.Trial(dtype, orders[random.IntN(len(orders))], random.UintN(8))
 			query := url.Values{"format": {"npz"}}
 			for name, text := range trial.Args.Params {
@@ -106,7 +106,7 @@ func (m *Mix) send(client *http.Client, j *mixed) error {
 	if right := j.right.Load(); right != nil && bytes.Equal(all, *right) {
 		return nil
 	}
-	if _, err = j.trial.Check(outputs, job.Steps[0].Findings); err == nil {
+	if _, err = j.trial.Check(outputs, job.Steps[0].ScalarOutputs); err == nil {
 		j.right.Store(&all)
 	}
 	return err

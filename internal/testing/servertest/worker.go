@@ -85,8 +85,8 @@ func Main(m *testing.M, backend func(switches string) worker.Backend) {
 	}))
 }
 
-// Rigged is the deferred test device, with switches.
-func Rigged(switches string) worker.Backend {
+// FaultyBackend is the deferred test device, with switches.
+func FaultyBackend(switches string) worker.Backend {
 	backend := worker.CPU(worker.WithoutOpenBLAS, os.Getenv)
 	backend.Open = func(int, []byte, func(error)) (device.Device, error) {
 		r := &rig{switches: switches}
@@ -170,7 +170,7 @@ func (s *riggedStream) Gemm(alpha complex128, a, b device.Matrix, beta complex12
 		corrupt = corrupt || s.on(Corrupt) || s.turnOff(CorruptOnce)
 	}
 	if s.Stream.Gemm(alpha, a, b, beta, c); corrupt {
-		s.Shift(c, 1, false)
+		s.AddDiagonal(c, 1, false)
 	}
 }
 

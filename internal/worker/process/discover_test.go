@@ -19,7 +19,7 @@ func initFailure(status string) []string {
 }
 
 func TestDiscover(t *testing.T) {
-	twoCards := saying(fmt.Sprintf(`{"hello":{"protocol":%d,"devices":2}}`, protocol.Protocol))
+	twoCards := saying(fmt.Sprintf(`{"hello":{"protocol":%d,"devices":2}}`, protocol.Version))
 	noDriver := []string{"sh", "-c", "echo 'error while loading shared libraries: libcuda.so.1' >&2; exit 127"}
 	for _, c := range []struct {
 		list   string

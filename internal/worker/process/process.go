@@ -56,9 +56,9 @@ func Start(ctx context.Context, command []string, memory *os.File, log *slog.Log
 	if err != nil {
 		return nil, err
 	}
-	if p.Hello = *first.Hello; p.Hello.Protocol != protocol.Protocol {
+	if p.Hello = *first.Hello; p.Hello.Protocol != protocol.Version {
 		p.Stop()
-		return nil, problem.New(problem.NoDevice, "%s speaks protocol %d, but this server speaks %d", command[0], p.Hello.Protocol, protocol.Protocol).
+		return nil, problem.New(problem.NoDevice, "%s speaks protocol %d, but this server speaks %d", command[0], p.Hello.Protocol, protocol.Version).
 			WithHint("Build linalgd and linalgd-cuda from the same release, with `make build cuda`.")
 	}
 	return p, nil

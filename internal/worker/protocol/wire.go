@@ -12,8 +12,8 @@ import (
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
-// Protocol changes whenever a message's meaning does. The server refuses a worker that speaks another.
-const Protocol = 5
+// Version changes whenever a message's meaning does. The server refuses a worker that speaks another.
+const Version = 5
 
 // The descriptors that a worker is started with.
 const (
@@ -50,26 +50,26 @@ type Start struct {
 // Ready says that the device has passed its self-test.
 type Ready struct {
 	device.Info
-	// FlopRates is the measured speed of a product in each dtype, in operations a second.
-	FlopRates map[array.DType]float64 `json:"flop_rates,omitempty"`
+	// FlopsPerSecond is the measured speed of a product in each dtype, in operations a second.
+	FlopsPerSecond map[array.DType]float64 `json:"flop_rates,omitempty"`
 }
 
 // Run gives a job to an idle stream.
 type Run struct {
 	Job    string           `json:"job"`
 	Stream int              `json:"stream"`
-	Plan   plan.Outline     `json:"plan"`
+	Plan   plan.Definition  `json:"plan"`
 	Inputs map[string]Input `json:"inputs"`
 	// Outputs goes with the plan's.
-	Outputs []Place `json:"outputs"`
-	// Keep says to use the device's copies of stored matrices, and to leave copies there.
-	Keep bool `json:"keep,omitempty"`
-	// Alone says that the device has no other job, and will get none.
-	Alone bool `json:"alone,omitempty"`
+	Outputs []Location `json:"outputs"`
+	// UseCache says to use the device's copies of stored matrices, and to leave copies there.
+	UseCache bool `json:"keep,omitempty"`
+	// Exclusive says that the device has no other job, and will get none.
+	Exclusive bool `json:"alone,omitempty"`
 }
 
-// Place is where an array starts in shared host memory. ID is set if it is a stored matrix.
-type Place struct {
+// Location is where an array starts in shared host memory. ID is set if it is a stored matrix.
+type Location struct {
 	Offset int64  `json:"offset"`
 	ID     string `json:"id,omitempty"`
 }
@@ -77,7 +77,7 @@ type Place struct {
 // Input is an array in shared host memory.
 type Input struct {
 	array.Packing
-	Place
+	Location
 }
 
 // Prefetch asks for a stretch of an upload to be copied to the device. The first for a matrix starts its copy, and all
@@ -93,10 +93,10 @@ type FromWorker struct {
 	Hello *Hello `json:"hello,omitempty"`
 	Ready *Ready `json:"ready,omitempty"`
 	Done  *Done  `json:"done,omitempty"`
-	// Began says that an idle device has taken a job, so that the pool is awake when a short one ends.
-	Began  bool    `json:"began,omitempty"`
-	Landed *Landed `json:"landed,omitempty"`
-	Beat   bool    `json:"beat,omitempty"`
+	// Started says that an idle device has taken a job, so that the pool is awake when a short one ends.
+	Started      bool          `json:"began,omitempty"`
+	BytesWritten *BytesWritten `json:"landed,omitempty"`
+	Heartbeat    bool          `json:"beat,omitempty"`
 	// Broken is a fault after which the device is of no more use to this process. No Done comes for a job that met it.
 	Broken *problem.Problem `json:"broken,omitempty"`
 	// Failure belongs to no job. In place of Hello or Ready, it is why the worker cannot start.
@@ -110,8 +110,8 @@ type Hello struct {
 	Devices int `json:"devices"`
 }
 
-// Landed says that so many bytes of a running job's output, from the first, are in host memory.
-type Landed struct {
+// BytesWritten says that so many bytes of a running job's output, from the first, are in host memory.
+type BytesWritten struct {
 	Stream int   `json:"stream"`
 	Output int   `json:"output"`
 	Bytes  int64 `json:"bytes"`
@@ -122,6 +122,6 @@ type Done struct {
 	Stream  int              `json:"stream"`
 	Run     api.Run          `json:"run"`
 	Problem *problem.Problem `json:"problem,omitempty"`
-	// Kept names the job's stored matrices of which the device now has a copy.
-	Kept []string `json:"kept,omitempty"`
+	// Cached names the job's stored matrices of which the device now has a copy.
+	Cached []string `json:"kept,omitempty"`
 }

@@ -53,11 +53,11 @@ func (p Plan) Begin(x *op.Exec) *Check {
 	c := &Check{x: x, width: p.width}
 	if c.Active() {
 		c.unused = x.NewOf(array.Complex128, int(p.Bytes)/array.Complex128.Size(), 1)
-		x.Fill(c.unused, device.Whole, 0)
+		x.Fill(c.unused, device.Full, 0)
 		c.X = c.Zero(p.width)
 		// The members of a batch share them.
-		c.X.Step = 0
-		x.Draw(c.X, x.NextSeed())
+		c.X.BatchStride = 0
+		x.RandomProbe(c.X, x.NextSeed())
 	}
 	return c
 }
@@ -74,7 +74,7 @@ func (c *Check) Zero(length int) device.View {
 		panic("a check made more probes than it planned")
 	}
 	probe := device.NewView(c.unused.Buffer, array.Complex128, length, 2)
-	probe.Step = c.unused.Step
+	probe.BatchStride = c.unused.BatchStride
 	probe.Offset, c.unused = c.unused.Offset, c.unused.Slice(2*length, 0, c.unused.Rows-2*length, 1)
 	return probe
 }
@@ -83,7 +83,7 @@ func (c *Check) Zero(length int) device.View {
 func (c *Check) Ones(length int) device.View {
 	ones := c.Zero(length)
 	if c.Active() {
-		c.x.Fill(ones, device.Whole, 1)
+		c.x.Fill(ones, device.Full, 1)
 	}
 	return ones
 }
@@ -93,11 +93,11 @@ func Whole(m device.Matrix) device.Term { return Scaled(1, m) }
 
 // Scaled is a multiple of a matrix as a term.
 func Scaled(by complex128, m device.Matrix) device.Term {
-	return device.Term{Matrix: m, Part: device.Whole, Scale: by}
+	return device.Term{Matrix: m, Part: device.Full, Scale: by}
 }
 
 // Floor is the size under which an entry's rounding error is that of underflow.
-func Floor(dtype array.DType) float64 { return dtype.Tiny() / dtype.Eps() }
+func Floor(dtype array.DType) float64 { return dtype.SmallestNormal() / dtype.Eps() }
 
 // Add adds term·v to the probe y.
 func (c *Check) Add(y device.View, term device.Term, v device.View) {
@@ -105,7 +105,7 @@ func (c *Check) Add(y device.View, term device.Term, v device.View) {
 		// Any entry may have underflowed, and so may each product in each entry of each column.
 		floor := Floor(c.x.DType)
 		term.Floor, term.Slack = max(term.Floor, floor), floor*float64(v.Rows)*float64(c.width)*max(1, cmplx.Abs(term.Scale))
-		c.x.Project(y, term, v)
+		c.x.MultiplyProbe(y, term, v)
 	}
 }
 
@@ -141,10 +141,10 @@ func Always() bool { return true }
 // IsUsual waits for the stream, and reports whether two probes are as close as rounding usually leaves them. Nothing
 // is recorded, so a kernel may go on to compute its result in another way.
 func (c *Check) IsUsual(given, found device.View) (bool, error) {
-	var gap device.Gap
-	c.x.Compare(given, found, 0, &gap)
+	var gap device.Residual
+	c.x.CompareProbes(given, found, 0, &gap)
 	err := c.x.Sync()
-	return gap.Compared == given.Rows && gap.Largest <= usual*c.x.DType.Eps(), err
+	return gap.Compared == given.Rows && gap.Max <= usual*c.x.DType.Eps(), err
 }
 
 // Judge waits for the stream, and refuses a result that rounding cannot explain.
@@ -161,19 +161,19 @@ func (c *Check) Judge(claim Claim) error {
 		return nil
 	}
 	length := float64(claim.Terms + c.width)
-	var gap device.Gap
-	x.Compare(claim.Given, claim.Found, x.DType.Largest()/(16*length*length)/max(1, claim.Headroom), &gap)
+	var gap device.Residual
+	x.CompareProbes(claim.Given, claim.Found, x.DType.Max()/(16*length*length)/max(1, claim.Headroom), &gap)
 	if err := x.Sync(); err != nil {
 		return err
 	}
-	residual, limit := gap.Largest/x.DType.Eps(), math.Max(usual, 4*length)
+	residual, limit := gap.Max/x.DType.Eps(), math.Max(usual, 4*length)
 	switch {
 	case !(residual <= limit):
 		return failed("%s is off by %.3g eps, and rounding can explain %.0f at most", claim.Text, residual, limit)
-	case gap.Lost > 0 && (claim.MayOverflow == nil || !claim.MayOverflow()):
-		return failed("%s has NaN or Inf in %d rows whose operands are far from overflow", claim.Text, gap.Lost)
+	case gap.NonFinite > 0 && (claim.MayOverflow == nil || !claim.MayOverflow()):
+		return failed("%s has NaN or Inf in %d rows whose operands are far from overflow", claim.Text, gap.NonFinite)
 	}
-	x.Leave(op.Trace{Print: gap.Print, Doubtful: residual > usual || gap.Lost > 0})
+	x.Leave(op.Trace{Print: gap.Checksum, Doubtful: residual > usual || gap.NonFinite > 0})
 	if skipped := claim.Given.Rows - gap.Compared; skipped > 0 {
 		x.NotVerified("%s was not checked in %d of its %d rows, where it is not finite or its sums overflow", claim.Text, skipped, claim.Given.Rows)
 	} else {
@@ -189,7 +189,7 @@ func (c *Check) judgeMembers(claim Claim) {
 	}
 	batch, eps := c.x.Batch, c.x.DType.Eps()
 	gaps := make([]float64, batch.Count)
-	batch.Gaps(claim.Given, claim.Found, gaps)
+	batch.CompareProbes(claim.Given, claim.Found, gaps)
 	batch.Require(func(i int) bool { return gaps[i] <= usual*eps })
 	batch.Checked(func(i int) float64 { return gaps[i] / eps })
 }

@@ -110,7 +110,7 @@ func (e estimator) surelyRegular(n int) bool {
 	if most < 2*math.Sqrt(float64(n)) {
 		return false
 	}
-	if math.IsNaN(e.solve(device.AsIs, func(int) complex128 { return complex(rand.NormFloat64(), 0) })) {
+	if math.IsNaN(e.solve(device.NoTrans, func(int) complex128 { return complex(rand.NormFloat64(), 0) })) {
 		return false
 	}
 	var squares float64
@@ -124,19 +124,19 @@ func (e estimator) surelyRegular(n int) bool {
 // estimate returns a lower bound on scale·‖a⁻¹‖₁, nearly always within a factor of 3.
 func (e estimator) estimate(n int) float64 {
 	const mostClimbs = 4
-	best := e.solve(device.AsIs, func(int) complex128 { return complex(1/float64(n), 0) })
+	best := e.solve(device.NoTrans, func(int) complex128 { return complex(1/float64(n), 0) })
 	if n == 1 {
 		return best
 	}
 	last := -1
 	for range mostClimbs {
-		e.solve(device.Adjoint, e.sign)
+		e.solve(device.ConjTrans, e.sign)
 		column := e.largest()
 		if last >= 0 && cmplx.Abs(e.host.At(last)) == cmplx.Abs(e.host.At(column)) {
 			break
 		}
 		last = column
-		norm := e.solve(device.AsIs, func(i int) complex128 {
+		norm := e.solve(device.NoTrans, func(i int) complex128 {
 			if i == column {
 				return 1
 			}
@@ -148,7 +148,7 @@ func (e estimator) estimate(n int) float64 {
 		best = max(best, norm)
 	}
 	// A ramp with alternating signs catches the matrices on which the climb stalls.
-	ramp := e.solve(device.AsIs, func(i int) complex128 {
+	ramp := e.solve(device.NoTrans, func(i int) complex128 {
 		return complex(float64(1-2*(i%2))*(1+float64(i)/float64(n-1)), 0)
 	})
 	return max(best, 2*ramp/float64(3*n))

@@ -63,7 +63,7 @@ func (d Determinant) Squared() Determinant {
 // Report records logdet and sign as numpy.linalg.slogdet gives them, and the determinant itself.
 func (d Determinant) Report(x *op.Exec) { d.record(&x.Findings, x.DType) }
 
-func (d Determinant) record(f *api.Findings, dtype array.DType) {
+func (d Determinant) record(f *api.ScalarOutputs, dtype array.DType) {
 	d.settle()
 	fraction, exponent := math.Frexp(d.fraction)
 	// With the fraction in [1, 2), a determinant of 1 has a logarithm of exactly 0.

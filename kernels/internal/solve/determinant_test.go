@@ -10,7 +10,7 @@ import (
 	"github.com/linalgd/linalgd/internal/array"
 )
 
-func findingsOf(pivots ...complex128) (f api.Findings) {
+func findingsOf(pivots ...complex128) (f api.ScalarOutputs) {
 	d := NewDeterminant()
 	for _, pivot := range pivots {
 		d.Multiply(pivot)

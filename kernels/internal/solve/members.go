@@ -21,7 +21,7 @@ func (s System) Together(args op.Args, scratch int64, work func(x *op.Exec, b de
 	return &op.Together{
 		Scratch: 2*array.Bytes(s.DType, s.N, s.Sides) + scratch + audit.Bytes,
 		Run: func(x *op.Exec) error {
-			validate.AllFinite(x, x.Input("b"), device.Whole)
+			validate.AllFinite(x, x.Input("b"), device.Full)
 			c := audit.Begin(x)
 			b := c.Times(c.X, check.Whole(x.Input("b")))
 			solution, equation, err := work(x, x.Duplicate(x.Input("b")))
@@ -36,16 +36,16 @@ func (s System) Together(args op.Args, scratch int64, work func(x *op.Exec, b de
 // Deliver puts the members' solutions in their slots, and doubts those that overflowed.
 func Deliver(x *op.Exec, solution device.View) device.Matrix {
 	slot := x.Slot(0, solution.Rows, solution.Cols)
-	x.Add(slot.View, 1, solution.Matrix().T(), 0, device.Matrix{})
-	validate.AllFinite(x, slot, device.Whole)
+	x.Geam(slot.View, 1, solution.Matrix().T(), 0, device.Matrix{})
+	validate.AllFinite(x, slot, device.Full)
 	return slot
 }
 
 // Identity is a new identity matrix.
 func Identity(x *op.Exec, n int) device.View {
 	identity := x.New(n, n)
-	x.Fill(identity, device.Whole, 0)
-	x.Shift(identity, 1, false)
+	x.Fill(identity, device.Full, 0)
+	x.AddDiagonal(identity, 1, false)
 	return identity
 }
 

@@ -74,7 +74,7 @@ func (s System) Plan(args op.Args, flops float64, scratch, kept int64, work func
 		Flops:   op.Flops(s.DType, flops),
 		Scratch: max(op.LayoutBytes(s.DType, s.N, s.Sides), array.Bytes(s.DType, s.N)+scratch) + kept + audit.Bytes,
 		Run: func(x *op.Exec) error {
-			if _, err := validate.Finite(x, "b", device.Whole); err != nil {
+			if _, err := validate.Finite(x, "b", device.Full); err != nil {
 				return err
 			}
 			c := audit.Begin(x)

@@ -20,12 +20,12 @@ func asymmetryTolerance(x *op.Exec, operand string) float64 {
 // computed Gram matrix, however the rows and columns are scaled.
 func Hermitian(x *op.Exec, operand string, shift float64) error {
 	a := x.Input(operand)
-	var at device.Entry
-	x.Asymmetry(a.View, shift, asymmetryTolerance(x, operand), &at)
+	var at device.Position
+	x.FindAsymmetry(a.View, shift, asymmetryTolerance(x, operand), &at)
 	if err := x.Sync(); err != nil || !at.Found {
 		return err
 	}
-	if _, err := Finite(x, operand, device.Whole); err != nil {
+	if _, err := Finite(x, operand, device.Full); err != nil {
 		return err
 	}
 	i, j := at.Row, at.Col
@@ -48,7 +48,7 @@ func Hermitian(x *op.Exec, operand string, shift float64) error {
 // AllHermitian doubts the members that Hermitian would refuse.
 func AllHermitian(x *op.Exec, operand string, shift float64) {
 	found := make([]float64, x.Batch.Count)
-	x.Batch.Asymmetry(x.Input(operand).View, shift, asymmetryTolerance(x, operand), found)
+	x.Batch.FindAsymmetry(x.Input(operand).View, shift, asymmetryTolerance(x, operand), found)
 	x.Batch.Require(func(i int) bool { return found[i] == 0 })
 }
 

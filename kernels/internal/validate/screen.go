@@ -12,8 +12,8 @@ import (
 )
 
 // Finite refuses NaN and Inf in part of an operand, and returns what else the scan saw.
-func Finite(x *op.Exec, operand string, part device.Part) (device.Survey, error) {
-	var survey device.Survey
+func Finite(x *op.Exec, operand string, part device.Part) (device.ScanResult, error) {
+	var survey device.ScanResult
 	x.Scan(x.Input(operand), part, &survey)
 	if err := x.Sync(); err != nil {
 		return survey, err
@@ -29,7 +29,7 @@ func Finite(x *op.Exec, operand string, part device.Part) (device.Survey, error)
 // Shift refuses a shift that overflows when it is added to the diagonal of a finite operand.
 func Shift(x *op.Exec, operand string, shift complex128) error {
 	// A smaller one is lost in rounding the largest number.
-	if cmplx.Abs(shift) < x.DType.Largest()*x.DType.Eps()/8 {
+	if cmplx.Abs(shift) < x.DType.Max()*x.DType.Eps()/8 {
 		return nil
 	}
 	diagonal := x.Diagonal(x.Input(operand).View)
@@ -60,16 +60,16 @@ func triangle(x *op.Exec, operand string, part device.Part) (device.Part, error)
 	if err != nil {
 		return 0, err
 	}
-	const bothSides = device.Below | device.Above
+	const bothSides = device.StrictLower | device.StrictUpper
 	switch {
 	case part&bothSides != bothSides:
 	case survey.NonZero&bothSides == bothSides:
 		return 0, problem.New(problem.BadRequest, "%s is not triangular: it has entries on both sides of the diagonal", x.Args.Describe(operand)).
 			In(operand).WithHint("Pass uplo=lower or uplo=upper to say which triangle to read.")
-	case survey.NonZero&device.Above != 0:
-		part &^= device.Below
+	case survey.NonZero&device.StrictUpper != 0:
+		part &^= device.StrictLower
 	default:
-		part &^= device.Above
+		part &^= device.StrictUpper
 	}
 	if part&device.Diagonal == 0 {
 		return part, nil
@@ -79,11 +79,11 @@ func triangle(x *op.Exec, operand string, part device.Part) (device.Part, error)
 
 // LU refuses packed factors that are not finite, or have a zero pivot.
 func LU(x *op.Exec, operand string) error {
-	_, err := x.Screen(operand, op.Screening{Name: "lu", Part: device.Whole}, func() (device.Part, error) {
-		if _, err := Finite(x, operand, device.Whole); err != nil {
+	_, err := x.Screen(operand, op.Screening{Name: "lu", Part: device.Full}, func() (device.Part, error) {
+		if _, err := Finite(x, operand, device.Full); err != nil {
 			return 0, err
 		}
-		return device.Whole, regular(x, operand)
+		return device.Full, regular(x, operand)
 	})
 	return err
 }
@@ -114,15 +114,15 @@ func FirstZero(diagonal array.Array) int {
 
 // Overflow warns if a result that came from finite operands is not finite. It returns the largest finite magnitude.
 func Overflow(x *op.Exec, name string, result device.Matrix) (float64, error) {
-	var survey device.Survey
-	x.Scan(result, device.Whole, &survey)
+	var survey device.ScanResult
+	x.Scan(result, device.Full, &survey)
 	if err := x.Sync(); err != nil {
 		return 0, err
 	}
 	if at := survey.NonFinite; at.Found {
 		x.Warn(api.WarnOverflow, "%s overflowed %s: it has NaN or Inf, first at row %d, column %d", name, x.DType, at.Row, at.Col)
 	}
-	return survey.Largest, nil
+	return survey.MaxAbs, nil
 }
 
 // Info refuses an info that no factorization in this many steps can give. A negative one blames an argument.

@@ -8,7 +8,7 @@ import (
 )
 
 // library is what products and factorizations ask of a BLAS. No call can be cancelled, so none is larger than limits allows.
-type library[T array.Number] interface {
+type library[T array.Float] interface {
 	// limits are the most rows or columns of one call's result, and the most terms in each of its sums.
 	limits() (side, depth int)
 	// skipsZeros reports whether a real gemm may leave out a term with a zero factor, and so lose a NaN.
@@ -26,7 +26,7 @@ func blasTranspose(m device.Matrix) blas.Transpose {
 	switch m.Trans {
 	case device.Transpose:
 		return blas.Trans
-	case device.Adjoint:
+	case device.ConjTrans:
 		return blas.ConjTrans
 	default:
 		return blas.NoTrans

@@ -8,7 +8,7 @@ import (
 )
 
 // gonumBLAS is the library that is always there. It is just a gemm.
-type gonumBLAS[T array.Number] func(alpha T, a, b device.Matrix, beta T, c device.View)
+type gonumBLAS[T array.Float] func(alpha T, a, b device.Matrix, beta T, c device.View)
 
 // limits are small so that the blocks of complexGemm stay in the cache.
 func (gonumBLAS[T]) limits() (side, depth int) { return 256, 256 }

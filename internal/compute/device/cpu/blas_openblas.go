@@ -12,9 +12,9 @@ import (
 const triangleOrder = 128
 
 // openBLAS is the library of a machine that has it.
-type openBLAS[T array.Number] struct{ native openblas.Routines[T] }
+type openBLAS[T array.Float] struct{ native openblas.Routines[T] }
 
-func operand[T array.Number](v device.View) openblas.Operand[T] {
+func operand[T array.Float](v device.View) openblas.Operand[T] {
 	return openblas.Operand[T]{Data: elements[T](v), Stride: v.Stride}
 }
 
@@ -34,7 +34,7 @@ func (o openBLAS[T]) subtractGram(a, c device.View) {
 
 func (o openBLAS[T]) solveLeft(a device.Matrix, part device.Part, b device.View) bool {
 	uplo, diag := blas.Lower, blas.Unit
-	if a.Stored(part)&device.Above != 0 {
+	if a.PartOfView(part)&device.StrictUpper != 0 {
 		uplo = blas.Upper
 	}
 	if part&device.Diagonal != 0 {
@@ -49,8 +49,8 @@ func (o openBLAS[T]) solveLeft(a device.Matrix, part device.Part, b device.View)
 
 // hasReciprocals reports whether each entry on the diagonal is far enough from both ends of its type's range that its
 // reciprocal has full precision.
-func hasReciprocals[T array.Number](a device.View) bool {
-	least := a.DType.Tiny() / a.DType.Eps()
+func hasReciprocals[T array.Float](a device.View) bool {
+	least := a.DType.SmallestNormal() / a.DType.Eps()
 	for i := range a.Rows {
 		if v := size(array.Widen(column[T](a, i)[i])); !(least <= v && v <= 1/least) {
 			return false

@@ -15,11 +15,11 @@ import (
 )
 
 // sign is 1 or -1, with no period that a block's offset could share.
-func sign(i int) complex128 { return complex(1-2*float64(device.Scramble(uint64(i))&1), 0) }
+func sign(i int) complex128 { return complex(1-2*float64(device.SplitMix64(uint64(i))&1), 0) }
 
 // putUnder stores a matrix so that it is read through trans.
 func (f fixture) putUnder(trans device.Trans, rows, cols int, entry entries) device.Matrix {
-	if trans == device.AsIs {
+	if trans == device.NoTrans {
 		return f.put(rows, cols, entry).Matrix()
 	}
 	return f.put(cols, rows, func(i, j int) complex128 { return entry(j, i) }).Matrix().T()
@@ -37,11 +37,11 @@ func TestZeroTimesNaNOrInfIsNaN(t *testing.T) {
 
 				a := zeroExcept(bad, func(i, l int) bool { return i == m-1 && l == 0 })
 				f.Gemm(1, f.putUnder(transA, m, k, a), f.putUnder(transB, k, n, all(0)), 0, c)
-				f.expect(what, c, device.Whole, zeroExcept(cmplx.NaN(), func(i, _ int) bool { return i == m-1 }))
+				f.expect(what, c, device.Full, zeroExcept(cmplx.NaN(), func(i, _ int) bool { return i == m-1 }))
 
 				b := zeroExcept(bad, func(l, j int) bool { return l == k/2 && j == n/2 })
 				f.Gemm(1, f.putUnder(transA, m, k, all(0)), f.putUnder(transB, k, n, b), 0, c)
-				f.expect(what, c, device.Whole, zeroExcept(cmplx.NaN(), func(_, j int) bool { return j == n/2 }))
+				f.expect(what, c, device.Full, zeroExcept(cmplx.NaN(), func(_, j int) bool { return j == n/2 }))
 			}
 		}
 	})
@@ -60,15 +60,15 @@ func zeroExcept(v complex128, where func(i, j int) bool) entries {
 func TestSubnormalPivotsAreDividedBy(t *testing.T) {
 	withBothLibraries(t, func(f fixture) {
 		const n = 40
-		pivot := complex(f.dtype.Tiny()/1024, 0)
+		pivot := complex(f.dtype.SmallestNormal()/1024, 0)
 		bidiagonal := func(diagonal, below complex128) entries {
 			return func(i, j int) complex128 { return map[int]complex128{0: diagonal, 1: below}[i-j] }
 		}
 		a, b := f.put(n, n, bidiagonal(pivot, pivot/2)), f.put(n, n, bidiagonal(pivot, pivot/2))
 		f.Trsm(a.Matrix(), device.Lower, b)
-		f.expect("a⁻¹·a", b, device.Whole, bidiagonal(1, 0))
+		f.expect("a⁻¹·a", b, device.Full, bidiagonal(1, 0))
 		f.Getrf(a, make([]int, n), new(int))
-		f.expect("the LU factors", a, device.Whole, bidiagonal(pivot, 0.5))
+		f.expect("the LU factors", a, device.Full, bidiagonal(pivot, 0.5))
 	})
 }
 
@@ -80,7 +80,7 @@ func TestProductsCrossEveryBlockEdge(t *testing.T) {
 			b := func(l, j int) complex128 { return sign(-j*k - l) }
 			c := f.put(m, n, all(1))
 			f.Gemm(2, f.putUnder(device.Transpose, m, k, a), f.put(k, n, b).Matrix(), 3, c)
-			f.expect("2·a·b + 3·c", c, device.Whole, func(i, j int) complex128 {
+			f.expect("2·a·b + 3·c", c, device.Full, func(i, j int) complex128 {
 				sum := complex128(3)
 				for l := range k {
 					sum += 2 * a(i, l) * b(l, j)
@@ -114,7 +114,7 @@ func TestStrideBeyond32Bits(t *testing.T) {
 		b, c := f.put(3, 1, all(2)), f.put(3, 1, all(0))
 		b.Stride = 1 << 32
 		f.Gemm(1, f.put(3, 3, all(1)).Matrix(), b.Matrix(), 0, c)
-		f.expect("a·b", c, device.Whole, all(6))
+		f.expect("a·b", c, device.Full, all(6))
 	})
 }
 
@@ -139,7 +139,7 @@ func TestCancelStopsAProductPartWay(t *testing.T) {
 		ctx, cancel := context.WithCancel(f.t.Context())
 		defer cancel()
 		onlooker := newFixture(f.t, cpu.Device{}, f.dtype)
-		f.Begin(endsOnceWritten{ctx, func() bool { return onlooker.get(c)(0, 0) != 0 }, cancel}, device.Normal)
+		f.Begin(endsOnceWritten{ctx, func() bool { return onlooker.get(c)(0, 0) != 0 }, cancel}, device.NormalPriority)
 		f.Gemm(1, a, a.T(), 0, c)
 		if err, sum := f.Sync(), real(onlooker.get(c)(0, 0)); !errors.Is(err, context.Canceled) || sum == 0 || sum >= k {
 			f.t.Errorf("%v of %d terms were summed, and the stream gave %v", sum, k, err)

@@ -19,8 +19,8 @@ type routines interface {
 	transpose(a device.View, part device.Part)
 	mirror(a device.View)
 	gather(dst, src, rows device.View)
-	scan(a device.Matrix, part device.Part) device.Survey
-	asymmetry(a device.View, shift, tolerance float64) device.Entry
+	scan(a device.Matrix, part device.Part) device.ScanResult
+	asymmetry(a device.View, shift, tolerance float64) device.Position
 	norm1(a device.View) float64
 	columnDots(dst, a, b device.View)
 	project(y probe, term device.Term, x probe)
@@ -31,7 +31,7 @@ type routines interface {
 }
 
 // typed implements routines for one element type. Long routines give up when ctx ends.
-type typed[T array.Number] struct {
+type typed[T array.Float] struct {
 	ctx  context.Context
 	blas library[T]
 }
@@ -60,7 +60,7 @@ func (s *stream) run(v device.View, work func(routines), others ...device.View) 
 }
 
 // routinesOf uses OpenBLAS if it is loaded and its integers, which usually have 32 bits, can hold the stride.
-func routinesOf[T array.Number](s *stream, dtype array.DType, stride int, fallback gonumBLAS[T]) typed[T] {
+func routinesOf[T array.Float](s *stream, dtype array.DType, stride int, fallback gonumBLAS[T]) typed[T] {
 	if s.openBLAS == nil || stride > s.openBLAS.LargestInt {
 		return typed[T]{s.ctx, fallback}
 	}
@@ -100,11 +100,11 @@ func (s *stream) Fill(dst device.View, part device.Part, value float64) {
 	s.run(dst, func(r routines) { r.fill(dst, part, value) })
 }
 
-func (s *stream) Shift(a device.View, by complex128, makeReal bool) {
+func (s *stream) AddDiagonal(a device.View, by complex128, makeReal bool) {
 	s.run(a, func(r routines) { r.shift(a, by, makeReal) })
 }
 
-func (s *stream) Add(dst device.View, alpha complex128, a device.Matrix, beta complex128, b device.Matrix) {
+func (s *stream) Geam(dst device.View, alpha complex128, a device.Matrix, beta complex128, b device.Matrix) {
 	s.run(dst, func(r routines) { r.add(dst, alpha, a, beta, b) })
 }
 
@@ -112,17 +112,17 @@ func (s *stream) Transpose(a device.View, part device.Part) {
 	s.run(a, func(r routines) { r.transpose(a, part) })
 }
 
-func (s *stream) Mirror(a device.View) { s.run(a, func(r routines) { r.mirror(a) }) }
+func (s *stream) Symmetrize(a device.View) { s.run(a, func(r routines) { r.mirror(a) }) }
 
-func (s *stream) Gather(dst, src, rows device.View) {
+func (s *stream) GatherRows(dst, src, rows device.View) {
 	s.run(dst, func(r routines) { r.gather(dst, src, rows) })
 }
 
-func (s *stream) Pack(a device.View, part device.Part, packed device.View, first int) {
+func (s *stream) Trttp(a device.View, part device.Part, packed device.View, first int) {
 	s.packedRuns(a, part, packed, first, func(line, piece []byte) int { return copy(piece, line) })
 }
 
-func (s *stream) Unpack(a device.View, part device.Part, packed device.View, first int) {
+func (s *stream) Tpttr(a device.View, part device.Part, packed device.View, first int) {
 	s.packedRuns(a, part, packed, first, func(line, piece []byte) int { return copy(line, piece) })
 }
 
@@ -136,19 +136,19 @@ func (s *stream) packedRuns(a device.View, part device.Part, packed device.View,
 		layout.Triangle = array.Lower
 	}
 	size, rest := int64(a.DType.Size()), bytesOf(packed)
-	for start, end := range layout.Runs(int64(first)*size, int64(first+packed.Rows)*size) {
+	for start, end := range layout.Ranges(int64(first)*size, int64(first+packed.Rows)*size) {
 		gaps := start / size / int64(a.Rows) * int64(a.Stride-a.Rows) * size
 		rest = rest[move(bytesOf(a)[start+gaps:end+gaps], rest):]
 	}
 }
 
-func (s *stream) Scan(a device.Matrix, part device.Part, out *device.Survey) {
-	*out = device.Survey{}
+func (s *stream) Scan(a device.Matrix, part device.Part, out *device.ScanResult) {
+	*out = device.ScanResult{}
 	s.run(a.View, func(r routines) { *out = r.scan(a, part) })
 }
 
-func (s *stream) Asymmetry(a device.View, shift, tolerance float64, out *device.Entry) {
-	*out = device.Entry{}
+func (s *stream) FindAsymmetry(a device.View, shift, tolerance float64, out *device.Position) {
+	*out = device.Position{}
 	s.run(a, func(r routines) { *out = r.asymmetry(a, shift, tolerance) })
 }
 

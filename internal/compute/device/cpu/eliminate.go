@@ -8,12 +8,12 @@ import (
 // PanelWidth prefers Getrf, since no two primitives overlap here.
 func (*stream) PanelWidth(int, int) int { return 0 }
 
-func (s *stream) Eliminate(panel device.Matrix, first int, pivots device.View) {
+func (s *stream) Getf2(panel device.Matrix, first int, pivots device.View) {
 	if s.failed() {
 		return
 	}
 	rows, cols := panel.Dims()
-	width := min(device.StripWidth(panel.View.DType), cols-first)
+	width := min(device.Getf2Width(panel.View.DType), cols-first)
 	end, swaps := first+width, make([]int, width)
 	s.inColumns(panel.Slice(first, first, rows-first, width), func(strip device.View) { s.Getrf(strip, swaps, new(int)) })
 	if s.failed() {
@@ -24,10 +24,10 @@ func (s *stream) Eliminate(panel device.Matrix, first int, pivots device.View) {
 		swapRows(panel.Slice(0, 0, rows, first), first+i, first+row)
 		swapRows(panel.Slice(0, end, rows, cols-end), first+i, first+row)
 	}
-	s.Substitute(panel.Slice(first, first, width, width), panel.Slice(first, end, width, cols-end))
+	s.TrsmUnitLower(panel.Slice(first, first, width, width), panel.Slice(first, end, width, cols-end))
 }
 
-func (s *stream) SwapRows(a device.Matrix, pivots device.View) {
+func (s *stream) Laswp(a device.Matrix, pivots device.View) {
 	if s.failed() || pivots.Empty() {
 		return
 	}
@@ -47,8 +47,8 @@ func swapRows(a device.Matrix, i, j int) {
 	}
 }
 
-func (s *stream) Substitute(l, b device.Matrix) {
-	s.inColumns(b, func(sides device.View) { s.Trsm(l, device.Below, sides) })
+func (s *stream) TrsmUnitLower(l, b device.Matrix) {
+	s.inColumns(b, func(sides device.View) { s.Trsm(l, device.StrictLower, sides) })
 }
 
 // inColumns lets work change a by way of a column-major copy.
@@ -57,7 +57,7 @@ func (s *stream) inColumns(a device.Matrix, work func(device.View)) {
 	dtype := a.View.DType
 	moved := device.NewView(s.Alloc(array.Bytes(dtype, rows, cols)), dtype, rows, cols)
 	defer s.Free(moved.Buffer)
-	s.Add(moved, 1, a, 0, device.Matrix{})
+	s.Geam(moved, 1, a, 0, device.Matrix{})
 	work(moved)
-	s.Add(a.View, 1, moved.Matrix().T(), 0, device.Matrix{})
+	s.Geam(a.View, 1, moved.Matrix().T(), 0, device.Matrix{})
 }

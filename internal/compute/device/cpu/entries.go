@@ -9,13 +9,13 @@ import (
 )
 
 // reader reads a matrix's entries through its Trans.
-type reader[T array.Number] struct {
+type reader[T array.Float] struct {
 	data         []T
 	down, across int
 	conjugate    bool
 }
 
-func read[T array.Number](m device.Matrix) reader[T] {
+func read[T array.Float](m device.Matrix) reader[T] {
 	r := reader[T]{elements[T](m.View), 1, m.View.Stride, m.Conjugated()}
 	if m.Transposed() {
 		r.down, r.across = r.across, r.down
@@ -76,10 +76,10 @@ func (t typed[T]) add(dst device.View, alpha complex128, a device.Matrix, beta c
 		alpha, a, beta = beta, b, 0
 	}
 	if alpha == 0 {
-		t.fill(dst, device.Whole, 0)
+		t.fill(dst, device.Full, 0)
 		return
 	}
-	t.bySquares(dst, device.Whole, func(top, left, rows, cols int) {
+	t.bySquares(dst, device.Full, func(top, left, rows, cols int) {
 		var first, second square[T]
 		var sumRoom, termRoom [squareSide]complex128
 		first.load(a.Slice(top, left, rows, cols))
@@ -106,16 +106,16 @@ func (t typed[T]) transpose(a device.View, part device.Part) {
 		var fromAbove, fromBelow square[T]
 		above, below := a.Slice(top, left, rows, cols), a.Slice(left, top, cols, rows)
 		if top == left {
-			t.fill(above, device.Whole&^part, 0)
+			t.fill(above, device.Full&^part, 0)
 			fromAbove.load(above.Matrix().T())
 			fromAbove.store(above)
 			return
 		}
 		// A square that is not loaded stays zero.
-		if part&device.Above != 0 {
+		if part&device.StrictUpper != 0 {
 			fromAbove.load(above.Matrix().T())
 		}
-		if part&device.Below != 0 {
+		if part&device.StrictLower != 0 {
 			fromBelow.load(below.Matrix().T())
 		}
 		fromAbove.store(below)

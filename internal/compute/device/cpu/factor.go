@@ -27,7 +27,7 @@ func (t typed[T]) trsm(a device.Matrix, part device.Part, b device.View) {
 		return
 	}
 	first, firstRows, second, secondRows := 0, n/2, n/2, n-n/2
-	if part&device.Above != 0 {
+	if part&device.StrictUpper != 0 {
 		first, firstRows, second, secondRows = second, secondRows, first, firstRows
 	}
 	solved, rest := b.Slice(first, 0, firstRows, b.Cols), b.Slice(second, 0, secondRows, b.Cols)
@@ -48,7 +48,7 @@ func (typed[T]) substitute(a device.Matrix, part device.Part, b device.View) {
 		x := column[T](b, col)
 		for step := range n {
 			j, from, to := step, step+1, n
-			if part&device.Above != 0 {
+			if part&device.StrictUpper != 0 {
 				j, from, to = n-1-step, 0, n-1-step
 			}
 			if part&device.Diagonal != 0 {
@@ -129,7 +129,7 @@ func (t typed[T]) getrf(a device.View, pivots []int) int {
 
 	info := t.getrf(left, pivots[:half])
 	t.swapRows(right, pivots[:half])
-	t.trsm(left.Slice(0, 0, half, half).Matrix(), device.Below, top)
+	t.trsm(left.Slice(0, 0, half, half).Matrix(), device.StrictLower, top)
 	t.multiply(-1, multipliers.Matrix(), top.Matrix(), 1, trailing)
 	if later := t.getrf(trailing, pivots[half:steps]); info == 0 && later != 0 {
 		info = half + later
@@ -164,7 +164,7 @@ func (typed[T]) plainGetrf(a device.View, pivots []int) (info int) {
 }
 
 // subtractMultiple takes by·run from the start of dst.
-func subtractMultiple[T array.Number](dst, run []T, by T) {
+func subtractMultiple[T array.Float](dst, run []T, by T) {
 	dst = dst[:len(run)]
 	for i, v := range run {
 		dst[i] -= v * by
@@ -172,7 +172,7 @@ func subtractMultiple[T array.Number](dst, run []T, by T) {
 }
 
 // firstLargest is the place of the first entry with the largest |re| + |im|, which is LAPACK's pivot.
-func firstLargest[T array.Number](col []T) (place int) {
+func firstLargest[T array.Float](col []T) (place int) {
 	var room [squareSide]complex128
 	largest := 0.0
 	for top := 0; top < len(col); top += len(room) {
@@ -185,7 +185,7 @@ func firstLargest[T array.Number](col []T) (place int) {
 	return place
 }
 
-func divideByFirst[T array.Number](col []T) {
+func divideByFirst[T array.Float](col []T) {
 	first, rest := col[0], col[1:]
 	for i := range rest {
 		rest[i] /= first

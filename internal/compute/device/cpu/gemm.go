@@ -32,7 +32,7 @@ func (t typed[T]) gemm(alpha complex128, a, b device.Matrix, beta complex128, c 
 
 // restoreNaNs marks the entries of c = a·b in which a NaN or Inf of a meets a zero of b. gonum skips those terms.
 func (t typed[T]) restoreNaNs(a, b, c device.Matrix) {
-	if !t.scan(a, device.Whole).NonFinite.Found {
+	if !t.scan(a, device.Full).NonFinite.Found {
 		return
 	}
 	m, k := a.Dims()

@@ -13,7 +13,7 @@ type members struct {
 	count int
 }
 
-func (s *stream) Each(count int) device.Members { return members{s, count} }
+func (s *stream) Batched(count int) device.Batched { return members{s, count} }
 
 // From these many entries OpenBLAS may start threads of its own, which would have to wait for ours: in a product or a
 // factorization, and in the right sides of a solve.
@@ -52,25 +52,25 @@ func (m members) Fill(dst device.View, part device.Part, value float64) {
 	m.each(func(s *turn, i int) { s.Fill(dst.Member(i), part, value) }, dst)
 }
 
-func (m members) Shift(a device.View, by complex128, makeReal bool) {
-	m.each(func(s *turn, i int) { s.Shift(a.Member(i), by, makeReal) }, a)
+func (m members) AddDiagonal(a device.View, by complex128, makeReal bool) {
+	m.each(func(s *turn, i int) { s.AddDiagonal(a.Member(i), by, makeReal) }, a)
 }
 
-func (m members) Add(dst device.View, alpha complex128, a device.Matrix, beta complex128, b device.Matrix) {
-	m.each(func(s *turn, i int) { s.Add(dst.Member(i), alpha, a.Member(i), beta, b.Member(i)) }, dst)
+func (m members) Geam(dst device.View, alpha complex128, a device.Matrix, beta complex128, b device.Matrix) {
+	m.each(func(s *turn, i int) { s.Geam(dst.Member(i), alpha, a.Member(i), beta, b.Member(i)) }, dst)
 }
 
 func (m members) ColumnDots(dst, a, b device.View) {
 	m.each(func(s *turn, i int) { s.ColumnDots(dst.Member(i), a.Member(i), b.Member(i)) }, a)
 }
 
-func (m members) Project(y device.View, term device.Term, x device.View) {
+func (m members) MultiplyProbe(y device.View, term device.Term, x device.View) {
 	m.each(func(s *turn, i int) {
 		one := term
-		if one.Matrix = term.Matrix.Member(i); term.Times != nil {
-			one.Times = new(term.Times.Member(i))
+		if one.Matrix = term.Matrix.Member(i); term.Elementwise != nil {
+			one.Elementwise = new(term.Elementwise.Member(i))
 		}
-		s.Project(y.Member(i), one, x.Member(i))
+		s.MultiplyProbe(y.Member(i), one, x.Member(i))
 	}, term.Matrix.View)
 }
 
@@ -88,33 +88,33 @@ func (m members) Trsm(a device.Matrix, part device.Part, b device.View) {
 }
 
 func (s *stream) assign(dst, src device.Matrix) {
-	s.Add(dst.View, 1, src.Apply(dst.Trans), 0, device.Matrix{})
+	s.Geam(dst.View, 1, src.Apply(dst.Trans), 0, device.Matrix{})
 }
 
-func (m members) PotrfFrom(dst, src device.Matrix, shift float64, work device.View) {
+func (m members) Potrf(dst, src device.Matrix, shift float64, work device.View) {
 	m.each(func(s *turn, i int) {
 		work, info := work.Member(s.first), 0
 		s.assign(work.Matrix(), src.Member(i))
-		s.Shift(work, complex(shift, 0), true)
+		s.AddDiagonal(work, complex(shift, 0), true)
 		if s.Potrf(work, &info); info != 0 {
 			s.Fill(work, device.Lower, math.NaN())
 		}
-		s.Fill(work, device.Above, 0)
+		s.Fill(work, device.StrictUpper, 0)
 		s.assign(dst.Member(i), work.Matrix())
 	}, work)
 }
 
-func (m members) GetrfFrom(dst, src device.Matrix, shift complex128, pivots, work device.View, growth []float64) {
+func (m members) Getrf(dst, src device.Matrix, shift complex128, pivots, work device.View, growth []float64) {
 	m.each(func(s *turn, i int) {
 		work, rows := work.Member(s.first), make([]int, pivots.Rows)
 		if s.assign(work.Matrix(), src.Member(i)); shift != 0 {
-			s.Shift(work, shift, false)
+			s.AddDiagonal(work, shift, false)
 		}
 		var info int
-		before := s.measure(work.Matrix(), device.Measure(device.Whole))
+		before := s.measure(work.Matrix(), device.Reduction(device.Full))
 		s.Getrf(work, rows, &info)
-		growth[i] = s.measure(work.Matrix(), device.Measure(device.Upper)) / before
-		if info != 0 || math.IsNaN(s.measure(work.Matrix(), device.Measure(device.Below))) {
+		growth[i] = s.measure(work.Matrix(), device.Reduction(device.Upper)) / before
+		if info != 0 || math.IsNaN(s.measure(work.Matrix(), device.Reduction(device.StrictLower))) {
 			growth[i] = math.NaN()
 		}
 		s.assign(dst.Member(i), work.Matrix())
@@ -124,7 +124,7 @@ func (m members) GetrfFrom(dst, src device.Matrix, shift complex128, pivots, wor
 	}, work)
 }
 
-func (m members) Permute(a, pivots device.View, backwards bool) {
+func (m members) Laswp(a, pivots device.View, backwards bool) {
 	m.each(func(s *turn, i int) {
 		rows := array.Elements[int32](bytesOf(pivots.Member(i))[:4*pivots.Rows])
 		for j := range a.Cols {
@@ -141,11 +141,11 @@ func (m members) Permute(a, pivots device.View, backwards bool) {
 	}, a)
 }
 
-func (m members) Measure(a device.Matrix, what device.Measure, out []float64) {
+func (m members) Reduce(a device.Matrix, what device.Reduction, out []float64) {
 	m.each(func(s *turn, i int) { out[i] = s.measure(a.Member(i), what) }, a.View)
 }
 
-func (s *stream) measure(a device.Matrix, what device.Measure) (found float64) {
+func (s *stream) measure(a device.Matrix, what device.Reduction) (found float64) {
 	rows, cols := a.Dims()
 	data := array.Array{Spec: array.Spec{DType: a.View.DType}, Data: bytesOf(a.View)}
 	at := func(i, j int) complex128 {
@@ -155,7 +155,7 @@ func (s *stream) measure(a device.Matrix, what device.Measure) (found float64) {
 		return data.At(i + j*a.View.Stride)
 	}
 	switch what {
-	case device.LeastDiagonal:
+	case device.MinAbsDiagonal:
 		found = math.Inf(1)
 		for i := range min(rows, cols) {
 			found = min(found, magnitude(at(i, i)))
@@ -169,30 +169,30 @@ func (s *stream) measure(a device.Matrix, what device.Measure) (found float64) {
 			found = max(found, sum)
 		}
 	default:
-		var survey device.Survey
+		var survey device.ScanResult
 		if s.Scan(a, device.Part(what), &survey); survey.NonFinite.Found {
 			return math.NaN()
 		}
-		return survey.Largest
+		return survey.MaxAbs
 	}
 	return found
 }
 
-func (m members) Asymmetry(a device.View, shift, tolerance float64, out []float64) {
+func (m members) FindAsymmetry(a device.View, shift, tolerance float64, out []float64) {
 	m.each(func(s *turn, i int) {
-		var at device.Entry
+		var at device.Position
 		out[i] = 0
-		if s.Asymmetry(a.Member(i), shift, tolerance, &at); at.Found {
+		if s.FindAsymmetry(a.Member(i), shift, tolerance, &at); at.Found {
 			out[i] = 1
 		}
 	}, a)
 }
 
-func (m members) Gaps(first, second device.View, out []float64) {
+func (m members) CompareProbes(first, second device.View, out []float64) {
 	m.each(func(s *turn, i int) {
-		var gap device.Gap
-		s.Compare(first.Member(i), second.Member(i), 0, &gap)
-		if out[i] = gap.Largest; gap.Compared < first.Rows {
+		var gap device.Residual
+		s.CompareProbes(first.Member(i), second.Member(i), 0, &gap)
+		if out[i] = gap.Max; gap.Compared < first.Rows {
 			out[i] = math.NaN()
 		}
 	}, first)

@@ -19,16 +19,16 @@ func TestMembersOnSeveralThreadsKeepApart(t *testing.T) {
 	}
 	first := func(all device.View) device.View {
 		v := device.NewView(all.Buffer, all.DType, 2, all.Rows/2)
-		v.Step = all.Rows
+		v.BatchStride = all.Rows
 		return v
 	}
 	a, factors, work := f.put(4, count, scaled(2, 4, 2, 2, 10)), f.put(4, count, all(0)), f.put(4, count, all(0))
 
-	f.Each(count).PotrfFrom(first(factors).Matrix(), first(a).Matrix(), 0, first(work))
-	f.expect("the Cholesky factors", factors, device.Whole, scaled(1, 2, 1, 0, 3))
+	f.Batched(count).Potrf(first(factors).Matrix(), first(a).Matrix(), 0, first(work))
+	f.expect("the Cholesky factors", factors, device.Full, scaled(1, 2, 1, 0, 3))
 
-	f.Each(count).GetrfFrom(first(factors).Matrix(), first(a).Matrix(), 0, first(ints.put(2, count, all(0))), first(work), make([]float64, count))
-	f.expect("the LU factors", factors, device.Whole, func(i, j int) complex128 {
+	f.Batched(count).Getrf(first(factors).Matrix(), first(a).Matrix(), 0, first(ints.put(2, count, all(0))), first(work), make([]float64, count))
+	f.expect("the LU factors", factors, device.Full, func(i, j int) complex128 {
 		if i == 1 {
 			return 0.5
 		}

@@ -24,25 +24,25 @@ func TestSharedSearchesFindTheFirstEntryByRows(t *testing.T) {
 	f := newFixture(t, cpu.Device{}, array.Float64)
 	a := f.put(sharedOrder, sharedOrder, all(1))
 	for at, v := range map[[2]int]float64{{900, 40}: math.NaN(), {70, 1030}: math.Inf(-1), {300, 500}: math.NaN(), {1030, 600}: -9} {
-		f.Fill(a.Slice(at[0], at[1], 1, 1), device.Whole, v)
+		f.Fill(a.Slice(at[0], at[1], 1, 1), device.Full, v)
 	}
-	at := func(row, col int) device.Entry { return device.Entry{Found: true, Row: row, Col: col} }
+	at := func(row, col int) device.Position { return device.Position{Found: true, Row: row, Col: col} }
 	for _, c := range []struct {
 		a    device.Matrix
-		want device.Survey
+		want device.ScanResult
 	}{
-		{a.Matrix(), device.Survey{NonFinite: at(70, 1030), Largest: 9, NonZero: device.Whole}},
-		{a.Matrix(), device.Survey{NonFinite: at(900, 40), Largest: 9, NonZero: device.Below}},
-		{a.Matrix().T(), device.Survey{NonFinite: at(40, 900), Largest: 9, NonZero: device.Below | device.Above}},
-		{a.Matrix().T(), device.Survey{NonFinite: at(500, 300), Largest: 1, NonZero: device.Lower}},
+		{a.Matrix(), device.ScanResult{NonFinite: at(70, 1030), MaxAbs: 9, NonZero: device.Full}},
+		{a.Matrix(), device.ScanResult{NonFinite: at(900, 40), MaxAbs: 9, NonZero: device.StrictLower}},
+		{a.Matrix().T(), device.ScanResult{NonFinite: at(40, 900), MaxAbs: 9, NonZero: device.StrictLower | device.StrictUpper}},
+		{a.Matrix().T(), device.ScanResult{NonFinite: at(500, 300), MaxAbs: 1, NonZero: device.Lower}},
 	} {
-		var got device.Survey
+		var got device.ScanResult
 		if f.Scan(c.a, c.want.NonZero, &got); got != c.want {
 			t.Errorf("got %+v, want %+v", got, c.want)
 		}
 	}
-	var first device.Entry
-	if f.Asymmetry(a, 0, 0.5, &first); first != at(40, 900) {
+	var first device.Position
+	if f.FindAsymmetry(a, 0, 0.5, &first); first != at(40, 900) {
 		t.Errorf("the first asymmetry is %+v", first)
 	}
 }
@@ -51,17 +51,17 @@ func TestSharedTranspositions(t *testing.T) {
 	withThreads(t, 4)
 	f, entry := newFixture(t, cpu.Device{}, array.Complex64), func(i, j int) complex128 { return complex(float64(i), float64(j)) }
 	a, sum := f.put(sharedOrder, sharedOrder, entry), f.put(sharedOrder, sharedOrder, all(1))
-	f.Add(sum, 2, a.Matrix().H(), 3, sum.Matrix())
-	f.expect("2·aᴴ + 3", sum, device.Whole, func(i, j int) complex128 { return 2*cmplx.Conj(entry(j, i)) + 3 })
+	f.Geam(sum, 2, a.Matrix().H(), 3, sum.Matrix())
+	f.expect("2·aᴴ + 3", sum, device.Full, func(i, j int) complex128 { return 2*cmplx.Conj(entry(j, i)) + 3 })
 	f.Transpose(a, device.Upper)
-	f.expect("triu(a)ᵀ", a, device.Whole, func(i, j int) complex128 {
+	f.expect("triu(a)ᵀ", a, device.Full, func(i, j int) complex128 {
 		if i < j {
 			return 0
 		}
 		return entry(j, i)
 	})
-	f.Mirror(a)
-	f.expect("its mirror image", a, device.Above, func(i, j int) complex128 { return cmplx.Conj(entry(i, j)) })
+	f.Symmetrize(a)
+	f.expect("its mirror image", a, device.StrictUpper, func(i, j int) complex128 { return cmplx.Conj(entry(i, j)) })
 }
 
 // A doubtful result is accepted only if a second check has the same bits.
@@ -69,14 +69,14 @@ func TestProjectionDoesNotDependOnThreads(t *testing.T) {
 	f, probes := newFixture(t, cpu.Device{}, array.Float32), newFixture(t, cpu.Device{}, array.Complex128)
 	a := f.put(sharedOrder, sharedOrder, func(i, j int) complex128 { return sign(i*sharedOrder+j) / complex(float64(1+i+j), 0) })
 	x := probes.put(sharedOrder, 2, all(0))
-	f.Draw(x, 1)
+	f.RandomProbe(x, 1)
 	for _, m := range []device.Matrix{a.Matrix(), a.Matrix().T()} {
 		project := func(threads int) device.View {
 			withThreads(t, threads)
 			y := probes.put(sharedOrder, 2, all(0))
-			f.Project(y, device.Term{Matrix: m, Part: device.Lower, Scale: 1}, x)
+			f.MultiplyProbe(y, device.Term{Matrix: m, Part: device.Lower, Scale: 1}, x)
 			return y
 		}
-		f.expect("the probe", project(4), device.Whole, f.get(project(1)))
+		f.expect("the probe", project(4), device.Full, f.get(project(1)))
 	}
 }

@@ -19,37 +19,37 @@ func probeOf(v device.View) probe {
 
 func size(v complex128) float64 { return math.Abs(real(v)) + math.Abs(imag(v)) }
 
-func (s *stream) Draw(x device.View, seed uint64) {
+func (s *stream) RandomProbe(x device.View, seed uint64) {
 	if s.failed() {
 		return
 	}
 	entry := func(bits uint32) float64 { return (float64(bits>>1) + 0x1p31) * 0x1p-32 * (1 - 2*float64(bits&1)) }
 	p := probeOf(x)
 	for i := range p.values {
-		bits := device.Scramble(seed + uint64(i))
+		bits := device.SplitMix64(seed + uint64(i))
 		re, im := entry(uint32(bits)), entry(uint32(bits>>32))
 		p.values[i], p.bounds[i] = complex(re, im), complex(max(math.Abs(re), math.Abs(im)), 0)
 	}
 }
 
-func (s *stream) Project(y device.View, term device.Term, x device.View) {
+func (s *stream) MultiplyProbe(y device.View, term device.Term, x device.View) {
 	s.run(term.Matrix.View, func(r routines) { r.project(probeOf(y), term, probeOf(x)) })
 }
 
-func (s *stream) Compare(first, second device.View, ceiling float64, out *device.Gap) {
-	if *out = (device.Gap{}); s.failed() {
+func (s *stream) CompareProbes(first, second device.View, ceiling float64, out *device.Residual) {
+	if *out = (device.Residual{}); s.failed() {
 		return
 	}
 	a, b := probeOf(first), probeOf(second)
 	for i, v := range b.values {
 		difference, bound := a.values[i]-v, real(a.bounds[i])+real(b.bounds[i])
-		out.Print += device.Scramble(device.Scramble(uint64(i)+math.Float64bits(real(v))) + math.Float64bits(imag(v)))
+		out.Checksum += device.SplitMix64(device.SplitMix64(uint64(i)+math.Float64bits(real(v))) + math.Float64bits(imag(v)))
 		if array.IsFinite(difference) && bound <= math.MaxFloat64 {
 			if out.Compared++; difference != 0 {
-				out.Largest = max(out.Largest, max(math.Abs(real(difference)), math.Abs(imag(difference)))/bound)
+				out.Max = max(out.Max, max(math.Abs(real(difference)), math.Abs(imag(difference)))/bound)
 			}
 		} else if real(a.bounds[i]) < ceiling {
-			out.Lost++
+			out.NonFinite++
 		}
 	}
 }

@@ -16,7 +16,7 @@ type rowSum struct {
 func (t typed[T]) project(y probe, term device.Term, x probe) {
 	rows, cols := term.Matrix.Dims()
 	sumRows := t.sumAnyRows
-	if !term.Matrix.View.DType.IsComplex() && term.Times == nil {
+	if !term.Matrix.View.DType.IsComplex() && term.Elementwise == nil {
 		sumRows = t.sumRealRows
 	}
 	spread(t.ctx, (rows+runLength-1)/runLength, runLength*cols, func(from, to int) {
@@ -64,8 +64,8 @@ func (typed[T]) sumAnyRows(sums []rowSum, top int, term device.Term, x probe) {
 		if term.RealDiagonal && from <= j && j < to {
 			run[j-from] = complex(real(run[j-from]), 0)
 		}
-		if term.Times != nil {
-			times := read[T](term.Times.Apply(term.Matrix.Trans & device.Transpose))
+		if term.Elementwise != nil {
+			times := read[T](term.Elementwise.Apply(term.Matrix.Trans & device.Transpose))
 			for k := range run {
 				run[k] *= times.at(from+k, j)
 			}

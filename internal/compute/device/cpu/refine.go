@@ -18,7 +18,7 @@ func sizeOf(column array.Array) (size float64) {
 	return size
 }
 
-func (s *stream) Demote(dst, src, sizes device.View) {
+func (s *stream) ScaleToSingle(dst, src, sizes device.View) {
 	for j := 0; j < src.Cols && !s.failed(); j++ {
 		to, from := columnOf(dst, j), columnOf(src, j)
 		size := sizeOf(from)
@@ -32,7 +32,7 @@ func (s *stream) Demote(dst, src, sizes device.View) {
 	}
 }
 
-func (s *stream) Correct(x, by, sizes device.View) {
+func (s *stream) AddCorrection(x, by, sizes device.View) {
 	for j := 0; j < x.Cols && !s.failed(); j++ {
 		to, from, size := columnOf(x, j), columnOf(by, j), columnOf(sizes, 0).At(j)
 		for i := range x.Rows {
@@ -42,6 +42,6 @@ func (s *stream) Correct(x, by, sizes device.View) {
 	}
 }
 
-func (s *stream) SubtractRoughly(c, a, b device.View, _ device.Buffer) {
+func (s *stream) GemmBF16x3(c, a, b device.View, _ device.Buffer) {
 	s.Gemm(-1, a.Matrix(), b.Matrix(), 1, c)
 }

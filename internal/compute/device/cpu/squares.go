@@ -10,7 +10,7 @@ const squareSide = 32
 
 // square holds a block of a matrix, by columns. Reading a matrix across its columns would miss the cache at every entry,
 // the more so when its stride is a power of two; reading a square across never does.
-type square[T array.Number] [squareSide][squareSide]T
+type square[T array.Float] [squareSide][squareSide]T
 
 // load copies a block that fits, transposing it if it is transposed. Conjugation is left to the caller.
 func (s *square[T]) load(block device.Matrix) {
@@ -36,7 +36,7 @@ func (s *square[T]) load(block device.Matrix) {
 	}
 }
 
-func fourColumns[T array.Number](data []T, stride, rows int) (a, b, c, d []T) {
+func fourColumns[T array.Float](data []T, stride, rows int) (a, b, c, d []T) {
 	return data[:rows], data[stride:][:rows], data[2*stride:][:rows], data[3*stride:][:rows]
 }
 

@@ -10,20 +10,20 @@ import (
 )
 
 // keepFirst moves found to (row, col) if that comes earlier, by rows.
-func keepFirst(found *device.Entry, row, col int) {
+func keepFirst(found *device.Position, row, col int) {
 	if !found.Found || row < found.Row || row == found.Row && col < found.Col {
-		*found = device.Entry{Found: true, Row: row, Col: col}
+		*found = device.Position{Found: true, Row: row, Col: col}
 	}
 }
 
-func (t typed[T]) scan(a device.Matrix, part device.Part) device.Survey {
+func (t typed[T]) scan(a device.Matrix, part device.Part) device.ScanResult {
 	var mu sync.Mutex
-	var whole device.Survey
+	var whole device.ScanResult
 	spread(t.ctx, a.View.Cols, a.View.Rows, func(left, right int) {
 		piece := t.scanColumns(a, part, left, right)
 		mu.Lock()
 		defer mu.Unlock()
-		whole.Largest, whole.NonZero = max(whole.Largest, piece.Largest), whole.NonZero|piece.NonZero
+		whole.MaxAbs, whole.NonZero = max(whole.MaxAbs, piece.MaxAbs), whole.NonZero|piece.NonZero
 		if at := piece.NonFinite; at.Found {
 			keepFirst(&whole.NonFinite, at.Row, at.Col)
 		}
@@ -32,19 +32,19 @@ func (t typed[T]) scan(a device.Matrix, part device.Part) device.Survey {
 }
 
 // scanColumns surveys what lies in some columns of a's view.
-func (typed[T]) scanColumns(a device.Matrix, part device.Part, left, right int) (survey device.Survey) {
+func (typed[T]) scanColumns(a device.Matrix, part device.Part, left, right int) (survey device.ScanResult) {
 	var realRoom [runLength]float64
 	var room [runLength]complex128
 	isReal := !a.View.DType.IsComplex()
 	for j := left; j < right; j++ {
 		col := column[T](a.View, j)
 		for _, region := range regions() {
-			for top, end := inPart(a.Stored(part&region), j, 0, len(col)); top < end; top += runLength {
+			for top, end := inPart(a.PartOfView(part&region), j, 0, len(col)); top < end; top += runLength {
 				run := col[top:min(top+runLength, end)]
 				if isReal {
 					if largest := largestMagnitude(widenReal(realRoom[:], run)); largest <= math.MaxFloat64 {
 						if largest > 0 {
-							survey.Largest, survey.NonZero = max(survey.Largest, largest), survey.NonZero|region
+							survey.MaxAbs, survey.NonZero = max(survey.MaxAbs, largest), survey.NonZero|region
 						}
 						continue
 					}
@@ -54,9 +54,9 @@ func (typed[T]) scanColumns(a device.Matrix, part device.Part, left, right int) 
 						survey.NonZero |= region
 					}
 					switch {
-					case size(v) <= survey.Largest && size(v) <= math.MaxFloat64:
+					case size(v) <= survey.MaxAbs && size(v) <= math.MaxFloat64:
 					case array.IsFinite(v):
-						survey.Largest = max(survey.Largest, magnitude(v))
+						survey.MaxAbs = max(survey.MaxAbs, magnitude(v))
 					case a.Transposed():
 						keepFirst(&survey.NonFinite, j, top+i)
 					default:
@@ -78,15 +78,15 @@ func largestMagnitude(run []float64) float64 {
 	return math.Float64frombits(largest >> 1)
 }
 
-func (t typed[T]) asymmetry(a device.View, shift, tolerance float64) device.Entry {
+func (t typed[T]) asymmetry(a device.View, shift, tolerance float64) device.Position {
 	var mu sync.Mutex
-	var found device.Entry
+	var found device.Position
 	entries := read[T](a.Matrix())
 	root := func(i int) float64 { return math.Sqrt(math.Abs(real(entries.at(i, i)) + shift)) }
 	t.bySquares(a, device.Upper, func(top, left, rows, cols int) {
 		var plain, image square[T]
 		var plainRoom, imageRoom [squareSide]complex128
-		var first device.Entry
+		var first device.Position
 		plain.load(a.Matrix().Slice(top, left, rows, cols))
 		image.load(a.Matrix().T().Slice(top, left, rows, cols))
 		for j := range cols {
@@ -111,7 +111,7 @@ func (t typed[T]) asymmetry(a device.View, shift, tolerance float64) device.Entr
 	return found
 }
 
-func equalAndFinite[T array.Number](a, b []T) bool {
+func equalAndFinite[T array.Float](a, b []T) bool {
 	for i, v := range a {
 		if v-b[i] != 0 {
 			return false

@@ -14,4 +14,4 @@ func (s *stream) DownloadTile(dst []byte, stride int, src device.View) {
 	}
 }
 
-func (*stream) Pace(device.Mark) {}
+func (*stream) SyncEvent(device.Event) {}

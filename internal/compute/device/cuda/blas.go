@@ -22,7 +22,7 @@ func operation(m device.Matrix) int32 {
 	switch m.Trans {
 	case device.Transpose:
 		return lib.OpT
-	case device.Adjoint:
+	case device.ConjTrans:
 		return lib.OpC
 	default:
 		return lib.OpN
@@ -46,7 +46,7 @@ func (s *stream) Trsm(a device.Matrix, part device.Part, b device.View) {
 		return
 	}
 	uplo, diag := lib.FillLower, lib.NonUnit
-	if a.Stored(part)&device.Above != 0 {
+	if a.PartOfView(part)&device.StrictUpper != 0 {
 		uplo = lib.FillUpper
 	}
 	if part&device.Diagonal == 0 {

@@ -22,7 +22,7 @@ func (d *Device) largestCluster() int {
 		return 0
 	}
 	size := maxClusterSize
-	for _, dtype := range array.ComputeTypes() {
+	for _, dtype := range array.FloatTypes() {
 		most, status := d.cooperative.MaxClusterSize(lib.Launch{
 			Kernel: d.kernelHandle("eliminate_in_cluster", dtype), Blocks: maxClusterSize, Width: tile, Height: lanes,
 		})
@@ -60,11 +60,11 @@ func (s *stream) PanelWidth(rows, cols int) int {
 	case steps < 10240:
 		return 256
 	default:
-		return device.WidestPanel
+		return device.MaxPanelWidth
 	}
 }
 
-func (s *stream) Eliminate(panel device.Matrix, first int, pivots device.View) {
+func (s *stream) Getf2(panel device.Matrix, first int, pivots device.View) {
 	rows, cols := panel.Dims()
 	// Blocks without rows still take their share of the other columns.
 	forRows, forColumns := (rows-first+tile*lanes-1)/(tile*lanes), cols/tile
@@ -74,7 +74,7 @@ func (s *stream) Eliminate(panel device.Matrix, first int, pivots device.View) {
 		s.launchCluster("eliminate_in_cluster", blocks, panel.View, uint64(first), uint64(address(pivots)), 0, 0)
 		return
 	}
-	rounds := uint64(device.StripWidth(panel.View.DType))
+	rounds := uint64(device.Getf2Width(panel.View.DType))
 	// A letter that is left from an earlier round must never pass for a new one.
 	if s.mail.round == 0 || s.mail.round+rounds > math.MaxUint16 {
 		if s.stopped() || !s.driverCall("cuMemsetD8Async", cu.MemsetD8Async(cu.DevicePtr(s.mail.memory.address), 0, s.mailBytes(), s.queue)) {
@@ -87,12 +87,12 @@ func (s *stream) Eliminate(panel device.Matrix, first int, pivots device.View) {
 	s.mail.round += rounds
 }
 
-func (s *stream) SwapRows(a device.Matrix, pivots device.View) {
+func (s *stream) Laswp(a device.Matrix, pivots device.View) {
 	s.launch("swap_rows", grid{tiles(a.View).x, 1}, a.View, uint64(address(pivots)), uint64(pivots.Rows))
 }
 
-// Substitute solves xᵀ·lᵀ = bᵀ, since those are what the views hold.
-func (s *stream) Substitute(l, b device.Matrix) {
+// TrsmUnitLower solves xᵀ·lᵀ = bᵀ, since those are what the views hold.
+func (s *stream) TrsmUnitLower(l, b device.Matrix) {
 	u, x := l.View, b.View
 	if s.stopped() || x.Empty() {
 		return

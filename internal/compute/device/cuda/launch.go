@@ -93,11 +93,11 @@ func (s *stream) collect(deliver func(words []uint64), name string, g grid, v de
 }
 
 // entry decodes the word in which a kernel keeps the first position that it found, counted by rows.
-func entry(word uint64, cols int) device.Entry {
+func entry(word uint64, cols int) device.Position {
 	if word == 0 {
-		return device.Entry{}
+		return device.Position{}
 	}
-	return device.Entry{Found: true, Row: int(^word) / cols, Col: int(^word) % cols}
+	return device.Position{Found: true, Row: int(^word) / cols, Col: int(^word) % cols}
 }
 
 func (s *stream) Copy(dst, src device.View) {
@@ -122,16 +122,16 @@ func flag(set bool) uint64 {
 	return 0
 }
 
-func (s *stream) Shift(a device.View, by complex128, makeReal bool) {
+func (s *stream) AddDiagonal(a device.View, by complex128, makeReal bool) {
 	s.launch("shift", grid{tiles(a.Diagonal()).y, 1}, a, math.Float64bits(real(by)), math.Float64bits(imag(by)), flag(makeReal))
 }
 
-func (s *stream) Add(dst device.View, alpha complex128, a device.Matrix, beta complex128, b device.Matrix) {
+func (s *stream) Geam(dst device.View, alpha complex128, a device.Matrix, beta complex128, b device.Matrix) {
 	if alpha == 0 {
 		alpha, a, beta = beta, b, 0
 	}
 	if alpha == 0 {
-		s.Fill(dst, device.Whole, 0)
+		s.Fill(dst, device.Full, 0)
 		return
 	}
 	s.launch("add", tiles(dst), dst, append(term(alpha, a), term(beta, b)...)...)
@@ -148,17 +148,17 @@ func (s *stream) Transpose(a device.View, part device.Part) {
 	s.launch("transpose", tilePairs(a), a, uint64(part))
 }
 
-func (s *stream) Mirror(a device.View) { s.launch("mirror", tilePairs(a), a) }
+func (s *stream) Symmetrize(a device.View) { s.launch("mirror", tilePairs(a), a) }
 
-func (s *stream) Gather(dst, src, rows device.View) {
+func (s *stream) GatherRows(dst, src, rows device.View) {
 	s.launch("gather", tiles(dst), dst, uint64(address(src)), uint64(src.Stride), uint64(address(rows)))
 }
 
-func (s *stream) Pack(a device.View, part device.Part, packed device.View, first int) {
+func (s *stream) Trttp(a device.View, part device.Part, packed device.View, first int) {
 	s.pack(a, part, packed, first, 0)
 }
 
-func (s *stream) Unpack(a device.View, part device.Part, packed device.View, first int) {
+func (s *stream) Tpttr(a device.View, part device.Part, packed device.View, first int) {
 	s.pack(a, part, packed, first, 1)
 }
 
@@ -166,18 +166,18 @@ func (s *stream) pack(a device.View, part device.Part, packed device.View, first
 	s.launch("pack", rowsOf(packed), a, uint64(part), uint64(address(packed)), uint64(first), uint64(packed.Rows), backwards)
 }
 
-func (s *stream) Scan(a device.Matrix, part device.Part, out *device.Survey) {
+func (s *stream) Scan(a device.Matrix, part device.Part, out *device.ScanResult) {
 	_, cols := a.Dims()
 	rowStep, colStep := cols, 1
 	if a.Transposed() {
 		rowStep, colStep = 1, cols
 	}
 	s.collect(func(words []uint64) {
-		*out = device.Survey{NonFinite: entry(words[0], cols), Largest: math.Float64frombits(words[1]), NonZero: a.Stored(device.Part(words[2]))}
-	}, "scan", tiles(a.View), a.View, uint64(a.Stored(part)), uint64(rowStep), uint64(colStep))
+		*out = device.ScanResult{NonFinite: entry(words[0], cols), MaxAbs: math.Float64frombits(words[1]), NonZero: a.PartOfView(device.Part(words[2]))}
+	}, "scan", tiles(a.View), a.View, uint64(a.PartOfView(part)), uint64(rowStep), uint64(colStep))
 }
 
-func (s *stream) Asymmetry(a device.View, shift, tolerance float64, out *device.Entry) {
+func (s *stream) FindAsymmetry(a device.View, shift, tolerance float64, out *device.Position) {
 	s.collect(func(words []uint64) { *out = entry(words[0], a.Cols) }, "asymmetry", tilePairs(a), a,
 		math.Float64bits(shift), math.Float64bits(tolerance))
 }

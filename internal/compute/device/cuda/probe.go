@@ -12,7 +12,7 @@ import (
 // rowsOf is the grid of a kernel that has a thread for each row.
 func rowsOf(v device.View) grid { return grid{(v.Rows + tile*lanes - 1) / (tile * lanes), 1} }
 
-func (s *stream) Draw(x device.View, seed uint64) { s.launch("draw", rowsOf(x), x, seed) }
+func (s *stream) RandomProbe(x device.View, seed uint64) { s.launch("draw", rowsOf(x), x, seed) }
 
 // projection names the kernel for a term and gives its two groups of parameters. The last of ending is for the shares.
 func projection(y device.View, term device.Term, x device.View) (name string, ending, reading []uint64) {
@@ -21,8 +21,8 @@ func projection(y device.View, term device.Term, x device.View) (name string, en
 		name = "project_columns"
 	}
 	other := make([]uint64, 4)
-	if term.Times != nil {
-		alike := term.Times.Apply(a.Trans & device.Transpose)
+	if term.Elementwise != nil {
+		alike := term.Elementwise.Apply(a.Trans & device.Transpose)
 		down, across := 1, alike.View.Stride
 		if alike.Transposed() {
 			down, across = across, down
@@ -34,11 +34,11 @@ func projection(y device.View, term device.Term, x device.View) (name string, en
 		math.Float64bits(real(term.Shift)), math.Float64bits(imag(term.Shift)),
 		math.Float64bits(real(term.Scale)), math.Float64bits(imag(term.Scale)), math.Float64bits(term.Slack), 0,
 	}
-	reading = []uint64{uint64(a.Stored(term.Part)), flag(a.Conjugated()), flag(term.RealDiagonal), math.Float64bits(term.Floor)}
+	reading = []uint64{uint64(a.PartOfView(term.Part)), flag(a.Conjugated()), flag(term.RealDiagonal), math.Float64bits(term.Floor)}
 	return name, ending, append(reading, other...)
 }
 
-func (s *stream) Project(y device.View, term device.Term, x device.View) {
+func (s *stream) MultiplyProbe(y device.View, term device.Term, x device.View) {
 	if term.Matrix.View.Empty() {
 		return
 	}
@@ -56,8 +56,8 @@ func (s *stream) Project(y device.View, term device.Term, x device.View) {
 	}
 }
 
-func (s *stream) Compare(first, second device.View, ceiling float64, out *device.Gap) {
+func (s *stream) CompareProbes(first, second device.View, ceiling float64, out *device.Residual) {
 	s.collect(func(words []uint64) {
-		*out = device.Gap{Largest: math.Float64frombits(words[0]), Compared: int(words[1]), Lost: int(words[2]), Print: words[3]}
+		*out = device.Residual{Max: math.Float64frombits(words[0]), Compared: int(words[1]), NonFinite: int(words[2]), Checksum: words[3]}
 	}, "compare", rowsOf(first), first, uint64(address(second)), uint64(second.Stride), math.Float64bits(ceiling))
 }

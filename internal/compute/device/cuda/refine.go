@@ -8,17 +8,17 @@ import (
 	"github.com/linalgd/linalgd/internal/compute/device/cuda/lib"
 )
 
-func (s *stream) Demote(dst, src, sizes device.View) {
+func (s *stream) ScaleToSingle(dst, src, sizes device.View) {
 	s.launch("demote", grid{src.Cols, 1}, src, uint64(address(dst)), uint64(dst.Stride), uint64(address(sizes)))
 }
 
-func (s *stream) Correct(x, by, sizes device.View) {
+func (s *stream) AddCorrection(x, by, sizes device.View) {
 	s.launch("correct", grid{x.Cols, 1}, x, uint64(address(by)), uint64(by.Stride), uint64(address(sizes)))
 }
 
-// SubtractRoughly has the tensor cores multiply the factors' bfloat16 parts, which keeps single precision's digits
+// GemmBF16x3 has the tensor cores multiply the factors' bfloat16 parts, which keeps single precision's digits
 // where TF32 would lose half of them.
-func (s *stream) SubtractRoughly(c, a, b device.View, room device.Buffer) {
+func (s *stream) GemmBF16x3(c, a, b device.View, room device.Buffer) {
 	const terms, partBytes = 6, 2
 	if !s.uses.bfloat16 {
 		s.Gemm(-1, a.Matrix(), b.Matrix(), 1, c)

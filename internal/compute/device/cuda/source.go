@@ -52,7 +52,7 @@ func kernelKeys(clusters bool) (keys []kernelKey) {
 		names = append(names, "eliminate_in_cluster")
 	}
 	for _, name := range names {
-		for _, dtype := range array.ComputeTypes() {
+		for _, dtype := range array.FloatTypes() {
 			keys = append(keys, kernelKey{name, dtype})
 		}
 	}

@@ -62,14 +62,14 @@ func (d *Device) NewStream() (device.Stream, error) {
 func (s *stream) warm() error {
 	const n = 256
 	var info int
-	s.Begin(context.Background(), device.Urgent)
+	s.Begin(context.Background(), device.HighPriority)
 	s.mail.memory = *s.Alloc(s.mailBytes()).(*buffer)
-	for _, dtype := range array.ComputeTypes() {
+	for _, dtype := range array.FloatTypes() {
 		buffer := s.Alloc(array.Bytes(dtype, n, 2*n))
 		both := device.NewView(buffer, dtype, n, 2*n)
 		a, b := both.Slice(0, 0, n, n), both.Slice(0, n, n, n)
-		s.Fill(both, device.Whole, 0)
-		s.Shift(a, 1, false)
+		s.Fill(both, device.Full, 0)
+		s.AddDiagonal(a, 1, false)
 		s.Gemm(1, a.Matrix(), a.Matrix(), 0, b)
 		s.Potrf(b, &info)
 		s.Getrf(a, make([]int, n), &info)
@@ -97,11 +97,11 @@ func (s *stream) Close() error {
 
 func (s *stream) Begin(ctx context.Context, priority device.Priority) {
 	s.ctx, s.err = ctx, nil
-	if s.alone = priority == device.Alone; s.alone {
-		priority = device.Normal
+	if s.alone = priority == device.Exclusive; s.alone {
+		priority = device.NormalPriority
 	}
-	s.byTrack[device.Main] = s.byPriority[priority]
-	s.Switch(device.Main)
+	s.byTrack[device.MainQueue] = s.byPriority[priority]
+	s.UseQueue(device.MainQueue)
 	s.succeeded(lib.Check("cusolverDnSetStream", s.Solver.SetStream(s.solver, s.handle())))
 }
 

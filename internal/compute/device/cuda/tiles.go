@@ -54,7 +54,7 @@ func (s *stream) copyTile(v device.View, host []byte, stride int, aim func(c *li
 	}
 }
 
-func (s *stream) Pace(mark device.Mark) {
+func (s *stream) SyncEvent(mark device.Event) {
 	if mark != nil && !s.stopped() {
 		event := mark.(cu.Event)
 		s.succeeded(s.check("cuEventSynchronize", event.Synchronize()))

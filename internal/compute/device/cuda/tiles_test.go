@@ -31,7 +31,7 @@ func TestTilesAcrossSlabs(t *testing.T) {
 
 		arrived := make([]byte, len(packed))
 		s.UploadTile(v, host, stride)
-		s.Pace(s.Mark())
+		s.SyncEvent(s.RecordEvent())
 		s.Download(arrived, v)
 		if err := s.Sync(); err != nil || !bytes.Equal(arrived, packed) {
 			t.Fatalf("%d rows with stride %d: the tile on the card differs, or %v", rows, stride, err)

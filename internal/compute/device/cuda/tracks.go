@@ -15,10 +15,10 @@ import (
 // tracks are the CUDA streams of one job.
 type tracks struct {
 	// A CUDA stream's priority is fixed, so Main has one for each. Begin puts one of them in byTrack.
-	byPriority [device.Urgent + 1]cu.Stream
-	byTrack    [device.TrackCount]cu.Stream
+	byPriority [device.HighPriority + 1]cu.Stream
+	byTrack    [device.QueueCount]cu.Stream
 	// used has the helpers that have been switched to since Sync.
-	used [device.TrackCount]bool
+	used [device.QueueCount]bool
 	// Products that run at once need a cuBLAS handle each, to give the same bits every time.
 	mainBLAS, aheadBLAS lib.Handle
 	// events are kept for the next marks. The first marked of them are in use.
@@ -32,8 +32,8 @@ func (s *stream) makeTracks() *problem.Call {
 		return s.check("cuCtxGetStreamPriorityRange", err)
 	}
 	for queue, priority := range map[*cu.Stream]int{
-		&s.byPriority[device.Normal]: least, &s.byPriority[device.Urgent]: greatest,
-		&s.byTrack[device.Ahead]: greatest, &s.byTrack[device.Inbound]: greatest, &s.byTrack[device.Outbound]: greatest,
+		&s.byPriority[device.NormalPriority]: least, &s.byPriority[device.HighPriority]: greatest,
+		&s.byTrack[device.LookAheadQueue]: greatest, &s.byTrack[device.UploadQueue]: greatest, &s.byTrack[device.DownloadQueue]: greatest,
 	} {
 		if *queue, err = cu.MakeStreamWithPriority(priority, cu.NonBlocking); err != nil {
 			return s.check("cuStreamCreateWithPriority", err, "priority", priority)
@@ -55,21 +55,21 @@ func (s *stream) closeTracks() *problem.Call {
 	for i := range s.events {
 		failed = cmp.Or(failed, s.check("cuEventDestroy", cu.DestroyEvent(&s.events[i])))
 	}
-	for _, queue := range append(s.byPriority[:], s.byTrack[device.Ahead:]...) {
+	for _, queue := range append(s.byPriority[:], s.byTrack[device.LookAheadQueue:]...) {
 		failed = cmp.Or(failed, s.check("cuStreamDestroy", queue.Destroy()))
 	}
 	return failed
 }
 
-func (s *stream) Switch(track device.Track) {
+func (s *stream) UseQueue(track device.Queue) {
 	s.queue, s.blas, s.used[track] = s.byTrack[track], s.mainBLAS, true
-	if track == device.Ahead {
+	if track == device.LookAheadQueue {
 		s.blas = s.aheadBLAS
 	}
 	s.succeeded(lib.Check("cublasSetStream", s.BLAS.SetStream(s.blas, s.handle())))
 }
 
-func (s *stream) Mark() device.Mark {
+func (s *stream) RecordEvent() device.Event {
 	if s.marked == len(s.events) {
 		event, err := cu.MakeEvent(cu.DisableTiming)
 		if !s.succeeded(s.check("cuEventCreate", err)) {
@@ -83,7 +83,7 @@ func (s *stream) Mark() device.Mark {
 	return event
 }
 
-func (s *stream) Await(mark device.Mark) {
+func (s *stream) WaitEvent(mark device.Event) {
 	if mark != nil {
 		s.succeeded(s.check("cuStreamWaitEvent", s.queue.Wait(mark.(cu.Event), 0)))
 	}
@@ -92,7 +92,7 @@ func (s *stream) Await(mark device.Mark) {
 // waitForTracks blocks until every track that may have work is idle.
 func (s *stream) waitForTracks() {
 	for track, queue := range s.byTrack {
-		if device.Track(track) != device.Main && !s.used[track] {
+		if device.Queue(track) != device.MainQueue && !s.used[track] {
 			continue
 		}
 		if failed := s.check("cuStreamSynchronize", queue.Synchronize()); failed != nil {
@@ -103,8 +103,8 @@ func (s *stream) waitForTracks() {
 
 // rejoin goes back to Main, once all tracks are idle.
 func (s *stream) rejoin() {
-	if s.queue != s.byTrack[device.Main] {
-		s.Switch(device.Main)
+	if s.queue != s.byTrack[device.MainQueue] {
+		s.UseQueue(device.MainQueue)
 	}
-	s.used, s.marked = [device.TrackCount]bool{}, 0
+	s.used, s.marked = [device.QueueCount]bool{}, 0
 }

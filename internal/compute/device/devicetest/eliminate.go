@@ -16,20 +16,20 @@ func requireRowMajor(matrices ...device.Matrix) {
 	}
 }
 
-func (s *stream) Eliminate(panel device.Matrix, first int, pivots device.View) {
+func (s *stream) Getf2(panel device.Matrix, first int, pivots device.View) {
 	requireRowMajor(panel)
 	if rows, cols := panel.Dims(); cols > rows || first >= cols || pivots.Rows != cols {
-		panic("Eliminate: the strip or the pivots do not fit the panel")
+		panic("Getf2: the strip or the pivots do not fit the panel")
 	}
-	s.later("Eliminate", func() { s.inner.Eliminate(panel, first, pivots) }, panel.View, pivots)
+	s.later("Getf2", func() { s.inner.Getf2(panel, first, pivots) }, panel.View, pivots)
 }
 
-func (s *stream) SwapRows(a device.Matrix, pivots device.View) {
+func (s *stream) Laswp(a device.Matrix, pivots device.View) {
 	requireRowMajor(a)
-	s.later("SwapRows", func() { s.inner.SwapRows(a, pivots) }, a.View, pivots)
+	s.later("Laswp", func() { s.inner.Laswp(a, pivots) }, a.View, pivots)
 }
 
-func (s *stream) Substitute(l, b device.Matrix) {
+func (s *stream) TrsmUnitLower(l, b device.Matrix) {
 	requireRowMajor(l, b)
-	s.later("Substitute", func() { s.inner.Substitute(l, b) }, l.View, b.View)
+	s.later("TrsmUnitLower", func() { s.inner.TrsmUnitLower(l, b) }, l.View, b.View)
 }

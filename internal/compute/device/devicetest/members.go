@@ -8,59 +8,59 @@ import (
 
 type members struct {
 	s     *stream
-	inner device.Members
+	inner device.Batched
 }
 
-func (s *stream) Each(count int) device.Members { return members{s, s.inner.Each(count)} }
+func (s *stream) Batched(count int) device.Batched { return members{s, s.inner.Batched(count)} }
 
 func (m members) Fill(dst device.View, part device.Part, value float64) {
-	m.s.later("Each.Fill", func() { m.inner.Fill(dst, part, value) }, dst)
+	m.s.later("Batched.Fill", func() { m.inner.Fill(dst, part, value) }, dst)
 }
 
-func (m members) Shift(a device.View, by complex128, makeReal bool) {
-	m.s.later("Each.Shift", func() { m.inner.Shift(a, by, makeReal) }, a)
+func (m members) AddDiagonal(a device.View, by complex128, makeReal bool) {
+	m.s.later("Batched.AddDiagonal", func() { m.inner.AddDiagonal(a, by, makeReal) }, a)
 }
 
-func (m members) Add(dst device.View, alpha complex128, a device.Matrix, beta complex128, b device.Matrix) {
-	m.s.later("Each.Add", func() { m.inner.Add(dst, alpha, a, beta, b) }, dst)
+func (m members) Geam(dst device.View, alpha complex128, a device.Matrix, beta complex128, b device.Matrix) {
+	m.s.later("Batched.Geam", func() { m.inner.Geam(dst, alpha, a, beta, b) }, dst)
 }
 
 func (m members) ColumnDots(dst, a, b device.View) {
-	m.s.later("Each.ColumnDots", func() { m.inner.ColumnDots(dst, a, b) }, dst, a, b)
+	m.s.later("Batched.ColumnDots", func() { m.inner.ColumnDots(dst, a, b) }, dst, a, b)
 }
 
-func (m members) Project(y device.View, term device.Term, x device.View) {
-	m.s.later("Each.Project", func() { m.inner.Project(y, term, x) }, y, term.Matrix.View, x)
+func (m members) MultiplyProbe(y device.View, term device.Term, x device.View) {
+	m.s.later("Batched.MultiplyProbe", func() { m.inner.MultiplyProbe(y, term, x) }, y, term.Matrix.View, x)
 }
 
 func (m members) Gemm(alpha complex128, a, b device.Matrix, beta complex128, c device.View) {
 	requireBLASProduct(alpha, a, b)
-	m.s.later("Each.Gemm", func() { m.inner.Gemm(alpha, a, b, beta, c) }, a.View, b.View, c)
+	m.s.later("Batched.Gemm", func() { m.inner.Gemm(alpha, a, b, beta, c) }, a.View, b.View, c)
 }
 
 func (m members) Trsm(a device.Matrix, part device.Part, b device.View) {
-	m.s.later("Each.Trsm", func() { m.inner.Trsm(a, part, b) }, a.View, b)
+	m.s.later("Batched.Trsm", func() { m.inner.Trsm(a, part, b) }, a.View, b)
 }
 
 func requireMemberSize(work device.View) {
-	if work.Rows > device.LargestMember || work.Empty() {
+	if work.Rows > device.MaxBatchedOrder || work.Empty() {
 		panic("a member is empty or too large")
 	}
 }
 
-func (m members) PotrfFrom(dst, src device.Matrix, shift float64, work device.View) {
+func (m members) Potrf(dst, src device.Matrix, shift float64, work device.View) {
 	requireMemberSize(work)
-	m.s.later("Each.PotrfFrom", func() { m.inner.PotrfFrom(dst, src, shift, work) }, dst.View, src.View, work)
+	m.s.later("Batched.Potrf", func() { m.inner.Potrf(dst, src, shift, work) }, dst.View, src.View, work)
 }
 
-func (m members) GetrfFrom(dst, src device.Matrix, shift complex128, pivots, work device.View, growth []float64) {
+func (m members) Getrf(dst, src device.Matrix, shift complex128, pivots, work device.View, growth []float64) {
 	spoil(growth)
 	requireMemberSize(work)
-	m.s.later("Each.GetrfFrom", func() { m.inner.GetrfFrom(dst, src, shift, pivots, work, growth) }, dst.View, src.View, pivots, work)
+	m.s.later("Batched.Getrf", func() { m.inner.Getrf(dst, src, shift, pivots, work, growth) }, dst.View, src.View, pivots, work)
 }
 
-func (m members) Permute(a, pivots device.View, backwards bool) {
-	m.s.later("Each.Permute", func() { m.inner.Permute(a, pivots, backwards) }, a, pivots)
+func (m members) Laswp(a, pivots device.View, backwards bool) {
+	m.s.later("Batched.Laswp", func() { m.inner.Laswp(a, pivots, backwards) }, a, pivots)
 }
 
 func spoil(out []float64) {
@@ -69,17 +69,17 @@ func spoil(out []float64) {
 	}
 }
 
-func (m members) Measure(a device.Matrix, what device.Measure, out []float64) {
+func (m members) Reduce(a device.Matrix, what device.Reduction, out []float64) {
 	spoil(out)
-	m.s.later("Each.Measure", func() { m.inner.Measure(a, what, out) }, a.View)
+	m.s.later("Batched.Reduce", func() { m.inner.Reduce(a, what, out) }, a.View)
 }
 
-func (m members) Asymmetry(a device.View, shift, tolerance float64, out []float64) {
+func (m members) FindAsymmetry(a device.View, shift, tolerance float64, out []float64) {
 	spoil(out)
-	m.s.later("Each.Asymmetry", func() { m.inner.Asymmetry(a, shift, tolerance, out) }, a)
+	m.s.later("Batched.FindAsymmetry", func() { m.inner.FindAsymmetry(a, shift, tolerance, out) }, a)
 }
 
-func (m members) Gaps(first, second device.View, out []float64) {
+func (m members) CompareProbes(first, second device.View, out []float64) {
 	spoil(out)
-	m.s.later("Each.Gaps", func() { m.inner.Gaps(first, second, out) }, first, second)
+	m.s.later("Batched.CompareProbes", func() { m.inner.CompareProbes(first, second, out) }, first, second)
 }

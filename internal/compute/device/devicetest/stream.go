@@ -127,40 +127,40 @@ func (s *stream) Fill(dst device.View, part device.Part, value float64) {
 	s.later("Fill", func() { s.inner.Fill(dst, part, value) }, dst)
 }
 
-func (s *stream) Shift(a device.View, by complex128, makeReal bool) {
-	s.later("Shift", func() { s.inner.Shift(a, by, makeReal) }, a)
+func (s *stream) AddDiagonal(a device.View, by complex128, makeReal bool) {
+	s.later("AddDiagonal", func() { s.inner.AddDiagonal(a, by, makeReal) }, a)
 }
 
-func (s *stream) Add(dst device.View, alpha complex128, a device.Matrix, beta complex128, b device.Matrix) {
-	s.later("Add", func() { s.inner.Add(dst, alpha, a, beta, b) }, dst)
+func (s *stream) Geam(dst device.View, alpha complex128, a device.Matrix, beta complex128, b device.Matrix) {
+	s.later("Geam", func() { s.inner.Geam(dst, alpha, a, beta, b) }, dst)
 }
 
 func (s *stream) Transpose(a device.View, part device.Part) {
 	s.later("Transpose", func() { s.inner.Transpose(a, part) }, a)
 }
 
-func (s *stream) Mirror(a device.View) { s.later("Mirror", func() { s.inner.Mirror(a) }, a) }
+func (s *stream) Symmetrize(a device.View) { s.later("Symmetrize", func() { s.inner.Symmetrize(a) }, a) }
 
-func (s *stream) Gather(dst, src, rows device.View) {
-	s.later("Gather", func() { s.inner.Gather(dst, src, rows) }, dst, src, rows)
+func (s *stream) GatherRows(dst, src, rows device.View) {
+	s.later("GatherRows", func() { s.inner.GatherRows(dst, src, rows) }, dst, src, rows)
 }
 
-func (s *stream) Pack(a device.View, part device.Part, packed device.View, first int) {
-	s.later("Pack", func() { s.inner.Pack(a, part, packed, first) }, a, packed)
+func (s *stream) Trttp(a device.View, part device.Part, packed device.View, first int) {
+	s.later("Trttp", func() { s.inner.Trttp(a, part, packed, first) }, a, packed)
 }
 
-func (s *stream) Unpack(a device.View, part device.Part, packed device.View, first int) {
-	s.later("Unpack", func() { s.inner.Unpack(a, part, packed, first) }, a, packed)
+func (s *stream) Tpttr(a device.View, part device.Part, packed device.View, first int) {
+	s.later("Tpttr", func() { s.inner.Tpttr(a, part, packed, first) }, a, packed)
 }
 
-func (s *stream) Scan(a device.Matrix, part device.Part, out *device.Survey) {
-	*out = device.Survey{NonFinite: device.Entry{Found: true, Row: -1, Col: -1}, Largest: math.NaN(), NonZero: device.Whole}
+func (s *stream) Scan(a device.Matrix, part device.Part, out *device.ScanResult) {
+	*out = device.ScanResult{NonFinite: device.Position{Found: true, Row: -1, Col: -1}, MaxAbs: math.NaN(), NonZero: device.Full}
 	s.later("Scan", func() { s.inner.Scan(a, part, out) }, a.View)
 }
 
-func (s *stream) Asymmetry(a device.View, shift, tolerance float64, out *device.Entry) {
-	*out = device.Entry{Found: true, Row: -1, Col: -1}
-	s.later("Asymmetry", func() { s.inner.Asymmetry(a, shift, tolerance, out) }, a)
+func (s *stream) FindAsymmetry(a device.View, shift, tolerance float64, out *device.Position) {
+	*out = device.Position{Found: true, Row: -1, Col: -1}
+	s.later("FindAsymmetry", func() { s.inner.FindAsymmetry(a, shift, tolerance, out) }, a)
 }
 
 func (s *stream) Norm1(a device.View, out *float64) {
@@ -172,20 +172,20 @@ func (s *stream) ColumnDots(dst, a, b device.View) {
 	s.later("ColumnDots", func() { s.inner.ColumnDots(dst, a, b) }, dst, a, b)
 }
 
-func (s *stream) Draw(x device.View, seed uint64) {
-	s.later("Draw", func() { s.inner.Draw(x, seed) }, x)
+func (s *stream) RandomProbe(x device.View, seed uint64) {
+	s.later("RandomProbe", func() { s.inner.RandomProbe(x, seed) }, x)
 }
 
-func (s *stream) Project(y device.View, term device.Term, x device.View) {
+func (s *stream) MultiplyProbe(y device.View, term device.Term, x device.View) {
 	if rows, cols := term.Matrix.Dims(); rows != y.Rows || cols != x.Rows {
-		panic(fmt.Sprintf("Project: a %dx%d matrix from %d entries to %d", rows, cols, x.Rows, y.Rows))
+		panic(fmt.Sprintf("MultiplyProbe: a %dx%d matrix from %d entries to %d", rows, cols, x.Rows, y.Rows))
 	}
-	s.later("Project", func() { s.inner.Project(y, term, x) }, y, term.Matrix.View, x)
+	s.later("MultiplyProbe", func() { s.inner.MultiplyProbe(y, term, x) }, y, term.Matrix.View, x)
 }
 
-func (s *stream) Compare(first, second device.View, ceiling float64, out *device.Gap) {
-	*out = device.Gap{Largest: math.NaN(), Lost: 1}
-	s.later("Compare", func() { s.inner.Compare(first, second, ceiling, out) }, first, second)
+func (s *stream) CompareProbes(first, second device.View, ceiling float64, out *device.Residual) {
+	*out = device.Residual{Max: math.NaN(), NonFinite: 1}
+	s.later("CompareProbes", func() { s.inner.CompareProbes(first, second, ceiling, out) }, first, second)
 }
 
 func requireBLASProduct(alpha complex128, a, b device.Matrix) {
@@ -212,7 +212,7 @@ func (s *stream) Potrf(a device.View, info *int) {
 	*info = math.MinInt32
 	s.later("Potrf", func() {
 		s.inner.Potrf(a, info)
-		s.inner.Fill(a, device.Above, math.NaN())
+		s.inner.Fill(a, device.StrictUpper, math.NaN())
 		if bad := *info - 1; bad >= 0 && a.Rows%2 == 0 {
 			s.inner.Fill(a.Slice(bad, bad, a.Rows-bad, a.Rows-bad), device.Diagonal, math.NaN())
 			*info = 0

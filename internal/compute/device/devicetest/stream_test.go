@@ -68,7 +68,7 @@ func TestEveryFailureIsReportedAsItself(t *testing.T) {
 			t.Fatal(err)
 		}
 		var outputs []array.Array
-		setting := plan.Setting{Stream: s, Inputs: inputs}
+		setting := plan.Environment{Stream: s, Inputs: inputs}
 		for i, out := range compiled.Outputs {
 			outputs = append(outputs, array.NewArray(out.Spec))
 			setting.Outputs = append(setting.Outputs, plan.Output{Data: outputs[i].Data})
@@ -80,7 +80,7 @@ func TestEveryFailureIsReportedAsItself(t *testing.T) {
 				t.Fatalf("%s %v: call %d, %s, failed, and %d buffers were left", variant.Op, variant.Params, nth, s.failed, len(s.held))
 			}
 			if s.failed == "" {
-				if _, wrong := trial.Check(outputs, run.Steps[0].Findings); err != nil || wrong != nil {
+				if _, wrong := trial.Check(outputs, run.Steps[0].ScalarOutputs); err != nil || wrong != nil {
 					t.Errorf("%s %v after %d failed jobs: %v, %v", variant.Op, variant.Params, nth-1, err, wrong)
 				}
 				break

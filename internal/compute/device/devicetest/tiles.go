@@ -28,5 +28,5 @@ func (s *stream) DownloadTile(dst []byte, stride int, src device.View) {
 	s.later("DownloadTile", func() { s.inner.DownloadTile(dst, stride, src) }, src)
 }
 
-// Pace does not wait, so that a kernel which leans on it in place of Await goes wrong.
-func (*stream) Pace(device.Mark) {}
+// SyncEvent does not wait, so that a kernel which leans on it in place of Await goes wrong.
+func (*stream) SyncEvent(device.Event) {}

@@ -25,7 +25,7 @@ func TestEveryFailureOfAStreamedProductIsReportedAsItself(t *testing.T) {
 	got := make([]byte, two.Bytes())
 	for nth := 1; nth == 1 || s.failed != ""; nth++ {
 		s.countdown, s.failed = nth, ""
-		_, err := compiled.Execute(t.Context(), plan.Setting{Stream: s, Inputs: inputs, Outputs: []plan.Output{{Data: got}}})
+		_, err := compiled.Execute(t.Context(), plan.Environment{Stream: s, Inputs: inputs, Outputs: []plan.Output{{Data: got}}})
 		if len(s.held) > 0 || (err == nil) != (s.failed == "") || err != nil && (problem.From(err).CUDA == nil || problem.From(err).CUDA.Call != s.failed) {
 			t.Fatalf("call %d, %q, failed: the job gave %v, and left %d buffers", nth, s.failed, err, len(s.held))
 		}

@@ -13,8 +13,8 @@ type mark struct{ reached bool }
 
 // schedule holds the work of each track until Sync.
 type schedule struct {
-	current device.Track
-	pending [device.TrackCount][]task
+	current device.Queue
+	pending [device.QueueCount][]task
 	count   int
 }
 
@@ -23,15 +23,15 @@ func (s *schedule) queue(awaits *mark, work func()) {
 	s.pending[s.current] = append(s.pending[s.current], task{s.count, awaits, work})
 }
 
-func (s *schedule) Switch(track device.Track) { s.current = track }
+func (s *schedule) UseQueue(track device.Queue) { s.current = track }
 
-func (s *schedule) Mark() device.Mark {
+func (s *schedule) RecordEvent() device.Event {
 	m := &mark{}
 	s.queue(nil, func() { m.reached = true })
 	return m
 }
 
-func (s *schedule) Await(m device.Mark) {
+func (s *schedule) WaitEvent(m device.Event) {
 	if m != nil {
 		s.queue(m.(*mark), func() {})
 	}
@@ -39,7 +39,7 @@ func (s *schedule) Await(m device.Mark) {
 
 // drain always does the newest task that is free to start, which is the order that a missing Await likes least.
 func (s *schedule) drain() {
-	for s.current = device.Main; s.count > 0; s.count-- {
+	for s.current = device.MainQueue; s.count > 0; s.count-- {
 		var newest *[]task
 		for i, tasks := range s.pending {
 			free := len(tasks) > 0 && (tasks[0].awaits == nil || tasks[0].awaits.reached)
@@ -54,7 +54,7 @@ func (s *schedule) drain() {
 }
 
 func (s *schedule) requireMain(primitive string) {
-	if s.current != device.Main {
+	if s.current != device.MainQueue {
 		panic(primitive + " on a helper track")
 	}
 }

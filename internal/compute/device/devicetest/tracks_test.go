@@ -15,16 +15,16 @@ func TestMissingAwaitGivesAWrongResult(t *testing.T) {
 			t.Fatal(err)
 		}
 		v := device.NewView(s.Alloc(8), array.Float64, 1, 1)
-		s.Fill(v, device.Whole, 1)
-		filled := s.Mark()
-		s.Switch(device.Ahead)
+		s.Fill(v, device.Full, 1)
+		filled := s.RecordEvent()
+		s.UseQueue(device.LookAheadQueue)
 		if awaits {
-			s.Await(filled)
+			s.WaitEvent(filled)
 		}
-		s.Shift(v, 2, false)
-		shifted := s.Mark()
-		s.Switch(device.Main)
-		s.Await(shifted)
+		s.AddDiagonal(v, 2, false)
+		shifted := s.RecordEvent()
+		s.UseQueue(device.MainQueue)
+		s.WaitEvent(shifted)
 		var norm float64
 		s.Norm1(v, &norm)
 		if err := s.Sync(); err != nil || (norm == 3) != awaits {

@@ -9,18 +9,18 @@ import (
 )
 
 // Routines are those of one element type, on column-major matrices that are not empty.
-type Routines[T array.Number] struct {
+type Routines[T array.Float] struct {
 	addresses
 	callers chan struct{}
 }
 
 // For returns the routines of dtype, whose Go type must be T.
-func For[T array.Number](l *Library, dtype array.DType) Routines[T] {
+func For[T array.Float](l *Library, dtype array.DType) Routines[T] {
 	return Routines[T]{l.routines[dtype], l.callers}
 }
 
 // Operand is a matrix's memory, from its first entry on, and the distance between its columns.
-type Operand[T array.Number] struct {
+type Operand[T array.Float] struct {
 	Data   []T
 	Stride int
 }
@@ -41,7 +41,7 @@ func (o Operand[T]) firstUnder(trans blas.Transpose, rows, cols int) unsafe.Poin
 
 // scalars holds what Fortran takes by reference. On a little-endian machine, an int serves a library of either width. A
 // complex number with no imaginary part serves as a real one in the same way.
-type scalars[T array.Number] struct {
+type scalars[T array.Float] struct {
 	letters       [4]byte
 	m, n, k       int
 	lda, ldb, ldc int
