@@ -38,7 +38,7 @@ func TestStoredMatrixInEveryFormat(t *testing.T) {
 			t.Fatalf("got %d %s", reply.Status, reply.Body)
 		}
 		stored := a
-		stored.Fortran = m.Order == "F"
+		stored.Spec = stored.WithOrder(m.Order == "F")
 		for query, want := range map[string]string{
 			"": servertest.NPY(stored), "?format=raw": string(a.Data), "?format=raw&triangle=upper": string(vector(4, 2, 10).Data),
 			"?format=json": `{"dtype":"float64","shape":[2,2],"data":[[4,2],[2,10]]}` + "\n",
@@ -95,11 +95,11 @@ func TestUploadInParts(t *testing.T) {
 	for _, triangle := range []string{"", "lower", "upper"} {
 		for _, order := range []string{"C", "F"} {
 			s.Delete("/v1/matrices/" + s.Store(identity(40, 1.0/3)))
-			want := array.NewArray(array.Spec{DType: array.Complex64, Shape: []int{n, n}, Fortran: order == "F"})
+			want := array.NewArray(array.Spec{DType: array.Complex64, Shape: []int{n, n}}.WithOrder(order == "F"))
 			inC, packed := array.NewArray(array.NewSpec(want.DType, n, n)), map[string][]byte{}
 			for k := range want.Len() {
 				i, j := k/n, k%n
-				if want.Fortran {
+				if want.IsFortran() {
 					i, j = j, i
 				}
 				if triangle == "" || i == j || (i > j) == (triangle == "lower") {

@@ -17,7 +17,7 @@ import (
 
 // reservation is the body of POST /v1/uploads.
 type reservation struct {
-	DType array.DType
+	DType string
 	// Pointers, since encoding/json reads null as 0.
 	Shape                   []*int
 	Order, Triangle, Device string
@@ -27,14 +27,15 @@ type reservation struct {
 }
 
 func (v reservation) spec() (array.Spec, error) {
-	spec := array.Spec{DType: v.DType, Shape: []int{}, Fortran: v.Order == "F"}
+	dtype, _ := array.ParseDType(v.DType)
+	spec := array.NewSpec(dtype)
 	switch {
-	case v.DType != array.Int32 && !slices.Contains(array.FloatTypes(), v.DType):
-		return spec, problem.New(problem.BadRequest, "dtype must be float32, float64, complex64, complex128 or int32, not %s", problem.Quote(string(v.DType))).
+	case dtype != array.Int32 && !dtype.IsFloat():
+		return spec, problem.New(problem.BadRequest, "dtype must be float32, float64, complex64, complex128 or int32, not %s", problem.Quote(v.DType)).
 			WithHint("Convert the array first, or send it whole to POST /v1/matrices, which converts.")
 	case v.Shape == nil || slices.ContainsFunc(v.Shape, func(n *int) bool { return n == nil || *n < 0 }):
 		return spec, problem.New(problem.BadRequest, "shape must be a list of counts, such as [1000, 1000]")
-	case v.DType == array.Int32 && v.Triangle != "":
+	case dtype == array.Int32 && v.Triangle != "":
 		return spec, problem.New(problem.BadRequest, "int32 is for pivots, which are not a triangle").WithHint("Convert the array to float64.")
 	case v.Order != "" && v.Order != "C" && v.Order != "F":
 		return spec, problem.New(problem.BadRequest, "order must be C or F, not %s", problem.Quote(v.Order))
@@ -42,7 +43,7 @@ func (v reservation) spec() (array.Spec, error) {
 	for _, n := range v.Shape {
 		spec.Shape = append(spec.Shape, *n)
 	}
-	return spec, nil
+	return spec.WithOrder(v.Order == "F"), nil
 }
 
 func triangle() op.Param { return op.Choice("triangle", "lower", "upper") }

@@ -110,7 +110,7 @@ func (m *Metrics) JobSucceeded(job *api.Job, work api.Work) {
 	}
 	share := 1 / float64(len(devices))
 	for _, device := range devices {
-		m.flops.WithLabelValues(work.Op, device, string(work.DType)).Add(share * work.Flops)
+		m.flops.WithLabelValues(work.Op, device, work.DType.String()).Add(share * work.Flops)
 		m.copiedBytes.WithLabelValues(device, "to_device").Add(share * float64(work.ToDeviceBytes))
 		m.copiedBytes.WithLabelValues(device, "to_host").Add(share * float64(work.ToHostBytes))
 	}

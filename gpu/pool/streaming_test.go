@@ -14,7 +14,7 @@ import (
 func TestJobThatIsTooLargeIsToldHowToFit(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{DeviceMemory: 128 << 10})
 	zeros := func(dtype array.DType, fortran bool, shape ...int) string {
-		return servertest.NPY(array.NewArray(array.Spec{DType: dtype, Shape: shape, Fortran: fortran}))
+		return servertest.NPY(array.NewArray(array.Spec{DType: dtype, Shape: shape}.WithOrder(fortran)))
 	}
 	identity := servertest.NPY(reference.Identity(100, 1).Array(array.Float64, false))
 	batch, interleaved := zeros(array.Float32, false, 4, 100, 100), zeros(array.Float32, true, 4, 100, 100)

@@ -1,42 +1,136 @@
-// Package array describes arrays in host memory: element type, shape, order and size.
+// Package array describes n-dimensional arrays as NumPy does: a dtype, a shape, strides and an offset. The same type
+// serves for host memory and device memory.
 package array
 
-import "math"
-
-// DType is an element type, named as NumPy names it.
-type DType string
-
-// The four compute types, and the type of pivots.
-const (
-	Float32    DType = "float32"
-	Float64    DType = "float64"
-	Complex64  DType = "complex64"
-	Complex128 DType = "complex128"
-	Int32      DType = "int32"
+import (
+	"fmt"
+	"math"
 )
 
-// FloatTypes lists the types that operations work in.
-func FloatTypes() []DType { return []DType{Float32, Float64, Complex64, Complex128} }
+// DType is an element type. The zero value is no type at all.
+type DType int
 
-// Size is the bytes of one element.
-func (d DType) Size() int {
-	switch d {
-	case Float32, Int32:
-		return 4
-	case Complex128:
-		return 16
-	default:
-		return 8
-	}
+// The dtypes. Linear algebra computes in the last four.
+const (
+	Bool DType = iota + 1
+	Int8
+	Int16
+	Int32
+	Int64
+	Uint8
+	Uint16
+	Uint32
+	Uint64
+	Float32
+	Float64
+	Complex64
+	Complex128
+)
+
+// Kind is a family of dtypes. Its value is NumPy's letter for the family.
+type Kind byte
+
+// The kinds.
+const (
+	BoolKind     Kind = 'b'
+	SignedKind   Kind = 'i'
+	UnsignedKind Kind = 'u'
+	FloatKind    Kind = 'f'
+	ComplexKind  Kind = 'c'
+)
+
+// dtypes has all that is known of each dtype. It is only ever read.
+var dtypes = [...]struct {
+	name  string
+	kind  Kind
+	size  int
+	cName string
+	access
+}{
+	Bool:       {"bool", BoolKind, 1, "bool", boolAccess()},
+	Int8:       {"int8", SignedKind, 1, "signed char", realAccess[int8]()},
+	Int16:      {"int16", SignedKind, 2, "short", realAccess[int16]()},
+	Int32:      {"int32", SignedKind, 4, "int", realAccess[int32]()},
+	Int64:      {"int64", SignedKind, 8, "long long", realAccess[int64]()},
+	Uint8:      {"uint8", UnsignedKind, 1, "unsigned char", realAccess[uint8]()},
+	Uint16:     {"uint16", UnsignedKind, 2, "unsigned short", realAccess[uint16]()},
+	Uint32:     {"uint32", UnsignedKind, 4, "unsigned int", realAccess[uint32]()},
+	Uint64:     {"uint64", UnsignedKind, 8, "unsigned long long", realAccess[uint64]()},
+	Float32:    {"float32", FloatKind, 4, "float", realAccess[float32]()},
+	Float64:    {"float64", FloatKind, 8, "double", realAccess[float64]()},
+	Complex64:  {"complex64", ComplexKind, 8, "Complex<float>", complexAccess[complex64]()},
+	Complex128: {"complex128", ComplexKind, 16, "Complex<double>", complexAccess[complex128]()},
 }
 
-// IsComplex reports whether elements have an imaginary part.
-func (d DType) IsComplex() bool { return d == Complex64 || d == Complex128 }
+// DTypes lists every dtype.
+func DTypes() (all []DType) {
+	for d := Bool; d <= Complex128; d++ {
+		all = append(all, d)
+	}
+	return all
+}
 
-// IsSingle reports whether elements have single precision.
+// FloatTypes lists the four dtypes that linear algebra computes in.
+func FloatTypes() []DType { return []DType{Float32, Float64, Complex64, Complex128} }
+
+// ParseDType finds the dtype with a name such as "float64".
+func ParseDType(name string) (_ DType, found bool) {
+	for d := Bool; d <= Complex128; d++ {
+		if d.String() == name {
+			return d, true
+		}
+	}
+	return 0, false
+}
+
+// DTypeOf finds the dtype of a kind whose elements have this many bytes.
+func DTypeOf(kind Kind, size int) (_ DType, found bool) {
+	for d := Bool; d <= Complex128; d++ {
+		if d.Kind() == kind && d.Size() == size {
+			return d, true
+		}
+	}
+	return 0, false
+}
+
+// String is NumPy's name for the dtype.
+func (d DType) String() string { return dtypes[d].name }
+
+// MarshalText writes the name.
+func (d DType) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
+
+// UnmarshalText reads a name.
+func (d *DType) UnmarshalText(name []byte) error {
+	var found bool
+	if *d, found = ParseDType(string(name)); !found {
+		return fmt.Errorf("%q is not a dtype", name)
+	}
+	return nil
+}
+
+// Kind is the dtype's family.
+func (d DType) Kind() Kind { return dtypes[d].kind }
+
+// Size is the bytes of one element.
+func (d DType) Size() int { return dtypes[d].size }
+
+// NPYCode is the dtype in the header of an npy file, without the byte order: "f8" for float64.
+func (d DType) NPYCode() string { return fmt.Sprintf("%c%d", d.Kind(), d.Size()) }
+
+// CName is the element type in CUDA C++.
+func (d DType) CName() string { return dtypes[d].cName }
+
+// IsFloat reports whether the dtype is one of FloatTypes.
+func (d DType) IsFloat() bool { return d >= Float32 }
+
+// IsComplex reports whether elements have an imaginary part.
+func (d DType) IsComplex() bool { return d >= Complex64 }
+
+// IsSingle reports whether the dtype is float32 or complex64.
 func (d DType) IsSingle() bool { return d == Float32 || d == Complex64 }
 
-// Eps is the distance from 1 to the next number, as numpy.finfo gives it.
+// Eps is the distance from 1 to the next number, as numpy.finfo gives it. Like the three methods that follow, it
+// answers for float64 if the dtype is not a floating type.
 func (d DType) Eps() float64 {
 	if d.IsSingle() {
 		return 0x1p-23
@@ -44,7 +138,7 @@ func (d DType) Eps() float64 {
 	return 0x1p-52
 }
 
-// SmallestNormal is the smallest normal number.
+// SmallestNormal is the smallest positive number that has full precision.
 func (d DType) SmallestNormal() float64 {
 	if d.IsSingle() {
 		return 0x1p-126
@@ -68,18 +162,18 @@ func (d DType) Round(v complex128) complex128 {
 	return v
 }
 
-// Overflows reports whether a finite value would round to an infinity in this type.
+// Overflows reports whether a finite value would round to an infinity in this dtype.
 func (d DType) Overflows(x float64) bool {
 	const roundsToInfinity = 0x1p128 - 0x1p103
 	return d.IsSingle() && !math.IsInf(x, 0) && math.Abs(x) >= roundsToInfinity
 }
 
-// Promote is NumPy's result_type, with integers taken as float64.
+// Promote is the dtype in which linear algebra combines these dtypes. That is NumPy's result_type, with bool and the
+// integers taken as float64, as numpy.linalg takes them.
 func Promote(types ...DType) DType {
 	single, isComplex := true, false
 	for _, d := range types {
-		single = single && d.IsSingle()
-		isComplex = isComplex || d.IsComplex()
+		single, isComplex = single && d.IsSingle(), isComplex || d.IsComplex()
 	}
 	switch {
 	case isComplex && single:

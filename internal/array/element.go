@@ -5,14 +5,48 @@ import (
 	"unsafe"
 )
 
-// Element is the Go type of each DType.
-type Element interface {
-	Float | int32
+// Element is the Go type of each DType. A bool is held as a uint8, and is true unless it is 0.
+type Element interface{ Integer | Float }
+
+// Integer is the Go type of each integer dtype.
+type Integer interface {
+	int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64
 }
 
-// Float is the Go type of each compute type.
+// Float is the Go type of each of FloatTypes.
 type Float interface {
 	float32 | float64 | complex64 | complex128
+}
+
+// access reads and writes element i of one dtype as a complex128.
+type access struct {
+	load  func(data []byte, i int) complex128
+	store func(data []byte, i int, v complex128)
+}
+
+func realAccess[T Integer | float32 | float64]() access {
+	return access{
+		func(data []byte, i int) complex128 { return complex(float64(Elements[T](data)[i]), 0) },
+		func(data []byte, i int, v complex128) { Elements[T](data)[i] = T(real(v)) },
+	}
+}
+
+func complexAccess[T complex64 | complex128]() access {
+	return access{
+		func(data []byte, i int) complex128 { return complex128(Elements[T](data)[i]) },
+		func(data []byte, i int, v complex128) { Elements[T](data)[i] = T(v) },
+	}
+}
+
+func boolAccess() access {
+	return access{
+		func(data []byte, i int) complex128 { return complex(float64(min(data[i], 1)), 0) },
+		func(data []byte, i int, v complex128) {
+			if data[i] = 0; v != 0 {
+				data[i] = 1
+			}
+		},
+	}
 }
 
 // Elements reinterprets aligned bytes, without a copy. Every supported machine is little-endian.
@@ -21,7 +55,7 @@ func Elements[T Element](data []byte) []T {
 	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(data))), len(data)/int(unsafe.Sizeof(zero)))
 }
 
-// Widen converts any element to complex128, which is exact.
+// Widen converts a floating element to complex128, which is exact.
 func Widen[T Float](v T) complex128 {
 	switch x := any(v).(type) {
 	case float32:

@@ -24,7 +24,7 @@ type Packing struct {
 func (p Packing) IsPacked() bool { return p.Triangle != "" && p.Shape[0] > 1 }
 
 // StartsAtDiagonal reports whether each line of a triangle starts at the diagonal. Otherwise it ends there.
-func (p Packing) StartsAtDiagonal() bool { return (p.Triangle == Upper) != p.Fortran }
+func (p Packing) StartsAtDiagonal() bool { return (p.Triangle == Upper) != p.IsFortran() }
 
 // PackedBytes is the size of the elements that are kept.
 func (p Packing) PackedBytes() int64 {

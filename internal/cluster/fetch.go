@@ -45,7 +45,7 @@ func (f *Cluster) Find(ctx context.Context, ids []string) (map[string]RemoteMatr
 
 // Packing is how the matrix lies on its replica, and so how it travels.
 func (h RemoteMatrix) Packing() array.Packing {
-	return array.Packing{Spec: array.Spec{DType: h.DType, Shape: h.Shape, Fortran: h.Order == "F"}, Triangle: h.Triangle}
+	return array.Packing{Spec: array.Spec{DType: h.DType, Shape: h.Shape}.WithOrder(h.Order == "F"), Triangle: h.Triangle}
 }
 
 // Copy is a matrix to be fetched, and the memory for its packed elements.

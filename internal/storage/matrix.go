@@ -159,7 +159,7 @@ func (m *Matrix) freeIfUnreachable() (finish func()) {
 func (m *Matrix) Describe() api.Matrix {
 	d := api.Matrix{ID: m.ID, Node: m.shelf.node, DType: m.DType, Shape: m.Shape, Order: "C", Triangle: m.Triangle, Bytes: m.Bytes()}
 	d.Devices = m.shelf.copies.DevicesCaching(m.ID)
-	if m.Fortran {
+	if m.IsFortran() {
 		d.Order = "F"
 	}
 	defer m.lock()()

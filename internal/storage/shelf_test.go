@@ -23,7 +23,7 @@ import (
 type noCopies struct{}
 
 func (noCopies) DevicesCaching(string) []string { return nil }
-func (noCopies) Evict(string)           {}
+func (noCopies) Evict(string)                   {}
 
 // Whatever two tenants reserve, store, persist, use and delete, each reads its own bytes and keeps to its quota, and in the
 // end nothing is held.

@@ -22,7 +22,7 @@ func Ops() op.Set {
 func atLeast() op.Param {
 	var names []string
 	for _, dtype := range array.FloatTypes() {
-		names = append(names, string(dtype))
+		names = append(names, dtype.String())
 	}
 	return op.Choice("dtype", names...)
 }

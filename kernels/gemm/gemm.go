@@ -70,7 +70,7 @@ func plan(args op.Args) (*op.Plan, error) {
 		plan.Run, plan.Flops = p.whole, 2*float64(p.m)*float64(p.n)*float64(p.k)
 		if p.beta == 0 {
 			plan.Scratch = array.Bytes(dtype, p.m, p.n)
-		} else if args.Operands["c"].Fortran {
+		} else if args.Operands["c"].IsFortran() {
 			plan.Scratch = op.LayoutBytes(dtype, p.m, p.n)
 		}
 		if p.addsInPanels(dtype) {

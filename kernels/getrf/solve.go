@@ -128,7 +128,7 @@ func readPivots(piv array.Array) ([]int, error) {
 	n := piv.Len()
 	pivots := make([]int, n)
 	for i := range pivots {
-		v := piv.At(i)
+		v := piv.At(piv.Index(i, 0))
 		if row := real(v); imag(v) == 0 && row >= 0 && row < float64(n) && row == math.Trunc(row) {
 			pivots[i] = int(row)
 			continue

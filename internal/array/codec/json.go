@@ -213,9 +213,9 @@ func (d *declared) spec() (spec array.Spec, element jsonType, err error) {
 		return spec, element, badFormat("an array in an object needs the key data")
 	}
 	if d.dtype == "" && d.imag != nil {
-		d.dtype = string(array.Complex128)
+		d.dtype = array.Complex128.String()
 	}
-	if element, err = parseDType(cmp.Or(d.dtype, string(array.Float64))); err != nil {
+	if element, err = parseDType(cmp.Or(d.dtype, array.Float64.String())); err != nil {
 		return spec, element, err
 	}
 	spec = array.NewSpec(element.computed, d.data.shape...)

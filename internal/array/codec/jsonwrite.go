@@ -55,7 +55,6 @@ func writeGrid(out *bufio.Writer, a array.Array, part func(complex128) float64) 
 		_, _ = out.WriteString("[]")
 		return
 	}
-	strides := a.Strides()
 	var write func(axis, at int)
 	write = func(axis, at int) {
 		if axis == len(a.Shape) {
@@ -64,7 +63,7 @@ func writeGrid(out *bufio.Writer, a array.Array, part func(complex128) float64) 
 		}
 		_ = out.WriteByte('[')
 		for i := 0; i < a.Shape[axis] && (i == 0 || out.WriteByte(',') == nil); i++ {
-			write(axis+1, at+i*strides[axis])
+			write(axis+1, at+i*a.Stride(axis))
 		}
 		_ = out.WriteByte(']')
 	}

@@ -35,7 +35,7 @@ func readMTX(r io.Reader, name string, sink Sink) error {
 	if err := m.readSize(); err != nil {
 		return err
 	}
-	spec := array.Spec{DType: array.Float64, Shape: []int{m.rows, m.cols}, Fortran: true}
+	spec := array.Spec{DType: array.Float64, Shape: []int{m.rows, m.cols}}.WithOrder(true)
 	if m.field == "complex" {
 		spec.DType = array.Complex128
 	}

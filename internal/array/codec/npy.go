@@ -60,7 +60,7 @@ func readNPYHeader(r io.Reader) (storedType, array.Spec, error) {
 	if err != nil {
 		return stored, array.Spec{}, err
 	}
-	spec := array.Spec{DType: stored.dtype(), Shape: []int{}, Fortran: order[1] == "True"}
+	spec := array.NewSpec(stored.dtype())
 	for field := range strings.FieldsFuncSeq(shape[1], func(r rune) bool { return r == ',' || r == ' ' }) {
 		// Python 2 wrote long integers as 2L.
 		n, err := strconv.ParseUint(strings.TrimSuffix(field, "L"), 10, 63)
@@ -69,7 +69,7 @@ func readNPYHeader(r io.Reader) (storedType, array.Spec, error) {
 		}
 		spec.Shape = append(spec.Shape, int(n))
 	}
-	return stored, spec, nil
+	return stored, spec.WithOrder(order[1] == "True"), nil
 }
 
 func readNPYHeaderText(r io.Reader) (string, error) {
@@ -107,7 +107,7 @@ func readNPYHeaderText(r io.Reader) (string, error) {
 func NPYHeader(spec array.Spec) []byte {
 	kind := map[array.DType]string{array.Float32: "f", array.Float64: "f", array.Complex64: "c", array.Complex128: "c", array.Int32: "i"}
 	order, shape := "False", joinInts(spec.Shape, ", ")
-	if spec.Fortran {
+	if spec.IsFortran() {
 		order = "True"
 	}
 	if len(spec.Shape) == 1 {

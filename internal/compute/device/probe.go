@@ -1,34 +1,53 @@
 package device
 
-// A probe is what results are checked with: a contiguous complex128 view with two columns. The first has a complex
-// vector, which for a real matrix is two real ones. The second has, in its real parts, what the first would be had
-// nothing cancelled, which bounds its rounding error. The size of a complex entry of a matrix counts as |re| + |im|.
+// Probes is the primitives that results are checked with. To test F·G = P in O(n²), a kernel multiplies both sides by a
+// random vector x, and compares F·(G·x) with P·x. Such a vector, or a product with one, is called a probe.
+//
+// A probe is a contiguous complex128 view with two columns. The first is the vector, which for a real matrix serves as
+// two real vectors. The real parts of the second are the same product taken in absolute values, |F|·(|G|·|x|), which
+// bounds the first's rounding error. The absolute value of a complex entry is taken as |re| + |im|.
+type Probes interface {
+	BatchableProbes
 
-// Term is Scale·(Matrix + Shift·I), as Project reads it.
+	// RandomProbe sets the real and imaginary part of each entry to ±U(0.5, 1), and its bound to the larger of the two.
+	RandomProbe(x View, seed uint64)
+	// CompareProbes finds how two probes of one length differ. ceiling is for Residual.NonFinite.
+	CompareProbes(first, second View, ceiling float64, out *Residual)
+}
+
+// BatchableProbes is the part of Probes that Batched has too.
+type BatchableProbes interface {
+	// MultiplyProbe adds term·x to the probe y, in double precision. The same operands always give the same bits.
+	MultiplyProbe(y View, term Term, x View)
+}
+
+// Term is the matrix Scale·(Matrix + Shift·I), by which MultiplyProbe multiplies.
 type Term struct {
 	Matrix Matrix
 	// The entries outside Part count as zero, and are not read.
-	Part         Part
+	Part Part
+	// RealDiagonal ignores the imaginary parts on the diagonal, as a Hermitian factorization does.
 	RealDiagonal bool
 	// Elementwise, if set, multiplies Matrix entry by entry.
 	Elementwise  *Matrix
 	Shift, Scale complex128
-	// Floor is added to the size of each entry that is read, and Slack to each bound. They stand for underflow.
+	// Floor is added to the absolute value of each entry that is read, and Slack to each bound. They allow for underflow.
 	Floor, Slack float64
 }
 
 // Residual is how two probes differ.
 type Residual struct {
-	// Max is the largest ratio of a row's difference to the sum of its two bounds, among the Compared rows.
-	Max      float64
+	// Compared counts the rows that are finite in both probes.
 	Compared int
-	// The other rows are not finite. Lost counts those of them in which the first probe's bound is under the ceiling.
+	// Max is the largest ratio, among those rows, of the difference to the sum of the two bounds.
+	Max float64
+	// NonFinite counts the other rows in which the first probe's bound is under the ceiling, so that overflow cannot be the cause.
 	NonFinite int
-	// Checksum is the same for two comparisons only if their probes were.
+	// Checksum is a hash of the second probe. It tells whether two runs gave the same result.
 	Checksum uint64
 }
 
-// SplitMix64 is SplitMix64, from which Draw takes its numbers and Compare its print.
+// SplitMix64 is the hash from which RandomProbe takes its numbers, and CompareProbes its checksum.
 func SplitMix64(v uint64) uint64 {
 	v += 0x9e3779b97f4a7c15
 	v = (v ^ v>>30) * 0xbf58476d1ce4e5b9

@@ -2,10 +2,7 @@ package device
 
 import "github.com/linalgd/linalgd/internal/array"
 
-// Buffer is a back end's handle on one allocation.
-type Buffer any
-
-// View is a column-major window on a buffer. Offset and Stride count elements.
+// View is a column-major matrix in a buffer, as BLAS takes one. Offset and Stride count elements.
 type View struct {
 	Buffer     Buffer
 	DType      array.DType
@@ -13,7 +10,7 @@ type View struct {
 	Rows, Cols int
 	// Stride is the distance between columns: BLAS's leading dimension, which must be at least 1.
 	Stride int
-	// BatchStride is the distance between the members of a batch, or 0 if they share the view. Only Members reads it.
+	// BatchStride is the distance between the members of a batch, or 0 if they share the view. Only Batched reads it.
 	BatchStride int
 }
 
@@ -41,7 +38,7 @@ func (v View) Diagonal() View {
 	return v
 }
 
-// Matrix is the view read as it is.
+// Matrix is the view with no Trans.
 func (v View) Matrix() Matrix { return Matrix{View: v} }
 
 // Trans is a transposition, a conjugation, both or neither. Two of them compose by exclusive or.
@@ -55,10 +52,31 @@ const (
 	ConjTrans       = Transpose | Conjugate
 )
 
-// Matrix is a view read through a Trans. A C-order array is the transpose of a view, so it needs no data moved.
+// Matrix is a view that is read transposed, conjugated or neither. An array in C order is a transposed view, so no data has to move.
 type Matrix struct {
 	View  View
 	Trans Trans
+}
+
+// MatrixOf takes the BLAS view of an array of at most two axes. A vector is one column. ok is false if neither its rows
+// nor its columns are contiguous, so that it has to be copied first.
+func MatrixOf(a array.Array) (m Matrix, ok bool) {
+	rows, cols := a.Dims()
+	down, across := a.Index(1, 0), a.Index(0, 1)
+	switch {
+	case rows == 0 || cols == 0 || cols == 1 && (down == 1 || rows == 1):
+		m = NewView(a.Buffer, a.DType, rows, cols).Matrix()
+	case rows == 1 && across == 1:
+		m = NewView(a.Buffer, a.DType, cols, 1).Matrix().T()
+	case down == 1 && across >= rows:
+		m = View{Buffer: a.Buffer, DType: a.DType, Rows: rows, Cols: cols, Stride: across}.Matrix()
+	case across == 1 && down >= cols:
+		m = View{Buffer: a.Buffer, DType: a.DType, Rows: cols, Cols: rows, Stride: down}.Matrix().T()
+	default:
+		return m, false
+	}
+	m.View.Offset = a.Offset
+	return m, true
 }
 
 // Apply composes another Trans. Real matrices never carry Conjugate.
@@ -107,7 +125,7 @@ func (m Matrix) PartOfView(p Part) Part {
 	return p
 }
 
-// Part is a set of the three regions of a matrix.
+// Part is a set of the three regions of a matrix: below the diagonal, on it and above it. It generalizes LAPACK's uplo.
 type Part uint8
 
 // The regions, and their usual unions.

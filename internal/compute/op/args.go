@@ -3,7 +3,6 @@ package op
 import (
 	"fmt"
 	"maps"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -93,7 +92,7 @@ func (a Args) DType(names ...string) (array.DType, error) {
 	for _, name := range names {
 		if a.Has(name) {
 			dtype = array.Promote(dtype, a.Operands[name].DType)
-		} else if named := array.DType(strings.ToLower(a.Params[name])); slices.Contains(array.FloatTypes(), named) {
+		} else if named, found := array.ParseDType(strings.ToLower(a.Params[name])); found {
 			dtype = array.Promote(dtype, named)
 		} else if imag(a.Scalar(name, 0)) != 0 {
 			dtype = array.Promote(dtype, array.Complex64)
@@ -101,7 +100,7 @@ func (a Args) DType(names ...string) (array.DType, error) {
 	}
 	for _, name := range names {
 		if v := a.Scalar(name, 0); dtype.Overflows(real(v)) || dtype.Overflows(imag(v)) {
-			return "", problem.New(problem.BadRequest, "%s = %s is too large for %s", name, problem.Quote(a.Params[name]), dtype).
+			return 0, problem.New(problem.BadRequest, "%s = %s is too large for %s", name, problem.Quote(a.Params[name]), dtype).
 				WithHint("Send the operands in double precision.")
 		}
 	}

@@ -107,7 +107,7 @@ func (r *run) alone(ctx context.Context, i int) error {
 // inspect is member i of an operand that is read on the host.
 func (r *run) inspect(operand string, i int) array.Array {
 	if _, stacked := r.stacks[operand]; stacked {
-		return r.inspected[operand].Member(r.place(operand, i))
+		return r.inspected[operand].Member(1, r.place(operand, i))
 	}
 	return r.inspected[operand]
 }
@@ -182,7 +182,7 @@ func (r *run) stored(operand string, buffer device.Buffer, dtype array.DType) de
 func laidOut(buffer device.Buffer, dtype array.DType, one array.Spec, i int) device.Matrix {
 	rows, cols := one.Dims()
 	m := device.NewView(buffer, dtype, cols, rows).Matrix().T()
-	if one.Fortran || cols == 1 {
+	if one.IsFortran() || cols == 1 {
 		m = device.NewView(buffer, dtype, rows, cols).Matrix()
 	}
 	m.View.Offset = i * one.Len()

@@ -80,7 +80,7 @@ func (s *Step) broadcast() error {
 		}
 		if len(spec.Shape) == 3 || s.Op.Stacked != nil && s.Op.Stacked(s.whole, name) {
 			length := spec.Shape[0]
-			s.stacks[name], spec.Shape = length, spec.Shape[1:]
+			s.stacks[name], spec = length, array.NewSpec(spec.DType, spec.Shape[1:]...).WithOrder(spec.IsFortran())
 			if length != 1 && sizedBy != "" && length != s.count {
 				return s.whole.Mismatch(name, "is a batch of %d, but %s is one of %d", length, s.whole.Describe(sizedBy), s.count).
 					WithHint("Only a matrix, a vector or a batch of one is repeated over a batch.")
@@ -127,7 +127,7 @@ func (s *Step) inSlots() bool { return s.isBatch() || s.continues() }
 
 // interleaved reports whether the members of an operand alternate in memory, as those of a batch in Fortran order do.
 func (s *Step) interleaved(operand string) bool {
-	return s.stacks[operand] > 1 && s.whole.Operands[operand].Fortran
+	return s.stacks[operand] > 1 && s.whole.Operands[operand].IsFortran()
 }
 
 // DType is the type that the work is done in.

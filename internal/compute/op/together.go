@@ -137,7 +137,7 @@ func (s *Step) Rounds() int {
 
 // forAll is a stream whose Common primitives work on all members.
 type forAll struct {
-	device.Common
+	device.Batchable
 	others
 }
 

@@ -10,13 +10,13 @@ import (
 // Stack makes a batch of arrays that have one shape and dtype.
 func Stack(fortran bool, members ...array.Array) array.Array {
 	first := members[0]
-	batch := array.NewArray(array.Spec{DType: first.DType, Shape: append([]int{len(members)}, first.Shape...), Fortran: fortran})
-	strides := append(batch.Strides(), 0, 0)
+	batch := array.NewArray(array.Spec{DType: first.DType, Shape: append([]int{len(members)}, first.Shape...)}.WithOrder(fortran))
 	rows, cols := first.Dims()
 	for i, m := range members {
+		member := batch.Member(1, i)
 		for row := range rows {
 			for col := range cols {
-				batch.Set(i*strides[0]+row*strides[1]+col*strides[2], m.At(m.Index(row, col)))
+				member.Set(member.Index(row, col), m.At(m.Index(row, col)))
 			}
 		}
 	}

@@ -45,7 +45,7 @@ func (d Dense) At(i, j int) complex128 { return d.Data[i*d.Cols+j] }
 
 // Array rounds the matrix to a dtype.
 func (d Dense) Array(dtype array.DType, fortran bool) array.Array {
-	a := array.NewArray(array.Spec{DType: dtype, Shape: []int{d.Rows, d.Cols}, Fortran: fortran})
+	a := array.NewArray(array.Spec{DType: dtype, Shape: []int{d.Rows, d.Cols}}.WithOrder(fortran))
 	for at, v := range d.Data {
 		a.Set(a.Index(at/d.Cols, at%d.Cols), v)
 	}

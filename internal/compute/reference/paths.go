@@ -103,7 +103,7 @@ func batch(name string, args op.Args, trials []*Trial) Case {
 		for i, t := range trials {
 			var member []array.Array
 			for _, out := range outputs {
-				member = append(member, out.Member(i))
+				member = append(member, out.Member(1, i))
 			}
 			residual, err := t.checkOutputs(member)
 			if err != nil {

@@ -147,7 +147,7 @@ func (t *Trial) give(name string, d Dense) {
 func (t *Trial) giveVector(name string, d Dense) {
 	t.give(name, d)
 	a := t.Args.Operands[name]
-	a.Shape = a.Shape[:1]
+	a.Spec = array.NewSpec(a.DType, a.Len())
 	t.Args.Operands[name] = a
 }
 

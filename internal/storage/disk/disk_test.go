@@ -38,7 +38,7 @@ func TestVersion1Opens(t *testing.T) {
 	for _, e := range entries {
 		a := array.Array{Spec: e.Spec, Data: make([]byte, e.PackedBytes())}
 		err = errors.Join(err, e.Err, d.Read(e, a.Data))
-		text := fmt.Sprintf("%s %s fortran=%v %s:", e.Tenant, e.Spec, e.Fortran, e.Triangle)
+		text := fmt.Sprintf("%s %s fortran=%v %s:", e.Tenant, e.Spec, e.IsFortran(), e.Triangle)
 		for i := range len(a.Data) / e.DType.Size() {
 			text += fmt.Sprint(" ", a.At(i))
 		}

@@ -46,8 +46,8 @@ func checksum(sum uint32, data []byte) uint32 {
 }
 
 func encode(w io.Writer, e Entry, data []byte) error {
-	h := header{ID: e.ID, DType: string(e.DType), Shape: append([]int{}, e.Shape...), Order: "C", Triangle: string(e.Triangle), Created: e.Created.UTC()}
-	if e.Fortran {
+	h := header{ID: e.ID, DType: e.DType.String(), Shape: append([]int{}, e.Shape...), Order: "C", Triangle: string(e.Triangle), Created: e.Created.UTC()}
+	if e.IsFortran() {
 		h.Order = "F"
 	}
 	text, err := json.Marshal(h)
@@ -91,8 +91,9 @@ func decodeHeader(r io.Reader, size int64) (e Entry, err error) {
 	} else if json.Unmarshal(text, &h) != nil || !h.valid() {
 		return e, flaw("its header does not describe a matrix")
 	}
+	dtype, _ := array.ParseDType(h.DType)
 	e = Entry{ID: h.ID, Created: h.Created, Packing: array.Packing{
-		Spec: array.Spec{DType: array.DType(h.DType), Shape: h.Shape, Fortran: h.Order == "F"}, Triangle: array.Triangle(h.Triangle),
+		Spec: array.Spec{DType: dtype, Shape: h.Shape}.WithOrder(h.Order == "F"), Triangle: array.Triangle(h.Triangle),
 	}}
 	if want := int64(binary.Size(p)+len(text)+checksumBytes) + e.PackedBytes(); size != want {
 		return Entry{}, flaw(fmt.Sprintf("it has %d bytes, but its header calls for %d", size, want))
@@ -102,7 +103,8 @@ func decodeHeader(r io.Reader, size int64) (e Entry, err error) {
 
 func (h header) valid() bool {
 	triangle := array.Triangle(h.Triangle)
-	return slices.Contains(append(array.FloatTypes(), array.Int32), array.DType(h.DType)) && (h.Order == "C" || h.Order == "F") &&
+	dtype, _ := array.ParseDType(h.DType)
+	return (dtype.IsFloat() || dtype == array.Int32) && (h.Order == "C" || h.Order == "F") &&
 		h.Shape != nil && len(h.Shape) <= 3 && !slices.ContainsFunc(h.Shape, func(n int) bool { return n < 0 }) &&
 		(triangle == "" || (triangle == array.Lower || triangle == array.Upper) && len(h.Shape) == 2 && h.Shape[0] == h.Shape[1])
 }

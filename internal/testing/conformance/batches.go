@@ -53,7 +53,7 @@ func testBatches(t *testing.T, b Backend) {
 			for i, args := range alone {
 				want, err := s.run(t.Context(), v.Op, args)
 				for j, out := range want.outputs {
-					member := got.outputs[j].Member(i)
+					member := got.outputs[j].Member(1, i)
 					if !slices.Equal(member.Shape, out.Shape) || !(distance(member, out) <= 1000*dtype.Eps()) {
 						err = fmt.Errorf("output %d is %s and off by %g, want %s", j, member.Spec, distance(member, out), out.Spec)
 					}
@@ -88,15 +88,15 @@ func testBadMembers(t *testing.T, b Backend) {
 
 		r := s.must("potrf?on_error=continue&outputs=factor,info,det", mixed)
 		for i, want := range []literal{"2 0; 1 3", "NaN NaN; NaN NaN", "NaN NaN; NaN NaN", "1 0; 0 2"} {
-			if !want.matches(r.outputs[0].Member(i)) {
-				t.Errorf("%s: member %d is %v", dtype, i, reference.FromArray(r.outputs[0].Member(i)))
+			if !want.matches(r.outputs[0].Member(1, i)) {
+				t.Errorf("%s: member %d is %v", dtype, i, reference.FromArray(r.outputs[0].Member(1, i)))
 			}
 		}
 		if w := r.Warnings; !literal("0, 2, -1, 0").matches(r.outputs[1]) || !literal("36, NaN, NaN, 4").matches(r.outputs[2]) ||
 			len(w) != 1 || w[0].Code != "members_failed" || *w[0].BatchIndex != 1 || w[0].Count != 2 {
 			t.Errorf("%s: info %v, det %v, warnings %+v", dtype, reference.FromArray(r.outputs[1]), reference.FromArray(r.outputs[2]), w)
 		}
-		if r := s.must("gesv?on_error=continue", lus.Member(2), ones); !literal("NaN, NaN").matches(r.outputs[0]) || len(r.Warnings) != 1 {
+		if r := s.must("gesv?on_error=continue", reference.FromArray(lus.Member(1, 2)).Array(dtype, false), ones); !literal("NaN, NaN").matches(r.outputs[0]) || len(r.Warnings) != 1 {
 			t.Errorf("%s: one bad matrix gave %+v", dtype, r)
 		}
 	}

@@ -43,7 +43,7 @@ func number(text string) complex128 {
 func (l literal) array(dtype array.DType, fortran bool) array.Array {
 	d, shape := l.values()
 	a := d.Array(dtype, fortran)
-	a.Shape = shape
+	a.Spec = array.NewSpec(a.DType, shape...).WithOrder(a.IsFortran())
 	return a
 }
 

@@ -96,7 +96,7 @@ func testRefinementOfBatches(t *testing.T, b Backend) {
 	if most := got.Findings.Iterations; len(got.Warnings) > 0 || most == nil || *most == 0 || *most != *want.Findings.Iterations {
 		t.Errorf("large members gave %+v and %+v", got.Warnings, got.Findings)
 	}
-	if off := backwardError(a, got.outputs[0].Member(1), sides, 0); !(off < 4) {
+	if off := backwardError(a, got.outputs[0].Member(1, 1), sides, 0); !(off < 4) {
 		t.Errorf("a large member's backward error is %g eps", off)
 	}
 }

@@ -98,7 +98,7 @@ func testRefusals(t *testing.T, b Backend) {
 // testBadCholeskyPivots plants the faults that cuSOLVER has been seen to miss or misplace.
 func testBadCholeskyPivots(t *testing.T, b Backend) {
 	for _, dtype := range array.FloatTypes() {
-		t.Run(string(dtype), func(t *testing.T) {
+		t.Run(dtype.String(), func(t *testing.T) {
 			t.Parallel()
 			s := b.open(t)
 			for n := 1; n <= b.BadPivotOrders; n++ {

@@ -104,7 +104,7 @@ func testStreamedOperands(t *testing.T, b Backend) {
 
 	shaped := func(shape ...int) array.Array {
 		a := wholeNumbers(array.NewSpec(array.Complex64, shape...).Len(), 1).Array(array.Complex64, false)
-		a.Shape = shape
+		a.Spec = array.NewSpec(a.DType, shape...).WithOrder(a.IsFortran())
 		return a
 	}
 	s.sameAsWhole("gemm?transa=c", shaped(k), shaped(k, n), shaped(n))
@@ -129,7 +129,7 @@ func testStreamedShares(t *testing.T, b Backend) {
 		old := wholeNumbers(c.m, c.n).Array(array.Complex128, i%2 == 0)
 		if strings.Contains(c.call, "diagonal") {
 			old = wholeNumbers(c.m, 1).Array(array.Complex128, false)
-			old.Shape = []int{c.m}
+			old.Spec = array.NewSpec(old.DType, c.m)
 		}
 		operands := []array.Array{wholeNumbers(c.m, c.k).Array(array.Float32, i%2 == 1), wholeNumbers(c.k, c.n).Array(array.Complex128, i > 1), old}
 		s.share = op.Partition{}
@@ -157,7 +157,7 @@ func testStreamedTriangles(t *testing.T, b Backend) {
 	const n = 45
 	for _, triangle := range []array.Triangle{array.Lower, array.Upper} {
 		for _, fortran := range []bool{false, true} {
-			packing := array.Packing{Spec: array.Spec{DType: array.Float32, Shape: []int{n, n}, Fortran: fortran}, Triangle: triangle}
+			packing := array.Packing{Spec: array.Spec{DType: array.Float32, Shape: []int{n, n}}.WithOrder(fortran), Triangle: triangle}
 			data := wholeNumbers(n*(n+1)/2, 1).Array(array.Float32, false).Data
 			in, whole := plan.Input{Array: array.Array{Spec: packing.Spec, Data: data}, Triangle: triangle}, unpacked(packing, data)
 			inputs := map[string]plan.Input{"a": in, "b": in, "c": in}
@@ -256,7 +256,7 @@ func testStreamedCancellation(t *testing.T, b Backend) {
 
 func testWhatIsNotStreamed(t *testing.T, _ Backend) {
 	square := plan.Input{Array: array.Array{Spec: array.NewSpec(array.Float64, 99, 99)}}
-	interleaved := plan.Input{Array: array.Array{Spec: array.Spec{DType: array.Float64, Shape: []int{2, 99, 99}, Fortran: true}}}
+	interleaved := plan.Input{Array: array.Array{Spec: array.Spec{DType: array.Float64, Shape: []int{2, 99, 99}}.WithOrder(true)}}
 	inputs := map[string]plan.Input{"a": square, "b": square}
 	two := plan.Single("gemm", inputs, nil, []string{"c"})
 	two.Steps = append(two.Steps, plan.Step{Op: "add", In: map[string]string{"a": "a"}})

@@ -69,7 +69,7 @@ func testMembersRunTogether(t *testing.T, b Backend) {
 			for i, trial := range trials {
 				var member []array.Array
 				for _, out := range got.outputs[:len(operation.Outputs)] {
-					member = append(member, out.Member(i))
+					member = append(member, out.Member(1, i))
 				}
 				want, _ := s.run(t.Context(), v.Op, trial.Args)
 				if j := slices.Index(outputs, "logdet"); j >= 0 {
@@ -144,7 +144,7 @@ func testBadMemberFailsItsCheck(t *testing.T, b Backend) {
 	again := &spoiler{Stream: spoiltMembers{s.Stream}, librariesOnly: true, spoil: func(s device.Stream, v device.View) { s.AddDiagonal(v, 1, false) }}
 	s.Stream = again
 	batch := reference.Build(5, 1, func(int, int) complex128 { return 4 }).Array(array.Float64, false)
-	batch.Shape = []int{5, 1, 1}
+	batch.Spec = array.NewSpec(batch.DType, 5, 1, 1)
 	if got := s.must("potrf", batch).outputs[0].At(3); got != 2 {
 		t.Errorf("a member that failed its check once came out as %v", got)
 	}

@@ -75,7 +75,7 @@ func ReportDeterminants(x *op.Exec, factor device.View, of func(member int, diag
 	x.Release(packed)
 	x.Batch.Later(func() {
 		for i := range x.Batch.Findings {
-			of(i, diagonals.Member(i)).record(&x.Batch.Findings[i], x.DType)
+			of(i, diagonals.Member(1, i)).record(&x.Batch.Findings[i], x.DType)
 		}
 	})
 }

@@ -131,7 +131,7 @@ func (s *stream) packedRuns(a device.View, part device.Part, packed device.View,
 	if s.failed() || packed.Empty() {
 		return
 	}
-	layout := array.Packing{Spec: array.Spec{DType: a.DType, Shape: []int{a.Rows, a.Rows}, Fortran: true}, Triangle: array.Upper}
+	layout := array.Packing{Spec: array.Spec{DType: a.DType, Shape: []int{a.Rows, a.Rows}}.WithOrder(true), Triangle: array.Upper}
 	if part == device.Lower {
 		layout.Triangle = array.Lower
 	}

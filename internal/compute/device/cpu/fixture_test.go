@@ -40,7 +40,7 @@ func newFixture(t *testing.T, d cpu.Device, dtype array.DType) fixture {
 
 func inEveryDType(t *testing.T, d cpu.Device, test func(fixture)) {
 	for _, dtype := range array.FloatTypes() {
-		t.Run(string(dtype), func(t *testing.T) { test(newFixture(t, d, dtype)) })
+		t.Run(dtype.String(), func(t *testing.T) { test(newFixture(t, d, dtype)) })
 	}
 }
 

@@ -40,7 +40,7 @@ func TestDoctorReachesEveryKernel(t *testing.T) {
 	card, reached := openCard(t), map[kernelKey]bool{}
 	for _, dtype := range array.FloatTypes() {
 		watched := watchedCard{card, map[string]bool{}}
-		t.Run(string(dtype), func(t *testing.T) { conformance.RunPaths(t, conformance.Backend{Device: watched}, dtype) })
+		t.Run(dtype.String(), func(t *testing.T) { conformance.RunPaths(t, conformance.Backend{Device: watched}, dtype) })
 		for name := range watched.seen {
 			reached[kernelKey{name, dtype}] = true
 		}

@@ -39,7 +39,7 @@ type kernelKey struct {
 	dtype array.DType
 }
 
-func (k kernelKey) String() string { return k.name + "_" + string(k.dtype) }
+func (k kernelKey) String() string { return k.name + "_" + k.dtype.String() }
 
 func kernelKeys(clusters bool) (keys []kernelKey) {
 	names := []string{

@@ -139,7 +139,9 @@ func (s *stream) Transpose(a device.View, part device.Part) {
 	s.later("Transpose", func() { s.inner.Transpose(a, part) }, a)
 }
 
-func (s *stream) Symmetrize(a device.View) { s.later("Symmetrize", func() { s.inner.Symmetrize(a) }, a) }
+func (s *stream) Symmetrize(a device.View) {
+	s.later("Symmetrize", func() { s.inner.Symmetrize(a) }, a)
+}
 
 func (s *stream) GatherRows(dst, src, rows device.View) {
 	s.later("GatherRows", func() { s.inner.GatherRows(dst, src, rows) }, dst, src, rows)

@@ -1,35 +1,42 @@
 package device
 
-// MaxBatchedOrder is the most rows that a matrix may have for the factorizations of Members: a GPU gives each row a thread.
+// MaxBatchedOrder is the most rows that a matrix may have in a batched factorization, since a GPU gives each row a thread.
 const MaxBatchedOrder = 512
 
-// Batched is primitives that work on every member of a batch in one call, in the order of the stream that they come
-// from. Each view is that of the first member, and its Step leads to the next.
-type Batched interface {
-	Common
+// Batchable is the primitives that have the same form for one matrix, in a Stream, and for many, in Batched.
+type Batchable interface {
+	BatchableBLAS
+	BatchableArrays
+	BatchableProbes
+}
 
-	// Potrf sets dst to the Cholesky factor of src + shift·I, reading the lower triangle and the diagonal's real part.
+// Batched is primitives that work on every matrix of a batch in one call, in the order of the stream that they come
+// from. The matrices are the batch's members. Each view is that of the first member, and its BatchStride leads to the next.
+type Batched interface {
+	Batchable
+
+	// Potrf sets dst to the Cholesky factor of src + shift·I. It reads the lower triangle, and the diagonal's real part.
 	// A member that is not positive definite gets NaN in its lower triangle. work has the shape of src.
 	Potrf(dst, src Matrix, shift float64, work View)
-	// Getrf sets dst and the int32 vector pivots as Getrf would for src + shift·I. work has the shape of src.
+	// Getrf sets dst and the int32 vector pivots to the LU factors of src + shift·I. work has the shape of src.
 	// growth gets the largest entry of U over the largest of src + shift·I, to within a factor of 2. It is not finite
 	// if an entry of src or dst is not, or if a pivot is zero.
 	Getrf(dst, src Matrix, shift complex128, pivots, work View, growth []float64)
-	// Laswp swaps row i with row pivots[i], for each i in turn, or backwards.
+	// Laswp swaps row i with row pivots[i], for each i in order, or backwards.
 	Laswp(a, pivots View, backwards bool)
 
 	// Reduce finds one number for each member. It is not finite if an entry that it reads is not.
 	Reduce(a Matrix, what Reduction, out []float64)
-	// FindAsymmetry gives 1 for each member in which Stream.Asymmetry would find an entry, and 0 for the others.
+	// FindAsymmetry gives 1 for each member in which Arrays.FindAsymmetry would find an entry, and 0 for the others.
 	FindAsymmetry(a View, shift, tolerance float64, out []float64)
-	// CompareProbes finds Gap.Largest for each member's probes, or NaN if a row is not finite.
+	// CompareProbes finds Residual.Max for each member's probes, or NaN if a row is not finite.
 	CompareProbes(first, second View, out []float64)
 }
 
-// Reduction is a number that sums a matrix up. A Part is one: the largest magnitude among its entries.
+// Reduction says which number Reduce finds. Reduction(part) is the largest magnitude in a Part.
 type Reduction uint8
 
-// The other measures.
+// The other reductions.
 const (
 	// MinAbsDiagonal is the smallest magnitude on the diagonal, or NaN.
 	MinAbsDiagonal = Reduction(Full) + 1 + iota
