@@ -94,16 +94,23 @@ template <class T> struct Fetched {
   __device__ void stage(Tile<T> &tile) const { FOR_STEPS tile[y][x] = values[step]; }
 };
 
-// The kinds are the positions in sourceKinds.
-__device__ Wide load_any(const void *a, index_t kind, index_t at) {
-  switch (kind) {
-    case 0: return widen(((const float *)a)[at]);
-    case 1: return widen(((const double *)a)[at]);
-    case 2: return widen(((const Complex<float> *)a)[at]);
-    case 3: return widen(((const Complex<double> *)a)[at]);
-    default: return widen(((const int *)a)[at]);
-  }
+template <class S> __device__ Wide load(const S *p) { return widen(*p); }
+// C++ assumes that a bool is 0 or 1, but an array may hold any byte.
+__device__ Wide load(const bool *p) { return widen(*(const unsigned char *)p != 0); }
+
+// Reads an element whose dtype, an array.DType, is known only at run time. source.go defines FOR_EACH_DTYPE.
+__device__ Wide load_any(const void *a, index_t dtype, index_t at) {
+#define LOAD(number, S) case number: return load((const S *)a + at);
+  switch (dtype) { FOR_EACH_DTYPE(LOAD) }
+  return {};
 }
+
+// The shape and strides of an array, last axis first. MAX_AXES is maxStridedAxes.
+constexpr int MAX_AXES = 34;
+struct Axes {
+  index_t count;
+  struct { bits_t length; index_t stride; } axis[MAX_AXES];
+};
 
 template <class T>
 __device__ void copy(T *dst, index_t ld, index_t rows, index_t cols, const void *src, index_t src_ld, index_t kind) {
@@ -274,6 +281,18 @@ __device__ void column_dots(T *dst, const T *a, index_t a_ld, index_t rows, inde
 // The entry points, named as in scan_float64. Each starts with a view.
 #define KERNELS(T, dtype)                                                                                               \
   KERNEL copy_##dtype(VIEW(T), const void *src, index_t src_ld, index_t kind) { copy(p, ld, rows, cols, src, src_ld, kind); } \
+  KERNEL copy_strided_##dtype(VIEW(T), const void *src, index_t src_dtype, index_t first, const Axes axes) {            \
+    for (index_t i = (index_t)blockIdx.x * TILE * LANES + rank(); i < rows; i += (index_t)gridDim.x * TILE * LANES) {   \
+      bits_t rest = first + i;                                                                                          \
+      index_t at = 0, outer = axes.count - 1;                                                                           \
+      _Pragma("unroll 1") for (int k = 0; k < outer; k++) {                                                             \
+        bits_t quotient = rest / axes.axis[k].length;                                                                   \
+        at += (rest - quotient * axes.axis[k].length) * axes.axis[k].stride;                                            \
+        rest = quotient;                                                                                                \
+      }                                                                                                                 \
+      narrow(p[i], load_any(src, src_dtype, at + rest * axes.axis[outer].stride));                                      \
+    }                                                                                                                   \
+  }                                                                                                                     \
   KERNEL fill_##dtype(VIEW(T), index_t part, double value) { fill(p, ld, rows, cols, part, value); }                    \
   KERNEL shift_##dtype(VIEW(T), double re, double im, index_t make_real) { shift(p, ld, min(rows, cols), {re, im}, make_real); } \
   KERNEL add_##dtype(VIEW(T), TERM(T, 1), TERM(T, 2)) {                                                                 \

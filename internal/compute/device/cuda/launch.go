@@ -17,8 +17,8 @@ import (
 // A block of kernels.cu is tile×lanes threads, and works on tile×tile entries at a time.
 const tile, lanes = 32, 8
 
-// sourceKinds numbers the types that the copy kernel reads.
-var sourceKinds = []array.DType{array.Float32, array.Float64, array.Complex64, array.Complex128, array.Int32}
+// maxStridedAxes is MAX_AXES in kernels.cu.
+const maxStridedAxes = array.MaxAxes + 2
 
 // grid is how many blocks would have work, along each of two axes.
 type grid struct{ x, y int }
@@ -108,7 +108,21 @@ func (s *stream) Copy(dst, src device.View) {
 		}
 		return
 	}
-	s.launch("copy", tiles(dst), dst, uint64(address(src)), uint64(src.Stride), uint64(slices.Index(sourceKinds, src.DType)))
+	s.launch("copy", tiles(dst), dst, uint64(address(src)), uint64(src.Stride), uint64(src.DType))
+}
+
+func (s *stream) CopyStrided(dst device.View, src array.Array, first int) {
+	if dst.Empty() {
+		return
+	}
+	spec := src.Coalesced()
+	start := address(device.View{Buffer: src.Buffer, DType: src.DType, Offset: spec.Offset})
+	// The kernel's last parameter is the struct Axes, whose fields are the words from the count on.
+	words := append(make([]uint64, 0, 4+2*maxStridedAxes), uint64(start), uint64(src.DType), uint64(first), uint64(len(spec.Shape)))
+	for axis, length := range slices.Backward(spec.Shape) {
+		words = append(words, uint64(length), uint64(spec.Strides[axis]))
+	}
+	s.launchBy("cuLaunchKernel", s.cooperative.LaunchPlain, "copy_strided", min(rowsOf(dst).x, s.blocks), dst, words[:cap(words)])
 }
 
 func (s *stream) Fill(dst device.View, part device.Part, value float64) {

@@ -5,6 +5,7 @@ package cuda
 
 import (
 	_ "embed"
+	"fmt"
 
 	"github.com/linalgd/linalgd/internal/array"
 )
@@ -26,7 +27,11 @@ var (
 
 // kernelSource has, with clusters, kernels that need compute capability 9.0 and NVRTC 12.1.
 func kernelSource(clusters bool) string {
-	source := layoutSource + probeSource + electionSource + eliminationSource + refinementSource + membersSource
+	source := "#define FOR_EACH_DTYPE(F)"
+	for _, dtype := range array.DTypes() {
+		source += fmt.Sprintf(" F(%d, %s)", int(dtype), dtype.CName())
+	}
+	source += "\n" + layoutSource + probeSource + electionSource + eliminationSource + refinementSource + membersSource
 	if clusters {
 		return "#define CLUSTERS 1\n" + source
 	}
@@ -43,7 +48,7 @@ func (k kernelKey) String() string { return k.name + "_" + k.dtype.String() }
 
 func kernelKeys(clusters bool) (keys []kernelKey) {
 	names := []string{
-		"copy", "fill", "shift", "add", "transpose", "mirror", "asymmetry", "gather", "pack", "scan", "norm1", "column_dots",
+		"copy", "copy_strided", "fill", "shift", "add", "transpose", "mirror", "asymmetry", "gather", "pack", "scan", "norm1", "column_dots",
 		"project_rows", "project_columns", "project_rows_paired", "project_columns_paired", "eliminate", "swap_rows",
 		"fill_each", "shift_each", "add_each", "column_dots_each", "measure_each", "trsm_each", "permute_each", "potrf_each", "getrf_each",
 		"asymmetry_each", "project_rows_each", "project_columns_each", "project_rows_paired_each", "project_columns_paired_each",

@@ -53,6 +53,15 @@ func (c *Cooperative) Launch(l Launch) Result {
 	return c.launch(l.Kernel, l.Blocks, 1, 1, l.Width, l.Height, 1, 0, l.Stream, &l.Params[0])
 }
 
+// LaunchPlain starts the blocks as room comes free.
+func (c *Cooperative) LaunchPlain(l Launch) Result {
+	var pinned runtime.Pinner
+	defer pinned.Unpin()
+	pinned.Pin(l.Params[0])
+	config := &launchConfig{grid: [3]uint32{l.Blocks, 1, 1}, block: [3]uint32{l.Width, l.Height, 1}, stream: l.Stream}
+	return c.launchExtended(config, l.Kernel, &l.Params[0], nil)
+}
+
 // LaunchCluster starts all blocks as one cluster.
 func (c *Cooperative) LaunchCluster(l Launch) Result {
 	const clusterDimension = 4
