@@ -18,8 +18,8 @@ import (
 
 // readBody reads a request to its end, after which net/http can notice a client that hangs up. It calls read with the
 // whole body, or with each part of a form.
-func (a *service) readBody(r *http.Request, sink codec.Sink, read func(codec.Source) error) (err error) {
-	whole := codec.Source{Reader: r.Body, AtMost: r.ContentLength, Gzip: &codec.InflateLimit{Bytes: a.Limits.Decompressed}}
+func (h *handler) readBody(r *http.Request, sink codec.Sink, read func(codec.Source) error) (err error) {
+	whole := codec.Source{Reader: r.Body, AtMost: r.ContentLength, Gzip: &codec.InflateLimit{Bytes: h.Limits.Decompressed}}
 	gzipped, err := isGzipped(r)
 	if err != nil {
 		return err

@@ -23,9 +23,9 @@ import (
 const raw = "raw"
 
 // download serves GET /v1/matrices/{id}/data.
-func (a *service) download(w http.ResponseWriter, r *http.Request) error {
+func (h *handler) download(w http.ResponseWriter, r *http.Request) error {
 	w.Header().Set("Vary", "Accept")
-	s, err := settings(r, request.Format(raw), triangle(), request.Wait())
+	s, err := parseQuery(r, request.Format(raw), triangle(), request.Wait())
 	if err != nil {
 		return err
 	}
@@ -33,13 +33,13 @@ func (a *service) download(w http.ResponseWriter, r *http.Request) error {
 		return problem.New(problem.BadRequest, "triangle needs format=raw")
 	}
 	var f file
-	if f.Matrix, err = a.Store.Find(owner(r), chi.URLParam(r, "id")); err != nil {
+	if f.Matrix, err = h.Store.Find(tenantOf(r), chi.URLParam(r, "id")); err != nil {
 		return err
 	}
 	if err = f.Readable(); err != nil {
 		return err
 	}
-	f.format, err = chooseFormat(s.Format(), acceptHeader(r), codec.NPY, func(format codec.Format) error { return holds(format, f.Spec) })
+	f.format, err = chooseFormat(s.Format(), acceptHeader(r), codec.NPY, func(format codec.Format) error { return checkFormatFits(format, f.Spec) })
 	if err != nil {
 		return err
 	}
@@ -52,15 +52,15 @@ func (a *service) download(w http.ResponseWriter, r *http.Request) error {
 	wait, _ := s.Wait()
 	// HEAD neither loads the matrix nor counts as a use of it.
 	if r.Method == http.MethodHead {
-		return a.send(w, r, f, wait)
+		return h.send(w, r, f, wait)
 	}
 	var begun bool
 	readErr := f.Read(func(data []byte) {
 		f.Data, begun = data, true
-		err = a.send(w, r, f, wait)
+		err = h.send(w, r, f, wait)
 	})
 	if readErr != nil && begun {
-		r.Body.(body).cutShort = readErr
+		exchangeOf(r).abortCause = readErr
 		return nil
 	}
 	return cmp.Or(readErr, err)
@@ -68,7 +68,7 @@ func (a *service) download(w http.ResponseWriter, r *http.Request) error {
 
 // send answers once the matrix is ready. If the request waits for a job's output, each range starts as soon as it has left the
 // device, and the last byte is held back until the job has succeeded.
-func (a *service) send(w http.ResponseWriter, r *http.Request, f file, wait time.Duration) error {
+func (h *handler) send(w http.ResponseWriter, r *http.Request, f file, wait time.Duration) error {
 	part, err := selectBytes(w, r, f.etag(), f.size())
 	if err != nil {
 		return err
@@ -96,7 +96,7 @@ func (a *service) send(w http.ResponseWriter, r *http.Request, f file, wait time
 		w.WriteHeader(part.status)
 		return nil
 	case f.size() < 0:
-		return a.sendEncoded(w, r, f)
+		return h.sendEncoded(w, r, f)
 	}
 
 	delimiters := frameRanges(w.Header(), part, f.mediaType(), f.size())
@@ -108,7 +108,7 @@ func (a *service) send(w http.ResponseWriter, r *http.Request, f file, wait time
 		if ready {
 			return nil
 		}
-		if err := r.Body.(body).control.Flush(); err != nil {
+		if err := exchangeOf(r).control.Flush(); err != nil {
 			return err
 		}
 		return f.AwaitAttempt(r.Context(), attempt, end-skip)
@@ -118,13 +118,13 @@ func (a *service) send(w http.ResponseWriter, r *http.Request, f file, wait time
 }
 
 // sendEncoded sends a ready matrix in a format that needs all of it at hand.
-func (a *service) sendEncoded(w http.ResponseWriter, r *http.Request, f file) error {
+func (h *handler) sendEncoded(w http.ResponseWriter, r *http.Request, f file) error {
 	whole := array.Array{Spec: f.Spec}
 	if r.Method == http.MethodGet {
 		whole.Data = f.Data
 	}
 	if r.Method == http.MethodGet && f.IsPacked() {
-		memory := a.Host.NewAccount(owner(r))
+		memory := h.Host.NewAccount(tenantOf(r))
 		defer memory.Release()
 		extents, err := memory.Take(r.Context(), f.Bytes())
 		if err != nil {
@@ -139,7 +139,7 @@ func (a *service) sendEncoded(w http.ResponseWriter, r *http.Request, f file) er
 	// net/http would give a short reply a Content-Length, which HEAD cannot know.
 	w.Header().Set("Transfer-Encoding", "chunked")
 	if w.Header().Set("Content-Type", f.mediaType()); r.Method == http.MethodGet {
-		f.endDownload(r, []byteRange{{0, 1}}, 1, writeFile(w, f.format, []array.Named{{Name: "arr_0", Array: whole}}))
+		f.endDownload(r, []byteRange{{0, 1}}, 1, writeArrays(w, f.format, []array.Named{{Name: "arr_0", Array: whole}}))
 	}
 	return nil
 }
@@ -184,7 +184,7 @@ func (f file) asStored() bool { return f.layout.Triangle == f.Triangle }
 // endDownload records that ranges have been sent, or breaks the connection if err says that they have not.
 func (f file) endDownload(r *http.Request, ranges []byteRange, total int64, err error) {
 	if err != nil {
-		r.Body.(body).cutShort, ranges = fmt.Errorf("downloading %s: %w", f.ID, err), []byteRange{{}}
+		exchangeOf(r).abortCause, ranges = fmt.Errorf("downloading %s: %w", f.ID, err), []byteRange{{}}
 	}
 	for _, b := range ranges {
 		f.Sent(f.etag(), b.from, b.to, total)

@@ -28,7 +28,7 @@ func FuzzHeaders(f *testing.F) {
 		if from, to, err := contentRange(r, total); err == nil && (from < 0 || from > to || to > total) {
 			t.Errorf("Content-Range gave %d to %d", from, to)
 		}
-		for _, format := range acceptable(header, codec.NPY) {
+		for _, format := range acceptableFormats(header, codec.NPY) {
 			if !slices.Contains(codec.Formats(), format) {
 				t.Errorf("Accept gave %q", format)
 			}

@@ -15,29 +15,29 @@ import (
 	"github.com/linalgd/linalgd/internal/server/tenant"
 )
 
-type ownerKey struct{}
+type tenantKey struct{}
 
-// owner is the tenant of a request under /v1.
-func owner(r *http.Request) *tenant.Tenant { return r.Context().Value(ownerKey{}).(*tenant.Tenant) }
+// tenantOf is the tenant of a request under /v1.
+func tenantOf(r *http.Request) *tenant.Tenant { return r.Context().Value(tenantKey{}).(*tenant.Tenant) }
 
 // gate decides who is calling, and refuses what its headers are enough to refuse.
-func (a *service) gate(next http.Handler) http.Handler {
+func (h *handler) gate(next http.Handler) http.Handler {
 	return failing(func(w http.ResponseWriter, r *http.Request) error {
 		surplus, underAPI := listener.IsOverLimit(r.Context()), strings.HasPrefix(r.URL.Path, "/v1/")
 		// A client that keeps its connection would stay with a stopping server to the end.
-		if surplus || a.Cluster.IsStopping() {
+		if surplus || h.Cluster.IsStopping() {
 			w.Header().Set("Connection", "close")
 		}
-		if node := a.Cluster.Node(); node != "" {
+		if node := h.Cluster.Node(); node != "" {
 			w.Header().Set(cluster.NodeHeader, node)
 		}
-		if meant := r.Header.Get(cluster.HopHeader); meant != "" && meant != a.Cluster.Node() {
-			return problem.New(problem.Unavailable, "the address of the replica %s is answered by %s", problem.Quote(meant), problem.Quote(a.Cluster.Node())).
+		if meant := r.Header.Get(cluster.HopHeader); meant != "" && meant != h.Cluster.Node() {
+			return problem.New(problem.Unavailable, "the address of the replica %s is answered by %s", problem.Quote(meant), problem.Quote(h.Cluster.Node())).
 				WithHint("Retry, since addresses change when a replica restarts. If it lasts, compare --peers with each replica's --node.")
 		}
 		// A server that is full or misnamed must still be seen to be alive.
-		if !a.Tenants.NeedsTokens() && r.URL.Path != "/healthz" && r.URL.Path != "/readyz" {
-			if err := a.refusePages(r, underAPI); err != nil {
+		if !h.Tenants.NeedsTokens() && r.URL.Path != "/healthz" && r.URL.Path != "/readyz" {
+			if err := h.refusePages(r, underAPI); err != nil {
 				return err
 			}
 		}
@@ -45,17 +45,17 @@ func (a *service) gate(next http.Handler) http.Handler {
 			next.ServeHTTP(w, r)
 			return nil
 		}
-		caller, _, err := a.identify(r)
+		caller, _, err := h.identify(r)
 		if claimed := r.Header.Get(cluster.TenantHeader); claimed != "" && (err != nil || claimed != caller.Name) {
 			code := problem.Forbidden
 			if err != nil {
 				code = problem.From(err).Code
 			}
-			err = problem.New(code, "the caller is %s to the replica that passed the request on, but not to %s", problem.Quote(claimed), a.Cluster.Node()).
+			err = problem.New(code, "the caller is %s to the replica that passed the request on, but not to %s", problem.Quote(claimed), h.Cluster.Node()).
 				WithHint("Every replica must have the same --token-file.")
 		}
-		if err == nil && r.ContentLength > a.Limits.Body {
-			err = a.Limits.bodyTooLarge()
+		if err == nil && r.ContentLength > h.Limits.Body {
+			err = h.Limits.bodyTooLarge()
 		}
 		if err == nil {
 			err = caller.Take(tenant.Requests, 1)
@@ -65,27 +65,27 @@ func (a *service) gate(next http.Handler) http.Handler {
 		}
 		defer caller.Add(tenant.Requests, -1)
 		// Connections are counted before anyone knows whose they are, so a tenant's share of them comes on top of the limit.
-		if surplus && (caller.Used(tenant.Requests) > caller.Share(int64(a.Limits.Connections)) || !listener.Keep(r.Context())) {
-			return problem.New(problem.Busy, "%d connections are open, which is the limit (--max-connections)", a.Limits.Connections).
+		if surplus && (caller.Used(tenant.Requests) > caller.Share(int64(h.Limits.Connections)) || !listener.Keep(r.Context())) {
+			return problem.New(problem.Busy, "%d connections are open, which is the limit (--max-connections)", h.Limits.Connections).
 				WithHint("Retry when some have closed.")
 		}
-		ctx := context.WithValue(r.Context(), ownerKey{}, caller)
+		ctx := context.WithValue(r.Context(), tenantKey{}, caller)
 		next.ServeHTTP(w, r.WithContext(cluster.OnBehalf(ctx, caller.Name, r.Header.Get("Authorization"))))
 		return nil
 	})
 }
 
 // identify finds the caller's tenant, and whether its token has role=admin. Without tokens there is nobody to keep anything from.
-func (a *service) identify(r *http.Request) (caller *tenant.Tenant, admin bool, err error) {
-	if !a.Tenants.NeedsTokens() {
-		return a.Tenants.Named(tenant.Anonymous), true, nil
+func (h *handler) identify(r *http.Request) (caller *tenant.Tenant, admin bool, err error) {
+	if !h.Tenants.NeedsTokens() {
+		return h.Tenants.Named(tenant.Anonymous), true, nil
 	}
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
 		return nil, false, problem.New(problem.Unauthorized, "this server needs a token").
 			WithHint("Send the header Authorization: Bearer TOKEN. The Python client takes token=, or LINALGD_TOKEN.")
 	}
-	if caller, admin = a.Tenants.Authenticate(strings.TrimSpace(token)); caller == nil {
+	if caller, admin = h.Tenants.Authenticate(strings.TrimSpace(token)); caller == nil {
 		return nil, false, problem.New(problem.Unauthorized, "the token is not one of this server's").
 			WithHint("It may have been withdrawn. Ask the operator for another.")
 	}
@@ -94,8 +94,8 @@ func (a *service) identify(r *http.Request) (caller *tenant.Tenant, admin bool, 
 
 // refusePages keeps a web page from using the access that its reader has. A page of another site shows in Origin or
 // Sec-Fetch-Site. One whose own name has been pointed at this server counts as of the same origin, and shows in Host.
-func (a *service) refusePages(r *http.Request, underAPI bool) error {
-	if !a.isOurName(r.Host) {
+func (h *handler) refusePages(r *http.Request, underAPI bool) error {
+	if !h.isOurName(r.Host) {
 		return problem.New(problem.Forbidden, "the request is for the host %s, which is not known to be this server", problem.Quote(r.Host)).
 			WithHint("Use its IP address, or have the operator add the name to --allowed-hosts, or use --token-file.")
 	}
@@ -113,7 +113,7 @@ func (a *service) refusePages(r *http.Request, underAPI bool) error {
 }
 
 // isOurName accepts an address, which no page can have pointed elsewhere, and the names that the operator has given.
-func (a *service) isOurName(hostPort string) bool {
+func (h *handler) isOurName(hostPort string) bool {
 	name, _, err := net.SplitHostPort(hostPort)
 	if err != nil {
 		name = strings.Trim(hostPort, "[]")
@@ -122,7 +122,7 @@ func (a *service) isOurName(hostPort string) bool {
 	if _, err := netip.ParseAddr(name); err == nil || name == "" {
 		return true
 	}
-	return slices.ContainsFunc(append([]string{"localhost", "*.localhost"}, a.Hosts...), func(pattern string) bool {
+	return slices.ContainsFunc(append([]string{"localhost", "*.localhost"}, h.Hosts...), func(pattern string) bool {
 		suffix, wild := strings.CutPrefix(strings.ToLower(pattern), "*")
 		return name == suffix || wild && strings.HasSuffix(name, suffix) || pattern == UndottedHosts && !strings.Contains(name, ".")
 	})

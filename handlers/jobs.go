@@ -15,13 +15,13 @@ import (
 )
 
 // submitJob serves POST /v1/jobs.
-func (a *service) submitJob(w http.ResponseWriter, r *http.Request) error {
+func (h *handler) submitJob(w http.ResponseWriter, r *http.Request) error {
 	var s request.Settings
-	job, err := a.Runner.Submit(r.Context(), owner(r), r.Header.Get("Idempotency-Key"), func(p *request.Plan) error {
+	job, err := h.Runner.Submit(r.Context(), tenantOf(r), r.Header.Get("Idempotency-Key"), func(p *request.Plan) error {
 		s = p.Settings
 		holding(r, p.Held)
 		defer holding(r, nil)
-		return a.readPlan(r, p)
+		return h.readPlan(r, p)
 	})
 	if err != nil {
 		return err
@@ -29,19 +29,19 @@ func (a *service) submitJob(w http.ResponseWriter, r *http.Request) error {
 	noteJob(r, job.ID())
 	w.Header().Set("Location", "/v1/jobs/"+job.ID())
 	if await(r, job, s) {
-		a.writeJob(w, r, job)
+		h.writeJob(w, r, job)
 	} else {
 		writeJSON(w, http.StatusAccepted, codec.JSON.MediaType(), job.Report(r.Context()))
 	}
 	return nil
 }
 
-func (a *service) readPlan(r *http.Request, p *request.Plan) error {
+func (h *handler) readPlan(r *http.Request, p *request.Plan) error {
 	if err := readQuery(r, p.SetParam); err != nil {
 		return err
 	}
 	var plans int
-	err := a.readBody(r, p, func(src codec.Source) (err error) {
+	err := h.readBody(r, p, func(src codec.Source) (err error) {
 		if src.Name != "" && src.Name != "plan" {
 			_, err = readSource(src, p)
 		} else if plans++; plans == 1 {
@@ -62,25 +62,25 @@ func await(r *http.Request, job *jobs.Job, s request.Settings) bool {
 }
 
 // writeJob answers with a job's record, and with the values of its outputs if they are waiting to be collected.
-func (a *service) writeJob(w http.ResponseWriter, r *http.Request, job *jobs.Job) {
+func (h *handler) writeJob(w http.ResponseWriter, r *http.Request, job *jobs.Job) {
 	described := job.Report(r.Context())
 	deliver := func(values []array.Named) error { return writeResult(w, codec.JSON, described, values) }
-	if described.State != api.Succeeded || !a.Runner.Collect(job, deliver) {
+	if described.State != api.Succeeded || !h.Runner.Collect(job, deliver) {
 		writeOK(w, described)
 	}
 }
 
-func (a *service) describeJob(w http.ResponseWriter, r *http.Request) error {
-	s, err := settings(r, request.Wait())
+func (h *handler) describeJob(w http.ResponseWriter, r *http.Request) error {
+	s, err := parseQuery(r, request.Wait())
 	if err != nil {
 		return err
 	}
-	job, err := a.Runner.Find(owner(r), chi.URLParam(r, "id"))
+	job, err := h.Runner.Find(tenantOf(r), chi.URLParam(r, "id"))
 	if err != nil {
 		return err
 	}
 	if await(r, job, s); r.Method != http.MethodHead {
-		a.writeJob(w, r, job)
+		h.writeJob(w, r, job)
 	} else if described := job.Record(); described.State == api.Succeeded && job.DeliversValues() {
 		// The values are left for a GET to collect, and the length of that reply is known only once it is written.
 		w.Header().Set("Content-Type", codec.JSON.MediaType())
@@ -90,16 +90,16 @@ func (a *service) describeJob(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-func (a *service) cancelJob(w http.ResponseWriter, r *http.Request) error {
-	if _, err := settings(r); err != nil {
+func (h *handler) cancelJob(w http.ResponseWriter, r *http.Request) error {
+	if _, err := parseQuery(r); err != nil {
 		return err
 	}
-	job, err := a.Runner.Find(owner(r), chi.URLParam(r, "id"))
+	job, err := h.Runner.Find(tenantOf(r), chi.URLParam(r, "id"))
 	if err == nil {
 		job.Cancel()
 		job.Await(r.Context())
 		// Nobody wants the values that it may be holding.
-		a.Runner.Collect(job, func([]array.Named) error { return nil })
+		h.Runner.Collect(job, func([]array.Named) error { return nil })
 		writeOK(w, job.Report(r.Context()))
 	}
 	return err

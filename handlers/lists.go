@@ -16,7 +16,7 @@ func listing[T any](fleet *cluster.Cluster, list func(*tenant.Tenant, api.Cursor
 		if err != nil {
 			return err
 		}
-		own := list(owner(r), at)
+		own := list(tenantOf(r), at)
 		if isHop(r) {
 			writeOK(w, own)
 			return nil

@@ -17,13 +17,13 @@ import (
 )
 
 // storeMatrix serves POST /v1/matrices.
-func (a *service) storeMatrix(w http.ResponseWriter, r *http.Request) error {
-	s, err := settings(r, request.UploadParams()...)
+func (h *handler) storeMatrix(w http.ResponseWriter, r *http.Request) error {
+	s, err := parseQuery(r, request.UploadParams()...)
 	if err != nil {
 		return err
 	}
-	return a.deposit(w, r, s, func(d *request.Upload) error {
-		if err := a.readBody(r, d, func(src codec.Source) error {
+	return h.createMatrix(w, r, s, func(d *request.Upload) error {
+		if err := h.readBody(r, d, func(src codec.Source) error {
 			_, err := readSource(src, d)
 			return err
 		}); err != nil {
@@ -39,24 +39,24 @@ func (a *service) storeMatrix(w http.ResponseWriter, r *http.Request) error {
 	})
 }
 
-// deposit answers with a new matrix, which fill makes.
-func (a *service) deposit(w http.ResponseWriter, r *http.Request, s request.Settings, fill func(*request.Upload) error) error {
-	if a.Runner.Draining() {
+// createMatrix answers with a new matrix, which fill makes.
+func (h *handler) createMatrix(w http.ResponseWriter, r *http.Request, s request.Settings, fill func(*request.Upload) error) error {
+	if h.Runner.Draining() {
 		return problem.Stopping()
 	}
 	keep, err := s.Retention()
 	if near := s.Text("near"); err == nil && near != "" {
-		err = a.held(r, near)
+		err = h.held(r, near)
 	}
 	if err == nil {
-		err = a.Store.CheckRoom(owner(r), keep)
+		err = h.Store.CheckRoom(tenantOf(r), keep)
 	}
 	if err != nil {
 		return err
 	}
-	memory := a.Host.NewAccount(owner(r))
+	memory := h.Host.NewAccount(tenantOf(r))
 	defer memory.Release()
-	d := request.NewUpload(r.Context(), a.Store, memory, s, keep)
+	d := request.NewUpload(r.Context(), h.Store, memory, s, keep)
 	holding(r, d.Held)
 	if err := fill(d); err != nil {
 		return err
@@ -73,26 +73,26 @@ func (a *service) deposit(w http.ResponseWriter, r *http.Request, s request.Sett
 	return nil
 }
 
-// using holds the route's matrix for as long as use takes.
-func (a *service) using(r *http.Request, use func(*storage.Matrix) error) error {
-	holder := a.Host.NewAccount(owner(r))
+// withMatrix holds the route's matrix for as long as use takes.
+func (h *handler) withMatrix(r *http.Request, use func(*storage.Matrix) error) error {
+	holder := h.Host.NewAccount(tenantOf(r))
 	defer holder.Release()
-	m, err := a.Store.Use(holder, chi.URLParam(r, "id"))
+	m, err := h.Store.Use(holder, chi.URLParam(r, "id"))
 	if err != nil {
 		return err
 	}
 	return use(m)
 }
 
-func (a *service) findMatrix(r *http.Request) (*storage.Matrix, error) {
-	if _, err := settings(r); err != nil {
+func (h *handler) findMatrix(r *http.Request) (*storage.Matrix, error) {
+	if _, err := parseQuery(r); err != nil {
 		return nil, err
 	}
-	return a.Store.Find(owner(r), chi.URLParam(r, "id"))
+	return h.Store.Find(tenantOf(r), chi.URLParam(r, "id"))
 }
 
-func (a *service) describeMatrix(w http.ResponseWriter, r *http.Request) error {
-	m, err := a.findMatrix(r)
+func (h *handler) describeMatrix(w http.ResponseWriter, r *http.Request) error {
+	m, err := h.findMatrix(r)
 	if err == nil {
 		err = m.Readable()
 	}
@@ -102,8 +102,8 @@ func (a *service) describeMatrix(w http.ResponseWriter, r *http.Request) error {
 	return err
 }
 
-func (a *service) deleteMatrix(w http.ResponseWriter, r *http.Request) error {
-	m, err := a.findMatrix(r)
+func (h *handler) deleteMatrix(w http.ResponseWriter, r *http.Request) error {
+	m, err := h.findMatrix(r)
 	if err == nil {
 		err = m.Remove()
 	}
@@ -113,11 +113,11 @@ func (a *service) deleteMatrix(w http.ResponseWriter, r *http.Request) error {
 	return err
 }
 
-func (a *service) changeTTL(w http.ResponseWriter, r *http.Request) error {
+func (h *handler) changeTTL(w http.ResponseWriter, r *http.Request) error {
 	var change struct{ TTL json.RawMessage }
-	s, err := settings(r, request.TTL())
+	s, err := parseQuery(r, request.TTL())
 	if err == nil {
-		err = readObject(r, `{"ttl": SECONDS}`, &change)
+		err = readJSONObject(r, `{"ttl": SECONDS}`, &change)
 	}
 	if err == nil && change.TTL == nil {
 		err = problem.New(problem.BadRequest, `the body must be {"ttl": SECONDS}`)
@@ -128,7 +128,7 @@ func (a *service) changeTTL(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return a.using(r, func(m *storage.Matrix) error {
+	return h.withMatrix(r, func(m *storage.Matrix) error {
 		err := m.SetTTL(s.TTL())
 		if err == nil {
 			writeOK(w, m.Describe())
@@ -137,8 +137,8 @@ func (a *service) changeTTL(w http.ResponseWriter, r *http.Request) error {
 	})
 }
 
-// readObject reads a short JSON body, which should look like want.
-func readObject(r *http.Request, want string, into any) error {
+// readJSONObject reads a short JSON body, which should look like want.
+func readJSONObject(r *http.Request, want string, into any) error {
 	const longest = 16 << 10
 	return decodeObject(io.LimitReader(r.Body, longest), want, into)
 }

@@ -8,11 +8,11 @@ import (
 
 // metrics serves GET /metrics. A token that does not give everything is refused, or its scraper would lack the tenants' series
 // and never be told why.
-func (a *service) metrics() http.HandlerFunc {
-	everything, public := a.Metrics.Handler(), a.Metrics.PublicHandler()
+func (h *handler) metrics() http.HandlerFunc {
+	everything, public := h.Metrics.Handler(), h.Metrics.PublicHandler()
 	return failing(func(w http.ResponseWriter, r *http.Request) error {
 		w.Header().Set("Cache-Control", "no-store")
-		switch _, admin, err := a.identify(r); {
+		switch _, admin, err := h.identify(r); {
 		case admin:
 			everything.ServeHTTP(w, r)
 		case r.Header.Get("Authorization") == "":

@@ -43,12 +43,12 @@ func replyFormat(c *request.Call, accept string, binary bool) (codec.Format, err
 		case c.Outputs == nil:
 			return nil
 		}
-		return holds(format, c.Outputs[0].Spec)
+		return checkFormatFits(format, c.Outputs[0].Spec)
 	})
 }
 
-// holds refuses a batch in a format that has only rows and columns.
-func holds(format codec.Format, spec array.Spec) error {
+// checkFormatFits refuses a batch in a format that has only rows and columns.
+func checkFormatFits(format codec.Format, spec array.Spec) error {
 	if format != codec.MTX && format != codec.CSV || len(spec.Shape) <= 2 {
 		return nil
 	}
@@ -61,7 +61,7 @@ func chooseFormat(named codec.Format, accept string, usual codec.Format, check f
 		return named, check(named)
 	}
 	var why string
-	for _, format := range acceptable(accept, usual) {
+	for _, format := range acceptableFormats(accept, usual) {
 		err := check(format)
 		if err == nil {
 			return format, nil
@@ -78,9 +78,9 @@ func chooseFormat(named codec.Format, accept string, usual codec.Format, check f
 		WithHint("Accept one of those, or name a format with the parameter format.")
 }
 
-// acceptable lists the formats that an Accept header allows, the best first. Of equals, one that is named comes before one that a
+// acceptableFormats lists the formats that an Accept header allows, the best first. Of equals, one that is named comes before one that a
 // wildcard allows, and then the usual one is first. A header that is empty or malformed allows them all.
-func acceptable(accept string, usual codec.Format) (ranked []codec.Format) {
+func acceptableFormats(accept string, usual codec.Format) (ranked []codec.Format) {
 	formats := append([]codec.Format{usual}, slices.DeleteFunc(codec.Formats(), func(f codec.Format) bool { return f == usual })...)
 	// HTTP allows an empty element and an empty last parameter, which the library takes for malformed.
 	var ranges []string

@@ -17,25 +17,25 @@ import (
 const lingerLimit = 10 * time.Second
 
 // observe counts each exchange, turns a panic into a problem, and sees that an early refusal reaches its client.
-func (a *service) observe(next http.Handler) http.Handler {
+func (h *handler) observe(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(plain http.ResponseWriter, original *http.Request) {
 		start := time.Now()
-		t := &transfer{service: a, control: http.NewResponseController(plain), credit: a.StallLimit, ended: original.ContentLength == 0}
+		t := &exchange{handler: h, control: http.NewResponseController(plain), credit: h.StallLimit, ended: original.ContentLength == 0}
 		w, r := middleware.NewWrapResponseWriter(plain, original.ProtoMajor), original.WithContext(original.Context())
 		r.Body = body{original.Body, t}
 		// Without this, net/http would give up on the body as soon as the reply began.
 		duplex := t.control.EnableFullDuplex() == nil
 
-		a.serveRecovering(next, reply{w, t}, r)
-		a.Metrics.JobRequestEnded(t.job, chi.RouteContext(r.Context()).RoutePattern(), w.Status(), time.Since(start), t.received, int64(w.BytesWritten()))
+		h.serveRecovering(next, reply{w, t}, r)
+		h.Metrics.JobRequestEnded(t.job, chi.RouteContext(r.Context()).RoutePattern(), w.Status(), time.Since(start), t.received, int64(w.BytesWritten()))
 		// A job has a line of its own, and probes would fill the log.
 		probe := r.URL.Path == "/readyz" || r.URL.Path == cluster.LoadPath
 		if p := t.refusal; p != nil && p.Status == http.StatusServiceUnavailable && t.job == "" && !probe {
-			a.Log.Warn("request refused", "route", chi.RouteContext(r.Context()).RoutePattern(), "code", p.Code, "detail", p.Detail)
+			h.Log.Warn("request refused", "route", chi.RouteContext(r.Context()).RoutePattern(), "code", p.Code, "detail", p.Detail)
 		}
-		if t.cutShort != nil {
+		if t.abortCause != nil {
 			// A reply of no stated length would otherwise end as if it were whole.
-			a.Log.Info("reply cut short", "error", t.cutShort)
+			h.Log.Info("reply cut short", "error", t.abortCause)
 			panic(http.ErrAbortHandler)
 		}
 
@@ -47,11 +47,11 @@ func (a *service) observe(next http.Handler) http.Handler {
 	})
 }
 
-func (a *service) serveRecovering(next http.Handler, w http.ResponseWriter, r *http.Request) {
+func (h *handler) serveRecovering(next http.Handler, w http.ResponseWriter, r *http.Request) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			p := problem.New(problem.Internal, "the server panicked: %v", cause).WithHint("This is a fault of the service. Please report it.")
-			p.Log(a.Log.With("stack", string(debug.Stack())), "request failed")
+			p.Log(h.Log.With("stack", string(debug.Stack())), "request failed")
 			writeProblem(w, p)
 		}
 	}()

@@ -12,22 +12,22 @@ import (
 )
 
 // operate serves POST /v1/{op}: one job, answered with its result.
-func (a *service) operate(operation op.Op) http.HandlerFunc {
+func (h *handler) operate(operation op.Op) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Vary", "Accept")
 		var format codec.Format
 		load := func(c *request.Call) (err error) {
 			holding(r, c.Held)
-			format, err = a.readRequest(r, c)
+			format, err = h.readRequest(r, c)
 			return err
 		}
 		deliver := func(job *api.Job, outputs []array.Named) {
 			noteJob(r, job.ID)
 			if err := writeResult(w, format, job, outputs); err != nil {
-				a.Log.Info("reply cut short", "job", job.ID, "error", err)
+				h.Log.Info("reply cut short", "job", job.ID, "error", err)
 			}
 		}
-		if err := a.Runner.Do(r.Context(), owner(r), operation, load, deliver); err != nil {
+		if err := h.Runner.Do(r.Context(), tenantOf(r), operation, load, deliver); err != nil {
 			p := problem.From(err)
 			noteJob(r, p.Job)
 			writeProblem(w, p)
@@ -36,13 +36,13 @@ func (a *service) operate(operation op.Op) http.HandlerFunc {
 }
 
 // readRequest completes a call from the query and the body, and returns the format of the reply.
-func (a *service) readRequest(r *http.Request, c *request.Call) (codec.Format, error) {
+func (h *handler) readRequest(r *http.Request, c *request.Call) (codec.Format, error) {
 	if err := readQuery(r, c.SetParam); err != nil {
 		return "", err
 	}
 	// The body may yet change the outputs, but what the query or Accept alone rules out is refused before the upload.
 	accept, early := acceptHeader(r), ""
-	if len(acceptable(accept, codec.JSON)) == 0 {
+	if len(acceptableFormats(accept, codec.JSON)) == 0 {
 		early = accept
 	}
 	if _, err := replyFormat(c, early, false); err != nil {
@@ -50,7 +50,7 @@ func (a *service) readRequest(r *http.Request, c *request.Call) (codec.Format, e
 	}
 	var binary bool
 	if r.ContentLength != 0 || len(c.Inputs) == 0 {
-		if err := a.readBody(r, c, func(src codec.Source) error {
+		if err := h.readBody(r, c, func(src codec.Source) error {
 			format, err := readSource(src, negotiating{c, accept})
 			binary = binary || format == codec.NPY || format == codec.NPZ
 			return err

@@ -18,25 +18,25 @@ import (
 
 func health(w http.ResponseWriter, _ *http.Request) { writeOK(w, map[string]any{"status": "ok"}) }
 
-func (a *service) readiness(w http.ResponseWriter, _ *http.Request) {
+func (h *handler) readiness(w http.ResponseWriter, _ *http.Request) {
 	switch {
-	case a.isStopping():
+	case h.isStopping():
 		writeProblem(w, problem.Stopping())
-	case !slices.ContainsFunc(a.Pool.Devices(), func(d api.Device) bool { return d.State == api.Healthy }):
+	case !slices.ContainsFunc(h.Pool.Devices(), func(d api.Device) bool { return d.State == api.Healthy }):
 		writeProblem(w, problem.New(problem.NoDevice, "no device is healthy").WithHint("/v1/devices gives each one's state and last error."))
 	default:
 		writeOK(w, map[string]any{"status": "ready"})
 	}
 }
 
-func (a *service) devices(w http.ResponseWriter, _ *http.Request) {
-	writeOK(w, map[string]any{"devices": a.Cards.Describe(a.Pool.Devices())})
+func (h *handler) devices(w http.ResponseWriter, _ *http.Request) {
+	writeOK(w, map[string]any{"devices": h.Cards.Describe(h.Pool.Devices())})
 }
 
-func (a *service) info(w http.ResponseWriter, r *http.Request) {
+func (h *handler) info(w http.ResponseWriter, r *http.Request) {
 	var ops []string
 	signatures := map[string]any{}
-	for _, o := range a.ops {
+	for _, o := range h.ops {
 		ops = append(ops, o.Name)
 		signatures[o.Name] = map[string][]string{
 			"operands": o.Operands[:o.Required], "optional_operands": o.Operands[o.Required:], "parameters": request.Params(o).Names(),
@@ -44,10 +44,10 @@ func (a *service) info(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	var deviceMemory int64
-	for _, d := range a.Pool.Devices() {
+	for _, d := range h.Pool.Devices() {
 		deviceMemory = max(deviceMemory, d.MemoryLimit)
 	}
-	caller := owner(r)
+	caller := tenantOf(r)
 	share := func(resource tenant.Resource) map[string]any {
 		if most := caller.Quota()[resource]; most > 0 {
 			return map[string]any{"used": caller.Used(resource), "quota": most}
@@ -57,12 +57,12 @@ func (a *service) info(w http.ResponseWriter, r *http.Request) {
 	writeOK(w, map[string]any{
 		"version": version.Number, "ops": ops, "signatures": signatures, "dtypes": array.FloatTypes(), "formats": codec.Formats(),
 		"limits": map[string]int64{
-			"host_memory_bytes": a.Host.Size(), "device_memory_bytes": deviceMemory, "stored_bytes": a.Store.Limit(),
-			"stored_matrices": int64(a.Store.MaxMatrices()), "steps": plan.MaxSteps, "jobs": int64(a.Runner.MaxJobs()),
-			"body_bytes": a.Limits.Body, "decompressed_bytes": a.Limits.Decompressed, "header_bytes": int64(a.Limits.HeaderBytes),
-			"parts": mostParts, "json_depth": codec.MaxAxes, "connections": int64(a.Limits.Connections), "upload_bytes_per_second": a.Limits.UploadRate,
+			"host_memory_bytes": h.Host.Size(), "device_memory_bytes": deviceMemory, "stored_bytes": h.Store.Limit(),
+			"stored_matrices": int64(h.Store.MaxMatrices()), "steps": plan.MaxSteps, "jobs": int64(h.Runner.MaxJobs()),
+			"body_bytes": h.Limits.Body, "decompressed_bytes": h.Limits.Decompressed, "header_bytes": int64(h.Limits.HeaderBytes),
+			"parts": mostParts, "json_depth": codec.MaxAxes, "connections": int64(h.Limits.Connections), "upload_bytes_per_second": h.Limits.UploadRate,
 		},
-		"persistence": a.Store.Persists(),
+		"persistence": h.Store.Persists(),
 		"tenant":      map[string]any{"name": caller.Name, "bytes": share(tenant.Bytes), "jobs": share(tenant.Jobs), "matrices": share(tenant.Matrices)},
 	})
 }

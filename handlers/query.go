@@ -37,8 +37,8 @@ func readQuery(r *http.Request, set func(name, text string) error) error {
 	return nil
 }
 
-// settings reads a query that may have these parameters.
-func settings(r *http.Request, known ...op.Param) (request.Settings, error) {
+// parseQuery reads a query that may have these parameters.
+func parseQuery(r *http.Request, known ...op.Param) (request.Settings, error) {
 	s := request.NewSettings(known...)
 	return s, readQuery(r, s.SetParam)
 }
@@ -54,7 +54,7 @@ func cursor(r *http.Request) (api.Cursor, error) {
 		return n
 	}
 	positive := func(text string) bool { return count(text) > 0 }
-	s, err := settings(r, op.Param{Name: "limit", Want: "a positive whole number", Valid: positive},
+	s, err := parseQuery(r, op.Param{Name: "limit", Want: "a positive whole number", Valid: positive},
 		op.Param{Name: "cursor", Want: "the next of an earlier reply", Valid: func(text string) bool { return text == "" || positive(text) }})
 	return api.Cursor{Before: cmp.Or(count(s.Text("cursor")), math.MaxUint64), Limit: int(min(cmp.Or(count(s.Text("limit")), usual), most))}, err
 }

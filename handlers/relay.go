@@ -85,7 +85,7 @@ func passBack(w http.ResponseWriter, r *http.Request, response *http.Response, c
 		size = min(size, response.ContentLength+1)
 	}
 	if _, err := io.CopyBuffer(struct{ io.Writer }{w}, struct{ io.Reader }{content}, make([]byte, size)); err != nil {
-		r.Body.(body).cutShort = err
+		exchangeOf(r).abortCause = err
 	}
 }
 

@@ -25,8 +25,8 @@ const (
 )
 
 // renew serves PATCH /v1/matrices.
-func (a *service) renew(w http.ResponseWriter, r *http.Request) error {
-	caller, bytes := owner(r), r.ContentLength
+func (h *handler) renew(w http.ResponseWriter, r *http.Request) error {
+	caller, bytes := tenantOf(r), r.ContentLength
 	if bytes > maxRenewalBytes {
 		return renewalTooLarge()
 	} else if bytes < 0 {
@@ -45,21 +45,21 @@ func (a *service) renew(w http.ResponseWriter, r *http.Request) error {
 	now := time.Now()
 	elsewhere := slices.DeleteFunc(ids, func(id string) bool {
 		if strings.HasPrefix(id, storage.Prefix) {
-			return a.Store.Renew(caller, id, now, ttl)
+			return h.Store.Renew(caller, id, now, ttl)
 		}
-		return a.Runner.Renew(caller, id, now, ttl)
+		return h.Runner.Renew(caller, id, now, ttl)
 	})
 	if isHop(r) {
 		writeOK(w, api.NotRenewed{NotFound: elsewhere, Unavailable: []string{}})
 	} else {
-		writeOK(w, a.Cluster.Renew(r.Context(), elsewhere, ttl))
+		writeOK(w, h.Cluster.Renew(r.Context(), elsewhere, ttl))
 	}
 	return nil
 }
 
 func readRenewal(r *http.Request) (ids []string, ttl time.Duration, err error) {
 	const want = `{"ids": [ID, ...], "ttl": SECONDS}`
-	s, err := settings(r, request.TTL())
+	s, err := parseQuery(r, request.TTL())
 	if err != nil {
 		return nil, 0, err
 	}

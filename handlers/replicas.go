@@ -26,16 +26,16 @@ const lookAhead = 256 << 10
 type routing func(http.ResponseWriter, *http.Request) (answered bool, err error)
 
 // routed serves a request here unless route has passed it on. One that another replica has passed on always stays.
-func (a *service) routed(route routing, here http.HandlerFunc) http.HandlerFunc {
-	if a.Cluster.IsAlone() {
+func (h *handler) routed(route routing, here http.HandlerFunc) http.HandlerFunc {
+	if h.Cluster.IsAlone() {
 		return here
 	}
 	return failing(func(w http.ResponseWriter, r *http.Request) (err error) {
 		var answered bool
 		if !isHop(r) {
 			answered, err = route(w, r)
-		} else if r.Header.Get(cluster.OfferHeader) != "" && a.load().Room == 0 {
-			err = problem.New(problem.Conflict, "the job was offered to %s, which has no room for it", a.Cluster.Node())
+		} else if r.Header.Get(cluster.OfferHeader) != "" && h.load().Room == 0 {
+			err = problem.New(problem.Conflict, "the job was offered to %s, which has no room for it", h.Cluster.Node())
 		}
 		if !answered && err == nil {
 			here(w, r)
@@ -47,24 +47,24 @@ func (a *service) routed(route routing, here http.HandlerFunc) http.HandlerFunc 
 func isHop(r *http.Request) bool { return r.Header.Get(cluster.HopHeader) != "" }
 
 // held gives the problem of an id that names none of the caller's matrices or jobs on this replica.
-func (a *service) held(r *http.Request, id string) (err error) {
+func (h *handler) held(r *http.Request, id string) (err error) {
 	if strings.HasPrefix(id, storage.Prefix) {
-		_, err = a.Store.Find(owner(r), id)
+		_, err = h.Store.Find(tenantOf(r), id)
 	} else {
-		_, err = a.Runner.Find(owner(r), id)
+		_, err = h.Runner.Find(tenantOf(r), id)
 	}
 	return err
 }
 
-func (a *service) byID(w http.ResponseWriter, r *http.Request) (bool, error) {
-	return a.toOwner(w, r, chi.URLParam(r, "id"))
+func (h *handler) byID(w http.ResponseWriter, r *http.Request) (bool, error) {
+	return h.toOwner(w, r, chi.URLParam(r, "id"))
 }
 
-func (a *service) toOwner(w http.ResponseWriter, r *http.Request, id string) (bool, error) {
-	if a.held(r, id) == nil {
+func (h *handler) toOwner(w http.ResponseWriter, r *http.Request, id string) (bool, error) {
+	if h.held(r, id) == nil {
 		return false, nil
 	}
-	peer, err := a.Cluster.Owner(r.Context(), id)
+	peer, err := h.Cluster.Owner(r.Context(), id)
 	if peer == nil || err != nil {
 		return false, err
 	}
@@ -72,37 +72,37 @@ func (a *service) toOwner(w http.ResponseWriter, r *http.Request, id string) (bo
 }
 
 // byNear routes a new matrix.
-func (a *service) byNear(w http.ResponseWriter, r *http.Request) (bool, error) {
+func (h *handler) byNear(w http.ResponseWriter, r *http.Request) (bool, error) {
 	if id := r.URL.Query().Get("near"); id != "" {
-		return a.toOwner(w, r, id)
+		return h.toOwner(w, r, id)
 	}
-	if !a.isStopping() {
+	if !h.isStopping() {
 		return false, nil
 	}
 	if err := r.Body.(body).readAhead(lookAhead); err != nil {
 		return false, err
 	}
-	return offer(w, r, a.Cluster.Fallbacks(a.load()))
+	return offer(w, r, h.Cluster.Fallbacks(h.load()))
 }
 
 // byWork routes a job.
-func (a *service) byWork(w http.ResponseWriter, r *http.Request) (bool, error) {
+func (h *handler) byWork(w http.ResponseWriter, r *http.Request) (bool, error) {
 	var key string
 	if r.URL.Path == "/v1/jobs" {
 		key = r.Header.Get("Idempotency-Key")
 	}
-	if key != "" && a.Runner.HasKey(owner(r), key) {
+	if key != "" && h.Runner.HasKey(tenantOf(r), key) {
 		return false, nil
 	}
-	here := a.load()
-	job, err := a.survey(r, here)
+	here := h.load()
+	job, err := h.survey(r, here)
 	switch {
 	case err != nil:
 		return false, err
 	case key == "":
-		return offer(w, r, a.Cluster.Place(r.Context(), job, here))
+		return offer(w, r, h.Cluster.Place(r.Context(), job, here))
 	}
-	moves := a.Cluster.PlaceKeyed(r.Context(), key, job, here)
+	moves := h.Cluster.PlaceKeyed(r.Context(), key, job, here)
 	if len(moves) == 0 {
 		return false, nil
 	}
@@ -120,7 +120,7 @@ func offer(w http.ResponseWriter, r *http.Request, moves []cluster.Route) (answe
 }
 
 // survey finds a job's stored operands without parsing it. A mistake here costs only time.
-func (a *service) survey(r *http.Request, here api.Load) (job cluster.Job, err error) {
+func (h *handler) survey(r *http.Request, here api.Load) (job cluster.Job, err error) {
 	b := r.Body.(body)
 	if err = b.readAhead(len(codec.NPYMagic)); err == nil && !bytes.HasPrefix(b.ahead, []byte(codec.NPYMagic)) {
 		err = b.readAhead(lookAhead)
@@ -138,7 +138,7 @@ func (a *service) survey(r *http.Request, here api.Load) (job cluster.Job, err e
 	named := append(ids.MatricesIn([]byte(r.URL.RawQuery), plan.MaxSteps), ids.MatricesIn(text, plan.MaxSteps)...)
 	slices.Sort(named)
 	for _, id := range slices.Compact(named) {
-		m, err := a.Store.Find(owner(r), id)
+		m, err := h.Store.Find(tenantOf(r), id)
 		switch {
 		case err != nil:
 			job.Foreign = append(job.Foreign, id)
@@ -154,14 +154,14 @@ func (a *service) survey(r *http.Request, here api.Load) (job cluster.Job, err e
 }
 
 // answerKey serves another replica's question about an idempotency key.
-func (a *service) answerKey(w http.ResponseWriter, r *http.Request) error {
+func (h *handler) answerKey(w http.ResponseWriter, r *http.Request) error {
 	var question cluster.KeyQuestion
-	if err := readObject(r, `{"key", "node"}`, &question); err != nil {
+	if err := readJSONObject(r, `{"key", "node"}`, &question); err != nil {
 		return err
 	}
-	answer := cluster.KeyAnswer{Held: a.Runner.HasKey(owner(r), string(question.Key))}
-	if ids.ValidNode(question.Node) && !a.Cluster.IsAlone() {
-		answer.Node = a.Cluster.Claim(r.Context(), string(question.Key), question.Node)
+	answer := cluster.KeyAnswer{Held: h.Runner.HasKey(tenantOf(r), string(question.Key))}
+	if ids.ValidNode(question.Node) && !h.Cluster.IsAlone() {
+		answer.Node = h.Cluster.Claim(r.Context(), string(question.Key), question.Node)
 	}
 	writeOK(w, answer)
 	return nil

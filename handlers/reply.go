@@ -28,11 +28,11 @@ func writeResult(w http.ResponseWriter, format codec.Format, job *api.Job, outpu
 		return codec.WriteJSON(w, mustMarshal(job), outputs)
 	}
 	w.Header().Set("Linalgd-Job", jobHeader(*job))
-	return writeFile(w, format, outputs)
+	return writeArrays(w, format, outputs)
 }
 
-// writeFile writes arrays alone. All but npz take just the first.
-func writeFile(w http.ResponseWriter, format codec.Format, outputs []array.Named) error {
+// writeArrays writes arrays alone. All but npz take just the first.
+func writeArrays(w http.ResponseWriter, format codec.Format, outputs []array.Named) error {
 	w.Header().Set("Content-Type", format.MediaType())
 	switch first := outputs[0].Array; format {
 	case codec.JSON:

@@ -43,44 +43,44 @@ type Config struct {
 	Limits     Limits
 }
 
-type service struct {
+type handler struct {
 	Config
 	ops op.Set
 }
 
 // New returns the handler of every route.
 func New(config Config) http.Handler {
-	a := &service{config.withDefaults(), all.Ops()}
+	h := &handler{config.withDefaults(), all.Ops()}
 	router := chi.NewRouter()
-	router.Use(a.observe, a.gate)
-	atOwner := func(handler func(http.ResponseWriter, *http.Request) error) http.HandlerFunc {
-		return a.routed(a.byID, failing(handler))
+	router.Use(h.observe, h.gate)
+	atOwner := func(serve func(http.ResponseWriter, *http.Request) error) http.HandlerFunc {
+		return h.routed(h.byID, failing(serve))
 	}
-	for _, operation := range a.ops {
-		router.Post("/v1/"+operation.Name, a.routed(a.byWork, a.operate(operation)))
+	for _, operation := range h.ops {
+		router.Post("/v1/"+operation.Name, h.routed(h.byWork, h.operate(operation)))
 	}
-	for path, handler := range map[string]http.HandlerFunc{
-		"/healthz": health, "/readyz": a.readiness, cluster.LoadPath: a.tellLoad, "/openapi.yaml": description, "/metrics": a.metrics(),
-		"/v1/info": a.info, "/v1/devices": a.devices, "/v1/status": failing(a.status),
-		"/v1/matrices": failing(listing(a.Cluster, a.Store.List)), "/v1/matrices/{id}": atOwner(a.describeMatrix), "/v1/matrices/{id}/data": atOwner(a.download),
-		"/v1/jobs": failing(listing(a.Cluster, a.Runner.List)),
-		"/":        ui.Status(a.Tenants.NeedsTokens()), "/docs": ui.Docs(), "/assets/{name}": a.assets(ui.Assets()),
+	for path, serve := range map[string]http.HandlerFunc{
+		"/healthz": health, "/readyz": h.readiness, cluster.LoadPath: h.tellLoad, "/openapi.yaml": description, "/metrics": h.metrics(),
+		"/v1/info": h.info, "/v1/devices": h.devices, "/v1/status": failing(h.status),
+		"/v1/matrices": failing(listing(h.Cluster, h.Store.List)), "/v1/matrices/{id}": atOwner(h.describeMatrix), "/v1/matrices/{id}/data": atOwner(h.download),
+		"/v1/jobs": failing(listing(h.Cluster, h.Runner.List)),
+		"/":        ui.Status(h.Tenants.NeedsTokens()), "/docs": ui.Docs(), "/assets/{name}": h.assets(ui.Assets()),
 	} {
-		router.Get(path, handler)
-		router.Head(path, handler)
+		router.Get(path, serve)
+		router.Head(path, serve)
 	}
-	router.Post("/v1/matrices", a.routed(a.byNear, failing(a.storeMatrix)))
-	router.Post("/v1/uploads", a.routed(a.byNear, failing(a.beginUpload)))
-	router.Put("/v1/matrices/{id}/data", atOwner(a.receivePart))
-	router.Patch("/v1/matrices", failing(a.renew))
-	router.Patch("/v1/matrices/{id}", atOwner(a.changeTTL))
-	router.Delete("/v1/matrices/{id}", atOwner(a.deleteMatrix))
-	router.Post("/v1/jobs", a.routed(a.byWork, failing(a.submitJob)))
-	router.Get("/v1/jobs/{id}", atOwner(a.describeJob))
-	router.Head("/v1/jobs/{id}", atOwner(a.describeJob))
-	router.Delete("/v1/jobs/{id}", atOwner(a.cancelJob))
-	router.Post(cluster.KeyPath, failing(a.answerKey))
-	router.NotFound(a.notFound)
+	router.Post("/v1/matrices", h.routed(h.byNear, failing(h.storeMatrix)))
+	router.Post("/v1/uploads", h.routed(h.byNear, failing(h.beginUpload)))
+	router.Put("/v1/matrices/{id}/data", atOwner(h.receivePart))
+	router.Patch("/v1/matrices", failing(h.renew))
+	router.Patch("/v1/matrices/{id}", atOwner(h.changeTTL))
+	router.Delete("/v1/matrices/{id}", atOwner(h.deleteMatrix))
+	router.Post("/v1/jobs", h.routed(h.byWork, failing(h.submitJob)))
+	router.Get("/v1/jobs/{id}", atOwner(h.describeJob))
+	router.Head("/v1/jobs/{id}", atOwner(h.describeJob))
+	router.Delete("/v1/jobs/{id}", atOwner(h.cancelJob))
+	router.Post(cluster.KeyPath, failing(h.answerKey))
+	router.NotFound(h.notFound)
 	router.MethodNotAllowed(func(w http.ResponseWriter, r *http.Request) {
 		methods := slices.DeleteFunc([]string{"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"}, func(method string) bool {
 			return !router.Match(chi.NewRouteContext(), method, r.URL.Path)
@@ -97,9 +97,9 @@ func New(config Config) http.Handler {
 }
 
 // failing answers with the problem of a handler that has written nothing.
-func failing(handler func(http.ResponseWriter, *http.Request) error) http.HandlerFunc {
+func failing(serve func(http.ResponseWriter, *http.Request) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		if err := handler(w, r); err != nil {
+		if err := serve(w, r); err != nil {
 			p := problem.From(err)
 			if b, observed := r.Body.(body); observed {
 				b.refusal = p
@@ -109,20 +109,20 @@ func failing(handler func(http.ResponseWriter, *http.Request) error) http.Handle
 	}
 }
 
-func (a *service) assets(files map[string]http.Handler) http.HandlerFunc {
+func (h *handler) assets(files map[string]http.Handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if file := files[chi.URLParam(r, "name")]; file != nil {
 			file.ServeHTTP(w, r)
 		} else {
-			a.notFound(w, r)
+			h.notFound(w, r)
 		}
 	}
 }
 
-func (a *service) notFound(w http.ResponseWriter, r *http.Request) {
+func (h *handler) notFound(w http.ResponseWriter, r *http.Request) {
 	p := problem.New(problem.NotFound, "there is nothing at %s", problem.Quote(r.URL.Path))
 	if name, underAPI := strings.CutPrefix(r.URL.Path, "/v1/"); underAPI {
-		if _, err := a.ops.Find(name); err != nil {
+		if _, err := h.ops.Find(name); err != nil {
 			p = problem.From(err)
 		}
 	}

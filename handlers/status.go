@@ -11,11 +11,11 @@ import (
 	"github.com/linalgd/linalgd/internal/worker/process"
 )
 
-func (a *service) isStopping() bool { return a.Cluster.IsStopping() || a.Runner.Draining() }
+func (h *handler) isStopping() bool { return h.Cluster.IsStopping() || h.Runner.Draining() }
 
 // load counts a job from its headers on, so that of a burst only as many stay as there are streams.
-func (a *service) load() api.Load {
-	load, devices := api.Load{Node: a.Cluster.Node(), State: api.WithoutDevice, Kind: process.CPU}, a.Pool.Devices()
+func (h *handler) load() api.Load {
+	load, devices := api.Load{Node: h.Cluster.Node(), State: api.WithoutDevice, Kind: process.CPU}, h.Pool.Devices()
 	if slices.ContainsFunc(devices, func(d api.Device) bool { return d.Kind == process.GPU }) {
 		load.Kind = process.GPU
 	}
@@ -25,15 +25,15 @@ func (a *service) load() api.Load {
 			load.State, streams = api.Ready, streams+d.Streams
 		}
 	}
-	if a.isStopping() {
+	if h.isStopping() {
 		load.State = api.Stopping
-	} else if !a.Host.UnderPressure() {
-		load.Room = max(0, min(streams, a.Runner.MaxJobs())-a.Runner.Active())
+	} else if !h.Host.UnderPressure() {
+		load.Room = max(0, min(streams, h.Runner.MaxJobs())-h.Runner.Active())
 	}
 	return load
 }
 
-func (a *service) tellLoad(w http.ResponseWriter, _ *http.Request) { writeOK(w, a.load()) }
+func (h *handler) tellLoad(w http.ResponseWriter, _ *http.Request) { writeOK(w, h.load()) }
 
 type fleetStatus struct {
 	Tenant      string            `json:"tenant"`
@@ -42,15 +42,15 @@ type fleetStatus struct {
 }
 
 // status serves what the status page shows: every replica's devices, and the caller's own jobs on it.
-func (a *service) status(w http.ResponseWriter, r *http.Request) error {
-	if _, err := settings(r); err != nil {
+func (h *handler) status(w http.ResponseWriter, r *http.Request) error {
+	if _, err := parseQuery(r); err != nil {
 		return err
 	}
-	own := api.Status{Load: a.load(), Version: version.Number, Devices: a.Cards.Describe(a.Pool.Devices()), Activity: a.Runner.Activity(owner(r))}
-	all := fleetStatus{Tenant: owner(r).Name, Nodes: []json.RawMessage{mustMarshal(own)}}
+	own := api.Status{Load: h.load(), Version: version.Number, Devices: h.Cards.Describe(h.Pool.Devices()), Activity: h.Runner.Activity(tenantOf(r))}
+	all := fleetStatus{Tenant: tenantOf(r).Name, Nodes: []json.RawMessage{mustMarshal(own)}}
 	if !isHop(r) {
 		var others []fleetStatus
-		others, all.Unavailable = cluster.Gather[fleetStatus](r.Context(), a.Cluster, r.URL.Path)
+		others, all.Unavailable = cluster.Gather[fleetStatus](r.Context(), h.Cluster, r.URL.Path)
 		for _, other := range others {
 			all.Nodes = append(all.Nodes, other.Nodes...)
 		}

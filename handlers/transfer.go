@@ -15,10 +15,10 @@ import (
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
-// transfer watches both directions of one exchange. A client that stops sending or reading, as a suspended curl does,
+// exchange watches both directions of one exchange. A client that stops sending or reading, as a suspended curl does,
 // would otherwise hold its job's memory for ever, and one that trickles would hold it for hours.
-type transfer struct {
-	*service
+type exchange struct {
+	*handler
 	control *http.ResponseController
 	// held, if set, is the host memory that the request holds.
 	held func() int64
@@ -30,26 +30,26 @@ type transfer struct {
 
 	// ahead is the start of the body, if that has been read to see where the request should go.
 	ahead []byte
-	// cutShort is why a reply that has begun cannot be finished.
-	cutShort error
+	// abortCause is why a reply that has begun cannot be finished.
+	abortCause error
 	// refusal is the problem that a handler returned.
 	refusal *problem.Problem
 
 	received       int64
 	started, ended bool
 	// lost is set once reading has failed, after which the connection is of no more use.
-	lost       bool
-	superseded atomic.Bool
+	lost        bool
+	interrupted atomic.Bool
 }
 
 // holding tells a request's transfer what memory it stands in the way of.
-func holding(r *http.Request, held func() int64) { r.Body.(body).held = held }
+func holding(r *http.Request, held func() int64) { exchangeOf(r).held = held }
 
-func noteJob(r *http.Request, id string) { r.Body.(body).job = id }
+func noteJob(r *http.Request, id string) { exchangeOf(r).job = id }
 
 // urgentRate is 0 unless others are short of memory. Then it is the bytes a second that move all that this request holds
 // in four times StallLimit.
-func (t *transfer) urgentRate() int64 {
+func (t *exchange) urgentRate() int64 {
 	if t.held == nil || !t.Host.UnderPressure() {
 		return 0
 	}
@@ -58,7 +58,7 @@ func (t *transfer) urgentRate() int64 {
 
 // slack is how far the client may fall behind now. One that keeps over a quarter of host memory from others has so little that
 // they are served before they give up.
-func (t *transfer) slack() time.Duration {
+func (t *exchange) slack() time.Duration {
 	if t.held != nil && t.Host.UnderPressure() && t.held() > t.Host.Size()/4 {
 		return min(t.credit, t.StallLimit/10)
 	}
@@ -67,7 +67,7 @@ func (t *transfer) slack() time.Duration {
 
 // limit sets the deadline of a read or a write, and until stop brings it forward whenever patience has shrunk, as it does when
 // others come to need the memory. Setting one fails only on a closed connection, as the read or the write then does.
-func (t *transfer) limit(setDeadline func(time.Time) error, patience func() time.Duration) (stop func()) {
+func (t *exchange) limit(setDeadline func(time.Time) error, patience func() time.Duration) (stop func()) {
 	start, allowed := time.Now(), patience()
 	if _ = setDeadline(start.Add(allowed)); t.held == nil {
 		return func() {}
@@ -97,7 +97,7 @@ func worth(bytes int, rate int64) time.Duration {
 	return time.Duration(float64(bytes) / float64(rate) * float64(time.Second))
 }
 
-func (t *transfer) settle(start time.Time, bytes int, rate int64) {
+func (t *exchange) settle(start time.Time, bytes int, rate int64) {
 	if rate == 0 {
 		t.credit = t.StallLimit
 	} else {
@@ -105,16 +105,16 @@ func (t *transfer) settle(start time.Time, bytes int, rate int64) {
 	}
 }
 
-// supersede ends a read that is waiting, because another request has brought the same bytes.
-func (t *transfer) supersede() {
-	t.superseded.Store(true)
+// interruptRead ends a read that is waiting, because another request has brought the same bytes.
+func (t *exchange) interruptRead() {
+	t.interrupted.Store(true)
 	_ = t.control.SetReadDeadline(time.Now())
 }
 
 // body tells a client that has gone or stalled from data that is bad.
 type body struct {
 	io.ReadCloser
-	*transfer
+	*exchange
 }
 
 func (b body) Read(p []byte) (int, error) {
@@ -160,7 +160,7 @@ func (b body) receive(p []byte) (int, error) {
 	b.ended, b.lost, b.credit = true, !errors.Is(err, io.EOF), b.StallLimit
 	_, broken := errors.AsType[net.Error](err)
 	switch late := errors.Is(err, os.ErrDeadlineExceeded); {
-	case late && b.superseded.Load():
+	case late && b.interrupted.Load():
 		err = problem.New(problem.Stalled, "the body stopped after %d bytes, and another request has taken over its range", b.received)
 	case late && (rate > b.Limits.UploadRate || b.slack() < b.StallLimit):
 		err = problem.New(problem.Stalled, "after %d bytes the body had fallen %v behind %s a second, which its share of host memory calls for while others wait for that",
@@ -176,7 +176,7 @@ func (b body) receive(p []byte) (int, error) {
 
 type reply struct {
 	http.ResponseWriter
-	*transfer
+	*exchange
 }
 
 // WriteHeader marks the connection for closing if the request has not been read to a clean end.
@@ -201,3 +201,6 @@ func (w reply) Write(p []byte) (int, error) {
 	w.settle(start, n, w.urgentRate())
 	return n, err
 }
+
+// exchangeOf returns the state of the exchange that a request belongs to.
+func exchangeOf(r *http.Request) *exchange { return r.Body.(body).exchange }

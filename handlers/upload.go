@@ -58,11 +58,11 @@ func packing(spec array.Spec, s request.Settings) (array.Packing, error) {
 }
 
 // beginUpload serves POST /v1/uploads.
-func (a *service) beginUpload(w http.ResponseWriter, r *http.Request) error {
+func (h *handler) beginUpload(w http.ResponseWriter, r *http.Request) error {
 	var v reservation
-	s, err := settings(r, request.TTL(), request.SoftTTL(), request.Persist(), request.Near(), request.Device(), triangle())
+	s, err := parseQuery(r, request.TTL(), request.SoftTTL(), request.Persist(), request.Near(), request.Device(), triangle())
 	if err == nil {
-		err = readObject(r, `{"dtype", "shape"} with any of order, triangle, prefetch, device, ttl, soft_ttl and persist`, &v)
+		err = readJSONObject(r, `{"dtype", "shape"} with any of order, triangle, prefetch, device, ttl, soft_ttl and persist`, &v)
 	}
 	for _, param := range [][2]string{
 		{"ttl", string(v.TTL)}, {"soft_ttl", string(v.SoftTTL)}, {"persist", string(v.Persist)}, {"device", v.Device}, {"triangle", v.Triangle},
@@ -83,31 +83,31 @@ func (a *service) beginUpload(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return a.deposit(w, r, s, func(d *request.Upload) error {
+	return h.createMatrix(w, r, s, func(d *request.Upload) error {
 		if err := d.Reserve(layout); err != nil {
 			return err
 		}
 		if v.Prefetch && spec.Bytes() > 0 {
-			a.Pool.Prefetch(s.Device(), d.Matrix)
+			h.Pool.Prefetch(s.Device(), d.Matrix)
 		}
-		return d.Matrix.BeginUpload(storage.MinRate{BytesPerSecond: a.Limits.UploadRate, Slack: a.StallLimit})
+		return d.Matrix.BeginUpload(storage.MinRate{BytesPerSecond: h.Limits.UploadRate, Slack: h.StallLimit})
 	})
 }
 
 // receivePart serves PUT /v1/matrices/{id}/data.
-func (a *service) receivePart(w http.ResponseWriter, r *http.Request) error {
-	if _, err := settings(r); err != nil {
+func (h *handler) receivePart(w http.ResponseWriter, r *http.Request) error {
+	if _, err := parseQuery(r); err != nil {
 		return err
 	}
 	if gzipped, err := isGzipped(r); gzipped || err != nil {
 		return problem.New(problem.BadFormat, "a part of an upload is raw bytes, with no Content-Encoding").WithHint("Send a compressed file whole, to POST /v1/matrices.")
 	}
-	return a.using(r, func(m *storage.Matrix) error {
+	return h.withMatrix(r, func(m *storage.Matrix) error {
 		total, err := m.UploadBytes()
 		if err != nil {
 			return err
 		}
-		part := storage.Part{Body: r.Body, Interrupt: r.Body.(body).supersede, Arrived: func(from, to int64) { a.Pool.PrefetchRange(m, from, to) }}
+		part := storage.Part{Body: r.Body, Interrupt: exchangeOf(r).interruptRead, Arrived: func(from, to int64) { h.Pool.PrefetchRange(m, from, to) }}
 		if part.From, part.To, err = contentRange(r, total); err != nil {
 			return err
 		}
