@@ -54,8 +54,10 @@ func (s *stream) run(v device.View, work func(routines), others ...device.View) 
 		work(routinesOf[float64](s, v.DType, stride, realGemm[float64](blas.Dgemm)))
 	case array.Complex64:
 		work(routinesOf[complex64](s, v.DType, stride, complexGemm(blas.Cdotu)))
-	default:
+	case array.Complex128:
 		work(routinesOf[complex128](s, v.DType, stride, complexGemm(blas.Zdotu)))
+	default:
+		panic(v.DType.String() + " is not a floating type")
 	}
 }
 
@@ -76,23 +78,6 @@ func (s *stream) Upload(dst device.View, src []byte) {
 func (s *stream) Download(dst []byte, src device.View) {
 	if !s.failed() && len(dst) > 0 {
 		array.Copy(dst, bytesOf(src)[:len(dst)])
-	}
-}
-
-func (s *stream) Copy(dst, src device.View) {
-	if s.failed() || dst.Empty() {
-		return
-	}
-	to := array.Array{Spec: array.Spec{DType: dst.DType}, Data: bytesOf(dst)}
-	from := array.Array{Spec: array.Spec{DType: src.DType}, Data: bytesOf(src)}
-	for j := range dst.Cols {
-		if size := dst.DType.Size(); dst.DType == src.DType {
-			copy(to.Data[j*dst.Stride*size:], from.Data[j*src.Stride*size:][:dst.Rows*size])
-			continue
-		}
-		for i := range dst.Rows {
-			to.Set(i+j*dst.Stride, from.At(i+j*src.Stride))
-		}
 	}
 }
 

@@ -1,6 +1,7 @@
 package cpu_test
 
 import (
+	"math"
 	"math/cmplx"
 	"testing"
 
@@ -69,13 +70,19 @@ func (f fixture) get(v device.View) entries {
 	return func(i, j int) complex128 { return host.At(i + j*v.Rows) }
 }
 
-// expect compares part of v exactly, except that any NaN matches another.
+// same compares exactly, except that any NaN matches another.
+func same(a, b complex128) bool {
+	equal := func(x, y float64) bool { return x == y || math.IsNaN(x) && math.IsNaN(y) }
+	return equal(real(a), real(b)) && equal(imag(a), imag(b)) || cmplx.IsNaN(a) && cmplx.IsNaN(b)
+}
+
+// expect compares part of v with the entries that it should have.
 func (f fixture) expect(what string, v device.View, part device.Part, want entries) {
 	f.t.Helper()
 	got := f.get(v)
 	for j := range v.Cols {
 		for i := range v.Rows {
-			if g, w := got(i, j), want(i, j); part&device.PartOf(i, j) != 0 && g != w && (!cmplx.IsNaN(g) || !cmplx.IsNaN(w)) {
+			if g, w := got(i, j), want(i, j); part&device.PartOf(i, j) != 0 && !same(g, w) {
 				f.t.Fatalf("%s, %d×%d: [%d,%d] is %v, want %v", what, v.Rows, v.Cols, i, j, g, w)
 			}
 		}

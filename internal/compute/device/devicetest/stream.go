@@ -123,6 +123,16 @@ func (s *stream) Copy(dst, src device.View) {
 	s.later("Copy", func() { s.inner.Copy(dst, src) }, dst, src)
 }
 
+func (s *stream) CopyStrided(dst device.View, src array.Array, first int) {
+	if dst.Cols != 1 || first < 0 || first+dst.Rows > src.Len() {
+		panic(fmt.Sprintf("CopyStrided: a %dx%d view from element %d of %s", dst.Rows, dst.Cols, first, src.Spec))
+	}
+	inner := s.inner.(interface {
+		CopyStrided(device.View, array.Array, int)
+	})
+	s.later("CopyStrided", func() { inner.CopyStrided(dst, src, first) }, dst)
+}
+
 func (s *stream) Fill(dst device.View, part device.Part, value float64) {
 	s.later("Fill", func() { s.inner.Fill(dst, part, value) }, dst)
 }
