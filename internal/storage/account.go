@@ -18,7 +18,7 @@ type Account struct {
 	owner *tenant.Tenant
 	held  []span
 	// spare is memory that the account has to itself but is not using: reserved, or dropped.
-	spare holes
+	spare spanSet
 	// matrices are the stored ones that it uses.
 	matrices []*Matrix
 	users    int
@@ -32,8 +32,8 @@ func (a *Arena) NewAccount(owner *tenant.Tenant) *Account {
 // Owner is the tenant whose request it is.
 func (ac *Account) Owner() *tenant.Tenant { return ac.owner }
 
-func newClaim(owner *tenant.Tenant, sizes ...int64) *claim {
-	c := &claim{owner: owner, granted: make(chan struct{})}
+func newAllocRequest(owner *tenant.Tenant, sizes ...int64) *allocRequest {
+	c := &allocRequest{owner: owner, granted: make(chan struct{})}
 	for _, size := range sizes {
 		c.sizes, c.total = append(c.sizes, aligned(size)), c.total+aligned(size)
 	}
@@ -46,14 +46,14 @@ func (ac *Account) Reserve(ctx context.Context, size int64) error {
 	a := ac.arena
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	c, charged := newClaim(ac.owner, size), aligned(size)
+	c, charged := newAllocRequest(ac.owner, size), aligned(size)
 	if fits := len(ac.held)+len(ac.spare) == 0 && charged <= a.Size()/8*7 && ac.owner.Take(tenant.Bytes, charged) == nil; !fits {
 		return nil
 	}
 	c.isEstimate = true
 	err := a.queue(ctx, c)
 	if err == nil {
-		ac.spare.give(c.spans[0])
+		ac.spare.add(c.spans[0])
 	}
 	ac.owner.Add(tenant.Bytes, total(ac.spare)-charged)
 	return err
@@ -62,14 +62,14 @@ func (ac *Account) Reserve(ctx context.Context, size int64) error {
 // Take returns one extent for each size, with undefined contents, or else too_large, quota_exceeded or busy. An account that holds
 // nothing waits its turn; one that holds memory never waits, since two of those could wait for each other.
 func (ac *Account) Take(ctx context.Context, sizes ...int64) ([][]byte, error) {
-	return ac.take(ctx, newClaim(ac.owner, sizes...), sizes)
+	return ac.take(ctx, newAllocRequest(ac.owner, sizes...), sizes)
 }
 
-func (ac *Account) take(ctx context.Context, c *claim, sizes []int64) ([][]byte, error) {
+func (ac *Account) take(ctx context.Context, c *allocRequest, sizes []int64) ([][]byte, error) {
 	a := ac.arena
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if !ac.spare.grant(c, 0) {
+	if !ac.spare.allocate(c, 0) {
 		if err := ac.grow(ctx, c); err != nil {
 			return nil, err
 		}
@@ -82,13 +82,13 @@ func (ac *Account) take(ctx context.Context, c *claim, sizes []int64) ([][]byte,
 	return extents, nil
 }
 
-func (ac *Account) grow(ctx context.Context, c *claim) (err error) {
+func (ac *Account) grow(ctx context.Context, c *allocRequest) (err error) {
 	a, held := ac.arena, total(ac.held)
 	// What was spare is the account's to take again, so those who are waiting are served only afterwards.
-	a.giveBack(ac.spare)
+	a.deallocate(ac.spare)
 	ac.owner.Add(tenant.Bytes, -total(ac.spare))
 	ac.spare = nil
-	defer a.serveWaiting()
+	defer a.grantWaiters()
 	tooLarge := func() error {
 		return problem.New(problem.TooLarge, "the job needs %s of host memory in one piece beside the %s that it holds, but --host-memory is %s%s",
 			array.FormatBytes(c.total), array.FormatBytes(held), array.FormatBytes(a.Size()), c.owner.ShareNote()).
@@ -103,9 +103,9 @@ func (ac *Account) grow(ctx context.Context, c *claim) (err error) {
 
 	switch {
 	case held == 0:
-		a.serveWaiting()
+		a.grantWaiters()
 		err = a.queue(ctx, c)
-	case a.tryEvicting(c):
+	case a.tryAllocateEvicting(c):
 	// With the arena to itself, a request that finds no hole large enough will never find one.
 	case a.used == held:
 		err = tooLarge()
@@ -124,28 +124,28 @@ func (ac *Account) charge(bytes, held int64) error {
 		return err
 	}
 	a, err := ac.arena, ac.owner.Take(tenant.Bytes, bytes)
-	if err == nil || a.shelf == nil {
+	if err == nil || a.store == nil {
 		return err
 	}
 	a.mu.Unlock()
 	defer a.mu.Lock()
-	return a.shelf.takeQuota(ac.owner, bytes, held)
+	return a.store.takeQuota(ac.owner, bytes, held)
 }
 
 // queue grants a claim now, or in its turn. It is called with the lock held, and gives it up while it waits.
-func (a *Arena) queue(ctx context.Context, c *claim) error {
-	mayPass := len(a.waiting) == 0 || c.total <= a.small || c.owner.HostBytes() < c.owner.Share(a.Size())
-	if mayPass && a.tryEvicting(c) {
+func (a *Arena) queue(ctx context.Context, c *allocRequest) error {
+	mayPass := len(a.waiting) == 0 || c.total <= a.smallBytes || c.owner.HostBytes() < c.owner.Share(a.Size())
+	if mayPass && a.tryAllocateEvicting(c) {
 		return nil
 	}
 	a.waiting = append(a.waiting, c)
-	a.pressed.Store(new(time.Now()))
+	a.lastShortage.Store(new(time.Now()))
 	a.mu.Unlock()
-	a.shedForWaiting()
+	a.evictForWaiters()
 	select {
 	case <-c.granted:
 	case <-ctx.Done():
-	case <-time.After(a.patience):
+	case <-time.After(a.maxWait):
 	}
 	a.mu.Lock()
 
@@ -154,15 +154,15 @@ func (a *Arena) queue(ctx context.Context, c *claim) error {
 		return nil
 	}
 	a.waiting, c.withdrawn = slices.Delete(a.waiting, place, place+1), true
-	a.serveWaiting()
+	a.grantWaiters()
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	return a.busy(c)
 }
 
-func (a *Arena) busy(c *claim) error {
-	a.pressed.Store(new(time.Now()))
+func (a *Arena) busy(c *allocRequest) error {
+	a.lastShortage.Store(new(time.Now()))
 	return problem.New(problem.Busy, "there is no room for %s in host memory now: %s is in use out of --host-memory's %s%s",
 		array.FormatBytes(c.total), array.FormatBytes(a.used), array.FormatBytes(a.Size()), c.owner.ShareNote()).
 		WithHint("Retry when other jobs have ended.")
@@ -176,16 +176,16 @@ func (ac *Account) Resize(extent []byte, size int64) ([]byte, bool) {
 	old := ac.surrender(extent)
 	resized := span{old.offset, aligned(size)}
 	if more := (span{old.end(), resized.size - old.size}); more.size <= 0 {
-		ac.spare.give(span{resized.end(), -more.size})
+		ac.spare.add(span{resized.end(), -more.size})
 	} else {
 		ac.giveBack(ac.spare)
 		ac.spare = nil
 		ceiling := ac.owner.Ceiling(a.Size(), ac.owner.HostBytes()+more.size)
-		if total(a.holes.within(more)) < more.size || a.used+more.size > ceiling || ac.owner.Take(tenant.Bytes, more.size) != nil {
+		if total(a.free.intersect(more)) < more.size || a.used+more.size > ceiling || ac.owner.Take(tenant.Bytes, more.size) != nil {
 			ac.held = append(ac.held, old)
 			return extent, false
 		}
-		a.holes.remove(more)
+		a.free.remove(more)
 		a.used += more.size
 	}
 	ac.held = append(ac.held, resized)
@@ -207,7 +207,7 @@ func (ac *Account) Drop(extent []byte) {
 	a := ac.arena
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	ac.spare.give(ac.surrender(extent))
+	ac.spare.add(ac.surrender(extent))
 }
 
 func (ac *Account) surrender(extent []byte) span {
@@ -242,13 +242,13 @@ func (ac *Account) ReleaseUnused() {
 	ac.giveBack(ac.spare)
 	ac.spare = nil
 	a.mu.Unlock()
-	a.shedForWaiting()
+	a.evictForWaiters()
 }
 
 func (ac *Account) giveBack(spans []span) {
-	ac.arena.giveBack(spans)
+	ac.arena.deallocate(spans)
 	ac.owner.Add(tenant.Bytes, -total(spans))
-	ac.arena.serveWaiting()
+	ac.arena.grantWaiters()
 }
 
 func total(spans []span) (bytes int64) {
@@ -270,7 +270,7 @@ func (ac *Account) Release() {
 	for _, m := range ac.leave() {
 		m.release()
 	}
-	ac.arena.shedForWaiting()
+	ac.arena.evictForWaiters()
 }
 
 // leave is the part of Release that needs only the arena's lock. It returns the matrices that are no longer held.

@@ -24,24 +24,24 @@ func aligned(size int64) int64 { return (size + alignment - 1) / alignment * ali
 
 // Arena is one shared mapping. Its pages become resident when first used, and are then reused, never cleared.
 type Arena struct {
-	file     *os.File
-	memory   []byte
-	patience time.Duration
-	// small is the largest extent that goes to the far end, and may pass the queue.
-	small int64
-	// shelf, if set, has matrices that can be evicted. Its lock comes before the arena's.
-	shelf *Store
+	file    *os.File
+	memory  []byte
+	maxWait time.Duration
+	// smallBytes is the largest extent that goes to the far end, and may pass the queue.
+	smallBytes int64
+	// store, if set, has matrices that can be evicted. Its lock comes before the arena's.
+	store *Store
 
 	mu      sync.Mutex
-	holes   holes
+	free    spanSet
 	used    int64
-	waiting []*claim
-	// pressed is when a claim last found no room.
-	pressed atomic.Pointer[time.Time]
+	waiting []*allocRequest
+	// lastShortage is when a claim last found no room.
+	lastShortage atomic.Pointer[time.Time]
 }
 
-// claim is a request for several extents: all of them or none.
-type claim struct {
+// allocRequest is a request for several extents: all of them or none.
+type allocRequest struct {
 	// owner has been charged for it already.
 	owner *tenant.Tenant
 	// isEstimate is set if the request may need less, so no matrix is deleted for it.
@@ -66,7 +66,7 @@ func NewArena(bytes int64, patience time.Duration) (*Arena, error) {
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	return &Arena{file: file, memory: memory, patience: patience, small: min(1<<20, bytes/64), holes: holes{{0, bytes}}}, nil
+	return &Arena{file: file, memory: memory, maxWait: patience, smallBytes: min(1<<20, bytes/64), free: spanSet{{0, bytes}}}, nil
 }
 
 // Map maps an arena's file, as each worker does.
@@ -93,8 +93,8 @@ func (a *Arena) Used() int64 {
 
 // UnderPressure reports whether a request is waiting for memory, or has lately been refused and is likely to be back.
 func (a *Arena) UnderPressure() bool {
-	last := a.pressed.Load()
-	return last != nil && time.Since(*last) < 2*a.patience
+	last := a.lastShortage.Load()
+	return last != nil && time.Since(*last) < 2*a.maxWait
 }
 
 // Offset is where an extent starts, in terms that a worker shares.
@@ -105,50 +105,50 @@ func (a *Arena) Offset(extent []byte) int64 {
 	return int64(uintptr(unsafe.Pointer(&extent[0])) - uintptr(unsafe.Pointer(&a.memory[0])))
 }
 
-// hasRoom reports whether a tenant that has been charged for these bytes may take them without using another's share.
-func (a *Arena) hasRoom(owner *tenant.Tenant, bytes int64) bool {
+// withinShare reports whether a tenant that has been charged for these bytes may take them without using another's share.
+func (a *Arena) withinShare(owner *tenant.Tenant, bytes int64) bool {
 	return bytes == 0 || a.used+bytes <= owner.Ceiling(a.Size(), owner.HostBytes())
 }
 
-// try grants a claim if all of it fits now.
-func (a *Arena) try(c *claim) bool {
-	fits := a.hasRoom(c.owner, c.total) && a.holes.grant(c, a.small)
+// tryAllocate grants a claim if all of it fits now.
+func (a *Arena) tryAllocate(c *allocRequest) bool {
+	fits := a.withinShare(c.owner, c.total) && a.free.allocate(c, a.smallBytes)
 	if fits {
 		a.used += c.total
 	}
 	return fits
 }
 
-// tryEvicting is try, with matrices evicted if that makes room. It gives up the lock meanwhile.
-func (a *Arena) tryEvicting(c *claim) bool {
-	for again := true; !a.try(c); {
+// tryAllocateEvicting is try, with matrices evicted if that makes room. It gives up the lock meanwhile.
+func (a *Arena) tryAllocateEvicting(c *allocRequest) bool {
+	for again := true; !a.tryAllocate(c); {
 		if !again {
 			return false
 		}
 		a.mu.Unlock()
-		again = a.shelf.shed(c)
+		again = a.store.evictFor(c)
 		a.mu.Lock()
 	}
 	return true
 }
 
-// shedForWaiting evicts for the claims at the head of the queue: what stood in their way when they came may have gone since.
-func (a *Arena) shedForWaiting() {
+// evictForWaiters evicts for the claims at the head of the queue: what stood in their way when they came may have gone since.
+func (a *Arena) evictForWaiters() {
 	for {
-		var first *claim
+		var first *allocRequest
 		a.mu.Lock()
-		if a.serveWaiting(); len(a.waiting) > 0 {
+		if a.grantWaiters(); len(a.waiting) > 0 {
 			first = a.waiting[0]
 		}
 		a.mu.Unlock()
-		if first == nil || !a.shelf.shed(first) {
+		if first == nil || !a.store.evictFor(first) {
 			return
 		}
 	}
 }
 
-// waive empties an estimate that has yet to be granted. Its request then claims each extent as it learns the size.
-func (a *Arena) waive(c *claim) {
+// dropEstimate empties an estimate that has yet to be granted. Its request then claims each extent as it learns the size.
+func (a *Arena) dropEstimate(c *allocRequest) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if c.spans == nil {
@@ -156,16 +156,16 @@ func (a *Arena) waive(c *claim) {
 	}
 }
 
-func (a *Arena) giveBack(spans []span) {
+func (a *Arena) deallocate(spans []span) {
 	for _, s := range spans {
-		a.holes.give(s)
+		a.free.add(s)
 		a.used -= s.size
 	}
 }
 
-// serveWaiting grants claims in order, and stops at the first that does not fit, so that large ones are not starved.
-func (a *Arena) serveWaiting() {
-	for len(a.waiting) > 0 && a.try(a.waiting[0]) {
+// grantWaiters grants claims in order, and stops at the first that does not fit, so that large ones are not starved.
+func (a *Arena) grantWaiters() {
+	for len(a.waiting) > 0 && a.tryAllocate(a.waiting[0]) {
 		close(a.waiting[0].granted)
 		a.waiting = slices.Delete(a.waiting, 0, 1)
 	}

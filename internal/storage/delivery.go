@@ -7,7 +7,7 @@ type delivery struct {
 	// expected is when a job made the matrix for a client to download, and lastSent when a download last ended.
 	expected, lastSent time.Time
 	// unsent is what a download in ranges has left of the file with this tag.
-	unsent holes
+	unsent spanSet
 	tag    string
 }
 
@@ -24,10 +24,10 @@ func (m *Matrix) Sent(tag string, from, to, total int64) {
 	defer m.lock()()
 	d := &m.delivery
 	if d.tag != tag || len(d.unsent) == 0 {
-		d.tag, d.unsent = tag, holes{{0, total}}
+		d.tag, d.unsent = tag, spanSet{{0, total}}
 	}
 	// Past the bound a range is not recorded, so the download only seems unfinished.
-	if sent := (span{from, to - from}); len(d.unsent) < mostGaps || !d.unsent.splitBy(sent) {
+	if sent := (span{from, to - from}); len(d.unsent) < mostGaps || !d.unsent.wouldSplit(sent) {
 		d.unsent.remove(sent)
 	}
 	d.lastSent = time.Now()

@@ -35,7 +35,7 @@ func (s *Store) Renew(owner *tenant.Tenant, id string, now time.Time, ttl time.D
 
 // startTTL is called with the lock held.
 func (m *Matrix) startTTL(now time.Time) {
-	if m.queue == &m.shelf.expired {
+	if m.queue == &m.store.expired {
 		m.dequeue()
 	}
 	if m.expires = now.Add(m.keep.TTL); m.expiry == nil {
@@ -50,10 +50,10 @@ func (m *Matrix) expire() {
 		switch {
 		case m.users > 0 || m.saved || !m.published || time.Now().Before(m.expires):
 		case m.keep.SoftTTL && m.state == api.Ready:
-			m.enqueue(&m.shelf.expired, m.expires)
+			m.enqueue(&m.store.expired, m.expires)
 		default:
 			m.unpublish()
 		}
 	})
-	m.shelf.arena.shedForWaiting()
+	m.store.arena.evictForWaiters()
 }

@@ -52,7 +52,7 @@ func (m *Matrix) reviewPace() {
 			m.dequeue()
 			u.review.Reset(time.Until(due))
 		default:
-			m.enqueue(&m.shelf.stalled, due)
+			m.enqueue(&m.store.stalled, due)
 		}
 	})
 }
@@ -63,7 +63,7 @@ func (m *Matrix) lapse() {
 	for _, w := range m.upload.writers {
 		w.Interrupt()
 	}
-	l := &m.shelf.lapsed
+	l := &m.store.lapsed
 	if l.newer == nil || len(l.newer) == generation {
 		l.newer, l.older = map[lapsedID]bool{}, l.newer
 	}

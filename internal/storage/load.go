@@ -18,7 +18,7 @@ func (s *Store) Hold(ctx context.Context, ac *Account, matrices ...*Matrix) erro
 	if err != nil || len(saved) == 0 {
 		return err
 	}
-	patience := time.NewTimer(s.arena.patience)
+	patience := time.NewTimer(s.arena.maxWait)
 	defer patience.Stop()
 	for {
 		lacking, changed, err := s.holdSaved(ac, saved)
@@ -97,7 +97,7 @@ func (m *Matrix) Load(ctx context.Context) error {
 	}
 	m.file.Lock()
 	defer m.file.Unlock()
-	s := m.shelf
+	s := m.store
 	if m.loaded() {
 		return nil
 	} else if m.removed {
@@ -105,7 +105,7 @@ func (m *Matrix) Load(ctx context.Context) error {
 	}
 	// The owner's quota counts the matrix already, but its share of host memory applies.
 	memory := s.arena.NewAccount(nil)
-	extents, err := memory.take(ctx, newClaim(m.owner, m.PackedBytes()), []int64{m.PackedBytes()})
+	extents, err := memory.take(ctx, newAllocRequest(m.owner, m.PackedBytes()), []int64{m.PackedBytes()})
 	if err == nil {
 		err = s.disk.Read(m.entry(), extents[0])
 	}
@@ -132,7 +132,7 @@ func (m *Matrix) setCounted(counted bool) {
 	if m.counted = counted; counted {
 		sign = 1
 	}
-	m.shelf.bytes += sign * m.PackedBytes()
+	m.store.bytes += sign * m.PackedBytes()
 	m.owner.Add(tenant.Resident, sign*aligned(m.PackedBytes()))
 }
 
@@ -143,5 +143,5 @@ func (m *Matrix) unload() (finish func()) {
 		m.memory.leave()
 	}
 	m.memory, m.Data = nil, nil
-	return func() { m.shelf.copies.Evict(m.ID) }
+	return func() { m.store.copies.Evict(m.ID) }
 }

@@ -18,7 +18,7 @@ type Matrix struct {
 	// Data has the elements that the packing keeps, once it has been loaded.
 	Data []byte
 
-	shelf  *Store
+	store  *Store
 	owner  *tenant.Tenant
 	serial uint64
 	// unreadable is why the file that it was restored from gives no description.
@@ -51,8 +51,8 @@ type Matrix struct {
 }
 
 func (m *Matrix) lock() (unlock func()) {
-	m.shelf.mu.Lock()
-	return m.shelf.mu.Unlock
+	m.store.mu.Lock()
+	return m.store.mu.Unlock
 }
 
 func (m *Matrix) announce() {
@@ -64,7 +64,7 @@ func (m *Matrix) announce() {
 func (m *Matrix) Publish() {
 	defer m.lock()()
 	if !m.gone.Load() {
-		m.published, m.shelf.byID[m.ID] = true, m
+		m.published, m.store.byID[m.ID] = true, m
 	}
 }
 
@@ -98,7 +98,7 @@ func NotReady(id, state string) *problem.Problem {
 func (m *Matrix) unpublish() {
 	m.published = false
 	m.gone.Store(true)
-	delete(m.shelf.byID, m.ID)
+	delete(m.store.byID, m.ID)
 	m.announce()
 }
 
@@ -106,13 +106,13 @@ func (m *Matrix) unpublish() {
 func (m *Matrix) release() {
 	m.change(func() {
 		now := time.Now()
-		m.shelf.holds, m.shelf.released = m.shelf.holds-1, now
+		m.store.holds, m.store.released = m.store.holds-1, now
 		switch m.users--; {
 		case m.users > 0 || !m.published:
 		case !m.saved:
 			m.startTTL(now)
 		case m.memory != nil:
-			m.enqueue(&m.shelf.idle, now)
+			m.enqueue(&m.store.idle, now)
 		default:
 			// It was never loaded, so there is nothing to finish.
 			m.unload()
@@ -124,7 +124,7 @@ func (m *Matrix) release() {
 func (m *Matrix) change(change func()) {
 	unlock := m.lock()
 	change()
-	m.shelf.announce()
+	m.store.announce()
 	finish := m.freeIfUnreachable()
 	unlock()
 	finish()
@@ -135,7 +135,7 @@ func (m *Matrix) freeIfUnreachable() (finish func()) {
 	if m.published || m.users > 0 || m.freed {
 		return func() {}
 	}
-	m.freed, m.shelf.count = true, m.shelf.count-1
+	m.freed, m.store.count = true, m.store.count-1
 	m.gone.Store(true)
 	m.owner.Add(tenant.Matrices, -1)
 	m.owner.Add(tenant.Bytes, -m.PackedBytes())
@@ -157,8 +157,8 @@ func (m *Matrix) freeIfUnreachable() (finish func()) {
 
 // Describe gives the matrix's description.
 func (m *Matrix) Describe() api.Matrix {
-	d := api.Matrix{ID: m.ID, Node: m.shelf.node, DType: m.DType, Shape: m.Shape, Order: "C", Triangle: m.Triangle, Bytes: m.Bytes()}
-	d.Devices = m.shelf.copies.DevicesCaching(m.ID)
+	d := api.Matrix{ID: m.ID, Node: m.store.node, DType: m.DType, Shape: m.Shape, Order: "C", Triangle: m.Triangle, Bytes: m.Bytes()}
+	d.Devices = m.store.copies.DevicesCaching(m.ID)
 	if m.IsFortran() {
 		d.Order = "F"
 	}

@@ -37,7 +37,7 @@ func (m *Matrix) Save() error {
 	if m.saved || m.removed {
 		return nil
 	}
-	err := m.shelf.disk.Write(m.entry(), m.Data)
+	err := m.store.disk.Write(m.entry(), m.Data)
 	defer m.lock()()
 	m.saved = err == nil
 	return err
@@ -48,13 +48,13 @@ func (m *Matrix) Remove() error {
 	m.file.Lock()
 	defer m.file.Unlock()
 	if m.saved && !m.removed {
-		if err := m.shelf.disk.Remove(m.entry()); err != nil {
+		if err := m.store.disk.Remove(m.entry()); err != nil {
 			return err
 		}
 	}
 	m.removed = true
 	m.change(m.unpublish)
-	m.shelf.arena.shedForWaiting()
+	m.store.arena.evictForWaiters()
 	return nil
 }
 

@@ -83,7 +83,7 @@ func (m *Matrix) waitUntil(ctx context.Context, done func() bool) error {
 		case finished || state == api.Ready:
 			return nil
 		case !published:
-			return m.shelf.unknown(m.ID)
+			return m.store.unknown(m.ID)
 		}
 		select {
 		case <-changed:

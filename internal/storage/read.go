@@ -26,16 +26,16 @@ func (m *Matrix) Read(read func(data []byte)) error {
 
 // readFromMemory does not wait for room, and gives cancelled where it would have to.
 func (m *Matrix) readFromMemory(read func(data []byte)) error {
-	holder := m.shelf.arena.NewAccount(m.owner)
+	holder := m.store.arena.NewAccount(m.owner)
 	defer holder.Release()
 	noWait, cancel := context.WithCancel(context.Background())
 	cancel()
-	if _, err := m.shelf.Use(holder, m.ID); err != nil {
+	if _, err := m.store.Use(holder, m.ID); err != nil {
 		return err
 	}
 	var err error
 	if m.isSaved() {
-		if err = m.shelf.Hold(noWait, holder, m); err == nil {
+		if err = m.store.Hold(noWait, holder, m); err == nil {
 			err = m.Load(noWait)
 		}
 	}
@@ -51,9 +51,9 @@ func (m *Matrix) isSaved() bool {
 }
 
 func (m *Matrix) readFromFile(read func(data []byte)) error {
-	holder := m.shelf.arena.NewAccount(m.owner)
+	holder := m.store.arena.NewAccount(m.owner)
 	defer holder.Release()
-	if _, err := m.shelf.Use(holder, m.ID); err != nil {
+	if _, err := m.store.Use(holder, m.ID); err != nil {
 		return err
 	}
 	mapping, err := m.mapFile()
@@ -69,10 +69,10 @@ func (m *Matrix) mapFile() (_ *disk.Mapping, err error) {
 	m.file.Lock()
 	defer m.file.Unlock()
 	if m.removed {
-		return nil, m.shelf.unknown(m.ID)
+		return nil, m.store.unknown(m.ID)
 	}
 	if m.readers == 0 {
-		if m.mapping, err = m.shelf.disk.Map(m.entry()); err != nil {
+		if m.mapping, err = m.store.disk.Map(m.entry()); err != nil {
 			return nil, err
 		}
 	}

@@ -158,9 +158,9 @@ func (s *Store) awaitHolders(victims []*Matrix) bool {
 	return true
 }
 
-// shed evicts what stands between a claim and host memory, and reports whether it is worth trying the claim again. Unlike the
+// evictFor evicts what stands between a claim and host memory, and reports whether it is worth trying the claim again. Unlike the
 // rest of this file it takes the lock itself.
-func (s *Store) shed(c *claim) bool {
+func (s *Store) evictFor(c *allocRequest) bool {
 	if s == nil {
 		return false
 	}
@@ -171,7 +171,7 @@ func (s *Store) shed(c *claim) bool {
 	}
 	a := s.arena
 	a.mu.Lock()
-	wanted, free, used := *c, slices.Clone(a.holes), a.used
+	wanted, free, used := *c, slices.Clone(a.free), a.used
 	a.mu.Unlock()
 	// Another goroutine may have found the claim at the head of the queue some time ago.
 	if wanted.spans != nil || wanted.withdrawn {
@@ -195,30 +195,30 @@ func (s *Store) shed(c *claim) bool {
 	case !fits:
 		return false
 	case wanted.isEstimate && slices.ContainsFunc(victims, func(m *Matrix) bool { return !m.saved }):
-		a.waive(c)
+		a.dropEstimate(c)
 		return true
 	}
 	return s.evict(victims)
 }
 
 // inTheWay adds the memory of candidates to free until a claim fits, and gives those that lie where it would go.
-func (s *Store) inTheWay(c *claim, free holes) (victims []*Matrix, fits bool) {
+func (s *Store) inTheWay(c *allocRequest, free spanSet) (victims []*Matrix, fits bool) {
 	var taken []*Matrix
 	var nextTry int
 	for m := range s.candidates(nil) {
 		// A try scans every hole, so tries thin out as the list grows.
 		if len(taken) >= nextTry {
-			if fits, nextTry = free.grant(c, s.arena.small), len(taken)+len(taken)/64; fits {
+			if fits, nextTry = free.allocate(c, s.arena.smallBytes), len(taken)+len(taken)/64; fits {
 				break
 			}
 		}
 		taken = append(taken, m)
-		free.give(m.extent())
+		free.add(m.extent())
 	}
-	if !fits && !free.grant(c, s.arena.small) {
+	if !fits && !free.allocate(c, s.arena.smallBytes) {
 		return nil, false
 	}
 	return slices.DeleteFunc(taken, func(m *Matrix) bool { return !slices.ContainsFunc(c.spans, m.extent().overlaps) }), true
 }
 
-func (m *Matrix) extent() span { return span{m.shelf.arena.Offset(m.Data), aligned(m.PackedBytes())} }
+func (m *Matrix) extent() span { return span{m.store.arena.Offset(m.Data), aligned(m.PackedBytes())} }

@@ -383,12 +383,12 @@ func TestConcurrentEvictionKeepsTheBooks(t *testing.T) {
 
 func TestNothingIsEvictedForAClaimThatHasLeft(t *testing.T) {
 	withShelf(t, 100, nil, func(f fixture) {
-		expired, blocker, c := f.soft("a", eighth, time.Second), holding(f.t, f.arena, eighth), newClaim(nil, size)
+		expired, blocker, c := f.soft("a", eighth, time.Second), holding(f.t, f.arena, eighth), newAllocRequest(nil, size)
 		if _, err := f.arena.NewAccount(nil).take(f.t.Context(), c, c.sizes); err == nil {
 			f.t.Fatal("there was room")
 		}
 		blocker.Release()
-		f.shed(c)
+		f.evictFor(c)
 		f.expect("x", expired)
 	})
 }

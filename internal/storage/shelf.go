@@ -65,11 +65,11 @@ type Store struct {
 
 // NewStore makes an empty shelf for at most this many matrices, on the replica called node, which may be "".
 func NewStore(arena *Arena, copies Copies, most int, node string) *Store {
-	arena.shelf = &Store{
+	arena.store = &Store{
 		arena: arena, copies: copies, most: most, node: node,
 		ids: ids.NewSource(Prefix, "matrix", node), serials: api.NewSerials(node), byID: map[string]*Matrix{},
 	}
-	return arena.shelf
+	return arena.store
 }
 
 func (s *Store) nextChange() <-chan struct{} {
@@ -142,7 +142,7 @@ func (s *Store) newMatrix(id string, owner *tenant.Tenant, packing array.Packing
 	s.count++
 	owner.Add(tenant.Bytes, packing.PackedBytes())
 	owner.Add(tenant.Stored, packing.PackedBytes())
-	return &Matrix{ID: id, Packing: packing, shelf: s, owner: owner, serial: s.serials.Next(created), state: api.Computing, keep: keep, changed: make(chan struct{})}
+	return &Matrix{ID: id, Packing: packing, store: s, owner: owner, serial: s.serials.Next(created), state: api.Computing, keep: keep, changed: make(chan struct{})}
 }
 
 // Use finds a matrix of the account's owner, which the account then holds. That counts as a use, and it does not expire

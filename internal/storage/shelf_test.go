@@ -34,7 +34,7 @@ func TestRandomUseKeepsTheBooks(t *testing.T) {
 	roster, rosterErr := tenant.Open(tokens, tenant.Quota{tenant.Bytes: quota}, slog.Default())
 	dir, dirErr := disk.Open(t.TempDir(), func(p *problem.Problem) { t.Error(p) })
 	a, random := newArena(t), rand.New(rand.NewPCG(5, 6))
-	a.patience = 0
+	a.maxWait = 0
 	s := NewStore(a, noCopies{}, 100, "")
 	if err := errors.Join(err, rosterErr, dirErr, s.Restore(dir, roster.Named)); err != nil {
 		t.Fatal(err)
@@ -97,7 +97,7 @@ func TestRandomUseKeepsTheBooks(t *testing.T) {
 		_ = m.Remove()
 	}
 	count, resident := s.Usage()
-	if left := int64(count) | resident | a.Used() | roster.Named("a").Used(tenant.Bytes) | roster.Named("b").Used(tenant.Bytes); left != 0 || len(a.holes) != 1 {
+	if left := int64(count) | resident | a.Used() | roster.Named("a").Used(tenant.Bytes) | roster.Named("b").Used(tenant.Bytes); left != 0 || len(a.free) != 1 {
 		t.Errorf("%d matrices and %d bytes are left", count, a.Used())
 	}
 	if len(outcomes) != 3 || outcomes[problem.QuotaExceeded] == 0 || outcomes[problem.Busy] == 0 {
@@ -158,7 +158,7 @@ func TestMatrixThatFallsIdleGivesWayToAWaiter(t *testing.T) {
 		if err := s.Hold(t.Context(), user, matrices...); err != nil {
 			t.Fatal(err)
 		}
-		time.AfterFunc(a.patience/2, user.Release)
+		time.AfterFunc(a.maxWait/2, user.Release)
 		if _, err := a.NewAccount(nil).Take(t.Context(), size); err != nil {
 			t.Error(err)
 		}

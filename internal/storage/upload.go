@@ -22,7 +22,7 @@ const (
 )
 
 type upload struct {
-	missing holes
+	missing spanSet
 	// writers are the parts being received. Each has its range to itself, so none can write to a matrix that is ready.
 	writers  []*writer
 	deadline deadline
@@ -63,9 +63,9 @@ func (m *Matrix) BeginUpload(pace MinRate) error {
 	m.state, m.upload = api.Uploading, &upload{deadline: deadline{MinRate: pace, at: time.Now().Add(pace.Slack)}}
 	m.upload.review = time.AfterFunc(pace.Slack, func() {
 		m.reviewPace()
-		m.shelf.arena.shedForWaiting()
+		m.store.arena.evictForWaiters()
 	})
-	m.upload.missing.give(span{0, m.PackedBytes()})
+	m.upload.missing.add(span{0, m.PackedBytes()})
 	unlock()
 	return m.finishIfWhole()
 }
@@ -99,14 +99,14 @@ func (m *Matrix) Receive(ctx context.Context, part Part) error {
 	}
 	if m.gone.Load() {
 		defer m.lock()()
-		return m.shelf.missing(m.owner, m.ID)
+		return m.store.missing(m.owner, m.ID)
 	}
 	return err
 }
 
 func (m *Matrix) receive(ctx context.Context, part Part) error {
 	w := &writer{Part: part, into: m}
-	wanted, err := m.claim(ctx, w)
+	wanted, err := m.lockRange(ctx, w)
 	if err != nil {
 		return err
 	}
@@ -118,7 +118,7 @@ func (m *Matrix) receive(ctx context.Context, part Part) error {
 			u.missing.remove(span{part.From, part.To - part.From})
 		}
 		// An upload that is whole cannot lapse, so none does while it is being saved.
-		if len(u.missing) == 0 && m.queue == &m.shelf.stalled {
+		if len(u.missing) == 0 && m.queue == &m.store.stalled {
 			m.dequeue()
 		}
 	}()
@@ -127,8 +127,8 @@ func (m *Matrix) receive(ctx context.Context, part Part) error {
 	return err
 }
 
-// claim waits until no other part overlaps this one, and returns what is missing of its range.
-func (m *Matrix) claim(ctx context.Context, w *writer) ([]span, error) {
+// lockRange waits until no other part overlaps this one, and returns what is missing of its range.
+func (m *Matrix) lockRange(ctx context.Context, w *writer) ([]span, error) {
 	var stalled *writer
 	for {
 		unlock := m.lock()
@@ -136,8 +136,8 @@ func (m *Matrix) claim(ctx context.Context, w *writer) ([]span, error) {
 		i := slices.IndexFunc(u.writers, func(other *writer) bool { return other.From < w.To && w.From < other.To })
 		if i < 0 {
 			defer unlock()
-			wanted := u.missing.within(span{w.From, w.To - w.From})
-			if len(u.missing) >= mostGaps && len(wanted) == 1 && u.missing.splitBy(wanted[0]) {
+			wanted := u.missing.intersect(span{w.From, w.To - w.From})
+			if len(u.missing) >= mostGaps && len(wanted) == 1 && u.missing.wouldSplit(wanted[0]) {
 				return nil, problem.New(problem.BadRequest, "the upload is missing %d separate ranges, which is the limit", len(u.missing)).
 					WithHint("Send larger parts, or send them more nearly in order.")
 			}

@@ -15,21 +15,21 @@ func (s span) overlaps(other span) bool {
 	return max(s.offset, other.offset) < min(s.end(), other.end())
 }
 
-// holes is free ranges of the arena, or missing ones of an upload, in order, with neighbours merged.
-type holes []span
+// spanSet is free ranges of the arena, or missing ones of an upload, in order, with neighbours merged.
+type spanSet []span
 
-// grant finds spans for all of a claim or for none. Those no larger than small come from the far end.
-func (h *holes) grant(c *claim, small int64) bool {
+// allocate finds spans for all of a claim or for none. Those no larger than small come from the far end.
+func (h *spanSet) allocate(c *allocRequest, small int64) bool {
 	for _, size := range c.sizes {
 		s, found := span{}, true
 		if size > small {
-			s, found = h.takeLow(size)
+			s, found = h.allocateLow(size)
 		} else if size > 0 {
-			s, found = h.takeHigh(size)
+			s, found = h.allocateHigh(size)
 		}
 		if !found {
 			for _, taken := range c.spans {
-				h.give(taken)
+				h.add(taken)
 			}
 			c.spans = nil
 			return false
@@ -39,8 +39,8 @@ func (h *holes) grant(c *claim, small int64) bool {
 	return true
 }
 
-// takeLow takes from the lowest hole that fits, so that the same pages, touched and pinned already, serve again.
-func (h *holes) takeLow(size int64) (span, bool) {
+// allocateLow takes from the lowest hole that fits, so that the same pages, touched and pinned already, serve again.
+func (h *spanSet) allocateLow(size int64) (span, bool) {
 	for i, hole := range *h {
 		if hole.size >= size {
 			h.replace(i, span{hole.offset + size, hole.size - size})
@@ -50,8 +50,8 @@ func (h *holes) takeLow(size int64) (span, bool) {
 	return span{}, false
 }
 
-// takeHigh takes from the far end, which keeps small extents from splitting the holes that large ones need.
-func (h *holes) takeHigh(size int64) (span, bool) {
+// allocateHigh takes from the far end, which keeps small extents from splitting the holes that large ones need.
+func (h *spanSet) allocateHigh(size int64) (span, bool) {
 	for i, hole := range slices.Backward(*h) {
 		if hole.size >= size {
 			h.replace(i, span{hole.offset, hole.size - size})
@@ -61,7 +61,7 @@ func (h *holes) takeHigh(size int64) (span, bool) {
 	return span{}, false
 }
 
-func (h *holes) replace(i int, rest span) {
+func (h *spanSet) replace(i int, rest span) {
 	if rest.size == 0 {
 		*h = slices.Delete(*h, i, i+1)
 	} else {
@@ -69,7 +69,7 @@ func (h *holes) replace(i int, rest span) {
 	}
 }
 
-func (h *holes) give(s span) {
+func (h *spanSet) add(s span) {
 	if s.size == 0 {
 		return
 	}
@@ -86,8 +86,8 @@ func (h *holes) give(s span) {
 	*h = slices.Replace(*h, from, to, s)
 }
 
-// within lists the parts of the holes that lie in s.
-func (h *holes) within(s span) (parts []span) {
+// intersect lists the parts of the holes that lie in s.
+func (h *spanSet) intersect(s span) (parts []span) {
 	for _, hole := range *h {
 		if from, to := max(hole.offset, s.offset), min(hole.end(), s.end()); from < to {
 			parts = append(parts, span{from, to - from})
@@ -96,12 +96,12 @@ func (h *holes) within(s span) (parts []span) {
 	return parts
 }
 
-// splitBy reports whether removing s would leave two holes where there is one.
-func (h *holes) splitBy(s span) bool {
+// wouldSplit reports whether removing s would leave two holes where there is one.
+func (h *spanSet) wouldSplit(s span) bool {
 	return slices.ContainsFunc(*h, func(hole span) bool { return hole.offset < s.offset && s.end() < hole.end() })
 }
 
 // remove leaves no hole in s.
-func (h *holes) remove(s span) {
-	*h = append(h.within(span{0, s.offset}), h.within(span{s.end(), math.MaxInt64 - s.end()})...)
+func (h *spanSet) remove(s span) {
+	*h = append(h.intersect(span{0, s.offset}), h.intersect(span{s.end(), math.MaxInt64 - s.end()})...)
 }

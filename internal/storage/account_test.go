@@ -39,7 +39,7 @@ func holding(t *testing.T, a *Arena, bytes int64) *Account {
 
 func TestExtentsNeverOverlapAndAllComeBack(t *testing.T) {
 	a, random := newArena(t), rand.New(rand.NewPCG(3, 4))
-	a.patience = 0
+	a.maxWait = 0
 	type holder struct {
 		*Account
 		extents [][]byte
@@ -83,8 +83,8 @@ func TestExtentsNeverOverlapAndAllComeBack(t *testing.T) {
 	for len(holders) > 0 {
 		release(0)
 	}
-	if a.Used() != 0 || !slices.Equal(a.holes, holes{{0, size}}) {
-		t.Errorf("%d bytes are used, with the holes %v", a.Used(), a.holes)
+	if a.Used() != 0 || !slices.Equal(a.free, spanSet{{0, size}}) {
+		t.Errorf("%d bytes are used, with the holes %v", a.Used(), a.free)
 	}
 }
 
