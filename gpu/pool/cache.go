@@ -102,7 +102,7 @@ func (d *device) fitsNow(work api.Work) bool {
 }
 
 // lease gives a ticket that fits now a stream and its memory.
-func (d *device) lease(t *ticket) {
+func (d *device) lease(t *taskState) {
 	stream := slices.Index(d.streams, nil)
 	if t.shunned == d {
 		// It is alone, so every stream is free.
@@ -133,9 +133,9 @@ func (d *device) evict(room int64) (ids []string) {
 	return ids
 }
 
-// vacate ends a ticket's lease. kept names the copies that the worker has of its matrices. It returns the ids of those
+// release ends a ticket's lease. kept names the copies that the worker has of its matrices. It returns the ids of those
 // that the ticket was to load and did not.
-func (d *device) vacate(t *ticket, kept []string) (unfilled []string) {
+func (d *device) release(t *taskState, kept []string) (unfilled []string) {
 	if d.streams[t.outcome.Stream] = nil; !t.keeps {
 		return nil
 	}

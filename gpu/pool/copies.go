@@ -28,12 +28,12 @@ func (p *Pool) Evict(id string) {
 	for _, d := range p.devices {
 		if r := d.cache.copies[id]; r != nil && r.users == 0 {
 			d.cache.remove(r)
-			d.drop(id)
+			d.dropCopies(id)
 		}
 	}
 }
 
-func (d *device) drop(ids ...string) {
+func (d *device) dropCopies(ids ...string) {
 	for _, id := range ids {
 		d.process.Send(protocol.ToWorker{Drop: id})
 	}
@@ -62,7 +62,7 @@ func (p *Pool) Prefetch(selection string, m *storage.Matrix) {
 	}
 	r := best.cache.use(m.ID, m.Bytes())
 	r.prefetching = true
-	best.drop(best.evict(best.MemoryBytes)...)
+	best.dropCopies(best.evict(best.MemoryBytes)...)
 	best.cache.release(r)
 }
 

@@ -71,10 +71,10 @@ type Outcome struct {
 func Start(ctx context.Context, config Config) (*Pool, error) {
 	config.Watchdog = cmp.Or(config.Watchdog, 10*time.Second)
 	life, stop := context.WithCancel(context.Background())
-	p := &Pool{config: config, stop: stop, scheduler: scheduler{rates: rates{}}}
+	p := &Pool{config: config, stop: stop, scheduler: scheduler{calibration: calibration{}}}
 	for _, spec := range config.Devices {
-		p.devices = append(p.devices, &device{Device: spec, state: api.Starting, streams: make([]*ticket, config.Streams)})
-		config.Metrics.ExpectWorker(spec.Name, []string{killed, crashed, silent, hung, failedChecks}, []string{workerEnded, failedCheck, outOfMemory})
+		p.devices = append(p.devices, &device{Device: spec, state: api.Starting, streams: make([]*taskState, config.Streams)})
+		config.Metrics.ExpectWorker(spec.Name, []string{killed, crashed, silent, hung, failedChecks}, []string{retryWorkerEnded, retryFailedCheck, retryOutOfMemory})
 	}
 	attempts := make(chan error, len(p.devices))
 	for _, d := range p.devices {
@@ -118,7 +118,7 @@ func (p *Pool) Check(selection string, work api.Work) error {
 func (p *Pool) Run(ctx context.Context, task Task) (Outcome, error) {
 	waiting, stopWaiting := context.WithCancel(ctx)
 	defer stopWaiting()
-	t := &ticket{Task: task, queued: time.Now(), failed: stopWaiting, done: make(chan struct{})}
+	t := &taskState{Task: task, queued: time.Now(), failed: stopWaiting, done: make(chan struct{})}
 	task.Memory.Retain()
 	p.mu.Lock()
 	p.enqueue(t)
@@ -144,7 +144,7 @@ func (p *Pool) Run(ctx context.Context, task Task) (Outcome, error) {
 }
 
 // verdict is how a task ends when the wait for it does. A failure has the device and stream of the share that met it.
-func (p *Pool) verdict(ctx context.Context, t *ticket) (outcome Outcome, err error) {
+func (p *Pool) verdict(ctx context.Context, t *taskState) (outcome Outcome, err error) {
 	outcome = t.whole()
 	for _, part := range t.parts() {
 		switch {
@@ -152,17 +152,17 @@ func (p *Pool) verdict(ctx context.Context, t *ticket) (outcome Outcome, err err
 		case err == nil:
 			err, outcome.Device, outcome.Stream = part.err, part.outcome.Device, part.outcome.Stream
 		case problem.From(part.err).IsFault():
-			p.report("another share of the job failed", part.attribute(problem.From(part.err)))
+			p.reportFault("another share of the job failed", part.attribute(problem.From(part.err)))
 		}
 	}
-	if err == nil && slices.ContainsFunc(t.parts(), func(part *ticket) bool { return !part.ended }) {
+	if err == nil && slices.ContainsFunc(t.parts(), func(part *taskState) bool { return !part.ended }) {
 		err = context.Cause(ctx)
 	}
 	return outcome, err
 }
 
 // withdraw cancels the tickets of a task that have not ended, and reports whether a worker still has any.
-func (p *Pool) withdraw(t *ticket) (running bool) {
+func (p *Pool) withdraw(t *taskState) (running bool) {
 	queued := len(p.waiting)
 	for _, part := range t.parts() {
 		if part.ended {
@@ -187,7 +187,7 @@ func (p *Pool) dispatch() {
 	for _, t := range p.schedule(time.Now()) {
 		t.Message.Stream, t.Message.UseCache, t.Message.Exclusive = t.outcome.Stream, t.keeps, t.alone()
 		t.Message.Plan.Budget = t.device.budget(t.Work)
-		t.device.drop(t.evicted...)
+		t.device.dropCopies(t.evicted...)
 		t.device.process.Send(protocol.ToWorker{Run: &t.Message})
 		if t.Started != nil {
 			t.Started(t.whole())

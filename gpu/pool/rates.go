@@ -8,8 +8,8 @@ import (
 	"github.com/linalgd/linalgd/internal/worker/process"
 )
 
-// rates is how far measured times have been from nominal ones, as a factor for each class of work.
-type rates map[class]float64
+// calibration is how far measured times have been from nominal ones, as a factor for each class of work.
+type calibration map[class]float64
 
 // class is work of about one size on one model of device. Like devices share what is learnt, so that noise never makes
 // one of them look better than its twin.
@@ -27,9 +27,9 @@ func copySeconds(d *device, bytes int64) float64 {
 	return float64(bytes) / 20e9
 }
 
-// nominal is the class of some work, and its time at the rates that are typical for the kind of device. Stored operands
+// nominalSeconds is the class of some work, and its time at the rates that are typical for the kind of device. Stored operands
 // are left out: were they counted, the same job would fall in one class where they are and in another where they are not.
-func nominal(d *device, work api.Work) (class, float64) {
+func nominalSeconds(d *device, work api.Work) (class, float64) {
 	flopRate, perCall, perMember := 20e12, 100e-6, 50e-9
 	if d.Kind == process.CPU {
 		flopRate, perCall, perMember = 10e9, 0, 5e-6
@@ -40,8 +40,8 @@ func nominal(d *device, work api.Work) (class, float64) {
 	return class{d.info.Model, work.Op, work.DType, math.Ilogb(seconds) / 2}, seconds
 }
 
-// aloneSeconds is what a batch adds to its time if every member is doubted, and has to run again alone.
-func aloneSeconds(work api.Work) float64 {
+// batchRetrySeconds is what a batch adds to its time if every member is doubted, and has to run again alone.
+func batchRetrySeconds(work api.Work) float64 {
 	return 100e-6 * float64(max(0, work.Matrices-work.Launches))
 }
 
@@ -56,23 +56,23 @@ func measuredSeconds(d *device, work api.Work) (seconds float64) {
 	return seconds
 }
 
-// expect is the seconds that work should take on an idle device that has its stored operands.
-func (r rates) expect(d *device, work api.Work) float64 {
-	c, seconds := nominal(d, work)
+// estimateSeconds is the seconds that work should take on an idle device that has its stored operands.
+func (r calibration) estimateSeconds(d *device, work api.Work) float64 {
+	c, seconds := nominalSeconds(d, work)
 	if factor, measured := r[c]; measured {
 		return seconds * factor
 	}
 	return seconds
 }
 
-// learn takes a measured time. Cold memory and busy neighbours only ever slow a job, so a faster time counts for more
+// observe takes a measured time. Cold memory and busy neighbours only ever slow a job, so a faster time counts for more
 // than a slower one.
-func (r rates) learn(d *device, work api.Work, run api.Run) {
+func (r calibration) observe(d *device, work api.Work, run api.Run) {
 	if d.outgrownBy(work) || work.IsShare {
 		// Its time has repeated copies in it, so it says nothing of the same work on a larger device.
 		return
 	}
-	c, seconds := nominal(d, work)
+	c, seconds := nominalSeconds(d, work)
 	ownShare := min(1, float64(work.ToDeviceBytes)/float64(max(1, run.ToDeviceBytes)))
 	factor := (ownShare*run.Timing.ToDevice.Seconds() + (run.Timing.Compute + run.Timing.ToHost).Seconds()) / seconds
 	switch old, measured := r[c]; {

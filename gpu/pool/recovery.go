@@ -12,9 +12,9 @@ import (
 
 // The reasons for which a job runs again, as the metric has them.
 const (
-	workerEnded = "worker_ended"
-	failedCheck = "verification_failed"
-	outOfMemory = "out_of_memory"
+	retryWorkerEnded = "worker_ended"
+	retryFailedCheck = "verification_failed"
+	retryOutOfMemory = "out_of_memory"
 )
 
 // history is what has gone wrong with a ticket so far. One that runs again has its device to itself.
@@ -27,10 +27,10 @@ type history struct {
 	home, shunned *device
 }
 
-func (t *ticket) alone() bool { return t.attempts > 1 || t.attempts == 1 && t.device == nil }
+func (t *taskState) alone() bool { return t.attempts > 1 || t.attempts == 1 && t.device == nil }
 
 // narrow keeps the candidates on which a ticket should run again.
-func (t *ticket) narrow(candidates []*device) []*device {
+func (t *taskState) narrow(candidates []*device) []*device {
 	if slices.Contains(candidates, t.home) {
 		return []*device{t.home}
 	}
@@ -42,34 +42,34 @@ func (t *ticket) narrow(candidates []*device) []*device {
 	return candidates
 }
 
-// again puts a ticket that has lost its lease at the head of the queue, behind the others that have.
-func (p *Pool) again(t *ticket, reason string) {
+// requeue puts a ticket that has lost its lease at the head of the queue, behind the others that have.
+func (p *Pool) requeue(t *taskState, reason string) {
 	p.config.Metrics.JobRetried(t.device.Name, reason)
 	if t.device = nil; t.Restarted != nil {
 		t.Restarted()
 	}
-	place := slices.IndexFunc(p.waiting, func(other *ticket) bool { return other.attempts == 0 })
+	place := slices.IndexFunc(p.waiting, func(other *taskState) bool { return other.attempts == 0 })
 	if place < 0 {
 		place = len(p.waiting)
 	}
 	p.waiting = slices.Insert(p.waiting, place, t)
 }
 
-// recover takes a ticket that has failed on a worker that goes on.
-func (p *Pool) recover(t *ticket, why *problem.Problem) {
+// retryOrFail takes a ticket that has failed on a worker that goes on.
+func (p *Pool) retryOrFail(t *taskState, why *problem.Problem) {
 	d, reason := t.device, ""
 	switch {
 	case why.Code == problem.VerificationFailed && t.failedCheck:
-		d.strikes.explain()
+		d.faults.attributeToJob()
 		why.Hint = "It failed twice, the second time alone and elsewhere if it could. Run `linalgd doctor` on this node, and report it if that passes."
 	case why.Code == problem.VerificationFailed:
-		if t.failedCheck, t.home, t.shunned, reason = true, nil, d, failedCheck; d.strikes.add(time.Now()) {
-			d.dismiss(ending{cause: failedChecks, blameless: true, Problem: problem.New(problem.DeviceError, "%s keeps failing checks", d.Name)})
+		if t.failedCheck, t.home, t.shunned, reason = true, nil, d, retryFailedCheck; d.faults.add(time.Now()) {
+			d.terminateWorker(workerExit{cause: failedChecks, deviceAtFault: true, Problem: problem.New(problem.DeviceError, "%s keeps failing checks", d.Name)})
 		}
 	// A worker is busy only when it has run out of memory.
 	case why.Code == problem.Busy && !t.ranOut:
 		// Priced out of the cache, the job works on one copy of each operand.
-		t.ranOut, t.Work.CachedPeakBytes, reason = true, array.MaxBytes, outOfMemory
+		t.ranOut, t.Work.CachedPeakBytes, reason = true, array.MaxBytes, retryOutOfMemory
 	}
 	if reason == "" || t.abandoned {
 		p.fail(t, why)
@@ -79,18 +79,18 @@ func (p *Pool) recover(t *ticket, why *problem.Problem) {
 	p.config.Metrics.Fault(seen)
 	seen.Job = ""
 	seen.Log(p.config.Log.With("retried_job", t.Message.Job), "job runs again")
-	p.again(t, reason)
+	p.requeue(t, reason)
 }
 
-// blame takes the tickets that a worker ended under. Nothing says which of them did it, so each runs again alone, and
+// requeueOrFailRunning takes the tickets that a worker ended under. Nothing says which of them did it, so each runs again alone, and
 // one that the next worker ends under too has. It reports whether there was such a one.
-func (p *Pool) blame(d *device, end ending) (convicted bool) {
+func (p *Pool) requeueOrFailRunning(d *device, end workerExit) (convicted bool) {
 	tickets := slices.Collect(d.running())
-	if !end.blameless && !slices.ContainsFunc(tickets, func(t *ticket) bool { return t.breaks > 0 }) {
-		d.strikes.add(time.Now())
+	if !end.deviceAtFault && !slices.ContainsFunc(tickets, func(t *taskState) bool { return t.breaks > 0 }) {
+		d.faults.add(time.Now())
 	}
 	for _, t := range tickets {
-		if !end.blameless {
+		if !end.deviceAtFault {
 			if t.breaks, t.home, t.shunned = t.breaks+1, d, nil; len(tickets) == 1 {
 				t.soleBreaks++
 			}
@@ -99,8 +99,8 @@ func (p *Pool) blame(d *device, end ending) (convicted bool) {
 		case t.abandoned:
 			t.end(end.Problem)
 		// Anyone can send a signal, so that is held against a job only if it has twice had the worker to itself.
-		case !end.blameless && (t.soleBreaks >= 2 || t.breaks >= 2 && end.cause != killed):
-			d.strikes.explain()
+		case !end.deviceAtFault && (t.soleBreaks >= 2 || t.breaks >= 2 && end.cause != killed):
+			d.faults.attributeToJob()
 			guilty := problem.From(end.Problem).WithHint("It would do so again, so do not resend it. This is a fault of the service or a library: please report it.")
 			guilty.Detail, guilty.Retryable, convicted = "the job broke its worker twice, and was alone on it the second time: "+guilty.Detail, false, true
 			if end.cause == killed {
@@ -108,21 +108,21 @@ func (p *Pool) blame(d *device, end ending) (convicted bool) {
 			}
 			t.end(guilty)
 		default:
-			p.again(t, workerEnded)
+			p.requeue(t, retryWorkerEnded)
 		}
 	}
 	return convicted
 }
 
 // fail ends a running ticket. A fault is reported from here if the job's caller has left, so that none goes unseen.
-func (p *Pool) fail(t *ticket, why *problem.Problem) {
+func (p *Pool) fail(t *taskState, why *problem.Problem) {
 	if t.abandoned && why.IsFault() {
-		p.report("cancelled job failed", t.attribute(why))
+		p.reportFault("cancelled job failed", t.attribute(why))
 	}
 	t.end(why)
 }
 
-func (t *ticket) attribute(why *problem.Problem) *problem.Problem {
+func (t *taskState) attribute(why *problem.Problem) *problem.Problem {
 	p := problem.From(why)
 	p.Job, p.Op, p.Device, p.Stream = t.Message.Job, cmp.Or(p.Op, t.Work.Op), t.outcome.Device, new(t.outcome.Stream)
 	return p
@@ -130,26 +130,26 @@ func (t *ticket) attribute(why *problem.Problem) *problem.Problem {
 
 // A device is set aside at its fifth strike in five minutes, for twice as long at each further one.
 const (
-	mostStrikes  = 5
-	strikeMemory = 5 * time.Minute
+	quarantineThreshold = 5
+	faultWindow         = 5 * time.Minute
 )
 
-// strikes is a device's recent faults: workers that ended, and results that failed their check.
-type strikes []strike
+// faultHistory is a device's recent faults: workers that ended, and results that failed their check.
+type faultHistory []fault
 
-type strike struct {
+type fault struct {
 	at time.Time
 	// explained is set if a job has been blamed. Since a bad device fails every job, it counts until one succeeds.
 	explained bool
 }
 
 // add reports whether the device is to be set aside.
-func (s *strikes) add(now time.Time) bool {
-	*s = append(slices.DeleteFunc(*s, func(old strike) bool { return now.Sub(old.at) > strikeMemory }), strike{at: now})
-	return len(*s) >= mostStrikes
+func (s *faultHistory) add(now time.Time) bool {
+	*s = append(slices.DeleteFunc(*s, func(old fault) bool { return now.Sub(old.at) > faultWindow }), fault{at: now})
+	return len(*s) >= quarantineThreshold
 }
 
-func (s *strikes) explain() {
+func (s *faultHistory) attributeToJob() {
 	for i := len(*s) - 1; i >= 0; i-- {
 		if !(*s)[i].explained {
 			(*s)[i].explained = true
@@ -158,14 +158,14 @@ func (s *strikes) explain() {
 	}
 }
 
-func (s *strikes) forgive() {
-	*s = slices.DeleteFunc(*s, func(old strike) bool { return old.explained })
+func (s *faultHistory) clearAttributed() {
+	*s = slices.DeleteFunc(*s, func(old fault) bool { return old.explained })
 }
 
-// rest is how long the device is set aside for, or 0.
-func (s *strikes) rest(first time.Duration) time.Duration {
-	if len(*s) < mostStrikes {
+// quarantineTime is how long the device is set aside for, or 0.
+func (s *faultHistory) quarantineTime(first time.Duration) time.Duration {
+	if len(*s) < quarantineThreshold {
 		return 0
 	}
-	return min(first<<min(len(*s)-mostStrikes, 16), longestPause)
+	return min(first<<min(len(*s)-quarantineThreshold, 16), longestPause)
 }

@@ -18,10 +18,10 @@ type scheduler struct {
 	devices []*device
 	// waiting has the tickets that are to run again, and then the others by their turns. One is bound to a device only
 	// when it starts.
-	waiting []*ticket
+	waiting []*taskState
 	// turn is the latest that has started.
-	turn  float64
-	rates rates
+	turn        float64
+	calibration calibration
 }
 
 type device struct {
@@ -33,11 +33,11 @@ type device struct {
 	process   *process.Process
 	restarts  int
 	lastError string
-	strikes   strikes
-	// dismissal is set if the pool has ended the worker.
-	dismissal *ending
+	faults    faultHistory
+	// terminationReason is set if the pool has ended the worker.
+	terminationReason *workerExit
 	// streams holds the ticket that each stream is leased to, or nil.
-	streams   []*ticket
+	streams   []*taskState
 	cache     cache
 	evictions int
 
@@ -48,13 +48,13 @@ type device struct {
 	clearing bool
 }
 
-// ticket is a task's passage through the pool.
-type ticket struct {
+// taskState is a task's passage through the pool.
+type taskState struct {
 	Task
 	queued, started time.Time
 	device          *device
-	// expected is its likely seconds. The watchdog gives it allowedAlone on an idle device, and allowed beside the others.
-	expected, allowedAlone, allowed float64
+	// expectedSeconds is its likely seconds. The watchdog gives it allowedAlone on an idle device, and allowed beside the others.
+	expectedSeconds, timeLimitAlone, timeLimit float64
 	// Its turn lasts for its nominal seconds, and its tenant's next begins at nextTurn.
 	turn, nextTurn float64
 	history
@@ -65,7 +65,7 @@ type ticket struct {
 	// abandoned is set once nobody waits for a ticket that is running.
 	abandoned, ended bool
 	// shares has every ticket of a task that is spread over devices, this one among them. failed, if set, hears of a bad end.
-	shares []*ticket
+	shares []*taskState
 	failed func()
 
 	outcome Outcome
@@ -73,7 +73,7 @@ type ticket struct {
 	done    chan struct{}
 }
 
-func (t *ticket) end(err error) {
+func (t *taskState) end(err error) {
 	t.err, t.ended = err, true
 	if close(t.done); err != nil && t.failed != nil {
 		t.failed()
@@ -81,13 +81,13 @@ func (t *ticket) end(err error) {
 }
 
 // remaining is the seconds that a running ticket should still take. One that is late is not about to end.
-func (t *ticket) remaining(now time.Time) float64 {
+func (t *taskState) remaining(now time.Time) float64 {
 	elapsed := now.Sub(t.started).Seconds()
-	return max(t.expected-elapsed, elapsed/4)
+	return max(t.expectedSeconds-elapsed, elapsed/4)
 }
 
-func (d *device) running() iter.Seq[*ticket] {
-	return func(yield func(*ticket) bool) {
+func (d *device) running() iter.Seq[*taskState] {
+	return func(yield func(*taskState) bool) {
 		for _, t := range d.streams {
 			if t != nil && !yield(t) {
 				return
@@ -98,9 +98,9 @@ func (d *device) running() iter.Seq[*ticket] {
 
 // enqueue is start-time fair queueing: a ticket's turn comes when its tenant's earlier ones have had their time, so
 // tenants that all have work waiting get equal time, however many jobs each sends and however long they are.
-func (s *scheduler) enqueue(t *ticket) {
+func (s *scheduler) enqueue(t *taskState) {
 	t.turn = s.turn
-	follow := func(earlier *ticket) {
+	follow := func(earlier *taskState) {
 		if earlier.Tenant == t.Tenant {
 			t.turn = max(t.turn, earlier.nextTurn)
 		}
@@ -113,7 +113,7 @@ func (s *scheduler) enqueue(t *ticket) {
 	for _, earlier := range s.waiting {
 		follow(earlier)
 	}
-	_, seconds := nominal(s.devices[0], t.Work)
+	_, seconds := nominalSeconds(s.devices[0], t.Work)
 	t.nextTurn = t.turn + seconds
 	place := sort.Search(len(s.waiting), func(i int) bool { return s.waiting[i].attempts == 0 && s.waiting[i].turn > t.turn })
 	s.waiting = slices.Insert(s.waiting, place, t)
@@ -121,11 +121,11 @@ func (s *scheduler) enqueue(t *ticket) {
 
 // schedule goes through the queue in order and gives each ticket the device on which it should finish first. It leases
 // streams to those that can start there now and returns them; the others are placed afresh next time.
-func (s *scheduler) schedule(now time.Time) (started []*ticket) {
+func (s *scheduler) schedule(now time.Time) (started []*taskState) {
 	for _, d := range s.devices {
 		d.queued, d.backlog, d.clearing = 0, 0, false
 	}
-	s.waiting = slices.DeleteFunc(s.waiting, func(t *ticket) bool {
+	s.waiting = slices.DeleteFunc(s.waiting, func(t *taskState) bool {
 		candidates, err := s.candidates(t.Device, t.Work)
 		if err != nil {
 			t.end(err)
@@ -133,7 +133,7 @@ func (s *scheduler) schedule(now time.Time) (started []*ticket) {
 		}
 		best := offer{finish: math.Inf(1)}
 		for _, d := range t.narrow(candidates) {
-			if o := d.offer(t, s.rates.expect(d, t.Work)+copySeconds(d, d.lacks(t.Work)+d.recopies(t.Work)), now); o.beats(best) {
+			if o := d.offer(t, s.calibration.estimateSeconds(d, t.Work)+copySeconds(d, d.lacks(t.Work)+d.recopies(t.Work)), now); o.beats(best) {
 				best = o
 			}
 		}
@@ -143,8 +143,8 @@ func (s *scheduler) schedule(now time.Time) (started []*ticket) {
 			return false
 		}
 		d.lease(t)
-		t.started, t.expected, s.turn = now, best.alone, max(s.turn, t.turn)
-		d.allow(t)
+		t.started, t.expectedSeconds, s.turn = now, best.alone, max(s.turn, t.turn)
+		d.setTimeLimits(t)
 		t.outcome.Timing.Queue = api.ToMillis(now.Sub(t.queued))
 		started = append(started, t)
 		return true
@@ -174,7 +174,7 @@ func (o offer) beats(other offer) bool {
 }
 
 // offer prices a ticket that would take alone seconds on an idle device.
-func (d *device) offer(asking *ticket, alone float64, now time.Time) offer {
+func (d *device) offer(asking *taskState, alone float64, now time.Time) offer {
 	// Streams share the device, so each running job delays this one by its own remaining time, or by this one's if
 	// that is less.
 	var shared, longest, all float64

@@ -14,16 +14,16 @@ import (
 	"github.com/linalgd/linalgd/metrics"
 )
 
-// bench is a scheduler of GPUs with two streams and 100 bytes each, and a clock that moves only when told.
-type bench struct {
+// testScheduler is a scheduler of GPUs with two streams and 100 bytes each, and a clock that moves only when told.
+type testScheduler struct {
 	scheduler
 	now time.Time
 }
 
-func newBench(models ...string) *bench {
-	b := &bench{scheduler: scheduler{rates: rates{}}}
+func newTestScheduler(models ...string) *testScheduler {
+	b := &testScheduler{scheduler: scheduler{calibration: calibration{}}}
 	for i, model := range models {
-		d := &device{Device: process.Device{Name: "gpu" + string(rune('0'+i)), Kind: process.GPU, MemoryBytes: 100}, state: api.Healthy, streams: make([]*ticket, 2)}
+		d := &device{Device: process.Device{Name: "gpu" + string(rune('0'+i)), Kind: process.GPU, MemoryBytes: 100}, state: api.Healthy, streams: make([]*taskState, 2)}
 		d.info.Model = model
 		b.devices = append(b.devices, d)
 	}
@@ -34,19 +34,19 @@ func work(seconds float64, bytes int64) api.Work {
 	return api.Work{Op: "gemm", Flops: seconds * 20e12, PeakBytes: bytes, CachedPeakBytes: bytes}
 }
 
-func (b *bench) submit(w api.Work) *ticket {
-	t := &ticket{Task: Task{Work: w, Device: "auto"}, done: make(chan struct{})}
+func (b *testScheduler) submit(w api.Work) *taskState {
+	t := &taskState{Task: Task{Work: w, Device: "auto"}, done: make(chan struct{})}
 	b.enqueue(t)
 	b.schedule(b.now)
 	return t
 }
 
-func (b *bench) finish(t *ticket) {
-	t.device.vacate(t, slices.Concat(slices.Collect(maps.Keys(t.Work.Stored)), slices.Collect(maps.Keys(t.Work.Stores))))
+func (b *testScheduler) finish(t *taskState) {
+	t.device.release(t, slices.Concat(slices.Collect(maps.Keys(t.Work.Stored)), slices.Collect(maps.Keys(t.Work.Stores))))
 	b.schedule(b.now)
 }
 
-func expectPlaces(t *testing.T, want []string, tickets ...*ticket) {
+func expectPlaces(t *testing.T, want []string, tickets ...*taskState) {
 	t.Helper()
 	var got []string
 	for _, ticket := range tickets {
@@ -58,7 +58,7 @@ func expectPlaces(t *testing.T, want []string, tickets ...*ticket) {
 }
 
 func TestWorkGoesWhereItFinishesFirst(t *testing.T) {
-	b := newBench("same", "same")
+	b := newTestScheduler("same", "same")
 	// Each device holds one job, but the second's is nearly nothing.
 	expectPlaces(t, []string{"gpu0", "gpu1", "gpu1", "gpu0", ""},
 		b.submit(work(10, 1)), b.submit(work(0.1, 1)), b.submit(work(10, 1)), b.submit(work(5, 1)), b.submit(work(1, 1)))
@@ -68,8 +68,8 @@ func TestWorkGoesWhereItFinishesFirst(t *testing.T) {
 }
 
 func TestMeasuredRatesSteerWork(t *testing.T) {
-	b := newBench("slow", "fast")
-	b.rates.learn(b.devices[0], work(1, 1), api.Run{Timing: api.Timing{Compute: 50000}})
+	b := newTestScheduler("slow", "fast")
+	b.calibration.observe(b.devices[0], work(1, 1), api.Run{Timing: api.Timing{Compute: 50000}})
 	first, second, third := b.submit(work(1, 1)), b.submit(work(1, 1)), b.submit(work(1, 1))
 	expectPlaces(t, []string{"gpu1", "gpu1", ""}, first, second, third)
 	b.finish(first)
@@ -77,7 +77,7 @@ func TestMeasuredRatesSteerWork(t *testing.T) {
 }
 
 func TestFreeStreamBeatsWaitingForATwin(t *testing.T) {
-	b := newBench("same", "same")
+	b := newTestScheduler("same", "same")
 	b.devices[1].state = api.Starting
 	b.submit(work(0.001, 1))
 	b.submit(work(0.001, 1))
@@ -86,7 +86,7 @@ func TestFreeStreamBeatsWaitingForATwin(t *testing.T) {
 }
 
 func TestSmallWorkPassesButDoesNotStarveLargeWork(t *testing.T) {
-	b := newBench("only")
+	b := newTestScheduler("only")
 	running, blocked, small := b.submit(work(10, 60)), b.submit(work(10, 95)), b.submit(work(0.01, 10))
 	expectPlaces(t, []string{"gpu0", "", "gpu0"}, running, blocked, small)
 	b.finish(small)
@@ -110,11 +110,11 @@ func TestCardBudget(t *testing.T) {
 }
 
 func TestTenantsGetEqualTime(t *testing.T) {
-	b := newBench("only")
-	b.devices[0].streams = make([]*ticket, 1)
+	b := newTestScheduler("only")
+	b.devices[0].streams = make([]*taskState, 1)
 	send := func(tenant string, count int, seconds float64) {
 		for range count {
-			b.enqueue(&ticket{Task: Task{Work: work(seconds, 1), Device: "auto", Tenant: tenant}})
+			b.enqueue(&taskState{Task: Task{Work: work(seconds, 1), Device: "auto", Tenant: tenant}})
 			b.schedule(b.now)
 		}
 	}
@@ -135,7 +135,7 @@ func TestTenantsGetEqualTime(t *testing.T) {
 // Whatever arrives, ends or is run again, no device is given more than it has, and every ticket gets its turn.
 func TestRandomSchedulesKeepTheRules(t *testing.T) {
 	for seed := range uint64(50) {
-		b, random := newBench("fast", "fast", "slow"), rand.New(rand.NewPCG(seed, 1))
+		b, random := newTestScheduler("fast", "fast", "slow"), rand.New(rand.NewPCG(seed, 1))
 		p := &Pool{config: Config{Metrics: metrics.New()}}
 		var arrived, ended int
 		for step := 0; step < 300 || ended < arrived; step++ {
@@ -149,16 +149,16 @@ func TestRandomSchedulesKeepTheRules(t *testing.T) {
 				w := work(random.ExpFloat64(), 1+random.Int64N(80))
 				id := random.IntN(8)
 				w.Stored = map[string]int64{fmt.Sprint(id): int64(5 * id)}
-				b.enqueue(&ticket{Task: Task{Work: w, Device: []string{"auto", d.Name}[random.IntN(2)], Tenant: fmt.Sprint(random.IntN(3))}})
+				b.enqueue(&taskState{Task: Task{Work: w, Device: []string{"auto", d.Name}[random.IntN(2)], Tenant: fmt.Sprint(random.IntN(3))}})
 				arrived++
 			case running == nil:
 			case running.attempts == 1 && random.IntN(8) == 0:
-				d.vacate(running, nil)
+				d.release(running, nil)
 				running.shunned, running.ranOut, p.waiting = d, random.IntN(2) == 0, b.waiting
-				p.again(running, failedCheck)
+				p.requeue(running, retryFailedCheck)
 				b.waiting = p.waiting
 			default:
-				d.vacate(running, slices.Collect(maps.Keys(running.Work.Stored)))
+				d.release(running, slices.Collect(maps.Keys(running.Work.Stored)))
 				ended++
 			}
 			b.schedule(b.now)
@@ -167,7 +167,7 @@ func TestRandomSchedulesKeepTheRules(t *testing.T) {
 	}
 }
 
-func (b *bench) checkRules(t *testing.T, seed uint64) {
+func (b *testScheduler) checkRules(t *testing.T, seed uint64) {
 	idle := true
 	for _, d := range b.devices {
 		running := slices.Collect(d.running())
@@ -186,7 +186,7 @@ func (b *bench) checkRules(t *testing.T, seed uint64) {
 }
 
 func TestStreamedWorkLeavesRoomForSmallJobsOnly(t *testing.T) {
-	b, large := newBench("one"), work(10, 1000)
+	b, large := newTestScheduler("one"), work(10, 1000)
 	large.MinTiledBytes = 5
 	first, second, small := b.submit(large), b.submit(large), b.submit(work(0.1, 12))
 	expectPlaces(t, []string{"gpu0", "", "gpu0"}, first, second, small)
@@ -199,7 +199,7 @@ func TestStreamedWorkLeavesRoomForSmallJobsOnly(t *testing.T) {
 }
 
 func TestOnlyAGPUOverlapsWorkThatFits(t *testing.T) {
-	d, fits := newBench("one").devices[0], work(1, 60)
+	d, fits := newTestScheduler("one").devices[0], work(1, 60)
 	if fits.MinTiledBytes = 5; d.budget(fits) != 0 {
 		t.Error("work that gains nothing is streamed")
 	}
@@ -219,11 +219,11 @@ func TestSpreadTakesOnlyIdleTwins(t *testing.T) {
 		work api.Work
 		want []string
 	}{{large, []string{"gpu0", "gpu4", "gpu5"}}, {fits, []string{"gpu0", "gpu5"}}} {
-		b := newBench("same", "same", "same", "other", "same", "same")
+		b := newTestScheduler("same", "same", "same", "other", "same", "same")
 		b.devices[2].state = api.Unresponsive
 		b.devices[4].cache.release(b.devices[4].cache.use("stored", 50))
 		// The second is behind it in the queue, but has no other device.
-		first, second := &ticket{Task: Task{Work: c.work, Device: "auto"}}, &ticket{Task: Task{Work: work(1, 1), Device: "gpu1"}}
+		first, second := &taskState{Task: Task{Work: c.work, Device: "auto"}}, &taskState{Task: Task{Work: work(1, 1), Device: "gpu1"}}
 		b.enqueue(first)
 		b.enqueue(second)
 		if started := b.schedule(b.now); len(started) != len(c.want)+1 {
@@ -234,19 +234,19 @@ func TestSpreadTakesOnlyIdleTwins(t *testing.T) {
 
 	brief := work(1e-4, 101)
 	brief.MinTiledBytes, brief.MaxShares, brief.Flops = 5, 9, 1000
-	if newBench("same", "same").submit(brief).shares != nil {
+	if newTestScheduler("same", "same").submit(brief).shares != nil {
 		t.Error("brief work was spread")
 	}
 }
 
 func TestSharesAreJoinedHonestly(t *testing.T) {
-	share := func(device string, compute api.Millis, residual api.Float) *ticket {
+	share := func(device string, compute api.Millis, residual api.Float) *taskState {
 		step := api.Step{Compute: compute, Residual: &residual, Tiles: &api.Tiles{ToDeviceBytes: 7}}
 		run := api.Run{Timing: api.Timing{Compute: compute}, Steps: []api.Step{step}, ToDeviceBytes: 7}
-		return &ticket{Task: Task{Work: api.Work{Flops: 4e9}}, outcome: Outcome{Device: device, Attempts: 1, Run: run}}
+		return &taskState{Task: Task{Work: api.Work{Flops: 4e9}}, outcome: Outcome{Device: device, Attempts: 1, Run: run}}
 	}
 	first, second := share("gpu1", 1000, 1), share("gpu0", 2000, 3)
-	first.shares = []*ticket{first, second}
+	first.shares = []*taskState{first, second}
 	whole := first.whole()
 	if step := whole.Steps[0]; whole.Device != "gpu1" || len(whole.Devices) != 2 || whole.Timing.Compute != 2000 || whole.ToDeviceBytes != 14 ||
 		step.Compute != 2000 || step.GFlops != 4 || *step.Residual != 3 || step.Tiles.ToDeviceBytes != 14 {

@@ -35,7 +35,7 @@ func (p *Pool) supervise(ctx context.Context, d *device, firstAttempt chan<- err
 			failure := problem.From(err)
 			failure.Device, err = d.Name, failure
 			if ctx.Err() == nil {
-				p.report("worker failed to start", failure)
+				p.reportFault("worker failed to start", failure)
 			}
 			if failures++; firstAttempt != nil || failures >= startsBeforeDown {
 				p.setState(d, api.Down, failure.Detail)
@@ -94,7 +94,7 @@ func (p *Pool) start(ctx context.Context, d *device) (*process.Process, error) {
 	if d.flopRates == nil {
 		d.flopRates = ready.Ready.FlopsPerSecond
 	}
-	d.state, d.info, d.process, d.dismissal = api.Healthy, ready.Ready.Info, process, nil
+	d.state, d.info, d.process, d.terminationReason = api.Healthy, ready.Ready.Info, process, nil
 	log.Info("worker ready", "pid", process.PID(), "model", d.info.Model, "memory", array.FormatBytes(d.MemoryBytes),
 		"libraries", d.info.Libraries, "flop_rates", d.flopRates)
 	p.dispatch()
@@ -126,7 +126,7 @@ func (p *Pool) serve(ctx context.Context, d *device, process *process.Process) t
 		}
 		heard.Store(true)
 		process.ExpectSoon(message.Started || message.Done != nil)
-		p.take(d, message)
+		p.handleMessage(d, message)
 	}
 	stopWatching()
 	watchdog.Wait()
@@ -137,52 +137,52 @@ func (p *Pool) serve(ctx context.Context, d *device, process *process.Process) t
 	go func() { reaped <- process.Stop() }()
 	select {
 	case how := <-reaped:
-		return p.retire(ctx, d, how)
+		return p.handleWorkerExit(ctx, d, how)
 	case <-time.After(protocol.StopGrace + 3*p.config.Watchdog):
 		p.setState(d, api.Down, "its worker has been killed, but is stuck in the driver")
-		return p.retire(ctx, d, <-reaped)
+		return p.handleWorkerExit(ctx, d, <-reaped)
 	}
 }
 
-func (p *Pool) take(d *device, message protocol.FromWorker) {
+func (p *Pool) handleMessage(d *device, message protocol.FromWorker) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	switch {
-	case d.dismissal != nil && message.Done == nil:
+	case d.terminationReason != nil && message.Done == nil:
 	case message.Broken != nil:
-		end := ending{Problem: message.Broken, cause: crashed}
+		end := workerExit{Problem: message.Broken, cause: crashed}
 		if call := end.CUDA; call != nil {
 			end.cause = cmp.Or(call.Cause, call.Status)
 		}
-		d.dismiss(end)
+		d.terminateWorker(end)
 	case message.Failure != nil:
 		message.Failure.Device = d.Name
-		p.report("worker fault", message.Failure)
+		p.reportFault("worker fault", message.Failure)
 	case message.BytesWritten != nil:
 		if t := d.streams[message.BytesWritten.Stream]; t.OnBytesWritten != nil {
 			t.OnBytesWritten(message.BytesWritten.Output, message.BytesWritten.Bytes)
 		}
 	case message.Done != nil:
-		p.finish(d, message.Done)
+		p.handleDone(d, message.Done)
 	}
 }
 
-func (p *Pool) finish(d *device, done *protocol.Done) {
+func (p *Pool) handleDone(d *device, done *protocol.Done) {
 	t := d.streams[done.Stream]
-	d.drop(d.vacate(t, done.Cached)...)
+	d.dropCopies(d.release(t, done.Cached)...)
 	done.Run.Timing.Queue = t.outcome.Timing.Queue
 	if t.outcome.Run = done.Run; done.Problem == nil {
-		p.rates.learn(d, t.Work, done.Run)
-		d.strikes.forgive()
+		p.calibration.observe(d, t.Work, done.Run)
+		d.faults.clearAttributed()
 		t.end(nil)
 	} else {
-		p.recover(t, done.Problem)
+		p.retryOrFail(t, done.Problem)
 	}
 	p.dispatch()
 }
 
-// retire records that a device's worker has been reaped, having ended as how says.
-func (p *Pool) retire(ctx context.Context, d *device, how string) (rest time.Duration) {
+// handleWorkerExit records that a device's worker has been reaped, having ended as how says.
+func (p *Pool) handleWorkerExit(ctx context.Context, d *device, how string) (rest time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	defer func() {
@@ -197,9 +197,9 @@ func (p *Pool) retire(ctx context.Context, d *device, how string) (rest time.Dur
 		return 0
 	}
 
-	end := ending{Problem: problem.New(problem.DeviceError, "the worker of %s ended: %s", d.Name, how), cause: crashed}
-	if d.dismissal != nil {
-		end = *d.dismissal
+	end := workerExit{Problem: problem.New(problem.DeviceError, "the worker of %s ended: %s", d.Name, how), cause: crashed}
+	if d.terminationReason != nil {
+		end = *d.terminationReason
 	} else if d.process.WasKilled() {
 		end.cause = killed
 	}
@@ -213,19 +213,19 @@ func (p *Pool) retire(ctx context.Context, d *device, how string) (rest time.Dur
 	shared.Log(p.config.Log.With("pid", d.process.PID(), "cause", end.cause, "jobs", jobs), "worker ended")
 	p.config.Metrics.WorkerEnded(d.Name, end.cause)
 	// The fault of a job that is blamed is counted as that job's.
-	if convicted := p.blame(d, end); !convicted && !end.blameless {
+	if convicted := p.requeueOrFailRunning(d, end); !convicted && !end.deviceAtFault {
 		p.config.Metrics.Fault(shared)
 	}
 
 	d.state, d.lastError = api.Starting, end.summary()
-	if rest = d.strikes.rest(p.config.Watchdog / beats); rest > 0 {
+	if rest = d.faults.quarantineTime(p.config.Watchdog / beats); rest > 0 {
 		d.state = api.Quarantined
-		p.config.Log.Error("device set aside", "device", d.Name, "faults", len(d.strikes), "retest_in", rest.String())
+		p.config.Log.Error("device set aside", "device", d.Name, "faults", len(d.faults), "retest_in", rest.String())
 	}
 	return rest
 }
 
-func (p *Pool) report(event string, why *problem.Problem) {
+func (p *Pool) reportFault(event string, why *problem.Problem) {
 	p.config.Metrics.Fault(why)
 	why.Log(p.config.Log, event)
 }

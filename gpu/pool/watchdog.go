@@ -29,25 +29,25 @@ const (
 	failedChecks = "failed_checks"
 )
 
-// ending is why a worker ended. If blameless, the jobs that it held had no part in it.
-type ending struct {
+// workerExit is why a worker ended. If blameless, the jobs that it held had no part in it.
+type workerExit struct {
 	*problem.Problem
-	cause     string
-	blameless bool
+	cause         string
+	deviceAtFault bool
 }
 
 // summary is what every tenant may read of it. A failed call's detail has its arguments, which describe one tenant's job.
-func (e ending) summary() string {
+func (e workerExit) summary() string {
 	if e.CUDA == nil {
 		return e.Detail
 	}
 	return e.CUDA.Call + " returned " + e.CUDA.StatusWithCause()
 }
 
-// dismiss ends a device's worker. It is called with the pool locked.
-func (d *device) dismiss(why ending) {
-	if d.dismissal == nil {
-		d.state, d.dismissal = api.Starting, &why
+// terminateWorker ends a device's worker. It is called with the pool locked.
+func (d *device) terminateWorker(why workerExit) {
+	if d.terminationReason == nil {
+		d.state, d.terminationReason = api.Starting, &why
 		d.process.Terminate()
 	}
 }
@@ -72,34 +72,34 @@ func (p *Pool) watch(ctx context.Context, d *device, heard *atomic.Bool) {
 	}
 }
 
-// allow sets the time that a ticket which has just been leased may take, and extends that of the others on its device.
+// setTimeLimits sets the time that a ticket which has just been leased may take, and extends that of the others on its device.
 //
 // Jobs that share a device may each wait for all the rest, so their allowances add up. A shorter neighbour counts for as much
 // as the job itself, because one short job after another can keep a stream busy for as long. Taking the largest such sum, and
 // not adding every job that comes and goes, keeps steady traffic from hiding a hang.
-func (d *device) allow(joined *ticket) {
-	_, seconds := nominal(d, joined.Work)
-	measured := max(joined.expected, measuredSeconds(d, joined.Work))
-	joined.allowedAlone, joined.allowed = max(measuredMargin*measured, nominalMargin*(seconds+aloneSeconds(joined.Work))), 0
+func (d *device) setTimeLimits(joined *taskState) {
+	_, seconds := nominalSeconds(d, joined.Work)
+	measured := max(joined.expectedSeconds, measuredSeconds(d, joined.Work))
+	joined.timeLimitAlone, joined.timeLimit = max(measuredMargin*measured, nominalMargin*(seconds+batchRetrySeconds(joined.Work))), 0
 	for t := range d.running() {
 		var sum float64
 		for other := range d.running() {
-			sum += max(other.allowedAlone, t.allowedAlone)
+			sum += max(other.timeLimitAlone, t.timeLimitAlone)
 		}
-		t.allowed = max(t.allowed, sum)
+		t.timeLimit = max(t.timeLimit, sum)
 	}
 }
 
 func (p *Pool) inspect(d *device, missed int) {
 	for t := range d.running() {
-		if allowed := 3*p.config.Watchdog.Seconds() + t.allowed; time.Since(t.started).Seconds() > allowed {
-			d.dismiss(ending{cause: hung, Problem: problem.New(problem.DeviceError,
-				"the worker of %s hung: work that should take %.2g s had not ended after %.3g s", d.Name, t.expected, allowed)})
+		if allowed := 3*p.config.Watchdog.Seconds() + t.timeLimit; time.Since(t.started).Seconds() > allowed {
+			d.terminateWorker(workerExit{cause: hung, Problem: problem.New(problem.DeviceError,
+				"the worker of %s hung: work that should take %.2g s had not ended after %.3g s", d.Name, t.expectedSeconds, allowed)})
 		}
 	}
 	switch {
 	case missed >= beats:
-		d.dismiss(ending{cause: silent, Problem: problem.New(problem.DeviceError, "the worker of %s sent no heartbeat for %v", d.Name, p.config.Watchdog)})
+		d.terminateWorker(workerExit{cause: silent, Problem: problem.New(problem.DeviceError, "the worker of %s sent no heartbeat for %v", d.Name, p.config.Watchdog)})
 	case missed >= fewBeats && d.state == api.Healthy:
 		d.state = api.Unresponsive
 		p.dispatch()

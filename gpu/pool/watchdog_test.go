@@ -11,9 +11,9 @@ import (
 const t4Float32, t4Float64 = 8e12, 0.25e12
 
 // newT4 is a card with a fraction of a T4's speed.
-func newT4(fraction float64, streams int) *bench {
-	b := newBench("T4")
-	b.devices[0].streams = make([]*ticket, streams)
+func newT4(fraction float64, streams int) *testScheduler {
+	b := newTestScheduler("T4")
+	b.devices[0].streams = make([]*taskState, streams)
 	b.devices[0].flopRates = map[array.DType]float64{array.Float32: fraction * t4Float32, array.Float64: fraction * t4Float64}
 	return b
 }
@@ -34,7 +34,7 @@ func TestAllowanceFollowsTheMeasuredRate(t *testing.T) {
 		"a plan, nearly half float64": {1, flops(api.PlanOp, array.Float32, 2*seconds*t4Float64)},
 	} {
 		// Ten processes may come to share the card.
-		if got := newT4(c.fraction, 1).submit(c.work).allowed; got < 10*seconds || got > 50*seconds {
+		if got := newT4(c.fraction, 1).submit(c.work).timeLimit; got < 10*seconds || got > 50*seconds {
 			t.Errorf("%s: work of %d s is allowed %.0f s", name, seconds, got)
 		}
 	}
@@ -42,26 +42,26 @@ func TestAllowanceFollowsTheMeasuredRate(t *testing.T) {
 
 func TestAllowancesOfJobsThatShareADeviceAddUp(t *testing.T) {
 	long := flops(api.PlanOp, array.Float64, 600*t4Float64)
-	alone := newT4(1, 4).submit(long).allowed
+	alone := newT4(1, 4).submit(long).timeLimit
 	b := newT4(1, 4)
 	short, first, second, third := b.submit(work(0, 1)), b.submit(long), b.submit(long), b.submit(long)
 	b.finish(first)
 	b.finish(second)
 	b.submit(work(0, 1))
-	if short.allowed < 3*alone || third.allowed < 3*alone {
-		t.Errorf("beside jobs that are each allowed %.0f s, they are allowed %.0f s and %.0f s", alone, short.allowed, third.allowed)
+	if short.timeLimit < 3*alone || third.timeLimit < 3*alone {
+		t.Errorf("beside jobs that are each allowed %.0f s, they are allowed %.0f s and %.0f s", alone, short.timeLimit, third.timeLimit)
 	}
 }
 
 func TestPassingJobsExtendAnAllowanceOnlyOnce(t *testing.T) {
 	b := newT4(1, 2)
 	long := b.submit(flops("gemm", array.Float64, 600*t4Float64))
-	alone := long.allowed
+	alone := long.timeLimit
 	for range 10_000 {
 		b.finish(b.submit(flops("gemm", array.Float64, t4Float64)))
 	}
-	if long.allowed != 2*alone {
-		t.Errorf("it is allowed %.0f s alone, and %.0f s with the other stream always busy", alone, long.allowed)
+	if long.timeLimit != 2*alone {
+		t.Errorf("it is allowed %.0f s alone, and %.0f s with the other stream always busy", alone, long.timeLimit)
 	}
 }
 
@@ -70,7 +70,7 @@ func TestWatchdogAllowsForMembersThatRunAlone(t *testing.T) {
 	const members, secondsEach = 1_000_000, 1e-3
 	batch := work(0, 1)
 	batch.Launches, batch.Matrices = 1, members
-	if got := newBench("A").submit(batch); got.expected > 1 || got.allowed < members*secondsEach {
-		t.Errorf("it is expected to take %v s, and allowed %v s", got.expected, got.allowed)
+	if got := newTestScheduler("A").submit(batch); got.expectedSeconds > 1 || got.timeLimit < members*secondsEach {
+		t.Errorf("it is expected to take %v s, and allowed %v s", got.expectedSeconds, got.timeLimit)
 	}
 }
