@@ -26,13 +26,18 @@ func open(t *testing.T, path string) *Dir {
 	return d
 }
 
-// The files of each version stay in testdata, as the release that brought it wrote them.
-func TestVersion1Opens(t *testing.T) {
+// openCopy opens a copy of a data folder in testdata. Each was written by the release that introduced its format version, and
+// must never change.
+func openCopy(t *testing.T, folder string) *Dir {
 	path := t.TempDir()
-	if err := os.CopyFS(path, os.DirFS("testdata/version1")); err != nil {
+	if err := os.CopyFS(path, os.DirFS(folder)); err != nil {
 		t.Fatal(err)
 	}
-	d := open(t, path)
+	return open(t, path)
+}
+
+func TestVersion1Opens(t *testing.T) {
+	d := openCopy(t, "testdata/version1")
 	entries, err := d.Entries()
 	var got []string
 	for _, e := range entries {
@@ -51,6 +56,50 @@ func TestVersion1Opens(t *testing.T) {
 		"anonymous 2x0x3 float64 fortran=false :",
 	}; err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestVersion2Opens(t *testing.T) {
+	d := openCopy(t, "testdata/version2")
+	entries, err := d.Entries()
+	var got []string
+	for _, e := range entries {
+		data := make([]byte, e.PackedBytes())
+		err = errors.Join(err, e.Err, d.Read(e, data))
+		got = append(got, fmt.Sprintf("%s %s: %x", e.Spec, e.Order(), data))
+	}
+	if want := []string{
+		"3-vector bool C: 010001",
+		"scalar int8 C: 80",
+		"2x2 int16 F: 0080ff7f01000200",
+		"2-vector int64 C: 01000000000020000000000000000080",
+		"0x3 uint8 C: ",
+		"1-vector uint16 C: ffff",
+		"1-vector uint32 C: ffffffff",
+		"1-vector uint64 C: ffffffffffffffff",
+		"1x2x1x1 float32 F: 0000803f000000c0",
+		strings.Repeat("1x", 31) + "2 int32 C: 07000000ffffffff",
+	}; err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+// This shows that an array which fits version 1 is still written as version 1, which older releases can read.
+func TestWritingReproducesTheCommittedFiles(t *testing.T) {
+	for _, folder := range []string{"testdata/version1", "testdata/version2"} {
+		d := openCopy(t, folder)
+		entries, err := d.Entries()
+		if err != nil || len(entries) == 0 {
+			t.Fatalf("%s has %d entries: %v", folder, len(entries), err)
+		}
+		for _, e := range entries {
+			var written bytes.Buffer
+			data := make([]byte, e.PackedBytes())
+			committed, err := os.ReadFile(d.path(e))
+			if err := errors.Join(err, d.Read(e, data), encode(&written, e, data)); err != nil || !bytes.Equal(written.Bytes(), committed) {
+				t.Errorf("%s: wrote %q for %q: %v", folder, written.Bytes(), committed, err)
+			}
+		}
 	}
 }
 
@@ -106,7 +155,7 @@ func FuzzFile(f *testing.F) {
 	end := bytes.IndexByte(file[start:], '}') + start + 1
 	f.Add(file[start:end], file[end:])
 	f.Fuzz(func(t *testing.T, header, rest []byte) {
-		file, _ := binary.Append(nil, binary.LittleEndian, preamble{[8]byte([]byte(magic)), version, uint32(len(header)), checksum(0, header)})
+		file, _ := binary.Append(nil, binary.LittleEndian, preamble{[8]byte([]byte(magic)), latestVersion, uint32(len(header)), checksum(0, header)})
 		data, err := decode(slices.Concat(file, header, rest))
 		if _, flawed := errors.AsType[flaw](err); err != nil && !flawed || err == nil && !bytes.Equal(data, rest[:len(rest)-checksumBytes]) {
 			t.Errorf("got %q, %v", data, err)

@@ -16,7 +16,7 @@ import (
 // A file is as docs/persistence.md describes it: a preamble, a header, the elements and their checksum.
 const (
 	magic         = "LINALGD\n"
-	version       = 1
+	latestVersion = 2
 	longestHeader = 4 << 10
 	checksumBytes = 4
 )
@@ -34,6 +34,15 @@ type header struct {
 	Order    string    `json:"order"`
 	Triangle string    `json:"triangle,omitempty"`
 	Created  time.Time `json:"created"`
+}
+
+// oldestVersion is the first format version that can hold an array. Version 2 has the layout of version 1, and adds dtypes and
+// axes. Files are written in the oldest version, so that an operator can go back to a release that reads only version 1.
+func oldestVersion(spec array.Spec) uint32 {
+	if (spec.DType.IsFloat() || spec.DType == array.Int32) && len(spec.Shape) <= 3 {
+		return 1
+	}
+	return 2
 }
 
 // flaw is something wrong with a file's contents, as opposed to a failure to get at them.
@@ -54,7 +63,8 @@ func encode(w io.Writer, e Entry, data []byte) error {
 	if err != nil {
 		return err
 	}
-	start, _ := binary.Append(nil, binary.LittleEndian, preamble{[len(magic)]byte([]byte(magic)), version, uint32(len(text)), checksum(0, text)})
+	p := preamble{[len(magic)]byte([]byte(magic)), oldestVersion(e.Spec), uint32(len(text)), checksum(0, text)}
+	start, _ := binary.Append(nil, binary.LittleEndian, p)
 	if _, err := w.Write(append(start, text...)); err != nil {
 		return err
 	}
@@ -76,8 +86,9 @@ func decodeHeader(r io.Reader, size int64) (e Entry, err error) {
 		return e, short(err)
 	case string(p.Magic[:]) != magic:
 		return e, flaw("it does not start as a matrix's file does")
-	case p.Version != version:
-		return e, flaw(fmt.Sprintf("it has format version %d, but this release reads %d; a later one may have written it", p.Version, version))
+	case p.Version < 1 || p.Version > latestVersion:
+		return e, flaw(fmt.Sprintf("it has format version %d, but this release reads 1 to %d; a later release may have written it",
+			p.Version, latestVersion))
 	case p.HeaderBytes > longestHeader:
 		return e, flaw("its header's length is not valid")
 	}
@@ -103,10 +114,11 @@ func decodeHeader(r io.Reader, size int64) (e Entry, err error) {
 
 func (h header) valid() bool {
 	triangle := array.Triangle(h.Triangle)
-	dtype, _ := array.ParseDType(h.DType)
-	return (dtype.IsFloat() || dtype == array.Int32) && (h.Order == "C" || h.Order == "F") &&
-		h.Shape != nil && len(h.Shape) <= 3 && !slices.ContainsFunc(h.Shape, func(n int) bool { return n < 0 }) &&
-		(triangle == "" || (triangle == array.Lower || triangle == array.Upper) && len(h.Shape) == 2 && h.Shape[0] == h.Shape[1])
+	dtype, isDType := array.ParseDType(h.DType)
+	isShape := h.Shape != nil && len(h.Shape) <= array.MaxAxes && !slices.ContainsFunc(h.Shape, func(n int) bool { return n < 0 })
+	canBePacked := dtype.IsFloat() && len(h.Shape) == 2 && h.Shape[0] == h.Shape[1]
+	return isDType && isShape && (h.Order == "C" || h.Order == "F") &&
+		(triangle == "" || canBePacked && (triangle == array.Lower || triangle == array.Upper))
 }
 
 const wrongChecksum = flaw("its elements do not match their checksum")
