@@ -1644,8 +1644,8 @@ components:
 
     MatrixID: {type: string, pattern: "^m_"}
     ComputeType: {type: string, enum: [float32, float64, complex64, complex128]}
-    StoredType: {type: string, enum: [float32, float64, complex64, complex128, int32], description: int32 is for pivots and info.}
-    Shape: {type: array, maxItems: 3, items: {type: integer, format: int64, minimum: 0}}
+    StoredType: {type: string, enum: [bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float32, float64, complex64, complex128]}
+    Shape: {type: array, maxItems: 32, items: {type: integer, format: int64, minimum: 0}}
     Triangle:
       description: Of a square matrix, only this triangle travels, line after line in the matrix's `order`. Downloads need `format=raw`.
       type: string

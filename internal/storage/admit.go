@@ -17,9 +17,8 @@ func (s *Store) CheckRoom(owner *tenant.Tenant, keep Retention, arrays ...array.
 	}
 	var bytes int64
 	for _, a := range arrays {
-		if len(a.Shape) > 3 {
-			return problem.New(problem.ShapeMismatch, "the array (%s) has %d axes, but a stored one has 3 at most", a.Spec, len(a.Shape)).
-				WithHint("Reshape it so that one axis counts the matrices.")
+		if len(a.Shape) > array.MaxAxes {
+			return problem.New(problem.ShapeMismatch, "the shape has %d axes, but an array has at most %d axes", len(a.Shape), array.MaxAxes)
 		}
 		bytes = min(bytes+a.PackedBytes(), array.MaxBytes)
 	}
