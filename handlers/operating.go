@@ -60,7 +60,7 @@ func (h *handler) info(w http.ResponseWriter, r *http.Request) {
 			"host_memory_bytes": h.Host.Size(), "device_memory_bytes": deviceMemory, "stored_bytes": h.Store.Limit(),
 			"stored_matrices": int64(h.Store.MaxMatrices()), "steps": plan.MaxSteps, "jobs": int64(h.Runner.MaxJobs()),
 			"body_bytes": h.Limits.Body, "decompressed_bytes": h.Limits.Decompressed, "header_bytes": int64(h.Limits.HeaderBytes),
-			"parts": mostParts, "json_depth": codec.MaxAxes, "connections": int64(h.Limits.Connections), "upload_bytes_per_second": h.Limits.UploadRate,
+			"parts": mostParts, "json_depth": array.MaxAxes, "connections": int64(h.Limits.Connections), "upload_bytes_per_second": h.Limits.UploadRate,
 		},
 		"persistence": h.Store.Persists(),
 		"tenant":      map[string]any{"name": caller.Name, "bytes": share(tenant.Bytes), "jobs": share(tenant.Jobs), "matrices": share(tenant.Matrices)},

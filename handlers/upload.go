@@ -27,16 +27,14 @@ type reservation struct {
 }
 
 func (v reservation) spec() (array.Spec, error) {
-	dtype, _ := array.ParseDType(v.DType)
+	dtype, found := array.ParseDType(v.DType)
 	spec := array.NewSpec(dtype)
 	switch {
-	case dtype != array.Int32 && !dtype.IsFloat():
-		return spec, problem.New(problem.BadRequest, "dtype must be float32, float64, complex64, complex128 or int32, not %s", problem.Quote(v.DType)).
-			WithHint("Convert the array first, or send it whole to POST /v1/matrices, which converts.")
+	case !found:
+		return spec, problem.New(problem.BadRequest, "dtype must be one of %v, not %s", array.DTypes(), problem.Quote(v.DType)).
+			WithHint("Convert the array first. POST /v1/matrices also takes float16, which it stores as float32.")
 	case v.Shape == nil || slices.ContainsFunc(v.Shape, func(n *int) bool { return n == nil || *n < 0 }):
 		return spec, problem.New(problem.BadRequest, "shape must be a list of counts, such as [1000, 1000]")
-	case dtype == array.Int32 && v.Triangle != "":
-		return spec, problem.New(problem.BadRequest, "int32 is for pivots, which are not a triangle").WithHint("Convert the array to float64.")
 	case v.Order != "" && v.Order != "C" && v.Order != "F":
 		return spec, problem.New(problem.BadRequest, "order must be C or F, not %s", problem.Quote(v.Order))
 	}
@@ -53,6 +51,9 @@ func packing(spec array.Spec, s request.Settings) (array.Packing, error) {
 	p := array.Packing{Spec: spec, Triangle: array.Triangle(strings.ToLower(s.Text("triangle")))}
 	if p.Triangle != "" && (len(spec.Shape) != 2 || spec.Shape[0] != spec.Shape[1]) {
 		return p, problem.New(problem.ShapeMismatch, "triangle needs a square matrix, not %s", spec)
+	}
+	if p.Triangle != "" && !spec.DType.IsFloat() {
+		return p, problem.New(problem.BadRequest, "triangle needs a floating dtype, not %s", spec.DType).WithHint("Leave triangle out.")
 	}
 	return p, nil
 }
@@ -74,7 +75,6 @@ func (h *handler) beginUpload(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	v.Triangle = s.Text("triangle")
 	spec, err := v.spec()
 	if err != nil {
 		return err

@@ -79,8 +79,10 @@ func (h *heap) String() string {
 	var parts []string
 	for _, a := range h.arrays {
 		var values []string
-		for _, v := range reference.FromArray(a.Array).Data {
-			if imag(v) == 0 {
+		for position := range a.Positions(0) {
+			if v := a.At(position); !a.DType.IsFloat() {
+				values = append(values, string(appendInteger(nil, a.Array, position)))
+			} else if imag(v) == 0 {
 				values = append(values, fmt.Sprint(real(v)))
 			} else {
 				values = append(values, fmt.Sprint(v))
@@ -159,16 +161,16 @@ func TestNPY(t *testing.T) {
 		{file(t, "big-f8.npy"), "2-vector float64 [1 2]"},
 		{file(t, "big-c16.npy"), "2-vector complex128 [1 (2-3i)]"},
 		{file(t, "big-c8.npy"), "2-vector complex64 [1 (2-3i)]"},
-		{file(t, "big-i2.npy"), "2-vector float64 [-300 7]"},
-		{file(t, "i8.npy"), "1x2 float64 [-1.099511627776e+12 3]"},
-		{file(t, "u1.npy"), "2-vector float64 [255 0]"},
-		{file(t, "bool.npy"), "2-vector float64 [1 0]"},
+		{file(t, "big-i2.npy"), "2-vector int16 [-300 7]"},
+		{file(t, "i8.npy"), "1x2 int64 [-1099511627776 3]"},
+		{file(t, "u1.npy"), "2-vector uint8 [255 0]"},
+		{file(t, "bool.npy"), "2-vector bool [1 0]"},
 		{file(t, "f2.npy"), "5-vector float32 [-1.5 5.960464477539063e-08 65504 +Inf NaN]"},
 		{file(t, "empty.npy"), "0x3 float32 []"},
 		{file(t, "scalar.npy"), "scalar float64 [7]"},
 		{file(t, "version2.npy"), "2x3 float64 [1 2 3 4 5 6]"},
 		{file(t, "version3.npy"), "2x3 float64 [1 2 3 4 5 6]"},
-		{npy(`{"shape":(2L,),"fortran_order":False,"descr":"|i1"}`, "\x01\xff"), "2-vector float64 [1 -1]"},
+		{npy(`{"shape":(2L,),"fortran_order":False,"descr":"|i1"}`, "\x01\xff"), "2-vector int8 [1 -1]"},
 
 		{file(t, "objects.npy"), "bad_format: ...pickled"},
 		{file(t, "records.npy"), "bad_format: ...records"},
@@ -204,12 +206,12 @@ func archive(names ...string) string {
 }
 
 func TestNPZ(t *testing.T) {
-	const positional = "arr_0 2x3 float64 [1 2 3 4 5 6]; arr_1 2-vector float64 [7 8]"
+	const positional = "arr_0 2x3 float64 [1 2 3 4 5 6]; arr_1 2-vector int64 [7 8]"
 	many := make([]string, 20000)
 	expect(t, [][2]string{
 		{file(t, "positional.npz"), positional},
 		{file(t, "compressed.npz"), positional},
-		{file(t, "named.npz"), "b 2-vector float64 [7 8]; a 3x2 float64 [1 4 2 5 3 6]"},
+		{file(t, "named.npz"), "b 2-vector int64 [7 8]; a 3x2 float64 [1 4 2 5 3 6]"},
 		// One bit of the entry 1.0 is flipped.
 		{strings.Replace(file(t, "positional.npz"), "\xf0\x3f", "\xf1\x3f", 1), "bad_format: ...checksum"},
 		{archive("notes.txt"), `bad_format: ..."notes.txt" is not an npy file`},
@@ -225,7 +227,7 @@ func TestMatrixMarket(t *testing.T) {
 	const general = "coordinate real general"
 	expect(t, [][2]string{
 		{mtx("coordinate real symmetric", "2 2 3/1 1 4/2 1 2/2 2 10"), "2x2 float64 [4 2 2 10]"},
-		{mtx("coordinate integer symmetric", "2 2 1/1 2 2"), "2x2 float64 [0 2 2 0]"},
+		{mtx("coordinate integer symmetric", "2 2 1/1 2 2"), "2x2 int64 [0 2 2 0]"},
 		{mtx("coordinate complex hermitian", "2 2 3/1 1 4 0/2 1 0 2/2 2 10 0"), "2x2 complex128 [4 (0-2i) (0+2i) 10]"},
 		{mtx("coordinate complex symmetric", "2 2 1/2 1 0 2"), "2x2 complex128 [0 (0+2i) (0+2i) 0]"},
 		{mtx("coordinate real skew-symmetric", "2 2 1/2 1 3"), "2x2 float64 [0 -3 3 0]"},
@@ -268,7 +270,7 @@ func TestJSON(t *testing.T) {
 		{`{"data":[1,2,3,4],"shape":[2,2],"dtype":"float32"}`, "2x2 float32 [1 2 3 4]"},
 		{`{"imag":[[0,1]],"data":[[1,2]]}`, "1x2 complex128 [1 (2+1i)]"},
 		{`{"dtype":"complex64","data":[1]}`, "1-vector complex64 [1]"},
-		{`{"dtype":"int32","shape":[2],"data":[1,1]}`, "2-vector float64 [1 1]"},
+		{`{"dtype":"int32","shape":[2],"data":[1,1]}`, "2-vector int32 [1 1]"},
 		{`{"uplo":"\u006cower","a":[1],"c":3,"alpha":{"imag":-2,"real":1},"diagonal":true,"beta":1e3}`,
 			"a 1-vector float64 [1]; c scalar float64 [3]; uplo=lower; alpha=(1-2i); diagonal=true; beta=1e3"},
 
@@ -353,7 +355,7 @@ func TestRoundTrips(t *testing.T) {
 }
 
 func TestWritesWhatNumPyWrites(t *testing.T) {
-	for _, name := range []string{"transposed.npy", "empty.npy", "scalar.npy"} {
+	for _, name := range []string{"transposed.npy", "empty.npy", "scalar.npy", "bool.npy", "u1.npy", "i8.npy"} {
 		h := &heap{}
 		var written strings.Builder
 		if _, err := Read(Source{Reader: strings.NewReader(file(t, name))}, h); err != nil || WriteNPY(&written, h.arrays[0].Array) != nil || written.String() != file(t, name) {
@@ -371,13 +373,13 @@ type prepared struct {
 func (p *prepared) Scratch(int64) ([]byte, error) { return p.text, nil }
 
 func (p *prepared) Array(_ string, spec array.Spec) (array.Array, error) {
-	return array.Array{Spec: spec, Data: p.memory}, nil
+	return array.Array{Spec: spec, Data: p.memory[:spec.Bytes()]}, nil
 }
 
 func TestNPYStaysOffTheHeap(t *testing.T) {
 	const count = 1 << 20
 	sink := &prepared{memory: make([]byte, 8*count)}
-	for descr, width := range map[string]int{"<f8": 8, ">f8": 8, "<i2": 2} {
+	for descr, width := range map[string]int{"<f8": 8, ">f8": 8, "<i2": 2, "<f2": 2} {
 		data := npy(fmt.Sprintf("{'descr': '%s', 'fortran_order': False, 'shape': (%d,)}", descr, count), strings.Repeat("\x01", count*width))
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)

@@ -50,55 +50,77 @@ func readCSV(text []byte, name string, options csv.Options, sink Sink) error {
 	return table.Read(array)
 }
 
-// WriteCSV writes an array with commas and no header. A vector is one column, and an array without entries is no text.
-func WriteCSV(w io.Writer, a array.Array) error { return writeCSV(w, a, needsPadding(a)) }
+// WriteCSV writes an array with commas and no header. A vector is one column, and an empty array is an empty file.
+func WriteCSV(w io.Writer, a array.Array) error { return writeCSV(w, a, mayBeAmbiguous(a)) }
 
-// needsPadding reports whether the plain text of an array may not read back: its whole numbers could be labels, or its commas decimal.
-// Only a small array is tried.
-func needsPadding(a array.Array) bool {
-	const small = 64
+// mayBeAmbiguous reports whether readCSV might refuse the plain text of an array: whole numbers can look like labels, and 1,5 like
+// one number. It finds out by trying a small matrix, and assumes so of a large one.
+func mayBeAmbiguous(a array.Array) bool {
+	const maxTried = 64
 	rows, cols := a.Dims()
 	if a.Len() == 0 || cols == 1 {
 		return a.Len() > 0 && a.At(0) == 0
-	} else if a.Len() > small {
+	} else if a.Len() > maxTried {
 		return true
 	}
 	var plain strings.Builder
-	_ = writeCSV(&plain, a, false) // A Builder takes any write.
+	_ = writeCSV(&plain, a, false) // Writing to a Builder cannot fail.
 	table, err := csv.Measure(plain.String(), csv.Options{})
 	return err != nil || table.Rows != rows || table.Cols != cols
 }
 
-// writeCSV with padded set writes the first number as 4.0 or 1.1250, which can be neither a label nor part of a longer number.
-func writeCSV(w io.Writer, a array.Array, padded bool) error {
+func writeCSV(w io.Writer, a array.Array, isAmbiguous bool) error {
 	_, cols := a.Dims()
 	out := bufio.NewWriterSize(w, min(textBuffer, 64*a.Len()))
 	var err error
 	for i, count := 0, a.Len(); i < count && err == nil; i++ {
-		v := a.At(a.Index(i/cols, i%cols))
-		cell := appendCell(out.AvailableBuffer(), real(v))
-		if i == 0 && padded && !a.DType.IsComplex() && !bytes.ContainsAny(cell, "en") {
-			if point := bytes.IndexByte(cell, '.'); point < 0 {
-				cell = append(cell, ".0"...)
-			} else if point == len(cell)-4 {
-				cell = append(cell, '0')
-			}
+		cell := appendCell(out.AvailableBuffer(), a, a.Index(i/cols, i%cols))
+		if i == 0 && isAmbiguous {
+			cell = disambiguate(cell, a.DType)
 		}
-		if im := imag(v); a.DType.IsComplex() {
-			if !math.Signbit(im) || math.IsNaN(im) {
-				cell = append(cell, '+')
-			}
-			cell = append(appendCell(cell, im), 'j')
+		separator := byte(',')
+		if (i+1)%cols == 0 {
+			separator = '\n'
 		}
-		if cell = append(cell, ','); (i+1)%cols == 0 {
-			cell[len(cell)-1] = '\n'
-		}
-		_, err = out.Write(cell)
+		_, err = out.Write(append(cell, separator))
 	}
 	return out.Flush()
 }
 
-func appendCell(dst []byte, x float64) []byte {
+// disambiguate respells a file's first number, so that it can be neither a label nor part of a longer number: 4 becomes 4.0, and
+// 1.125 becomes 1.1250. Integer parsers refuse 4.0, so of integers only 0 changes, to +0. Pivots often start with it.
+func disambiguate(cell []byte, dtype array.DType) []byte {
+	switch point := bytes.IndexByte(cell, '.'); {
+	case !dtype.IsFloat() && dtype != array.Bool && string(cell) == "0":
+		return []byte("+0")
+	case dtype.Kind() != array.FloatKind || bytes.ContainsAny(cell, "en"): // As in 1e+21, inf and nan
+		return cell
+	case point < 0:
+		return append(cell, ".0"...)
+	case point == len(cell)-4:
+		return append(cell, '0')
+	default:
+		return cell
+	}
+}
+
+// appendCell appends an element as NumPy spells it, such as 7, nan or 1-2j.
+func appendCell(dst []byte, a array.Array, position int) []byte {
+	if !a.DType.IsFloat() {
+		return appendInteger(dst, a, position)
+	}
+	v := a.At(position)
+	dst = appendReal(dst, real(v))
+	if !a.DType.IsComplex() {
+		return dst
+	}
+	if !math.Signbit(imag(v)) || math.IsNaN(imag(v)) {
+		dst = append(dst, '+')
+	}
+	return append(appendReal(dst, imag(v)), 'j')
+}
+
+func appendReal(dst []byte, x float64) []byte {
 	switch {
 	case math.IsNaN(x):
 		return append(dst, "nan"...)

@@ -85,7 +85,7 @@ func (s *scanner) param(name string) (string, error) {
 	case '"':
 		return s.str()
 	case '[':
-		return s.names(name)
+		return s.listParam(name)
 	case '{':
 		parts := map[string]float64{"real": 0, "imag": 0}
 		err := s.object(func(key string) error {
@@ -108,15 +108,16 @@ func (s *scanner) param(name string) (string, error) {
 	return string(word), nil
 }
 
-// names reads the list that outputs, alone among parameters, may be.
-func (s *scanner) names(param string) (text string, err error) {
-	if param != "outputs" {
-		return "", problem.New(problem.BadRequest, "%s must be one value, not a list", param)
-	}
+// listParam joins a list of strings or numbers with commas, so ["lu", "piv"] gives lu,piv.
+func (s *scanner) listParam(name string) (text string, err error) {
 	err = s.sequence('[', ']', func() error {
-		name, err := s.str()
-		if text += "," + name; len(text) > stringLimit {
-			return problem.New(problem.BadRequest, "the list of outputs is longer than %d bytes", stringLimit)
+		if c := s.peek(); c == '[' || c == '{' {
+			return s.expected("a string or a number in the list " + name)
+		}
+		item, err := s.param(name)
+		text += "," + item
+		if len(text) > stringLimit {
+			return problem.New(problem.BadRequest, "the list %s is longer than %d bytes", name, stringLimit)
 		}
 		return err
 	})
@@ -148,36 +149,55 @@ func (s *scanner) array(name string, sink Sink) error {
 		}
 		return sink.Stored(name, *d.id)
 	}
-	spec, element, err := d.spec()
+	spec, err := d.spec()
 	if err != nil {
 		return err
 	}
-	array, err := sink.Array(name, spec)
+	into, err := sink.Array(name, spec)
 	if err != nil {
 		return err
 	}
+	return d.read(into)
+}
 
-	for part, g := range []*grid{d.data, d.imag} {
-		if g == nil {
-			break
-		}
-		i := 0
-		if err := g.read(func(word []byte, value float64) string {
-			switch value, complaint := element.fit(word, value); {
-			case complaint != "":
-				return complaint
-			case part == 0:
-				array.Set(i, complex(value, 0))
-			default:
-				array.Set(i, complex(real(array.At(i)), value))
+// read fills the array that spec describes.
+func (d *declared) read(into array.Array) error {
+	if !into.DType.IsFloat() {
+		return d.data.read(func(position int, word []byte, value float64) string {
+			if string(word) == "true" || string(word) == "false" {
+				setInteger(into, position, uint64(value))
+				return ""
 			}
-			i++
-			return ""
-		}); err != nil {
-			return err
-		}
+			exact, reason := parseInteger(word, into.DType)
+			setInteger(into, position, exact)
+			return reason
+		})
 	}
-	return nil
+	err := d.data.read(func(position int, _ []byte, value float64) string {
+		value, reason := d.fitFloat(value, into.DType)
+		into.Set(position, complex(value, 0))
+		return reason
+	})
+	if err != nil || d.imag == nil {
+		return err
+	}
+	return d.imag.read(func(position int, _ []byte, value float64) string {
+		value, reason := d.fitFloat(value, into.DType)
+		into.Set(position, complex(real(into.At(position)), value))
+		return reason
+	})
+}
+
+// fitFloat gives the value to store, and the reason if it is too large for the declared dtype.
+func (d *declared) fitFloat(value float64, dtype array.DType) (_ float64, reason string) {
+	overflows := dtype.Overflows(value)
+	if d.dtype == "float16" {
+		value, overflows = roundToFloat16(value)
+	}
+	if overflows {
+		return 0, "is too large for " + d.dtype
+	}
+	return value, ""
 }
 
 func (d *declared) field(s *scanner, key string) (err error) {
@@ -196,9 +216,13 @@ func (d *declared) field(s *scanner, key string) (err error) {
 		err = s.sequence('[', ']', func() error {
 			word := s.word()
 			n, err := strconv.ParseUint(string(word[:min(len(word), stringLimit)]), 10, 63)
-			if d.shape = append(d.shape, int(n)); err != nil || len(d.shape) > MaxAxes {
-				return s.fault("shape must be a short list of counts, but has %s", problem.Quote(word))
+			if err != nil {
+				return s.fault("shape must be a list of counts, but has %s", problem.Quote(word))
 			}
+			if len(d.shape) == array.MaxAxes {
+				return s.fault("shape is too long: an array has at most %d axes", array.MaxAxes)
+			}
+			d.shape = append(d.shape, int(n))
 			return nil
 		})
 	default:
@@ -208,22 +232,25 @@ func (d *declared) field(s *scanner, key string) (err error) {
 }
 
 // spec reconciles what was declared with what was measured.
-func (d *declared) spec() (spec array.Spec, element jsonType, err error) {
+func (d *declared) spec() (spec array.Spec, err error) {
 	if d.data == nil {
-		return spec, element, badFormat("an array in an object needs the key data")
+		return spec, badFormat("an array in an object needs the key data")
 	}
 	if d.dtype == "" && d.imag != nil {
 		d.dtype = array.Complex128.String()
 	}
-	if element, err = parseDType(cmp.Or(d.dtype, array.Float64.String())); err != nil {
-		return spec, element, err
+	dtype, found := array.ParseDType(cmp.Or(d.dtype, array.Float64.String()))
+	if d.dtype == "float16" {
+		dtype = array.Float32
+	} else if !found {
+		return spec, badFormat("the dtype %s is not float16 or one of %v", problem.Quote(d.dtype), array.DTypes())
 	}
-	spec = array.NewSpec(element.computed, d.data.shape...)
+	spec = array.NewSpec(dtype, d.data.shape...)
 	if d.imag != nil && !spec.DType.IsComplex() {
-		return spec, element, badFormat("imag is given, but the dtype %s is real", d.dtype)
+		return spec, badFormat("imag is given, but the dtype %s is real", d.dtype)
 	}
 	if d.imag != nil && !slices.Equal(d.imag.shape, spec.Shape) {
-		return spec, element, badFormat("imag is %s, but data is %s", array.FormatShape(d.imag.shape), array.FormatShape(spec.Shape))
+		return spec, badFormat("imag is %s, but data is %s", array.FormatShape(d.imag.shape), array.FormatShape(spec.Shape))
 	}
 	if d.shape != nil && !slices.Equal(d.shape, spec.Shape) {
 		// Flat data takes any shape of its length, by rows. That is also the only way to write 0×3.
@@ -231,9 +258,9 @@ func (d *declared) spec() (spec array.Spec, element jsonType, err error) {
 		reshaped := array.NewSpec(spec.DType, d.shape...)
 		cutShort := spec.Len() == 0 && slices.Equal(spec.Shape, d.shape[:min(len(spec.Shape), len(d.shape))])
 		if !cutShort && (len(spec.Shape) != 1 || reshaped.Len() != spec.Len()) {
-			return spec, element, badFormat("shape says %s, but data is %s", array.FormatShape(d.shape), array.FormatShape(spec.Shape))
+			return spec, badFormat("shape says %s, but data is %s", array.FormatShape(d.shape), array.FormatShape(spec.Shape))
 		}
 		spec = reshaped
 	}
-	return spec, element, nil
+	return spec, nil
 }

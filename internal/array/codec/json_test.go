@@ -22,10 +22,8 @@ func TestJSONIntegersMustFitTheirType(t *testing.T) {
 			least.Neg(above.Rsh(above, 1))
 		}
 		most, below := new(big.Int).Sub(above, one), new(big.Int).Sub(least, one)
-		low, _ := least.Float64()
-		high, _ := most.Float64()
 		for _, tail := range []string{"", ".0", "e0", ".000000000000000000000"} {
-			expect(t, [][2]string{{typed(dtype, fmt.Sprint(least, tail, ",", most, tail)), fmt.Sprint("2-vector float64 ", []float64{low, high})}})
+			expect(t, [][2]string{{typed(dtype, fmt.Sprint(least, tail, ",", most, tail)), fmt.Sprintf("2-vector %s [%d %d]", dtype, least, most)}})
 		}
 		for _, misfit := range []string{
 			above.String(), below.String(), below.String() + ".0", most.String() + ".5", "0.5", "1.00000000000000000001", "0.99999999999999999999",
@@ -37,8 +35,8 @@ func TestJSONIntegersMustFitTheirType(t *testing.T) {
 	}
 	expect(t, [][2]string{
 		{typed("uint8", "-1,300"), `bad_format line=1 row=0: ..."-1"`},
-		{typed("bool", "true,false,-0,0e5,10e-1"), "5-vector float64 [1 0 0 0 1]"},
-		{typed("uint64", "9999999999999999999,1.8e19"), "2-vector float64 [1e+19 1.8e+19]"},
+		{typed("bool", "true,false,-0,0e5,10e-1"), "5-vector bool [1 0 0 0 1]"},
+		{typed("uint64", "9999999999999999999,1.8e19"), "2-vector uint64 [9999999999999999999 18000000000000000000]"},
 	})
 }
 
@@ -54,8 +52,9 @@ func TestJSONFloatsMustFitTheirType(t *testing.T) {
 		{`{"dtype":"int8","data":[1],"imag":[0]}`, "bad_format: imag is given..."},
 	})
 	for bits := uint16(0); bits < 0x7c00; bits++ {
-		if got, complaint := (&jsonType{name: "float16"}).fit(nil, half(bits)*(1+0x1p-13)); got != half(bits) || complaint != "" {
-			t.Fatalf("a number near %v gave %v %s", half(bits), got, complaint)
+		want := decodeFloat16(bits)
+		if got, overflows := roundToFloat16(want * (1 + 0x1p-13)); got != want || overflows {
+			t.Fatalf("a number near %v gave %v, overflows=%v", want, got, overflows)
 		}
 	}
 }

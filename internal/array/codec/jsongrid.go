@@ -3,11 +3,9 @@ package codec
 import (
 	"fmt"
 
+	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/problem"
 )
-
-// MaxAxes bounds the nesting of lists and the length of shapes.
-const MaxAxes = 32
 
 // grid is a rectangle of nested lists. It is walked twice: to measure it, so that it can be admitted, and to read it.
 type grid struct {
@@ -18,8 +16,10 @@ type grid struct {
 	sealed bool
 	// path is the position being read.
 	path []int
+	// stored counts the values that store has taken.
+	stored int
 	// store takes each value in turn, with its text, and may complain of it. It is nil while measuring.
-	store func(word []byte, value float64) (complaint string)
+	store func(position int, word []byte, value float64) (complaint string)
 }
 
 // measure walks the grid at the scanner's position.
@@ -29,7 +29,7 @@ func (s *scanner) measure() (*grid, error) {
 }
 
 // read walks the grid again, and leaves the scanner where it was.
-func (g *grid) read(store func(word []byte, value float64) (complaint string)) error {
+func (g *grid) read(store func(position int, word []byte, value float64) (complaint string)) error {
 	defer func(at int) { g.at = at }(g.at)
 	g.at, g.store = g.start, store
 	return g.walk()
@@ -47,8 +47,8 @@ func (g *grid) walk() error {
 	case depth < len(g.shape):
 	case g.sealed:
 		return g.misfit("a number is needed, like those before it")
-	case depth == MaxAxes:
-		return g.fault("JSON: lists are nested more than %d deep", MaxAxes)
+	case depth == array.MaxAxes:
+		return g.fault("JSON: lists are nested more than %d deep, which is the limit on axes", array.MaxAxes)
 	default:
 		g.shape = append(g.shape, -1)
 	}
@@ -85,7 +85,8 @@ func (g *grid) leaf() error {
 	}
 	value, complaint := number(word)
 	if complaint == "" {
-		complaint = g.store(word, value)
+		complaint = g.store(g.stored, word, value)
+		g.stored++
 	}
 	if complaint != "" {
 		return g.misfit(problem.Quote(word) + " " + complaint)

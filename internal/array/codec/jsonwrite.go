@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 
 	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/array"
@@ -37,18 +38,27 @@ func WriteJSONArray(w io.Writer, a array.Array) error {
 	return out.Flush()
 }
 
+// writeArray writes single precision as the float64 that it equals, so that a reader of doubles gets the same value.
 func writeArray(out *bufio.Writer, a array.Array) {
 	_, _ = fmt.Fprintf(out, `{"dtype":%q,"shape":[%s],"data":`, a.DType, joinInts(a.Shape, ","))
-	writeGrid(out, a, func(v complex128) float64 { return real(v) })
+	writeNestedLists(out, a, func(dst []byte, position int) []byte {
+		switch {
+		case a.DType.IsFloat():
+			return api.AppendFloat(dst, real(a.At(position)))
+		case a.DType == array.Bool:
+			return strconv.AppendBool(dst, a.At(position) != 0)
+		default:
+			return appendInteger(dst, a, position)
+		}
+	})
 	if a.DType.IsComplex() {
 		_, _ = out.WriteString(`,"imag":`)
-		writeGrid(out, a, func(v complex128) float64 { return imag(v) })
+		writeNestedLists(out, a, func(dst []byte, position int) []byte { return api.AppendFloat(dst, imag(a.At(position))) })
 	}
 	_ = out.WriteByte('}')
 }
 
-// writeGrid writes single precision as the float64 that it equals, so that a reader of doubles gets the same value.
-func writeGrid(out *bufio.Writer, a array.Array, part func(complex128) float64) {
+func writeNestedLists(out *bufio.Writer, a array.Array, appendElement func(dst []byte, position int) []byte) {
 	// Empty rows cost a request nothing, so there may be any number of them. Flat data says the same beside its shape.
 	const mostEmptyRows = 1 << 16
 	if empty := slices.Index(a.Shape, 0); empty >= 0 && array.NewSpec(a.DType, a.Shape[:empty]...).Len() > mostEmptyRows {
@@ -58,7 +68,7 @@ func writeGrid(out *bufio.Writer, a array.Array, part func(complex128) float64) 
 	var write func(axis, at int)
 	write = func(axis, at int) {
 		if axis == len(a.Shape) {
-			_, _ = out.Write(api.AppendFloat(out.AvailableBuffer(), part(a.At(at))))
+			_, _ = out.Write(appendElement(out.AvailableBuffer(), at))
 			return
 		}
 		_ = out.WriteByte('[')

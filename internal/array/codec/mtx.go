@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"math/cmplx"
 	"slices"
 	"strconv"
@@ -35,10 +36,16 @@ func readMTX(r io.Reader, name string, sink Sink) error {
 	if err := m.readSize(); err != nil {
 		return err
 	}
-	spec := array.Spec{DType: array.Float64, Shape: []int{m.rows, m.cols}}.WithOrder(true)
-	if m.field == "complex" {
-		spec.DType = array.Complex128
+	dtype := array.Float64
+	switch m.field {
+	case "complex":
+		dtype = array.Complex128
+	case "integer":
+		dtype = array.Int64
+	case "unsigned-integer":
+		dtype = array.Uint64
 	}
+	spec := array.NewSpec(dtype, m.rows, m.cols).WithOrder(true)
 	var err error
 	if m.array, err = sink.Array(name, spec); err != nil {
 		return err
@@ -161,11 +168,15 @@ func (m *mtxReader) readDense() error {
 	}
 	for col, read := 0, 0; read < m.entries; col++ {
 		for row := firstRow(col); row < m.rows; row++ {
-			_, v, err := m.entry(read, 0)
+			fields, v, err := m.entry(read, 0)
 			if err != nil {
 				return err
 			}
-			m.array.Set(m.array.Index(row, col), v)
+			if position := m.array.Index(row, col); m.array.DType.IsFloat() {
+				m.array.Set(position, v)
+			} else if err := m.addInteger(position, fields[0]); err != nil {
+				return err
+			}
 			read++
 		}
 	}
@@ -194,47 +205,100 @@ func (m *mtxReader) readCoordinates() error {
 			return m.lines.fault("both (%d, %d) and (%d, %d) are given, but a %s file holds one triangle", at[0], at[1], at[1], at[0], m.symmetry).
 				WithHint("If the file holds the whole matrix, its banner must say general.")
 		}
-		m.array.Set(m.array.Index(row, col), m.array.At(m.array.Index(row, col))+v)
+		if position := m.array.Index(row, col); m.array.DType.IsFloat() {
+			m.array.Set(position, m.array.At(position)+v)
+		} else if err := m.addInteger(position, fields[2]); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-// mirror completes a matrix of which one entry of each pair was given.
+// addInteger adds a number to an element of an int64 or uint64 array, exactly.
+func (m *mtxReader) addInteger(position int, text []byte) error {
+	dtype := m.array.DType
+	value, reason := parseInteger(text, dtype)
+	if reason != "" {
+		return m.lines.fault("%s %s", problem.Quote(text), reason).WithHint("If the entries are not integers, the banner must say real.")
+	}
+	before := integerAt(m.array, position)
+	sum := before + value
+	overflows, hasNegative := sum < before, sum == 0
+	if dtype == array.Int64 {
+		overflows = (int64(sum) < int64(before)) != (int64(value) < 0)
+		hasNegative = int64(sum) != math.MinInt64
+	}
+	switch {
+	case overflows:
+		return m.lines.fault("the entry is repeated, and its sum overflows %s", dtype)
+	case m.symmetry == "skew-symmetric" && !hasNegative:
+		return m.lines.fault("a skew-symmetric matrix also has the negative of this entry, which %s cannot hold", dtype)
+	}
+	setInteger(m.array, position, sum)
+	return nil
+}
+
+// mirror copies each entry that the file gave to the other side of the diagonal, as the symmetry requires.
 func (m *mtxReader) mirror() {
-	image := map[string]func(complex128) complex128{
-		"symmetric":      func(v complex128) complex128 { return v },
-		"skew-symmetric": func(v complex128) complex128 { return 0 - v },
-		"hermitian":      cmplx.Conj,
-	}[m.symmetry]
-	if image == nil {
+	if m.symmetry == "general" {
 		return
 	}
+	isSkew, isHermitian := m.symmetry == "skew-symmetric", m.symmetry == "hermitian"
 	for col := range m.cols {
 		for row := range m.rows {
-			if v := m.array.At(m.array.Index(row, col)); v != 0 && row != col {
-				m.array.Set(m.array.Index(col, row), image(v))
+			from, to := m.array.Index(row, col), m.array.Index(col, row)
+			switch v := m.array.At(from); {
+			case v == 0 || row == col:
+			case !m.array.DType.IsFloat() && isSkew:
+				setInteger(m.array, to, -integerAt(m.array, from))
+			case !m.array.DType.IsFloat():
+				setInteger(m.array, to, integerAt(m.array, from))
+			case isSkew:
+				m.array.Set(to, 0-v) // Unlike -v, this leaves a zero part as +0.
+			case isHermitian:
+				m.array.Set(to, cmplx.Conj(v))
+			default:
+				m.array.Set(to, v)
 			}
 		}
 	}
 }
 
-// WriteMTX writes an array in array storage. A vector is one column.
+// WriteMTX writes every element, column by column, which the format calls array storage. A vector is one column.
 func WriteMTX(w io.Writer, a array.Array) error {
-	field := "real"
-	if a.DType.IsComplex() {
-		field = "complex"
-	}
 	rows, cols := a.Dims()
 	out := bufio.NewWriterSize(w, textBuffer)
-	_, err := fmt.Fprintf(out, "%%%%MatrixMarket matrix array %s general\n%d %d\n", field, rows, cols)
+	_, err := fmt.Fprintf(out, "%%%%MatrixMarket matrix array %s general\n%d %d\n", mtxField(a), rows, cols)
 	for i, count := 0, a.Len(); i < count && err == nil; i++ {
-		v := a.At(a.Index(i%rows, i/rows))
-		line := strconv.AppendFloat(out.AvailableBuffer(), real(v), 'g', -1, 64)
-		if a.DType.IsComplex() {
-			line = strconv.AppendFloat(append(line, ' '), imag(v), 'g', -1, 64)
-		}
-		// Some readers refuse the plus sign of Go's "+Inf".
-		_, err = out.Write(append(bytes.ReplaceAll(line, []byte("+Inf"), []byte("Inf")), '\n'))
+		_, err = out.Write(append(appendMTXValue(out.AvailableBuffer(), a, a.Index(i%rows, i/rows)), '\n'))
 	}
 	return out.Flush()
+}
+
+// mtxField is the banner's word for an array's elements. Readers take integer for int64, so an array with larger values needs
+// SciPy's extension, unsigned-integer.
+func mtxField(a array.Array) string {
+	switch {
+	case a.DType.IsComplex():
+		return "complex"
+	case a.DType.IsFloat():
+		return "real"
+	case a.DType == array.Uint64 && slices.ContainsFunc(array.Elements[uint64](a.Data), func(v uint64) bool { return v > math.MaxInt64 }):
+		return "unsigned-integer"
+	default:
+		return "integer"
+	}
+}
+
+func appendMTXValue(dst []byte, a array.Array, position int) []byte {
+	if !a.DType.IsFloat() {
+		return appendInteger(dst, a, position)
+	}
+	v := a.At(position)
+	dst = strconv.AppendFloat(dst, real(v), 'g', -1, 64)
+	if a.DType.IsComplex() {
+		dst = strconv.AppendFloat(append(dst, ' '), imag(v), 'g', -1, 64)
+	}
+	// Some readers refuse the plus sign of Go's "+Inf".
+	return bytes.ReplaceAll(dst, []byte("+Inf"), []byte("Inf"))
 }

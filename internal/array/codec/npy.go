@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -26,17 +27,17 @@ var (
 	npyShape = regexp.MustCompile(`['"]shape['"]\s*:\s*\(([^)]*)\)`)
 )
 
-// readNPY reads elements straight into the sink's memory when they are stored as they are computed.
+// readNPY reads the elements straight into the sink's memory.
 func readNPY(r io.Reader, name string, sink Sink) error {
-	stored, spec, err := readNPYHeader(r)
+	descr, spec, err := readNPYHeader(r)
 	if err != nil {
 		return err
 	}
-	array, err := sink.Array(name, spec)
+	into, err := sink.Array(name, spec)
 	if err != nil {
 		return err
 	}
-	if err := stored.read(r, array); err != nil {
+	if err := readNPYElements(r, descr, into); err != nil {
 		return unreadable(err, fmt.Sprintf("the npy data (%s)", spec))
 	}
 	if _, err := io.ReadFull(r, make([]byte, 1)); err == nil {
@@ -47,29 +48,82 @@ func readNPY(r io.Reader, name string, sink Sink) error {
 	return nil
 }
 
-func readNPYHeader(r io.Reader) (storedType, array.Spec, error) {
+// readNPYElements fills an array from elements of the type descr, such as "<f8" or ">i2".
+func readNPYElements(r io.Reader, descr string, into array.Array) error {
+	var order binary.ByteOrder = binary.LittleEndian
+	if descr[0] == '>' {
+		order = binary.BigEndian
+	}
+	if strings.HasSuffix(descr, "f2") {
+		return readFloat16(r, into, order)
+	}
+	// The two parts of a complex element are swapped separately.
+	numberBytes := into.DType.Size()
+	if into.DType.IsComplex() {
+		numberBytes /= 2
+	}
+	for _, chunk := range array.Chunks(into.Data) {
+		if _, err := io.ReadFull(r, chunk); err != nil {
+			return err
+		}
+		if order == binary.BigEndian {
+			for number := range slices.Chunk(chunk, numberBytes) {
+				slices.Reverse(number)
+			}
+		}
+	}
+	return nil
+}
+
+// readNPYHeader gives the file's element type, and the array that will hold its elements.
+func readNPYHeader(r io.Reader) (string, array.Spec, error) {
 	header, err := readNPYHeaderText(r)
 	if err != nil {
-		return storedType{}, array.Spec{}, err
+		return "", array.Spec{}, err
 	}
 	descr, order, shape := npyDescr.FindStringSubmatch(header), npyOrder.FindStringSubmatch(header), npyShape.FindStringSubmatch(header)
 	if descr == nil || order == nil || shape == nil {
-		return storedType{}, array.Spec{}, badFormat("the npy header %s lacks descr, fortran_order or shape", problem.Quote(header))
+		return "", array.Spec{}, badFormat("the npy header %s lacks descr, fortran_order or shape", problem.Quote(header))
 	}
-	stored, err := parseDescr(descr[1])
+	dtype, err := parseDescr(descr[1])
 	if err != nil {
-		return stored, array.Spec{}, err
+		return "", array.Spec{}, err
 	}
-	spec := array.NewSpec(stored.dtype())
+	spec := array.NewSpec(dtype)
 	for field := range strings.FieldsFuncSeq(shape[1], func(r rune) bool { return r == ',' || r == ' ' }) {
 		// Python 2 wrote long integers as 2L.
-		n, err := strconv.ParseUint(strings.TrimSuffix(field, "L"), 10, 63)
-		if err != nil || len(spec.Shape) == MaxAxes {
-			return stored, spec, badFormat("the npy shape %s is not valid", problem.Quote(shape[1]))
+		length, err := strconv.ParseUint(strings.TrimSuffix(field, "L"), 10, 63)
+		if err != nil {
+			return "", spec, badFormat("the npy shape %s is not valid", problem.Quote(shape[1]))
 		}
-		spec.Shape = append(spec.Shape, int(n))
+		spec.Shape = append(spec.Shape, int(length))
 	}
-	return stored, spec.WithOrder(order[1] == "True"), nil
+	if len(spec.Shape) > array.MaxAxes {
+		return "", spec, badFormat("the npy shape has %d axes, but an array has at most %d axes", len(spec.Shape), array.MaxAxes)
+	}
+	return descr[1], spec.WithOrder(order[1] == "True"), nil
+}
+
+// parseDescr finds the dtype that stores elements of the type descr. descr is empty if the header has a list of record fields.
+func parseDescr(descr string) (array.DType, error) {
+	code := strings.TrimLeft(descr, "<>|=")
+	for _, dtype := range array.DTypes() {
+		if code == dtype.NPYCode() {
+			return dtype, nil
+		}
+	}
+	const hint = "Convert it first, as with array.astype(float)."
+	switch {
+	case code == "f2":
+		return array.Float32, nil
+	case descr == "":
+		return 0, badFormat("the npy file holds records, not numbers").WithHint(hint)
+	case strings.HasPrefix(code, "O"):
+		return 0, badFormat("the npy file holds pickled Python objects, which are never loaded").WithHint(hint)
+	default:
+		return 0, badFormat("the npy dtype %s is not a boolean, an integer, float16 to float64, complex64 or complex128",
+			problem.Quote(descr)).WithHint(hint)
+	}
 }
 
 func readNPYHeaderText(r io.Reader) (string, error) {
@@ -105,7 +159,10 @@ func readNPYHeaderText(r io.Reader) (string, error) {
 
 // NPYHeader is all that comes before the elements, padded as NumPy pads it.
 func NPYHeader(spec array.Spec) []byte {
-	kind := map[array.DType]string{array.Float32: "f", array.Float64: "f", array.Complex64: "c", array.Complex128: "c", array.Int32: "i"}
+	byteOrder := "<"
+	if spec.DType.Size() == 1 {
+		byteOrder = "|"
+	}
 	order, shape := "False", joinInts(spec.Shape, ", ")
 	if spec.IsFortran() {
 		order = "True"
@@ -113,7 +170,7 @@ func NPYHeader(spec array.Spec) []byte {
 	if len(spec.Shape) == 1 {
 		shape += ","
 	}
-	dict := fmt.Sprintf("{'descr': '<%s%d', 'fortran_order': %s, 'shape': (%s), }", kind[spec.DType], spec.DType.Size(), order, shape)
+	dict := fmt.Sprintf("{'descr': '%s%s', 'fortran_order': %s, 'shape': (%s), }", byteOrder, spec.DType.NPYCode(), order, shape)
 	const preamble, block = len(NPYMagic) + 4, 64
 	dict += strings.Repeat(" ", block-1-(preamble+len(dict))%block) + "\n"
 	return append(binary.LittleEndian.AppendUint16([]byte(NPYMagic+"\x01\x00"), uint16(len(dict))), dict...)
