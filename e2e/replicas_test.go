@@ -44,7 +44,7 @@ func startFleet(t *testing.T, flags ...string) *fleet {
 	sh, addresses := newShell(t, "OPENBLAS_NUM_THREADS=1"), freeAddresses(4)
 	f := &fleet{Client: servertest.NewClient(t, "http://"+addresses[3]), t: t}
 	list := fmt.Sprintf("a=http://%s,b=http://%s,c=http://%s", addresses[0], addresses[1], addresses[2])
-	config := strings.Replace(example("docs/replicas.md", "haproxy"), "0.0.0.0:8080", addresses[3], 1)
+	config := strings.Replace(example("docs/deployment.md", "haproxy"), "0.0.0.0:8080", addresses[3], 1)
 	for i, name := range []string{"a", "b", "c"} {
 		r := &replica{Client: servertest.NewClient(t, "http://"+addresses[i]), name: name, shell: sh, flags: append([]string{
 			"--listen", addresses[i], "--node", name, "--peers", list, "--data-dir", name, "--devices", "cpu", "--host-memory", "1GiB", "--device-memory", "1GiB",
