@@ -247,17 +247,13 @@ func TestFlagsOverrideTheEnvironment(t *testing.T) {
 }
 
 func TestEveryFlagIsInTheManual(t *testing.T) {
-	var manual []byte
-	for _, page := range []string{"operating.md", "limits.md"} {
-		text, err := os.ReadFile(filepath.Join("../../docs", page))
-		if err != nil {
-			t.Fatal(err)
-		}
-		manual = append(manual, text...)
+	manual, err := os.ReadFile("../../docs/configuration.md")
+	if err != nil {
+		t.Fatal(err)
 	}
 	new(options).flags().VisitAll(func(f *flag.Flag) {
 		if !strings.Contains(string(manual), "`--"+f.Name+"`") {
-			t.Errorf("--%s is in neither docs/operating.md nor docs/limits.md", f.Name)
+			t.Errorf("--%s is missing from docs/configuration.md", f.Name)
 		}
 	})
 }

@@ -7,15 +7,17 @@ import subprocess
 import sys
 
 import nbformat
+import numpy as np
 import pytest
+import scipy.io
 
 from conftest import ROOT, serving
 
 
 @pytest.fixture(scope="module")
-def url():
+def url(tmp_path_factory):
     """A server of their own, since examples leave matrices stored."""
-    with serving() as url:
+    with serving("--data-dir", tmp_path_factory.mktemp("data")) as url:
         yield url
 
 
@@ -63,7 +65,11 @@ def test_python_in_the_manual(environment, page):
 
 @pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")
 def test_curl_in_the_manual(environment, url, tmp_path):
-    script = blocks("docs/curl.md", "sh").replace("http://localhost:8080", url)
+    """The tutorial runs first, since the other pages use its files and variables."""
+    pages = ["docs/tutorial.md", "docs/curl.md", "docs/api.md", "docs/formats.md"]
+    commands = [blocks(page, "sh") for page in pages] + re.findall(r"(?m)^curl .*", blocks("README.md", "sh"))
+    script = re.sub(r"(http://)?localhost:8080", url, "\n".join(commands))
+    scipy.io.mmwrite(tmp_path / "A.mtx", np.eye(1000) + 1)
     path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
     strict = 'curl() { command curl --fail-with-body "$@"; }\n'
     subprocess.run(
@@ -74,3 +80,10 @@ def test_curl_in_the_manual(environment, url, tmp_path):
         timeout=120,
     )
     assert (tmp_path / "back.raw").read_bytes() == (tmp_path / "A.raw").read_bytes()
+
+    tutorial = blocks("docs/tutorial.md", "python")
+    subprocess.run([sys.executable, "-c", tutorial], env=environment, cwd=tmp_path, check=True, timeout=120)
+
+    command, shown = blocks("docs/tutorial.md", "console").removeprefix("$ ").splitlines()
+    reply = subprocess.check_output(["bash", "-c", command], env=environment | {"url": url}, text=True)
+    assert all(piece in reply for piece in shown.split("…"))

@@ -13,7 +13,7 @@ import (
 	"github.com/linalgd/linalgd/internal/array"
 )
 
-// A file is as docs/persistence.md describes it: a preamble, a header, the elements and their checksum.
+// A file is as docs/formats.md describes it: a preamble, a header, the elements and their checksum.
 const (
 	magic         = "LINALGD\n"
 	latestVersion = 2
