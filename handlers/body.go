@@ -77,8 +77,8 @@ func readForm(whole codec.Source, boundary string, read func(codec.Source) error
 			return err
 		} else if err != nil {
 			return badForm(err)
-		} else if parts == mostParts {
-			return problem.New(problem.TooLarge, "the form has more than %d parts, which is the limit", mostParts)
+		} else if parts == maxFormParts {
+			return problem.New(problem.TooLarge, "the form has more than %d parts, which is the limit", maxFormParts)
 		}
 		atMost := whole.AtMost
 		if atMost >= 0 {

@@ -9,27 +9,33 @@ import (
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
-// mostParts lets a form have a plan, its inputs, and as much again.
-const mostParts = 2 * plan.MaxSteps
+const (
+	// MaxHeaderBytes limits the request line and the headers together. The http.Server enforces it.
+	MaxHeaderBytes = 64 << 10
+	// maxFormParts lets a multipart form have a plan, an input for each step, and as many parameters.
+	maxFormParts = 2 * plan.MaxSteps
+)
 
-// Limits are those on one request.
+// Limits are the limits on requests that the operator can set.
 type Limits struct {
-	// Body bounds it as it is sent, and Decompressed all that gzip makes of it. Zero means four times host memory, which is
-	// what Matrix Market takes to fill that, and once.
-	Body, Decompressed int64
-	// UploadRate is the fewest bytes a second that an upload may keep to.
+	// Body limits a body as it is sent. Zero means four times host memory, which is how much Matrix Market text it takes to fill that.
+	Body int64
+	// Decompressed limits what a gzipped body expands to. Zero means the size of host memory.
+	Decompressed int64
+	// UploadRate is the lowest average speed of an upload, in bytes a second.
 	UploadRate int64
-	// The server enforces these two, and they are here to be shown.
-	HeaderBytes, Connections int
+	// Connections is the number that may be open. The package listener counts them.
+	Connections int
 }
 
 func (c Config) withDefaults() Config {
-	c.Limits.Body, c.Limits.Decompressed = cmp.Or(c.Limits.Body, 4*c.Host.Size()), cmp.Or(c.Limits.Decompressed, c.Host.Size())
+	c.Limits.Body = cmp.Or(c.Limits.Body, 4*c.Host.Size())
+	c.Limits.Decompressed = cmp.Or(c.Limits.Decompressed, c.Host.Size())
 	c.StallLimit = cmp.Or(c.StallLimit, 30*time.Second)
 	return c
 }
 
 func (l Limits) bodyTooLarge() error {
-	return problem.New(problem.TooLarge, "the body is longer than the limit of %s (--max-body, by default four times --host-memory)", array.FormatBytes(l.Body)).
-		WithHint("Send npy, which is the most compact format, or a smaller job.")
+	return problem.New(problem.TooLarge, "the body is longer than the limit of %s (--max-body, by default four times --host-memory)",
+		array.FormatBytes(l.Body)).WithHint("Send npy, which is the most compact format, or a smaller job.")
 }

@@ -59,8 +59,8 @@ func (h *handler) info(w http.ResponseWriter, r *http.Request) {
 		"limits": map[string]int64{
 			"host_memory_bytes": h.Host.Size(), "device_memory_bytes": deviceMemory, "stored_bytes": h.Store.Limit(),
 			"stored_matrices": int64(h.Store.MaxMatrices()), "steps": plan.MaxSteps, "jobs": int64(h.Runner.MaxJobs()),
-			"body_bytes": h.Limits.Body, "decompressed_bytes": h.Limits.Decompressed, "header_bytes": int64(h.Limits.HeaderBytes),
-			"parts": mostParts, "json_depth": array.MaxAxes, "connections": int64(h.Limits.Connections), "upload_bytes_per_second": h.Limits.UploadRate,
+			"body_bytes": h.Limits.Body, "decompressed_bytes": h.Limits.Decompressed, "header_bytes": MaxHeaderBytes,
+			"parts": maxFormParts, "json_depth": array.MaxAxes, "connections": int64(h.Limits.Connections), "upload_bytes_per_second": h.Limits.UploadRate,
 		},
 		"persistence": h.Store.Persists(),
 		"tenant":      map[string]any{"name": caller.Name, "bytes": share(tenant.Bytes), "jobs": share(tenant.Jobs), "matrices": share(tenant.Matrices)},

@@ -1,4 +1,4 @@
-// Command linalgd lends a machine's GPUs over HTTP, for GEMM, Cholesky, LU and their solves.
+// Command linalgd lends a machine's GPUs over HTTP, for dense linear algebra.
 package main
 
 import (

@@ -51,6 +51,10 @@ func Join(config Config) *Cluster {
 	if config.Timeout == 0 {
 		config.Timeout = 3 * time.Second
 	}
+	if len(config.Listed) > 0 && config.Listed[config.Node] == nil {
+		config.Log.Warn("this replica is not among its --peers", "node", config.Node,
+			"hint", "The others find its ids only if their lists have this name. Set it with --node.")
+	}
 	life, stop := context.WithCancel(context.Background())
 	f := &Cluster{config: config, stop: stop, doubt: make(chan struct{}, 1), peers: map[string]*Peer{}, transport: &http.Transport{
 		DialContext:         (&net.Dialer{Timeout: config.Timeout, Resolver: config.Resolver}).DialContext,

@@ -57,7 +57,7 @@ func TestTLSWithACertificateThatIsRenewed(t *testing.T) {
 
 func TestLocalNamesAreKnownOnlyBeyondLoopback(t *testing.T) {
 	for ip, want := range map[string]bool{"127.0.0.1": false, "::1": false, "0.0.0.0": true} {
-		names := hosts(options{allowedHosts: "a.example.org, b"}, &net.TCPAddr{IP: net.ParseIP(ip)})
+		names := hostNames(options{hostList: "a.example.org, b"}, &net.TCPAddr{IP: net.ParseIP(ip)})
 		if slices.Contains(names, handlers.UndottedHosts) != want || !slices.Contains(names, "b") {
 			t.Errorf("%s has the names %q", ip, names)
 		}

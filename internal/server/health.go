@@ -11,8 +11,8 @@ import (
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
-// askReadiness is the health check of an image that has no curl.
-func askReadiness(opts options) error {
+// checkHealth is `linalgd health`. It asks the running server for /readyz, because the container image has no curl.
+func checkHealth(opts options) error {
 	address, err := net.ResolveTCPAddr("tcp", opts.listen)
 	if err != nil {
 		return fmt.Errorf("--listen: %w", err)
@@ -24,7 +24,7 @@ func askReadiness(opts options) error {
 	if opts.tlsCert != "" {
 		scheme = "https"
 	}
-	// The certificate is for the name that callers use, and nothing secret is sent.
+	// The certificate is not verified, since it is for the server's public name, and the request has nothing secret in it.
 	client := http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
 	response, err := client.Get(scheme + "://" + address.String() + "/readyz")
 	if err != nil {

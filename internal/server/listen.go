@@ -12,7 +12,7 @@ import (
 	"github.com/linalgd/linalgd/internal/server/listener"
 )
 
-// listen opens the server's socket, unless that would open it to strangers unasked.
+// listen opens the server's socket. It refuses an address beyond loopback unless there are tokens, or --allow-anonymous.
 func listen(opts options, log *slog.Logger) (socket net.Listener, url string, err error) {
 	var secure *tls.Config
 	if opts.tlsCert != "" {
@@ -28,7 +28,7 @@ func listen(opts options, log *slog.Logger) (socket net.Listener, url string, er
 	case isLoopback(address):
 	case opts.allowAnonymous:
 		log.Warn("listening beyond loopback without tokens: anyone who can reach this address can run jobs, and use every stored matrix")
-	case opts.tokenFile == "":
+	case opts.TokenFile == "":
 		return nil, "", problem.New(problem.Internal, "--listen %s reaches beyond this machine, and there is no --token-file", opts.listen).
 			WithHint("Give --token-file, or --allow-anonymous if everyone who can reach the address is trusted.")
 	case secure == nil:
@@ -45,9 +45,10 @@ func listen(opts options, log *slog.Logger) (socket net.Listener, url string, er
 
 func isLoopback(address net.Addr) bool { return address.(*net.TCPAddr).IP.IsLoopback() }
 
-// hosts lists the names that are known to be this server's. Beyond loopback it has those that no public DNS can serve.
-func hosts(opts options, address net.Addr) []string {
-	names := strings.FieldsFunc(opts.allowedHosts, func(r rune) bool { return r == ',' || r == ' ' })
+// hostNames lists the values of the Host header that a server without tokens answers to. Beyond loopback it includes
+// the names of local networks, which nobody can register in the public DNS.
+func hostNames(opts options, address net.Addr) []string {
+	names := strings.FieldsFunc(opts.hostList, func(r rune) bool { return r == ',' || r == ' ' })
 	if name, _, err := net.SplitHostPort(opts.listen); err == nil && name != "" {
 		names = append(names, name)
 	}

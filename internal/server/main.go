@@ -1,4 +1,6 @@
-// Package server is the program linalgd: its flags, its wiring and its signals.
+// Package server is the program linalgd. Main parses the flags and runs one of three commands: serve (the default), doctor
+// or health. The server starts this same executable again, with a hidden command, as each CPU worker and as the reader of
+// NVML. The subpackage service wires the parts together, and the package handlers serves them.
 package server
 
 import (
@@ -7,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/linalgd/linalgd/internal/platform/gpumonitor"
 	"github.com/linalgd/linalgd/internal/platform/version"
@@ -16,11 +19,11 @@ import (
 
 const doctorCommand, healthCommand = "doctor", "health"
 
-// Only the server itself uses these commands.
+// The hidden commands, with which the server starts its child processes.
 const (
-	// cpuWorkerCommand makes this program the CPU worker, and is followed by the value of --openblas.
+	// cpuWorkerCommand is followed by the value of --openblas.
 	cpuWorkerCommand  = "cpu-worker"
-	cardReaderCommand = "card-reader"
+	nvmlReaderCommand = "nvml-reader"
 )
 
 // Main runs the program, and returns its exit status.
@@ -28,7 +31,7 @@ func Main(args []string) int {
 	if len(args) == 2 && args[0] == cpuWorkerCommand {
 		return worker.Main(worker.CPU(args[1], os.Getenv))
 	}
-	if len(args) == 1 && args[0] == cardReaderCommand {
+	if len(args) == 1 && args[0] == nvmlReaderCommand {
 		return gpumonitor.Read(os.Stdout)
 	}
 	opts, err := parseOptions(args, os.Getenv)
@@ -41,24 +44,21 @@ func Main(args []string) int {
 	case opts.version:
 		fmt.Println("linalgd", version.Number)
 	case opts.command == doctorCommand:
-		return exitStatus(os.Stdout, examine(opts))
+		return exitStatus(os.Stdout, runDoctor(opts))
 	case opts.command == healthCommand:
-		return exitStatus(os.Stdout, askReadiness(opts))
+		return exitStatus(os.Stdout, checkHealth(opts))
 	default:
 		return exitStatus(os.Stderr, serve(opts))
 	}
 	return 0
 }
 
+// exitStatus prints an error with its hint, if there is one.
 func exitStatus(out io.Writer, err error) int {
 	if err == nil {
 		return 0
 	}
 	p := problem.From(err)
-	text := "linalgd: " + p.Detail + "\n"
-	if p.Hint != "" {
-		text += p.Hint + "\n"
-	}
-	_, _ = io.WriteString(out, text)
+	fmt.Fprintln(out, strings.TrimSpace("linalgd: "+p.Detail+"\n"+p.Hint))
 	return 1
 }

@@ -175,7 +175,7 @@ func TestCommands(t *testing.T) {
 		{"--host-memory lots", 2, []string{"--host-memory", "2GiB"}},
 		{"--streams 0", 2, []string{"--streams must be from 1"}},
 		{"--colour", 2, []string{"not defined: --colour"}},
-		{"docter", 2, []string{"there are doctor and health"}},
+		{"docter", 2, []string{"the commands are doctor and health"}},
 	} {
 		command := linalgd(t, strings.Fields(c.args)...)
 		output, _ := command.CombinedOutput()
@@ -237,7 +237,8 @@ func TestDevicesNameTheirBLAS(t *testing.T) {
 func TestFlagsOverrideTheEnvironment(t *testing.T) {
 	env := map[string]string{"LINALGD_STREAMS": "3", "LINALGD_HOST_MEMORY": "1.5GiB", "LINALGD_DEVICE_MEMORY": "2GB", "LINALGD_DRAIN_TIMEOUT": "2m"}
 	o, err := parseOptions([]string{"--streams=5"}, func(name string) string { return env[name] })
-	if err != nil || o.streams != 5 || o.hostMemory != 3<<29 || o.deviceMemory != 2e9 || o.drainTimeout != seconds(2*time.Minute) || o.listen != "127.0.0.1:8080" {
+	if err != nil || o.Streams != 5 || o.HostMemory != 3<<29 || o.deviceMemory != 2e9 || o.drainTimeout != 2*time.Minute ||
+		o.listen != "127.0.0.1:8080" {
 		t.Errorf("got %+v, %v", o, err)
 	}
 	env["LINALGD_STREAMS"] = "many"
@@ -260,7 +261,7 @@ func TestEveryFlagIsInTheManual(t *testing.T) {
 
 func TestDefaultMemoryLeavesHalfOfTheNode(t *testing.T) {
 	devices := []process.Device{{Kind: process.CPU}, {Kind: process.CPU}, {Kind: process.GPU}}
-	host, err := shareMemory(options{}, 800, devices)
+	host, err := divideMemory(options{}, 800, devices)
 	if err != nil || host != 200 || devices[0].MemoryBytes != 100 || devices[1].MemoryBytes != 100 || devices[2].MemoryBytes != 0 {
 		t.Errorf("got %d and %+v, %v", host, devices, err)
 	}

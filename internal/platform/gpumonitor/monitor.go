@@ -141,6 +141,9 @@ func (m *Monitor) fail(why string) {
 
 // Await waits a few seconds at most for the first reading, and says why there is none.
 func (m *Monitor) Await() (failure string) {
+	if m == nil {
+		return ""
+	}
 	select {
 	case <-m.tried:
 	case <-time.After(2 * stale):

@@ -1,4 +1,6 @@
-// Package servertest runs the whole service in a test: real handlers, a real pool and real worker processes.
+// Package servertest runs the whole service inside a test: real handlers, a real pool and real worker processes. Start
+// returns a Server with a Client, which checks every request and reply against openapi.yaml. The workers are the test
+// binary itself, so the package's TestMain must call Main. A test makes them hang or fail with Server.Set.
 package servertest
 
 import (
@@ -11,28 +13,24 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/linalgd/linalgd/api"
-	"github.com/linalgd/linalgd/gpu/pool"
 	"github.com/linalgd/linalgd/handlers"
 	"github.com/linalgd/linalgd/internal/cluster"
-	"github.com/linalgd/linalgd/internal/platform/gpumonitor"
 	"github.com/linalgd/linalgd/internal/server/listener"
+	"github.com/linalgd/linalgd/internal/server/service"
 	"github.com/linalgd/linalgd/internal/server/tenant"
-	"github.com/linalgd/linalgd/internal/storage"
-	"github.com/linalgd/linalgd/internal/storage/disk"
 	"github.com/linalgd/linalgd/internal/worker/process"
-	"github.com/linalgd/linalgd/jobs"
-	"github.com/linalgd/linalgd/metrics"
 )
 
 // Options are a server's settings. The zero value is one CPU device with two streams and ample memory.
 type Options struct {
-	// Devices are names. Every GPU is the first card, so gpu0 and gpu1 are two workers on one.
+	// Devices are names such as cpu0. Every GPU is the first card, so gpu0 and gpu1 are two workers on one card.
 	Devices                  []string
 	Streams                  int
 	HostMemory, DeviceMemory int64
@@ -42,17 +40,17 @@ type Options struct {
 	FirstWait            time.Duration
 	Limits               handlers.Limits
 	MaxJobs, MaxMatrices int
-	// Tokens is the text of a token file, and Quota that of a name in it.
+	// Tokens is the text of a token file, and Quota the default quota of the tenants in it.
 	Tokens  string
 	Quota   tenant.Quota
 	Hosts   []string
 	DataDir string
-	// Cards has NVML read.
+	// Cards turns on the monitor that reads NVML.
 	Cards bool
 
-	// StartFleet sets these.
-	socket net.Listener
-	fleet  cluster.Config
+	// StartCluster sets these.
+	socket  net.Listener
+	cluster cluster.Config
 }
 
 // Server is a running service and a client of it.
@@ -62,69 +60,46 @@ type Server struct {
 	Log       *Log
 	TokenFile string
 
+	// switches has each device's folder of switch files.
 	switches map[string]string
 }
 
-// Start runs a server until the test ends, and then checks that with its matrices deleted it holds no memory, quota or
-// stream. The package's TestMain must call Main.
+// Start runs a server until the test ends. It then fails the test if the server has leaked anything.
 func Start(t *testing.T, o Options) *Server {
 	s := &Server{Log: &Log{}, switches: map[string]string{}}
 	self, err := os.Executable()
-	if err != nil {
-		t.Fatal(err)
-	}
-	if o.Devices == nil {
-		o.Devices = []string{"cpu0"}
-	}
-	var devices []process.Device
-	for _, name := range o.Devices {
-		s.switches[name] = t.TempDir()
-		devices = append(devices, process.Device{
-			Name: name, Kind: name[:3], Command: []string{self, workerArgument, s.switches[name]}, MemoryBytes: cmp.Or(o.DeviceMemory, 256<<20),
-		})
-	}
-
-	p := handlers.Config{Metrics: metrics.New(), Log: slog.New(slog.NewJSONHandler(s.Log, nil)), StallLimit: o.StallLimit, Limits: o.Limits, Hosts: o.Hosts}
-	o.fleet.Log = p.Log
-	p.Cluster = cluster.Join(o.fleet)
-	t.Cleanup(p.Cluster.Close)
-	p.Metrics.WatchPeers(p.Cluster.Peers)
+	must(err)
 	if o.Tokens != "" {
 		s.TokenFile = filepath.Join(t.TempDir(), "tokens")
 		must(os.WriteFile(s.TokenFile, []byte(o.Tokens), 0o600))
 	}
-	if p.Tenants, err = tenant.Open(s.TokenFile, o.Quota, p.Log); err != nil {
-		t.Fatal(err)
+	config := service.Config{
+		Streams: cmp.Or(o.Streams, 2), MaxJobs: cmp.Or(o.MaxJobs, 4096), MaxMatrices: cmp.Or(o.MaxMatrices, 100_000),
+		HostMemory: cmp.Or(o.HostMemory, 256<<20), MemoryWait: cmp.Or(o.Patience, time.Minute), JobTTL: cmp.Or(o.JobTTL, time.Hour),
+		Watchdog: o.Watchdog, StallTimeout: o.StallLimit, FirstWait: o.FirstWait, Limits: o.Limits, Cluster: o.cluster,
+		TokenFile: s.TokenFile, DefaultQuota: o.Quota, AllowedHosts: o.Hosts, DataDir: o.DataDir,
 	}
-	p.Metrics.WatchTenants(p.Tenants)
-	if p.Host, err = storage.NewArena(cmp.Or(o.HostMemory, 256<<20), cmp.Or(o.Patience, time.Minute)); err != nil {
-		t.Fatal(err)
-	}
-	if p.Pool, err = pool.Start(t.Context(), pool.Config{
-		Devices: devices, Streams: cmp.Or(o.Streams, 2), Watchdog: o.Watchdog,
-		Host: p.Host, Metrics: p.Metrics, Log: p.Log,
-	}); err != nil {
-		t.Fatal(err)
-	}
-	p.Metrics.Watch(p.Host, p.Pool.Devices)
 	if o.Cards {
-		p.Cards = gpumonitor.Watch([]string{self, cardsArgument}, p.Log)
-		t.Cleanup(p.Cards.Close)
-		p.Metrics.WatchCards(func() []api.Device { return p.Cards.Describe(p.Pool.Devices()) })
+		config.MonitorCommand = []string{self, monitorArgument}
 	}
-	p.Store = storage.NewStore(p.Host, p.Pool, cmp.Or(o.MaxMatrices, 100_000), o.fleet.Node)
-	if o.DataDir != "" {
-		dir, err := disk.Open(o.DataDir, p.Metrics.DiskFailed)
-		must(err)
-		t.Cleanup(func() { must(dir.Close()) })
-		must(p.Store.Restore(dir, p.Tenants.Named))
+	if o.Devices == nil {
+		o.Devices = []string{"cpu0"}
 	}
-	p.Metrics.WatchStore(p.Store)
-	p.Runner = jobs.NewRunner(jobs.Config{
-		Pool: p.Pool, Host: p.Host, Store: p.Store, Metrics: p.Metrics, Log: p.Log, Cluster: p.Cluster,
-		JobTTL: cmp.Or(o.JobTTL, time.Hour), FirstWait: o.FirstWait, MaxJobs: cmp.Or(o.MaxJobs, 4096),
-	})
-	server := httptest.NewUnstartedServer(handlers.New(p))
+	for _, name := range o.Devices {
+		s.switches[name] = t.TempDir()
+		config.Devices = append(config.Devices, process.Device{
+			Name: name, Kind: name[:3], Command: []string{self, workerArgument, s.switches[name]}, MemoryBytes: cmp.Or(o.DeviceMemory, 256<<20),
+		})
+	}
+	svc, err := service.Start(t.Context(), config, slog.New(slog.NewJSONHandler(s.Log, nil)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if svc.Disk != nil {
+		t.Cleanup(func() { must(svc.Disk.Close()) })
+	}
+
+	server := httptest.NewUnstartedServer(handlers.New(svc.Config))
 	if o.socket != nil {
 		must(server.Listener.Close())
 		server.Listener = o.socket
@@ -133,33 +108,39 @@ func Start(t *testing.T, o Options) *Server {
 		listener.Limit(server.Config, o.Limits.Connections)
 	}
 	server.Start()
-	s.Parts, s.Client = p, NewClient(t, server.URL)
-
+	s.Parts, s.Client = svc.Config, NewClient(t, server.URL)
 	t.Cleanup(func() {
 		defer server.Close()
-		defer p.Pool.Close()
+		defer svc.Close()
 		if t.Failed() {
 			t.Logf("the server's log:\n%s", s.Log)
-			return
-		}
-		Eventually(t, "all memory is given back", func() bool {
-			var held int64
-			for _, owner := range p.Tenants.All() {
-				for _, listed := range p.Store.List(owner, api.Cursor{Before: math.MaxUint64, Limit: 1000}).Items {
-					if m, err := p.Store.Find(owner, listed.ID); err == nil {
-						must(m.Remove())
-					}
-				}
-				held |= owner.Used(tenant.Bytes) | owner.Used(tenant.Jobs) | owner.Used(tenant.Matrices) | owner.Used(tenant.Requests)
-				held |= owner.Used(tenant.Stored) | owner.Used(tenant.Resident) | owner.Used(tenant.Renewals)
-			}
-			return p.Host.Used()|held == 0
-		})
-		for _, name := range o.Devices {
-			Eventually(t, "every stream and copy is free", func() bool { return s.Device(name).BusyStreams == 0 && s.Device(name).MemoryCached == 0 })
+		} else {
+			s.checkForLeaks(t)
 		}
 	})
 	return s
+}
+
+// checkForLeaks deletes every stored matrix, after which the server must hold no memory, quota or stream.
+func (s *Server) checkForLeaks(t *testing.T) {
+	p := s.Parts
+	Eventually(t, "all memory is given back", func() bool {
+		var held int64
+		for _, owner := range p.Tenants.All() {
+			for _, listed := range p.Store.List(owner, api.Cursor{Before: math.MaxUint64, Limit: 1000}).Items {
+				if m, err := p.Store.Find(owner, listed.ID); err == nil {
+					must(m.Remove())
+				}
+			}
+			for resource := range len(tenant.Quota{}) {
+				held |= owner.Used(tenant.Resource(resource))
+			}
+		}
+		return p.Host.Used() == 0 && held == 0
+	})
+	Eventually(t, "every stream and cached copy is free", func() bool {
+		return !slices.ContainsFunc(p.Pool.Devices(), func(d api.Device) bool { return d.BusyStreams != 0 || d.MemoryCached != 0 })
+	})
 }
 
 // Device is the state of one device now.

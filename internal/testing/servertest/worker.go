@@ -20,7 +20,7 @@ import (
 	"github.com/linalgd/linalgd/internal/worker"
 )
 
-const workerArgument, cardsArgument = "test-worker", "test-cards"
+const workerArgument, monitorArgument = "test-worker", "test-monitor"
 
 // Switch changes how a rigged worker behaves. It is a file, since the worker is another process.
 type Switch string
@@ -74,7 +74,7 @@ func Main(m *testing.M, backend func(switches string) worker.Backend) {
 		// Under the race detector, os.Exit would sleep for a second at the end of every worker.
 		syscall.Exit(worker.Main(backend(os.Args[2])))
 	}
-	if len(os.Args) == 2 && os.Args[1] == cardsArgument {
+	if len(os.Args) == 2 && os.Args[1] == monitorArgument {
 		os.Exit(gpumonitor.Read(os.Stdout))
 	}
 	goleak.VerifyTestMain(m, goleak.Cleanup(func(status int) {

@@ -20,7 +20,7 @@ func StartCluster(t *testing.T, each ...Options) []*Server {
 		name := string(rune('a' + i))
 		listed[name] = &url.URL{Scheme: "http", Host: socket.Addr().String()}
 		// The race detector can hold up a process for seconds.
-		each[i].socket, each[i].fleet = socket, cluster.Config{Node: name, Listed: listed, Timeout: time.Minute}
+		each[i].socket, each[i].cluster = socket, cluster.Config{Node: name, Listed: listed, Timeout: time.Minute}
 	}
 	var servers []*Server
 	for _, o := range each {
