@@ -12,10 +12,10 @@ import (
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
-const size, patience = 1 << 20, 5 * time.Second
+const size, maxWait = 1 << 20, 5 * time.Second
 
 func newArena(t *testing.T) *Arena {
-	a, err := NewArena(size, patience)
+	a, err := NewArena(size, maxWait)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -37,23 +37,23 @@ func holding(t *testing.T, a *Arena, bytes int64) *Account {
 	return ac
 }
 
-func TestExtentsNeverOverlapAndAllComeBack(t *testing.T) {
+func TestBuffersNeverOverlapAndAllAreFreed(t *testing.T) {
 	a, random := newArena(t), rand.New(rand.NewPCG(3, 4))
 	a.maxWait = 0
 	type holder struct {
 		*Account
-		extents [][]byte
+		buffers [][]byte
 		mark    byte
 	}
 	var holders []holder
 	release := func(i int) {
 		h := holders[i]
-		for _, extent := range h.extents {
-			if slices.ContainsFunc(extent, func(b byte) bool { return b != h.mark }) {
-				t.Fatal("an extent was written by another account")
+		for _, buffer := range h.buffers {
+			if slices.ContainsFunc(buffer, func(b byte) bool { return b != h.mark }) {
+				t.Fatal("a buffer was written by another account")
 			}
 		}
-		h.Drop(h.extents[0])
+		h.Drop(h.buffers[0])
 		h.Release()
 		holders = slices.Delete(holders, i, i+1)
 	}
@@ -63,7 +63,7 @@ func TestExtentsNeverOverlapAndAllComeBack(t *testing.T) {
 		if step%2 == 0 && h.Reserve(t.Context(), random.Int64N(1<<16)) != nil {
 			continue
 		}
-		if h.extents, err = h.Take(t.Context(), random.Int64N(1<<random.IntN(18)), random.Int64N(300)); err != nil {
+		if h.buffers, err = h.Take(t.Context(), random.Int64N(1<<random.IntN(18)), random.Int64N(300)); err != nil {
 			h.Release()
 			release(random.IntN(len(holders)))
 			continue
@@ -71,9 +71,9 @@ func TestExtentsNeverOverlapAndAllComeBack(t *testing.T) {
 		if step%4 == 0 {
 			h.ReleaseUnused()
 		}
-		for _, extent := range h.extents {
-			for i := range extent {
-				extent[i] = h.mark
+		for _, buffer := range h.buffers {
+			for i := range buffer {
+				buffer[i] = h.mark
 			}
 		}
 		if holders = append(holders, h); random.IntN(3) == 0 {
@@ -84,11 +84,11 @@ func TestExtentsNeverOverlapAndAllComeBack(t *testing.T) {
 		release(0)
 	}
 	if a.Used() != 0 || !slices.Equal(a.free, spanSet{{0, size}}) {
-		t.Errorf("%d bytes are used, with the holes %v", a.Used(), a.free)
+		t.Errorf("%d bytes are used, with the free spans %v", a.Used(), a.free)
 	}
 }
 
-func TestSmallExtentsLeaveTheLargeHoleWhole(t *testing.T) {
+func TestSmallBuffersDoNotFragmentTheArena(t *testing.T) {
 	a := newArena(t)
 	large := holding(t, a, size/2)
 	holding(t, a, 100)
@@ -96,10 +96,10 @@ func TestSmallExtentsLeaveTheLargeHoleWhole(t *testing.T) {
 	holding(t, a, size-alignment)
 }
 
-func TestRequestThatItsOwnHolesDefeatIsTooLarge(t *testing.T) {
+func TestRequestBlockedByItsOwnBuffersIsTooLarge(t *testing.T) {
 	ac := newArena(t).NewAccount(nil)
-	extents, _ := ac.Take(t.Context(), size/3, size/3)
-	ac.Drop(extents[0])
+	buffers, _ := ac.Take(t.Context(), size/3, size/3)
+	ac.Drop(buffers[0])
 	if code := take(ac, size/2); code != problem.TooLarge {
 		t.Errorf("got %q, which would be retried for ever", code)
 	}
@@ -115,13 +115,13 @@ func TestRefusals(t *testing.T) {
 			{take(second, size/2), problem.Busy},
 		} {
 			if c.got != c.want {
-				t.Errorf("claim %d gave %q, want %q", i, c.got, c.want)
+				t.Errorf("request %d gave %q, want %q", i, c.got, c.want)
 			}
 		}
 		if time.Since(start) != 0 || a.Used() != 3*size/4 {
 			t.Errorf("the refusals took %v and left %d bytes used", time.Since(start), a.Used())
 		}
-		if code := take(a.NewAccount(nil), size/2); code != problem.Busy || time.Since(start) != patience {
+		if code := take(a.NewAccount(nil), size/2); code != problem.Busy || time.Since(start) != maxWait {
 			t.Errorf("a new request gave %q after %v", code, time.Since(start))
 		}
 	})

@@ -1,5 +1,3 @@
-// Package storage is the host memory that the server shares with its workers: the admission of requests to it, and the
-// matrices that are stored in it.
 package storage
 
 import (

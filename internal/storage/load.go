@@ -1,5 +1,8 @@
 package storage
 
+// For a matrix that has been saved to disk, host memory is a cache. Reading one takes two steps: the store first makes it
+// "resident", which counts its bytes against the store's limit, and Load then reads its file.
+
 import (
 	"context"
 	"time"
@@ -9,35 +12,35 @@ import (
 	"github.com/linalgd/linalgd/internal/server/tenant"
 )
 
-// For a matrix that has been saved, host memory is only a cache: it is loaded on demand, and gives way when it is idle.
-
-// Hold is Use for matrices that are to be read, and finds room on the shelf for all of them together. It waits for that as
-// long as a request for memory does, and meanwhile holds none that could give way, or two callers could wait for each other.
+// Hold gives an account references to matrices, and makes them all resident. If the saved ones do not fit now it waits,
+// as long as a request for memory would. It holds none of those while it waits, or two callers could wait for each other.
 func (s *Store) Hold(ctx context.Context, ac *Account, matrices ...*Matrix) error {
-	saved, err := s.holdUnsaved(ac, matrices)
+	saved, err := s.acquireUnsaved(ac, matrices)
 	if err != nil || len(saved) == 0 {
 		return err
 	}
-	patience := time.NewTimer(s.arena.maxWait)
-	defer patience.Stop()
+	timeout := time.NewTimer(s.arena.maxWait)
+	defer timeout.Stop()
 	for {
-		lacking, changed, err := s.holdSaved(ac, saved)
-		if changed == nil {
+		needed, retry, err := s.tryAcquireSaved(ac, saved)
+		if retry == nil {
 			return err
 		}
 		select {
-		case <-changed:
+		case <-retry:
 		case <-ctx.Done():
 			return context.Cause(ctx)
-		case <-patience.C:
-			return problem.New(problem.Busy, "there is no room to load %s now: other stored matrices fill their three quarters of --host-memory",
-				array.FormatBytes(lacking)).WithHint("Retry when other jobs have ended.")
+		case <-timeout.C:
+			return problem.New(problem.Busy,
+				"there is no room to load %s now: other stored matrices fill their three quarters of --host-memory",
+				array.FormatBytes(needed)).WithHint("Retry when other jobs have ended.")
 		}
 	}
 }
 
-// holdUnsaved returns the rest, unless they could never all be in memory at once.
-func (s *Store) holdUnsaved(ac *Account, matrices []*Matrix) (saved map[*Matrix]bool, err error) {
+// acquireUnsaved acquires the matrices that exist only in memory, and returns the others. It fails if they could never all
+// be resident at once.
+func (s *Store) acquireUnsaved(ac *Account, matrices []*Matrix) (saved map[*Matrix]bool, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var bytes int64
@@ -47,101 +50,106 @@ func (s *Store) holdUnsaved(ac *Account, matrices []*Matrix) (saved map[*Matrix]
 		case seen[m]:
 			continue
 		case !m.published:
-			return nil, s.unknown(m.ID)
+			return nil, s.unknownError(m.ID)
 		case m.saved:
 			saved[m] = true
 		default:
-			s.use(ac, m)
+			s.addReference(ac, m)
 		}
-		seen[m], bytes = true, bytes+m.PackedBytes()
+		seen[m] = true
+		bytes += m.PackedBytes()
 	}
 	if bytes > ac.owner.Ceiling(s.Limit(), bytes) {
 		return nil, problem.New(problem.TooLarge,
 			"%s of stored matrices must be in memory at once, but the limit is %s, three quarters of --host-memory%s",
-			array.FormatBytes(bytes), array.FormatBytes(s.Limit()), ac.owner.ShareNote()).WithHint("Use fewer in one job, or raise --host-memory.")
+			array.FormatBytes(bytes), array.FormatBytes(s.Limit()), ac.owner.ShareNote()).
+			WithHint("Use fewer in one job, or raise --host-memory.")
 	}
 	return saved, nil
 }
 
-// holdSaved holds all of them or none. If it is for lack of room, changed is closed when it is worth trying again.
-func (s *Store) holdSaved(ac *Account, saved map[*Matrix]bool) (lacking int64, changed <-chan struct{}, err error) {
+// tryAcquireSaved acquires all of the matrices and makes them resident, or does nothing. If they do not fit, it returns the
+// bytes that they need, and a channel that is closed when it is worth trying again.
+func (s *Store) tryAcquireSaved(ac *Account, saved map[*Matrix]bool) (needed int64, retry <-chan struct{}, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for again := true; again; {
-		lacking = 0
+	for {
+		needed = 0
 		for m := range saved {
 			if !m.published {
-				return 0, nil, s.unknown(m.ID)
-			} else if !m.counted {
-				lacking += m.PackedBytes()
+				return 0, nil, s.unknownError(m.ID)
+			} else if !m.resident {
+				needed += m.PackedBytes()
 			}
 		}
-		enough := func(f savings) bool { return s.bytesFit(f, lacking) }
-		if enough(savings{owner: ac.owner}) {
+		enough := func(f freed) bool { return s.bytesFit(f, needed) }
+		if enough(freed{owner: ac.owner}) {
 			for m := range saved {
-				s.use(ac, m)
-				m.setCounted(true)
+				s.addReference(ac, m)
+				m.setResident(true)
 			}
 			return 0, nil, nil
 		}
-		victims, _ := choose(s.candidates(func(m *Matrix) bool { return saved[m] }), savings{owner: ac.owner}, enough)
-		again = s.evict(victims)
+		victims, _ := chooseVictims(s.evictable(func(m *Matrix) bool { return saved[m] }), freed{owner: ac.owner}, enough)
+		if !s.evict(victims) {
+			return needed, s.changed.next(), nil
+		}
 	}
-	return lacking, s.nextChange(), nil
 }
 
-// Load sees that Data has the elements of a matrix that the caller has from Hold.
+// Load reads the matrix's file into Data, unless it is in memory already. The caller must have made it resident.
 func (m *Matrix) Load(ctx context.Context) error {
-	if !m.keep.Persist || m.unreadable != nil || m.loaded() {
-		return m.unreadable
+	if !m.retention.Persist || m.headerErr != nil || m.isLoaded() {
+		return m.headerErr
 	}
-	m.file.Lock()
-	defer m.file.Unlock()
-	s := m.store
-	if m.loaded() {
+	m.fileMu.Lock()
+	defer m.fileMu.Unlock()
+	if m.isLoaded() {
 		return nil
-	} else if m.removed {
-		return s.unknown(m.ID)
+	} else if m.fileRemoved {
+		return m.store.unknownError(m.ID)
 	}
-	// The owner's quota counts the matrix already, but its share of host memory applies.
-	memory := s.arena.NewAccount(nil)
-	extents, err := memory.take(ctx, newAllocRequest(m.owner, m.PackedBytes()), []int64{m.PackedBytes()})
+	// The account has no owner, since the quota counts the matrix already. The owner's share of host memory still applies.
+	memory := m.store.arena.NewAccount(nil)
+	buffers, err := memory.allocate(ctx, newAllocRequest(m.owner, m.PackedBytes()), []int64{m.PackedBytes()})
 	if err == nil {
-		err = s.disk.Read(m.entry(), extents[0])
+		err = m.store.disk.Read(m.diskEntry(), buffers[0])
 	}
 	if err != nil {
-		memory.leave()
+		memory.releaseMemory()
 		return err
 	}
 	defer m.lock()()
-	m.memory, m.Data = memory, extents[0]
+	m.memory, m.Data = memory, buffers[0]
 	return nil
 }
 
-func (m *Matrix) loaded() bool {
+func (m *Matrix) isLoaded() bool {
 	defer m.lock()()
 	return m.memory != nil
 }
 
-// setCounted gives the matrix its room on the shelf, or takes that back.
-func (m *Matrix) setCounted(counted bool) {
-	if counted == m.counted {
+// setResident is called with Store.mu held.
+func (m *Matrix) setResident(resident bool) {
+	if resident == m.resident {
 		return
 	}
+	m.resident = resident
 	sign := int64(-1)
-	if m.counted = counted; counted {
+	if resident {
 		sign = 1
 	}
-	m.store.bytes += sign * m.PackedBytes()
+	m.store.residentBytes += sign * m.PackedBytes()
 	m.owner.Add(tenant.Resident, sign*aligned(m.PackedBytes()))
 }
 
-// unload frees the matrix's room and its memory. finish drops its copies, once the shelf is unlocked.
-func (m *Matrix) unload() (finish func()) {
+// unload frees the matrix's host memory, with Store.mu held. Call afterUnlock to drop its copies on devices.
+func (m *Matrix) unload() (afterUnlock func()) {
 	m.dequeue()
-	if m.setCounted(false); m.memory != nil {
-		m.memory.leave()
+	m.setResident(false)
+	if m.memory != nil {
+		m.memory.releaseMemory()
 	}
 	m.memory, m.Data = nil, nil
-	return func() { m.store.copies.Evict(m.ID) }
+	return func() { m.store.deviceCache.Evict(m.ID) }
 }

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"container/list"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -9,75 +10,87 @@ import (
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/server/tenant"
+	"github.com/linalgd/linalgd/internal/storage/disk"
 )
 
-// Matrix is a stored matrix. Once it is ready it never changes.
+// Matrix is a stored array, of any dtype and shape. Once its state is ready, its elements never change.
+//
+// It is published (its id can be found), later deleted (by its owner, its ttl or eviction), and freed when it is both
+// unpublished and without references. Accounts hold the references.
 type Matrix struct {
 	ID string
 	array.Packing
-	// Data has the elements that the packing keeps, once it has been loaded.
+	// Data has the packed elements. It is nil while a saved matrix is not loaded.
 	Data []byte
 
-	store  *Store
-	owner  *tenant.Tenant
+	store *Store
+	owner *tenant.Tenant
+	// serial is its position in listings.
 	serial uint64
-	// unreadable is why the file that it was restored from gives no description.
-	unreadable error
+	// headerErr is set if it was restored from a file whose header cannot be read.
+	headerErr error
+	// deleted is set with Store.mu held, and may be read without.
+	deleted atomic.Bool
 
-	// file is held while its file is in use, and guards removed. Setting saved takes the shelf's lock as well.
-	file           sync.Mutex
-	saved, removed bool
-	mapped
+	// fileMu is held while its file is read, written or removed, and guards the next four fields.
+	fileMu sync.Mutex
+	// saved is set once it is on disk. Setting it takes Store.mu too, so either lock is enough to read it.
+	saved       bool
+	fileRemoved bool
+	// mapping is its file, while mappingRefs downloads read that directly.
+	mapping     *disk.Mapping
+	mappingRefs int
 
-	// gone is set, under the shelf's lock, once it has been deleted, has expired or has lapsed.
-	gone atomic.Bool
-
-	// The rest is guarded by the shelf's lock.
+	// Store.mu guards the rest. memory is the account that owns Data.
 	memory           *Account
 	state            string
 	published, freed bool
-	users            int
-	keep             Retention
-	expires          time.Time
-	expiry           *time.Timer
-	// counted is set while it has room on the shelf: it is in memory, or about to be loaded.
-	counted bool
-	evictable
-	onFree func()
-	progress
-	upload *upload
-	// changed is closed, and replaced, whenever something happens that a reader or a writer may be waiting for.
-	changed chan struct{}
+	refs             int
+	// resident is set while its bytes count against the store's limit: it is in memory, or about to be loaded.
+	resident  bool
+	retention Retention
+	expires   time.Time
+	ttlTimer  *time.Timer
+	onFree    func()
+	// queue is the eviction queue that it is in, or nil.
+	queue          *list.List
+	queueElement   *list.Element
+	evictableSince time.Time
+	// bytesWritten is how much of Data, from the start, the current attempt of its job has written.
+	bytesWritten int64
+	attempt      Attempt
+	// upload is nil unless it is sent in parts.
+	upload   *upload
+	download downloadState
+	// changed wakes those who wait for its bytes, its state or a part of its upload.
+	changed signal
 }
 
+// lock takes Store.mu. Use it as: defer m.lock()().
 func (m *Matrix) lock() (unlock func()) {
 	m.store.mu.Lock()
 	return m.store.mu.Unlock
 }
 
-func (m *Matrix) announce() {
-	close(m.changed)
-	m.changed = make(chan struct{})
-}
-
-// Publish lets the matrix be found by its id, and keeps it until it is removed or expires. The caller must hold it.
+// Publish lets the matrix be found by its id, and keeps it until it is deleted. The caller must hold a reference.
 func (m *Matrix) Publish() {
 	defer m.lock()()
-	if !m.gone.Load() {
-		m.published, m.store.byID[m.ID] = true, m
+	if !m.deleted.Load() {
+		m.published = true
+		m.store.byID[m.ID] = m
 	}
 }
 
-// IsGone reports whether the matrix has been deleted, has expired or has lapsed.
-func (m *Matrix) IsGone() bool { return m.gone.Load() }
+// IsGone reports whether the matrix has been deleted, by its owner, its ttl or eviction.
+func (m *Matrix) IsGone() bool { return m.deleted.Load() }
 
-// OnFree has a function called, with no lock of the shelf's held, once the matrix is gone and nothing uses it. The caller must hold it.
+// OnFree sets a function to call, without Store.mu, when the matrix is freed. The caller must hold a reference.
 func (m *Matrix) OnFree(call func()) {
 	defer m.lock()()
 	m.onFree = call
 }
 
-// Ready refuses a matrix that is not complete.
+// Ready returns not_ready if the matrix is still being uploaded or computed.
 func (m *Matrix) Ready() error {
 	defer m.lock()()
 	if m.state == api.Ready {
@@ -86,7 +99,7 @@ func (m *Matrix) Ready() error {
 	return NotReady(m.ID, m.state)
 }
 
-// NotReady is the problem of a matrix that is in this state.
+// NotReady is the error for a matrix that is still in this state.
 func NotReady(id, state string) *problem.Problem {
 	p := problem.New(problem.NotReady, "the matrix %s is still %s", id, state)
 	if state == api.Uploading {
@@ -95,84 +108,89 @@ func NotReady(id, state string) *problem.Problem {
 	return p.WithHint("Wait for its job to end.")
 }
 
-func (m *Matrix) unpublish() {
+// markDeleted is called with Store.mu held.
+func (m *Matrix) markDeleted() {
 	m.published = false
-	m.gone.Store(true)
+	m.deleted.Store(true)
 	delete(m.store.byID, m.ID)
-	m.announce()
+	m.changed.broadcast()
 }
 
-// release removes a holder. The time to live runs from when the last one leaves.
+// release removes a reference. After the last one the ttl starts, or a saved matrix becomes evictable.
 func (m *Matrix) release() {
-	m.change(func() {
+	m.update(func() {
 		now := time.Now()
-		m.store.holds, m.store.released = m.store.holds-1, now
-		switch m.users--; {
-		case m.users > 0 || !m.published:
+		m.refs--
+		m.store.totalRefs--
+		m.store.lastRelease = now
+		switch {
+		case m.refs > 0 || !m.published:
 		case !m.saved:
 			m.startTTL(now)
 		case m.memory != nil:
 			m.enqueue(&m.store.idle, now)
 		default:
-			// It was never loaded, so there is nothing to finish.
+			// It may be resident, but it was never loaded, so no device has a copy to drop.
 			m.unload()
 		}
 	})
 }
 
-// change makes a change under the lock, and frees the matrix if it is then out of everyone's reach.
-func (m *Matrix) change(change func()) {
-	unlock := m.lock()
+// update runs change with Store.mu held, and then frees the matrix if nothing can reach it.
+func (m *Matrix) update(change func()) {
+	m.store.mu.Lock()
 	change()
-	m.store.announce()
-	finish := m.freeIfUnreachable()
-	unlock()
-	finish()
+	m.store.changed.broadcast()
+	afterUnlock := m.freeIfUnreachable()
+	m.store.mu.Unlock()
+	afterUnlock()
 }
 
-// freeIfUnreachable is called with the lock held, and finish without it.
-func (m *Matrix) freeIfUnreachable() (finish func()) {
-	if m.published || m.users > 0 || m.freed {
+// freeIfUnreachable is called with Store.mu held. afterUnlock has the callbacks, which take other packages' locks.
+func (m *Matrix) freeIfUnreachable() (afterUnlock func()) {
+	if m.published || m.refs > 0 || m.freed {
 		return func() {}
 	}
-	m.freed, m.store.count = true, m.store.count-1
-	m.gone.Store(true)
+	m.freed = true
+	m.deleted.Store(true)
+	m.store.count--
 	m.owner.Add(tenant.Matrices, -1)
 	m.owner.Add(tenant.Bytes, -m.PackedBytes())
 	m.owner.Add(tenant.Stored, -m.PackedBytes())
-	if m.expiry != nil {
-		m.expiry.Stop()
+	if m.ttlTimer != nil {
+		m.ttlTimer.Stop()
 	}
 	if m.upload != nil {
-		m.upload.review.Stop()
+		m.upload.stallTimer.Stop()
 	}
-	forget, onFree := m.unload(), m.onFree
+	dropDeviceCopies, onFree := m.unload(), m.onFree
 	m.onFree = nil
 	return func() {
-		if forget(); onFree != nil {
+		dropDeviceCopies()
+		if onFree != nil {
 			onFree()
 		}
 	}
 }
 
-// Describe gives the matrix's description.
+// Describe returns the matrix as the API shows it.
 func (m *Matrix) Describe() api.Matrix {
-	d := api.Matrix{ID: m.ID, Node: m.store.node, DType: m.DType, Shape: m.Shape, Order: "C", Triangle: m.Triangle, Bytes: m.Bytes()}
-	d.Devices = m.store.copies.DevicesCaching(m.ID)
-	if m.IsFortran() {
-		d.Order = "F"
+	d := api.Matrix{
+		ID: m.ID, Node: m.store.node, DType: m.DType, Shape: m.Shape, Order: m.Order(), Triangle: m.Triangle, Bytes: m.Bytes(),
+		Devices: m.store.deviceCache.DevicesCaching(m.ID),
 	}
 	defer m.lock()()
-	expires := m.expires
-	if m.users > 0 || m.expiry == nil {
-		expires = time.Now().Add(m.keep.TTL)
-	}
-	if d.State, d.Persisted = m.state, m.saved; !m.saved {
+	d.State, d.Persisted = m.state, m.saved
+	if !m.saved {
+		expires := m.expires
+		if m.refs > 0 || m.ttlTimer == nil {
+			expires = time.Now().Add(m.retention.TTL)
+		}
 		d.ExpiresAt = new(expires.UTC().Truncate(time.Millisecond))
 	}
-	if u := m.upload; u != nil {
+	if m.upload != nil {
 		d.UploadBytes, d.Missing = new(m.PackedBytes()), [][2]int64{}
-		for _, s := range u.missing {
+		for _, s := range m.upload.missing {
 			d.Missing = append(d.Missing, [2]int64{s.offset, s.end() - 1})
 		}
 	}

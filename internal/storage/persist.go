@@ -1,5 +1,7 @@
 package storage
 
+// This file keeps matrices in --data-dir: it saves them, removes them, and restores them when the server starts.
+
 import (
 	"time"
 
@@ -8,55 +10,56 @@ import (
 	"github.com/linalgd/linalgd/internal/storage/disk"
 )
 
-// Restore gives the shelf a disk, and puts back the matrices that are on it. It must come before any other use.
-func (s *Store) Restore(dir *disk.Dir, owner func(name string) *tenant.Tenant) error {
+// Restore gives the store a directory, and publishes the matrices in it without loading them. Call it before any other method.
+func (s *Store) Restore(dir *disk.Dir, tenantNamed func(name string) *tenant.Tenant) error {
 	entries, err := dir.Entries()
 	s.disk = dir
 	for _, e := range entries {
-		m := s.newMatrix(e.ID, owner(e.Tenant), e.Packing, Retention{Persist: true}, e.Created)
-		m.state, m.saved, m.published, m.unreadable, s.byID[e.ID] = api.Ready, true, true, e.Err, m
-		m.owner.Add(tenant.Matrices, 1)
+		m := s.newMatrix(e.ID, tenantNamed(e.Tenant), e.Packing, Retention{Persist: true}, e.Created)
+		m.state, m.headerErr = api.Ready, e.Err
+		m.saved, m.published = true, true
+		s.byID[e.ID] = m
 	}
 	return err
 }
 
-// Persists reports whether the shelf has a disk.
+// Persists reports whether the store has a directory to save matrices in.
 func (s *Store) Persists() bool { return s.disk != nil }
 
-func (m *Matrix) entry() disk.Entry {
+// Readable returns an error if the matrix was restored from a file whose header cannot be read.
+func (m *Matrix) Readable() error { return m.headerErr }
+
+func (m *Matrix) diskEntry() disk.Entry {
 	return disk.Entry{Tenant: m.owner.Name, ID: m.ID, Packing: m.Packing, Created: time.Now()}
 }
 
-// Save puts a matrix whose every byte has been written on disk, if it is to persist. The caller must hold it.
+// Save writes the matrix to disk, if it is to persist. Data must be complete, and the caller must hold a reference.
 func (m *Matrix) Save() error {
-	if !m.keep.Persist {
+	if !m.retention.Persist {
 		return nil
 	}
-	m.file.Lock()
-	defer m.file.Unlock()
-	if m.saved || m.removed {
+	m.fileMu.Lock()
+	defer m.fileMu.Unlock()
+	if m.saved || m.fileRemoved {
 		return nil
 	}
-	err := m.store.disk.Write(m.entry(), m.Data)
+	err := m.store.disk.Write(m.diskEntry(), m.Data)
 	defer m.lock()()
 	m.saved = err == nil
 	return err
 }
 
-// Remove takes the matrix off the shelf and the disk. Its memory stays until its last holder lets go.
+// Remove deletes the matrix and its file. Its memory stays valid until its last reference is released.
 func (m *Matrix) Remove() error {
-	m.file.Lock()
-	defer m.file.Unlock()
-	if m.saved && !m.removed {
-		if err := m.store.disk.Remove(m.entry()); err != nil {
+	m.fileMu.Lock()
+	defer m.fileMu.Unlock()
+	if m.saved && !m.fileRemoved {
+		if err := m.store.disk.Remove(m.diskEntry()); err != nil {
 			return err
 		}
 	}
-	m.removed = true
-	m.change(m.unpublish)
+	m.fileRemoved = true
+	m.update(m.markDeleted)
 	m.store.arena.evictForWaiters()
 	return nil
 }
-
-// Readable refuses a matrix whose file does not even say what it is.
-func (m *Matrix) Readable() error { return m.unreadable }

@@ -8,41 +8,37 @@ import (
 	"github.com/linalgd/linalgd/internal/storage/disk"
 )
 
-// mapped is a matrix's file while downloads are reading it in place. The lock of the file guards it.
-type mapped struct {
-	mapping *disk.Mapping
-	readers int
-}
-
-// Read calls read with the memory of the matrix's elements, which counts as a use. A persisted matrix for which there is no room is
-// read from its file, so its owner can download it whatever others hold. If that file fails, read is cut short and Read fails.
+// Read calls read with the matrix's packed elements, and restarts its ttl. A persisted matrix that does not fit in host
+// memory now is read straight from its file, so its owner can always download it. If the file fails meanwhile, read is
+// aborted and Read returns the error.
 func (m *Matrix) Read(read func(data []byte)) error {
 	err := m.readFromMemory(read)
-	if err == nil || !slices.Contains([]problem.Code{problem.Cancelled, problem.Busy, problem.TooLarge}, problem.From(err).Code) {
-		return err
-	}
-	return m.readFromFile(read)
-}
-
-// readFromMemory does not wait for room, and gives cancelled where it would have to.
-func (m *Matrix) readFromMemory(read func(data []byte)) error {
-	holder := m.store.arena.NewAccount(m.owner)
-	defer holder.Release()
-	noWait, cancel := context.WithCancel(context.Background())
-	cancel()
-	if _, err := m.store.Use(holder, m.ID); err != nil {
-		return err
-	}
-	var err error
-	if m.isSaved() {
-		if err = m.store.Hold(noWait, holder, m); err == nil {
-			err = m.Load(noWait)
-		}
-	}
-	if err == nil {
-		read(m.Data)
+	doesNotFit := []problem.Code{problem.Cancelled, problem.Busy, problem.TooLarge}
+	if err != nil && slices.Contains(doesNotFit, problem.From(err).Code) {
+		return m.readFromFile(read)
 	}
 	return err
+}
+
+// readFromMemory never waits for memory. Where it would have to, it returns cancelled.
+func (m *Matrix) readFromMemory(read func(data []byte)) error {
+	ac := m.store.arena.NewAccount(m.owner)
+	defer ac.Release()
+	if _, err := m.store.Use(ac, m.ID); err != nil {
+		return err
+	}
+	if m.isSaved() {
+		noWait, cancel := context.WithCancel(context.Background())
+		cancel()
+		if err := m.store.Hold(noWait, ac, m); err != nil {
+			return err
+		}
+		if err := m.Load(noWait); err != nil {
+			return err
+		}
+	}
+	read(m.Data)
+	return nil
 }
 
 func (m *Matrix) isSaved() bool {
@@ -51,9 +47,9 @@ func (m *Matrix) isSaved() bool {
 }
 
 func (m *Matrix) readFromFile(read func(data []byte)) error {
-	holder := m.store.arena.NewAccount(m.owner)
-	defer holder.Release()
-	if _, err := m.store.Use(holder, m.ID); err != nil {
+	ac := m.store.arena.NewAccount(m.owner)
+	defer ac.Release()
+	if _, err := m.store.Use(ac, m.ID); err != nil {
 		return err
 	}
 	mapping, err := m.mapFile()
@@ -64,26 +60,27 @@ func (m *Matrix) readFromFile(read func(data []byte)) error {
 	return mapping.Read(read)
 }
 
-// mapFile shares one mapping among the ranges of a download, so that its checksum is tested once.
+// mapFile shares one mapping among concurrent readers, so that a download in ranges verifies the file's checksum once.
 func (m *Matrix) mapFile() (_ *disk.Mapping, err error) {
-	m.file.Lock()
-	defer m.file.Unlock()
-	if m.removed {
-		return nil, m.store.unknown(m.ID)
+	m.fileMu.Lock()
+	defer m.fileMu.Unlock()
+	if m.fileRemoved {
+		return nil, m.store.unknownError(m.ID)
 	}
-	if m.readers == 0 {
-		if m.mapping, err = m.store.disk.Map(m.entry()); err != nil {
+	if m.mappingRefs == 0 {
+		if m.mapping, err = m.store.disk.Map(m.diskEntry()); err != nil {
 			return nil, err
 		}
 	}
-	m.readers++
+	m.mappingRefs++
 	return m.mapping, nil
 }
 
 func (m *Matrix) unmapFile() {
-	m.file.Lock()
-	defer m.file.Unlock()
-	if m.readers--; m.readers == 0 {
+	m.fileMu.Lock()
+	defer m.fileMu.Unlock()
+	m.mappingRefs--
+	if m.mappingRefs == 0 {
 		m.mapping.Close()
 		m.mapping = nil
 	}

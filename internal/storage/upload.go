@@ -1,5 +1,7 @@
 package storage
 
+// An upload fills a matrix from parts: byte ranges that may arrive in any order, at the same time and more than once.
+
 import (
 	"context"
 	"errors"
@@ -13,74 +15,79 @@ import (
 )
 
 const (
-	// arrivalBytes is how much of a part is written between calls of Part.Arrived.
-	arrivalBytes = 4 << 20
-	// mostGaps bounds the ranges that an upload is missing, all of which its description lists.
-	mostGaps = 10_000
-	// rivalPatience is how long a part may stand still while a repeat of it is waiting.
-	rivalPatience = 2 * time.Second
+	// notifyBytes is how much of a part is written between calls of its callback.
+	notifyBytes = 4 << 20
+	// maxGaps bounds the separate ranges that an upload may be missing, since its description lists them all.
+	maxGaps = 10_000
+	// overlapTimeout is how long a part may make no progress while an overlapping one waits. It is then interrupted,
+	// since the client has probably lost that connection and sent the part again.
+	overlapTimeout = 2 * time.Second
 )
 
+// upload is the state of a matrix's upload. Store.mu guards all but deadline.
 type upload struct {
 	missing spanSet
-	// writers are the parts being received. Each has its range to itself, so none can write to a matrix that is ready.
-	writers  []*writer
-	deadline deadline
-	// review runs reviewPace when the deadline may have passed.
-	review *time.Timer
+	// activeParts never overlap, and write only missing bytes. So none can write to a matrix that is ready.
+	activeParts []*activePart
+	deadline    stallDeadline
+	// stallTimer runs checkStalled when the deadline may have passed.
+	stallTimer *time.Timer
 }
 
-// Part is a range of an upload.
+// Part is bytes [From, To) of an upload.
 type Part struct {
 	From, To int64
 	Body     io.Reader
 	// Interrupt makes a blocked read of Body fail. Any goroutine may call it, until Receive returns.
 	Interrupt func()
-	// Arrived is told of each stretch of the upload that has been written.
+	// Arrived is called with each range of the matrix's Data as soon as that has been written.
 	Arrived func(from, to int64)
 }
 
-type writer struct {
+// activePart is a part that is being received. Reading from it counts the bytes, and extends the upload's deadline.
+type activePart struct {
 	Part
-	into *Matrix
-	read atomic.Int64
+	matrix    *Matrix
+	bytesRead atomic.Int64
 }
 
-func (w *writer) Read(p []byte) (int, error) {
-	if w.into.gone.Load() {
+func (p *activePart) Read(into []byte) (int, error) {
+	if p.matrix.deleted.Load() {
 		return 0, io.ErrClosedPipe
 	}
-	n, err := w.Body.Read(p)
-	if w.read.Add(int64(n)); n > 0 && w.into.upload.deadline.extend(n) {
-		w.into.reviewPace()
+	n, err := p.Body.Read(into)
+	p.bytesRead.Add(int64(n))
+	if n > 0 && p.matrix.upload.deadline.extend(n) {
+		p.matrix.checkStalled()
 	}
 	return n, err
 }
 
-// BeginUpload makes the matrix wait for its bytes.
-func (m *Matrix) BeginUpload(pace MinRate) error {
+// BeginUpload makes the matrix wait for its parts.
+func (m *Matrix) BeginUpload(rate MinRate) error {
 	unlock := m.lock()
-	m.state, m.upload = api.Uploading, &upload{deadline: deadline{MinRate: pace, at: time.Now().Add(pace.Slack)}}
-	m.upload.review = time.AfterFunc(pace.Slack, func() {
-		m.reviewPace()
+	m.state = api.Uploading
+	m.upload = &upload{deadline: stallDeadline{MinRate: rate, at: time.Now().Add(rate.Slack)}}
+	m.upload.stallTimer = time.AfterFunc(rate.Slack, func() {
+		m.checkStalled()
 		m.store.arena.evictForWaiters()
 	})
 	m.upload.missing.add(span{0, m.PackedBytes()})
 	unlock()
-	return m.finishIfWhole()
+	return m.finishIfComplete()
 }
 
-func (m *Matrix) finishIfWhole() error {
+func (m *Matrix) finishIfComplete() error {
 	unlock := m.lock()
-	whole := len(m.upload.missing) == 0
+	complete := len(m.upload.missing) == 0
 	unlock()
-	if !whole {
+	if !complete {
 		return nil
 	}
 	return m.Finish()
 }
 
-// UploadBytes is the length of the matrix's upload. It refuses a matrix that came to be in another way.
+// UploadBytes is the length of the matrix's upload. It returns an error if the matrix is not an upload.
 func (m *Matrix) UploadBytes() (int64, error) {
 	defer m.lock()()
 	if m.upload == nil {
@@ -90,106 +97,107 @@ func (m *Matrix) UploadBytes() (int64, error) {
 	return m.PackedBytes(), nil
 }
 
-// Receive takes a part, which counts only if all of it comes. Bytes that have been received before are left as they
-// are, so after a failure to save the matrix any part tries again. The caller must hold the matrix.
+// Receive reads a part, which counts only if all of it arrives. Bytes that the matrix already has are not overwritten. If
+// saving the complete matrix fails, sending any part again retries that. The caller must hold a reference.
 func (m *Matrix) Receive(ctx context.Context, part Part) error {
-	err := m.receive(ctx, part)
-	if err == nil && !m.gone.Load() {
-		err = m.finishIfWhole()
+	p := &activePart{Part: part, matrix: m}
+	missing, err := m.lockRange(ctx, p)
+	if err == nil {
+		err = m.receiveAndUnlockRange(p, missing)
 	}
-	if m.gone.Load() {
+	if err == nil && !m.deleted.Load() {
+		err = m.finishIfComplete()
+	}
+	if m.deleted.Load() {
 		defer m.lock()()
-		return m.store.missing(m.owner, m.ID)
+		return m.store.evictedOrUnknownError(m.owner, m.ID)
 	}
 	return err
 }
 
-func (m *Matrix) receive(ctx context.Context, part Part) error {
-	w := &writer{Part: part, into: m}
-	wanted, err := m.lockRange(ctx, w)
-	if err != nil {
-		return err
+// lockRange waits until no active part overlaps p, and makes p active. It returns what is missing of p's range.
+func (m *Matrix) lockRange(ctx context.Context, p *activePart) ([]span, error) {
+	var stuck *activePart
+	for {
+		unlock := m.lock()
+		u := m.upload
+		i := slices.IndexFunc(u.activeParts, func(other *activePart) bool { return other.From < p.To && p.From < other.To })
+		if i < 0 {
+			defer unlock()
+			missing := u.missing.intersect(span{p.From, p.To - p.From})
+			if len(u.missing) >= maxGaps && len(missing) == 1 && u.missing.wouldSplit(missing[0]) {
+				return nil, problem.New(problem.BadRequest, "the upload is missing %d separate ranges, which is the limit", len(u.missing)).
+					WithHint("Send larger parts, or send them more nearly in order.")
+			}
+			u.activeParts = append(u.activeParts, p)
+			return missing, nil
+		}
+		overlapping, changed := u.activeParts[i], m.changed.next()
+		if overlapping == stuck {
+			overlapping.Interrupt()
+		}
+		unlock()
+
+		stuck = nil
+		before := overlapping.bytesRead.Load()
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		case <-time.After(overlapTimeout):
+			if overlapping.bytesRead.Load() == before {
+				stuck = overlapping
+			}
+		}
 	}
-	u, whole := m.upload, false
+}
+
+func (m *Matrix) receiveAndUnlockRange(p *activePart, missing []span) error {
+	u, received := m.upload, false
 	defer func() {
 		defer m.lock()()
-		u.writers = slices.DeleteFunc(u.writers, func(other *writer) bool { return other == w })
-		if m.announce(); whole {
-			u.missing.remove(span{part.From, part.To - part.From})
+		u.activeParts = slices.DeleteFunc(u.activeParts, func(other *activePart) bool { return other == p })
+		m.changed.broadcast()
+		if received {
+			u.missing.remove(span{p.From, p.To - p.From})
 		}
-		// An upload that is whole cannot lapse, so none does while it is being saved.
+		// A complete upload must not be evicted while it is being saved.
 		if len(u.missing) == 0 && m.queue == &m.store.stalled {
 			m.dequeue()
 		}
 	}()
-	err = m.write(w, wanted)
-	whole = err == nil
+	err := p.copyTo(m.Data, missing)
+	received = err == nil
 	return err
 }
 
-// lockRange waits until no other part overlaps this one, and returns what is missing of its range.
-func (m *Matrix) lockRange(ctx context.Context, w *writer) ([]span, error) {
-	var stalled *writer
-	for {
-		unlock := m.lock()
-		u, changed := m.upload, m.changed
-		i := slices.IndexFunc(u.writers, func(other *writer) bool { return other.From < w.To && w.From < other.To })
-		if i < 0 {
-			defer unlock()
-			wanted := u.missing.intersect(span{w.From, w.To - w.From})
-			if len(u.missing) >= mostGaps && len(wanted) == 1 && u.missing.wouldSplit(wanted[0]) {
-				return nil, problem.New(problem.BadRequest, "the upload is missing %d separate ranges, which is the limit", len(u.missing)).
-					WithHint("Send larger parts, or send them more nearly in order.")
-			}
-			u.writers = append(u.writers, w)
-			return wanted, nil
+// copyTo reads the whole body. It writes the missing spans to data, and discards the bytes between them.
+func (p *activePart) copyTo(data []byte, missing []span) error {
+	at := p.From
+	for _, s := range append(missing, span{p.To, 0}) {
+		if _, err := io.CopyN(io.Discard, p, s.offset-at); err != nil {
+			return p.explainEOF(err)
 		}
-		rival := u.writers[i]
-		if rival == stalled {
-			rival.Interrupt()
-		}
-		unlock()
-
-		before := rival.read.Load()
-		select {
-		case <-changed:
-			stalled = nil
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
-		case <-time.After(rivalPatience):
-			if stalled = nil; rival.read.Load() == before {
-				stalled = rival
+		for at = s.offset; at < s.end(); at = min(at+notifyBytes, s.end()) {
+			end := min(at+notifyBytes, s.end())
+			if _, err := io.ReadFull(p, data[at:end]); err != nil {
+				return p.explainEOF(err)
 			}
+			p.Arrived(at, end)
 		}
 	}
-}
-
-func (m *Matrix) write(w *writer, wanted []span) error {
-	at := w.From
-	for _, s := range append(wanted, span{w.To, 0}) {
-		if _, err := io.CopyN(io.Discard, w, s.offset-at); err != nil {
-			return w.short(err)
-		}
-		for at = s.offset; at < s.end(); at = min(at+arrivalBytes, s.end()) {
-			end := min(at+arrivalBytes, s.end())
-			if _, err := io.ReadFull(w, m.Data[at:end]); err != nil {
-				return w.short(err)
-			}
-			w.Arrived(at, end)
-		}
-	}
-	if _, err := io.ReadFull(w, make([]byte, 1)); !errors.Is(err, io.EOF) {
-		if err == nil {
-			return problem.New(problem.BadRequest, "the body is longer than its range of %d bytes", w.To-w.From)
-		}
+	_, err := io.ReadFull(p, make([]byte, 1))
+	if err == nil {
+		return problem.New(problem.BadRequest, "the body is longer than its range of %d bytes", p.To-p.From)
+	} else if !errors.Is(err, io.EOF) {
 		return err
 	}
 	return nil
 }
 
-func (w *writer) short(err error) error {
+func (p *activePart) explainEOF(err error) error {
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return problem.New(problem.BadRequest, "the body has %d bytes, but its range has %d", w.read.Load(), w.To-w.From)
+		return problem.New(problem.BadRequest, "the body has %d bytes, but its range has %d", p.bytesRead.Load(), p.To-p.From)
 	}
 	return err
 }

@@ -7,10 +7,10 @@ import (
 	"github.com/linalgd/linalgd/api"
 )
 
-// A worker that doubts a later step repeats the plan without telling the pool, and so writes an earlier output twice.
+// A worker that must retry a later step repeats the plan without telling the pool, and so writes an earlier output twice.
 func TestWritingAnOutputAgainIsAnotherAttempt(t *testing.T) {
 	for repeated, counts := range map[bool][]int64{false: {32}, true: {16, 32}} {
-		m := &Matrix{store: &Store{}, state: api.Computing, published: true, changed: make(chan struct{})}
+		m := &Matrix{store: &Store{}, state: api.Computing, published: true}
 		m.SetBytesWritten(16)
 		attempt, ready, err := m.AwaitBytes(t.Context(), 8)
 		if ready || err != nil {

@@ -23,42 +23,42 @@ import (
 
 const eighth = size / 8
 
-// fixture is a shelf on a fake clock.
+// fixture is a store on a fake clock.
 type fixture struct {
 	*Store
-	t      *testing.T
-	roster *tenant.Registry
+	t       *testing.T
+	tenants *tenant.Registry
 }
 
-// withShelf runs a test on a shelf for this many matrices. With a quota there are the tenants a and b.
-func withShelf(t *testing.T, most int, quota *tenant.Quota, test func(fixture)) {
+// withStore runs a test on a store for this many matrices. With a quota there are the tenants a and b.
+func withStore(t *testing.T, maxMatrices int, quota *tenant.Quota, test func(fixture)) {
 	synctest.Test(t, func(t *testing.T) {
-		roster, err := tenant.Open("", tenant.Quota{}, slog.Default())
+		tenants, err := tenant.Open("", tenant.Quota{}, slog.Default())
 		if quota != nil {
 			path := filepath.Join(t.TempDir(), "tokens")
 			if err = os.WriteFile(path, []byte("a kQ7vZ2mXp9Lw4RtBs5Ue\nb h3Nf8Ys1Dc6GbJ0eTa2x"), 0o600); err == nil {
-				roster, err = tenant.Open(path, *quota, slog.Default())
+				tenants, err = tenant.Open(path, *quota, slog.Default())
 			}
 		}
 		if err != nil {
 			t.Fatal(err)
 		}
-		test(fixture{NewStore(newArena(t), noCopies{}, most, ""), t, roster})
+		test(fixture{NewStore(newArena(t), noCopies{}, maxMatrices, ""), t, tenants})
 	})
 }
 
 // create makes a matrix as a request does, and leaves its contents to fill.
-func (f fixture) create(name string, length int64, keep Retention, fill func(*Matrix) error) (*Matrix, error) {
-	ac, packing := f.arena.NewAccount(f.roster.Named(name)), array.Packing{Spec: array.NewSpec(array.Float64, int(length/8))}
+func (f fixture) create(name string, length int64, retention Retention, fill func(*Matrix) error) (*Matrix, error) {
+	ac, packing := f.arena.NewAccount(f.tenants.Named(name)), array.Packing{Spec: array.NewSpec(array.Float64, int(length/8))}
 	defer ac.Release()
-	if err := f.CheckRoom(ac.owner, keep, packing); err != nil {
+	if err := f.CheckRoom(ac.owner, retention, packing); err != nil {
 		return nil, err
 	}
-	extents, err := ac.Take(f.t.Context(), length)
+	buffers, err := ac.Take(f.t.Context(), length)
 	if err != nil {
 		return nil, err
 	}
-	m, err := f.Adopt(ac, packing, extents[0], keep)
+	m, err := f.Adopt(ac, packing, buffers[0], retention)
 	if err != nil {
 		return nil, err
 	}
@@ -105,32 +105,38 @@ func (f fixture) expect(want string, matrices ...*Matrix) {
 	}
 }
 
-func pass(d time.Duration) {
+func advanceClock(d time.Duration) {
 	time.Sleep(d)
 	synctest.Wait()
 }
 
-func TestSoftTTLGivesWayToEachLimit(t *testing.T) {
-	// Three matrices of a quarter of the arena each fill the shelf.
+func TestExpiredSoftTTLIsEvictedAtEachLimit(t *testing.T) {
+	// Three matrices of a quarter of the arena each fill the store.
 	for name, c := range map[string]struct {
-		most   int
-		quota  *tenant.Quota
-		length int64
-		want   func(fixture) error
+		maxMatrices int
+		quota       *tenant.Quota
+		length      int64
+		want        func(fixture) error
 	}{
-		"stored bytes":       {100, nil, 2 * eighth, func(f fixture) error { return errorOf(f.store("b", 8)) }},
-		"--max-matrices":     {3, nil, eighth, func(f fixture) error { return errorOf(f.store("b", 8)) }},
-		"quota of bytes":     {100, &tenant.Quota{tenant.Bytes: 3 * eighth}, eighth, func(f fixture) error { return errorOf(f.store("a", eighth)) }},
-		"quota of matrices":  {100, &tenant.Quota{tenant.Matrices: 3}, eighth, func(f fixture) error { return errorOf(f.store("a", 8)) }},
-		"a request's memory": {100, nil, 2 * eighth, func(f fixture) error { return errorOf(f.arena.NewAccount(nil).Take(f.t.Context(), eighth, 2*eighth)) }},
+		"stored bytes":   {100, nil, 2 * eighth, func(f fixture) error { return errorOf(f.store("b", 8)) }},
+		"--max-matrices": {3, nil, eighth, func(f fixture) error { return errorOf(f.store("b", 8)) }},
+		"quota of bytes": {100, &tenant.Quota{tenant.Bytes: 3 * eighth}, eighth, func(f fixture) error {
+			return errorOf(f.store("a", eighth))
+		}},
+		"quota of matrices": {100, &tenant.Quota{tenant.Matrices: 3}, eighth, func(f fixture) error { return errorOf(f.store("a", 8)) }},
+		"a request's memory": {100, nil, 2 * eighth, func(f fixture) error {
+			return errorOf(f.arena.NewAccount(nil).Take(f.t.Context(), eighth, 2*eighth))
+		}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			withShelf(t, c.most, c.quota, func(f fixture) {
-				all := []*Matrix{f.soft("a", c.length, 3*time.Minute), f.soft("a", c.length, time.Minute), f.soft("a", c.length, 2*time.Minute)}
+			withStore(t, c.maxMatrices, c.quota, func(f fixture) {
+				all := []*Matrix{
+					f.soft("a", c.length, 3*time.Minute), f.soft("a", c.length, time.Minute), f.soft("a", c.length, 2*time.Minute),
+				}
 				if c.want(f) == nil {
 					f.t.Fatal("there was room before anything had expired")
 				}
-				pass(time.Hour)
+				advanceClock(time.Hour)
 				f.expect("xxx", all...)
 				if err := c.want(f); err != nil {
 					f.t.Fatal(err)
@@ -143,30 +149,30 @@ func TestSoftTTLGivesWayToEachLimit(t *testing.T) {
 
 func errorOf[T any](_ T, err error) error { return err }
 
-func TestUseRevivesAndOnlySoftTTLOutlasts(t *testing.T) {
-	withShelf(t, 3, nil, func(f fixture) {
+func TestUseOrRenewalRestartsASoftTTL(t *testing.T) {
+	withStore(t, 3, nil, func(f fixture) {
 		used, renewed, left := f.soft("a", 8, time.Minute), f.soft("a", 8, 2*time.Minute), f.soft("a", 8, 3*time.Minute)
-		pass(time.Hour)
+		advanceClock(time.Hour)
 		ac := f.arena.NewAccount(used.owner)
 		f.must(f.Use(ac, used.ID))
 		ac.Release()
 		f.Renew(renewed.owner, renewed.ID, time.Now(), time.Minute)
 		hard := f.must(f.create("a", 8, Retention{TTL: time.Second}, (*Matrix).Finish))
 		if f.expect("xx-", used, renewed, left); errorOf(f.store("a", 8)) == nil {
-			f.t.Error("a matrix gave way within its ttl")
+			f.t.Error("a matrix was evicted within its ttl")
 		}
-		pass(time.Hour)
+		advanceClock(time.Hour)
 		f.expect("xx-", used, renewed, hard)
 	})
 }
 
-func TestNothingIsEvictedInVain(t *testing.T) {
-	withShelf(t, 100, nil, func(f fixture) {
-		// In memory they lie in this order, but for the tiny one at the far end.
-		tiny, fenced := f.soft("a", 8, time.Second), f.soft("a", eighth, time.Minute)
+func TestNothingIsEvictedUnlessThatHelps(t *testing.T) {
+	withStore(t, 100, nil, func(f fixture) {
+		// In memory they are in this order, but for the tiny one at the far end.
+		tiny, enclosed := f.soft("a", 8, time.Second), f.soft("a", eighth, time.Minute)
 		f.must(f.store("a", eighth))
 		open := f.soft("a", 3*eighth, 2*time.Minute)
-		pass(time.Hour)
+		advanceClock(time.Hour)
 
 		request := f.arena.NewAccount(nil)
 		if errorOf(f.store("b", 6*eighth)) == nil || take(request, 7*eighth) != problem.Busy {
@@ -175,18 +181,18 @@ func TestNothingIsEvictedInVain(t *testing.T) {
 		if err := request.Reserve(f.t.Context(), 4*eighth); err != nil || request.Held() != 0 {
 			f.t.Errorf("an estimate gave %v, and holds %d bytes", err, request.Held())
 		}
-		f.expect("xxx", tiny, fenced, open)
+		f.expect("xxx", tiny, enclosed, open)
 		if code := take(request, 4*eighth); code != "" {
 			f.t.Error(code)
 		}
-		f.expect("xx-", tiny, fenced, open)
+		f.expect("xx-", tiny, enclosed, open)
 	})
 }
 
 func TestQuotaEvictsOnlyItsOwnTenantsMatrices(t *testing.T) {
-	withShelf(t, 100, &tenant.Quota{tenant.Bytes: eighth, tenant.Matrices: 1}, func(f fixture) {
+	withStore(t, 100, &tenant.Quota{tenant.Bytes: eighth, tenant.Matrices: 1}, func(f fixture) {
 		others, own := f.soft("b", eighth, time.Second), f.soft("a", eighth, time.Minute)
-		pass(time.Hour)
+		advanceClock(time.Hour)
 		f.must(f.store("a", eighth))
 		if p := problem.From(errorOf(f.store("a", 8))); p.Code != problem.QuotaExceeded || p.Retryable {
 			f.t.Errorf("got %+v", p)
@@ -195,9 +201,9 @@ func TestQuotaEvictsOnlyItsOwnTenantsMatrices(t *testing.T) {
 	})
 }
 
-func TestWaiterGetsTheRoomOfAMatrixThatExpires(t *testing.T) {
-	withShelf(t, 100, nil, func(f fixture) {
-		f.soft("a", size/2, patience/2)
+func TestWaiterGetsTheMemoryOfAMatrixThatExpires(t *testing.T) {
+	withStore(t, 100, nil, func(f fixture) {
+		f.soft("a", size/2, maxWait/2)
 		if code := take(f.arena.NewAccount(nil), size); code != "" {
 			f.t.Error(code)
 		}
@@ -221,27 +227,28 @@ func (f fixture) send(m *Matrix, perSecond int) <-chan error {
 	go func() {
 		defer ac.Release()
 		defer body.Close()
-		result <- m.Receive(f.t.Context(), Part{To: m.PackedBytes(), Body: body, Interrupt: func() { body.Close() }, Arrived: func(_, _ int64) {}})
+		part := Part{To: m.PackedBytes(), Body: body, Interrupt: func() { body.Close() }, Arrived: func(_, _ int64) {}}
+		result <- m.Receive(f.t.Context(), part)
 	}()
 	return result
 }
 
-func TestStalledUploadsLapseWhenTheirRoomIsNeeded(t *testing.T) {
-	withShelf(t, 100, nil, func(f fixture) {
-		expired, steady, silent, trickling := f.soft("a", eighth, time.Second), f.reserve(2*eighth), f.reserve(eighth), f.reserve(2*eighth)
-		sent, trickled := f.send(steady, 1100), f.send(trickling, 10)
-		pass(time.Minute + time.Second/2)
-		f.expect("xxxx", expired, steady, silent, trickling)
+func TestStalledUploadsAreEvictedWhenTheirMemoryIsNeeded(t *testing.T) {
+	withStore(t, 100, nil, func(f fixture) {
+		expired, steady, silent, slow := f.soft("a", eighth, time.Second), f.reserve(2*eighth), f.reserve(eighth), f.reserve(2*eighth)
+		sent, slowResult := f.send(steady, 1100), f.send(slow, 10)
+		advanceClock(time.Minute + time.Second/2)
+		f.expect("xxxx", expired, steady, silent, slow)
 		f.must(f.store("b", eighth))
-		f.expect("xx-x", expired, steady, silent, trickling)
+		f.expect("xx-x", expired, steady, silent, slow)
 		f.must(f.store("b", 2*eighth))
-		f.expect("xx--", expired, steady, silent, trickling)
-		for _, err := range []error{<-trickled, errorOf(f.Find(silent.owner, silent.ID))} {
-			if err == nil || !strings.Contains(err.Error(), "has lapsed") {
-				f.t.Errorf("a lapsed upload gave %v", err)
+		f.expect("xx--", expired, steady, silent, slow)
+		for _, err := range []error{<-slowResult, errorOf(f.Find(silent.owner, silent.ID))} {
+			if err == nil || !strings.Contains(err.Error(), "because it stalled") {
+				f.t.Errorf("an evicted upload gave %v", err)
 			}
 		}
-		if err := errorOf(f.Find(f.roster.Named("b"), silent.ID)); strings.Contains(err.Error(), "lapsed") {
+		if err := errorOf(f.Find(f.tenants.Named("b"), silent.ID)); strings.Contains(err.Error(), "stalled") {
 			f.t.Errorf("another tenant is told that %v", err)
 		}
 		if err := <-sent; err != nil || steady.Ready() != nil {
@@ -250,24 +257,24 @@ func TestStalledUploadsLapseWhenTheirRoomIsNeeded(t *testing.T) {
 	})
 }
 
-func TestPausedUploadIsSafeOnceItGoesOn(t *testing.T) {
-	withShelf(t, 100, nil, func(f fixture) {
+func TestPausedUploadIsNotEvictedOnceItResumes(t *testing.T) {
+	withStore(t, 100, nil, func(f fixture) {
 		paused := f.reserve(6 * eighth)
 		if errorOf(f.store("b", 8)) == nil {
-			f.t.Error("a new reservation gave way")
+			f.t.Error("a new reservation was evicted")
 		}
-		pass(30 * time.Minute)
+		advanceClock(30 * time.Minute)
 		sent := f.send(paused, 5000)
-		if pass(time.Second); errorOf(f.store("b", 8)) == nil || <-sent != nil {
-			f.t.Error("an upload that had gone on gave way")
+		if advanceClock(time.Second); errorOf(f.store("b", 8)) == nil || <-sent != nil {
+			f.t.Error("an upload that had resumed was evicted")
 		}
 	})
 }
 
 func TestUnfinishedUploadExpiresDespiteSoftTTL(t *testing.T) {
-	withShelf(t, 100, nil, func(f fixture) {
+	withStore(t, 100, nil, func(f fixture) {
 		abandoned := f.reserve(8)
-		pass(2 * time.Hour)
+		advanceClock(2 * time.Hour)
 		f.expect("-", abandoned)
 	})
 }
@@ -279,12 +286,12 @@ func TestPersistedMatrixIsReadInPlaceWhenMemoryIsFull(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer dir.Close()
-	withShelf(t, 100, nil, func(f fixture) {
-		if err := f.Restore(dir, f.roster.Named); err != nil {
+	withStore(t, 100, nil, func(f fixture) {
+		if err := f.Restore(dir, f.tenants.Named); err != nil {
 			f.t.Fatal(err)
 		}
-		ac := f.arena.NewAccount(f.roster.Named("a"))
-		m := f.must(deposit(f.Store, ac, size/2, 7, true))
+		ac := f.arena.NewAccount(f.tenants.Named("a"))
+		m := f.must(storeFilled(f.Store, ac, size/2, 7, true))
 		ac.Release()
 		file, start := filepath.Join(path, "matrices", "a", m.ID+".matrix"), time.Now()
 		var sevens int
@@ -316,14 +323,14 @@ func TestPersistedMatrixIsReadInPlaceWhenMemoryIsFull(t *testing.T) {
 }
 
 // Whatever is evicted while others store, upload and read, no reader sees another matrix's bytes, and in the end nothing is held.
-func TestConcurrentEvictionKeepsTheBooks(t *testing.T) {
+func TestConcurrentEvictionKeepsDataAndLeaksNothing(t *testing.T) {
 	dir, err := disk.Open(t.TempDir(), func(p *problem.Problem) { t.Error(p) })
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer dir.Close()
-	withShelf(t, 24, &tenant.Quota{tenant.Bytes: size / 2, tenant.Matrices: 16}, func(f fixture) {
-		if err := f.Restore(dir, f.roster.Named); err != nil {
+	withStore(t, 24, &tenant.Quota{tenant.Bytes: size / 2, tenant.Matrices: 16}, func(f fixture) {
+		if err := f.Restore(dir, f.tenants.Named); err != nil {
 			f.t.Fatal(err)
 		}
 		var callers sync.WaitGroup
@@ -341,16 +348,17 @@ func TestConcurrentEvictionKeepsTheBooks(t *testing.T) {
 					length := 8 * random.Int64N(eighth/8)
 					switch choice := random.IntN(8); {
 					case choice < 3:
-						keep := Retention{TTL: time.Second, SoftTTL: true, Persist: random.IntN(20) == 0}
-						if m, err := f.create(name, length, keep, fill); err == nil {
+						retention := Retention{TTL: time.Second, SoftTTL: true, Persist: random.IntN(20) == 0}
+						if m, err := f.create(name, length, retention, fill); err == nil {
 							mine = append(mine, m)
 						}
 					case choice == 3:
-						_, _ = f.create(name, length, Retention{TTL: time.Minute}, func(m *Matrix) error { return m.BeginUpload(MinRate{Slack: time.Second}) })
+						begin := func(m *Matrix) error { return m.BeginUpload(MinRate{Slack: time.Second}) }
+						_, _ = f.create(name, length, Retention{TTL: time.Minute}, begin)
 					case choice == 4:
-						ac := f.arena.NewAccount(f.roster.Named(name))
-						if extents, err := ac.Take(f.t.Context(), 3*length); err == nil {
-							clear(extents[0])
+						ac := f.arena.NewAccount(f.tenants.Named(name))
+						if buffers, err := ac.Take(f.t.Context(), 3*length); err == nil {
+							clear(buffers[0])
 							time.Sleep(time.Second)
 						}
 						ac.Release()
@@ -370,9 +378,9 @@ func TestConcurrentEvictionKeepsTheBooks(t *testing.T) {
 			})
 		}
 		callers.Wait()
-		pass(time.Hour)
+		advanceClock(time.Hour)
 		count, left := f.Usage()
-		for _, owner := range f.roster.All() {
+		for _, owner := range f.tenants.All() {
 			left |= owner.Used(tenant.Bytes) | owner.Used(tenant.Matrices) | owner.Used(tenant.Stored) | owner.Used(tenant.Resident)
 		}
 		if count+f.idle.Len()+f.stalled.Len()+f.expired.Len() != 0 || left|f.arena.Used() != 0 || evicted.Load() == 0 {
@@ -381,10 +389,10 @@ func TestConcurrentEvictionKeepsTheBooks(t *testing.T) {
 	})
 }
 
-func TestNothingIsEvictedForAClaimThatHasLeft(t *testing.T) {
-	withShelf(t, 100, nil, func(f fixture) {
+func TestNothingIsEvictedForARequestThatHasGivenUp(t *testing.T) {
+	withStore(t, 100, nil, func(f fixture) {
 		expired, blocker, c := f.soft("a", eighth, time.Second), holding(f.t, f.arena, eighth), newAllocRequest(nil, size)
-		if _, err := f.arena.NewAccount(nil).take(f.t.Context(), c, c.sizes); err == nil {
+		if _, err := f.arena.NewAccount(nil).allocate(f.t.Context(), c, c.sizes); err == nil {
 			f.t.Fatal("there was room")
 		}
 		blocker.Release()

@@ -27,36 +27,36 @@ func (noCopies) Evict(string)                   {}
 
 // Whatever two tenants reserve, store, persist, use and delete, each reads its own bytes and keeps to its quota, and in the
 // end nothing is held.
-func TestRandomUseKeepsTheBooks(t *testing.T) {
+func TestRandomUseKeepsDataAndLeaksNothing(t *testing.T) {
 	const quota = size
 	tokens := filepath.Join(t.TempDir(), "tokens")
 	err := os.WriteFile(tokens, []byte("a kQ7vZ2mXp9Lw4RtBs5Ue\nb h3Nf8Ys1Dc6GbJ0eTa2x"), 0o600)
-	roster, rosterErr := tenant.Open(tokens, tenant.Quota{tenant.Bytes: quota}, slog.Default())
+	tenants, tenantsErr := tenant.Open(tokens, tenant.Quota{tenant.Bytes: quota}, slog.Default())
 	dir, dirErr := disk.Open(t.TempDir(), func(p *problem.Problem) { t.Error(p) })
 	a, random := newArena(t), rand.New(rand.NewPCG(5, 6))
 	a.maxWait = 0
 	s := NewStore(a, noCopies{}, 100, "")
-	if err := errors.Join(err, rosterErr, dirErr, s.Restore(dir, roster.Named)); err != nil {
+	if err := errors.Join(err, tenantsErr, dirErr, s.Restore(dir, tenants.Named)); err != nil {
 		t.Fatal(err)
 	}
 	var open []*Account
 	var stored []*Matrix
 	marks, outcomes := map[*Matrix]byte{}, map[problem.Code]int{}
 	for step := range 3000 {
-		ac, bytesWanted := a.NewAccount(roster.Named([]string{"a", "b"}[random.IntN(2)])), 8*random.Int64N(size/48)
+		ac, bytesWanted := a.NewAccount(tenants.Named([]string{"a", "b"}[random.IntN(2)])), 8*random.Int64N(size/48)
 		var err error
 		switch choice := random.IntN(7); {
 		case choice == 0:
 			err = ac.Reserve(t.Context(), bytesWanted)
 		case choice == 1:
-			var extents [][]byte
-			if extents, err = ac.Take(t.Context(), 1+bytesWanted/2); err == nil {
-				extent, _ := ac.Resize(extents[0], 1+random.Int64N(1+bytesWanted))
-				clear(extent)
+			var buffers [][]byte
+			if buffers, err = ac.Take(t.Context(), 1+bytesWanted/2); err == nil {
+				buffer, _ := ac.Resize(buffers[0], 1+random.Int64N(1+bytesWanted))
+				clear(buffer)
 			}
 		case choice < 4:
 			var m *Matrix
-			if m, err = deposit(s, ac, bytesWanted, byte(step), random.IntN(4) > 0); err == nil {
+			if m, err = storeFilled(s, ac, bytesWanted, byte(step), random.IntN(4) > 0); err == nil {
 				stored, marks[m] = append(stored, m), byte(step)
 			}
 		case len(stored) == 0:
@@ -97,7 +97,8 @@ func TestRandomUseKeepsTheBooks(t *testing.T) {
 		_ = m.Remove()
 	}
 	count, resident := s.Usage()
-	if left := int64(count) | resident | a.Used() | roster.Named("a").Used(tenant.Bytes) | roster.Named("b").Used(tenant.Bytes); left != 0 || len(a.free) != 1 {
+	charged := tenants.Named("a").Used(tenant.Bytes) | tenants.Named("b").Used(tenant.Bytes)
+	if int64(count)|resident|a.Used()|charged != 0 || len(a.free) != 1 {
 		t.Errorf("%d matrices and %d bytes are left", count, a.Used())
 	}
 	if len(outcomes) != 3 || outcomes[problem.QuotaExceeded] == 0 || outcomes[problem.Busy] == 0 {
@@ -108,16 +109,16 @@ func TestRandomUseKeepsTheBooks(t *testing.T) {
 // persisted saves matrices of a quarter of the arena each. The last three stay in memory.
 func persisted(t *testing.T, count int) (*Arena, *Store, []*Matrix) {
 	dir, err := disk.Open(t.TempDir(), func(p *problem.Problem) { t.Error(p) })
-	roster, rosterErr := tenant.Open("", tenant.Quota{}, slog.Default())
+	tenants, tenantsErr := tenant.Open("", tenant.Quota{}, slog.Default())
 	a := newArena(t)
 	s := NewStore(a, noCopies{}, 100, "")
-	if err := errors.Join(err, rosterErr, s.Restore(dir, roster.Named)); err != nil {
+	if err := errors.Join(err, tenantsErr, s.Restore(dir, tenants.Named)); err != nil {
 		t.Fatal(err)
 	}
 	matrices := make([]*Matrix, count)
 	for i := range matrices {
-		ac := a.NewAccount(roster.Named("anonymous"))
-		if matrices[i], err = deposit(s, ac, size/4, byte(i), true); err != nil {
+		ac := a.NewAccount(tenants.Named("anonymous"))
+		if matrices[i], err = storeFilled(s, ac, size/4, byte(i), true); err != nil {
 			t.Fatal(err)
 		}
 		ac.Release()
@@ -126,7 +127,7 @@ func persisted(t *testing.T, count int) (*Arena, *Store, []*Matrix) {
 }
 
 // Each caller wants one matrix that is in memory, and one that is not.
-func TestThoseWhoWaitForRoomHoldNone(t *testing.T) {
+func TestCallersThatWaitToLoadDoNotDeadlock(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		a, s, matrices := persisted(t, 6)
 		first := a.NewAccount(nil)
@@ -140,7 +141,10 @@ func TestThoseWhoWaitForRoomHoldNone(t *testing.T) {
 				defer ac.Release()
 				if err := s.Hold(t.Context(), ac, matrices[i+3], matrices[i]); err != nil {
 					t.Error(err)
-				} else if err := errors.Join(matrices[i].Load(t.Context()), matrices[i+3].Load(t.Context())); err != nil || matrices[i].Data[0] != byte(i) {
+					return
+				}
+				err := errors.Join(matrices[i].Load(t.Context()), matrices[i+3].Load(t.Context()))
+				if err != nil || matrices[i].Data[0] != byte(i) {
 					t.Errorf("caller %d: %v", i, err)
 				}
 			})
@@ -151,7 +155,7 @@ func TestThoseWhoWaitForRoomHoldNone(t *testing.T) {
 	})
 }
 
-func TestMatrixThatFallsIdleGivesWayToAWaiter(t *testing.T) {
+func TestMatrixThatBecomesIdleIsEvictedForAWaiter(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		a, s, matrices := persisted(t, 3)
 		user := a.NewAccount(nil)
@@ -165,16 +169,39 @@ func TestMatrixThatFallsIdleGivesWayToAWaiter(t *testing.T) {
 	})
 }
 
-func deposit(s *Store, ac *Account, length int64, mark byte, persist bool) (*Matrix, error) {
-	extents, err := ac.Take(context.Background(), length)
+func storeFilled(s *Store, ac *Account, length int64, mark byte, persist bool) (*Matrix, error) {
+	buffers, err := ac.Take(context.Background(), length)
 	if err != nil {
 		return nil, err
 	}
-	m, err := s.Adopt(ac, array.Packing{Spec: array.NewSpec(array.Float64, int(length/8))}, extents[0], Retention{TTL: DefaultTTL, Persist: persist})
+	packing := array.Packing{Spec: array.NewSpec(array.Float64, int(length/8))}
+	m, err := s.Adopt(ac, packing, buffers[0], Retention{TTL: DefaultTTL, Persist: persist})
 	if err != nil {
 		return nil, err
 	}
 	copy(m.Data, bytes.Repeat([]byte{mark}, int(length)))
 	m.Publish()
 	return m, m.Finish()
+}
+
+func TestArraysOfAnyDTypeAndAxesAreStoredAligned(t *testing.T) {
+	withStore(t, 100, nil, func(f fixture) {
+		ac := f.arena.NewAccount(f.tenants.Named("a"))
+		defer ac.Release()
+		manyAxes := append(slices.Repeat([]int{1}, array.MaxAxes-2), 3, 5)
+		for _, dtype := range array.DTypes() {
+			for _, shape := range [][]int{{}, {0}, manyAxes} {
+				packing := array.Packing{Spec: array.NewSpec(dtype, shape...)}
+				buffers, err := ac.Take(f.t.Context(), packing.Bytes())
+				if err := errors.Join(err, f.CheckRoom(ac.owner, Retention{}, packing)); err != nil {
+					f.t.Fatal(err)
+				}
+				m := f.must(f.Adopt(ac, packing, buffers[0], Retention{}))
+				offset, d := f.arena.Offset(m.Data), m.Describe()
+				if offset%alignment != 0 || int64(len(m.Data)) != d.Bytes || d.DType != dtype || !slices.Equal(d.Shape, shape) {
+					f.t.Errorf("%v has %d bytes at offset %d, and is described as %+v", packing, len(m.Data), offset, d)
+				}
+			}
+		}
+	})
 }

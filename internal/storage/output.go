@@ -1,0 +1,89 @@
+package storage
+
+// A client may start to download a job's output while the job is still writing it. This file tracks how much has been
+// written, and lets downloads wait for more. If the job runs again, what was downloaded so far may be wrong.
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/linalgd/linalgd/api"
+)
+
+// Attempt identifies one run of the job that writes a matrix.
+type Attempt int
+
+// SetBytesWritten notes that the job has written this many bytes from the start of Data. A count that does not grow starts
+// a new attempt, because a worker may run a plan again without telling the pool.
+func (m *Matrix) SetBytesWritten(bytes int64) {
+	defer m.lock()()
+	if bytes <= m.bytesWritten {
+		m.attempt++
+	}
+	m.bytesWritten = bytes
+	m.changed.broadcast()
+}
+
+// Restart notes that the job will run again, so what it has written no longer counts.
+func (m *Matrix) Restart() { m.SetBytesWritten(0) }
+
+// Finish makes a matrix ready, once all of Data has been written. It first saves it, if it is to persist.
+func (m *Matrix) Finish() error {
+	if err := m.Save(); err != nil {
+		return err
+	}
+	defer m.lock()()
+	m.state, m.bytesWritten = api.Ready, m.PackedBytes()
+	m.changed.broadcast()
+	return nil
+}
+
+// Await waits until the matrix is ready, or ctx ends.
+func (m *Matrix) Await(ctx context.Context) error {
+	return m.waitUntil(ctx, func() bool { return false })
+}
+
+// AwaitBytes waits until Data[:end] has been written, or ctx ends. Unless the matrix is ready, those bytes are right only if
+// the attempt that it returns goes on to succeed.
+func (m *Matrix) AwaitBytes(ctx context.Context, end int64) (attempt Attempt, ready bool, err error) {
+	err = m.waitUntil(ctx, func() bool {
+		attempt, ready = m.attempt, m.state == api.Ready
+		return m.published && end <= m.bytesWritten
+	})
+	return attempt, ready, err
+}
+
+// AwaitAttempt waits until this attempt has written Data[:end] or has succeeded. So an end beyond Data waits for success.
+// It returns an error if the job fails, is cancelled or runs again.
+func (m *Matrix) AwaitAttempt(ctx context.Context, attempt Attempt, end int64) error {
+	var superseded bool
+	err := m.waitUntil(ctx, func() bool {
+		superseded = m.attempt != attempt
+		return superseded || m.published && end <= m.bytesWritten
+	})
+	if superseded {
+		return fmt.Errorf("the job that writes %s runs again", m.ID)
+	}
+	return err
+}
+
+// waitUntil waits until the matrix is ready or done reports true. It calls done with Store.mu held, after each change.
+func (m *Matrix) waitUntil(ctx context.Context, done func() bool) error {
+	for {
+		unlock := m.lock()
+		isDone := done()
+		state, published, changed := m.state, m.published, m.changed.next()
+		unlock()
+		switch {
+		case isDone || state == api.Ready:
+			return nil
+		case !published:
+			return m.store.unknownError(m.ID)
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return NotReady(m.ID, state)
+		}
+	}
+}

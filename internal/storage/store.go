@@ -1,0 +1,194 @@
+package storage
+
+import (
+	"container/list"
+	"sync"
+	"time"
+
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/platform/ids"
+	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/server/tenant"
+	"github.com/linalgd/linalgd/internal/storage/disk"
+)
+
+// Prefix starts the id of every stored matrix.
+const Prefix = "m_"
+
+// Copies is the copies of stored matrices that devices keep. The pool implements it.
+type Copies interface {
+	// DevicesCaching names the devices that have a copy.
+	DevicesCaching(id string) []string
+	// Evict drops every copy of a matrix that no job is using.
+	Evict(id string)
+}
+
+// Store is the stored matrices of all tenants. It creates them, finds them by id and counts the references to them.
+type Store struct {
+	arena       *Arena
+	deviceCache Copies
+	ids         ids.Source
+	node        string
+	maxMatrices int
+	// disk is nil without --data-dir.
+	disk *disk.Dir
+
+	// mu guards the fields below, and most of each Matrix.
+	mu sync.Mutex
+	// byID has the published matrices. count also includes those that are unpublished but still have references.
+	byID  map[string]*Matrix
+	count int
+	// residentBytes is the size of the matrices that are in host memory, or about to be loaded.
+	residentBytes int64
+	serials       api.Serials
+	// These queues have the evictable matrices: saved ones that are loaded but unused, stalled uploads, and those past a soft ttl.
+	idle, stalled, expired list.List
+	evictedUploads         evictedUploads
+	// totalRefs counts the references to all matrices, and lastRelease is when one was last released.
+	totalRefs   int
+	lastRelease time.Time
+	// changed wakes those who wait for a matrix to be freed or to become evictable.
+	changed signal
+}
+
+// signal is a condition variable that can be waited for in a select. Store.mu guards it.
+type signal struct{ ch chan struct{} }
+
+// next returns a channel that the next broadcast closes.
+func (s *signal) next() <-chan struct{} {
+	if s.ch == nil {
+		s.ch = make(chan struct{})
+	}
+	return s.ch
+}
+
+func (s *signal) broadcast() {
+	if s.ch != nil {
+		close(s.ch)
+		s.ch = nil
+	}
+}
+
+// NewStore makes an empty store in an arena. node is this replica's name, or "" for a server on its own.
+func NewStore(arena *Arena, deviceCache Copies, maxMatrices int, node string) *Store {
+	arena.store = &Store{
+		arena: arena, deviceCache: deviceCache, maxMatrices: maxMatrices, node: node,
+		ids: ids.NewSource(Prefix, "matrix", node), serials: api.NewSerials(node), byID: map[string]*Matrix{},
+	}
+	return arena.store
+}
+
+// Usage returns the number of matrices, and the bytes of those that are in host memory.
+func (s *Store) Usage() (count int, bytes int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.count, s.residentBytes
+}
+
+// IdleFor is how long it has been since any matrix was in use.
+func (s *Store) IdleFor() time.Duration {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.totalRefs > 0 {
+		return 0
+	}
+	return time.Since(s.lastRelease)
+}
+
+// Adopt turns one of an account's buffers into a matrix, and gives the account a reference to it in exchange. The matrix is
+// not ready until Finish. Unless it is published, it is freed with its last reference.
+func (s *Store) Adopt(ac *Account, packing array.Packing, buffer []byte, retention Retention) (*Matrix, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for mayRetry := true; ; {
+		victims, err := s.victimsToStore(ac.owner, 1, packing.PackedBytes())
+		if err != nil {
+			return nil, err
+		} else if len(victims) == 0 {
+			break
+		} else if !mayRetry {
+			return nil, problem.New(problem.Busy, "a stalled upload still holds the memory that this matrix needs").WithHint("Retry.")
+		}
+		mayRetry = s.evict(victims)
+	}
+	id := s.ids.New()
+	if retention.Persist {
+		id = s.ids.NewPersistent()
+	}
+	memory := ac.detach(buffer)
+	m := s.newMatrix(id, ac.owner, packing, retention, time.Now())
+	m.Data, m.memory = buffer, memory
+	m.setResident(true)
+	s.addReference(ac, m)
+	return m, nil
+}
+
+func (s *Store) newMatrix(id string, owner *tenant.Tenant, packing array.Packing, retention Retention, created time.Time) *Matrix {
+	s.count++
+	owner.Add(tenant.Matrices, 1)
+	owner.Add(tenant.Bytes, packing.PackedBytes())
+	owner.Add(tenant.Stored, packing.PackedBytes())
+	return &Matrix{
+		ID: id, Packing: packing, store: s, owner: owner, serial: s.serials.Next(created), state: api.Computing, retention: retention,
+	}
+}
+
+// Use finds a matrix of the account's owner, and gives the account a reference to it. It cannot expire until that is released.
+func (s *Store) Use(ac *Account, id string) (*Matrix, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	m, err := s.find(ac.owner, id)
+	if err == nil {
+		s.addReference(ac, m)
+	}
+	return m, err
+}
+
+// addReference is called with Store.mu held.
+func (s *Store) addReference(ac *Account, m *Matrix) {
+	m.refs++
+	s.totalRefs++
+	// A stalled upload stays evictable until bytes arrive, even while a request for it is open.
+	if m.queue != &s.stalled {
+		m.dequeue()
+	}
+	s.arena.mu.Lock()
+	defer s.arena.mu.Unlock()
+	ac.matrices = append(ac.matrices, m)
+}
+
+// Find finds a matrix without taking a reference. That is enough to describe or remove it, but not to read its Data.
+func (s *Store) Find(owner *tenant.Tenant, id string) (*Matrix, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.find(owner, id)
+}
+
+func (s *Store) find(owner *tenant.Tenant, id string) (*Matrix, error) {
+	if m := s.byID[id]; m != nil && m.owner == owner {
+		return m, nil
+	}
+	return nil, s.evictedOrUnknownError(owner, id)
+}
+
+func (s *Store) unknownError(id string) error {
+	if s.ids.IsPersistent(id) && !s.Persists() {
+		return s.ids.Unknown(id, "Its id is that of a persisted matrix, but this server was started without --data-dir.")
+	}
+	return s.ids.Unknown(id, "It may have been deleted, its ttl may have passed, or its job may have failed. "+
+		"GET /v1/matrices lists the matrices that exist.")
+}
+
+// List describes a tenant's matrices, except the outputs of jobs that have not ended.
+func (s *Store) List(owner *tenant.Tenant, at api.Cursor) api.Page[api.Matrix] {
+	s.mu.Lock()
+	listed := make([]*Matrix, 0, len(s.byID))
+	for _, m := range s.byID {
+		if m.owner == owner && m.state != api.Computing && m.headerErr == nil {
+			listed = append(listed, m)
+		}
+	}
+	s.mu.Unlock()
+	return api.NewPage(listed, at, func(m *Matrix) uint64 { return m.serial }, (*Matrix).Describe)
+}
