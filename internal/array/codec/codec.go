@@ -1,5 +1,7 @@
-// Package codec reads and writes arrays as npy, npz, JSON, CSV and Matrix Market. Elements and bulk text go only into
-// memory that a Sink has admitted.
+// Package codec reads and writes arrays as npy, npz, JSON, CSV and Matrix Market files.
+//
+// A reader never allocates an array, or a large body, on the Go heap. It asks a Sink for the memory, so the server can make the
+// request wait, or refuse it, before the data is read.
 package codec
 
 import (
@@ -44,113 +46,108 @@ func (f Format) MediaType() string {
 // HoldsSeveral reports whether one file can hold more than one array.
 func (f Format) HoldsSeveral() bool { return f == NPZ || f == JSON }
 
-// Sink receives what a body holds.
+// Sink provides a reader with memory, and receives the arrays and parameters that it finds.
 type Sink interface {
-	// IsOperand tells an operand's name from a parameter's, and refuses any other.
+	// IsOperand reports whether a name is an operand's or a parameter's. It fails if the name is neither.
 	IsOperand(name string) (bool, error)
+	// SetParam takes a parameter's value, as the text that it would have in a query.
 	SetParam(name, text string) error
-	// Array admits an operand. The name is empty for a bare array. The reader must write every element.
+	// Array allocates an operand, whose name is empty if it is the whole body. The memory is not cleared, so the reader must
+	// write every element.
 	Array(name string, spec array.Spec) (array.Array, error)
-	// Stored takes an operand that is a stored matrix.
+	// Stored takes an operand that is the id of a stored matrix.
 	Stored(name, id string) error
-	// Expect gives the length of a body whose arrays will show their sizes late. It is negative if unknown.
+	// Expect announces a body that must be read whole before the sizes of its arrays are known, so that the sink can wait for
+	// enough memory first. bodyBytes is negative if the length is unknown.
 	Expect(bodyBytes int64) error
-	// Scratch admits memory for a body that must be read whole, and Drop gives it back.
+	// Scratch allocates memory for such a body, and Drop frees it.
 	Scratch(bytes int64) ([]byte, error)
-	Drop([]byte)
-	// Resize changes the size of scratch memory without moving it, if it can. Shrinking to a byte or more always can.
+	Drop(scratch []byte)
+	// Resize changes the size of scratch memory in place, and reports whether it could. Shrinking to a byte or more always works.
 	Resize(scratch []byte, bytes int64) ([]byte, bool)
-	// Warn takes a remark on how a file was read.
+	// Warn takes a warning about how a file was read, such as that a header was skipped.
 	Warn(api.Warning)
 }
 
-// Source is a body, or one part of a form.
+// Source is a request's body, or one part of a form.
 type Source struct {
 	io.Reader
 	// Name is the operand that a part holds. It is empty for a whole body.
 	Name string
-	// AtMost bounds the length as it is sent, or is negative.
+	// AtMost is an upper bound on the length before decompression, or negative if none is known.
 	AtMost int64
-	// Gzip is shared by the parts of a request.
+	// Gzip is shared by all the parts of a request.
 	Gzip *InflateLimit
-	// CSV says how to read it, if it is CSV.
+	// CSV is used only if the source turns out to be CSV.
 	CSV csv.Options
 }
 
-const (
-	formatsHint = `Send npy, npz, CSV, Matrix Market or JSON such as {"a": [[4]]}. With curl, name a file as -X POST -T FILE or -F a=@FILE.`
-)
+const formatsHint = `Send npy, npz, CSV, Matrix Market or JSON such as {"a": [[4]]}. ` +
+	`With curl, name a file as -X POST -T FILE or -F a=@FILE.`
 
-// Read recognises the format from the content, since curl labels everything a form, and reads to the end.
+// Read reads a source to its end. It detects the format from the content, since curl's default Content-Type says nothing of it.
 func Read(src Source, sink Sink) (Format, error) {
 	r, format, err := src.open()
-	if err != nil {
-		return "", inOperand(err, src.Name)
-	}
 	switch format {
 	case NPY:
-		return format, inOperand(readNPY(r, src.Name, sink), src.Name)
+		err = readNPY(r, src.Name, sink)
 	case MTX:
-		return format, inOperand(readMTX(r, src.Name, sink), src.Name)
+		err = readMTX(r, src.Name, sink)
+	case NPZ:
+		err = withWholeBody(r, src.AtMost, sink, func(body []byte) error { return readNPZ(body, src.Name, sink) })
+	case JSON:
+		err = withWholeBody(r, src.AtMost, sink, func(body []byte) error { return readJSON(body, src.Name, sink) })
+	case CSV:
+		err = withWholeBody(r, src.AtMost, sink, func(body []byte) error { return readCSV(body, src.Name, src.CSV, sink) })
 	}
-	asCSV := func(text []byte, name string, sink Sink) error { return readCSV(text, name, src.CSV, sink) }
-	read := map[Format]func([]byte, string, Sink) error{JSON: readJSON, NPZ: readNPZ, CSV: asCSV}[format]
-	return format, spooled(r, src.AtMost, sink, func(data []byte) error { return inOperand(read(data, src.Name, sink), src.Name) })
+	return format, inOperand(err, src.Name)
 }
 
-// spooled is for the formats that must be read whole.
-func spooled(r io.Reader, atMost int64, sink Sink, read func(data []byte) error) error {
-	if err := sink.Expect(atMost); err != nil {
+// withWholeBody reads all of r into scratch memory, calls use with it, and frees the memory.
+func withWholeBody(r io.Reader, maxBytes int64, sink Sink, use func(body []byte) error) error {
+	if err := sink.Expect(maxBytes); err != nil {
 		return err
 	}
-	whole, length, err := spool(r, atMost, sink)
+	size := int64(16 << 10)
+	if maxBytes >= 0 {
+		// With one byte to spare, the last read finds the end of the body, and the buffer need not grow.
+		size = min(maxBytes, array.MaxBytes) + 1
+	}
+	buffer, err := sink.Scratch(size)
 	if err != nil {
 		return err
 	}
-	defer sink.Drop(whole)
-	return read(whole[:length])
-}
-
-// spool reads everything into scratch memory, of which length bytes are used.
-func spool(r io.Reader, atMost int64, sink Sink) (whole []byte, length int, err error) {
-	// One byte more than the bound lets the last read see the end.
-	size := int64(16 << 10)
-	if atMost >= 0 {
-		size = min(atMost, array.MaxBytes) + 1
-	}
-	if whole, err = sink.Scratch(size); err != nil {
-		return nil, 0, err
-	}
-	for {
-		n, err := r.Read(whole[length:])
+	defer func() { sink.Drop(buffer) }()
+	for length := 0; ; {
+		n, err := r.Read(buffer[length:])
 		length += n
-		if errors.Is(err, io.EOF) {
-			whole, _ = sink.Resize(whole, int64(length)+1)
-			return whole, length, nil
-		} else if err != nil {
-			err = unreadable(err, "the data")
-		} else if length == len(whole) {
-			whole, err = enlarge(whole, sink)
-		}
-		if err != nil {
-			sink.Drop(whole)
-			return nil, 0, err
+		switch {
+		case errors.Is(err, io.EOF):
+			buffer, _ = sink.Resize(buffer, int64(length)+1)
+			return use(buffer[:length])
+		case err != nil:
+			return readError(err, "the data")
+		case length == len(buffer):
+			if buffer, err = growScratch(buffer, sink); err != nil {
+				return err
+			}
 		}
 	}
 }
 
-// enlarge grows full scratch memory a little where it is, or else moves it to twice the room.
-func enlarge(whole []byte, sink Sink) ([]byte, error) {
-	size := int64(len(whole))
-	if larger, grown := sink.Resize(whole, size+size/8+4<<10); grown {
+// growScratch enlarges a buffer by an eighth in place, or else moves it to one of twice the size. If both fail it returns the
+// buffer unchanged.
+func growScratch(buffer []byte, sink Sink) ([]byte, error) {
+	size := int64(len(buffer))
+	if larger, grown := sink.Resize(buffer, size+size/8+4<<10); grown {
 		return larger, nil
 	}
 	larger, err := sink.Scratch(2 * size)
 	if err != nil {
-		return whole, err
+		return buffer, err
 	}
-	array.Copy(larger, whole)
-	sink.Drop(whole)
+	array.Copy(larger, buffer)
+	sink.Drop(buffer)
 	return larger, nil
 }
 
@@ -158,18 +155,19 @@ func badFormat(format string, args ...any) *problem.Problem {
 	return problem.New(problem.BadFormat, format, args...)
 }
 
-// unreadable describes an error from a reader. A problem, such as the client's hanging up, passes as it is.
-func unreadable(err error, what string) error {
+// readError turns an I/O error into bad_format. An error that is already a Problem, as when the client hangs up, is kept.
+func readError(err error, what string) error {
 	if _, ok := errors.AsType[*problem.Problem](err); ok {
 		return err
 	}
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return badFormat("%s ends early", what).WithHint("The file may be cut short. With curl, send binary files with -T or --data-binary: -d alters them.")
+		return badFormat("%s ends early", what).
+			WithHint("The file may be cut short. With curl, send binary files with -T or --data-binary: -d alters them.")
 	}
 	return badFormat("%s cannot be read: %v", what, err)
 }
 
-// inOperand says in which operand a fault of format lies, unless that has been said.
+// inOperand adds the operand's name to a bad_format error that does not have one yet.
 func inOperand(err error, name string) error {
 	if err == nil || name == "" {
 		return err

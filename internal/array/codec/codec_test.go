@@ -21,50 +21,50 @@ import (
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
-// heap is a sink whose memory is dirty, as the arena's is. Names of one letter are its operands.
-type heap struct {
+// heapSink is a Sink whose memory, like the server's, does not start as zeros. Names of one letter are its operands.
+type heapSink struct {
 	arrays   []array.Named
 	params   []string
 	scratch  int
 	warnings []string
-	// dirt is flipped in every byte of new memory. most bounds one piece, if it is set.
-	dirt byte
-	most int64
+	// New memory has the complement of fill in every byte. maxBytes limits one allocation, if it is set.
+	fill     byte
+	maxBytes int64
 }
 
-func (h *heap) dirty(size int64) ([]byte, error) {
-	if size > cmp.Or(h.most, 64<<20) {
+func (h *heapSink) dirty(size int64) ([]byte, error) {
+	if size > cmp.Or(h.maxBytes, 64<<20) {
 		return nil, problem.New(problem.TooLarge, "%d bytes", size)
 	}
-	return bytes.Repeat([]byte{^h.dirt}, int(size)), nil
+	return bytes.Repeat([]byte{^h.fill}, int(size)), nil
 }
 
-func (h *heap) IsOperand(name string) (bool, error) { return len(name) == 1, nil }
+func (h *heapSink) IsOperand(name string) (bool, error) { return len(name) == 1, nil }
 
-func (h *heap) SetParam(name, text string) error {
+func (h *heapSink) SetParam(name, text string) error {
 	h.params = append(h.params, name+"="+text)
 	return nil
 }
 
-func (h *heap) Array(name string, spec array.Spec) (array.Array, error) {
+func (h *heapSink) Array(name string, spec array.Spec) (array.Array, error) {
 	data, err := h.dirty(spec.Bytes())
 	h.arrays = append(h.arrays, array.Named{Name: name, Array: array.Array{Spec: spec, Data: data}})
 	return array.Array{Spec: spec, Data: data}, err
 }
 
-func (h *heap) Stored(name, id string) error { return h.SetParam(name, "stored "+id) }
+func (h *heapSink) Stored(name, id string) error { return h.SetParam(name, "stored "+id) }
 
-func (h *heap) Warn(w api.Warning) { h.warnings = append(h.warnings, w.Detail) }
+func (h *heapSink) Warn(w api.Warning) { h.warnings = append(h.warnings, w.Detail) }
 
-func (h *heap) Expect(int64) error { return nil }
+func (h *heapSink) Expect(int64) error { return nil }
 
-func (h *heap) Scratch(size int64) ([]byte, error) {
+func (h *heapSink) Scratch(size int64) ([]byte, error) {
 	data, err := h.dirty(size)
 	h.scratch += len(data)
 	return data, err
 }
 
-func (h *heap) Resize(data []byte, size int64) ([]byte, bool) {
+func (h *heapSink) Resize(data []byte, size int64) ([]byte, bool) {
 	if size > int64(len(data)) {
 		return data, false
 	}
@@ -72,10 +72,10 @@ func (h *heap) Resize(data []byte, size int64) ([]byte, bool) {
 	return data[:size], true
 }
 
-func (h *heap) Drop(data []byte) { h.scratch -= len(data) }
+func (h *heapSink) Drop(data []byte) { h.scratch -= len(data) }
 
 // String gives each array's values by rows.
-func (h *heap) String() string {
+func (h *heapSink) String() string {
 	var parts []string
 	for _, a := range h.arrays {
 		var values []string
@@ -93,10 +93,10 @@ func (h *heap) String() string {
 	return strings.Join(slices.Concat(parts, h.params, h.warnings), "; ")
 }
 
-const mostInflated = 1 << 20
+const maxInflated = 1 << 20
 
 func source(data string) Source {
-	return Source{Reader: strings.NewReader(data), AtMost: int64(len(data)), Gzip: &InflateLimit{Bytes: mostInflated}}
+	return Source{Reader: strings.NewReader(data), AtMost: int64(len(data)), Gzip: &InflateLimit{Bytes: maxInflated}}
 }
 
 // read reads data whole and a byte at a time, which must agree, and describes the arrays or the problem.
@@ -105,9 +105,9 @@ func read(t *testing.T, data string) string {
 	var results [2]string
 	for i, src := range []Source{
 		source(data),
-		{Reader: iotest.OneByteReader(strings.NewReader(data)), AtMost: -1, Gzip: &InflateLimit{Bytes: mostInflated}},
+		{Reader: iotest.OneByteReader(strings.NewReader(data)), AtMost: -1, Gzip: &InflateLimit{Bytes: maxInflated}},
 	} {
-		h := &heap{}
+		h := &heapSink{}
 		if _, err := Read(src, h); err == nil {
 			results[i] = h.String()
 		} else {
@@ -171,6 +171,8 @@ func TestNPY(t *testing.T) {
 		{file(t, "version2.npy"), "2x3 float64 [1 2 3 4 5 6]"},
 		{file(t, "version3.npy"), "2x3 float64 [1 2 3 4 5 6]"},
 		{npy(`{"shape":(2L,),"fortran_order":False,"descr":"|i1"}`, "\x01\xff"), "2-vector int8 [1 -1]"},
+		{npy(`{'descr': '>f2', 'fortran_order': False, 'shape': (2,)}`, "\x3c\x00\xc0\x00"), "2-vector float32 [1 -2]"},
+		{npy(`{'descr': '|b1', 'fortran_order': False, 'shape': (2,)}`, "\x00\x82"), "2-vector bool [0 1]"},
 
 		{file(t, "objects.npy"), "bad_format: ...pickled"},
 		{file(t, "records.npy"), "bad_format: ...records"},
@@ -186,9 +188,13 @@ func TestNPY(t *testing.T) {
 }
 
 func TestEveryTruncationIsRefused(t *testing.T) {
-	for _, whole := range []string{file(t, "transposed.npy"), file(t, "big-c16.npy"), file(t, "compressed.npz"), `{"a": {"data": [[1, 2], [3, 4]]}}`} {
+	for _, whole := range []string{
+		file(t, "transposed.npy"), file(t, "big-c16.npy"), file(t, "f2.npy"), file(t, "compressed.npz"),
+		`{"a": {"data": [[1, 2], [3, 4]]}}`,
+	} {
 		for length := range len(whole) {
-			if _, err := Read(Source{Reader: strings.NewReader(whole[:length]), AtMost: -1}, &heap{}); err == nil || problem.From(err).Code != problem.BadFormat {
+			_, err := Read(Source{Reader: strings.NewReader(whole[:length]), AtMost: -1}, &heapSink{})
+			if err == nil || problem.From(err).Code != problem.BadFormat {
 				t.Errorf("%q gave %v", whole[:length], err)
 			}
 		}
@@ -238,7 +244,8 @@ func TestMatrixMarket(t *testing.T) {
 		{mtx("array real skew-symmetric", "3 3/1/2/3"), "3x3 float64 [0 -1 -2 1 0 -3 2 3 0]"},
 		{mtx("array real general", "0 999999999999"), "0x999999999999 float64 []"},
 		{mtx(general, "1 2 3/1 1 1/1 1 2/1 2 nan"), "1x2 float64 [3 NaN]"},
-		{"\ufeff" + "\r\n  %%matrixmarket MATRIX Array Real General\r\n% note\r\n\r\n 3\t1 \r\n+1.5\r\n\r\n.5\r\n1.5D+02", "3x1 float64 [1.5 0.5 150]"},
+		{"\ufeff" + "\r\n  %%matrixmarket MATRIX Array Real General\r\n% note\r\n\r\n 3\t1 \r\n+1.5\r\n\r\n.5\r\n1.5D+02",
+			"3x1 float64 [1.5 0.5 150]"},
 		{strings.ReplaceAll(mtx(general, "1 1 1/1 1 2"), "\n", "\r"), "1x1 float64 [2]"},
 
 		{mtx(general, "2 2 3/1 1 4/2 1 2"), "bad_format line=4: ...after 2 of its 3 entries"},
@@ -260,6 +267,31 @@ func TestMatrixMarket(t *testing.T) {
 	})
 }
 
+func TestMatrixMarketIntegersAreExact(t *testing.T) {
+	const general, skew = "coordinate integer general", "coordinate integer skew-symmetric"
+	const unsigned, highest, lowest = "coordinate unsigned-integer general", "9223372036854775807", "-9223372036854775808"
+	expect(t, [][2]string{
+		{mtx("array integer general", "2 1/"+highest+"/"+lowest), "2x1 int64 [" + highest + " " + lowest + "]"},
+		{mtx("array integer general", "4 1/+7/-0/3.0/1.5D+02"), "4x1 int64 [7 0 3 150]"},
+		{mtx("array integer hermitian", "2 2/1/9007199254740993/3"), "2x2 int64 [1 9007199254740993 9007199254740993 3]"},
+		{mtx(general, "1 1 3/1 1 9007199254740992/1 1 2/1 1 -1"), "1x1 int64 [9007199254740993]"},
+		{mtx(skew, "2 2 1/1 2 "+highest), "2x2 int64 [0 " + highest + " -" + highest + " 0]"},
+		{mtx(unsigned, "1 1 2/1 1 18446744073709551614/1 1 1"), "1x1 uint64 [18446744073709551615]"},
+
+		{mtx(general, "1 1 1/1 1 1.5"), `bad_format line=3: ..."1.5" is not a whole number`},
+		{mtx(general, "1 1 1/1 1 nan"), "bad_format line=3: ...not a whole number"},
+		{mtx(general, "1 1 1/1 1 0.15-119"), "bad_format line=3: ...not a whole number"},
+		{mtx(general, "1 1 1/1 1 9223372036854775808"), "bad_format line=3: ...as int64 needs"},
+		{mtx(unsigned, "1 1 1/1 1 -1"), "bad_format line=3: ...as uint64 needs"},
+		{mtx(general, "1 1 2/1 1 "+highest+"/1 1 1"), "bad_format line=4: ...overflows int64"},
+		{mtx(general, "1 1 2/1 1 "+lowest+"/1 1 -1"), "bad_format line=4: ...overflows int64"},
+		{mtx(unsigned, "1 1 2/1 1 18446744073709551615/1 1 1"), "bad_format line=4: ...overflows uint64"},
+		{mtx(skew, "2 2 1/2 1 "+lowest), "bad_format line=3: ...negative"},
+		{mtx("array integer skew-symmetric", "2 2/"+lowest), "bad_format line=3: ...negative"},
+		{mtx("array unsigned-integer skew-symmetric", "2 2/1"), "bad_format line=3: ...negative"},
+	})
+}
+
 func TestJSON(t *testing.T) {
 	expect(t, [][2]string{
 		{" [[4,2],\n[2, 1e1]] ", "2x2 float64 [4 2 2 10]"},
@@ -273,7 +305,10 @@ func TestJSON(t *testing.T) {
 		{`{"dtype":"int32","shape":[2],"data":[1,1]}`, "2-vector int32 [1 1]"},
 		{`{"uplo":"\u006cower","a":[1],"c":3,"alpha":{"imag":-2,"real":1},"diagonal":true,"beta":1e3}`,
 			"a 1-vector float64 [1]; c scalar float64 [3]; uplo=lower; alpha=(1-2i); diagonal=true; beta=1e3"},
+		{`{"outputs":["lu","piv"],"axes":[1, -2],"none":[]}`, "outputs=lu,piv; axes=1,-2; none="},
 
+		{`{"axes":[[1]]}`, "bad_format line=1: ...a string or a number in the list axes"},
+		{`{"axes":[` + strings.Repeat("1,", 200) + `1]}`, "bad_request: the list axes is longer..."},
 		{`[[1,null],[3,4]]`, `bad_format line=1 row=0 column=1: ..."null" is not a number`},
 		{"[[1,2],\n[3]]", "bad_format line=2 row=1: ...length is 1"},
 		{`[[1,2],3]`, "bad_format line=1 row=1: ...a list is needed"},
@@ -342,12 +377,12 @@ func TestRoundTrips(t *testing.T) {
 			if format == NPY && int64(data.Len()) != NPYSize(sent.Spec) {
 				t.Errorf("NPYSize is %d for %d bytes", NPYSize(sent.Spec), data.Len())
 			}
-			h := &heap{}
+			h := &heapSink{}
 			if recognised, err := Read(Source{Reader: &data, AtMost: -1}, h); err != nil || recognised != format {
 				t.Fatalf("%s was read as %s: %v", format, recognised, err)
 			}
 			got := h.arrays[0].Array
-			if fmt.Sprint(reference.FromArray(got)) != fmt.Sprint(reference.FromArray(sent)) || format != MTX && format != CSV && got.DType != sent.DType {
+			if !sameValues(got, sent) || format != MTX && format != CSV && got.DType != sent.DType {
 				t.Errorf("%s: %s %v came back as %s", format, sent.Spec, reference.FromArray(sent), h)
 			}
 		}
@@ -356,31 +391,33 @@ func TestRoundTrips(t *testing.T) {
 
 func TestWritesWhatNumPyWrites(t *testing.T) {
 	for _, name := range []string{"transposed.npy", "empty.npy", "scalar.npy", "bool.npy", "u1.npy", "i8.npy"} {
-		h := &heap{}
+		h := &heapSink{}
 		var written strings.Builder
-		if _, err := Read(Source{Reader: strings.NewReader(file(t, name))}, h); err != nil || WriteNPY(&written, h.arrays[0].Array) != nil || written.String() != file(t, name) {
+		_, err := Read(Source{Reader: strings.NewReader(file(t, name))}, h)
+		if err != nil || WriteNPY(&written, h.arrays[0].Array) != nil || written.String() != file(t, name) {
 			t.Errorf("%s: %v, %q", name, err, written.String())
 		}
 	}
 }
 
-// prepared is a sink that allocates nothing.
-type prepared struct {
-	heap
+// preallocatedSink is a sink that allocates nothing.
+type preallocatedSink struct {
+	heapSink
 	memory, text []byte
 }
 
-func (p *prepared) Scratch(int64) ([]byte, error) { return p.text, nil }
+func (p *preallocatedSink) Scratch(int64) ([]byte, error) { return p.text, nil }
 
-func (p *prepared) Array(_ string, spec array.Spec) (array.Array, error) {
+func (p *preallocatedSink) Array(_ string, spec array.Spec) (array.Array, error) {
 	return array.Array{Spec: spec, Data: p.memory[:spec.Bytes()]}, nil
 }
 
 func TestNPYStaysOffTheHeap(t *testing.T) {
 	const count = 1 << 20
-	sink := &prepared{memory: make([]byte, 8*count)}
+	sink := &preallocatedSink{memory: make([]byte, 8*count)}
 	for descr, width := range map[string]int{"<f8": 8, ">f8": 8, "<i2": 2, "<f2": 2} {
-		data := npy(fmt.Sprintf("{'descr': '%s', 'fortran_order': False, 'shape': (%d,)}", descr, count), strings.Repeat("\x01", count*width))
+		header := fmt.Sprintf("{'descr': '%s', 'fortran_order': False, 'shape': (%d,)}", descr, count)
+		data := npy(header, strings.Repeat("\x01", count*width))
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
 		_, err := Read(Source{Reader: strings.NewReader(data)}, sink)

@@ -1,5 +1,7 @@
 package codec
 
+// CSV in and out. The package csv does the hard part of reading, which is to work out how a file is laid out.
+
 import (
 	"bufio"
 	"bytes"
@@ -16,17 +18,18 @@ import (
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
-// endOfFile is what DOS puts after a text file's last line.
-const endOfFile = "\x1a"
+// dosEndOfFile is what DOS puts after a text file's last line.
+const dosEndOfFile = "\x1a"
 
 func readCSV(text []byte, name string, options csv.Options, sink Sink) error {
-	text, options.Operand = bytes.TrimSuffix(text, []byte(endOfFile)), name
+	text = bytes.TrimSuffix(text, []byte(dosEndOfFile))
 	if isOctave, err := checkOctave(text); err != nil {
 		return err
 	} else if isOctave {
-		options = csv.Options{Sep: ' ', Decimal: '.', Header: new(false), Index: new(false), Operand: name}
+		options = csv.Options{Sep: ' ', Decimal: '.', Header: new(false), Index: new(false)}
 	}
-	// The table is done with the text before its memory goes back, and problems and warnings quote copies.
+	options.Operand = name
+	// The string shares the scratch memory. That is safe because the table ends with this call, and messages copy what they quote.
 	table, err := csv.Measure(unsafe.String(unsafe.SliceData(text), len(text)), options)
 	if errors.Is(err, csv.ErrNoNumbers) {
 		return badFormat("text that starts with %s is in no known format, and as CSV it has no row of numbers", problem.Quote(text)).
@@ -34,20 +37,22 @@ func readCSV(text []byte, name string, options csv.Options, sink Sink) error {
 	} else if err != nil {
 		return err
 	}
-	if skipped := strings.Join(table.Skipped, "; "); skipped != "" && name != "" {
-		sink.Warn(api.Warning{Code: api.WarnSkipped, Operand: name, Detail: name + ": skipped " + skipped})
-	} else if skipped != "" {
-		sink.Warn(api.Warning{Code: api.WarnSkipped, Detail: "skipped " + skipped})
+	if len(table.Skipped) > 0 {
+		detail := "skipped " + strings.Join(table.Skipped, "; ")
+		if name != "" {
+			detail = name + ": " + detail
+		}
+		sink.Warn(api.Warning{Code: api.WarnSkipped, Operand: name, Detail: detail})
 	}
 	spec := array.NewSpec(array.Float64, table.Rows, table.Cols)
 	if table.IsComplex {
 		spec.DType = array.Complex128
 	}
-	array, err := sink.Array(name, spec)
+	into, err := sink.Array(name, spec)
 	if err != nil {
 		return err
 	}
-	return table.Read(array)
+	return table.Read(into)
 }
 
 // WriteCSV writes an array with commas and no header. A vector is one column, and an empty array is an empty file.
@@ -71,7 +76,7 @@ func mayBeAmbiguous(a array.Array) bool {
 
 func writeCSV(w io.Writer, a array.Array, isAmbiguous bool) error {
 	_, cols := a.Dims()
-	out := bufio.NewWriterSize(w, min(textBuffer, 64*a.Len()))
+	out := bufio.NewWriterSize(w, min(textBufferBytes, 64*a.Len()))
 	var err error
 	for i, count := 0, a.Len(); i < count && err == nil; i++ {
 		cell := appendCell(out.AvailableBuffer(), a, a.Index(i/cols, i%cols))

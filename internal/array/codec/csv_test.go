@@ -29,7 +29,7 @@ func expectLines(t *testing.T, pairs ...string) {
 	}
 }
 
-const clean = "2x2 float64 [4 2 2 10]"
+const cleanMatrix = "2x2 float64 [4 2 2 10]"
 
 func TestCSVAsPeopleSaveIt(t *testing.T) {
 	for _, text := range []string{
@@ -39,7 +39,7 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 		"4.000000000000000000e+00 2.000000000000000000e+00/+2. .1D+02", "4,0E+00\t2/2\t1,0e1",
 	} {
 		for _, end := range []string{"\n", "\r\n", "\r"} {
-			expectEach(t, strings.ReplaceAll(lines(text), "\n", end), clean)
+			expectEach(t, strings.ReplaceAll(lines(text), "\n", end), cleanMatrix)
 		}
 	}
 	expectLines(t,
@@ -58,7 +58,7 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 		"1.5//2.5//3.5", "3x1 float64 [1.5 2.5 3.5]",
 		"1 234,5\t2 345,5/3 456,5\t12", "2x2 float64 [1234.5 2345.5 3456.5 12]",
 		"4,100 200,5/1,5 2,5", "2x2 float64 [4.1 200.5 1.5 2.5]",
-		"004 002/002 010", clean, "4, 02/2, 10", clean, "4 2/2\t10", clean,
+		"004 002/002 010", cleanMatrix, "4, 02/2, 10", cleanMatrix, "4 2/2\t10", cleanMatrix,
 		"2024,01,05,3.5", "1x4 float64 [2024 1 5 3.5]",
 		"1 2 3", "1x3 float64 [1 2 3]",
 		"0,1/1,0", "2x2 float64 [0 1 1 0]",
@@ -81,7 +81,7 @@ func TestCSVSaysWhatItSkips(t *testing.T) {
 		"=====/4 2/2 10", "2020 results\t/4\t2/2\t10", "Umsatz 2020\t/4\t2/2\t10", "Run 3/x y/4 2/2 10",
 		`Pipe 5" long/4;2/2;10`,
 	} {
-		expectLines(t, text, clean+header)
+		expectLines(t, text, cleanMatrix+header)
 	}
 	for _, text := range []string{
 		",0,1/0,4,2/1,2,10", ",0,1/7,4,2/3,2,10", ",a,b/0,4,2/1,2,10", ",a,b/0.5,4,2/1.5,2,10", ",2019,2020/north,4,2/south,2,10",
@@ -92,33 +92,33 @@ func TestCSVSaysWhatItSkips(t *testing.T) {
 		"day,a,b/2024-01-01,4,2/2024-01-02,2,10", `name,a,b/"Smith, ""J.""",4,2/Jones,2,10`, ",a,b/NA,4,2/5%,2,10",
 		"run\ta\tb/Run 1\t4\t2/Run 2\t2\t10",
 	} {
-		expectLines(t, text, clean+header+index)
+		expectLines(t, text, cleanMatrix+header+index)
 	}
 	expectLines(t,
-		"a,b/4,2/2,10", clean+`; skipped line 1 ("a,b")`,
+		"a,b/4,2/2,10", cleanMatrix+`; skipped line 1 ("a,b")`,
 		`"V1"/1,5/2,25/3,75`, "3x1 float64 [1.5 2.25 3.75]"+header,
 		"x,y/1,5/2,25/3,75", "3x2 float64 [1 5 2 25 3 75]"+header,
 		",2020,2021/0,4.5,2.25/1,2.25,10.5", "2x2 float64 [4.5 2.25 2.25 10.5]"+header+index,
-		",Unnamed: 0,a,b/0,0,4,2/1,1,2,10", clean+header+"; the first 2 columns, as an index",
-		`"3" 4 2/"7" 2 10`, clean+"; skipped the first column, as an index",
-		"2024-01-01,4,2/2024-01-02,2,10", clean+"; skipped the first column, as an index",
-		"# x y/4 2/# more/2 10", clean+"; skipped comments, the first on line 1",
-		"### Results/4,2/2,10", clean+"; skipped comments...",
-		"```csv/4,2/2,10/```", clean+"; skipped comments...",
-		",4,2,/,2,10,", clean+"; skipped empty columns at the edge",
-		"4,2/2,10/,/,", clean+"; skipped rows with no values, the first on line 3",
-		"4,2/,/2,10", clean+"; skipped rows with no values, the first on line 2",
-		",a,a/,0,1/0,4,2/1,2,10", clean+header+"; line 2 (...)"+index,
-		"Title,,/Created:,2020,/,a,b/x,4,2/y,2,10", clean+header+index,
+		",Unnamed: 0,a,b/0,0,4,2/1,1,2,10", cleanMatrix+header+"; the first 2 columns, as an index",
+		`"3" 4 2/"7" 2 10`, cleanMatrix+"; skipped the first column, as an index",
+		"2024-01-01,4,2/2024-01-02,2,10", cleanMatrix+"; skipped the first column, as an index",
+		"# x y/4 2/# more/2 10", cleanMatrix+"; skipped comments, the first on line 1",
+		"### Results/4,2/2,10", cleanMatrix+"; skipped comments...",
+		"```csv/4,2/2,10/```", cleanMatrix+"; skipped comments...",
+		",4,2,/,2,10,", cleanMatrix+"; skipped empty columns at the edge",
+		"4,2/2,10/,/,", cleanMatrix+"; skipped rows with no values, the first on line 3",
+		"4,2/,/2,10", cleanMatrix+"; skipped rows with no values, the first on line 2",
+		",a,a/,0,1/0,4,2/1,2,10", cleanMatrix+header+"; line 2 (...)"+index,
+		"Title,,/Created:,2020,/,a,b/x,4,2/y,2,10", cleanMatrix+header+index,
 		"2020 results/1.5/2.5", "2x1 float64 [1.5 2.5]"+header,
 		`"x"/"1",1.5/"2",2.25`, "2x1 float64 [1.5 2.25]"+header+index,
 		"Row,a/5,1/9,2", "2x2 float64 [5 1 9 2]"+header,
-		`name,"x/in m","y/in m"/"a/b",4,2/c,2,10`, clean+header+index,
+		`name,"x/in m","y/in m"/"a/b",4,2/c,2,10`, cleanMatrix+header+index,
 	)
-	expectEach(t, "4,2\r\n2,10\r\n\x1a", clean)
+	expectEach(t, "4,2\r\n2,10\r\n\x1a", cleanMatrix)
 }
 
-func TestCSVFaultsAreNamed(t *testing.T) {
+func TestCSVErrorsNameTheLineAndCause(t *testing.T) {
 	long := strings.Repeat("4.5,2/", 200)
 	for _, c := range [][2]string{
 		{"4,2/2,", "2: cell 2 is empty"},
@@ -186,9 +186,9 @@ func TestCSVFaultsAreNamed(t *testing.T) {
 	expectEach(t, "a,b\n", "bad_format line=1: ...no row of numbers", "4,22,10", "bad_format line=1: line 1: the text has no line end...")
 }
 
-// told reads text with parameters such as "sep=comma header=true".
-func told(text, parameters string) (*heap, error) {
-	src, h := source(text), &heap{}
+// readWithParams reads text with parameters such as "sep=comma header=true".
+func readWithParams(text, parameters string) (*heapSink, error) {
+	src, h := source(text), &heapSink{}
 	for parameter := range strings.FieldsSeq(parameters) {
 		switch name, value, _ := strings.Cut(parameter, "="); name {
 		case "sep":
@@ -209,9 +209,10 @@ func told(text, parameters string) (*heap, error) {
 	return h, err
 }
 
-func expectTold(t *testing.T, text, parameters, want string) {
+func expectWithParams(t *testing.T, text, parameters, want string) {
 	t.Helper()
-	if h, err := told(lines(text), parameters); err != nil || !strings.HasPrefix(strings.Replace(h.String(), " float64", "", 1), want) {
+	h, err := readWithParams(lines(text), parameters)
+	if err != nil || !strings.HasPrefix(strings.Replace(h.String(), " float64", "", 1), want) {
 		t.Errorf("%q with %s gave %s, %v, want %s", text, parameters, h, err, want)
 	}
 }
@@ -241,8 +242,8 @@ func TestCSVWithTwoReadingsNamesBoth(t *testing.T) {
 		{"t,a,b/0,4,2/1,2,10", "index=true", "2x2 [4 2 2 10]", "index=false", "2x3 [0 4 2 1 2 10]"},
 	} {
 		expectLines(t, c[0], "bad_format line=... can be read two ways: as ... ("+c[1]+"), or as ... ("+c[3]+")")
-		expectTold(t, c[0], c[1], c[2])
-		expectTold(t, c[0], c[3], c[4])
+		expectWithParams(t, c[0], c[1], c[2])
+		expectWithParams(t, c[0], c[3], c[4])
 	}
 	for _, text := range []string{"4,2/2", "1,05,2,50/3,25,4,75", "1,5, 2,5/3,5, 4,75", "1 234  2 500/3 100  4 200",
 		"7.5 1 000/8.5 2 500"} {
@@ -250,18 +251,18 @@ func TestCSVWithTwoReadingsNamesBoth(t *testing.T) {
 	}
 }
 
-func TestCSVIsReadAsTold(t *testing.T) {
-	expectTold(t, "400.5,401.5/0.1,0.2", "header=true", "1x2 [0.1 0.2]")
-	expectTold(t, "Spectrum/400.5,401.5/0.1,0.2", "header=true", "1x2 [0.1 0.2]")
-	expectTold(t, "400.5,401.5/1,5/2,25/4,75", "header=true", "3x2 [1 5 2 25 4 75]")
-	expectTold(t, "x,y/1,5/2,25", "header=true", "2x2 [1 5 2 25]")
-	expectTold(t, "a,b/4,2/2,10", "header=true", "2x2 [4 2 2 10]")
-	expectTold(t, "x/1,5/2,25", "header=true", "2x1 [1.5 2.25]")
-	expectTold(t, "0,1/4.0,2.0", "header=false", "2x2 [0 1 4 2]")
-	expectTold(t, ",2,3/4,5,6/7,8,9", "header=true", "2x2 [5 6 8 9]")
-	expectTold(t, "nm,400.5,401.5/0.5,4,2/0.7,2,10", "header=true index=true", "2x2 [4 2 2 10]")
-	expectTold(t, "id,a/17,4/23,2", "index=false", "2x2 [17 4 23 2]")
-	expectTold(t, "1,5,2,5", "sep=comma decimal=comma", "1x4 [1 5 2 5]")
+func TestCSVParamsAreObeyed(t *testing.T) {
+	expectWithParams(t, "400.5,401.5/0.1,0.2", "header=true", "1x2 [0.1 0.2]")
+	expectWithParams(t, "Spectrum/400.5,401.5/0.1,0.2", "header=true", "1x2 [0.1 0.2]")
+	expectWithParams(t, "400.5,401.5/1,5/2,25/4,75", "header=true", "3x2 [1 5 2 25 4 75]")
+	expectWithParams(t, "x,y/1,5/2,25", "header=true", "2x2 [1 5 2 25]")
+	expectWithParams(t, "a,b/4,2/2,10", "header=true", "2x2 [4 2 2 10]")
+	expectWithParams(t, "x/1,5/2,25", "header=true", "2x1 [1.5 2.25]")
+	expectWithParams(t, "0,1/4.0,2.0", "header=false", "2x2 [0 1 4 2]")
+	expectWithParams(t, ",2,3/4,5,6/7,8,9", "header=true", "2x2 [5 6 8 9]")
+	expectWithParams(t, "nm,400.5,401.5/0.5,4,2/0.7,2,10", "header=true index=true", "2x2 [4 2 2 10]")
+	expectWithParams(t, "id,a/17,4/23,2", "index=false", "2x2 [17 4 23 2]")
+	expectWithParams(t, "1,5,2,5", "sep=comma decimal=comma", "1x4 [1 5 2 5]")
 	for _, c := range [][3]string{
 		{"4;2/2;10", "sep=comma", "no row of numbers"},
 		{"4.5;2/2;10", "decimal=comma", `cell 1 is "4.5", but the file's decimal mark is ','`},
@@ -272,7 +273,7 @@ func TestCSVIsReadAsTold(t *testing.T) {
 		{"x,y/a,2/b,10", "index=false", `cell 1 is "a"`},
 		{"a,b/4,x/2,10", "header=true", `cell 2 is "x"`},
 	} {
-		if h, err := told(lines(c[0]), c[1]); err == nil || !strings.Contains(problem.From(err).Detail, c[2]) {
+		if h, err := readWithParams(lines(c[0]), c[1]); err == nil || !strings.Contains(problem.From(err).Detail, c[2]) {
 			t.Errorf("%q with %s gave %s, %v, want %s", c[0], c[1], h, err, c[2])
 		}
 	}

@@ -3,8 +3,10 @@ package codec
 import (
 	"bytes"
 	"fmt"
+	"math/big"
 	"os"
 	"path/filepath"
+	"regexp"
 	"testing"
 
 	"github.com/linalgd/linalgd/internal/array"
@@ -13,16 +15,16 @@ import (
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
-// fuzzFormat holds a reader to three things: it blames the data and never itself, it gives back its scratch, and it writes
-// every element, so that nothing of the memory's last user shows through.
+// fuzzFormat checks three things of a reader. Any error is about the data, not an internal one. It frees its scratch memory. And it
+// writes every element, so that no data from an earlier request is left in the array.
 func fuzzFormat(f *testing.F, read func(data []byte, sink Sink) error, seeds ...string) {
 	for _, seed := range seeds {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		var sinks [2]*heap
-		for i, dirt := range []byte{0, 0xa5} {
-			sinks[i] = &heap{dirt: dirt, most: 1 << 20}
+		var sinks [2]*heapSink
+		for i, fill := range []byte{0, 0xa5} {
+			sinks[i] = &heapSink{fill: fill, maxBytes: 1 << 20}
 			err := read(data, sinks[i])
 			if err != nil && !problem.From(err).IsDataError() && problem.From(err).Code != problem.TooLarge || sinks[i].scratch != 0 {
 				t.Fatalf("%v, with %d bytes of scratch kept", err, sinks[i].scratch)
@@ -69,23 +71,26 @@ func FuzzJSON(f *testing.F) {
 		`{"dtype": "complex64", "shape": [2,1], "data": [1,"Infinity"], "imag": [true,2]}`, `{"shape": [0,3], "data": []}`)
 }
 
-type planHeap struct{ Sink }
+type discardingPlanSink struct{ Sink }
 
-func (planHeap) Step(string, map[string]string, map[string]string, map[string]string) error {
+func (discardingPlanSink) Step(string, map[string]string, map[string]string, map[string]string) error {
 	return nil
 }
 
-func (planHeap) Output(string) error { return nil }
+func (discardingPlanSink) Output(string) error { return nil }
 
 func FuzzPlan(f *testing.F) {
-	fuzzFormat(f, func(data []byte, sink Sink) error { return ReadPlan(source(string(data)), planHeap{sink}) },
-		`{"inputs": {"k": {"id": "m_1"}, "y": [1, 2]}, "steps": [{"op": "potrf", "in": {"a": "k"}, "out": {"factor": "l"}, "params": {"shift": 0.01}}], "outputs": ["l"]}`)
+	fuzzFormat(f, func(data []byte, sink Sink) error { return ReadPlan(source(string(data)), discardingPlanSink{sink}) },
+		`{"inputs": {"k": {"id": "m_1"}, "y": [1, 2]}, "steps": [{"op": "potrf",
+			"in": {"a": "k"}, "out": {"factor": "l"}, "params": {"shift": 0.01}}], "outputs": ["l"]}`)
 }
 
 func FuzzMTX(f *testing.F) {
 	fuzzFormat(f, func(data []byte, sink Sink) error { return readMTX(bytes.NewReader(data), "", sink) },
 		lines("%%MatrixMarket matrix coordinate complex hermitian/% note/2 2 3/1 1 4 0/2 1 0 2/2 2 1.5D+02 0"),
-		lines("%%MatrixMarket matrix array real skew-symmetric/3 3/1/2/3"), lines("%%MatrixMarket matrix coordinate pattern general/2 3 1/2 3"))
+		lines("%%MatrixMarket matrix array real skew-symmetric/3 3/1/2/3"),
+		lines("%%MatrixMarket matrix coordinate integer skew-symmetric/2 2 2/2 1 9007199254740993/2 1 -1e3"),
+		lines("%%MatrixMarket matrix coordinate pattern general/2 3 1/2 3"))
 }
 
 // What is read as CSV must also come back the same from what we write of it.
@@ -95,14 +100,33 @@ func FuzzCSV(f *testing.F) {
 			return err
 		}
 		var written bytes.Buffer
-		sent, again := sink.(*heap).arrays[0].Array, &heap{}
+		sent, again := sink.(*heapSink).arrays[0].Array, &heapSink{}
 		_ = WriteCSV(&written, sent)
 		if err := readCSV(written.Bytes(), "", csv.Options{}, again); err != nil || !sameValues(sent, again.arrays[0].Array) {
 			return fmt.Errorf("%q came back as %s, %v", written.Bytes(), again, fmt.Sprint(err))
 		}
 		return nil
-	}, lines("4,2/2,10"), lines(`title//"";"V1";"V2"/"1";4,5;1.234,5/"2";2;10`), lines(",0,1/0,4,2/1,2,10"), lines("# x/ (1.0-2.0j)  (3.0+0.0j)"),
-		lines("sep=|/id|a/1|nan/|/2|-0"), lines("0,1/4.0,2.0/2.0,10.0"), lines("a\t1\t/b\t2\t"), lines("  0 1/0 4 2/1 2 10"), lines(`V1/"" 0`), lines(`0/"" 0`))
+	}, lines("4,2/2,10"), lines(`title//"";"V1";"V2"/"1";4,5;1.234,5/"2";2;10`),
+		lines(",0,1/0,4,2/1,2,10"), lines("# x/ (1.0-2.0j)  (3.0+0.0j)"), lines("sep=|/id|a/1|nan/|/2|-0"),
+		lines("0,1/4.0,2.0/2.0,10.0"), lines("a\t1\t/b\t2\t"), lines("  0 1/0 4 2/1 2 10"), lines(`V1/"" 0`), lines(`0/"" 0`))
+}
+
+// FuzzParseInteger compares with exact rational arithmetic.
+func FuzzParseInteger(f *testing.F) {
+	for _, seed := range []string{"-9223372036854775808", "9223372036854775808", "1200e-2", "12.5e1", "1.e3", ".5e1", "0e99", "1e-400"} {
+		f.Add(seed)
+	}
+	decimal := regexp.MustCompile(`^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?$`)
+	f.Fuzz(func(t *testing.T, text string) {
+		if !decimal.MatchString(text) {
+			return
+		}
+		want, _ := new(big.Rat).SetString(text)
+		fits := want.IsInt() && want.Num().IsInt64()
+		if got, reason := parseInteger([]byte(text), array.Int64); fits != (reason == "") || fits && int64(got) != want.Num().Int64() {
+			t.Errorf("%s gave %d %s", text, int64(got), reason)
+		}
+	})
 }
 
 func sameValues(a, b array.Array) bool {

@@ -17,20 +17,21 @@ func TestJSONIntegersMustFitTheirType(t *testing.T) {
 	for _, dtype := range strings.Fields("bool int8 int16 int32 int64 uint8 uint16 uint32 uint64") {
 		bits := uint(1)
 		_, _ = fmt.Sscan(strings.TrimLeft(dtype, "uint"), &bits)
-		least, above := new(big.Int), new(big.Int).Lsh(one, bits)
+		lowest, above := new(big.Int), new(big.Int).Lsh(one, bits)
 		if dtype[0] == 'i' {
-			least.Neg(above.Rsh(above, 1))
+			lowest.Neg(above.Rsh(above, 1))
 		}
-		most, below := new(big.Int).Sub(above, one), new(big.Int).Sub(least, one)
+		highest, below := new(big.Int).Sub(above, one), new(big.Int).Sub(lowest, one)
 		for _, tail := range []string{"", ".0", "e0", ".000000000000000000000"} {
-			expect(t, [][2]string{{typed(dtype, fmt.Sprint(least, tail, ",", most, tail)), fmt.Sprintf("2-vector %s [%d %d]", dtype, least, most)}})
+			want := fmt.Sprintf("2-vector %s [%d %d]", dtype, lowest, highest)
+			expect(t, [][2]string{{typed(dtype, fmt.Sprint(lowest, tail, ",", highest, tail)), want}})
 		}
-		for _, misfit := range []string{
-			above.String(), below.String(), below.String() + ".0", most.String() + ".5", "0.5", "1.00000000000000000001", "0.99999999999999999999",
-			"1e-400", "1e20", "NaN", `"Infinity"`, "-Infinity",
+		for _, invalid := range []string{
+			above.String(), below.String(), below.String() + ".0", highest.String() + ".5", "0.5", "1.00000000000000000001",
+			"0.99999999999999999999", "1e-400", "1e20", "NaN", `"Infinity"`, "-Infinity",
 		} {
-			want := fmt.Sprintf("bad_format line=1 row=1: ...is not a whole number from %d to %d, as %s needs", least, most, dtype)
-			expect(t, [][2]string{{typed(dtype, "1,"+misfit), want}})
+			want := fmt.Sprintf("bad_format line=1 row=1: ...is not a whole number from %d to %d, as %s needs", lowest, highest, dtype)
+			expect(t, [][2]string{{typed(dtype, "1,"+invalid), want}})
 		}
 	}
 	expect(t, [][2]string{

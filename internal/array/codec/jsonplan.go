@@ -1,11 +1,13 @@
 package codec
 
+// A plan is a job of several steps: {"inputs": {NAME: ARRAY}, "steps": [{"op", "in", "out", "params"}], "outputs": [NAME]}.
+
 import (
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
-// mostEntries bounds a step's in, out and params, none of which has a tenth as many in earnest.
-const mostEntries = 64
+// maxObjectKeys limits the keys of a step's in, out and params. It is far more than any operation has.
+const maxObjectKeys = 64
 
 // PlanSink receives what the JSON of a plan holds. Its inputs are the Sink's operands.
 type PlanSink interface {
@@ -17,35 +19,35 @@ type PlanSink interface {
 // ReadPlan reads the JSON of a plan, to the end.
 func ReadPlan(src Source, sink PlanSink) error {
 	r, format, err := src.open()
-	if err != nil || format != JSON {
-		if err != nil && problem.From(err).Code != problem.BadFormat {
-			return err
-		}
+	if err != nil && problem.From(err).Code != problem.BadFormat {
+		return err
+	}
+	if format != JSON {
 		return badFormat("the plan is not a JSON object").
 			WithHint(`Send {"inputs": …, "steps": …, "outputs": …}, alone or as the part plan of a form.`)
 	}
-	return spooled(r, src.AtMost, sink, func(text []byte) error {
-		s := &scanner{text: text}
-		return s.end(s.object(func(key string) error { return s.planMember(key, sink) }))
+	return withWholeBody(r, src.AtMost, sink, func(text []byte) error {
+		s := &jsonScanner{text: text}
+		return s.checkEnd(s.readObject(func(key string) error { return s.readPlanField(key, sink) }))
 	})
 }
 
-func (s *scanner) planMember(key string, sink PlanSink) error {
+func (s *jsonScanner) readPlanField(key string, sink PlanSink) error {
 	switch key {
 	case "inputs":
-		return s.object(func(name string) error { return inOperand(s.array(name, sink), name) })
+		return s.readObject(func(name string) error { return inOperand(s.readArray(name, sink), name) })
 	case "steps":
 		var index int
-		return s.sequence('[', ']', func() error {
-			if err := s.step(sink); err != nil {
+		return s.readSequence('[', ']', func() error {
+			if err := s.readStep(sink); err != nil {
 				return problem.From(err).InStep(index, "")
 			}
 			index++
 			return nil
 		})
 	case "outputs":
-		return s.sequence('[', ']', func() error {
-			name, err := s.str()
+		return s.readSequence('[', ']', func() error {
+			name, err := s.readString()
 			if err != nil {
 				return err
 			}
@@ -56,20 +58,20 @@ func (s *scanner) planMember(key string, sink PlanSink) error {
 		WithHint("A job's own parameters, such as device and timeout, go in the query.")
 }
 
-func (s *scanner) step(sink PlanSink) error {
+func (s *jsonScanner) readStep(sink PlanSink) error {
 	var op string
 	var in, out, params map[string]string
-	name := func(string) (string, error) { return s.str() }
-	if err := s.object(func(key string) (err error) {
+	readName := func(string) (string, error) { return s.readString() }
+	if err := s.readObject(func(key string) (err error) {
 		switch key {
 		case "op":
-			op, err = s.str()
+			op, err = s.readString()
 		case "in":
-			in, err = s.entries(name)
+			in, err = s.readStringMap(readName)
 		case "out":
-			out, err = s.entries(name)
+			out, err = s.readStringMap(readName)
 		case "params":
-			params, err = s.entries(s.param)
+			params, err = s.readStringMap(s.readParam)
 		default:
 			err = problem.New(problem.BadRequest, "a step has the keys op, in, out and params, not %s", problem.Quote(key))
 		}
@@ -80,11 +82,11 @@ func (s *scanner) step(sink PlanSink) error {
 	return sink.Step(op, in, out, params)
 }
 
-func (s *scanner) entries(value func(key string) (string, error)) (map[string]string, error) {
+func (s *jsonScanner) readStringMap(value func(key string) (string, error)) (map[string]string, error) {
 	entries := map[string]string{}
-	return entries, s.object(func(key string) (err error) {
-		if len(entries) == mostEntries {
-			return s.fault("JSON: an object of a step has more than %d keys", mostEntries)
+	return entries, s.readObject(func(key string) (err error) {
+		if len(entries) == maxObjectKeys {
+			return s.errorf("JSON: an object of a step has more than %d keys", maxObjectKeys)
 		}
 		entries[key], err = value(key)
 		return err

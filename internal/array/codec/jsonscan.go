@@ -6,23 +6,22 @@ import (
 	"fmt"
 	"math"
 	"strconv"
-	"strings"
 
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
-// stringLimit bounds names and parameter values, the only strings that a request has.
-const stringLimit = 256
+// maxStringBytes bounds names and parameter values, the only strings that a request has.
+const maxStringBytes = 256
 
-// scanner reads JSON in place. encoding/json will not do: it refuses a bare NaN, reads null as 0, and builds the whole
+// jsonScanner reads JSON in place. encoding/json will not do: it refuses a bare NaN, reads null as 0, and builds the whole
 // value on the heap.
-type scanner struct {
+type jsonScanner struct {
 	text []byte
 	at   int
 }
 
 // peek skips white space and returns the next byte, or 0 at the end.
-func (s *scanner) peek() byte {
+func (s *jsonScanner) peek() byte {
 	for ; s.at < len(s.text); s.at++ {
 		if c := s.text[s.at]; c != ' ' && c != '\n' && c != '\t' && c != '\r' {
 			return c
@@ -31,7 +30,8 @@ func (s *scanner) peek() byte {
 	return 0
 }
 
-func (s *scanner) accept(c byte) bool {
+// accept skips the next byte if it is c, and reports whether it was.
+func (s *jsonScanner) accept(c byte) bool {
 	if s.peek() != c {
 		return false
 	}
@@ -39,21 +39,22 @@ func (s *scanner) accept(c byte) bool {
 	return true
 }
 
-// fault is a bad_format on the current line.
-func (s *scanner) fault(format string, args ...any) *problem.Problem {
+// errorf makes a bad_format error for the current line.
+func (s *jsonScanner) errorf(format string, args ...any) *problem.Problem {
 	return badFormat(format, args...).OnLine(1 + bytes.Count(s.text[:s.at], []byte("\n")))
 }
 
-func (s *scanner) expected(what string) *problem.Problem {
+func (s *jsonScanner) expected(what string) *problem.Problem {
 	found := "the end of the text"
-	if s.peek(); s.at < len(s.text) {
+	s.peek()
+	if s.at < len(s.text) {
 		found = problem.Quote(s.text[s.at:min(len(s.text), s.at+16)])
 	}
-	return s.fault("JSON: expected %s at byte %d, but found %s", what, s.at, found)
+	return s.errorf("JSON: expected %s at byte %d, but found %s", what, s.at, found)
 }
 
-// sequence reads a list or an object, calling item for each member.
-func (s *scanner) sequence(opening, closing byte, item func() error) error {
+// readSequence reads a list or an object, calling item for each member.
+func (s *jsonScanner) readSequence(opening, closing byte, item func() error) error {
 	if !s.accept(opening) {
 		return s.expected(fmt.Sprintf("'%c'", opening))
 	}
@@ -73,16 +74,16 @@ func (s *scanner) sequence(opening, closing byte, item func() error) error {
 	}
 }
 
-// object calls member with each key, to read its value.
-func (s *scanner) object(member func(key string) error) error {
+// readObject calls member with each key. member must read the value.
+func (s *jsonScanner) readObject(member func(key string) error) error {
 	seen := map[string]bool{}
-	return s.sequence('{', '}', func() error {
-		key, err := s.str()
+	return s.readSequence('{', '}', func() error {
+		key, err := s.readString()
 		switch {
 		case err != nil:
 			return err
 		case seen[key]:
-			return s.fault("JSON: the key %s is given twice", problem.Quote(key))
+			return s.errorf("JSON: the key %s is given twice", problem.Quote(key))
 		case !s.accept(':'):
 			return s.expected("':'")
 		}
@@ -91,21 +92,21 @@ func (s *scanner) object(member func(key string) error) error {
 	})
 }
 
-func (s *scanner) str() (string, error) {
+func (s *jsonScanner) readString() (string, error) {
 	if s.peek() != '"' {
 		return "", s.expected("a string in double quotes")
 	}
 	var text string
-	decoder := json.NewDecoder(bytes.NewReader(s.text[s.at:min(len(s.text), s.at+stringLimit)]))
+	decoder := json.NewDecoder(bytes.NewReader(s.text[s.at:min(len(s.text), s.at+maxStringBytes)]))
 	if decoder.Decode(&text) != nil {
-		return "", s.expected(fmt.Sprintf("a valid string of at most %d bytes", stringLimit))
+		return "", s.expected(fmt.Sprintf("a valid string of at most %d bytes", maxStringBytes))
 	}
 	s.at += int(decoder.InputOffset())
 	return text, nil
 }
 
-// word reads a number or a literal, with its quotes if it has any.
-func (s *scanner) word() []byte {
+// readToken reads a number or a literal, such as 1.5, true or "NaN", with its quotes if it has any. It is empty if there is none.
+func (s *jsonScanner) readToken() []byte {
 	s.peek()
 	start := s.at
 	for ; s.at < len(s.text); s.at++ {
@@ -116,26 +117,24 @@ func (s *scanner) word() []byte {
 	return s.text[start:s.at]
 }
 
-// number gives the value of a word, or says what is wrong with it.
-func number(word []byte) (value float64, complaint string) {
-	if last := word[len(word)-1]; last >= '0' && last <= '9' && len(word) <= 4*stringLimit && !bytes.ContainsAny(word, "xX_") {
-		value, err := strconv.ParseFloat(string(word), 64)
+// parseJSONNumber gives the value of a token, or the reason that it has none. NaN and the infinities may be in quotes, and true
+// and false are 1 and 0.
+func parseJSONNumber(token []byte) (value float64, reason string) {
+	// ParseFloat would also take Go's own spellings, such as inf, 0x1p3 and 1_000.
+	if last := token[len(token)-1]; last >= '0' && last <= '9' && len(token) <= 4*maxStringBytes && !bytes.ContainsAny(token, "xX_") {
+		value, err := strconv.ParseFloat(string(token), 64)
 		if err == nil {
 			return value, ""
 		} else if math.IsInf(value, 0) {
 			return 0, "is too large for float64"
 		}
 	}
-	text := string(word[:min(len(word), stringLimit)])
-	if len(text) > 2 && strings.HasPrefix(text, `"`) && strings.HasSuffix(text, `"`) && text != `"true"` && text != `"false"` {
-		text = text[1 : len(text)-1]
-	}
-	switch text {
-	case "NaN":
+	switch string(token) {
+	case "NaN", `"NaN"`:
 		return math.NaN(), ""
-	case "Infinity":
+	case "Infinity", `"Infinity"`:
 		return math.Inf(1), ""
-	case "-Infinity":
+	case "-Infinity", `"-Infinity"`:
 		return math.Inf(-1), ""
 	case "true":
 		return 1, ""

@@ -13,10 +13,10 @@ import (
 	"github.com/linalgd/linalgd/internal/array"
 )
 
-// WriteJSON writes an object: the members of head, which is the text of an object, then arrays under the key outputs.
+// WriteJSON writes head, which is the text of a JSON object, with one more key: "outputs", an object of the arrays by name.
 func WriteJSON(w io.Writer, head []byte, arrays []array.Named) error {
-	// The writer keeps its first error for Flush.
-	out := bufio.NewWriterSize(w, textBuffer)
+	// A bufio.Writer remembers its first error, and Flush returns it.
+	out := bufio.NewWriterSize(w, textBufferBytes)
 	_, _ = fmt.Fprintf(out, `%s,"outputs":{`, bytes.TrimSuffix(head, []byte("}")))
 	for i, a := range arrays {
 		if i > 0 {
@@ -32,7 +32,7 @@ func WriteJSON(w io.Writer, head []byte, arrays []array.Named) error {
 
 // WriteJSONArray writes one array.
 func WriteJSONArray(w io.Writer, a array.Array) error {
-	out := bufio.NewWriterSize(w, textBuffer)
+	out := bufio.NewWriterSize(w, textBufferBytes)
 	writeArray(out, a)
 	_ = out.WriteByte('\n')
 	return out.Flush()
@@ -59,21 +59,24 @@ func writeArray(out *bufio.Writer, a array.Array) {
 }
 
 func writeNestedLists(out *bufio.Writer, a array.Array, appendElement func(dst []byte, position int) []byte) {
-	// Empty rows cost a request nothing, so there may be any number of them. Flat data says the same beside its shape.
-	const mostEmptyRows = 1 << 16
-	if empty := slices.Index(a.Shape, 0); empty >= 0 && array.NewSpec(a.DType, a.Shape[:empty]...).Len() > mostEmptyRows {
+	// An array of shape (10¹², 0) takes no memory, but its empty rows would take terabytes. Beside "shape", [] means the same.
+	const maxEmptyRows = 1 << 16
+	if empty := slices.Index(a.Shape, 0); empty >= 0 && array.NewSpec(a.DType, a.Shape[:empty]...).Len() > maxEmptyRows {
 		_, _ = out.WriteString("[]")
 		return
 	}
-	var write func(axis, at int)
-	write = func(axis, at int) {
+	var write func(axis, position int)
+	write = func(axis, position int) {
 		if axis == len(a.Shape) {
-			_, _ = out.Write(appendElement(out.AvailableBuffer(), at))
+			_, _ = out.Write(appendElement(out.AvailableBuffer(), position))
 			return
 		}
 		_ = out.WriteByte('[')
-		for i := 0; i < a.Shape[axis] && (i == 0 || out.WriteByte(',') == nil); i++ {
-			write(axis+1, at+i*a.Stride(axis))
+		for i := range a.Shape[axis] {
+			if i > 0 && out.WriteByte(',') != nil {
+				return // The client has gone.
+			}
+			write(axis+1, position+i*a.Stride(axis))
 		}
 		_ = out.WriteByte(']')
 	}

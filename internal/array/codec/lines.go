@@ -10,20 +10,20 @@ import (
 )
 
 const (
-	textBuffer = 64 << 10
-	lineLimit  = 1 << 20
+	textBufferBytes = 64 << 10
+	maxLineBytes    = 1 << 20
 )
 
-// lineReader splits text with any line ends into lines, and those into fields.
+// lineReader reads lines that end in LF, CRLF or CR, and splits each into fields at white space.
 type lineReader struct {
 	scanner *bufio.Scanner
-	number  int
+	number  int // Of the line last read, from 1
 	fields  [][]byte
 }
 
 func newLineReader(r io.Reader) *lineReader {
 	scanner := bufio.NewScanner(r)
-	scanner.Buffer(make([]byte, textBuffer), lineLimit)
+	scanner.Buffer(make([]byte, textBufferBytes), maxLineBytes)
 	scanner.Split(splitLines)
 	return &lineReader{scanner: scanner}
 }
@@ -33,7 +33,7 @@ func splitLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
 	case end < 0 && atEOF && len(data) > 0:
 		return len(data), data, nil
 	case end < 0 || data[end] == '\r' && end == len(data)-1 && !atEOF:
-		return 0, nil, nil
+		return 0, nil, nil // Read more: the line is not complete, or an LF may follow its CR.
 	case bytes.HasPrefix(data[end:], []byte("\r\n")):
 		return end + 2, data[:end], nil
 	default:
@@ -41,9 +41,9 @@ func splitLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
 	}
 }
 
-// next returns the fields of the next line that has any, which last until the next call, or io.EOF.
+// next returns the fields of the next line that is not blank, or io.EOF. They are valid until the next call.
 func (l *lineReader) next() ([][]byte, error) {
-	// After a failed read the scanner still offers the stump of a line, which is no part of the file.
+	// After a failed read the scanner still returns the partial line that it holds, which must not be parsed.
 	for l.scanner.Scan() && l.scanner.Err() == nil {
 		line := l.scanner.Bytes()
 		l.number++
@@ -60,13 +60,13 @@ func (l *lineReader) next() ([][]byte, error) {
 		return nil, io.EOF
 	case errors.Is(err, bufio.ErrTooLong):
 		l.number++
-		return nil, l.fault("the line is longer than %d bytes", lineLimit)
+		return nil, l.errorf("the line is longer than %d bytes", maxLineBytes)
 	default:
-		return nil, unreadable(err, "the text")
+		return nil, readError(err, "the text")
 	}
 }
 
-// fault is a bad_format on the line last read.
-func (l *lineReader) fault(format string, args ...any) *problem.Problem {
+// errorf makes a bad_format error for the line last read.
+func (l *lineReader) errorf(format string, args ...any) *problem.Problem {
 	return badFormat("line %d: "+format, append([]any{l.number}, args...)...).OnLine(l.number)
 }

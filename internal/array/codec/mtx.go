@@ -1,10 +1,17 @@
 package codec
 
+// A Matrix Market file has a banner, a size line and one entry a line:
+//
+//	%%MatrixMarket matrix coordinate real symmetric
+//	2 2 1
+//	2 1 0.5
+//
+// In coordinate storage an entry is a row, a column and a value. In array storage it is only a value, column by column. Unless
+// the symmetry is general, the file gives one entry of each pair (i, j) and (j, i).
+
 import (
-	"bufio"
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"math"
 	"math/cmplx"
@@ -50,8 +57,8 @@ func readMTX(r io.Reader, name string, sink Sink) error {
 	if m.array, err = sink.Array(name, spec); err != nil {
 		return err
 	}
-	for _, piece := range array.Chunks(m.array.Data) {
-		clear(piece)
+	for _, chunk := range array.Chunks(m.array.Data) {
+		clear(chunk)
 	}
 	if m.storage == "array" {
 		err = m.readDense()
@@ -62,7 +69,7 @@ func readMTX(r io.Reader, name string, sink Sink) error {
 		return err
 	}
 	if _, err := m.next(); err == nil {
-		return m.lines.fault("there are more entries than the %d that the size line calls for", m.entries)
+		return m.lines.errorf("there are more entries than the %d that the size line calls for", m.entries)
 	} else if !errors.Is(err, io.EOF) {
 		return err
 	}
@@ -83,11 +90,11 @@ func (m *mtxReader) next() ([][]byte, error) {
 func (m *mtxReader) readBanner() error {
 	fields, err := m.lines.next()
 	if err != nil {
-		return unreadable(err, "the Matrix Market file")
+		return readError(err, "the Matrix Market file")
 	}
 	words := strings.Fields(strings.TrimLeft(strings.ToLower(string(bytes.Join(fields, []byte(" ")))), "%"))
 	if len(words) != 5 || words[0] != "matrixmarket" {
-		return m.lines.fault("a Matrix Market file starts with a banner of five words").
+		return m.lines.errorf("a Matrix Market file starts with a banner of five words").
 			WithHint("%s", "For instance: %%MatrixMarket matrix coordinate real general. "+lineEndsHint)
 	}
 	for i, allowed := range [][]string{
@@ -95,12 +102,12 @@ func (m *mtxReader) readBanner() error {
 		{"general", "symmetric", "skew-symmetric", "hermitian"},
 	} {
 		if !slices.Contains(allowed, words[i+1]) {
-			return m.lines.fault("the banner has %s where it needs one of: %s", problem.Quote(words[i+1]), strings.Join(allowed, ", "))
+			return m.lines.errorf("the banner has %s where it needs one of: %s", problem.Quote(words[i+1]), strings.Join(allowed, ", "))
 		}
 	}
 	m.storage, m.field, m.symmetry = words[2], words[3], words[4]
 	if m.storage == "array" && m.field == "pattern" {
-		return m.lines.fault("a pattern needs coordinate storage")
+		return m.lines.errorf("a pattern needs coordinate storage")
 	}
 	return nil
 }
@@ -108,7 +115,7 @@ func (m *mtxReader) readBanner() error {
 func (m *mtxReader) readSize() error {
 	fields, err := m.next()
 	if errors.Is(err, io.EOF) {
-		return m.lines.fault("the file ends before its size line").WithHint(lineEndsHint)
+		return m.lines.errorf("the file ends before its size line").WithHint(lineEndsHint)
 	} else if err != nil {
 		return err
 	}
@@ -117,24 +124,24 @@ func (m *mtxReader) readSize() error {
 		targets, names = targets[:2], "rows and columns"
 	}
 	if len(fields) != len(targets) {
-		return m.lines.fault("the size line has %d fields, but %s storage needs %s", len(fields), m.storage, names)
+		return m.lines.errorf("the size line has %d fields, but %s storage needs %s", len(fields), m.storage, names)
 	}
 	for i, field := range fields {
 		if *targets[i], err = strconv.Atoi(string(field)); err != nil || *targets[i] < 0 {
-			return m.lines.fault("the size %s is not a count", problem.Quote(field))
+			return m.lines.errorf("the size %s is not a count", problem.Quote(field))
 		}
 	}
 	if m.symmetry != "general" && m.rows != m.cols {
-		return m.lines.fault("a %s matrix must be square, not %dx%d", m.symmetry, m.rows, m.cols)
+		return m.lines.errorf("a %s matrix must be square, not %dx%d", m.symmetry, m.rows, m.cols)
 	}
 	return nil
 }
 
-// entry reads the next entry, which has this many indices before its value. read is how many came before it.
-func (m *mtxReader) entry(read, indices int) ([][]byte, complex128, error) {
+// readEntry returns the fields and the value of the next entry, which starts with this many indices. read counts earlier entries.
+func (m *mtxReader) readEntry(read, indices int) ([][]byte, complex128, error) {
 	fields, err := m.next()
 	if errors.Is(err, io.EOF) {
-		return nil, 0, m.lines.fault("the file ends after %d of its %d entries", read, m.entries)
+		return nil, 0, m.lines.errorf("the file ends after %d of its %d entries", read, m.entries)
 	} else if err != nil {
 		return nil, 0, err
 	}
@@ -146,29 +153,33 @@ func (m *mtxReader) entry(read, indices int) ([][]byte, complex128, error) {
 		numbers = 2
 	}
 	if len(fields) != indices+numbers {
-		return nil, 0, m.lines.fault("the entry has %d fields, but each in this %s %s matrix has %d", len(fields), m.storage, m.field, indices+numbers)
+		return nil, 0, m.lines.errorf("the entry has %d fields, but each in this %s %s matrix has %d",
+			len(fields), m.storage, m.field, indices+numbers)
 	}
 	for i, field := range fields[indices:] {
 		var ok bool
 		if parts[i], ok = csv.ParseFloat(string(field)); !ok {
-			return nil, 0, m.lines.fault("%s is not a number that float64 can hold", problem.Quote(field))
+			return nil, 0, m.lines.errorf("%s is not a number that float64 can hold", problem.Quote(field))
 		}
 	}
 	return fields, complex(parts[0], parts[1]), nil
 }
 
-// readDense reads columns: whole, or from the diagonal down, or for a skew-symmetric matrix from below it.
+// readDense reads array storage. A symmetric or Hermitian file has the lower triangle, and a skew-symmetric one omits the diagonal.
 func (m *mtxReader) readDense() error {
 	firstRow := func(int) int { return 0 }
-	switch m.entries = m.array.Len(); m.symmetry {
+	m.entries = m.array.Len()
+	switch m.symmetry {
 	case "skew-symmetric":
-		m.entries, firstRow = (m.entries-m.rows)/2, func(col int) int { return col + 1 }
+		m.entries = (m.entries - m.rows) / 2
+		firstRow = func(col int) int { return col + 1 }
 	case "symmetric", "hermitian":
-		m.entries, firstRow = (m.entries+m.rows)/2, func(col int) int { return col }
+		m.entries = (m.entries + m.rows) / 2
+		firstRow = func(col int) int { return col }
 	}
 	for col, read := 0, 0; read < m.entries; col++ {
 		for row := firstRow(col); row < m.rows; row++ {
-			fields, v, err := m.entry(read, 0)
+			fields, v, err := m.readEntry(read, 0)
 			if err != nil {
 				return err
 			}
@@ -183,26 +194,27 @@ func (m *mtxReader) readDense() error {
 	return nil
 }
 
-// readCoordinates sums repeated entries. Those of a symmetric matrix may lie on either side, but not on both at once.
+// readCoordinates reads coordinate storage, and sums repeated entries. A symmetric file may give (i, j) or (j, i), but not both.
 func (m *mtxReader) readCoordinates() error {
 	for read := range m.entries {
-		fields, v, err := m.entry(read, 2)
+		fields, v, err := m.readEntry(read, 2)
 		if err != nil {
 			return err
 		}
 		var at [2]int
 		for i, limit := range []int{m.rows, m.cols} {
 			if at[i], err = strconv.Atoi(string(fields[i])); err != nil || at[i] < 1 || at[i] > limit {
-				return m.lines.fault("the %s index %s is not from 1 to %d", []string{"row", "column"}[i], problem.Quote(fields[i]), limit)
+				return m.lines.errorf("the %s index %s is not from 1 to %d", []string{"row", "column"}[i], problem.Quote(fields[i]), limit)
 			}
 		}
 		row, col := at[0]-1, at[1]-1
 		switch {
 		case m.symmetry == "general" || v == 0:
 		case row == col && m.symmetry == "skew-symmetric":
-			return m.lines.fault("a skew-symmetric matrix has only zeros on its diagonal")
+			return m.lines.errorf("a skew-symmetric matrix has only zeros on its diagonal")
 		case row != col && m.array.At(m.array.Index(col, row)) != 0:
-			return m.lines.fault("both (%d, %d) and (%d, %d) are given, but a %s file holds one triangle", at[0], at[1], at[1], at[0], m.symmetry).
+			return m.lines.errorf("both (%d, %d) and (%d, %d) are given, but a %s file holds one triangle",
+				at[0], at[1], at[1], at[0], m.symmetry).
 				WithHint("If the file holds the whole matrix, its banner must say general.")
 		}
 		if position := m.array.Index(row, col); m.array.DType.IsFloat() {
@@ -219,7 +231,7 @@ func (m *mtxReader) addInteger(position int, text []byte) error {
 	dtype := m.array.DType
 	value, reason := parseInteger(text, dtype)
 	if reason != "" {
-		return m.lines.fault("%s %s", problem.Quote(text), reason).WithHint("If the entries are not integers, the banner must say real.")
+		return m.lines.errorf("%s %s", problem.Quote(text), reason).WithHint("If the entries are not integers, the banner must say real.")
 	}
 	before := integerAt(m.array, position)
 	sum := before + value
@@ -230,9 +242,9 @@ func (m *mtxReader) addInteger(position int, text []byte) error {
 	}
 	switch {
 	case overflows:
-		return m.lines.fault("the entry is repeated, and its sum overflows %s", dtype)
+		return m.lines.errorf("the entry is repeated, and its sum overflows %s", dtype)
 	case m.symmetry == "skew-symmetric" && !hasNegative:
-		return m.lines.fault("a skew-symmetric matrix also has the negative of this entry, which %s cannot hold", dtype)
+		return m.lines.errorf("a skew-symmetric matrix also has the negative of this entry, which %s cannot hold", dtype)
 	}
 	setInteger(m.array, position, sum)
 	return nil
@@ -262,43 +274,4 @@ func (m *mtxReader) mirror() {
 			}
 		}
 	}
-}
-
-// WriteMTX writes every element, column by column, which the format calls array storage. A vector is one column.
-func WriteMTX(w io.Writer, a array.Array) error {
-	rows, cols := a.Dims()
-	out := bufio.NewWriterSize(w, textBuffer)
-	_, err := fmt.Fprintf(out, "%%%%MatrixMarket matrix array %s general\n%d %d\n", mtxField(a), rows, cols)
-	for i, count := 0, a.Len(); i < count && err == nil; i++ {
-		_, err = out.Write(append(appendMTXValue(out.AvailableBuffer(), a, a.Index(i%rows, i/rows)), '\n'))
-	}
-	return out.Flush()
-}
-
-// mtxField is the banner's word for an array's elements. Readers take integer for int64, so an array with larger values needs
-// SciPy's extension, unsigned-integer.
-func mtxField(a array.Array) string {
-	switch {
-	case a.DType.IsComplex():
-		return "complex"
-	case a.DType.IsFloat():
-		return "real"
-	case a.DType == array.Uint64 && slices.ContainsFunc(array.Elements[uint64](a.Data), func(v uint64) bool { return v > math.MaxInt64 }):
-		return "unsigned-integer"
-	default:
-		return "integer"
-	}
-}
-
-func appendMTXValue(dst []byte, a array.Array, position int) []byte {
-	if !a.DType.IsFloat() {
-		return appendInteger(dst, a, position)
-	}
-	v := a.At(position)
-	dst = strconv.AppendFloat(dst, real(v), 'g', -1, 64)
-	if a.DType.IsComplex() {
-		dst = strconv.AppendFloat(append(dst, ' '), imag(v), 'g', -1, 64)
-	}
-	// Some readers refuse the plus sign of Go's "+Inf".
-	return bytes.ReplaceAll(dst, []byte("+Inf"), []byte("Inf"))
 }

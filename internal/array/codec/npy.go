@@ -1,5 +1,7 @@
 package codec
 
+// NumPy's npy format: the magic string, a version, the length of the header, the header, and then the raw elements.
+
 import (
 	"encoding/binary"
 	"errors"
@@ -16,11 +18,11 @@ import (
 
 const (
 	// NPYMagic starts every npy file.
-	NPYMagic       = "\x93NUMPY"
-	npyHeaderLimit = 64 << 10
+	NPYMagic          = "\x93NUMPY"
+	maxNPYHeaderBytes = 64 << 10
 )
 
-// The header is a Python dict with these three keys, in any order.
+// The header is a Python dict, such as {'descr': '<f8', 'fortran_order': False, 'shape': (2, 3)}, with its keys in any order.
 var (
 	npyDescr = regexp.MustCompile(`['"]descr['"]\s*:\s*(?:['"]([^'"]*)['"]|\[)`)
 	npyOrder = regexp.MustCompile(`['"]fortran_order['"]\s*:\s*(True|False)`)
@@ -38,12 +40,12 @@ func readNPY(r io.Reader, name string, sink Sink) error {
 		return err
 	}
 	if err := readNPYElements(r, descr, into); err != nil {
-		return unreadable(err, fmt.Sprintf("the npy data (%s)", spec))
+		return readError(err, fmt.Sprintf("the npy data (%s)", spec))
 	}
 	if _, err := io.ReadFull(r, make([]byte, 1)); err == nil {
 		return badFormat("more bytes follow the npy data (%s)", spec).WithHint("Send one array a file, or use numpy.savez.")
 	} else if !errors.Is(err, io.EOF) {
-		return unreadable(err, "the npy data")
+		return readError(err, "the npy data")
 	}
 	return nil
 }
@@ -129,7 +131,7 @@ func parseDescr(descr string) (array.DType, error) {
 func readNPYHeaderText(r io.Reader) (string, error) {
 	start := make([]byte, len(NPYMagic)+2)
 	if _, err := io.ReadFull(r, start); err != nil {
-		return "", unreadable(err, "the npy header")
+		return "", readError(err, "the npy header")
 	}
 	if string(start[:len(NPYMagic)]) != NPYMagic {
 		return "", badFormat("data that starts with %s is not npy", problem.Quote(start))
@@ -144,20 +146,20 @@ func readNPYHeaderText(r io.Reader) (string, error) {
 		return "", badFormat("npy version %d is not one of 1 to 3", major)
 	}
 	if _, err := io.ReadFull(r, length[:width]); err != nil {
-		return "", unreadable(err, "the npy header")
+		return "", readError(err, "the npy header")
 	}
 	size := binary.LittleEndian.Uint32(length[:])
-	if size > npyHeaderLimit {
-		return "", badFormat("the npy header has %d bytes, over the limit of %d", size, npyHeaderLimit)
+	if size > maxNPYHeaderBytes {
+		return "", badFormat("the npy header has %d bytes, over the limit of %d", size, maxNPYHeaderBytes)
 	}
 	header := make([]byte, size)
 	if _, err := io.ReadFull(r, header); err != nil {
-		return "", unreadable(err, "the npy header")
+		return "", readError(err, "the npy header")
 	}
 	return string(header), nil
 }
 
-// NPYHeader is all that comes before the elements, padded as NumPy pads it.
+// NPYHeader is all of an npy file that comes before the elements. Like NumPy's, it is padded to a multiple of 64 bytes.
 func NPYHeader(spec array.Spec) []byte {
 	byteOrder := "<"
 	if spec.DType.Size() == 1 {
@@ -192,8 +194,8 @@ func WriteNPY(w io.Writer, a array.Array) error {
 	if _, err := w.Write(NPYHeader(a.Spec)); err != nil {
 		return err
 	}
-	for _, piece := range array.Chunks(a.Data) {
-		if _, err := w.Write(piece); err != nil {
+	for _, chunk := range array.Chunks(a.Data) {
+		if _, err := w.Write(chunk); err != nil {
 			return err
 		}
 	}

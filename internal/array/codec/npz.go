@@ -13,33 +13,34 @@ import (
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
-// directoryLimit bounds what is read to list an archive, because the list lives on the Go heap.
-const directoryLimit = 256 << 10
+// maxZipDirectoryBytes limits an archive's list of members, because archive/zip keeps that on the Go heap.
+const maxZipDirectoryBytes = 256 << 10
 
-// budgeted is a reader that fails once its budget is spent.
-type budgeted struct {
+// limitedReaderAt fails once more than a given number of bytes have been read.
+type limitedReaderAt struct {
 	*bytes.Reader
-	left int
+	remaining int
 }
 
-func (b *budgeted) ReadAt(p []byte, offset int64) (int, error) {
-	if b.left -= len(p); b.left < 0 {
+func (r *limitedReaderAt) ReadAt(p []byte, offset int64) (int, error) {
+	r.remaining -= len(p)
+	if r.remaining < 0 {
 		return 0, errors.New("it lists far too many members")
 	}
-	return b.Reader.ReadAt(p, offset)
+	return r.Reader.ReadAt(p, offset)
 }
 
-// readNPZ reads each member as the operand of its name. An archive of one, as a part of a form, takes the part's name.
+// readNPZ reads each member NAME.npy as the operand NAME. If a form's part has only one member, the part's name is used instead.
 func readNPZ(data []byte, name string, sink Sink) error {
-	source := &budgeted{bytes.NewReader(data), directoryLimit}
+	source := &limitedReaderAt{bytes.NewReader(data), maxZipDirectoryBytes}
 	archive, err := zip.NewReader(source, int64(len(data)))
 	if err != nil {
-		return unreadable(err, "the npz archive")
+		return readError(err, "the npz archive")
 	}
 	if err := checkIsNotSpreadsheet(archive); err != nil {
 		return err
 	}
-	source.left = math.MaxInt
+	source.remaining = math.MaxInt
 	for _, file := range archive.File {
 		member, isArray := strings.CutSuffix(file.Name, ".npy")
 		if !isArray || member == "" {
@@ -62,7 +63,7 @@ func readNPZ(data []byte, name string, sink Sink) error {
 func readMember(file *zip.File, name string, sink Sink) error {
 	r, err := file.Open()
 	if err != nil {
-		return unreadable(err, "its data")
+		return readError(err, "its data")
 	}
 	defer r.Close() //nolint:errcheck // Reading to the end has checked the member.
 	return readNPY(r, name, sink)

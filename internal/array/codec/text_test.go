@@ -31,7 +31,7 @@ func TestEncodingsAndGzip(t *testing.T) {
 			files = append(files, wide)
 		}
 		for _, file := range files {
-			expectEach(t, file, clean, gzipped(file), clean)
+			expectEach(t, file, cleanMatrix, gzipped(file), cleanMatrix)
 		}
 	}
 	for _, name := range []string{"transposed.npy", "named.npz"} {
@@ -43,7 +43,7 @@ func TestEncodingsAndGzip(t *testing.T) {
 		whole[:len(whole)-9], "bad_format: the gzip data ends early",
 		whole[:len(whole)-8]+"12345678", "bad_format: the gzip data cannot be read: gzip: invalid checksum",
 		gzipped(whole), "bad_format: ...no known format",
-		gzipped(strings.Repeat("1,2\n", mostInflated/4+1)), "too_large: ...--max-decompressed...",
+		gzipped(strings.Repeat("1,2\n", maxInflated/4+1)), "too_large: ...--max-decompressed...",
 	)
 }
 
@@ -62,8 +62,8 @@ func TestOtherFormatsAreNamed(t *testing.T) {
 	)
 	const a = "# Created by Octave 9.2.0/# name: A/"
 	expectLines(t,
-		"MATLAB results/4,2/2,10", clean+"; skipped line 1...",
-		a+"# type: matrix/# rows: 2/# columns: 2/ 4 2/ 2 10//", clean+"; skipped comments...",
+		"MATLAB results/4,2/2,10", cleanMatrix+"; skipped line 1...",
+		a+"# type: matrix/# rows: 2/# columns: 2/ 4 2/ 2 10//", cleanMatrix+"; skipped comments...",
 		a+"# type: matrix/# rows: 3/# columns: 1/ 0/ 1/ 2//", "3x1 float64 [0 1 2]; skipped comments...",
 		a+"# type: diagonal matrix/# rows: 2/# columns: 2/4/10//", octave,
 		a+"# type: sparse matrix/# nnz: 2/# rows: 2/# columns: 2/1 1 4/2 2 10//", octave,
@@ -85,7 +85,7 @@ func textFiles(n int) map[Format][]byte {
 }
 
 // readInPlace reads a file with memory that is there already, as the arena's is, and returns what it took of the heap.
-func readInPlace(tb testing.TB, data []byte, sink *prepared) uint64 {
+func readInPlace(tb testing.TB, data []byte, sink *preallocatedSink) uint64 {
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	if _, err := Read(Source{Reader: bytes.NewReader(data), AtMost: int64(len(data))}, sink); err != nil {
@@ -98,7 +98,8 @@ func readInPlace(tb testing.TB, data []byte, sink *prepared) uint64 {
 func TestTextStaysOffTheHeap(t *testing.T) {
 	const n = 400
 	for format, data := range textFiles(n) {
-		if allocated := readInPlace(t, data, &prepared{memory: make([]byte, 8*n*n), text: make([]byte, len(data)+1)}); allocated > 1<<20 {
+		sink := &preallocatedSink{memory: make([]byte, 8*n*n), text: make([]byte, len(data)+1)}
+		if allocated := readInPlace(t, data, sink); allocated > 1<<20 {
 			t.Errorf("%s: %d bytes were allocated", format, allocated)
 		}
 	}
@@ -109,7 +110,7 @@ func BenchmarkText(b *testing.B) {
 	for _, n := range []int{500, 1000, 2000} {
 		for format, data := range textFiles(n) {
 			b.Run(fmt.Sprint(format, "/", n), func(b *testing.B) {
-				sink := &prepared{memory: make([]byte, 8*n*n), text: make([]byte, len(data)+1)}
+				sink := &preallocatedSink{memory: make([]byte, 8*n*n), text: make([]byte, len(data)+1)}
 				b.SetBytes(int64(len(data)))
 				b.ReportAllocs()
 				for b.Loop() {
@@ -151,7 +152,7 @@ func BenchmarkCSV(b *testing.B) {
 				}
 				data = append(data, layout.cell()+"\n"...)
 			}
-			sink := &prepared{memory: make([]byte, 8e6), text: make([]byte, len(data)+1)}
+			sink := &preallocatedSink{memory: make([]byte, 8e6), text: make([]byte, len(data)+1)}
 			b.SetBytes(int64(len(data)))
 			b.ReportAllocs()
 			for b.Loop() {

@@ -1,5 +1,12 @@
-// Package csv reads a matrix as NumPy, pandas, R, MATLAB and spreadsheets save it. Four things vary: the separator, the decimal mark,
-// the header and the index. Each is taken from Options, or else from the file. A file that allows two answers is refused.
+// Package csv reads a matrix as NumPy, pandas, R, MATLAB and spreadsheets save it. Four things vary between files:
+//
+//   - the separator between cells
+//   - the decimal mark
+//   - the header, a row of labels above the numbers
+//   - the index, a column of labels to their left
+//
+// Each comes from Options, or else is inferred from the file. If the file allows two answers it is refused, and the message names
+// the parameter that decides. The body of a file is its rows of numbers, as opposed to the titles and headers above them.
 package csv
 
 import (
@@ -17,38 +24,43 @@ import (
 // ErrNoNumbers is the error of text that does not look like a table at all.
 var ErrNoNumbers = errors.New("no row of numbers")
 
-// Options is what the caller has said about a file. A zero field is left to the file.
+// Options is what the caller has said about a file. A zero field is inferred from the file.
 type Options struct {
 	Sep, Decimal  byte // A Sep of ' ' is any run of blanks.
 	Header, Index *bool
-	Operand       string // It names the parameters in a message, as in a.header. It is empty for a request's whole body.
+	Operand       string // The a of a.header in messages. It is empty if the file is a request's whole body.
 }
 
-// Table is a file that has been measured but not read. It refers to the file's text.
+// Table is a file whose layout and size are known, but whose numbers have not been read. It refers to the file's text.
 type Table struct {
 	Rows, Cols int
 	IsComplex  bool
-	Skipped    []string // What the file holds besides the matrix
+	Skipped    []string // Descriptions of what the file holds besides the matrix, for a warning
 
 	*splitter
-	options     Options
-	decimal     byte
-	above, body []row // The first rows: text, then numbers. All later rows must be laid out as body[0] is.
-	margin      int   // Empty columns at the left edge
-	indexCols   int
+	options       Options
+	decimal       byte
+	above         []row // Titles and headers
+	body          []row // The first rows of numbers. Every later row must be laid out as body[0] is.
+	emptyLeftCols int
+	indexCols     int
 }
 
+// excelSepLine matches a first line such as sep=; which tells Excel the separator.
 var excelSepLine = regexp.MustCompile(`^"?sep=([,;|:\t ])"?[,; ]*(\r\n?|\n)`)
 
 // Measure finds how a file is laid out.
 func Measure(text string, options Options) (*Table, error) {
-	t, start := &Table{options: options, decimal: options.Decimal}, line{number: 1, tail: text}
+	t := &Table{options: options, decimal: options.Decimal}
+	start := line{number: 1, tail: text}
 	if match := excelSepLine.FindStringSubmatch(text); match != nil {
-		start, t.options.Sep = line{number: 2, tail: text[len(match[0]):]}, cmp.Or(t.options.Sep, match[1][0])
+		start = line{number: 2, tail: text[len(match[0]):]}
+		t.options.Sep = cmp.Or(t.options.Sep, match[1][0])
 	}
 	if err := t.chooseSeparator(start); err != nil {
 		return nil, err
-	} else if t.options.Operand == "" && t.options.Sep == 0 && !strings.ContainsAny(text, "\r\n") {
+	}
+	if t.options.Operand == "" && t.options.Sep == 0 && !strings.ContainsAny(text, "\r\n") {
 		return nil, t.body[0].errorf("the text has no line end, so it may be one row, or several that have run together").
 			WithHint("End the line, or add sep. Send a file with -T or --data-binary, since curl's -d drops line ends.")
 	}
@@ -60,12 +72,13 @@ func Measure(text string, options Options) (*Table, error) {
 	return t, t.countRows(start)
 }
 
-// countRows also notes what is skipped, and refuses a row of totals and a blank line that may stand for a value.
+// countRows passes over the whole file to set Rows, IsComplex and Skipped. It refuses a row of totals, and a blank line in a single
+// column, which may be a missing value. Blank lines between all rows are only double spacing.
 func (t *Table) countRows(start line) error {
-	var firstComment, firstBlank, firstEmptyRow int // Line numbers. An empty row has separators.
-	var blanks, blanksPerRow int                    // Since the last row, and between the first two
+	var firstComment, firstBlank, firstEmptyRow int // Line numbers. An empty row has only separators, as in ",,".
+	var blanks, blanksPerRow int                    // Blank lines since the last row, and between the first two rows
 	top, evenlySpaced := t.body[0], true
-	for l := range start.onward() {
+	for l := range start.linesFromHere() {
 		switch {
 		case l.isComment() && t.indexCols > 0 && t.readRow(l, func(complex128) {}) == nil:
 			return l.errorf("it may be a comment, or a row whose label starts with #").
@@ -73,23 +86,27 @@ func (t *Table) countRows(start line) error {
 		case l.isComment():
 			firstComment = cmp.Or(firstComment, l.number)
 		case l.text == `""` && top.end == 1: // pandas writes this for a missing value that is alone on its line.
-			return t.notANumber(l, 0, "")
+			return t.cellError(l, 0, "")
 		case l.number < top.number:
 		case t.isEmpty(l):
-			if blanks, firstBlank = blanks+1, cmp.Or(firstBlank, l.number); strings.TrimSpace(l.text) != "" {
+			blanks++
+			firstBlank = cmp.Or(firstBlank, l.number)
+			if strings.TrimSpace(l.text) != "" {
 				firstEmptyRow = cmp.Or(firstEmptyRow, l.number)
 			}
 		default:
-			if t.Rows++; t.Rows == 2 {
+			t.Rows++
+			if t.Rows == 2 {
 				blanksPerRow = blanks
 			}
-			evenlySpaced, blanks = evenlySpaced && blanks == blanksPerRow, 0
+			evenlySpaced = evenlySpaced && blanks == blanksPerRow
+			blanks = 0
 			if err := t.scanRow(l); err != nil {
 				return err
 			}
 		}
 	}
-	// A blank line between the only two rows is no pattern, unless one follows the second too.
+	// With only two rows, a blank line between them counts as double spacing only if one also follows the second.
 	if len(top.cells) == 1 && (!evenlySpaced || t.Rows == 2 && blanks < blanksPerRow) {
 		return line{number: firstBlank}.errorf("it is blank, which in a single column may be a missing value").WithHint(fillHint)
 	}
@@ -100,7 +117,7 @@ func (t *Table) countRows(start line) error {
 	t.noteSkipped(t.indexCols == 1, "the first column, as an index")
 	t.noteSkipped(t.indexCols > 1, "the first %d columns, as an index", t.indexCols)
 	t.noteSkipped(firstComment > 0, "comments, the first on line %d", firstComment)
-	t.noteSkipped(top.end-t.margin < top.length, "empty columns at the edge")
+	t.noteSkipped(top.end-t.emptyLeftCols < top.length, "empty columns at the edge")
 	t.noteSkipped(firstEmptyRow > 0, "rows with no values, the first on line %d", firstEmptyRow)
 	return nil
 }
@@ -111,12 +128,12 @@ func (t *Table) noteSkipped(applies bool, format string, args ...any) {
 	}
 }
 
-// scanRow looks for a label such as "Total", and for complex numbers.
+// scanRow refuses a row with a label such as "Total", and sets IsComplex if the row has a complex number.
 func (t *Table) scanRow(l line) error {
 	mayBeComplex := !t.IsComplex && slices.ContainsFunc([]string{"i", "j", "J"}, func(s string) bool { return strings.Contains(l.text, s) })
 	for i, cell := range t.cells(l.text) {
 		switch inIndex := i < t.firstCol(); {
-		case inIndex && totals.MatchString(cell):
+		case inIndex && totalsLabel.MatchString(cell):
 			return l.errorf("%s is a row of totals", problem.Quote(cell)).WithHint(totalsHint)
 		case !inIndex && !mayBeComplex:
 			return nil
@@ -130,7 +147,7 @@ func (t *Table) scanRow(l line) error {
 // Read writes every element of an array of the table's shape and type, in C order.
 func (t *Table) Read(into array.Array) error {
 	at := 0
-	for l := range t.body[0].onward() {
+	for l := range t.body[0].linesFromHere() {
 		if l.isComment() || t.isEmpty(l) {
 			continue
 		} else if err := t.readRow(l, func(v complex128) { into.Set(at, v); at++ }); err != nil {
@@ -140,22 +157,24 @@ func (t *Table) Read(into array.Array) error {
 	return nil
 }
 
-// readRow gives each number of a line to set, or names the first cell that is not as in the body's first row.
+// readRow calls set with each number of a line. It fails at the first cell that does not fit the layout of the body's first row.
 func (t *Table) readRow(l line, set func(complex128)) *problem.Problem {
 	top, firstCol, length := &t.body[0], t.firstCol(), 0
 	for i, cell := range t.cells(l.text) {
-		switch length++; {
+		length++
+		switch {
 		case i >= firstCol && i < top.end:
 			v, ok := parseNumber(cell, t.decimal)
 			if !ok {
-				return t.notANumber(l, i, cell)
+				return t.cellError(l, i, cell)
 			}
 			set(v)
-		case i >= t.margin && i < firstCol && cell != "", i != t.margin && cell == "": // A label, or an empty column at the edge
+		case i >= t.emptyLeftCols && i < firstCol && cell != "": // A label
+		case i != t.emptyLeftCols && cell == "": // An empty column at the edge, or an empty label after the first
 		case !isNumber(cell):
-			return t.notANumber(l, i, cell)
-		case i < top.length:
-			return t.notANumber(top.line, i, "")
+			return t.cellError(l, i, cell)
+		case i < top.length: // This row has a number where the first row has an empty cell, so the first row is at fault.
+			return t.cellError(top.line, i, "")
 		default:
 			return l.errorf("it has more cells than the %d of line %d", top.length, top.number).WithHint("%s", t.titleHint())
 		}

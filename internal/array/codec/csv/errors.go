@@ -21,23 +21,25 @@ func (l line) errorf(format string, args ...any) *problem.Problem {
 // reading is one way to read a file, and the parameter that asks for it.
 type reading struct{ as, parameter string }
 
-func (t *Table) ambiguous(l line, what string, a, b reading) error {
-	first, second := t.parameter(a.parameter), t.parameter(b.parameter)
+// ambiguityError refuses a file that can be read two ways, and names the parameter for each.
+func (t *Table) ambiguityError(l line, what string, a, b reading) error {
+	first, second := t.qualifiedParam(a.parameter), t.qualifiedParam(b.parameter)
 	return l.errorf("%s can be read two ways: as %s (%s), or as %s (%s)", what, a.as, first, b.as, second).
 		WithHint("Add %s or %s to the query.", first, second)
 }
 
-// parameter turns header=true into a.header=true for the operand a.
-func (t *Table) parameter(text string) string {
+// qualifiedParam turns header=true into a.header=true for the operand a.
+func (t *Table) qualifiedParam(text string) string {
 	return strings.TrimPrefix(t.options.Operand+"."+text, ".")
 }
 
-func (t *Table) notANumber(l line, position int, cell string) *problem.Problem {
+// cellError explains why the cell at a position in a line cannot be read as a number.
+func (t *Table) cellError(l line, position int, cell string) *problem.Problem {
 	what, hint := problem.Quote(cell), fillHint
-	mayBeHeader := l.number == t.body[0].number && t.header() == nil
+	mayBeHeader := l.number == t.body[0].number && t.headerRow() == nil
 	switch _, err := strconv.ParseFloat(cell, 64); {
-	case cell == "" && mayBeHeader && position == t.margin:
-		what = "empty: a missing value, or else the corner of a header (" + t.parameter("header=true") + ")"
+	case cell == "" && mayBeHeader && position == t.emptyLeftCols:
+		what = "empty: a missing value, or else the corner of a header (" + t.qualifiedParam("header=true") + ")"
 	case cell == "":
 		what = "empty"
 	case missingValue.MatchString(cell):
@@ -49,8 +51,8 @@ func (t *Table) notANumber(l line, position int, cell string) *problem.Problem {
 	default:
 		what, hint = what+", which is not a number", "Save plain numbers, with no units, remarks or text below them."
 	}
-	if position == t.margin && t.Cols > 1 && cell != "" {
-		hint += fmt.Sprintf(" If the first column has labels, add %s to the query.", t.parameter("index=true"))
+	if position == t.emptyLeftCols && t.Cols > 1 && cell != "" {
+		hint += fmt.Sprintf(" If the first column has labels, add %s to the query.", t.qualifiedParam("index=true"))
 	}
 	if mayBeHeader {
 		hint += " " + t.titleHint()
@@ -60,5 +62,5 @@ func (t *Table) notANumber(l line, position int, cell string) *problem.Problem {
 
 func (t *Table) titleHint() string {
 	return fmt.Sprintf("If line %d is a header, add %s to the query; if it is a title, start it with #.",
-		t.body[0].number, t.parameter("header=true"))
+		t.body[0].number, t.qualifiedParam("header=true"))
 }

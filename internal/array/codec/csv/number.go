@@ -1,5 +1,7 @@
 package csv
 
+// Parsing one cell, and telling numbers, missing values and labels apart.
+
 import (
 	"regexp"
 	"strconv"
@@ -17,11 +19,11 @@ const maxCellBytes = 2400
 
 var (
 	missingValue = regexp.MustCompile(`^(` + spreadsheetError + `|(?i:n/?a|n\.[ad]\.|k\.a\.|tbd|<na>|null|none|nil|missing|-|\?|))$`)
-	// damagedNumber matches a number that has a unit, is too large, or was cut at the wrong separator.
-	damagedNumber   = regexp.MustCompile(`^[ "(]*[+-]?(\d*[.,]\d\S*|\d([-+\d.,;|\s"()ij]|[eEdD][-+]?\d|(?i:nan|inf))*[eE]?[-+]?)$`)
+	// malformedNumber matches a number that has a unit, is too large, or was cut at the wrong separator.
+	malformedNumber = regexp.MustCompile(`^[ "(]*[+-]?(\d*[.,]\d\S*|\d([-+\d.,;|\s"()ij]|[eEdD][-+]?\d|(?i:nan|inf))*[eE]?[-+]?)$`)
 	date            = regexp.MustCompile(`^(\d+[-/.]\d+[-/.]\d+|\d+:\d\d|\d{4}-\d\d$)`)
 	fortranMantissa = regexp.MustCompile(`^[+-]?\d?\.\d{2,}$`)
-	// thousands matches 1'234'567.5, after respell has made every mark that groups digits an apostrophe.
+	// thousands matches 1'234'567.5, after appendGoSpelling has made every mark that groups digits an apostrophe.
 	thousands = regexp.MustCompile(`^[+-]?[1-9]\d{0,2}('\d{3})+(\.\d*)?$`)
 )
 
@@ -31,6 +33,7 @@ func isNumber(cell string) bool {
 	return ok
 }
 
+// isValue reports whether a cell is a number, or stands for a missing one as NA does.
 func isValue(cell string) bool { return isNumber(cell) || missingValue.MatchString(cell) }
 
 // isLabel reports whether a cell is a name, a date or a time, and so could be a label.
@@ -39,14 +42,15 @@ func isLabel(cell string) bool {
 	// A byte that is not UTF-8 is a letter of some other encoding.
 	hasLetter := strings.ContainsFunc(cell, func(r rune) bool { return unicode.IsLetter(r) || r == utf8.RuneError })
 	hasDigit := strings.ContainsFunc(cell, unicode.IsDigit)
-	return !isValue(cell) && (!hasDigit || hasLetter && !damagedNumber.MatchString(cell) || date.MatchString(cell))
+	return !isValue(cell) && (!hasDigit || hasLetter && !malformedNumber.MatchString(cell) || date.MatchString(cell))
 }
 
 func isWhole(cell string) bool { return isDigits(strings.TrimLeft(cell, "+-\u2212")) }
 
 func isDigits(text string) bool { return text != "" && strings.TrimLeft(text, "0123456789") == "" }
 
-// decimalMark says what a cell shows of the file's decimal mark, which is 0 for nothing. In 1,234 it is not sure.
+// decimalMark gives the decimal mark that a cell suggests, or 0 if it has no mark. sure is false for 1,234, where the mark may
+// group thousands.
 func decimalMark(cell string) (mark byte, sure bool) {
 	at := max(strings.LastIndexByte(cell, '.'), strings.LastIndexByte(cell, ','))
 	if at < 0 {
@@ -60,6 +64,7 @@ func decimalMark(cell string) (mark byte, sure bool) {
 	return cell[at], !mayGroup
 }
 
+// looksComplex goes by the last character, as in 1+2i, 1+2j, 1+2im and (1+2j).
 func looksComplex(cell string) bool {
 	return cell != "" && strings.IndexByte("ijJm)", cell[len(cell)-1]) >= 0
 }
@@ -80,7 +85,7 @@ func parseNumber(cell string, decimal byte) (complex128, bool) {
 		cell = "nan"
 	}
 	var buffer [64]byte
-	plain := respell(buffer[:0], cell, decimal)
+	plain := appendGoSpelling(buffer[:0], cell, decimal)
 	text := unsafe.String(unsafe.SliceData(plain), len(plain))
 	if looksComplex(cell) {
 		// Brackets around a real number are an accountant's minus sign, which ParseComplex would drop.
@@ -94,8 +99,9 @@ func parseNumber(cell string, decimal byte) (complex128, bool) {
 	return complex(v, 0), ok
 }
 
-// respell appends a number as Go spells it: -1.5 for −1,5, and 1-2i for 1 - 2im or 1+-2j. Marks that group digits become apostrophes.
-func respell(dst []byte, cell string, decimal byte) []byte {
+// appendGoSpelling appends a number as Go spells it: -1.5 for −1,5, and 1-2i for 1 - 2im or 1+-2j. Marks that group
+// digits become apostrophes.
+func appendGoSpelling(dst []byte, cell string, decimal byte) []byte {
 	isComplex := looksComplex(cell)
 	for i, r := range cell {
 		inside := i > 0 && i < len(cell)-1

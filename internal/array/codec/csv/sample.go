@@ -1,28 +1,30 @@
 package csv
 
+// A file's layout is inferred from a sample of its first rows, so the cost does not grow with the file.
+
 import (
 	"regexp"
 	"slices"
 	"strings"
 )
 
-// row is one of the first lines of a file, which decide its layout.
+// row is a line of the sample, split into cells.
 type row struct {
 	line
 	length     int      // The number of cells
-	first, end int      // Those outside [first, end) are empty.
-	cells      []string // The first few inside that range
+	first, end int      // The cells outside [first, end) are empty.
+	cells      []string // The first few cells inside that range
 	lastCell   string
 	numbers    int  // How many of cells are numbers
 	isData     bool // Every cell is a number or missing, except perhaps a label at the start.
 }
 
-func (r row) spans(other row) bool { return r.first == other.first && r.end == other.end }
+func (r row) hasSameColumns(other row) bool { return r.first == other.first && r.end == other.end }
 
-// sample returns the first rows that hold anything.
+// sample returns the first rows that are not empty or comments.
 func (s *splitter) sample(start line) (rows []row) {
 	const maxRows, maxDataRows, maxCells = 100, 32, 32
-	for l := range start.onward() {
+	for l := range start.linesFromHere() {
 		if len(rows) == maxRows || count(rows, func(r row) bool { return r.isData }) == maxDataRows {
 			break
 		} else if l.isComment() || s.isEmpty(l) {
@@ -30,7 +32,8 @@ func (s *splitter) sample(start line) (rows []row) {
 		}
 		r := row{line: l}
 		for i, cell := range s.cells(l.text) {
-			if r.length++; cell != "" {
+			r.length++
+			if cell != "" {
 				r.end, r.lastCell = i+1, cell
 			}
 			if r.end == 0 {
@@ -47,10 +50,12 @@ func (s *splitter) sample(start line) (rows []row) {
 	return rows
 }
 
-// findBody splits the first rows into text and numbers. What may be a damaged row of numbers is not text, so it is refused and not skipped.
+// findBody divides the sample into the text above and the body. A row that may be numbers with a mistake in it goes in the body,
+// so that it is refused rather than skipped.
 func (t *Table) findBody(sep byte, start line) error {
 	t.splitter = newSplitter(sep)
 	rows := t.sample(start)
+	// The typical row is the data row with the most numbers.
 	typical := row{}
 	for _, r := range rows {
 		if r.isData && !typical.isData || r.isData == typical.isData && r.numbers >= typical.numbers {
@@ -65,7 +70,7 @@ func (t *Table) findBody(sep byte, start line) error {
 		top++
 	}
 	t.above, t.body = rows[:top], rows[top:]
-	t.margin = slices.MinFunc(t.body, func(a, b row) int { return a.first - b.first }).first
+	t.emptyLeftCols = slices.MinFunc(t.body, func(a, b row) int { return a.first - b.first }).first
 	return nil
 }
 
@@ -73,33 +78,35 @@ func (t *Table) findBody(sep byte, start line) error {
 func (t *Table) isText(r row, below []row, typical row) bool {
 	hasLabels := isLabel(typical.cells[0])
 	switch {
-	case strings.HasPrefix(r.text, "%%MatrixMarket"): // Its lines of row, column and value are no table.
+	case strings.HasPrefix(r.text, "%%MatrixMarket"): // Skipping this would misread its "row column value" lines as a matrix.
 		return false
-	case r.numbers == 0 && hasLabels && r.spans(typical): // A label that only missing values follow is a row.
+	case r.numbers == 0 && hasLabels && r.hasSameColumns(typical): // A label followed only by missing values is a row.
 		return slices.ContainsFunc(r.cells[1:], isLabel)
 	case r.numbers == 0:
 		return slices.ContainsFunc(r.cells, isLabel)
 	case !isLabel(r.cells[0]): // A title may start with a year.
 		return t.sep == ' ' && year.MatchString(r.cells[0]) && r.numbers == 1 && slices.ContainsFunc(r.cells, isLabel)
 	}
-	// What is left starts with a word and has a number, as "Run 3" does. So does a row with a label.
+	// The row starts with a word and has a number. It is either a title, such as "Run 3", or a data row with a label.
 	hasFewerNumbers := r.numbers < typical.numbers || t.sep == ' ' && (r.numbers == 1 || !r.isData)
 	isAboveNames := count(below, func(b row) bool { return b.number < typical.number && b.numbers == 0 && b.end == typical.end }) > 0
-	standsApart := r.hasCommaSpace() && !typical.hasCommaSpace() || r.beforeBlank() && !typical.beforeBlank()
-	return hasFewerNumbers && (isAboveNames || !hasLabels && (!r.isData || !r.spans(typical) || standsApart))
+	standsApart := r.looksLikeProse() && !typical.looksLikeProse() || r.isFollowedByBlank() && !typical.isFollowedByBlank()
+	return hasFewerNumbers && (isAboveNames || !hasLabels && (!r.isData || !r.hasSameColumns(typical) || standsApart))
 }
 
 // startsQuoted reports whether the first cell is in quotes that it does not need, as R's labels are.
 func (r row) startsQuoted() bool {
 	return strings.HasPrefix(r.text, `"`) && !strings.ContainsAny(r.cells[0], ", ")
 }
+
 func (l line) endsQuoted() bool { return strings.HasSuffix(l.text, `"`) }
 
-func (l line) hasCommaSpace() bool { return strings.Contains(l.text, ", ") && l.text[0] != '"' }
+// looksLikeProse reports whether the line has a comma and then a blank, as in the title "Results, run 3".
+func (l line) looksLikeProse() bool { return strings.Contains(l.text, ", ") && l.text[0] != '"' }
 
 var twoLineEnds = regexp.MustCompile(`^(\n\n|\r\n\r\n|\r\r)`)
 
-func (l line) beforeBlank() bool { return twoLineEnds.MatchString(l.tail[len(l.text):]) }
+func (l line) isFollowedByBlank() bool { return twoLineEnds.MatchString(l.tail[len(l.text):]) }
 
 func firstCells(rows []row) (cells []string) {
 	for _, r := range rows {
@@ -115,9 +122,9 @@ func cellsOf(rows []row) (cells []string) {
 	return cells
 }
 
-func count[T any](items []T, holds func(T) bool) (n int) {
+func count[T any](items []T, matches func(T) bool) (n int) {
 	for _, item := range items {
-		if holds(item) {
+		if matches(item) {
 			n++
 		}
 	}

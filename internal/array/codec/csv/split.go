@@ -15,15 +15,16 @@ type line struct {
 	tail   string // The file from the start of this line
 }
 
-// onward yields this line and those after it, whether they end in LF, CRLF or CR.
-func (l line) onward() iter.Seq[line] {
+// linesFromHere yields this line and those after it, whether they end in LF, CRLF or CR.
+func (l line) linesFromHere() iter.Seq[line] {
 	return func(yield func(line) bool) {
 		for number, tail := l.number, l.tail; tail != ""; {
 			text := tail[:lineLength(tail)]
 			if !yield(line{text, number, tail}) {
 				return
 			}
-			number, tail = number+1+strings.Count(text, "\n"), strings.TrimPrefix(strings.TrimPrefix(tail[len(text):], "\r"), "\n")
+			number += 1 + strings.Count(text, "\n")
+			tail = strings.TrimPrefix(strings.TrimPrefix(tail[len(text):], "\r"), "\n")
 		}
 	}
 }
@@ -31,6 +32,7 @@ func (l line) onward() iter.Seq[line] {
 // wrappedLabels matches the start of a line up to its last quoted label that has a line break in it, as spreadsheets allow.
 var wrappedLabels = regexp.MustCompile(`^(([^"\r\n,;\t]*|"[^"]{0,200}")[,;\t])*"[^"\r\n]{0,200}[\r\n][^"]{0,200}"`)
 
+// lineLength finds the end of the first line, passing over line breaks inside quotes.
 func lineLength(text string) int {
 	end := func(from int) int {
 		if i := strings.IndexAny(text[from:], "\r\n"); i >= 0 {
@@ -64,7 +66,10 @@ type splitter struct {
 func newSplitter(sep byte) *splitter {
 	s := &splitter{sep: sep}
 	s.reader = csv.NewReader(&s.source)
-	s.reader.Comma, s.reader.FieldsPerRecord, s.reader.ReuseRecord, s.reader.TrimLeadingSpace = rune(sep), -1, true, sep != '\t'
+	s.reader.Comma = rune(sep)
+	s.reader.FieldsPerRecord = -1
+	s.reader.ReuseRecord = true
+	s.reader.TrimLeadingSpace = sep != '\t'
 	return s
 }
 
@@ -98,7 +103,7 @@ func (s *splitter) cells(text string) iter.Seq2[int, string] {
 	}
 }
 
-// readQuoted parses the first few cells of text, and says how many bytes they took. It gives nil if their quotes are broken.
+// readQuoted parses the first few cells of text, and says how many bytes they took. It gives nil if their quotes do not match.
 func (s *splitter) readQuoted(text string, lastQuote int) (record []string, length int) {
 	const batchBytes, maxBytes = 1 << 10, 64 << 10
 	for quoted := false; length < len(text); length++ {

@@ -101,10 +101,11 @@ func randomMatrix(random *rand.Rand) (a reference.Dense, ordinary bool) {
 	}
 	sort, sizes := random.IntN(len(sorts)), []int{1, 1, 2, 2, 3, 3, 4, 5, 40}
 	rows, cols := sizes[random.IntN(len(sizes))], sizes[random.IntN(len(sizes))]
-	return reference.Build(rows, cols, func(i, j int) complex128 { return complex(sorts[sort](i, j), 0) }), sort == 0 && rows > 1 && cols > 2
+	a = reference.Build(rows, cols, func(i, j int) complex128 { return complex(sorts[sort](i, j), 0) })
+	return a, sort == 0 && rows > 1 && cols > 2
 }
 
-func holds(h *heap, want reference.Dense) bool {
+func hasMatrix(h *heapSink, want reference.Dense) bool {
 	return fmt.Sprint(reference.FromArray(h.arrays[0].Array)) == fmt.Sprint(want)
 }
 
@@ -115,28 +116,28 @@ func TestWhatProgramsWriteIsNeverMisread(t *testing.T) {
 		for range 150 {
 			want, ordinary := randomMatrix(random)
 			rows, end := w.write(want), []string{"\n", "\r\n"}[random.IntN(2)]
-			// A title just above a single column, or above blanks, cannot be told from a header.
+			// A title just above a single column, or above blanks, cannot be readWithParams from a header.
 			padding := strings.Repeat(strings.TrimSpace(w.sep), strings.Count(rows[len(rows)-1], w.sep))
 			title := []string{"", "", "Measurements of run B" + padding + end + padding + end, end}[random.IntN(4)]
 			text := title + strings.Join(rows, end) + end + []string{"", padding + end}[random.IntN(2)]
-			if h, err := told(text, ""); err == nil && !holds(h, want) && !isToy(h, rows) ||
+			if h, err := readWithParams(text, ""); err == nil && !hasMatrix(h, want) && !isSmall2x2(h, rows) ||
 				err != nil && ordinary && (w.row != "" || w.column != "%d") {
 				t.Fatalf("%s: %.300q gave %.300s, %v", w.name, text, h, err)
 			}
 			some := strings.Join(slices.DeleteFunc(strings.Fields(w.parameters()), func(string) bool { return random.IntN(2) == 0 }), " ")
-			if h, err := told(text, some); err == nil && !holds(h, want) && !isToy(h, rows) {
+			if h, err := readWithParams(text, some); err == nil && !hasMatrix(h, want) && !isSmall2x2(h, rows) {
 				t.Fatalf("%s: %.300q with %s gave %.300s", w.name, text, some, h)
 			}
-			if h, err := told(text, w.parameters()); err != nil || !holds(h, want) {
+			if h, err := readWithParams(text, w.parameters()); err != nil || !hasMatrix(h, want) {
 				t.Fatalf("%s: %.300q with %s gave %.300s, %v", w.name, text, w.parameters(), h, err)
 			}
 		}
 	}
 }
 
-// isToy reports whether a file is the very text of a 2×2 of small whole numbers, as are the German column of 1,2 over 3,4 and
+// isSmall2x2 reports whether a file is the very text of a 2×2 of small whole numbers, as are the German column of 1,2 over 3,4 and
 // pandas' header 0,1 over one row. Those are read as that 2×2.
-func isToy(h *heap, rows []string) bool {
+func isSmall2x2(h *heapSink, rows []string) bool {
 	text := strings.Join(rows, "/")
 	return h.arrays[0].Len() == 4 && regexp.MustCompile(`^(-?(\d|10)[,;]-?(\d|10)/?){2}$`).MatchString(text)
 }
@@ -147,14 +148,14 @@ func TestEveryReplyReadsBack(t *testing.T) {
 		want, _ := randomMatrix(random)
 		var text bytes.Buffer
 		_ = WriteCSV(&text, want.Array(array.Float64, false))
-		if h, err := told(text.String(), ""); err != nil || !holds(h, want) {
+		if h, err := readWithParams(text.String(), ""); err != nil || !hasMatrix(h, want) {
 			t.Fatalf("%.300q gave %.300s, %v", text.String(), h, err)
 		}
 	}
 }
 
 // Any way of grouping a random matrix's digits gives that matrix or a refusal.
-func TestRandomGroupingIsNeverMisreadInSilence(t *testing.T) {
+func TestThousandsSeparatorsAreNeverMisread(t *testing.T) {
 	random := rand.New(rand.NewPCG(10, 11))
 	for range 3000 {
 		rows, cols, decimals := 2+random.IntN(3), 1+random.IntN(3), random.IntN(3)
@@ -174,7 +175,7 @@ func TestRandomGroupingIsNeverMisreadInSilence(t *testing.T) {
 			}
 			text += strings.Join(cells, separator) + "\n"
 		}
-		got, h := read(t, text), &heap{}
+		got, h := read(t, text), &heapSink{}
 		// Nothing tells 1.234 with a point that groups from the plain number.
 		plain := marks[0] == '.' && decimals == 0 && !regexp.MustCompile(`\.\d+\.`).MatchString(text)
 		if _, err := Read(source(text), h); err == nil && !plain && fmt.Sprint(reference.FromArray(h.arrays[0].Array)) != fmt.Sprint(want) {
@@ -212,7 +213,7 @@ func TestRandomCSVDialects(t *testing.T) {
 				text += quote + strings.Join(cells, quote+separator+quote) + quote + end
 			}
 		}
-		h := &heap{}
+		h := &heapSink{}
 		if _, err := Read(source(text), h); err != nil || fmt.Sprint(reference.FromArray(h.arrays[0].Array)) != fmt.Sprint(want) {
 			t.Fatalf("%q gave %s, %v", text, h, err)
 		}
@@ -233,7 +234,7 @@ func TestMissingValuesAreNeverSkipped(t *testing.T) {
 			damaged := w
 			damaged.number = func(x float64) string { return map[bool]string{false: number(x), true: mark}[x == missing] }
 			text := strings.Join(damaged.write(a), "\n") + "\n"
-			if h, err := told(text, ""); err == nil {
+			if h, err := readWithParams(text, ""); err == nil {
 				t.Fatalf("%s: %q gave %s", w.name, text, h)
 			}
 		}

@@ -1,0 +1,125 @@
+package codec
+
+import (
+	"fmt"
+
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/problem"
+)
+
+// nestedLists is the JSON text of an array's values, such as [[1, 2], [3, 4]]. It is walked twice: first to find its shape, so that
+// memory can be allocated, and then to read the numbers.
+type nestedLists struct {
+	*jsonScanner
+	start int
+	// shape has -1 for a length that is not known yet. The first number or empty list settles how many axes there are.
+	shape      []int
+	hasAllAxes bool
+	// path is the index of the entry being read, such as [row, column].
+	path []int
+	// store is nil during the first walk. stored counts its calls.
+	store  storeFunc
+	stored int
+}
+
+// storeFunc stores the number at a position in C order, or gives the reason that it cannot, such as "is too large for float32".
+type storeFunc func(position int, token []byte, value float64) (reason string)
+
+// measureLists makes the first walk, from the scanner's position.
+func (s *jsonScanner) measureLists() (*nestedLists, error) {
+	l := &nestedLists{jsonScanner: s, start: s.at, shape: []int{}}
+	return l, l.walk()
+}
+
+// read makes the second walk, and then puts the scanner back where it was.
+func (l *nestedLists) read(store storeFunc) error {
+	defer func(at int) { l.at = at }(l.at)
+	l.at, l.store = l.start, store
+	return l.walk()
+}
+
+func (l *nestedLists) walk() error {
+	depth := len(l.path)
+	if l.peek() != '[' {
+		l.hasAllAxes = true
+		if depth < len(l.shape) {
+			return l.errorAtEntry("a list is needed, like those before it")
+		}
+		return l.readNumber()
+	}
+	switch {
+	case depth < len(l.shape):
+	case l.hasAllAxes:
+		return l.errorAtEntry("a number is needed, like those before it")
+	case depth == array.MaxAxes:
+		return l.errorf("JSON: lists are nested more than %d deep, which is the limit on axes", array.MaxAxes)
+	default:
+		l.shape = append(l.shape, -1)
+	}
+
+	l.path = append(l.path, 0)
+	if err := l.readSequence('[', ']', func() error {
+		err := l.walk()
+		l.path[depth]++
+		return err
+	}); err != nil {
+		return err
+	}
+	length := l.path[depth]
+	l.path = l.path[:depth]
+	l.hasAllAxes = true
+	if l.shape[depth] < 0 {
+		l.shape[depth] = length
+	} else if l.shape[depth] != length {
+		return l.errorAtEntry(fmt.Sprintf("its length is %d, but the rows before it have %d", length, l.shape[depth]))
+	}
+	return nil
+}
+
+func (l *nestedLists) readNumber() error {
+	token := l.readToken()
+	if len(token) == 0 {
+		p := l.expected("a number")
+		if l.peek() == '{' {
+			p.Hint = `Send a complex array as {"data": [...], "imag": [...]}.`
+		}
+		return l.addRowAndColumn(p)
+	}
+	if l.store == nil {
+		return nil
+	}
+	value, reason := parseJSONNumber(token)
+	if reason == "" {
+		reason = l.store(l.stored, token, value)
+		l.stored++
+	}
+	if reason != "" {
+		return l.errorAtEntry(problem.Quote(token) + " " + reason)
+	}
+	return nil
+}
+
+// errorAtEntry makes a bad_format error that names the row or entry being read.
+func (l *nestedLists) errorAtEntry(reason string) *problem.Problem {
+	switch len(l.path) {
+	case 0:
+		return l.errorf("%s", reason)
+	case 1:
+		return l.addRowAndColumn(l.errorf("row %d: %s", l.path[0], reason))
+	case 2:
+		return l.addRowAndColumn(l.errorf("row %d, column %d: %s", l.path[0], l.path[1], reason))
+	default:
+		return l.errorf("entry %v: %s", l.path, reason)
+	}
+}
+
+func (l *nestedLists) addRowAndColumn(p *problem.Problem) *problem.Problem {
+	switch len(l.path) {
+	case 1:
+		return p.AtRow(l.path[0])
+	case 2:
+		return p.At(l.path[0], l.path[1])
+	default:
+		return p
+	}
+}
