@@ -9,15 +9,15 @@ import (
 	dto "github.com/prometheus/client_model/go"
 )
 
-// Handler serves all of the metrics. Exemplars go to those who accept OpenMetrics or protocol buffers.
-func (m *Metrics) Handler() http.Handler { return m.handler(m.registry) }
+// Handler serves all of the metrics. Exemplars are included if the scraper accepts OpenMetrics or protocol buffers.
+func (m *Metrics) Handler() http.Handler { return handlerFor(m.registry) }
 
-// PublicHandler serves the server's totals. It leaves out every series with the label tenant, and the exemplars, each of which
-// is one job's id and duration.
+// PublicHandler serves the metrics that say nothing about any one tenant. It leaves out every series with a tenant label, and
+// the exemplars, which have the ids and durations of single jobs.
 func (m *Metrics) PublicHandler() http.Handler {
-	return m.handler(prometheus.GathererFunc(func() ([]*dto.MetricFamily, error) {
+	return handlerFor(prometheus.GathererFunc(func() ([]*dto.MetricFamily, error) {
 		families, err := m.registry.Gather()
-		families = slices.DeleteFunc(families, namesTenants)
+		families = slices.DeleteFunc(families, hasTenantLabel)
 		for _, family := range families {
 			for _, series := range family.Metric {
 				for _, bucket := range series.GetHistogram().GetBucket() {
@@ -29,14 +29,12 @@ func (m *Metrics) PublicHandler() http.Handler {
 	}))
 }
 
-func namesTenants(family *dto.MetricFamily) bool {
+func hasTenantLabel(family *dto.MetricFamily) bool {
 	return slices.ContainsFunc(family.Metric, func(series *dto.Metric) bool {
 		return slices.ContainsFunc(series.Label, func(label *dto.LabelPair) bool { return label.GetName() == "tenant" })
 	})
 }
 
-func (m *Metrics) handler(source prometheus.Gatherer) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		promhttp.HandlerFor(m.debuts.view(source, r), promhttp.HandlerOpts{EnableOpenMetrics: true}).ServeHTTP(w, r)
-	})
+func handlerFor(source prometheus.Gatherer) http.Handler {
+	return promhttp.HandlerFor(source, promhttp.HandlerOpts{EnableOpenMetrics: true})
 }

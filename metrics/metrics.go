@@ -1,4 +1,6 @@
-// Package metrics holds the Prometheus collectors. Every label takes its values from a fixed set.
+// Package metrics is what /metrics serves. The server's parts report events to it, such as a job's end, which it counts.
+// Gauges are instead read at each scrape, from the sources given to the Watch methods. No label takes a caller's text, so
+// the number of series is bounded.
 package metrics
 
 import (
@@ -20,19 +22,18 @@ const prefix = "linalgd_"
 // none is the value of a label that does not apply.
 const none = "none"
 
-// noLibrary is the library of a fault in which no call failed.
+// noLibrary is the library label of a fault in which no call failed.
 const noLibrary = "worker"
 
 // The outcomes of a job.
 const succeeded, rejected, failed, cancelled = "succeeded", "rejected", "failed", "cancelled"
 
-// Metrics is one server's collectors, in a registry of their own.
+// Metrics is one server's collectors, in a registry of their own. It is safe for concurrent use.
 type Metrics struct {
 	registry *prometheus.Registry
-	debuts   *debuts
 
 	jobs, kernelErrors, numericalErrors, flops, copiedBytes *prometheus.CounterVec
-	retries, workerEnds, diskErrors, jobErrors              *prometheus.CounterVec
+	retries, workerFaults, diskErrors, jobErrors            *prometheus.CounterVec
 	tenantJobs, tenantSeconds                               *prometheus.CounterVec
 	requests, httpBytes                                     *prometheus.CounterVec
 	jobDuration, requestDuration                            *prometheus.HistogramVec
@@ -43,43 +44,41 @@ func New() *Metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	auto := promauto.With(registry)
-	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+	newCounter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return auto.NewCounterVec(prometheus.CounterOpts{Name: prefix + name, Help: help}, labels)
 	}
-	debuts := newDebuts()
-	errorCounter := func(name, help string, labels ...string) *prometheus.CounterVec {
-		debuts.include(prefix + name)
-		return counter(name, help, labels...)
-	}
-	histogram := func(name, help string, labels ...string) *prometheus.HistogramVec {
+	newHistogram := func(name, help string, labels ...string) *prometheus.HistogramVec {
 		buckets := []float64{0.0001, 0.00025, 0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 25, 100}
 		return auto.NewHistogramVec(prometheus.HistogramOpts{Name: prefix + name, Help: help, Buckets: buckets}, labels)
 	}
 	auto.NewGauge(prometheus.GaugeOpts{
-		Name: prefix + "build_info", Help: "Always 1, with the server's version.", ConstLabels: prometheus.Labels{"version": version.Number},
+		Name: prefix + "build_info", Help: "Always 1, with the server's version.",
+		ConstLabels: prometheus.Labels{"version": version.Number},
 	}).Set(1)
 
 	return &Metrics{
-		registry:        registry,
-		debuts:          debuts,
-		jobs:            errorCounter("jobs_total", "Jobs that have ended.", "op", "device", "outcome"),
-		kernelErrors:    errorCounter("kernel_errors_total", "Faults of a device, a library or a worker, never of the caller's matrix.", "op", "device", "code", "library", "call", "status"),
-		numericalErrors: errorCounter("numerical_errors_total", "Jobs refused for their shapes or values.", "op", "code"),
-		retries:         errorCounter("job_retries_total", "Times that a job was run again, by the device on which it had failed.", "device", "reason"),
-		workerEnds:      errorCounter("worker_faults_total", "Workers that ended, or had to be ended.", "device", "cause"),
-		diskErrors:      errorCounter("disk_errors_total", "Failures to write, read or remove a persisted matrix.", "code"),
-		jobErrors:       errorCounter("job_errors_total", "Jobs that did not succeed, by their problem's code.", "code"),
-		tenantJobs:      errorCounter("tenant_jobs_ended_total", "The tenant's jobs that have ended.", "tenant", "outcome"),
-		tenantSeconds:   counter("tenant_stream_seconds_total", "Time for which the tenant's jobs that succeeded held a stream.", "tenant"),
-		flops:           counter("flops_total", "Floating-point operations of the jobs that succeeded.", "op", "device", "dtype"),
-		copiedBytes:     counter("copied_bytes_total", "Bytes copied to and from devices by the jobs that succeeded, and by prefetching.", "device", "direction"),
-		jobDuration:     histogram("job_duration_seconds", "Time in each phase of the jobs that succeeded.", "op", "device", "phase"),
-		requests:        errorCounter("http_requests_total", "HTTP requests that have been answered.", "route", "status"),
-		httpBytes:       counter("http_body_bytes_total", "Bytes of request and reply bodies.", "direction"),
-		requestDuration: histogram("http_request_duration_seconds", "Time from a request's headers to the end of its reply.", "route"),
+		registry: registry,
+		kernelErrors: newCounter("kernel_errors_total", "Faults of a device, a library or a worker, never of the caller's matrix.",
+			"op", "device", "code", "library", "call", "status"),
+
+		jobs:            newCounter("jobs_total", "Jobs that have ended.", "op", "device", "outcome"),
+		numericalErrors: newCounter("numerical_errors_total", "Jobs refused for their shapes or values.", "op", "code"),
+		retries:         newCounter("job_retries_total", "Retries of jobs, by the device on which they had failed.", "device", "reason"),
+		workerFaults:    newCounter("worker_faults_total", "Workers that exited or were terminated.", "device", "cause"),
+		diskErrors:      newCounter("disk_errors_total", "Failures to write, read or remove a persisted matrix.", "code"),
+		jobErrors:       newCounter("job_errors_total", "Jobs that did not succeed, by their error's code.", "code"),
+		tenantJobs:      newCounter("tenant_jobs_ended_total", "The tenant's jobs that have ended.", "tenant", "outcome"),
+		tenantSeconds:   newCounter("tenant_stream_seconds_total", "Time that the tenant's successful jobs held a stream.", "tenant"),
+		flops:           newCounter("flops_total", "Floating-point operations of successful jobs.", "op", "device", "dtype"),
+		copiedBytes:     newCounter("copied_bytes_total", "Bytes copied by successful jobs and by prefetching.", "device", "direction"),
+		jobDuration:     newHistogram("job_duration_seconds", "Time in each phase of successful jobs.", "op", "device", "phase"),
+		requests:        newCounter("http_requests_total", "HTTP requests that have been answered.", "route", "status"),
+		httpBytes:       newCounter("http_body_bytes_total", "Bytes of request and reply bodies.", "direction"),
+		requestDuration: newHistogram("http_request_duration_seconds", "Time from a request's headers to the end of its reply.", "route"),
 	}
 }
 
+// observe adds a duration to a histogram, with the job's id as its exemplar if there is a job.
 func observe(histogram prometheus.Observer, seconds float64, job string) {
 	if job == "" {
 		histogram.Observe(seconds)
@@ -88,12 +87,8 @@ func observe(histogram prometheus.Observer, seconds float64, job string) {
 	}
 }
 
-// RequestEnded counts one HTTP exchange. route is a pattern of the router's, never a caller's path.
-func (m *Metrics) RequestEnded(route string, status int, took time.Duration, received, sent int64) {
-	m.JobRequestEnded("", route, status, took, received, sent)
-}
-
-// JobRequestEnded is RequestEnded for an exchange that started the job with this id.
+// JobRequestEnded counts one HTTP request. job is the id of the job that it started, or "". route is the router's pattern,
+// never the caller's path.
 func (m *Metrics) JobRequestEnded(job, route string, status int, took time.Duration, received, sent int64) {
 	m.requests.WithLabelValues(orNone(route), strconv.Itoa(status)).Inc()
 	observe(m.requestDuration.WithLabelValues(orNone(route)), took.Seconds(), job)
@@ -101,7 +96,7 @@ func (m *Metrics) JobRequestEnded(job, route string, status int, took time.Durat
 	m.httpBytes.WithLabelValues("sent").Add(float64(sent))
 }
 
-// JobSucceeded counts a job and its work.
+// JobSucceeded counts a job, and divides its work equally among the devices that ran it.
 func (m *Metrics) JobSucceeded(job *api.Job, work api.Work) {
 	m.jobs.WithLabelValues(work.Op, job.Device, succeeded).Inc()
 	devices := job.Devices
@@ -121,7 +116,7 @@ func (m *Metrics) JobSucceeded(job *api.Job, work api.Work) {
 	}
 }
 
-// TenantServed counts a job that has ended towards its tenant.
+// TenantServed counts a job that has ended for the tenant that sent it.
 func (m *Metrics) TenantServed(tenant string, job *api.Job) {
 	outcome := cancelled
 	if job.Error != nil {
@@ -133,23 +128,23 @@ func (m *Metrics) TenantServed(tenant string, job *api.Job) {
 	m.tenantJobs.WithLabelValues(tenant, outcome).Inc()
 }
 
-// JobRetried counts an attempt that is to be followed by another.
+// JobRetried counts a job that failed on this device and will run again.
 func (m *Metrics) JobRetried(device, reason string) { m.retries.WithLabelValues(device, reason).Inc() }
 
-// WorkerEnded counts the loss of a worker.
+// WorkerEnded counts a worker that exited or was terminated.
 func (m *Metrics) WorkerEnded(device, cause string) {
-	m.workerEnds.WithLabelValues(device, cause).Inc()
+	m.workerFaults.WithLabelValues(device, cause).Inc()
 }
 
 // DiskFailed counts a failure of --data-dir.
 func (m *Metrics) DiskFailed(p *problem.Problem) { m.diskErrors.WithLabelValues(string(p.Code)).Inc() }
 
-// Prefetched counts bytes of an upload that go to a device ahead of any job.
+// Prefetched counts bytes of an upload that are copied to a device before any job asks for them.
 func (m *Metrics) Prefetched(device string, bytes int64) {
 	m.copiedBytes.WithLabelValues(device, "to_device").Add(float64(bytes))
 }
 
-// JobFailed counts a job that ended in a problem, and the problem.
+// JobFailed counts a job that ended with an error, by its outcome and by the error's code.
 func (m *Metrics) JobFailed(p *problem.Problem) {
 	op := p.Op
 	if p.InPlan || op == "" {
@@ -174,7 +169,7 @@ func outcomeOf(p *problem.Problem) string {
 	}
 }
 
-// Fault counts a problem if a device, a library or a worker is to blame for it.
+// Fault counts an error if a device, a library or a worker caused it, and ignores any other.
 func (m *Metrics) Fault(p *problem.Problem) {
 	if !p.IsFault() {
 		return
