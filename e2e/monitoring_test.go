@@ -92,7 +92,8 @@ type board struct {
 type choice struct{ node, device, op string }
 
 func (c choice) fill(expr string) string {
-	return strings.NewReplacer("$node", c.node, "$device", c.device, "$op", c.op, "$__rate_interval", "5m", "$__range", "1h").Replace(expr)
+	return strings.NewReplacer("$node", c.node, "$device", c.device, "$op", c.op,
+		"$__rate_interval_ms", "300000", "$__rate_interval", "5m", "$__range", "1h").Replace(expr)
 }
 
 func instance(serverURL string) string { return strings.TrimPrefix(serverURL, "http://") }

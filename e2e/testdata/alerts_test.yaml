@@ -55,11 +55,18 @@ tests:
   - name: LinalgdKernelErrors
     interval: 1m
     input_series:
-      - {series: 'linalgd_kernel_errors_total{job="linalgd", instance="a", device="gpu0", op="potrf", code="device_error", call="cusolverDnXpotrf", status="CUSOLVER_STATUS_EXECUTION_FAILED"}', values: _x4 0 1x20}
+      - {series: 'linalgd_kernel_errors_total{job="linalgd", instance="a", device="gpu0", op="potrf", code="device_error", call="cusolverDnXpotrf", status="CUSOLVER_STATUS_EXECUTION_FAILED"}', values: _x5 1x20}
       - {series: 'linalgd_kernel_errors_total{job="linalgd", instance="a", device="gpu0", code="verification_failed"}', values: 0+1x25}
     alert_rule_test: [{alertname: LinalgdKernelErrors, eval_time: 4m}, {alertname: LinalgdKernelErrors, eval_time: 17m}]
     promql_expr_test:
       - {eval_time: 6m, expr: 'count(ALERTS{alertname="LinalgdKernelErrors", alertstate="firing", instance="a", op="potrf", call="cusolverDnXpotrf", status="CUSOLVER_STATUS_EXECUTION_FAILED"})', exp_samples: [{value: 1}]}
+
+  # The error is old, and one scrape fails at 20m.
+  - name: LinalgdKernelErrors
+    interval: 1m
+    input_series:
+      - {series: 'linalgd_kernel_errors_total{job="linalgd", instance="a", code="device_error", call="cublasDgemm"}', values: 1x19 stale 1x20}
+    alert_rule_test: [{alertname: LinalgdKernelErrors, eval_time: 21m}, {alertname: LinalgdKernelErrors, eval_time: 30m}]
 
   - name: LinalgdFailedChecks
     interval: 1m
@@ -128,6 +135,14 @@ tests:
     alert_rule_test: [{alertname: LinalgdCardFault, eval_time: 4m}, {alertname: LinalgdCardFault, eval_time: 37m}]
     promql_expr_test:
       - {eval_time: 6m, expr: 'count(ALERTS{alertname="LinalgdCardFault", alertstate="firing", instance="a", xid="79"})', exp_samples: [{value: 1}]}
+
+  - name: LinalgdCardFault
+    interval: 1m
+    input_series:
+      - {series: 'linalgd_gpu_xid_events_total{job="linalgd", instance="a", device="gpu0", xid="119"}', values: _x5 1x40}
+    alert_rule_test: [{alertname: LinalgdCardFault, eval_time: 4m}, {alertname: LinalgdCardFault, eval_time: 37m}]
+    promql_expr_test:
+      - {eval_time: 6m, expr: 'count(ALERTS{alertname="LinalgdCardFault", alertstate="firing", instance="a", xid="119"})', exp_samples: [{value: 1}]}
 
   - name: LinalgdCardHot
     interval: 1m

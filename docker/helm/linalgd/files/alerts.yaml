@@ -41,8 +41,13 @@ groups:
           summary: '{{ $labels.instance }} keeps restarting.'
           runbook_url: https://github.com/linalgd/linalgd/blob/main/docs/runbook.md#linalgdserverrestartloop
 
+      # The series of a library's call and status appears with its first error, which increase() cannot see. So this also fires
+      # for a series that did not exist 10m ago. Looking back 2m further keeps one failed scrape from making it look new.
       - alert: LinalgdKernelErrors
-        expr: increase(linalgd_kernel_errors_total{job="linalgd", code!="verification_failed"}[10m]) > 0
+        expr: |-
+          increase(linalgd_kernel_errors_total{job="linalgd", code!="verification_failed"}[10m]) > 0
+          or linalgd_kernel_errors_total{job="linalgd", code!="verification_failed"} > 0
+          unless last_over_time(linalgd_kernel_errors_total{job="linalgd"}[2m] offset 10m)
         labels: {severity: warning}
         annotations:
           summary: '{{ $labels.op }} on {{ $labels.device }} of {{ $labels.instance }} met {{ $labels.code }} (call {{ $labels.call }}, status {{ $labels.status }}).'
@@ -87,10 +92,13 @@ groups:
           summary: '{{ $labels.device }} of {{ $labels.instance }} has under 5% of its memory free.'
           runbook_url: https://github.com/linalgd/linalgd/blob/main/docs/runbook.md#linalgdcardmemoryfull
 
+      # The series of a rare Xid appears with its first event, as in LinalgdKernelErrors.
       - alert: LinalgdCardFault
         expr: |-
           increase(linalgd_gpu_ecc_errors_total{job="linalgd", kind="uncorrected"}[30m]) > 0
           or increase(linalgd_gpu_xid_events_total{job="linalgd", xid!~"13|31|43|45|68|109"}[30m]) > 0
+          or linalgd_gpu_xid_events_total{job="linalgd", xid!~"13|31|43|45|68|109"} > 0
+          unless last_over_time(linalgd_gpu_xid_events_total{job="linalgd"}[2m] offset 30m)
         labels: {severity: critical}
         annotations:
           summary: '{{ $labels.device }} of {{ $labels.instance }} had {{ if $labels.xid }}Xid {{ $labels.xid }}{{ else }}an uncorrected ECC error{{ end }}.'
