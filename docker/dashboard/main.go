@@ -45,10 +45,14 @@ func render() ([]byte, error) {
 	return append(text, '\n'), err
 }
 
+// variable is a drop-down list at the top of the dashboard, filled by a query.
 func variable(name, label, query string) *dashboard.QueryVariableBuilder {
-	all := dashboard.VariableOption{Text: dashboard.StringOrArrayOfString{String: new("All")}, Value: dashboard.StringOrArrayOfString{String: new("$__all")}}
-	// All is a pattern and not the list, so that it takes in the series whose label is "none".
-	return dashboard.NewQueryVariableBuilder(name).Label(label).Datasource(source()).Query(dashboard.StringOrMap{String: &query}).
+	all := dashboard.VariableOption{
+		Text:  dashboard.StringOrArrayOfString{String: new("All")},
+		Value: dashboard.StringOrArrayOfString{String: new("$__all")},
+	}
+	// "All" is .* and not the list of values, so that it also matches the series whose label is "none".
+	return dashboard.NewQueryVariableBuilder(name).Label(label).Datasource(dataSource()).Query(dashboard.StringOrMap{String: &query}).
 		Refresh(dashboard.VariableRefreshOnTimeRangeChanged).Sort(dashboard.VariableSortAlphabeticalAsc).
 		Multi(true).IncludeAll(true).AllValue(".*").Current(all)
 }
