@@ -2,18 +2,23 @@ package api
 
 // The states of a device.
 const (
-	// Starting is a worker on its way up, for the first time or again. Jobs wait for it.
+	// Starting means that the worker is starting or restarting. Jobs wait for it.
 	Starting = "starting"
 	Healthy  = "healthy"
-	// Unresponsive is a worker that has missed a few heartbeats. Jobs wait for it, as for one that is starting.
+	// Unresponsive means that the worker has missed a few heartbeats. Jobs wait for it.
 	Unresponsive = "unresponsive"
-	// Quarantined is a device that keeps failing, and rests before it is tested again. Jobs wait for it if there is no other.
+	// Quarantined means that the device keeps failing, and will be tested again later. Jobs wait for it if there is no other.
 	Quarantined = "set_aside"
-	// Down is a worker that keeps failing to start, or its self-test. It is tried again, but no job waits for it.
+	// Down means that the worker keeps failing to start, or failing its self-test. It is tried again, but no job waits for it.
 	Down = "down"
 )
 
-// Device is a device as the API shows it.
+// DeviceList is the reply to GET /v1/devices.
+type DeviceList struct {
+	Devices []Device `json:"devices"`
+}
+
+// Device is a GPU or a CPU, with the worker process that computes on it.
 type Device struct {
 	Name        string            `json:"name"`
 	Kind        string            `json:"kind"`
@@ -28,9 +33,27 @@ type Device struct {
 	Queued      int               `json:"queued"`
 	MemoryLimit int64             `json:"memory_limit_bytes"`
 	MemoryUsed  int64             `json:"memory_used_bytes"`
-	// MemoryCached is the copies of stored matrices, which jobs displace as they need to.
+	// MemoryCached is the size of the device's copies of stored matrices. They are evicted when a job needs the memory.
 	MemoryCached int64  `json:"memory_cached_bytes"`
 	Evictions    int    `json:"evictions"`
 	LastError    string `json:"last_error,omitempty"`
 	Card         *Card  `json:"card,omitempty"`
+}
+
+// Card is NVML's readings of a whole GPU, including its use by other programs. A nil field is one that the GPU does not report.
+type Card struct {
+	// Utilization is the fraction of the last sample period in which a kernel was running.
+	Utilization         *float64 `json:"utilization,omitempty"`
+	MemoryUsed          *float64 `json:"memory_used_bytes,omitempty"`
+	MemoryTotal         *float64 `json:"memory_total_bytes,omitempty"`
+	Temperature         *float64 `json:"temperature_celsius,omitempty"`
+	SlowdownTemperature *float64 `json:"slowdown_temperature_celsius,omitempty"`
+	Power               *float64 `json:"power_watts,omitempty"`
+	PowerLimit          *float64 `json:"power_limit_watts,omitempty"`
+	// The ECC errors are counted from when the driver was loaded.
+	ECCCorrected   *float64 `json:"ecc_corrected,omitempty"`
+	ECCUncorrected *float64 `json:"ecc_uncorrected,omitempty"`
+	ReportsXids    bool     `json:"reports_xids"`
+	// Xids counts the driver's error reports since the server started, by their Xid number.
+	Xids map[int]int `json:"xids,omitempty"`
 }

@@ -9,34 +9,46 @@ import (
 // The states of a stored matrix.
 const (
 	Uploading = "uploading"
-	// Computing is the output of a job that has not ended.
+	// Computing means that it is an output of a job that has not ended.
 	Computing = "computing"
 	Ready     = "ready"
 )
 
-// Matrix is a stored matrix as the API shows it.
+// Matrix describes a stored array, which may have any number of axes.
 type Matrix struct {
 	ID    string      `json:"id"`
 	State string      `json:"state"`
 	DType array.DType `json:"dtype"`
 	Shape []int       `json:"shape"`
 	Order string      `json:"order"`
-	// Triangle is set if only that is kept, the rest being zero. Bytes is the size of the whole.
+	// Triangle is set if only that half is stored, and the other is zero. Bytes is the size of the full matrix even so.
 	Triangle array.Triangle `json:"triangle,omitempty"`
 	Bytes    int64          `json:"bytes"`
-	// ExpiresAt is nil once it has been Persisted.
+	// ExpiresAt is nil for a persisted matrix.
 	ExpiresAt *time.Time `json:"expires_at"`
 	Persisted bool       `json:"persisted"`
-	Devices   []string   `json:"devices"`
-	Node      string     `json:"node,omitempty"`
-	// An upload has the TOTAL of its Content-Range, and the first and last byte of each range that has yet to come.
+	// Devices are those that have a copy.
+	Devices []string `json:"devices"`
+	Node    string   `json:"node,omitempty"`
+	// During an upload, UploadBytes is the TOTAL for Content-Range, and Missing has the first and last byte of each gap.
 	UploadBytes *int64     `json:"upload_bytes,omitempty"`
 	Missing     [][2]int64 `json:"missing,omitzero"`
 	// Warnings are about how its file was read. Only the reply that stores it has them.
 	Warnings []Warning `json:"warnings,omitempty"`
 }
 
-// NotRenewed is the ids of a renewal that name nothing, and those whose replica did not answer.
+// TTLChange is the body of PATCH /v1/matrices/{id}. TTL is in seconds, and is required.
+type TTLChange struct {
+	TTL *float64 `json:"ttl"`
+}
+
+// Renewal is the body of PATCH /v1/matrices. It gives a new TTL, in seconds, to matrices and jobs. Both fields are required.
+type Renewal struct {
+	IDs []string `json:"ids"`
+	TTL *float64 `json:"ttl"`
+}
+
+// NotRenewed is the reply to a Renewal: the ids that do not exist, and those whose replica did not answer.
 type NotRenewed struct {
 	NotFound    []string `json:"not_found"`
 	Unavailable []string `json:"unavailable"`

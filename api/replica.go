@@ -6,21 +6,42 @@ import (
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
-// The states of a replica, beside Ready.
+// The states of a replica, besides Ready.
 const (
-	// Stopping has been told to stop. It still serves what it holds.
+	// Stopping means that it is shutting down. It takes no new work, but still serves what it holds.
 	Stopping = "stopping"
-	// WithoutDevice has none that is healthy.
+	// WithoutDevice means that none of its devices is healthy.
 	WithoutDevice = "no_device"
 )
 
-// Load is what a replica tells the others of itself.
+// Health is the reply to GET /healthz and GET /readyz.
+type Health struct {
+	Status string `json:"status"`
+}
+
+// Load is the reply to GET /loadz, by which replicas tell each other whether they can take a job.
 type Load struct {
 	Node  string `json:"node,omitempty"`
 	State string `json:"state"`
-	// Kind is that of the devices which device=auto means. Room is how many more jobs they could start at once.
-	Kind string `json:"kind"`
-	Room int    `json:"room"`
+	// Kind is "gpu" or "cpu": the devices that device=auto uses. FreeStreams is how many more jobs they could start now.
+	Kind        string `json:"kind"`
+	FreeStreams int    `json:"room"`
+}
+
+// KeyQuery is the body of POST /v1/peer/keys, by which one replica asks another about a caller's idempotency key.
+type KeyQuery struct {
+	// Key is bytes because a header need not be UTF-8.
+	Key []byte `json:"key"`
+	// Node is sent only to the replica that the key hashes to. It proposes where the job should run if the key is new.
+	Node string `json:"node,omitempty"`
+}
+
+// KeyAnswer is the reply to a KeyQuery.
+type KeyAnswer struct {
+	// Held is set if the replica has a job with that key.
+	Held bool `json:"held"`
+	// Node is the first proposal that was made for the key.
+	Node string `json:"node,omitempty"`
 }
 
 // Peer is another replica, as this one has found it.
@@ -32,7 +53,15 @@ type Peer struct {
 	FetchedBytes int64
 }
 
-// Status is one replica, as a tenant may see it.
+// ClusterStatus is the reply to GET /v1/status.
+type ClusterStatus struct {
+	Tenant string   `json:"tenant"`
+	Nodes  []Status `json:"nodes"`
+	// Unavailable names the replicas that did not answer.
+	Unavailable []string `json:"unavailable,omitempty"`
+}
+
+// Status is one replica's devices, and the caller's recent jobs on it.
 type Status struct {
 	Load
 	Version string   `json:"version"`
@@ -40,21 +69,21 @@ type Status struct {
 	Activity
 }
 
-// Activity is what one tenant's jobs have come to lately.
+// Activity summarizes one tenant's recent jobs.
 type Activity struct {
-	// Seconds are the last whole ones, the oldest first. Errors has the newest first.
+	// Seconds has an entry for each of the last complete seconds, the oldest first. Errors has the newest first. Errors has the newest first.
 	Seconds []Second  `json:"seconds"`
 	Errors  []Failure `json:"errors"`
 }
 
-// Second counts the jobs that ended in one.
+// Second counts the jobs that ended in one second.
 type Second struct {
 	Succeeded int     `json:"succeeded"`
 	Failed    int     `json:"failed"`
 	Flops     float64 `json:"flops"`
 }
 
-// Failure is a job's problem, and when it ended in that.
+// Failure is the problem of a failed job, and when the job ended.
 type Failure struct {
 	At      time.Time        `json:"at"`
 	Problem *problem.Problem `json:"problem"`

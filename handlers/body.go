@@ -1,7 +1,10 @@
 package handlers
 
+// This file reads request bodies: arrays, which may be gzipped or in a multipart form, and short JSON objects.
+
 import (
 	"bufio"
+	"encoding/json"
 	"errors"
 	"io"
 	"math"
@@ -16,8 +19,8 @@ import (
 	"github.com/linalgd/linalgd/internal/storage"
 )
 
-// readBody reads a request to its end, after which net/http can notice a client that hangs up. It calls read with the
-// whole body, or with each part of a form.
+// readBody calls read once with the whole body, or once for each part of a form. It reads the body to its end, because
+// only then does net/http notice a client that hangs up.
 func (h *handler) readBody(r *http.Request, sink codec.Sink, read func(codec.Source) error) (err error) {
 	whole := codec.Source{Reader: r.Body, AtMost: r.ContentLength, Gzip: &codec.InflateLimit{Bytes: h.Limits.Decompressed}}
 	gzipped, err := isGzipped(r)
@@ -35,7 +38,7 @@ func (h *handler) readBody(r *http.Request, sink codec.Sink, read func(codec.Sou
 	if err := sink.Expect(r.ContentLength); err != nil {
 		return err
 	}
-	// Any other body shows by its first bytes that it is compressed.
+	// Only a form needs the header. The codec recognises any other gzipped body by its first bytes.
 	if gzipped {
 		if whole.Reader, err = whole.Gzip.Inflate(r.Body); err != nil {
 			return err
@@ -56,34 +59,36 @@ func isGzipped(r *http.Request) (bool, error) {
 	}
 }
 
+// readForm calls read for each part of a multipart form. A part does not state its length, so each is given the length of
+// the rest of the body as an upper bound, by which its memory is reserved.
 func readForm(whole codec.Source, boundary string, read func(codec.Source) error) error {
-	// The multipart reader asks for 4 KiB at a time, which would be a system call each.
-	const lookAhead = 4 << 10
-	counted := &io.LimitedReader{R: whole.Reader, N: math.MaxInt64}
+	// The multipart reader has a buffer of this size. Without a larger one beneath it, each refill would be a system call.
+	const multipartBuffer = 4 << 10
 	size := int64(256 << 10)
 	if whole.AtMost >= 0 {
 		size = min(size, whole.AtMost)
 	} else {
-		// No memory has been admitted for such a form yet.
+		// No host memory has been reserved for a body of unknown length, so take less of the heap too.
 		size /= 8
 	}
+	counted := &io.LimitedReader{R: whole.Reader, N: math.MaxInt64}
 	buffered := bufio.NewReaderSize(counted, int(size))
-	// It also takes the end of the body in a part's headers for the end of the form, unless that end is an error.
-	form := multipart.NewReader(io.MultiReader(buffered, strings.NewReader("\r\n"), cutShort{}), boundary)
+	// If a body is cut off in a part's headers, the multipart reader mistakes its EOF for the proper end of the form.
+	form := multipart.NewReader(io.MultiReader(buffered, strings.NewReader("\r\n"), unexpectedEnd{}), boundary)
 	for parts := 0; ; parts++ {
 		part, err := form.NextPart()
 		if errors.Is(err, io.EOF) {
 			_, err = io.Copy(io.Discard, buffered)
 			return err
 		} else if err != nil {
-			return badForm(err)
+			return formError(err)
 		} else if parts == maxFormParts {
 			return problem.New(problem.TooLarge, "the form has more than %d parts, which is the limit", maxFormParts)
 		}
 		atMost := whole.AtMost
 		if atMost >= 0 {
 			consumed := math.MaxInt64 - counted.N - int64(buffered.Buffered())
-			atMost -= max(0, consumed-lookAhead)
+			atMost -= max(0, consumed-multipartBuffer)
 		}
 		if part.FormName() == "" {
 			return problem.New(problem.BadFormat, "a part of the form has no name, or the form ends early")
@@ -94,21 +99,21 @@ func readForm(whole codec.Source, boundary string, read func(codec.Source) error
 	}
 }
 
-// cutShort is what follows a form's body. Only a form without its closing boundary reads that far.
-type cutShort struct{}
+// unexpectedEnd is a reader that fails. It is put after a form's body, where only a form with no closing boundary reaches it.
+type unexpectedEnd struct{}
 
-func (cutShort) Read([]byte) (int, error) {
+func (unexpectedEnd) Read([]byte) (int, error) {
 	return 0, problem.New(problem.BadFormat, "the form ends before its closing boundary")
 }
 
-// bodySink is what a body is read into: a call, a plan or a deposit.
+// bodySink receives the contents of a body. It is a request.Call, a request.Plan or a request.Upload.
 type bodySink interface {
 	codec.Sink
 	ReadFile(src codec.Source, name string, sink codec.Sink) (codec.Format, error)
 }
 
-// readSource gives the sink a body, or a part: an array, the id of a stored one, or a parameter. It returns the format
-// of an array.
+// readSource passes a whole body, or one part of a form, to the sink. A part is an array, the id of a stored matrix or a
+// parameter. For an array, it returns the format that it was in.
 func readSource(src codec.Source, sink bodySink) (codec.Format, error) {
 	if src.Name == "" {
 		return sink.ReadFile(src, src.Name, sink)
@@ -118,17 +123,18 @@ func readSource(src codec.Source, sink bodySink) (codec.Format, error) {
 		return "", err
 	}
 	part := bufio.NewReader(src.Reader)
-	// Where any name may be an array's, a part such as header=true is still a parameter.
-	if start, _ := part.Peek(len("semicolon\r\n") + 1); isOperand && request.IsCSVParam(src.Name, strings.TrimRight(string(start), "\r\n")) {
-		isOperand = false
-	}
-	if start, _ := part.Peek(len(storage.Prefix)); isOperand && string(start) != storage.Prefix {
+	// The peek is longer than any value of a CSV parameter, and than the prefix of an id.
+	peeked, _ := part.Peek(len("semicolon\r\n") + 1)
+	start := strings.TrimRight(string(peeked), "\r\n")
+	// A plan or an upload accepts an array of any name, but a part such as header=true is still a CSV parameter.
+	isOperand = isOperand && !request.IsCSVParam(src.Name, start)
+	if isOperand && !strings.HasPrefix(start, storage.Prefix) {
 		src.Reader = part
 		return sink.ReadFile(src, src.Name, sink)
 	}
 	line, err := io.ReadAll(io.LimitReader(part, request.MaxValueBytes+1))
 	if err != nil {
-		return "", badForm(err)
+		return "", formError(err)
 	}
 	text := strings.TrimRight(string(line), "\r\n")
 	if isOperand {
@@ -137,9 +143,39 @@ func readSource(src codec.Source, sink bodySink) (codec.Format, error) {
 	return "", sink.SetParam(src.Name, text)
 }
 
-func badForm(err error) error {
+func formError(err error) error {
 	if _, ok := errors.AsType[*problem.Problem](err); ok {
 		return err
 	}
 	return problem.New(problem.BadFormat, "the multipart form cannot be read: %s", problem.Quote(err.Error()))
+}
+
+// readJSONObject decodes a short JSON body. want shows what it should look like, for error messages.
+func readJSONObject(r *http.Request, want string, into any) error {
+	const maxBytes = 16 << 10
+	return decodeJSONObject(io.LimitReader(r.Body, maxBytes), want, into)
+}
+
+func decodeJSONObject(body io.Reader, want string, into any) error {
+	decoder := json.NewDecoder(body)
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode(into)
+	if err == nil {
+		if _, err = decoder.Token(); errors.Is(err, io.EOF) {
+			return nil
+		} else if err == nil {
+			err = errors.New("more text follows the object")
+		}
+	}
+	if _, ok := errors.AsType[*problem.Problem](err); ok {
+		return err
+	}
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return problem.New(problem.BadRequest, "the body must be %s, but has %s for %s", want,
+			problem.Quote(wrong.Value), problem.Quote(strings.ToLower(wrong.Field)))
+	}
+	if field, unknown := strings.CutPrefix(err.Error(), "json: unknown field "); unknown {
+		return problem.New(problem.BadRequest, "the body must be %s, but has the key %.80s", want, field)
+	}
+	return problem.New(problem.BadFormat, "the body must be %s, but cannot be read: %.80s", want, err.Error())
 }

@@ -9,23 +9,24 @@ import (
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
-// selection is what a request's conditional headers and Range ask of a file (RFC 9110, sections 13 and 14).
+// selection is the reply that a request's conditional headers and Range call for (RFC 9110, sections 13 and 14).
 type selection struct {
 	// status is 200, 206, 304 or 412.
 	status int
 	ranges []byteRange
 }
 
-// preconditions has net/http judge a request's conditional headers. It gives 304 or 412 if one fails, 200 if If-Range calls for
-// the whole file, and 206 if a range may be sent. http.ServeContent cannot send the file itself: it copies through a small buffer.
-func preconditions(r *http.Request, etag string) int {
+// evalPreconditions returns 304 or 412 if a conditional header fails, 200 if If-Range calls for the whole file, and 206 if a
+// range may be sent. net/http has these rules only inside ServeContent, so that is run on a dummy file of one byte. It
+// cannot send the real file, because it would copy gigabytes through a small buffer.
+func evalPreconditions(r *http.Request, etag string) int {
 	probe := &http.Request{Method: http.MethodHead, Header: http.Header{"Range": {"bytes=0-0"}}}
 	for _, name := range []string{"If-Match", "If-None-Match", "If-Range"} {
 		probe.Header.Set(name, strings.Join(r.Header.Values(name), ","))
 	}
-	verdict := &statusRecorder{header: http.Header{"Etag": {etag}, "Content-Type": {octetStream}}}
-	http.ServeContent(verdict, probe, "", time.Time{}, strings.NewReader("0"))
-	return verdict.status
+	recorder := &statusRecorder{header: http.Header{"Etag": {etag}, "Content-Type": {octetStream}}}
+	http.ServeContent(recorder, probe, "", time.Time{}, strings.NewReader("0"))
+	return recorder.status
 }
 
 type statusRecorder struct {
@@ -37,11 +38,11 @@ func (s *statusRecorder) Header() http.Header         { return s.header }
 func (s *statusRecorder) WriteHeader(status int)      { s.status = status }
 func (s *statusRecorder) Write(p []byte) (int, error) { return len(p), nil }
 
-// selectBytes applies a request to a file with this tag and length. Only a GET has ranges, and only if the length is known,
-// which a negative one is not.
+// selectBytes chooses the status and the ranges to send of a file that has this ETag and total bytes. Range is ignored
+// unless the method is GET and the length is known; a negative total means that it is not.
 func selectBytes(w http.ResponseWriter, r *http.Request, etag string, total int64) (selection, error) {
 	whole := []byteRange{{0, total}}
-	status := preconditions(r, etag)
+	status := evalPreconditions(r, etag)
 	if status != http.StatusPartialContent {
 		return selection{status, whole}, nil
 	}

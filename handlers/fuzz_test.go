@@ -45,7 +45,7 @@ func FuzzForm(f *testing.F) {
 			if length > part.AtMost+2 {
 				t.Errorf("a part of at most %d bytes had %d", part.AtMost, length)
 			} else if err != nil {
-				return badForm(err)
+				return formError(err)
 			}
 			return nil
 		})

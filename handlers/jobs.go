@@ -1,5 +1,8 @@
 package handlers
 
+// This file has the routes under /v1/jobs. A job that is submitted there is a plan of one or more steps, and by default
+// it keeps running after the request has been answered.
+
 import (
 	"cmp"
 	"net/http"
@@ -19,16 +22,17 @@ func (h *handler) submitJob(w http.ResponseWriter, r *http.Request) error {
 	var s request.Settings
 	job, err := h.Runner.Submit(r.Context(), tenantOf(r), r.Header.Get("Idempotency-Key"), func(p *request.Plan) error {
 		s = p.Settings
-		holding(r, p.Held)
-		defer holding(r, nil)
+		exchangeOf(r).heldBytes = p.Held
+		// Once the plan has been read, its memory is the job's and no longer this request's.
+		defer func() { exchangeOf(r).heldBytes = nil }()
 		return h.readPlan(r, p)
 	})
 	if err != nil {
 		return err
 	}
-	noteJob(r, job.ID())
+	exchangeOf(r).jobID = job.ID()
 	w.Header().Set("Location", "/v1/jobs/"+job.ID())
-	if await(r, job, s) {
+	if waitIfAsked(r, job, s) {
 		h.writeJob(w, r, job)
 	} else {
 		writeJSON(w, http.StatusAccepted, codec.JSON.MediaType(), job.Report(r.Context()))
@@ -36,18 +40,22 @@ func (h *handler) submitJob(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
+// readPlan reads a body that is the plan's JSON, or a form with that in the part "plan" and an input in each other part.
 func (h *handler) readPlan(r *http.Request, p *request.Plan) error {
 	if err := readQuery(r, p.SetParam); err != nil {
 		return err
 	}
 	var plans int
-	err := h.readBody(r, p, func(src codec.Source) (err error) {
+	err := h.readBody(r, p, func(src codec.Source) error {
 		if src.Name != "" && src.Name != "plan" {
-			_, err = readSource(src, p)
-		} else if plans++; plans == 1 {
-			err = codec.ReadPlan(src, p)
+			_, err := readSource(src, p)
+			return err
 		}
-		return err
+		plans++
+		if plans > 1 {
+			return nil
+		}
+		return codec.ReadPlan(src, p)
 	})
 	if err == nil && plans != 1 {
 		return problem.New(problem.BadRequest, "the form must have one part named plan, but has %d", plans)
@@ -55,13 +63,13 @@ func (h *handler) readPlan(r *http.Request, p *request.Plan) error {
 	return cmp.Or(err, p.CheckCSVParams())
 }
 
-// await waits for as long as the request asks, and reports whether it has asked and the job has ended.
-func await(r *http.Request, job *jobs.Job, s request.Settings) bool {
+// waitIfAsked waits for the job if the request has ?wait=, and reports whether the job ended in that time.
+func waitIfAsked(r *http.Request, job *jobs.Job, s request.Settings) bool {
 	limit, waits := s.Wait()
 	return waits && job.Wait(r.Context(), limit)
 }
 
-// writeJob answers with a job's record, and with the values of its outputs if they are waiting to be collected.
+// writeJob replies with a job's record. If the job has store=false and nobody has collected its outputs, they are included.
 func (h *handler) writeJob(w http.ResponseWriter, r *http.Request, job *jobs.Job) {
 	described := job.Report(r.Context())
 	deliver := func(values []array.Named) error { return writeResult(w, codec.JSON, described, values) }
@@ -70,6 +78,7 @@ func (h *handler) writeJob(w http.ResponseWriter, r *http.Request, job *jobs.Job
 	}
 }
 
+// describeJob serves GET /v1/jobs/{id}.
 func (h *handler) describeJob(w http.ResponseWriter, r *http.Request) error {
 	s, err := parseQuery(r, request.Wait())
 	if err != nil {
@@ -79,10 +88,11 @@ func (h *handler) describeJob(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	if await(r, job, s); r.Method != http.MethodHead {
+	waitIfAsked(r, job, s)
+	if r.Method != http.MethodHead {
 		h.writeJob(w, r, job)
 	} else if described := job.Record(); described.State == api.Succeeded && job.DeliversValues() {
-		// The values are left for a GET to collect, and the length of that reply is known only once it is written.
+		// HEAD must not collect the outputs, and without writing them it cannot give a Content-Length.
 		w.Header().Set("Content-Type", codec.JSON.MediaType())
 	} else {
 		writeOK(w, described)
@@ -90,17 +100,19 @@ func (h *handler) describeJob(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
+// cancelJob serves DELETE /v1/jobs/{id}.
 func (h *handler) cancelJob(w http.ResponseWriter, r *http.Request) error {
 	if _, err := parseQuery(r); err != nil {
 		return err
 	}
 	job, err := h.Runner.Find(tenantOf(r), chi.URLParam(r, "id"))
-	if err == nil {
-		job.Cancel()
-		job.Await(r.Context())
-		// Nobody wants the values that it may be holding.
-		h.Runner.Collect(job, func([]array.Named) error { return nil })
-		writeOK(w, job.Report(r.Context()))
+	if err != nil {
+		return err
 	}
-	return err
+	job.Cancel()
+	job.Await(r.Context())
+	// If the job had already succeeded with store=false, drop the outputs that it is holding.
+	h.Runner.Collect(job, func([]array.Named) error { return nil })
+	writeOK(w, job.Report(r.Context()))
+	return nil
 }

@@ -9,20 +9,20 @@ import (
 	"github.com/linalgd/linalgd/internal/server/tenant"
 )
 
-// listing serves a list of the caller's, from every replica.
-func listing[T any](fleet *cluster.Cluster, list func(*tenant.Tenant, api.Cursor) api.Page[T]) func(http.ResponseWriter, *http.Request) error {
+// listHandler serves GET /v1/matrices or GET /v1/jobs: one page of the caller's items, merged from every replica.
+func listHandler[T any](c *cluster.Cluster, list func(*tenant.Tenant, api.Cursor) api.Page[T]) handlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) error {
-		at, err := cursor(r)
+		at, err := parseCursor(r)
 		if err != nil {
 			return err
 		}
 		own := list(tenantOf(r), at)
-		if isHop(r) {
+		if isForwarded(r) {
 			writeOK(w, own)
 			return nil
 		}
-		// Items stay as text, so that those of a later release keep their new fields.
-		pages, missing := cluster.Gather[api.Page[json.RawMessage]](r.Context(), fleet, r.URL.RequestURI())
+		// Items are not decoded, so that during a rolling upgrade those from a newer replica keep their new fields.
+		pages, missing := cluster.Gather[api.Page[json.RawMessage]](r.Context(), c, r.URL.RequestURI())
 		local := api.Page[json.RawMessage]{Next: own.Next, Serials: own.Serials}
 		for _, item := range own.Items {
 			local.Items = append(local.Items, mustMarshal(item))

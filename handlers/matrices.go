@@ -2,11 +2,7 @@ package handlers
 
 import (
 	"cmp"
-	"encoding/json"
-	"errors"
-	"io"
 	"net/http"
-	"strings"
 
 	"github.com/go-chi/chi/v5"
 
@@ -22,58 +18,59 @@ func (h *handler) storeMatrix(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return h.createMatrix(w, r, s, func(d *request.Upload) error {
-		if err := h.readBody(r, d, func(src codec.Source) error {
-			_, err := readSource(src, d)
+	return h.createMatrix(w, r, s, func(upload *request.Upload) error {
+		if err := h.readBody(r, upload, func(src codec.Source) error {
+			_, err := readSource(src, upload)
 			return err
 		}); err != nil {
 			return err
 		}
-		if d.Matrix == nil {
+		if upload.Matrix == nil {
 			return problem.New(problem.BadRequest, "the body has no array")
 		}
-		if err := d.CheckCSVParams(); err != nil {
+		if err := upload.CheckCSVParams(); err != nil {
 			return err
 		}
-		return d.Matrix.Finish()
+		return upload.Matrix.Finish()
 	})
 }
 
-// createMatrix answers with a new matrix, which fill makes.
+// createMatrix checks that the caller may store another matrix, calls fill to make it, and replies with its description.
 func (h *handler) createMatrix(w http.ResponseWriter, r *http.Request, s request.Settings, fill func(*request.Upload) error) error {
 	if h.Runner.Draining() {
 		return problem.Stopping()
 	}
-	keep, err := s.Retention()
+	retention, err := s.Retention()
 	if near := s.Text("near"); err == nil && near != "" {
-		err = h.held(r, near)
+		err = h.checkLocal(r, near)
 	}
 	if err == nil {
-		err = h.Store.CheckRoom(tenantOf(r), keep)
+		err = h.Store.CheckRoom(tenantOf(r), retention)
 	}
 	if err != nil {
 		return err
 	}
 	memory := h.Host.NewAccount(tenantOf(r))
 	defer memory.Release()
-	d := request.NewUpload(r.Context(), h.Store, memory, s, keep)
-	holding(r, d.Held)
-	if err := fill(d); err != nil {
+	upload := request.NewUpload(r.Context(), h.Store, memory, s, retention)
+	exchangeOf(r).heldBytes = upload.Held
+	if err := fill(upload); err != nil {
 		return err
 	}
+	m := upload.Matrix
 	if r.Context().Err() != nil {
-		// Nobody would learn its id.
-		return cmp.Or(d.Matrix.Remove(), error(problem.New(problem.Cancelled, "the client hung up before the reply, so nothing is stored")))
+		// Nobody would ever learn the matrix's id.
+		return cmp.Or(m.Remove(), error(problem.New(problem.Cancelled, "the client hung up before the reply, so nothing is stored")))
 	}
-	d.Matrix.Publish()
-	w.Header().Set("Location", "/v1/matrices/"+d.Matrix.ID)
-	description := d.Matrix.Describe()
-	description.Warnings = d.Warnings
+	m.Publish()
+	w.Header().Set("Location", "/v1/matrices/"+m.ID)
+	description := m.Describe()
+	description.Warnings = upload.Warnings
 	writeJSON(w, http.StatusCreated, codec.JSON.MediaType(), description)
 	return nil
 }
 
-// withMatrix holds the route's matrix for as long as use takes.
+// withMatrix calls use with the matrix in the request's path, which cannot be freed until use returns.
 func (h *handler) withMatrix(r *http.Request, use func(*storage.Matrix) error) error {
 	holder := h.Host.NewAccount(tenantOf(r))
 	defer holder.Release()
@@ -91,6 +88,7 @@ func (h *handler) findMatrix(r *http.Request) (*storage.Matrix, error) {
 	return h.Store.Find(tenantOf(r), chi.URLParam(r, "id"))
 }
 
+// describeMatrix serves GET /v1/matrices/{id}.
 func (h *handler) describeMatrix(w http.ResponseWriter, r *http.Request) error {
 	m, err := h.findMatrix(r)
 	if err == nil {
@@ -102,6 +100,7 @@ func (h *handler) describeMatrix(w http.ResponseWriter, r *http.Request) error {
 	return err
 }
 
+// deleteMatrix serves DELETE /v1/matrices/{id}.
 func (h *handler) deleteMatrix(w http.ResponseWriter, r *http.Request) error {
 	m, err := h.findMatrix(r)
 	if err == nil {
@@ -111,57 +110,4 @@ func (h *handler) deleteMatrix(w http.ResponseWriter, r *http.Request) error {
 		w.WriteHeader(http.StatusNoContent)
 	}
 	return err
-}
-
-func (h *handler) changeTTL(w http.ResponseWriter, r *http.Request) error {
-	var change struct{ TTL json.RawMessage }
-	s, err := parseQuery(r, request.TTL())
-	if err == nil {
-		err = readJSONObject(r, `{"ttl": SECONDS}`, &change)
-	}
-	if err == nil && change.TTL == nil {
-		err = problem.New(problem.BadRequest, `the body must be {"ttl": SECONDS}`)
-	}
-	if err == nil {
-		err = s.SetParam("ttl", string(change.TTL))
-	}
-	if err != nil {
-		return err
-	}
-	return h.withMatrix(r, func(m *storage.Matrix) error {
-		err := m.SetTTL(s.TTL())
-		if err == nil {
-			writeOK(w, m.Describe())
-		}
-		return err
-	})
-}
-
-// readJSONObject reads a short JSON body, which should look like want.
-func readJSONObject(r *http.Request, want string, into any) error {
-	const longest = 16 << 10
-	return decodeObject(io.LimitReader(r.Body, longest), want, into)
-}
-
-func decodeObject(body io.Reader, want string, into any) error {
-	decoder := json.NewDecoder(body)
-	decoder.DisallowUnknownFields()
-	err := decoder.Decode(into)
-	if err == nil {
-		if _, err = decoder.Token(); errors.Is(err, io.EOF) {
-			return nil
-		} else if err == nil {
-			err = errors.New("more text follows the object")
-		}
-	}
-	if _, ok := errors.AsType[*problem.Problem](err); ok {
-		return err
-	}
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return problem.New(problem.BadRequest, "the body must be %s, but has %s for %s", want, problem.Quote(wrong.Value), problem.Quote(strings.ToLower(wrong.Field)))
-	}
-	if field, unknown := strings.CutPrefix(err.Error(), "json: unknown field "); unknown {
-		return problem.New(problem.BadRequest, "the body must be %s, but has the key %.80s", want, field)
-	}
-	return problem.New(problem.BadFormat, "the body must be %s, but cannot be read: %.80s", want, err.Error())
 }

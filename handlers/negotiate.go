@@ -1,5 +1,7 @@
 package handlers
 
+// This file chooses the format of a reply: the one in ?format=, or else the best that Accept allows and that can hold it.
+
 import (
 	"cmp"
 	"errors"
@@ -19,7 +21,8 @@ const octetStream = "application/octet-stream"
 
 func acceptHeader(r *http.Request) string { return strings.Join(r.Header.Values("Accept"), ",") }
 
-// replyFormat chooses by the parameter format, else by Accept, else in kind: binary for binary, and JSON for text.
+// replyFormat chooses the format of an operation's outputs. If the caller has no preference, binary operands get a binary
+// reply, and text gets JSON.
 func replyFormat(c *request.Call, accept string, binary bool) (codec.Format, error) {
 	if c.Stores() {
 		if format := c.Format(); format != "" && format != codec.JSON {
@@ -29,13 +32,13 @@ func replyFormat(c *request.Call, accept string, binary bool) (codec.Format, err
 		return codec.JSON, nil
 	}
 	several := len(c.OutputNames()) > 1
-	usual := codec.JSON
+	preferred := codec.JSON
 	if binary && several {
-		usual = codec.NPZ
+		preferred = codec.NPZ
 	} else if binary {
-		usual = codec.NPY
+		preferred = codec.NPY
 	}
-	return chooseFormat(c.Format(), accept, usual, func(format codec.Format) error {
+	return chooseFormat(c.Format(), accept, preferred, func(format codec.Format) error {
 		switch {
 		case several && !format.HoldsSeveral():
 			return problem.New(problem.BadRequest, "%s holds one array, but the outputs are %s", format, strings.Join(c.OutputNames(), " and ")).
@@ -47,7 +50,7 @@ func replyFormat(c *request.Call, accept string, binary bool) (codec.Format, err
 	})
 }
 
-// checkFormatFits refuses a batch in a format that has only rows and columns.
+// checkFormatFits refuses an array of more than two axes in a format that has only rows and columns.
 func checkFormatFits(format codec.Format, spec array.Spec) error {
 	if format != codec.MTX && format != codec.CSV || len(spec.Shape) <= 2 {
 		return nil
@@ -55,13 +58,13 @@ func checkFormatFits(format codec.Format, spec array.Spec) error {
 	return problem.New(problem.BadRequest, "%s holds one matrix, not a batch (%s)", format, spec).WithHint("Ask for format=npy or format=json.")
 }
 
-// chooseFormat gives the format that the request names, or else the best acceptable one. check refuses one that cannot hold the reply.
-func chooseFormat(named codec.Format, accept string, usual codec.Format, check func(codec.Format) error) (codec.Format, error) {
+// chooseFormat returns named if that is set, and otherwise the best acceptable format. check refuses one that cannot hold the reply.
+func chooseFormat(named codec.Format, accept string, preferred codec.Format, check func(codec.Format) error) (codec.Format, error) {
 	if named != "" {
 		return named, check(named)
 	}
 	var why string
-	for _, format := range acceptableFormats(accept, usual) {
+	for _, format := range acceptableFormats(accept, preferred) {
 		err := check(format)
 		if err == nil {
 			return format, nil
@@ -74,14 +77,14 @@ func chooseFormat(named codec.Format, accept string, usual codec.Format, check f
 			types = append(types, format.MediaType())
 		}
 	}
-	return "", problem.New(problem.NotAcceptable, "Accept is %s, but this reply is one of %s%s", problem.Quote(accept), strings.Join(types, ", "), why).
-		WithHint("Accept one of those, or name a format with the parameter format.")
+	return "", problem.New(problem.NotAcceptable, "Accept is %s, but this reply is one of %s%s", problem.Quote(accept),
+		strings.Join(types, ", "), why).WithHint("Accept one of those, or name a format with the parameter format.")
 }
 
-// acceptableFormats lists the formats that an Accept header allows, the best first. Of equals, one that is named comes before one that a
-// wildcard allows, and then the usual one is first. A header that is empty or malformed allows them all.
-func acceptableFormats(accept string, usual codec.Format) (ranked []codec.Format) {
-	formats := append([]codec.Format{usual}, slices.DeleteFunc(codec.Formats(), func(f codec.Format) bool { return f == usual })...)
+// acceptableFormats lists the formats that an Accept header allows, the best first. At equal quality, a format that is named
+// beats one that a wildcard matches, and after that the preferred one wins. An empty or malformed header allows all formats.
+func acceptableFormats(accept string, preferred codec.Format) (ranked []codec.Format) {
+	formats := append([]codec.Format{preferred}, slices.DeleteFunc(codec.Formats(), func(f codec.Format) bool { return f == preferred })...)
 	// HTTP allows an empty element and an empty last parameter, which the library takes for malformed.
 	var ranges []string
 	for element := range strings.SplitSeq(accept, ",") {
@@ -92,7 +95,7 @@ func acceptableFormats(accept string, usual codec.Format) (ranked []codec.Format
 	if accept == "*/*" || len(ranges) == 0 {
 		return formats
 	}
-	// The library breaks a tie by the order of the header.
+	// The library breaks ties by the order of the header, so put the wildcards last.
 	slices.SortStableFunc(ranges, func(a, b string) int { return strings.Count(a, "*") - strings.Count(b, "*") })
 	accept = strings.Join(ranges, ",")
 
@@ -100,9 +103,9 @@ func acceptableFormats(accept string, usual codec.Format) (ranked []codec.Format
 	for _, format := range formats {
 		offers = append(offers, contenttype.NewMediaType(format.MediaType()+";charset=utf-8"))
 	}
-	// Asking for plain bytes is asking for the usual format.
+	// application/octet-stream stands for the preferred format.
 	if strings.Contains(accept, octetStream) {
-		formats, offers = append(formats, usual), append(offers, contenttype.NewMediaType(octetStream))
+		formats, offers = append(formats, preferred), append(offers, contenttype.NewMediaType(octetStream))
 	}
 	for len(offers) > 0 {
 		best, _, err := contenttype.GetAcceptableMediaTypeFromHeader(accept, offers)

@@ -37,15 +37,15 @@ func readQuery(r *http.Request, set func(name, text string) error) error {
 	return nil
 }
 
-// parseQuery reads a query that may have these parameters.
+// parseQuery reads the query, and refuses any parameter but the known ones.
 func parseQuery(r *http.Request, known ...op.Param) (request.Settings, error) {
 	s := request.NewSettings(known...)
 	return s, readQuery(r, s.SetParam)
 }
 
-// cursor reads the query of a list.
-func cursor(r *http.Request) (api.Cursor, error) {
-	const usual, most = 100, 1000
+// parseCursor reads ?limit= and ?cursor=, which choose a page of a list.
+func parseCursor(r *http.Request) (api.Cursor, error) {
+	const defaultLimit, maxLimit = 100, 1000
 	count := func(text string) uint64 {
 		n, err := strconv.ParseUint(text, 10, 64)
 		if err != nil {
@@ -56,5 +56,6 @@ func cursor(r *http.Request) (api.Cursor, error) {
 	positive := func(text string) bool { return count(text) > 0 }
 	s, err := parseQuery(r, op.Param{Name: "limit", Want: "a positive whole number", Valid: positive},
 		op.Param{Name: "cursor", Want: "the next of an earlier reply", Valid: func(text string) bool { return text == "" || positive(text) }})
-	return api.Cursor{Before: cmp.Or(count(s.Text("cursor")), math.MaxUint64), Limit: int(min(cmp.Or(count(s.Text("limit")), usual), most))}, err
+	limit := min(cmp.Or(count(s.Text("limit")), defaultLimit), maxLimit)
+	return api.Cursor{Before: cmp.Or(count(s.Text("cursor")), math.MaxUint64), Limit: int(limit)}, err
 }

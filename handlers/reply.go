@@ -1,5 +1,7 @@
 package handlers
 
+// This file writes replies: results in each format, JSON values and problems.
+
 import (
 	"encoding/json"
 	"fmt"
@@ -15,9 +17,11 @@ import (
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
-// jobHeaderLimit keeps the job's header within what proxies and clients accept.
-const jobHeaderLimit = 2048
+// maxJobHeaderBytes keeps the job's header within what proxies and clients accept.
+const maxJobHeaderBytes = 2048
 
+// writeResult writes a job's record and its outputs. JSON holds both. With any other format the body is the outputs, and the
+// record goes in the header Linalgd-Job. If the outputs were stored, the record is all there is.
 func writeResult(w http.ResponseWriter, format codec.Format, job *api.Job, outputs []array.Named) error {
 	switch {
 	case job.Outputs != nil:
@@ -31,7 +35,7 @@ func writeResult(w http.ResponseWriter, format codec.Format, job *api.Job, outpu
 	return writeArrays(w, format, outputs)
 }
 
-// writeArrays writes arrays alone. All but npz take just the first.
+// writeArrays writes arrays without a job's record. Every format but npz holds only the first.
 func writeArrays(w http.ResponseWriter, format codec.Format, outputs []array.Named) error {
 	w.Header().Set("Content-Type", format.MediaType())
 	switch first := outputs[0].Array; format {
@@ -49,10 +53,10 @@ func writeArrays(w http.ResponseWriter, format codec.Format, outputs []array.Nam
 	}
 }
 
-// jobHeader is the job as ASCII JSON. If that is too long the warnings lose their prose, and then the last ones go.
+// jobHeader is the job as ASCII JSON. If that is too long, the warnings lose their details, and then the last ones are dropped.
 func jobHeader(job api.Job) string {
-	text := ascii(mustMarshal(job))
-	for len(text) >= jobHeaderLimit && len(job.Warnings) > 0 {
+	text := escapeNonASCII(mustMarshal(job))
+	for len(text) >= maxJobHeaderBytes && len(job.Warnings) > 0 {
 		if job.Truncated {
 			job.Warnings = job.Warnings[:len(job.Warnings)-1]
 		} else {
@@ -61,12 +65,13 @@ func jobHeader(job api.Job) string {
 				job.Warnings[i].Detail = ""
 			}
 		}
-		text = ascii(mustMarshal(job))
+		text = escapeNonASCII(mustMarshal(job))
 	}
 	return text
 }
 
-func ascii(text []byte) string {
+// escapeNonASCII rewrites JSON with \u escapes, since a header's value must be ASCII.
+func escapeNonASCII(text []byte) string {
 	if !slices.ContainsFunc(text, func(b byte) bool { return b >= 0x7f }) {
 		return string(text)
 	}
@@ -110,6 +115,6 @@ func writeJSON(w http.ResponseWriter, status int, mediaType string, value any) {
 	w.Header().Set("Content-Length", strconv.Itoa(len(text)))
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.WriteHeader(status)
-	// A client that has gone needs no reply.
+	// A write fails only if the client has gone.
 	_, _ = w.Write(text)
 }

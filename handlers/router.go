@@ -1,4 +1,9 @@
-// Package handlers is the HTTP API: requests in, replies out, and no numerics.
+// Package handlers is the HTTP API. It turns requests into calls on the job runner and the store, and their results into
+// replies. It does no arithmetic.
+//
+// Every request passes two middlewares: observe (exchange.go) measures it and enforces a minimum speed, and authorize
+// (auth.go) finds its tenant. In a cluster it may then be forwarded to another replica (routing.go). Otherwise it reaches
+// its handler in the table in New. A handler that fails returns an error, which is sent as an RFC 9457 problem.
 package handlers
 
 import (
@@ -23,7 +28,7 @@ import (
 	"github.com/linalgd/linalgd/metrics"
 )
 
-// Config is what the API is served from.
+// Config is the parts of the service that the handlers use, and their settings.
 type Config struct {
 	Runner  *jobs.Runner
 	Pool    *pool.Pool
@@ -32,13 +37,12 @@ type Config struct {
 	Metrics *metrics.Metrics
 	Log     *slog.Logger
 	Tenants *tenant.Registry
+	Cluster *cluster.Cluster
 	// Cards is nil without a GPU.
 	Cards *gpumonitor.Monitor
-	// Cluster is nil for a server on its own.
-	Cluster *cluster.Cluster
-	// Hosts are the names, beside localhost, by which a server without tokens may be called. *.example.org is a suffix.
+	// Hosts are the host names, besides localhost, that a server without tokens answers to. *.example.org matches a suffix.
 	Hosts []string
-	// StallLimit is how long an upload may make no progress. A download has twice as long. Zero means 30 seconds.
+	// StallLimit is how far an upload may fall behind Limits.UploadRate. Zero means 30 seconds.
 	StallLimit time.Duration
 	Limits     Limits
 }
@@ -52,60 +56,59 @@ type handler struct {
 func New(config Config) http.Handler {
 	h := &handler{config.withDefaults(), all.Ops()}
 	router := chi.NewRouter()
-	router.Use(h.observe, h.gate)
-	atOwner := func(serve func(http.ResponseWriter, *http.Request) error) http.HandlerFunc {
-		return h.routed(h.byID, failing(serve))
-	}
+	router.Use(h.observe, h.authorize)
 	for _, operation := range h.ops {
-		router.Post("/v1/"+operation.Name, h.routed(h.byWork, h.operate(operation)))
+		router.Method("POST", "/v1/"+operation.Name, h.routed(h.routeJob, h.runOperation(operation)))
 	}
-	for path, serve := range map[string]http.HandlerFunc{
-		"/healthz": health, "/readyz": h.readiness, cluster.LoadPath: h.tellLoad, "/openapi.yaml": description, "/metrics": h.metrics(),
-		"/v1/info": h.info, "/v1/devices": h.devices, "/v1/status": failing(h.status),
-		"/v1/matrices": failing(listing(h.Cluster, h.Store.List)), "/v1/matrices/{id}": atOwner(h.describeMatrix), "/v1/matrices/{id}/data": atOwner(h.download),
-		"/v1/jobs": failing(listing(h.Cluster, h.Runner.List)),
-		"/":        ui.Status(h.Tenants.NeedsTokens()), "/docs": ui.Docs(), "/assets/{name}": h.assets(ui.Assets()),
+	for route, serve := range map[string]http.Handler{
+		"POST /v1/jobs":        h.routed(h.routeJob, h.submitJob),
+		"GET /v1/jobs":         listHandler(h.Cluster, h.Runner.List),
+		"GET /v1/jobs/{id}":    h.routed(h.routeByID, h.describeJob),
+		"DELETE /v1/jobs/{id}": h.routed(h.routeByID, h.cancelJob),
+
+		"POST /v1/matrices":          h.routed(h.routeNewMatrix, h.storeMatrix),
+		"POST /v1/uploads":           h.routed(h.routeNewMatrix, h.beginUpload),
+		"GET /v1/matrices":           listHandler(h.Cluster, h.Store.List),
+		"PATCH /v1/matrices":         handlerFunc(h.renew),
+		"GET /v1/matrices/{id}":      h.routed(h.routeByID, h.describeMatrix),
+		"PATCH /v1/matrices/{id}":    h.routed(h.routeByID, h.changeTTL),
+		"DELETE /v1/matrices/{id}":   h.routed(h.routeByID, h.deleteMatrix),
+		"GET /v1/matrices/{id}/data": h.routed(h.routeByID, h.download),
+		"PUT /v1/matrices/{id}/data": h.routed(h.routeByID, h.receivePart),
+
+		"GET /healthz":            http.HandlerFunc(health),
+		"GET /readyz":             http.HandlerFunc(h.readiness),
+		"GET /metrics":            h.metrics(),
+		"GET /v1/info":            http.HandlerFunc(h.info),
+		"GET /v1/devices":         http.HandlerFunc(h.devices),
+		"GET /v1/status":          handlerFunc(h.status),
+		"GET " + cluster.LoadPath: http.HandlerFunc(h.serveLoad),
+		"POST " + cluster.KeyPath: handlerFunc(h.answerKeyQuery),
+
+		"GET /":              ui.Status(h.Tenants.NeedsTokens()),
+		"GET /docs":          ui.Docs(),
+		"GET /assets/{name}": h.assets(ui.Assets()),
+		"GET /openapi.yaml":  http.HandlerFunc(openAPI),
 	} {
-		router.Get(path, serve)
-		router.Head(path, serve)
-	}
-	router.Post("/v1/matrices", h.routed(h.byNear, failing(h.storeMatrix)))
-	router.Post("/v1/uploads", h.routed(h.byNear, failing(h.beginUpload)))
-	router.Put("/v1/matrices/{id}/data", atOwner(h.receivePart))
-	router.Patch("/v1/matrices", failing(h.renew))
-	router.Patch("/v1/matrices/{id}", atOwner(h.changeTTL))
-	router.Delete("/v1/matrices/{id}", atOwner(h.deleteMatrix))
-	router.Post("/v1/jobs", h.routed(h.byWork, failing(h.submitJob)))
-	router.Get("/v1/jobs/{id}", atOwner(h.describeJob))
-	router.Head("/v1/jobs/{id}", atOwner(h.describeJob))
-	router.Delete("/v1/jobs/{id}", atOwner(h.cancelJob))
-	router.Post(cluster.KeyPath, failing(h.answerKey))
-	router.NotFound(h.notFound)
-	router.MethodNotAllowed(func(w http.ResponseWriter, r *http.Request) {
-		methods := slices.DeleteFunc([]string{"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"}, func(method string) bool {
-			return !router.Match(chi.NewRouteContext(), method, r.URL.Path)
-		})
-		allowed := strings.Join(methods, ", ")
-		w.Header().Set("Allow", allowed)
-		p := problem.New(problem.MethodNotAllowed, "%s takes %s, not %s", problem.Quote(r.URL.Path), allowed, problem.Quote(r.Method))
-		if r.Method == http.MethodPut && slices.Contains(methods, http.MethodPost) {
-			p.Hint = "With curl's -T, add -X POST."
+		method, path, _ := strings.Cut(route, " ")
+		router.Method(method, path, serve)
+		if method == http.MethodGet {
+			router.Method(http.MethodHead, path, serve)
 		}
-		writeProblem(w, p)
-	})
+	}
+	router.NotFound(h.notFound)
+	router.MethodNotAllowed(func(w http.ResponseWriter, r *http.Request) { methodNotAllowed(w, r, router) })
 	return router
 }
 
-// failing answers with the problem of a handler that has written nothing.
-func failing(serve func(http.ResponseWriter, *http.Request) error) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		if err := serve(w, r); err != nil {
-			p := problem.From(err)
-			if b, observed := r.Body.(body); observed {
-				b.refusal = p
-			}
-			writeProblem(w, p)
-		}
+// handlerFunc is a handler that may return an error instead of writing a reply.
+type handlerFunc func(http.ResponseWriter, *http.Request) error
+
+func (f handlerFunc) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if err := f(w, r); err != nil {
+		p := problem.From(err)
+		exchangeOf(r).refusal = p
+		writeProblem(w, p)
 	}
 }
 
@@ -122,9 +125,23 @@ func (h *handler) assets(files map[string]http.Handler) http.HandlerFunc {
 func (h *handler) notFound(w http.ResponseWriter, r *http.Request) {
 	p := problem.New(problem.NotFound, "there is nothing at %s", problem.Quote(r.URL.Path))
 	if name, underAPI := strings.CutPrefix(r.URL.Path, "/v1/"); underAPI {
+		// It was probably meant for an operation, and this error lists them.
 		if _, err := h.ops.Find(name); err != nil {
 			p = problem.From(err)
 		}
 	}
 	writeProblem(w, p.WithHint("/docs describes every route, and /v1/info lists the operations."))
+}
+
+func methodNotAllowed(w http.ResponseWriter, r *http.Request, routes chi.Routes) {
+	methods := slices.DeleteFunc([]string{"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"}, func(method string) bool {
+		return !routes.Match(chi.NewRouteContext(), method, r.URL.Path)
+	})
+	allowed := strings.Join(methods, ", ")
+	w.Header().Set("Allow", allowed)
+	p := problem.New(problem.MethodNotAllowed, "%s takes %s, not %s", problem.Quote(r.URL.Path), allowed, problem.Quote(r.Method))
+	if r.Method == http.MethodPut && slices.Contains(methods, http.MethodPost) {
+		p.Hint = "With curl's -T, add -X POST."
+	}
+	writeProblem(w, p)
 }

@@ -1,60 +1,103 @@
 package handlers
 
+// This file has the routes that report on the server's state: the probes, the devices, the status page's data and the metrics.
+
 import (
-	"encoding/json"
 	"net/http"
 	"slices"
 
 	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/cluster"
 	"github.com/linalgd/linalgd/internal/platform/version"
+	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/worker/process"
 )
 
+// health serves GET /healthz.
+func health(w http.ResponseWriter, _ *http.Request) { writeOK(w, api.Health{Status: "ok"}) }
+
+// readiness serves GET /readyz.
+func (h *handler) readiness(w http.ResponseWriter, _ *http.Request) {
+	switch {
+	case h.isStopping():
+		writeProblem(w, problem.Stopping())
+	case !slices.ContainsFunc(h.Pool.Devices(), func(d api.Device) bool { return d.State == api.Healthy }):
+		writeProblem(w, problem.New(problem.NoDevice, "no device is healthy").WithHint("/v1/devices gives each one's state and last error."))
+	default:
+		writeOK(w, api.Health{Status: "ready"})
+	}
+}
+
 func (h *handler) isStopping() bool { return h.Cluster.IsStopping() || h.Runner.Draining() }
 
-// load counts a job from its headers on, so that of a burst only as many stay as there are streams.
+// devices serves GET /v1/devices.
+func (h *handler) devices(w http.ResponseWriter, _ *http.Request) {
+	writeOK(w, api.DeviceList{Devices: h.Cards.Describe(h.Pool.Devices())})
+}
+
+// serveLoad serves GET /loadz, which the other replicas probe.
+func (h *handler) serveLoad(w http.ResponseWriter, _ *http.Request) { writeOK(w, h.load()) }
+
+// load describes the devices that device=auto would use: the GPUs if there are any. A job takes up a stream from the
+// moment that its headers arrive. Otherwise every job of a burst would see a free stream, and none would be forwarded.
 func (h *handler) load() api.Load {
-	load, devices := api.Load{Node: h.Cluster.Node(), State: api.WithoutDevice, Kind: process.CPU}, h.Pool.Devices()
+	load := api.Load{Node: h.Cluster.Node(), State: api.WithoutDevice, Kind: process.CPU}
+	devices := h.Pool.Devices()
 	if slices.ContainsFunc(devices, func(d api.Device) bool { return d.Kind == process.GPU }) {
 		load.Kind = process.GPU
 	}
 	var streams int
 	for _, d := range devices {
 		if d.Kind == load.Kind && d.State == api.Healthy {
-			load.State, streams = api.Ready, streams+d.Streams
+			load.State = api.Ready
+			streams += d.Streams
 		}
 	}
 	if h.isStopping() {
 		load.State = api.Stopping
 	} else if !h.Host.UnderPressure() {
-		load.Room = max(0, min(streams, h.Runner.MaxJobs())-h.Runner.Active())
+		load.FreeStreams = max(0, min(streams, h.Runner.MaxJobs())-h.Runner.Active())
 	}
 	return load
 }
 
-func (h *handler) tellLoad(w http.ResponseWriter, _ *http.Request) { writeOK(w, h.load()) }
-
-type fleetStatus struct {
-	Tenant      string            `json:"tenant"`
-	Nodes       []json.RawMessage `json:"nodes"`
-	Unavailable []string          `json:"unavailable,omitempty"`
-}
-
-// status serves what the status page shows: every replica's devices, and the caller's own jobs on it.
+// status serves GET /v1/status: the devices of every replica, and the caller's recent jobs on each.
 func (h *handler) status(w http.ResponseWriter, r *http.Request) error {
 	if _, err := parseQuery(r); err != nil {
 		return err
 	}
-	own := api.Status{Load: h.load(), Version: version.Number, Devices: h.Cards.Describe(h.Pool.Devices()), Activity: h.Runner.Activity(tenantOf(r))}
-	all := fleetStatus{Tenant: tenantOf(r).Name, Nodes: []json.RawMessage{mustMarshal(own)}}
-	if !isHop(r) {
-		var others []fleetStatus
-		others, all.Unavailable = cluster.Gather[fleetStatus](r.Context(), h.Cluster, r.URL.Path)
+	caller := tenantOf(r)
+	all := api.ClusterStatus{Tenant: caller.Name, Nodes: []api.Status{{
+		Load: h.load(), Version: version.Number, Devices: h.Cards.Describe(h.Pool.Devices()), Activity: h.Runner.Activity(caller),
+	}}}
+	if !isForwarded(r) {
+		var others []api.ClusterStatus
+		others, all.Unavailable = cluster.Gather[api.ClusterStatus](r.Context(), h.Cluster, r.URL.Path)
 		for _, other := range others {
 			all.Nodes = append(all.Nodes, other.Nodes...)
 		}
 	}
 	writeOK(w, all)
 	return nil
+}
+
+// metrics serves GET /metrics. An admin gets every series, and a caller with no token all but the tenants'. Any other token
+// is refused, so that a misconfigured scraper learns why it does not get the tenants' series.
+func (h *handler) metrics() handlerFunc {
+	everything, public := h.Metrics.Handler(), h.Metrics.PublicHandler()
+	return func(w http.ResponseWriter, r *http.Request) error {
+		w.Header().Set("Cache-Control", "no-store")
+		switch _, admin, err := h.authenticate(r); {
+		case admin:
+			everything.ServeHTTP(w, r)
+		case r.Header.Get("Authorization") == "":
+			public.ServeHTTP(w, r)
+		case err != nil:
+			return err
+		default:
+			return problem.New(problem.Forbidden, "the tenants' series need a token with role=admin").
+				WithHint("Add role=admin to the token's line in the token file, or send no token to get the other series.")
+		}
+		return nil
+	}
 }

@@ -2,10 +2,8 @@ package cluster
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/url"
@@ -17,89 +15,112 @@ import (
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
-// LoadPath is where a replica gives its record.Load, to anyone.
+// LoadPath is the route at which a replica gives its api.Load. It needs no token.
 const LoadPath = "/loadz"
 
 const probeInterval = 500 * time.Millisecond
 
-// Peer is another replica.
+// Peer is another replica. A goroutine probes its LoadPath, and a probe can fail in three ways that matter:
+//
+//   - The connection is refused. The peer may be finishing its last replies, or may be back in a moment, and trying is
+//     cheap. So requests to it go ahead.
+//   - The host is unreachable, or its name does not resolve. That can take seconds each time, so new requests fail
+//     without trying.
+//   - The probe times out. New requests fail without trying, and those in progress are cancelled.
 type Peer struct {
 	Name string
 
-	fleet   *Cluster
-	url     *url.URL
-	dismiss context.CancelFunc
+	cluster     *Cluster
+	url         *url.URL
+	stopProbing context.CancelFunc
 
 	mu sync.Mutex
-	// load is its answer to the last probe, or the zero value. fullAt is when it was last known to have no room.
-	load   api.Load
+	// load is the answer to the last probe, or the zero value if that failed.
+	load api.Load
+	// fullAt is when the peer was last known to have no free stream.
 	fullAt time.Time
-	// heard ends when it falls silent, and with it every request to it. A peer that only refuses new connections may be
-	// finishing its last replies.
-	heard    context.Context
-	silence  context.CancelCauseFunc
-	reported string
-	// unreachable is why the last probe could not connect, unless it was refused. A host that is off, or a name that no longer
-	// resolves, can take seconds to fail each time, so new requests fail without trying.
+	// responsive is cancelled when a probe times out, and replaced when one no longer does.
+	responsive       context.Context
+	markUnresponsive context.CancelCauseFunc
+	// unreachable is the error of the last probe, if the host was unreachable.
 	unreachable error
+	// lastLogged is "up" or "down", so that only changes are logged.
+	lastLogged string
 
-	forwarded map[string]int64
-	fetched   int64
+	// forwarded counts requests by their Route.Reason, and fetchedBytes the operands that were copied from the peer.
+	forwarded    map[string]int64
+	fetchedBytes int64
 }
 
-func newPeer(f *Cluster, name string, address *url.URL, dismiss context.CancelFunc) *Peer {
-	p := &Peer{Name: name, fleet: f, url: address, dismiss: dismiss}
+func newPeer(c *Cluster, name string, address *url.URL, stopProbing context.CancelFunc) *Peer {
+	p := &Peer{Name: name, cluster: c, url: address, stopProbing: stopProbing}
 	p.forwarded = map[string]int64{ToOwner: 0, ToOperands: 0, ToKey: 0, ToIdle: 0, FromUnready: 0}
-	p.heard, p.silence = context.WithCancelCause(context.Background())
+	p.responsive, p.markUnresponsive = context.WithCancelCause(context.Background())
 	return p
 }
 
-func (p *Peer) watch(life context.Context) {
-	for life.Err() == nil {
-		p.probe(life)
-		pause(life, probeInterval, nil)
+// isUp reports whether the peer answered its last probe.
+func (p *Peer) isUp() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.load.State != ""
+}
+
+// mayRunJobs reports whether the peer is ready, or has only refused its last probe and so is worth trying.
+func (p *Peer) mayRunJobs() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.responsive.Err() == nil && p.unreachable == nil && (p.load.State == api.Ready || p.load.State == "")
+}
+
+func (p *Peer) keepProbing(ctx context.Context) {
+	for ctx.Err() == nil {
+		p.probe(ctx)
+		sleep(ctx, probeInterval, nil)
 	}
 }
 
-func (p *Peer) probe(life context.Context) {
-	patience := p.fleet.config.Timeout
+func (p *Peer) probe(ctx context.Context) {
+	timeout := p.cluster.config.Timeout
 	start := time.Now()
-	ctx, cancel := context.WithTimeout(life, patience)
-	defer cancel()
-	load, err := p.askLoad(ctx)
+	load, err := p.fetchLoad(ctx, timeout)
 	took := time.Since(start)
-	// A probe that took far longer than it may was held up on this side.
-	if life.Err() != nil || err != nil && took > patience*3/2 {
+	// If the probe overran its timeout by far, it was this process that stalled, and nothing is known about the peer.
+	if ctx.Err() != nil || err != nil && took > timeout*3/2 {
 		return
 	}
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.load = load; load.Room == 0 {
+	p.load = load
+	if load.FreeStreams == 0 {
 		p.fullAt = time.Now()
 	}
 	p.unreachable = nil
 	if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op == "dial" && !errors.Is(err, syscall.ECONNREFUSED) {
 		p.unreachable = err
 	}
-	if err != nil && took >= patience {
-		err = fmt.Errorf("it has not answered for %v", patience)
-		p.silence(err)
-	} else if p.heard.Err() != nil {
-		p.heard, p.silence = context.WithCancelCause(context.Background())
+	if err != nil && took >= timeout {
+		err = fmt.Errorf("it has not answered for %v", timeout)
+		p.markUnresponsive(err)
+	} else if p.responsive.Err() != nil {
+		p.responsive, p.markUnresponsive = context.WithCancelCause(context.Background())
 	}
-	switch log := p.fleet.config.Log.With("peer", p.Name, "url", p.url.String()); {
-	case err == nil && p.reported != "up":
-		p.reported = "up"
+	switch log := p.cluster.config.Log.With("peer", p.Name, "url", p.url.String()); {
+	case err == nil && p.lastLogged != "up":
+		p.lastLogged = "up"
 		log.Info("peer up")
-	case err != nil && p.reported != "down":
-		p.reported = "down"
+	case err != nil && p.lastLogged != "down":
+		p.lastLogged = "down"
 		log.Warn("peer down", "error", err)
 	}
 }
 
-func (p *Peer) askLoad(ctx context.Context) (api.Load, error) {
-	response, err := p.fleet.transport.RoundTrip(p.NewRequest(ctx, http.MethodGet, LoadPath, nil))
+// fetchLoad uses the transport directly, because Do would not try a peer that is down.
+func (p *Peer) fetchLoad(ctx context.Context, timeout time.Duration) (api.Load, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	response, err := p.cluster.transport.RoundTrip(p.NewRequest(ctx, http.MethodGet, LoadPath, nil))
 	if err != nil {
 		return api.Load{}, err
 	}
@@ -109,29 +130,7 @@ func (p *Peer) askLoad(ctx context.Context) (api.Load, error) {
 		return api.Load{}, err
 	}
 	if load.Node != p.Name || load.State == "" {
-		return api.Load{}, fmt.Errorf("what answers there is not that replica: its --node is %s", problem.Quote(load.Node))
+		return api.Load{}, fmt.Errorf("another server answers at that address: its --node is %s", problem.Quote(load.Node))
 	}
 	return load, nil
-}
-
-// decode reads a reply as JSON, or as the problem that it is.
-func (p *Peer) decode(response *http.Response, into any) error {
-	const longest = 256 << 20
-	text, err := io.ReadAll(io.LimitReader(response.Body, longest))
-	switch {
-	case err != nil:
-		return err
-	case response.StatusCode == http.StatusOK && json.Unmarshal(text, into) == nil:
-		return nil
-	}
-	var refusal problem.Problem
-	if json.Unmarshal(text, &refusal) != nil || refusal.Code == "" {
-		return p.unavailable(fmt.Errorf("it answered %d with %s", response.StatusCode, problem.Quote(text)))
-	}
-	return &refusal
-}
-
-func (p *Peer) unavailable(why error) *problem.Problem {
-	return problem.New(problem.Unavailable, "the replica %s cannot be reached: %v", p.Name, why).
-		WithHint("Retry. If it has restarted, its persisted matrices come back with it, and its other ids are gone.")
 }

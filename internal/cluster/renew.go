@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"net/http"
 	"slices"
@@ -13,53 +12,50 @@ import (
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
-// Renew renews ids that this replica does not hold, with one request to each peer that may hold any, all at once.
-func (f *Cluster) Renew(ctx context.Context, list []string, ttl time.Duration) api.NotRenewed {
-	if f.IsAlone() {
-		return api.NotRenewed{NotFound: append([]string{}, list...), Unavailable: []string{}}
-	}
-	all, idsOf := f.all(), map[*Peer][]string{}
+// Renew gives a new ttl to ids that this replica does not hold. It sends one request to each peer that may hold some of
+// them, all in parallel, and returns the ids that no peer renewed.
+func (c *Cluster) Renew(ctx context.Context, list []string, ttl time.Duration) api.NotRenewed {
+	idsByPeer := map[*Peer][]string{}
 	renewed, unavailable := map[string]bool{}, map[string]bool{}
-	// vouched has the ids for which one replica speaks, so that the silence of any other does not matter.
-	vouched := map[string]string{}
+	// issuerOf has the ids whose issuer is known. For those, it does not matter if some other replica fails to answer.
+	issuerOf := map[string]string{}
+	allPeers := c.allPeers()
 	for _, id := range list {
-		origin, given := ids.Parse(id)
-		if !given {
+		origin, valid := ids.Parse(id)
+		if c.IsAlone() || !valid {
 			continue
 		}
-		giver, err := f.giver(id, origin.Node)
+		issuer, err := c.issuer(id, origin.Node)
 		if err != nil && problem.From(err).Code == problem.Unavailable {
 			unavailable[id] = true
-		} else if giver != nil || origin.Node == f.config.Node {
-			vouched[id] = origin.Node
+		} else if issuer != nil || origin.Node == c.config.Node {
+			issuerOf[id] = origin.Node
 		}
 		// The file of a persisted matrix may have been moved to any replica.
 		if origin.Persistent {
-			for _, p := range all {
-				idsOf[p] = append(idsOf[p], id)
+			for _, p := range allPeers {
+				idsByPeer[p] = append(idsByPeer[p], id)
 			}
-		} else if giver != nil {
-			idsOf[giver] = append(idsOf[giver], id)
+		} else if issuer != nil {
+			idsByPeer[issuer] = append(idsByPeer[issuer], id)
 		}
 	}
 
-	peers := slices.Collect(maps.Keys(idsOf))
-	answers, failures := make([]api.NotRenewed, len(peers)), make([]error, len(peers))
-	each(peers, func(i int, p *Peer) {
-		// A peer may answer its probes and still be stuck.
-		ctx, cancel := context.WithTimeoutCause(ctx, f.config.Timeout*4/3, p.unavailable(errors.New("it is too slow to answer")))
-		defer cancel()
-		failures[i] = p.exchange(ctx, http.MethodPatch, "/v1/matrices", map[string]any{"ids": idsOf[p], "ttl": ttl.Seconds()}, &answers[i])
+	peers := slices.Collect(maps.Keys(idsByPeer))
+	answers, errs := askAll(peers, func(p *Peer) (api.NotRenewed, error) {
+		// The timeout is short because a peer may answer its probes and still be stuck, and the caller's other ids are expiring.
+		renewal := api.Renewal{IDs: idsByPeer[p], TTL: new(ttl.Seconds())}
+		return call[api.NotRenewed](ctx, p, c.config.Timeout*4/3, http.MethodPatch, "/v1/matrices", renewal)
 	})
 	for i, p := range peers {
-		lacks := map[string]bool{}
+		notFound := map[string]bool{}
 		for _, id := range answers[i].NotFound {
-			lacks[id] = true
+			notFound[id] = true
 		}
-		for _, id := range idsOf[p] {
-			if failures[i] == nil {
-				renewed[id] = renewed[id] || !lacks[id]
-			} else if name, isVouched := vouched[id]; !isVouched || name == p.Name {
+		for _, id := range idsByPeer[p] {
+			if errs[i] == nil {
+				renewed[id] = renewed[id] || !notFound[id]
+			} else if issuer, known := issuerOf[id]; !known || issuer == p.Name {
 				unavailable[id] = true
 			}
 		}

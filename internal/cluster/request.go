@@ -1,36 +1,45 @@
 package cluster
 
+// This file makes HTTP requests to peers. Each carries the token of the caller on whose behalf it is made.
+
 import (
 	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/url"
 	"sync"
 	"time"
+
+	"github.com/linalgd/linalgd/internal/problem"
 )
 
-// The headers between replicas.
+// The headers that replicas send each other.
 const (
-	// HopHeader names the replica that a request is for, which serves it and passes it to no other.
+	// HopHeader names the replica that a forwarded request is meant for. That replica serves it, and never forwards it again.
 	HopHeader = "Linalgd-Hop"
-	// TenantHeader is whom the sender took the caller for. It grants nothing: the token is checked again, and must agree.
+	// TenantHeader is the caller's tenant, as the sender identified it. It grants nothing: the receiver checks the token
+	// itself, and refuses the request if it finds a different tenant.
 	TenantHeader = "Linalgd-Tenant"
-	// OfferHeader marks a job that the receiver should take only if it has room.
+	// OfferHeader marks a job that the receiver should accept only if it has a free stream.
 	OfferHeader = "Linalgd-Offer"
 	// NodeHeader, in a reply, names the replica that served the request.
 	NodeHeader = "Linalgd-Node"
 )
 
+// callTimeout limits a short request for JSON. Forwarded requests and downloads have no limit.
+const callTimeout = 30 * time.Second
+
 type caller struct{ tenant, authorization string }
 
 type callerKey struct{}
 
-// OnBehalf has the requests to peers that are made under a context go out as a caller's.
-func OnBehalf(ctx context.Context, tenant, authorization string) context.Context {
+// WithCaller returns a context whose requests to peers carry this tenant's name and Authorization header.
+func WithCaller(ctx context.Context, tenant, authorization string) context.Context {
 	return context.WithValue(ctx, callerKey{}, caller{tenant, authorization})
 }
 
@@ -39,9 +48,9 @@ func callerOf(ctx context.Context) caller {
 	return c
 }
 
-// NewRequest starts a request for a path, which has been escaped and may have a query.
+// NewRequest makes a request to the peer. target is an escaped path, and may have a query.
 func (p *Peer) NewRequest(ctx context.Context, method, target string, body io.Reader) *http.Request {
-	// The target is set afterwards, so that no text of a caller's can change the host.
+	// The target is set afterwards, so that nothing in it can be parsed as a different host.
 	request, err := http.NewRequestWithContext(ctx, method, p.url.String(), body)
 	if err != nil {
 		panic(err)
@@ -49,47 +58,51 @@ func (p *Peer) NewRequest(ctx context.Context, method, target string, body io.Re
 	request.URL = &url.URL{Scheme: p.url.Scheme, Host: p.url.Host, Opaque: target}
 	request.Header.Set(HopHeader, p.Name)
 	if c := callerOf(ctx); c.tenant != "" {
-		if request.Header.Set(TenantHeader, c.tenant); c.authorization != "" {
+		request.Header.Set(TenantHeader, c.tenant)
+		if c.authorization != "" {
 			request.Header.Set("Authorization", c.authorization)
 		}
 	}
 	return request
 }
 
-// Do sends a request. If the peer fails or falls silent, the error is unavailable, from here or from the reply's body.
+// Do sends a request. If the peer fails or stops answering its probes, Do or a read of the reply's body returns a problem
+// with the code Unavailable.
 func (p *Peer) Do(request *http.Request) (*http.Response, error) {
 	p.mu.Lock()
-	heard, unreachable := p.heard, p.unreachable
+	responsive, unreachable := p.responsive, p.unreachable
 	p.mu.Unlock()
-	if why := cmp.Or(context.Cause(heard), unreachable); why != nil {
+	if why := cmp.Or(context.Cause(responsive), unreachable); why != nil {
 		return nil, p.unavailable(why)
 	}
 	ctx, cancel := context.WithCancel(request.Context())
-	unwatch := context.AfterFunc(heard, cancel)
-	body := &replyBody{end: func() { unwatch(); cancel() }, explain: func(err error) error {
-		switch {
-		case request.Context().Err() != nil:
+	stopWatching := context.AfterFunc(responsive, cancel)
+	release := func() {
+		stopWatching()
+		cancel()
+	}
+	explain := func(err error) error {
+		if request.Context().Err() != nil {
 			return context.Cause(request.Context())
-		case heard.Err() != nil:
-			return p.unavailable(context.Cause(heard))
 		}
-		return p.unavailable(err)
-	}}
-	response, err := p.fleet.transport.RoundTrip(request.WithContext(ctx))
+		return p.unavailable(cmp.Or(context.Cause(responsive), err))
+	}
+	response, err := p.cluster.transport.RoundTrip(request.WithContext(ctx))
 	if err != nil {
-		defer body.end()
-		return nil, body.explain(err)
+		release()
+		return nil, explain(err)
 	}
 	if response.StatusCode == http.StatusUnauthorized {
-		p.fleet.config.Log.Warn("peer refused a caller", "peer", p.Name, "hint", "Every replica must have the same --token-file.")
+		p.cluster.config.Log.Warn("peer refused a caller", "peer", p.Name, "hint", "Every replica must have the same --token-file.")
 	}
-	body.ReadCloser, response.Body = response.Body, body
+	response.Body = &replyBody{response.Body, release, explain}
 	return response, nil
 }
 
+// replyBody passes its read errors through explain, and calls release when it is closed.
 type replyBody struct {
 	io.ReadCloser
-	end     func()
+	release func()
 	explain func(error) error
 }
 
@@ -102,54 +115,71 @@ func (b *replyBody) Read(p []byte) (int, error) {
 }
 
 func (b *replyBody) Close() error {
-	defer b.end()
+	defer b.release()
 	return b.ReadCloser.Close()
 }
 
-// ask GETs JSON, or with a question POSTs that.
-func (p *Peer) ask(ctx context.Context, target string, question, answer any) error {
-	const longest = 30 * time.Second
-	ctx, cancel := context.WithTimeoutCause(ctx, longest, p.unavailable(errors.New("it is too slow to answer")))
+// call sends body as JSON, unless it is nil, and decodes the reply.
+func call[T any](ctx context.Context, p *Peer, timeout time.Duration, method, target string, body any) (answer T, err error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, p.unavailable(errors.New("it is too slow to answer")))
 	defer cancel()
-	if question == nil {
-		return p.exchange(ctx, http.MethodGet, target, nil, answer)
-	}
-	return p.exchange(ctx, http.MethodPost, target, question, answer)
-}
-
-// exchange sends a question as JSON, if there is one, and reads the answer.
-func (p *Peer) exchange(ctx context.Context, method, target string, question, answer any) error {
-	request := p.NewRequest(ctx, method, target, nil)
-	if question != nil {
-		text, err := json.Marshal(question)
-		if err != nil {
-			return err
+	var text []byte
+	if body != nil {
+		if text, err = json.Marshal(body); err != nil {
+			return answer, err
 		}
-		request = p.NewRequest(ctx, method, target, bytes.NewReader(text))
 	}
-	response, err := p.Do(request)
+	response, err := p.Do(p.NewRequest(ctx, method, target, bytes.NewReader(text)))
 	if err != nil {
-		return err
+		return answer, err
 	}
 	defer response.Body.Close()
-	return p.decode(response, answer)
+	err = p.decode(response, &answer)
+	return answer, err
 }
 
-// each calls do for all of the peers at once.
-func each(peers []*Peer, do func(i int, p *Peer)) {
+func get[T any](ctx context.Context, p *Peer, target string) (T, error) {
+	return call[T](ctx, p, callTimeout, http.MethodGet, target, nil)
+}
+
+// decode reads a 200 reply as JSON. For any other reply it returns the problem in the body.
+func (p *Peer) decode(response *http.Response, into any) error {
+	const maxBytes = 256 << 20
+	text, err := io.ReadAll(io.LimitReader(response.Body, maxBytes))
+	switch {
+	case err != nil:
+		return err
+	case response.StatusCode == http.StatusOK && json.Unmarshal(text, into) == nil:
+		return nil
+	}
+	var refusal problem.Problem
+	if json.Unmarshal(text, &refusal) != nil || refusal.Code == "" {
+		return p.unavailable(fmt.Errorf("it answered %d with %s", response.StatusCode, problem.Quote(text)))
+	}
+	return &refusal
+}
+
+func (p *Peer) unavailable(why error) *problem.Problem {
+	return problem.New(problem.Unavailable, "the replica %s cannot be reached: %v", p.Name, why).
+		WithHint("Retry. If it has restarted, its persisted matrices come back with it, and its other ids are gone.")
+}
+
+// askAll calls ask for all the peers in parallel, and returns the results in the same order.
+func askAll[T any](peers []*Peer, ask func(*Peer) (T, error)) ([]T, []error) {
+	answers, errs := make([]T, len(peers)), make([]error, len(peers))
 	var calls sync.WaitGroup
 	for i, p := range peers {
-		calls.Go(func() { do(i, p) })
+		calls.Go(func() { answers[i], errs[i] = ask(p) })
 	}
 	calls.Wait()
+	return answers, errs
 }
 
-// Gather GETs JSON from every peer, and names those that did not give it.
-func Gather[T any](ctx context.Context, f *Cluster, target string) (answers []T, missing []string) {
-	peers := f.all()
-	all, failures := make([]T, len(peers)), make([]error, len(peers))
-	each(peers, func(i int, p *Peer) { failures[i] = p.ask(ctx, target, nil, &all[i]) })
-	for i, err := range failures {
+// Gather GETs the same JSON route from every peer. It returns the answers, and the names of the peers that gave none.
+func Gather[T any](ctx context.Context, c *Cluster, target string) (answers []T, missing []string) {
+	peers := c.allPeers()
+	all, errs := askAll(peers, func(p *Peer) (T, error) { return get[T](ctx, p, target) })
+	for i, err := range errs {
 		if err == nil {
 			answers = append(answers, all[i])
 		} else {

@@ -83,7 +83,7 @@ func serve(opts options) error {
 func shutDown(server *http.Server, svc *service.Service, delay, timeout time.Duration) {
 	// A result that was already older than the timeout is being kept for later. Nobody is about to download it.
 	recent := time.Now().Add(-timeout)
-	svc.Cluster.Stop()
+	svc.Cluster.MarkStopping()
 	if delay > 0 {
 		svc.Log.Info("stopping", "drain_delay", delay.String())
 		time.Sleep(delay)

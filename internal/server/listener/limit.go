@@ -44,8 +44,8 @@ func Limit(server *http.Server, most int) {
 // IsOverLimit reports whether a request came on a connection that is over the limit.
 func IsOverLimit(ctx context.Context) bool { return ctx.Value(surplusKey{}) != nil }
 
-// Keep lets a connection that is over the limit stay open for as long as its request takes. It reports whether it is still open.
-func Keep(ctx context.Context) bool {
+// KeepOpen lets a connection that is over the limit stay open for as long as its request takes. It reports whether it is still open.
+func KeepOpen(ctx context.Context) bool {
 	keep, surplus := ctx.Value(surplusKey{}).(func() bool)
 	return !surplus || keep()
 }

@@ -1,6 +1,9 @@
 package cluster
 
+// This file learns who the replicas are: from the list in --peers, or from the DNS records of --peer-service.
+
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,7 +16,7 @@ import (
 	"github.com/linalgd/linalgd/internal/platform/ids"
 )
 
-// ParseList reads NAME=URL,NAME=URL.
+// ParseList reads a list of replicas, written as NAME=URL,NAME=URL.
 func ParseList(text string) (map[string]*url.URL, error) {
 	members := map[string]*url.URL{}
 	for _, entry := range strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ' ' || r == '\n' }) {
@@ -42,38 +45,36 @@ func ParseURL(text string) (*url.URL, error) {
 	return &url.URL{Scheme: parsed.Scheme, Host: parsed.Host}, nil
 }
 
-// discover follows the service's records. While they cannot be had, the peers stay as they were.
-func (f *Cluster) discover(life context.Context) {
-	const soonest, latest = 250 * time.Millisecond, 2 * time.Second
+// discover keeps the peers in step with the service's DNS records. While lookups fail, the peers stay as they were.
+func (c *Cluster) discover(ctx context.Context) {
+	const minInterval, usualInterval = 250 * time.Millisecond, 2 * time.Second
 	var failing bool
-	for life.Err() == nil {
-		members, err := f.lookUp(life)
+	for ctx.Err() == nil {
+		members, err := c.lookUp(ctx)
 		if err == nil {
-			f.setMembers(life, members)
-		} else if !failing && life.Err() == nil {
-			f.config.Log.Warn("the peers cannot be looked up", "error", err, "hint", "--peer-service must name a headless service whose port is called http.")
+			c.setMembers(ctx, members)
+		} else if !failing && ctx.Err() == nil {
+			c.config.Log.Warn("the peers cannot be looked up", "error", err,
+				"hint", "--peer-service must name a headless service whose port is called http.")
 		}
 		failing = err != nil
-		pause(life, soonest, nil)
-		pause(life, latest, f.doubt)
+		sleep(ctx, minInterval, nil)
+		sleep(ctx, usualInterval, c.refresh)
 	}
 }
 
-// lookUp reads SRV records, which unlike the service's addresses have the name of each pod.
-func (f *Cluster) lookUp(ctx context.Context) (map[string]*url.URL, error) {
-	service := f.config.Service
-	_, records, err := f.config.Resolver.LookupSRV(ctx, "http", "tcp", service.Hostname())
+// lookUp reads the service's SRV records. Unlike its address records, they include each pod's name.
+func (c *Cluster) lookUp(ctx context.Context) (map[string]*url.URL, error) {
+	service := c.config.Service
+	_, records, err := c.config.Resolver.LookupSRV(ctx, "http", "tcp", service.Hostname())
 	if err != nil {
 		return nil, err
 	}
 	members := map[string]*url.URL{}
 	for _, r := range records {
-		// Whatever the record says, tokens go only to names under the service's own.
+		// Only the first label of the target is used, so that callers' tokens never go to a host outside the service.
 		if name, _, _ := strings.Cut(r.Target, "."); ids.ValidNode(name) {
-			port := service.Port()
-			if port == "" {
-				port = strconv.Itoa(int(r.Port))
-			}
+			port := cmp.Or(service.Port(), strconv.Itoa(int(r.Port)))
 			members[name] = &url.URL{Scheme: service.Scheme, Host: net.JoinHostPort(name+"."+service.Hostname(), port)}
 		}
 	}
@@ -83,12 +84,11 @@ func (f *Cluster) lookUp(ctx context.Context) (map[string]*url.URL, error) {
 	return members, nil
 }
 
-func pause(ctx context.Context, most time.Duration, wake <-chan struct{}) {
-	timer := time.NewTimer(most)
-	defer timer.Stop()
+// sleep returns after d, or earlier if ctx ends or wake receives.
+func sleep(ctx context.Context, d time.Duration, wake <-chan struct{}) {
 	select {
 	case <-ctx.Done():
 	case <-wake:
-	case <-timer.C:
+	case <-time.After(d):
 	}
 }

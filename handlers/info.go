@@ -3,36 +3,17 @@ package handlers
 import (
 	"io"
 	"net/http"
-	"slices"
 
 	"github.com/linalgd/linalgd"
-	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/array/codec"
 	"github.com/linalgd/linalgd/internal/compute/plan"
 	"github.com/linalgd/linalgd/internal/platform/version"
-	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/server/request"
 	"github.com/linalgd/linalgd/internal/server/tenant"
 )
 
-func health(w http.ResponseWriter, _ *http.Request) { writeOK(w, map[string]any{"status": "ok"}) }
-
-func (h *handler) readiness(w http.ResponseWriter, _ *http.Request) {
-	switch {
-	case h.isStopping():
-		writeProblem(w, problem.Stopping())
-	case !slices.ContainsFunc(h.Pool.Devices(), func(d api.Device) bool { return d.State == api.Healthy }):
-		writeProblem(w, problem.New(problem.NoDevice, "no device is healthy").WithHint("/v1/devices gives each one's state and last error."))
-	default:
-		writeOK(w, map[string]any{"status": "ready"})
-	}
-}
-
-func (h *handler) devices(w http.ResponseWriter, _ *http.Request) {
-	writeOK(w, map[string]any{"devices": h.Cards.Describe(h.Pool.Devices())})
-}
-
+// info serves GET /v1/info: the operations, the limits and the caller's quota.
 func (h *handler) info(w http.ResponseWriter, r *http.Request) {
 	var ops []string
 	signatures := map[string]any{}
@@ -67,7 +48,8 @@ func (h *handler) info(w http.ResponseWriter, r *http.Request) {
 	})
 }
 
-func description(w http.ResponseWriter, _ *http.Request) {
+// openAPI serves GET /openapi.yaml.
+func openAPI(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Content-Type", "application/yaml")
 	_, _ = io.WriteString(w, linalgd.OpenAPI())
 }

@@ -1,4 +1,6 @@
-// Package api is what a job tells its caller besides the output arrays.
+// Package api has the JSON types of the HTTP API, for the server and for Go clients. openapi.yaml describes the same types
+// field by field. The values of arrays are not here: they travel as npy, JSON, CSV or Matrix Market, through the package codec.
+// A request that fails is answered with a problem.Problem.
 package api
 
 import (
@@ -16,22 +18,26 @@ const (
 	Cancelled = "cancelled"
 )
 
-// Job is the job as the API shows it, less the values of its outputs.
+// Job is a job's record: everything about it except the values of its outputs.
 type Job struct {
-	ID        string           `json:"id"`
-	State     string           `json:"state"`
-	CreatedAt time.Time        `json:"created_at"`
-	Node      string           `json:"node,omitempty"`
-	Device    string           `json:"device,omitempty"`
-	Devices   []string         `json:"devices,omitempty"`
-	Stream    *int             `json:"stream,omitempty"`
-	Attempts  int              `json:"attempts"`
-	Timing    Timing           `json:"timing"`
-	Steps     []Step           `json:"steps"`
-	Warnings  []Warning        `json:"warnings"`
+	ID        string    `json:"id"`
+	State     string    `json:"state"`
+	CreatedAt time.Time `json:"created_at"`
+	// Node is the replica that ran the job.
+	Node   string `json:"node,omitempty"`
+	Device string `json:"device,omitempty"`
+	// Devices is set if several devices shared the job.
+	Devices []string `json:"devices,omitempty"`
+	Stream  *int     `json:"stream,omitempty"`
+	// Attempts is more than 1 if the job ran again after a failed check or a lost worker.
+	Attempts int       `json:"attempts"`
+	Timing   Timing    `json:"timing"`
+	Steps    []Step    `json:"steps"`
+	Warnings []Warning `json:"warnings"`
+	// Truncated is set if steps or warnings have been shortened or left out, to save space.
 	Truncated bool             `json:"truncated,omitempty"`
 	Error     *problem.Problem `json:"error,omitempty"`
-	// Ops has the operations of its steps, each once, until it ends. Steps is empty until then.
+	// Ops lists the distinct operations of a job that has not ended. Steps is empty until it has.
 	Ops []string `json:"ops,omitempty"`
 	// A job that stores its outputs has them in Pending until it ends, and in Outputs if it succeeds.
 	Pending map[string]Matrix `json:"pending_outputs,omitzero"`
@@ -55,19 +61,19 @@ func ToMillis(d time.Duration) Millis { return Millis(float64(d) / 1e6) }
 // Seconds converts to Prometheus's unit.
 func (m Millis) Seconds() float64 { return float64(m) / 1e3 }
 
-// Step is one operation's figures.
+// Step reports on one operation of a job.
 type Step struct {
 	Op      string  `json:"op"`
 	Compute Millis  `json:"compute_ms"`
 	GFlops  float64 `json:"gflops"`
 	ScalarOutputs
-	// Residual is the largest of its checks, in units of eps. It is nil if no member was checked whole.
+	// Residual is the largest error that the check of the result measured, in units of eps. It is nil if no matrix was fully checked.
 	Residual *Float `json:"residual,omitempty"`
-	// Tiles is set if the step was streamed.
+	// Tiles is set if the step was a product that was streamed through the device in tiles.
 	Tiles *Tiles `json:"tiles,omitempty"`
 }
 
-// Tiles is how a streamed product was cut: into m×k tiles of op(a) and k×n ones of op(b).
+// Tiles is the size of a streamed product's tiles: M×K of op(a), and K×N of op(b).
 type Tiles struct {
 	M int `json:"m"`
 	N int `json:"n"`
@@ -76,26 +82,29 @@ type Tiles struct {
 	ToDeviceBytes int64 `json:"to_device_bytes"`
 }
 
-// ScalarOutputs is what an operation learnt about its matrix. A nil field does not apply.
+// ScalarOutputs are the numbers that a factorization gives besides its arrays. A nil field does not apply to the operation.
 type ScalarOutputs struct {
-	Info   *int    `json:"info,omitempty"`
+	// Info is LAPACK's: 0 for success, or the position of the bad pivot, counted from 1.
+	Info *int `json:"info,omitempty"`
+	// The determinant is Sign·exp(LogDet).
 	LogDet *Float  `json:"logdet,omitempty"`
 	Sign   *Scalar `json:"sign,omitempty"`
-	RCond  *Float  `json:"rcond,omitempty"`
+	// RCond is the reciprocal of the condition number.
+	RCond *Float `json:"rcond,omitempty"`
 	// Iterations counts the corrections of a solution that was refined.
 	Iterations *int `json:"iterations,omitempty"`
-	// Det goes with LogDet. It overflows so soon that it is given only to a caller who asks for it.
+	// Det is set with LogDet. It overflows easily, so it is sent only as an output, to a caller who asks for it.
 	Det complex128 `json:"-"`
 }
 
-// Warning marks a result that stands but deserves a look.
+// Warning is something that the caller should know about a result that was returned all the same.
 type Warning struct {
 	Code   string `json:"code"`
 	Step   int    `json:"step"`
 	Detail string `json:"detail"`
 	// Operand is set for a warning about how a file was read.
 	Operand string `json:"operand,omitempty"`
-	// In a batch, one warning stands for Count members, of which BatchIndex is the first.
+	// In a batch, one warning covers Count matrices, the first of which is at BatchIndex.
 	BatchIndex *int `json:"batch_index,omitempty"`
 	Count      int  `json:"count,omitempty"`
 }
@@ -112,7 +121,7 @@ const (
 	WarnNotRefined     = "not_refined"
 )
 
-// Run is the account of a job's time on its stream. Steps has those that ended well.
+// Run is a worker's report on one attempt at a job. Steps has the steps that succeeded.
 type Run struct {
 	Timing        Timing    `json:"timing"`
 	Steps         []Step    `json:"steps,omitempty"`

@@ -183,7 +183,7 @@ func TestReplicaWithOtherTokensIsBlamedAndNotTheCaller(t *testing.T) {
 	fleet := servertest.StartCluster(t, servertest.Options{Tokens: tokens}, servertest.Options{Tokens: "second " + secondToken + "\n"})
 	a, b := fleet[0], fleet[1]
 	reply := a.As(firstToken).Get("/v1/matrices/" + b.As(secondToken).Store("[1]"))
-	expectCode(t, reply, problem.Unauthorized, "but not to b")
+	expectCode(t, reply, problem.Unauthorized, "but b does not")
 	if !strings.Contains(reply.Problem().Hint, "same --token-file") || len(a.Log.Lines("msg", "peer refused a caller")) == 0 {
 		t.Errorf("the reply is %s, and the log %s", reply.Body, a.Log)
 	}
