@@ -2,157 +2,108 @@ package pool
 
 import (
 	"container/list"
-	"slices"
 
-	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/worker/protocol"
 )
 
-// cache is the pool's account of one device's copies of stored matrices. The worker keeps and drops what it is told to.
+// cache is the pool's record of the copies of stored matrices in one device's memory. The worker has the copies themselves,
+// and drops one only when the pool tells it to. Pool.mu guards it.
 type cache struct {
-	copies map[string]*resident
-	// idle has the copies that no running job uses, the least recently used first.
-	idle list.List
-	// bytes is the size of all the copies, and inUse that of the others.
-	bytes, inUse int64
+	// entries is keyed by the matrix's id.
+	entries map[string]*cacheEntry
+	// unused has the entries that no running task uses, the least recently used first.
+	unused list.List
+	// bytes is the size of all entries, and inUseBytes of those that running tasks use.
+	bytes, inUseBytes int64
 }
 
-type resident struct {
+type cacheEntry struct {
 	id    string
 	bytes int64
-	users int
-	place *list.Element
-	// confirmed is set once the device has it, or is being sent it. Until then it is room set aside for a job to fill.
-	confirmed bool
-	// prefetching is set if the copy began with its matrix's upload, and so may take the parts as they come.
+	refs  int
+	// element is its place in cache.unused, while refs is 0.
+	element *list.Element
+	// filled is set once the device has the copy, or is being sent it. Until then the entry only reserves the memory.
+	filled bool
+	// prefetching is set if the entry was made when its matrix's upload began, and so is sent each part as it arrives.
 	prefetching bool
 }
 
-// use adds a user to a copy, which it makes room for in the account if there is none.
-func (c *cache) use(id string, bytes int64) *resident {
-	r := c.copies[id]
-	if r == nil {
-		if r = (&resident{id: id, bytes: bytes}); c.copies == nil {
-			c.copies = map[string]*resident{}
-		}
-		c.copies[id], c.bytes = r, c.bytes+bytes
-	} else if r.users == 0 {
-		c.idle.Remove(r.place)
+// acquire adds a reference to an entry, and creates the entry if there is none.
+func (c *cache) acquire(id string, bytes int64) *cacheEntry {
+	if c.entries == nil {
+		c.entries = map[string]*cacheEntry{}
 	}
-	if r.users++; r.users == 1 {
-		c.inUse += r.bytes
+	e := c.entries[id]
+	if e == nil {
+		e = &cacheEntry{id: id, bytes: bytes}
+		c.entries[id] = e
+		c.bytes += bytes
+	} else if e.refs == 0 {
+		c.unused.Remove(e.element)
 	}
-	return r
+	if e.refs == 0 {
+		c.inUseBytes += e.bytes
+	}
+	e.refs++
+	return e
 }
 
-func (c *cache) release(r *resident) {
-	if r.users--; r.users == 0 {
-		r.place, c.inUse = c.idle.PushBack(r), c.inUse-r.bytes
+func (c *cache) release(e *cacheEntry) {
+	e.refs--
+	if e.refs == 0 {
+		e.element = c.unused.PushBack(e)
+		c.inUseBytes -= e.bytes
 	}
 }
 
-// remove takes an idle copy out of the account.
-func (c *cache) remove(r *resident) {
-	c.idle.Remove(r.place)
-	delete(c.copies, r.id)
-	c.bytes -= r.bytes
+// remove deletes an entry that has no references.
+func (c *cache) remove(e *cacheEntry) {
+	c.unused.Remove(e.element)
+	delete(c.entries, e.id)
+	c.bytes -= e.bytes
 }
 
-// leased is the memory that running jobs hold outside the cache.
-func (d *device) leased() (bytes int64) {
-	for t := range d.running() {
-		bytes += t.bytes
-	}
-	return bytes
-}
-
-// keeps reports whether work should use the cache. Work that fits only by overwriting its operands does without.
-func (d *device) keeps(work api.Work) bool {
-	bytes := work.CachedPeakBytes
-	for _, size := range work.Stored {
-		bytes += size
-	}
-	return bytes <= d.MemoryBytes && d.budget(work) == 0
-}
-
-// lacks is the bytes of the work's stored operands that would have to be copied to the device.
-func (d *device) lacks(work api.Work) (bytes int64) {
-	keeps := d.keeps(work)
-	for id, size := range work.Stored {
-		if !keeps || d.cache.copies[id] == nil {
-			bytes += size
-		}
-	}
-	return bytes
-}
-
-// room is the memory that is free, or would be without the idle copies.
-func (d *device) room() int64 { return d.MemoryBytes - d.leased() - d.cache.inUse }
-
-func (d *device) fitsNow(work api.Work) bool {
-	if !d.keeps(work) {
-		return d.holds(work) <= d.room()
-	}
-	needed := work.CachedPeakBytes
-	for id, size := range work.Stored {
-		if r := d.cache.copies[id]; r == nil || r.users == 0 {
-			needed += size
-		}
-	}
-	return needed <= d.room()
-}
-
-// lease gives a ticket that fits now a stream and its memory.
-func (d *device) lease(t *taskState) {
-	stream := slices.Index(d.streams, nil)
-	if t.shunned == d {
-		// It is alone, so every stream is free.
-		stream = (t.outcome.Stream + 1) % len(d.streams)
-	}
-	t.attempts++
-	d.streams[stream], t.device, t.outcome = t, d, Outcome{Device: d.Name, Stream: stream, Attempts: t.attempts}
-	if t.bytes, t.keeps = d.holds(t.Work), d.keeps(t.Work); t.keeps {
-		t.bytes = t.Work.CachedPeakBytes
-		for id, size := range t.Work.Stored {
-			d.cache.use(id, size)
-		}
-	}
-	room := d.MemoryBytes
-	if t.ranOut {
-		room = 0
-	}
-	t.evicted = d.evict(room)
-}
-
-// evict removes the least recently used copies until the rest and the running jobs fit in room, and returns their ids.
-func (d *device) evict(room int64) (ids []string) {
-	for d.cache.idle.Len() > 0 && d.leased()+d.cache.bytes > room {
-		r := d.cache.idle.Front().Value.(*resident)
-		d.cache.remove(r)
-		ids, d.evictions = append(ids, r.id), d.evictions+1
+// evictDownTo removes unused entries, the least recently used first, until the cache and the running tasks together take at most
+// limit bytes. It returns their ids, for dropCopies.
+func (d *device) evictDownTo(limit int64) (ids []string) {
+	for d.cache.unused.Len() > 0 && d.reservedBytes()+d.cache.bytes > limit {
+		e := d.cache.unused.Front().Value.(*cacheEntry)
+		d.cache.remove(e)
+		d.evictions++
+		ids = append(ids, e.id)
 	}
 	return ids
 }
 
-// release ends a ticket's lease. kept names the copies that the worker has of its matrices. It returns the ids of those
-// that the ticket was to load and did not.
-func (d *device) release(t *taskState, kept []string) (unfilled []string) {
-	if d.streams[t.outcome.Stream] = nil; !t.keeps {
-		return nil
+// dropCopies tells the worker to free its copies of these matrices.
+func (d *device) dropCopies(ids ...string) {
+	for _, id := range ids {
+		d.process.Send(protocol.ToWorker{Drop: id})
 	}
-	for id := range t.Work.Stored {
-		r := d.cache.copies[id]
-		r.confirmed = r.confirmed || slices.Contains(kept, id)
-		if d.cache.release(r); !r.confirmed && r.users == 0 {
-			d.cache.remove(r)
-			unfilled = append(unfilled, id)
+}
+
+// DevicesCaching names the devices that have a copy of a stored matrix.
+func (p *Pool) DevicesCaching(id string) []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	names := []string{}
+	for _, d := range p.devices {
+		if e := d.cache.entries[id]; e != nil && e.filled {
+			names = append(names, d.Name)
 		}
 	}
-	for id, size := range t.Work.Stores {
-		if slices.Contains(kept, id) {
-			r := d.cache.use(id, size)
-			r.confirmed = true
-			d.cache.release(r)
+	return names
+}
+
+// Evict drops every copy of a stored matrix that no task is using.
+func (p *Pool) Evict(id string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, d := range p.devices {
+		if e := d.cache.entries[id]; e != nil && e.refs == 0 {
+			d.cache.remove(e)
+			d.dropCopies(id)
 		}
 	}
-	return unfilled
 }

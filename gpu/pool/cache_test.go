@@ -22,7 +22,7 @@ func scaled(by float64) array.Array {
 	return reference.Identity(order, complex(by, 0)).Array(array.Float64, false)
 }
 
-func holders(s *servertest.Server, id string) []string {
+func devicesCaching(s *servertest.Server, id string) []string {
 	return s.Get("/v1/matrices/" + id).Matrix().Devices
 }
 
@@ -51,7 +51,7 @@ func TestLeastRecentlyUsedCopyIsDropped(t *testing.T) {
 		multiply(t, s, ids[i], float64(i), "")
 	}
 	for i, id := range ids {
-		if held := len(holders(s, id)) == 1; held != (i != 1) {
+		if held := len(devicesCaching(s, id)) == 1; held != (i != 1) {
 			t.Errorf("matrix %d is held: %v", i, held)
 		}
 	}
@@ -67,7 +67,8 @@ func TestLeastRecentlyUsedCopyIsDropped(t *testing.T) {
 	multiply(t, s, ids[1], 1, "")
 
 	// A job with no stored operand takes what it needs too.
-	if reply := s.Post("inv", servertest.NPY(scaled(2))); string(reply.Body) != servertest.NPY(scaled(0.5)) || s.Device("cpu0").MemoryCached != 0 {
+	if reply := s.Post("inv", servertest.NPY(scaled(2))); string(reply.Body) != servertest.NPY(scaled(0.5)) ||
+		s.Device("cpu0").MemoryCached != 0 {
 		t.Errorf("got %.200q with %+v", reply.Body, s.Device("cpu0"))
 	}
 }
@@ -99,13 +100,14 @@ func TestStoredMatricesOutliveAWorker(t *testing.T) {
 	multiply(t, s, id, 3, "")
 	upload := s.Post("uploads", fmt.Sprintf(`{"dtype": "float64", "shape": [%d,%d], "prefetch": true}`, order, order)).Matrix().ID
 	send := func(from, to int) {
-		s.Do(t.Context(), http.MethodPut, "/v1/matrices/"+upload+"/data", string(a.Data[from:to]), "Content-Range", fmt.Sprintf("bytes %d-%d/*", from, to-1))
+		s.Do(t.Context(), http.MethodPut, "/v1/matrices/"+upload+"/data", string(a.Data[from:to]), "Content-Range",
+			fmt.Sprintf("bytes %d-%d/*", from, to-1))
 	}
 	send(0, 100)
 	kill(t, s)
 	servertest.Eventually(t, "it is back", func() bool { return s.Device("cpu0").Restarts == 1 && s.Device("cpu0").State == api.Healthy })
 	send(100, len(a.Data))
-	if held := slices.Concat(holders(s, id), holders(s, upload)); len(held) > 0 {
+	if held := slices.Concat(devicesCaching(s, id), devicesCaching(s, upload)); len(held) > 0 {
 		t.Errorf("the new worker is said to have copies: %v", held)
 	}
 	multiply(t, s, id, 3, "")
@@ -121,7 +123,8 @@ func TestStoppedWorkerDoesNotHoldUpUploads(t *testing.T) {
 	const part = 50
 	for from := 0; from < len(a.Data); from += part {
 		to := min(from+part, len(a.Data))
-		s.Do(t.Context(), http.MethodPut, "/v1/matrices/"+id+"/data", string(a.Data[from:to]), "Content-Range", fmt.Sprintf("bytes %d-%d/*", from, to-1))
+		s.Do(t.Context(), http.MethodPut, "/v1/matrices/"+id+"/data", string(a.Data[from:to]), "Content-Range",
+			fmt.Sprintf("bytes %d-%d/*", from, to-1))
 	}
 	if err := syscall.Kill(pid, syscall.SIGCONT); err != nil {
 		t.Fatal(err)
@@ -141,8 +144,8 @@ func TestCacheUnderChurn(t *testing.T) {
 		clients.Go(func() {
 			for round := range 12 {
 				i := (c + round*(c%3+1)) % len(shared)
-				impatient, hangUp := context.WithCancel(t.Context())
-				clients.Go(func() { s.Do(impatient, http.MethodPost, "/v1/getrf?a="+shared[(i+1)%len(shared)], "") })
+				ctx, hangUp := context.WithCancel(t.Context())
+				clients.Go(func() { s.Do(ctx, http.MethodPost, "/v1/getrf?a="+shared[(i+1)%len(shared)], "") })
 				doubled := s.Post("add?store=true&a="+shared[i]+"&b="+shared[i], "").Job().Outputs["c"].ID
 				hangUp()
 				multiply(t, s, doubled, float64(2*(i*i+1)), "")

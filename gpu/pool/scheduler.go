@@ -1,129 +1,52 @@
 package pool
 
 import (
-	"iter"
 	"math"
 	"slices"
 	"sort"
 	"time"
 
 	"github.com/linalgd/linalgd/api"
-	"github.com/linalgd/linalgd/internal/array"
-	backend "github.com/linalgd/linalgd/internal/compute/device"
-	"github.com/linalgd/linalgd/internal/worker/process"
 )
 
-// scheduler decides where and when tickets run. It talks to no process and reads no clock.
+// scheduler decides where and when tasks run. It sends no messages and reads no clock, so tests can drive it step by step.
 type scheduler struct {
 	devices []*device
-	// waiting has the tickets that are to run again, and then the others by their turns. One is bound to a device only
-	// when it starts.
+	// waiting has the retries first, and then the other tasks by virtualStart. A task gets a device only when it starts.
 	waiting []*taskState
-	// turn is the latest that has started.
-	turn        float64
+	// virtualTime is the largest virtualStart of any task that has started.
+	virtualTime float64
 	calibration calibration
 }
 
-type device struct {
-	process.Device
-	state string
-	info  backend.Info
-	// flopRates is what its first worker measured, by dtype.
-	flopRates map[array.DType]float64
-	process   *process.Process
-	restarts  int
-	lastError string
-	faults    faultHistory
-	// terminationReason is set if the pool has ended the worker.
-	terminationReason *workerExit
-	// streams holds the ticket that each stream is leased to, or nil.
-	streams   []*taskState
-	cache     cache
-	evictions int
-
-	// queued is how many waiting tickets should finish first here, and backlog their expected seconds.
-	queued  int
-	backlog float64
-	// clearing is set if one of them must have it to itself.
-	clearing bool
-}
-
-// taskState is a task's passage through the pool.
-type taskState struct {
-	Task
-	queued, started time.Time
-	device          *device
-	// expectedSeconds is its likely seconds. The watchdog gives it allowedAlone on an idle device, and allowed beside the others.
-	expectedSeconds, timeLimitAlone, timeLimit float64
-	// Its turn lasts for its nominal seconds, and its tenant's next begins at nextTurn.
-	turn, nextTurn float64
-	history
-	// keeps is set if it uses the device's cache. bytes is what it holds beside that, and evicted made room for it.
-	keeps   bool
-	bytes   int64
-	evicted []string
-	// abandoned is set once nobody waits for a ticket that is running.
-	abandoned, ended bool
-	// shares has every ticket of a task that is spread over devices, this one among them. failed, if set, hears of a bad end.
-	shares []*taskState
-	failed func()
-
-	outcome Outcome
-	err     error
-	done    chan struct{}
-}
-
-func (t *taskState) end(err error) {
-	t.err, t.ended = err, true
-	if close(t.done); err != nil && t.failed != nil {
-		t.failed()
-	}
-}
-
-// remaining is the seconds that a running ticket should still take. One that is late is not about to end.
-func (t *taskState) remaining(now time.Time) float64 {
-	elapsed := now.Sub(t.started).Seconds()
-	return max(t.expectedSeconds-elapsed, elapsed/4)
-}
-
-func (d *device) running() iter.Seq[*taskState] {
-	return func(yield func(*taskState) bool) {
-		for _, t := range d.streams {
-			if t != nil && !yield(t) {
-				return
-			}
-		}
-	}
-}
-
-// enqueue is start-time fair queueing: a ticket's turn comes when its tenant's earlier ones have had their time, so
-// tenants that all have work waiting get equal time, however many jobs each sends and however long they are.
+// enqueue implements start-time fair queueing. A task's virtual start is the virtual end of its tenant's previous task, or the
+// current virtual time if that is later. So tenants that all have work waiting get equal time, whatever their jobs' sizes.
 func (s *scheduler) enqueue(t *taskState) {
-	t.turn = s.turn
-	follow := func(earlier *taskState) {
+	t.virtualStart = s.virtualTime
+	startAfter := func(earlier *taskState) {
 		if earlier.Tenant == t.Tenant {
-			t.turn = max(t.turn, earlier.nextTurn)
+			t.virtualStart = max(t.virtualStart, earlier.virtualEnd)
 		}
 	}
 	for _, d := range s.devices {
 		for earlier := range d.running() {
-			follow(earlier)
+			startAfter(earlier)
 		}
 	}
 	for _, earlier := range s.waiting {
-		follow(earlier)
+		startAfter(earlier)
 	}
 	_, seconds := nominalSeconds(s.devices[0], t.Work)
-	t.nextTurn = t.turn + seconds
-	place := sort.Search(len(s.waiting), func(i int) bool { return s.waiting[i].attempts == 0 && s.waiting[i].turn > t.turn })
-	s.waiting = slices.Insert(s.waiting, place, t)
+	t.virtualEnd = t.virtualStart + seconds
+	i := sort.Search(len(s.waiting), func(i int) bool { return s.waiting[i].attempts == 0 && s.waiting[i].virtualStart > t.virtualStart })
+	s.waiting = slices.Insert(s.waiting, i, t)
 }
 
-// schedule goes through the queue in order and gives each ticket the device on which it should finish first. It leases
-// streams to those that can start there now and returns them; the others are placed afresh next time.
+// schedule goes through the queue in order, and finds the device on which each task should finish first. It starts those that
+// can start there now, and returns them. The others are placed afresh next time. A task that no device can run any more fails.
 func (s *scheduler) schedule(now time.Time) (started []*taskState) {
 	for _, d := range s.devices {
-		d.queued, d.backlog, d.clearing = 0, 0, false
+		d.queued, d.queuedSeconds, d.retryQueued = 0, 0, false
 	}
 	s.waiting = slices.DeleteFunc(s.waiting, func(t *taskState) bool {
 		candidates, err := s.candidates(t.Device, t.Work)
@@ -131,68 +54,87 @@ func (s *scheduler) schedule(now time.Time) (started []*taskState) {
 			t.end(err)
 			return true
 		}
-		best := offer{finish: math.Inf(1)}
-		for _, d := range t.narrow(candidates) {
-			if o := d.offer(t, s.calibration.estimateSeconds(d, t.Work)+copySeconds(d, d.lacks(t.Work)+d.recopies(t.Work)), now); o.beats(best) {
-				best = o
+		best := placement{finishSeconds: math.Inf(1)}
+		for _, d := range t.preferredDevices(candidates) {
+			runSeconds := s.calibration.estimateSeconds(d, t.Work) + copySeconds(d, d.uncachedBytes(t.Work)+d.recopiedBytes(t.Work))
+			if p := d.placement(t, runSeconds, now); p.betterThan(best) {
+				best = p
 			}
 		}
 		d := best.device
-		if !best.now {
-			d.queued, d.backlog, d.clearing = d.queued+1, d.backlog+best.alone, d.clearing || t.alone()
+		if !best.startsNow {
+			d.queued++
+			d.queuedSeconds += best.runSeconds
+			d.retryQueued = d.retryQueued || t.isRetry()
 			return false
 		}
-		d.lease(t)
-		t.started, t.expectedSeconds, s.turn = now, best.alone, max(s.turn, t.turn)
-		d.setTimeLimits(t)
-		t.outcome.Timing.Queue = api.ToMillis(now.Sub(t.queued))
+		t.started, t.expectedSeconds = now, best.runSeconds
+		d.start(t)
+		s.virtualTime = max(s.virtualTime, t.virtualStart)
 		started = append(started, t)
 		return true
 	})
-	// Only now is it known which devices no other ticket wants.
+	// Splitting comes last, when it is known which devices no other task wants.
 	for _, t := range started {
-		started = append(started, s.spread(t)...)
+		started = append(started, s.split(t)...)
 	}
 	return started
 }
 
-// offer is a device's terms for some work, in seconds.
-type offer struct {
-	device        *device
-	alone, finish float64
-	now           bool
+// start gives a task a free stream, its memory and its time limit. t.started and t.expectedSeconds must be set.
+func (d *device) start(t *taskState) {
+	stream := slices.Index(d.streams, nil)
+	if t.avoidDevice == d {
+		// It failed a check here, so it at least changes stream. Every stream is free, since a retry runs alone.
+		stream = (t.outcome.Stream + 1) % len(d.streams)
+	}
+	d.streams[stream] = t
+	t.device = d
+	t.attempts++
+	t.outcome = Outcome{Device: d.Name, Stream: stream, Attempts: t.attempts}
+	t.outcome.Timing.Queue = api.ToMillis(t.started.Sub(t.queued))
+	d.reserveMemory(t)
+	d.setTimeLimits(t)
 }
 
-func (o offer) beats(other offer) bool {
-	// Never wait for a busy device while one at least as fast could start the work.
-	if o.now != other.now && other.device != nil {
-		if o.now && o.alone <= other.alone || other.now && other.alone <= o.alone {
-			return o.now
+// placement is the forecast for a task on one device.
+type placement struct {
+	device *device
+	// runSeconds is its time if the device were idle. finishSeconds adds the delay from other tasks.
+	runSeconds, finishSeconds float64
+	startsNow                 bool
+}
+
+func (p placement) betterThan(other placement) bool {
+	// Never wait for a busy device while one that is at least as fast could start the task.
+	if p.startsNow != other.startsNow && other.device != nil {
+		if p.startsNow && p.runSeconds <= other.runSeconds || other.startsNow && other.runSeconds <= p.runSeconds {
+			return p.startsNow
 		}
 	}
-	return o.finish < other.finish
+	return p.finishSeconds < other.finishSeconds
 }
 
-// offer prices a ticket that would take alone seconds on an idle device.
-func (d *device) offer(asking *taskState, alone float64, now time.Time) offer {
-	// Streams share the device, so each running job delays this one by its own remaining time, or by this one's if
-	// that is less.
-	var shared, longest, all float64
-	barred := d.clearing
-	for t := range d.running() {
-		barred = barred || t.alone() || asking.alone()
-		left := t.remaining(now)
-		shared, longest, all = shared+min(left, alone), max(longest, left), all+left
+func (d *device) placement(t *taskState, runSeconds float64, now time.Time) placement {
+	var slowdown, longestRemaining, totalRemaining float64
+	exclusive := d.retryQueued
+	for other := range d.running() {
+		exclusive = exclusive || other.isRetry() || t.isRetry()
+		remaining := other.remainingSeconds(now)
+		// Streams share the device, so each running task delays this one for as long as the two overlap.
+		slowdown += min(remaining, runSeconds)
+		longestRemaining = max(longestRemaining, remaining)
+		totalRemaining += remaining
 	}
-	// Work may pass a ticket that waits here for memory only if it should end before that one could start anyway.
-	mayPass := d.queued == 0 || alone <= longest
-	if d.state == api.Healthy && slices.Contains(d.streams, nil) && mayPass && !barred && d.fitsNow(asking.Work) {
-		return offer{d, alone, alone + shared, true}
+	// A task may overtake one that is waiting here for memory only if it should end before that one could start anyway.
+	mayOvertake := d.queued == 0 || runSeconds <= longestRemaining
+	if d.state == api.Healthy && slices.Contains(d.streams, nil) && mayOvertake && !exclusive && d.fitsNow(t.Work) {
+		return placement{d, runSeconds, runSeconds + slowdown, true}
 	}
-	wait := all + d.backlog
+	wait := totalRemaining + d.queuedSeconds
 	if d.state != api.Healthy {
-		const typicalStart = 2.0
-		wait += typicalStart
+		const workerStartSeconds = 2
+		wait += workerStartSeconds
 	}
-	return offer{d, alone, alone + wait, false}
+	return placement{d, runSeconds, runSeconds + wait, false}
 }

@@ -23,7 +23,8 @@ type testScheduler struct {
 func newTestScheduler(models ...string) *testScheduler {
 	b := &testScheduler{scheduler: scheduler{calibration: calibration{}}}
 	for i, model := range models {
-		d := &device{Device: process.Device{Name: "gpu" + string(rune('0'+i)), Kind: process.GPU, MemoryBytes: 100}, state: api.Healthy, streams: make([]*taskState, 2)}
+		spec := process.Device{Name: fmt.Sprint("gpu", i), Kind: process.GPU, MemoryBytes: 100}
+		d := &device{Device: spec, state: api.Healthy, streams: make([]*taskState, 2)}
 		d.info.Model = model
 		b.devices = append(b.devices, d)
 	}
@@ -46,11 +47,11 @@ func (b *testScheduler) finish(t *taskState) {
 	b.schedule(b.now)
 }
 
-func expectPlaces(t *testing.T, want []string, tickets ...*taskState) {
+func expectPlaces(t *testing.T, want []string, tasks ...*taskState) {
 	t.Helper()
 	var got []string
-	for _, ticket := range tickets {
-		got = append(got, ticket.outcome.Device)
+	for _, task := range tasks {
+		got = append(got, task.outcome.Device)
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("placed on %q, want %q", got, want)
@@ -76,7 +77,7 @@ func TestMeasuredRatesSteerWork(t *testing.T) {
 	expectPlaces(t, []string{"gpu1"}, third)
 }
 
-func TestFreeStreamBeatsWaitingForATwin(t *testing.T) {
+func TestFreeStreamBeatsWaitingForAnIdenticalDevice(t *testing.T) {
 	b := newTestScheduler("same", "same")
 	b.devices[1].state = api.Starting
 	b.submit(work(0.001, 1))
@@ -85,7 +86,7 @@ func TestFreeStreamBeatsWaitingForATwin(t *testing.T) {
 	expectPlaces(t, []string{"gpu1", "gpu1"}, b.submit(work(100, 1)), b.submit(work(1, 1)))
 }
 
-func TestSmallWorkPassesButDoesNotStarveLargeWork(t *testing.T) {
+func TestSmallWorkOvertakesButDoesNotStarveLargeWork(t *testing.T) {
 	b := newTestScheduler("only")
 	running, blocked, small := b.submit(work(10, 60)), b.submit(work(10, 95)), b.submit(work(0.01, 10))
 	expectPlaces(t, []string{"gpu0", "", "gpu0"}, running, blocked, small)
@@ -102,7 +103,9 @@ func TestSmallWorkPassesButDoesNotStarveLargeWork(t *testing.T) {
 
 func TestCardBudget(t *testing.T) {
 	const gib = 1 << 30
-	for _, c := range [][3]int64{{0, 80 * gib, 40 * gib}, {2 * gib, 80 * gib, 2 * gib}, {100 * gib, 80 * gib, 79 * gib}, {2 * gib, gib, gib / 2}, {0, 0, 1}} {
+	for _, c := range [][3]int64{
+		{0, 80 * gib, 40 * gib}, {2 * gib, 80 * gib, 2 * gib}, {100 * gib, 80 * gib, 79 * gib}, {2 * gib, gib, gib / 2}, {0, 0, 1},
+	} {
 		if got := cardBudget(c[0], c[1]); got != c[2] {
 			t.Errorf("asking for %d of %d gave %d", c[0], c[1], got)
 		}
@@ -132,7 +135,7 @@ func TestTenantsGetEqualTime(t *testing.T) {
 	}
 }
 
-// Whatever arrives, ends or is run again, no device is given more than it has, and every ticket gets its turn.
+// Whatever arrives, ends or is run again, no device is given more than it has, and every task gets its turn.
 func TestRandomSchedulesKeepTheRules(t *testing.T) {
 	for seed := range uint64(50) {
 		b, random := newTestScheduler("fast", "fast", "slow"), rand.New(rand.NewPCG(seed, 1))
@@ -140,7 +143,7 @@ func TestRandomSchedulesKeepTheRules(t *testing.T) {
 		var arrived, ended int
 		for step := 0; step < 300 || ended < arrived; step++ {
 			if step > 3000 {
-				t.Fatalf("seed %d: %d tickets never ran", seed, arrived-ended)
+				t.Fatalf("seed %d: %d tasks never ran", seed, arrived-ended)
 			}
 			b.now = b.now.Add(time.Duration(random.IntN(1000)) * time.Millisecond)
 			d := b.devices[random.IntN(3)]
@@ -149,12 +152,13 @@ func TestRandomSchedulesKeepTheRules(t *testing.T) {
 				w := work(random.ExpFloat64(), 1+random.Int64N(80))
 				id := random.IntN(8)
 				w.Stored = map[string]int64{fmt.Sprint(id): int64(5 * id)}
-				b.enqueue(&taskState{Task: Task{Work: w, Device: []string{"auto", d.Name}[random.IntN(2)], Tenant: fmt.Sprint(random.IntN(3))}})
+				selection := []string{"auto", d.Name}[random.IntN(2)]
+				b.enqueue(&taskState{Task: Task{Work: w, Device: selection, Tenant: fmt.Sprint(random.IntN(3))}})
 				arrived++
 			case running == nil:
 			case running.attempts == 1 && random.IntN(8) == 0:
 				d.release(running, nil)
-				running.shunned, running.ranOut, p.waiting = d, random.IntN(2) == 0, b.waiting
+				running.avoidDevice, running.ranOutOfMemory, p.waiting = d, random.IntN(2) == 0, b.waiting
 				p.requeue(running, retryFailedCheck)
 				b.waiting = p.waiting
 			default:
@@ -171,8 +175,8 @@ func (b *testScheduler) checkRules(t *testing.T, seed uint64) {
 	idle := true
 	for _, d := range b.devices {
 		running := slices.Collect(d.running())
-		if idle = idle && len(running) == 0; d.leased()+d.cache.bytes > d.MemoryBytes {
-			t.Fatalf("seed %d: %s holds %d and %d bytes", seed, d.Name, d.leased(), d.cache.bytes)
+		if idle = idle && len(running) == 0; d.reservedBytes()+d.cache.bytes > d.MemoryBytes {
+			t.Fatalf("seed %d: %s holds %d and %d bytes", seed, d.Name, d.reservedBytes(), d.cache.bytes)
 		}
 		for _, r := range running {
 			if r.attempts > 1 && len(running) > 1 || r.Device != "auto" && r.Device != d.Name {
@@ -181,37 +185,37 @@ func (b *testScheduler) checkRules(t *testing.T, seed uint64) {
 		}
 	}
 	if idle && len(b.waiting) > 0 {
-		t.Fatalf("seed %d: %d tickets wait for idle devices", seed, len(b.waiting))
+		t.Fatalf("seed %d: %d tasks wait for idle devices", seed, len(b.waiting))
 	}
 }
 
-func TestStreamedWorkLeavesRoomForSmallJobsOnly(t *testing.T) {
+func TestTiledWorkLeavesMemoryForSmallJobsOnly(t *testing.T) {
 	b, large := newTestScheduler("one"), work(10, 1000)
 	large.MinTiledBytes = 5
 	first, second, small := b.submit(large), b.submit(large), b.submit(work(0.1, 12))
 	expectPlaces(t, []string{"gpu0", "", "gpu0"}, first, second, small)
-	if d := b.devices[0]; first.keeps || first.bytes != d.budget(large) || d.leased() > d.MemoryBytes {
-		t.Errorf("it holds %d bytes with a budget of %d, and %d are leased", first.bytes, d.budget(large), d.leased())
+	if d := b.devices[0]; first.usesCache || first.reservedBytes != d.tileBudget(large) || d.reservedBytes() > d.MemoryBytes {
+		t.Errorf("it holds %d bytes with a budget of %d, and %d are reserved", first.reservedBytes, d.tileBudget(large), d.reservedBytes())
 	}
 	if large.MinTiledBytes = 101; b.submit(large).err == nil {
 		t.Error("work whose smallest tiles do not fit was queued")
 	}
 }
 
-func TestOnlyAGPUOverlapsWorkThatFits(t *testing.T) {
+func TestOnlyAGPUTilesWorkThatFits(t *testing.T) {
 	d, fits := newTestScheduler("one").devices[0], work(1, 60)
-	if fits.MinTiledBytes = 5; d.budget(fits) != 0 {
-		t.Error("work that gains nothing is streamed")
+	if fits.MinTiledBytes = 5; d.tileBudget(fits) != 0 {
+		t.Error("work that gains nothing is tiled")
 	}
-	if fits.PrefersTiles = true; d.budget(fits) != 60 || d.recopies(fits) != 0 {
-		t.Errorf("the budget is %d, and %d bytes are added to its price", d.budget(fits), d.recopies(fits))
+	if fits.PrefersTiles = true; d.tileBudget(fits) != 60 || d.recopiedBytes(fits) != 0 {
+		t.Errorf("the budget is %d, and %d bytes are copied again", d.tileBudget(fits), d.recopiedBytes(fits))
 	}
-	if d.Kind = process.CPU; d.budget(fits) != 0 {
-		t.Error("a CPU streams work that fits")
+	if d.Kind = process.CPU; d.tileBudget(fits) != 0 {
+		t.Error("a CPU tiles work that fits")
 	}
 }
 
-func TestSpreadTakesOnlyIdleTwins(t *testing.T) {
+func TestSplitUsesOnlyIdleDevicesOfTheSameModel(t *testing.T) {
 	large, fits := work(10, 1000), work(10, 60)
 	large.MinTiledBytes, large.MaxShares = 5, 9
 	fits.MinTiledBytes, fits.MaxShares, fits.PrefersTiles = 5, 9, true
@@ -221,13 +225,13 @@ func TestSpreadTakesOnlyIdleTwins(t *testing.T) {
 	}{{large, []string{"gpu0", "gpu4", "gpu5"}}, {fits, []string{"gpu0", "gpu5"}}} {
 		b := newTestScheduler("same", "same", "same", "other", "same", "same")
 		b.devices[2].state = api.Unresponsive
-		b.devices[4].cache.release(b.devices[4].cache.use("stored", 50))
+		b.devices[4].cache.release(b.devices[4].cache.acquire("stored", 50))
 		// The second is behind it in the queue, but has no other device.
 		first, second := &taskState{Task: Task{Work: c.work, Device: "auto"}}, &taskState{Task: Task{Work: work(1, 1), Device: "gpu1"}}
 		b.enqueue(first)
 		b.enqueue(second)
 		if started := b.schedule(b.now); len(started) != len(c.want)+1 {
-			t.Errorf("%d tickets started", len(started))
+			t.Errorf("%d tasks started", len(started))
 		}
 		expectPlaces(t, c.want, first.shares...)
 	}
@@ -235,11 +239,11 @@ func TestSpreadTakesOnlyIdleTwins(t *testing.T) {
 	brief := work(1e-4, 101)
 	brief.MinTiledBytes, brief.MaxShares, brief.Flops = 5, 9, 1000
 	if newTestScheduler("same", "same").submit(brief).shares != nil {
-		t.Error("brief work was spread")
+		t.Error("brief work was split")
 	}
 }
 
-func TestSharesAreJoinedHonestly(t *testing.T) {
+func TestOutcomesOfSharesAreCombined(t *testing.T) {
 	share := func(device string, compute api.Millis, residual api.Float) *taskState {
 		step := api.Step{Compute: compute, Residual: &residual, Tiles: &api.Tiles{ToDeviceBytes: 7}}
 		run := api.Run{Timing: api.Timing{Compute: compute}, Steps: []api.Step{step}, ToDeviceBytes: 7}
@@ -247,16 +251,17 @@ func TestSharesAreJoinedHonestly(t *testing.T) {
 	}
 	first, second := share("gpu1", 1000, 1), share("gpu0", 2000, 3)
 	first.shares = []*taskState{first, second}
-	whole := first.whole()
-	if step := whole.Steps[0]; whole.Device != "gpu1" || len(whole.Devices) != 2 || whole.Timing.Compute != 2000 || whole.ToDeviceBytes != 14 ||
+	combined := first.combinedOutcome()
+	if step := combined.Steps[0]; combined.Device != "gpu1" || len(combined.Devices) != 2 || combined.Timing.Compute != 2000 ||
+		combined.ToDeviceBytes != 14 ||
 		step.Compute != 2000 || step.GFlops != 4 || *step.Residual != 3 || step.Tiles.ToDeviceBytes != 14 {
-		t.Errorf("got %+v", whole)
+		t.Errorf("got %+v", combined)
 	}
 	for _, unchecked := range first.shares {
 		step := &unchecked.outcome.Steps[0]
 		step.Residual, unchecked.outcome.Warnings = nil, []api.Warning{{Detail: "not checked"}}
-		if whole = first.whole(); whole.Steps[0].Residual != nil || len(whole.Warnings) != 1 {
-			t.Errorf("with a share that was not checked, got %+v", whole)
+		if combined = first.combinedOutcome(); combined.Steps[0].Residual != nil || len(combined.Warnings) != 1 {
+			t.Errorf("with a share that was not checked, got %+v", combined)
 		}
 		step.Residual, unchecked.outcome.Warnings = new(api.Float(1)), nil
 	}

@@ -13,7 +13,7 @@ import (
 func TestSlowDeviceIsNotTakenForHung(t *testing.T) {
 	const n, flopRate = 256, 10_000_000
 	servertest.SlowFloat64(t, flopRate)
-	s := servertest.Start(t, servertest.Options{Devices: []string{"gpu0"}, Watchdog: quick})
+	s := servertest.Start(t, servertest.Options{Devices: []string{"gpu0"}, Watchdog: shortWatchdog})
 	stored := s.Store(servertest.Identity(n, 2))
 	var clients sync.WaitGroup
 	for range 2 {

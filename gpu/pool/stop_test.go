@@ -67,14 +67,14 @@ func TestWorkerThatDoesNotStopIsKilledAndHoldsMemoryUntilThen(t *testing.T) {
 
 func TestStickyErrorWaitsForNoOtherJob(t *testing.T) {
 	s, held := startHolding(t.Context(), t)
-	culprit := make(chan servertest.Reply, 1)
+	crashing := make(chan servertest.Reply, 1)
 	began := time.Now()
-	go func() { culprit <- s.Post("potrf", servertest.Identity(servertest.StickyOrder, 4)) }()
+	go func() { crashing <- s.Post("potrf", servertest.Identity(servertest.StickyOrder, 4)) }()
 	servertest.Eventually(t, "the worker has ended", func() bool { return len(s.Log.Lines("msg", "worker ended")) > 0 })
 	if waited := time.Since(began); waited >= protocol.StopGrace {
 		t.Errorf("the worker ended after %v", waited)
 	}
 	s.Set("cpu0", servertest.Hold, false)
 	expectAnswer(t, <-held)
-	<-culprit
+	<-crashing
 }

@@ -54,7 +54,8 @@ func TestSmallJobRunsBesideAHeldOne(t *testing.T) {
 		t.Errorf("got %s", small.Body)
 	}
 	second, third := launch(t.Context(), t, s, "cpu0", 2), launch(t.Context(), t, s, "cpu0", 3)
-	if s.Metric(`linalgd_streams_busy{device="cpu0"}`) != 2 || s.Metric(`linalgd_queue_depth{device="cpu0"}`) != 1 || s.Metric(`linalgd_device_memory_used_bytes{device="cpu0"}`) != 2*(3*8+4*32) {
+	if s.Metric(`linalgd_streams_busy{device="cpu0"}`) != 2 || s.Metric(`linalgd_queue_depth{device="cpu0"}`) != 1 ||
+		s.Metric(`linalgd_device_memory_used_bytes{device="cpu0"}`) != 2*(3*8+4*32) {
 		t.Errorf("the metrics do not show %+v", s.Device("cpu0"))
 	}
 	s.Set("cpu0", servertest.Hold, false)
@@ -63,7 +64,7 @@ func TestSmallJobRunsBesideAHeldOne(t *testing.T) {
 	}
 }
 
-func TestJobsSpreadAndPreferGPUs(t *testing.T) {
+func TestJobsPreferAnIdleGPU(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{Devices: []string{"cpu0", "gpu0", "gpu1"}})
 	s.Set("gpu0", servertest.Hold, true)
 	held := launch(t.Context(), t, s, "gpu0", 1)
@@ -82,10 +83,12 @@ func TestWorkerThatCannotStartIsDownUntilItCan(t *testing.T) {
 	kill(t, s)
 	servertest.Eventually(t, "the device is down", func() bool { return s.Device("cpu0").State == api.Down })
 	reply := s.Post("gemm", product)
-	if p := reply.Problem(); p.Code != problem.NoDevice || !strings.Contains(p.Detail, "on demand") || reply.Header.Get("Retry-After") == "" {
+	if p := reply.Problem(); p.Code != problem.NoDevice || !strings.Contains(p.Detail, "on demand") ||
+		reply.Header.Get("Retry-After") == "" {
 		t.Errorf("got %s", reply.Body)
 	}
-	if s.Get("/readyz").Status != http.StatusServiceUnavailable || s.Get("/healthz").Status != http.StatusOK || s.Metric(`linalgd_device_up{device="cpu0"}`) != 0 {
+	if s.Get("/readyz").Status != http.StatusServiceUnavailable || s.Get("/healthz").Status != http.StatusOK ||
+		s.Metric(`linalgd_device_up{device="cpu0"}`) != 0 {
 		t.Error("the probes do not show a device that is down")
 	}
 
@@ -98,14 +101,16 @@ func TestFaultThatIsNotStickyFailsOneJob(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{})
 	s.Set("cpu0", servertest.Fail, true)
 	reply := s.Post("gemm", product)
-	if p := reply.Problem(); p.Status != http.StatusInternalServerError || p.CUDA == nil || p.CUDA.Call != "Gemm" || p.Stream == nil || !reply.LoggedOnce(s.Log) {
+	if p := reply.Problem(); p.Status != http.StatusInternalServerError || p.CUDA == nil || p.CUDA.Call != "Gemm" || p.Stream == nil ||
+		!reply.LoggedOnce(s.Log) {
 		t.Errorf("got %s", reply.Body)
 	}
 	s.Set("cpu0", servertest.Fail, false)
 	expectAnswer(t, s.Post("gemm", product))
 	expectSeries(t, s, map[string]float64{
 		`kernel_errors_total{call="Gemm",code="device_error",device="cpu0",library="test",op="gemm",status="INJECTED"}`: 1,
-		`jobs_total{device="cpu0",op="gemm",outcome="failed"}`:                                                          1, `worker_restarts_total{device="cpu0"}`: 0,
+		`jobs_total{device="cpu0",op="gemm",outcome="failed"}`:                                                          1,
+		`worker_restarts_total{device="cpu0"}`:                                                                          0,
 	})
 }
 
@@ -148,7 +153,8 @@ func TestTimeoutCoversRunningAndQueuedJobs(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{Streams: 1, StallLimit: 300 * time.Millisecond})
 	s.Set("cpu0", servertest.Hold, true)
 	held := launch(t.Context(), t, s, "cpu0", 1)
-	if p := s.Post("gemm?timeout=0.5", product).Problem(); p.Status != http.StatusGatewayTimeout || p.Device != "" || s.Device("cpu0").Queued != 0 {
+	if p := s.Post("gemm?timeout=0.5", product).Problem(); p.Status != http.StatusGatewayTimeout || p.Device != "" ||
+		s.Device("cpu0").Queued != 0 {
 		t.Errorf("a queued job gave %+v", p)
 	}
 	s.Set("cpu0", servertest.Hold, false)

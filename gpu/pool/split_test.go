@@ -27,7 +27,8 @@ func startPair(t *testing.T) pair {
 	s := servertest.Start(t, servertest.Options{Devices: []string{"cpu0", "cpu1"}, DeviceMemory: 256 << 10})
 	entry := func(i, j int) complex128 { return complex(float64((i*i+3*j)%7-3), 0) }
 	a, b := reference.Build(251, 270, entry), reference.Build(270, 240, entry)
-	target := "/v1/gemm?a=" + s.Store(servertest.NPY(a.Array(array.Float64, false))) + "&b=" + s.Store(servertest.NPY(b.Array(array.Float64, true)))
+	target := "/v1/gemm?a=" + s.Store(servertest.NPY(a.Array(array.Float64, false))) +
+		"&b=" + s.Store(servertest.NPY(b.Array(array.Float64, true)))
 	return pair{s, t, target, servertest.NPY(reference.Mul(a, b).Array(array.Float64, false)), s.Parts.Host.Used()}
 }
 
@@ -60,18 +61,19 @@ func (p pair) expectMemoryHeldBy(device string) {
 	servertest.Eventually(p.t, "the output is released", func() bool { return p.Parts.Host.Used() == p.operands })
 }
 
-func TestLargeProductSpreadsOverIdleDevices(t *testing.T) {
+func TestLargeProductIsSplitAcrossIdleDevices(t *testing.T) {
 	p := startPair(t)
 	reply := p.hold(t.Context())
 	p.Set("cpu0", servertest.Hold, false)
 	p.Set("cpu1", servertest.Hold, false)
 	job := p.expect(<-reply, 1)
-	if copied := p.Metric(`linalgd_copied_bytes_total{device="cpu1",direction="to_host"}`); !slices.Equal(job.Devices, []string{"cpu0", "cpu1"}) || copied != 251*240*8/2 {
+	if copied := p.Metric(`linalgd_copied_bytes_total{device="cpu1",direction="to_host"}`); !slices.Equal(job.Devices,
+		[]string{"cpu0", "cpu1"}) || copied != 251*240*8/2 {
 		t.Errorf("it ran on %v, and cpu1 is counted for %v bytes", job.Devices, copied)
 	}
 }
 
-func TestSpreadLeavesPinnedJobsAndBusyDevices(t *testing.T) {
+func TestSplitSkipsBusyDevicesAndJobsThatNameADevice(t *testing.T) {
 	p := startPair(t)
 	// A share on cpu1 would never end.
 	p.Set("cpu1", servertest.Hold, true)

@@ -13,8 +13,8 @@ import (
 	"github.com/linalgd/linalgd/internal/testing/servertest"
 )
 
-// quick is a watchdog that tests can wait for, and that a busy machine does not set off.
-const quick = 2 * time.Second
+// shortWatchdog is a watchdog that tests can wait for, and that a busy machine does not set off.
+const shortWatchdog = 2 * time.Second
 
 func expectAttempts(t *testing.T, reply servertest.Reply, attempts int) {
 	t.Helper()
@@ -68,7 +68,7 @@ func TestKilledWorkerCostsOnlyItsRestart(t *testing.T) {
 	})
 }
 
-func TestCulpritFailsAloneAmidACrowd(t *testing.T) {
+func TestOnlyTheJobThatCrashesAWorkerFails(t *testing.T) {
 	for order, c := range map[int]struct{ cause, detail string }{
 		servertest.StickyOrder: {"TEST", "Potrf failed on demand"},
 		servertest.CrashOrder:  {"crashed", "SIGSEGV"},
@@ -76,11 +76,12 @@ func TestCulpritFailsAloneAmidACrowd(t *testing.T) {
 	} {
 		t.Run(c.cause, func(t *testing.T) {
 			t.Parallel()
-			s := servertest.Start(t, servertest.Options{Streams: 4, Watchdog: quick})
+			s := servertest.Start(t, servertest.Options{Streams: 4, Watchdog: shortWatchdog})
 			var reply servertest.Reply
 			s.UnderLoad(t, 8, func() { reply = s.Post("potrf", servertest.Identity(order, 4)) })
 			p := reply.Problem()
-			if p.Code != problem.DeviceError || p.Retryable || p.Op != "potrf" || !strings.Contains(p.Detail, c.detail) || !reply.LoggedOnce(s.Log) {
+			if p.Code != problem.DeviceError || p.Retryable || p.Op != "potrf" || !strings.Contains(p.Detail, c.detail) ||
+				!reply.LoggedOnce(s.Log) {
 				t.Fatalf("got %s", reply.Body)
 			}
 			labels := `call="none",code="device_error",device="cpu0",library="worker",op="potrf",status="none"`
@@ -98,7 +99,7 @@ func TestCulpritFailsAloneAmidACrowd(t *testing.T) {
 	}
 }
 
-func TestCulpritBreaksNoOtherDevice(t *testing.T) {
+func TestJobThatCrashesAWorkerStaysOnOneDevice(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{Devices: []string{"cpu0", "cpu1"}})
 	p := s.Post("potrf", servertest.Identity(servertest.StickyOrder, 4)).Problem()
 	if p.Device != "cpu0" || p.CUDA == nil || s.Device("cpu1").LastError != "" {
@@ -130,7 +131,7 @@ func TestLastErrorLeavesTheFailedJobsDetailToTheLog(t *testing.T) {
 	}
 }
 
-func TestCulpritsDoNotGetAWorkingDeviceSetAside(t *testing.T) {
+func TestJobsThatCrashWorkersDoNotQuarantineTheDevice(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{})
 	for range 6 {
 		s.Post("potrf", servertest.Identity(servertest.StickyOrder, 4))
@@ -143,7 +144,7 @@ func TestCulpritsDoNotGetAWorkingDeviceSetAside(t *testing.T) {
 
 func TestSilentWorkerIsUnreadyAndThenReplaced(t *testing.T) {
 	t.Parallel()
-	s := servertest.Start(t, servertest.Options{Watchdog: 2 * quick})
+	s := servertest.Start(t, servertest.Options{Watchdog: 2 * shortWatchdog})
 	pid := s.Device("cpu0").PID
 	servertest.Freeze(t, pid)
 	awaitState(t, s, api.Unresponsive)
@@ -157,11 +158,12 @@ func TestSilentWorkerIsUnreadyAndThenReplaced(t *testing.T) {
 
 	servertest.Freeze(t, pid)
 	expectAttempts(t, s.Post("gemm", product), 2)
-	expectSeries(t, s, map[string]float64{`worker_faults_total{cause="silent",device="cpu0"}`: 1, `worker_restarts_total{device="cpu0"}`: 1})
+	expectSeries(t, s, map[string]float64{`worker_faults_total{cause="silent",device="cpu0"}`: 1,
+		`worker_restarts_total{device="cpu0"}`: 1})
 }
 
 func TestFaultOfAnIdleDeviceIsNoticed(t *testing.T) {
-	s := servertest.Start(t, servertest.Options{Watchdog: quick})
+	s := servertest.Start(t, servertest.Options{Watchdog: shortWatchdog})
 	s.Set("cpu0", servertest.BreakIdle, true)
 	servertest.Eventually(t, "the worker is replaced", func() bool { return s.Device("cpu0").Restarts == 1 })
 	expectAttempts(t, s.Post("gemm", product), 1)
@@ -180,16 +182,18 @@ func TestFailedCheckIsRetriedElsewhere(t *testing.T) {
 		t.Errorf("it ran on the same device: %s", reply.Body)
 	}
 	reply = s.Post("gemm?device=cpu0&store=true", product)
-	if p := reply.Problem(); p.Code != problem.VerificationFailed || p.Status != http.StatusInternalServerError || !reply.LoggedOnce(s.Log) {
+	if p := reply.Problem(); p.Code != problem.VerificationFailed || p.Status != http.StatusInternalServerError ||
+		!reply.LoggedOnce(s.Log) {
 		t.Errorf("got %s", reply.Body)
 	}
 	expectSeries(t, s, map[string]float64{
 		`kernel_errors_total{call="none",code="verification_failed",device="cpu0",library="worker",op="gemm",status="none"}`: 4,
-		`job_retries_total{device="cpu0",reason="verification_failed"}`:                                                      3, "stored_matrices": 0,
+		`job_retries_total{device="cpu0",reason="verification_failed"}`:                                                      3,
+		"stored_matrices": 0,
 	})
 }
 
-func TestDeviceThatKeepsFailingIsSetAsideAndTakenBack(t *testing.T) {
+func TestDeviceThatKeepsFailingIsQuarantinedUntilItRecovers(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{Devices: []string{"cpu0", "cpu1"}})
 	s.Set("cpu0", servertest.Sick, true)
 	for range 5 {
@@ -198,7 +202,8 @@ func TestDeviceThatKeepsFailingIsSetAsideAndTakenBack(t *testing.T) {
 		}
 	}
 	awaitState(t, s, api.Down)
-	if d := s.Device("cpu0"); len(s.Log.Lines("msg", "device set aside")) != 1 || !strings.Contains(d.LastError, "self-test") || s.Get("/readyz").Status != http.StatusOK {
+	if d := s.Device("cpu0"); len(s.Log.Lines("msg", "device set aside")) != 1 || !strings.Contains(d.LastError, "self-test") ||
+		s.Get("/readyz").Status != http.StatusOK {
 		t.Errorf("got %+v", d)
 	}
 	expectAttempts(t, s.Post("gemm", product), 1)
@@ -207,11 +212,14 @@ func TestDeviceThatKeepsFailingIsSetAsideAndTakenBack(t *testing.T) {
 	expectAttempts(t, s.Post("gemm?device=cpu0", product), 1)
 }
 
-func TestOnlyDeviceIsWaitedForWhileItRests(t *testing.T) {
+func TestOnlyDeviceIsWaitedForWhileQuarantined(t *testing.T) {
 	t.Parallel()
 	s := servertest.Start(t, servertest.Options{})
 	for restarts := range 6 {
-		servertest.Eventually(t, "the worker is back", func() bool { d := s.Device("cpu0"); return d.Restarts == restarts && d.State == api.Healthy })
+		servertest.Eventually(t, "the worker is back", func() bool {
+			d := s.Device("cpu0")
+			return d.Restarts == restarts && d.State == api.Healthy
+		})
 		kill(t, s)
 	}
 	awaitState(t, s, api.Quarantined)

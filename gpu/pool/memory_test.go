@@ -25,9 +25,13 @@ func TestJobThatIsTooLargeIsToldHowToFit(t *testing.T) {
 		"drop the batch axis": s.Post("getrf", zeros(array.Float32, false, 1, 150, 150)),
 		"leave out on_error":  s.Post("getrf?on_error=continue", zeros(array.Float32, false, 150, 150)),
 		"split the batch":     s.Post("getrf", interleaved),
-		"send the batch in C order so that it is streamed, or split the batch":               s.PostForm("gemm", "a", interleaved, "b", interleaved),
-		"leave out refine, or use single precision":                                          s.PostForm("gesv?refine=true", "a", identity, "b", zeros(array.Float64, false, 100)),
-		"send each gemm as a job of its own so that it is streamed, or use single precision": s.PostForm("jobs", "plan", twoProducts, "a", identity),
+
+		"send the batch in C order so that it is streamed, or split the batch": s.PostForm("gemm", "a", interleaved, "b", interleaved),
+
+		"leave out refine, or use single precision": s.PostForm("gesv?refine=true", "a", identity, "b", zeros(array.Float64, false, 100)),
+
+		"send each gemm as a job of its own so that it is streamed, or use single precision": s.PostForm("jobs", "plan", twoProducts, "a",
+			identity),
 	} {
 		if want != "" {
 			want = " To need less, " + want + "."
@@ -60,7 +64,7 @@ func TestNeededBytesAreJustEnough(t *testing.T) {
 	}
 }
 
-func TestProductLargerThanTheDeviceIsStreamed(t *testing.T) {
+func TestProductLargerThanTheDeviceIsTiled(t *testing.T) {
 	const m, n, k = 150, 170, 190
 	s := servertest.Start(t, servertest.Options{DeviceMemory: 128 << 10})
 	entry := func(i, j int) complex128 { return complex(float64((i*i+3*j)%7-3), 0) }

@@ -1,0 +1,105 @@
+package pool
+
+import (
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/array"
+	backend "github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/worker/process"
+)
+
+// device is the pool's state of one GPU or CPU device, which outlasts its workers. Pool.mu guards it.
+type device struct {
+	process.Device
+	state string
+	info  backend.Info
+	// flopRates is the flop/s that its first worker measured, by dtype.
+	flopRates map[array.DType]float64
+	// process is its worker, or nil between workers.
+	process   *process.Process
+	restarts  int
+	lastError string
+	faults    faultHistory
+	// terminationReason is set if the pool has told the worker to exit.
+	terminationReason *workerExit
+	// streams has the task that each stream is running, or nil.
+	streams   []*taskState
+	cache     cache
+	evictions int
+
+	// Each pass of the scheduler sets these. queued counts the waiting tasks that should finish first here, and
+	// queuedSeconds adds up their expected times. retryQueued is set if one is a retry, which needs the device to itself.
+	queued        int
+	queuedSeconds float64
+	retryQueued   bool
+}
+
+func (d *device) running() iter.Seq[*taskState] {
+	return func(yield func(*taskState) bool) {
+		for _, t := range d.streams {
+			if t != nil && !yield(t) {
+				return
+			}
+		}
+	}
+}
+
+func (d *device) busyStreams() (count int) {
+	for range d.running() {
+		count++
+	}
+	return count
+}
+
+// candidates lists the devices of a selection that can run the work, now or once they are free. The selection is "auto", a
+// kind or a name. Quarantined devices are listed only if there are no others.
+func (s *scheduler) candidates(selection string, work api.Work) ([]*device, error) {
+	if selection == "auto" {
+		selection = process.CPU
+		if slices.ContainsFunc(s.devices, func(d *device) bool { return d.Kind == process.GPU }) {
+			selection = process.GPU
+		}
+	}
+	var usable, quarantined []*device
+	var largestTooSmall, down *device
+	for _, d := range s.devices {
+		switch {
+		case d.Kind != selection && d.Name != selection:
+		// MemoryBytes is 0 until a GPU's first worker has started.
+		case d.MemoryBytes > 0 && d.MemoryBytes < minDeviceBytes(work):
+			if largestTooSmall == nil || d.MemoryBytes > largestTooSmall.MemoryBytes {
+				largestTooSmall = d
+			}
+		case d.state == api.Down:
+			down = d
+		case d.state == api.Quarantined:
+			quarantined = append(quarantined, d)
+		default:
+			usable = append(usable, d)
+		}
+	}
+
+	switch {
+	case len(usable) > 0:
+		return usable, nil
+	case len(quarantined) > 0:
+		return quarantined, nil
+	case down != nil:
+		return nil, problem.New(problem.NoDevice, "%s is down: %s", down.Name, down.lastError).
+			WithHint("It is tried again in the background. Retry, or run `linalgd doctor` on this node.")
+	case largestTooSmall != nil:
+		return nil, largestTooSmall.tooLargeError(work)
+	}
+	names := make([]string, len(s.devices))
+	for i, d := range s.devices {
+		names[i] = d.Name
+	}
+	absent := problem.New(problem.NoDevice, "this server has no %s; its devices are %s", selection, strings.Join(names, ", ")).
+		WithHint("Leave out device, or ask another server.")
+	absent.Retryable = false
+	return nil, absent
+}

@@ -1,0 +1,163 @@
+package pool
+
+// This file works out the device memory that a task needs, and reserves it. A task runs in one of three ways:
+//
+//   - with the cache: its stored operands and outputs stay on the device for later tasks;
+//   - without the cache, if it fits only by overwriting its operands;
+//   - tiled: a product passes through a fixed budget of memory a tile at a time, because it does not fit or that is faster.
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/worker/process"
+)
+
+// maxTileBudget already holds tiles whose products take far longer than their copies, so more would gain nothing.
+const maxTileBudget = 8 << 30
+
+// minDeviceBytes is the memory of the smallest device that can run the work.
+func minDeviceBytes(work api.Work) int64 {
+	return min(work.PeakBytes, cmp.Or(work.MinTiledBytes, work.PeakBytes))
+}
+
+func (d *device) tooLargeError(work api.Work) error {
+	p := problem.New(problem.TooLarge, "the job needs %s of device memory, but --device-memory is %s on %s",
+		array.FormatBytes(minDeviceBytes(work)), array.FormatBytes(d.MemoryBytes), d.Name)
+	p.NeededBytes = minDeviceBytes(work)
+	hint := "Send a smaller job, or raise --device-memory."
+	if len(work.Savings) > 0 {
+		hint += " To need less, " + strings.Join(work.Savings, ", or ") + "."
+	}
+	return p.WithHint("%s", hint)
+}
+
+// mustTile reports whether the work fits on the device only if it is tiled.
+func (d *device) mustTile(work api.Work) bool {
+	return work.PeakBytes > d.MemoryBytes && work.MinTiledBytes > 0
+}
+
+// tileBudget is the memory for the work's tiles, or 0 if it is not tiled.
+func (d *device) tileBudget(work api.Work) int64 {
+	switch {
+	case d.mustTile(work):
+		// An eighth of the device is left for small jobs to run beside it.
+		return max(work.MinTiledBytes, min(d.MemoryBytes-d.MemoryBytes/8, maxTileBudget))
+	// Tiles are faster only because copies overlap with products, and on a CPU they cannot.
+	case work.IsShare || work.PrefersTiles && d.Kind == process.GPU:
+		return max(work.MinTiledBytes, min(work.PeakBytes, maxTileBudget))
+	default:
+		return 0
+	}
+}
+
+// recopiedBytes estimates the extra bytes that tiling copies to the device. Six t×t tiles fill the budget, and each element
+// that is copied takes part in t flops.
+func (d *device) recopiedBytes(work api.Work) int64 {
+	if !d.mustTile(work) {
+		return 0
+	}
+	elementBytes := float64(work.DType.Size())
+	t := math.Sqrt(float64(d.tileBudget(work)) / 6 / elementBytes)
+	return int64(min(elementBytes*work.Flops/t, array.MaxBytes))
+}
+
+// usesCache reports whether the work would run with the cache.
+func (d *device) usesCache(work api.Work) bool {
+	bytes := work.CachedPeakBytes
+	for _, size := range work.Stored {
+		bytes += size
+	}
+	return bytes <= d.MemoryBytes && d.tileBudget(work) == 0
+}
+
+// bytesWithoutCache is the memory that the work needs if it leaves nothing on the device.
+func (d *device) bytesWithoutCache(work api.Work) int64 {
+	return cmp.Or(d.tileBudget(work), work.PeakBytes)
+}
+
+// uncachedBytes is the size of the work's stored operands that would have to be copied to the device.
+func (d *device) uncachedBytes(work api.Work) (bytes int64) {
+	usesCache := d.usesCache(work)
+	for id, size := range work.Stored {
+		if !usesCache || d.cache.entries[id] == nil {
+			bytes += size
+		}
+	}
+	return bytes
+}
+
+// reservedBytes is the memory of the running tasks, outside the cache.
+func (d *device) reservedBytes() (bytes int64) {
+	for t := range d.running() {
+		bytes += t.reservedBytes
+	}
+	return bytes
+}
+
+// availableBytes is the memory that would be free if every unused copy were evicted.
+func (d *device) availableBytes() int64 {
+	return d.MemoryBytes - d.reservedBytes() - d.cache.inUseBytes
+}
+
+func (d *device) fitsNow(work api.Work) bool {
+	if !d.usesCache(work) {
+		return d.bytesWithoutCache(work) <= d.availableBytes()
+	}
+	needed := work.CachedPeakBytes
+	for id, size := range work.Stored {
+		if e := d.cache.entries[id]; e == nil || e.refs == 0 {
+			needed += size
+		}
+	}
+	return needed <= d.availableBytes()
+}
+
+// reserveMemory gives its memory to a task that fits now and has a stream, and evicts cached copies to make up for it.
+func (d *device) reserveMemory(t *taskState) {
+	t.usesCache = d.usesCache(t.Work)
+	if t.usesCache {
+		t.reservedBytes = t.Work.CachedPeakBytes
+		for id, size := range t.Work.Stored {
+			d.cache.acquire(id, size)
+		}
+	} else {
+		t.reservedBytes = d.bytesWithoutCache(t.Work)
+	}
+	if t.ranOutOfMemory {
+		t.evicted = d.evictDownTo(0)
+	} else {
+		t.evicted = d.evictDownTo(d.MemoryBytes)
+	}
+}
+
+// release frees a task's stream and memory. cached names the task's matrices of which the worker now has a copy. It returns the
+// ids of the operands that had memory reserved but were never copied, as when the task failed early.
+func (d *device) release(t *taskState, cached []string) (unfilled []string) {
+	d.streams[t.outcome.Stream] = nil
+	if !t.usesCache {
+		return nil
+	}
+	for id := range t.Work.Stored {
+		e := d.cache.entries[id]
+		e.filled = e.filled || slices.Contains(cached, id)
+		d.cache.release(e)
+		if !e.filled && e.refs == 0 {
+			d.cache.remove(e)
+			unfilled = append(unfilled, id)
+		}
+	}
+	for id, size := range t.Work.Stores {
+		if slices.Contains(cached, id) {
+			e := d.cache.acquire(id, size)
+			e.filled = true
+			d.cache.release(e)
+		}
+	}
+	return unfilled
+}

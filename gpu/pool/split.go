@@ -1,0 +1,131 @@
+package pool
+
+// A tiled product that is about to start is split into equal shares if other devices of the same model are idle. Each share is a
+// taskState of its own, which is checked, retried or failed like any other.
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/compute/op"
+)
+
+// minShareSeconds is the least work that is worth another device.
+const minShareSeconds = 2e-3
+
+// split makes t, which has just been given a device, the first share of its task. It starts the others, and returns them. It
+// returns nil if the task is not worth splitting.
+func (s *scheduler) split(t *taskState) []*taskState {
+	if t.isRetry() || t.Work.MaxShares < 2 || t.device.tileBudget(t.Work) == 0 {
+		return nil
+	}
+	work := t.Work
+	work.IsShare = true
+	// The task has just been placed among these, so there is no error.
+	candidates, _ := s.candidates(t.Device, work)
+	others := slices.DeleteFunc(candidates, func(d *device) bool {
+		idle := d.state == api.Healthy && d.queued == 0 && d.busyStreams() == 0
+		// Work that fits on one device gains too little to be worth evicting another's cached copies.
+		evicts := d.bytesWithoutCache(work) > d.MemoryBytes-d.cache.bytes
+		return !idle || d.info.Model != t.device.info.Model || !d.fitsNow(work) || evicts && !d.mustTile(work)
+	})
+	count := min(1+len(others), work.MaxShares, int(t.expectedSeconds/minShareSeconds))
+	if count < 2 {
+		return nil
+	}
+
+	work.Flops /= float64(count)
+	work.ToHostBytes /= int64(count)
+	t.Work = work
+	t.expectedSeconds /= float64(count)
+	t.Message.Plan.Share = op.Partition{Of: count}
+	t.shares = make([]*taskState, count)
+	t.shares[0] = t
+	for i, d := range others[:count-1] {
+		share := &taskState{
+			Task: t.Task, queued: t.queued, started: t.started, virtualStart: t.virtualStart, virtualEnd: t.virtualEnd,
+			expectedSeconds: t.expectedSeconds, shares: t.shares, onFailure: t.onFailure, done: make(chan struct{}),
+		}
+		share.Message.Plan.Share.Index = i + 1
+		t.shares[i+1] = share
+		d.start(share)
+	}
+	return t.shares[1:]
+}
+
+// allShares is every share of t's task, or t alone if that is not split.
+func (t *taskState) allShares() []*taskState {
+	if t.shares == nil {
+		return []*taskState{t}
+	}
+	return t.shares
+}
+
+// awaitShares waits until every share of t's task has ended, or interrupt is closed. It is called without Pool.mu. It reads
+// t.shares only once t has ended, after which that cannot change.
+func (t *taskState) awaitShares(interrupt <-chan struct{}) {
+	await := func(share *taskState) (ended bool) {
+		select {
+		case <-share.done:
+			return true
+		case <-interrupt:
+			return false
+		}
+	}
+	if await(t) {
+		for _, share := range t.shares {
+			await(share)
+		}
+	}
+}
+
+// combinedOutcome is the outcome of t's whole task so far. Shares run side by side, so its timing is that of the slowest.
+func (t *taskState) combinedOutcome() Outcome {
+	if t.shares == nil {
+		return t.outcome
+	}
+	combined := Outcome{Device: t.shares[0].outcome.Device, Stream: t.shares[0].outcome.Stream}
+	allSucceeded := true
+	for i, share := range t.shares {
+		o := share.outcome
+		if !slices.Contains(combined.Devices, o.Device) {
+			combined.Devices = append(combined.Devices, o.Device)
+		}
+		if elapsed(o.Timing) > elapsed(combined.Timing) {
+			combined.Timing = o.Timing
+		}
+		for _, w := range o.Warnings {
+			w.Detail = fmt.Sprintf("share %d of %d: %s", i+1, len(t.shares), w.Detail)
+			combined.Warnings = append(combined.Warnings, w)
+		}
+		combined.Attempts = max(combined.Attempts, o.Attempts)
+		combined.ToDeviceBytes += o.ToDeviceBytes
+		allSucceeded = allSucceeded && len(o.Steps) == 1
+	}
+	if allSucceeded {
+		combined.Steps = []api.Step{combineSteps(t.shares, combined.Timing.Compute)}
+	}
+	return combined
+}
+
+func elapsed(t api.Timing) api.Millis { return t.Queue + t.ToDevice + t.Compute + t.ToHost }
+
+// combineSteps merges the one step of each share. The residual is the largest of theirs, or nil if any share was not checked.
+func combineSteps(shares []*taskState, compute api.Millis) api.Step {
+	step := shares[0].outcome.Steps[0]
+	step.Compute = compute
+	if compute > 0 {
+		step.GFlops = shares[0].Work.Flops * float64(len(shares)) / compute.Seconds() / 1e9
+	}
+	// Tiles is copied, so that the first share's own count stays as it is.
+	step.Tiles = new(*step.Tiles)
+	for _, share := range shares[1:] {
+		other := share.outcome.Steps[0]
+		step.Tiles.ToDeviceBytes += other.Tiles.ToDeviceBytes
+		if other.Residual == nil || step.Residual != nil && *other.Residual > *step.Residual {
+			step.Residual = other.Residual
+		}
+	}
+	return step
+}

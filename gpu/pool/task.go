@@ -1,0 +1,155 @@
+package pool
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/storage"
+	"github.com/linalgd/linalgd/internal/worker/protocol"
+)
+
+// Task is a job that is ready to run.
+type Task struct {
+	Message protocol.Run
+	Work    api.Work
+	// Device is "auto", a kind such as "gpu", or a name such as "gpu0".
+	Device string
+	// Tenant is who sent it. The queue gives tenants equal time.
+	Tenant string
+	// Memory is retained for as long as a worker may touch it, which can be after Run has returned.
+	Memory *storage.Account
+
+	// These callbacks are optional, and are called with the pool locked. Restarted means that the task will run again, so
+	// the bytes written so far no longer count.
+	Started        func(Outcome)
+	OnBytesWritten func(output int, bytes int64)
+	Restarted      func()
+}
+
+// Outcome is where and how a task ran. Device is empty if it never left the queue.
+type Outcome struct {
+	Device   string
+	Stream   int
+	Attempts int
+	// Devices is set if the task was split across several. Attempts is then the most that any share took.
+	Devices []string
+	api.Run
+}
+
+// taskState is a task from when it is queued until it ends. A task that is split across devices has one for each share.
+type taskState struct {
+	Task
+	queued, started time.Time
+	// virtualStart and virtualEnd order the queue: see scheduler.enqueue.
+	virtualStart, virtualEnd float64
+	// device is nil while it waits.
+	device *device
+	// expectedSeconds is how long it should run.
+	expectedSeconds float64
+	// The watchdog allows it timeLimitAlone seconds on an idle device, and timeLimit beside the tasks that share its device.
+	timeLimitAlone, timeLimit float64
+	// usesCache is set if its stored operands are in the device's cache, and reservedBytes is its memory outside the cache.
+	usesCache     bool
+	reservedBytes int64
+	// evicted has the ids of the cached copies that were dropped so that it could start.
+	evicted []string
+	retryState
+	// shares is nil unless the task is split, and then has every share, this one included.
+	shares []*taskState
+	// cancelled is set if Run has returned while a worker is still running it.
+	cancelled bool
+
+	outcome Outcome
+	err     error
+	ended   bool
+	done    chan struct{}
+	// onFailure, if set, is called when it ends with an error.
+	onFailure func()
+}
+
+func (t *taskState) end(err error) {
+	t.err, t.ended = err, true
+	close(t.done)
+	if err != nil && t.onFailure != nil {
+		t.onFailure()
+	}
+}
+
+// remainingSeconds is how much longer a running task should take. One that is overdue is not assumed to be about to end.
+func (t *taskState) remainingSeconds(now time.Time) float64 {
+	elapsed := now.Sub(t.started).Seconds()
+	return max(t.expectedSeconds-elapsed, elapsed/4)
+}
+
+// Run queues a task and waits for it. When ctx ends, or one share of the task fails, it cancels the rest and returns
+// without waiting for the workers.
+func (p *Pool) Run(ctx context.Context, task Task) (Outcome, error) {
+	waiting, stopWaiting := context.WithCancel(ctx)
+	defer stopWaiting()
+	t := &taskState{Task: task, queued: time.Now(), onFailure: stopWaiting, done: make(chan struct{})}
+	task.Memory.Retain()
+	p.mu.Lock()
+	p.enqueue(t)
+	p.dispatch()
+	p.mu.Unlock()
+
+	t.awaitShares(waiting.Done())
+	p.mu.Lock()
+	outcome, err := p.result(ctx, t)
+	stillRunning := p.cancelUnfinished(t)
+	p.mu.Unlock()
+
+	// Releasing a stored matrix may call Pool.Evict, so the pool must be unlocked.
+	if stillRunning {
+		go func() {
+			t.awaitShares(nil)
+			task.Memory.Release()
+		}()
+	} else {
+		task.Memory.Release()
+	}
+	return outcome, err
+}
+
+// result is what Run returns. If shares have failed, it has the error, device and stream of the first, and reports the others.
+func (p *Pool) result(ctx context.Context, t *taskState) (outcome Outcome, err error) {
+	outcome = t.combinedOutcome()
+	for _, share := range t.allShares() {
+		switch {
+		case share.err == nil:
+		case err == nil:
+			err = share.err
+			outcome.Device, outcome.Stream = share.outcome.Device, share.outcome.Stream
+		case problem.From(share.err).IsFault():
+			p.reportFault("another share of the job failed", share.annotate(share.err))
+		}
+	}
+	if err == nil && slices.ContainsFunc(t.allShares(), func(share *taskState) bool { return !share.ended }) {
+		err = context.Cause(ctx)
+	}
+	return outcome, err
+}
+
+// cancelUnfinished cancels the shares of a task that have not ended, and reports whether a worker is still running any.
+func (p *Pool) cancelUnfinished(t *taskState) (stillRunning bool) {
+	queued := len(p.waiting)
+	for _, share := range t.allShares() {
+		if share.ended {
+			continue
+		}
+		if i := slices.Index(p.waiting, share); i >= 0 {
+			p.waiting = slices.Delete(p.waiting, i, i+1)
+			share.end(context.Canceled)
+		} else {
+			share.cancelled, stillRunning = true, true
+			share.device.process.Send(protocol.ToWorker{Cancel: share.Message.Job})
+		}
+	}
+	if len(p.waiting) < queued {
+		p.dispatch()
+	}
+	return stillRunning
+}
