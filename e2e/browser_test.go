@@ -2,6 +2,8 @@
 
 package e2e
 
+// This file drives headless Chromium for the tests of the two pages.
+
 import (
 	"context"
 	"encoding/json"
@@ -38,7 +40,8 @@ type tab struct {
 	ctx context.Context
 }
 
-// openTab fails the test if a page asks for anything that is not under origin, or has an unexpected complaint on its console.
+// openTab starts a browser. The test fails if a page requests anything outside origin, or if its console shows an error or
+// warning that contains none of the expected strings.
 func openTab(t *testing.T, origin string, expected ...string) tab {
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(must(exec.LookPath("chromium"))), chromedp.DisableGPU,
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
@@ -50,8 +53,8 @@ func openTab(t *testing.T, origin string, expected ...string) tab {
 	var watchers sync.WaitGroup
 	watchers.Go(func() {
 		for m, err := range messages {
-			excused := slices.ContainsFunc(expected, func(words string) bool { return strings.Contains(m.Text, words) })
-			if err == nil && !excused && (m.IsException() || m.Type == "error" || m.Type == "warning") {
+			isExpected := slices.ContainsFunc(expected, func(words string) bool { return strings.Contains(m.Text, words) })
+			if err == nil && !isExpected && (m.IsException() || m.Type == "error" || m.Type == "warning") {
 				t.Errorf("the console has %s", m)
 			}
 		}
@@ -62,7 +65,8 @@ func openTab(t *testing.T, origin string, expected ...string) tab {
 			if err != nil {
 				return
 			}
-			if seen++; !strings.HasPrefix(strings.TrimPrefix(r.Request.URL, "blob:"), origin+"/") {
+			seen++
+			if !strings.HasPrefix(strings.TrimPrefix(r.Request.URL, "blob:"), origin+"/") {
 				t.Errorf("the page asked for %s", r.Request.URL)
 			}
 		}
@@ -70,7 +74,8 @@ func openTab(t *testing.T, origin string, expected ...string) tab {
 	t.Cleanup(func() {
 		closeTab()
 		closeBrowser()
-		if watchers.Wait(); seen == 0 {
+		watchers.Wait()
+		if seen == 0 {
 			t.Error("no request was seen")
 		}
 	})
@@ -97,12 +102,13 @@ func evaluate[T any](b tab, selector, script string) T {
 	return value
 }
 
-// text is what the reader sees of an element.
+// text returns an element's visible text.
 func (b tab) text(selector string) string {
 	b.t.Helper()
 	return evaluate[string](b, selector, `e?.checkVisibility() ? e.innerText : ""`)
 }
 
+// expect waits until an element's visible text contains all of the words.
 func (b tab) expect(selector string, words ...string) {
 	b.t.Helper()
 	var text string
@@ -127,8 +133,8 @@ func (b tab) expectWithout(selector string, words ...string) {
 	}
 }
 
-// expectInSight wants all of an element within the window, as the page is scrolled now.
-func (b tab) expectInSight(selector string) {
+// expectInViewport checks that all of an element is within the window, without scrolling.
+func (b tab) expectInViewport(selector string) {
 	b.t.Helper()
 	const script = `(r => r.width > 0 && r.left >= 0 && r.top >= 0 && r.right <= innerWidth && r.bottom <= innerHeight + 1)`
 	if !evaluate[bool](b, selector, script+`(e.getBoundingClientRect())`) {
@@ -136,7 +142,7 @@ func (b tab) expectInSight(selector string) {
 	}
 }
 
-// expectNoSideScroll wants nothing wider than the window, but within a block of code or of numbers.
+// expectNoSideScroll checks that nothing is wider than the window. Matrices are exempt, since they scroll by themselves.
 func (b tab) expectNoSideScroll() {
 	b.t.Helper()
 	const script = `[...e.querySelectorAll(":not(.grids *)")].find(x => x.getBoundingClientRect().right > innerWidth)?.outerHTML ??
@@ -151,7 +157,7 @@ func (b tab) click(selector string) {
 	b.do(chromedp.Click(chromedp.CSS(selector)))
 }
 
-// enter types over what a field holds.
+// enter replaces a field's text by typing.
 func (b tab) enter(selector, text string) {
 	b.t.Helper()
 	b.do(chromedp.Focus(chromedp.CSS(selector), chromedp.NodeVisible))
@@ -170,7 +176,7 @@ func (b tab) upload(selector, path string) {
 	b.do(chromedp.SetUploadFiles(chromedp.CSS(selector+" [type=file]"), []string{path}, chromedp.NodeVisible))
 }
 
-// download clicks a link, and gives the bytes of the file of this name that the browser saves.
+// download clicks a link, waits for the browser to save a file of this name, and returns its bytes.
 func (b tab) download(selector, name string) string {
 	b.t.Helper()
 	folder := b.t.TempDir()
@@ -219,8 +225,8 @@ func startPrefixProxy(t *testing.T, servers map[string]string) string {
 	return server.URL
 }
 
-// startStoppable runs the real program, for a test that kills it.
-func startStoppable(t *testing.T) *replica {
+// startServerProcess runs bin/linalgd as its own process, so that a test can kill it.
+func startServerProcess(t *testing.T) *replica {
 	address := freeAddress()
 	r := &replica{Client: servertest.NewClient(t, "http://"+address), shell: newShell(t),
 		flags: []string{"--listen", address, "--devices", "cpu", "--host-memory", "256MiB", "--device-memory", "256MiB"}}

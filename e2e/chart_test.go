@@ -2,6 +2,8 @@
 
 package e2e
 
+// These tests render the Helm chart, and install it in the control plane of kubernetes_test.go.
+
 import (
 	"encoding/base64"
 	"net/http"
@@ -14,10 +16,11 @@ import (
 	"github.com/linalgd/linalgd/internal/testing/servertest"
 )
 
-const everything = "serviceMonitor.enabled=true,rules.enabled=true,dashboard.enabled=true"
+const allMonitoring = "serviceMonitor.enabled=true,rules.enabled=true,dashboard.enabled=true"
 
 func chart() string { return inCheckout("docker/helm/linalgd") }
 
+// upgrade returns Helm's arguments to install or upgrade a release with these --set values.
 func upgrade(release string, settings ...string) []string {
 	args := []string{"upgrade", "--install", release, chart()}
 	for _, setting := range settings {
@@ -45,25 +48,27 @@ func (c kubernetes) awaitPods(release, names string) {
 	})
 }
 
-func TestChartLintsAndNamesWhatIsWrong(t *testing.T) {
+func TestChartLintsAndRefusesBadValues(t *testing.T) {
 	sh := newShell(t)
 	sh.run("helm", "lint", "--strict", chart())
-	sh.run("helm", "lint", "--strict", chart(), "--set", everything+",autoscaling.enabled=true")
+	sh.run("helm", "lint", "--strict", chart(), "--set", allMonitoring+",autoscaling.enabled=true")
 	if !strings.Contains(sh.run("helm", "template", chart()), `"linalgd:`+version(t)+`"`) {
 		t.Error("the chart's image is not of the server's version")
 	}
 	for setting, why := range map[string]string{
-		"replica=2": "replica", "gpus=-1": "gpus", "flags.listen=:1": "flags.listen cannot be set", "rules.enabled=true": "needs serviceMonitor.enabled",
-		"tokens.enabled=false,tokens.text=a b": "would not be asked for", "tokens.text=a b,tokens.existingSecret=c": "exclude each other",
-		"autoscaling.enabled=true,replicas=9": "maxReplicas", "persistence.size=100GiB": "persistence/size",
+		"replica=2": "replica", "gpus=-1": "gpus", "flags.listen=:1": "flags.listen cannot be set",
+		"rules.enabled=true":                      "needs serviceMonitor.enabled",
+		"tokens.enabled=false,tokens.text=a b":    "would not be asked for",
+		"tokens.text=a b,tokens.existingSecret=c": "cannot both be set",
+		"autoscaling.enabled=true,replicas=9":     "maxReplicas", "persistence.size=100GiB": "persistence/size",
 		"tokens.text=" + twoTenants + "\nlab 123456789012345 jobs=1": "openssl rand",
 	} {
-		sh.refuses(why, "helm", "template", chart(), "--set", setting)
+		sh.expectFailure(why, "helm", "template", chart(), "--set", setting)
 	}
 }
 
 func TestChartInACluster(t *testing.T) {
-	shared := startCluster(t)
+	shared := startKubernetes(t)
 	run := func(name string, test func(*testing.T, kubernetes)) {
 		t.Run(name, func(t *testing.T) {
 			c := shared
@@ -79,29 +84,34 @@ func TestChartInACluster(t *testing.T) {
 		}
 		for release, flags := range map[string][]string{
 			"plain":                 nil,
-			strings.Repeat("x", 53): {"--set", everything + ",autoscaling.enabled=true"},
-			"2.bare":                {"--set", "gpus=0,tokens.enabled=false,persistence.enabled=false,disruptionBudget.enabled=false,resources=null"},
-			"manual":                {"--values", write(t, c.path("values.yaml"), example("docs/deployment.md", "yaml"))},
-			"placed": {"--set", "tokens.existingSecret=mine,nodeSelector.pool=gpu,runtimeClassName=nvidia,imagePullSecrets[0].name=pull,env[0].name=A," +
-				"env[0].value=b,podLabels.team=x,podAnnotations.a=b,service.type=LoadBalancer,service.annotations.a=b,persistence.storageClass=fast"},
+			strings.Repeat("x", 53): {"--set", allMonitoring + ",autoscaling.enabled=true"},
+			"2.bare": {"--set", "gpus=0,tokens.enabled=false,persistence.enabled=false," +
+				"disruptionBudget.enabled=false,resources=null"},
+			"manual": {"--values", write(t, c.path("values.yaml"), example("docs/deployment.md", "yaml"))},
+			"placed": {"--set", "tokens.existingSecret=mine,nodeSelector.pool=gpu,runtimeClassName=nvidia," +
+				"imagePullSecrets[0].name=pull,env[0].name=A,env[0].value=b,podLabels.team=x,podAnnotations.a=b," +
+				"service.type=LoadBalancer,service.annotations.a=b,persistence.storageClass=fast"},
 		} {
 			c.run("kubectl", apply(release, flags...)...)
 		}
-		c.refuses("nonsense", "kubectl", apply("wrong", "--set", "affinity.nonsense=1")...)
+		c.expectFailure("nonsense", "kubectl", apply("wrong", "--set", "affinity.nonsense=1")...)
 	})
 
 	run("pods are admitted, with a GPU and a volume", func(t *testing.T, c kubernetes) {
-		c.run("helm", upgrade("linalgd", "replicas=3", "gpus=2", everything)...)
+		c.run("helm", upgrade("linalgd", "replicas=3", "gpus=2", allMonitoring)...)
 		const pods = "linalgd-0 linalgd-1 linalgd-2"
 		c.awaitPods("linalgd", pods)
 		c.expect("pod/linalgd-0", `.spec.containers[0].resources.limits.nvidia\.com/gpu`, "2")
 		c.expect("pod/linalgd-0", ".spec.terminationGracePeriodSeconds", "45")
 		c.expect("pvc", ".items[*].metadata.name", "data-linalgd-0 data-linalgd-1 data-linalgd-2")
-		servertest.Eventually(t, "the budget covers the pods", func() bool { return c.field("pdb/linalgd", ".status.desiredHealthy") == "2" })
+		servertest.Eventually(t, "the budget covers the pods", func() bool {
+			return c.field("pdb/linalgd", ".status.desiredHealthy") == "2"
+		})
 
 		peers := c.field("pod/linalgd-0", ".spec.subdomain")
 		c.expect("service/"+peers, ".spec.clusterIP", "None")
-		if args := c.field("pod/linalgd-0", ".spec.containers[0].args"); !strings.Contains(args, "--peer-service=http://"+peers+".lab.svc.cluster.local") {
+		args := c.field("pod/linalgd-0", ".spec.containers[0].args")
+		if !strings.Contains(args, "--peer-service=http://"+peers+".lab.svc.cluster.local") {
 			t.Errorf("%s is not in %s", peers, args)
 		}
 		for _, s := range []struct{ owner, path, kind, want string }{
@@ -113,16 +123,19 @@ func TestChartInACluster(t *testing.T) {
 		}
 	})
 
-	run("the rules and the dashboard arrive whole", func(t *testing.T, c kubernetes) {
-		rules, job := c.field("prometheusrule/linalgd", ".spec"), c.field("servicemonitor/linalgd", `.spec.endpoints[0].relabelings[?(@.targetLabel=="job")].replacement`)
+	run("the rules and the dashboard are installed unchanged", func(t *testing.T, c kubernetes) {
+		rules := c.field("prometheusrule/linalgd", ".spec")
+		job := c.field("servicemonitor/linalgd", `.spec.endpoints[0].relabelings[?(@.targetLabel=="job")].replacement`)
 		c.run("promtool", "check", "rules", write(t, c.path("rules.yaml"), rules))
-		if got, want := strings.Count(rules, `job=\"`+job+`\"`), strings.Count(read(inCheckout(alertsFile)), `{job="linalgd"`); got != want {
-			t.Errorf("%d of %d selectors have the job %s", got, want, job)
+		selectors := strings.Count(read(inCheckout(alertsFile)), `{job="linalgd"`)
+		if got := strings.Count(rules, `job=\"`+job+`\"`); got != selectors {
+			t.Errorf("%d of %d selectors have the job %s", got, selectors, job)
 		}
 		var got, want any
 		decode(t, c.field("configmap/linalgd-dashboard", `.data.linalgd\.json`), &got)
-		if decode(t, read(inCheckout(dashboardFile)), &want); !reflect.DeepEqual(got, want) {
-			t.Error("the dashboard has changed on its way")
+		decode(t, read(inCheckout(dashboardFile)), &want)
+		if !reflect.DeepEqual(got, want) {
+			t.Error("the installed dashboard differs from its file")
 		}
 	})
 
@@ -130,7 +143,8 @@ func TestChartInACluster(t *testing.T) {
 		const release, monitored, text = "linalgd-watched", "serviceMonitor.enabled=true", "tokens.text=# a b\n" + twoTenants
 		expect := func(want string, settings ...string) {
 			t.Helper()
-			if c.run("helm", upgrade(release, settings...)...); c.tokens(release) != want {
+			c.run("helm", upgrade(release, settings...)...)
+			if c.tokens(release) != want {
 				t.Errorf("%v gave %q, want %q", settings, c.tokens(release), want)
 			}
 		}
@@ -143,10 +157,11 @@ func TestChartInACluster(t *testing.T) {
 		expect("# a b\n"+twoTenants+"\n", "serviceMonitor.enabled=false")
 
 		c.run("kubectl", "create", "secret", "generic", "bare", "--from-literal", "tokens="+twoTenants)
-		c.refuses("needs the key metrics-token", "helm", upgrade(release, monitored, "tokens.existingSecret=bare")...)
+		c.expectFailure("needs the key metrics-token", "helm", upgrade(release, monitored, "tokens.existingSecret=bare")...)
 		c.run("kubectl", "create", "secret", "generic", "whole", "--from-literal", "tokens="+monitoredTenants,
 			"--from-literal", "metrics-token="+metricsToken)
-		if c.run("helm", upgrade(release, monitored, "tokens.existingSecret=whole")...); c.scrapeToken(release) != metricsToken {
+		c.run("helm", upgrade(release, monitored, "tokens.existingSecret=whole")...)
+		if c.scrapeToken(release) != metricsToken {
 			t.Errorf("Prometheus would send %q", c.scrapeToken(release))
 		}
 		c.run("helm", upgrade(release, monitored, "tokens.enabled=false")...)
@@ -158,9 +173,9 @@ func TestChartInACluster(t *testing.T) {
 		c.run("helm", upgrade(release, "replicas=3")...)
 		c.awaitPods(release, "linalgd-scaled-0 linalgd-scaled-1 linalgd-scaled-2")
 		tokens := c.tokens(release)
-		c.refuses("from 3 replicas to 1", "helm", upgrade(release, "image.tag=next")...)
-		c.refuses("from 3 replicas to 2", "helm", upgrade(release, "autoscaling.enabled=true,autoscaling.maxReplicas=2")...)
-		c.refuses("own Secret", "helm", upgrade(release, "replicas=3", "tokens.existingSecret="+release+"-tokens")...)
+		c.expectFailure("from 3 replicas to 1", "helm", upgrade(release, "image.tag=next")...)
+		c.expectFailure("from 3 replicas to 2", "helm", upgrade(release, "autoscaling.enabled=true,autoscaling.maxReplicas=2")...)
+		c.expectFailure("own Secret", "helm", upgrade(release, "replicas=3", "tokens.existingSecret="+release+"-tokens")...)
 		c.expect(set, ".spec.replicas", "3")
 
 		c.run("helm", upgrade(release, "autoscaling.enabled=true")...)
@@ -171,7 +186,7 @@ func TestChartInACluster(t *testing.T) {
 		c.run("helm", upgrade(release, "autoscaling.enabled=true", "replicas=6")...)
 		c.expect(set, ".spec.replicas", "5")
 		c.expect("hpa/"+release, ".spec.minReplicas", "6")
-		c.refuses("from 5 replicas to 3", "helm", upgrade(release, "replicas=3")...)
+		c.expectFailure("from 5 replicas to 3", "helm", upgrade(release, "replicas=3")...)
 
 		c.run("helm", append(upgrade(release, "replicas=1", "allowScaleDown=true"), "--force-conflicts")...)
 		c.awaitPods(release, "linalgd-scaled-0")
@@ -206,7 +221,8 @@ func TestChartInACluster(t *testing.T) {
 			server.await("http://" + address + p.HTTPGet.Path)
 		}
 		client := servertest.NewClient(t, "http://"+address)
-		if status := client.Get("/v1/info").Status; status != http.StatusUnauthorized || client.Metric(`linalgd_streams{device="cpu0"}`) != 3 {
+		status := client.Get("/v1/info").Status
+		if status != http.StatusUnauthorized || client.Metric(`linalgd_streams{device="cpu0"}`) != 3 {
 			t.Errorf("%v gave %d without a token", args, status)
 		}
 		client = client.As(strings.Fields(tokens)[1])

@@ -2,6 +2,8 @@
 
 package e2e
 
+// These tests need no Docker. They read `docker-compose config`, and run the real server and Prometheus with its settings.
+
 import (
 	"net/http"
 	"os"
@@ -13,6 +15,7 @@ import (
 	"github.com/linalgd/linalgd/internal/testing/servertest"
 )
 
+// project is the part of `docker-compose config` that the tests read.
 type project struct {
 	Services map[string]struct {
 		Image       string
@@ -48,7 +51,7 @@ const (
 	monitoredTenants = twoTenants + "\nprometheus " + metricsToken + " role=admin\n"
 )
 
-// compose is what Compose makes of the files, with LINALGD_TOKEN_DIR filled as the manual says.
+// compose merges compose.yaml with the named overlays. LINALGD_TOKEN_DIR holds the two files that the manual asks for.
 func compose(t *testing.T, overlays ...string) (p project) {
 	sh := newShell(t)
 	write(t, sh.path("tokens"), monitoredTenants)
@@ -64,7 +67,8 @@ func version(t *testing.T) string {
 func TestCompose(t *testing.T) {
 	for _, overlays := range [][]string{{}, {"cpu"}, {"shared"}, {"cpu", "shared"}} {
 		t.Run(strings.Join(append([]string{"compose"}, overlays...), "+"), func(t *testing.T) {
-			services, cpu, shared := compose(t, overlays...).Services, slices.Contains(overlays, "cpu"), slices.Contains(overlays, "shared")
+			services := compose(t, overlays...).Services
+			cpu, shared := slices.Contains(overlays, "cpu"), slices.Contains(overlays, "shared")
 			for _, name := range []string{"linalgd", "prometheus", "grafana"} {
 				s := services[name]
 				if !s.ReadOnly || len(s.Ports) != 1 || (s.Ports[0].HostIP == "127.0.0.1") == (shared && name == "linalgd") {
@@ -115,5 +119,5 @@ func TestCompose(t *testing.T) {
 }
 
 func TestComposeIsNotSharedWithoutTokens(t *testing.T) {
-	newShell(t, "LINALGD_TOKEN_DIR=").refuses("LINALGD_TOKEN_DIR", "docker-compose", composeFlags("shared")...)
+	newShell(t, "LINALGD_TOKEN_DIR=").expectFailure("LINALGD_TOKEN_DIR", "docker-compose", composeFlags("shared")...)
 }

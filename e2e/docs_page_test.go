@@ -2,6 +2,8 @@
 
 package e2e
 
+// These tests use the API page, /docs, in Chromium. A `tab` is a browser tab, and its methods take CSS selectors.
+
 import (
 	"fmt"
 	"maps"
@@ -21,7 +23,7 @@ import (
 	"github.com/linalgd/linalgd/internal/testing/servertest"
 )
 
-// openDocs starts a server, and shows one of its routes. The browser reports each refusal on its console.
+// openDocs starts a server, and shows one of its routes. Chromium logs each 4xx reply on its console, so those are expected.
 func openDocs(t *testing.T, route string) (*servertest.Server, tab, shell) {
 	s := servertest.Start(t, servertest.Options{})
 	page := openTab(t, s.URL, "status of 4")
@@ -54,8 +56,8 @@ func (b tab) curl() string { return evaluate[string](b, ".curl pre", "e.textCont
 func TestDocsPageRunsEveryExample(t *testing.T) {
 	_, page, _ := openDocs(t, "posv")
 	page.send("200", "succeeded", "x\n2 float64\n1\n2")
-	page.expectInSight("textarea")
-	page.expectInSight(".matrix")
+	page.expectInViewport("textarea")
+	page.expectInViewport(".matrix")
 	page.screenshot("docs")
 
 	var tried int
@@ -74,21 +76,21 @@ func TestDocsPageRunsEveryExample(t *testing.T) {
 	}
 }
 
-// wordsOf lists the fields and values of a schema, but for those behind a link.
-func wordsOf(schema *openapi3.Schema) (words []string) {
+// schemaWords lists the fields and values of a schema that the page shows inline. It skips $refs, which the page shows as links.
+func schemaWords(schema *openapi3.Schema) (words []string) {
 	for _, value := range schema.Enum {
 		words = append(words, fmt.Sprint(value))
 	}
 	inner := slices.Concat(schema.AllOf, schema.AnyOf, schema.OneOf, openapi3.SchemaRefs{schema.Items, schema.AdditionalProperties.Schema})
 	for _, part := range slices.AppendSeq(inner, maps.Values(schema.Properties)) {
 		if part != nil && part.Ref == "" {
-			words = append(words, wordsOf(part.Value)...)
+			words = append(words, schemaWords(part.Value)...)
 		}
 	}
 	return slices.AppendSeq(words, maps.Keys(schema.Properties))
 }
 
-func TestDocsPageIsAWholeReferenceOnAPhone(t *testing.T) {
+func TestDocsPageShowsAllOfOpenAPIOnAPhone(t *testing.T) {
 	_, page, _ := openDocs(t, "")
 	description := must(servertest.Description())
 	page.expect("main", slices.Collect(maps.Keys(description.Paths.Map()))...)
@@ -119,8 +121,9 @@ func TestDocsPageIsAWholeReferenceOnAPhone(t *testing.T) {
 			}
 			for _, content := range contents {
 				for mediaType, media := range content {
-					if words = append(words, mediaType); media.Schema != nil && media.Schema.Ref == "" {
-						words = append(words, wordsOf(media.Schema.Value)...)
+					words = append(words, mediaType)
+					if media.Schema != nil && media.Schema.Ref == "" {
+						words = append(words, schemaWords(media.Schema.Value)...)
 					}
 				}
 			}
@@ -131,7 +134,7 @@ func TestDocsPageIsAWholeReferenceOnAPhone(t *testing.T) {
 
 	page.open("schemas")
 	for name, schema := range description.Components.Schemas {
-		page.expect(`[id="schemas/`+name+`"]`, append(wordsOf(schema.Value), name)...)
+		page.expect(`[id="schemas/`+name+`"]`, append(schemaWords(schema.Value), name)...)
 	}
 	page.expectNoSideScroll()
 	page.open("errors")
@@ -144,7 +147,7 @@ func TestDocsPageIsAWholeReferenceOnAPhone(t *testing.T) {
 	page.open("describeJob")
 	page.click(`.reference a[href="#schemas/Job"]`)
 	page.expect("h2", "Schemas")
-	page.expectInSight(`[id="schemas/Job"] h3`)
+	page.expectInViewport(`[id="schemas/Job"] h3`)
 }
 
 func TestDocsPageSolvesFromTwoCSVFiles(t *testing.T) {
@@ -184,9 +187,24 @@ func TestDocsPageSolvesFromTwoCSVFiles(t *testing.T) {
 	page.send("Download gesv.csv", "2\n3")
 }
 
+func TestDocsPageOpensTheCSVOptionThatAnErrorNames(t *testing.T) {
+	_, page, sh := openDocs(t, "gesv")
+	page.useMode("form")
+	page.upload("[data-part=a]", write(t, sh.path("A.csv"), "2020,2021\n0.5,0.0\n0.0,0.25\n"))
+	page.upload("[data-part=b]", write(t, sh.path("b.csv"), "1,5\n2,25\n"))
+	page.send("400", "a.header=true")
+	page.pick("[data-part=a] [name=header]", "true")
+	page.send("400", "b.decimal=comma")
+	page.enter("[data-part=b] [name=decimal]", "comma")
+	page.send("200", "float64\n3\n9")
+	if command := page.curl(); !strings.Contains(sh.run("sh", "-c", command), `"data":[[3],[9]]`) {
+		t.Errorf("the curl command gives another x: %s", command)
+	}
+}
+
 func TestDocsPageDownloadsTheServersBytes(t *testing.T) {
 	s, page, sh := openDocs(t, "getrf")
-	// 0.1 and -1e300 have bytes that are not UTF-8, as the 0x93 of the file's first byte is not.
+	// The bytes of 0.1 and -1e300, like npy's first byte 0x93, are not valid UTF-8. A page that treated them as text would damage them.
 	const values = "[[0.1,-1e300],[4,4]]"
 	npy := string(s.Post("add?format=npy", values).Body)
 	page.useMode("file")
@@ -196,7 +214,8 @@ func TestDocsPageDownloadsTheServersBytes(t *testing.T) {
 	if got := page.download(".download", "getrf.npz"); got != npz || !strings.Contains(got, "\x93NUMPY") {
 		t.Errorf("the npz is\n%q, not\n%q", got, npz)
 	}
-	if sh.run("sh", "-c", page.curl()); read(sh.path("getrf.npz")) != npz {
+	sh.run("sh", "-c", page.curl())
+	if read(sh.path("getrf.npz")) != npz {
 		t.Errorf("this saves another npz: %s", page.curl())
 	}
 
@@ -261,7 +280,7 @@ func TestDocsPageShowsProblemsWarningsAndValues(t *testing.T) {
 		p := s.Post("potrf", body).Problem()
 		page.enter("textarea", body)
 		page.send(fmt.Sprint(p.Status), string(p.Code), p.Title, p.Detail, p.Hint)
-		page.expectInSight(".result .message")
+		page.expectInViewport(".result .message")
 	}
 	page.screenshot("docs-problem-phone")
 
@@ -270,7 +289,8 @@ func TestDocsPageShowsProblemsWarningsAndValues(t *testing.T) {
 		`{"a": {"data": [[1,2]], "imag": [[-3,0.5]]}}`: "1×2 complex128\n1-3j\t2+0.5j",
 		`[[[1,2]],[[3,4]]]`:                            "2×1×2 float64\n1\t2\n3\t4",
 		`[NaN,-0.0,1e-300]`:                            "NaN\n-0\n1e-300",
-		`[1,2,3,4,5,6,7,8,9,10,11,12,13]`:              "13 float64, of which this is the start",
+		`[1,2,3,4,5,6,7,8,9,10,11,12,13]`:              "13 float64, shown in part",
+		`[[[[1,2]],[[3,4]]],[[[5,6]],[[7,8]]]]`:        "2×2×1×2 float64, shown in part\n1\t2\n3\t4\n5\t6",
 		`{"a": [[7]], "store": true}`:                  "1×1 float64, stored\nm_",
 	} {
 		page.enter("textarea", body)
@@ -280,7 +300,7 @@ func TestDocsPageShowsProblemsWarningsAndValues(t *testing.T) {
 	page.open("getrf")
 	page.enter("textarea", `{"a": [[1,2],[2,4]], "format": "npz"}`)
 	page.send("Download getrf.npz", "Warning", s.Post("getrf", "[[1,2],[2,4]]").Job().Warnings[0].Detail)
-	page.expectInSight(".download")
+	page.expectInViewport(".download")
 	page.screenshot("docs-warning-phone")
 	page.useMode("form")
 	page.click(".parameters summary")
@@ -337,15 +357,16 @@ func TestDocsPageHasADarkScheme(t *testing.T) {
 	for _, scheme := range []string{"light", "dark"} {
 		page.useScheme(scheme)
 		for _, selector := range []string{"body", ".card", "textarea"} {
-			if red := evaluate[int](page, selector, `+getComputedStyle(e).backgroundColor.match(/\d+/)`); (red < 128) != (scheme == "dark") {
+			red := evaluate[int](page, selector, `+getComputedStyle(e).backgroundColor.match(/\d+/)`)
+			if (red < 128) != (scheme == "dark") {
 				t.Errorf("in the %s scheme the background of %s has red %d", scheme, selector, red)
 			}
 		}
 	}
 }
 
-func TestDocsPageCallsAStoppedServerUnreachable(t *testing.T) {
-	s := startStoppable(t)
+func TestDocsPageReportsAStoppedServer(t *testing.T) {
+	s := startServerProcess(t)
 	var pages []tab
 	for _, address := range []string{s.URL, startPrefixProxy(t, map[string]string{"/gpu": s.URL}) + "/gpu"} {
 		page := openTab(t, address, "net::ERR_", "status of 502")

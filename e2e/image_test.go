@@ -2,6 +2,8 @@
 
 package e2e
 
+// These tests build the Dockerfile with buildah, and run the image in a chroot, so they need root but no container runtime.
+
 import (
 	"fmt"
 	"os"
@@ -16,6 +18,7 @@ import (
 
 func buildah() string { return inCheckout("e2e/testdata/buildah.sh") }
 
+// container is a built image, mounted at root. The folder volumes holds its two writable volumes.
 type container struct {
 	shell
 	name, root, volumes string
@@ -29,8 +32,10 @@ type container struct {
 // buildImage runs the Dockerfile up to a stage, on the bases of testdata/bases.sh.
 func buildImage(sh shell, target string) *container {
 	modules := filepath.Join(strings.TrimSpace(sh.run("go", "env", "GOMODCACHE")), "cache/download")
-	sh.run(buildah(), "build", "--pull=never", "--file", inCheckout("docker/Dockerfile"), "--target", target, "--tag", target, "--volume", modules+":/modules:ro",
-		"--build-arg", "GO_IMAGE=localhost/go", "--build-arg", "CUDA_IMAGE=localhost/cuda", "--build-arg", "BASE_IMAGE=localhost/debian", inCheckout("."))
+	sh.run(buildah(), "build", "--pull=never", "--file", inCheckout("docker/Dockerfile"), "--target", target, "--tag", target,
+		"--volume", modules+":/modules:ro",
+		"--build-arg", "GO_IMAGE=localhost/go", "--build-arg", "CUDA_IMAGE=localhost/cuda",
+		"--build-arg", "BASE_IMAGE=localhost/debian", inCheckout("."))
 	c := &container{shell: sh, name: strings.TrimSpace(sh.run(buildah(), "from", "--pull=never", target)), volumes: sh.t.TempDir()}
 	c.root = strings.TrimSpace(sh.run(buildah(), "mount", c.name))
 	decode(sh.t, sh.run(buildah(), "inspect", "--format", `{{printf "%s" .Config}}`, c.name), &struct{ Config any }{&c.config})
@@ -40,12 +45,13 @@ func buildImage(sh shell, target string) *container {
 	return c
 }
 
-// readOnly gives unshare the arguments to run a command with the image's user and variables. `buildah run` cannot do this, since
-// it writes to the root.
+// readOnly returns unshare's arguments to run a command on a read-only root, with the image's user and variables.
+// `buildah run` cannot do this, since it writes to the root.
 func (c *container) readOnly(env []string, command ...string) []string {
 	const script = `mount -o bind,ro "$0" "$0"; mount --rbind /dev "$0/dev"; mount --rbind /proc "$0/proc"
 mount --bind "$1/data" "$0/var/lib/linalgd"; mount --bind "$1/cache" "$0/var/cache/linalgd"; shift; exec env -i "$@"`
-	return slices.Concat([]string{"--mount", "sh", "-ec", script, c.root, c.volumes}, c.config.Env, env, []string{"chroot", "--userspec", c.config.User, c.root}, command)
+	return slices.Concat([]string{"--mount", "sh", "-ec", script, c.root, c.volumes}, c.config.Env, env,
+		[]string{"chroot", "--userspec", c.config.User, c.root}, command)
 }
 
 func (c *container) sh(script string) string {
@@ -53,18 +59,18 @@ func (c *container) sh(script string) string {
 	return c.run(buildah(), "run", c.name, "sh", "-c", script)
 }
 
-// serves expects the image's own command to answer as its user, to keep a matrix on its volume, and to stop cleanly.
-func (c *container) serves(env ...string) {
+// expectServes expects the image's own command to answer as its user, to keep a matrix on its volume, and to stop cleanly.
+func (c *container) expectServes(env ...string) {
 	t, address := c.t, freeAddress()
 	env = append(env, "LINALGD_LISTEN="+address, "LINALGD_DATA_DIR=/var/lib/linalgd")
 	client, check := servertest.NewClient(t, "http://"+address), c.readOnly(env, c.config.Healthcheck.Test[1:]...)
-	c.refuses("Read-only file system", "unshare", c.readOnly(nil, "touch", "/tmp/file")...)
+	c.expectFailure("Read-only file system", "unshare", c.readOnly(nil, "touch", "/tmp/file")...)
 	if user := c.sh("id && touch $XDG_CACHE_HOME/linalgd/file"); !strings.HasPrefix(user, "uid=65532(linalgd) gid=65532(linalgd)") {
 		t.Errorf("the user is %s", user)
 	}
 	var stored string
 	for range 2 {
-		c.refuses("connection refused", "unshare", check...)
+		c.expectFailure("connection refused", "unshare", check...)
 		server := c.start("unshare", c.readOnly(env, c.config.Entrypoint...)...).await(client.URL + "/readyz")
 		c.run("unshare", check...)
 		if stored == "" {
@@ -73,7 +79,8 @@ func (c *container) serves(env ...string) {
 		if got := client.Post("potrf?format=json&a="+stored, "").Outputs(); !strings.Contains(got, "[[2,0],[1,3]]") {
 			t.Errorf("potrf gave %s", got)
 		}
-		if status := read(fmt.Sprintf("/proc/%d/status", server.Process.Pid)); !strings.HasPrefix(status, "Name:\tlinalgd\n") || !strings.Contains(status, "Uid:\t65532\t65532") {
+		status := read(fmt.Sprintf("/proc/%d/status", server.Process.Pid))
+		if !strings.HasPrefix(status, "Name:\tlinalgd\n") || !strings.Contains(status, "Uid:\t65532\t65532") {
 			t.Errorf("the server is\n%s", status)
 		}
 		if status := server.stop(syscall.SIGTERM); status != 0 {
@@ -93,20 +100,20 @@ func TestImage(t *testing.T) {
 
 	t.Run("cpu", func(t *testing.T) {
 		c := buildImage(shell{t, store.dir, store.env}, "cpu")
-		c.serves()
+		c.expectServes()
 		if report := c.sh("linalgd doctor"); !strings.Contains(report, "openblas") {
 			t.Errorf("it does not use OpenBLAS:\n%s", report)
 		}
-		c.refuses("--token-file", "unshare", append([]string{"--net"}, c.readOnly(nil, c.config.Entrypoint...)...)...)
+		c.expectFailure("--token-file", "unshare", append([]string{"--net"}, c.readOnly(nil, c.config.Entrypoint...)...)...)
 		t.Log(c.run("du", "-sh", c.root))
 	})
 
 	t.Run("gpu", func(t *testing.T) {
 		c := buildImage(shell{t, store.dir, store.env}, "gpu")
-		c.serves("LINALGD_DEVICES=cpu")
-		c.refuses("driver", "unshare", c.readOnly([]string{"LINALGD_LISTEN=" + freeAddress()}, c.config.Entrypoint...)...)
+		c.expectServes("LINALGD_DEVICES=cpu")
+		c.expectFailure("driver", "unshare", c.readOnly([]string{"LINALGD_LISTEN=" + freeAddress()}, c.config.Entrypoint...)...)
 
-		// These are the ones in a worker's memory map on an H100, and the one that NVRTC opens to compile.
+		// These are the libraries that a worker has mapped on an H100, and the builtins that NVRTC opens when it compiles.
 		const loaded = "libcublas.so.13 libcublasLt.so.13 libcusolver.so.12 libcusparse.so.12 libnvJitLink.so.13 " +
 			"libnvrtc-builtins.so.13.2 libnvrtc.so.13"
 		if got := strings.Join(strings.Fields(c.sh("ls /usr/local/cuda/lib64")), " "); got != loaded {

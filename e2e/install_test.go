@@ -2,6 +2,8 @@
 
 package e2e
 
+// These tests install linalgd outside the checkout, in each way that the manual gives, and use what was installed.
+
 import (
 	"os"
 	"path/filepath"
@@ -13,7 +15,7 @@ import (
 
 const module = "github.com/linalgd/linalgd"
 
-func onlyMatch(t *testing.T, pattern string) string {
+func globOne(t *testing.T, pattern string) string {
 	t.Helper()
 	found := must(filepath.Glob(pattern))
 	if len(found) != 1 {
@@ -22,7 +24,7 @@ func onlyMatch(t *testing.T, pattern string) string {
 	return found[0]
 }
 
-// publish commits the working tree to a repository of its own. In the shell that it gives, git finds that at the project's URL.
+// publish commits the working tree to a temporary repository. It returns a shell in which git redirects the project's URL there.
 func publish(t *testing.T) shell {
 	sh, repository := newShell(t), t.TempDir()
 	git := sh.in(repository).with("GIT_CONFIG_GLOBAL=" + os.DevNull)
@@ -38,7 +40,7 @@ func serve(sh shell, folder string) string {
 	if report := sh.run(program, "doctor", "--devices", "cpu"); !strings.Contains(report, "All checks passed") {
 		sh.t.Error(report)
 	}
-	sh.with("CUDA_VISIBLE_DEVICES=").refuses("driver", program, "--listen", address, "--devices", "gpu")
+	sh.with("CUDA_VISIBLE_DEVICES=").expectFailure("driver", program, "--listen", address, "--devices", "gpu")
 	sh.start(program, "--listen", address, "--devices", "cpu").await("http://" + address + "/readyz")
 	expectFactor(sh.t, servertest.NewClient(sh.t, "http://"+address))
 	for _, page := range []string{"/", "/docs", "/openapi.yaml"} {
@@ -60,8 +62,8 @@ assert np.allclose(A @ x, y) and np.allclose(L @ L.T, A)
 assert "/client/" in linalgd.__file__ and importlib.resources.files(linalgd).joinpath("py.typed").is_file()`)
 }
 
-// manualSays gives the one line of the deployment page's commands that has these words.
-func manualSays(t *testing.T, words string) string {
+// commandFromManual returns the first line of the deployment page that contains these words.
+func commandFromManual(t *testing.T, words string) string {
 	for line := range strings.Lines(read(inCheckout("docs/deployment.md"))) {
 		if strings.Contains(line, words) {
 			return line
@@ -73,20 +75,20 @@ func manualSays(t *testing.T, words string) string {
 
 func TestTarballAndWheel(t *testing.T) {
 	sh := newShell(t)
-	sh.run("tar", "-xzf", onlyMatch(t, inCheckout("dist/*.tar.gz")))
-	onlyMatch(t, sh.path("linalgd-*/monitoring/alerts.yaml"))
-	onlyMatch(t, sh.path("linalgd-*/monitoring/dashboard.json"))
-	installClient(sh, serve(sh, onlyMatch(t, sh.path("linalgd-*/bin"))), "pip install "+onlyMatch(t, inCheckout("dist/*.whl")))
+	sh.run("tar", "-xzf", globOne(t, inCheckout("dist/*.tar.gz")))
+	globOne(t, sh.path("linalgd-*/monitoring/alerts.yaml"))
+	globOne(t, sh.path("linalgd-*/monitoring/dashboard.json"))
+	installClient(sh, serve(sh, globOne(t, sh.path("linalgd-*/bin"))), "pip install "+globOne(t, inCheckout("dist/*.whl")))
 }
 
 func TestInstallFromGit(t *testing.T) {
 	sh := publish(t)
 	sh.in(inCheckout(".")).run("go", "mod", "download")
-	// A cache of its own keeps this made-up version out of the machine's, which serves the dependencies.
+	// A private module cache keeps this unreleased version out of the machine's cache, which only supplies the dependencies.
 	modules := filepath.Join(strings.TrimSpace(sh.run("go", "env", "GOMODCACHE")), "cache/download")
 	sh = sh.with("GOBIN="+sh.path("bin"), "GOMODCACHE="+sh.path("modules"), "GOFLAGS=-modcacherw -trimpath", "GOPRIVATE="+module,
 		"GOPROXY=file://"+modules+","+strings.TrimSpace(sh.run("go", "env", "GOPROXY")), "CUDA_HOME="+inCheckout(".tools/cuda-header"))
-	sh.run("sh", "-ec", manualSays(t, "/cmd/linalgd@latest"))
-	sh.run("sh", "-ec", manualSays(t, "/cmd/linalgd-cuda@latest"))
-	installClient(sh, serve(sh, sh.path("bin")), manualSays(t, "git+https"))
+	sh.run("sh", "-ec", commandFromManual(t, "/cmd/linalgd@latest"))
+	sh.run("sh", "-ec", commandFromManual(t, "/cmd/linalgd-cuda@latest"))
+	installClient(sh, serve(sh, sh.path("bin")), commandFromManual(t, "git+https"))
 }

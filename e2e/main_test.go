@@ -1,6 +1,7 @@
 //go:build e2e
 
-// Package e2e tests what is deployed, with the programs that it is deployed with. `make test-e2e` fetches those.
+// Package e2e tests the image, Compose, the chart, the installs and the web pages with the real tools, such as Helm, HAProxy
+// and Chromium. `make test-e2e` fetches those. This file has the helpers that run programs.
 package e2e
 
 import (
@@ -77,14 +78,14 @@ func (s shell) command(name string, args ...string) *exec.Cmd {
 	return command
 }
 
-// try gives a program's output, and an error that has all that it printed.
+// try returns a program's standard output. If the program fails, the error includes everything that it printed.
 func (s shell) try(name string, args ...string) (string, error) {
-	var complaints strings.Builder
+	var stderr strings.Builder
 	command := s.command(name, args...)
-	command.Stderr = &complaints
+	command.Stderr = &stderr
 	output, err := command.Output()
 	if err != nil {
-		err = fmt.Errorf("%s %s: %w\n%s%s", name, strings.Join(args, " "), err, output, &complaints)
+		err = fmt.Errorf("%s %s: %w\n%s%s", name, strings.Join(args, " "), err, output, &stderr)
 	}
 	return string(output), err
 }
@@ -98,14 +99,15 @@ func (s shell) run(name string, args ...string) string {
 	return output
 }
 
-// refuses expects a program to fail, and to say why.
-func (s shell) refuses(why, name string, args ...string) {
+// expectFailure expects a program to fail, with `why` in its output.
+func (s shell) expectFailure(why, name string, args ...string) {
 	s.t.Helper()
 	if _, err := s.try(name, args...); err == nil || !strings.Contains(strings.SplitN(err.Error(), "\n", 2)[1], why) {
 		s.t.Errorf("%s %v should fail with %q, and gave %v", name, args, why, err)
 	}
 }
 
+// daemon is a program running in the background.
 type daemon struct {
 	*exec.Cmd
 	t     *testing.T
@@ -129,7 +131,8 @@ func (s shell) start(name string, args ...string) *daemon {
 		if !d.hasEnded() {
 			_ = syscall.Kill(-d.Process.Pid, syscall.SIGKILL)
 		}
-		if <-d.ended; s.t.Failed() {
+		<-d.ended
+		if s.t.Failed() {
 			log := d.log.String()
 			s.t.Logf("the end of %s's log:\n%s", name, log[max(0, len(log)-3000):])
 		}
@@ -153,7 +156,7 @@ func (d *daemon) signal(signal syscall.Signal) {
 	}
 }
 
-// stop sends a signal and gives the exit status.
+// stop sends a signal and returns the exit status.
 func (d *daemon) stop(signal syscall.Signal) int {
 	d.t.Helper()
 	d.signal(signal)
@@ -184,8 +187,8 @@ func get(url string) (status int, body string) {
 	return response.StatusCode, string(text)
 }
 
-// freeAddresses are for programs that cannot be given port 0, or must come back on the same port. They are below the ports
-// of outgoing connections, one of which could otherwise take a port while its program is down.
+// freeAddresses returns unused addresses, for programs that cannot take port 0 or must restart on the same port. They are
+// below the ephemeral range, so that no outgoing connection takes a port while its program is down.
 func freeAddresses(count int) (addresses []string) {
 	for port := 20000 + os.Getpid()%10000; len(addresses) < count; port++ {
 		if socket, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", port)); err == nil {
@@ -196,16 +199,17 @@ func freeAddresses(count int) (addresses []string) {
 	return addresses
 }
 
-// freeAddress is the same each time, until its program is listening.
+// freeAddress returns the same address at each call, until something listens on it.
 func freeAddress() string { return freeAddresses(1)[0] }
 
-// example is the first block of a language in a page of the manual.
+// example returns the first code block of that language in a page of the manual.
 func example(page, language string) string {
 	_, rest, _ := strings.Cut(read(inCheckout(page)), "```"+language+"\n")
 	block, _, _ := strings.Cut(rest, "```")
 	return block
 }
 
+// expectFactor checks that the server computes a small Cholesky factor.
 func expectFactor(t *testing.T, server *servertest.Client) {
 	t.Helper()
 	if got := server.Post("potrf", "[[4,2],[2,10]]").Outputs(); !strings.Contains(got, "[[2,0],[1,3]]") {

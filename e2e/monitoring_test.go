@@ -2,6 +2,8 @@
 
 package e2e
 
+// These tests check the dashboard's queries and the alerts against a real Prometheus that scrapes real servers.
+
 import (
 	"context"
 	"encoding/json"
@@ -29,8 +31,8 @@ type prometheus struct {
 	url string
 }
 
-// startPrometheus has the files and flags that Compose gives it with these overlays, but for its targets and its pace. It returns
-// once it has scraped each.
+// startPrometheus runs Prometheus with the files and flags that Compose would give it, except that it scrapes these targets
+// every second. It returns once each target has been scraped.
 func startPrometheus(t *testing.T, overlays []string, targets ...string) prometheus {
 	sh, address, service := newShell(t), freeAddress(), compose(t, overlays...).Services["prometheus"]
 	changes := strings.NewReplacer("15s", "1s", `["linalgd:8080"]`, string(must(json.Marshal(targets))))
@@ -57,7 +59,7 @@ func (p prometheus) ask(path string, parameters url.Values, data any) {
 	}
 }
 
-// query gives the labels of each series whose value is a number.
+// query returns the labels of each series whose value is finite.
 func (p prometheus) query(expr string) (series []map[string]string) {
 	p.t.Helper()
 	var data struct {
@@ -75,7 +77,7 @@ func (p prometheus) query(expr string) (series []map[string]string) {
 	return series
 }
 
-type board struct {
+type dashboardJSON struct {
 	Panels []struct {
 		Type, Title string
 		Targets     []struct {
@@ -88,18 +90,18 @@ type board struct {
 	}
 }
 
-// choice is the values of the dashboard's variables.
-type choice struct{ node, device, op string }
+// dashboardVariables holds what a reader has selected at the top of the dashboard.
+type dashboardVariables struct{ node, device, op string }
 
-func (c choice) fill(expr string) string {
+func (c dashboardVariables) fill(expr string) string {
 	return strings.NewReplacer("$node", c.node, "$device", c.device, "$op", c.op,
 		"$__rate_interval_ms", "300000", "$__rate_interval", "5m", "$__range", "1h").Replace(expr)
 }
 
 func instance(serverURL string) string { return strings.TrimPrefix(serverURL, "http://") }
 
-// breakOnce makes each kind of error happen one time, which is the hardest number for rate() to see.
-func breakOnce(t *testing.T, s *servertest.Server, dataDir string) {
+// causeEachErrorOnce causes each kind of error exactly once. rate() misses a single event unless its series started at zero.
+func causeEachErrorOnce(t *testing.T, s *servertest.Server, dataDir string) {
 	const product = `{"a": [[2]], "b": [[3]]}`
 	expect := func(code problem.Code, job, body string) {
 		t.Helper()
@@ -122,7 +124,7 @@ func breakOnce(t *testing.T, s *servertest.Server, dataDir string) {
 	expect(problem.DiskError, "matrices?persist=true", "[1]")
 }
 
-func TestPrometheusWatchesAFleet(t *testing.T) {
+func TestDashboardAndAlertsAgainstPrometheus(t *testing.T) {
 	dataDir := filepath.Join(t.TempDir(), "data")
 	options := servertest.Options{Devices: []string{"cpu0", "cpu1"}, Tokens: monitoredTenants, Quota: tenant.Quota{tenant.Bytes: 64 << 20}}
 	durable := options
@@ -135,11 +137,11 @@ func TestPrometheusWatchesAFleet(t *testing.T) {
 	}))
 	t.Cleanup(card.Close)
 	p := startPrometheus(t, []string{"shared"}, instance(a.URL), instance(b.URL), instance(card.URL))
-	if alerts := p.query("ALERTS"); slices.ContainsFunc(alerts, func(labels map[string]string) bool { return labels["alertstate"] == "firing" }) {
-		t.Errorf("a sound fleet has the alerts %v", alerts)
+	if alerts := p.query(`ALERTS{alertstate="firing"}`); len(alerts) > 0 {
+		t.Errorf("a healthy fleet has the alerts %v", alerts)
 	}
 
-	breakOnce(t, a, dataDir)
+	causeEachErrorOnce(t, a, dataDir)
 	for a.Device("cpu0").Restarts < 3 {
 		a.As(visionToken).Post("potrf?device=cpu0", servertest.Identity(servertest.CrashOrder, 1))
 		servertest.Eventually(t, "the device is back", func() bool { return a.Device("cpu0").State == "healthy" })
@@ -153,7 +155,8 @@ func TestPrometheusWatchesAFleet(t *testing.T) {
 		onB := b.As(token).Store(servertest.Identity(64, 4))
 		callers.Go(func() {
 			for client := a.As(token); ctx.Err() == nil; {
-				for _, reply := range []servertest.Reply{client.Post("potrf?a="+onB, ""), client.Post("gemm?device=cpu0", `{"a": [[2]], "b": [[3]]}`)} {
+				forwarded, local := client.Post("potrf?a="+onB, ""), client.Post("gemm?device=cpu0", `{"a": [[2]], "b": [[3]]}`)
+				for _, reply := range []servertest.Reply{forwarded, local} {
 					if reply.Status != http.StatusOK {
 						t.Errorf("the load got %s", reply.Body)
 						return
@@ -163,20 +166,20 @@ func TestPrometheusWatchesAFleet(t *testing.T) {
 		})
 	}
 
-	var dashboard board
+	var dashboard dashboardJSON
 	decode(t, read(inCheckout(dashboardFile)), &dashboard)
-	all := choice{".*", ".*", ".*"}
+	all := dashboardVariables{".*", ".*", ".*"}
 
 	t.Run("every query has data, and follows the variables", func(t *testing.T) {
 		var queries int
 		for _, panel := range dashboard.Panels {
 			for _, target := range panel.Targets {
 				queries++
-				narrow := choice{instance(a.URL), "cpu0", "(gemm|potrf)"}
+				narrow := dashboardVariables{instance(a.URL), "cpu0", "(gemm|potrf)"}
 				if strings.Contains(target.Expr, "linalgd_gpu_") {
 					narrow.node, narrow.device = instance(card.URL), "gpu0"
 				}
-				for _, c := range []choice{all, narrow} {
+				for _, c := range []dashboardVariables{all, narrow} {
 					var series []map[string]string
 					servertest.Eventually(t, panel.Title+" has data: "+c.fill(target.Expr), func() bool {
 						series = p.query(c.fill(target.Expr))
@@ -188,13 +191,14 @@ func TestPrometheusWatchesAFleet(t *testing.T) {
 						}
 					}
 				}
-				if series := p.query(choice{"elsewhere", ".*", ".*"}.fill(target.Expr)); len(series) > 0 {
+				if series := p.query(dashboardVariables{"elsewhere", ".*", ".*"}.fill(target.Expr)); len(series) > 0 {
 					t.Errorf("%s shows a node that was not chosen: %v", panel.Title, series)
 				}
 			}
 		}
-		if t.Logf("%d queries", queries); queries == 0 {
-			t.Error("there are none")
+		t.Logf("%d queries", queries)
+		if queries == 0 {
+			t.Error("the dashboard has no queries")
 		}
 	})
 
@@ -204,7 +208,9 @@ func TestPrometheusWatchesAFleet(t *testing.T) {
 			if parts := regexp.MustCompile(`^label_values\((.*), (\w+)\)$`).FindStringSubmatch(variable.Query); parts != nil {
 				var values []string
 				p.ask("label/"+parts[2]+"/values", url.Values{"match[]": {all.fill(parts[1])}}, &values)
-				wanted[variable.Name] = slices.DeleteFunc(wanted[variable.Name], func(v string) bool { return slices.Contains(values, v) })
+				wanted[variable.Name] = slices.DeleteFunc(wanted[variable.Name], func(v string) bool {
+					return slices.Contains(values, v)
+				})
 			}
 		}
 		for name, missing := range wanted {
@@ -248,14 +254,15 @@ func TestPrometheusWatchesAFleet(t *testing.T) {
 				return len(firing) > 0
 			})
 			if slices.ContainsFunc(firing, func(labels map[string]string) bool { return labels["instance"] != instance(a.URL) }) {
-				t.Errorf("%s blames a sound node: %v", name, firing)
+				t.Errorf("%s blames a healthy node: %v", name, firing)
 			}
 		}
 	})
 
 	// promtool's cases make up their series, so they would not notice a rule that names a metric or a label wrongly.
 	t.Run("the rules select real series", func(t *testing.T) {
-		for _, selector := range regexp.MustCompile(`\b(linalgd_\w+|process_\w+|up)\b(\{[^}]*\})?`).FindAllString(read(inCheckout(alertsFile)), -1) {
+		selectors := regexp.MustCompile(`\b(linalgd_\w+|process_\w+|up)\b(\{[^}]*\})?`)
+		for _, selector := range selectors.FindAllString(read(inCheckout(alertsFile)), -1) {
 			if len(p.query(selector)) == 0 {
 				t.Errorf("nothing matches %s", selector)
 			}

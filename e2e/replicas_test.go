@@ -2,6 +2,8 @@
 
 package e2e
 
+// These tests run three real servers behind HAProxy, and kill, freeze and restart them.
+
 import (
 	"context"
 	"fmt"
@@ -33,6 +35,7 @@ func (r *replica) start() {
 	r.daemon = r.shell.start(inCheckout("bin/linalgd"), r.flags...).await(r.URL + "/readyz")
 }
 
+// fleet is the replicas and their balancer. Its Client talks to the balancer.
 type fleet struct {
 	*servertest.Client
 	t        *testing.T
@@ -47,19 +50,20 @@ func startFleet(t *testing.T, flags ...string) *fleet {
 	config := strings.Replace(example("docs/deployment.md", "haproxy"), "0.0.0.0:8080", addresses[3], 1)
 	for i, name := range []string{"a", "b", "c"} {
 		r := &replica{Client: servertest.NewClient(t, "http://"+addresses[i]), name: name, shell: sh, flags: append([]string{
-			"--listen", addresses[i], "--node", name, "--peers", list, "--data-dir", name, "--devices", "cpu", "--host-memory", "1GiB", "--device-memory", "1GiB",
+			"--listen", addresses[i], "--node", name, "--peers", list, "--data-dir", name,
+			"--devices", "cpu", "--host-memory", "1GiB", "--device-memory", "1GiB",
 		}, flags...)}
 		r.start()
 		f.replicas = append(f.replicas, r)
 		config = strings.Replace(config, "gpu-"+name+":8080", addresses[i], 1)
 	}
 	sh.start("haproxy", "-db", "-f", write(t, sh.path("haproxy.cfg"), config)).await(f.URL + "/readyz")
-	f.awaitWhole()
+	f.awaitAllConnected()
 	return f
 }
 
-// awaitWhole waits until the balancer and every replica use every replica.
-func (f *fleet) awaitWhole() {
+// awaitAllConnected waits until the balancer routes to every replica, and each replica sees the others as up.
+func (f *fleet) awaitAllConnected() {
 	for _, r := range f.replicas {
 		servertest.Eventually(f.t, r.name+" is in use", func() bool {
 			return f.Get("/healthz").Header.Get(cluster.NodeHeader) == r.name
@@ -72,6 +76,7 @@ func (f *fleet) awaitWhole() {
 	}
 }
 
+// sum adds up the series whose names start with prefix, over all replicas.
 func (f *fleet) sum(prefix string) (total float64) {
 	for _, r := range f.replicas {
 		for line := range strings.Lines(string(r.Get("/metrics").Body)) {
@@ -83,8 +88,8 @@ func (f *fleet) sum(prefix string) (total float64) {
 	return total
 }
 
-// everyWay makes a check as often as it takes for each replica to receive it.
-func (f *fleet) everyWay(check func()) {
+// oncePerReplica repeats a check so that the round-robin balancer sends it to each replica.
+func (f *fleet) oncePerReplica(check func()) {
 	for range f.replicas {
 		check()
 	}
@@ -93,7 +98,8 @@ func (f *fleet) everyWay(check func()) {
 func TestPythonClientThroughABalancer(t *testing.T) {
 	f := startFleet(t)
 	python := newShell(t, "LINALGD_TEST_URL="+f.URL).in(inCheckout("python"))
-	t.Log(python.run(inCheckout(".tools/python/bin/python"), "-m", "pytest", "-q", "-p", "no:cacheprovider", "--ignore", "tests/test_examples.py"))
+	t.Log(python.run(inCheckout(".tools/python/bin/python"), "-m", "pytest", "-q", "-p", "no:cacheprovider",
+		"--ignore", "tests/test_examples.py"))
 	if parts := f.sum(`linalgd_forwarded_requests_total`); parts < 100 || f.sum(`linalgd_fetched_bytes_total`) == 0 {
 		t.Errorf("the tests hardly crossed between replicas: %v requests were passed on", parts)
 	}
@@ -102,13 +108,13 @@ func TestPythonClientThroughABalancer(t *testing.T) {
 func TestKilledReplica(t *testing.T) {
 	f := startFleet(t)
 	a, b := f.replicas[0], f.replicas[1]
-	onA, fleeting := a.Store("[[4,2],[2,10]]"), b.Store("[[9]]")
-	lasting, job := b.Post("matrices?persist=true", "[8,22]").Matrix().ID, b.Post("potrf", "[[1]]").Job().ID
-	solve := func() servertest.Reply { return f.Post("posv?format=json&a="+onA+"&b="+lasting, "") }
+	onA, unpersisted := a.Store("[[4,2],[2,10]]"), b.Store("[[9]]")
+	persisted, job := b.Post("matrices?persist=true", "[8,22]").Matrix().ID, b.Post("potrf", "[[1]]").Job().ID
+	solve := func() servertest.Reply { return f.Post("posv?format=json&a="+onA+"&b="+persisted, "") }
 	expect := func(code problem.Code, targets ...string) {
 		t.Helper()
 		for _, target := range targets {
-			f.everyWay(func() {
+			f.oncePerReplica(func() {
 				if got := f.Get(target).Problem(); got.Code != code {
 					t.Errorf("%s gave %+v, want %s", target, got, code)
 				}
@@ -117,8 +123,8 @@ func TestKilledReplica(t *testing.T) {
 	}
 
 	b.stop(syscall.SIGKILL)
-	expect(problem.Unavailable, "/v1/matrices/"+fleeting, "/v1/matrices/"+lasting+"/data", "/v1/jobs/"+job)
-	f.everyWay(func() {
+	expect(problem.Unavailable, "/v1/matrices/"+unpersisted, "/v1/matrices/"+persisted+"/data", "/v1/jobs/"+job)
+	f.oncePerReplica(func() {
 		expectFactor(t, f.Client)
 		if got := f.Post("potrf?format=json&a="+onA, "").Outputs(); !strings.Contains(got, "[[2,0],[1,3]]") {
 			t.Errorf("a job on a living replica's matrix gave %s", got)
@@ -129,9 +135,9 @@ func TestKilledReplica(t *testing.T) {
 	})
 
 	b.start()
-	f.awaitWhole()
-	expect(problem.Gone, "/v1/matrices/"+fleeting, "/v1/jobs/"+job)
-	f.everyWay(func() {
+	f.awaitAllConnected()
+	expect(problem.Gone, "/v1/matrices/"+unpersisted, "/v1/jobs/"+job)
+	f.oncePerReplica(func() {
 		if got := solve().Outputs(); !strings.Contains(got, "[1,2]") {
 			t.Errorf("a job on the persisted matrix gave %s", got)
 		}
@@ -189,7 +195,8 @@ func TestRollingRestartFailsNoJob(t *testing.T) {
 		})
 	}
 	// Arrays of this size travel as stored matrices, in several requests.
-	python := newShell(t, "PYTHONPATH="+inCheckout("python/src"), "LINALGD_URL="+f.URL).start(inCheckout(".tools/python/bin/python"), "-c", `
+	sh := newShell(t, "PYTHONPATH="+inCheckout("python/src"), "LINALGD_URL="+f.URL)
+	python := sh.start(inCheckout(".tools/python/bin/python"), "-c", `
 import linalgd, numpy
 gpu = linalgd.connect()
 while True:
@@ -202,7 +209,7 @@ while True:
 			t.Errorf("%s exited with %d, and %d jobs ran meanwhile", r.name, status, done.Load()-before)
 		}
 		r.start()
-		f.awaitWhole()
+		f.awaitAllConnected()
 	}
 	if python.hasEnded() {
 		t.Error("a call from Python failed")
@@ -217,11 +224,14 @@ func TestPeersFollowAServicesRecords(t *testing.T) {
 	var records []string
 	for i, address := range addresses[:2] {
 		name := fmt.Sprintf("pod-%d", i+1)
-		sh.start(inCheckout("bin/linalgd"), "--listen", address, "--node", name, "--devices", "cpu", "--allowed-hosts", "*."+service).await("http://" + address + "/readyz")
-		records = append(records, fmt.Sprintf("srv-host=_http._tcp.%[1]s,%[2]s.%[1]s,%[3]s\nhost-record=%[2]s.%[1]s,127.0.0.1\n", service, name, port(address)))
+		sh.start(inCheckout("bin/linalgd"), "--listen", address, "--node", name, "--devices", "cpu", "--allowed-hosts", "*."+service).
+			await("http://" + address + "/readyz")
+		records = append(records, fmt.Sprintf("srv-host=_http._tcp.%[1]s,%[2]s.%[1]s,%[3]s\nhost-record=%[2]s.%[1]s,127.0.0.1\n",
+			service, name, port(address)))
 	}
 	publish := func(records ...string) *daemon {
-		config := "no-resolv\nno-hosts\nlocal=/#/\nbind-interfaces\nlisten-address=127.0.0.1\nport=" + port(addresses[2]) + "\n" + strings.Join(records, "")
+		config := "no-resolv\nno-hosts\nlocal=/#/\nbind-interfaces\nlisten-address=127.0.0.1\nport=" + port(addresses[2]) + "\n" +
+			strings.Join(records, "")
 		return sh.start("dnsmasq", "--no-daemon", "--conf-file="+write(t, sh.path("dnsmasq.conf"), config))
 	}
 
@@ -248,7 +258,9 @@ func TestPeersFollowAServicesRecords(t *testing.T) {
 		dns.stop(syscall.SIGKILL)
 
 		failures := len(log.Lines("msg", "the peers cannot be looked up"))
-		servertest.Eventually(t, "DNS is missed", func() bool { return len(log.Lines("msg", "the peers cannot be looked up")) > failures })
+		servertest.Eventually(t, "the failed lookup is logged", func() bool {
+			return len(log.Lines("msg", "the peers cannot be looked up")) > failures
+		})
 		if up() != step.want {
 			t.Errorf("without DNS the peers became %s", up())
 		}

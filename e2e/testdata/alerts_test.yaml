@@ -1,4 +1,4 @@
-# Each case has its alert quiet just before its time, then firing, then cleared. Run it with `promtool test rules`.
+# Each case checks that its alert is quiet just before it is due, then fires, then clears. Run it with `promtool test rules`.
 rule_files: [../../docker/helm/linalgd/files/alerts.yaml]
 evaluation_interval: 1m
 tests:

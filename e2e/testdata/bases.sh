@@ -11,7 +11,7 @@ if [ ! -e "$tools/rootfs/.installed" ]; then
 	[ -d /usr/share/debootstrap ] || export DEBOOTSTRAP_DIR="$tools/debian/usr/share/debootstrap"
 	debootstrap --variant=minbase bookworm "$tools/rootfs"
 	rm "$tools"/rootfs/var/cache/apt/archives/*.deb
-	# It reaches its mirror as this machine does.
+	# Copy this machine's apt proxy settings, so that apt works inside the image.
 	apt-config dump --format '%f "%v";%n' --no-empty Acquire::http Acquire::Check-Date Acquire::Check-Valid-Until >"$tools/rootfs/etc/apt/apt.conf.d/host"
 	touch "$tools/rootfs/.installed"
 fi
@@ -20,14 +20,14 @@ buildah copy --quiet "$base" "$tools/rootfs" /
 buildah config --env PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin "$base"
 buildah commit --quiet --rm "$base" debian
 
-# Its modules come from the folder that the test mounts at /modules.
+# The go image takes its modules from the folder that the test mounts at /modules.
 base=$(buildah from debian)
 buildah run "$base" sh -c 'apt-get update -qq && apt-get install -qq --yes --no-install-recommends ca-certificates gcc libc6-dev make'
 buildah copy --quiet "$base" "$(go env GOROOT)" /usr/local/go
 buildah config --env 'PATH=/usr/local/go/bin:$PATH' --env GOPATH=/go --env GOTOOLCHAIN=local --env GOPROXY=file:///modules "$base"
 buildah commit --quiet --rm "$base" go
 
-# This is the nearest to the Dockerfile's release of which conda-forge has all these packages.
+# The CUDA release nearest to the Dockerfile's for which conda-forge has all of these packages.
 cuda=13.2
 "$checkout/build/conda-forge.sh" "$tools/cuda-toolkit" cuda-version=$cuda libcublas libcusolver cuda-nvrtc cuda-cudart-dev cuda-driver-dev
 base=$(buildah from debian)

@@ -23,7 +23,7 @@ func get(handler http.Handler, headers ...string) *httptest.ResponseRecorder {
 	return reply
 }
 
-func TestAllThatThePagesLoadIsEmbedded(t *testing.T) {
+func TestEverythingThePagesLoadIsEmbedded(t *testing.T) {
 	assets := Assets()
 	for _, page := range []http.Handler{Status(true), Docs()} {
 		loaded := regexp.MustCompile(`<(?:link|script|img)[^>]* (?:src|href)="(.*?)"`).FindAllStringSubmatch(get(page).Body.String(), -1)
@@ -42,7 +42,8 @@ func TestEveryModuleThatIsImportedIsEmbedded(t *testing.T) {
 	assets, imports := Assets(), 0
 	for name, asset := range assets {
 		for _, match := range regexp.MustCompile(`(?m)^import .*"(.*)";$`).FindAllStringSubmatch(get(asset).Body.String(), -1) {
-			if imports++; assets[strings.TrimPrefix(match[1], "./")] == nil {
+			imports++
+			if assets[strings.TrimPrefix(match[1], "./")] == nil {
 				t.Errorf("%s imports %s, which is not embedded", name, match[1])
 			}
 		}
@@ -52,7 +53,7 @@ func TestEveryModuleThatIsImportedIsEmbedded(t *testing.T) {
 	}
 }
 
-func TestAssetIsNotSentTwice(t *testing.T) {
+func TestUnchangedAssetGives304(t *testing.T) {
 	for name, asset := range Assets() {
 		first := get(asset)
 		again := get(asset, "If-None-Match", first.Header().Get("ETag"))
@@ -70,7 +71,7 @@ func TestOrderedJSONKeepsTheOrderOfKeys(t *testing.T) {
 	}
 }
 
-func TestPageIsGivenAllOfTheDescription(t *testing.T) {
+func TestOpenAPIJSONMatchesTheYAML(t *testing.T) {
 	var want, got any
 	if err := yaml.Unmarshal([]byte(linalgd.OpenAPI()), &want); err != nil {
 		t.Fatal(err)

@@ -1,17 +1,18 @@
-// The editor of a request's body. Each way to write one keeps its own controls, so switching loses nothing.
+// The editor of a request's body. It has up to three modes: JSON text, a form of named files, and one bare file.
+// Each mode keeps its own controls, so switching loses nothing.
 import { button, code, make, plainText } from "./dom.js";
 import { pretty } from "./json.js";
-import { parameterField, parameterFold } from "./parameters.js";
+import { parameterField, collapsibleParameters } from "./parameters.js";
 import { prose } from "./reference.js";
 
-// These parameters say how to read a CSV. With a part's name before it, as in a.header, one is for that part alone.
+// These parameters say how to read a CSV. With a part's name as a prefix, as in a.header, one applies to that part alone.
 const csvParameters = ["sep", "decimal", "header", "index"];
 
 const textArea = (ariaLabel, value) =>
   make("textarea", { ...plainText, ariaLabel, value, rows: Math.min(14, Math.max(5, value.split("\n").length + 1)) });
 
-// laidOut fits an example that is JSON to its narrow field.
-const laidOut = (text) => (text.startsWith("{") ? pretty(JSON.parse(text)) : text);
+// formatExample breaks a JSON example into lines that fit its narrow field. Other text is left as it is.
+const formatExample = (text) => (text.startsWith("{") ? pretty(JSON.parse(text)) : text);
 
 const storedID = (name) =>
   make("input", { ...plainText, className: "id", placeholder: "or a stored id", ariaLabel: `Stored id for ${name}` });
@@ -26,7 +27,7 @@ function filePicker(spec, route, { label, name, text, csv = true }) {
     input.focus();
   });
   const fields = route.parameters.filter((p) => csv && csvParameters.includes(p.name)).map((p) => parameterField(spec, p));
-  const options = parameterFold("csv", "CSV options", fields);
+  const options = collapsibleParameters("csv", "CSV options", fields);
 
   function update() {
     const chosen = input.files.length > 0;
@@ -42,8 +43,8 @@ function filePicker(spec, route, { label, name, text, csv = true }) {
     value: () => input.files[0] ?? text?.value.trim(),
     query: () => fields.filter((field) => input.files.length > 0 && field.value())
       .map((field) => [[name(), field.parameter.name].filter(Boolean).join("."), field.value()]),
-    // offer opens the options if a problem with this file names one of them.
-    offer({ operand, detail, hint }) {
+    // revealOptionsFor opens the CSV options if the server's error about this file names one of them.
+    revealOptionsFor({ operand, detail, hint }) {
       const named = fields.some((field) => new RegExp(`\\b${field.parameter.name}=`).test(`${detail} ${hint}`));
       if (named && (!operand || !name() || operand === name())) options.open = true;
     },
@@ -63,7 +64,9 @@ function fileMode(spec, route, media) {
 }
 
 function formMode(spec, route, { schema: node, example = {} }) {
-  const schema = spec.resolve(node), pickers = [], rows = make("div", "parts");
+  const schema = spec.resolve(node);
+  const pickers = [];
+  const rows = make("div", "parts");
   function add(options) {
     const picker = filePicker(spec, route, options);
     pickers.push(picker);
@@ -81,10 +84,10 @@ function formMode(spec, route, { schema: node, example = {} }) {
     const isFile = spec.resolve(part).format === "binary";
     // A form may carry parameters too, but the page sends those in the query.
     if (!isFile && route.parameters.some((p) => p.name === name)) continue;
-    const text = isFile ? storedID(name) : textArea(name, laidOut(example[name] ?? ""));
+    const text = isFile ? storedID(name) : textArea(name, formatExample(example[name] ?? ""));
     add({ label: code(name), name: () => name, text, csv: isFile }).element.dataset.part = name;
   }
-  // Where the files have fixed names, any other part is a parameter such as a.header.
+  // A plan's inputs may have any names. An operation's files have fixed names, and its other parts are parameters such as a.header.
   const hasFixedFiles = Object.values(schema.properties).some((part) => spec.resolve(part).format === "binary");
   const takesAnyName = Boolean(schema.additionalProperties) && !hasFixedFiles;
   if (takesAnyName) {
@@ -99,7 +102,7 @@ function formMode(spec, route, { schema: node, example = {} }) {
   return { id: "form", title: "Files", element, pickers, read };
 }
 
-// bodyEditor's `read` gives one of {text}, {file} and {parts}, and the query that goes with it.
+// bodyEditor returns null for a route without a body. Its `read` returns {text}, {file} or {parts}, with the CSV options as `query`.
 export function bodyEditor(spec, route) {
   const { "application/json": json, "multipart/form-data": form, "application/octet-stream": file } = route.body.content ?? {};
   const modes = [
@@ -125,6 +128,6 @@ export function bodyEditor(spec, route) {
     tabs: modes.length > 1 && make("div", { className: "tabs", role: "radiogroup", ariaLabel: "Body" }, modes.map(tab)),
     panels,
     read: () => ({ ...current.read(), query: current.pickers.flatMap((picker) => picker.query()) }),
-    offer: (problem) => current.pickers.forEach((picker) => picker.offer(problem)),
+    revealOptionsFor: (problem) => current.pickers.forEach((picker) => picker.revealOptionsFor(problem)),
   };
 }

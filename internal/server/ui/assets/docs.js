@@ -1,5 +1,5 @@
 // The API page. The address's fragment names what is shown: a route (#gesv), #errors, #schemas, or else the overview.
-import { byID, make, say } from "./dom.js";
+import { byID, make, setText } from "./dom.js";
 import * as reference from "./reference.js";
 import { routeView } from "./route.js";
 import { session } from "./session.js";
@@ -7,10 +7,10 @@ import { loadSpec } from "./spec.js";
 
 const main = document.querySelector("main");
 
-// A route's view is kept once made, so that its input and its reply are still there after a visit to another.
+// Each route's view is cached, so that its input and its reply are still there after a visit to another route.
 const routeViews = new Map();
 
-function contents(spec) {
+function tableOfContents(spec) {
   const link = (id, ...label) => make("a", { href: `#${id}` }, label);
   const routeLink = (route) => link(route.id, reference.methodLabel(route.method), route.path.replace(/^\/v1\//, ""));
   return [
@@ -19,8 +19,10 @@ function contents(spec) {
   ];
 }
 
+// navigate shows what the fragment names, and returns the element that should take the focus.
 function navigate(spec) {
-  const [target, query] = location.hash.slice(1).split("?"), [name] = target.split("/");
+  const [target, query] = location.hash.slice(1).split("?");
+  const [name] = target.split("/");
   const route = spec.routes.find(({ id }) => id === name);
   if (route) {
     if (!routeViews.has(route)) routeViews.set(route, routeView(spec, route));
@@ -31,7 +33,9 @@ function navigate(spec) {
   }
   if (name) main.prepend(make("a", { className: "back", href: "#" }, "‹ All routes"));
   document.title = route ? `${route.method} ${route.path} · linalgd API` : "linalgd API";
-  for (const link of byID("contents").querySelectorAll("a")) link.ariaCurrent = link.getAttribute("href") === `#${name}` ? "page" : null;
+  for (const link of byID("contents").querySelectorAll("a")) {
+    link.ariaCurrent = link.getAttribute("href") === `#${name}` ? "page" : null;
+  }
   const part = target !== name && byID(target);
   if (part) part.scrollIntoView();
   else scrollTo(0, 0);
@@ -40,10 +44,10 @@ function navigate(spec) {
 
 try {
   const [spec] = await Promise.all([loadSpec(), session.start(() => routeViews.forEach((view) => view.reset()))]);
-  byID("contents").append(...contents(spec));
+  byID("contents").append(...tableOfContents(spec));
   addEventListener("hashchange", () => navigate(spec).focus({ preventScroll: true }));
   navigate(spec);
 } catch (error) {
-  say(byID("notice"), error.message);
+  setText(byID("notice"), error.message);
   throw error;
 }

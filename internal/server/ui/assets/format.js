@@ -1,7 +1,10 @@
+// Numbers and times as the pages show them, to three significant digits.
+
 const digits = new Intl.NumberFormat("en", { maximumSignificantDigits: 3, useGrouping: false });
 
 export const number = (value) => digits.format(value);
 
+// scaled picks the unit that keeps the number under 1000. Each unit is `step` times the one before.
 function scaled(value, step, units) {
   let i = 0;
   for (; value >= 999.5 && i < units.length - 1; i++) value /= step;

@@ -1,17 +1,19 @@
+// Talking to the server, and telling its errors from a throwUnreachable connection.
+
 // Every path is relative to the page, so that the pages work under a proxy's path prefix.
 export const base = new URL(".", location.href);
 
-const patience = 10000;
+const timeoutMilliseconds = 10000;
 
-// A Refusal is a problem that the server answered with.
-export class Refusal extends Error {
+// A ProblemError wraps an error reply from the server (an RFC 9457 problem).
+export class ProblemError extends Error {
   constructor(problem) {
     super(`The server refused: ${problem.detail}.`);
     this.status = problem.status;
   }
 }
 
-export class Unreachable extends Error {
+export class UnreachableError extends Error {
   constructor(cause) {
     super(`The server at ${base} cannot be reached${cause ? `: ${cause}` : ""}.`);
   }
@@ -21,19 +23,21 @@ export const mediaType = (response) => (response.headers.get("Content-Type") ?? 
 export const isProblem = (response) => mediaType(response) === "application/problem+json";
 export const authorization = (token) => (token ? { Authorization: `Bearer ${token}` } : {});
 
-// throwIfGateway recognises a proxy that answers for a stopped server. The server's own errors are all problems.
+// throwIfGateway detects a proxy that answers for a stopped server: a 502, 503 or 504 that is not a problem document.
 export function throwIfGateway(response) {
-  if ([502, 503, 504].includes(response.status) && !isProblem(response)) throw new Unreachable(`a proxy answered ${response.status}`);
+  if ([502, 503, 504].includes(response.status) && !isProblem(response)) {
+    throw new UnreachableError(`a proxy answered ${response.status}`);
+  }
 }
 
-// getJSON throws a Refusal, or else Unreachable.
+// getJSON throws a ProblemError if the server refuses, and an UnreachableError for any other failure.
 export async function getJSON(path, token) {
-  const lost = (error) => {
-    throw new Unreachable(error.name === "TimeoutError" ? `no answer in ${patience / 1000} s` : "");
+  const throwUnreachable = (error) => {
+    throw new UnreachableError(error.name === "TimeoutError" ? `no answer in ${timeoutMilliseconds / 1000} s` : "");
   };
-  const options = { headers: authorization(token), cache: "no-store", signal: AbortSignal.timeout(patience) };
-  const response = await fetch(new URL(path, base), options).catch(lost);
-  if (isProblem(response)) throw new Refusal(await response.json().catch(lost));
-  if (!response.ok) throw new Unreachable(`a proxy answered ${response.status}`);
-  return response.json().catch(lost);
+  const options = { headers: authorization(token), cache: "no-store", signal: AbortSignal.timeout(timeoutMilliseconds) };
+  const response = await fetch(new URL(path, base), options).catch(throwUnreachable);
+  if (isProblem(response)) throw new ProblemError(await response.json().catch(throwUnreachable));
+  if (!response.ok) throw new UnreachableError(`a proxy answered ${response.status}`);
+  return response.json().catch(throwUnreachable);
 }

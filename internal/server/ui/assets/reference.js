@@ -1,5 +1,5 @@
-// The reference: every route, parameter, field, reply and error code of openapi.yaml, as elements.
-import { code, fold, make } from "./dom.js";
+// Renders openapi.yaml as a reference: every route, parameter, field, reply and error code. `spec` comes from spec.js.
+import { code, collapsible, make } from "./dom.js";
 
 // inline shows the one piece of Markdown that descriptions use within a paragraph: `code`.
 export const inline = (text = "") => text.split("`").map((piece, i) => (i % 2 ? code(piece) : piece));
@@ -13,8 +13,8 @@ const section = (title, ...children) => make("section", "card", make("h3", "", t
 const branches = (schema) => schema.anyOf ?? schema.oneOf ?? schema.allOf;
 
 const limitNames = {
-  minimum: "at least", maximum: "at most", maxLength: "longest", minItems: "fewest items", maxItems: "most items",
-  maxProperties: "most fields", pattern: "matches", default: "default", example: "such as",
+  minimum: "at least", maximum: "at most", maxLength: "maximum length", minItems: "minimum items", maxItems: "maximum items",
+  maxProperties: "maximum fields", pattern: "matches", default: "default", example: "such as",
 };
 
 function limits(schema) {
@@ -25,7 +25,8 @@ function limits(schema) {
 
 // typeOf names a type in a few words. A named schema with a structure is a link, and any other is written out.
 function typeOf(spec, node = {}) {
-  const schema = spec.resolve(node), name = node.$ref?.split("/").pop();
+  const schema = spec.resolve(node);
+  const name = node.$ref?.split("/").pop();
   if (name && (schema.properties || branches(schema))) return make("a", { href: `#schemas/${name}` }, name);
   if (branches(schema)) return joined(branches(schema).map((branch) => typeOf(spec, branch)), schema.allOf ? " and " : " or ");
   let type = schema.format === "binary" ? "file" : [schema.type ?? "anything", schema.format && ` (${schema.format})`];
@@ -36,7 +37,7 @@ function typeOf(spec, node = {}) {
   return [type, schema.nullable && " or null", limits(schema)];
 }
 
-// fieldsOf lists the fields that are written in place. Those of a named schema are behind its link.
+// fieldsOf lists a schema's inline fields. A $ref has none here, since typeOf links to its own entry.
 function fieldsOf(spec, schema) {
   if (typeof schema !== "object" || schema.$ref) return [];
   const own = Object.entries(schema.properties ?? {}).map(([name, field]) =>
@@ -53,7 +54,7 @@ function describe(spec, node, description) {
   ];
 }
 
-// contentOf lists media types, with those of one schema together.
+// contentOf groups the media types that share a schema, and calls show(types, description) for each group.
 function contentOf(spec, content = {}, show) {
   const groups = Map.groupBy(Object.keys(content), (type) => JSON.stringify(content[type].schema));
   return [...groups.values()].map((types) => show(joined(types.map(code), ", "), describe(spec, content[types[0]].schema)));
@@ -77,7 +78,7 @@ export function routeReference(spec, route) {
   const parameters = route.parameters.map((p) =>
     entry([code(p.name), p.in !== "query" && make("small", "", p.in), p.required && make("small", "", "required")],
       describe(spec, p.schema, p.description)));
-  const bodies = contentOf(spec, route.body.content, (types, schema) => fold("", types, schema));
+  const bodies = contentOf(spec, route.body.content, (types, schema) => collapsible("", types, schema));
   return make("div", "reference",
     parameters.length > 0 && section("Parameters", list(parameters)),
     bodies.length > 0 && section("Body", prose(route.body.description), bodies),
@@ -106,7 +107,7 @@ export function errors(spec) {
   const rows = spec.errors.map((p) => row("td", p.status, code(p.code), [p.title, p.retryable && make("small", "", "retryable")]));
   return make("article", "",
     make("h2", "", "Errors"),
-    prose("Every error is a problem, sent as `application/problem+json`. Act on its `code`, which is stable. " +
+    prose("Every error is an RFC 9457 problem, sent as `application/problem+json`. Act on its `code`, which is stable. " +
       "Its `detail` names the cause, and its `hint` says what to do."),
     make("div", "reference",
       section("Codes", make("table", "", make("thead", "", row("th", "Status", "Code", "Title")), make("tbody", "", rows))),

@@ -1,10 +1,12 @@
-// A reply as elements: what went wrong or needs care first, then the values, then the body and the headers as they came.
-import { code, fold, make, stateBadge } from "./dom.js";
+// Renders a reply: first its error or warnings, then its values, then the raw body and headers.
+import { code, collapsible, make, stateBadge } from "./dom.js";
 import * as format from "./format.js";
 import { isProblem, mediaType } from "./http.js";
 import { parseExactly, pretty } from "./json.js";
 
-const maxParsedBytes = 2 << 20, maxShownCharacters = 50000, maxRows = 12, maxColumns = 8, maxMembers = 3;
+const maxParsedBytes = 2 << 20;
+const maxShownCharacters = 50000;
+const maxRows = 12, maxColumns = 8, maxMatrices = 3;
 
 const extensions = {
   "application/json": "json", "application/x-npy": "npy", "application/x-npz": "npz", "application/yaml": "yaml",
@@ -20,18 +22,28 @@ function problemView(p) {
 
 const warningView = (w) => make("div", "message warn", make("h4", "", "Warning", code(w.code)), make("p", "", w.detail));
 
-// arrayView shows the top left corner of an array. A vector is a column, and a batch is its first members.
-function arrayView(name, { dtype, shape, data, imag }) {
-  const sizes = shape.map(Number), at = (values, index) => index.reduce((inner, i) => inner[i], values);
-  const first = (count, most) => Array.from({ length: Math.min(count, most) }, (_, i) => i);
-  const entry = (index) => `${at(data, index)}${imag ? `${at(imag, index)}j`.replace(/^(?!-)/, "+") : ""}`;
-  const [rows = 1, columns = 1] = sizes.slice(-2), members = sizes.length > 2 ? first(sizes[0], maxMembers).map((k) => [k]) : [[]];
-  const grid = (member) => make("table", "matrix", first(rows, maxRows).map((i) =>
-    make("tr", "", first(columns, maxColumns).map((j) => make("td", "", entry([...member, i, j].slice(0, sizes.length)))))));
-  const isCut = rows > maxRows || columns > maxColumns || (sizes.length > 2 && sizes[0] > maxMembers);
+const shapeAndType = ({ shape, dtype }) => `${shape.join("×") || "scalar"} ${dtype}`;
+const range = (count) => Array.from({ length: count }, (_, i) => i);
+
+// matricesOf lists the matrices in nested lists of any depth, in C order. A vector becomes a column, and a scalar a 1×1 matrix.
+function matricesOf(values, axes) {
+  if (axes === 0) return [[[values]]];
+  if (axes === 1) return [values.map((value) => [value])];
+  return [values].flat(axes - 2);
+}
+
+// arrayView shows the top left corner of an array's first few matrices.
+function arrayView(name, array) {
+  const real = matricesOf(array.data, array.shape.length);
+  const imag = array.imag !== undefined && matricesOf(array.imag, array.shape.length);
+  const [rows = 1, columns = 1] = array.shape.slice(-2).map(Number);
+  const entry = (k, i, j) => `${real[k][i][j]}${imag ? `${imag[k][i][j]}j`.replace(/^(?!-)/, "+") : ""}`;
+  const row = (k, i) => make("tr", "", range(Math.min(columns, maxColumns)).map((j) => make("td", "", entry(k, i, j))));
+  const table = (k) => make("table", "matrix", range(Math.min(rows, maxRows)).map((i) => row(k, i)));
+  const isTruncated = rows > maxRows || columns > maxColumns || real.length > maxMatrices;
   return make("div", "output",
-    make("h4", "", name && code(name), make("small", "", `${sizes.join("×")} ${dtype}${isCut ? ", of which this is the start" : ""}`)),
-    make("div", { className: "grids", tabIndex: 0 }, members.map(grid)));
+    make("h4", "", name && code(name), make("small", "", shapeAndType(array), isTruncated && ", shown in part")),
+    make("div", { className: "grids", tabIndex: 0 }, range(Math.min(real.length, maxMatrices)).map(table)));
 }
 
 // routeLinks links to the routes at or under a matrix's or a job's path, with its id filled in.
@@ -45,22 +57,25 @@ function routeLinks(spec, path) {
 function outputView(spec, name, output) {
   if ("data" in output) return arrayView(name, output);
   return make("div", "output",
-    make("h4", "", code(name), make("small", "", `${output.shape.join("×")} ${output.dtype}, stored`)),
+    make("h4", "", code(name), make("small", "", `${shapeAndType(output)}, stored`)),
     routeLinks(spec, `/v1/matrices/${output.id}`));
 }
 
 function textView(text) {
-  const rest = text.length > maxShownCharacters && make("p", "help", "This is the start. The download has all of it.");
+  const rest = text.length > maxShownCharacters && make("p", "help", "Only the start is shown. The download has all of it.");
   return [make("pre", { tabIndex: 0 }, text.slice(0, maxShownCharacters)), rest];
 }
 
-// A result's values come last, so one that is too large to parse still gives its job, and with that its warnings.
+// jobAtStart cuts the job, with its warnings, out of a reply that is too large to parse. That works because `outputs` comes last.
 const jobAtStart = (text) => text.match(/^(\{"id":.*?),"outputs":/)?.[1].concat("}");
 
-// replyView gives the elements, the problem if there is one, and the file's name if the body is binary. The caller revokes `url`.
+// replyView returns the `elements` to show, any `problem`, the download's blob `url`, which the caller must revoke,
+// and the download's `binaryName` if the body is not text. `stem` is that file's name without its extension.
 export async function replyView(spec, { response, body, milliseconds }, stem) {
-  const type = mediaType(response), isJSON = type.endsWith("json") && response.status !== 206;
-  const isText = isJSON || /^text\/|yaml|xml|-text$/.test(type), isParsed = isJSON && body.size > 0 && body.size <= maxParsedBytes;
+  const type = mediaType(response);
+  const isJSON = type.endsWith("json") && response.status !== 206;
+  const isText = isJSON || /^text\/|yaml|xml|-text$/.test(type);
+  const isParsed = isJSON && body.size > 0 && body.size <= maxParsedBytes;
   const text = isText ? await body.slice(0, maxParsedBytes).text() : "";
   const value = isParsed ? parseExactly(text) : undefined;
 
@@ -76,7 +91,7 @@ export async function replyView(spec, { response, body, milliseconds }, stem) {
   const download = url && make("a", { className: `download button ${isText ? "" : "primary"}`, href: url, download: filename },
     `Download ${filename}`);
   const location = response.headers.get("Location");
-  const raw = text && fold("body", "Body", textView(isParsed ? pretty(value) : text));
+  const raw = text && collapsible("body", "Body", textView(isParsed ? pretty(value) : text));
   if (raw) raw.open = !problem && outputs.length === 0 && body.size <= maxParsedBytes;
 
   const elements = [
@@ -91,8 +106,8 @@ export async function replyView(spec, { response, body, milliseconds }, stem) {
     location && routeLinks(spec, location),
     download,
     raw,
-    job && fold("", "Job", textView(pretty(record))),
-    fold("", "Headers", textView([...response.headers].map(([name, text]) => `${name}: ${text}`).join("\n"))),
+    job && collapsible("", "Job", textView(pretty(record))),
+    collapsible("", "Headers", textView([...response.headers].map(([name, text]) => `${name}: ${text}`).join("\n"))),
   ];
   return { elements, problem, url, binaryName: url && !isText ? filename : undefined };
 }

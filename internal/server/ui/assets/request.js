@@ -1,5 +1,5 @@
-// A request is {method, url, headers} and at most one of {text}, {file} and {parts}. It can be sent, or written for curl.
-import { authorization, getJSON, throwIfGateway, Unreachable } from "./http.js";
+// Sends a request, or writes it as a curl command. A request is {method, url, headers}, with at most one of {text}, {file} and {parts}.
+import { authorization, getJSON, throwIfGateway, UnreachableError } from "./http.js";
 
 // A browser refuses to send a file that has changed since it was chosen, with the same error as for a server that is down.
 async function checkReadable(file) {
@@ -19,14 +19,15 @@ function encode({ text, file, parts }) {
   return form;
 }
 
-// send gives the whole reply, with its body as the bytes that came.
+// send returns the response with its whole body as a Blob. If the connection fails, it asks /healthz to tell whether the server is down.
 export async function send(request, token, signal) {
   const files = [request.file, ...(request.parts ?? []).map(([, value]) => value)].filter((value) => value instanceof File);
   await Promise.all(files.map(checkReadable));
   for (const [name, value] of Object.entries(request.headers)) {
     if (!/^[\x20-\x7e]*$/.test(value)) throw new Error(`${name} is a header, which can hold only ASCII.`);
   }
-  const headers = { ...request.headers, ...authorization(token) }, started = performance.now();
+  const headers = { ...request.headers, ...authorization(token) };
+  const started = performance.now();
   let response, body;
   try {
     response = await fetch(request.url, { method: request.method, headers, body: encode(request), cache: "no-store", signal });
@@ -34,7 +35,7 @@ export async function send(request, token, signal) {
   } catch {
     signal.throwIfAborted();
     await getJSON("healthz").catch((error) => {
-      if (error instanceof Unreachable) throw error;
+      if (error instanceof UnreachableError) throw error;
     });
     throw new Error(response
       ? "The reply was cut short, or is too large for this browser. Nothing of it is kept."
@@ -44,12 +45,13 @@ export async function send(request, token, signal) {
   return { response, body, milliseconds: performance.now() - started };
 }
 
+// quote makes a word safe for a POSIX shell.
 const quote = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
 // In curl's -F, a comma or a semicolon ends a file's name unless that is in double quotes.
 const formFile = ({ name }) => (/[,;"\\]/.test(name) ? `"${name.replace(/["\\]/g, "\\$&")}"` : name);
 
-// curl leaves the token to the shell, so that it is never on the screen. `output` names the file for a binary reply.
+// curl writes $LINALGD_TOKEN in place of the token, so that it is never on the screen. `output` names the file for a binary reply.
 export function curl({ method, url, headers, text, file, parts = [] }, needsToken, output) {
   const implied = text || parts.length > 0 ? "POST" : file ? "PUT" : "GET";
   const lines = [

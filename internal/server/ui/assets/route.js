@@ -1,8 +1,8 @@
 // One route's view: a form that sends it, the reply beside that, and its reference below.
 import { bodyEditor } from "./body.js";
-import { button, code, fold, make, present } from "./dom.js";
-import { base, Refusal, Unreachable } from "./http.js";
-import { parameterField, parameterFold } from "./parameters.js";
+import { button, code, collapsible, make, flattenChildren } from "./dom.js";
+import { base, ProblemError, UnreachableError } from "./http.js";
+import { parameterField, collapsibleParameters } from "./parameters.js";
 import { methodLabel, prose, routeReference } from "./reference.js";
 import { failure, replyView } from "./reply.js";
 import { curl, send } from "./request.js";
@@ -10,24 +10,28 @@ import { session } from "./session.js";
 
 export function routeView(spec, route) {
   const fields = route.parameters.map((parameter) => parameterField(spec, parameter));
-  const required = fields.filter((field) => field.parameter.required), optional = fields.filter((field) => !field.parameter.required);
+  const required = fields.filter((field) => field.parameter.required);
+  const optional = fields.filter((field) => !field.parameter.required);
   const body = bodyEditor(spec, route);
-  const command = make("pre", { tabIndex: 0 }), result = make("div", { className: "result", ariaLive: "polite" });
+  const command = make("pre", { tabIndex: 0 });
+  const result = make("div", { className: "result", ariaLive: "polite" });
   const cancel = button("Cancel", () => reset("Cancelled."), { hidden: true });
   const replyCard = make("section", "card reply", make("h3", "", "Reply"), result);
   const form = make("form", { className: "card request", onsubmit: submit, oninput: () => showCommand(), onkeydown: submitOnCtrlEnter },
     make("div", "heading", make("h3", "", "Request"), body?.tabs),
     required.map((field) => field.element), body?.panels,
-    optional.length > 0 && parameterFold("parameters", "Parameters", optional),
-    fold("curl", "As a curl command", command),
+    optional.length > 0 && collapsibleParameters("parameters", "Parameters", optional),
+    collapsible("curl", "As a curl command", command),
     make("div", "actions", make("button", "primary send", "Send"), cancel));
 
-  // The request that is under way, and the address of the last reply's bytes.
+  // The AbortController of the request in flight, and the blob URL of the last reply's body.
   let pending, downloadURL;
 
+  // read builds the request from the form. `stem` names the file of a download.
   function read() {
     const given = (place) => fields.filter((f) => f.parameter.in === place && f.value()).map((f) => [f.parameter.name, f.value()]);
-    const { query = [], ...content } = body?.read() ?? {}, inPath = new Map(given("path"));
+    const { query = [], ...content } = body?.read() ?? {};
+    const inPath = new Map(given("path"));
     const path = route.path.replace(/{(.*?)}/g, (_, name) => encodeURIComponent(inPath.get(name) ?? name.toUpperCase()));
     const url = new URL(`.${path}`, base);
     for (const [name, value] of [...given("query"), ...query]) url.searchParams.set(name, value);
@@ -41,7 +45,7 @@ export function routeView(spec, route) {
   function show(...elements) {
     if (document.activeElement === cancel) form.querySelector(".send").focus();
     cancel.hidden = true;
-    result.replaceChildren(...present(elements));
+    result.replaceChildren(...flattenChildren(elements));
   }
 
   // reset hangs up on a request that is under way, which cancels its job, and drops the last reply.
@@ -59,18 +63,21 @@ export function routeView(spec, route) {
     reset("Waiting for the server…");
     cancel.hidden = false;
     pending = new AbortController();
-    const { signal } = pending, request = read(), token = session.token();
+    const { signal } = pending;
+    const request = read();
+    const token = session.token();
     try {
-      const reply = await send(request, token, signal), view = await replyView(spec, reply, request.stem);
+      const reply = await send(request, token, signal);
+      const view = await replyView(spec, reply, request.stem);
       downloadURL = view.url;
       signal.throwIfAborted();
-      if (reply.response.status === 401 && view.problem) session.refused(token, new Refusal(view.problem).message);
-      if (view.problem) body?.offer(view.problem);
+      if (reply.response.status === 401 && view.problem) session.onUnauthorized(token, new ProblemError(view.problem).message);
+      if (view.problem) body?.revealOptionsFor(view.problem);
       show(view.elements);
       showCommand(view.binaryName);
     } catch (error) {
       if (signal.aborted) return;
-      show(failure(error instanceof Unreachable ? "Server is unreachable" : "Request failed", make("p", "", error.message)));
+      show(failure(error instanceof UnreachableError ? "Server is unreachable" : "Request failed", make("p", "", error.message)));
     }
     replyCard.scrollIntoView({ block: "nearest" });
   }

@@ -1,15 +1,15 @@
 // The token that both pages share for as long as the tab is open, and the form that asks for it.
-import { button, byID, make, say } from "./dom.js";
+import { button, byID, make, setText } from "./dom.js";
 import { base, getJSON } from "./http.js";
 
 // Two servers behind one proxy share an origin, and must not be sent each other's tokens.
-const key = `linalgd-token ${base.pathname}`;
+const storageKey = `linalgd-token ${base.pathname}`;
 
 const input = make("input", { id: "token", type: "password", autocomplete: "off", placeholder: "Token", required: true });
-const complaint = make("p", { className: "bad", role: "alert", hidden: true });
+const errorMessage = make("p", { className: "bad", role: "alert", hidden: true });
 const form = make("form", { id: "sign-in", className: "card", hidden: true, onsubmit: submit },
-  make("label", { htmlFor: "token" }, "This server needs a token. It is kept until you log out or close this tab."),
-  input, make("button", "primary", "Log in"), complaint);
+  make("label", { htmlFor: "token" }, "This server needs a token. It is savedToken until you log out or close this tab."),
+  input, make("button", "primary", "Log in"), errorMessage);
 
 let needsToken = "needsToken" in document.body.dataset;
 let accepted = null;
@@ -20,33 +20,33 @@ export const session = {
   token: () => accepted,
   needsToken: () => needsToken,
 
-  // start calls `changed` whenever the caller becomes someone else, so that a page can drop what it has shown.
+  // start calls `changed` at each login and logout, so that a page can clear the previous tenant's data.
   async start(changed) {
     onChange = changed;
     byID("notice").after(form);
-    // Going back can revive a page as it was, with a token that has been logged out since.
-    addEventListener("pageshow", (event) => event.persisted && sessionStorage.getItem(key) !== accepted && location.reload());
+    // The Back button can restore a cached page that still holds a token which has since been logged out.
+    addEventListener("pageshow", (event) => event.persisted && sessionStorage.getItem(storageKey) !== accepted && location.reload());
     needsToken ||= await getJSON("v1/info").then(() => false, (error) => error.status === 401);
-    const kept = sessionStorage.getItem(key);
-    if (needsToken && kept) await logIn(kept);
-    else if (needsToken) become(null);
+    const savedToken = sessionStorage.getItem(storageKey);
+    if (needsToken && savedToken) await logIn(savedToken);
+    else if (needsToken) setToken(null);
   },
 
-  // refused is told of a 401. The token was withdrawn, or the server has restarted with tokens.
-  refused(token, message) {
+  // onUnauthorized asks for a token after a 401: the old one was withdrawn, or the server has restarted with a token file.
+  onUnauthorized(token, message) {
     if (token !== accepted || !form.hidden) return;
     needsToken = true;
-    sessionStorage.removeItem(key);
-    become(null);
-    say(complaint, token ? message : "");
+    sessionStorage.removeItem(storageKey);
+    setToken(null);
+    setText(errorMessage, token ? message : "");
   },
 };
 
-function become(token, tenant) {
+function setToken(token, tenant) {
   accepted = token;
   input.value = "";
   form.hidden = Boolean(token);
-  say(complaint, "");
+  setText(errorMessage, "");
   const controls = token ? [make("strong", { id: "tenant" }, tenant), button("Log out", logOut, { id: "log-out" })] : [];
   byID("session").replaceChildren(...controls);
   onChange();
@@ -55,26 +55,26 @@ function become(token, tenant) {
 async function logIn(token) {
   try {
     const { tenant } = await getJSON("v1/info", token);
-    sessionStorage.setItem(key, token);
-    become(token, tenant.name);
+    sessionStorage.setItem(storageKey, token);
+    setToken(token, tenant.name);
   } catch (error) {
-    if (error.status === 401) sessionStorage.removeItem(key);
+    if (error.status === 401) sessionStorage.removeItem(storageKey);
     form.hidden = false;
-    say(complaint, error.message);
+    setText(errorMessage, error.message);
     input.select();
   }
 }
 
 function logOut() {
-  sessionStorage.removeItem(key);
-  become(null);
+  sessionStorage.removeItem(storageKey);
+  setToken(null);
   input.focus();
 }
 
 function submit(event) {
   event.preventDefault();
   const token = input.value.trim();
-  // fetch would throw on such a header, which would look like a server that is down.
+  // fetch throws on a header with other characters, and that would be reported as an unreachable server.
   if (/^[\x21-\x7e]+$/.test(token)) logIn(token);
-  else say(complaint, "A token has only ASCII letters, digits and signs, and no spaces.");
+  else setText(errorMessage, "A token has only ASCII letters, digits and punctuation, and no spaces.");
 }

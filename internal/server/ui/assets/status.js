@@ -1,12 +1,14 @@
 // The status page: asks the server once a second, and draws its answer.
-import { byID, say } from "./dom.js";
+import { byID, setText } from "./dom.js";
 import * as format from "./format.js";
 import { getJSON } from "./http.js";
 import { session } from "./session.js";
-import * as views from "./views.js";
+import * as views from "./status-views.js";
 
-const interval = 1000, shownErrors = 10, shownJobs = 8;
-const main = document.querySelector("main"), sections = [...main.querySelectorAll("div[id]")];
+const refreshMilliseconds = 1000;
+const shownErrors = 10, shownJobs = 8;
+const main = document.querySelector("main");
+const sections = [...main.querySelectorAll("div[id]")];
 
 // The server's last answer, and when it came.
 let last = null;
@@ -16,7 +18,7 @@ function isSelected(section) {
   return !selection.isCollapsed && selection.containsNode(section, true);
 }
 
-// Redrawing would take a selection from a reader who is copying it, so such a section waits, and is marked as paused.
+// Redrawing a section would clear text that the reader has selected to copy. So that section is not redrawn, and is marked as paused.
 function markPaused() {
   for (const section of sections) section.classList.toggle("paused", isSelected(section));
   byID("paused").hidden = !sections.some(isSelected);
@@ -28,9 +30,9 @@ function draw(id, children) {
   if (!same && !isSelected(section)) section.replaceChildren(...children);
 }
 
-function judge(text, tone) {
-  say(byID("verdict"), text);
-  byID("verdict").className = `badge ${tone}`;
+function showHealth(text, tone) {
+  setText(byID("health"), text);
+  byID("health").className = `badge ${tone}`;
 }
 
 function show({ status, jobs }) {
@@ -39,9 +41,9 @@ function show({ status, jobs }) {
   const devices = nodes.flatMap((node) => node.devices);
   const healthy = nodes.flatMap((node) => node.devices.filter((d) => d.state === "healthy" && node.state !== "stopping")).length;
   const missing = unavailable.length ? `; no answer from ${unavailable.join(", ")}` : "";
-  judge(`${healthy} of ${devices.length} ${devices.length === 1 ? "device" : "devices"} ready${missing}`,
+  showHealth(`${healthy} of ${devices.length} ${devices.length === 1 ? "device" : "devices"} ready${missing}`,
     healthy === 0 ? "bad" : healthy < devices.length || missing ? "warn" : "good");
-  say(byID("version"), `version ${[...new Set(nodes.map((node) => node.version))].join(", ")}`);
+  setText(byID("version"), `version ${[...new Set(nodes.map((node) => node.version))].join(", ")}`);
   const failures = nodes.flatMap((node) => node.errors).sort((a, b) => new Date(b.at) - new Date(a.at));
   draw("throughput", views.throughput(nodes));
   draw("devices", views.devices(status));
@@ -49,13 +51,13 @@ function show({ status, jobs }) {
   draw("jobs", views.jobs(jobs));
   main.hidden = false;
   main.classList.remove("stale");
-  say(byID("notice"), "");
+  setText(byID("notice"), "");
 }
 
-// showLost keeps what is history, and withdraws each claim about the present, selected or not.
-function showLost(error) {
-  judge("no answer", "bad");
-  say(byID("notice"), `${error.message} Trying again.${last ? ` Its last answer was at ${format.time(last.at)}.` : ""}`);
+// showUnreachable keeps past jobs and errors, but shows devices and unfinished jobs as unknown, even in a paused section.
+function showUnreachable(error) {
+  showHealth("no answer", "bad");
+  setText(byID("notice"), `${error.message} Trying again.${last ? ` Its last answer was at ${format.time(last.at)}.` : ""}`);
   if (!last || main.classList.contains("stale")) return;
   main.classList.add("stale");
   byID("devices").replaceChildren(...views.unknownDevices(last.status));
@@ -67,7 +69,7 @@ function clear() {
   last = null;
   main.hidden = true;
   for (const section of sections) section.replaceChildren();
-  for (const id of ["verdict", "version", "notice"]) say(byID(id), "");
+  for (const id of ["health", "version", "notice"]) setText(byID(id), "");
   markPaused();
 }
 
@@ -80,8 +82,8 @@ async function refresh() {
     last = { status, jobs: items, at: new Date() };
     show(last);
   } catch (error) {
-    if (error.status === 401) session.refused(token, error.message);
-    else if (token === session.token()) showLost(error);
+    if (error.status === 401) session.onUnauthorized(token, error.message);
+    else if (token === session.token()) showUnreachable(error);
   }
 }
 
@@ -94,5 +96,5 @@ await session.start(() => {
 
 for (;;) {
   await refresh();
-  await new Promise((resolve) => setTimeout(resolve, interval));
+  await new Promise((resolve) => setTimeout(resolve, refreshMilliseconds));
 }

@@ -1,5 +1,7 @@
 package ui
 
+// This file makes the two JSON files from which the /docs page draws itself: openapi.yaml converted, and the error codes.
+
 import (
 	"bytes"
 	"cmp"
@@ -35,7 +37,7 @@ func writeJSON(out *bytes.Buffer, node *yaml.Node) error {
 		}
 		return json.NewEncoder(out).Encode(value)
 	}
-	// A mapping's content alternates keys and values.
+	// A mapping's Content alternates keys and values, so its separators alternate too: a colon precedes each odd child.
 	brackets, separators := "[]", ",,"
 	if node.Kind == yaml.MappingNode {
 		brackets, separators = "{}", ",:"
@@ -52,7 +54,7 @@ func writeJSON(out *bytes.Buffer, node *yaml.Node) error {
 	return out.WriteByte(brackets[1])
 }
 
-// errorCodes has a problem of each code, without a detail, in order of status.
+// errorCodes returns one problem for each error code, without a detail, sorted by HTTP status.
 func errorCodes() (problems []*problem.Problem) {
 	for code := range problem.Codes() {
 		problems = append(problems, problem.New(code, ""))

@@ -2,6 +2,8 @@
 
 package e2e
 
+// These tests use the status page in Chromium, and the login that it shares with /docs.
+
 import (
 	"strings"
 	"sync"
@@ -17,7 +19,7 @@ func TestStatusPageIsLive(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{Devices: []string{"cpu0", "cpu1"}})
 	page := openTab(t, s.URL)
 	page.do(chromedp.Navigate(s.URL))
-	page.expect("#verdict", "2 of 2 devices ready")
+	page.expect("#health", "2 of 2 devices ready")
 	page.expect("#errors", "None")
 
 	s.Set("cpu1", servertest.Hold, true)
@@ -68,7 +70,7 @@ func TestStatusPageSaysWhenASelectionPausesIt(t *testing.T) {
 
 	page.do(chromedp.DoubleClick(chromedp.CSS("#jobs td code")))
 	page.expect("#paused", "paused")
-	page.expectInSight("#paused")
+	page.expectInViewport("#paused")
 	second := s.Post("potrf", "[[-1]]").Problem().Job
 	page.expect("#errors", second)
 	if selected := evaluate[string](page, "body", "getSelection().toString()"); strings.TrimSpace(selected) != first {
@@ -80,8 +82,8 @@ func TestStatusPageSaysWhenASelectionPausesIt(t *testing.T) {
 	page.expectWithout("body", "paused")
 }
 
-func TestStatusPageCallsNoDeviceHealthyWithoutAnAnswer(t *testing.T) {
-	s := startStoppable(t)
+func TestStatusPageShowsDevicesAsUnknownWhenTheServerStops(t *testing.T) {
+	s := startServerProcess(t)
 	s.Post("potrf", "[[1]]")
 	page := openTab(t, s.URL, "net::ERR_")
 	page.do(chromedp.Navigate(s.URL))
@@ -124,17 +126,17 @@ func TestStatusPageShowsAFleet(t *testing.T) {
 	page.do(chromedp.Navigate(a.URL))
 	page.expect("main", "a / cpu0", "b / cpu0", "c / cpu0", failed)
 	b.stop(syscall.SIGKILL)
-	page.expect("#verdict", "no answer from b")
+	page.expect("#health", "no answer from b")
 	page.screenshot("fleet")
 	a.stop(syscall.SIGKILL)
 	page.expect("#notice", "cannot be reached")
 	a.start()
-	page.expect("#verdict", "2 of 2 devices ready")
+	page.expect("#health", "2 of 2 devices ready")
 }
 
 func TestPagesShareOneToken(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{Tokens: twoTenants})
-	visions, physicss := s.As(visionToken).Store("[1]"), s.As(physicsToken).Store("[2]")
+	visionMatrix, physicsMatrix := s.As(visionToken).Store("[1]"), s.As(physicsToken).Store("[2]")
 	page := openTab(t, s.URL, "status of 401")
 	page.do(chromedp.Navigate(s.URL + "/docs#listMatrices"))
 	page.send("401", "this server needs a token")
@@ -148,21 +150,21 @@ func TestPagesShareOneToken(t *testing.T) {
 
 	page.logIn(visionToken)
 	page.expect("#tenant", "vision")
-	page.send("200", visions)
+	page.send("200", visionMatrix)
 	page.click(`header a[href="./"]`)
 	page.expect("body", "device ready", "vision")
 	page.click(`header a[href="docs"]`)
 	page.open("listMatrices")
-	page.send("200", visions)
+	page.send("200", visionMatrix)
 	page.click("#log-out")
-	page.expectWithout("body", "vision", visions)
+	page.expectWithout("body", "vision", visionMatrix)
 
 	page.logIn(physicsToken)
 	page.expect("#tenant", "physics")
 	page.do(chromedp.Reload())
 	page.expect("#tenant", "physics")
-	page.send("200", physicss)
-	page.expectWithout("body", visions)
+	page.send("200", physicsMatrix)
+	page.expectWithout("body", visionMatrix)
 
 	page.click(`header a[href="./"]`)
 	page.expect("body", "device ready", "physics")
@@ -172,7 +174,7 @@ func TestPagesShareOneToken(t *testing.T) {
 	}
 	evaluate[bool](page, "body", "(history.back(), true)")
 	page.expect("body", "/v1/matrices", "This server needs a token")
-	page.expectWithout("body", "physics", physicss)
+	page.expectWithout("body", "physics", physicsMatrix)
 	page.send("401")
 }
 
@@ -193,7 +195,7 @@ func TestPagesWorkUnderAPathPrefix(t *testing.T) {
 	page := openTab(t, proxy+"/gpu", "status of 401")
 	page.do(chromedp.Navigate(proxy + "/gpu/a/"))
 	page.logIn(visionToken)
-	page.expect("#verdict", "1 of 1 device ready")
+	page.expect("#health", "1 of 1 device ready")
 	page.click(`header a[href="docs"]`)
 	page.open("potrf")
 	page.send("200", "2\t0\n1\t3")
