@@ -3,7 +3,7 @@
 #   docker build -f docker/Dockerfile -t linalgd:cpu --target cpu .
 ARG GO_IMAGE=golang:1.26.8-bookworm
 ARG CUDA_IMAGE=nvidia/cuda:13.5.0-devel-ubuntu24.04
-# Its glibc must be at least as new as GO_IMAGE's.
+# BASE_IMAGE's glibc must be at least as new as GO_IMAGE's.
 ARG BASE_IMAGE=debian:12.12-slim
 
 FROM ${GO_IMAGE} AS server
@@ -15,11 +15,11 @@ RUN --mount=type=cache,target=/go/pkg/mod --mount=type=cache,target=/root/.cache
 FROM ${BASE_IMAGE} AS base
 RUN echo 'linalgd:x:65532:65532::/nonexistent:/usr/sbin/nologin' >>/etc/passwd && echo 'linalgd:x:65532:' >>/etc/group && \
     install -d -o 65532 -g 65532 /var/lib/linalgd /var/cache/linalgd
-# These are for peers at https URLs.
+# The CA certificates let a replica reach peers at https URLs.
 COPY --from=server /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 ENV LINALGD_LISTEN=0.0.0.0:8080 XDG_CACHE_HOME=/var/cache
 EXPOSE 8080
-# A GPU worker's first start compiles its kernels.
+# The server answers only once its workers have started, so the check allows a start period.
 HEALTHCHECK --interval=10s --timeout=6s --start-period=3m CMD ["linalgd", "health"]
 ENTRYPOINT ["linalgd"]
 LABEL org.opencontainers.image.title=linalgd org.opencontainers.image.licenses=Apache-2.0
@@ -45,14 +45,14 @@ FROM base AS gpu
 COPY --from=toolkit /picked /usr/local/cuda/lib64
 COPY --from=worker /licenses /usr/share/doc/linalgd
 COPY --from=worker /src/bin/linalgd /src/bin/linalgd-cuda /usr/local/bin/
-# A container that was given no GPU says so and stops, where auto would quietly use the CPU. NVML is in the utility capability, and
-# some clusters mount the driver under /usr/local/nvidia.
+# With LINALGD_DEVICES=gpu, a container that was given no GPU stops with an error; the default would quietly use the CPU.
+# The utility capability provides NVML. Some clusters mount the driver under /usr/local/nvidia.
 ENV LINALGD_DEVICES=gpu \
     NVIDIA_DRIVER_CAPABILITIES=compute,utility \
     LD_LIBRARY_PATH=/usr/local/nvidia/lib64:/usr/local/nvidia/lib:/usr/local/cuda/lib64 \
     CUDA_CACHE_PATH=/var/cache/linalgd/driver
-# Another release of CUDA may need a further library, or a newer glibc. That must fail here, and not on a node.
+# Fail the build, not the deployment, if this release of CUDA needs a library that was not copied, or a newer glibc.
 RUN ! ldd /usr/local/cuda/lib64/* 2>&1 | grep -v libcuda.so | grep 'not found'
-# Without its compiled kernels, a worker that is replaced would take twenty seconds to start.
+# This volume caches compiled kernels, so that a replaced worker need not compile them again.
 VOLUME /var/cache/linalgd
 USER 65532:65532

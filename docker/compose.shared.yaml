@@ -1,4 +1,5 @@
-# Opens linalgd to other machines, for those who have a token. Prometheus and Grafana stay on loopback.
+# Goes on top of compose.yaml, and opens linalgd to callers on other machines who have a token.
+# Prometheus and Grafana stay on loopback.
 services:
   linalgd:
     environment:
@@ -6,7 +7,7 @@ services:
       LINALGD_TOKEN_FILE: /etc/linalgd/tokens
     ports: !override ["8080:8080"]
     volumes:
-      # Were the file mounted and not its folder, a token that an editor withdrew would go on working.
+      # Mount the folder, not the file. An editor saves by replacing the file, and a mounted file would keep the old tokens.
       - type: bind
         source: ${LINALGD_TOKEN_DIR:?set it to a folder with a file called tokens, which user 65532 can read}
         target: /etc/linalgd
@@ -15,7 +16,7 @@ services:
 
   prometheus:
     volumes:
-      # It is given its own token, and not the folder that has everyone's.
+      # Prometheus gets only its own token, not the folder with every tenant's.
       - type: bind
         source: ${LINALGD_TOKEN_DIR}/metrics-token
         target: /etc/prometheus/metrics-token

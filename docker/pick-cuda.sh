@@ -1,6 +1,6 @@
 #!/bin/sh
 # Usage: pick-cuda.sh TOOLKIT FOLDER
-# Copies the libraries that the GPU worker loads, under the names that it loads them by. The driver's own come from the node.
+# Copies the libraries that the GPU worker loads, under their versioned names. The driver's libraries come from the node.
 set -eu
 mkdir -p "$2"
 for library in cublas cublasLt cusolver cusparse nvJitLink nvrtc nvrtc-builtins; do

@@ -7,27 +7,27 @@ image:
 imagePullSecrets: []
 
 replicas: 1
-# A replica that is removed takes its matrices with it, so neither an upgrade nor the autoscaler removes one unless this is true.
+# Removing a replica loses its matrices, or strands them on its volume. So upgrades and the autoscaler remove none unless this is true.
 allowScaleDown: false
 
-# For each replica. With 0, use the CPU image.
+# GPUs for each replica. With 0, use the CPU image.
 gpus: 1
 resources:
   requests: {cpu: 4, memory: 32Gi}
-  # The server takes a quarter of this limit for matrices, unless flags has host-memory. Past the limit, Kubernetes 1.28 and later
-  # kill the whole container, so the server cannot just replace a worker, and loses what is not persisted.
+  # The server takes a quarter of this limit for matrices, unless flags has host-memory. If the limit is exceeded, Kubernetes 1.28
+  # and later kill the whole container, not just one worker, and every matrix that is not persisted is lost.
   limits: {memory: 32Gi}
 
 # Any of the server's flags, without the dashes, as in {host-memory: 24GiB, streams: 8}. The server checks them when
 # it starts. Keep host-memory well under the memory limit.
 flags: {}
-# Further variables of the container, in Kubernetes's own form.
+# More environment variables for the container, as in [{name: GOMAXPROCS, value: "7"}].
 env: []
 
 drain:
   # The time for the Service to stop sending requests to a pod that is stopping.
   delaySeconds: 5
-  # The time for its jobs then to end, and their results to be downloaded. The pod's grace period is these two and 10 s.
+  # The time after that for jobs to end and results to be downloaded. The pod's grace period is the sum of both, plus 10 s.
   timeoutSeconds: 30
 
 tokens:
@@ -42,7 +42,7 @@ tokens:
 
 persistence:
   # A volume for each replica's persisted matrices. It outlives the replica, and the release.
-  # Kubernetes fixes these three at install. To grow a volume later, patch its claim.
+  # Kubernetes does not let these three settings change after the install. To grow a volume later, patch its claim.
   enabled: true
   size: 100Gi
   # Empty means the cluster's default.
@@ -65,8 +65,8 @@ autoscaling:
   # The mean number of waiting jobs for each replica, above which more are added.
   queueDepth: 4
 
-# These two need the Prometheus operator, and the labels by which your Prometheus selects them. With tokens, the ServiceMonitor
-# sends one that has role=admin, which the dashboard's panels of tenants need.
+# serviceMonitor and rules need the Prometheus operator. Set their labels to those that your Prometheus selects.
+# With tokens, the ServiceMonitor sends one with role=admin, which the dashboard's per-tenant panels need.
 serviceMonitor:
   enabled: false
   interval: 15s

@@ -1,4 +1,4 @@
-# Every rule selects job="linalgd". The chart puts its release's own job in place of that.
+# Every rule selects job="linalgd". The chart replaces that with the release's own job label.
 groups:
   - name: linalgd
     rules:
@@ -93,6 +93,7 @@ groups:
           runbook_url: https://github.com/linalgd/linalgd/blob/main/docs/runbook.md#linalgdcardmemoryfull
 
       # The series of a rare Xid appears with its first event, as in LinalgdKernelErrors.
+      # The Xids that are left out usually mean a fault of the application, not of the card.
       - alert: LinalgdCardFault
         expr: |-
           increase(linalgd_gpu_ecc_errors_total{job="linalgd", kind="uncorrected"}[30m]) > 0

@@ -1,4 +1,4 @@
-{{/* A Service's name must start with a letter, and a StatefulSet's leave room for the suffixes of its pods and revisions. */}}
+{{/* A Service's name must start with a letter, and a StatefulSet's name must be short enough for its pods' and revisions' suffixes. */}}
 {{- define "linalgd.name" -}}
 {{- $name := contains "linalgd" .Release.Name | ternary .Release.Name (print .Release.Name "-linalgd") -}}
 {{- regexMatch "^[a-z]" $name | ternary $name (print "linalgd-" .Release.Name) | replace "." "-" | trunc 52 | trimSuffix "-" -}}
@@ -19,22 +19,22 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{ .Values.tokens.existingSecret | default (print (include "linalgd.name" .) "-tokens") }}
 {{- end -}}
 
-{{/* Prometheus's job, by which each release's alerts keep to its own pods. */}}
+{{/* The Prometheus job label. It is unique to the release, so that the release's alerts match only its own pods. */}}
 {{- define "linalgd.job" -}}
 linalgd/{{ .Release.Namespace }}/{{ include "linalgd.name" . }}
 {{- end -}}
 
-{{/* The number of replicas. Where that is the autoscaler's it stays as it is, or is left out if it cannot be looked up. */}}
+{{/* The number of replicas. With autoscaling it is the current number, or empty if the cluster cannot be asked. */}}
 {{- define "linalgd.replicas" -}}
 {{- $live := lookup "apps/v1" "StatefulSet" .Release.Namespace (include "linalgd.name" .) | dig "spec" "replicas" 0 | int -}}
-{{- $least := int .Values.replicas -}}
-{{- $most := .Values.autoscaling.enabled | ternary .Values.autoscaling.maxReplicas $least | int -}}
-{{- if and .Values.autoscaling.enabled (or (lt $least 1) (gt $least $most)) -}}
+{{- $min := int .Values.replicas -}}
+{{- $max := .Values.autoscaling.enabled | ternary .Values.autoscaling.maxReplicas $min | int -}}
+{{- if and .Values.autoscaling.enabled (or (lt $min 1) (gt $min $max)) -}}
 {{- fail "with autoscaling, replicas must be from 1 to autoscaling.maxReplicas" -}}
-{{- else if and (gt $live $most) (not .Values.allowScaleDown) -}}
-{{- fail (printf "this would go from %d replicas to %d. Those that stop lose what is not persisted, and the rest of their matrices are unavailable until they return. Ask for %d, or set allowScaleDown=true" $live $most $live) -}}
+{{- else if and (gt $live $max) (not .Values.allowScaleDown) -}}
+{{- fail (printf "this would go from %d replicas to %d. The removed replicas would lose their unpersisted matrices, and their persisted ones would be unavailable. Keep %d replicas, or set allowScaleDown=true" $live $max $live) -}}
 {{- else if not .Values.autoscaling.enabled -}}
-{{- $least -}}
+{{- $min -}}
 {{- else if $live -}}
 {{- $live -}}
 {{- end -}}

@@ -19,7 +19,7 @@ spec:
         credentials: {name: {{ include "linalgd.secret" . | quote }}, key: metrics-token}
       {{- end }}
       relabelings:
-        # A pod's name, unlike its address, outlasts a restart, and is the node that ids and errors give.
+        # Label by pod name: unlike the address it survives a restart, and it is the node name that appears in ids and errors.
         - {action: replace, sourceLabels: [__meta_kubernetes_pod_name], targetLabel: instance}
         - {action: replace, replacement: {{ include "linalgd.job" . }}, targetLabel: job}
 {{- end }}

@@ -2,7 +2,7 @@
 {{- if and (not .Values.tokens.enabled) (or .Values.tokens.text .Values.tokens.existingSecret) }}
 {{- fail "tokens are given, but tokens.enabled is false, so they would not be asked for" }}
 {{- else if and .Values.tokens.text .Values.tokens.existingSecret }}
-{{- fail "tokens.text and tokens.existingSecret exclude each other" }}
+{{- fail "tokens.text and tokens.existingSecret cannot both be set" }}
 {{- else if .Values.tokens.existingSecret }}
 {{- $madeBy := lookup "v1" "Secret" .Release.Namespace $own | dig "metadata" "annotations" "meta.helm.sh/release-name" "" }}
 {{- if and (eq .Values.tokens.existingSecret $own) (eq $madeBy .Release.Name) }}
@@ -13,11 +13,11 @@
 {{- fail (printf "serviceMonitor.enabled needs the key metrics-token in the Secret %s, holding a token that has role=admin under its key tokens" .Values.tokens.existingSecret) }}
 {{- end }}
 {{- else if .Values.tokens.enabled }}
-{{- $kept := lookup "v1" "Secret" .Release.Namespace $own | dig "data" dict }}
-{{- $metricsToken := get $kept "metrics-token" | b64dec | default (randAlphaNum 40) }}
-{{- /* Prometheus's line is taken out and added again, so that it is there once, and only while there is a ServiceMonitor. */}}
-{{- $keptTokens := regexReplaceAll `(?m)^linalgd-metrics .*\n?` (get $kept "tokens" | b64dec) "" }}
-{{- $tokens := .Values.tokens.text | default $keptTokens | default (printf "default %s\n" (randAlphaNum 40)) }}
+{{- $current := lookup "v1" "Secret" .Release.Namespace $own | dig "data" dict }}
+{{- $metricsToken := get $current "metrics-token" | b64dec | default (randAlphaNum 40) }}
+{{- /* Prometheus's line is removed here and added again below, so that it appears once, and only with a ServiceMonitor. */}}
+{{- $currentTokens := regexReplaceAll `(?m)^linalgd-metrics .*\n?` (get $current "tokens" | b64dec) "" }}
+{{- $tokens := .Values.tokens.text | default $currentTokens | default (printf "default %s\n" (randAlphaNum 40)) }}
 {{- if regexMatch `(?m)^[ \t]*[A-Za-z0-9]\S*[ \t]+\S{1,15}(\s|$)` $tokens }}
 {{- fail "a token has under 16 characters, so the server would not start: make one with `openssl rand -hex 24`, and give it in tokens.text" }}
 {{- end }}

@@ -13,7 +13,7 @@ spec:
   ports:
     - {name: http, port: {{ .Values.service.port }}, targetPort: http}
 ---
-# The replicas find each other by this one's SRV records. A pod that is not ready still serves what it holds.
+# The replicas find each other by this Service's SRV records. It lists pods that are not ready, since those still serve their matrices.
 apiVersion: v1
 kind: Service
 metadata:

@@ -10,7 +10,7 @@ spec:
   replicas: {{ . }}
   {{- end }}
   serviceName: {{ $name }}-peers
-  # Replicas start together, and are still upgraded one at a time, each once the others have had time to find the last.
+  # Replicas start together, but are upgraded one at a time. minReadySeconds gives the others time to find each new pod in DNS.
   podManagementPolicy: Parallel
   minReadySeconds: 30
   persistentVolumeClaimRetentionPolicy: {whenDeleted: Retain, whenScaled: Retain}
@@ -25,7 +25,7 @@ spec:
     spec:
       terminationGracePeriodSeconds: {{ add .Values.drain.delaySeconds .Values.drain.timeoutSeconds 10 }}
       automountServiceAccountToken: false
-      # Their variables would start with LINALGD_, as the server's flags do.
+      # Service links add variables that start with LINALGD_, which the server would take for flags.
       enableServiceLinks: false
       securityContext:
         runAsNonRoot: true
@@ -65,7 +65,7 @@ spec:
             {{- end }}
             {{- range $flag, $value := .Values.flags }}
             {{- if has $flag (list "listen" "node" "peers" "peer-service" "drain-delay" "drain-timeout" "token-file" "allow-anonymous" "data-dir" "tls-cert" "tls-key") }}
-            {{- fail (printf "flags.%s cannot be set: the chart names the replicas and their addresses, takes the rest from drain, tokens and persistence, and leaves TLS to the ingress" $flag) }}
+            {{- fail (printf "flags.%s cannot be set: the chart sets the addresses and node names itself. Use the values drain, tokens and persistence, and put TLS on the ingress" $flag) }}
             {{- end }}
             - {{ printf "--%s=%s" $flag (kindIs "string" $value | ternary $value (toJson $value)) | quote }}
             {{- end }}
@@ -76,10 +76,10 @@ spec:
             {{- end }}
           ports:
             - {name: http, containerPort: 8080}
-          # The server answers once its workers have started, and their first start compiles the kernels.
+          # The server answers only once its workers have started.
           startupProbe: {httpGet: {path: /healthz, port: http}, periodSeconds: 2, failureThreshold: 150}
           readinessProbe: {httpGet: {path: /readyz, port: http}, periodSeconds: 2, timeoutSeconds: 2, failureThreshold: 3}
-          # A broken device is no reason to lose the matrices: the server replaces its own workers.
+          # Liveness ignores the devices: the server replaces broken workers itself, and a restart would lose the matrices.
           livenessProbe: {httpGet: {path: /healthz, port: http}, periodSeconds: 10, timeoutSeconds: 5, failureThreshold: 6}
           {{- $gpus := gt (int .Values.gpus) 0 | ternary (dict "limits" (dict "nvidia.com/gpu" .Values.gpus)) dict }}
           resources: {{- merge $gpus (.Values.resources | default dict) | toYaml | nindent 12 }}
