@@ -91,35 +91,42 @@ func (b tab) do(actions ...chromedp.Action[chromedp.Void]) {
 	}
 }
 
-// evaluate gives the value of a script, in which `e` is the first element that a selector matches.
+// tryEvaluate returns the value of a script, in which `e` is the first element that a selector matches.
+func tryEvaluate[T any](b tab, selector, script string) (T, error) {
+	query := fmt.Sprintf(`(e => %s)(document.querySelector(%s))`, script, must(json.Marshal(selector)))
+	return chromedp.Run(b.ctx, chromedp.Evaluate[T](query))
+}
+
 func evaluate[T any](b tab, selector, script string) T {
 	b.t.Helper()
-	query := fmt.Sprintf(`(e => %s)(document.querySelector(%s))`, script, must(json.Marshal(selector)))
-	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](query))
+	value, err := tryEvaluate[T](b, selector, script)
 	if err != nil {
 		b.t.Fatalf("%s of %s: %v", script, selector, err)
 	}
 	return value
 }
 
-// text returns an element's visible text.
+const visibleText = `e?.checkVisibility() ? e.innerText : ""`
+
 func (b tab) text(selector string) string {
 	b.t.Helper()
-	return evaluate[string](b, selector, `e?.checkVisibility() ? e.innerText : ""`)
+	return evaluate[string](b, selector, visibleText)
 }
 
 // expect waits until an element's visible text contains all of the words.
 func (b tab) expect(selector string, words ...string) {
 	b.t.Helper()
 	var text string
+	var err error
 	defer func() {
 		if b.t.Failed() {
-			b.t.Logf("%s has: %s", selector, text)
+			b.t.Logf("%s has: %s (error: %v)", selector, text, err)
 		}
 	}()
 	servertest.Eventually(b.t, fmt.Sprintf("%s has %q", selector, words), func() bool {
-		text = b.text(selector)
-		return !slices.ContainsFunc(words, func(w string) bool { return !strings.Contains(text, w) })
+		// A script fails if the tab navigates while it runs, so an error only means trying again.
+		text, err = tryEvaluate[string](b, selector, visibleText)
+		return err == nil && !slices.ContainsFunc(words, func(w string) bool { return !strings.Contains(text, w) })
 	})
 }
 
