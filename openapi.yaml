@@ -8,7 +8,7 @@ info:
 
     Operands are npy, npz, JSON, CSV or Matrix Market, gzipped or not, as the body or as the parts of a form. The format is
     recognised from the content, whatever the label. An operand in the query is the id of a stored matrix, and a bare array is the first
-    operand that the query has not given. An operand with three axes is a batch. Parameters go in the query, or beside the
+    operand that the query has not given. Axes in front of a matrix's two make a batch, and are broadcast as in NumPy. Parameters go in the query, or beside the
     operands in JSON or a form. Indices count from 0, except `info` and `line`.
 
     A CSV file that can be read two ways is refused, with the parameter that decides: `sep`, `decimal`, `header` or `index`. Each is for
@@ -1614,7 +1614,7 @@ components:
         real: {$ref: "#/components/schemas/Number"}
         imag: {$ref: "#/components/schemas/Number"}
     Values:
-      description: A number, a vector, a matrix as a list of rows, or a list of matrices. True and false are read as 1 and 0.
+      description: A number, a vector, a matrix as a list of rows, or lists of those, up to 32 deep. True and false are read as 1 and 0.
       anyOf:
         - $ref: "#/components/schemas/Number"
         - type: boolean
@@ -1625,7 +1625,7 @@ components:
       required: [data]
       properties:
         dtype:
-          description: Integers and booleans are computed as float64, and float16 as float32. Pivots are int32.
+          description: The array keeps it, except that float16 becomes float32. Linear algebra on bool and integers computes in float64.
           type: string
           enum: [float32, float64, complex64, complex128, float16, bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64]
         shape:
@@ -1910,9 +1910,34 @@ components:
           type: object
           additionalProperties:
             type: object
-            required: [operands, optional_operands, parameters, outputs, optional_outputs]
-            additionalProperties: {$ref: "#/components/schemas/Names"}
+            required: [summary, shapes, dtype_rule, operands, optional_operands, parameters, parameter_types, outputs, optional_outputs]
+            properties:
+              summary: {type: string}
+              shapes:
+                description: The trailing axes of each operand and default output, as NumPy's generalized ufuncs write them.
+                type: string
+              shapes_when:
+                description: The shapes that apply instead under a condition, such as `diagonal=true`.
+                type: object
+                additionalProperties: {type: string}
+              dtype_rule: {type: string, description: "`float` is NumPy's promotion, with bool and the integers taken as float64."}
+              operands: {$ref: "#/components/schemas/Names"}
+              optional_operands: {$ref: "#/components/schemas/Names"}
+              parameters: {$ref: "#/components/schemas/Names"}
+              parameter_types:
+                description: The parameters that a step of a plan may have.
+                type: object
+                additionalProperties:
+                  type: object
+                  required: [type]
+                  properties:
+                    type: {type: string, enum: [boolean, number, complex, string, dtype, list]}
+                    default: {}
+                    choices: {$ref: "#/components/schemas/Names"}
+              outputs: {$ref: "#/components/schemas/Names"}
+              optional_outputs: {$ref: "#/components/schemas/Names"}
         dtypes: {$ref: "#/components/schemas/Names"}
+        stored_dtypes: {$ref: "#/components/schemas/Names"}
         formats: {$ref: "#/components/schemas/Names"}
         limits:
           type: object
@@ -1929,6 +1954,7 @@ components:
             decompressed_bytes: {type: integer, format: int64}
             header_bytes: {type: integer}
             parts: {type: integer}
+            axes: {type: integer}
             json_depth: {type: integer}
             upload_bytes_per_second: {type: integer, format: int64, description: The slowest that an upload may be.}
         persistence: {type: boolean, description: Whether the server has a `--data-dir`.}

@@ -54,8 +54,8 @@ func parseCursor(r *http.Request) (api.Cursor, error) {
 		return n
 	}
 	positive := func(text string) bool { return count(text) > 0 }
-	s, err := parseQuery(r, op.Param{Name: "limit", Want: "a positive whole number", Valid: positive},
-		op.Param{Name: "cursor", Want: "the next of an earlier reply", Valid: func(text string) bool { return text == "" || positive(text) }})
+	s, err := parseQuery(r, op.String("limit", "a positive whole number", positive),
+		op.String("cursor", "the next of an earlier reply", func(text string) bool { return text == "" || positive(text) }))
 	limit := min(cmp.Or(count(s.Text("limit")), defaultLimit), maxLimit)
 	return api.Cursor{Before: cmp.Or(count(s.Text("cursor")), math.MaxUint64), Limit: int(limit)}, err
 }

@@ -79,7 +79,7 @@ func TestPlansAreCheckedWhole(t *testing.T) {
 		code   problem.Code
 		detail string
 	}{
-		{change("[6,12]", "[1,2,3]"), problem.ShapeMismatch, "step 1, potrs: b (3-vector float64) must have 2 rows"},
+		{change("[6,12]", "[1,2,3]"), problem.ShapeMismatch, "step 1, potrs: b (3-vector float64) must have 2 entries"},
 		{change("potrs", "solve"), problem.BadRequest, `step 1: there is no operation "solve"`},
 		{change(`"b": "y"`, `"b": "z"`), problem.BadRequest, "neither an input nor made by an earlier step"},
 		{change(`"b": "y"`, `"B": "y"`), problem.BadRequest, "operands: factor, b"},
@@ -99,7 +99,7 @@ func TestPlansAreCheckedWhole(t *testing.T) {
 		{s.Post("jobs", ``), problem.BadFormat, "not a JSON object"},
 		{s.Post("jobs", `{"steps": [`+strings.Repeat(`{"op": "add"},`, 1024)+`{}]}`), problem.TooLarge, "more than 1024 steps"},
 		{s.Post("jobs", `{"inputs": {"a": {"shape": [999999999999,0,0], "data": []}}, "steps": [{"op": "getrf", "in": {"a": "a"}, "out": {"det": "d"}}]}`),
-			problem.TooLarge, "findings between the steps"},
+			problem.TooLarge, "scalar outputs between the steps"},
 		{s.Post("jobs?store=false", solve), problem.BadRequest, "needs wait"},
 		{s.Post("jobs?wait=soon", solve), problem.BadRequest, "number of seconds"},
 		{s.PostForm("jobs", "k", "[1]"), problem.BadRequest, "one part named plan"},

@@ -2,83 +2,93 @@
 package add
 
 import (
-	"slices"
-
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/kernels/internal/check"
 )
 
-// Ops returns add.
+// Ops declares add.
 func Ops() op.Set {
 	return op.Set{{
-		Name: "add", Operands: []string{"a", "b"}, Required: 1, Outputs: []string{"c"}, Plan: plan,
-		Params: []op.Param{op.Scalar("alpha"), op.Scalar("beta"), op.Trans("transa"), op.Trans("transb"), atLeast()},
+		Name:      "add",
+		Summary:   "Add, scale or transpose",
+		Doc:       "Gives `c` = alpha·op(a) + beta·op(b). NaN spreads, but an operand whose scalar is 0 is never read.",
+		Example:   `{"a": [[1, 2], [3, 4]], "b": [[5, 6], [7, 8]]}`,
+		Signature: "(m,n?),(m,n?)->(m,n?)",
+		Operands: []op.Operand{
+			{Name: "a", Doc: "A matrix or a vector.", TransposedBy: "transa"},
+			{Name: "b", Doc: "Without it, `c` is alpha·op(a).", TransposedBy: "transb", Optional: true},
+		},
+		Params: op.Params{
+			op.Complex("alpha").WithDefault(1 + 0i).WithDoc("Scales op(a)."),
+			op.Complex("beta").WithDefault(1 + 0i).WithDoc("Scales op(b)."),
+			op.Trans("transa", "a"), op.Trans("transb", "b"),
+			op.DType("dtype", array.FloatTypes()...).WithDoc("Widens the result to at least this dtype. Nothing narrows it."),
+		},
+		Outputs: []op.Output{{Name: "c", Doc: "The sum."}},
+		DType:   op.PromoteToFloat(),
+		Use: func(args op.Args, operand string) op.Use {
+			if scale(args, operand) == 0 {
+				return op.Unused
+			}
+			return op.ReadOnly
+		},
+		Flops:     flops,
+		Workspace: func(args op.Args) int64 { return args.Bytes(args.Dims["m"], args.Dims["n"]) + checkPlan(args).Bytes },
+		Run:       run,
+		Batched:   &op.Batched{Workspace: func(args op.Args) int64 { return checkPlan(args).Bytes }, Run: run},
 	}}
 }
 
-// atLeast is the parameter that widens the result, which is how a stored matrix changes its type.
-func atLeast() op.Param {
-	var names []string
-	for _, dtype := range array.FloatTypes() {
-		names = append(names, dtype.String())
+// scale is the scalar that multiplies an operand, or 0 if the operand was not given.
+func scale(args op.Args, operand string) complex128 {
+	switch {
+	case !args.HasOperand(operand):
+		return 0
+	case operand == "a":
+		return args.Complex("alpha")
+	default:
+		return args.Complex("beta")
 	}
-	return op.Choice("dtype", names...)
 }
 
-func plan(args op.Args) (*op.Plan, error) {
-	if err := args.Axes("a", "b"); err != nil {
-		return nil, err
-	}
-	dtype, err := args.DType("a", "b", "alpha", "beta", "dtype")
-	if err != nil {
-		return nil, err
-	}
-	alpha, beta := args.Scalar("alpha", 1), args.Scalar("beta", 1)
-	transa, transb := args.Trans("transa"), args.Trans("transb")
-	result := array.NewSpec(dtype, args.ShapeUnder("a", transa)...)
-	if !args.Has("b") {
-		beta = 0
-	} else if shape := args.ShapeUnder("b", transb); !slices.Equal(shape, result.Shape) {
-		return nil, args.Mismatch("b", "cannot be added to %s: op(a) is %s and op(b) is %s",
-			args.Describe("a"), array.FormatShape(result.Shape), array.FormatShape(shape))
-	}
-	if len(result.Shape) == 1 {
-		transa, transb = transa&^device.Transpose, transb&^device.Transpose
-	}
-
-	// A term whose scalar is 0 is never read, so its NaNs do not spread.
-	var reads []string
-	if alpha != 0 {
-		reads = append(reads, "a")
-	}
-	if beta != 0 {
-		reads = append(reads, "b")
-	}
-	rows, cols := result.Dims()
-	audit := check.NewPlan(args, rows, cols, rows, rows)
-	// sum writes the result in C order, which is the transposed sum column-major, and checks it.
-	sum := func(x *op.Exec, result device.Matrix) error {
-		a, b := x.Input("a").Apply(transa), x.Input("b").Apply(transb)
-		x.Geam(result.View, alpha, a.T(), beta, b.T())
-
-		c := audit.Begin(x)
-		given := c.Zero(rows)
-		for _, term := range []device.Term{check.Scaled(alpha, a), check.Scaled(beta, b)} {
-			if term.Scale != 0 {
-				c.Add(given, term, c.X)
-			}
+// flops counts one operation for each entry that is read.
+func flops(args op.Args) (total float64) {
+	for name, operand := range args.Operands {
+		if scale(args, name) != 0 {
+			total += float64(operand.Len())
 		}
-		return c.Judge(check.Claim{Text: "c = alpha·a + beta·b", Given: given, Found: c.Times(c.X, check.Whole(result)), Terms: 2})
 	}
-	plan := &op.Plan{
-		DType: dtype, Reads: reads, Outputs: []array.Spec{result}, Scratch: result.Bytes() + audit.Bytes,
-		Flops: op.Flops(dtype, float64(len(reads))*float64(result.Len())),
-		Run:   func(x *op.Exec) error { return sum(x, x.Return(0, x.New(cols, rows).Matrix().T())) },
+	return total
+}
+
+func checkPlan(args op.Args) check.Plan {
+	m := args.Dims["m"]
+	return check.NewPlan(args, m, args.Dims["n"], m, m)
+}
+
+// term is an operand with its scalar and its Trans. As in NumPy, a vector is its own transpose.
+func term(x *op.Exec, operand string) device.Term {
+	trans := x.Args.Trans("trans" + operand)
+	if len(x.Args.Operands[operand].Shape) == 1 {
+		trans &^= device.Transpose
 	}
-	if op.FitTogether(rows, cols) {
-		plan.Together = &op.Together{Scratch: audit.Bytes, Run: func(x *op.Exec) error { return sum(x, x.Slot(0, rows, cols)) }}
+	return check.Scaled(scale(x.Args, operand), x.Input(operand).Apply(trans))
+}
+
+func run(x *op.Exec) error {
+	m, a, b := x.Args.Dims["m"], term(x, "a"), term(x, "b")
+	sum := x.NewOutput("c", m, x.Args.Dims["n"])
+	// The output is in C order, so its column-major view holds the transposed sum.
+	x.Geam(sum.View, a.Scale, a.Matrix.T(), b.Scale, b.Matrix.T())
+
+	c := checkPlan(x.Args).Begin(x)
+	expected := c.NewProbe(m)
+	for _, t := range []device.Term{a, b} {
+		if t.Scale != 0 {
+			c.Accumulate(expected, t, c.X)
+		}
 	}
-	return plan, nil
+	return c.Verify(check.Equation{Text: "c = alpha·a + beta·b", Expected: expected, Actual: c.Multiply(c.X, check.Matrix(sum)), Terms: 2})
 }

@@ -3,95 +3,105 @@ package gemm
 import (
 	"math/cmplx"
 
-	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/kernels/internal/check"
 )
 
-// expectWhole takes alpha·a(bx) + beta·cx before any operand is overwritten, and returns the judge of the result.
-func (p product) expectWhole(x *op.Exec) func(result device.Matrix) error {
-	c, claim := p.audit.Begin(x), p.claim(x.DType)
-	claim.Given = c.Zero(p.m)
-	if !p.vanishes() && c.Active() {
-		a, b := p.factorTerms(x.DType, x.Input("a").Apply(p.transa), x.Input("b").Apply(p.transb))
-		c.Add(claim.Given, a, c.Times(c.X, b))
-		if p.magnifies(x.DType) {
-			var left, right device.ScanResult
-			x.Scan(a.Matrix, device.Full, &left)
-			x.Scan(b.Matrix, device.Full, &right)
-			claim.MayOverflow = func() bool { return p.overflows(x.DType, left, right) }
+// This file checks a product against its definition, with a random vector x: c·x = alpha·a·(b·x) + beta·c₀·x, where c₀
+// is the operand c.
+
+func (p product) checkPlan() check.Plan {
+	inner, length := p.k, min(p.m, p.n)
+	if p.isZero() {
+		inner = 0
+	}
+	if p.diagonal {
+		return check.NewPlan(p.args, length, 1, inner, length, length, 1)
+	}
+	return check.NewPlan(p.args, p.m, p.n, inner, p.m, p.m)
+}
+
+// beginCheck takes the right side of the equation before any operand is overwritten. It returns the function that
+// checks the result against it.
+func (p product) beginCheck(x *op.Exec) (verify func(result device.Matrix) error) {
+	c, e := p.checkPlan().Begin(x), p.equation()
+	e.Expected = c.NewProbe(p.m)
+	if !p.isZero() && c.Active() {
+		a, b := p.factorTerms(p.opA(x), p.opB(x))
+		c.Accumulate(e.Expected, a, c.Multiply(c.X, b))
+		// A batch retries any member that is not finite, so it need not know why.
+		if p.alphaSize() > 1 && x.Batch == nil {
+			var scanOfA, scanOfB device.ScanResult
+			x.Scan(a.Matrix, device.Full, &scanOfA)
+			x.Scan(b.Matrix, device.Full, &scanOfB)
+			e.MayOverflow = func() bool { return p.alphaMayOverflow(scanOfA, scanOfB) }
 		}
 	}
 	if p.beta != 0 {
-		c.Add(claim.Given, p.oldTerm(x.DType, p.oriented(x.Input("c"))), c.X)
+		c.Accumulate(e.Expected, p.termOfC(p.asResult(x.Input("c"))), c.X)
 	}
 	return func(result device.Matrix) error {
-		claim.Found = c.Times(c.X, check.Whole(result))
-		return c.Judge(claim)
+		e.Actual = c.Multiply(c.X, check.Matrix(result))
+		return c.Verify(e)
 	}
 }
 
-// claim is the definition of the whole product, without its probes.
-func (p product) claim(dtype array.DType) check.Claim {
-	claim := check.Claim{Text: "c = alpha·a·b + beta·c", Terms: 1}
-	if !p.vanishes() {
-		claim.Terms, claim.Headroom = p.k+1, 1/p.alphaSize(dtype)
+// equation describes the check, without its probes.
+func (p product) equation() check.Equation {
+	e, alpha := check.Equation{Text: "c = alpha·a·b + beta·c", Terms: 1}, p.alphaSize()
+	if p.diagonal {
+		e.Text, alpha = "c = diag(alpha·a·b) + beta·c", cmplx.Abs(p.alpha)
 	}
-	return claim
+	if !p.isZero() {
+		// A small alpha may be applied last, so the sums before it may be 1/alpha times as large.
+		e.Terms, e.Headroom = p.k+1, 1/alpha
+	}
+	return e
 }
 
-// alphaSize is that of alpha as BLAS has it, in its own precision. It may apply it to either factor or to the finished sum.
-func (p product) alphaSize(dtype array.DType) float64 {
-	return max(cmplx.Abs(dtype.Round(p.alpha)), dtype.SmallestNormal())
+// alphaSize is the magnitude of alpha as BLAS has it, rounded to the product's precision.
+func (p product) alphaSize() float64 {
+	return max(cmplx.Abs(p.dtype.Round(p.alpha)), p.dtype.SmallestNormal())
 }
 
-func (p product) magnifies(dtype array.DType) bool { return p.alphaSize(dtype) > 1 }
-
-// overflows reports whether alpha times an entry of a factor may.
-func (p product) overflows(dtype array.DType, left, right device.ScanResult) bool {
-	return max(left.MaxAbs, right.MaxAbs) > dtype.Max()/p.alphaSize(dtype)/2
+// alphaMayOverflow reports whether alpha times an entry of a or b may overflow. BLAS is free to scale either factor first.
+func (p product) alphaMayOverflow(a, b device.ScanResult) bool {
+	return max(a.MaxAbs, b.MaxAbs) > p.dtype.Max()/p.alphaSize()/2
 }
 
-// factorTerms gives alpha·a and b.
-func (p product) factorTerms(dtype array.DType, a, b device.Matrix) (left, right device.Term) {
-	left, right = check.Scaled(dtype.Round(p.alpha), a), check.Whole(b)
-	floor := check.Floor(dtype) / p.alphaSize(dtype)
+// factorTerms gives alpha·a and b. Their Floor allows for alpha times an entry of either to underflow.
+func (p product) factorTerms(a, b device.Matrix) (left, right device.Term) {
+	left, right = check.Scaled(p.dtype.Round(p.alpha), a), check.Matrix(b)
+	floor := check.UnderflowLimit(p.dtype) / p.alphaSize()
 	left.Floor, right.Floor = floor, floor
 	return left, right
 }
 
-// oldTerm gives beta·c.
-func (p product) oldTerm(dtype array.DType, c device.Matrix) device.Term {
-	if p.vanishes() {
+// termOfC gives beta·c. Gemm rounds beta to the product's precision, but Geam, which does the work of a zero product, does not.
+func (p product) termOfC(c device.Matrix) device.Term {
+	if p.isZero() {
 		return check.Scaled(p.beta, c)
 	}
-	return check.Scaled(dtype.Round(p.beta), c)
+	return check.Scaled(p.dtype.Round(p.beta), c)
 }
 
-// expectDiagonal is expectWhole for the diagonal. No random vector reaches that alone, so its dots are taken again.
-func (p product) expectDiagonal(x *op.Exec) func(result device.Matrix) error {
-	c, length := p.audit.Begin(x), min(p.m, p.n)
-	claim, one := p.diagonalClaim(), c.Ones(1)
-	claim.Given = c.Zero(length)
-	if !p.vanishes() {
-		rows := check.Scaled(p.alpha, x.Input("a").Apply(p.transa).Slice(0, 0, length, p.k))
-		rows.Elementwise = new(x.Input("b").Apply(p.transb).T().Slice(0, 0, length, p.k))
-		c.Add(claim.Given, rows, c.Ones(p.k))
+// beginDiagonalCheck is beginCheck for diagonal=true. No random vector can test the diagonal alone, so the check takes
+// the dot products again, as the row sums of op(a) times op(b)ᵀ entry by entry.
+func (p product) beginDiagonalCheck(x *op.Exec) (verify func(result device.Matrix) error) {
+	c, e, length := p.checkPlan().Begin(x), p.equation(), min(p.m, p.n)
+	one := c.Ones(1)
+	e.Expected = c.NewProbe(length)
+	if !p.isZero() {
+		rows := check.Scaled(p.alpha, p.opA(x).Slice(0, 0, length, p.k))
+		rows.Elementwise = new(p.opB(x).T().Slice(0, 0, length, p.k))
+		c.Accumulate(e.Expected, rows, c.Ones(p.k))
 	}
 	if p.beta != 0 {
-		c.Add(claim.Given, check.Scaled(p.beta, x.Input("c")), one)
+		c.Accumulate(e.Expected, check.Scaled(p.beta, x.Input("c")), one)
 	}
 	return func(result device.Matrix) error {
-		claim.Found = c.Times(one, check.Whole(result))
-		return c.Judge(claim)
+		e.Actual = c.Multiply(one, check.Matrix(result))
+		return c.Verify(e)
 	}
-}
-
-func (p product) diagonalClaim() check.Claim {
-	claim := check.Claim{Text: "c = diag(alpha·a·b) + beta·c", Terms: 1}
-	if !p.vanishes() {
-		claim.Terms, claim.Headroom = p.k+1, 1/cmplx.Abs(p.alpha)
-	}
-	return claim
 }

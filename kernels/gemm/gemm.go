@@ -1,188 +1,180 @@
 // Package gemm computes c = alpha·op(a)·op(b) + beta·c, or only the diagonal of it.
 //
-// It follows IEEE arithmetic and the reference BLAS: NaN spreads, and what a zero scalar multiplies is never read.
-// A product that the device cannot hold, or whose copies are worth hiding, is streamed: share.go divides it among
-// devices, tiling.go sizes its tiles, and pipeline.go moves and multiplies them.
+// batched.go is the fast path for many small products. The files named tiled are the path for a product that the
+// device cannot hold, or whose copies are worth overlapping with its arithmetic.
 package gemm
 
 import (
-	"slices"
-
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/kernels/internal/check"
 )
 
-// Ops returns gemm.
+// Ops declares gemm.
 func Ops() op.Set {
 	return op.Set{{
-		Name: "gemm", Operands: []string{"a", "b", "c"}, Required: 2, Outputs: []string{"c"}, Stacked: stacked, Plan: plan,
-		Params: []op.Param{op.Scalar("alpha"), op.Scalar("beta"), op.Trans("transa"), op.Trans("transb"), op.Flag("diagonal")},
+		Name:    "gemm",
+		Summary: "Multiply matrices",
+		Doc: "Gives `c` = alpha·op(a)·op(b) + beta·c, shaped as `numpy.matmul` shapes it. As in the reference BLAS, NaN spreads, " +
+			"whatever a scalar of 0 multiplies is never read, and an inner dimension of 0 gives beta·c.",
+		Example:       `{"a": [[1, 2], [3, 4]], "b": [[5, 6], [7, 8]]}`,
+		Signature:     "(m?,k),(k,n?),(m?,n?)->(m?,n?)",
+		SignatureWhen: map[string]string{"diagonal=true": "(m,k),(k,n),(p)->(p); p=min(m,n)"},
+		Operands: []op.Operand{
+			{Name: "a", Doc: "A matrix, or a vector that counts as a row.", TransposedBy: "transa"},
+			{Name: "b", Doc: "A matrix, or a vector that counts as a column.", TransposedBy: "transb"},
+			{Name: "c", Doc: "What the product is added to.", Optional: true},
+		},
+		Params: op.Params{
+			op.Complex("alpha").WithDefault(1 + 0i).WithDoc("Scales the product."),
+			op.Complex("beta").WithDoc("Scales the operand `c`. It is 1 by default, and without `c` it can only be 0."),
+			op.Trans("transa", "a"), op.Trans("transb", "b"),
+			op.Bool("diagonal").WithDoc("Gives only the product's diagonal, as a vector."),
+		},
+		Outputs:   []op.Output{{Name: "c", Doc: "The result."}},
+		DType:     op.PromoteToFloat(),
+		Validate:  requireCForBeta,
+		Use:       func(args op.Args, operand string) op.Use { return newProduct(args).use(operand) },
+		Flops:     func(args op.Args) float64 { return newProduct(args).flops() },
+		Workspace: func(args op.Args) int64 { return newProduct(args).workspace() },
+		Run:       func(x *op.Exec) error { return newProduct(x.Args).run(x) },
+		Batched: &op.Batched{
+			Workspace: func(args op.Args) int64 { return newProduct(args).batchedWorkspace() },
+			Run:       func(x *op.Exec) error { return newProduct(x.Args).runBatched(x) },
+		},
+		Tiled: func(args op.Args) *op.Tiled { return newProduct(args).tiled() },
 	}}
 }
 
-// stacked is true of a c that has the shape of a batch of vectors, as the result of a batch then has.
-func stacked(args op.Args, operand string) bool {
-	left, right := len(args.Operands["a"].Shape), len(args.Operands["b"].Shape)
-	givesVectors := max(left, right) == 3 && (min(left, right) == 1 || args.Flag("diagonal", false))
-	return operand == "c" && givesVectors && len(args.Operands["c"].Shape) == 2
+func requireCForBeta(args op.Args) error {
+	if args.Complex("beta") != 0 && !args.HasOperand("c") {
+		return problem.New(problem.BadRequest, "beta scales the operand c, which is missing").In("c")
+	}
+	return nil
 }
 
-// product is an m×k matrix times a k×n one.
+// product is the arguments of a call: op(a) is m×k, and op(b) is k×n.
 type product struct {
+	args           op.Args
+	dtype          array.DType
 	m, n, k        int
 	alpha, beta    complex128
 	transa, transb device.Trans
-	audit          check.Plan
+	// diagonal is set if only the result's diagonal is wanted, whose length is min(m, n).
+	diagonal bool
 }
 
-func plan(args op.Args) (*op.Plan, error) {
-	if err := args.Axes("a", "b"); err != nil {
-		return nil, err
+func newProduct(args op.Args) product {
+	p := product{
+		args: args, dtype: args.DType, m: args.Dims["m"], n: args.Dims["n"], k: args.Dims["k"], diagonal: args.Bool("diagonal"),
+		alpha: args.Complex("alpha"), beta: args.Complex("beta"), transa: args.Trans("transa"), transb: args.Trans("transb"),
 	}
-	dtype, err := args.DType("a", "b", "c", "alpha", "beta")
-	if err != nil {
-		return nil, err
+	if args.HasOperand("c") && !args.Has("beta") {
+		p.beta = 1
 	}
-	p, shape, err := measure(args)
-	if err != nil {
-		return nil, err
-	}
-
-	plan := &op.Plan{DType: dtype}
-	inner := p.k
-	if p.vanishes() {
-		inner = 0
-	}
-	if args.Flag("diagonal", false) {
-		if len(shape) != 2 {
-			return nil, problem.New(problem.ShapeMismatch, "diagonal=true needs two matrices, not %s and %s",
-				args.Describe("a"), args.Describe("b"))
-		}
-		length := min(p.m, p.n)
-		shape, p.audit = []int{length}, check.NewPlan(args, length, 1, inner, length, length, 1)
-		plan.Run, plan.Flops = p.diagonal, 2*float64(length)*float64(p.k)
-		plan.Scratch = array.Bytes(dtype, length) + max(op.LayoutBytes(dtype, p.m, p.k), op.LayoutBytes(dtype, p.k, p.n))
-	} else {
-		p.audit = check.NewPlan(args, p.m, p.n, inner, p.m, p.m)
-		plan.Run, plan.Flops = p.whole, 2*float64(p.m)*float64(p.n)*float64(p.k)
-		if p.beta == 0 {
-			plan.Scratch = array.Bytes(dtype, p.m, p.n)
-		} else if args.Operands["c"].IsFortran() {
-			plan.Scratch = op.LayoutBytes(dtype, p.m, p.n)
-		}
-		if p.addsInPanels(dtype) {
-			plan.Scratch = max(plan.Scratch, array.Bytes(dtype, p.panelRows(), p.n))
-		}
-	}
-	if args.Has("c") && !slices.Equal(args.Operands["c"].Shape, shape) {
-		return nil, args.Mismatch("c", "must have the shape of the result, %s", array.FormatShape(shape))
-	}
-	plan.Outputs, plan.Scratch = []array.Spec{array.NewSpec(dtype, shape...)}, plan.Scratch+p.audit.Bytes
-	plan.Together = p.together(args, dtype)
-	if p.m > 0 && p.n > 0 {
-		plan.Streamed = p.streamed(args, dtype)
-	}
-
-	if p.vanishes() {
-		plan.Flops = 0
-	} else {
-		plan.Reads, plan.Flops = []string{"a", "b"}, op.Flops(dtype, plan.Flops)
-		// A factor is changed only to give the diagonal's dots whole columns, or to conjugate it.
-		for i, trans := range []device.Trans{p.transa, p.transb} {
-			if args.Flag("diagonal", false) || dtype.IsComplex() && trans&device.Conjugate != 0 {
-				plan.Consumes = append(plan.Consumes, plan.Reads[i])
-			}
-		}
-	}
-	if p.beta != 0 {
-		plan.Reads, plan.Consumes = append(plan.Reads, "c"), append(plan.Consumes, "c")
-	}
-	return plan, nil
-}
-
-// measure finds the product's dimensions, and its shape as numpy.matmul gives it: a vector is a row on the left and a
-// column on the right, and that axis is dropped from the result.
-func measure(args op.Args) (product, []int, error) {
-	p := product{m: 1, n: 1, alpha: args.Scalar("alpha", 1), transa: args.Trans("transa"), transb: args.Trans("transb")}
-	if args.Has("c") {
-		p.beta = args.Scalar("beta", 1)
-	} else if args.Scalar("beta", 0) != 0 {
-		return p, nil, problem.New(problem.BadRequest, "beta scales the operand c, which is missing").In("c")
-	}
-
-	left, right := args.ShapeUnder("a", p.transa), args.ShapeUnder("b", p.transb)
-	if p.k = left[len(left)-1]; p.k != right[0] {
-		return p, nil, args.Mismatch("b", "cannot multiply %s: op(a) has %d columns and op(b) has %d rows",
-			args.Describe("a"), p.k, right[0]).WithHint("Check the order of the operands, transa and transb.")
-	}
-	var shape []int
-	if len(left) == 2 {
-		p.m, shape = left[0], append(shape, left[0])
-	} else {
+	// A vector arrives as one column, but on the left it counts as a row.
+	if len(args.Operands["a"].Shape) == 1 {
 		p.transa |= device.Transpose
 	}
-	if len(right) == 2 {
-		p.n, shape = right[1], append(shape, right[1])
-	} else {
+	if len(args.Operands["b"].Shape) == 1 {
 		p.transb &^= device.Transpose
 	}
-	return p, shape, nil
+	return p
 }
 
-// vanishes reports whether the product adds nothing to beta·c.
-func (p product) vanishes() bool { return p.alpha == 0 || p.m == 0 || p.n == 0 || p.k == 0 }
+// isZero reports whether alpha·op(a)·op(b) adds nothing to beta·c.
+func (p product) isZero() bool { return p.alpha == 0 || p.m == 0 || p.n == 0 || p.k == 0 }
 
-// oriented is the operand c as an m×n matrix: a vector may stand for a row.
-func (p product) oriented(c device.Matrix) device.Matrix {
+func (p product) use(operand string) op.Use {
+	switch trans := p.args.Trans("trans" + operand); {
+	case operand == "c" && p.beta == 0, operand != "c" && p.isZero():
+		return op.Unused
+	case operand == "c", p.diagonal, p.dtype.IsComplex() && trans&device.Conjugate != 0:
+		// A factor is changed only to give the diagonal's dot products contiguous columns, or to conjugate it.
+		return op.Overwritten
+	default:
+		return op.ReadOnly
+	}
+}
+
+func (p product) flops() float64 {
+	switch {
+	case p.isZero():
+		return 0
+	case p.diagonal:
+		return 2 * float64(min(p.m, p.n)) * float64(p.k)
+	default:
+		return 2 * float64(p.m) * float64(p.n) * float64(p.k)
+	}
+}
+
+func (p product) workspace() (bytes int64) {
+	switch {
+	case p.diagonal:
+		bytes = p.args.Bytes(min(p.m, p.n)) + max(p.args.TransposeBytes(p.m, p.k), p.args.TransposeBytes(p.k, p.n))
+	case p.beta == 0:
+		bytes = p.args.Bytes(p.m, p.n)
+	case p.args.Operands["c"].IsFortran():
+		bytes = p.args.TransposeBytes(p.m, p.n)
+	}
+	if !p.diagonal && p.addsInPanels() {
+		bytes = max(bytes, p.args.Bytes(p.panelRows(), p.n))
+	}
+	return bytes + p.checkPlan().Bytes
+}
+
+func (p product) opA(x *op.Exec) device.Matrix { return x.Input("a").Apply(p.transa) }
+func (p product) opB(x *op.Exec) device.Matrix { return x.Input("b").Apply(p.transb) }
+
+// asResult is the operand c as an m×n matrix. A vector arrives as one column, but may stand for a row.
+func (p product) asResult(c device.Matrix) device.Matrix {
 	if rows, _ := c.Dims(); rows != p.m {
 		return c.T()
 	}
 	return c
 }
 
-// whole computes cᵀ = op(b)ᵀ·op(a)ᵀ, which is c in C order, so that C-order operands never move.
-func (p product) whole(x *op.Exec) error {
-	judge := p.expectWhole(x)
+// run computes cᵀ = op(b)ᵀ·op(a)ᵀ. A column-major cᵀ is c in C order, so operands and outputs in C order never move.
+func (p product) run(x *op.Exec) error {
+	if p.diagonal {
+		return p.runDiagonal(x)
+	}
+	verify := p.beginCheck(x)
 	var c device.View
 	if p.beta == 0 {
 		c = x.New(p.n, p.m)
 	} else {
 		c = device.NewView(x.ColumnMajor(x.Input("c").T()).Buffer, x.DType, p.n, p.m)
 	}
-	if p.vanishes() {
+	switch {
+	case p.isZero():
 		x.Geam(c, p.beta, c.Matrix(), 0, device.Matrix{})
-		return judge(x.Return(0, c.Matrix().T()))
-	}
-	left, right := forBLAS(x, x.Input("b").Apply(p.transb).T()), forBLAS(x, x.Input("a").Apply(p.transa).T())
-	if p.addsInPanels(x.DType) {
+	case p.addsInPanels():
+		left, right := forBLAS(x, p.opB(x).T()), forBLAS(x, p.opA(x).T())
 		panel := x.New(p.n, p.panelRows())
-		for rows := range (span{0, p.m}).cut(panel.Cols) {
+		for rows := range (span{0, p.m}).split(panel.Cols) {
 			terms, sum := panel.Slice(0, 0, p.n, rows.length), c.Slice(0, rows.first, p.n, rows.length)
 			x.Gemm(p.alpha, left, right.Slice(0, rows.first, p.k, rows.length), 0, terms)
 			x.Geam(sum, 1, terms.Matrix(), p.beta, sum.Matrix())
 		}
-	} else {
-		x.Gemm(p.alpha, left, right, p.beta, c)
+	default:
+		x.Gemm(p.alpha, forBLAS(x, p.opB(x).T()), forBLAS(x, p.opA(x).T()), p.beta, c)
 	}
-	return judge(x.Return(0, c.Matrix().T()))
+	return verify(x.Return("c", c.Matrix().T()))
 }
 
 // addsInPanels reports whether beta·c must be added outside the BLAS. Some libraries multiply by a real beta as if it were
 // complex, and (1 + 0i)·(Inf + 0i) is Inf + NaN·i. The product is then made a panel of rows at a time, to need little memory.
-func (p product) addsInPanels(dtype array.DType) bool {
-	return dtype.IsComplex() && p.beta != 0 && !p.vanishes()
-}
+func (p product) addsInPanels() bool { return p.dtype.IsComplex() && p.beta != 0 && !p.isZero() }
 
-// panelRows is the height of a panel that has enough entries to keep a card busy.
+// panelRows is the height of a panel that has enough entries to keep a GPU busy.
 func (p product) panelRows() int {
 	const entries = 1 << 24
 	return min(p.m, max(1, entries/p.n))
 }
 
-// forBLAS carries out a bare conjugation, the one Trans that BLAS lacks.
+// forBLAS carries out a conjugation without a transposition, which is the one Trans that BLAS lacks.
 func forBLAS(x *op.Exec, m device.Matrix) device.Matrix {
 	if m.Trans == device.Conjugate {
 		return x.ColumnMajor(m).Matrix()
@@ -190,16 +182,16 @@ func forBLAS(x *op.Exec, m device.Matrix) device.Matrix {
 	return m
 }
 
-// diagonal computes only row i of op(a) times column i of op(b), for each i.
-func (p product) diagonal(x *op.Exec) error {
-	length, alpha, judge := min(p.m, p.n), p.alpha, p.expectDiagonal(x)
-	dots := x.New(length, 1)
-	if p.vanishes() {
+// runDiagonal computes only row i of op(a) times column i of op(b), for each i. It serves a batch too.
+func (p product) runDiagonal(x *op.Exec) error {
+	length, alpha, verify := min(p.m, p.n), p.alpha, p.beginDiagonalCheck(x)
+	dots := x.NewOutput("c", 1, length).View
+	if p.isZero() {
 		alpha = 0
 	} else {
-		rows, cols := x.ColumnMajor(x.Input("a").Apply(p.transa).T()), x.ColumnMajor(x.Input("b").Apply(p.transb))
+		rows, cols := x.ColumnMajor(p.opA(x).T()), x.ColumnMajor(p.opB(x))
 		x.ColumnDots(dots, rows.Slice(0, 0, p.k, length), cols.Slice(0, 0, p.k, length))
 	}
 	x.Geam(dots, alpha, dots.Matrix(), p.beta, x.Input("c"))
-	return judge(x.Return(0, dots.Matrix()))
+	return verify(dots.Matrix())
 }

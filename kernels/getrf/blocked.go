@@ -6,81 +6,96 @@ import (
 	"github.com/linalgd/linalgd/internal/compute/op"
 )
 
-// blocked is a right-looking LU of a matrix whose rows are contiguous. A panel's pivots count from its own first row.
+// blocked is a right-looking blocked LU of a matrix whose rows are contiguous, so that a swap moves whole cache lines.
+// For each panel of columns [A₁₁; A₂₁], as in LAPACK's getrf:
+//
+//	P·[A₁₁; A₂₁] = [L₁₁; L₂₁]·U₁₁      factorPanel
+//	U₁₂ = L₁₁⁻¹·A₁₂, after the swaps P    update
+//	A₂₂ = A₂₂ − L₂₁·U₁₂                  update
 type blocked struct {
 	device.Stream
 	a          device.Matrix
 	rows, cols int
-	pivots     device.View
-	// room, if set, lets Main's products be rough.
-	room device.Buffer
+	// pivots counts each panel's rows from that panel's first row.
+	pivots device.View
+	// bf16x3Workspace, if set, has the products done by GemmBF16x3.
+	bf16x3Workspace device.Buffer
 }
 
-// span is the columns from start up to end.
+// span is the columns from start up to, but not including, end.
 type span struct{ start, end int }
 
 func (s span) len() int { return s.end - s.start }
 
-// factorBlocked factors f.lu in place. The function that it returns sets the pivots, after Sync.
-func factorBlocked(x *op.Exec, f factors, width int, rough bool) func() {
+// factorBlocked queues the factorization of f.lu, in panels of this width. The function that it returns fills f.pivots, after Sync.
+func factorBlocked(x *op.Exec, f factors, width int, useBF16x3 bool) (finishPivots func() error) {
 	b := blocked{Stream: x.Stream, a: f.lu, pivots: x.NewOf(array.Int32, len(f.pivots), 1)}
+	defer x.Release(b.pivots)
 	b.rows, b.cols = f.lu.Dims()
-	if rough {
-		room := x.NewOf(array.Int32, int(device.GemmBF16x3Workspace(x.DType, b.cols, b.rows, min(width, len(f.pivots)))/4), 1)
-		defer x.Release(room)
-		b.room = room.Buffer
+	if useBF16x3 {
+		workspace := x.NewOf(array.Uint8, int(device.GemmBF16x3Workspace(x.DType, b.cols, b.rows, min(width, len(f.pivots)))), 1)
+		defer x.Release(workspace)
+		b.bf16x3Workspace = workspace.Buffer
 	}
 	b.factor(width)
 	host := array.NewArray(array.NewSpec(array.Int32, len(f.pivots)))
 	x.Download(host.Data, b.pivots)
-	x.Release(b.pivots)
-	return func() {
+	return func() error {
 		for i, row := range array.Elements[int32](host.Data) {
 			f.pivots[i] = i/width*width + int(row)
 		}
+		return checkPivots(x, f.pivots, b.rows)
 	}
 }
 
-// factor looks one panel ahead. A panel is a chain of small steps that leaves most of the device idle, so each is
-// factored on a helper track while Main applies the one before it to the rest of the matrix.
+// factor looks one panel ahead. Factoring a panel is a chain of small steps that leaves most of the device idle, so it
+// runs on a second queue while the main queue applies the previous panel to the rest of the matrix.
 func (b blocked) factor(width int) {
+	// The two queues cannot share one workspace.
 	ahead := b
-	ahead.room = nil
-	var last span
+	ahead.bf16x3Workspace = nil
+	var previous span
 	for {
-		next := span{last.end, min(last.end+width, b.pivots.Rows)}
+		next := span{previous.end, min(previous.end+width, b.pivots.Rows)}
 		ready := b.RecordEvent()
 		b.UseQueue(device.LookAheadQueue)
 		b.WaitEvent(ready)
-		ahead.update(last, next)
+		ahead.update(previous, next)
 		ahead.factorPanel(next)
 		factored := b.RecordEvent()
 
 		b.UseQueue(device.MainQueue)
-		b.update(last, span{next.end, b.cols})
-		b.swap(last, span{0, last.start})
+		b.update(previous, span{next.end, b.cols})
+		b.swapRows(previous, span{0, previous.start})
 		b.WaitEvent(factored)
-		if last = next; last.len() == 0 {
+		if next.len() == 0 {
 			return
 		}
+		previous = next
 	}
 }
 
-// from is the given columns, from one row down.
-func (b blocked) from(row int, columns span) device.Matrix {
-	return b.a.Slice(row, columns.start, b.rows-row, columns.len())
+// block is the given rows and columns.
+func (b blocked) block(rows, columns span) device.Matrix {
+	return b.a.Slice(rows.start, columns.start, rows.len(), columns.len())
+}
+
+// below is the given columns, from one row down.
+func (b blocked) below(row int, columns span) device.Matrix {
+	return b.block(span{row, b.rows}, columns)
 }
 
 func (b blocked) pivotsOf(panel span) device.View {
 	return b.pivots.Slice(panel.start, 0, panel.len(), 1)
 }
 
+// factorPanel factors a panel in strips as wide as Getf2 takes.
 func (b blocked) factorPanel(panel span) {
 	width := device.Getf2Width(b.a.View.DType)
 	for start := panel.start; start < panel.end; start += width {
 		strip := span{start, min(start+width, panel.end)}
-		b.Getf2(b.from(panel.start, panel), start-panel.start, b.pivotsOf(panel))
-		b.subtract(strip, span{strip.end, panel.end})
+		b.Getf2(b.below(panel.start, panel), start-panel.start, b.pivotsOf(panel))
+		b.subtractProduct(strip, span{strip.end, panel.end})
 	}
 }
 
@@ -89,30 +104,27 @@ func (b blocked) update(panel, columns span) {
 	if panel.len() == 0 || columns.len() == 0 {
 		return
 	}
-	b.swap(panel, columns)
+	b.swapRows(panel, columns)
 	b.TrsmUnitLower(b.block(panel, panel), b.block(panel, columns))
-	b.subtract(panel, columns)
+	b.subtractProduct(panel, columns)
 }
 
-func (b blocked) swap(panel, columns span) {
+// swapRows makes a panel's row swaps in other columns.
+func (b blocked) swapRows(panel, columns span) {
 	if columns.len() > 0 {
-		b.Laswp(b.from(panel.start, columns), b.pivotsOf(panel))
+		b.Laswp(b.below(panel.start, columns), b.pivotsOf(panel))
 	}
 }
 
-func (b blocked) block(rows, columns span) device.Matrix {
-	return b.a.Slice(rows.start, columns.start, rows.len(), columns.len())
-}
-
-// subtract takes the product of some factored columns of L and their rows of U from what lies below those rows.
-func (b blocked) subtract(factored, columns span) {
+// subtractProduct sets A₂₂ = A₂₂ − L₂₁·U₁₂, for L₂₁ in the factored columns and A₂₂ in the others.
+func (b blocked) subtractProduct(factored, columns span) {
 	// The views hold the transposes, so U comes first.
-	below, u, l := b.from(factored.end, columns).View, b.block(factored, columns).View, b.from(factored.end, factored).View
+	a22, u12, l21 := b.below(factored.end, columns).View, b.block(factored, columns).View, b.below(factored.end, factored).View
 	switch {
-	case below.Empty():
-	case b.room != nil:
-		b.GemmBF16x3(below, u, l, b.room)
+	case a22.Empty():
+	case b.bf16x3Workspace != nil:
+		b.GemmBF16x3(a22, u12, l21, b.bf16x3Workspace)
 	default:
-		b.Gemm(-1, u.Matrix(), l.Matrix(), 1, below)
+		b.Gemm(-1, u12.Matrix(), l21.Matrix(), 1, a22)
 	}
 }

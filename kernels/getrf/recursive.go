@@ -3,7 +3,6 @@ package getrf
 import (
 	"cmp"
 
-	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/kernels/internal/validate"
@@ -15,8 +14,8 @@ import (
 //	U₁₂ = L₁₁⁻¹·A₁₂, after the swaps P₁
 //	P₂·(A₂₂ − L₂₁·U₁₂) = L₂₂·U₂₂, and the swaps P₂ in L₂₁
 //
-// The pivots may be used once the stream has been waited for and accept has passed them.
-func factorRecursively(x *op.Exec, a device.View, pivots []int) (accept func() error) {
+// Before using the pivots, the caller must Sync and then call finishPivots.
+func factorRecursively(x *op.Exec, a device.View, pivots []int) (finishPivots func() error) {
 	m, n := a.Rows, a.Cols
 	if a.Empty() || n == 1 || n <= x.MaxGetrfEntries()/a.Stride {
 		var info int
@@ -42,19 +41,14 @@ func factorRecursively(x *op.Exec, a device.View, pivots []int) (accept func() e
 
 // factorAndSwap factors a block, waits for its pivots, and makes the same swaps in the columns beside it.
 func factorAndSwap(x *op.Exec, block device.View, pivots []int, beside device.View) error {
-	accept := factorRecursively(x, block, pivots)
+	finishPivots := factorRecursively(x, block, pivots)
 	if err := x.Sync(); err != nil {
 		return err
 	}
-	if err := accept(); err != nil {
+	if err := finishPivots(); err != nil {
 		return err
 	}
-	host := array.NewArray(array.NewSpec(array.Int32, len(pivots)))
-	for i, row := range pivots {
-		array.Elements[int32](host.Data)[i] = int32(row)
-	}
-	swaps := x.NewOf(array.Int32, len(pivots), 1)
-	x.Upload(swaps, host.Data)
+	swaps := x.UploadIndices(pivots)
 	x.Batched(1).Laswp(beside, swaps, false)
 	x.Release(swaps)
 	return nil

@@ -1,5 +1,5 @@
-// Package potrf is the Cholesky factorization a + shift·I = L·Lᴴ = Uᴴ·U of a Hermitian positive definite matrix, in
-// n³/3 operations, and the solves that use it.
+// Package potrf is the Cholesky factorization a + shift·I = L·Lᴴ = Uᴴ·U of a Hermitian positive definite matrix, and
+// the solves that use it.
 package potrf
 
 import (
@@ -14,157 +14,177 @@ import (
 	"github.com/linalgd/linalgd/kernels/internal/validate"
 )
 
-// Ops returns potrf, potrs and posv.
-func Ops() op.Set {
-	return op.Set{
-		{
-			Name: "potrf", Operands: []string{"a"}, Required: 1, Outputs: []string{"factor"}, Plan: planPotrf,
-			Params: []op.Param{op.Uplo(), op.Shift()}, Findings: op.FactorFindings(),
-		},
-		{
-			Name: "potrs", Operands: []string{"factor", "b"}, Required: 2, Outputs: []string{"x"}, Plan: planPotrs,
-			Params: []op.Param{op.Uplo()},
-		},
-		{
-			Name: "posv", Operands: []string{"a", "b"}, Required: 2, Outputs: []string{"x"}, Plan: planPosv,
-			Params: []op.Param{op.Uplo(), op.Shift(), op.CheckCondition(), op.ReportRCond()}, Findings: op.SolverFindings(),
-		},
+// Ops declares potrf, potrs and posv.
+func Ops() op.Set { return op.Set{potrf(), potrs(), posv()} }
+
+func potrf() op.Op {
+	return op.Op{
+		Name:    "potrf",
+		Summary: "Cholesky factorization",
+		Doc: "Factors a + shift·I as L·Lᴴ, or with `uplo=upper` as Uᴴ·U. Without `uplo`, `a` must be Hermitian: entries (i, j) " +
+			"and (j, i) may differ by sqrt(eps·aᵢᵢ·aⱼⱼ), which allows for the rounding in a computed Gram matrix. " +
+			"With `uplo`, the imaginary part of the diagonal is ignored, as in LAPACK.",
+		Example:   `{"a": [[4, 2], [2, 10]]}`,
+		Signature: "(n,n)->(n,n)",
+		Operands:  []op.Operand{positiveDefinite()},
+		Params:    op.Params{op.Uplo(), op.Shift()},
+		Outputs: append([]op.Output{{Name: "factor", Doc: "L or U, with zeros in the other triangle.", Triangle: factorTriangle}},
+			op.DeterminantOutputs()...),
+		DType:     op.PromoteToFloat(),
+		Validate:  requireRealShift,
+		Flops:     factorFlops,
+		Workspace: func(args op.Args) int64 { return args.Bytes(args.Dims["n"]) + factorWorkspace(args) },
+		Run:       runPotrf,
+		Batched:   &op.Batched{Workspace: batchedFactorWorkspace, Run: runBatchedPotrf},
 	}
 }
 
-func factorFlops(n int) float64 { return math.Pow(float64(n), 3) / 3 }
+func positiveDefinite() op.Operand {
+	return op.Operand{Name: "a", Doc: "A Hermitian positive definite matrix.", Use: op.Overwritten, Triangular: true}
+}
 
-func planPotrf(args op.Args) (*op.Plan, error) {
-	n, err := args.Square("a")
-	if err != nil {
-		return nil, err
-	}
-	if err := requireRealShift(args); err != nil {
-		return nil, err
-	}
-	dtype, err := args.DType("a", "shift")
-	if err != nil {
-		return nil, err
-	}
-	triangle := array.Lower
+func factorTriangle(args op.Args) array.Triangle {
 	if args.Uplo() == device.Upper {
-		triangle = array.Upper
+		return array.Upper
 	}
-	return &op.Plan{
-		DType: dtype, Reads: []string{"a"}, Consumes: []string{"a"}, Outputs: []array.Spec{array.NewSpec(dtype, n, n)},
-		Triangle: triangle, Flops: op.Flops(dtype, factorFlops(n)), Scratch: array.Bytes(dtype, n) + audit(args).Bytes,
-		Together: potrfTogether(args, n, dtype),
-		Run: func(x *op.Exec) error {
-			factor, err := factorize(x, nil)
-			if err != nil {
-				return err
-			}
-			// Outputs are in C order, in which U is already. Transposing L zeroes the other triangle on the way.
-			stored := factor.Matrix.View
-			if factor.Part == device.Upper {
-				x.Fill(stored, device.StrictUpper, 0)
-			} else {
-				x.Transpose(stored, device.Lower)
-			}
-			// One of the two is read whole, so that the zeros are checked too.
-			factors := product(solve.Triangle{Matrix: x.Return(0, stored.Matrix().T()), Part: factor.Part})
-			factors.Right.Part = device.Full
-			return factor.judge(x, factors)
-		},
-	}, nil
-}
-
-// audit plans the check of a factorization.
-func audit(args op.Args) check.Plan {
-	n, _ := args.Operands["a"].Dims()
-	return check.NewPlan(args, n, n, n, n, n)
+	return array.Lower
 }
 
 func requireRealShift(args op.Args) error {
-	if imag(args.Scalar("shift", 0)) == 0 {
+	if imag(args.Shift()) == 0 {
 		return nil
 	}
 	return problem.New(problem.BadRequest, "shift must be real, or a + shift*I is not Hermitian").WithHint("Use getrf or gesv.")
 }
 
-// attempt is a factorization that has yet to be judged. The host does that while the device gets on with the next step.
-type attempt struct {
+func factorFlops(args op.Args) float64 { return math.Pow(float64(args.Dims["n"]), 3) / 3 }
+
+// factorWorkspace is the memory of factorize, beyond one vector.
+func factorWorkspace(args op.Args) int64 {
+	return device.PotrfWorkspace(args.DType, args.Dims["n"]) + checkPlan(args).Bytes
+}
+
+// checkPlan plans the check of L·Lᴴ = a, which makes a probe for a and for each factor.
+func checkPlan(args op.Args) check.Plan {
+	n := args.Dims["n"]
+	return check.NewPlan(args, n, n, n, n, n)
+}
+
+func runPotrf(x *op.Exec) error {
+	f, err := factorize(x, nil)
+	if err != nil {
+		return err
+	}
+	// The view has the factor in its lower triangle. Read in C order, as outputs are, that is U already. For L it has to
+	// be transposed, which zeroes the other triangle on the way.
+	view := f.Matrix.View
+	if f.Part == device.Upper {
+		x.Fill(view, device.StrictUpper, 0)
+	} else {
+		x.Transpose(view, device.Lower)
+	}
+	factors := product(solve.Triangle{Matrix: x.Return("factor", view.Matrix().T()), Part: f.Part})
+	// One of the two factors is read in full, so that the zeros are checked too.
+	factors.Right.Part = device.Full
+	return f.verify(x, factors)
+}
+
+// product is the matrix that a factor stands for: L·Lᴴ, or Uᴴ·U.
+func product(factor solve.Triangle) solve.Factors {
+	if factor.Part == device.Upper {
+		factor = factor.Apply(device.ConjTrans)
+	}
+	return solve.Factors{Left: factor, Right: factor.Apply(device.ConjTrans)}
+}
+
+// factorization is a factor that has yet to be verified. The caller may queue more work first, to keep the device busy.
+type factorization struct {
 	// Triangle is L, or U if uplo is upper. Either way it is stored in the lower triangle of its view.
 	solve.Triangle
 	info     int
 	diagonal array.Array
-	// given is the check's probe of a + shift·I, taken before that was overwritten.
-	check *check.Check
-	given device.View
+	check    *check.Check
+	// expected is the check's probe of a + shift·I, taken before that was overwritten.
+	expected device.View
 }
 
-// probeOfA is the check's probe of a + shift·I, of which only part is read.
+// validateA refuses an operand a that is not finite, or without uplo not Hermitian. It returns the triangle to read,
+// and the Trans that makes it the lower one.
+//
+// Only the lower factorization is used, since cuSOLVER's upper one takes about twice as long and a transposition next
+// to nothing. U is the transpose of the lower factor of aᵀ.
+func validateA(x *op.Exec) (part device.Part, toLower device.Trans, err error) {
+	if part = x.Args.Uplo(); part == device.Full {
+		return device.Lower, device.NoTrans, validate.Hermitian(x, "a")
+	}
+	if part == device.Upper {
+		toLower = device.Transpose
+	}
+	_, err = validate.Finite(x, "a", part)
+	return part, toLower, err
+}
+
+// probeOfA multiplies the check's X by a + shift·I, reading only one triangle of a.
 func probeOfA(x *op.Exec, c *check.Check, part device.Part) device.View {
 	a := x.Input("a")
-	probe := c.Times(c.X, device.Term{Matrix: a, Part: part, RealDiagonal: true, Shift: x.Args.Scalar("shift", 0), Scale: 1})
-	c.Add(probe, device.Term{Matrix: a.H(), Part: device.Full &^ part, Scale: 1}, c.X)
+	probe := c.Multiply(c.X, device.Term{Matrix: a, Part: part, RealDiagonal: true, Shift: x.Args.Shift(), Scale: 1})
+	c.Accumulate(probe, device.Term{Matrix: a.H(), Part: device.Full &^ part, Scale: 1}, c.X)
 	return probe
 }
 
-// factorize screens and factors the operand a. If norm is not nil, it receives the 1-norm of a + shift·I.
-func factorize(x *op.Exec, norm *float64) (f attempt, err error) {
-	part, shift := x.Args.Uplo(), x.Args.Scalar("shift", 0)
-	if part == device.Full {
-		part, err = device.Lower, validate.Hermitian(x, "a", real(shift))
-	} else {
-		_, err = validate.Finite(x, "a", part)
-	}
+// factorize validates the operand a and factors it in place. If norm is not nil, it receives the 1-norm of a + shift·I.
+func factorize(x *op.Exec, norm *float64) (f factorization, err error) {
+	part, toLower, err := validateA(x)
 	if err == nil {
-		err = validate.Shift(x, "a", shift)
+		err = validate.Shift(x, "a")
 	}
 	if err != nil {
 		return f, err
 	}
+	f.check = checkPlan(x.Args).Begin(x)
+	f.expected = probeOfA(x, f.check, part)
 
-	f.check = audit(x.Args).Begin(x)
-	f.given = probeOfA(x, f.check, part)
-
-	// cuSOLVER's upper factorization takes about twice as long as its lower one, and a transposition next to nothing.
-	// So U comes from the lower factor of aᵀ, which is Uᵀ.
-	trans := device.NoTrans
-	if part == device.Upper {
-		trans = device.Transpose
-	}
 	a := x.Input("a").View
-	if x.Input("a").Apply(trans).Transposed() {
+	if x.Input("a").Apply(toLower).Transposed() {
 		x.Transpose(a, device.Upper)
 	}
-	if shift != 0 || x.DType.IsComplex() {
-		x.AddDiagonal(a, shift, true)
+	if x.Args.Shift() != 0 || x.DType.IsComplex() {
+		x.AddDiagonal(a, x.Args.Shift(), true)
 	}
 	if norm != nil {
 		x.Symmetrize(a)
 		x.Norm1(a, norm)
 	}
-
 	x.Potrf(a, &f.info)
-	f.Triangle, f.diagonal = solve.Triangle{Matrix: a.Matrix().Apply(trans), Part: part}, x.Diagonal(a)
+	f.Triangle = solve.Triangle{Matrix: a.Matrix().Apply(toLower), Part: part}
+	f.diagonal = x.DownloadDiagonal(a)
 	err = x.Sync()
 	return f, err
 }
 
-// judge decides from the factor's diagonal whether the factorization worked, and from its product whether it is right.
-// The library's word is not enough: cuSOLVER can pass over a bad pivot, and then reports a later one or none.
-func (f attempt) judge(x *op.Exec, factors solve.Factors) error {
-	found := factors.Times(f.check, f.check.X)
-	if err := validate.Info("potrf", f.info, f.diagonal.Len()); err != nil {
+// verify decides from the factor's diagonal whether a was positive definite, and from the product of the factors
+// whether they are right. info alone is not enough: cuSOLVER can miss a bad pivot, and then reports a later one or none.
+func (f factorization) verify(x *op.Exec, factors solve.Factors) error {
+	n, actual := f.diagonal.Len(), factors.Multiply(f.check, f.check.X)
+	if err := validate.Info("potrf", f.info, n); err != nil {
 		return err
 	}
-	determinant := solve.NewDeterminant()
-	for i := range f.diagonal.Len() {
-		pivot := f.diagonal.At(i)
-		if i+1 == f.info || !array.IsFinite(pivot) || real(pivot) <= 0 {
-			return problem.New(problem.NotPositiveDefinite, "the leading minor of order %d of %s is not positive definite", i+1, x.Args.Describe("a")).
-				In("a").WithInfo(i + 1).WithHint("Try a small shift, or use gesv.")
+	for i := range n {
+		if pivot := f.diagonal.At(i); i+1 == f.info || !array.IsFinite(pivot) || real(pivot) <= 0 {
+			return problem.New(problem.NotPositiveDefinite, "the leading minor of order %d of %s is not positive definite",
+				i+1, x.Args.Describe("a")).In("a").WithInfo(i + 1).WithHint("Try a small shift, or use gesv.")
 		}
-		determinant.Multiply(complex(real(pivot), 0))
 	}
-	x.Findings.Info = new(0)
-	determinant.Squared().Report(x)
-	return f.check.Judge(check.Claim{Text: "L·Lᴴ = a", Given: f.given, Found: found, Terms: f.diagonal.Len()})
+	x.Scalars.Info = new(0)
+	determinant(f.diagonal).Report(x)
+	return f.check.Verify(check.Equation{Text: "L·Lᴴ = a", Expected: f.expected, Actual: actual, Terms: n})
+}
+
+// determinant is the square of the product of the factor's diagonal.
+func determinant(diagonal array.Array) solve.Determinant {
+	d := solve.NewDeterminant()
+	for i := range diagonal.Shape[0] {
+		d.Multiply(complex(real(diagonal.At(i)), 0))
+	}
+	return d.Squared()
 }

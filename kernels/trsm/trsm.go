@@ -1,50 +1,62 @@
-// Package trsm solves op(a)·x = b for a triangular a, in n² operations a right side.
+// Package trsm solves op(a)·x = b for a triangular a, by substitution.
 package trsm
 
 import (
-	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/kernels/internal/solve"
 	"github.com/linalgd/linalgd/kernels/internal/validate"
 )
 
-// Ops returns trsm.
+// Ops declares trsm.
 func Ops() op.Set {
+	run := solve.Solver(substitute).Run
 	return op.Set{{
-		Name: "trsm", Operands: []string{"a", "b"}, Required: 2, Outputs: []string{"x"}, Plan: plan,
-		Params: []op.Param{op.Uplo(), op.Trans("trans"), op.Flag("unit_diagonal"), op.CheckCondition(), op.ReportRCond()},
-		// The estimate takes five times as long as a solve with one right side.
-		Defaults: map[string]string{op.CheckCondition().Name: "false"}, Findings: []string{"rcond"},
+		Name:      "trsm",
+		Summary:   "Solve a triangular system",
+		Doc:       "Gives the `x` of op(a)·x = b. Without `uplo`, the triangle is the one that is not zero.",
+		Example:   `{"a": [[2, 0], [1, 3]], "b": [2, 7]}`,
+		Signature: solve.Signature,
+		Operands:  []op.Operand{{Name: "a", Doc: "A triangular matrix.", Triangular: true}, solve.RightSides()},
+		Params: op.Params{
+			op.Uplo(), op.Trans("trans", "a"), op.UnitDiagonal(),
+			// The estimate takes five times as long as a solve with one right side.
+			op.CheckCondition().WithDefault(false), op.ReportRCond(),
+		},
+		Outputs:   []op.Output{solve.Solution(), op.RCondOutput()},
+		DType:     op.PromoteToFloat(),
+		Flops:     solve.TriangleFlops,
+		Workspace: func(args op.Args) int64 { return solve.Workspace(args, solve.NormsWorkspace(args), 0) },
+		Run:       run,
+		Batched: &op.Batched{
+			Workspace: func(args op.Args) int64 { return solve.BatchedWorkspace(args, solve.NormsWorkspace(args)) },
+			Run:       run,
+		},
 	}}
 }
 
-func plan(args op.Args) (*op.Plan, error) {
-	system, err := solve.NewSystem(args, "a")
+func substitute(x *op.Exec, b device.View) (device.View, solve.Sides, error) {
+	part, err := validate.Triangle(x, "a")
 	if err != nil {
-		return nil, err
+		return b, nil, err
 	}
-	work := func(x *op.Exec, b device.View) (device.View, solve.Equation, error) {
-		screened := validate.Triangle
-		if x.Batch != nil {
-			screened = validate.AllTriangles
-		}
-		part, err := screened(x, "a", args.Flag("unit_diagonal", false))
-		if err != nil {
-			return b, nil, err
-		}
-		triangle := solve.Triangle{Matrix: x.Input("a"), Part: part}.Apply(args.Trans("trans"))
-		triangle.Solve(x, b)
-		if args.ChecksCondition() {
-			err = checkCondition(x, triangle)
-		}
-		return b, triangle.Equation, err
+	triangle := solve.Triangle{Matrix: x.Input("a"), Part: part}.Apply(x.Args.Trans("trans"))
+	triangle.Solve(x, b)
+	if x.Args.ChecksCondition() {
+		err = checkCondition(x, triangle)
 	}
-	var scratch int64
-	if args.ChecksCondition() {
-		scratch = array.Bytes(system.DType, system.N, min(system.N, panelWidth))
+	return b, triangle.Sides, err
+}
+
+// checkCondition reports rcond = 1/(‖t‖₁·‖t⁻¹‖₁), as LAPACK's trcon does.
+func checkCondition(x *op.Exec, t solve.Triangle) error {
+	norms, err := t.Norms(x)
+	if err != nil {
+		return err
 	}
-	plan := system.Plan(args, system.SweepFlops(), scratch, 0, work)
-	plan.Together = system.Together(args, scratch, work)
-	return plan, nil
+	if x.Batch != nil {
+		solve.InvertForConditions(x, t, norms)
+		return nil
+	}
+	return solve.EstimateCondition(x, t, &norms[0])
 }

@@ -1,11 +1,16 @@
 package device
 
+import "github.com/linalgd/linalgd/internal/array"
+
 // Arrays is the primitives that fill, copy and search arrays.
 type Arrays interface {
 	BatchableArrays
 
 	// Copy sets dst = src. src may have any dtype, and is converted to dst's.
 	Copy(dst, src View)
+	// CopyStrided fills the contiguous vector dst with the elements of src in C order, starting with element number first.
+	// src may have any strides and any dtype, and is converted to dst's.
+	CopyStrided(dst View, src array.Array, first int)
 	// Transpose transposes a square view in place. It takes the entries outside part as zero, and does not read them.
 	Transpose(a View, part Part)
 	// Symmetrize sets the strict upper triangle of a square view to the conjugate transpose of the lower.

@@ -3,123 +3,134 @@ package op
 import (
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/device"
 )
 
-// Exec is a running kernel's view of the world: its stream, its operands on the device and its report.
+// Exec is what an operation's Run works with: a device stream, its operands on that device, and a place for its results.
+//
+// Under Batched.Run, an Exec stands for a group of members at once. Its inputs, outputs and allocations then have a
+// BatchStride, and its device.Batchable primitives work on every member.
 type Exec struct {
-	memory
-	Args     Args
-	Findings api.ScalarOutputs
-	// Batch is set if many members run together.
+	device.Stream
+	Args Args
+	// DType is that of New. It starts as Args.DType.
+	DType array.DType
+	// Scalars is where Run sets info, logdet and the like.
+	Scalars api.ScalarOutputs
+	// Batch is set under Batched.Run.
 	Batch *Batch
 
-	warnings []api.Warning
+	run *run
+	// first is the number of the member, or of a group's first.
+	first    int
 	inputs   map[string]device.Matrix
-	notes    map[string]*Notes
-	// host and results go with Op.Outputs. wanted says which of them the step gives.
-	host    [][]byte
-	results []device.View
-	wanted  []bool
-
-	audit      *audit
-	residual   *api.Float
-	unverified bool
+	results  map[string]device.View
+	buffers  []device.Buffer
+	warnings []api.Warning
+	// residual is the largest of the checks so far. unchecked is set if one could not be made.
+	residual  *api.Float
+	unchecked bool
 }
 
-// Input is an operand on the device, in the plan's dtype. A vector is a column.
+// count is the number of members that the Exec stands for.
+func (x *Exec) count() int {
+	if x.Batch != nil {
+		return x.Batch.Count
+	}
+	return 1
+}
+
+// Input is an operand on the device, in the dtype to compute in. A vector is one column.
 func (x *Exec) Input(operand string) device.Matrix { return x.inputs[operand] }
 
-// Notes is what has been learnt of a stored matrix, which never changes.
-type Notes struct{ passed sync.Map }
-
-// Screening is a named test of one part of an operand.
-type Screening struct {
-	Name string
-	Part device.Part
+// HostInput is an OnHost operand. i is the member of the group, and 0 outside a batch.
+func (x *Exec) HostInput(operand string, i int) array.Array {
+	return x.run.member(operand, x.first+i)
 }
 
-// Screen runs a test that gives a part of the operand, unless the operand is stored and has passed it before. A solve
-// with a stored factor would otherwise read the factor once more to screen it, which adds a quarter to its time.
-func (x *Exec) Screen(operand string, which Screening, test func() (device.Part, error)) (device.Part, error) {
-	notes := x.notes[operand]
-	if notes == nil {
-		return test()
+// HostOutput is the memory of an OnHost output, with one member after another. Its Data is nil if nobody wants it.
+func (x *Exec) HostOutput(name string) array.Array {
+	spec, data := x.run.memberOutputs[name], x.run.outputs[name].Data
+	if data != nil {
+		data = data[int64(x.first)*spec.Bytes():][:int64(x.count())*spec.Bytes()]
 	}
-	if part, passed := notes.passed.Load(which); passed {
-		return part.(device.Part), nil
-	}
-	part, err := test()
-	if err == nil {
-		notes.passed.Store(which, part)
-	}
-	return part, err
+	return array.Array{Spec: array.NewSpec(spec.DType, x.count()*spec.Len()), Data: data}
 }
 
-// Return makes m the plan's output with this index. It may consume m, as ColumnMajor does, and gives the same
-// matrix as it will leave the device, which is what to check.
-func (x *Exec) Return(output int, m device.Matrix) device.Matrix {
-	if !x.wanted[output] {
+// NewOutput allocates an output for Run to fill, as a rows×cols matrix in C order.
+func (x *Exec) NewOutput(name string, rows, cols int) device.Matrix {
+	whole, wanted := x.run.outputs[name]
+	if x.Batch == nil || !wanted {
+		x.results[name] = x.New(cols, rows)
+		return x.results[name].Matrix().T()
+	}
+	members := device.NewView(whole.Buffer, whole.DType, cols, rows)
+	members.BatchStride = rows * cols
+	return members.Member(x.first).Matrix().T()
+}
+
+// Return makes m an output, and may consume m as ColumnMajor does. It gives the matrix as it will leave the device, so
+// that is the one to check.
+func (x *Exec) Return(name string, m device.Matrix) device.Matrix {
+	if _, wanted := x.run.outputs[name]; !wanted {
 		return m
 	}
-	x.results[output] = x.ColumnMajor(m.T())
-	return x.results[output].Matrix().T()
+	if x.Batch != nil {
+		rows, cols := m.Dims()
+		output := x.NewOutput(name, rows, cols)
+		x.Assign(output.View, m.T())
+		return output
+	}
+	x.results[name] = x.ColumnMajor(m.T())
+	return x.results[name].Matrix().T()
 }
-
-// HostOutput is the memory of an output that is computed on the host.
-func (x *Exec) HostOutput(output int) []byte { return x.host[output] }
 
 // Warn adds a warning to the job.
 func (x *Exec) Warn(code, format string, args ...any) {
 	x.warnings = append(x.warnings, api.Warning{Code: code, Detail: fmt.Sprintf(format, args...)})
 }
 
-// memory is a stream, and the buffers on it that have one owner.
-type memory struct {
-	device.Stream
-	DType array.DType
-	held  []device.Buffer
-	// members, if not 0, is how many matrices each allocation has.
-	members int
-}
-
-// New allocates a matrix of the plan's dtype, which lasts until Release or the end of the kernel.
-func (m *memory) New(rows, cols int) device.View { return m.NewOf(m.DType, rows, cols) }
+// New allocates a matrix, which lasts until Release or the end of Run.
+func (x *Exec) New(rows, cols int) device.View { return x.NewOf(x.DType, rows, cols) }
 
 // NewOf is New for another dtype.
-func (m *memory) NewOf(dtype array.DType, rows, cols int) device.View {
-	v := device.NewView(m.Alloc(array.Bytes(dtype, max(1, m.members), rows, cols)), dtype, rows, cols)
-	m.held = append(m.held, v.Buffer)
-	if m.members > 0 {
+func (x *Exec) NewOf(dtype array.DType, rows, cols int) device.View {
+	v := x.allocate(dtype, x.count(), rows, cols)
+	if x.Batch != nil {
 		v.BatchStride = rows * cols
 	}
 	return v
 }
 
-// Release frees a matrix before the end of the kernel.
-func (m *memory) Release(v device.View) {
-	if !m.disown(v.Buffer) {
-		panic("a kernel released an operand that it does not consume")
-	}
-	m.Free(v.Buffer)
+func (x *Exec) allocate(dtype array.DType, count, rows, cols int) device.View {
+	buffer := x.Alloc(array.Bytes(dtype, count, rows, cols))
+	x.buffers = append(x.buffers, buffer)
+	return device.NewView(buffer, dtype, rows, cols)
 }
 
-// disown gives up a buffer, and reports whether it was held.
-func (m *memory) disown(buffer device.Buffer) bool {
-	i := slices.Index(m.held, buffer)
+// Release frees a matrix before the end of Run. It must come from New, or be an Overwritten operand.
+func (x *Exec) Release(v device.View) {
+	if !remove(&x.buffers, v.Buffer) {
+		panic("a kernel released an operand that it does not declare as Overwritten")
+	}
+	x.Free(v.Buffer)
+}
+
+func (x *Exec) releaseAll() {
+	for _, buffer := range x.buffers {
+		x.Free(buffer)
+	}
+	x.buffers = nil
+}
+
+// remove takes a buffer off a list, and reports whether it was there.
+func remove(buffers *[]device.Buffer, buffer device.Buffer) bool {
+	i := slices.Index(*buffers, buffer)
 	if i >= 0 {
-		m.held = slices.Delete(m.held, i, i+1)
+		*buffers = slices.Delete(*buffers, i, i+1)
 	}
 	return i >= 0
-}
-
-func (m *memory) releaseAll() {
-	for _, buffer := range m.held {
-		m.Free(buffer)
-	}
-	m.held = nil
 }

@@ -1,5 +1,9 @@
-// Package op says what an operation is, and runs one on a stream. The kernels fill the interface; the server uses it
-// to check and price a job, and the worker to compute it.
+// Package op defines what an operation is, and runs one on a device.
+//
+// An operation is an Op: a declaration and one algorithm, written in kernels/ for a single matrix. This package does
+// the rest from the declaration. It checks shapes and parameters, converts operands, broadcasts over leading axes, and
+// works out the device memory that a call needs. The server binds an Op to its operands to check and price a job, and
+// the worker binds it again to run it.
 package op
 
 import (
@@ -10,58 +14,116 @@ import (
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
-// Op is one operation of the API. A kernel is planned for one matrix: Step takes it through a batch.
+// Op declares one operation of the API. /v1/info, openapi.yaml, docs/operations.md and the Python client's methods
+// are all made from it.
 type Op struct {
 	Name string
-	// Operands are in the order of the API. The first Required of them must be given.
-	Operands []string
-	Required int
-	Params   []Param
-	// Defaults has the parameters whose default here is not their usual one.
-	Defaults map[string]string
-	// Outputs are what a call gives unless it names others, and Findings the single numbers that it may name too.
-	Outputs, Findings []string
-	// Stacked, if set, reports whether the first axis of a 2-D or 1-D operand counts the members of a batch.
-	Stacked func(args Args, operand string) bool
-	// Plan checks shapes and prices the work, on the host alone. It sees no values. Call it through Prepare.
-	Plan func(Args) (*Plan, error)
-}
+	// Summary is a few words, and Doc a few sentences of Markdown. Example is the JSON body of a request that succeeds.
+	Summary, Doc, Example string
 
-// Plan is an operation bound to its shapes and parameters.
-type Plan struct {
-	// DType is the type that the work is done in.
-	DType array.DType
-	// Reads names the operands that go to the device. Run may overwrite or release only those in Consumes: the others
-	// may be a stored matrix's own copy.
-	Reads, Consumes []string
-	// Inspects names the operands whose values Run reads on the host.
-	Inspects []string
-	// Outputs describes Op.Outputs, one for one. They are in C order, and those of int32 are made on the host.
-	Outputs []array.Spec
-	// Triangle is set if the first output is zero outside it.
-	Triangle array.Triangle
-	Flops    float64
-	// Scratch is the most device memory that Run holds at once, beyond the operands.
-	Scratch int64
-	// Vet, if set, refuses the values of the inspected operands before the job is queued.
-	Vet func(Args) error
-	// Run queues the work and hands each output to Exec.Return.
+	// Signature gives the trailing axes of each operand and each default output, as in "(n,n),(n,k?)->(n,k?)". Any axes
+	// before those are batch axes, which are broadcast. See ParseSignature.
+	Signature string
+	// SignatureWhen has the signatures that apply instead when a parameter has some value. A key reads "diagonal=true".
+	SignatureWhen map[string]string
+	Operands      []Operand
+	Params        Params
+	Outputs       []Output
+	// DType chooses the dtype to compute in. Operands of another dtype are converted.
+	DType DTypeRule
+
+	// Validate, if set, refuses arguments for reasons that the fields above cannot express.
+	Validate func(Args) error
+	// Use, if set, replaces Operand.Use, for an operation in which that depends on the arguments.
+	Use func(args Args, operand string) Use
+	// Flops counts the floating-point operations for one real matrix.
+	Flops func(Args) float64
+	// Workspace is the most device memory that Run holds at once, beyond its operands. It includes outputs that Run
+	// allocates, and the workspace of the library routines that it calls.
+	Workspace func(Args) int64
+	// Run computes the outputs for one matrix, and checks them.
 	Run func(*Exec) error
-	// Together, if set, is how the members of a batch run.
-	Together *Together
-	// Streamed, if set, does the same work on a device that cannot hold it.
-	Streamed *Streamed
+
+	// Batched and Tiled are optional fast paths: for many small matrices, and for matrices that stay in host memory.
+	Batched *Batched
+	Tiled   func(Args) *Tiled
 }
 
-// Offers lists every output that a call may name.
-func (o Op) Offers() []string { return slices.Concat(o.Outputs, o.Findings) }
-
-// StepParams lists the operation's own parameters, and those that every step takes.
-func (o Op) StepParams() Params {
-	return append(slices.Clip(o.Params), Choice(onError, "fail", "continue"), Verify())
+// Operand is an array that an operation takes.
+type Operand struct {
+	Name, Doc string
+	Optional  bool
+	Use       Use
+	// TransposedBy names a Trans parameter. When that transposes, the signature describes the transposed operand.
+	TransposedBy string
+	// Triangular says that only one triangle is read when uplo is given, so that a client need not send the other.
+	Triangular bool
+	// ValidateValues, if set, checks an OnHost operand before the job is queued.
+	ValidateValues func(array.Array) error
 }
 
-// Flops scales a count of real operations to dtype: a complex multiply-add is four real ones.
+// Use is what Run does with an operand.
+type Use int
+
+// The uses.
+const (
+	// ReadOnly operands may be a stored matrix's own device copy.
+	ReadOnly Use = iota
+	// Overwritten operands are Run's to change or release. They are copied first if anything else needs them.
+	Overwritten
+	// OnHost operands are read with Exec.HostInput, in the dtype in which they were sent.
+	OnHost
+	// Unused operands are not even copied to the device.
+	Unused
+)
+
+// Output is an array that an operation gives. It is in C order.
+type Output struct {
+	Name, Doc string
+	// DType is 0 for the dtype that the operation computes in.
+	DType array.DType
+	// OnHost outputs are written to Exec.HostOutput. The others are given to Exec.Return.
+	OnHost bool
+	// Triangle, if set, tells outside which triangle the output is zero, or "" if that is not known. Only that half is stored.
+	Triangle func(Args) array.Triangle
+
+	// scalar is set for the outputs in scalars.go.
+	scalar *scalarOutput
+}
+
+// IsDefault reports whether a call gives the output without being asked to. The others are one number for each matrix.
+func (o Output) IsDefault() bool { return o.scalar == nil }
+
+// DefaultOutputs names the outputs that a call gives unless it asks for others.
+func (o Op) DefaultOutputs() (names []string) {
+	for _, out := range o.Outputs {
+		if out.IsDefault() {
+			names = append(names, out.Name)
+		}
+	}
+	return names
+}
+
+// OutputNames names every output that a call may ask for.
+func (o Op) OutputNames() (names []string) {
+	for _, out := range o.Outputs {
+		names = append(names, out.Name)
+	}
+	return names
+}
+
+// OperandNames names the operands, in the order in which unnamed arrays are taken.
+func (o Op) OperandNames() (names []string) {
+	for _, operand := range o.Operands {
+		names = append(names, operand.Name)
+	}
+	return names
+}
+
+// StepParams lists the operation's own parameters, then those that every operation takes.
+func (o Op) StepParams() Params { return append(slices.Clip(o.Params), OnError(), Verify()) }
+
+// Flops scales a count of real operations to a dtype: a complex multiply-add is four real ones.
 func Flops(dtype array.DType, count float64) float64 {
 	if dtype.IsComplex() {
 		return 4 * count

@@ -1,7 +1,6 @@
 package op
 
 import (
-	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,29 +9,134 @@ import (
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
-// The parameters that this package reads itself.
-const (
-	checkCondition = "check_condition"
-	reportRCond    = "report_rcond"
-	onError        = "on_error"
-	verify         = "verify"
-	refine         = "refine"
-)
-
-// Param is a parameter of an operation. Values travel as the text of a query.
+// Param declares a typed parameter. A value arrives as text, as in a URL's query, and is parsed once.
 type Param struct {
-	Name string
-	// Want describes the valid values, to follow "must be".
-	Want  string
-	Valid func(text string) bool
+	Name, Doc string
+	Type      ParamType
+	// Default is the value when none is given, or nil.
+	Default any
+	// Choices has the valid words, if there is a fixed set of them.
+	Choices []string
+	// Want describes the valid values. An error reads "NAME must be WANT".
+	Want string
+	// Parse gives a value of the Go type that goes with Type.
+	Parse func(text string) (value any, ok bool)
 }
 
-// Check refuses a value that is not valid.
-func (p Param) Check(text string) error {
-	if p.Valid(text) {
-		return nil
+// ParamType is the type of a parameter's value, as /v1/info names it.
+type ParamType string
+
+// The types, each with its Go type.
+const (
+	BoolType    ParamType = "boolean" // bool
+	NumberType  ParamType = "number"  // float64
+	ComplexType ParamType = "complex" // complex128
+	StringType  ParamType = "string"  // string
+	DTypeType   ParamType = "dtype"   // array.DType
+	ListType    ParamType = "list"    // []any
+)
+
+// WithDefault is the same parameter with a default, which must have the Go type of its values.
+func (p Param) WithDefault(value any) Param {
+	p.Default = value
+	return p
+}
+
+// WithDoc is the same parameter with a description.
+func (p Param) WithDoc(doc string) Param {
+	p.Doc = doc
+	return p
+}
+
+// PlainDefault is Default as JSON and Python would write it: a complex number with no imaginary part is real.
+func (p Param) PlainDefault() any {
+	if v, ok := p.Default.(complex128); ok && imag(v) == 0 {
+		return real(v)
 	}
-	return problem.New(problem.BadRequest, "%s must be %s, not %s", p.Name, p.Want, problem.Quote(text))
+	return p.Default
+}
+
+// Value parses a value, or explains what a valid one is.
+func (p Param) Value(text string) (any, error) {
+	if value, ok := p.Parse(text); ok {
+		return value, nil
+	}
+	return nil, problem.New(problem.BadRequest, "%s must be %s, not %s", p.Name, p.Want, problem.Quote(text))
+}
+
+// Bool is a parameter that is true or false.
+func Bool(name string) Param {
+	return Param{Name: name, Type: BoolType, Default: false, Want: "true or false", Parse: func(text string) (any, bool) {
+		value, err := strconv.ParseBool(text)
+		return value, err == nil
+	}}
+}
+
+// Number is a parameter that is a real number for which valid holds.
+func Number(name, want string, valid func(float64) bool) Param {
+	return Param{Name: name, Type: NumberType, Want: want, Parse: func(text string) (any, bool) {
+		value, err := strconv.ParseFloat(text, 64)
+		return value, err == nil && valid(value)
+	}}
+}
+
+// Complex is a parameter that is a real or complex number.
+func Complex(name string) Param {
+	return Param{Name: name, Type: ComplexType, Want: "a number, such as 0.5 or 1-2j", Parse: func(text string) (any, bool) {
+		return parseComplex(text)
+	}}
+}
+
+func parseComplex(text string) (_ complex128, ok bool) {
+	// A plus sign that was not escaped in a query arrives as a space: "1+2j" and "1e+3" both need it back.
+	restored := strings.NewReplacer(" + ", "+", " - ", "-", " ", "+", "j", "i", "J", "i").Replace(strings.TrimSpace(text))
+	value, err := strconv.ParseComplex(restored, 128)
+	// Go would also take its own literals, such as 0x1p3 and 1_000.
+	return value, err == nil && !strings.ContainsAny(text, "_xX")
+}
+
+// String is a parameter that is any text for which valid holds.
+func String(name, want string, valid func(string) bool) Param {
+	return Param{Name: name, Type: StringType, Want: want, Parse: func(text string) (any, bool) { return text, valid(text) }}
+}
+
+// Choice is a parameter that is one of a few lower-case words. They may be given in any case.
+func Choice(name string, words ...string) Param {
+	want := "one of " + strings.Join(words, ", ")
+	return Param{Name: name, Type: StringType, Choices: words, Want: want, Parse: func(text string) (any, bool) {
+		word := strings.ToLower(text)
+		return word, slices.Contains(words, word)
+	}}
+}
+
+// DType is a parameter that names one of these dtypes.
+func DType(name string, dtypes ...array.DType) Param {
+	var names []string
+	for _, dtype := range dtypes {
+		names = append(names, dtype.String())
+	}
+	p := Choice(name, names...)
+	p.Type, p.Parse = DTypeType, func(text string) (any, bool) {
+		dtype, _ := array.ParseDType(strings.ToLower(text))
+		return dtype, slices.Contains(dtypes, dtype)
+	}
+	return p
+}
+
+// List is a parameter that is one or more different values of item, with commas between.
+func List(item Param) Param {
+	want := "a list with commas between, and no item twice, in which each is " + item.Want
+	return Param{Name: item.Name, Type: ListType, Choices: item.Choices, Want: want, Parse: func(text string) (any, bool) {
+		var values []any
+		for part := range strings.SplitSeq(text, ",") {
+			value, ok := item.Parse(part)
+			if !ok || slices.Contains(values, value) {
+				return nil, false
+			}
+			values = append(values, value)
+		}
+		return values, true
+	}}
 }
 
 // Params is a list of parameters.
@@ -57,60 +161,36 @@ func (ps Params) Names() []string {
 	return names
 }
 
-// Choice is a parameter that is one of a few words, in any case.
-func Choice(name string, words ...string) Param {
-	return Param{name, "one of " + strings.Join(words, ", "), func(text string) bool {
-		return slices.Contains(words, strings.ToLower(text))
-	}}
-}
+// Values has parsed parameters, by name. Its methods give the zero value for one that is absent, so code that several
+// operations share may read a parameter that only some of them declare.
+type Values map[string]any
 
-// Trans is a parameter that chooses a matrix, its transpose or its conjugate transpose.
-func Trans(name string) Param { return Choice(name, "n", "t", "c") }
+// Has reports whether a parameter was given, or has a default.
+func (v Values) Has(name string) bool { return v[name] != nil }
 
-// Uplo is the parameter that chooses a triangle.
-func Uplo() Param { return Choice("uplo", "lower", "upper") }
+// Bool is the value of a Bool parameter.
+func (v Values) Bool(name string) bool { return valueOf[bool](v, name) }
 
-// Flag is a parameter that is true or false.
-func Flag(name string) Param {
-	return Param{name, "true or false", func(text string) bool {
-		_, err := strconv.ParseBool(text)
-		return err == nil
-	}}
-}
+// Number is the value of a Number parameter.
+func (v Values) Number(name string) float64 { return valueOf[float64](v, name) }
 
-// CheckCondition is the parameter that turns a solver's condition estimate off.
-func CheckCondition() Param { return Flag(checkCondition) }
+// Complex is the value of a Complex parameter.
+func (v Values) Complex(name string) complex128 { return valueOf[complex128](v, name) }
 
-// ReportRCond is the parameter that keeps a solver's warning, but lets it stop as soon as it knows that there is none.
-func ReportRCond() Param { return Flag(reportRCond) }
+// Text is the value of a String or Choice parameter.
+func (v Values) Text(name string) string { return valueOf[string](v, name) }
 
-// Refine is the parameter that lets a solver factor in single precision.
-func Refine() Param { return Flag(refine) }
-
-// Verify is the parameter that turns the check of a result off.
-func Verify() Param { return Flag(verify) }
-
-// Scalar is a parameter that is a real or complex number.
-func Scalar(name string) Param {
-	return Param{name, "a number, such as 0.5 or 1-2j", func(text string) bool {
-		_, err := parseScalar(text)
-		return err == nil
-	}}
-}
-
-// Shift is the parameter that adds a multiple of the identity.
-func Shift() Param {
-	return Param{"shift", "a finite number, such as 1e-6 or 1-2j", func(text string) bool {
-		v, err := parseScalar(text)
-		return err == nil && array.IsFinite(v)
-	}}
-}
-
-func parseScalar(text string) (complex128, error) {
-	if strings.ContainsAny(text, "_xX") {
-		return 0, errors.New("not decimal")
+// ListOf is the value of a List parameter whose items are of type T.
+func ListOf[T any](v Values, name string) (items []T) {
+	for _, item := range valueOf[[]any](v, name) {
+		items = append(items, item.(T))
 	}
-	// A plus sign that was not escaped in a query arrives as a space: "1+2j" and "1e+3" both need it back.
-	text = strings.NewReplacer(" + ", "+", " - ", "-", " ", "+", "j", "i", "J", "i").Replace(strings.TrimSpace(text))
-	return strconv.ParseComplex(text, 128)
+	return items
+}
+
+func valueOf[T any](v Values, name string) (value T) {
+	if v.Has(name) {
+		value = v[name].(T)
+	}
+	return value
 }

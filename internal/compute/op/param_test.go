@@ -12,12 +12,12 @@ func FuzzScalar(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		v, err := parseScalar(text)
-		if err != nil {
+		v, ok := parseComplex(text)
+		if !ok {
 			return
 		}
-		if again, err := parseScalar(strconv.FormatComplex(v, 'g', -1, 128)); err != nil || fmt.Sprint(again) != fmt.Sprint(v) {
-			t.Errorf("%v came back as %v, %v", v, again, err)
+		if again, ok := parseComplex(strconv.FormatComplex(v, 'g', -1, 128)); !ok || fmt.Sprint(again) != fmt.Sprint(v) {
+			t.Errorf("%v came back as %v, %v", v, again, ok)
 		}
 	})
 }

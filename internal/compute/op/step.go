@@ -1,224 +1,217 @@
 package op
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
-// Step is an operation bound to whole operands, which may be batches, and to the outputs that are wanted of it.
+// Step is an operation bound to the shapes of its operands, its parameters, and the outputs that are wanted of it.
+//
+// The operands' leading axes broadcast to one batch shape. Each index of that shape is a member of the batch, for which
+// the operation runs once. Members are numbered in C order. Without leading axes there is one member.
 type Step struct {
 	Op      Op
-	Outputs []Output
+	Args    Args
+	Outputs []BoundOutput
 
-	plan *Plan
-	// whole has the operands as they were given, and member as the kernel sees them.
-	whole, member Args
-	// stacks has the length of the first axis of each operand that is a batch.
-	stacks map[string]int
-	count  int
+	operands []boundOperand
+	batch    []int
+	// members is the part of the batch that has to run, laid over the members' numbers. See planMembers.
+	members array.Spec
+	// memberOutputs has one member of each output, wanted or not.
+	memberOutputs map[string]array.Spec
+	tiled         *Tiled
 }
 
-// Output is one array that a step gives.
-type Output struct {
-	Name string
-	// Its Triangle is set if it is known to be zero outside one.
-	array.Packing
-	// OnHost is set for pivots and findings, which are made in host memory.
-	OnHost bool
-
-	// index is the place in Op.Outputs, or -1 for a finding.
-	index int
+// boundOperand is an operand that was given, broadcast to the batch shape followed by its core axes.
+type boundOperand struct {
+	Operand
+	array.Spec
+	// ownMembers is how many members it has before broadcasting.
+	ownMembers int
+	// isMatrix is set if BLAS can read a member where it lies. It cannot in a batch in Fortran order, whose members interleave.
+	isMatrix bool
 }
 
-// Prepare checks a call that wants these outputs, and plans it.
-func (o Op) Prepare(args Args, outputs []string) (*Step, error) {
-	for _, name := range o.Operands[:o.Required] {
-		if !args.Has(name) {
-			return nil, problem.New(problem.BadRequest, "the operand %s is missing", name).In(name).
-				WithHint("Send the operands (%s) by name, in a JSON object, an npz file or a form.", strings.Join(o.Operands[:o.Required], ", "))
-		}
-	}
-	if o.Defaults != nil {
-		params := maps.Clone(o.Defaults)
-		maps.Copy(params, args.Params)
-		args.Params = params
-	}
-	s := &Step{Op: o, whole: args, member: Args{map[string]array.Array{}, args.Params}, stacks: map[string]int{}, count: 1}
-	if err := s.broadcast(); err != nil {
+func (o boundOperand) onDevice() bool { return o.Use == ReadOnly || o.Use == Overwritten }
+
+// BoundOutput is an output that is wanted, with the shape of the whole batch.
+type BoundOutput struct {
+	Output
+	Spec array.Spec
+	// ZeroOutside is set if the output is known to be zero outside a triangle.
+	ZeroOutside array.Triangle
+}
+
+// Bind checks a call against the declaration. It needs no device, and sees no values.
+func (o Op) Bind(operands map[string]array.Spec, params map[string]string, outputs []string) (*Step, error) {
+	values, err := o.parseParams(params)
+	if err != nil {
 		return nil, err
 	}
-	var err error
-	if s.plan, err = o.Plan(s.member); err == nil {
-		err = s.choose(outputs)
+	if err := o.checkOperandNames(operands); err != nil {
+		return nil, err
 	}
-	if err == nil {
-		return s, nil
+	s := &Step{Op: o, Args: Args{Operands: map[string]array.Spec{}, Values: values}, memberOutputs: map[string]array.Spec{}}
+	m := &matcher{
+		Signature: o.signatureFor(values), opName: o.Name, values: values, lengths: map[string]int{}, source: map[string]func() string{},
 	}
-	p := problem.From(err)
-	if p.Code == problem.ShapeMismatch && s.isBatch() {
-		p.Detail = "in each member of the batch, " + p.Detail
+	if err := s.bindOperands(m, operands); err != nil {
+		return nil, err
 	}
-	return nil, p
+	s.Args.DType = o.DType.Choose(o, s.Args)
+	if err = o.checkScalarsFit(s.Args, params); err == nil && o.Validate != nil {
+		err = o.Validate(s.Args)
+	}
+	if err = cmp.Or(err, s.bindOutputs(m, outputs)); err != nil {
+		return nil, err
+	}
+	for i := 0; o.Use != nil && i < len(s.operands); i++ {
+		s.operands[i].Use = o.Use(s.Args, s.operands[i].Name)
+	}
+	if o.Tiled != nil {
+		s.tiled = o.Tiled(s.Args)
+	}
+	s.planMembers()
+	return s, nil
 }
 
-// broadcast finds the size of the batch, and the shapes of one member.
-func (s *Step) broadcast() error {
-	var sizedBy string
-	for _, name := range s.Op.Operands {
-		a, given := s.whole.Operands[name]
-		if !given {
-			continue
+func (o Op) checkOperandNames(given map[string]array.Spec) error {
+	names := o.OperandNames()
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		if !slices.Contains(names, name) {
+			return problem.New(problem.BadRequest, "%s is not an operand (operands: %s)", problem.Quote(name), strings.Join(names, ", "))
 		}
-		spec := a.Spec
-		if len(spec.Shape) > 3 {
-			return s.whole.Mismatch(name, "has %d axes, but an operand is a vector, a matrix or a batch of matrices", len(spec.Shape)).
-				WithHint("Reshape it so that one axis counts the matrices.")
+	}
+	for _, operand := range o.Operands {
+		if _, ok := given[operand.Name]; !ok && !operand.Optional {
+			return problem.New(problem.BadRequest, "the operand %s is missing", operand.Name).In(operand.Name).
+				WithHint("Send the operands (%s) by name, in a JSON object, an npz file or a form.", strings.Join(names, ", "))
 		}
-		if len(spec.Shape) == 3 || s.Op.Stacked != nil && s.Op.Stacked(s.whole, name) {
-			length := spec.Shape[0]
-			s.stacks[name], spec = length, array.NewSpec(spec.DType, spec.Shape[1:]...).WithOrder(spec.IsFortran())
-			if length != 1 && sizedBy != "" && length != s.count {
-				return s.whole.Mismatch(name, "is a batch of %d, but %s is one of %d", length, s.whole.Describe(sizedBy), s.count).
-					WithHint("Only a matrix, a vector or a batch of one is repeated over a batch.")
-			} else if length != 1 {
-				s.count, sizedBy = length, name
-			}
-		}
-		s.member.Operands[name] = array.Array{Spec: spec}
 	}
 	return nil
 }
 
-func (s *Step) choose(outputs []string) (err error) {
-	for _, name := range outputs {
-		out := Output{Name: name, index: slices.Index(s.Op.Outputs, name)}
-		switch {
-		case out.index >= 0:
-			out.Spec = s.plan.Outputs[out.index]
-		case slices.Contains(s.Op.Findings, name):
-			if out.Spec, err = findingSpec(name, s.member, s.plan.DType); err != nil {
+// bindOperands matches the operands against the signature, and broadcasts them.
+func (s *Step) bindOperands(m *matcher, given map[string]array.Spec) error {
+	for i, operand := range s.Op.Operands {
+		spec, ok := given[operand.Name]
+		if !ok {
+			continue
+		}
+		if spec.Len() == 0 {
+			// In C order, every member of an empty array starts at its first byte.
+			spec = spec.WithOrder(false)
+		}
+		spec, coreAxes, err := m.match(i, operand, spec)
+		if err != nil {
+			return err
+		}
+		batchAxes := len(spec.Shape) - coreAxes
+		member := spec.Member(batchAxes, 0)
+		_, isMatrix := device.MatrixOf(array.Array{Spec: member})
+		if !isMatrix {
+			member = member.WithOrder(false)
+		}
+		s.Args.Operands[operand.Name] = member
+		s.operands = append(s.operands, boundOperand{operand, spec, array.Spec{Shape: spec.Shape[:batchAxes]}.Len(), isMatrix})
+	}
+	s.batch, s.Args.Dims = m.batch, m.lengths
+	for i, o := range s.operands {
+		s.operands[i].Spec = o.BroadcastTo(slices.Concat(s.batch, s.Args.Operands[o.Name].Shape))
+	}
+	return nil
+}
+
+func (s *Step) bindOutputs(m *matcher, wanted []string) error {
+	for i, out := range s.Op.Outputs {
+		member := array.NewSpec(cmp.Or(out.DType, s.Args.DType))
+		if out.IsDefault() {
+			member.Shape = m.outputShape(i)
+		}
+		s.memberOutputs[out.Name] = member
+	}
+	for _, name := range wanted {
+		i := slices.Index(s.Op.OutputNames(), name)
+		if i < 0 {
+			return problem.New(problem.BadRequest, "there is no output %s; the outputs are %s",
+				problem.Quote(name), strings.Join(s.Op.OutputNames(), ", "))
+		}
+		member := s.memberOutputs[name]
+		out := BoundOutput{Output: s.Op.Outputs[i], Spec: array.NewSpec(member.DType, slices.Concat(s.batch, member.Shape)...)}
+		if axes := len(out.Spec.Shape); axes > array.MaxAxes {
+			return problem.New(problem.ShapeMismatch, "the output %s would have %d axes, but the limit is %d", name, axes, array.MaxAxes)
+		}
+		if out.scalar != nil {
+			if err := out.scalar.available(name, s.Args); err != nil {
 				return err
 			}
-		default:
-			return problem.New(problem.BadRequest, "there is no output %s; the outputs are %s", problem.Quote(name), strings.Join(s.Op.Offers(), ", "))
 		}
-		out.OnHost = out.index < 0 || out.DType == array.Int32
-		if out.index == 0 && !s.inSlots() {
-			out.Triangle = s.plan.Triangle
-		}
-		if s.isBatch() {
-			out.Shape = append([]int{s.count}, out.Shape...)
+		if out.Triangle != nil && !s.isBatch() && !s.Args.continuesOnError() {
+			out.ZeroOutside = out.Triangle(s.Args)
 		}
 		s.Outputs = append(s.Outputs, out)
 	}
 	return nil
 }
 
-func (s *Step) isBatch() bool { return len(s.stacks) > 0 }
-
-func (s *Step) continues() bool { return strings.EqualFold(s.whole.Params[onError], "continue") }
-
-// inSlots reports whether each member's results are copied to their place in the outputs, where they can be spoiled too.
-func (s *Step) inSlots() bool { return s.isBatch() || s.continues() }
-
-// interleaved reports whether the members of an operand alternate in memory, as those of a batch in Fortran order do.
-func (s *Step) interleaved(operand string) bool {
-	return s.stacks[operand] > 1 && s.whole.Operands[operand].IsFortran()
+// planMembers chooses the members to run. That is all of them, unless the outputs are empty and only the operands are
+// left to validate. An empty operand costs a request nothing and may claim 10¹⁵ members, so along an axis on which
+// only empty operands vary, the first member then stands for all.
+func (s *Step) planMembers() {
+	s.members = array.Spec{Shape: s.batch}.BroadcastTo(slices.Clone(s.batch))
+	if slices.ContainsFunc(s.Outputs, func(out BoundOutput) bool { return out.Spec.Len() > 0 }) {
+		return
+	}
+	for axis, length := range s.batch {
+		if !slices.ContainsFunc(s.operands, func(o boundOperand) bool { return o.Strides[axis] != 0 }) {
+			s.members.Shape[axis] = min(length, 1)
+		}
+	}
 }
 
-// DType is the type that the work is done in.
-func (s *Step) DType() array.DType { return s.plan.DType }
+func (s *Step) isBatch() bool { return len(s.batch) > 0 }
 
-// Reads names the operands that must be on the device.
-func (s *Step) Reads() []string { return s.plan.Reads }
+// Members is how many members run.
+func (s *Step) Members() int { return s.members.Len() }
 
-// Inspects names those whose values it reads on the host.
-func (s *Step) Inspects() []string { return s.plan.Inspects }
+func (s *Step) batchSize() int { return array.Spec{Shape: s.batch}.Len() }
 
-// Calls is how many times the kernel runs. Empty members cost a request nothing, so a batch may have any number of
-// them, and one speaks for all.
-func (s *Step) Calls() int {
-	for name := range s.stacks {
-		if s.stacks[name] != 1 && s.whole.Operands[name].Len() > 0 {
-			return s.count
-		}
-	}
-	if slices.ContainsFunc(s.Outputs, func(out Output) bool { return out.Len() > 0 }) {
-		return s.count
-	}
-	return min(s.count, 1)
+// Flops counts the floating-point operations of the whole batch.
+func (s *Step) Flops() float64 { return Flops(s.Args.DType, s.Op.Flops(s.Args)) * float64(s.Members()) }
+
+// DeviceOperands names the operands that must be on the device.
+func (s *Step) DeviceOperands() []string { return s.operandsThat(boundOperand.onDevice) }
+
+// HostOperands names the operands whose values are read on the host.
+func (s *Step) HostOperands() []string {
+	return s.operandsThat(func(o boundOperand) bool { return o.Use == OnHost })
 }
 
-// Flops counts the operations of the whole batch.
-func (s *Step) Flops() float64 { return s.plan.Flops * float64(s.count) }
-
-// DeviceBytes is the most device memory that the step holds beyond its operands, outputs included. given reports
-// whether it may overwrite an operand.
-func (s *Step) DeviceBytes(given func(operand string) bool) int64 {
-	_, together := s.group()
-	total := max(s.plan.Scratch, together)
-	for _, name := range s.plan.Reads {
-		a := s.whole.Operands[name]
-		promoted := a.DType != s.plan.DType
-		if promoted {
-			total += array.Bytes(s.plan.DType, a.Shape...)
-		}
-		if s.interleaved(name) {
-			total += array.Bytes(s.plan.DType, a.Shape...)
-		}
-		if slices.Contains(s.plan.Consumes, name) && (s.inSlots() || !promoted && !given(name)) {
-			total += array.Bytes(s.plan.DType, s.member.Operands[name].Shape...)
+func (s *Step) operandsThat(holds func(boundOperand) bool) (names []string) {
+	for _, o := range s.operands {
+		if holds(o) {
+			names = append(names, o.Name)
 		}
 	}
-	for _, out := range s.Outputs {
-		if s.inSlots() && !out.OnHost {
-			total += out.Bytes()
-		}
-	}
-	return total
+	return names
 }
 
-// Savings are the ways in which the step could be made to need less device memory.
-func (s *Step) Savings() (ways []string) {
-	if s.plan.Streamed != nil && slices.ContainsFunc(s.plan.Reads, s.interleaved) {
-		ways = append(ways, "send the batch in C order so that it is streamed")
-	}
-	if s.whole.Refines() && !s.plan.DType.IsSingle() {
-		ways = append(ways, "leave out "+refine)
-	}
-	if s.count > 1 {
-		ways = append(ways, "split the batch")
-	}
-	// A lone matrix is overwritten where it lies, unless its result has to go to a slot.
-	if s.count == 1 && len(s.plan.Consumes) > 0 {
-		if s.isBatch() {
-			ways = append(ways, "drop the batch axis")
-		}
-		if s.continues() {
-			ways = append(ways, "leave out "+onError)
+// ValidateValues refuses bad values that can be seen without a device. data gives an operand's host memory, or nil if
+// an earlier step makes it. A batch is left to Run, which reports its lowest bad member whatever is wrong with it.
+func (s *Step) ValidateValues(data func(operand string) []byte) error {
+	for _, o := range s.operands {
+		if o.ValidateValues != nil && data(o.Name) != nil && !s.isBatch() && !s.Args.continuesOnError() {
+			if err := o.ValidateValues(array.Array{Spec: o.Spec, Data: data(o.Name)}); err != nil {
+				return err
+			}
 		}
 	}
-	if !s.plan.DType.IsSingle() {
-		ways = append(ways, "use single precision")
-	}
-	return ways
-}
-
-// Vet refuses values that can be judged without a device. host gives an operand's, or nil if an earlier step makes it.
-// A batch is left to Run, which finds its lowest bad member whatever is wrong with it.
-func (s *Step) Vet(host func(operand string) []byte) error {
-	if s.plan.Vet == nil || s.inSlots() {
-		return nil
-	}
-	args := Args{map[string]array.Array{}, s.whole.Params}
-	for _, name := range s.plan.Inspects {
-		if args.Operands[name] = (array.Array{Spec: s.whole.Operands[name].Spec, Data: host(name)}); host(name) == nil {
-			return nil
-		}
-	}
-	return s.plan.Vet(args)
+	return nil
 }

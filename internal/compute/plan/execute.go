@@ -1,10 +1,12 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/internal/problem"
@@ -12,13 +14,13 @@ import (
 
 // DeviceCopy is a device's copy of a stored matrix. Its buffer must not be changed.
 type DeviceCopy struct {
-	Buffer device.Buffer
-	Notes  op.Notes
+	Buffer    device.Buffer
+	Validated op.ValidationCache
 }
 
 // Cache is a device's copies of stored matrices.
 type Cache interface {
-	// Borrow returns the copy of a matrix, which it takes from load if there is none.
+	// Borrow returns the copy of a matrix. If there is none, it calls load to make one.
 	Borrow(ctx context.Context, id string, load func() (device.Buffer, error)) (*DeviceCopy, error)
 	// Keep takes over the buffer of a new matrix.
 	Keep(id string, buffer device.Buffer)
@@ -37,7 +39,7 @@ type Environment struct {
 	Outputs []Output
 	// Cache is nil for a job that is to leave nothing on the device.
 	Cache Cache
-	// OnBytesWritten, if set, is told how many bytes of a large stored output are in host memory so far.
+	// OnBytesWritten, if set, is told how much of a large stored output is in host memory so far.
 	OnBytesWritten func(output int, bytes int64)
 	// Seed is that of the checks' random vectors.
 	Seed uint64
@@ -45,88 +47,99 @@ type Environment struct {
 	Exclusive bool
 }
 
+// execution is one run of a plan.
 type execution struct {
 	Environment
-	ctx context.Context
-	// places has each value that is in use. The job frees their buffers, but for those that it has borrowed.
-	places   map[*value]op.Value
-	borrowed map[*value]*DeviceCopy
-	// traces has each step's so far, and earlier those of the run that this one repeats.
-	traces, earlier []op.Trace
-	doubtful        bool
 	api.Run
+	ctx context.Context
+	// arrays has the memory of each value that is in use. The job frees their buffers, except those borrowed from the cache.
+	arrays   map[*value]array.Array
+	borrowed map[*value]*DeviceCopy
+	// checks has each step's summary so far. In a second run, firstChecks has those of the first.
+	checks, firstChecks []op.CheckSummary
+	needsRerun          bool
 }
 
 // Execute runs the plan and writes its outputs to host memory. Whatever happens, the stream is idle and holds none of the
 // job's memory when it returns.
 //
-// A residual that is unusual but possible is rounding if it comes again to the bit, and a fault if it does not. The
-// operands have been overwritten by then, so it is the whole plan that runs again.
-func (p *Plan) Execute(ctx context.Context, setting Environment) (api.Run, error) {
-	first := &execution{Environment: setting, ctx: ctx}
+// A check may find a residual that rounding can cause but rarely does. The plan then runs again: rounding gives the same
+// bits twice, and a hardware fault does not. It is the whole plan that repeats, since operands have been overwritten.
+func (p *Plan) Execute(ctx context.Context, env Environment) (api.Run, error) {
+	first := &execution{Environment: env, ctx: ctx}
 	err := p.execute(first)
-	if !first.doubtful || err != nil && !problem.From(err).IsDataError() {
+	if !first.needsRerun || err != nil && !problem.From(err).IsDataError() {
 		return first.Run, err
 	}
-	second := &execution{Environment: setting, ctx: ctx, earlier: first.traces, Run: api.Run{Timing: first.Timing, ToDeviceBytes: first.ToDeviceBytes}}
+	second := &execution{Environment: env, ctx: ctx, firstChecks: first.checks}
+	second.Timing, second.ToDeviceBytes = first.Timing, first.ToDeviceBytes
 	err = p.execute(second)
 	return second.Run, err
 }
 
-// onTrial reports whether the run is to be repeated, so that nothing of it need be kept.
-func (e *execution) onTrial() bool { return e.earlier == nil && e.doubtful }
+// willBeRepeated reports whether a second run is to follow, so that this one's results need not be kept.
+func (e *execution) willBeRepeated() bool { return e.firstChecks == nil && e.needsRerun }
+
+// compareWithFirstRun records the checks of step i, which ended with err. In a second run, it fails the step if its
+// results differ from the first run's.
+func (e *execution) compareWithFirstRun(i int, checks op.CheckSummary, err error) error {
+	e.checks, e.needsRerun = append(e.checks, checks), e.needsRerun || checks.NeedsRerun
+	differs := e.firstChecks != nil && (i >= len(e.firstChecks) || checks != e.firstChecks[i])
+	if differs && (err == nil || problem.From(err).IsDataError()) {
+		return problem.New(problem.VerificationFailed,
+			"the result failed its check: its residual was unusual, and computing it again gave another result")
+	}
+	return err
+}
 
 func (p *Plan) execute(e *execution) (err error) {
-	e.places, e.borrowed = map[*value]op.Value{}, map[*value]*DeviceCopy{}
+	e.arrays, e.borrowed = map[*value]array.Array{}, map[*value]*DeviceCopy{}
 	for name, in := range e.Inputs {
-		e.places[p.values[name]] = op.Value{Host: in.Data}
+		e.arrays[p.values[name]] = in.Array
 	}
 	e.Stream.Begin(e.ctx, p.priority(e.Exclusive))
 	defer func() {
-		for v := range e.places {
-			e.forget(v)
+		for v := range e.arrays {
+			e.free(v)
 		}
-		if late := e.Stream.Sync(); err == nil {
-			err = late
-		}
+		err = cmp.Or(err, e.Stream.Sync())
 	}()
 
 	for i, s := range p.steps {
 		if p.budget > 0 {
-			err = e.stream(s, p.budget, p.share)
+			err = e.runTiled(s, p.budget, p.share)
 		} else {
-			err = e.step(i, s)
+			err = e.runStep(i, s)
 		}
 		if err != nil {
 			return problem.From(err).InStep(i, s.Op.Name)
 		}
 	}
-	for v, place := range e.places {
-		if e.Cache != nil && !e.onTrial() && v.output >= 0 && v.stored && place.Buffer != nil {
-			e.Cache.Keep(e.Outputs[v.output].ID, place.Buffer)
-			delete(e.places, v)
+	for v, a := range e.arrays {
+		if e.Cache != nil && !e.willBeRepeated() && v.output >= 0 && v.stored && a.Buffer != nil {
+			e.Cache.Keep(e.Outputs[v.output].ID, a.Buffer)
+			delete(e.arrays, v)
 		}
 	}
 	return nil
 }
 
-// priority is Urgent for a job of about a millisecond on a large card, which costs the job that it passes little.
-func (p *Plan) priority(alone bool) device.Priority {
-	if alone {
+// priority is high for a job of about a millisecond on a large GPU, since letting it go first costs other jobs little.
+func (p *Plan) priority(exclusive bool) device.Priority {
+	if exclusive {
 		return device.Exclusive
 	}
 	var flops float64
 	for _, s := range p.steps {
 		flops += s.Flops()
 	}
-	if flops < 1e10 && p.peak(false) < 64<<20 {
+	if flops < 1e10 && p.peakBytes(false) < 64<<20 {
 		return device.HighPriority
 	}
 	return device.NormalPriority
 }
 
-// timed adds the time of a phase to a total. Each phase ends in Sync, so that its time is its own and a late failure is
-// not blamed on the next.
+// timed adds the time of a phase to a total. Each phase ends in Sync, so that its time and its failures are its own.
 func timed(total *api.Millis, phase func() error) error {
 	start := time.Now()
 	err := phase()
@@ -134,36 +147,38 @@ func timed(total *api.Millis, phase func() error) error {
 	return err
 }
 
-func (e *execution) step(i int, s step) error {
+// runStep uploads step i's operands, runs it, downloads those of its outputs that are the plan's, and frees what is dead.
+func (e *execution) runStep(i int, s step) error {
 	done := api.Step{Op: s.Op.Name}
 	var report op.Report
-	err := timed(&e.Timing.ToDevice, func() error { return e.upload(s) })
+	err := timed(&e.Timing.ToDevice, func() error { return e.uploadOperands(s) })
 	if err == nil {
 		err = timed(&done.Compute, func() (err error) {
 			report, err = e.compute(i, s)
 			return err
 		})
 		e.Timing.Compute += done.Compute
-		err = e.weigh(i, report.Trace, err)
+		err = e.compareWithFirstRun(i, report.Checks, err)
 	}
-	if err == nil && !e.onTrial() {
-		err = timed(&e.Timing.ToHost, func() error { return e.download(s) })
+	if err == nil && !e.willBeRepeated() {
+		err = timed(&e.Timing.ToHost, func() error { return e.downloadOutputs(s) })
 	}
 	if err != nil {
 		return err
 	}
 	e.record(i, s, done, report)
-	for _, v := range s.touched() {
-		if v.endsAt(i, e.Cache != nil) {
-			e.forget(v)
+	for _, v := range s.values() {
+		if v.isDeadAfter(i, e.Cache != nil) {
+			e.free(v)
 		}
 	}
 	return nil
 }
 
-// record adds a step that has ended well to the job's account.
+// record adds a step that has succeeded to the job's record.
 func (e *execution) record(i int, s step, done api.Step, report op.Report) {
-	if done.ScalarOutputs, done.Residual = report.Findings, report.Residual; done.Compute > 0 {
+	done.ScalarOutputs, done.Residual = report.Scalars, report.Residual
+	if done.Compute > 0 {
 		done.GFlops = s.Flops() / done.Compute.Seconds() / 1e9
 	}
 	e.Steps = append(e.Steps, done)
@@ -173,39 +188,24 @@ func (e *execution) record(i int, s step, done api.Step, report op.Report) {
 	}
 }
 
-// weigh notes the trace of a step that has ended with err, and returns the error that it comes to.
-func (e *execution) weigh(i int, trace op.Trace, err error) error {
-	e.traces, e.doubtful = append(e.traces, trace), e.doubtful || trace.Doubtful
-	if e.earlier != nil && (i >= len(e.earlier) || trace != e.earlier[i]) && (err == nil || problem.From(err).IsDataError()) {
-		return problem.New(problem.VerificationFailed, "the result failed its check: its residual was unusual, and computing it again gave another result")
-	}
-	return err
-}
-
-func (e *execution) forget(v *value) {
-	if buffer := e.places[v].Buffer; buffer != nil && e.borrowed[v] == nil {
+func (e *execution) free(v *value) {
+	if buffer := e.arrays[v].Buffer; buffer != nil && e.borrowed[v] == nil {
 		e.Stream.Free(buffer)
 	}
-	delete(e.places, v)
+	delete(e.arrays, v)
 }
 
-func (e *execution) upload(s step) (err error) {
-	for _, operand := range s.Reads() {
+func (e *execution) uploadOperands(s step) error {
+	for _, operand := range s.DeviceOperands() {
 		v := s.in[operand]
-		place := e.places[v]
-		send := func() device.Buffer {
-			buffer := Allocate(e.Stream, v.Packing)
-			Upload(e.Stream, buffer, v.Packing, place.Host, 0, v.PackedBytes())
-			e.ToDeviceBytes += v.PackedBytes()
-			return buffer
-		}
+		a := e.arrays[v]
 		switch {
-		case place.Buffer != nil:
+		case a.Buffer != nil:
 		case e.Cache == nil || v.id == "":
-			place.Buffer = send()
+			a.Buffer = e.upload(v)
 		default:
-			e.borrowed[v], err = e.Cache.Borrow(e.ctx, v.id, func() (device.Buffer, error) {
-				buffer := send()
+			cached, err := e.Cache.Borrow(e.ctx, v.id, func() (device.Buffer, error) {
+				buffer := e.upload(v)
 				err := e.Stream.Sync()
 				if err != nil {
 					e.Stream.Free(buffer)
@@ -215,52 +215,62 @@ func (e *execution) upload(s step) (err error) {
 			if err != nil {
 				return err
 			}
-			place.Buffer = e.borrowed[v].Buffer
+			e.borrowed[v], a.Buffer = cached, cached.Buffer
 		}
-		e.places[v] = place
+		e.arrays[v] = a
 	}
 	return e.Stream.Sync()
 }
 
+func (e *execution) upload(v *value) device.Buffer {
+	buffer := Allocate(e.Stream, v.Packing)
+	Upload(e.Stream, buffer, v.Packing, e.arrays[v].Data, 0, v.PackedBytes())
+	e.ToDeviceBytes += v.PackedBytes()
+	return buffer
+}
+
 func (e *execution) compute(i int, s step) (op.Report, error) {
-	operands := make(map[string]op.Operand, len(s.in))
+	inputs := make(map[string]op.Input, len(s.in))
 	for operand, v := range s.in {
-		o := op.Operand{Value: e.places[v]}
-		if o.Given = o.Buffer != nil && s.gives(i, operand, e.Cache != nil); o.Given {
-			delete(e.places, v)
+		in := op.Input{Array: e.arrays[v]}
+		if in.Buffer != nil && s.owns(i, operand, e.Cache != nil) {
+			in.Owned = true
+			delete(e.arrays, v)
 		}
-		if lent := e.borrowed[v]; lent != nil {
-			o.Notes = &lent.Notes
+		if cached := e.borrowed[v]; cached != nil {
+			in.Validated = &cached.Validated
 		}
-		operands[operand] = o
+		inputs[operand] = in
 	}
-	outputs := make([]op.Value, len(s.out))
+	outputs := make(map[string]array.Array, len(s.out))
 	for j, v := range s.out {
-		if s.Outputs[j].OnHost && v.output >= 0 {
-			outputs[j].Host = e.Outputs[v.output].Data
-		} else if s.Outputs[j].OnHost {
-			outputs[j].Host = make([]byte, v.Bytes())
+		out := array.Array{Spec: v.Spec}
+		if v.madeOnHost && v.output >= 0 {
+			out.Data = e.Outputs[v.output].Data
+		} else if v.madeOnHost {
+			out = array.NewArray(v.Spec)
 		}
+		outputs[s.Outputs[j].Name] = out
 	}
 	// Deferred, so that not even a panic loses a buffer.
 	defer func() {
 		for j, v := range s.out {
-			e.places[v] = outputs[j]
+			e.arrays[v] = outputs[s.Outputs[j].Name]
 		}
 	}()
-	return s.Run(e.ctx, e.Stream, operands, outputs, e.Seed+uint64(i))
+	return s.Run(e.ctx, e.Stream, inputs, outputs, e.Seed+uint64(i))
 }
 
-func (e *execution) download(s step) error {
-	for j, v := range s.out {
-		if v.output < 0 || s.Outputs[j].OnHost {
+func (e *execution) downloadOutputs(s step) error {
+	for _, v := range s.out {
+		if v.output < 0 || v.madeOnHost {
 			continue
 		}
-		var landed func(int64)
+		var progress func(int64)
 		if v.stored && e.OnBytesWritten != nil {
-			landed = func(bytes int64) { e.OnBytesWritten(v.output, bytes) }
+			progress = func(bytes int64) { e.OnBytesWritten(v.output, bytes) }
 		}
-		download(e.Stream, e.places[v].Buffer, v.Packing, e.Outputs[v.output].Data, landed)
+		download(e.Stream, e.arrays[v].Buffer, v.Packing, e.Outputs[v.output].Data, progress)
 	}
 	return e.Stream.Sync()
 }

@@ -4,7 +4,6 @@ import (
 	"maps"
 
 	"github.com/linalgd/linalgd/internal/array"
-	"github.com/linalgd/linalgd/internal/compute/op"
 )
 
 // Stack makes a batch of arrays that have one shape and dtype.
@@ -24,11 +23,11 @@ func Stack(fortran bool, members ...array.Array) array.Array {
 }
 
 // StackTrials makes one call of several. It has no operands if one is a vector or empty.
-func StackTrials(trials []*Trial, fortran bool) op.Args {
-	batch := op.Args{Operands: map[string]array.Array{}, Params: maps.Clone(trials[0].Args.Params)}
+func StackTrials(trials []*Trial, fortran bool) Call {
+	batch := Call{Operands: map[string]array.Array{}, Params: maps.Clone(trials[0].Args.Params)}
 	for name, first := range trials[0].Args.Operands {
 		if len(first.Shape) < 2 && name != "piv" && name != "c" || first.Len() == 0 {
-			return op.Args{}
+			return Call{}
 		}
 		var members []array.Array
 		for _, trial := range trials {

@@ -25,7 +25,7 @@ type Path struct {
 // Case is one job, and the judge of its answer.
 type Case struct {
 	Op   string
-	Args op.Args
+	Args Call
 	// Tiled has it streamed in tiles although it fits, and Stored has its output stored, and so packed if it is a triangle.
 	Tiled, Stored bool
 	// Verify returns the scaled residual, and an error if anything is wrong.
@@ -40,6 +40,9 @@ func Paths(ops op.Set, gpu bool) (paths []Path) {
 				if v.Op == operation.Name {
 					cases = append(cases, v.single(dtype, SmallOrder, uint(i)))
 				}
+			}
+			if cases == nil {
+				return []Case{example(operation, dtype)}
 			}
 			return cases
 		}})
@@ -98,7 +101,7 @@ func batches(dtype array.DType) (cases []Case) {
 	return append(cases, batch("gemm", shared, twice))
 }
 
-func batch(name string, args op.Args, trials []*Trial) Case {
+func batch(name string, args Call, trials []*Trial) Case {
 	return Case{Op: name, Args: args, Verify: func(outputs []array.Array, _ api.Step) (worst float64, err error) {
 		for i, t := range trials {
 			var member []array.Array
@@ -137,4 +140,14 @@ func refinedSolve(dtype array.DType, n int) []Case {
 	}
 	converged := func(step api.Step) bool { return step.Iterations != nil }
 	return []Case{Refined().single(dtype, n, 0).requiring(converged, "refinement did not converge")}
+}
+
+// example is the case of an operation that has no Variant: the example in its declaration, judged by its own check.
+func example(operation op.Op, dtype array.DType) Case {
+	return Case{Op: operation.Name, Args: ExampleCall(operation, dtype), Verify: func(_ []array.Array, step api.Step) (float64, error) {
+		if step.Residual == nil {
+			return 0, errors.New("it has no reference here, and does not check its own result")
+		}
+		return float64(*step.Residual), nil
+	}}
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/array"
-	"github.com/linalgd/linalgd/internal/compute/op"
 )
 
 // Threshold is LAPACK's pass mark for a scaled residual.
@@ -29,7 +28,7 @@ type Variant struct {
 
 // Trial is a variant with random operands.
 type Trial struct {
-	Args op.Args
+	Args Call
 
 	dtype   array.DType
 	n       int
@@ -49,7 +48,7 @@ func Variants() []Variant { return slices.Concat(products(), choleskys(), lus(),
 // Trial draws operands whose sizes are around n. Bit i of fortran puts the ith operand in Fortran order.
 func (v Variant) Trial(dtype array.DType, n int, fortran uint) *Trial {
 	t := &Trial{
-		Args:  op.Args{Operands: map[string]array.Array{}, Params: map[string]string{}},
+		Args:  NewCall(),
 		dtype: dtype, n: n, fortran: fortran, random: rand.New(rand.NewPCG(uint64(n), uint64(fortran))),
 	}
 	for name, value := range v.Params {

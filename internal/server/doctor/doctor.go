@@ -60,7 +60,6 @@ func examine(ctx context.Context, runner *jobs.Runner, d api.Device, paths []ref
 	var tooLarge *problem.Problem
 	for _, path := range paths {
 		fmt.Fprintf(&text, "\n  %-18s", path.Name)
-		compared := false
 		for _, dtype := range array.FloatTypes() {
 			cases, cell := path.Cases(dtype), "-"
 			worst, err := tryAll(ctx, runner, d.Name, cases)
@@ -75,11 +74,7 @@ func examine(ctx context.Context, runner *jobs.Runner, d api.Device, paths []ref
 			case len(cases) > 0:
 				cell = fmt.Sprintf("%.2g", worst)
 			}
-			compared = compared || len(cases) > 0
 			fmt.Fprintf(&text, "%12s", cell)
-		}
-		if !compared {
-			faults = append(faults, path.Name+": there is no reference to compare it with.")
 		}
 	}
 	if tooLarge != nil {

@@ -1,19 +1,24 @@
 package doctor
 
 import (
-	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/internal/compute/reference"
 )
 
-func TestOperationWithoutAReferenceDoesNotPass(t *testing.T) {
-	paths := reference.Paths(op.Set{{Name: "novel"}}, false)[:1]
-	report, faults := examine(t.Context(), nil, api.Device{Name: "cpu0", State: api.Healthy}, paths)
-	if !regexp.MustCompile(`novel( +-){4}\n`).MatchString(report) || len(faults) != 1 || !strings.Contains(faults[0], "no reference") {
-		t.Errorf("got %s and the faults %q", report, faults)
+func TestOperationWithoutAReferenceMustCheckItself(t *testing.T) {
+	cases := reference.Paths(op.Set{{Name: "novel", Example: `{"a": [[1, 2]]}`}}, false)[0].Cases(array.Float32)
+	if len(cases) != 1 || cases[0].Args.Operands["a"].String() != "1x2 float32" {
+		t.Fatalf("got the cases %+v, want the example", cases)
+	}
+	if _, err := cases[0].Verify(nil, api.Step{}); err == nil || !strings.Contains(err.Error(), "no reference") {
+		t.Errorf("a step with no residual gave %v", err)
+	}
+	if residual, err := cases[0].Verify(nil, api.Step{Residual: new(api.Float(0.5))}); residual != 0.5 || err != nil {
+		t.Errorf("a step that passed its check gave %v, %v", residual, err)
 	}
 }

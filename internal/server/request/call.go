@@ -14,43 +14,43 @@ import (
 	"github.com/linalgd/linalgd/internal/storage"
 )
 
-// Call is a request for one operation. It is a codec.Sink.
+// Call is a request for one operation, such as POST /v1/gesv. The codec fills it from the body, as a codec.Sink.
 type Call struct {
 	Job
 	Op op.Op
 
-	// unnamed are the operands that the query has not given, for which arrays without a name stand.
-	unnamed []string
-	vetted  bool
+	// unnamed has the operands that the query has not given. Arrays that come without a name are taken as these, in order.
+	unnamed   []string
+	validated bool
 }
 
 // New starts a call whose memory comes from an account.
 func New(ctx context.Context, server Server, memory *storage.Account, operation op.Op) *Call {
-	return &Call{Job: newJob(ctx, server, memory, Params(operation)), Op: operation, unnamed: slices.Clone(operation.Operands)}
+	return &Call{Job: newJob(ctx, server, memory, Params(operation)), Op: operation, unnamed: operation.OperandNames()}
 }
 
 // Stores reports whether the outputs are to stay on the server.
-func (c *Call) Stores() bool { return c.flag("store", false) }
+func (c *Call) Stores() bool { return c.values.Bool("store") }
 
 // OutputNames are the outputs that the caller wants.
 func (c *Call) OutputNames() []string {
-	if chosen := c.Text("outputs"); chosen != "" {
-		return strings.Split(chosen, ",")
+	if c.values.Has("outputs") {
+		return op.ListOf[string](c.values, "outputs")
 	}
-	return c.Op.Outputs
+	return c.Op.DefaultOutputs()
 }
 
 // IsOperand implements codec.Sink.
 func (c *Call) IsOperand(name string) (bool, error) {
 	_, isParam := c.known.Find(name)
-	if _, operand, found := findCSVParam(name); found && slices.Contains(c.Op.Operands, operand) {
+	if _, operand, found := findCSVParam(name); found && slices.Contains(c.Op.OperandNames(), operand) {
 		isParam = true
 	}
-	if isOperand := slices.Contains(c.Op.Operands, name); isOperand || isParam {
+	if isOperand := slices.Contains(c.Op.OperandNames(), name); isOperand || isParam {
 		return isOperand, nil
 	}
 	return false, problem.New(problem.BadRequest, "%s is unknown (operands: %s; parameters: %s)",
-		problem.Quote(name), strings.Join(c.Op.Operands, ", "), strings.Join(c.known.Names(), ", "))
+		problem.Quote(name), strings.Join(c.Op.OperandNames(), ", "), strings.Join(c.known.Names(), ", "))
 }
 
 // SetParam implements codec.Sink. In the query, an operand's name goes with the id of a stored matrix.
@@ -62,7 +62,8 @@ func (c *Call) SetParam(name, text string) error {
 	case !isOperand:
 		return c.Settings.SetParam(name, text)
 	case !strings.HasPrefix(text, storage.Prefix):
-		return problem.New(problem.BadRequest, "%s is an operand, so in the query it must be the id of a stored matrix, not %s", name, problem.Quote(text)).
+		return problem.New(problem.BadRequest, "%s is an operand, so in the query it must be the id of a stored matrix, not %s",
+			name, problem.Quote(text)).
 			In(name).WithHint("Values go in the body.")
 	}
 	c.unnamed = slices.DeleteFunc(c.unnamed, func(operand string) bool { return operand == name })
@@ -78,22 +79,22 @@ func (c *Call) Stored(name, id string) error {
 	return err
 }
 
-// ReadFile is that of the settings, for the operand that the file's name stands for.
+// ReadFile is Settings.ReadFile, with the file's name turned into its operand's.
 func (c *Call) ReadFile(src codec.Source, name string, sink codec.Sink) (codec.Format, error) {
-	// A name that stands for none is refused if an array comes under it.
+	// A name that is no operand's is refused later, by Array.
 	operand, _ := c.resolve(name)
 	return c.Settings.ReadFile(src, operand, sink)
 }
 
-// Array implements codec.Sink. A bare array is the whole body, so its header completes the call: the job is checked and
-// its outputs admitted before a byte of data is read.
+// Array implements codec.Sink. An array without a name is the whole body, so its header completes the call. The job is
+// then checked, and its memory admitted, before a byte of data is read.
 func (c *Call) Array(name string, spec array.Spec) (array.Array, error) {
 	operand, err := c.resolve(name)
 	if err != nil {
 		return array.Array{}, err
 	}
 	if name != "" {
-		return c.take(operand, spec)
+		return c.allocateInput(operand, spec)
 	}
 	c.Inputs[operand] = plan.Input{Array: array.Array{Spec: spec}}
 	extents, err := c.complete(spec.Bytes())
@@ -116,8 +117,9 @@ func (c *Call) resolve(name string) (string, error) {
 	} else if name == "" {
 		operand = c.unnamed[0]
 	}
-	if !slices.Contains(c.Op.Operands, operand) {
-		return "", problem.New(problem.BadRequest, "%s is not an operand (operands: %s)", problem.Quote(name), strings.Join(c.Op.Operands, ", ")).
+	if !slices.Contains(c.Op.OperandNames(), operand) {
+		return "", problem.New(problem.BadRequest, "%s is not an operand (operands: %s)",
+			problem.Quote(name), strings.Join(c.Op.OperandNames(), ", ")).
 			WithHint("Name each member of an npz file for its operand, and put parameters in the query.")
 	}
 	if _, given := c.Inputs[operand]; given {
@@ -128,7 +130,7 @@ func (c *Call) resolve(name string) (string, error) {
 
 // Complete checks the call as a whole and admits its outputs, unless that has been done.
 func (c *Call) Complete() error {
-	if c.vetted {
+	if c.validated {
 		return nil
 	}
 	defer c.memory.ReleaseUnused()
@@ -137,11 +139,11 @@ func (c *Call) Complete() error {
 			return err
 		}
 	}
-	c.vetted = true
+	c.validated = true
 	return c.compiled.Validate(c.Inputs)
 }
 
-// complete also takes an extent for each of sizes, in the same claim as the outputs.
+// complete compiles the call and admits its outputs. It takes memory of each of these sizes along with theirs, and returns it.
 func (c *Call) complete(sizes ...int64) ([][]byte, error) {
 	params := map[string]string{}
 	for _, p := range c.Op.StepParams() {
@@ -150,15 +152,16 @@ func (c *Call) complete(sizes ...int64) ([][]byte, error) {
 		}
 	}
 	c.Definition = plan.Single(c.Op.Name, c.Inputs, params, c.OutputNames())
-	keep, err := c.Retention()
-	if c.Definition.Stores = c.Stores(); err == nil {
+	retention, err := c.Retention()
+	c.Definition.Stores = c.Stores()
+	if err == nil {
 		err = c.compile()
 	}
 	switch {
 	case err != nil:
 		return nil, err
 	case c.Definition.Stores:
-		return c.admit(c.OutputNames(), &keep, sizes...)
+		return c.admit(c.OutputNames(), &retention, sizes...)
 	default:
 		return c.admit(c.OutputNames(), nil, sizes...)
 	}

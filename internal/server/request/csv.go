@@ -1,10 +1,8 @@
 package request
 
 import (
-	"cmp"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/linalgd/linalgd/internal/array/codec"
@@ -14,16 +12,17 @@ import (
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
-// CSVParams lists the parameters that say how to read a CSV file. Each is for all of a request's files, or as in a.header for one.
+// CSVParams lists the parameters that say how to read a CSV file. Each applies to all of a request's files or, with an
+// operand's name in front as in a.header, to one.
 func CSVParams() op.Params {
-	isSeparator := func(text string) bool { return separator(text) != 0 }
 	return op.Params{
-		{Name: "sep", Want: "comma, semicolon, tab, space, bar, or a mark such as :", Valid: isSeparator},
-		{Name: "decimal", Want: "point or comma", Valid: func(text string) bool { return decimalMark(text) != 0 }},
-		op.Flag("header"), op.Flag("index"),
+		op.String("sep", "comma, semicolon, tab, space, bar, or a mark such as :", func(text string) bool { return separator(text) != 0 }),
+		op.String("decimal", "point or comma", func(text string) bool { return decimalMark(text) != 0 }),
+		op.Bool("header"), op.Bool("index"),
 	}
 }
 
+// separator is the byte that a value of sep stands for, or 0.
 func separator(text string) byte {
 	for sep, name := range csv.SeparatorNames() {
 		if strings.EqualFold(text, name) || text == string(sep) || text == `\t` && sep == '\t' {
@@ -40,7 +39,7 @@ func decimalMark(text string) byte {
 	return map[string]byte{"point": '.', ".": '.', "comma": ',', ",": ','}[strings.ToLower(text)]
 }
 
-// findCSVParam gives the parameter of a name such as a.header, and its operand if it has one.
+// findCSVParam splits a name such as a.header into the parameter and the operand, which is "" for a plain header.
 func findCSVParam(name string) (param op.Param, operand string, found bool) {
 	dot := strings.LastIndexByte(name, '.')
 	param, found = CSVParams().Find(name[dot+1:])
@@ -48,49 +47,57 @@ func findCSVParam(name string) (param op.Param, operand string, found bool) {
 	return param, operand, found && (dot < 0 || plan.CheckName(operand) == nil)
 }
 
-// IsCSVParam reports whether a name and a value are one of CSVParams, where the name alone could be an array's.
+// IsCSVParam reports whether a form's field is one of CSVParams. It needs the value too, since an array may have such a name.
 func IsCSVParam(name, text string) bool {
 	param, _, found := findCSVParam(name)
-	return found && param.Valid(text)
+	if found {
+		_, found = param.Parse(text)
+	}
+	return found
 }
 
-// csvSettings is the CSV parameters that a request has given. They are no part of its job, which knows only the matrices.
-type csvSettings struct {
-	given map[string]string
-	// read has the operands whose CSV files have been read.
-	read []string
+func (s Settings) takesCSV() bool {
+	_, takes := s.known.Find("sep")
+	return takes
 }
 
-// checkInTime refuses a parameter that comes too late for a file.
-func (c *csvSettings) checkInTime(name, operand string) error {
-	if operand == "" && len(c.read) > 0 || slices.Contains(c.read, operand) {
+// checkBeforeFile refuses a CSV parameter that comes after a file that it applies to.
+func (s Settings) checkBeforeFile(name, operand string) error {
+	if operand == "" && len(s.csvRead) > 0 || s.csvRead[operand] {
 		return problem.New(problem.BadRequest, "%s comes after a file that it is for", name).
 			WithHint("Put it in the query, or before the files in the form.")
 	}
 	return nil
 }
 
-// ReadFile reads a body or a part of a form, as the request's CSV parameters say. An operand's own come before the request's.
+// ReadFile reads a body, or a part of a form, into a sink. For CSV, the operand's own parameters override the request's.
 func (s Settings) ReadFile(src codec.Source, operand string, sink codec.Sink) (codec.Format, error) {
-	text := func(name string) string { return cmp.Or(s.csv.given[operand+"."+name], s.csv.given[name]) }
-	flag := func(name string) *bool {
-		if value, err := strconv.ParseBool(text(name)); err == nil {
-			return &value
+	nameOf := func(param string) string {
+		if own := operand + "." + param; s.values.Has(own) {
+			return own
+		}
+		return param
+	}
+	flag := func(param string) *bool {
+		if name := nameOf(param); s.values.Has(name) {
+			return new(s.values.Bool(name))
 		}
 		return nil
 	}
-	src.CSV = csv.Options{Sep: separator(text("sep")), Decimal: decimalMark(text("decimal")), Header: flag("header"), Index: flag("index")}
+	src.CSV = csv.Options{
+		Sep: separator(s.given[nameOf("sep")]), Decimal: decimalMark(s.given[nameOf("decimal")]), Header: flag("header"), Index: flag("index"),
+	}
 	format, err := codec.Read(src, sink)
 	if format == codec.CSV {
-		s.csv.read = append(s.csv.read, operand)
+		s.csvRead[operand] = true
 	}
 	return format, err
 }
 
-// CheckCSVParams refuses a parameter such as a.header if the request, which has been read, had no CSV file of that name.
+// CheckCSVParams refuses a parameter such as a.header if the request had no CSV file for a. Call it after reading the body.
 func (s Settings) CheckCSVParams() error {
-	for _, name := range slices.Sorted(maps.Keys(s.csv.given)) {
-		if _, operand, _ := findCSVParam(name); operand != "" && !slices.Contains(s.csv.read, operand) {
+	for _, name := range slices.Sorted(maps.Keys(s.given)) {
+		if _, operand, _ := findCSVParam(name); operand != "" && !s.csvRead[operand] {
 			return problem.New(problem.BadRequest, "%s is given, but the request has no CSV file named %s", name, problem.Quote(operand))
 		}
 	}

@@ -11,42 +11,44 @@ import (
 	"github.com/linalgd/linalgd/internal/storage"
 )
 
-// Job is what a Call and a Plan both come to.
+// Job is the part that a Call and a Plan share: a plan, its inputs, and host memory for its outputs.
 type Job struct {
 	Settings
 	Definition plan.Definition
 	// A stored input has only its ID until the job is complete.
 	Inputs map[string]plan.Input
-	// The rest is set when it is complete. Shelved goes with Outputs, if they are to outlast the request. The
-	// elements of a stored output may be packed.
+	// The next three are set once it is complete. StoredOutputs has a matrix for each of Outputs, if they are to outlast
+	// the request. The Data of such an output may be a packed triangle.
 	Work          api.Work
 	Outputs       []array.Named
 	StoredOutputs []*storage.Matrix
 
-	intake
+	hostMemory
 	server   Server
 	compiled *plan.Plan
-	foreign  []foreign
+	remote   []remoteInput
 }
 
 func newJob(ctx context.Context, server Server, memory *storage.Account, params op.Params) Job {
-	return Job{Settings: NewSettings(params...), Inputs: map[string]plan.Input{}, intake: intake{ctx: ctx, memory: memory}, server: server}
+	return Job{
+		Settings: NewSettings(params...), Inputs: map[string]plan.Input{}, hostMemory: hostMemory{ctx: ctx, memory: memory}, server: server,
+	}
 }
 
-// take admits an input that comes in the request.
-func (j *Job) take(name string, spec array.Spec) (array.Array, error) {
+// allocateInput takes host memory for an input that comes in the request.
+func (j *Job) allocateInput(name string, spec array.Spec) (array.Array, error) {
 	data, err := j.Scratch(spec.Bytes())
 	j.Inputs[name] = plan.Input{Array: array.Array{Spec: spec, Data: data}}
 	return j.Inputs[name].Array, err
 }
 
-// compile checks the job as a whole, and takes hold of its stored inputs.
+// compile checks the job as a whole, and holds its stored inputs so that they cannot expire.
 func (j *Job) compile() (err error) {
-	if j.Text("ttl") != "" && !j.Definition.Stores {
+	if j.values.Has("ttl") && !j.Definition.Stores {
 		return problem.New(problem.BadRequest, "ttl is given, but nothing is stored").WithHint("Pass store=true, or leave ttl out.")
 	}
 	for _, name := range []string{"soft_ttl", "persist"} {
-		if j.flag(name, false) && !j.Definition.Stores {
+		if j.values.Bool(name) && !j.Definition.Stores {
 			return problem.New(problem.BadRequest, "%s is true, but nothing is stored", name).WithHint("Pass store=true, or leave %s out.", name)
 		}
 	}
@@ -60,16 +62,17 @@ func (j *Job) compile() (err error) {
 	return j.server.CheckFits(j.Device(), j.Work)
 }
 
-// admit takes the memory of the outputs, which have these names, and in the same claim an extent for each of sizes.
-// With keep, the outputs are matrices. It fetches the inputs that other replicas hold.
-func (j *Job) admit(names []string, keep *storage.Retention, sizes ...int64) ([][]byte, error) {
-	if keep != nil {
-		if err := j.server.Store.CheckRoom(j.memory.Owner(), *keep, j.compiled.Outputs...); err != nil {
+// admit takes host memory for the outputs, which have these names, and for copies of the inputs that other replicas hold,
+// which it then fetches. It also takes and returns memory of each of sizes. All of that is one claim, since two jobs that
+// each held a part could wait for each other for ever. With a retention, the outputs become stored matrices.
+func (j *Job) admit(names []string, retention *storage.Retention, sizes ...int64) ([][]byte, error) {
+	if retention != nil {
+		if err := j.server.Store.CheckRoom(j.memory.Owner(), *retention, j.compiled.Outputs...); err != nil {
 			return nil, err
 		}
 	}
 	asked := len(sizes)
-	for _, f := range j.foreign {
+	for _, f := range j.remote {
 		sizes = append(sizes, f.Packing().PackedBytes())
 	}
 	others := len(sizes)
@@ -78,7 +81,7 @@ func (j *Job) admit(names []string, keep *storage.Retention, sizes ...int64) ([]
 	}
 	extents, err := j.memory.Take(j.ctx, sizes...)
 	if err == nil {
-		err = j.fetchForeign(extents[asked:others])
+		err = j.fetchRemote(extents[asked:others])
 	}
 	if err != nil {
 		return nil, err
@@ -86,8 +89,9 @@ func (j *Job) admit(names []string, keep *storage.Retention, sizes ...int64) ([]
 	j.Work.Stores = map[string]int64{}
 	for i, packing := range j.compiled.Outputs {
 		out := array.Array{Spec: packing.Spec, Data: extents[others+i]}
-		if j.Outputs = append(j.Outputs, array.Named{Name: names[i], Array: out}); keep != nil {
-			m, err := j.server.Store.Adopt(j.memory, packing, out.Data, *keep)
+		j.Outputs = append(j.Outputs, array.Named{Name: names[i], Array: out})
+		if retention != nil {
+			m, err := j.server.Store.Adopt(j.memory, packing, out.Data, *retention)
 			if err != nil {
 				return nil, err
 			}

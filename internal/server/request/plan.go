@@ -15,19 +15,17 @@ import (
 	"github.com/linalgd/linalgd/internal/storage"
 )
 
-// Plan is a request for a job of any number of steps. It is a codec.PlanSink.
+// Plan is a request for a job of any number of steps, as POST /v1/jobs takes. The codec fills it, as a codec.PlanSink.
 type Plan struct{ Job }
 
 // NewPlan starts a plan whose memory comes from an account.
 func NewPlan(ctx context.Context, server Server, memory *storage.Account) *Plan {
-	return &Plan{newJob(ctx, server, memory, append(op.Params{
-		op.Flag("store"), TTL(), SoftTTL(), Persist(), op.Verify(), Device(), positiveSeconds("timeout"), Wait(),
-		op.Flag("cancel_on_disconnect"),
-	}, CSVParams()...))}
+	params := slices.Concat(jobParams(), op.Params{op.Verify(), Wait(), op.Bool("cancel_on_disconnect")}, CSVParams())
+	return &Plan{newJob(ctx, server, memory, params)}
 }
 
-// CancelsOnDisconnect reports whether the job is to end with the caller who waits for it.
-func (p *Plan) CancelsOnDisconnect() bool { return p.flag("cancel_on_disconnect", false) }
+// CancelsOnDisconnect reports whether the job is to be cancelled if the caller who waits for it hangs up.
+func (p *Plan) CancelsOnDisconnect() bool { return p.values.Bool("cancel_on_disconnect") }
 
 // IsOperand implements codec.Sink: any name may be an input's.
 func (p *Plan) IsOperand(string) (bool, error) { return true, nil }
@@ -37,7 +35,7 @@ func (p *Plan) Array(name string, spec array.Spec) (array.Array, error) {
 	if err := p.checkInput(name); err != nil {
 		return array.Array{}, err
 	}
-	return p.take(name, spec)
+	return p.allocateInput(name, spec)
 }
 
 // Stored implements codec.Sink.
@@ -85,10 +83,14 @@ func (p *Plan) Output(name string) error {
 	return nil
 }
 
-// Fingerprint is the same for two requests that ask for the same job, however they were written. Take it before Complete.
+// Fingerprint is the same for two requests that ask for the same job, however they were written. Call it before Complete.
 func (p *Plan) Fingerprint() [sha256.Size]byte {
 	settings := maps.Clone(p.given)
-	delete(settings, "wait")
+	// CSV parameters only say how the matrices were written.
+	maps.DeleteFunc(settings, func(name, _ string) bool {
+		_, _, isCSV := findCSVParam(name)
+		return isCSV || name == "wait"
+	})
 	digest := sha256.New()
 	// These types all have a JSON form, and a digest takes any write.
 	encoder := json.NewEncoder(digest)
@@ -103,8 +105,8 @@ func (p *Plan) Fingerprint() [sha256.Size]byte {
 	return [sha256.Size]byte(digest.Sum(nil))
 }
 
-// passOn makes a parameter of the job that of each step that does not give its own.
-func (p *Plan) passOn(name string) {
+// applyToSteps copies one of the job's parameters to each step that does not give its own.
+func (p *Plan) applyToSteps(name string) {
 	if text := p.Text(name); text != "" {
 		for i, step := range p.Definition.Steps {
 			p.Definition.Steps[i].Params = map[string]string{name: text}
@@ -113,23 +115,25 @@ func (p *Plan) passOn(name string) {
 	}
 }
 
-// Complete checks the plan as a whole and admits its outputs. Those that are not to be stored wait for this long to be
-// collected.
+// Complete checks the plan as a whole and admits its outputs. With store=false, the outputs are kept for
+// the time uncollected, in which the caller must come for them.
 func (p *Plan) Complete(uncollected time.Duration) error {
 	defer p.memory.ReleaseUnused()
-	keep, err := p.Retention()
+	retention, err := p.Retention()
 	if err != nil {
 		return err
 	}
-	if p.Definition.Stores = p.flag("store", true); !p.Definition.Stores {
+	// Unlike a call, a plan stores its outputs by default.
+	p.Definition.Stores = p.values.Bool("store") || !p.values.Has("store")
+	if !p.Definition.Stores {
 		if _, waits := p.Wait(); !waits {
 			return problem.New(problem.BadRequest, "store=false needs wait, since the values come in the reply").WithHint("Add wait=50.")
 		}
-		keep.TTL = uncollected
+		retention.TTL = uncollected
 	}
-	p.passOn(op.Verify().Name)
+	p.applyToSteps(op.Verify().Name)
 	if err = p.compile(); err == nil {
-		_, err = p.admit(p.Definition.Outputs, &keep)
+		_, err = p.admit(p.Definition.Outputs, &retention)
 	}
 	if err == nil {
 		err = p.compiled.Validate(p.Inputs)

@@ -13,18 +13,22 @@ import (
 	"github.com/linalgd/linalgd/internal/storage"
 )
 
-// foreign is a matrix on another replica, and the inputs that it is. The job has it as it would an array in its body.
-type foreign struct {
+// This file resolves the inputs that a job names by id. Each is a stored matrix, on this replica or on another.
+
+// remoteInput is a matrix on another replica, with the names under which the job takes it. The job gets a private copy,
+// just as if the array had come in its body.
+type remoteInput struct {
 	cluster.RemoteMatrix
 	names []string
 }
 
 // UsesStored reports whether any input is a stored matrix, here or on another replica.
 func (j *Job) UsesStored() bool {
-	return len(j.foreign) > 0 || slices.ContainsFunc(slices.Collect(maps.Values(j.Inputs)), func(in plan.Input) bool { return in.ID != "" })
+	hasID := func(in plan.Input) bool { return in.ID != "" }
+	return len(j.remote) > 0 || slices.ContainsFunc(slices.Collect(maps.Values(j.Inputs)), hasID)
 }
 
-// useStored takes hold of the stored inputs, and loads none until it is known that all of them can be.
+// useStored holds the stored inputs. It loads those that are on disk only once it knows that all of them fit.
 func (j *Job) useStored() error {
 	stored, absent := map[string]*storage.Matrix{}, map[string]error{}
 	for _, name := range slices.Sorted(maps.Keys(j.Inputs)) {
@@ -39,7 +43,7 @@ func (j *Job) useStored() error {
 			}
 		}
 	}
-	if err := j.findForeign(absent); err != nil {
+	if err := j.findRemote(absent); err != nil {
 		return err
 	}
 	if err := j.server.Store.Hold(j.ctx, j.memory, slices.Collect(maps.Values(stored))...); err != nil {
@@ -54,8 +58,8 @@ func (j *Job) useStored() error {
 	return nil
 }
 
-// findForeign gives these inputs, which are not on this replica for these reasons, their shapes.
-func (j *Job) findForeign(absent map[string]error) error {
+// findRemote asks the other replicas for the shapes of the inputs that are not on this one. absent has the local error for each.
+func (j *Job) findRemote(absent map[string]error) error {
 	if len(absent) == 0 {
 		return nil
 	}
@@ -70,25 +74,25 @@ func (j *Job) findForeign(absent map[string]error) error {
 		if !found {
 			return problem.From(cmp.Or(failed[id], absent[name])).In(name)
 		}
-		// Parts of a job's pending output can be downloaded, but do not stand until it has succeeded.
+		// Parts of a running job's output can be downloaded, but may be wrong until that job has succeeded.
 		if h.State != api.Ready {
 			return storage.NotReady(id, h.State).In(name)
 		}
 		j.Inputs[name] = plan.Input{Array: array.Array{Spec: h.Packing().Spec}, Triangle: h.Triangle}
 	}
 	for id, h := range held {
-		j.foreign = append(j.foreign, foreign{h, namesOf[id]})
+		j.remote = append(j.remote, remoteInput{h, namesOf[id]})
 	}
 	return nil
 }
 
-// fetchForeign copies the foreign matrices into an extent each.
-func (j *Job) fetchForeign(extents [][]byte) error {
-	if len(j.foreign) == 0 {
+// fetchRemote copies each remote matrix into its block of host memory.
+func (j *Job) fetchRemote(extents [][]byte) error {
+	if len(j.remote) == 0 {
 		return nil
 	}
-	copies := make([]cluster.Copy, len(j.foreign))
-	for i, f := range j.foreign {
+	copies := make([]cluster.Copy, len(j.remote))
+	for i, f := range j.remote {
 		copies[i] = cluster.Copy{RemoteMatrix: f.RemoteMatrix, Into: extents[i]}
 		for _, name := range f.names {
 			in := j.Inputs[name]

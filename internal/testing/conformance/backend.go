@@ -18,6 +18,7 @@ import (
 	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/internal/compute/plan"
+	"github.com/linalgd/linalgd/internal/compute/reference"
 	"github.com/linalgd/linalgd/kernels/all"
 )
 
@@ -161,6 +162,17 @@ func (m *metered) Free(b device.Buffer) {
 	m.Stream.Free(b)
 }
 
+// Potrf and Getrf count the library's workspace, which a back end allocates by itself.
+func (m *metered) Potrf(a device.View, info *int) {
+	m.peak = max(m.peak, m.live+device.PotrfWorkspace(a.DType, a.Rows))
+	m.Stream.Potrf(a, info)
+}
+
+func (m *metered) Getrf(a device.View, pivots []int, info *int) {
+	m.peak = max(m.peak, m.live+device.GetrfWorkspace(a.DType, a.Rows, a.Cols))
+	m.Stream.Getrf(a, pivots, info)
+}
+
 type result struct {
 	outputs []array.Array
 	api.Run
@@ -168,12 +180,12 @@ type result struct {
 }
 
 // run runs one operation. The parameter outputs chooses them, as in a query.
-func (m *metered) run(ctx context.Context, name string, args op.Args) (result, error) {
+func (m *metered) run(ctx context.Context, name string, args reference.Call) (result, error) {
 	operation, err := all.Ops().Find(name)
 	if err != nil {
 		return result{}, err
 	}
-	params, outputs := maps.Clone(args.Params), operation.Outputs
+	params, outputs := maps.Clone(args.Params), operation.DefaultOutputs()
 	if chosen, given := params["outputs"]; given {
 		outputs = strings.Split(chosen, ",")
 		delete(params, "outputs")
@@ -278,12 +290,12 @@ func (m *metered) call(target string, operands ...array.Array) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	args := op.Args{Operands: map[string]array.Array{}, Params: map[string]string{}}
+	args := reference.NewCall()
 	for name := range parsed.Query() {
 		args.Params[name] = parsed.Query().Get(name)
 	}
 	for i, a := range operands {
-		args.Operands[operation.Operands[i]] = a
+		args.Operands[operation.Operands[i].Name] = a
 	}
 	return m.run(m.t.Context(), parsed.Path, args)
 }

@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/linalgd/linalgd/internal/array"
-	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/internal/compute/reference"
 )
 
@@ -24,11 +23,11 @@ func testBatches(t *testing.T, b Backend) {
 	s := b.open(t)
 	for k, v := range reference.Variants() {
 		for d, dtype := range array.FloatTypes() {
-			var alone [members]op.Args
+			var alone [members]reference.Call
 			for i := range alone {
 				alone[i] = v.Trial(dtype, n, uint(i*orderings)).Args
 			}
-			batch, isBatch := op.Args{Operands: maps.Clone(alone[0].Operands), Params: alone[0].Params}, false
+			batch, isBatch := reference.Call{Operands: maps.Clone(alone[0].Operands), Params: alone[0].Params}, false
 			for o, name := range slices.Sorted(maps.Keys(batch.Operands)) {
 				first, way := batch.Operands[name], (k+d+o*(k/4+1))%4
 				canStack := len(first.Shape) == 2 || name == "piv"

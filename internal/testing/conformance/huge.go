@@ -40,26 +40,32 @@ func factorHuge(t *testing.T, b Backend) {
 	s.Fill(ones, device.Full, 1)
 	s.Free(source.Buffer)
 
-	run := func(name string, specs map[string]array.Array, operands map[string]op.Operand, outputs []op.Value) {
+	// The matrix exists only on the device, so the steps are run directly, without a plan.
+	run := func(name string, inputs map[string]op.Input, outputs map[string]array.Array) {
 		operation, _ := all.Ops().Find(name)
-		step, err := operation.Prepare(op.Args{Operands: specs}, operation.Outputs)
+		specs := map[string]array.Spec{}
+		for name, in := range inputs {
+			specs[name] = in.Spec
+		}
+		step, err := operation.Bind(specs, nil, operation.DefaultOutputs())
 		if err != nil {
 			t.Fatal(err)
 		}
-		if report, err := step.Run(t.Context(), s, operands, outputs, 1); err != nil || report.Residual == nil || len(report.Warnings) > 0 {
+		if report, err := step.Run(t.Context(), s, inputs, outputs, 1); err != nil || report.Residual == nil || len(report.Warnings) > 0 {
 			t.Fatalf("%s of order %d: %+v, or %v", name, n, report, err)
 		}
 	}
-	square, pivots := array.Array{Spec: array.NewSpec(array.Float64, n, n)}, array.NewArray(array.NewSpec(array.Int32, n))
-	factors, solved := []op.Value{{}, {Host: pivots.Data}}, make([]op.Value, 1)
-	run("getrf", map[string]array.Array{"a": square}, map[string]op.Operand{"a": {Value: op.Value{Buffer: a.Buffer}, Given: true}}, factors)
+	owned := func(buffer device.Buffer, shape ...int) op.Input {
+		return op.Input{Array: array.Array{Spec: array.NewSpec(array.Float64, shape...), Buffer: buffer}, Owned: true}
+	}
+	out := map[string]array.Array{"lu": {}, "piv": array.NewArray(array.NewSpec(array.Int32, n))}
+	run("getrf", map[string]op.Input{"a": owned(a.Buffer, n, n)}, out)
 	var lower device.ScanResult
-	s.Scan(device.NewView(factors[0].Buffer, array.Float64, n, n).Matrix().T(), device.StrictLower, &lower)
-	run("getrs", map[string]array.Array{"lu": square, "piv": pivots, "b": x}, map[string]op.Operand{
-		"lu": {Value: factors[0], Given: true}, "piv": {Value: factors[1]}, "b": {Value: op.Value{Buffer: ones.Buffer}, Given: true},
-	}, solved)
-	s.Download(x.Data, device.NewView(solved[0].Buffer, array.Float64, n, 1))
-	s.Free(solved[0].Buffer)
+	s.Scan(device.NewView(out["lu"].Buffer, array.Float64, n, n).Matrix().T(), device.StrictLower, &lower)
+	solved := map[string]array.Array{"x": {}}
+	run("getrs", map[string]op.Input{"lu": owned(out["lu"].Buffer, n, n), "piv": {Array: out["piv"]}, "b": owned(ones.Buffer, n)}, solved)
+	s.Download(x.Data, device.NewView(solved["x"].Buffer, array.Float64, n, 1))
+	s.Free(solved["x"].Buffer)
 	if err := s.Sync(); err != nil {
 		t.Fatal(err)
 	}

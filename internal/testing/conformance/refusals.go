@@ -75,7 +75,7 @@ func testRefusals(t *testing.T, b Backend) {
 		{"gemm", of{"2x3", "3x2", "2x3"}, "shape_mismatch c"},
 		{"gemm", of{"=1", "1"}, "shape_mismatch a"},
 		{"gemm?beta=2", of{"1", "1"}, "bad_request c"},
-		{"gemm?diagonal=true", of{"1 2; 3 4", "1, 1"}, "shape_mismatch"},
+		{"gemm?diagonal=true", of{"1 2; 3 4", "1, 1"}, "shape_mismatch b"},
 		{"add", of{"2x3", "3x2"}, "shape_mismatch b"},
 	} {
 		for _, l := range layouts(nil, c.in) {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/device"
-	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/internal/compute/reference"
 )
 
@@ -49,7 +48,7 @@ func testCancellation(t *testing.T, b Backend) {
 	a := scaledIdentity(array.Float64, 40, 4)
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := s.run(ctx, "inv", op.Args{Operands: map[string]array.Array{"a": a}}); describe(err) != "cancelled" {
+	if _, err := s.run(ctx, "inv", reference.Call{Operands: map[string]array.Array{"a": a}}); describe(err) != "cancelled" {
 		t.Errorf("a cancelled job gave %v", err)
 	}
 	if got := s.must("inv", a).outputs[0]; distance(got, scaledIdentity(array.Float64, 40, 0.25)) != 0 {

@@ -246,7 +246,7 @@ func testStreamedCancellation(t *testing.T, b Backend) {
 	spoilt := &spoiler{Stream: s.Stream, nth: cancelAt, spoil: func(device.Stream, device.View) { cancel() }}
 	s.Stream = spoilt
 	a := scaledIdentity(array.Float64, n, 2)
-	_, err := s.run(ctx, "gemm", op.Args{Operands: map[string]array.Array{"a": a, "b": a}, Params: map[string]string{"verify": "false"}})
+	_, err := s.run(ctx, "gemm", reference.Call{Operands: map[string]array.Array{"a": a, "b": a}, Params: map[string]string{"verify": "false"}})
 	if asked := cancelAt - spoilt.nth; describe(err) != "cancelled" || asked > products/4 {
 		t.Errorf("a cancelled job gave %v, after asking for %d of its %d products", err, asked, products)
 	}

@@ -52,13 +52,13 @@ func testMembersRunTogether(t *testing.T, b Backend) {
 			for i := range members {
 				trials = append(trials, v.Trial(dtype, n, uint(i*orderings+(k+d)%orderings)))
 			}
-			batch, outputs := reference.StackTrials(trials, (k+d)%3 == 0), operation.Outputs
+			batch, outputs := reference.StackTrials(trials, (k+d)%3 == 0), operation.DefaultOutputs()
 			rows, cols := trials[0].Args.Operands["a"].Dims()
 			if batch.Operands == nil || rows > device.MaxBatchedOrder || rows*cols > device.MaxBatchedOrder*device.MaxBatchedOrder {
 				continue
 			}
 			if rows == cols && v.Op != "trsm" {
-				outputs = operation.Offers()
+				outputs = operation.OutputNames()
 			}
 			batch.Params["outputs"], alone.checks = strings.Join(outputs, ","), 0
 			got, err := s.run(t.Context(), v.Op, batch)
@@ -68,7 +68,7 @@ func testMembersRunTogether(t *testing.T, b Backend) {
 			}
 			for i, trial := range trials {
 				var member []array.Array
-				for _, out := range got.outputs[:len(operation.Outputs)] {
+				for _, out := range got.outputs[:len(operation.DefaultOutputs())] {
 					member = append(member, out.Member(1, i))
 				}
 				want, _ := s.run(t.Context(), v.Op, trial.Args)

@@ -1,14 +1,22 @@
-// Package check tests a result against its inputs in O(n²). To see that F·G = P, it multiplies both sides by two fresh
-// vectors x with entries ±U(0.5, 1), in double precision, and takes
+// Package check tests a result against its operands in O(n²), by Freivalds' method. To see that F·G = P, it multiplies
+// both sides by random vectors x with entries ±U(0.5, 1), in double precision, and takes the residual
 //
-//	ρ = max over rows of |F(Gx) − Px| / (eps·(|F|(|G||x|) + |P||x|) + underflow).
+//	ρ = max over rows of |F·(G·x) − P·x| / (eps·(|F|·(|G|·|x|) + |P|·|x|) + underflow).
 //
-// The ratio is componentwise because a norm would cry wolf at a badly scaled matrix.
+// The ratio is taken row by row, since one norm over all rows would miss errors in the small rows of a badly scaled
+// matrix. x, and any product with it, is called a probe: see device.Probes.
+//
+// A kernel uses it in four steps:
+//
+//	c := plan.Begin(x)                                // draws c.X
+//	expected := c.Multiply(c.X, check.Matrix(p))      // before P is overwritten
+//	actual := c.Multiply(c.X, check.Matrix(f), check.Matrix(g))
+//	return c.Verify(check.Equation{Text: "F·G = P", Expected: expected, Actual: actual, Terms: n})
 package check
 
 import (
-	"math"
 	"math/cmplx"
+	"slices"
 
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/device"
@@ -16,46 +24,48 @@ import (
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
-// usual is the most that rounding gives ρ, unless its errors all lean one way, as in a long sum of equal terms.
-const usual = 8
+// typicalResidual is the most that rounding usually gives ρ. It gives more only if its errors all have one sign, as in
+// a long sum of equal terms.
+const typicalResidual = 8
 
-// Plan is the size of a check. That of an empty result does no work.
+// Plan is the size of a check. The zero Plan checks nothing.
 type Plan struct {
 	width int
 	// Bytes is the device memory that the check holds until the kernel ends.
 	Bytes int64
 }
 
-// NewPlan plans the check of a rows×cols result, which makes a probe of each of these lengths beside x.
-func NewPlan(args op.Args, rows, cols int, lengths ...int) Plan {
+// NewPlan plans the check of a rows×cols result. probeLengths has the length of each probe that it will make, besides X.
+func NewPlan(args op.Args, rows, cols int, probeLengths ...int) Plan {
 	if !args.Verifies() || rows == 0 || cols == 0 {
 		return Plan{}
 	}
 	p := Plan{width: cols}
-	for _, length := range append(lengths, cols) {
+	for _, length := range append(probeLengths, cols) {
 		p.Bytes += array.Bytes(array.Complex128, length, 2)
 	}
 	return p
 }
 
-// Check is one under way. Where there is nothing to check, its methods do nothing.
+// Check is a check in progress. If there is nothing to check, its methods do nothing.
 type Check struct {
-	// X is the random vectors.
+	// X is the random probe, with an entry for each column of the result.
 	X device.View
 
-	x      *op.Exec
-	width  int
+	x     *op.Exec
+	width int
+	// unused is what is left of the memory that probes are cut from.
 	unused device.View
 }
 
-// Begin draws the vectors.
+// Begin allocates the check's memory and draws X.
 func (p Plan) Begin(x *op.Exec) *Check {
 	c := &Check{x: x, width: p.width}
 	if c.Active() {
 		c.unused = x.NewOf(array.Complex128, int(p.Bytes)/array.Complex128.Size(), 1)
 		x.Fill(c.unused, device.Full, 0)
-		c.X = c.Zero(p.width)
-		// The members of a batch share them.
+		c.X = c.NewProbe(p.width)
+		// The members of a batch share one X.
 		c.X.BatchStride = 0
 		x.RandomProbe(c.X, x.NextSeed())
 	}
@@ -65,8 +75,8 @@ func (p Plan) Begin(x *op.Exec) *Check {
 // Active reports whether there is anything to check.
 func (c *Check) Active() bool { return c.width > 0 }
 
-// Zero is a new probe.
-func (c *Check) Zero(length int) device.View {
+// NewProbe is a new probe of zeros.
+func (c *Check) NewProbe(length int) device.View {
 	if !c.Active() {
 		return device.View{}
 	}
@@ -74,124 +84,127 @@ func (c *Check) Zero(length int) device.View {
 		panic("a check made more probes than it planned")
 	}
 	probe := device.NewView(c.unused.Buffer, array.Complex128, length, 2)
-	probe.BatchStride = c.unused.BatchStride
-	probe.Offset, c.unused = c.unused.Offset, c.unused.Slice(2*length, 0, c.unused.Rows-2*length, 1)
+	probe.Offset, probe.BatchStride = c.unused.Offset, c.unused.BatchStride
+	c.unused = c.unused.Slice(2*length, 0, c.unused.Rows-2*length, 1)
 	return probe
 }
 
-// Ones is a new probe with which Times sums rows.
+// Ones is a new probe of ones. Multiplying a matrix by it sums each row.
 func (c *Check) Ones(length int) device.View {
-	ones := c.Zero(length)
+	ones := c.NewProbe(length)
 	if c.Active() {
 		c.x.Fill(ones, device.Full, 1)
 	}
 	return ones
 }
 
-// Whole is a matrix as a term.
-func Whole(m device.Matrix) device.Term { return Scaled(1, m) }
+// Matrix is all of a matrix, as a term to multiply by.
+func Matrix(m device.Matrix) device.Term { return Scaled(1, m) }
 
-// Scaled is a multiple of a matrix as a term.
-func Scaled(by complex128, m device.Matrix) device.Term {
-	return device.Term{Matrix: m, Part: device.Full, Scale: by}
+// Scaled is a multiple of a matrix, as a term to multiply by.
+func Scaled(scale complex128, m device.Matrix) device.Term {
+	return device.Term{Matrix: m, Part: device.Full, Scale: scale}
 }
 
-// Floor is the size under which an entry's rounding error is that of underflow.
-func Floor(dtype array.DType) float64 { return dtype.SmallestNormal() / dtype.Eps() }
+// Shifted is m + shift·I, as a term to multiply by.
+func Shifted(m device.Matrix, shift complex128) device.Term {
+	return device.Term{Matrix: m, Part: device.Full, Shift: shift, Scale: 1}
+}
 
-// Add adds term·v to the probe y.
-func (c *Check) Add(y device.View, term device.Term, v device.View) {
+// UnderflowLimit is the magnitude below which underflow, and not eps, bounds an entry's rounding error.
+func UnderflowLimit(dtype array.DType) float64 { return dtype.SmallestNormal() / dtype.Eps() }
+
+// Accumulate adds term·v to the probe y.
+func (c *Check) Accumulate(y device.View, term device.Term, v device.View) {
 	if c.Active() {
 		// Any entry may have underflowed, and so may each product in each entry of each column.
-		floor := Floor(c.x.DType)
-		term.Floor, term.Slack = max(term.Floor, floor), floor*float64(v.Rows)*float64(c.width)*max(1, cmplx.Abs(term.Scale))
+		limit := UnderflowLimit(c.x.DType)
+		term.Floor = max(term.Floor, limit)
+		term.Slack = limit * float64(v.Rows) * float64(c.width) * max(1, cmplx.Abs(term.Scale))
 		c.x.MultiplyProbe(y, term, v)
 	}
 }
 
-// Times is the product of terms and v. It makes a probe for each term.
-func (c *Check) Times(v device.View, terms ...device.Term) device.View {
-	for i := len(terms) - 1; i >= 0; i-- {
-		rows, _ := terms[i].Matrix.Dims()
-		product := c.Zero(rows)
-		c.Add(product, terms[i], v)
+// Multiply returns terms[0]·terms[1]·…·v. It makes a probe for each term.
+func (c *Check) Multiply(v device.View, terms ...device.Term) device.View {
+	for _, term := range slices.Backward(terms) {
+		rows, _ := term.Matrix.Dims()
+		product := c.NewProbe(rows)
+		c.Accumulate(product, term, v)
 		v = product
 	}
 	return v
 }
 
-// Claim is that two probes are equal but for rounding.
-type Claim struct {
-	// Text is the equation, as in "L·U = P·a".
+// Equation is two probes that must be equal, except for rounding.
+type Equation struct {
+	// Text is the equation for an error message, as in "L·U = P·a".
 	Text string
-	// Given comes from the operands alone, and Found from the result.
-	Given, Found device.View
-	// Terms is the most that are summed for one entry.
+	// Expected comes from the operands alone, and Actual from the result.
+	Expected, Actual device.View
+	// Terms is the most terms that are summed for one entry of the result.
 	Terms int
-	// Headroom, if set, is how much larger than Given the sums on the way to the result may be.
+	// Headroom, if set, is how much larger than Expected the sums on the way to the result may be.
 	Headroom float64
-	// MayOverflow, if set, reports whether moderate operands can give a result that is not finite. It may read what the
-	// stream has been asked for.
+	// MayOverflow, if set, reports whether operands of moderate size can give NaN or Inf. If they cannot, NaN or Inf in
+	// the result fails the check. It is called after Sync.
 	MayOverflow func() bool
 }
 
-// Always is the MayOverflow of whatever divides.
-func Always() bool { return true }
+// AlwaysMayOverflow is the MayOverflow of solves and factorizations, since a division can overflow on moderate operands.
+func AlwaysMayOverflow() bool { return true }
 
-// IsUsual waits for the stream, and reports whether two probes are as close as rounding usually leaves them. Nothing
-// is recorded, so a kernel may go on to compute its result in another way.
-func (c *Check) IsUsual(given, found device.View) (bool, error) {
-	var gap device.Residual
-	c.x.CompareProbes(given, found, 0, &gap)
+// IsTypical waits for the stream, and reports whether two probes are as close as rounding usually leaves them. It
+// records nothing, so a kernel may go on to compute its result in another way.
+func (c *Check) IsTypical(expected, actual device.View) (bool, error) {
+	var r device.Residual
+	c.x.CompareProbes(expected, actual, 0, &r)
 	err := c.x.Sync()
-	return gap.Compared == given.Rows && gap.Max <= usual*c.x.DType.Eps(), err
+	return r.Compared == expected.Rows && r.Max <= typicalResidual*c.x.DType.Eps(), err
 }
 
-// Judge waits for the stream, and refuses a result that rounding cannot explain.
-func (c *Check) Judge(claim Claim) error {
-	x := c.x
-	if x.Batch != nil {
-		c.judgeMembers(claim)
-		return nil
-	}
+// Verify waits for the stream, and fails if rounding cannot explain the residual. If rounding could explain it but
+// rarely gives so much, the job is run a second time, and must give the same bits. In a batch, Verify does not wait: it
+// marks each member with more than a typical residual for retry.
+func (c *Check) Verify(e Equation) error {
+	x, eps := c.x, c.x.DType.Eps()
 	if !c.Active() {
 		if x.Args.Verifies() {
-			x.Verified(0)
+			x.RecordResidual(0)
 		}
 		return nil
 	}
-	length := float64(claim.Terms + c.width)
-	var gap device.Residual
-	x.CompareProbes(claim.Given, claim.Found, x.DType.Max()/(16*length*length)/max(1, claim.Headroom), &gap)
+	if x.Batch != nil {
+		residuals := make([]float64, x.Batch.Count)
+		x.Batch.CompareProbes(e.Expected, e.Actual, residuals)
+		x.Batch.Require(func(i int) bool { return residuals[i] <= typicalResidual*eps })
+		x.Batch.RecordResiduals(residuals)
+		return nil
+	}
+
+	// A sum of this many terms has an error of at most about length·eps, and cannot overflow if its terms are under the ceiling.
+	length := float64(e.Terms + c.width)
+	ceiling := x.DType.Max() / (16 * length * length) / max(1, e.Headroom)
+	var r device.Residual
+	x.CompareProbes(e.Expected, e.Actual, ceiling, &r)
 	if err := x.Sync(); err != nil {
 		return err
 	}
-	residual, limit := gap.Max/x.DType.Eps(), math.Max(usual, 4*length)
+	residual, limit := r.Max/eps, max(typicalResidual, 4*length)
 	switch {
 	case !(residual <= limit):
-		return failed("%s is off by %.3g eps, and rounding can explain %.0f at most", claim.Text, residual, limit)
-	case gap.NonFinite > 0 && (claim.MayOverflow == nil || !claim.MayOverflow()):
-		return failed("%s has NaN or Inf in %d rows whose operands are far from overflow", claim.Text, gap.NonFinite)
+		return failed("%s is off by %.3g eps, and rounding can explain %.0f at most", e.Text, residual, limit)
+	case r.NonFinite > 0 && (e.MayOverflow == nil || !e.MayOverflow()):
+		return failed("%s has NaN or Inf in %d rows whose operands are far from overflow", e.Text, r.NonFinite)
 	}
-	x.Leave(op.Trace{Print: gap.Checksum, Doubtful: residual > usual || gap.NonFinite > 0})
-	if skipped := claim.Given.Rows - gap.Compared; skipped > 0 {
-		x.NotVerified("%s was not checked in %d of its %d rows, where it is not finite or its sums overflow", claim.Text, skipped, claim.Given.Rows)
+	x.RecordCheck(op.CheckSummary{Checksum: r.Checksum, NeedsRerun: residual > typicalResidual || r.NonFinite > 0})
+	if skipped := e.Expected.Rows - r.Compared; skipped > 0 {
+		x.WarnNotVerified("%s was not checked in %d of its %d rows, where it is not finite or its sums overflow",
+			e.Text, skipped, e.Expected.Rows)
 	} else {
-		x.Verified(residual)
+		x.RecordResidual(residual)
 	}
 	return nil
-}
-
-// judgeMembers doubts the members whose residual is unusual. Each is then computed and judged alone.
-func (c *Check) judgeMembers(claim Claim) {
-	if !c.Active() {
-		return
-	}
-	batch, eps := c.x.Batch, c.x.DType.Eps()
-	gaps := make([]float64, batch.Count)
-	batch.CompareProbes(claim.Given, claim.Found, gaps)
-	batch.Require(func(i int) bool { return gaps[i] <= usual*eps })
-	batch.Checked(func(i int) float64 { return gaps[i] / eps })
 }
 
 func failed(format string, args ...any) error {

@@ -11,15 +11,17 @@ import (
 	"github.com/linalgd/linalgd/internal/compute/op"
 )
 
-// NormWanted returns a place for the matrix's 1-norm, or nil if the call does without rcond.
-func NormWanted(args op.Args) *float64 {
+// This file finds rcond = 1/(‖a‖₁·‖a⁻¹‖₁), as LAPACK's gecon does, and warns of a matrix that is nearly singular.
+
+// NormIfWanted returns a place for the matrix's 1-norm, or nil if the call does not check the condition.
+func NormIfWanted(args op.Args) *float64 {
 	if args.ChecksCondition() {
 		return new(float64)
 	}
 	return nil
 }
 
-// ReportCondition records rcond = 1/(‖a‖₁·‖a⁻¹‖₁) for a matrix of order n, and warns when it is under eps.
+// ReportCondition sets rcond from the condition number of a matrix of order n, and warns if rcond is under eps.
 func ReportCondition(x *op.Exec, n int, condition float64) {
 	rcond := min(1, 1/condition)
 	if n == 0 {
@@ -28,33 +30,54 @@ func ReportCondition(x *op.Exec, n int, condition float64) {
 		rcond = 0
 	}
 	if x.Args.ReportsRCond() {
-		x.Findings.RCond = new(api.Float(rcond))
+		x.Scalars.RCond = new(api.Float(rcond))
 	}
 	if eps := x.DType.Eps(); rcond < eps {
-		x.Warn(api.WarnIllConditioned, "%s is singular to working precision: rcond = %.3g is under eps = %.3g, so the result may have no correct digit",
+		x.Warn(api.WarnIllConditioned,
+			"%s is singular to working precision: rcond = %.3g is under eps = %.3g, so the result may have no correct digit",
 			x.Args.Describe("a"), rcond, eps)
 	}
+}
+
+// ReportConditions is ReportCondition for the members of a batch, given the 1-norms of their matrices and their inverses.
+// For a small matrix, an inverse costs less than the estimate's trips to the host. Members near the warning are retried.
+func ReportConditions(x *op.Exec, norms []float64, inverse device.View) {
+	const margin = 4
+	inverseNorms, output, least := x.Batch.Reduced(inverse.Matrix(), device.OneNorm), x.HostOutput("rcond"), margin*x.DType.Eps()
+	x.Batch.Require(func(i int) bool {
+		rcond := 1 / (norms[i] * inverseNorms[i])
+		if output.Data != nil {
+			output.Set(i, complex(min(1, rcond), 0))
+		}
+		return rcond >= least
+	})
 }
 
 // Factored is a square matrix that can be solved with: a Triangle, or Factors.
 type Factored interface {
 	order() int
-	// solveUnder overwrites b with op(a)⁻¹·b.
-	solveUnder(x *op.Exec, trans device.Trans, b device.View)
+	// solveWith overwrites b with op(a)⁻¹·b.
+	solveWith(x *op.Exec, trans device.Trans, b device.View)
 }
 
 func (t Triangle) order() int { return t.Matrix.View.Rows }
 func (f Factors) order() int  { return f.Left.order() }
 
-func (t Triangle) solveUnder(x *op.Exec, trans device.Trans, b device.View) {
+func (t Triangle) solveWith(x *op.Exec, trans device.Trans, b device.View) {
 	t.Apply(trans).Solve(x, b)
 }
-func (f Factors) solveUnder(x *op.Exec, trans device.Trans, b device.View) {
-	f.Apply(trans).Solve(x, b)
+func (f Factors) solveWith(x *op.Exec, trans device.Trans, b device.View) { f.Apply(trans).Solve(x, b) }
+
+// InvertForConditions is ReportConditions for factors whose inverse is not at hand. It takes a matrix of workspace for a moment.
+func InvertForConditions(x *op.Exec, f Factored, norms []float64) {
+	inverse := x.Identity(f.order())
+	defer x.Release(inverse)
+	f.solveWith(x, device.NoTrans, inverse)
+	ReportConditions(x, norms, inverse)
 }
 
-// EstimateCondition reports the condition of a matrix with this 1-norm, in a few solves with one right side, unless
-// norm is nil. Row swaps do not change the 1-norm of an inverse, so LU's are not needed.
+// EstimateCondition reports the condition of a single matrix with this 1-norm, from a few solves with one right side.
+// It does nothing if norm is nil. LU's row swaps are not needed, since they do not change the 1-norm of an inverse.
 func EstimateCondition(x *op.Exec, f Factored, norm *float64) error {
 	if norm == nil {
 		return nil
@@ -66,7 +89,7 @@ func EstimateCondition(x *op.Exec, f Factored, norm *float64) error {
 	}
 	e := newEstimator(x, f, *norm)
 	defer x.Release(e.probe)
-	if !x.Args.ReportsRCond() && e.surelyRegular(n) {
+	if !x.Args.ReportsRCond() && e.isSurelyWellConditioned(n) {
 		return nil
 	}
 	condition := e.scale * e.estimate(n)
@@ -77,14 +100,15 @@ func EstimateCondition(x *op.Exec, f Factored, norm *float64) error {
 	return nil
 }
 
-// Condition is the estimate alone, for a matrix that is not empty.
+// Condition returns the estimate without reporting it. The matrix must not be empty.
 func Condition(x *op.Exec, f Factors, norm float64) (float64, error) {
 	e := newEstimator(x, f, norm)
 	defer x.Release(e.probe)
 	return e.scale * e.estimate(e.probe.Rows), x.Sync()
 }
 
-// estimator is Hager's method with Higham's refinements: a climb towards the inverse's largest column.
+// estimator estimates ‖a⁻¹‖₁ by Hager's method with Higham's refinements, as LAPACK's lacn2 does. It is a gradient search
+// for the inverse's largest column.
 type estimator struct {
 	x       *op.Exec
 	factors Factored
@@ -100,13 +124,13 @@ func newEstimator(x *op.Exec, f Factored, norm float64) estimator {
 	return estimator{x: x, factors: f, scale: scale, host: array.NewArray(array.NewSpec(x.DType, n)), probe: x.New(n, 1)}
 }
 
-// surelyRegular is Dixon's bound, which takes one solve where the estimate takes five or more. A random probe r has a
+// isSurelyWellConditioned is Dixon's bound, which takes one solve where the estimate takes five or more. A random probe r has a
 // component of at least δ along the direction that the inverse stretches most, with probability 1 − O(δ), and then
 // ‖a⁻¹‖₁ ≤ √n·‖a⁻¹‖₂ ≤ √n·‖a⁻¹r‖₂/δ.
-func (e estimator) surelyRegular(n int) bool {
+func (e estimator) isSurelyWellConditioned(n int) bool {
 	const delta = 1e-5
 	most := delta / e.x.DType.Eps() / math.Sqrt(float64(n))
-	// The bound is never under ‖r‖₂, so in single precision it can clear only the smallest matrices.
+	// The bound is never under ‖r‖₂, so in single precision it can pass only the smallest matrices.
 	if most < 2*math.Sqrt(float64(n)) {
 		return false
 	}
@@ -123,13 +147,13 @@ func (e estimator) surelyRegular(n int) bool {
 
 // estimate returns a lower bound on scale·‖a⁻¹‖₁, nearly always within a factor of 3.
 func (e estimator) estimate(n int) float64 {
-	const mostClimbs = 4
+	const maxSteps = 4
 	best := e.solve(device.NoTrans, func(int) complex128 { return complex(1/float64(n), 0) })
 	if n == 1 {
 		return best
 	}
 	last := -1
-	for range mostClimbs {
+	for range maxSteps {
 		e.solve(device.ConjTrans, e.sign)
 		column := e.largest()
 		if last >= 0 && cmplx.Abs(e.host.At(last)) == cmplx.Abs(e.host.At(column)) {
@@ -147,7 +171,7 @@ func (e estimator) estimate(n int) float64 {
 		}
 		best = max(best, norm)
 	}
-	// A ramp with alternating signs catches the matrices on which the climb stalls.
+	// A ramp with alternating signs catches the matrices on which the search stalls.
 	ramp := e.solve(device.NoTrans, func(i int) complex128 {
 		return complex(float64(1-2*(i%2))*(1+float64(i)/float64(n-1)), 0)
 	})
@@ -161,7 +185,7 @@ func (e estimator) solve(trans device.Trans, probe func(i int) complex128) float
 		right.Set(i, complex(e.scale, 0)*probe(i))
 	}
 	e.x.Upload(e.probe, right.Data)
-	e.factors.solveUnder(e.x, trans, e.probe)
+	e.factors.solveWith(e.x, trans, e.probe)
 	e.x.Download(e.host.Data, e.probe)
 	if e.x.Sync() != nil {
 		return math.NaN()
@@ -173,6 +197,7 @@ func (e estimator) solve(trans device.Trans, probe func(i int) complex128) float
 	return norm
 }
 
+// sign is entry i of the latest solution, scaled to a magnitude of 1.
 func (e estimator) sign(i int) complex128 {
 	if v := e.host.At(i); v != 0 {
 		return unit(v)
@@ -180,6 +205,7 @@ func (e estimator) sign(i int) complex128 {
 	return 1
 }
 
+// largest is the place of the latest solution's largest entry.
 func (e estimator) largest() (index int) {
 	var most float64
 	for i := range e.host.Len() {

@@ -7,16 +7,15 @@ import (
 	"testing"
 
 	"github.com/linalgd/linalgd/api"
-	"github.com/linalgd/linalgd/internal/array"
 )
 
-func findingsOf(pivots ...complex128) (f api.ScalarOutputs) {
+func determinantOf(pivots ...complex128) api.ScalarOutputs {
 	d := NewDeterminant()
 	for _, pivot := range pivots {
 		d.Multiply(pivot)
 	}
-	d.record(&f, array.Complex128)
-	return f
+	logdet, sign, det := d.values()
+	return api.ScalarOutputs{LogDet: new(api.Float(logdet)), Sign: &api.Scalar{Value: sign}, Det: det}
 }
 
 func TestDeterminantOfPivotsOfEverySize(t *testing.T) {
@@ -30,7 +29,7 @@ func TestDeterminantOfPivotsOfEverySize(t *testing.T) {
 			size, turn := drift+spread*(2*random.Float64()-1), 2*math.Pi*random.Float64()
 			pivots[i], logdet, angle = cmplx.Rect(math.Exp(size), turn), logdet+size, math.Mod(angle+turn, 2*math.Pi)
 		}
-		f := findingsOf(pivots...)
+		f := determinantOf(pivots...)
 		if !(math.Abs(float64(*f.LogDet)-logdet) < 1e-10) || !(cmplx.Abs(f.Sign.Value-cmplx.Rect(1, angle)) < 1e-12) {
 			t.Errorf("trial %d: logdet is %v and the sign %v, want %v and %v", trial, *f.LogDet, f.Sign.Value, logdet, cmplx.Rect(1, angle))
 		}
@@ -46,7 +45,7 @@ func TestDeterminantIsExactWhereItCanBe(t *testing.T) {
 		3:         {0x1p500, 0x1p1000, 3, 0x1p-1074, 0x1p-426},
 		0x1p-1074: {0x1p-500, -0x1p-1074, -0x1p500},
 	} {
-		if f := findingsOf(pivots...); f.Det != want || math.Signbit(imag(f.Sign.Value)) {
+		if f := determinantOf(pivots...); f.Det != want || math.Signbit(imag(f.Sign.Value)) {
 			t.Errorf("%v: the determinant is %v and its sign %v", pivots, f.Det, f.Sign.Value)
 		}
 	}

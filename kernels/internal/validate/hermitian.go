@@ -10,18 +10,20 @@ import (
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
-// asymmetryTolerance is sqrt(eps) of the operand as it was sent: promotion does not undo its rounding.
-func asymmetryTolerance(x *op.Exec, operand string) float64 {
-	return math.Sqrt(x.Args.Operands[operand].DType.Eps())
-}
-
-// Hermitian refuses an operand that is not finite, or not Hermitian to within rounding. Each pair of entries is judged
-// against √(aᵢᵢ·aⱼⱼ) of a + shift·I. That bounds the pair in a positive definite matrix, and its rounding errors in a
-// computed Gram matrix, however the rows and columns are scaled.
-func Hermitian(x *op.Exec, operand string, shift float64) error {
-	a := x.Input(operand)
+// Hermitian refuses an operand that is not finite, or not Hermitian to within rounding. Entries (i, j) and (j, i) may
+// differ by √eps·√(aᵢᵢ·aⱼⱼ), with the parameter shift counted in the diagonal. In a positive definite matrix √(aᵢᵢ·aⱼⱼ)
+// bounds both entries, so the test does not depend on how rows and columns are scaled.
+func Hermitian(x *op.Exec, operand string) error {
+	// eps is that of the operand as it was sent, since converting it to a wider dtype does not undo its rounding.
+	a, shift, tolerance := x.Input(operand), real(x.Args.Shift()), math.Sqrt(x.Args.Operands[operand].DType.Eps())
+	if x.Batch != nil {
+		found := make([]float64, x.Batch.Count)
+		x.Batch.FindAsymmetry(a.View, shift, tolerance, found)
+		x.Batch.Require(func(i int) bool { return found[i] == 0 })
+		return nil
+	}
 	var at device.Position
-	x.FindAsymmetry(a.View, shift, asymmetryTolerance(x, operand), &at)
+	x.FindAsymmetry(a.View, shift, tolerance, &at)
 	if err := x.Sync(); err != nil || !at.Found {
 		return err
 	}
@@ -29,7 +31,7 @@ func Hermitian(x *op.Exec, operand string, shift float64) error {
 		return err
 	}
 	i, j := at.Row, at.Col
-	upper, lower := x.Diagonal(a.Slice(i, j, 1, 1).View), x.Diagonal(a.Slice(j, i, 1, 1).View)
+	upper, lower := x.DownloadDiagonal(a.Slice(i, j, 1, 1).View), x.DownloadDiagonal(a.Slice(j, i, 1, 1).View)
 	if err := x.Sync(); err != nil {
 		return err
 	}
@@ -38,18 +40,13 @@ func Hermitian(x *op.Exec, operand string, shift float64) error {
 	if x.Args.Operands[operand].DType.IsComplex() {
 		property = "Hermitian"
 	}
-	p := problem.New(problem.NotSymmetric, "%s is not %s: [%d,%d] is %s, but [%d,%d] is %s", name, property, i, j, format(upper), j, i, format(lower))
+	p := problem.New(problem.NotSymmetric, "%s is not %s: [%d,%d] is %s, but [%d,%d] is %s",
+		name, property, i, j, format(upper), j, i, format(lower))
 	if i == j {
-		p = problem.New(problem.NotSymmetric, "%s is not Hermitian: [%d,%d] on the diagonal is %s, which is not real", name, i, i, format(upper))
+		p = problem.New(problem.NotSymmetric, "%s is not Hermitian: [%d,%d] on the diagonal is %s, which is not real",
+			name, i, i, format(upper))
 	}
 	return p.In(operand).At(i, j).WithHint("Pass uplo=lower or uplo=upper to read one triangle alone, or use getrf or gesv.")
-}
-
-// AllHermitian doubts the members that Hermitian would refuse.
-func AllHermitian(x *op.Exec, operand string, shift float64) {
-	found := make([]float64, x.Batch.Count)
-	x.Batch.FindAsymmetry(x.Input(operand).View, shift, asymmetryTolerance(x, operand), found)
-	x.Batch.Require(func(i int) bool { return found[i] == 0 })
 }
 
 // format writes the one entry of an array.

@@ -127,10 +127,7 @@ func (s *stream) CopyStrided(dst device.View, src array.Array, first int) {
 	if dst.Cols != 1 || first < 0 || first+dst.Rows > src.Len() {
 		panic(fmt.Sprintf("CopyStrided: a %dx%d view from element %d of %s", dst.Rows, dst.Cols, first, src.Spec))
 	}
-	inner := s.inner.(interface {
-		CopyStrided(device.View, array.Array, int)
-	})
-	s.later("CopyStrided", func() { inner.CopyStrided(dst, src, first) }, dst)
+	s.later("CopyStrided", func() { s.inner.CopyStrided(dst, src, first) }, dst)
 }
 
 func (s *stream) Fill(dst device.View, part device.Part, value float64) {

@@ -63,7 +63,7 @@ func TestEveryFailureIsReportedAsItself(t *testing.T) {
 		for name, a := range trial.Args.Operands {
 			inputs[name] = plan.Input{Array: a}
 		}
-		compiled, err := plan.Compile(all.Ops(), plan.Single(variant.Op, inputs, trial.Args.Params, operation.Outputs), inputs)
+		compiled, err := plan.Compile(all.Ops(), plan.Single(variant.Op, inputs, trial.Args.Params, operation.DefaultOutputs()), inputs)
 		if err != nil {
 			t.Fatal(err)
 		}

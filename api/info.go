@@ -1,0 +1,54 @@
+package api
+
+import "github.com/linalgd/linalgd/internal/array"
+
+// Info is the reply to GET /v1/info: what the server offers, and its limits.
+type Info struct {
+	Version    string               `json:"version"`
+	Ops        []string             `json:"ops"`
+	Signatures map[string]Signature `json:"signatures"`
+	// DTypes are those that operations compute in, and StoredDTypes those that an array may have.
+	DTypes       []array.DType    `json:"dtypes"`
+	StoredDTypes []array.DType    `json:"stored_dtypes"`
+	Formats      []string         `json:"formats"`
+	Limits       map[string]int64 `json:"limits"`
+	Persistence  bool             `json:"persistence"`
+	Tenant       TenantUsage      `json:"tenant"`
+}
+
+// Signature is an operation's declaration.
+type Signature struct {
+	Summary string `json:"summary"`
+	// Shapes is in the notation of NumPy's generalized ufuncs. ShapesWhen has others, by a condition such as "diagonal=true".
+	Shapes     string            `json:"shapes"`
+	ShapesWhen map[string]string `json:"shapes_when,omitempty"`
+	DTypeRule  string            `json:"dtype_rule"`
+
+	Operands         []string             `json:"operands"`
+	OptionalOperands []string             `json:"optional_operands"`
+	Parameters       []string             `json:"parameters"`
+	ParameterTypes   map[string]Parameter `json:"parameter_types"`
+	Outputs          []string             `json:"outputs"`
+	OptionalOutputs  []string             `json:"optional_outputs"`
+}
+
+// Parameter describes the values of one parameter.
+type Parameter struct {
+	Type    string   `json:"type"`
+	Default any      `json:"default,omitempty"`
+	Choices []string `json:"choices,omitempty"`
+}
+
+// TenantUsage is what the caller holds.
+type TenantUsage struct {
+	Name     string `json:"name"`
+	Bytes    Usage  `json:"bytes"`
+	Jobs     Usage  `json:"jobs"`
+	Matrices Usage  `json:"matrices"`
+}
+
+// Usage is how much of one resource a tenant holds. Quota is 0 if it has none.
+type Usage struct {
+	Used  int64 `json:"used"`
+	Quota int64 `json:"quota,omitempty"`
+}

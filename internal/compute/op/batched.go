@@ -1,0 +1,213 @@
+package op
+
+import (
+	"context"
+
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/device"
+)
+
+// Batched is the fast path for a batch of small matrices: a group of members runs with one call of each primitive.
+//
+// It handles only the members for which all goes well. One that may deserve an error or a warning is marked for retry,
+// and Op.Run then runs it by itself. So a bad member gets the same answer as a single matrix would.
+type Batched struct {
+	// Applies, if set, narrows the shapes that take this path. See maxBatchedEntries for the usual limit.
+	Applies func(Args) bool
+	// Workspace is the most device memory that Run holds at once for each member, beyond the operands and the outputs.
+	Workspace func(Args) int64
+	// Run queues the work. It may not change an operand. A warning that it gives is for every member that is not retried.
+	Run func(*Exec) error
+}
+
+// maxBatchedEntries bounds each matrix on the batched path. One block of a GPU does each pass over a member, so larger
+// matrices are faster one at a time.
+const maxBatchedEntries = device.MaxBatchedOrder * device.MaxBatchedOrder
+
+// Batch is the part of an Exec that exists only under Batched.Run.
+type Batch struct {
+	device.Batched
+	// Count is the number of members in the group.
+	Count int
+
+	retry     []bool
+	residuals [][]float64
+	afterSync []func()
+}
+
+// MarkForRetry has a member of the group run again by itself.
+func (b *Batch) MarkForRetry(member int) { b.retry[member] = true }
+
+// AfterSync runs work once the group's primitives have finished, and their results are in host memory.
+func (b *Batch) AfterSync(work func()) { b.afterSync = append(b.afterSync, work) }
+
+// Require marks each member that is not good for retry. It calls good after Sync.
+func (b *Batch) Require(good func(member int) bool) {
+	b.AfterSync(func() {
+		for i := range b.retry {
+			if !good(i) {
+				b.MarkForRetry(i)
+			}
+		}
+	})
+}
+
+// Reduced is Reduce into a new slice, whose values are there after Sync.
+func (b *Batch) Reduced(a device.Matrix, what device.Reduction) []float64 {
+	values := make([]float64, b.Count)
+	b.Reduce(a, what, values)
+	return values
+}
+
+// RecordResiduals records a check's relative residual for each member. The values are read after Sync.
+func (b *Batch) RecordResiduals(residuals []float64) { b.residuals = append(b.residuals, residuals) }
+
+// batchStride is the distance between an operand's members, which is 0 if they are all the same one. even is false if
+// the distance varies, as it does when an operand of batch shape (2, 1) is broadcast to (2, 3).
+func (s *Step) batchStride(o boundOperand) (stride int, even bool) {
+	axes := array.Spec{Shape: s.batch, Strides: o.Strides[:len(s.batch)]}.Coalesced()
+	return axes.Strides[0], len(axes.Shape) == 1
+}
+
+// needsGather reports whether the batched primitives cannot read an operand where it lies.
+func (s *Step) needsGather(o boundOperand) bool {
+	_, even := s.batchStride(o)
+	return o.onDevice() && (!even || !o.isMatrix || o.DType != s.Args.DType)
+}
+
+func (s *Step) takesBatchedPath() bool {
+	b, size := s.Op.Batched, s.memberOutputs[s.Op.Outputs[0].Name].Len()
+	if b == nil || s.Members() < 2 || s.Members() != s.batchSize() || size == 0 {
+		return false
+	}
+	for _, member := range s.Args.Operands {
+		size = max(size, member.Len())
+	}
+	return size <= maxBatchedEntries && (b.Applies == nil || b.Applies(s.Args))
+}
+
+// groups gives the number of members in a group and the workspace of one group, or zeros if each member runs by itself.
+// The workspace is about the size of the batch's own arrays, up to 256 MiB. A batch that needs more runs as several groups.
+func (s *Step) groups() (size int, bytes int64) {
+	if !s.takesBatchedPath() {
+		return 0, 0
+	}
+	// The host keeps a few numbers for each member too, so none counts as less than minMemberBytes.
+	const minBudget, maxBudget, minMemberBytes = 256 << 10, 256 << 20, 256
+	var budget, shared int64
+	each := s.Op.Batched.Workspace(s.Args)
+	for _, o := range s.operands {
+		member := s.Args.Operands[o.Name]
+		budget += min(array.Bytes(o.DType, o.ownMembers, member.Len()), maxBudget)
+		if s.needsGather(o) && o.ownMembers == 1 {
+			shared += s.Args.Bytes(member.Len())
+		} else if s.needsGather(o) {
+			each += s.Args.Bytes(member.Len())
+		}
+	}
+	for _, out := range s.Op.Outputs {
+		if member := s.memberOutputs[out.Name]; s.wants(out.Name) {
+			budget += min(array.Bytes(member.DType, s.Members(), member.Len()), maxBudget)
+		} else if !out.OnHost {
+			each += member.Bytes()
+		}
+	}
+	budget = min(max(budget, minBudget), maxBudget)
+	size = min(s.Members(), max(1, int(budget/max(each, minMemberBytes))))
+	return size, shared + int64(size)*each
+}
+
+func (s *Step) wants(output string) bool {
+	for _, out := range s.Outputs {
+		if out.Name == output {
+			return true
+		}
+	}
+	return false
+}
+
+// Launches is how many times Op.Run or Batched.Run is called, if no member is retried.
+func (s *Step) Launches() int {
+	if size, _ := s.groups(); size > 0 {
+		return (s.Members()-1)/size + 1
+	}
+	return s.Members()
+}
+
+// runGroups runs each group, and then those of its members that were marked for retry.
+func (r *run) runGroups(ctx context.Context, size int) error {
+	for first, count := 0, r.Members(); first < count; first += size {
+		retry, warnings, err := r.runGroup(first, min(size, count-first))
+		for i := 0; err == nil && i < len(retry); i++ {
+			if retry[i] {
+				err = r.runAlone(ctx, first+i)
+			} else if len(warnings) > 0 {
+				r.warn(first+i, warnings...)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// batchedStream is a stream whose Batchable primitives are those of a batch. Go prefers the shallower of two embedded methods.
+type batchedStream struct {
+	device.Batchable
+	deeperStream
+}
+
+type deeperStream struct{ device.Stream }
+
+// runGroup runs count members at once. It returns which of them to retry, and the warnings of all the others.
+func (r *run) runGroup(first, count int) (retry []bool, warnings []api.Warning, err error) {
+	b := &Batch{Batched: r.stream.Batched(count), Count: count, retry: make([]bool, count)}
+	x := r.newExec(first)
+	x.Batch, x.Stream = b, batchedStream{b.Batched, deeperStream{r.stream}}
+	defer x.releaseAll()
+	for _, o := range r.operands {
+		if o.onDevice() {
+			x.inputs[o.Name] = r.stageGroup(x, o)
+		}
+	}
+	// A member that is not retried has succeeded.
+	clear(x.HostOutput("info").Data)
+	if err = r.Op.Batched.Run(x); err == nil {
+		err = x.Sync()
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, work := range b.afterSync {
+		work()
+	}
+	worst := -1.0
+	for _, residuals := range b.residuals {
+		for i, residual := range residuals {
+			if !b.retry[i] {
+				worst = max(worst, residual)
+			}
+		}
+	}
+	if worst >= 0 {
+		r.Residual = larger(r.Residual, new(api.Float(worst/x.DType.Eps())))
+	}
+	return b.retry, x.warnings, nil
+}
+
+// stageGroup gives x its members of an operand, as a view of the first with a BatchStride.
+func (r *run) stageGroup(x *Exec, o boundOperand) (m device.Matrix) {
+	switch {
+	case !r.needsGather(o):
+		m, _ = device.MatrixOf(r.member(o.Name, x.first))
+		m.View.BatchStride, _ = r.batchStride(o)
+	case o.ownMembers == 1:
+		m = r.gather(x, o, 1)
+	default:
+		m = r.gather(x, o, x.Batch.Count)
+		m.View.BatchStride = m.View.Rows * m.View.Cols
+	}
+	return m
+}

@@ -1,0 +1,127 @@
+package plan
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/array"
+)
+
+// This file prices a plan: its arithmetic, its copies and its peak device memory.
+//
+// There are two peaks. With caching, stored matrices stay on the device during and after the job, so that a later job
+// need not copy them again. Without it, each value is freed, or overwritten, at its last use.
+
+// Work prices the plan.
+func (p *Plan) Work() api.Work {
+	work := api.Work{
+		Op: api.PlanOp, PeakBytes: p.peakBytes(false), CachedPeakBytes: p.peakBytes(true), MinTiledBytes: p.minTiledBytes(),
+		Savings: p.savings(), Stored: map[string]int64{},
+	}
+	if len(p.steps) == 1 {
+		work.Op = p.steps[0].Op.Name
+	}
+	if work.MinTiledBytes > 0 {
+		work.MaxShares, work.PrefersTiles = p.steps[0].MaxPartitions(), p.prefersTiles(work.PeakBytes)
+	}
+	maxFlops, counted := -1.0, map[*value]bool{}
+	for _, s := range p.steps {
+		flops := s.Flops()
+		work.Flops += flops
+		work.Launches = int(saturatingAdd(int64(work.Launches), int64(s.Launches())))
+		work.Matrices = int(saturatingAdd(int64(work.Matrices), int64(s.Members())))
+		if flops > maxFlops {
+			maxFlops, work.DType = flops, s.Args.DType
+		}
+		for _, operand := range s.DeviceOperands() {
+			if v := s.in[operand]; v.id != "" {
+				work.Stored[v.id] = v.Bytes()
+			} else if v.madeBy < 0 && !counted[v] {
+				work.ToDeviceBytes, counted[v] = saturatingAdd(work.ToDeviceBytes, v.Bytes()), true
+			}
+		}
+	}
+	for _, out := range p.Outputs {
+		work.ToHostBytes = saturatingAdd(work.ToHostBytes, out.PackedBytes())
+	}
+	return work
+}
+
+// savings lists the ways to make the step that holds the most need less.
+func (p *Plan) savings() []string {
+	holds := func(s step) int64 { return s.DeviceBytes(func(string) bool { return false }) }
+	largest := slices.MaxFunc(p.steps, func(a, b step) int { return cmp.Compare(holds(a), holds(b)) })
+	if len(p.steps) > 1 && largest.MinTiledBytes() > 0 {
+		return append([]string{"send each " + largest.Op.Name + " as a job of its own so that it is streamed"}, largest.Savings()...)
+	}
+	return largest.Savings()
+}
+
+func saturatingAdd(a, b int64) int64 { return min(a+min(b, array.MaxBytes), array.MaxBytes) }
+
+// peakBytes follows the allocations that Execute will make, and gives the most device memory that the job holds at
+// once. With caching it leaves out the stored inputs, which the pool counts as part of the device's cache.
+func (p *Plan) peakBytes(caching bool) (peak int64) {
+	var live int64
+	onDevice := map[*value]bool{}
+	allocate := func(v *value) {
+		if !onDevice[v] && (!caching || v.id == "") {
+			live, onDevice[v] = live+v.Bytes(), true
+		}
+	}
+	free := func(v *value) {
+		if onDevice[v] {
+			live, onDevice[v] = live-v.Bytes(), false
+		}
+	}
+	for i, s := range p.steps {
+		for _, operand := range s.DeviceOperands() {
+			allocate(s.in[operand])
+			peak = max(peak, live+transferBytes(s.in[operand].Packing))
+		}
+		peak = max(peak, live+s.DeviceBytes(func(operand string) bool { return s.owns(i, operand, caching) }))
+		if peak >= array.MaxBytes {
+			return array.MaxBytes
+		}
+		for operand, v := range s.in {
+			if s.owns(i, operand, caching) {
+				free(v)
+			}
+		}
+		for _, v := range s.out {
+			if !v.madeOnHost {
+				allocate(v)
+			}
+		}
+		for _, v := range s.out {
+			peak = max(peak, live+transferBytes(v.Packing))
+		}
+		for _, v := range s.values() {
+			if v.isDeadAfter(i, caching) {
+				free(v)
+			}
+		}
+	}
+	return peak
+}
+
+// isDeadAfter reports whether the value's device memory is of no use after step i.
+func (v *value) isDeadAfter(i int, caching bool) bool {
+	return v.lastUse == i && (!caching || !v.stored)
+}
+
+// owns reports whether the step, which is number i, may overwrite an operand: nothing needs its value later, and it is
+// not also another of the step's operands.
+func (s step) owns(i int, operand string, caching bool) bool {
+	for other, v := range s.in {
+		if other != operand && v == s.in[operand] {
+			return false
+		}
+	}
+	return s.in[operand].isDeadAfter(i, caching)
+}
+
+// values lists the step's outputs and operands.
+func (s step) values() []*value { return slices.AppendSeq(slices.Clone(s.out), maps.Values(s.in)) }

@@ -1,0 +1,58 @@
+package request
+
+import (
+	"context"
+
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/storage"
+)
+
+// Upload is a request to store one array. The codec fills it from the body, as a codec.Sink.
+type Upload struct {
+	// Matrix is nil until the array's header has come. Nobody can read it until the caller publishes it.
+	Matrix *storage.Matrix
+
+	Settings
+	hostMemory
+	store     *storage.Store
+	retention storage.Retention
+}
+
+// NewUpload starts an upload whose memory comes from an account.
+func NewUpload(ctx context.Context, store *storage.Store, memory *storage.Account, s Settings, retention storage.Retention) *Upload {
+	return &Upload{Settings: s, hostMemory: hostMemory{ctx: ctx, memory: memory}, store: store, retention: retention}
+}
+
+// IsOperand implements codec.Sink: the one array may have any name.
+func (u *Upload) IsOperand(string) (bool, error) { return true, nil }
+
+// Stored implements codec.Sink.
+func (u *Upload) Stored(_, id string) error {
+	return problem.New(problem.BadRequest, "the body names %s, which is stored already", problem.Quote(id))
+}
+
+// Array implements codec.Sink.
+func (u *Upload) Array(name string, spec array.Spec) (array.Array, error) {
+	if u.Matrix != nil {
+		return array.Array{}, problem.New(problem.BadRequest, "the body has a second array, %s, but a request stores one",
+			problem.Quote(name)).
+			WithHint("Store each array with a request of its own, and put ttl in the query.")
+	}
+	if err := u.Reserve(array.Packing{Spec: spec}); err != nil {
+		return array.Array{}, err
+	}
+	return array.Array{Spec: spec, Data: u.Matrix.Data}, nil
+}
+
+// Reserve takes memory for the matrix, and sets Matrix.
+func (u *Upload) Reserve(packing array.Packing) error {
+	if err := u.store.CheckRoom(u.memory.Owner(), u.retention, packing); err != nil {
+		return err
+	}
+	data, err := u.Scratch(packing.PackedBytes())
+	if err == nil {
+		u.Matrix, err = u.store.Adopt(u.memory, packing, data, u.retention)
+	}
+	return err
+}

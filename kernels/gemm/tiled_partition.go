@@ -1,0 +1,40 @@
+package gemm
+
+import "github.com/linalgd/linalgd/internal/compute/op"
+
+// This file divides a tiled product among devices. Each device makes one block of the result, from the rows of a and the
+// columns of b that the block needs.
+
+func (t tiledProduct) maxPartitions() int { return max(1, max(t.rows, t.cols)/minTileSide) }
+
+// partition is the smaller product that makes one device's block. The blocks form a grid of down×across, chosen so that
+// the devices together copy the least of a and b.
+func (t tiledProduct) partition(part op.Partition) tiledProduct {
+	if part.Of <= 1 {
+		return t
+	}
+	var down, across int
+	for d := 1; d <= min(part.Of, t.rows); d++ {
+		if a := part.Of / d; a*d == part.Of && a <= t.cols && (down == 0 || a*t.rows+d*t.cols <= across*t.rows+down*t.cols) {
+			down, across = d, a
+		}
+	}
+	rows, cols, inner := nthPiece(t.rows, part.Index/across, down), nthPiece(t.cols, part.Index%across, across), span{0, t.depth}
+	t.rows, t.cols = rows.length, cols.length
+	t.a, t.b, t.c = t.a.slice(rows, inner), t.b.slice(sidesOfB(t, rows, cols, inner)), t.c.slice(rows, cols)
+	t.result = t.result.Slice(rows.first, cols.first, rows.length, cols.length)
+	return t
+}
+
+// nthPiece is piece i of a length that is split into count nearly equal pieces.
+func nthPiece(length, i, count int) span {
+	first := length * i / count
+	return span{first, length*(i+1)/count - first}
+}
+
+func (o hostOperand) slice(rows, cols span) hostOperand {
+	if o.name != "" {
+		o.layout = o.layout.Slice(rows.first, cols.first, rows.length, cols.length)
+	}
+	return o
+}
