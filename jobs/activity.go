@@ -8,12 +8,13 @@ import (
 	"github.com/linalgd/linalgd/internal/server/tenant"
 )
 
-const shownSeconds, shownErrors = 60, 20
+const activitySeconds, activityErrors = 60, 20
 
-// activity is what a tenant's jobs have come to lately. The runner's lock guards it.
+// activity is what the status page shows of a tenant's jobs: counts for each second of the last minute, and the latest errors.
+// Runner.mu guards it.
 type activity struct {
-	// seconds is a ring by Unix time, with a place for the one that is under way.
-	seconds [shownSeconds + 1]struct {
+	// seconds is a ring buffer indexed by Unix time. The extra entry is for the current second, which is not shown yet.
+	seconds [activitySeconds + 1]struct {
 		unix int64
 		api.Second
 	}
@@ -21,6 +22,7 @@ type activity struct {
 	errors []api.Failure
 }
 
+// second returns the counts of one second, after clearing its entry if that still has an older second's.
 func (a *activity) second(unix int64) *api.Second {
 	s := &a.seconds[unix%int64(len(a.seconds))]
 	if s.unix != unix {
@@ -29,23 +31,27 @@ func (a *activity) second(unix int64) *api.Second {
 	return &s.Second
 }
 
-func (a *activity) note(now time.Time, job *api.Job, flops float64) {
+// add counts a job that has just ended.
+func (a *activity) add(now time.Time, job *api.Job, flops float64) {
 	switch s := a.second(now.Unix()); job.State {
 	case api.Succeeded:
-		s.Succeeded, s.Flops = s.Succeeded+1, s.Flops+flops
+		s.Succeeded++
+		s.Flops += flops
 	case api.Failed:
 		s.Failed++
-		a.errors = slices.Insert(a.errors[:min(len(a.errors), shownErrors-1)], 0, api.Failure{At: now.UTC().Truncate(time.Millisecond), Problem: job.Error})
+		failure := api.Failure{At: now.UTC().Truncate(time.Millisecond), Problem: job.Error}
+		a.errors = slices.Insert(a.errors[:min(len(a.errors), activityErrors-1)], 0, failure)
 	}
 }
 
-// Activity is a tenant's last minute, and its latest errors.
+// Activity returns a tenant's counts for the last minute, and its latest errors.
 func (r *Runner) Activity(owner *tenant.Tenant) api.Activity {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	a, now := &r.ledger(owner).activity, time.Now().Unix()
+	a := &r.recordsOf(owner).activity
 	shown := api.Activity{Errors: append([]api.Failure{}, a.errors...)}
-	for unix := now - shownSeconds; unix < now; unix++ {
+	now := time.Now().Unix()
+	for unix := now - activitySeconds; unix < now; unix++ {
 		shown.Seconds = append(shown.Seconds, *a.second(unix))
 	}
 	return shown

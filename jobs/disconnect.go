@@ -1,5 +1,9 @@
 package jobs
 
+// A job with cancel_on_disconnect is abandoned if its caller goes away: it is cancelled, and its outputs are deleted even if it has
+// succeeded. The caller counts as gone when the last request that is waiting for the job hangs up, or if no request comes in time.
+// Once a reply has reported the job's end, the outputs are the caller's, and the job is never abandoned.
+
 import (
 	"context"
 	"time"
@@ -7,40 +11,52 @@ import (
 	"github.com/linalgd/linalgd/api"
 )
 
-// defaultFirstWait is how soon a request must wait for a job that has cancel_on_disconnect.
+// defaultFirstWait is how soon after its submission a request must wait for such a job.
 const defaultFirstWait = 10 * time.Second
 
-// attendance is whether the caller of a job with cancel_on_disconnect is still there. The job's lock guards it.
-type attendance struct {
-	waiters int
-	waited  bool
-	// settled is set once a caller has been told that the job has ended, or the job has been abandoned.
-	settled, abandoned bool
-	// timer abandons the job.
+// callerState is whether a job's caller is still there. Job.mu guards it.
+type callerState struct {
+	// waiters is how many requests are waiting for the job now.
+	waiters   int
+	hasWaited bool
+	// endReported is set once a reply has said that the job has ended.
+	endReported, abandoned bool
+	// timer calls abandon.
 	timer *time.Timer
 }
 
-// attend has the job abandoned unless a request begins to wait for it in time.
-func (j *Job) attend(firstWait time.Duration) {
+// watchCaller abandons the job unless a request starts to wait for it in time.
+func (j *Job) watchCaller(firstWait time.Duration) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.attendance = &attendance{timer: time.AfterFunc(firstWait, j.abandon)}
+	j.caller = &callerState{timer: time.AfterFunc(firstWait, j.abandon)}
 }
 
-// Wait is Await for a request, which waits this long at most, and whose ctx ends if its caller hangs up.
+// updateCaller calls change with Job.mu held, if the job has cancel_on_disconnect.
+func (j *Job) updateCaller(change func(*callerState)) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.caller != nil {
+		change(j.caller)
+	}
+}
+
+// Wait waits for the job on behalf of a request, for limit at most, and reports whether it has ended. The end of ctx means that the
+// caller has hung up.
 func (j *Job) Wait(ctx context.Context, limit time.Duration) (ended bool) {
-	j.withAttendance(func(a *attendance) {
-		if a.waiters++; !a.waited {
-			a.waited = true
-			a.timer.Stop()
+	j.updateCaller(func(c *callerState) {
+		c.waiters++
+		if !c.hasWaited {
+			c.hasWaited = true
+			c.timer.Stop()
 		}
 	})
-	patience, cancel := context.WithTimeout(ctx, limit)
+	limited, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	ended = j.Await(patience)
-	j.withAttendance(func(a *attendance) {
-		a.waiters--
-		j.settle(ctx)
+	ended = j.Await(limited)
+	j.updateCaller(func(c *callerState) {
+		c.waiters--
+		j.noteReply(ctx)
 	})
 	if ctx.Err() != nil {
 		j.abandon()
@@ -48,50 +64,46 @@ func (j *Job) Wait(ctx context.Context, limit time.Duration) (ended bool) {
 	return ended
 }
 
-// Report is Record for a reply. Once a caller has been told that the job has ended, its outputs are the caller's to delete.
+// Report returns the job's record for the reply to a request, whose context is ctx.
 func (j *Job) Report(ctx context.Context) *api.Job {
 	j.mu.Lock()
-	j.settle(ctx)
-	now, outputs := j.record, j.outputs
+	j.noteReply(ctx)
+	record, outputs := j.record, j.outputs
 	j.mu.Unlock()
-	return j.describe(now, outputs)
+	return j.withOutputs(record, outputs)
 }
 
-func (j *Job) settle(ctx context.Context) {
-	if a := j.attendance; a != nil && !j.ended.IsZero() && ctx.Err() == nil {
-		a.settled = true
-		a.timer.Stop()
+// noteReply sets endReported if the job has ended and the request is still connected. Job.mu must be held.
+func (j *Job) noteReply(ctx context.Context) {
+	if c := j.caller; c != nil && !j.ended.IsZero() && ctx.Err() == nil {
+		c.endReported = true
+		c.timer.Stop()
 	}
 }
 
-// expectCaller covers a caller who went between two waits, which no hang-up shows: persisted outputs would stay for ever.
-func (j *Job) expectCaller(within time.Duration) {
-	j.withAttendance(func(a *attendance) {
-		if a.waited && !a.settled && j.record.State == api.Succeeded {
-			a.timer.Reset(within)
+// abandonUnlessReportedWithin is for a job whose outputs persist. A caller who leaves between two waits never hangs up on one, so
+// without this limit those outputs would stay for ever.
+func (j *Job) abandonUnlessReportedWithin(limit time.Duration) {
+	j.updateCaller(func(c *callerState) {
+		if c.hasWaited && !c.endReported && !c.abandoned && j.record.State == api.Succeeded {
+			c.timer.Reset(limit)
 		}
 	})
 }
 
-func (j *Job) withAttendance(change func(*attendance)) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	if j.attendance != nil {
-		change(j.attendance)
-	}
-}
-
-// abandon cancels the job, even one that has succeeded, unless a request is waiting for it or has been told of its end.
+// abandon cancels the job and deletes its outputs, unless a request is waiting for it or its end has been reported.
 func (j *Job) abandon() {
 	var unwanted []output
-	j.withAttendance(func(a *attendance) {
-		if a.settled || a.waiters > 0 {
+	j.updateCaller(func(c *callerState) {
+		if c.endReported || c.abandoned || c.waiters > 0 {
 			return
 		}
-		a.settled, a.abandoned = true, true
-		if j.Cancel(); j.record.State == api.Succeeded {
-			j.record.State, unwanted = api.Cancelled, j.outputs
+		c.abandoned = true
+		j.Cancel()
+		if j.record.State == api.Succeeded {
+			j.record.State = api.Cancelled
+			unwanted = j.outputs
 		}
 	})
-	remove(unwanted)
+	removeOutputs(unwanted)
 }

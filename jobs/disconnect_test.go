@@ -13,7 +13,7 @@ import (
 	"github.com/linalgd/linalgd/internal/testing/servertest"
 )
 
-const attended = "jobs?cancel_on_disconnect=true&persist=true"
+const cancelOnDisconnect = "jobs?cancel_on_disconnect=true&persist=true"
 
 func files(dir string) int {
 	found, _ := filepath.Glob(filepath.Join(dir, "matrices", "*", "*"))
@@ -45,11 +45,11 @@ func waitThrough(t *testing.T, via, owner *servertest.Server, id string, waiters
 }
 
 func TestLastWaiterToHangUpCancels(t *testing.T) {
-	fleet := servertest.StartCluster(t, servertest.Options{DataDir: t.TempDir(), FirstWait: time.Hour}, servertest.Options{})
-	s, relay := fleet[0], fleet[1]
+	replicas := servertest.StartCluster(t, servertest.Options{DataDir: t.TempDir(), FirstWait: time.Hour}, servertest.Options{})
+	s, relay := replicas[0], replicas[1]
 	s.Set("cpu0", servertest.Hold, true)
 	defer s.Set("cpu0", servertest.Hold, false)
-	id := s.Post(attended+"&wait=0", squaring("[[2]]")).Job().ID
+	id := s.Post(cancelOnDisconnect+"&wait=0", squaring("[[2]]")).Job().ID
 	first, second := waitThrough(t, relay, s, id, 1), waitThrough(t, s, s, id, 2)
 	second()
 	if state := s.Get("/v1/jobs/" + id + "?wait=0.05").Job().State; state == api.Cancelled {
@@ -80,18 +80,19 @@ func TestHangingUpOnThePOSTCancelsOnlyIfAsked(t *testing.T) {
 func TestJobThatNobodyWaitsForLeavesNothing(t *testing.T) {
 	dir := t.TempDir()
 	s := servertest.Start(t, servertest.Options{DataDir: dir, FirstWait: time.Second, JobTTL: time.Second})
-	claimed := s.Post(attended+"&wait=50", squaring("[[2]]")).Job()
+	reported := s.Post(cancelOnDisconnect+"&wait=50", squaring("[[2]]")).Job()
 
 	s.Set("cpu0", servertest.Hold, true)
-	running := s.Post(attended, squaring("[[2]]")).Job().ID
+	running := s.Post(cancelOnDisconnect, squaring("[[2]]")).Job().ID
 	servertest.Eventually(t, "a running job is cancelled", func() bool { return stateOf(s, running) == api.Cancelled })
 
 	// These two succeed, but no reply says so. The caller of the second goes between two waits.
-	s.Post(attended, squaring("[[2]]"))
-	s.Post(attended+"&wait=0", squaring("[[2]]"))
+	s.Post(cancelOnDisconnect, squaring("[[2]]"))
+	s.Post(cancelOnDisconnect+"&wait=0", squaring("[[2]]"))
 	s.Set("cpu0", servertest.Hold, false)
 	servertest.Eventually(t, "their outputs are deleted", func() bool { return s.Parts.Runner.Active() == 0 && files(dir) == 1 })
-	if got := s.Get("/v1/jobs/" + claimed.ID).Job(); got.State != api.Succeeded || s.Get("/v1/matrices/"+claimed.Outputs["c"].ID).Status != 200 {
+	if got := s.Get("/v1/jobs/" + reported.ID).Job(); got.State != api.Succeeded ||
+		s.Get("/v1/matrices/"+reported.Outputs["c"].ID).Status != 200 {
 		t.Errorf("the job whose caller has its result is %+v", got)
 	}
 }

@@ -13,32 +13,35 @@ import (
 	"github.com/linalgd/linalgd/internal/storage"
 )
 
-// Job is a job that can be found, watched and cancelled.
+// Job is the handle by which a job is described, waited for and cancelled. Its record is what the API shows of it.
 type Job struct {
 	id     string
 	owner  *tenant.Tenant
 	cancel context.CancelCauseFunc
 	done   chan struct{}
-	// These are guarded by the runner's lock.
-	counted bool
-	retention
 
-	// These are set by the time that the job is in the ledger.
-	serial      uint64
+	// These do not change once the job can be found. serial is its position in listings.
+	serial uint64
+	// key is its Idempotency-Key, and fingerprint the hash of the request that had it.
 	key         string
 	fingerprint [sha256.Size]byte
-	// Unless stores is set, its outputs wait to be collected.
-	stores bool
+	// storesOutputs is the request's parameter store.
+	storesOutputs bool
 
+	// Runner.mu guards these. holdsSlot is set while the job counts against --max-jobs.
+	holdsSlot bool
+	retention
+
+	// mu guards the rest.
 	mu     sync.Mutex
 	record api.Job
 	ended  time.Time
-	// outputs are those that outlast its request. The slice is replaced, never changed.
+	// outputs are those that outlast the request. Readers keep the slice after unlocking, so it is replaced and never modified.
 	outputs []output
-	// read has the warnings about how its files were read.
-	read []api.Warning
-	// attendance is nil without cancel_on_disconnect.
-	attendance *attendance
+	// inputWarnings are about how the operands' files were parsed.
+	inputWarnings []api.Warning
+	// caller is nil unless the job has cancel_on_disconnect.
+	caller *callerState
 }
 
 type output struct {
@@ -46,9 +49,9 @@ type output struct {
 	*storage.Matrix
 }
 
-func remove(outputs []output) {
+func removeOutputs(outputs []output) {
 	for _, out := range outputs {
-		// A file that cannot be removed has been reported.
+		// The disk package has logged any file that cannot be removed.
 		_ = out.Remove()
 	}
 }
@@ -62,7 +65,7 @@ func (j *Job) currentOutputs() []output {
 // ID is the job's id.
 func (j *Job) ID() string { return j.id }
 
-// Cancel asks for the job to end now. One that has ended stays as it is.
+// Cancel asks the job to end now. It does nothing to one that has ended.
 func (j *Job) Cancel() { j.cancel(nil) }
 
 // Await waits until the job or ctx ends, and reports whether the job has.
@@ -71,6 +74,7 @@ func (j *Job) Await(ctx context.Context) bool {
 	case <-j.done:
 	case <-ctx.Done():
 	}
+	// If both have ended, the select above may have chosen either.
 	select {
 	case <-j.done:
 		return true
@@ -79,63 +83,67 @@ func (j *Job) Await(ctx context.Context) bool {
 	}
 }
 
-// Record is the job as it is now.
+// Record returns a copy of the job's record, with its stored outputs as they are now.
 func (j *Job) Record() *api.Job {
 	j.mu.Lock()
-	now, outputs := j.record, j.outputs
+	record, outputs := j.record, j.outputs
 	j.mu.Unlock()
-	return j.describe(now, outputs)
+	return j.withOutputs(record, outputs)
 }
 
-// describe adds the descriptions of its stored outputs to a copy of the record.
-func (j *Job) describe(now api.Job, stored []output) *api.Job {
-	if !j.stores || now.State == api.Failed || now.State == api.Cancelled {
-		return &now
+// withOutputs is called without Job.mu, because describing a matrix locks the pool, and the pool calls started while locked.
+func (j *Job) withOutputs(record api.Job, outputs []output) *api.Job {
+	if !j.storesOutputs || record.State == api.Failed || record.State == api.Cancelled {
+		return &record
 	}
-	outputs := map[string]api.Matrix{}
-	for _, out := range stored {
-		outputs[out.name] = out.Describe()
+	described := map[string]api.Matrix{}
+	for _, out := range outputs {
+		described[out.name] = out.Describe()
 	}
-	if now.State == api.Succeeded {
-		now.Outputs = outputs
+	if record.State == api.Succeeded {
+		record.Outputs = described
 	} else {
-		now.Pending = outputs
+		record.Pending = described
 	}
-	return &now
+	return &record
 }
 
 func (j *Job) started(outcome pool.Outcome) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.record.State = api.Running
-	j.note(outcome)
+	j.setOutcome(outcome)
 }
 
-func (j *Job) note(outcome pool.Outcome) {
+// setOutcome is called with Job.mu held. Steps and Warnings are never nil, so that JSON shows them as [].
+func (j *Job) setOutcome(outcome pool.Outcome) {
 	j.record.Timing = outcome.Timing
-	j.record.Steps, j.record.Warnings = append([]api.Step{}, outcome.Steps...), append(append([]api.Warning{}, j.read...), outcome.Warnings...)
+	j.record.Steps = append([]api.Step{}, outcome.Steps...)
+	j.record.Warnings = append(append([]api.Warning{}, j.inputWarnings...), outcome.Warnings...)
 	if outcome.Device != "" {
-		j.record.Device, j.record.Stream, j.record.Attempts = outcome.Device, &outcome.Stream, outcome.Attempts
-		j.record.Devices = outcome.Devices
+		j.record.Device, j.record.Devices, j.record.Stream = outcome.Device, outcome.Devices, &outcome.Stream
+		j.record.Attempts = outcome.Attempts
 	}
 }
 
-// end settles the job's outputs, and then its record. why is nil if it succeeded.
+// end sets the job's final state, and returns its record. why is nil if it succeeded. The outputs are made ready or deleted first,
+// so whoever sees that state finds them so.
 func (j *Job) end(outcome pool.Outcome, why *problem.Problem) api.Job {
 	outputs := j.currentOutputs()
 	if why != nil {
-		remove(outputs)
-	} else if j.stores {
+		removeOutputs(outputs)
+	} else if j.storesOutputs {
 		for _, out := range outputs {
-			// It has been saved already, so this cannot fail.
+			// Only saving can fail, and Runner.run has done that.
 			_ = out.Finish()
 		}
 	}
 	j.mu.Lock()
-	j.note(outcome)
+	j.setOutcome(outcome)
 	j.record.Ops = nil
-	abandoned := j.attendance != nil && j.attendance.abandoned
-	switch j.ended = time.Now(); {
+	j.ended = time.Now()
+	abandoned := j.caller != nil && j.caller.abandoned
+	switch {
 	case why == nil && !abandoned:
 		j.record.State = api.Succeeded
 	case why == nil || why.Code == problem.Cancelled:
@@ -143,9 +151,10 @@ func (j *Job) end(outcome pool.Outcome, why *problem.Problem) api.Job {
 	default:
 		j.record.State, j.record.Error = api.Failed, why
 	}
-	ended := j.record
-	if j.mu.Unlock(); abandoned {
-		remove(outputs)
+	record := j.record
+	j.mu.Unlock()
+	if abandoned {
+		removeOutputs(outputs)
 	}
-	return ended
+	return record
 }

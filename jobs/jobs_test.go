@@ -24,7 +24,7 @@ const (
 	solveValues = `{"weights \"α\"":{"dtype":"float64","shape":[2],"data":[1,1]},"det":{"dtype":"float64","shape":[],"data":36}}`
 )
 
-// squaring is a plan that the switches act on.
+// squaring is a plan with a gemm, which the test server can hold or fail on demand.
 func squaring(a string) string {
 	return `{"inputs": {"a": ` + a + `}, "steps": [{"op": "gemm", "in": {"a": "a", "b": "a"}, "out": {"c": "c"}}], "outputs": ["c"]}`
 }
@@ -41,7 +41,8 @@ func TestPlan(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{})
 	accepted := s.Post("jobs", solve)
 	job := s.Get(accepted.Header.Get("Location") + "?wait=1000").Job()
-	if accepted.Status != http.StatusAccepted || job.State != api.Succeeded || len(job.Steps) != 2 || job.Steps[0].LogDet == nil || len(job.Outputs) != 2 || job.Pending != nil {
+	if accepted.Status != http.StatusAccepted || job.State != api.Succeeded || len(job.Steps) != 2 || job.Steps[0].LogDet == nil ||
+		len(job.Outputs) != 2 || job.Pending != nil {
 		t.Fatalf("got %d, and then %+v", accepted.Status, job)
 	}
 	if got := values(s, job.Outputs[`weights "α"`]); !strings.Contains(got, "[1,1]") {
@@ -69,7 +70,7 @@ func TestPlan(t *testing.T) {
 	servertest.Eventually(t, "nothing more is kept", func() bool { return s.Metric("linalgd_stored_matrices") == 3 })
 }
 
-func TestPlansAreCheckedWhole(t *testing.T) {
+func TestPlansAreValidatedBeforeTheyRun(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{DeviceMemory: 1 << 20})
 	change := func(old, replacement string) servertest.Reply {
 		return s.Post("jobs", strings.Replace(solve, old, replacement, 1))
@@ -104,7 +105,8 @@ func TestPlansAreCheckedWhole(t *testing.T) {
 		{s.Post("jobs?wait=soon", solve), problem.BadRequest, "number of seconds"},
 		{s.PostForm("jobs", "k", "[1]"), problem.BadRequest, "one part named plan"},
 		{s.PostForm("jobs", "k", "[1]", "plan", solve), problem.BadRequest, "given twice"},
-		{s.Post("jobs", `{"inputs": {"lu": [[1]], "p": [7]}, "steps": [{"op": "getrs", "in": {"lu": "lu", "piv": "p", "b": "p"}}]}`), problem.BadPivots, "piv[0] is 7"},
+		{s.Post("jobs", `{"inputs": {"lu": [[1]], "p": [7]}, "steps": [{"op": "getrs", "in": {"lu": "lu", "piv": "p", "b": "p"}}]}`),
+			problem.BadPivots, "piv[0] is 7"},
 		{s.Post("jobs", `{"inputs": {"a": {"shape": [400,0], "data": []}}, "steps": [{"op": "gemm", "in": {"a": "a", "b": "a"}, "out": {"c": "c"}, "params": {"transb": "t"}}]}`),
 			problem.TooLarge, "--device-memory"},
 	} {
@@ -125,7 +127,8 @@ func TestFailedStep(t *testing.T) {
 		p.Code != problem.NonFinite || *p.Step != 1 || p.Op != "potrs" || p.Job != job.ID || p.Device != "cpu0" {
 		t.Errorf("got %d %s", reply.Status, reply.Body)
 	}
-	if s.Metric(`linalgd_jobs_total{device="cpu0",op="plan",outcome="rejected"}`) != 1 || s.Metric(`linalgd_numerical_errors_total{code="non_finite",op="potrs"}`) != 1 ||
+	if s.Metric(`linalgd_jobs_total{device="cpu0",op="plan",outcome="rejected"}`) != 1 ||
+		s.Metric(`linalgd_numerical_errors_total{code="non_finite",op="potrs"}`) != 1 ||
 		s.Metric("linalgd_stored_matrices") != 0 {
 		t.Error("the failure is miscounted, or left its outputs")
 	}
@@ -139,7 +142,8 @@ func TestWaitCancelAndTimeout(t *testing.T) {
 	servertest.Eventually(t, "the first runs", func() bool { return s.Get("/v1/jobs/"+running.Job().ID).Job().State == api.Running })
 	queued, survivor := s.Post("jobs", squaring("[[2]]")).Job(), s.Post("jobs", squaring(fmt.Sprintf(`{"id": %q}`, a))).Job()
 	uncollected := s.Post("jobs?store=false&wait=0", squaring("[[5]]"))
-	if running.Status != http.StatusAccepted || uncollected.Status != http.StatusAccepted || queued.State != api.Queued || queued.Pending["c"].State != api.Computing {
+	if running.Status != http.StatusAccepted || uncollected.Status != http.StatusAccepted || queued.State != api.Queued ||
+		queued.Pending["c"].State != api.Computing {
 		t.Fatalf("got %s and %+v", running.Body, queued)
 	}
 	if job := s.Post("jobs?timeout=0.01&wait=50", squaring("[[2]]")).Job(); job.State != api.Failed || job.Error.Code != problem.Timeout {
@@ -191,7 +195,10 @@ func TestOneCallJobsCanBeFoundAndCancelled(t *testing.T) {
 	replies := make(chan servertest.Reply)
 	go func() { replies <- s.Post("gemm", `{"a": [[1]], "b": [[1]]}`) }()
 	var page api.Page[api.Job]
-	servertest.Eventually(t, "it is listed", func() bool { return json.Unmarshal(s.Get("/v1/jobs").Body, &page) == nil && len(page.Items) == 1 })
+	servertest.Eventually(t, "it is listed", func() bool {
+		return json.Unmarshal(s.Get("/v1/jobs").Body, &page) == nil &&
+			len(page.Items) == 1
+	})
 	first := "/v1/jobs/" + page.Items[0].ID
 	if job, p := s.Delete(first).Job(), (<-replies).Problem(); job.State != api.Cancelled || p.Code != problem.Cancelled {
 		t.Errorf("got %+v and %+v", job, p)
@@ -203,7 +210,7 @@ func TestOneCallJobsCanBeFoundAndCancelled(t *testing.T) {
 		s.Post("add", "")
 	}
 	if s.Get(first).Problem().Code != problem.NotFound || await(s, plan.ID).Job().State != api.Succeeded {
-		t.Error("the ring of calls is not short, or displaces plans")
+		t.Error("too many calls are kept, or they displace plans")
 	}
 }
 

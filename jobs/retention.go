@@ -1,5 +1,16 @@
 package jobs
 
+// This file decides how long a job's record is kept, within a bounded amount of memory for each tenant. When a job ends, its record
+// joins recentCalls or recentPlans. It leaves after --job-ttl, or sooner if that queue is full, and then goes to the first of these
+// that applies:
+//
+//   - withOutputs, while any of its outputs is stored. If that queue is full, the oldest records are truncated to about a kilobyte
+//     but kept. --max-matrices bounds their number.
+//   - untilExpiry, if it is a plan that did not succeed, or has been renewed. If that queue is full, those that expire first go.
+//   - Otherwise it is removed.
+//
+// Runner.mu guards everything here.
+
 import (
 	"container/list"
 	"slices"
@@ -9,169 +20,184 @@ import (
 	"github.com/linalgd/linalgd/internal/server/tenant"
 )
 
-// The record of a job that has ended starts in an archive, for --job-ttl or until newer ones need the room. After that it is
-//
-//   - pinned while any of its outputs is stored. Past pinnedWeight the oldest are shortened to about a kilobyte, and --max-matrices
-//     bounds how many there are;
-//   - leased until its own expiry, if it is a plan that did not succeed or has been renewed. Past leasedWeight the earliest go.
-//
-// Weight is about a record's size in hundreds of bytes. The runner's lock guards everything here.
+// Sizes of records are estimates, in units of 100 bytes.
 const (
-	recordWeight = 10
-	// callsWeight keeps a few hundred calls of one operation, and each of the others about ten thousand short plans.
-	callsWeight                             = 256 * (recordWeight + 1)
-	plansWeight, pinnedWeight, leasedWeight = 1 << 17, 1 << 17, 1 << 17
+	baseRecordSize = 10
+	// maxRecentCallsSize holds 256 calls.
+	maxRecentCallsSize = 256 * (baseRecordSize + 1)
+	// maxQueueSize bounds each of the other three queues, at about ten thousand short plans.
+	maxQueueSize = 1 << 17
 )
 
-// retention is what keeps one job's record.
+// retention is the part of a Job that decides how long its record is kept.
 type retention struct {
-	// weight is set when the job ends.
-	weight int
-	// outputsLeft counts its outputs that have yet to be freed. place is its place among the pinned ones that are whole.
-	outputsLeft int
-	isPinned    bool
-	place       *list.Element
-	// ttl is how long the record lasts if the job does not succeed. With soft it lasts beyond expires, until its room is needed.
+	size int
+	// liveOutputs counts its outputs that the store has not yet freed.
+	liveOutputs int
+	// keptForOutputs is set while they are what keeps it. element is then its place in withOutputs, or nil once it is truncated.
+	keptForOutputs bool
+	element        *list.Element
+	// ttl is how long the record lasts if the job does not succeed. With softTTL it outlasts expires, until its queue is full.
 	ttl     time.Duration
 	expires time.Time
-	soft    bool
+	softTTL bool
 }
 
-// archive is jobs that have ended, the oldest first.
-type archive struct {
-	jobs         []*Job
-	weight, most int
+// recordQueue is jobs that have ended, with the total size of their records.
+type recordQueue struct {
+	jobs []*Job
+	size int
 }
 
-func (a *archive) add(j *Job) { a.jobs, a.weight = append(a.jobs, j), a.weight+j.weight }
+func (q *recordQueue) push(j *Job) {
+	q.jobs = append(q.jobs, j)
+	q.size += j.size
+}
 
-// file starts keeping the record of a job that has ended.
-func (l *ledger) file(j *Job, isPlan bool) {
+// retain puts the record of a job that has just ended in its first queue.
+func (t *tenantRecords) retain(j *Job, isPlan bool) {
 	j.mu.Lock()
-	j.weight = recordWeight + len(j.record.Steps) + 2*len(j.record.Warnings) + 4*len(j.outputs)
+	j.size = baseRecordSize + len(j.record.Steps) + 2*len(j.record.Warnings)
+	for _, out := range j.outputs {
+		// Each axis has a length and a stride, of 8 bytes each.
+		j.size += 4 + 16*len(out.Shape)/100
+	}
 	succeeded := j.record.State == api.Succeeded
 	j.mu.Unlock()
-	if j.soft = j.soft && !succeeded; !isPlan {
-		l.calls.add(j)
+	j.softTTL = j.softTTL && !succeeded
+	if !isPlan {
+		t.recentCalls.push(j)
 		return
 	}
-	if l.plans.add(j); !succeeded {
+	t.recentPlans.push(j)
+	if !succeeded {
 		j.expires = j.ended.Add(j.ttl)
 	}
 }
 
-// prune retires the records that have been in an archive for ttl or must make room, and forgets those that nothing keeps.
-func (l *ledger) prune(ttl time.Duration) {
+// prune moves on, truncates or removes the records that are too old, or that make their queue too large.
+func (t *tenantRecords) prune(jobTTL time.Duration) {
 	now := time.Now()
-	for _, a := range []*archive{&l.calls, &l.plans} {
-		for len(a.jobs) > 0 && (a.weight > a.most || now.Sub(a.jobs[0].ended) > ttl) {
-			oldest := a.jobs[0]
-			a.jobs[0], a.jobs, a.weight = nil, a.jobs[1:], a.weight-oldest.weight
-			l.retire(oldest, now)
+	pruneRecent := func(q *recordQueue, maxSize int) {
+		for len(q.jobs) > 0 && (q.size > maxSize || now.Sub(q.jobs[0].ended) > jobTTL) {
+			oldest := q.jobs[0]
+			q.jobs[0], q.jobs = nil, q.jobs[1:]
+			q.size -= oldest.size
+			t.keepOrRemove(oldest, now)
 		}
 	}
-	for l.pinnedWeight > pinnedWeight {
-		oldest := l.pinned.Front().Value.(*Job)
-		l.discount(oldest)
-		oldest.shorten()
+	pruneRecent(&t.recentCalls, maxRecentCallsSize)
+	pruneRecent(&t.recentPlans, maxQueueSize)
+	for t.withOutputsSize > maxQueueSize {
+		oldest := t.withOutputs.Front().Value.(*Job)
+		t.leaveWithOutputs(oldest)
+		oldest.truncate()
 	}
-	if len(l.leased.jobs) > 0 && (l.leased.weight > l.leased.most || now.After(l.nextExpiry)) {
-		l.sweepLeases(now)
+	if len(t.untilExpiry.jobs) > 0 && (t.untilExpiry.size > maxQueueSize || now.After(t.nextExpiry)) {
+		t.pruneUntilExpiry(now)
 	}
 }
 
-func (l *ledger) retire(j *Job, now time.Time) {
-	switch j.isPinned = j.outputsLeft > 0; {
-	case j.isPinned:
-		j.place, l.pinnedWeight = l.pinned.PushBack(j), l.pinnedWeight+j.weight
-	case j.isLeased(now):
-		l.leased.add(j)
-		l.noteExpiry(j)
+// keepOrRemove finds the next queue for a record that is in none.
+func (t *tenantRecords) keepOrRemove(j *Job, now time.Time) {
+	j.keptForOutputs = j.liveOutputs > 0
+	switch {
+	case j.keptForOutputs:
+		j.element = t.withOutputs.PushBack(j)
+		t.withOutputsSize += j.size
+	case !j.isExpired(now):
+		t.untilExpiry.push(j)
+		t.updateNextExpiry(j)
 	default:
-		l.forget(j)
+		t.remove(j)
 	}
 }
 
-func (j *Job) isLeased(now time.Time) bool { return j.soft || now.Before(j.expires) }
+func (j *Job) isExpired(now time.Time) bool { return !j.softTTL && !now.Before(j.expires) }
 
-func (l *ledger) noteExpiry(j *Job) {
-	if !j.soft && j.expires.Before(l.nextExpiry) {
-		l.nextExpiry = j.expires
+func (t *tenantRecords) updateNextExpiry(j *Job) {
+	if !j.softTTL && j.expires.Before(t.nextExpiry) {
+		t.nextExpiry = j.expires
 	}
 }
 
-// discount takes a record off the list of the pinned ones that are whole.
-func (l *ledger) discount(j *Job) {
-	if j.place != nil {
-		l.pinned.Remove(j.place)
-		j.place, l.pinnedWeight = nil, l.pinnedWeight-j.weight
+func (t *tenantRecords) leaveWithOutputs(j *Job) {
+	if j.element != nil {
+		t.withOutputs.Remove(j.element)
+		t.withOutputsSize -= j.size
+		j.element = nil
 	}
 }
 
-// sweepLeases forgets the leased records that have expired. If the rest weigh too much it frees an eighth, so that it seldom sorts.
-func (l *ledger) sweepLeases(now time.Time) {
-	a := &l.leased
-	forgetIf := func(unwanted func(*Job) bool) {
-		a.jobs = slices.DeleteFunc(a.jobs, func(j *Job) bool {
+// pruneUntilExpiry removes the expired records. If the queue is still too large it shrinks it to 7/8, so that it seldom has to sort.
+func (t *tenantRecords) pruneUntilExpiry(now time.Time) {
+	q := &t.untilExpiry
+	removeIf := func(unwanted func(*Job) bool) {
+		q.jobs = slices.DeleteFunc(q.jobs, func(j *Job) bool {
 			if !unwanted(j) {
-				l.noteExpiry(j)
+				t.updateNextExpiry(j)
 				return false
 			}
-			a.weight -= j.weight
-			l.forget(j)
+			q.size -= j.size
+			t.remove(j)
 			return true
 		})
 	}
-	l.nextExpiry = now.Add(time.Hour)
-	if forgetIf(func(j *Job) bool { return !j.isLeased(now) }); a.weight > a.most {
-		slices.SortFunc(a.jobs, func(a, b *Job) int { return a.expires.Compare(b.expires) })
-		forgetIf(func(*Job) bool { return a.weight > a.most/8*7 })
+	t.nextExpiry = now.Add(time.Hour)
+	removeIf(func(j *Job) bool { return j.isExpired(now) })
+	if q.size > maxQueueSize {
+		slices.SortFunc(q.jobs, func(a, b *Job) int { return a.expires.Compare(b.expires) })
+		removeIf(func(*Job) bool { return q.size > maxQueueSize/8*7 })
 	}
 }
 
-// outputFreed notes that one of a job's outputs is no longer stored.
+// outputFreed is called by the store when it has freed one of a job's outputs.
 func (r *Runner) outputFreed(j *Job) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	switch j.outputsLeft--; {
-	case !j.isPinned:
-	case j.outputsLeft == 0:
-		l := r.ledgers[j.owner]
-		l.discount(j)
-		l.retire(j, time.Now())
-		l.prune(r.config.JobTTL)
-	case j.place == nil:
-		j.shorten()
+	j.liveOutputs--
+	switch {
+	case !j.keptForOutputs:
+	case j.liveOutputs == 0:
+		t := r.records[j.owner]
+		t.leaveWithOutputs(j)
+		t.keepOrRemove(j, time.Now())
+		t.prune(r.config.JobTTL)
+	case j.element == nil:
+		// It has been truncated before, and can now lose this output too.
+		j.truncate()
 	}
 }
 
-// shorten drops a record's steps, the outputs that are gone, and all warnings but the first of each code.
-func (j *Job) shorten() {
+// truncate drops a record's steps, its deleted outputs, and all warnings but the first of each code. It makes new slices, because
+// replies that are being written share the old ones.
+func (j *Job) truncate() {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	// Replies that are being written share the old slices.
 	warnings := []api.Warning{}
 	for _, w := range j.record.Warnings {
 		if !slices.ContainsFunc(warnings, func(kept api.Warning) bool { return kept.Code == w.Code }) {
 			warnings = append(warnings, w)
 		}
 	}
-	j.record.Steps, j.record.Warnings, j.record.Truncated, j.read = []api.Step{}, warnings, true, nil
-	// Values that wait to be collected are delivered all together or not at all.
-	if j.stores {
+	j.record.Truncated = true
+	j.record.Steps, j.record.Warnings, j.inputWarnings = []api.Step{}, warnings, nil
+	// With store=false the deleted outputs stay listed, so that Collect delivers all of them or none.
+	if j.storesOutputs {
+		// The outer Clone frees the unused capacity.
 		j.outputs = slices.Clone(slices.DeleteFunc(slices.Clone(j.outputs), output.IsGone))
 	}
 }
 
-// Renew keeps a job's record for ttl from now at least, and reports whether there is such a job.
+// Renew keeps a job's record for at least ttl from now, and reports whether the job exists.
 func (r *Runner) Renew(owner *tenant.Tenant, id string, now time.Time, ttl time.Duration) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	l := r.ledger(owner)
-	j := l.byID[id]
+	t := r.recordsOf(owner)
+	j := t.byID[id]
 	if j != nil {
 		j.ttl, j.expires = ttl, now.Add(ttl)
-		l.noteExpiry(j)
+		t.updateNextExpiry(j)
 	}
 	return j != nil
 }

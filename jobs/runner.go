@@ -1,61 +1,66 @@
-// Package jobs takes a job through its life: admission, the queue, its time limit and the record of how it ended.
+// Package jobs takes a job from its request to its end, and keeps its record afterwards.
+//
+// A job is either a call of one operation, which Runner.Do runs within its request, or a plan of steps, which Runner.Submit
+// accepts and runs in the background. Both go the same way: they are admitted, their operands are read, they are published
+// under an id, the pool runs them, and their end is logged and counted. The record, an api.Job, can then be found for as
+// long as retention.go keeps it.
+//
+// Runner.mu is taken before Job.mu.
 package jobs
 
 import (
 	"context"
 	"log/slog"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/gpu/pool"
-	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/cluster"
-	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/internal/platform/ids"
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/server/request"
 	"github.com/linalgd/linalgd/internal/server/tenant"
 	"github.com/linalgd/linalgd/internal/storage"
-	"github.com/linalgd/linalgd/internal/worker/protocol"
 	"github.com/linalgd/linalgd/kernels/all"
 	"github.com/linalgd/linalgd/metrics"
 )
 
-// Config is what a runner is made of.
+// Config is a runner's settings and dependencies.
 type Config struct {
 	Pool    *pool.Pool
 	Host    *storage.Arena
 	Store   *storage.Store
 	Metrics *metrics.Metrics
 	Log     *slog.Logger
-	// JobTTL is how long a job's record lasts after its end, unless its outputs or its own ttl keep it.
+	// JobTTL is how long a job's record lasts after its end, unless its outputs or its own ttl keep it longer.
 	JobTTL time.Duration
 	// FirstWait is how soon a request must wait for a job that has cancel_on_disconnect. Zero means ten seconds.
 	FirstWait time.Duration
-	// MaxJobs bounds those that are being received, queued or running.
+	// MaxJobs bounds the jobs that are being received, queued or running.
 	MaxJobs int
 	// Cluster is nil for a server on its own.
 	Cluster *cluster.Cluster
 }
 
-// Runner runs jobs.
+// Runner admits and runs the jobs of one server.
 type Runner struct {
 	config Config
 	server request.Server
 	ids    ids.Source
 
+	// mu guards the fields below, every tenantRecords, and the fields of Job that say so.
 	mu       sync.Mutex
 	draining bool
-	// live has each job that has not ended, from before it is accepted. counted leaves out those that are only being delivered.
-	live    map[*Job]bool
-	counted int
-	ended   sync.WaitGroup
-	ledgers map[*tenant.Tenant]*ledger
+	// inFlight has each job from its admission until its reply has been sent. Drain waits for inFlightGroup, which counts them.
+	inFlight      map[*Job]bool
+	inFlightGroup sync.WaitGroup
+	// active counts the jobs that hold one of the MaxJobs slots.
+	active  int
+	records map[*tenant.Tenant]*tenantRecords
 }
 
-// NewRunner makes a runner.
+// NewRunner makes a runner, and starts the metrics of every operation at zero.
 func NewRunner(config Config) *Runner {
 	var ops, devices []string
 	for _, o := range all.Ops() {
@@ -66,140 +71,102 @@ func NewRunner(config Config) *Runner {
 	}
 	config.Metrics.ExpectJobs(ops, devices)
 	return &Runner{
-		config: config, server: request.Server{Ops: all.Ops(), Store: config.Store, Cluster: config.Cluster, CheckFits: config.Pool.Check},
-		ids: ids.NewSource("j_", "job", config.Cluster.Node()), live: map[*Job]bool{}, ledgers: map[*tenant.Tenant]*ledger{},
+		config:   config,
+		server:   request.Server{Ops: all.Ops(), Store: config.Store, Cluster: config.Cluster, CheckFits: config.Pool.Check},
+		ids:      ids.NewSource("j_", "job", config.Cluster.Node()),
+		inFlight: map[*Job]bool{},
+		records:  map[*tenant.Tenant]*tenantRecords{},
 	}
 }
 
-// Do runs one job, which the end of ctx cancels. load gives it its parameters and operands, and deliver receives the
-// outputs, whose memory is valid until it returns. An error is a *problem.Problem that has been logged and counted.
-func (r *Runner) Do(ctx context.Context, owner *tenant.Tenant, operation op.Op, load func(*request.Call) error, deliver func(*api.Job, []array.Named)) error {
-	requestCtx := ctx
-	j, ctx, err := r.enter(requestCtx, owner)
-	defer r.leave(j)
-	memory := r.config.Host.NewAccount(owner)
-	defer memory.Release()
-
-	c := request.New(ctx, r.server, memory, operation)
-	if err == nil {
-		err = load(c)
+// admit makes a job, and the context that cancelling it ends. It returns an error if the runner is draining or full, or the
+// tenant is at its quota. Even then there is a job, whose id the error is logged under, and the caller must call release.
+func (r *Runner) admit(ctx context.Context, owner *tenant.Tenant) (*Job, context.Context, error) {
+	j := &Job{id: r.ids.New(), owner: owner, done: make(chan struct{})}
+	j.record = api.Job{
+		ID: j.id, State: api.Queued, CreatedAt: time.Now().UTC().Truncate(time.Millisecond), Node: r.config.Cluster.Node(),
+		Steps: []api.Step{}, Warnings: []api.Warning{},
 	}
-	if err == nil {
-		err = c.Complete()
-	}
-	r.mu.Lock()
-	r.accept(j, &c.Job)
-	r.mu.Unlock()
-
-	var outcome pool.Outcome
-	if err == nil {
-		outcome, err = r.run(ctx, j, &c.Job, memory)
-	}
-	if err == nil && j.stores {
-		// Saving can take long, and a caller who has hung up meanwhile would never learn the ids.
-		err = requestCtx.Err()
-	}
-	if err != nil {
-		p := problem.From(err).InStep(0, operation.Name)
-		p.Detail = operation.Name + ": " + p.Detail
-		if p.Code == problem.ShapeMismatch && len(c.Warnings) > 0 {
-			p.Hint = "Its file may have been misread: " + c.Warnings[0].Detail + "."
-		}
-		err = p
-	}
-	err = r.conclude(j, c.Work, outcome, err)
-	r.file(j, false)
-	if err == nil {
-		deliver(j.Record(), c.Outputs)
-	}
-	return err
-}
-
-// accept lets a job and its outputs be found. It is called with the runner locked.
-func (r *Runner) accept(j *Job, c *request.Job) {
-	j.stores, j.outputsLeft, j.read = c.Definition.Stores, len(c.StoredOutputs), c.Warnings
-	for _, step := range c.Definition.Steps {
-		if !slices.Contains(j.record.Ops, step.Op) {
-			j.record.Ops = append(j.record.Ops, step.Op)
-		}
-	}
-	for i, m := range c.StoredOutputs {
-		j.outputs = append(j.outputs, output{c.Outputs[i].Name, m})
-		m.OnFree(func() { r.outputFreed(j) })
-		m.Publish()
-	}
-	r.ledger(j.owner).add(j)
-}
-
-// file keeps the record of a job that has ended, and tells those who are waiting for it.
-func (r *Runner) file(j *Job, isPlan bool) {
-	r.mu.Lock()
-	r.discount(j)
-	r.ledger(j.owner).file(j, isPlan)
-	r.mu.Unlock()
-	close(j.done)
-}
-
-func (r *Runner) run(ctx context.Context, j *Job, c *request.Job, memory *storage.Account) (pool.Outcome, error) {
-	if limit, given := c.Timeout(); given {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, limit, problem.New(problem.Timeout, "the job did not end within its timeout of %v", limit).
-			WithHint("The timeout counts time in the queue too."))
-		defer cancel()
-	}
-	outcome, err := r.config.Pool.Run(ctx, pool.Task{
-		Message: r.message(j.id, c), Work: c.Work, Device: c.Device(), Tenant: j.owner.Name, Memory: memory,
-		Started: j.started, OnBytesWritten: func(output int, bytes int64) { c.StoredOutputs[output].SetBytesWritten(bytes) },
-		Restarted: func() {
-			for _, m := range c.StoredOutputs {
-				m.Restart()
-			}
-		},
-	})
-	for _, m := range c.StoredOutputs {
-		if err == nil {
-			err = m.Save()
-		}
-	}
-	return outcome, err
-}
-
-func (r *Runner) message(id string, c *request.Job) protocol.Run {
-	run := protocol.Run{Job: id, Plan: c.Definition, Inputs: map[string]protocol.Input{}, Outputs: make([]protocol.Location, len(c.Outputs))}
-	for name, in := range c.Inputs {
-		run.Inputs[name] = protocol.Input{Packing: in.Packing(), Location: protocol.Location{Offset: r.config.Host.Offset(in.Data), ID: in.ID}}
-	}
-	for i, out := range c.Outputs {
-		if run.Outputs[i].Offset = r.config.Host.Offset(out.Data); c.Definition.Stores {
-			run.Outputs[i].ID = c.StoredOutputs[i].ID
-		}
-	}
-	return run
-}
-
-// conclude records how a job ended. It completes the one problem value that the reply, the log and the metrics all take.
-func (r *Runner) conclude(j *Job, work api.Work, outcome pool.Outcome, err error) error {
-	if err == nil {
-		job := j.end(outcome, nil)
-		work.ToDeviceBytes = outcome.ToDeviceBytes
-		r.config.Metrics.JobSucceeded(&job, work)
-		r.served(j.owner, &job, work)
-		r.config.Log.Debug("job succeeded", "job", j.id, "tenant", j.owner.Name, "op", work.Op, "device", job.Device, "stream", outcome.Stream, "timing", job.Timing)
-		return nil
-	}
-	p := problem.From(err)
-	if p.Job, p.Node = j.id, r.config.Cluster.Node(); outcome.Device != "" {
-		p.Device, p.Stream = outcome.Device, &outcome.Stream
-	}
-	r.config.Metrics.JobFailed(p)
-	p.Log(r.config.Log.With("tenant", j.owner.Name), "job failed")
-	r.served(j.owner, new(j.end(outcome, p)), work)
-	return p
-}
-
-func (r *Runner) served(owner *tenant.Tenant, job *api.Job, work api.Work) {
-	r.config.Metrics.TenantServed(owner.Name, job)
+	ctx, j.cancel = context.WithCancelCause(ctx)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.ledger(owner).activity.note(time.Now(), job, work.Flops)
+	if r.draining {
+		return j, ctx, problem.Stopping()
+	}
+	if limit := int64(r.config.MaxJobs); int64(r.active) >= owner.Ceiling(limit, owner.Used(tenant.Jobs)+1) {
+		return j, ctx, problem.New(problem.Busy, "%d jobs are queued or running, and the limit is %d (--max-jobs)%s",
+			r.active, limit, owner.ShareNote()).WithHint("Retry when some have ended.")
+	}
+	if err := owner.Take(tenant.Jobs, 1); err != nil {
+		return j, ctx, err
+	}
+	j.holdsSlot = true
+	r.active++
+	r.inFlight[j] = true
+	r.inFlightGroup.Add(1)
+	return j, ctx, nil
+}
+
+// release undoes admit, once there is nothing more to do for the job.
+func (r *Runner) release(j *Job) {
+	j.Cancel()
+	for _, out := range j.currentOutputs() {
+		out.ExpectDownload()
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.freeSlot(j)
+	if r.inFlight[j] {
+		delete(r.inFlight, j)
+		r.inFlightGroup.Done()
+	}
+}
+
+// freeSlot stops counting a job against MaxJobs and its tenant's quota. Runner.mu must be held.
+func (r *Runner) freeSlot(j *Job) {
+	if j.holdsSlot {
+		j.holdsSlot = false
+		r.active--
+		j.owner.Add(tenant.Jobs, -1)
+	}
+}
+
+// MaxJobs is how many jobs may be active at once.
+func (r *Runner) MaxJobs() int { return r.config.MaxJobs }
+
+// Active is how many jobs are being received, queued or running.
+func (r *Runner) Active() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.active
+}
+
+// Draining reports whether new jobs are refused.
+func (r *Runner) Draining() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.draining
+}
+
+// Drain refuses new jobs and waits for the others. When ctx ends it cancels those that are left, and returns how many.
+func (r *Runner) Drain(ctx context.Context) (cancelled int) {
+	r.mu.Lock()
+	r.draining = true
+	r.mu.Unlock()
+
+	idle := make(chan struct{})
+	go func() {
+		r.inFlightGroup.Wait()
+		close(idle)
+	}()
+	select {
+	case <-idle:
+	case <-ctx.Done():
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for j := range r.inFlight {
+		j.cancel(problem.Stopping())
+	}
+	return len(r.inFlight)
 }

@@ -1,0 +1,78 @@
+package jobs
+
+import (
+	"container/list"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/server/tenant"
+)
+
+// tenantRecords is the jobs of one tenant that can be found: those that have not ended, and those whose records are still kept.
+// Each tenant has its own, so that no tenant's jobs can displace another's. Runner.mu guards it.
+type tenantRecords struct {
+	// byKey has the jobs that were given an Idempotency-Key.
+	byID, byKey map[string]*Job
+	serials     api.Serials
+	activity    activity
+
+	// A job that has ended is in one of these queues, as retention.go explains, unless its record has been truncated.
+	recentCalls, recentPlans, untilExpiry recordQueue
+	withOutputs                           list.List
+	withOutputsSize                       int
+	// nextExpiry is no later than the first expiry in untilExpiry.
+	nextExpiry time.Time
+}
+
+// recordsOf returns a tenant's records, after removing those that are due to go. Runner.mu must be held.
+func (r *Runner) recordsOf(owner *tenant.Tenant) *tenantRecords {
+	t := r.records[owner]
+	if t == nil {
+		t = &tenantRecords{byID: map[string]*Job{}, byKey: map[string]*Job{}, serials: api.NewSerials(r.config.Cluster.Node())}
+		r.records[owner] = t
+	}
+	t.prune(r.config.JobTTL)
+	return t
+}
+
+func (t *tenantRecords) add(j *Job) {
+	j.serial = t.serials.Next(time.Now())
+	t.byID[j.id] = j
+	if j.key != "" {
+		t.byKey[j.key] = j
+	}
+}
+
+func (t *tenantRecords) remove(j *Job) {
+	delete(t.byID, j.id)
+	delete(t.byKey, j.key)
+}
+
+// Find returns a job that has not ended, or whose record is still kept.
+func (r *Runner) Find(owner *tenant.Tenant, id string) (*Job, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	j := r.recordsOf(owner).byID[id]
+	if j == nil {
+		return nil, r.ids.Unknown(id, "A job's record lasts while any of its outputs is stored, or for the job's ttl if it failed, "+
+			"and otherwise for --job-ttl at most.")
+	}
+	return j, nil
+}
+
+// HasKey reports whether a job with this idempotency key can still be found.
+func (r *Runner) HasKey(owner *tenant.Tenant, key string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.recordsOf(owner).byKey[key] != nil
+}
+
+// List returns a page of a tenant's records.
+func (r *Runner) List(owner *tenant.Tenant, at api.Cursor) api.Page[*api.Job] {
+	r.mu.Lock()
+	all := slices.Collect(maps.Values(r.recordsOf(owner).byID))
+	r.mu.Unlock()
+	return api.NewPage(all, at, func(j *Job) uint64 { return j.serial }, (*Job).Record)
+}
