@@ -13,7 +13,7 @@ OPENBLAS := $(CURDIR)/$(TOOLS)/openblas/lib/libopenblas.so.0
 endif
 export PATH := $(PATH):$(CURDIR)/$(TOOLS)/prometheus/launch
 
-.PHONY: run build openblas cuda test test-openblas test-go test-python test-e2e dist dashboard test-gpu sanitize gpu-tests fuzz check-kernels lint bench bench-compute bench-algorithms bench-cpu load clean
+.PHONY: run build openblas cuda test test-openblas test-go test-python test-e2e dist generate dashboard test-gpu sanitize gpu-tests fuzz check-kernels lint bench bench-compute bench-algorithms bench-cpu load clean
 
 # Flags go in ARGS, as in: make run ARGS='--listen 127.0.0.1:9000'
 run: build
@@ -34,6 +34,10 @@ cuda:
 # A tarball of both programs, and the client's wheel.
 dist: build cuda
 	GO='$(GO)' build/dist.sh
+
+# Rewrites what follows from the operations' declarations.
+generate:
+	$(GO) run ./internal/generate
 
 dashboard:
 	$(GO) run ./docker/dashboard >docker/helm/linalgd/files/dashboard.json

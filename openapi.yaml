@@ -35,23 +35,50 @@ tags:
     description: What replicas ask of each other. Clients have no use for these.
 
 paths:
+  # The operations are generated from their declarations in kernels/. Run `make generate` instead of editing them.
   /v1/gemm:
     post:
       operationId: gemm
       tags: [operations]
-      summary: Multiply matrices
+      summary: "Multiply matrices"
       description: |
-        Gives `c` = alpha·op(a)·op(b) + beta·c, shaped as `numpy.matmul` shapes it. NaN spreads, what a zero scalar
-        multiplies is never read, and an inner dimension of 0 gives beta·c.
+        Gives `c` = alpha·op(a)·op(b) + beta·c, shaped as `numpy.matmul` shapes it. As in the reference BLAS, NaN spreads, whatever a scalar of 0 multiplies is never read, and an inner dimension of 0 gives beta·c.
+
+        The shapes are `(m?,k),(k,n?),(m?,n?)->(m?,n?)`, or with `diagonal=true` `(m,k),(k,n),(p)->(p); p=min(m,n)`.
+        The outputs are `c`.
       parameters:
-        - $ref: "#/components/parameters/a"
-        - $ref: "#/components/parameters/b"
-        - $ref: "#/components/parameters/c"
-        - $ref: "#/components/parameters/alpha"
-        - $ref: "#/components/parameters/beta"
-        - $ref: "#/components/parameters/transa"
-        - $ref: "#/components/parameters/transb"
-        - $ref: "#/components/parameters/diagonal"
+        - name: a
+          in: query
+          description: "A matrix, or a vector that counts as a row. In the query, it is the id of a stored matrix."
+          schema: {$ref: "#/components/schemas/MatrixID"}
+        - name: b
+          in: query
+          description: "A matrix, or a vector that counts as a column. In the query, it is the id of a stored matrix."
+          schema: {$ref: "#/components/schemas/MatrixID"}
+        - name: c
+          in: query
+          description: "What the product is added to. In the query, it is the id of a stored matrix."
+          schema: {$ref: "#/components/schemas/MatrixID"}
+        - name: alpha
+          in: query
+          description: "Scales the product. The default is `1`."
+          schema: {$ref: "#/components/schemas/ScalarText"}
+        - name: beta
+          in: query
+          description: "Scales the operand `c`. It is 1 by default, and without `c` it can only be 0."
+          schema: {$ref: "#/components/schemas/ScalarText"}
+        - name: transa
+          in: query
+          description: "op(a): `n` leaves it as it is, `t` transposes it, and `c` conjugates and transposes it. The default is `n`."
+          schema: {type: string, enum: ["n","t","c"]}
+        - name: transb
+          in: query
+          description: "op(b): `n` leaves it as it is, `t` transposes it, and `c` conjugates and transposes it. The default is `n`."
+          schema: {type: string, enum: ["n","t","c"]}
+        - name: diagonal
+          in: query
+          description: "Gives only the product's diagonal, as a vector. The default is `false`."
+          schema: {type: boolean}
         - $ref: "#/components/parameters/on_error"
         - $ref: "#/components/parameters/verify"
         - $ref: "#/components/parameters/outputs"
@@ -69,7 +96,7 @@ paths:
       requestBody:
         content:
           application/json:
-            example: {a: [[1, 2], [3, 4]], b: [[5, 6], [7, 8]]}
+            example: {"a": [[1, 2], [3, 4]], "b": [[5, 6], [7, 8]]}
             schema:
               anyOf:
                 - $ref: "#/components/schemas/Operand"
@@ -81,19 +108,23 @@ paths:
                     c: {$ref: "#/components/schemas/Operand"}
                     alpha: {$ref: "#/components/schemas/Scalar"}
                     beta: {$ref: "#/components/schemas/Scalar"}
-                    transa: {$ref: "#/components/schemas/Trans"}
-                    transb: {$ref: "#/components/schemas/Trans"}
-                    diagonal: {$ref: "#/components/schemas/Flag"}
-                    on_error: {$ref: "#/components/schemas/OnError"}
-                    verify: {$ref: "#/components/schemas/Flag"}
-                    outputs: {$ref: "#/components/schemas/Outputs"}
-                    store: {$ref: "#/components/schemas/Flag"}
-                    ttl: {$ref: "#/components/schemas/TTL"}
-                    soft_ttl: {$ref: "#/components/schemas/Flag"}
-                    persist: {$ref: "#/components/schemas/Flag"}
-                    device: {$ref: "#/components/schemas/Device"}
-                    timeout: {$ref: "#/components/schemas/Timeout"}
-                    format: {$ref: "#/components/schemas/Format"}
+                    transa: {type: string, enum: ["n","t","c"]}
+                    transb: {type: string, enum: ["n","t","c"]}
+                    diagonal: {type: boolean}
+                    on_error: {type: string, enum: ["fail","continue"]}
+                    verify: {type: boolean}
+                    outputs: {$ref: "#/components/schemas/List"}
+                    store: {type: boolean}
+                    ttl: {type: number}
+                    soft_ttl: {type: boolean}
+                    persist: {type: boolean}
+                    device: {type: string}
+                    timeout: {type: number}
+                    format: {type: string, enum: ["npy","npz","json","csv","mtx"]}
+                    sep: {type: string}
+                    decimal: {type: string}
+                    header: {type: boolean}
+                    index: {type: boolean}
           multipart/form-data:
             schema:
               type: object
@@ -135,17 +166,41 @@ paths:
     post:
       operationId: add
       tags: [operations]
-      summary: Add, scale or transpose
+      summary: "Add, scale or transpose"
       description: |
-        Gives `c` = alpha·op(a) + beta·op(b). NaN spreads, and what a zero scalar multiplies is never read.
+        Gives `c` = alpha·op(a) + beta·op(b). NaN spreads, but an operand whose scalar is 0 is never read.
+
+        The shapes are `(m,n?),(m,n?)->(m,n?)`.
+        The outputs are `c`.
       parameters:
-        - $ref: "#/components/parameters/a"
-        - $ref: "#/components/parameters/b"
-        - $ref: "#/components/parameters/alpha"
-        - $ref: "#/components/parameters/beta"
-        - $ref: "#/components/parameters/transa"
-        - $ref: "#/components/parameters/transb"
-        - $ref: "#/components/parameters/dtype"
+        - name: a
+          in: query
+          description: "A matrix or a vector. In the query, it is the id of a stored matrix."
+          schema: {$ref: "#/components/schemas/MatrixID"}
+        - name: b
+          in: query
+          description: "Without it, `c` is alpha·op(a). In the query, it is the id of a stored matrix."
+          schema: {$ref: "#/components/schemas/MatrixID"}
+        - name: alpha
+          in: query
+          description: "Scales op(a). The default is `1`."
+          schema: {$ref: "#/components/schemas/ScalarText"}
+        - name: beta
+          in: query
+          description: "Scales op(b). The default is `1`."
+          schema: {$ref: "#/components/schemas/ScalarText"}
+        - name: transa
+          in: query
+          description: "op(a): `n` leaves it as it is, `t` transposes it, and `c` conjugates and transposes it. The default is `n`."
+          schema: {type: string, enum: ["n","t","c"]}
+        - name: transb
+          in: query
+          description: "op(b): `n` leaves it as it is, `t` transposes it, and `c` conjugates and transposes it. The default is `n`."
+          schema: {type: string, enum: ["n","t","c"]}
+        - name: dtype
+          in: query
+          description: "Widens the result to at least this dtype. Nothing narrows it."
+          schema: {type: string, enum: ["float32","float64","complex64","complex128"]}
         - $ref: "#/components/parameters/on_error"
         - $ref: "#/components/parameters/verify"
         - $ref: "#/components/parameters/outputs"
@@ -163,7 +218,7 @@ paths:
       requestBody:
         content:
           application/json:
-            example: {a: [[1, 2], [3, 4]], b: [[5, 6], [7, 8]]}
+            example: {"a": [[1, 2], [3, 4]], "b": [[5, 6], [7, 8]]}
             schema:
               anyOf:
                 - $ref: "#/components/schemas/Operand"
@@ -174,19 +229,23 @@ paths:
                     b: {$ref: "#/components/schemas/Operand"}
                     alpha: {$ref: "#/components/schemas/Scalar"}
                     beta: {$ref: "#/components/schemas/Scalar"}
-                    transa: {$ref: "#/components/schemas/Trans"}
-                    transb: {$ref: "#/components/schemas/Trans"}
-                    dtype: {$ref: "#/components/schemas/ComputeType"}
-                    on_error: {$ref: "#/components/schemas/OnError"}
-                    verify: {$ref: "#/components/schemas/Flag"}
-                    outputs: {$ref: "#/components/schemas/Outputs"}
-                    store: {$ref: "#/components/schemas/Flag"}
-                    ttl: {$ref: "#/components/schemas/TTL"}
-                    soft_ttl: {$ref: "#/components/schemas/Flag"}
-                    persist: {$ref: "#/components/schemas/Flag"}
-                    device: {$ref: "#/components/schemas/Device"}
-                    timeout: {$ref: "#/components/schemas/Timeout"}
-                    format: {$ref: "#/components/schemas/Format"}
+                    transa: {type: string, enum: ["n","t","c"]}
+                    transb: {type: string, enum: ["n","t","c"]}
+                    dtype: {type: string, enum: ["float32","float64","complex64","complex128"]}
+                    on_error: {type: string, enum: ["fail","continue"]}
+                    verify: {type: boolean}
+                    outputs: {$ref: "#/components/schemas/List"}
+                    store: {type: boolean}
+                    ttl: {type: number}
+                    soft_ttl: {type: boolean}
+                    persist: {type: boolean}
+                    device: {type: string}
+                    timeout: {type: number}
+                    format: {type: string, enum: ["npy","npz","json","csv","mtx"]}
+                    sep: {type: string}
+                    decimal: {type: string}
+                    header: {type: boolean}
+                    index: {type: boolean}
           multipart/form-data:
             schema:
               type: object
@@ -227,14 +286,25 @@ paths:
     post:
       operationId: potrf
       tags: [operations]
-      summary: Cholesky factorization
+      summary: "Cholesky factorization"
       description: |
-        Gives `factor`, with its other triangle zero. Without `uplo`, `a` must be Hermitian, each pair of entries
-        to within sqrt(eps·aᵢᵢ·aⱼⱼ), and the factor is lower.
+        Factors a + shift·I as L·Lᴴ, or with `uplo=upper` as Uᴴ·U. Without `uplo`, `a` must be Hermitian: entries (i, j) and (j, i) may differ by sqrt(eps·aᵢᵢ·aⱼⱼ), which allows for the rounding in a computed Gram matrix. With `uplo`, the imaginary part of the diagonal is ignored, as in LAPACK.
+
+        The shapes are `(n,n)->(n,n)`.
+        The outputs are `factor`, and on request `info`, `logdet`, `sign`, `det`.
       parameters:
-        - $ref: "#/components/parameters/a"
-        - $ref: "#/components/parameters/uplo"
-        - $ref: "#/components/parameters/shift"
+        - name: a
+          in: query
+          description: "A Hermitian positive definite matrix. In the query, it is the id of a stored matrix."
+          schema: {$ref: "#/components/schemas/MatrixID"}
+        - name: uplo
+          in: query
+          description: "`lower` or `upper`: the only triangle that is read."
+          schema: {type: string, enum: ["lower","upper"]}
+        - name: shift
+          in: query
+          description: "Works on a + shift·I. It must be real for a Cholesky factorization. The default is `0`."
+          schema: {$ref: "#/components/schemas/ScalarText"}
         - $ref: "#/components/parameters/on_error"
         - $ref: "#/components/parameters/verify"
         - $ref: "#/components/parameters/outputs"
@@ -252,7 +322,7 @@ paths:
       requestBody:
         content:
           application/json:
-            example: {a: [[4, 2], [2, 10]]}
+            example: {"a": [[4, 2], [2, 10]]}
             schema:
               anyOf:
                 - $ref: "#/components/schemas/Operand"
@@ -260,18 +330,22 @@ paths:
                   additionalProperties: false
                   properties:
                     a: {$ref: "#/components/schemas/Operand"}
-                    uplo: {$ref: "#/components/schemas/Uplo"}
+                    uplo: {type: string, enum: ["lower","upper"]}
                     shift: {$ref: "#/components/schemas/Scalar"}
-                    on_error: {$ref: "#/components/schemas/OnError"}
-                    verify: {$ref: "#/components/schemas/Flag"}
-                    outputs: {$ref: "#/components/schemas/Outputs"}
-                    store: {$ref: "#/components/schemas/Flag"}
-                    ttl: {$ref: "#/components/schemas/TTL"}
-                    soft_ttl: {$ref: "#/components/schemas/Flag"}
-                    persist: {$ref: "#/components/schemas/Flag"}
-                    device: {$ref: "#/components/schemas/Device"}
-                    timeout: {$ref: "#/components/schemas/Timeout"}
-                    format: {$ref: "#/components/schemas/Format"}
+                    on_error: {type: string, enum: ["fail","continue"]}
+                    verify: {type: boolean}
+                    outputs: {$ref: "#/components/schemas/List"}
+                    store: {type: boolean}
+                    ttl: {type: number}
+                    soft_ttl: {type: boolean}
+                    persist: {type: boolean}
+                    device: {type: string}
+                    timeout: {type: number}
+                    format: {type: string, enum: ["npy","npz","json","csv","mtx"]}
+                    sep: {type: string}
+                    decimal: {type: string}
+                    header: {type: boolean}
+                    index: {type: boolean}
           multipart/form-data:
             schema:
               type: object
@@ -308,13 +382,25 @@ paths:
     post:
       operationId: potrs
       tags: [operations]
-      summary: Solve with a Cholesky factor
+      summary: "Solve with a Cholesky factor"
       description: |
-        Gives `x`. Without `uplo`, the factor's triangle is the one that is not zero.
+        Gives the `x` of a·x = b, from the factor of `a`. Without `uplo`, the factor's triangle is the one that is not zero.
+
+        The shapes are `(n,n),(n,k?)->(n,k?)`.
+        The outputs are `x`.
       parameters:
-        - $ref: "#/components/parameters/factor"
-        - $ref: "#/components/parameters/b"
-        - $ref: "#/components/parameters/uplo"
+        - name: factor
+          in: query
+          description: "L or U, as `potrf` gives it. In the query, it is the id of a stored matrix."
+          schema: {$ref: "#/components/schemas/MatrixID"}
+        - name: b
+          in: query
+          description: "A vector, or a matrix with one right side in each column. In the query, it is the id of a stored matrix."
+          schema: {$ref: "#/components/schemas/MatrixID"}
+        - name: uplo
+          in: query
+          description: "`lower` or `upper`: the only triangle that is read."
+          schema: {type: string, enum: ["lower","upper"]}
         - $ref: "#/components/parameters/on_error"
         - $ref: "#/components/parameters/verify"
         - $ref: "#/components/parameters/outputs"
@@ -332,7 +418,7 @@ paths:
       requestBody:
         content:
           application/json:
-            example: {factor: [[2, 0], [1, 3]], b: [8, 22]}
+            example: {"factor": [[2, 0], [1, 3]], "b": [8, 22]}
             schema:
               anyOf:
                 - $ref: "#/components/schemas/Operand"
@@ -341,17 +427,21 @@ paths:
                   properties:
                     factor: {$ref: "#/components/schemas/Operand"}
                     b: {$ref: "#/components/schemas/Operand"}
-                    uplo: {$ref: "#/components/schemas/Uplo"}
-                    on_error: {$ref: "#/components/schemas/OnError"}
-                    verify: {$ref: "#/components/schemas/Flag"}
-                    outputs: {$ref: "#/components/schemas/Outputs"}
-                    store: {$ref: "#/components/schemas/Flag"}
-                    ttl: {$ref: "#/components/schemas/TTL"}
-                    soft_ttl: {$ref: "#/components/schemas/Flag"}
-                    persist: {$ref: "#/components/schemas/Flag"}
-                    device: {$ref: "#/components/schemas/Device"}
-                    timeout: {$ref: "#/components/schemas/Timeout"}
-                    format: {$ref: "#/components/schemas/Format"}
+                    uplo: {type: string, enum: ["lower","upper"]}
+                    on_error: {type: string, enum: ["fail","continue"]}
+                    verify: {type: boolean}
+                    outputs: {$ref: "#/components/schemas/List"}
+                    store: {type: boolean}
+                    ttl: {type: number}
+                    soft_ttl: {type: boolean}
+                    persist: {type: boolean}
+                    device: {type: string}
+                    timeout: {type: number}
+                    format: {type: string, enum: ["npy","npz","json","csv","mtx"]}
+                    sep: {type: string}
+                    decimal: {type: string}
+                    header: {type: boolean}
+                    index: {type: boolean}
           multipart/form-data:
             schema:
               type: object
@@ -388,16 +478,37 @@ paths:
     post:
       operationId: posv
       tags: [operations]
-      summary: Solve a positive definite system
+      summary: "Solve a positive definite system"
       description: |
-        Gives `x`. `a` is read as `potrf` reads it.
+        Gives the `x` of (a + shift·I)·x = b, by Cholesky. It reads `a` as `potrf` does.
+
+        The shapes are `(n,n),(n,k?)->(n,k?)`.
+        The outputs are `x`, and on request `info`, `logdet`, `sign`, `det`, `rcond`.
       parameters:
-        - $ref: "#/components/parameters/a"
-        - $ref: "#/components/parameters/b"
-        - $ref: "#/components/parameters/uplo"
-        - $ref: "#/components/parameters/shift"
-        - $ref: "#/components/parameters/check_condition"
-        - $ref: "#/components/parameters/report_rcond"
+        - name: a
+          in: query
+          description: "A Hermitian positive definite matrix. In the query, it is the id of a stored matrix."
+          schema: {$ref: "#/components/schemas/MatrixID"}
+        - name: b
+          in: query
+          description: "A vector, or a matrix with one right side in each column. In the query, it is the id of a stored matrix."
+          schema: {$ref: "#/components/schemas/MatrixID"}
+        - name: uplo
+          in: query
+          description: "`lower` or `upper`: the only triangle that is read."
+          schema: {type: string, enum: ["lower","upper"]}
+        - name: shift
+          in: query
+          description: "Works on a + shift·I. It must be real for a Cholesky factorization. The default is `0`."
+          schema: {$ref: "#/components/schemas/ScalarText"}
+        - name: check_condition
+          in: query
+          description: "Reports `rcond`, and warns `ill_conditioned` if it is under eps. An estimate costs about five solves with one right side. The default is `true`."
+          schema: {type: boolean}
+        - name: report_rcond
+          in: query
+          description: "False keeps the warning but omits `rcond`, which in double precision usually saves four of the five solves. A matrix right at the threshold is then missed about once in 100,000 times. The default is `true`."
+          schema: {type: boolean}
         - $ref: "#/components/parameters/on_error"
         - $ref: "#/components/parameters/verify"
         - $ref: "#/components/parameters/outputs"
@@ -415,7 +526,7 @@ paths:
       requestBody:
         content:
           application/json:
-            example: {a: [[4, 2], [2, 10]], b: [8, 22]}
+            example: {"a": [[4, 2], [2, 10]], "b": [8, 22]}
             schema:
               anyOf:
                 - $ref: "#/components/schemas/Operand"
@@ -424,20 +535,24 @@ paths:
                   properties:
                     a: {$ref: "#/components/schemas/Operand"}
                     b: {$ref: "#/components/schemas/Operand"}
-                    uplo: {$ref: "#/components/schemas/Uplo"}
+                    uplo: {type: string, enum: ["lower","upper"]}
                     shift: {$ref: "#/components/schemas/Scalar"}
-                    check_condition: {$ref: "#/components/schemas/Flag"}
-                    report_rcond: {$ref: "#/components/schemas/Flag"}
-                    on_error: {$ref: "#/components/schemas/OnError"}
-                    verify: {$ref: "#/components/schemas/Flag"}
-                    outputs: {$ref: "#/components/schemas/Outputs"}
-                    store: {$ref: "#/components/schemas/Flag"}
-                    ttl: {$ref: "#/components/schemas/TTL"}
-                    soft_ttl: {$ref: "#/components/schemas/Flag"}
-                    persist: {$ref: "#/components/schemas/Flag"}
-                    device: {$ref: "#/components/schemas/Device"}
-                    timeout: {$ref: "#/components/schemas/Timeout"}
-                    format: {$ref: "#/components/schemas/Format"}
+                    check_condition: {type: boolean}
+                    report_rcond: {type: boolean}
+                    on_error: {type: string, enum: ["fail","continue"]}
+                    verify: {type: boolean}
+                    outputs: {$ref: "#/components/schemas/List"}
+                    store: {type: boolean}
+                    ttl: {type: number}
+                    soft_ttl: {type: boolean}
+                    persist: {type: boolean}
+                    device: {type: string}
+                    timeout: {type: number}
+                    format: {type: string, enum: ["npy","npz","json","csv","mtx"]}
+                    sep: {type: string}
+                    decimal: {type: string}
+                    header: {type: boolean}
+                    index: {type: boolean}
           multipart/form-data:
             schema:
               type: object
@@ -477,13 +592,21 @@ paths:
     post:
       operationId: getrf
       tags: [operations]
-      summary: LU factorization with partial pivoting
+      summary: "LU factorization with partial pivoting"
       description: |
-        Gives `lu` and `piv` for a matrix of any shape, as `scipy.linalg.lu_factor` does. A singular matrix succeeds,
-        with `info` and the warning `singular`.
+        Factors a + shift·I, square or not, as `scipy.linalg.lu_factor` does. A singular matrix succeeds, with `info` and the warning `singular`.
+
+        The shapes are `(m,n)->(m,n),(p); p=min(m,n)`.
+        The outputs are `lu`, `piv`, and on request `info`, `logdet`, `sign`, `det`.
       parameters:
-        - $ref: "#/components/parameters/a"
-        - $ref: "#/components/parameters/shift"
+        - name: a
+          in: query
+          description: "A matrix. In the query, it is the id of a stored matrix."
+          schema: {$ref: "#/components/schemas/MatrixID"}
+        - name: shift
+          in: query
+          description: "Works on a + shift·I. It must be real for a Cholesky factorization. The default is `0`."
+          schema: {$ref: "#/components/schemas/ScalarText"}
         - $ref: "#/components/parameters/on_error"
         - $ref: "#/components/parameters/verify"
         - $ref: "#/components/parameters/outputs"
@@ -501,7 +624,7 @@ paths:
       requestBody:
         content:
           application/json:
-            example: {a: [[1, 2], [4, 4]]}
+            example: {"a": [[1, 2], [4, 4]]}
             schema:
               anyOf:
                 - $ref: "#/components/schemas/Operand"
@@ -510,16 +633,20 @@ paths:
                   properties:
                     a: {$ref: "#/components/schemas/Operand"}
                     shift: {$ref: "#/components/schemas/Scalar"}
-                    on_error: {$ref: "#/components/schemas/OnError"}
-                    verify: {$ref: "#/components/schemas/Flag"}
-                    outputs: {$ref: "#/components/schemas/Outputs"}
-                    store: {$ref: "#/components/schemas/Flag"}
-                    ttl: {$ref: "#/components/schemas/TTL"}
-                    soft_ttl: {$ref: "#/components/schemas/Flag"}
-                    persist: {$ref: "#/components/schemas/Flag"}
-                    device: {$ref: "#/components/schemas/Device"}
-                    timeout: {$ref: "#/components/schemas/Timeout"}
-                    format: {$ref: "#/components/schemas/Format"}
+                    on_error: {type: string, enum: ["fail","continue"]}
+                    verify: {type: boolean}
+                    outputs: {$ref: "#/components/schemas/List"}
+                    store: {type: boolean}
+                    ttl: {type: number}
+                    soft_ttl: {type: boolean}
+                    persist: {type: boolean}
+                    device: {type: string}
+                    timeout: {type: number}
+                    format: {type: string, enum: ["npy","npz","json","csv","mtx"]}
+                    sep: {type: string}
+                    decimal: {type: string}
+                    header: {type: boolean}
+                    index: {type: boolean}
           multipart/form-data:
             schema:
               type: object
@@ -555,14 +682,29 @@ paths:
     post:
       operationId: getrs
       tags: [operations]
-      summary: Solve with LU factors
+      summary: "Solve with LU factors"
       description: |
         Gives the `x` of op(a)·x = b, from the outputs of `getrf`.
+
+        The shapes are `(n,n),(n),(n,k?)->(n,k?)`.
+        The outputs are `x`.
       parameters:
-        - $ref: "#/components/parameters/lu"
-        - $ref: "#/components/parameters/piv"
-        - $ref: "#/components/parameters/b"
-        - $ref: "#/components/parameters/trans"
+        - name: lu
+          in: query
+          description: "The packed factors of `a`. In the query, it is the id of a stored matrix."
+          schema: {$ref: "#/components/schemas/MatrixID"}
+        - name: piv
+          in: query
+          description: "The pivots, counting from 0, in any dtype. In the query, it is the id of a stored matrix."
+          schema: {$ref: "#/components/schemas/MatrixID"}
+        - name: b
+          in: query
+          description: "A vector, or a matrix with one right side in each column. In the query, it is the id of a stored matrix."
+          schema: {$ref: "#/components/schemas/MatrixID"}
+        - name: trans
+          in: query
+          description: "op(a): `n` leaves it as it is, `t` transposes it, and `c` conjugates and transposes it. The default is `n`."
+          schema: {type: string, enum: ["n","t","c"]}
         - $ref: "#/components/parameters/on_error"
         - $ref: "#/components/parameters/verify"
         - $ref: "#/components/parameters/outputs"
@@ -580,7 +722,7 @@ paths:
       requestBody:
         content:
           application/json:
-            example: {lu: [[4, 4], [0.25, 1]], piv: [1, 1], b: [5, 12]}
+            example: {"lu": [[4, 4], [0.25, 1]], "piv": [1, 1], "b": [5, 12]}
             schema:
               anyOf:
                 - $ref: "#/components/schemas/Operand"
@@ -590,17 +732,21 @@ paths:
                     lu: {$ref: "#/components/schemas/Operand"}
                     piv: {$ref: "#/components/schemas/Operand"}
                     b: {$ref: "#/components/schemas/Operand"}
-                    trans: {$ref: "#/components/schemas/Trans"}
-                    on_error: {$ref: "#/components/schemas/OnError"}
-                    verify: {$ref: "#/components/schemas/Flag"}
-                    outputs: {$ref: "#/components/schemas/Outputs"}
-                    store: {$ref: "#/components/schemas/Flag"}
-                    ttl: {$ref: "#/components/schemas/TTL"}
-                    soft_ttl: {$ref: "#/components/schemas/Flag"}
-                    persist: {$ref: "#/components/schemas/Flag"}
-                    device: {$ref: "#/components/schemas/Device"}
-                    timeout: {$ref: "#/components/schemas/Timeout"}
-                    format: {$ref: "#/components/schemas/Format"}
+                    trans: {type: string, enum: ["n","t","c"]}
+                    on_error: {type: string, enum: ["fail","continue"]}
+                    verify: {type: boolean}
+                    outputs: {$ref: "#/components/schemas/List"}
+                    store: {type: boolean}
+                    ttl: {type: number}
+                    soft_ttl: {type: boolean}
+                    persist: {type: boolean}
+                    device: {type: string}
+                    timeout: {type: number}
+                    format: {type: string, enum: ["npy","npz","json","csv","mtx"]}
+                    sep: {type: string}
+                    decimal: {type: string}
+                    header: {type: boolean}
+                    index: {type: boolean}
           multipart/form-data:
             schema:
               type: object
@@ -638,16 +784,37 @@ paths:
     post:
       operationId: gesv
       tags: [operations]
-      summary: Solve a general system
+      summary: "Solve a general system"
       description: |
-        Gives `x`.
+        Gives the `x` of (a + shift·I)·x = b, by LU with partial pivoting.
+
+        The shapes are `(n,n),(n,k?)->(n,k?)`.
+        The outputs are `x`, and on request `info`, `logdet`, `sign`, `det`, `rcond`.
       parameters:
-        - $ref: "#/components/parameters/a"
-        - $ref: "#/components/parameters/b"
-        - $ref: "#/components/parameters/shift"
-        - $ref: "#/components/parameters/check_condition"
-        - $ref: "#/components/parameters/report_rcond"
-        - $ref: "#/components/parameters/refine"
+        - name: a
+          in: query
+          description: "A square matrix. In the query, it is the id of a stored matrix."
+          schema: {$ref: "#/components/schemas/MatrixID"}
+        - name: b
+          in: query
+          description: "A vector, or a matrix with one right side in each column. In the query, it is the id of a stored matrix."
+          schema: {$ref: "#/components/schemas/MatrixID"}
+        - name: shift
+          in: query
+          description: "Works on a + shift·I. It must be real for a Cholesky factorization. The default is `0`."
+          schema: {$ref: "#/components/schemas/ScalarText"}
+        - name: check_condition
+          in: query
+          description: "Reports `rcond`, and warns `ill_conditioned` if it is under eps. An estimate costs about five solves with one right side. The default is `true`."
+          schema: {type: boolean}
+        - name: report_rcond
+          in: query
+          description: "False keeps the warning but omits `rcond`, which in double precision usually saves four of the five solves. A matrix right at the threshold is then missed about once in 100,000 times. The default is `true`."
+          schema: {type: boolean}
+        - name: refine
+          in: query
+          description: "Factors in single precision and refines `x` to a double-precision residual, or warns `not_refined`. The default is `false`."
+          schema: {type: boolean}
         - $ref: "#/components/parameters/on_error"
         - $ref: "#/components/parameters/verify"
         - $ref: "#/components/parameters/outputs"
@@ -665,7 +832,7 @@ paths:
       requestBody:
         content:
           application/json:
-            example: {a: [[1, 2], [4, 4]], b: [5, 12]}
+            example: {"a": [[1, 2], [4, 4]], "b": [5, 12]}
             schema:
               anyOf:
                 - $ref: "#/components/schemas/Operand"
@@ -675,19 +842,23 @@ paths:
                     a: {$ref: "#/components/schemas/Operand"}
                     b: {$ref: "#/components/schemas/Operand"}
                     shift: {$ref: "#/components/schemas/Scalar"}
-                    check_condition: {$ref: "#/components/schemas/Flag"}
-                    report_rcond: {$ref: "#/components/schemas/Flag"}
-                    refine: {$ref: "#/components/schemas/Flag"}
-                    on_error: {$ref: "#/components/schemas/OnError"}
-                    verify: {$ref: "#/components/schemas/Flag"}
-                    outputs: {$ref: "#/components/schemas/Outputs"}
-                    store: {$ref: "#/components/schemas/Flag"}
-                    ttl: {$ref: "#/components/schemas/TTL"}
-                    soft_ttl: {$ref: "#/components/schemas/Flag"}
-                    persist: {$ref: "#/components/schemas/Flag"}
-                    device: {$ref: "#/components/schemas/Device"}
-                    timeout: {$ref: "#/components/schemas/Timeout"}
-                    format: {$ref: "#/components/schemas/Format"}
+                    check_condition: {type: boolean}
+                    report_rcond: {type: boolean}
+                    refine: {type: boolean}
+                    on_error: {type: string, enum: ["fail","continue"]}
+                    verify: {type: boolean}
+                    outputs: {$ref: "#/components/schemas/List"}
+                    store: {type: boolean}
+                    ttl: {type: number}
+                    soft_ttl: {type: boolean}
+                    persist: {type: boolean}
+                    device: {type: string}
+                    timeout: {type: number}
+                    format: {type: string, enum: ["npy","npz","json","csv","mtx"]}
+                    sep: {type: string}
+                    decimal: {type: string}
+                    header: {type: boolean}
+                    index: {type: boolean}
           multipart/form-data:
             schema:
               type: object
@@ -727,12 +898,21 @@ paths:
     post:
       operationId: inv
       tags: [operations]
-      summary: Invert a matrix
+      summary: "Invert a matrix"
       description: |
-        Gives `inverse`.
+        Gives the inverse of `a`, by LU with partial pivoting. Its `rcond` is exact, and costs next to nothing.
+
+        The shapes are `(n,n)->(n,n)`.
+        The outputs are `inverse`, and on request `info`, `logdet`, `sign`, `det`, `rcond`.
       parameters:
-        - $ref: "#/components/parameters/a"
-        - $ref: "#/components/parameters/check_condition"
+        - name: a
+          in: query
+          description: "A square matrix. In the query, it is the id of a stored matrix."
+          schema: {$ref: "#/components/schemas/MatrixID"}
+        - name: check_condition
+          in: query
+          description: "Reports `rcond`, and warns `ill_conditioned` if it is under eps. An estimate costs about five solves with one right side. The default is `true`."
+          schema: {type: boolean}
         - $ref: "#/components/parameters/on_error"
         - $ref: "#/components/parameters/verify"
         - $ref: "#/components/parameters/outputs"
@@ -750,7 +930,7 @@ paths:
       requestBody:
         content:
           application/json:
-            example: {a: [[1, 2], [4, 4]]}
+            example: {"a": [[1, 2], [4, 4]]}
             schema:
               anyOf:
                 - $ref: "#/components/schemas/Operand"
@@ -758,17 +938,21 @@ paths:
                   additionalProperties: false
                   properties:
                     a: {$ref: "#/components/schemas/Operand"}
-                    check_condition: {$ref: "#/components/schemas/Flag"}
-                    on_error: {$ref: "#/components/schemas/OnError"}
-                    verify: {$ref: "#/components/schemas/Flag"}
-                    outputs: {$ref: "#/components/schemas/Outputs"}
-                    store: {$ref: "#/components/schemas/Flag"}
-                    ttl: {$ref: "#/components/schemas/TTL"}
-                    soft_ttl: {$ref: "#/components/schemas/Flag"}
-                    persist: {$ref: "#/components/schemas/Flag"}
-                    device: {$ref: "#/components/schemas/Device"}
-                    timeout: {$ref: "#/components/schemas/Timeout"}
-                    format: {$ref: "#/components/schemas/Format"}
+                    check_condition: {type: boolean}
+                    on_error: {type: string, enum: ["fail","continue"]}
+                    verify: {type: boolean}
+                    outputs: {$ref: "#/components/schemas/List"}
+                    store: {type: boolean}
+                    ttl: {type: number}
+                    soft_ttl: {type: boolean}
+                    persist: {type: boolean}
+                    device: {type: string}
+                    timeout: {type: number}
+                    format: {type: string, enum: ["npy","npz","json","csv","mtx"]}
+                    sep: {type: string}
+                    decimal: {type: string}
+                    header: {type: boolean}
+                    index: {type: boolean}
           multipart/form-data:
             schema:
               type: object
@@ -804,17 +988,41 @@ paths:
     post:
       operationId: trsm
       tags: [operations]
-      summary: Solve a triangular system
+      summary: "Solve a triangular system"
       description: |
         Gives the `x` of op(a)·x = b. Without `uplo`, the triangle is the one that is not zero.
+
+        The shapes are `(n,n),(n,k?)->(n,k?)`.
+        The outputs are `x`, and on request `rcond`.
       parameters:
-        - $ref: "#/components/parameters/a"
-        - $ref: "#/components/parameters/b"
-        - $ref: "#/components/parameters/uplo"
-        - $ref: "#/components/parameters/trans"
-        - $ref: "#/components/parameters/unit_diagonal"
-        - $ref: "#/components/parameters/check_condition"
-        - $ref: "#/components/parameters/report_rcond"
+        - name: a
+          in: query
+          description: "A triangular matrix. In the query, it is the id of a stored matrix."
+          schema: {$ref: "#/components/schemas/MatrixID"}
+        - name: b
+          in: query
+          description: "A vector, or a matrix with one right side in each column. In the query, it is the id of a stored matrix."
+          schema: {$ref: "#/components/schemas/MatrixID"}
+        - name: uplo
+          in: query
+          description: "`lower` or `upper`: the only triangle that is read."
+          schema: {type: string, enum: ["lower","upper"]}
+        - name: trans
+          in: query
+          description: "op(a): `n` leaves it as it is, `t` transposes it, and `c` conjugates and transposes it. The default is `n`."
+          schema: {type: string, enum: ["n","t","c"]}
+        - name: unit_diagonal
+          in: query
+          description: "Takes the diagonal as ones, without reading it. The default is `false`."
+          schema: {type: boolean}
+        - name: check_condition
+          in: query
+          description: "Reports `rcond`, and warns `ill_conditioned` if it is under eps. An estimate costs about five solves with one right side. The default is `false`."
+          schema: {type: boolean}
+        - name: report_rcond
+          in: query
+          description: "False keeps the warning but omits `rcond`, which in double precision usually saves four of the five solves. A matrix right at the threshold is then missed about once in 100,000 times. The default is `true`."
+          schema: {type: boolean}
         - $ref: "#/components/parameters/on_error"
         - $ref: "#/components/parameters/verify"
         - $ref: "#/components/parameters/outputs"
@@ -832,7 +1040,7 @@ paths:
       requestBody:
         content:
           application/json:
-            example: {a: [[2, 0], [1, 3]], b: [2, 7]}
+            example: {"a": [[2, 0], [1, 3]], "b": [2, 7]}
             schema:
               anyOf:
                 - $ref: "#/components/schemas/Operand"
@@ -841,21 +1049,25 @@ paths:
                   properties:
                     a: {$ref: "#/components/schemas/Operand"}
                     b: {$ref: "#/components/schemas/Operand"}
-                    uplo: {$ref: "#/components/schemas/Uplo"}
-                    trans: {$ref: "#/components/schemas/Trans"}
-                    unit_diagonal: {$ref: "#/components/schemas/Flag"}
-                    check_condition: {$ref: "#/components/schemas/Flag"}
-                    report_rcond: {$ref: "#/components/schemas/Flag"}
-                    on_error: {$ref: "#/components/schemas/OnError"}
-                    verify: {$ref: "#/components/schemas/Flag"}
-                    outputs: {$ref: "#/components/schemas/Outputs"}
-                    store: {$ref: "#/components/schemas/Flag"}
-                    ttl: {$ref: "#/components/schemas/TTL"}
-                    soft_ttl: {$ref: "#/components/schemas/Flag"}
-                    persist: {$ref: "#/components/schemas/Flag"}
-                    device: {$ref: "#/components/schemas/Device"}
-                    timeout: {$ref: "#/components/schemas/Timeout"}
-                    format: {$ref: "#/components/schemas/Format"}
+                    uplo: {type: string, enum: ["lower","upper"]}
+                    trans: {type: string, enum: ["n","t","c"]}
+                    unit_diagonal: {type: boolean}
+                    check_condition: {type: boolean}
+                    report_rcond: {type: boolean}
+                    on_error: {type: string, enum: ["fail","continue"]}
+                    verify: {type: boolean}
+                    outputs: {$ref: "#/components/schemas/List"}
+                    store: {type: boolean}
+                    ttl: {type: number}
+                    soft_ttl: {type: boolean}
+                    persist: {type: boolean}
+                    device: {type: string}
+                    timeout: {type: number}
+                    format: {type: string, enum: ["npy","npz","json","csv","mtx"]}
+                    sep: {type: string}
+                    decimal: {type: string}
+                    header: {type: boolean}
+                    index: {type: boolean}
           multipart/form-data:
             schema:
               type: object
@@ -891,6 +1103,8 @@ paths:
         "200": {$ref: "#/components/responses/Result"}
         "4XX": {$ref: "#/components/responses/Problem"}
         "5XX": {$ref: "#/components/responses/Problem"}
+
+  # End of the generated operations.
 
   /v1/matrices:
     post:
@@ -1380,77 +1594,6 @@ components:
   securitySchemes:
     token: {type: http, scheme: bearer}
   parameters:
-    a: {name: a, in: query, description: The stored matrix that is this operand., schema: {$ref: "#/components/schemas/MatrixID"}}
-    b: {name: b, in: query, description: The stored matrix that is this operand., schema: {$ref: "#/components/schemas/MatrixID"}}
-    c: {name: c, in: query, description: The stored matrix that is this operand., schema: {$ref: "#/components/schemas/MatrixID"}}
-    factor: {name: factor, in: query, description: The stored matrix that is this operand., schema: {$ref: "#/components/schemas/MatrixID"}}
-    lu: {name: lu, in: query, description: The stored matrix that is this operand., schema: {$ref: "#/components/schemas/MatrixID"}}
-    piv: {name: piv, in: query, description: The stored matrix that is this operand., schema: {$ref: "#/components/schemas/MatrixID"}}
-    alpha:
-      name: alpha
-      in: query
-      description: Scales op(a), or the product. 1 by default.
-      schema: {$ref: "#/components/schemas/ScalarText"}
-    beta:
-      name: beta
-      in: query
-      description: Scales `c` in gemm, and op(b) in add. 1 by default, where that operand is given.
-      schema: {$ref: "#/components/schemas/ScalarText"}
-    shift:
-      name: shift
-      in: query
-      description: Works on a + shift·I. 0 by default; finite, and real for potrf and posv.
-      schema: {$ref: "#/components/schemas/ScalarText"}
-    transa:
-      name: transa
-      in: query
-      description: op(a).
-      schema: {$ref: "#/components/schemas/Trans"}
-    transb:
-      name: transb
-      in: query
-      description: op(b).
-      schema: {$ref: "#/components/schemas/Trans"}
-    trans:
-      name: trans
-      in: query
-      description: op(a).
-      schema: {$ref: "#/components/schemas/Trans"}
-    uplo:
-      name: uplo
-      in: query
-      description: The only triangle to read.
-      schema: {$ref: "#/components/schemas/Uplo"}
-    diagonal:
-      name: diagonal
-      in: query
-      description: Gives only the product's diagonal, as a vector. False by default.
-      schema: {$ref: "#/components/schemas/Flag"}
-    unit_diagonal:
-      name: unit_diagonal
-      in: query
-      description: Takes the diagonal as ones, without reading it. False by default.
-      schema: {$ref: "#/components/schemas/Flag"}
-    check_condition:
-      name: check_condition
-      in: query
-      description: Reports `rcond`, and warns `ill_conditioned` when it is under eps. True by default, except in trsm.
-      schema: {$ref: "#/components/schemas/Flag"}
-    refine:
-      name: refine
-      in: query
-      description: Factors in single precision and refines to a double-precision residual, or warns `not_refined`. False by default.
-      schema: {$ref: "#/components/schemas/Flag"}
-    report_rcond:
-      name: report_rcond
-      in: query
-      description: If false, the warning stays but `rcond` is not reported, which usually saves all but one solve. True by default.
-      schema: {$ref: "#/components/schemas/Flag"}
-    dtype:
-      name: dtype
-      in: query
-      description: Widens the result to at least this type.
-      schema: {$ref: "#/components/schemas/ComputeType"}
     on_error:
       name: on_error
       in: query
@@ -1643,7 +1786,6 @@ components:
       example: [[4, 2], [2, 10]]
 
     MatrixID: {type: string, pattern: "^m_"}
-    ComputeType: {type: string, enum: [float32, float64, complex64, complex128]}
     StoredType: {type: string, enum: [bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float32, float64, complex64, complex128]}
     Shape: {type: array, maxItems: 32, items: {type: integer, format: int64, minimum: 0}}
     Triangle:
@@ -1710,11 +1852,6 @@ components:
         - type: number
         - $ref: "#/components/schemas/Complex"
         - $ref: "#/components/schemas/ScalarText"
-    Trans:
-      description: As it is (the default), transposed, or conjugated and transposed.
-      type: string
-      enum: ["n", t, c]
-    Uplo: {type: string, enum: [lower, upper]}
     Flag: {type: boolean}
     OnError:
       description: |
@@ -1722,10 +1859,8 @@ components:
         are NaN, its pivots 0, and its `info` LAPACK's or else -1. The default is `fail`.
       type: string
       enum: [fail, continue]
-    Outputs:
-      description: |
-        Beside its own outputs, an operation that factors offers `info`, `logdet`, `sign` and `det`, and one that then solves
-        `rcond`. Each has one value for each member of a batch.
+    List:
+      description: A list, or text with commas between its items.
       anyOf:
         - type: string
         - $ref: "#/components/schemas/Names"

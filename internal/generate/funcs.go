@@ -1,0 +1,91 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"text/template"
+
+	"github.com/linalgd/linalgd/internal/compute/op"
+	"github.com/linalgd/linalgd/internal/server/request"
+	"github.com/linalgd/linalgd/kernels/all"
+)
+
+// templateFuncs are the functions that the templates may call.
+func templateFuncs() template.FuncMap {
+	return template.FuncMap{
+		"json": toJSON, "code": codeList, "schema": schema, "sharedParams": sharedParams, "scalarOutputs": scalarOutputs,
+		"callParams": request.Params, "isShared": isShared,
+		// commonParams are those that every call takes. openapi.yaml describes them by hand, under components.
+		"commonParams": func(o op.Op) op.Params { return request.Params(o)[len(o.Params):] },
+	}
+}
+
+// toJSON is also how a value is written in YAML.
+func toJSON(value any) (string, error) {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
+	return strings.TrimSpace(text.String()), err
+}
+
+// codeList gives "`a`, `b`".
+func codeList(names []string) string { return "`" + strings.Join(names, "`, `") + "`" }
+
+// schema is the OpenAPI schema of a parameter. A JSON body may write a complex number or a list in more ways than a query can.
+func schema(p op.Param, inBody bool) (string, error) {
+	ref := func(name string) string { return fmt.Sprintf(`{$ref: "#/components/schemas/%s"}`, name) }
+	switch {
+	case p.Type == op.ComplexType && inBody:
+		return ref("Scalar"), nil
+	case p.Type == op.ComplexType:
+		return ref("ScalarText"), nil
+	case p.Type == op.ListType && inBody:
+		return ref("List"), nil
+	case p.Type == op.ListType:
+		return "{type: string}", nil
+	case p.Choices != nil:
+		choices, err := toJSON(p.Choices)
+		return fmt.Sprintf("{type: string, enum: %s}", choices), err
+	default:
+		return fmt.Sprintf("{type: %s}", p.Type), nil
+	}
+}
+
+// isShared reports whether several operations declare the parameter with the same description.
+func isShared(p op.Param) bool {
+	count := 0
+	for _, o := range all.Ops() {
+		if other, found := o.StepParams().Find(p.Name); found && other.Doc == p.Doc {
+			count++
+		}
+	}
+	return count > 1
+}
+
+// sharedParams lists each such parameter once, so that the manual need not repeat it.
+func sharedParams(ops op.Set) (shared op.Params) {
+	for _, o := range ops {
+		for _, p := range o.StepParams() {
+			if _, listed := shared.Find(p.Name); !listed && isShared(p) {
+				shared = append(shared, p)
+			}
+		}
+	}
+	slices.SortFunc(shared, func(a, b op.Param) int { return strings.Compare(a.Name, b.Name) })
+	return shared
+}
+
+// scalarOutputs lists each output that is given only on request, once.
+func scalarOutputs(ops op.Set) (outputs []op.Output) {
+	for _, o := range ops {
+		for _, out := range o.Outputs {
+			if !out.IsDefault() && !slices.ContainsFunc(outputs, func(other op.Output) bool { return other.Name == out.Name }) {
+				outputs = append(outputs, out)
+			}
+		}
+	}
+	return outputs
+}
