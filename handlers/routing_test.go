@@ -167,7 +167,7 @@ func TestCallerKeepsItsIdentity(t *testing.T) {
 		t.Errorf("the other tenant's list is %s", listed)
 	}
 	// A replica that has been started without the token file would give every tenant's matrices one owner.
-	expectCode(t, a.As(firstToken).Post("matrices?near="+open.Store("[1]"), "[1]"), problem.Forbidden, "is \"first\"")
+	expectCode(t, a.As(firstToken).Post("matrices?near="+open.Store("[1]"), "[1]"), problem.Forbidden, `caller as "first"`)
 
 	a.As(firstToken).Post("potrf", "[[-1]]")
 	b.As(firstToken).Post("inv", "[[0]]")

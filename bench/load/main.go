@@ -23,7 +23,7 @@ import (
 
 const warmUp = time.Second
 
-// caller is one connection. Each has a matrix of its own, so that an answer sent to the wrong one shows.
+// caller is one connection. Each has a matrix of its own, so an answer that is sent to the wrong caller is noticed.
 type caller struct {
 	client      http.Client
 	body, reply []byte
@@ -32,12 +32,15 @@ type caller struct {
 }
 
 func newCaller(n int, seed uint64) (*caller, error) {
-	random, g := rand.New(rand.NewPCG(seed, 0)), mat.NewDense(n, 2*n, nil)
+	// a = g·gᵀ is positive definite and well conditioned, for a random g that is twice as wide as it is tall.
+	random := rand.New(rand.NewPCG(seed, 0))
+	g := mat.NewDense(n, 2*n, nil)
 	g.Apply(func(int, int, float64) float64 { return random.NormFloat64() / math.Sqrt(float64(n)) }, g)
 	var a mat.SymDense
 	var cholesky mat.Cholesky
 	var factor mat.TriDense
-	if a.SymOuterK(1, g); !cholesky.Factorize(&a) {
+	a.SymOuterK(1, g)
+	if !cholesky.Factorize(&a) {
 		return nil, errors.New("the random matrix is not positive definite")
 	}
 	cholesky.LTo(&factor)
@@ -46,7 +49,8 @@ func newCaller(n int, seed uint64) (*caller, error) {
 	copy(array.Elements[float64](input.Data), mat.DenseCopyOf(&a).RawMatrix().Data)
 	body := slices.Concat(codec.NPYHeader(input.Spec), input.Data)
 	return &caller{
-		client: http.Client{Transport: &http.Transport{}}, body: body, reply: make([]byte, len(body)), want: mat.DenseCopyOf(&factor).RawMatrix().Data,
+		client: http.Client{Transport: &http.Transport{}}, body: body, reply: make([]byte, len(body)),
+		want: mat.DenseCopyOf(&factor).RawMatrix().Data,
 	}, nil
 }
 
@@ -97,11 +101,13 @@ func load(url string, connections, n int, duration time.Duration) (err error) {
 
 	var latencies []time.Duration
 	for i, c := range callers {
-		if latencies = append(latencies, c.latencies...); failures[i] != nil {
+		if failures[i] != nil {
 			return failures[i]
 		}
+		latencies = append(latencies, c.latencies...)
 	}
-	if slices.Sort(latencies); len(latencies) == 0 {
+	slices.Sort(latencies)
+	if len(latencies) == 0 {
 		return errors.New("no job was timed: give a longer -duration")
 	}
 	fmt.Printf("%.0f jobs a second, no error in %d, %.1f ms at the 99th percentile\n",

@@ -1,4 +1,8 @@
-// Package problem is the one error type: the same value is the HTTP reply, the log line and the metric's labels.
+// Package problem is linalgd's one error type. A Problem is made where something goes wrong, with a Code and a message, and
+// each layer that it passes through adds what it knows: the operand, the step, the job, the device. The same value then
+// becomes the HTTP reply, the log line and the labels of a metric.
+//
+//	problem.New(problem.Singular, "the pivot in column %d is zero", j).In("a").WithHint("Try a small shift.")
 package problem
 
 import (
@@ -7,10 +11,12 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"reflect"
 	"strconv"
+	"strings"
 )
 
-// Problem is an RFC 9457 problem. Optional numbers are pointers because 0 is a valid index.
+// Problem is an error in the form of RFC 9457. Optional numbers are pointers because 0 is a valid index.
 type Problem struct {
 	Status    int    `json:"status"`
 	Code      Code   `json:"code"`
@@ -32,10 +38,10 @@ type Problem struct {
 	Device     string `json:"device,omitempty"`
 	Stream     *int   `json:"stream,omitempty"`
 	CUDA       *Call  `json:"cuda,omitempty"`
-	// NeededBytes is the least device memory that a job which is too large would run in.
+	// NeededBytes, for a job that is too large, is the smallest device memory in which it would run.
 	NeededBytes int64 `json:"needed_bytes,omitempty"`
 
-	// InPlan is set for a job of several steps, which metrics count as a plan whichever step failed.
+	// InPlan is set for a job of several steps. Metrics then label it as "plan" and not by the operation that failed.
 	InPlan bool `json:"-"`
 }
 
@@ -64,12 +70,12 @@ func New(code Code, format string, args ...any) *Problem {
 	return &Problem{Status: k.status, Code: code, Title: k.title, Retryable: k.retryable, Detail: fmt.Sprintf(format, args...)}
 }
 
-// Stopping is the problem of a job that the server's stop has turned away or cut short.
+// Stopping is the problem of a request that is refused or cancelled because the server is shutting down.
 func Stopping() *Problem {
 	return New(Draining, "the server is stopping").WithHint("Retry on another server, or later.")
 }
 
-// From returns a copy of the problem in err's chain, which the caller may add to. Any other error is classified.
+// From returns a copy of the Problem in err's chain, which the caller may change. Any other error becomes Cancelled or Internal.
 func From(err error) *Problem {
 	if p, ok := errors.AsType[*Problem](err); ok {
 		return new(*p)
@@ -129,7 +135,7 @@ func (p *Problem) IsFault() bool {
 	return p.CUDA != nil || p.Code == DeviceError || p.Code == VerificationFailed
 }
 
-// IsDataError reports whether it is a judgement on the caller's data.
+// IsDataError reports whether the caller's request or data is to blame.
 func (p *Problem) IsDataError() bool {
 	return p.Status == http.StatusUnprocessableEntity || p.Status == http.StatusBadRequest
 }
@@ -142,48 +148,22 @@ func (p *Problem) Log(log *slog.Logger, event string) {
 	} else if p.Status >= http.StatusInternalServerError {
 		level = slog.LevelWarn
 	}
-	log.LogAttrs(context.Background(), level, event, p.attrs()...)
-}
-
-func (p *Problem) attrs() []slog.Attr {
-	attrs := []slog.Attr{slog.Int("status", p.Status), slog.String("code", string(p.Code)), slog.String("detail", p.Detail)}
-	text := func(key, value string) {
-		if value != "" {
-			attrs = append(attrs, slog.String(key, value))
+	var attrs []slog.Attr
+	for field, value := range reflect.ValueOf(*p).Fields() {
+		// The title and retryable follow from the code.
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		if !value.IsZero() && name != "-" && name != "title" && name != "retryable" {
+			attrs = append(attrs, slog.Any(name, reflect.Indirect(value).Interface()))
 		}
 	}
-	number := func(key string, value *int) {
-		if value != nil {
-			attrs = append(attrs, slog.Int(key, *value))
-		}
-	}
-	text("hint", p.Hint)
-	text("job", p.Job)
-	number("step", p.Step)
-	text("op", p.Op)
-	text("operand", p.Operand)
-	number("batch_index", p.BatchIndex)
-	number("info", p.Info)
-	number("row", p.Row)
-	number("column", p.Column)
-	number("line", p.Line)
-	text("node", p.Node)
-	text("device", p.Device)
-	number("stream", p.Stream)
-	if p.NeededBytes > 0 {
-		attrs = append(attrs, slog.Int64("needed_bytes", p.NeededBytes))
-	}
-	if p.CUDA != nil {
-		attrs = append(attrs, slog.Any("cuda", p.CUDA))
-	}
-	return attrs
+	log.LogAttrs(context.Background(), level, event, attrs...)
 }
 
-// Quote makes a caller's text fit for a message: quoted, escaped and short.
+// Quote prepares a caller's text for a message: it is quoted, escaped, and cut short if it is long.
 func Quote[T string | []byte](text T) string {
-	const most = 60
-	if len(text) > most {
-		return strconv.Quote(string(text[:most])) + "..."
+	const maxLength = 60
+	if len(text) > maxLength {
+		return strconv.Quote(string(text[:maxLength])) + "..."
 	}
 	return strconv.Quote(string(text))
 }

@@ -18,19 +18,22 @@ import (
 )
 
 const (
-	// A reading is not shown once it is stale, and a reader that has been silent for long is replaced.
-	stale, longestSilence = 5 * period, 30 * period
-	longestPause          = time.Minute
+	// staleAfter is the age at which a reading is no longer shown.
+	staleAfter = 5 * period
+	// restartAfter is how long the reader may print nothing before it is killed.
+	restartAfter = 30 * period
+	// maxBackoff is the longest wait before the reader is started again.
+	maxBackoff = time.Minute
 )
 
-// Monitor has the latest figures of each card. The nil one has none.
+// Monitor has the latest readings of each GPU. A nil Monitor has none.
 type Monitor struct {
 	log     *slog.Logger
 	stop    context.CancelFunc
 	running sync.WaitGroup
-	// tried is closed at the first reading, or the first failure.
-	tried    chan struct{}
-	hasTried sync.Once
+	// first is closed at the first reading, or the first failure.
+	first     chan struct{}
+	firstOnce sync.Once
 
 	mu      sync.Mutex
 	cards   map[string]api.Card
@@ -44,17 +47,17 @@ type Monitor struct {
 // Watch keeps a reader running until Close. command is a program that calls Read.
 func Watch(command []string, log *slog.Logger) *Monitor {
 	ctx, stop := context.WithCancel(context.Background())
-	m := &Monitor{log: log, stop: stop, tried: make(chan struct{}), xids: map[string]map[int]int{}, instances: map[string]string{}}
+	m := &Monitor{log: log, stop: stop, first: make(chan struct{}), xids: map[string]map[int]int{}, instances: map[string]string{}}
 	m.running.Go(func() {
-		for pause := period / 8; ; pause = min(2*pause, longestPause) {
-			failure := m.follow(ctx, command)
+		for backoff := period / 8; ; backoff = min(2*backoff, maxBackoff) {
+			failure := m.runReader(ctx, command)
 			if ctx.Err() == nil {
 				m.fail(failure)
 			}
 			select {
 			case <-ctx.Done():
 				return
-			case <-time.After(pause):
+			case <-time.After(backoff):
 			}
 		}
 	})
@@ -74,16 +77,16 @@ func (m *Monitor) Close() {
 	}()
 	select {
 	case <-ended:
-	case <-time.After(stale):
+	case <-time.After(staleAfter):
 	}
 }
 
-// follow runs one reader to its end, and says why that came.
-func (m *Monitor) follow(ctx context.Context, command []string) (failure string) {
+// runReader runs the reader until it ends, and returns the reason why it did.
+func (m *Monitor) runReader(ctx context.Context, command []string) (failure string) {
 	ctx, kill := context.WithCancel(ctx)
 	defer kill()
 	reader := exec.CommandContext(ctx, command[0], command[1:]...)
-	// In a group of its own, it is spared the Ctrl-C that tells the server to drain.
+	// A separate process group keeps the terminal's Ctrl-C from reaching it while the server drains.
 	reader.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	out, err := reader.StdoutPipe()
 	if err == nil {
@@ -92,40 +95,40 @@ func (m *Monitor) follow(ctx context.Context, command []string) (failure string)
 	if err != nil {
 		return err.Error()
 	}
-	silence := time.AfterFunc(longestSilence, kill)
+	silence := time.AfterFunc(restartAfter, kill)
 	defer silence.Stop()
-	for lines := bufio.NewScanner(out); lines.Scan(); silence.Reset(longestSilence) {
-		// Any other line is the library's.
-		if said := (message{}); json.Unmarshal(lines.Bytes(), &said) == nil {
-			m.take(said)
-			failure = said.Failure
+	for lines := bufio.NewScanner(out); lines.Scan(); silence.Reset(restartAfter) {
+		// NVML may print lines of its own, which are ignored.
+		if msg := (message{}); json.Unmarshal(lines.Bytes(), &msg) == nil {
+			m.apply(msg)
+			failure = msg.Failure
 		}
 	}
 	kill()
 	return cmp.Or(failure, fmt.Sprint("the process that reads NVML ended: ", reader.Wait()))
 }
 
-func (m *Monitor) take(said message) {
+func (m *Monitor) apply(msg message) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	switch {
-	case said.Cards != nil:
-		m.cards, m.readAt, m.failure = said.Cards, time.Now(), ""
-		for uuid := range said.Cards {
-			// CUDA gives only a UUID's 16 bytes, which the worker writes as a card's.
+	case msg.Cards != nil:
+		m.cards, m.readAt, m.failure = msg.Cards, time.Now(), ""
+		for uuid := range msg.Cards {
+			// CUDA gives only the 16 bytes of a UUID, so a worker always writes it with the prefix GPU-.
 			if digits, isInstance := strings.CutPrefix(uuid, "MIG-"); isInstance {
 				m.instances["GPU-"+digits] = uuid
 			}
 		}
-		m.hasTried.Do(func() { close(m.tried) })
-	case said.Xid != nil:
-		for _, uuid := range append(said.Xid.Instances, said.Xid.Card) {
+		m.firstOnce.Do(func() { close(m.first) })
+	case msg.Xid != nil:
+		for _, uuid := range append(msg.Xid.Instances, msg.Xid.Card) {
 			if m.xids[uuid] == nil {
 				m.xids[uuid] = map[int]int{}
 			}
-			m.xids[uuid][said.Xid.Number]++
+			m.xids[uuid][msg.Xid.Number]++
 		}
-		m.log.Warn("xid event", "uuid", said.Xid.Card, "xid", said.Xid.Number)
+		m.log.Warn("xid event", "uuid", msg.Xid.Card, "xid", msg.Xid.Number)
 	}
 }
 
@@ -136,17 +139,17 @@ func (m *Monitor) fail(why string) {
 		m.log.Warn("the cards' own metrics are absent", "reason", why)
 	}
 	m.cards, m.failure = nil, why
-	m.hasTried.Do(func() { close(m.tried) })
+	m.firstOnce.Do(func() { close(m.first) })
 }
 
-// Await waits a few seconds at most for the first reading, and says why there is none.
+// Await waits up to ten seconds for the first reading. If there is none, it returns the reason.
 func (m *Monitor) Await() (failure string) {
 	if m == nil {
 		return ""
 	}
 	select {
-	case <-m.tried:
-	case <-time.After(2 * stale):
+	case <-m.first:
+	case <-time.After(2 * staleAfter):
 		return "NVML does not answer"
 	}
 	m.mu.Lock()
@@ -154,7 +157,7 @@ func (m *Monitor) Await() (failure string) {
 	return m.failure
 }
 
-// Describe adds to each device the figures of the card that has its UUID. NVML and CUDA number cards differently.
+// Describe sets the Card of each device. It matches them by UUID, because NVML and CUDA number GPUs differently.
 // The worker of a MIG instance has its card's UUID if it was built with CUDA 12, and the instance's with CUDA 13.
 func (m *Monitor) Describe(devices []api.Device) []api.Device {
 	if m == nil {
@@ -165,12 +168,13 @@ func (m *Monitor) Describe(devices []api.Device) []api.Device {
 	for i, d := range devices {
 		d.UUID = cmp.Or(m.instances[d.UUID], d.UUID)
 		devices[i].UUID = d.UUID
-		// The Xid of a card that has stopped answering is the one that matters most.
 		card, read := m.cards[d.UUID]
-		if time.Since(m.readAt) > stale {
+		if time.Since(m.readAt) > staleAfter {
 			card, read = api.Card{}, false
 		}
-		if card.Xids = maps.Clone(m.xids[d.UUID]); read || card.Xids != nil {
+		// Xids are shown even without a reading, since they may explain why the GPU has stopped answering.
+		card.Xids = maps.Clone(m.xids[d.UUID])
+		if read || card.Xids != nil {
 			devices[i].Card = &card
 		}
 	}

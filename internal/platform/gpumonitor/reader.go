@@ -1,5 +1,7 @@
-// Package gpumonitor follows the GPUs' own figures. NVML is called in a process of its own, since on a card that is failing it can
-// hang or crash, and since the worker that a fault has ended could not report the fault's Xid.
+// Package gpumonitor collects each GPU's utilization, memory, temperature, power and Xids (the driver's error reports) from
+// NVML. A child process, the reader, calls NVML and prints a line of JSON every second, which a Monitor in the server parses.
+// The server cannot call NVML itself, because that can hang or crash on a failing GPU. Nor can a worker, because the fault
+// that causes an Xid also ends the worker.
 package gpumonitor
 
 import (
@@ -14,14 +16,14 @@ import (
 // period is the time between readings.
 const period = time.Second
 
-// message is one line from the reader: a reading by UUID, an Xid of one card, or why there will be neither.
+// message is one line from the reader: the readings by UUID, or an Xid, or the reason why NVML cannot be used.
 type message struct {
 	Cards   map[string]api.Card `json:"cards,omitzero"`
 	Xid     *nvml.Xid           `json:"xid,omitempty"`
 	Failure string              `json:"failure,omitempty"`
 }
 
-// Read is the reader's process. It writes until nobody listens, and returns the exit status.
+// Read is the main function of the reader. It runs until out is closed, and returns the exit status.
 func Read(out io.Writer) int {
 	lines := json.NewEncoder(out)
 	library, err := nvml.Open()

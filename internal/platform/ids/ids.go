@@ -1,4 +1,10 @@
-// Package ids makes the ids of jobs and stored matrices: unguessable, and marked with the replica and the boot that gave them.
+// Package ids makes and parses the ids of jobs and stored matrices. An id cannot be guessed, and has these parts:
+//
+//	m_  kacvxz  2714  fd2sidh77pz5gnkimm52izftpi  _a
+//	kind  boot  checksum  random                  replica
+//
+// The boot is random for each start of the server, so an id from before a restart is reported as gone and not as unknown.
+// Its checksum tells a real id from a made-up one. The replica's name, if the server has one, says where to send a request.
 package ids
 
 import (
@@ -11,12 +17,10 @@ import (
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
-// An id is a prefix, a mark, a random part and, if the server has a name, _NAME. The mark is the boot's name and its
-// checksum, by which an id that some server gave is told from one that none did.
 const bootLength, randomLength = 6, 26
 
-// lasting stands in the place of a boot's name. No boot has it, since their names have no 0.
-const lasting = "disk00"
+// persistentBoot is the boot in the id of a persisted matrix. No real boot can equal it, because base32 has no 0.
+const persistentBoot = "disk00"
 
 const nodeName = `[A-Za-z0-9][A-Za-z0-9._-]{0,62}`
 
@@ -29,39 +33,39 @@ var (
 // ValidNode reports whether a name can be a replica's, which goes into paths, headers and the names of files.
 func ValidNode(name string) bool { return nodePattern.MatchString(name) }
 
-// Origin is what an id says of itself.
+// Origin is what an id says about where it was issued.
 type Origin struct {
-	// Node is empty if the server that gave it had no name.
+	// Node is the name of the replica, or "" if the server had none.
 	Node string
-	// Persistent is set if it outlives the boot.
+	// Persistent is set for the id of a persisted matrix.
 	Persistent bool
 
-	mark string
+	boot string
 }
 
-// Parse reads an id, and reports whether some server gave it.
+// Parse reads an id. It returns false if no server can have issued it.
 func Parse(id string) (Origin, bool) {
 	parts := idPattern.FindStringSubmatch(id)
-	if parts == nil || parts[1] != mark(parts[1][:bootLength]) {
+	if parts == nil || parts[1] != withChecksum(parts[1][:bootLength]) {
 		return Origin{}, false
 	}
-	return Origin{Node: parts[2], Persistent: parts[1] == mark(lasting), mark: parts[1]}, true
+	return Origin{Node: parts[2], Persistent: strings.HasPrefix(parts[1], persistentBoot), boot: parts[1]}, true
 }
 
-// MatricesIn finds the first so many ids of matrices in a text of any format.
-func MatricesIn(text []byte, most int) (found []string) {
-	for _, id := range matrixPattern.FindAll(text, most) {
+// MatricesIn finds up to limit strings that look like ids of matrices, in a text of any format.
+func MatricesIn(text []byte, limit int) (found []string) {
+	for _, id := range matrixPattern.FindAll(text, limit) {
 		found = append(found, string(id))
 	}
 	return found
 }
 
-// Source gives the ids of one kind.
-type Source struct{ prefix, noun, mark, suffix string }
+// Source issues the ids of one kind.
+type Source struct{ prefix, noun, boot, suffix string }
 
-// NewSource makes a source of ids that start with prefix, for things called noun on the replica node, which may be "".
+// NewSource makes a source of ids that start with prefix, on the replica node, which may be "". noun is for error messages.
 func NewSource(prefix, noun, node string) Source {
-	s := Source{prefix: prefix, noun: noun, mark: mark(random()[:bootLength])}
+	s := Source{prefix: prefix, noun: noun, boot: withChecksum(random()[:bootLength])}
 	if node != "" {
 		s.suffix = "_" + node
 	}
@@ -70,31 +74,36 @@ func NewSource(prefix, noun, node string) Source {
 
 func random() string { return strings.ToLower(rand.Text()[:randomLength]) }
 
-func mark(boot string) string {
+func withChecksum(boot string) string {
 	return fmt.Sprintf("%s%04x", boot, uint16(crc32.ChecksumIEEE([]byte(boot))))
 }
 
 // New makes an id.
-func (s Source) New() string { return s.prefix + s.mark + random() + s.suffix }
+func (s Source) New() string { return s.prefix + s.boot + random() + s.suffix }
 
-// NewPersistent makes an id that outlives the boot.
-func (s Source) NewPersistent() string { return s.prefix + mark(lasting) + random() + s.suffix }
+// NewPersistent makes an id that stays valid after a restart.
+func (s Source) NewPersistent() string {
+	return s.prefix + withChecksum(persistentBoot) + random() + s.suffix
+}
 
-// IsPersistent reports whether NewLasting made an id.
-func (s Source) IsPersistent(id string) bool { return strings.HasPrefix(id, s.prefix+mark(lasting)) }
+// IsPersistent reports whether NewPersistent made an id.
+func (s Source) IsPersistent(id string) bool {
+	return strings.HasPrefix(id, s.prefix+withChecksum(persistentBoot))
+}
 
-// Unknown is the problem of an id that names nothing now. why says how one of this boot's may have come to that.
+// Unknown is the error for an id that does not exist. It is Gone if the id is from before a restart. Otherwise it is NotFound,
+// and why is the hint, which should say how such things come to be deleted.
 func (s Source) Unknown(id, why string) *problem.Problem {
-	origin, given := Parse(id)
-	if !given || !strings.HasPrefix(id, s.prefix) {
+	origin, valid := Parse(id)
+	if !valid || !strings.HasPrefix(id, s.prefix) {
 		return problem.New(problem.NotFound, "there is no %s %s", s.noun, problem.Quote(id)).WithHint("%s", why)
 	}
 	p := problem.New(problem.NotFound, "there is no %s %q", s.noun, id).WithHint("%s", why)
-	if origin.mark != s.mark && !origin.Persistent {
+	if origin.boot != s.boot && !origin.Persistent {
 		p = problem.New(problem.Gone, "the %s %q is from before this server started", s.noun, id).
 			WithHint("Only a matrix that is stored with persist=true outlives a restart. Send it again.")
 	}
-	// Such an id may also be whole, from a time when the server had no name.
+	// An id with no replica's name has either been cut short, or is from a time when this server had no name.
 	if origin.Node == "" && s.suffix != "" {
 		if p.Code == problem.Gone {
 			p.Detail += ", or has lost its end"

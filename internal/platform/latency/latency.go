@@ -6,15 +6,15 @@ import (
 	"time"
 )
 
-// pollFor covers a short job, or the time from one to the next for a caller who sends them in a loop.
+// pollFor is longer than a small job, and than the gap between jobs from a client that sends them in a loop.
 const pollFor = 4 * time.Millisecond
 
-// Poll tries something again and again for a moment, before its caller falls back on sleeping, and reports whether it
-// succeeded. Waking an idle core takes longer than a small job's kernel, and a job crosses several threads. A process
-// with few cores has none to spare for this.
+// Poll spins on try for a few milliseconds, and reports whether it returned true. The caller then falls back on blocking.
+// It pays because waking an idle core takes longer than a small job's kernel, and a job passes through several threads.
+// With few cores there is none to spare, and Poll returns false at once.
 func Poll(try func() bool) bool {
-	const ampleCores = 8
-	if runtime.GOMAXPROCS(0) < ampleCores {
+	const minCores = 8
+	if runtime.GOMAXPROCS(0) < minCores {
 		return false
 	}
 	for start := time.Now(); time.Since(start) < pollFor; {
@@ -25,6 +25,6 @@ func Poll(try func() bool) bool {
 	return false
 }
 
-// Ballast is heap that is never touched, for a process to keep alive. With matrices kept elsewhere the heap is so small
-// that the collector would otherwise run every few dozen jobs.
+// Ballast returns an allocation that is never touched, for a process to keep alive. Matrices live outside the Go heap, which
+// is so small that without this the garbage collector would run every few dozen jobs.
 func Ballast() []byte { return make([]byte, 16<<20) }

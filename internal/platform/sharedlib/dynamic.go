@@ -9,9 +9,9 @@ import (
 	"github.com/ebitengine/purego"
 )
 
-// Bind loads a library and binds each symbol to the function variable that it maps to.
+// Bind loads a library. symbols maps the name of each C function to a pointer to the func variable that is to call it.
 func Bind(file string, symbols map[string]any) error {
-	// The loader keeps the cause of a failure with the thread that had it.
+	// dlerror is thread-local, so it must be called on the thread where dlopen or dlsym failed.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	library, err := purego.Dlopen(file, purego.RTLD_NOW|purego.RTLD_LOCAL)

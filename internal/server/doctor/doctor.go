@@ -1,4 +1,6 @@
-// Package doctor runs every operation and every kernel on every device, through the real workers, and judges the answers.
+// Package doctor is the check behind `linalgd doctor`. It runs every operation in every dtype on every device, through the
+// real workers, compares the results with gonum's, and prints a table of the residuals. The cases are chosen to reach every
+// kernel that the device would use.
 package doctor
 
 import (
@@ -22,7 +24,7 @@ import (
 func Run(ctx context.Context, out io.Writer, runner *jobs.Runner, devices []api.Device) error {
 	var failed []string
 	for _, d := range devices {
-		report, faults := examine(ctx, runner, d, reference.Paths(all.Ops(), d.Kind == process.GPU))
+		report, faults := checkDevice(ctx, runner, d, reference.Paths(all.Ops(), d.Kind == process.GPU))
 		for _, fault := range faults {
 			report += "  FAILED " + fault + "\n"
 		}
@@ -40,7 +42,8 @@ func Run(ctx context.Context, out io.Writer, runner *jobs.Runner, devices []api.
 	return err
 }
 
-func examine(ctx context.Context, runner *jobs.Runner, d api.Device, paths []reference.Path) (report string, faults []string) {
+// checkDevice returns one device's table, with a row for each path, and a line for each check that failed.
+func checkDevice(ctx context.Context, runner *jobs.Runner, d api.Device, paths []reference.Path) (report string, faults []string) {
 	if d.State != api.Healthy {
 		return fmt.Sprintf("\n%s: %s\n", d.Name, d.State), []string{d.LastError}
 	}
@@ -68,7 +71,8 @@ func examine(ctx context.Context, runner *jobs.Runner, d api.Device, paths []ref
 				cell, tooLarge = "skipped", problem.From(err)
 			case err != nil:
 				p := problem.From(err)
-				cell, faults = "FAILED", append(faults, strings.TrimSpace(fmt.Sprintf("%s, %s: %s. %s", path.Name, dtype, p.Detail, p.Hint)))
+				cell = "FAILED"
+				faults = append(faults, strings.TrimSpace(fmt.Sprintf("%s, %s: %s. %s", path.Name, dtype, p.Detail, p.Hint)))
 			case len(cases) > 0 && worst == 0:
 				cell = "exact"
 			case len(cases) > 0:
@@ -78,7 +82,7 @@ func examine(ctx context.Context, runner *jobs.Runner, d api.Device, paths []ref
 		}
 	}
 	if tooLarge != nil {
-		fmt.Fprintf(&text, "\n  Skipped, since these limits admit no such job: %s.", tooLarge.Detail)
+		fmt.Fprintf(&text, "\n  Skipped, because the memory limits are too low for them: %s.", tooLarge.Detail)
 	}
 	return text.String() + "\n", faults
 }

@@ -1,4 +1,4 @@
-// Package listener is what lies beneath HTTP: the limit on connections, and TLS.
+// Package listener handles connections beneath HTTP: it limits their number, and sets up TLS.
 package listener
 
 import (
@@ -11,20 +11,22 @@ import (
 )
 
 const (
-	// mostSurplus is how many connections over the limit are kept for long enough to be told so, or to be a probe's.
-	mostSurplus = 512
-	// grace is how long one of those lasts, and how long a connection is idle before it may be closed to make room.
+	// maxOverLimit is how many connections over the limit are kept open briefly, to get a 503 or to serve a health probe.
+	maxOverLimit = 512
+	// grace is how long those are kept. It is also how long a connection must be idle before a new one may replace it.
 	grace = 5 * time.Second
 )
 
-type limit struct {
-	most int
+type limiter struct {
+	max int
 
 	mu sync.Mutex
-	// admitted has each connection's place in idle, or nil.
+	// admitted has the connections within the limit. The value is the connection's element in idle, or nil if it is in use.
 	admitted map[net.Conn]*list.Element
-	idle     list.List
-	surplus  map[net.Conn]*time.Timer
+	// idle has an idleConn for each idle connection, the oldest first.
+	idle list.List
+	// overLimit has the other connections, each with the timer that will close it.
+	overLimit map[net.Conn]*time.Timer
 }
 
 type idleConn struct {
@@ -32,72 +34,73 @@ type idleConn struct {
 	since time.Time
 }
 
-type surplusKey struct{}
+type overLimitKey struct{}
 
-// Limit has a server mark the connections that come while this many are open. A listener that merely stopped accepting
-// would leave them waiting with no answer, the probes among them.
-func Limit(server *http.Server, most int) {
-	l := &limit{most: most, admitted: map[net.Conn]*list.Element{}, surplus: map[net.Conn]*time.Timer{}}
-	server.ConnContext, server.ConnState = l.admit, l.follow
+// Limit makes a server mark each connection that arrives while maxOpen are open, so that its handler can refuse the request.
+// netutil.LimitListener would stop accepting instead, which leaves clients and health probes waiting with no answer.
+func Limit(server *http.Server, maxOpen int) {
+	l := &limiter{max: maxOpen, admitted: map[net.Conn]*list.Element{}, overLimit: map[net.Conn]*time.Timer{}}
+	server.ConnContext, server.ConnState = l.admit, l.trackState
 }
 
 // IsOverLimit reports whether a request came on a connection that is over the limit.
-func IsOverLimit(ctx context.Context) bool { return ctx.Value(surplusKey{}) != nil }
+func IsOverLimit(ctx context.Context) bool { return ctx.Value(overLimitKey{}) != nil }
 
-// KeepOpen lets a connection that is over the limit stay open for as long as its request takes. It reports whether it is still open.
+// KeepOpen cancels the closing of a connection that is over the limit, so that its request can finish. It returns false if
+// it is too late for that.
 func KeepOpen(ctx context.Context) bool {
-	keep, surplus := ctx.Value(surplusKey{}).(func() bool)
-	return !surplus || keep()
+	keepOpen, overLimit := ctx.Value(overLimitKey{}).(func() bool)
+	return !overLimit || keepOpen()
 }
 
-func (l *limit) keep(conn net.Conn) bool {
+func (l *limiter) keepOpen(conn net.Conn) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	timer := l.surplus[conn]
-	delete(l.surplus, conn)
+	timer := l.overLimit[conn]
+	delete(l.overLimit, conn)
 	return timer != nil && timer.Stop()
 }
 
-func (l *limit) admit(ctx context.Context, conn net.Conn) context.Context {
+func (l *limiter) admit(ctx context.Context, conn net.Conn) context.Context {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if oldest := l.idle.Front(); len(l.admitted) >= l.most && oldest != nil && time.Since(oldest.Value.(idleConn).since) > grace {
+	if oldest := l.idle.Front(); len(l.admitted) >= l.max && oldest != nil && time.Since(oldest.Value.(idleConn).since) > grace {
 		evicted := l.idle.Remove(oldest).(idleConn).Conn
 		delete(l.admitted, evicted)
 		closeAfter(0, evicted)
 	}
 	switch {
-	case len(l.admitted) < l.most:
+	case len(l.admitted) < l.max:
 		l.admitted[conn] = nil
 		return ctx
-	case len(l.surplus) < mostSurplus:
-		l.surplus[conn] = closeAfter(grace, conn)
+	case len(l.overLimit) < maxOverLimit:
+		l.overLimit[conn] = closeAfter(grace, conn)
 	default:
 		closeAfter(0, conn)
 	}
-	return context.WithValue(ctx, surplusKey{}, func() bool { return l.keep(conn) })
+	return context.WithValue(ctx, overLimitKey{}, func() bool { return l.keepOpen(conn) })
 }
 
-// closeAfter never waits, as closing a TLS connection may.
+// closeAfter closes on another goroutine, because closing a TLS connection can block.
 func closeAfter(delay time.Duration, conn net.Conn) *time.Timer {
 	return time.AfterFunc(delay, func() { _ = conn.Close() })
 }
 
-func (l *limit) follow(conn net.Conn, state http.ConnState) {
+func (l *limiter) trackState(conn net.Conn, state http.ConnState) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	place, admitted := l.admitted[conn]
-	if place != nil {
-		l.idle.Remove(place)
+	element, admitted := l.admitted[conn]
+	if element != nil {
+		l.idle.Remove(element)
 		l.admitted[conn] = nil
 	}
 	if state == http.StateIdle && admitted {
 		l.admitted[conn] = l.idle.PushBack(idleConn{conn, time.Now()})
 	} else if state == http.StateClosed {
-		if timer := l.surplus[conn]; timer != nil {
+		if timer := l.overLimit[conn]; timer != nil {
 			timer.Stop()
 		}
 		delete(l.admitted, conn)
-		delete(l.surplus, conn)
+		delete(l.overLimit, conn)
 	}
 }

@@ -1,18 +1,17 @@
 package tenant
 
-// The last eighth of each of the server's limits is reserved. Only a tenant that is within its share of that eighth may draw on it, so
-// no number of tenants can fill a limit and lock another out. There is one share more than there are tenants, for the next to be added.
+// Quotas alone do not stop a few tenants from filling the server and locking another out. So the last eighth of each of the
+// server's limits is reserved, and divided into equal shares: one for each tenant, and one for a tenant that is added later.
+// Only a tenant that holds no more than its share may use the reserve. With a limit of 4096 jobs and three tenants, 512 are
+// reserved and a share is 128. A tenant with more than 128 jobs is refused once the server has 3584 in all.
 
-// setTenantCount says how many names the token file has. Without a token file it stays 0, and nothing is reserved.
-func (t *Tenant) setTenantCount(count int) { t.tenantCount.Store(int64(count)) }
-
-// Share is how much of a limit is kept for the tenant, whatever the others hold.
+// Share is how much of a limit the tenant can have, whatever the others hold. Without a token file it is 0.
 func (t *Tenant) Share(limit int64) int64 {
 	share, _ := t.reserve(limit)
 	return share
 }
 
-// Ceiling is how much of a limit may be in use, by all tenants together, after a request that leaves this one holding own.
+// Ceiling is the total use of a limit, by all tenants, up to which this tenant is admitted. own is what it would then hold.
 func (t *Tenant) Ceiling(limit, own int64) int64 {
 	if share, reserved := t.reserve(limit); own > share {
 		return limit - reserved
@@ -20,7 +19,7 @@ func (t *Tenant) Ceiling(limit, own int64) int64 {
 	return limit
 }
 
-// ShareNote ends the message of a refusal, which may come before the limit that it names is reached.
+// ShareNote is a clause for the end of an error message. It explains why a limit may refuse a request before it is reached.
 func (t *Tenant) ShareNote() string {
 	if t == nil || t.tenantCount.Load() == 0 {
 		return ""

@@ -1,4 +1,6 @@
-// Package tenant is who a caller is, and how much of the server that caller may hold.
+// Package tenant identifies callers and limits what each may hold. A tenant is a name in the token file. It owns matrices
+// and jobs that no other tenant can see. Two rules limit it: its own quota (this file), and the part of each of the server's
+// limits that is reserved for the others (share.go). Without a token file there is one tenant, anonymous, and neither applies.
 package tenant
 
 import (
@@ -9,37 +11,43 @@ import (
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
-// Resource is something of which a tenant may hold only so much.
+// Resource is something whose use is counted for each tenant.
 type Resource int
 
-// The resources. Bytes is the tenant's stored matrices, on disk too, and the host memory of its requests.
+// The resources. Only the first four have quotas.
 const (
+	// Bytes is the size of the tenant's stored matrices, those on disk included, plus the host memory of its requests.
 	Bytes Resource = iota
+	// Jobs counts the jobs that are being received, queued or running.
 	Jobs
+	// Matrices counts the stored matrices.
 	Matrices
+	// Requests counts the HTTP requests in progress.
 	Requests
-	// These have no quota. Stored is the part of Bytes that is matrices, and Resident the host memory that those take.
+	// Stored is the part of Bytes that is stored matrices.
 	Stored
+	// Resident is the host memory that the stored matrices take up. It leaves out those that are only on disk.
 	Resident
-	// Renewals is the bytes of the lists of ids that are being renewed.
+	// Renewals is the size of the bodies of the renewal requests in progress.
 	Renewals
-	resources
+	resourceCount
 )
 
-// Quota is the most of each resource. Zero is no limit.
-type Quota [resources]int64
+// Quota is the limit on each resource. Zero means no limit.
+type Quota [resourceCount]int64
 
-// Tenant owns matrices and jobs. The nil one is the server itself, whose use is not counted.
+// Tenant owns matrices and jobs. A nil Tenant is the server itself, whose use is not counted.
 type Tenant struct {
 	Name string
 
+	// tenantCount is the number of names in the token file, or 0 without one.
 	tenantCount atomic.Int64
 
 	mu          sync.Mutex
 	quota, used Quota
 }
 
-// Take counts an amount against the quota, or refuses it.
+// Take adds an amount to the tenant's use, or returns an error if that would exceed its quota.
 func (t *Tenant) Take(r Resource, amount int64) error {
 	if t == nil {
 		return nil
@@ -47,7 +55,7 @@ func (t *Tenant) Take(r Resource, amount int64) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if amount != 0 && !t.fits(r, amount) {
-		return t.refusal(r, amount)
+		return t.quotaError(r, amount)
 	}
 	t.used[r] += amount
 	return nil
@@ -67,14 +75,14 @@ func (t *Tenant) fits(r Resource, amount int64) bool {
 	return t.quota[r] == 0 || t.used[r]+amount <= t.quota[r]
 }
 
-// QuotaError is the problem of an amount that does not fit.
+// QuotaError is the error that Take would return for an amount that does not fit.
 func (t *Tenant) QuotaError(r Resource, amount int64) *problem.Problem {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.refusal(r, amount)
+	return t.quotaError(r, amount)
 }
 
-func (t *Tenant) refusal(r Resource, amount int64) *problem.Problem {
+func (t *Tenant) quotaError(r Resource, amount int64) *problem.Problem {
 	refuse := func(format string, args ...any) *problem.Problem {
 		return problem.New(problem.QuotaExceeded, "tenant %s "+format, append([]any{t.Name}, args...)...).
 			WithHint("Retry when other jobs and requests have ended.")
@@ -94,14 +102,14 @@ func (t *Tenant) refusal(r Resource, amount int64) *problem.Problem {
 
 // CheckBytes refuses bytes that would be over the quota even if the tenant held nothing else.
 func (t *Tenant) CheckBytes(bytes int64) error {
-	if most := t.Quota()[Bytes]; most > 0 && bytes > most {
+	if quota := t.Quota()[Bytes]; quota > 0 && bytes > quota {
 		return problem.New(problem.TooLarge, "the request needs %s, but the quota of %s is %s (--tenant-bytes, or bytes= in the token file)",
-			array.FormatBytes(bytes), t.Name, array.FormatBytes(most)).WithHint("Send less at once, or ask the operator for a larger quota.")
+			array.FormatBytes(bytes), t.Name, array.FormatBytes(quota)).WithHint("Send less at once, or ask the operator for a larger quota.")
 	}
 	return nil
 }
 
-// Add counts an amount whatever the quota. A negative one is given back.
+// Add changes the tenant's use without checking the quota. A negative amount gives back what Take or Add took.
 func (t *Tenant) Add(r Resource, amount int64) {
 	if t != nil {
 		t.mu.Lock()
@@ -130,7 +138,7 @@ func (t *Tenant) HostBytes() int64 {
 	return t.used[Bytes] - t.used[Stored] + t.used[Resident]
 }
 
-// Quota is how much it may hold.
+// Quota is how much the tenant may hold.
 func (t *Tenant) Quota() Quota {
 	if t == nil {
 		return Quota{}

@@ -1,5 +1,7 @@
 package tenant
 
+// This file parses the token file.
+
 import (
 	"crypto/sha256"
 	"errors"
@@ -12,33 +14,33 @@ import (
 	"github.com/linalgd/linalgd/internal/array"
 )
 
-// A name is a metric's label and a folder's name.
+// namePattern is strict because a name becomes a metric's label and a folder's name.
 var namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._@+-]{0,63}$`)
 
-// minTokenLength puts a random token beyond guessing, which nothing slows: 16 hexadecimal digits are 64 bits.
+// minTokenLength makes a random token too long to guess, although guesses are not rate limited. 16 hexadecimal digits are 64 bits.
 const minTokenLength = 16
 
-// A setting in the token's place means that the token was left out, and it would be easy to guess.
+// settingPattern catches a line whose token was left out. The setting would otherwise become a token that is easy to guess.
 var settingPattern = regexp.MustCompile(`^(bytes|jobs|role)=`)
 
 // ValidName reports whether a tenant can have this name.
 func ValidName(name string) bool { return namePattern.MatchString(name) }
 
-// digest stands for a token, so that comparing takes the same time whatever the token's length.
+// digest is the hash of a token. Comparing hashes takes the same time whatever the token's length.
 type digest = [sha256.Size]byte
 
-// grant is what a token gives. The role is the token's own, and the name's other tokens do not have it.
+// grant is the access that one token gives. The admin role belongs to the token, and not to the tenant's other tokens.
 type grant struct {
 	name  string
 	admin bool
 }
 
 // parseTokens reads lines of NAME TOKEN [bytes=SIZE] [jobs=COUNT] [role=admin]. It returns what the good lines give, and an error
-// for the others. That quotes nothing, since any word may be a token.
-func parseTokens(text string, usual Quota) (grants map[digest]grant, quotas map[string]Quota, badLines error) {
+// for the others. The error never quotes the file, since any word in it may be a token.
+func parseTokens(text string, defaults Quota) (grants map[digest]grant, quotas map[string]Quota, badLines error) {
 	grants, quotas = map[digest]grant{}, map[string]Quota{}
 	var errs []error
-	var disputed []digest
+	var duplicated []digest
 	text = strings.NewReplacer("\ufeff", "", "\r\n", "\n", "\r", "\n").Replace(text)
 	for i, line := range strings.Split(text, "\n") {
 		words := strings.Fields(line)
@@ -51,21 +53,23 @@ func parseTokens(text string, usual Quota) (grants map[digest]grant, quotas map[
 		name := words[0]
 		quota, known := quotas[name]
 		if !known {
-			quota = usual
+			quota = defaults
 		}
 		token, admin, err := parseLine(words, &quota)
 		earlier, repeated := grants[token]
 		if err == nil && repeated && earlier.name != name {
-			err, disputed = errors.New("another name has the same token"), append(disputed, token)
+			err = errors.New("another name has the same token")
+			duplicated = append(duplicated, token)
 		}
 		if err != nil {
 			errs = append(errs, fmt.Errorf("line %d: %w", i+1, err))
 			continue
 		}
-		grants[token], quotas[name] = grant{name, admin || earlier.admin}, quota
+		grants[token] = grant{name, admin || earlier.admin}
+		quotas[name] = quota
 	}
-	// Either name might be the mistake, and the token's holder must not become someone else.
-	for _, token := range disputed {
+	// A token with two names works for neither, since either line could be the mistake.
+	for _, token := range duplicated {
 		delete(grants, token)
 	}
 	return grants, quotas, errors.Join(errs...)

@@ -34,7 +34,7 @@ func NewClient(t *testing.T, url string) *Client {
 	return &Client{URL: url, t: t, contract: loadContract(t)}
 }
 
-// As is the client with a token.
+// As returns a copy of the client that sends a token.
 func (c Client) As(token string) *Client {
 	c.token = token
 	return &c
@@ -140,7 +140,7 @@ func (r Reply) Problem() (p problem.Problem) {
 
 // Job is the job in the reply's header or body.
 func (r Reply) Job() (job api.Job) {
-	// Outputs that are values have no id, and are not the record's.
+	// In a JSON reply the outputs may be values and not stored matrices. Those have no id, and are left out.
 	defer func() { maps.DeleteFunc(job.Outputs, func(_ string, m api.Matrix) bool { return m.ID == "" }) }()
 	if header := r.Header.Get("Linalgd-Job"); header != "" {
 		must(json.Unmarshal([]byte(header), &job))
@@ -167,7 +167,7 @@ func (r Reply) Outputs() string {
 	return string(job.Outputs)
 }
 
-// LoggedOnce reports whether exactly one line of the log is about the reply's job, and has all that its problem has.
+// LoggedOnce reports whether exactly one line of the log is about the reply's job, and that line has every field of the problem.
 func (r Reply) LoggedOnce(log *Log) bool {
 	var fields map[string]any
 	must(json.Unmarshal(r.Body, &fields))

@@ -1,5 +1,7 @@
 package servertest
 
+// This file checks requests and replies against openapi.yaml, so that every test also tests the API's description.
+
 import (
 	"bytes"
 	"cmp"
@@ -61,11 +63,14 @@ func (c *contract) check(request *http.Request, body string, reply Reply) error 
 	request.Body = io.NopCloser(strings.NewReader(body))
 	input := &openapi3filter.RequestValidationInput{
 		Request: request, PathParams: pathParams,
-		Route:   &routers.Route{Spec: c.T, Path: path, PathItem: item, Method: request.Method, Operation: item.GetOperation(request.Method)},
-		Options: &openapi3filter.Options{IncludeResponseStatus: true, SkipSettingDefaults: true, AuthenticationFunc: openapi3filter.NoopAuthenticationFunc},
+		Route: &routers.Route{Spec: c.T, Path: path, PathItem: item, Method: request.Method, Operation: item.GetOperation(request.Method)},
+		Options: &openapi3filter.Options{
+			IncludeResponseStatus: true, SkipSettingDefaults: true, AuthenticationFunc: openapi3filter.NoopAuthenticationFunc,
+		},
 	}
 	if reply.Status < http.StatusMultipleChoices {
-		// The server goes by the content. The validator needs a label, cannot read a bare NaN, and takes minutes over a large array.
+		// The server detects a body's format, but the validator needs a Content-Type. It cannot read a bare NaN and takes
+		// minutes over a large array, so those are passed off as opaque bytes.
 		if !strings.HasPrefix(request.Header.Get("Content-Type"), "multipart/") {
 			label := "application/octet-stream"
 			if len(body) < 64<<10 && json.Valid([]byte(body)) && request.Method != http.MethodPut {
@@ -78,7 +83,8 @@ func (c *contract) check(request *http.Request, body string, reply Reply) error 
 		}
 	}
 	err := openapi3filter.ValidateResponse(request.Context(), &openapi3filter.ResponseValidationInput{
-		RequestValidationInput: input, Status: reply.Status, Header: reply.Header, Body: io.NopCloser(bytes.NewReader(reply.Body)), Options: input.Options,
+		RequestValidationInput: input, Status: reply.Status, Header: reply.Header,
+		Body: io.NopCloser(bytes.NewReader(reply.Body)), Options: input.Options,
 	})
 	if header := reply.Header.Get("Linalgd-Job"); header != "" {
 		err = cmp.Or(err, c.conforms("Job", []byte(header)))

@@ -21,22 +21,22 @@ import (
 	"github.com/linalgd/linalgd/internal/compute/reference"
 )
 
-// Mix is every variant of every operation, in every dtype, as requests.
+// Mix is a soak test's workload: a request for every variant of every operation, in every dtype.
 type Mix struct {
 	server *Server
 	jobs   []*mixed
-	// Streams has those that a job has run on.
+	// Streams has the index of each stream that a job has run on, as a key.
 	Streams sync.Map
 }
 
 type mixed struct {
 	target, body string
 	trial        *reference.Trial
-	// right is outputs that gonum has passed. The same bytes need not be judged again.
-	right atomic.Pointer[[]byte]
+	// verified is an output that has passed the check against gonum. The same bytes need not be checked again.
+	verified atomic.Pointer[[]byte]
 }
 
-// NewMix draws the jobs at these orders. A third of the operands are stored.
+// NewMix makes the jobs, each with one of these matrix orders. A third of the operands are stored.
 func (s *Server) NewMix(orders ...int) *Mix {
 	m, random := &Mix{server: s}, rand.New(rand.NewPCG(5, 6))
 	for _, v := range reference.Variants() {
@@ -62,7 +62,7 @@ func (s *Server) NewMix(orders ...int) *Mix {
 	return m
 }
 
-// Run sends so many jobs from 32 clients. Each must be right, with a residual, at its first attempt.
+// Run sends count jobs from 32 clients. Each must succeed at its first attempt, report a small residual and agree with gonum.
 func (m *Mix) Run(t *testing.T, count int) {
 	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 32}}
 	defer client.CloseIdleConnections()
@@ -92,7 +92,8 @@ func (m *Mix) send(client *http.Client, j *mixed) error {
 		return fmt.Errorf("%.400q, %w", reply.Body, err)
 	}
 	job := reply.Job()
-	if m.Streams.Store(*job.Stream, true); job.Attempts != 1 || job.Steps[0].Residual == nil || *job.Steps[0].Residual > 8 {
+	m.Streams.Store(*job.Stream, true)
+	if job.Attempts != 1 || job.Steps[0].Residual == nil || *job.Steps[0].Residual > 8 {
 		return fmt.Errorf("a false alarm: %s", reply.Header.Get("Linalgd-Job"))
 	}
 	var outputs arrays
@@ -103,11 +104,11 @@ func (m *Mix) send(client *http.Client, j *mixed) error {
 	for _, out := range outputs {
 		all = append(all, out.Data...)
 	}
-	if right := j.right.Load(); right != nil && bytes.Equal(all, *right) {
+	if verified := j.verified.Load(); verified != nil && bytes.Equal(all, *verified) {
 		return nil
 	}
 	if _, err = j.trial.Check(outputs, job.Steps[0].ScalarOutputs); err == nil {
-		j.right.Store(&all)
+		j.verified.Store(&all)
 	}
 	return err
 }
@@ -129,7 +130,7 @@ func (*arrays) Resize(scratch []byte, _ int64) ([]byte, bool) { return scratch, 
 func (*arrays) Drop([]byte)                                   {}
 func (*arrays) Warn(api.Warning)                              {}
 
-// Resident is a figure of a process's memory in bytes, by its name in /proc, such as VmHWM or RssAnon.
+// Resident returns one of the memory sizes in a process's /proc/PID/status, such as VmHWM or RssAnon, in bytes.
 func Resident(t *testing.T, pid int, name string) (bytes int64) {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	if err != nil {

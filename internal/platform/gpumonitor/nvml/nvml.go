@@ -1,4 +1,5 @@
-// Package nvml loads the few calls of NVIDIA's management library that read a card. It needs no header, and no CUDA.
+// Package nvml binds the few functions of the NVIDIA Management Library that monitoring needs. It loads the library at run
+// time, so building it needs neither nvml.h nor cgo.
 package nvml
 
 import (
@@ -16,7 +17,7 @@ type (
 	handle uintptr
 )
 
-// These are nvml.h's.
+// Constants from nvml.h.
 const (
 	success  status = 0
 	timedOut status = 10
@@ -28,19 +29,20 @@ const (
 	noInstance                    = 0xFFFFFFFF
 )
 
+// memoryV2 is nvmlMemory_v2_t. The blank fields are reserved and free.
 type memoryV2 struct {
-	version uint32
-	// Between them lie what is reserved and what is free.
+	version           uint32
 	total, _, _, used uint64
 }
 
+// event is nvmlEventData_t. The blank fields are eventType and computeInstanceId.
 type event struct {
-	card    handle
-	_, data uint64
-	// gpuInstance is followed by the compute instance.
+	card           handle
+	_, data        uint64
 	gpuInstance, _ uint32
 }
 
+// calls are the library's functions. Open has their C names.
 type calls struct {
 	init        func() status
 	errorString func(status) string
@@ -132,7 +134,7 @@ func (l *Library) uuid(h handle) (string, bool) {
 	return string(uuid), s == success
 }
 
-// findInstances notes a card's MIG instances. One that stops answering stays known, since its card's Xid may be about to come.
+// findInstances adds a card's MIG instances. It never removes one that stops answering, since an Xid for it may be on its way.
 func (l *Library) findInstances(h handle, c *card) {
 	var count uint32
 	if l.maxInstances(h, &count) != success {
@@ -153,8 +155,7 @@ func (l *Library) failure(call string, s status) error {
 	return fmt.Errorf("%s returned %d: %s", call, s, l.errorString(s))
 }
 
-// Read gives the figures of each card and MIG instance, by UUID. One that a card does not have, or fails to give, is nil. An
-// instance has its own memory, and its card's other figures.
+// Read returns the readings of each card and MIG instance, by UUID. An instance has its own memory, and its card's other readings.
 func (l *Library) Read() map[string]api.Card {
 	read := map[string]api.Card{}
 	for h, known := range l.cards {
@@ -164,12 +165,12 @@ func (l *Library) Read() map[string]api.Card {
 			c.Utilization = new(float64(percent[0]) / 100)
 		}
 		c.MemoryUsed, c.MemoryTotal = l.readMemory(h)
-		c.Temperature = figure(1, func(v *uint32) status { return l.temperature(h, coreSensor, v) })
-		c.SlowdownTemperature = figure(1, func(v *uint32) status { return l.threshold(h, slowdownThreshold, v) })
-		c.Power = figure(1000, func(v *uint32) status { return l.power(h, v) })
-		c.PowerLimit = figure(1000, func(v *uint32) status { return l.powerLimit(h, v) })
-		c.ECCCorrected = figure(1, func(v *uint64) status { return l.eccErrors(h, corrected, sinceDriverLoaded, v) })
-		c.ECCUncorrected = figure(1, func(v *uint64) status { return l.eccErrors(h, uncorrected, sinceDriverLoaded, v) })
+		c.Temperature = readValue(1, func(v *uint32) status { return l.temperature(h, coreSensor, v) })
+		c.SlowdownTemperature = readValue(1, func(v *uint32) status { return l.threshold(h, slowdownThreshold, v) })
+		c.Power = readValue(1000, func(v *uint32) status { return l.power(h, v) })
+		c.PowerLimit = readValue(1000, func(v *uint32) status { return l.powerLimit(h, v) })
+		c.ECCCorrected = readValue(1, func(v *uint64) status { return l.eccErrors(h, corrected, sinceDriverLoaded, v) })
+		c.ECCUncorrected = readValue(1, func(v *uint64) status { return l.eccErrors(h, uncorrected, sinceDriverLoaded, v) })
 		read[known.uuid] = c
 		l.findInstances(h, known)
 		for uuid, part := range known.instances {
@@ -189,7 +190,8 @@ func (l *Library) readMemory(h handle) (used, total *float64) {
 	return new(float64(m.used)), new(float64(m.total))
 }
 
-func figure[T uint32 | uint64](perUnit float64, read func(*T) status) *float64 {
+// readValue divides a reading by perUnit, as from milliwatts to watts. It returns nil if the card does not report it.
+func readValue[T uint32 | uint64](perUnit float64, read func(*T) status) *float64 {
 	var value T
 	if read(&value) != success {
 		return nil
@@ -210,7 +212,7 @@ func (l *Library) AwaitXid(limit time.Duration) *Xid {
 		}
 		return xid
 	}
-	// A set without cards, or with a lost one, fails at once.
+	// The wait fails at once if there are no cards or one is lost. Sleep, so that the caller does not spin.
 	if s != timedOut {
 		time.Sleep(limit)
 	}

@@ -16,17 +16,17 @@ func Identity(n int, scale float64) string {
 	return NPY(reference.Identity(n, complex(scale, 0)).Array(array.Float64, false))
 }
 
-// Crowd is what its clients saw.
-type Crowd struct {
+// LoadResult is what the clients of UnderLoad saw.
+type LoadResult struct {
 	// Retried counts the jobs that took more than one attempt.
 	Jobs, Retried int
 	// Outage is the longest time in which no job succeeded.
 	Outage time.Duration
 }
 
-// UnderLoad does something while client j of 32 factors j²·I over and over, half of them from a stored matrix. Each must
-// get exactly j·I every time.
-func (s *Server) UnderLoad(t *testing.T, order int, do func()) (c Crowd) {
+// UnderLoad calls do while 32 clients send jobs in a loop. Client j factors j²·I, and must get exactly j·I every time.
+// Half of the clients use a stored matrix.
+func (s *Server) UnderLoad(t *testing.T, order int, do func()) (c LoadResult) {
 	var mu sync.Mutex
 	var clients sync.WaitGroup
 	var over atomic.Bool
@@ -60,7 +60,9 @@ func (s *Server) UnderLoad(t *testing.T, order int, do func()) (c Crowd) {
 				if c.Jobs > 0 {
 					c.Outage = max(c.Outage, time.Since(last))
 				}
-				c.Jobs, c.Retried, last, served[j] = c.Jobs+1, c.Retried+min(1, reply.Job().Attempts-1), time.Now(), true
+				c.Jobs++
+				c.Retried += min(1, reply.Job().Attempts-1)
+				last, served[j] = time.Now(), true
 				mu.Unlock()
 			}
 		})

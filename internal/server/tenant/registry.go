@@ -16,7 +16,7 @@ import (
 // Anonymous is the name of the one tenant of a server without tokens.
 const Anonymous = "anonymous"
 
-// Registry is every tenant that the server has known. One whose tokens are withdrawn keeps what it has stored.
+// Registry maps tokens to tenants. It never forgets a tenant, so one whose tokens are withdrawn keeps what it has stored.
 type Registry struct {
 	// keys is nil if there is no token file.
 	keys *filewatch.Value[[]key]
@@ -25,17 +25,19 @@ type Registry struct {
 	byName map[string]*Tenant
 }
 
+// key is one token in the file.
 type key struct {
 	digest digest
 	tenant *Tenant
 	admin  bool
 }
 
-// Open reads a token file, if path names one. usual is the quota of a name that the file gives none.
+// Open reads the token file at path, unless that is "", and reads it again whenever it changes. defaults is the quota of a
+// tenant whose line sets none.
 //
-// A bad line is an error here. When the file changes later it is logged, and the other lines take effect: to refuse the whole
-// file would leave a withdrawn token in force.
-func Open(path string, usual Quota, log *slog.Logger) (_ *Registry, err error) {
+// A bad line is an error at the start. Later it is only logged, and the other lines take effect, because ignoring the whole
+// file would leave a withdrawn token valid.
+func Open(path string, defaults Quota, log *slog.Logger) (_ *Registry, err error) {
 	r := &Registry{byName: map[string]*Tenant{}}
 	if path == "" {
 		r.Named(Anonymous)
@@ -47,7 +49,7 @@ func Open(path string, usual Quota, log *slog.Logger) (_ *Registry, err error) {
 		if err != nil {
 			return nil, fmt.Errorf("--token-file: %w", err)
 		}
-		grants, quotas, badLines := parseTokens(string(text), usual)
+		grants, quotas, badLines := parseTokens(string(text), defaults)
 		switch starting := r.keys == nil; {
 		case badLines == nil:
 			logged = ""
@@ -57,18 +59,19 @@ func Open(path string, usual Quota, log *slog.Logger) (_ *Registry, err error) {
 			logged = badLines.Error()
 			log.Error("the token file has bad lines, whose tokens are refused", "path", path, "error", logged)
 		}
-		return r.enroll(grants, quotas), nil
+		return r.apply(grants, quotas), nil
 	}, func(err error) {
 		log.Error("the token file cannot be read, so its last tokens stay in force", "error", err)
 	}, path)
 	return r, err
 }
 
-func (r *Registry) enroll(grants map[digest]grant, quotas map[string]Quota) (keys []key) {
+// apply updates the tenants from a token file that has just been read.
+func (r *Registry) apply(grants map[digest]grant, quotas map[string]Quota) (keys []key) {
 	for token, g := range grants {
 		t := r.Named(g.name)
 		t.setQuota(quotas[g.name])
-		t.setTenantCount(len(quotas))
+		t.tenantCount.Store(int64(len(quotas)))
 		keys = append(keys, key{token, t, g.admin})
 	}
 	return keys
@@ -77,7 +80,8 @@ func (r *Registry) enroll(grants map[digest]grant, quotas map[string]Quota) (key
 // NeedsTokens reports whether there is a token file.
 func (r *Registry) NeedsTokens() bool { return r.keys != nil }
 
-// Authenticate returns the tenant that has a token, or nil, and whether the token has role=admin. It compares every key, in constant time.
+// Authenticate returns the tenant that has a token, or nil, and whether the token has role=admin.
+// It compares the token with every key in constant time, so that its timing reveals nothing.
 func (r *Registry) Authenticate(token string) (holder *Tenant, admin bool) {
 	presented := sha256.Sum256([]byte(token))
 	for _, k := range r.keys.Get() {
@@ -101,6 +105,7 @@ func (r *Registry) Named(name string) *Tenant {
 // All lists the tenants.
 func (r *Registry) All() []*Tenant {
 	if r.NeedsTokens() {
+		// This adds any names that are new in the file.
 		r.keys.Get()
 	}
 	r.mu.Lock()

@@ -1,5 +1,7 @@
 package servertest
 
+// This file is the worker process of a test server, and the faults that a test can inject into it.
+
 import (
 	"os"
 	"path/filepath"
@@ -22,7 +24,7 @@ import (
 
 const workerArgument, monitorArgument = "test-worker", "test-monitor"
 
-// Switch changes how a rigged worker behaves. It is a file, since the worker is another process.
+// Switch turns on a fault in a FaultyBackend worker. The worker is another process, so a switch is a file that it looks for.
 type Switch string
 
 // The switches that act when a job reaches its Gemm.
@@ -37,7 +39,7 @@ const (
 	// Corrupt gives a wrong product with no error, and CorruptOnce does so and turns itself off.
 	Corrupt     Switch = "corrupt"
 	CorruptOnce Switch = "corrupt once"
-	// NoMemory is another process that has taken the card's, and NoMemoryOnce one that leaves enough after an eviction.
+	// NoMemory fails as if another process had taken the device's memory. NoMemoryOnce does so and turns itself off.
 	NoMemory     Switch = "no memory"
 	NoMemoryOnce Switch = "no memory once"
 )
@@ -46,21 +48,21 @@ const (
 const (
 	// RefuseToStart fails the worker's start.
 	RefuseToStart Switch = "refuse"
-	// Sick is Corrupt for the self-test too.
+	// Sick is like Corrupt, but also corrupts the worker's self-test.
 	Sick Switch = "sick"
 	// BreakIdle breaks the device with no job on it, and turns itself off.
 	BreakIdle Switch = "break idle"
 )
 
 // The worker sets these: when Hold stops a job, and when it releases its device.
-const holding, released Switch = "holding", "released"
+const didHold, didRelease Switch = "did hold", "did release"
 
 const float64RateVariable = "LINALGD_TEST_FLOAT64_RATE"
 
-// SlowFloat64 has the rigged workers that start from now on do float64 products one at a time, at flopRate operations a second.
+// SlowFloat64 makes the workers that start from now on do float64 products one at a time, at flopRate operations a second.
 func SlowFloat64(t *testing.T, flopRate int) { t.Setenv(float64RateVariable, strconv.Itoa(flopRate)) }
 
-// No request can break a worker, so on a rigged one a Cholesky factorization of each of these orders does.
+// On a FaultyBackend worker, a Cholesky factorization of one of these orders causes a sticky device error, a crash or a hang.
 const (
 	StickyOrder = 113 + iota
 	CrashOrder
@@ -85,11 +87,11 @@ func Main(m *testing.M, backend func(switches string) worker.Backend) {
 	}))
 }
 
-// FaultyBackend is the deferred test device, with switches.
+// FaultyBackend is the test device of the package devicetest, with the faults that its folder of switches turns on.
 func FaultyBackend(switches string) worker.Backend {
 	backend := worker.CPU(worker.WithoutOpenBLAS, os.Getenv)
 	backend.Open = func(int, []byte, func(error)) (device.Device, error) {
-		r := &rig{switches: switches}
+		r := &faultyDevice{switches: switches}
 		if r.on(RefuseToStart) {
 			return nil, problem.New(problem.NoDevice, "refusing to start on demand")
 		}
@@ -98,7 +100,7 @@ func FaultyBackend(switches string) worker.Backend {
 	return backend
 }
 
-type rig struct {
+type faultyDevice struct {
 	devicetest.Device
 	switches string
 	broken   atomic.Bool
@@ -107,33 +109,34 @@ type rig struct {
 }
 
 // Close implements io.Closer, as a card does.
-func (r *rig) Close() error {
-	return os.WriteFile(filepath.Join(r.switches, string(released)), nil, 0o600)
+func (r *faultyDevice) Close() error {
+	return os.WriteFile(filepath.Join(r.switches, string(didRelease)), nil, 0o600)
 }
 
-func (r *rig) on(s Switch) bool {
+func (r *faultyDevice) on(s Switch) bool {
 	_, err := os.Stat(filepath.Join(r.switches, string(s)))
 	return err == nil
 }
 
-func (r *rig) turnOff(s Switch) (wasOn bool) {
+func (r *faultyDevice) turnOff(s Switch) (wasOn bool) {
 	return os.Remove(filepath.Join(r.switches, string(s))) == nil
 }
 
-type riggedStream struct {
+type faultyStream struct {
 	device.Stream
-	*rig
-	// next fails the next primitive.
+	*faultyDevice
+	// next, if set, is the error of the next call on the stream.
 	next error
 }
 
-func (r *rig) NewStream() (_ device.Stream, err error) {
-	s := &riggedStream{rig: r}
+func (r *faultyDevice) NewStream() (_ device.Stream, err error) {
+	s := &faultyStream{faultyDevice: r}
 	s.Stream, err = devicetest.Device{Fault: func(primitive string) (err error) {
 		if primitive == "Sync" && r.turnOff(BreakIdle) {
 			r.broken.Store(true)
 		}
-		if err, s.next = s.next, nil; r.broken.Load() {
+		err, s.next = s.next, nil
+		if r.broken.Load() {
 			return devicetest.Failure(primitive)
 		}
 		return err
@@ -141,9 +144,9 @@ func (r *rig) NewStream() (_ device.Stream, err error) {
 	return s, err
 }
 
-func (s *riggedStream) Close() error { return s.Stream.Close() }
+func (s *faultyStream) Close() error { return s.Stream.Close() }
 
-func (s *riggedStream) Gemm(alpha complex128, a, b device.Matrix, beta complex128, c device.View) {
+func (s *faultyStream) Gemm(alpha complex128, a, b device.Matrix, beta complex128, c device.View) {
 	if rate, err := strconv.ParseFloat(os.Getenv(float64RateVariable), 64); err == nil && c.DType == array.Float64 {
 		_, inner := a.Dims()
 		s.float64Unit.Lock()
@@ -153,9 +156,9 @@ func (s *riggedStream) Gemm(alpha complex128, a, b device.Matrix, beta complex12
 	corrupt := s.on(Sick)
 	if c.Rows != worker.SelfTestOrder {
 		for s.on(Hold) && !s.turnOff(PassOnce) {
-			if !s.on(holding) {
+			if !s.on(didHold) {
 				// The folder is gone if the test has ended.
-				_ = os.WriteFile(filepath.Join(s.switches, string(holding)), nil, 0o600)
+				_ = os.WriteFile(filepath.Join(s.switches, string(didHold)), nil, 0o600)
 			}
 			time.Sleep(time.Millisecond)
 		}
@@ -169,12 +172,13 @@ func (s *riggedStream) Gemm(alpha complex128, a, b device.Matrix, beta complex12
 		}
 		corrupt = corrupt || s.on(Corrupt) || s.turnOff(CorruptOnce)
 	}
-	if s.Stream.Gemm(alpha, a, b, beta, c); corrupt {
+	s.Stream.Gemm(alpha, a, b, beta, c)
+	if corrupt {
 		s.AddDiagonal(c, 1, false)
 	}
 }
 
-func (s *riggedStream) Potrf(a device.View, info *int) {
+func (s *faultyStream) Potrf(a device.View, info *int) {
 	switch a.Rows {
 	case StickyOrder:
 		s.broken.Store(true)
@@ -189,12 +193,12 @@ func (s *riggedStream) Potrf(a device.View, info *int) {
 
 // Holding reports whether Hold has ever stopped a job on a device.
 func (s *Server) Holding(deviceName string) bool {
-	return (&rig{switches: s.switches[deviceName]}).on(holding)
+	return (&faultyDevice{switches: s.switches[deviceName]}).on(didHold)
 }
 
 // Released reports whether a worker of a device has ever stopped cleanly.
 func (s *Server) Released(deviceName string) bool {
-	return (&rig{switches: s.switches[deviceName]}).on(released)
+	return (&faultyDevice{switches: s.switches[deviceName]}).on(didRelease)
 }
 
 // Set turns a switch of one device on or off.

@@ -7,24 +7,27 @@ import (
 	"time"
 )
 
-// settling is longer than the grain of any file system's clock. A file that is younger may change and keep its time.
-const settling = 2 * time.Second
+// mtimeResolution is coarser than any file system's timestamps. A file that was modified more recently than this could
+// change again and keep the same timestamp, so it is read every time.
+const mtimeResolution = 2 * time.Second
 
-// Value is the last that was read without an error. The files are looked at on each use, which costs a microsecond or
-// two, so a change takes effect at once and a link that is swapped, as in a Kubernetes secret, is followed.
+// Value is the last value that was read without an error. Get calls stat on the files each time, which takes a microsecond
+// or two. So a change takes effect at once, even if it is made by swapping a symbolic link, as Kubernetes updates a secret.
 type Value[T any] struct {
 	paths  []string
 	read   func() (T, error)
 	report func(error)
 
-	mu      sync.Mutex
-	value   T
-	seen    []os.FileInfo
-	settled bool
+	mu    sync.Mutex
+	value T
+	// seen is the last stat of each file, and recent is set if any was then within mtimeResolution of being modified.
+	seen   []os.FileInfo
+	recent bool
+	// failure is the error of the last read, or "".
 	failure string
 }
 
-// New reads the value for the first time. report is told of each new way in which a later reading fails.
+// New reads the value for the first time. When a later read fails, report is called, once for each different error.
 func New[T any](read func() (T, error), report func(error), paths ...string) (_ *Value[T], err error) {
 	v := &Value[T]{paths: paths, read: read, report: report, seen: make([]os.FileInfo, len(paths))}
 	v.changed()
@@ -36,7 +39,7 @@ func New[T any](read func() (T, error), report func(error), paths ...string) (_ 
 func (v *Value[T]) Get() T {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	// A failure may be mended without a change to the file, as by chown.
+	// After a failure, always try again: chown can fix one without changing the file's size or timestamp.
 	if !v.changed() && v.failure == "" {
 		return v.value
 	}
@@ -50,19 +53,20 @@ func (v *Value[T]) Get() T {
 }
 
 func (v *Value[T]) changed() bool {
-	changed := !v.settled
-	v.settled = true
+	changed := v.recent
+	v.recent = false
 	for i, path := range v.paths {
-		// A file that cannot be found is for read to explain.
 		before := v.seen[i]
+		// If the file is missing, read will report that.
 		now, _ := os.Stat(path)
-		if v.seen[i] = now; now == nil || before == nil {
+		v.seen[i] = now
+		if now == nil || before == nil {
 			changed = changed || now != before
 		} else if !os.SameFile(before, now) || !before.ModTime().Equal(now.ModTime()) || before.Size() != now.Size() {
 			changed = true
 		}
-		if now != nil && time.Since(now.ModTime()).Abs() < settling {
-			v.settled = false
+		if now != nil && time.Since(now.ModTime()).Abs() < mtimeResolution {
+			v.recent = true
 		}
 	}
 	return changed
