@@ -1,4 +1,8 @@
-// Package cpu is the back end for machines without a GPU. It does each primitive at once, over OpenBLAS or gonum.
+// Package cpu is the back end for machines without a GPU. Each primitive is finished when its call returns. Large
+// products go to OpenBLAS or gonum, and everything else is plain Go.
+//
+// The files are named after the interfaces of package device. Each primitive is written once, for every floating type and
+// for any number of matrices: dispatch.go shows how.
 package cpu
 
 import (
@@ -7,12 +11,10 @@ import (
 	"runtime"
 	"runtime/debug"
 
-	"golang.org/x/sys/unix"
 	"gonum.org/v1/gonum"
 
 	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/internal/compute/device/cpu/openblas"
-	"github.com/linalgd/linalgd/internal/problem"
 )
 
 // Device is the machine's processors.
@@ -35,7 +37,9 @@ func (d Device) Info() device.Info {
 
 // NewStream implements device.Device.
 func (d Device) NewStream() (device.Stream, error) {
-	return &stream{ctx: context.Background(), openBLAS: d.OpenBLAS}, nil
+	s := &stream{ctx: context.Background(), openBLAS: d.OpenBLAS}
+	s.batch = batch{s, 1}
+	return s, nil
 }
 
 // Trim implements device.Device.
@@ -44,13 +48,9 @@ func (Device) Trim() error {
 	return nil
 }
 
-// mappedFrom is the size from which a buffer is mapped: Free returns it at once, where the collector would let the
-// process grow to twice its budget.
-const mappedFrom = 256 << 10
-
-type buffer struct{ data []byte }
-
 type stream struct {
+	// batch has a count of 1, and gives the stream the primitives of device.Batchable.
+	batch
 	ctx      context.Context
 	err      error
 	openBLAS *openblas.Library
@@ -68,33 +68,3 @@ func (s *stream) Sync() error {
 func (s *stream) failed() bool { return s.Sync() != nil }
 
 func (s *stream) Close() error { return nil }
-
-func (s *stream) Alloc(bytes int64) device.Buffer {
-	if s.failed() {
-		return &buffer{}
-	}
-	if bytes < mappedFrom {
-		return &buffer{make([]byte, bytes)}
-	}
-	data, err := unix.Mmap(-1, 0, int(bytes), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_PRIVATE)
-	if err != nil {
-		s.err = problem.New(problem.Busy, "the CPU worker could not map %d bytes: %v", bytes, err).
-			WithHint("Retry later. The operator may lower --device-memory.")
-		return &buffer{}
-	}
-	preferHugePages(data)
-	return &buffer{data}
-}
-
-func (s *stream) Free(b device.Buffer) {
-	held := b.(*buffer)
-	if len(held.data) >= mappedFrom {
-		if err := unix.Munmap(held.data); err != nil && s.err == nil {
-			s.err = fmt.Errorf("unmapping a buffer: %w", err)
-		}
-	}
-	held.data = nil
-}
-
-// bytesOf is the memory from a view's first entry on.
-func bytesOf(v device.View) []byte { return v.Buffer.(*buffer).data[v.Offset*v.DType.Size():] }

@@ -1,8 +1,15 @@
 package cpu
 
+// How a call of a primitive reaches code for its dtype.
+//
+// A primitive such as Fill is a method of batch, and a stream is a batch of one matrix. The method cuts the batch into groups
+// of consecutive members, and calls a generic method of typed, here fill, once for each group. The loop over the members is
+// inside that method, so a tiny matrix costs little more than its arithmetic.
+
 import (
 	"context"
-	"math"
+	"fmt"
+	"slices"
 
 	"gonum.org/v1/gonum/blas/gonum"
 
@@ -11,157 +18,124 @@ import (
 	"github.com/linalgd/linalgd/internal/compute/device/cpu/openblas"
 )
 
-// routines are the primitives of one dtype.
+// batch implements device.Batched.
+type batch struct {
+	s     *stream
+	count int
+}
+
+func (s *stream) Batched(count int) device.Batched { return batch{s, count} }
+
+// routines is a typed of any element type.
 type routines interface {
 	fill(dst device.View, part device.Part, value float64)
-	shift(a device.View, by complex128, makeReal bool)
-	add(dst device.View, alpha complex128, a device.Matrix, beta complex128, b device.Matrix)
+	addDiagonal(a device.View, shift complex128, makeReal bool)
 	transpose(a device.View, part device.Part)
-	mirror(a device.View)
-	gather(dst, src, rows device.View)
+	symmetrize(a device.View)
+	gatherRows(dst, src, rows device.View)
 	scan(a device.Matrix, part device.Part) device.ScanResult
-	asymmetry(a device.View, shift, tolerance float64) device.Position
+	findAsymmetry(a device.View, shift, tolerance float64, report func(member int, at device.Position))
 	norm1(a device.View) float64
-	columnDots(dst, a, b device.View)
-	project(y probe, term device.Term, x probe)
+	reduce(a device.Matrix, what device.Reduction, out []float64)
+	multiplyProbe(y device.View, term device.Term, x device.View)
+	geam(dst device.View, alpha complex128, a device.Matrix, beta complex128, b device.Matrix)
 	gemm(alpha complex128, a, b device.Matrix, beta complex128, c device.View)
 	trsm(a device.Matrix, part device.Part, b device.View)
-	potrf(a device.View) int
-	getrf(a device.View, pivots []int) int
+	columnDots(dst, a, b device.View)
+	potrf(a device.View) (info int)
+	getrf(a device.View, pivots []int) (info int)
+	laswp(a, pivots device.View, backwards bool)
+	potrfBatched(dst, src device.Matrix, shift float64, work device.View)
+	getrfBatched(dst, src device.Matrix, shift complex128, pivots, work device.View, growth []float64)
 }
 
-// typed implements routines for one element type. Long routines give up when ctx ends.
+// group is count members of a batch, starting with member number first.
+type group struct {
+	first, count int
+	// workMember is the member at which the group's part of a work array starts. The groups that one thread runs in a row
+	// share that memory, since it is already in the cache.
+	workMember int
+}
+
+// typed has the primitives of one element type, for one group. The views that they take are those of the batch's member 0.
+// A long primitive gives up when ctx ends.
 type typed[T array.Float] struct {
-	ctx  context.Context
-	blas library[T]
+	group
+	ctx     context.Context
+	library library[T]
 }
 
-// run calls work with the routines for v's dtype, unless the stream has failed or v is empty. others are the further
-// views that work gives to the BLAS.
-func (s *stream) run(v device.View, work func(routines), others ...device.View) {
-	if s.failed() || v.Empty() {
+// member narrows the group to its member number m.
+func (t typed[T]) member(m int) typed[T] {
+	t.first, t.count = t.first+m, 1
+	return t
+}
+
+const (
+	// groupEntries is about how many entries of an operand are in a group, so that several passes over it stay in the cache.
+	groupEntries = 8 << 10
+	// memberEntries is the cost of starting on a member, as a number of entries.
+	memberEntries = 8
+	// minThreadedEntries is the size of matrix from which OpenBLAS may start threads of its own.
+	minThreadedEntries = 45 * 45
+)
+
+// run calls work for each group, on several threads if there is enough to do. The first view gives the dtype, and nothing is
+// done if it is empty or if the stream has failed. The other views are those that may be larger, or that the BLAS is given.
+func (b batch) run(work func(routines), views ...device.View) {
+	if b.s.failed() || views[0].Empty() {
 		return
 	}
-	stride := v.Stride
-	for _, other := range others {
-		stride = max(stride, other.Stride)
+	entries := memberEntries + maxEntries(views...)
+	routinesFor, groupSize := b.s.routinesFor(views), max(1, groupEntries/entries)
+	parallelFor(b.s.ctx, b.count, entries, func(from, to int) {
+		for first := from; first < to; first += groupSize {
+			work(routinesFor(group{first, min(groupSize, to-first), from}))
+		}
+	})
+}
+
+// runBLAS is run for work that calls the BLAS. It takes large members one at a time, since the library's threads would
+// otherwise have to wait for ours.
+func (b batch) runBLAS(work func(routines), views ...device.View) {
+	if maxEntries(views...) < minThreadedEntries {
+		b.run(work, views...)
+		return
 	}
-	var blas gonum.Implementation
-	switch v.DType {
+	routinesFor := b.s.routinesFor(views)
+	for first := 0; first < b.count && !b.s.failed() && !views[0].Empty(); first++ {
+		work(routinesFor(group{first: first, count: 1}))
+	}
+}
+
+func maxEntries(views ...device.View) (entries int) {
+	for _, v := range views {
+		entries = max(entries, v.Rows*v.Cols)
+	}
+	return entries
+}
+
+// routinesFor chooses the element type and the BLAS for a call with these views.
+func (s *stream) routinesFor(views []device.View) func(group) routines {
+	var fallback gonum.Implementation
+	switch views[0].DType {
 	case array.Float32:
-		work(routinesOf[float32](s, v.DType, stride, realGemm[float32](blas.Sgemm)))
+		return typedFor(s, views, realGemm[float32](fallback.Sgemm))
 	case array.Float64:
-		work(routinesOf[float64](s, v.DType, stride, realGemm[float64](blas.Dgemm)))
+		return typedFor(s, views, realGemm[float64](fallback.Dgemm))
 	case array.Complex64:
-		work(routinesOf[complex64](s, v.DType, stride, complexGemm(blas.Cdotu)))
+		return typedFor(s, views, complexGemm(fallback.Cdotu))
 	case array.Complex128:
-		work(routinesOf[complex128](s, v.DType, stride, complexGemm(blas.Zdotu)))
-	default:
-		panic(v.DType.String() + " is not a floating type")
+		return typedFor(s, views, complexGemm(fallback.Zdotu))
 	}
+	panic(fmt.Sprintf("%q is not a floating type", views[0].DType))
 }
 
-// routinesOf uses OpenBLAS if it is loaded and its integers, which usually have 32 bits, can hold the stride.
-func routinesOf[T array.Float](s *stream, dtype array.DType, stride int, fallback gonumBLAS[T]) typed[T] {
-	if s.openBLAS == nil || stride > s.openBLAS.LargestInt {
-		return typed[T]{s.ctx, fallback}
+// typedFor uses OpenBLAS if it is loaded and its integers, which usually have 32 bits, can hold every stride.
+func typedFor[T array.Float](s *stream, views []device.View, fallback gonumBLAS[T]) func(group) routines {
+	var chosen library[T] = fallback
+	if s.openBLAS != nil && !slices.ContainsFunc(views, func(v device.View) bool { return v.Stride > s.openBLAS.MaxInt }) {
+		chosen = openBLAS[T]{openblas.Routines[T]{Library: s.openBLAS}}
 	}
-	return typed[T]{s.ctx, openBLAS[T]{openblas.For[T](s.openBLAS, dtype)}}
-}
-
-func (s *stream) Upload(dst device.View, src []byte) {
-	if !s.failed() && len(src) > 0 {
-		array.Copy(bytesOf(dst)[:len(src)], src)
-	}
-}
-
-func (s *stream) Download(dst []byte, src device.View) {
-	if !s.failed() && len(dst) > 0 {
-		array.Copy(dst, bytesOf(src)[:len(dst)])
-	}
-}
-
-func (s *stream) Fill(dst device.View, part device.Part, value float64) {
-	s.run(dst, func(r routines) { r.fill(dst, part, value) })
-}
-
-func (s *stream) AddDiagonal(a device.View, by complex128, makeReal bool) {
-	s.run(a, func(r routines) { r.shift(a, by, makeReal) })
-}
-
-func (s *stream) Geam(dst device.View, alpha complex128, a device.Matrix, beta complex128, b device.Matrix) {
-	s.run(dst, func(r routines) { r.add(dst, alpha, a, beta, b) })
-}
-
-func (s *stream) Transpose(a device.View, part device.Part) {
-	s.run(a, func(r routines) { r.transpose(a, part) })
-}
-
-func (s *stream) Symmetrize(a device.View) { s.run(a, func(r routines) { r.mirror(a) }) }
-
-func (s *stream) GatherRows(dst, src, rows device.View) {
-	s.run(dst, func(r routines) { r.gather(dst, src, rows) })
-}
-
-func (s *stream) Trttp(a device.View, part device.Part, packed device.View, first int) {
-	s.packedRuns(a, part, packed, first, func(line, piece []byte) int { return copy(piece, line) })
-}
-
-func (s *stream) Tpttr(a device.View, part device.Part, packed device.View, first int) {
-	s.packedRuns(a, part, packed, first, func(line, piece []byte) int { return copy(line, piece) })
-}
-
-// packedRuns calls move with each stretch of a column that packed has, and with the rest of packed.
-func (s *stream) packedRuns(a device.View, part device.Part, packed device.View, first int, move func(line, piece []byte) int) {
-	if s.failed() || packed.Empty() {
-		return
-	}
-	layout := array.Packing{Spec: array.Spec{DType: a.DType, Shape: []int{a.Rows, a.Rows}}.WithOrder(true), Triangle: array.Upper}
-	if part == device.Lower {
-		layout.Triangle = array.Lower
-	}
-	size, rest := int64(a.DType.Size()), bytesOf(packed)
-	for start, end := range layout.Ranges(int64(first)*size, int64(first+packed.Rows)*size) {
-		gaps := start / size / int64(a.Rows) * int64(a.Stride-a.Rows) * size
-		rest = rest[move(bytesOf(a)[start+gaps:end+gaps], rest):]
-	}
-}
-
-func (s *stream) Scan(a device.Matrix, part device.Part, out *device.ScanResult) {
-	*out = device.ScanResult{}
-	s.run(a.View, func(r routines) { *out = r.scan(a, part) })
-}
-
-func (s *stream) FindAsymmetry(a device.View, shift, tolerance float64, out *device.Position) {
-	*out = device.Position{}
-	s.run(a, func(r routines) { *out = r.asymmetry(a, shift, tolerance) })
-}
-
-func (s *stream) Norm1(a device.View, out *float64) {
-	*out = 0
-	s.run(a, func(r routines) { *out = r.norm1(a) })
-}
-
-func (s *stream) ColumnDots(dst, a, b device.View) {
-	s.run(dst, func(r routines) { r.columnDots(dst, a, b) })
-}
-
-func (s *stream) Gemm(alpha complex128, a, b device.Matrix, beta complex128, c device.View) {
-	s.run(c, func(r routines) { r.gemm(alpha, a, b, beta, c) }, a.View, b.View)
-}
-
-func (s *stream) Trsm(a device.Matrix, part device.Part, b device.View) {
-	s.run(b, func(r routines) { r.trsm(a, part, b) }, a.View)
-}
-
-func (s *stream) Potrf(a device.View, info *int) {
-	*info = 0
-	s.run(a, func(r routines) { *info = r.potrf(a) })
-}
-
-func (*stream) MaxGetrfEntries() int { return math.MaxInt }
-
-func (s *stream) Getrf(a device.View, pivots []int, info *int) {
-	*info = 0
-	s.run(a, func(r routines) { *info = r.getrf(a, pivots) })
+	return func(g group) routines { return typed[T]{g, s.ctx, chosen} }
 }

@@ -1,58 +1,55 @@
 package cpu
 
+// Reading a large matrix along its rows would miss the cache at every entry, above all when its stride is a power of two.
+// So whatever transposes one works on a small square at a time, by way of a buffer.
+
 import (
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/device"
 )
 
-// squareSide is the side of the squares in which transposing passes run.
-const squareSide = 32
+const (
+	squareSide = 32
+	// maxUnbufferedEntries is the largest matrix that stays in the cache however it is read.
+	maxUnbufferedEntries = 64 * 64
+)
 
-// square holds a block of a matrix, by columns. Reading a matrix across its columns would miss the cache at every entry,
-// the more so when its stride is a power of two; reading a square across never does.
-type square[T array.Float] [squareSide][squareSide]T
+// square is the buffer, by columns.
+type square[T array.Float] [squareSide * squareSide]T
 
-// load copies a block that fits, transposing it if it is transposed. Conjugation is left to the caller.
-func (s *square[T]) load(block device.Matrix) {
-	v, data := block.View, elements[T](block.View)
-	j := 0
-	// Four columns at a time, so that their cache misses overlap.
-	for ; block.Transposed() && j+4 <= v.Cols; j += 4 {
-		a, b, c, d := fourColumns(data[j*v.Stride:], v.Stride, v.Rows)
-		for i := range a {
-			row := s[i][j : j+4]
-			row[0], row[1], row[2], row[3] = a[i], b[i], c[i], d[i]
+// buffered returns a block of the group's first member with contiguous columns. If the block is transposed, that is a copy
+// in the buffer.
+func (t typed[T]) buffered(block device.Matrix, buffer *square[T]) strided[T] {
+	src := t.matrix(block)
+	if !block.Transposed() {
+		return src
+	}
+	rows, cols := block.Dims()
+	row := func(i int) []T { return src.data[i*src.down:][:cols] }
+	i := 0
+	// Four rows at a time, so that their cache misses overlap.
+	for ; i+4 <= rows; i += 4 {
+		a, b, c, d := row(i), row(i+1), row(i+2), row(i+3)
+		for j := range a {
+			to := buffer[j*squareSide+i:][:4]
+			to[0], to[1], to[2], to[3] = a[j], b[j], c[j], d[j]
 		}
 	}
-	for ; j < v.Cols; j++ {
-		run := data[j*v.Stride:][:v.Rows]
-		if !block.Transposed() {
-			copy(s[j][:], run)
-			continue
-		}
-		for i, entry := range run {
-			s[i][j] = entry
+	for ; i < rows; i++ {
+		for j, entry := range row(i) {
+			buffer[j*squareSide+i] = entry
 		}
 	}
+	return strided[T]{data: buffer[:], down: 1, across: squareSide, conjugate: src.conjugate}
 }
 
-func fourColumns[T array.Float](data []T, stride, rows int) (a, b, c, d []T) {
-	return data[:rows], data[stride:][:rows], data[2*stride:][:rows], data[3*stride:][:rows]
-}
-
-func (s *square[T]) store(block device.View) {
-	data := elements[T](block)
-	for j := range block.Cols {
-		copy(data[j*block.Stride:][:block.Rows], s[j][:])
-	}
-}
-
-// bySquares cuts v into squares and visits those that meet a part, which is Whole or Upper, several at once.
-func (t typed[T]) bySquares(v device.View, part device.Part, visit func(top, left, rows, cols int)) {
+// forEachSquare cuts v into squares and visits those that meet a part, which is Full or Upper, on several threads.
+func (t typed[T]) forEachSquare(v device.View, part device.Part, visit func(top, left, rows, cols int)) {
 	down, across := (v.Rows+squareSide-1)/squareSide, (v.Cols+squareSide-1)/squareSide
-	spread(t.ctx, down*across, squareSide*squareSide, func(from, to int) {
+	parallelFor(t.ctx, down*across, squareSide*squareSide, func(from, to int) {
 		for number := from; number < to; number++ {
-			if top, left := number%down*squareSide, number/down*squareSide; part&device.PartOf(top, left) != 0 {
+			top, left := number%down*squareSide, number/down*squareSide
+			if part&device.PartOf(top, left) != 0 {
 				visit(top, left, min(squareSide, v.Rows-top), min(squareSide, v.Cols-left))
 			}
 		}

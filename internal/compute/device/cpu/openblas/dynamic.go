@@ -38,10 +38,8 @@ func (o sharedObject) address(name string) uintptr {
 	return address
 }
 
-// call keeps what its arguments point to alive and in place until the function returns.
-//
-//go:uintptrescapes
-func call(function uintptr, args ...uintptr) uintptr {
+// callAddress calls a C function. The caller must keep what the arguments point to alive, and off the stack.
+func callAddress(function uintptr, args ...uintptr) uintptr {
 	result, _, _ := purego.SyscallN(function, args...)
 	return result
 }

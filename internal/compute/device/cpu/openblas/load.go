@@ -1,6 +1,4 @@
-// Package openblas finds OpenBLAS at run time and calls its level 3 routines.
-//
-// Its LAPACK is left alone. That cannot be cancelled, and its getrf gives wrong multipliers under a subnormal pivot.
+// Package openblas finds OpenBLAS at run time and calls its BLAS and LAPACK, without cgo.
 package openblas
 
 import (
@@ -12,16 +10,16 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
-
-	"github.com/linalgd/linalgd/internal/array"
+	"sync"
 )
 
-// mostCallers is how many threads may be in the library at once. Each takes a buffer from a table that may have as few as
+// maxCallers is how many threads may be in the library at once. Each takes a buffer from a table that may have as few as
 // 50, some of which the library's own threads hold, and older releases end the process when it is full.
-const mostCallers = 16
+const maxCallers = 16
 
-// After a call the library's threads spin, by default for some 25 ms, on the cores that the passes over the result need. A
-// millisecond bridges the gaps in a factorization. The library reads this once, as it is loaded.
+// After a call the library's threads spin while they wait for the next, by default for some 25 ms. That takes the cores
+// from our own threads. 2²² cycles is about a millisecond, which still bridges the gaps between the calls of a
+// factorization. The library reads the variable once, as it is loaded.
 const spinVariable, spinLog2Cycles = "OPENBLAS_THREAD_TIMEOUT", "22"
 
 // ErrAbsent says that there was nothing to load.
@@ -29,16 +27,31 @@ var ErrAbsent = errors.New("not found")
 
 // Library is a loaded OpenBLAS, which any number of goroutines may call.
 type Library struct {
-	// Version is the release, with the kernels that it chose for this processor and its number of threads.
+	// Version is the release, with the kernels that it chose for this processor and its number of threads. It also
+	// says so if the library has no LAPACK.
 	Version string
-	// LargestInt bounds every dimension and stride.
-	LargestInt int
+	// MaxInt bounds every dimension and stride.
+	MaxInt int
+	// HasLAPACK is false for a build that has only BLAS.
+	HasLAPACK bool
 
-	routines map[array.DType]addresses
-	callers  chan struct{}
+	// lookUp finds a symbol, under the prefix and suffix of this build. It gives 0 if there is none.
+	lookUp func(symbol string) uintptr
+	// addresses has each routine that has been looked up, by name.
+	addresses sync.Map
+	// callers is a semaphore for the threads that are in the library.
+	callers chan struct{}
 }
 
-type addresses struct{ gemm, trsm, herk uintptr }
+// address finds a Fortran routine such as "dgemm". It is 0 if the library lacks it.
+func (l *Library) address(routine string) uintptr {
+	address, known := l.addresses.Load(routine)
+	if !known {
+		address = l.lookUp(routine + "_")
+		l.addresses.Store(routine, address)
+	}
+	return address.(uintptr)
+}
 
 // linuxNames has the threaded builds first, because the plain name is the serial build on Fedora, RHEL and their like. On
 // Debian, Arch, Alpine and conda-forge it is the threaded one, or the one that the administrator chose.
@@ -74,7 +87,7 @@ func Candidates(getenv func(string) string) []string {
 	return files
 }
 
-// Find loads the first of the files that it can. If none can be, it gives ErrAbsent or why the first that is there failed.
+// Find loads the first usable file. If there is none, the error is that of the first file that exists, or else ErrAbsent.
 func Find(files []string) (*Library, error) {
 	reason := ErrAbsent
 	for _, file := range files {
@@ -91,7 +104,7 @@ func Find(files []string) (*Library, error) {
 
 // Open loads one file, whose integers may have 32 or 64 bits.
 func Open(file string) (*Library, error) {
-	// An OpenMP build takes its number of threads from each calling thread's setting, which only the variable reaches.
+	// An OpenMP build keeps a number of threads for each calling thread. Only OMP_NUM_THREADS sets it for all of them.
 	for name, value := range map[string]string{spinVariable: spinLog2Cycles, "OMP_NUM_THREADS": strconv.Itoa(runtime.GOMAXPROCS(0))} {
 		if _, chosen := os.LookupEnv(name); chosen {
 			continue
@@ -120,39 +133,38 @@ func Open(file string) (*Library, error) {
 	return nil, fmt.Errorf("%s is not OpenBLAS: it has no openblas_get_config", file)
 }
 
-func bind(address func(name string) uintptr) (*Library, error) {
+// bind checks that the library has what package cpu cannot do without, and sets its number of threads.
+func bind(lookUp func(symbol string) uintptr) (*Library, error) {
 	var missing []string
 	need := func(name string) uintptr {
-		found := address(name)
+		found := lookUp(name)
 		if found == 0 {
 			missing = append(missing, name)
 		}
 		return found
 	}
-	l := &Library{LargestInt: math.MaxInt32, routines: map[array.DType]addresses{
-		array.Float32:    {need("sgemm_"), need("strsm_"), need("ssyrk_")},
-		array.Float64:    {need("dgemm_"), need("dtrsm_"), need("dsyrk_")},
-		array.Complex64:  {need("cgemm_"), need("ctrsm_"), need("cherk_")},
-		array.Complex128: {need("zgemm_"), need("ztrsm_"), need("zherk_")},
-	}}
+	for routine := range strings.FieldsSeq("sgemm dgemm cgemm zgemm strsm dtrsm ctrsm ztrsm ssyrk dsyrk cherk zherk") {
+		need(routine + "_")
+	}
 	getConfig, getCore, getParallel := need("openblas_get_config"), need("openblas_get_corename"), need("openblas_get_parallel")
 	getThreads, setThreads := need("openblas_get_num_threads"), need("openblas_set_num_threads")
 	if len(missing) > 0 {
 		return nil, fmt.Errorf("lacks %s", strings.Join(missing, ", "))
 	}
 
+	l := &Library{MaxInt: math.MaxInt32, HasLAPACK: lookUp("dgeqrf_") != 0, lookUp: lookUp}
 	// The library counts the machine's cores, where Go also heeds the cgroup's limit.
-	threads := min(int(int32(call(getThreads))), runtime.GOMAXPROCS(0))
-	call(setThreads, uintptr(threads))
-	l.callers = make(chan struct{}, mostCallers)
-	if int32(call(getParallel)) == 0 {
+	threads := min(int(int32(callAddress(getThreads))), runtime.GOMAXPROCS(0))
+	callAddress(setThreads, uintptr(threads))
+	l.callers = make(chan struct{}, maxCallers)
+	if int32(callAddress(getParallel)) == 0 {
 		// A build without threads may have no locks either.
 		l.callers = make(chan struct{}, 1)
 	}
 
 	config := callForText(getConfig)
 	if strings.Contains(config, "USE64BITINT") {
-		l.LargestInt = math.MaxInt
+		l.MaxInt = math.MaxInt
 	}
 	release, _, _ := strings.Cut(strings.TrimPrefix(config, "OpenBLAS "), " ")
 	unit := "threads"
@@ -160,5 +172,8 @@ func bind(address func(name string) uintptr) (*Library, error) {
 		unit = "thread"
 	}
 	l.Version = fmt.Sprintf("%s (%s, %d %s)", release, callForText(getCore), threads, unit)
+	if !l.HasLAPACK {
+		l.Version += " without LAPACK"
+	}
 	return l, nil
 }

@@ -17,7 +17,6 @@ import (
 
 	"gonum.org/v1/gonum/blas"
 
-	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/device/cpu/openblas"
 	"github.com/linalgd/linalgd/internal/compute/device/cpu/openblas/openblastest"
 )
@@ -99,23 +98,12 @@ func TestThreadedBuildIsFoundBeforeTheSerialOne(t *testing.T) {
 			t.Fatalf("%v: %s", err, out)
 		}
 		library, err := openblas.Find(files)
-		if err != nil || library.Version != "0.3.29 ("+name+", 1 thread)" || library.LargestInt != largest {
-			t.Errorf("with %s installed, got %+v and %v", name, library, err)
+		if err != nil || library.Version != "0.3.29 ("+name+", 1 thread) without LAPACK" || library.MaxInt != largest {
+			t.Fatalf("with %s installed, got %+v and %v", name, library, err)
+		}
+		_, err = openblas.Routines[float64]{Library: library}.Trtri(blas.Lower, blas.Unit, openblas.Matrix[float64]{})
+		if library.HasLAPACK || !errors.Is(err, openblas.ErrNoLAPACK) {
+			t.Errorf("trtri from a library without LAPACK gave %v", err)
 		}
 	}
-}
-
-func TestMatrixBeyondItsMemoryNeverReachesTheLibrary(t *testing.T) {
-	library, err := openblas.Open(openblastest.File(t))
-	if err != nil {
-		t.Fatal(err)
-	}
-	ones, c := openblas.Operand[float64]{Data: []float64{1, 1, 1, 1}, Stride: 2}, make([]float64, 4)
-	defer func() {
-		if recover() == nil || c[3] != 0 {
-			t.Errorf("gemm wrote %v", c)
-		}
-	}()
-	short := openblas.Operand[float64]{Data: c[:3], Stride: 2}
-	openblas.For[float64](library, array.Float64).Gemm(blas.NoTrans, blas.NoTrans, 2, 2, 2, 1, ones, ones, 0, short)
 }

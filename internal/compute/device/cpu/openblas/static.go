@@ -15,6 +15,6 @@ func load(file string) (sharedObject, error) {
 
 func (sharedObject) address(string) uintptr { return 0 }
 
-func call(uintptr, ...uintptr) uintptr { panic("a static build called a library") }
+func callAddress(uintptr, ...uintptr) uintptr { panic("a static build called a library") }
 
 func callForText(uintptr) string { panic("a static build called a library") }

@@ -22,7 +22,7 @@ func (s *stream) Copy(dst, src device.View) {
 	convert := converterFor(dst.DType, src.DType)
 	to, toSize := bytesOf(dst), dst.DType.Size()
 	from, fromSize := bytesOf(src), src.DType.Size()
-	spread(s.ctx, dst.Cols, dst.Rows, func(left, right int) {
+	parallelFor(s.ctx, dst.Cols, dst.Rows, func(left, right int) {
 		for j := left; j < right; j++ {
 			convert(to[j*dst.Stride*toSize:], from[j*src.Stride*fromSize:][:dst.Rows*fromSize])
 		}
@@ -38,11 +38,11 @@ func (s *stream) CopyStrided(dst device.View, src array.Array, first int) {
 	from, fromSize := src.Buffer.(*buffer).data, src.DType.Size()
 	if len(layout.Shape) == 1 && layout.Strides[0] == 1 {
 		from = from[(layout.Offset+first)*fromSize:]
-		spread(s.ctx, dst.Rows, 1, func(start, end int) { convert(to[start*toSize:], from[start*fromSize:end*fromSize]) })
+		parallelFor(s.ctx, dst.Rows, 1, func(start, end int) { convert(to[start*toSize:], from[start*fromSize:end*fromSize]) })
 		return
 	}
 	gather := gathererFor(fromSize)
-	spread(s.ctx, dst.Rows, 1, func(start, end int) {
+	parallelFor(s.ctx, dst.Rows, 1, func(start, end int) {
 		if dst.DType == src.DType {
 			gather(to[start*toSize:end*toSize], from, layout, first+start)
 			return

@@ -16,7 +16,7 @@ func TestPanicOnAnyThreadReachesTheCaller(t *testing.T) {
 	}()
 	var everyThread sync.WaitGroup
 	everyThread.Add(threads)
-	spread(t.Context(), 100, pieceEntries, func(int, int) {
+	parallelFor(t.Context(), 100, pieceEntries, func(int, int) {
 		everyThread.Done()
 		everyThread.Wait()
 		panic("a bug")

@@ -8,15 +8,15 @@ import (
 )
 
 const (
-	// pieceEntries is about how many entries a thread takes at a time, and so how often a pass sees that ctx has ended.
+	// pieceEntries is about how many entries a thread takes at a time, and so how often it sees whether ctx has ended.
 	pieceEntries = 64 << 10
-	// piecesPerThread is the least work that repays waking a thread.
+	// piecesPerThread is the least work for which it pays to wake a thread.
 	piecesPerThread = 2
 )
 
-// spread calls work with ranges that together make up count items of entriesEach entries, on several threads if there
-// is enough to do. The ranges do not depend on the number of threads.
-func spread(ctx context.Context, count, entriesEach int, work func(from, to int)) {
+// parallelFor cuts count items, of entriesEach matrix entries each, into pieces and calls work for each piece, on several
+// threads if there is enough to do. The pieces do not depend on the number of threads.
+func parallelFor(ctx context.Context, count, entriesEach int, work func(from, to int)) {
 	step := max(1, pieceEntries/max(1, entriesEach))
 	if count <= step {
 		work(0, count)
@@ -48,7 +48,8 @@ func spread(ctx context.Context, count, entriesEach int, work func(from, to int)
 	}
 	// Even after a panic, no helper may outlive the buffers.
 	defer func() {
-		if helpers.Wait(); panicked.Load() != nil {
+		helpers.Wait()
+		if panicked.Load() != nil {
 			panic(*panicked.Load())
 		}
 	}()

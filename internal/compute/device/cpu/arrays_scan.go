@@ -1,0 +1,239 @@
+package cpu
+
+// The primitives that read a matrix to find a number or an entry.
+
+import (
+	"math"
+	"math/cmplx"
+	"sync"
+
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/device"
+)
+
+// keepFirst moves found to (row, col) if that comes earlier, by rows.
+func keepFirst(found *device.Position, row, col int) {
+	if !found.Found || row < found.Row || row == found.Row && col < found.Col {
+		*found = device.Position{Found: true, Row: row, Col: col}
+	}
+}
+
+func (s *stream) Scan(a device.Matrix, part device.Part, out *device.ScanResult) {
+	*out = device.ScanResult{}
+	s.run(func(r routines) { *out = r.scan(a, part) }, a.View)
+}
+
+func (t typed[T]) scan(a device.Matrix, part device.Part) (result device.ScanResult) {
+	var mu sync.Mutex
+	entries := t.view(a.View)
+	parallelFor(t.ctx, a.View.Cols, a.View.Rows, func(left, right int) {
+		for _, region := range []device.Part{device.StrictUpper, device.Diagonal, device.StrictLower} {
+			if part&region == 0 {
+				continue
+			}
+			columns := columnRange{left, right, a.View.Rows, a.View.Stride, bandOf(a.PartOfView(region))}
+			var nonFinite device.Position
+			largest := maxAbs(entries.data, &columns)
+			nonZero := largest != 0
+			if !(largest <= math.MaxFloat64) {
+				largest, nonFinite = findNonFinite(entries.data, &columns, a.Transposed())
+			}
+			mu.Lock()
+			result.MaxAbs = max(result.MaxAbs, largest)
+			if nonZero {
+				result.NonZero |= region
+			}
+			if nonFinite.Found {
+				keepFirst(&result.NonFinite, nonFinite.Row, nonFinite.Col)
+			}
+			mu.Unlock()
+		}
+	})
+	return result
+}
+
+// columnRange is the entries of a view that lie in a band, in the columns from left up to right.
+type columnRange struct {
+	left, right, rows, stride int
+	band
+}
+
+// columnsOf is all of a view's entries in a band.
+func columnsOf(v device.View, b band) columnRange {
+	if b == bandOf(device.Full) && v.Contiguous() {
+		return columnRange{0, 1, v.Rows * v.Cols, 0, b}
+	}
+	return columnRange{0, v.Cols, v.Rows, v.Stride, b}
+}
+
+// maxAbs is the largest magnitude in a range. It is not finite if an entry is not.
+func maxAbs[T array.Float](data []T, c *columnRange) float64 {
+	// Without their signs, floats are in the order of their bits, with NaN last. Integers compare without a branch.
+	var bits uint64
+	for j := c.left; j < c.right; j++ {
+		top, bottom := c.clip(j, 0, c.rows)
+		for i, end := j*c.stride+top, j*c.stride+bottom; i < end; i++ {
+			if v := load(&data[i]); isComplex[T]() {
+				bits = max(bits, math.Float64bits(real(v)*real(v)+imag(v)*imag(v))<<1)
+			} else {
+				bits = max(bits, math.Float64bits(real(v))<<1)
+			}
+		}
+	}
+	largest := math.Float64frombits(bits >> 1)
+	if !isComplex[T]() {
+		return largest
+	}
+	if isModerate(largest) {
+		return math.Sqrt(largest)
+	}
+	// The squares may have overflowed or underflowed.
+	largest, nonFinite := findNonFinite(data, c, false)
+	if nonFinite.Found {
+		return math.NaN()
+	}
+	return largest
+}
+
+// findNonFinite finds the largest finite entry in a range, and the first that is not finite.
+func findNonFinite[T array.Float](data []T, c *columnRange, transposed bool) (largest float64, first device.Position) {
+	for j := c.left; j < c.right; j++ {
+		for i, bottom := c.clip(j, 0, c.rows); i < bottom; i++ {
+			switch v := load(&data[j*c.stride+i]); {
+			case v == 0:
+			case array.IsFinite(v):
+				largest = max(largest, magnitude(v))
+			case transposed:
+				keepFirst(&first, j, i)
+			default:
+				keepFirst(&first, i, j)
+			}
+		}
+	}
+	return largest, first
+}
+
+func (s *stream) Norm1(a device.View, out *float64) {
+	*out = 0
+	s.run(func(r routines) { *out = r.norm1(a) }, a)
+}
+
+func (t typed[T]) norm1(a device.View) (norm float64) {
+	var mu sync.Mutex
+	data := t.view(a).data
+	parallelFor(t.ctx, a.Cols, a.Rows, func(left, right int) {
+		largest := maxColumnSum(data[left*a.Stride:], a.Rows, right-left, 1, a.Stride)
+		mu.Lock()
+		defer mu.Unlock()
+		norm = max(norm, largest)
+	})
+	return norm
+}
+
+// maxColumnSum is the 1-norm of the matrix whose entry (i, j) is data[i*down + j*across].
+func maxColumnSum[T array.Float](data []T, rows, cols, down, across int) float64 {
+	var bits uint64 // as in maxAbs
+	for j := range cols {
+		var sum float64
+		for i, at := 0, j*across; i < rows; i, at = i+1, at+down {
+			if v := load(&data[at]); isComplex[T]() {
+				sum += magnitude(v)
+			} else {
+				sum += math.Abs(real(v))
+			}
+		}
+		bits = max(bits, math.Float64bits(sum)<<1)
+	}
+	return math.Float64frombits(bits >> 1)
+}
+
+func (b batch) Reduce(a device.Matrix, what device.Reduction, out []float64) {
+	clear(out)
+	b.run(func(r routines) { r.reduce(a, what, out) }, a.View)
+}
+
+func (t typed[T]) reduce(a device.Matrix, what device.Reduction, out []float64) {
+	entries := t.matrix(a)
+	rows, cols := a.Dims()
+	out = out[t.first:][:t.count]
+	switch what {
+	case device.MinAbsDiagonal:
+		for m := range out {
+			out[m] = math.Inf(1)
+			for i := range min(rows, cols) {
+				out[m] = min(out[m], magnitude(load(&entries.data[m*entries.next+i*(a.View.Stride+1)])))
+			}
+		}
+	case device.OneNorm:
+		for m := range out {
+			out[m] = maxColumnSum(entries.data[m*entries.next:], rows, cols, entries.down, entries.across)
+		}
+	default:
+		for _, band := range bandsOf(a.PartOfView(device.Part(what))) {
+			columns := columnsOf(a.View, band)
+			for m := range out {
+				out[m] = max(out[m], maxAbs(entries.data[m*entries.next:], &columns))
+			}
+		}
+	}
+}
+
+func (s *stream) FindAsymmetry(a device.View, shift, tolerance float64, out *device.Position) {
+	*out = device.Position{}
+	s.run(func(r routines) {
+		r.findAsymmetry(a, shift, tolerance, func(_ int, at device.Position) { keepFirst(out, at.Row, at.Col) })
+	}, a)
+}
+
+func (b batch) FindAsymmetry(a device.View, shift, tolerance float64, out []float64) {
+	clear(out)
+	b.run(func(r routines) {
+		r.findAsymmetry(a, shift, tolerance, func(member int, _ device.Position) { out[member] = 1 })
+	}, a)
+}
+
+// findAsymmetry reports the first asymmetric entry of each block that has one. It makes one report at a time.
+func (t typed[T]) findAsymmetry(a device.View, shift, tolerance float64, report func(member int, at device.Position)) {
+	var mu sync.Mutex
+	// search compares a block with the same block of the transpose.
+	search := func(t typed[T], transposed strided[T], top, left, rows, cols int) {
+		whole := t.view(a)
+		for m := range t.count {
+			var first device.Position
+			data, mirror := whole.data[m*whole.next:], transposed.data[m*transposed.next:]
+			for j := range cols {
+				column, at := data[top+(left+j)*a.Stride:][:min(rows, left+j-top+1)], j*transposed.across
+				for i := range column {
+					v := load(&column[i])
+					difference := v - cmplx.Conj(load(&mirror[at+i*transposed.down]))
+					if difference != 0 && isAsymmetric(v, difference, &data[(top+i)*(a.Stride+1)], &data[(left+j)*(a.Stride+1)], shift, tolerance) {
+						keepFirst(&first, top+i, left+j)
+					}
+				}
+			}
+			if first.Found {
+				mu.Lock()
+				report(t.first+m, first)
+				mu.Unlock()
+			}
+		}
+	}
+	if a.Rows*a.Cols <= maxUnbufferedEntries {
+		search(t, t.matrix(a.Matrix().T()), 0, 0, a.Rows, a.Cols)
+		return
+	}
+	for m := range t.count {
+		t := t.member(m)
+		t.forEachSquare(a, device.Upper, func(top, left, rows, cols int) {
+			var buffer square[T]
+			search(t, t.buffered(a.Matrix().T().Slice(top, left, rows, cols), &buffer), top, left, rows, cols)
+		})
+	}
+}
+
+// isAsymmetric applies the test of device.Arrays.FindAsymmetry to the entry v = a[i,j], given a[i,i] and a[j,j].
+func isAsymmetric[T array.Float](v, difference complex128, ii, jj *T, shift, tolerance float64) bool {
+	gap := magnitude(difference)
+	root := func(diagonal *T) float64 { return math.Sqrt(math.Abs(real(load(diagonal)) + shift)) }
+	return !(gap <= math.MaxFloat64 && (gap <= tolerance*magnitude(v) || gap <= tolerance*root(ii)*root(jj)))
+}

@@ -1,0 +1,111 @@
+package cpu
+
+// The primitives of device.BLAS that work entry by entry.
+
+import (
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/device"
+)
+
+func (b batch) Geam(dst device.View, alpha complex128, x device.Matrix, beta complex128, y device.Matrix) {
+	b.run(func(r routines) { r.geam(dst, alpha, x, beta, y) }, dst)
+}
+
+// assign sets dst = src.
+func (t typed[T]) assign(dst, src device.Matrix) {
+	t.geam(dst.View, 1, src.Apply(dst.Trans), 0, device.Matrix{})
+}
+
+func (t typed[T]) geam(dst device.View, alpha complex128, a device.Matrix, beta complex128, b device.Matrix) {
+	if alpha == 0 {
+		alpha, a, beta = beta, b, 0
+	}
+	if alpha == 0 {
+		t.fill(dst, device.Full, 0)
+		return
+	}
+	if beta == 0 {
+		b = a // which gives the code below a valid matrix, though it is not read
+	}
+	switch transposes := a.Transposed() || b.Transposed(); {
+	case !transposes && t.isDense(dst) && t.isDense(a.View) && t.isDense(b.View):
+		// All the entries are taken as one long column.
+		parallelFor(t.ctx, t.count*dst.Rows*dst.Cols, 1, func(start, end int) {
+			rest := func(m device.Matrix) strided[T] { return t.matrix(m.Slice(start, 0, 0, 0)) }
+			addBlocks(1, end-start, 1, rest(dst.Matrix()), alpha, rest(a), beta, rest(b))
+		})
+	case !transposes || dst.Rows*dst.Cols <= maxUnbufferedEntries:
+		parallelFor(t.ctx, dst.Cols, dst.Rows, func(left, right int) {
+			rest := func(m device.Matrix) strided[T] { return t.matrix(m.Slice(0, left, 0, 0)) }
+			addBlocks(t.count, dst.Rows, right-left, rest(dst.Matrix()), alpha, rest(a), beta, rest(b))
+		})
+	default:
+		for m := range t.count {
+			t := t.member(m)
+			t.forEachSquare(dst, device.Full, func(top, left, rows, cols int) {
+				var buffer square[T]
+				first, second := t.buffered(a.Slice(top, left, rows, cols), &buffer), strided[T]{}
+				if beta != 0 {
+					var buffer square[T]
+					second = t.buffered(b.Slice(top, left, rows, cols), &buffer)
+				}
+				addBlocks(1, rows, cols, t.view(dst.Slice(top, left, rows, cols)), alpha, first, beta, second)
+			})
+		}
+	}
+}
+
+// addBlocks sets dst = alpha·a + beta·b for count matrices. It does not read b if beta is 0.
+func addBlocks[T array.Float](count, rows, cols int, dst strided[T], alpha complex128, a strided[T], beta complex128, b strided[T]) {
+	if alpha == 1 && beta == 0 && !a.conjugate {
+		copyBlocks(count, rows, cols, dst, a)
+		return
+	}
+	for m := range count {
+		for j := range cols {
+			column := dst.data[m*dst.next+j*dst.across:][:rows]
+			inA, inB := m*a.next+j*a.across, m*b.next+j*b.across
+			for i := range column {
+				sum := scaled(alpha, conjugateIf(isComplex[T]() && a.conjugate, load(&a.data[inA+i*a.down])))
+				if beta != 0 {
+					sum += scaled(beta, conjugateIf(isComplex[T]() && b.conjugate, load(&b.data[inB+i*b.down])))
+				}
+				store(&column[i], sum)
+			}
+		}
+	}
+}
+
+func copyBlocks[T array.Float](count, rows, cols int, dst, src strided[T]) {
+	const minCopyLength = 16 // from which the built-in copy is faster than a loop
+	for j := range cols {
+		for m := range count {
+			column, at := dst.data[m*dst.next+j*dst.across:][:rows], m*src.next+j*src.across
+			if src.down == 1 && rows >= minCopyLength {
+				copy(column, src.data[at:at+rows])
+				continue
+			}
+			for i := range column {
+				column[i] = src.data[at]
+				at += src.down
+			}
+		}
+	}
+}
+
+func (b batch) ColumnDots(dst, x, y device.View) {
+	b.run(func(r routines) { r.columnDots(dst, x, y) }, dst, x)
+}
+
+func (t typed[T]) columnDots(dst, a, b device.View) {
+	out, left, right := t.view(dst), t.view(a), t.view(b)
+	for m := range t.count {
+		for j := range a.Cols {
+			var sum complex128
+			for i := range a.Rows {
+				sum += load(&left.data[m*left.next+j*left.across+i]) * load(&right.data[m*right.next+j*right.across+i])
+			}
+			store(&out.data[m*out.next+j], sum)
+		}
+	}
+}

@@ -1,0 +1,135 @@
+package cpu
+
+// The LU factorization. gonum's is for float64 only, and OpenBLAS's cannot be cancelled. This one halves the matrix until
+// nearly all of the work is gemm, which both libraries have in every type.
+
+import (
+	"math"
+	"slices"
+
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/device"
+)
+
+// maxPlainGetrfOrder is the largest matrix that is factored without splitting. Calls of the BLAS would cost more than they save.
+const maxPlainGetrfOrder = 16
+
+func (*stream) MaxGetrfEntries() int { return math.MaxInt }
+
+func (s *stream) Getrf(a device.View, pivots []int, info *int) {
+	*info = 0
+	s.runBLAS(func(r routines) { *info = r.getrf(a, pivots) }, a)
+}
+
+func (t typed[T]) getrf(a device.View, pivots []int) (info int) {
+	found := strided[int32]{data: make([]int32, min(a.Rows, a.Cols))}
+	t.factorLU(a, found)
+	for i, row := range found.data {
+		pivots[i] = int(row)
+	}
+	return firstZeroPivot(t.view(a).data, len(found.data), a.Stride)
+}
+
+// firstZeroPivot is LAPACK's info: the number, from 1, of the first of n entries on the diagonal that is zero, or else 0.
+func firstZeroPivot[T array.Float](lu []T, n, stride int) int {
+	for j := range n {
+		if lu[j*(stride+1)] == 0 {
+			return j + 1
+		}
+	}
+	return 0
+}
+
+// factorLU factors the left half of a, and then what is left of the right half:
+//
+//	U₁₂ = L₁₁⁻¹·A₁₂
+//	L₂₂·U₂₂ = A₂₂ − L₂₁·U₁₂.
+func (t typed[T]) factorLU(a device.View, pivots strided[int32]) {
+	m, n := a.Rows, a.Cols
+	if m == 1 || n == 1 || m*n*n <= maxPlainGetrfOrder*maxPlainGetrfOrder*maxPlainGetrfOrder {
+		plainGetrf(t.count, m, n, t.view(a), pivots)
+		return
+	}
+	half, steps := min(m, n)/2, min(m, n)
+	left, right := a.Slice(0, 0, m, half), a.Slice(0, half, m, n-half)
+	top, trailing := right.Slice(0, 0, half, n-half), right.Slice(half, 0, m-half, n-half)
+	multipliers := left.Slice(half, 0, m-half, half)
+	laterPivots := pivots
+	laterPivots.data = pivots.data[half:]
+
+	t.factorLU(left, pivots)
+	t.swapRows(right, pivots, half, false)
+	t.trsm(left.Slice(0, 0, half, half).Matrix(), device.StrictLower, top)
+	t.multiply(-1, multipliers.Matrix(), top.Matrix(), 1, trailing)
+	t.factorLU(trailing, laterPivots)
+	t.swapRows(multipliers, laterPivots, steps-half, false)
+	for member := range t.count {
+		for i := half; i < steps; i++ {
+			pivots.data[member*pivots.next+i] += int32(half)
+		}
+	}
+}
+
+func plainGetrf[T array.Float](count, rows, cols int, a strided[T], pivots strided[int32]) {
+	for m := range count {
+		data := a.data[m*a.next:]
+		for j := range min(rows, cols) {
+			column := data[j*a.across:][j:rows]
+			subtractProduct(column, data[j:], a.across, data[j*a.across:], 1, j, false)
+			pivot := j + firstLargest(column)
+			pivots.data[m*pivots.next+j] = int32(pivot)
+			for k := range cols {
+				data[k*a.across+j], data[k*a.across+pivot] = data[k*a.across+pivot], data[k*a.across+j]
+			}
+			if column[0] != 0 {
+				divideByFirst(column)
+			}
+			for k := j + 1; k < cols && j > 0; k++ {
+				u := data[k*a.across:][:j+1]
+				sum := u[j]
+				for i, v := range u[:j] {
+					sum -= data[i*a.across+j] * v
+				}
+				u[j] = sum
+			}
+		}
+	}
+}
+
+// firstLargest is the index of the first entry with the largest |re| + |im|, which is LAPACK's pivot.
+func firstLargest[T array.Float](column []T) (index int) {
+	largest := 0.0
+	for i := range column {
+		v := load(&column[i])
+		size := math.Abs(real(v))
+		if isComplex[T]() {
+			size += math.Abs(imag(v))
+		}
+		if size > largest {
+			index, largest = i, size
+		}
+	}
+	return index
+}
+
+// swapRows swaps row i with row pivots[i], for each i up to swaps, in order or backwards.
+func (t typed[T]) swapRows(a device.View, pivots strided[int32], swaps int, backwards bool) {
+	matrices := t.view(a)
+	parallelFor(t.ctx, a.Cols, 2*swaps, func(left, right int) {
+		for m := range t.count {
+			rows := pivots.data[m*pivots.next:][:swaps]
+			for j := left; j < right; j++ {
+				column := matrices.data[m*matrices.next+j*a.Stride:][:a.Rows]
+				if backwards {
+					for i, row := range slices.Backward(rows) {
+						column[i], column[row] = column[row], column[i]
+					}
+					continue
+				}
+				for i, row := range rows {
+					column[i], column[row] = column[row], column[i]
+				}
+			}
+		}
+	})
+}
