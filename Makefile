@@ -125,7 +125,7 @@ bench-algorithms: build cuda openblas
 # This needs no GPU.
 bench-cpu: build openblas
 	build/python-env.sh $(TOOLS)/python
-	$(PYTHON)/python bench/cpu.py $(ARGS)
+	PYTHONPATH=python/src $(PYTHON)/python bench/cpu.py $(ARGS)
 
 load:
 	CGO_ENABLED=0 $(GO) build -trimpath -ldflags=-s -o bin/linalgd-load ./bench/load
