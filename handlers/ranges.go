@@ -13,7 +13,7 @@ import (
 	"strings"
 )
 
-// maxRanges is the most that one request may ask for.
+// maxRanges limits the ranges in one Range header.
 const maxRanges = 1000
 
 // byteRange is the bytes of a file from one offset up to, but not including, another.
@@ -25,9 +25,9 @@ func (b byteRange) contentRange(total int64) string {
 
 var rangePattern = regexp.MustCompile(`^\s*(\d*)-(\d*)\s*$`)
 
-// parseRanges gives those of a Range header's ranges that have any of the file's bytes. As HTTP allows, the header is not valid
-// if they overlap, are out of order or are too many. net/http's parser is not used, since it refuses an unknown unit and a very
-// large number, which HTTP does not allow.
+// parseRanges parses a Range header for a file of total bytes, and drops any range that lies beyond the end. If valid is false the
+// header must be ignored. HTTP allows that when ranges overlap, are out of order or are too many. net/http's parser is not used,
+// because it gives an error for an unknown unit or a very large number, where HTTP requires a normal reply.
 func parseRanges(header string, total int64) (ranges []byteRange, valid bool) {
 	unit, list, _ := strings.Cut(header, "=")
 	if !strings.EqualFold(unit, "bytes") || strings.Count(list, ",") >= maxRanges {
@@ -44,7 +44,7 @@ func parseRanges(header string, total int64) (ranges []byteRange, valid bool) {
 		next := byteRange{first, min(last, total-1) + 1}
 		switch {
 		case ends[1] == "" && total == 0 && last > 0:
-			// The end of an empty file is all of it, which Content-Range has no way to say.
+			// The last N bytes of an empty file are the whole file, but Content-Range cannot express an empty range.
 			return nil, false
 		case ends[1] == "":
 			next = byteRange{max(0, total-last), total}
@@ -64,37 +64,37 @@ func parseRanges(header string, total int64) (ranges []byteRange, valid bool) {
 
 // frameRanges sets the headers of a reply that has these parts of a file. It returns the text that goes before each range and after
 // the last one, which is empty unless there are several: they then travel as multipart/byteranges (RFC 9110, section 14.6).
-func frameRanges(header http.Header, part selection, mediaType string, total int64) (delimiters []string) {
-	delimiters = make([]string, len(part.ranges)+1)
+func frameRanges(header http.Header, selected selection, mediaType string, total int64) (delimiters []string) {
+	delimiters = make([]string, len(selected.ranges)+1)
 	header.Set("Accept-Ranges", "bytes")
 	header.Set("Content-Type", mediaType)
-	if len(part.ranges) > 1 {
+	if len(selected.ranges) > 1 {
 		// Writing to a buffer cannot fail.
 		var text bytes.Buffer
 		parts := multipart.NewWriter(&text)
 		header.Set("Content-Type", "multipart/byteranges; boundary="+parts.Boundary())
-		for i, b := range part.ranges {
+		for i, b := range selected.ranges {
 			_, _ = parts.CreatePart(textproto.MIMEHeader{"Content-Type": {mediaType}, "Content-Range": {b.contentRange(total)}})
 			delimiters[i] = string(text.Next(text.Len()))
 		}
 		_ = parts.Close()
-		delimiters[len(part.ranges)] = text.String()
-	} else if part.status == http.StatusPartialContent {
-		header.Set("Content-Range", part.ranges[0].contentRange(total))
+		delimiters[len(selected.ranges)] = text.String()
+	} else if selected.status == http.StatusPartialContent {
+		header.Set("Content-Range", selected.ranges[0].contentRange(total))
 	}
 	length := int64(len(strings.Join(delimiters, "")))
-	for _, b := range part.ranges {
+	for _, b := range selected.ranges {
 		length += b.to - b.from
 	}
 	header.Set("Content-Length", strconv.FormatInt(length, 10))
 	return delimiters
 }
 
-// writeRanges writes the body that frameRanges has described. await returns when the file's bytes before end may be sent.
-// The reply's last byte waits for an end that only a ready matrix has reached.
-func (f file) writeRanges(w io.Writer, ranges []byteRange, delimiters []string, await func(end int64) error) error {
+// writeRanges writes the body that frameRanges has described. await blocks until the file's bytes before end have been computed.
+// The last byte is sent only after await(math.MaxInt64), which blocks until the matrix is ready.
+func (f matrixFile) writeRanges(w io.Writer, ranges []byteRange, delimiters []string, await func(end int64) error) error {
 	last := len(ranges) - 1
-	held := byteRange{max(ranges[last].from, ranges[last].to-1), ranges[last].to}
+	lastByte := byteRange{max(ranges[last].from, ranges[last].to-1), ranges[last].to}
 	for i, b := range ranges {
 		if err := await(b.to); err != nil {
 			return err
@@ -102,14 +102,14 @@ func (f file) writeRanges(w io.Writer, ranges []byteRange, delimiters []string, 
 		if _, err := io.WriteString(w, delimiters[i]); err != nil {
 			return err
 		}
-		if err := f.write(w, b.from, min(b.to, held.from)); err != nil {
+		if err := f.write(w, b.from, min(b.to, lastByte.from)); err != nil {
 			return err
 		}
 	}
 	if err := await(math.MaxInt64); err != nil {
 		return err
 	}
-	if err := f.write(w, held.from, held.to); err != nil {
+	if err := f.write(w, lastByte.from, lastByte.to); err != nil {
 		return err
 	}
 	_, err := io.WriteString(w, delimiters[last+1])

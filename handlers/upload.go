@@ -1,5 +1,8 @@
 package handlers
 
+// An upload in parts. POST /v1/uploads reserves a matrix, and then PUT /v1/matrices/{id}/data sends ranges of its raw bytes, in
+// any order and on any number of connections. The matrix is ready when the last range has arrived.
+
 import (
 	"encoding/json"
 	"net/http"
@@ -15,10 +18,10 @@ import (
 	"github.com/linalgd/linalgd/internal/storage"
 )
 
-// reservation is the body of POST /v1/uploads.
-type reservation struct {
+// uploadRequest is the body of POST /v1/uploads.
+type uploadRequest struct {
 	DType string
-	// Pointers, since encoding/json reads null as 0.
+	// The lengths are pointers, since encoding/json would read null as 0.
 	Shape                   []*int
 	Order, Triangle, Device string
 	Prefetch                bool
@@ -26,29 +29,29 @@ type reservation struct {
 	SoftTTL                 json.RawMessage `json:"soft_ttl"`
 }
 
-func (v reservation) spec() (array.Spec, error) {
-	dtype, found := array.ParseDType(v.DType)
+func (req uploadRequest) spec() (array.Spec, error) {
+	dtype, found := array.ParseDType(req.DType)
 	spec := array.NewSpec(dtype)
 	switch {
 	case !found:
-		return spec, problem.New(problem.BadRequest, "dtype must be one of %v, not %s", array.DTypes(), problem.Quote(v.DType)).
+		return spec, problem.New(problem.BadRequest, "dtype must be one of %v, not %s", array.DTypes(), problem.Quote(req.DType)).
 			WithHint("Convert the array first. POST /v1/matrices also takes float16, which it stores as float32.")
-	case v.Shape == nil || slices.ContainsFunc(v.Shape, func(n *int) bool { return n == nil || *n < 0 }):
+	case req.Shape == nil || slices.ContainsFunc(req.Shape, func(n *int) bool { return n == nil || *n < 0 }):
 		return spec, problem.New(problem.BadRequest, "shape must be a list of counts, such as [1000, 1000]")
-	case v.Order != "" && v.Order != "C" && v.Order != "F":
-		return spec, problem.New(problem.BadRequest, "order must be C or F, not %s", problem.Quote(v.Order))
+	case req.Order != "" && req.Order != "C" && req.Order != "F":
+		return spec, problem.New(problem.BadRequest, "order must be C or F, not %s", problem.Quote(req.Order))
 	}
-	for _, n := range v.Shape {
+	for _, n := range req.Shape {
 		spec.Shape = append(spec.Shape, *n)
 	}
-	return spec.WithOrder(v.Order == "F"), nil
+	return spec.WithOrder(req.Order == "F"), nil
 }
 
-func triangle() op.Param { return op.Choice("triangle", "lower", "upper") }
+func triangleParam() op.Param { return op.Choice("triangle", "lower", "upper") }
 
-// packing is the bytes of an array that travel, given the parameter triangle.
-func packing(spec array.Spec, s request.Settings) (array.Packing, error) {
-	p := array.Packing{Spec: spec, Triangle: array.Triangle(strings.ToLower(s.Text("triangle")))}
+// requestedPacking says which elements of an array are sent: all of them, or the half that the parameter triangle names.
+func requestedPacking(spec array.Spec, params request.Settings) (array.Packing, error) {
+	p := array.Packing{Spec: spec, Triangle: array.Triangle(strings.ToLower(params.Text("triangle")))}
 	if p.Triangle != "" && (len(spec.Shape) != 2 || spec.Shape[0] != spec.Shape[1]) {
 		return p, problem.New(problem.ShapeMismatch, "triangle needs a square matrix, not %s", spec)
 	}
@@ -60,37 +63,39 @@ func packing(spec array.Spec, s request.Settings) (array.Packing, error) {
 
 // beginUpload serves POST /v1/uploads.
 func (h *handler) beginUpload(w http.ResponseWriter, r *http.Request) error {
-	var v reservation
-	s, err := parseQuery(r, request.TTL(), request.SoftTTL(), request.Persist(), request.Near(), request.Device(), triangle())
+	var req uploadRequest
+	params, err := parseQuery(r, request.TTL(), request.SoftTTL(), request.Persist(), request.Near(), request.Device(), triangleParam())
 	if err == nil {
-		err = readJSONObject(r, `{"dtype", "shape"} with any of order, triangle, prefetch, device, ttl, soft_ttl and persist`, &v)
+		err = readJSONObject(r, `{"dtype", "shape"} with any of order, triangle, prefetch, device, ttl, soft_ttl and persist`, &req)
 	}
+	// These may be in the query or in the body.
 	for _, param := range [][2]string{
-		{"ttl", string(v.TTL)}, {"soft_ttl", string(v.SoftTTL)}, {"persist", string(v.Persist)}, {"device", v.Device}, {"triangle", v.Triangle},
+		{"ttl", string(req.TTL)}, {"soft_ttl", string(req.SoftTTL)}, {"persist", string(req.Persist)},
+		{"device", req.Device}, {"triangle", req.Triangle},
 	} {
 		if err == nil && param[1] != "" && param[1] != "null" {
-			err = s.SetParam(param[0], param[1])
+			err = params.SetParam(param[0], param[1])
 		}
 	}
 	if err != nil {
 		return err
 	}
-	spec, err := v.spec()
+	spec, err := req.spec()
 	if err != nil {
 		return err
 	}
-	layout, err := packing(spec, s)
+	layout, err := requestedPacking(spec, params)
 	if err != nil {
 		return err
 	}
-	return h.createMatrix(w, r, s, func(d *request.Upload) error {
-		if err := d.Reserve(layout); err != nil {
+	return h.createMatrix(w, r, params, func(upload *request.Upload) error {
+		if err := upload.Reserve(layout); err != nil {
 			return err
 		}
-		if v.Prefetch && spec.Bytes() > 0 {
-			h.Pool.Prefetch(s.Device(), d.Matrix)
+		if req.Prefetch && spec.Bytes() > 0 {
+			h.Pool.Prefetch(params.Device(), upload.Matrix)
 		}
-		return d.Matrix.BeginUpload(storage.MinRate{BytesPerSecond: h.Limits.UploadRate, Slack: h.StallLimit})
+		return upload.Matrix.BeginUpload(storage.MinRate{BytesPerSecond: h.Limits.UploadRate, Slack: h.StallLimit})
 	})
 }
 
@@ -100,14 +105,19 @@ func (h *handler) receivePart(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	if gzipped, err := isGzipped(r); gzipped || err != nil {
-		return problem.New(problem.BadFormat, "a part of an upload is raw bytes, with no Content-Encoding").WithHint("Send a compressed file whole, to POST /v1/matrices.")
+		return problem.New(problem.BadFormat, "a part of an upload is raw bytes, with no Content-Encoding").
+			WithHint("Send a compressed file whole, to POST /v1/matrices.")
 	}
 	return h.withMatrix(r, func(m *storage.Matrix) error {
 		total, err := m.UploadBytes()
 		if err != nil {
 			return err
 		}
-		part := storage.Part{Body: r.Body, Interrupt: exchangeOf(r).interruptRead, Arrived: func(from, to int64) { h.Pool.PrefetchRange(m, from, to) }}
+		part := storage.Part{
+			Body:      r.Body,
+			Interrupt: exchangeOf(r).interruptRead,
+			Arrived:   func(from, to int64) { h.Pool.PrefetchRange(m, from, to) },
+		}
 		if part.From, part.To, err = contentRange(r, total); err != nil {
 			return err
 		}
@@ -121,7 +131,7 @@ func (h *handler) receivePart(w http.ResponseWriter, r *http.Request) error {
 
 var contentRangePattern = regexp.MustCompile(`^(?i:bytes) (\d{1,18})-(\d{1,18})/(\d{1,18}|\*)$`)
 
-// contentRange is the range of an upload that a request carries: all of it, unless it says otherwise.
+// contentRange gives the bytes [from, to) of an upload that a request carries. Without a Content-Range header, that is all of them.
 func contentRange(r *http.Request, total int64) (from, to int64, err error) {
 	to = total
 	if header := r.Header.Get("Content-Range"); header != "" {
@@ -131,8 +141,10 @@ func contentRange(r *http.Request, total int64) (from, to int64, err error) {
 		}
 		from, _ = strconv.ParseInt(parts[1], 10, 64)
 		last, _ := strconv.ParseInt(parts[2], 10, 64)
-		if to = last + 1; from >= to || to > total || parts[3] != "*" && parts[3] != strconv.FormatInt(total, 10) {
-			return 0, 0, problem.New(problem.BadRequest, "Content-Range is %s, but the upload has %d bytes, from 0 to %d", problem.Quote(header), total, total-1)
+		to = last + 1
+		if from >= to || to > total || parts[3] != "*" && parts[3] != strconv.FormatInt(total, 10) {
+			return 0, 0, problem.New(problem.BadRequest, "Content-Range is %s, but the upload has %d bytes, from 0 to %d",
+				problem.Quote(header), total, total-1)
 		}
 	}
 	if r.ContentLength >= 0 && r.ContentLength != to-from {

@@ -1,5 +1,5 @@
-// Package disk keeps persisted matrices, a file each, in a folder for each tenant. There is no index, so no fault of one
-// file can reach another.
+// Package disk keeps persisted matrices, one file each, at FOLDER/matrices/TENANT/ID.matrix. There is no index, so damage to one
+// file cannot affect another.
 package disk
 
 import (
@@ -20,14 +20,18 @@ import (
 	"github.com/linalgd/linalgd/internal/server/tenant"
 )
 
-const suffix, unfinished = ".matrix", ".unfinished"
+const (
+	matrixSuffix = ".matrix"
+	// unfinishedSuffix is added to the name of a file while it is being written.
+	unfinishedSuffix = ".unfinished"
+)
 
-// Entry is a matrix's file.
+// Entry describes one persisted matrix.
 type Entry struct {
 	Tenant, ID string
 	array.Packing
 	Created time.Time
-	// Err is why nothing but its tenant and id is known.
+	// Err is set if the file's header could not be read. Then only Tenant and ID are known.
 	Err error
 }
 
@@ -38,7 +42,7 @@ type Dir struct {
 	report   func(*problem.Problem)
 }
 
-// Open takes a folder, which it makes if it must. report is told of each failure to write or read a matrix.
+// Open locks a data folder, and creates it if necessary. report is called for each failure to write or read a matrix.
 func Open(path string, report func(*problem.Problem)) (_ *Dir, err error) {
 	d := &Dir{matrices: filepath.Join(path, "matrices"), report: report}
 	if err = os.MkdirAll(d.matrices, 0o700); err == nil {
@@ -58,7 +62,7 @@ func Open(path string, report func(*problem.Problem)) (_ *Dir, err error) {
 	return d, nil
 }
 
-// Close lets another server have the folder.
+// Close unlocks the folder.
 func (d *Dir) Close() error { return d.lock.Close() }
 
 // Entries reads the header of every file, and lists them, the oldest first. It removes what a crash left unfinished, so
@@ -70,18 +74,18 @@ func (d *Dir) Entries() ([]Entry, error) {
 		if !tenant.ValidName(folder.Name()) || folder.Type().IsRegular() {
 			continue
 		}
-		files, unread := os.ReadDir(filepath.Join(d.matrices, folder.Name()))
-		err = errors.Join(err, unread)
+		files, listErr := os.ReadDir(filepath.Join(d.matrices, folder.Name()))
+		err = errors.Join(err, listErr)
 		for _, file := range files {
-			if id, isMatrix := strings.CutSuffix(file.Name(), suffix); isMatrix {
+			if id, isMatrix := strings.CutSuffix(file.Name(), matrixSuffix); isMatrix {
 				e := Entry{Tenant: folder.Name(), ID: id}
 				e.Err = d.read(e, func(found Entry, _ *os.File) error {
 					e.Packing, e.Created = found.Packing, found.Created
 					return nil
 				})
 				entries = append(entries, e)
-			} else if strings.HasSuffix(file.Name(), unfinished) {
-				// One that stays only takes room.
+			} else if strings.HasSuffix(file.Name(), unfinishedSuffix) {
+				// If this fails, the file only wastes space.
 				_ = os.Remove(filepath.Join(d.matrices, folder.Name(), file.Name()))
 			}
 		}
@@ -93,26 +97,26 @@ func (d *Dir) Entries() ([]Entry, error) {
 	return entries, nil
 }
 
-func (d *Dir) path(e Entry) string { return filepath.Join(d.matrices, e.Tenant, e.ID+suffix) }
+func (d *Dir) path(e Entry) string { return filepath.Join(d.matrices, e.Tenant, e.ID+matrixSuffix) }
 
 // Write returns once the file would survive a power cut. Until then it has another name, and after a failure it is gone.
 func (d *Dir) Write(e Entry, data []byte) error {
 	path := d.path(e)
 	err := os.MkdirAll(filepath.Dir(path), 0o700)
 	if err == nil {
-		err = writeFile(path+unfinished, e, data)
+		err = writeFile(path+unfinishedSuffix, e, data)
 	}
 	if err == nil {
-		err = os.Rename(path+unfinished, path)
+		err = os.Rename(path+unfinishedSuffix, path)
 	}
 	if err == nil {
 		err = errors.Join(syncFolder(filepath.Dir(path)), syncFolder(d.matrices))
 	}
 	if err != nil {
-		// At most one of the two is there.
-		_, _ = os.Remove(path+unfinished), os.Remove(path)
+		// The failure may have come before or after the rename.
+		_, _ = os.Remove(path+unfinishedSuffix), os.Remove(path)
 	}
-	return d.explain(err, e, "written")
+	return d.toProblem(err, e, "written")
 }
 
 func writeFile(path string, e Entry, data []byte) error {
@@ -134,28 +138,29 @@ func syncFolder(path string) error {
 	return errors.Join(folder.Sync(), folder.Close())
 }
 
-// Read fills into with a matrix's elements, which are not to be used if it fails.
+// Read fills into with a matrix's elements, and verifies their checksum. After an error, into must not be used.
 func (d *Dir) Read(e Entry, into []byte) error {
 	return d.readUnchanged(e, func(file *os.File) error { return decodeData(file, into) })
 }
 
+// readUnchanged is read, but fails if the header no longer describes the same array as e.
 func (d *Dir) readUnchanged(e Entry, use func(*os.File) error) error {
 	return d.read(e, func(found Entry, file *os.File) error {
 		if !reflect.DeepEqual(found.Packing, e.Packing) {
-			return flaw("its header has changed")
+			return damageError("its header has changed")
 		}
 		return use(file)
 	})
 }
 
-// read gives use the entry that the file has, and the file at its first element.
+// read opens a matrix's file, and calls use with what its header says and with the file positioned at the first element.
 func (d *Dir) read(e Entry, use func(Entry, *os.File) error) error {
 	file, err := os.Open(d.path(e))
 	if errors.Is(err, fs.ErrNotExist) {
-		err = flaw("it is missing")
+		err = damageError("it is missing")
 	}
 	if err != nil {
-		return d.explain(err, e, "read")
+		return d.toProblem(err, e, "read")
 	}
 	defer file.Close() //nolint:errcheck // Nothing has been written.
 	var found Entry
@@ -164,12 +169,12 @@ func (d *Dir) read(e Entry, use func(Entry, *os.File) error) error {
 		found, err = decodeHeader(file, info.Size())
 	}
 	if err == nil && found.ID != e.ID {
-		err = flaw("it holds another matrix")
+		err = damageError("it holds another matrix")
 	}
 	if err == nil {
 		err = use(found, file)
 	}
-	return d.explain(err, e, "read")
+	return d.toProblem(err, e, "read")
 }
 
 // Remove returns once the file would not come back after a power cut.
@@ -180,11 +185,12 @@ func (d *Dir) Remove(e Entry) error {
 	} else if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	return d.explain(err, e, "removed")
+	return d.toProblem(err, e, "removed")
 }
 
-// explain makes a problem of a failure, and nil of nil. It leaves out the paths, which are no business of a caller's.
-func (d *Dir) explain(err error, e Entry, participle string) error {
+// toProblem reports an error and converts it to a Problem. action is "read", "written" or "removed". The message leaves out
+// the server's paths, since clients see it.
+func (d *Dir) toProblem(err error, e Entry, action string) error {
 	if err == nil {
 		return nil
 	}
@@ -192,8 +198,9 @@ func (d *Dir) explain(err error, e Entry, participle string) error {
 	if fromSystem {
 		err = errno
 	}
-	p := problem.New(problem.DiskError, "the file of %s could not be %s: %v", e.ID, participle, err).WithHint("Ask the operator to look at --data-dir.")
-	if _, flawed := errors.AsType[flaw](err); flawed {
+	p := problem.New(problem.DiskError, "the file of %s could not be %s: %v", e.ID, action, err).
+		WithHint("Ask the operator to look at --data-dir.")
+	if _, isDamaged := errors.AsType[damageError](err); isDamaged {
 		p = problem.New(problem.Damaged, "the file of %s is damaged: %v", e.ID, err).
 			WithHint("No other matrix is affected. Delete this one and store it again, or ask the operator to restore its file.")
 	} else if errno == unix.ENOSPC || errno == unix.EDQUOT || errno == unix.EFBIG {

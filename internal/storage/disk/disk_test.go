@@ -103,23 +103,25 @@ func TestWritingReproducesTheCommittedFiles(t *testing.T) {
 	}
 }
 
-func TestFolderHasOneUserAndLosesItsLeftovers(t *testing.T) {
+func TestFolderIsLockedAndUnfinishedFilesAreRemoved(t *testing.T) {
 	path := t.TempDir()
 	d := open(t, path)
 	if _, err := Open(path, nil); err == nil || !strings.Contains(err.Error(), "another linalgd") {
 		t.Errorf("a second server got %v", err)
 	}
 	e := sample()
-	leftover, note := d.path(e)+"2"+unfinished, filepath.Join(path, "matrices", "README")
+	leftover, note := d.path(e)+"2"+unfinishedSuffix, filepath.Join(path, "matrices", "README")
 	err := errors.Join(d.Write(e, make([]byte, 24)), os.WriteFile(leftover, nil, 0o600), os.WriteFile(note, nil, 0o600))
 	entries, listErr := d.Entries()
-	if _, gone := os.Stat(leftover); err != nil || listErr != nil || len(entries) != 1 || !reflect.DeepEqual(entries[0], e) || gone == nil {
+	_, gone := os.Stat(leftover)
+	if err != nil || listErr != nil || len(entries) != 1 || !reflect.DeepEqual(entries[0], e) || gone == nil {
 		t.Errorf("got %+v, %v, %v", entries, err, listErr)
 	}
 }
 
 func sample() Entry {
-	return Entry{Tenant: "lab", ID: "m_1", Packing: array.Packing{Spec: array.NewSpec(array.Float64, 2, 2), Triangle: array.Upper}, Created: time.Unix(1e9, 0).UTC()}
+	packing := array.Packing{Spec: array.NewSpec(array.Float64, 2, 2), Triangle: array.Upper}
+	return Entry{Tenant: "lab", ID: "m_1", Packing: packing, Created: time.Unix(1e9, 0).UTC()}
 }
 
 func decode(file []byte) (data []byte, err error) {
@@ -155,9 +157,11 @@ func FuzzFile(f *testing.F) {
 	end := bytes.IndexByte(file[start:], '}') + start + 1
 	f.Add(file[start:end], file[end:])
 	f.Fuzz(func(t *testing.T, header, rest []byte) {
-		file, _ := binary.Append(nil, binary.LittleEndian, preamble{[8]byte([]byte(magic)), latestVersion, uint32(len(header)), checksum(0, header)})
+		p := preamble{[8]byte([]byte(magic)), latestVersion, uint32(len(header)), checksum(0, header)}
+		file, _ := binary.Append(nil, binary.LittleEndian, p)
 		data, err := decode(slices.Concat(file, header, rest))
-		if _, flawed := errors.AsType[flaw](err); err != nil && !flawed || err == nil && !bytes.Equal(data, rest[:len(rest)-checksumBytes]) {
+		_, isDamaged := errors.AsType[damageError](err)
+		if err != nil && !isDamaged || err == nil && !bytes.Equal(data, rest[:len(rest)-checksumBytes]) {
 			t.Errorf("got %q, %v", data, err)
 		}
 	})

@@ -13,12 +13,13 @@ import (
 	"github.com/linalgd/linalgd/internal/array"
 )
 
-// A file is as docs/formats.md describes it: a preamble, a header, the elements and their checksum.
+// A file has four parts: a preamble of fixed size, a JSON header, the elements, and their checksum. Numbers are little-endian, and
+// checksums are CRC-32C. docs/formats.md describes it for operators.
 const (
-	magic         = "LINALGD\n"
-	latestVersion = 2
-	longestHeader = 4 << 10
-	checksumBytes = 4
+	magic          = "LINALGD\n"
+	latestVersion  = 2
+	maxHeaderBytes = 4 << 10
+	checksumBytes  = 4
 )
 
 type preamble struct {
@@ -26,7 +27,7 @@ type preamble struct {
 	Version, HeaderBytes, HeaderCRC uint32
 }
 
-// header is the stored form, which must not change when the program's own types do.
+// header is separate from Entry, so that a change to the program's types cannot change the format.
 type header struct {
 	ID       string    `json:"id"`
 	DType    string    `json:"dtype"`
@@ -45,19 +46,19 @@ func oldestVersion(spec array.Spec) uint32 {
 	return 2
 }
 
-// flaw is something wrong with a file's contents, as opposed to a failure to get at them.
-type flaw string
+// damageError is something wrong with a file's contents, as opposed to an I/O error.
+type damageError string
 
-func (f flaw) Error() string { return string(f) }
+func (f damageError) Error() string { return string(f) }
 
 func checksum(sum uint32, data []byte) uint32 {
 	return crc32.Update(sum, crc32.MakeTable(crc32.Castagnoli), data)
 }
 
 func encode(w io.Writer, e Entry, data []byte) error {
-	h := header{ID: e.ID, DType: e.DType.String(), Shape: append([]int{}, e.Shape...), Order: "C", Triangle: string(e.Triangle), Created: e.Created.UTC()}
-	if e.IsFortran() {
-		h.Order = "F"
+	h := header{
+		ID: e.ID, DType: e.DType.String(), Shape: append([]int{}, e.Shape...), Order: e.Order(),
+		Triangle: string(e.Triangle), Created: e.Created.UTC(),
 	}
 	text, err := json.Marshal(h)
 	if err != nil {
@@ -69,11 +70,11 @@ func encode(w io.Writer, e Entry, data []byte) error {
 		return err
 	}
 	var sum uint32
-	for _, piece := range array.Chunks(data) {
-		if _, err := w.Write(piece); err != nil {
+	for _, chunk := range array.Chunks(data) {
+		if _, err := w.Write(chunk); err != nil {
 			return err
 		}
-		sum = checksum(sum, piece)
+		sum = checksum(sum, chunk)
 	}
 	return binary.Write(w, binary.LittleEndian, sum)
 }
@@ -83,31 +84,31 @@ func decodeHeader(r io.Reader, size int64) (e Entry, err error) {
 	var p preamble
 	switch err := binary.Read(r, binary.LittleEndian, &p); {
 	case err != nil:
-		return e, short(err)
+		return e, truncationAsDamage(err)
 	case string(p.Magic[:]) != magic:
-		return e, flaw("it does not start as a matrix's file does")
+		return e, damageError("it does not start as a matrix's file does")
 	case p.Version < 1 || p.Version > latestVersion:
-		return e, flaw(fmt.Sprintf("it has format version %d, but this release reads 1 to %d; a later release may have written it",
+		return e, damageError(fmt.Sprintf("it has format version %d, but this release reads 1 to %d; a later release may have written it",
 			p.Version, latestVersion))
-	case p.HeaderBytes > longestHeader:
-		return e, flaw("its header's length is not valid")
+	case p.HeaderBytes > maxHeaderBytes:
+		return e, damageError("its header's length is not valid")
 	}
 	text := make([]byte, p.HeaderBytes)
 	if _, err := io.ReadFull(r, text); err != nil {
-		return e, short(err)
+		return e, truncationAsDamage(err)
 	}
 	var h header
 	if checksum(0, text) != p.HeaderCRC {
-		return e, flaw("its header does not match its checksum")
+		return e, damageError("its header does not match its checksum")
 	} else if json.Unmarshal(text, &h) != nil || !h.valid() {
-		return e, flaw("its header does not describe a matrix")
+		return e, damageError("its header does not describe a matrix")
 	}
 	dtype, _ := array.ParseDType(h.DType)
 	e = Entry{ID: h.ID, Created: h.Created, Packing: array.Packing{
 		Spec: array.Spec{DType: dtype, Shape: h.Shape}.WithOrder(h.Order == "F"), Triangle: array.Triangle(h.Triangle),
 	}}
 	if want := int64(binary.Size(p)+len(text)+checksumBytes) + e.PackedBytes(); size != want {
-		return Entry{}, flaw(fmt.Sprintf("it has %d bytes, but its header calls for %d", size, want))
+		return Entry{}, damageError(fmt.Sprintf("it has %d bytes, but its header calls for %d", size, want))
 	}
 	return e, nil
 }
@@ -121,27 +122,27 @@ func (h header) valid() bool {
 		(triangle == "" || canBePacked && (triangle == array.Lower || triangle == array.Upper))
 }
 
-const wrongChecksum = flaw("its elements do not match their checksum")
+const errWrongChecksum = damageError("its elements do not match their checksum")
 
 func decodeData(r io.Reader, into []byte) error {
 	var sum, stored uint32
-	for _, piece := range array.Chunks(into) {
-		if _, err := io.ReadFull(r, piece); err != nil {
-			return short(err)
+	for _, chunk := range array.Chunks(into) {
+		if _, err := io.ReadFull(r, chunk); err != nil {
+			return truncationAsDamage(err)
 		}
-		sum = checksum(sum, piece)
+		sum = checksum(sum, chunk)
 	}
 	if err := binary.Read(r, binary.LittleEndian, &stored); err != nil {
-		return short(err)
+		return truncationAsDamage(err)
 	} else if sum != stored {
-		return wrongChecksum
+		return errWrongChecksum
 	}
 	return nil
 }
 
-func short(err error) error {
+func truncationAsDamage(err error) error {
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return flaw("it ends early")
+		return damageError("it ends early")
 	}
 	return err
 }

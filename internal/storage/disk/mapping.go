@@ -12,14 +12,14 @@ import (
 	"github.com/linalgd/linalgd/internal/array"
 )
 
-// Mapping is a matrix's elements, read in place from its file. Its pages are the system's cache, so it needs no host memory.
+// Mapping is a matrix's file, mapped into memory. It uses the kernel's page cache, so it does not count against --host-memory.
 type Mapping struct {
 	dir         *Dir
 	entry       Entry
 	whole, data []byte
 }
 
-// Map maps a matrix's file, and tests its checksum.
+// Map maps a matrix's file, and verifies its checksum.
 func (d *Dir) Map(e Entry) (*Mapping, error) {
 	m := &Mapping{dir: d, entry: e}
 	err := d.readUnchanged(e, func(file *os.File) error {
@@ -34,11 +34,11 @@ func (d *Dir) Map(e Entry) (*Mapping, error) {
 		m.data = m.whole[start:end]
 		return catchFault(func() error {
 			var sum uint32
-			for _, piece := range array.Chunks(m.data) {
-				sum = checksum(sum, piece)
+			for _, chunk := range array.Chunks(m.data) {
+				sum = checksum(sum, chunk)
 			}
 			if sum != binary.LittleEndian.Uint32(m.whole[end:]) {
-				return wrongChecksum
+				return errWrongChecksum
 			}
 			return nil
 		})
@@ -50,15 +50,16 @@ func (d *Dir) Map(e Entry) (*Mapping, error) {
 	return m, nil
 }
 
-// Read calls read with the elements, which only the calling goroutine may touch. If the file fails meanwhile, read is cut short.
+// Read calls read with the elements, which only the calling goroutine may access. If the disk fails meanwhile, read is aborted and
+// Read returns an error.
 func (m *Mapping) Read(read func(data []byte)) error {
-	return m.dir.explain(catchFault(func() error {
+	return m.dir.toProblem(catchFault(func() error {
 		read(m.data)
 		return nil
 	}), m.entry, "read")
 }
 
-// Close ends the mapping, which nobody may be reading.
+// Close unmaps the file. No Read may be in progress.
 func (m *Mapping) Close() {
 	// This fails only if nothing was mapped.
 	_ = unix.Munmap(m.whole)
@@ -71,7 +72,7 @@ func catchFault(read func() error) (err error) {
 		switch cause := recover(); cause.(type) {
 		case nil:
 		case interface{ Addr() uintptr }:
-			err = errors.New("a part of it could not be reached")
+			err = errors.New("a part of it could not be accessed")
 		default:
 			panic(cause)
 		}
