@@ -99,7 +99,8 @@ func TestPlansAreValidatedBeforeTheyRun(t *testing.T) {
 		{s.Post("jobs", `{"steps": []}`), problem.BadRequest, "no steps"},
 		{s.Post("jobs", ``), problem.BadFormat, "not a JSON object"},
 		{s.Post("jobs", `{"steps": [`+strings.Repeat(`{"op": "add"},`, 1024)+`{}]}`), problem.TooLarge, "more than 1024 steps"},
-		{s.Post("jobs", `{"inputs": {"a": {"shape": [999999999999,0,0], "data": []}}, "steps": [{"op": "getrf", "in": {"a": "a"}, "out": {"det": "d"}}]}`),
+		{s.Post("jobs", `{"inputs": {"a": {"shape": [999999999999,0,0], "data": []}},
+			"steps": [{"op": "getrf", "in": {"a": "a"}, "out": {"det": "d"}}]}`),
 			problem.TooLarge, "scalar outputs between the steps"},
 		{s.Post("jobs?store=false", solve), problem.BadRequest, "needs wait"},
 		{s.Post("jobs?wait=soon", solve), problem.BadRequest, "number of seconds"},
@@ -107,7 +108,8 @@ func TestPlansAreValidatedBeforeTheyRun(t *testing.T) {
 		{s.PostForm("jobs", "k", "[1]", "plan", solve), problem.BadRequest, "given twice"},
 		{s.Post("jobs", `{"inputs": {"lu": [[1]], "p": [7]}, "steps": [{"op": "getrs", "in": {"lu": "lu", "piv": "p", "b": "p"}}]}`),
 			problem.BadPivots, "piv[0] is 7"},
-		{s.Post("jobs", `{"inputs": {"a": {"shape": [400,0], "data": []}}, "steps": [{"op": "gemm", "in": {"a": "a", "b": "a"}, "out": {"c": "c"}, "params": {"transb": "t"}}]}`),
+		{s.Post("jobs", `{"inputs": {"a": {"shape": [400,0], "data": []}},
+			"steps": [{"op": "gemm", "in": {"a": "a", "b": "a"}, "out": {"c": "c"}, "params": {"transb": "t"}}]}`),
 			problem.TooLarge, "--device-memory"},
 	} {
 		if p := c.reply.Problem(); p.Code != c.code || !strings.Contains(p.Detail, c.detail) || !c.reply.LoggedOnce(s.Log) {
