@@ -71,7 +71,7 @@ type Status struct {
 
 // Activity summarizes one tenant's recent jobs.
 type Activity struct {
-	// Seconds has an entry for each of the last complete seconds, the oldest first. Errors has the newest first. Errors has the newest first.
+	// Seconds has an entry for each of the last complete seconds, the oldest first. Errors has the newest first.
 	Seconds []Second  `json:"seconds"`
 	Errors  []Failure `json:"errors"`
 }

@@ -84,8 +84,11 @@ func TestWhatCannotFitNowIsBusyUntilAnUploadIsDropped(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{HostMemory: 3 << 19, Patience: 20 * time.Millisecond})
 	whole := identity(256, 4)
 	stalled := begin(t, s, int64(len(whole)), whole[:1000])
-	servertest.Eventually(t, "the upload holds its input and output", func() bool { return s.Metric("linalgd_host_memory_used_bytes") == 1<<20 })
-	if reply := s.Post("potrf", whole); reply.Problem().Code != problem.Busy || !reply.Problem().Retryable || reply.Header.Get("Retry-After") == "" {
+	servertest.Eventually(t, "the upload holds its input and output", func() bool {
+		return s.Metric("linalgd_host_memory_used_bytes") == 1<<20
+	})
+	if reply := s.Post("potrf", whole); reply.Problem().Code != problem.Busy || !reply.Problem().Retryable ||
+		reply.Header.Get("Retry-After") == "" {
 		t.Errorf("got %s", reply.Body)
 	}
 	if reply := s.Post("potrf", "[[4]]"); reply.Status != http.StatusOK {
@@ -114,7 +117,9 @@ func TestStalledClientsLoseTheirMemory(t *testing.T) {
 		t.Fatalf("a job that outlasts the limit gave %v, %v", unread, err)
 	}
 	defer unread.Body.Close()
-	servertest.Eventually(t, "the reply is dropped", func() bool { return len(s.Log.Lines("msg", "reply cut short")) == 1 && s.Parts.Host.Used() == 0 })
+	servertest.Eventually(t, "the reply is dropped", func() bool {
+		return len(s.Log.Lines("msg", "reply cut short")) == 1 && s.Parts.Host.Used() == 0
+	})
 }
 
 func TestJobsTakeTurnsInTightMemory(t *testing.T) {

@@ -30,7 +30,8 @@ func (h *handler) authorize(next http.Handler) http.Handler {
 			w.Header().Set(cluster.NodeHeader, node)
 		}
 		if meant := r.Header.Get(cluster.HopHeader); meant != "" && meant != node {
-			return problem.New(problem.Unavailable, "the address of the replica %s is answered by %s", problem.Quote(meant), problem.Quote(node)).
+			return problem.New(problem.Unavailable, "the address of the replica %s is answered by %s",
+				problem.Quote(meant), problem.Quote(node)).
 				WithHint("Retry, since addresses change when a replica restarts. If it lasts, compare --peers with each replica's --node.")
 		}
 		// A probe must work whatever host name it uses.
@@ -50,7 +51,8 @@ func (h *handler) authorize(next http.Handler) http.Handler {
 			if err != nil {
 				code = problem.From(err).Code
 			}
-			return problem.New(code, "the replica that forwarded the request knows the caller as %s, but %s does not", problem.Quote(claimed), node).
+			return problem.New(code, "the replica that forwarded the request knows the caller as %s, but %s does not",
+				problem.Quote(claimed), node).
 				WithHint("Every replica must have the same --token-file.")
 		}
 		if err != nil {

@@ -15,15 +15,16 @@ import (
 )
 
 func TestConditionalDownloads(t *testing.T) {
-	fleet := servertest.StartCluster(t, servertest.Options{}, servertest.Options{})
-	data := dataOf(fleet[0].Store("[[1,2],[3,4]]"))
+	replicas := servertest.StartCluster(t, servertest.Options{}, servertest.Options{})
+	data := dataOf(replicas[0].Store("[[1,2],[3,4]]"))
 	var tags []string
 	for _, query := range []string{"raw", "raw&triangle=lower", "raw&triangle=upper", "npy", "json", "csv", "mtx", "npz"} {
-		tag := fleet[0].Get(data + "?format=" + query).Header.Get("ETag")
+		tag := replicas[0].Get(data + "?format=" + query).Header.Get("ETag")
 		if tag == "" || slices.Contains(tags, tag) || strings.HasPrefix(tag, "W/") != (query == "npz") {
 			t.Errorf("%s has the tag %q", query, tag)
 		}
-		if got := fleet[0].Do(t.Context(), http.MethodGet, data+"?format="+query, "", "If-None-Match", tag); got.Status != http.StatusNotModified {
+		if got := replicas[0].Do(t.Context(), http.MethodGet, data+"?format="+query, "", "If-None-Match",
+			tag); got.Status != http.StatusNotModified {
 			t.Errorf("%s with its own tag gave %d", query, got.Status)
 		}
 		tags = append(tags, tag)
@@ -48,17 +49,18 @@ func TestConditionalDownloads(t *testing.T) {
 		{412, []string{"If-Match", "W/" + tag}},
 		{206, []string{"If-Modified-Since", date, "If-Unmodified-Since", date}},
 	} {
-		for i, s := range fleet {
+		for i, s := range replicas {
 			got := s.Do(t.Context(), http.MethodGet, data+"?format=raw", "", append([]string{"Range", "bytes=8-15"}, c.headers...)...)
 			want, isData := map[int][]byte{200: whole, 206: whole[8:16], 304: nil}[c.status]
-			if got.Status != c.status || isData && (!slices.Equal(got.Body, want) || got.Header.Get("ETag") != tag || got.Header.Get("Vary") != "Accept") {
+			if got.Status != c.status || isData && (!slices.Equal(got.Body, want) || got.Header.Get("ETag") != tag ||
+				got.Header.Get("Vary") != "Accept") {
 				t.Errorf("%q at replica %d gave %d %v %q", c.headers, i, got.Status, got.Header, got.Body)
 			}
 		}
 	}
-	empty := dataOf(fleet[0].Store(`{"shape": [0], "data": []}`)) + "?format=raw"
+	empty := dataOf(replicas[0].Store(`{"shape": [0], "data": []}`)) + "?format=raw"
 	for span, want := range map[string]int{"bytes=-1": 200, "bytes=0-": 416} {
-		if got := fleet[0].Do(t.Context(), http.MethodGet, empty, "", "Range", span); got.Status != want {
+		if got := replicas[0].Do(t.Context(), http.MethodGet, empty, "", "Range", span); got.Status != want {
 			t.Errorf("%s of an empty matrix gave %d", span, got.Status)
 		}
 	}
@@ -127,10 +129,10 @@ func TestHeadHasNoSideEffects(t *testing.T) {
 }
 
 func TestSeveralRanges(t *testing.T) {
-	fleet := servertest.StartCluster(t, servertest.Options{}, servertest.Options{})
-	data := dataOf(fleet[0].Store("[1,2,3]"))
-	whole := fleet[0].Get(data).Body
-	for _, s := range fleet {
+	replicas := servertest.StartCluster(t, servertest.Options{}, servertest.Options{})
+	data := dataOf(replicas[0].Store("[1,2,3]"))
+	whole := replicas[0].Get(data).Body
+	for _, s := range replicas {
 		reply := s.Do(t.Context(), http.MethodGet, data, "", "Range", "bytes=0-0, 120-135,-3")
 		parts := byteRanges(t, reply.Header, bytes.NewReader(reply.Body))
 		for _, want := range [][]byte{whole[:1], whole[120:136], whole[len(whole)-3:]} {

@@ -30,7 +30,7 @@ func heldJob(t *testing.T, s *servertest.Server) (job api.Job, data string) {
 	return job, dataOf(job.Pending["zeros"].ID)
 }
 
-// startEarly reads most of a range while its job is held. A relay may keep the last few kilobytes in its buffer.
+// startEarly reads most of a range while its job is held. A forwarding replica may keep the last few kilobytes in its buffer.
 // finish reads the rest, and gives the error that ended it.
 func startEarly(t *testing.T, url string) (header http.Header, finish func() error) {
 	request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil)
@@ -81,18 +81,18 @@ func TestEarlyDownloadCompletesOnlyWithTheJobsResult(t *testing.T) {
 		}, api.Succeeded, 2},
 	} {
 		t.Run(name, func(t *testing.T) {
-			fleet := servertest.StartCluster(t, servertest.Options{}, servertest.Options{})
-			s, relay := fleet[0], fleet[1]
+			replicas := servertest.StartCluster(t, servertest.Options{}, servertest.Options{})
+			s, front := replicas[0], replicas[1]
 			job, data := heldJob(t, s)
 			header, direct := startEarly(t, s.URL+data+"?format=raw&wait=50")
 			if header.Get("ETag") != "" {
 				t.Error("a download that may break has a tag to resume it by")
 			}
-			_, relayed := startEarly(t, relay.URL+data+"?format=raw&wait=50")
+			_, relayed := startEarly(t, front.URL+data+"?format=raw&wait=50")
 			// These have nothing to send early, so they wait through a retry.
 			unsent := make(chan servertest.Reply)
 			for _, span := range []string{"bytes=0-9", "bytes=200-200", "bytes=-8"} {
-				go func() { unsent <- relay.Do(t.Context(), http.MethodGet, data+"?wait=50", "", "Range", span) }()
+				go func() { unsent <- front.Do(t.Context(), http.MethodGet, data+"?wait=50", "", "Range", span) }()
 			}
 
 			c.end(s, job)
@@ -114,11 +114,11 @@ func TestEarlyDownloadCompletesOnlyWithTheJobsResult(t *testing.T) {
 
 func TestHeldBackDownloadOutlastsWaitAndTheStallLimit(t *testing.T) {
 	o := servertest.Options{StallLimit: 500 * time.Millisecond}
-	fleet := servertest.StartCluster(t, o, o)
-	s, relay := fleet[0], fleet[1]
+	replicas := servertest.StartCluster(t, o, o)
+	s, front := replicas[0], replicas[1]
 	_, data := heldJob(t, s)
 	_, direct := startEarly(t, s.URL+data+"?format=raw&wait=1")
-	_, relayed := startEarly(t, relay.URL+data+"?format=raw&wait=1")
+	_, relayed := startEarly(t, front.URL+data+"?format=raw&wait=1")
 
 	// The first of these lets both limits pass.
 	expectCode(t, s.Do(t.Context(), http.MethodGet, data+"?wait=1.5", "", "Range", "bytes=0-9"), problem.NotReady, "computing")

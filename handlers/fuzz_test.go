@@ -11,9 +11,11 @@ import (
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
-// No header can name bytes outside the data, or a format that there is not.
+// Whatever a header says, its ranges lie within the data and its formats exist.
 func FuzzHeaders(f *testing.F) {
-	for _, seed := range []string{"bytes=0-7", "bytes=1-2,-3", "bytes=99999999999999999999-", "bytes 2-5/8", "bytes 0-0/*", "text/csv;q=0.5, */*"} {
+	for _, seed := range []string{
+		"bytes=0-7", "bytes=1-2,-3", "bytes=99999999999999999999-", "bytes 2-5/8", "bytes 0-0/*", "text/csv;q=0.5, */*",
+	} {
 		f.Add(seed, uint32(8))
 	}
 	f.Fuzz(func(t *testing.T, header string, size uint32) {
@@ -36,9 +38,10 @@ func FuzzHeaders(f *testing.F) {
 	})
 }
 
-// A form is blamed as such, and no part is longer than it was said to be at most.
+// A malformed form is the client's error, and no part is longer than its upper bound.
 func FuzzForm(f *testing.F) {
-	f.Add("--b\r\nContent-Disposition: form-data; name=\"a\"\r\n\r\n[[4]]\r\n--b\r\nContent-Disposition: form-data; name=\"uplo\"\r\n\r\nlower\r\n--b--\r\n")
+	f.Add("--b\r\nContent-Disposition: form-data; name=\"a\"\r\n\r\n[[4]]\r\n" +
+		"--b\r\nContent-Disposition: form-data; name=\"uplo\"\r\n\r\nlower\r\n--b--\r\n")
 	f.Fuzz(func(t *testing.T, body string) {
 		err := readForm(codec.Source{Reader: strings.NewReader(body), AtMost: int64(len(body))}, "b", func(part codec.Source) error {
 			length, err := io.Copy(io.Discard, part)

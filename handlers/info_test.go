@@ -26,7 +26,8 @@ func TestRoutes(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{})
 	for path, want := range map[string]string{
 		"/healthz": `"ok"`, "/readyz": `"ready"`, "/openapi.yaml": linalgd.OpenAPI(), "/v1/info": `"host_memory_bytes":268435456`,
-		"/v1/devices": fmt.Sprintf(`{"devices":[{"name":"cpu0","kind":"cpu","state":"healthy","pid":%d,"restarts":0,`, s.Device("cpu0").PID),
+		"/v1/devices": fmt.Sprintf(`{"devices":[{"name":"cpu0","kind":"cpu","state":"healthy","pid":%d,"restarts":0,`,
+			s.Device("cpu0").PID),
 	} {
 		if reply := s.Get(path); reply.Status != http.StatusOK || !strings.Contains(string(reply.Body), want) {
 			t.Errorf("%s gave %d %.300s", path, reply.Status, reply.Body)
@@ -35,7 +36,8 @@ func TestRoutes(t *testing.T) {
 	if p := s.Post("cholesky", "[[1]]").Problem(); p.Code != problem.NotFound || !strings.Contains(p.Detail, "potrf") {
 		t.Errorf("an unknown operation gave %+v", p)
 	}
-	if reply := s.Do(t.Context(), http.MethodPut, "/v1/potrf", "[[1]]"); reply.Header.Get("Allow") != "POST" || !strings.Contains(reply.Problem().Hint, "-X POST") {
+	if reply := s.Do(t.Context(), http.MethodPut, "/v1/potrf", "[[1]]"); reply.Header.Get("Allow") != "POST" ||
+		!strings.Contains(reply.Problem().Hint, "-X POST") {
 		t.Errorf("PUT gave %s", reply.Body)
 	}
 }
@@ -70,12 +72,13 @@ func TestDescriptionMatchesTheServer(t *testing.T) {
 		t.Errorf("these are not described: %v", info.Signatures)
 	}
 
-	if err := chi.Walk(handlers.New(s.Parts).(chi.Routes), func(method, route string, _ http.Handler, _ ...func(http.Handler) http.Handler) error {
-		if item := description.Paths.Value(route); item == nil || method != http.MethodHead && item.GetOperation(method) == nil {
-			t.Errorf("%s %s is not described", method, route)
-		}
-		return nil
-	}); err != nil {
+	if err := chi.Walk(handlers.New(s.Parts).(chi.Routes),
+		func(method, route string, _ http.Handler, _ ...func(http.Handler) http.Handler) error {
+			if item := description.Paths.Value(route); item == nil || method != http.MethodHead && item.GetOperation(method) == nil {
+				t.Errorf("%s %s is not described", method, route)
+			}
+			return nil
+		}); err != nil {
 		t.Error(err)
 	}
 

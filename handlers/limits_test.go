@@ -79,7 +79,9 @@ func TestTrickleIsDroppedButASlowUploadIsNot(t *testing.T) {
 
 // The upload keeps to the slowest rate, and holds nearly all of the memory.
 func TestSlowUploadGivesWayOnlyToThoseWhoWait(t *testing.T) {
-	s := servertest.Start(t, servertest.Options{HostMemory: 1 << 20, StallLimit: 500 * time.Millisecond, Limits: handlers.Limits{UploadRate: 1000}})
+	s := servertest.Start(t, servertest.Options{
+		HostMemory: 1 << 20, StallLimit: 500 * time.Millisecond, Limits: handlers.Limits{UploadRate: 1000},
+	})
 	conn := begin(t, s, int64(len(identity(255, 4))), header(255, 255))
 	var sent atomic.Int64
 	go func() {
@@ -137,7 +139,8 @@ func TestCSVInAndOut(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{})
 	const frame = ",0,1\n0,4,2\n1,2,10\n"
 	reply := s.PostForm("posv", "a", gzipped(frame), "b", "y\r\n6\r\n12\r\n")
-	if w := reply.Job().Warnings; reply.Outputs() != `{"x":{"dtype":"float64","shape":[2,1],"data":[[1],[1]]}}` || len(w) != 2 || w[0].Code != "skipped" || w[0].Operand != "a" {
+	if w := reply.Job().Warnings; reply.Outputs() != `{"x":{"dtype":"float64","shape":[2,1],"data":[[1],[1]]}}` || len(w) != 2 ||
+		w[0].Code != "skipped" || w[0].Operand != "a" {
 		t.Errorf("got %s", reply.Body)
 	}
 	if reply := s.Post("potrf", frame, "Accept", "text/csv"); string(reply.Body) != "2,0\n1,3\n" || len(reply.Job().Warnings) != 1 {
@@ -148,7 +151,8 @@ func TestCSVInAndOut(t *testing.T) {
 		t.Errorf("got %+v and %s", m, got.Body)
 	}
 	form, contentType := servertest.Form("a", frame)
-	if reply := plain(t, s.URL+"/v1/potrf?format=csv", strings.NewReader(gzipped(form)), "Content-Type", contentType, "Content-Encoding", "gzip"); string(reply.Body) != "2,0\n1,3\n" {
+	if reply := plain(t, s.URL+"/v1/potrf?format=csv", strings.NewReader(gzipped(form)), "Content-Type", contentType, "Content-Encoding",
+		"gzip"); string(reply.Body) != "2,0\n1,3\n" {
 		t.Errorf("a compressed form gave %s", reply.Body)
 	}
 	expectCode(t, s.Post("potrf", frame, "Content-Encoding", "br"), problem.BadFormat, "only gzip")
@@ -161,7 +165,8 @@ func TestCSVInAndOut(t *testing.T) {
 
 func TestVerifyForAWholePlan(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{})
-	const plan = `{"inputs": {"a": [[4]]}, "steps": [{"op": "inv", "in": {"a": "a"}}, {"op": "inv", "in": {"a": "a"}, "params": {"verify": true}}]}`
+	const plan = `{"inputs": {"a": [[4]]},
+		"steps": [{"op": "inv", "in": {"a": "a"}}, {"op": "inv", "in": {"a": "a"}, "params": {"verify": true}}]}`
 	if steps := s.Post("jobs?wait=50&verify=false", plan).Job().Steps; steps[0].Residual != nil || steps[1].Residual == nil {
 		t.Errorf("got %+v", steps)
 	}

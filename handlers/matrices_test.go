@@ -22,7 +22,8 @@ import (
 func dataOf(id string) string { return "/v1/matrices/" + id + "/data" }
 
 func putPart(t *testing.T, s *servertest.Server, id string, whole []byte, from, to int) servertest.Reply {
-	return s.Do(t.Context(), http.MethodPut, dataOf(id), string(whole[from:to]), "Content-Range", fmt.Sprintf("bytes %d-%d/%d", from, to-1, len(whole)))
+	return s.Do(t.Context(), http.MethodPut, dataOf(id), string(whole[from:to]), "Content-Range",
+		fmt.Sprintf("bytes %d-%d/%d", from, to-1, len(whole)))
 }
 
 func TestStoredMatrixInEveryFormat(t *testing.T) {
@@ -33,7 +34,8 @@ func TestStoredMatrixInEveryFormat(t *testing.T) {
 		s.Post("matrices", npz(array.Named{Name: "k", Array: a})), s.PostForm("matrices", "file", spdMTX),
 	} {
 		m := reply.Matrix()
-		if reply.Status != http.StatusCreated || reply.Header.Get("Location") != "/v1/matrices/"+m.ID || m.State != api.Ready || m.Bytes != 32 ||
+		if reply.Status != http.StatusCreated || reply.Header.Get("Location") != "/v1/matrices/"+m.ID || m.State != api.Ready ||
+			m.Bytes != 32 ||
 			time.Until(*m.ExpiresAt).Round(time.Minute) != time.Hour {
 			t.Fatalf("got %d %s", reply.Status, reply.Body)
 		}
@@ -56,7 +58,8 @@ func TestStoredOperands(t *testing.T) {
 	a, b := s.Store("[[4,2],[2,10]]"), vector(6, 12)
 	factors := s.Post("getrf?store=true&ttl=60&a="+a, "").Job().Outputs
 	factor := s.Post("potrf?store=true", fmt.Sprintf(`{"id": %q}`, a)).Job().Outputs["factor"]
-	if factors["piv"].DType != array.Int32 || time.Until(*factors["lu"].ExpiresAt) > time.Minute || factor.Triangle != array.Lower || factor.Devices[0] != "cpu0" {
+	if factors["piv"].DType != array.Int32 || time.Until(*factors["lu"].ExpiresAt) > time.Minute || factor.Triangle != array.Lower ||
+		factor.Devices[0] != "cpu0" {
 		t.Fatalf("stored %+v and %+v", factors, factor)
 	}
 	for i, reply := range []servertest.Reply{
@@ -72,10 +75,11 @@ func TestStoredOperands(t *testing.T) {
 			t.Errorf("request %d gave %d %q", i, reply.Status, reply.Body)
 		}
 	}
-	// The factor has passed the screening of one triangle, which says nothing of the other.
+	// The factor has been validated for one triangle, which says nothing about the other.
 	bad := s.Store("[[1,NaN],[2,1]]")
 	for range 2 {
-		if lower, upper := s.Post("trsm?uplo=lower&a="+bad, "[1,1]"), s.Post("trsm?uplo=upper&a="+bad, "[1,1]"); lower.Status != http.StatusOK || upper.Problem().Code != problem.NonFinite {
+		if lower, upper := s.Post("trsm?uplo=lower&a="+bad, "[1,1]"), s.Post("trsm?uplo=upper&a="+bad,
+			"[1,1]"); lower.Status != http.StatusOK || upper.Problem().Code != problem.NonFinite {
 			t.Errorf("got %q and %q", lower.Body, upper.Body)
 		}
 	}
@@ -116,7 +120,8 @@ func TestUploadInParts(t *testing.T) {
 			if triangle != "" {
 				field = fmt.Sprintf(`, "triangle": %q`, triangle)
 			}
-			m := s.Post("uploads", fmt.Sprintf(`{"dtype": "complex64", "shape": [%d,%d], "order": %q, "prefetch": true%s}`, n, n, order, field)).Matrix()
+			m := s.Post("uploads", fmt.Sprintf(`{"dtype": "complex64", "shape": [%d,%d], "order": %q, "prefetch": true%s}`, n, n, order,
+				field)).Matrix()
 			if m.State != api.Uploading || !slices.Equal(m.Missing, [][2]int64{{0, int64(len(whole) - 1)}}) {
 				t.Fatalf("reserved %+v", m)
 			}
@@ -132,7 +137,8 @@ func TestUploadInParts(t *testing.T) {
 				from = to
 			}
 			senders.Wait()
-			if m = putPart(t, s, m.ID, make([]byte, len(whole)), 3, 99).Matrix(); m.State != api.Ready || len(m.Missing) != 0 || len(m.Devices) != 1 {
+			if m = putPart(t, s, m.ID, make([]byte, len(whole)), 3, 99).Matrix(); m.State != api.Ready || len(m.Missing) != 0 ||
+				len(m.Devices) != 1 {
 				t.Fatalf("after every part: %+v", m)
 			}
 
@@ -141,15 +147,20 @@ func TestUploadInParts(t *testing.T) {
 			if got := s.Post("add?a="+m.ID, "").Body; string(got) != servertest.NPY(inC) || s.Metric(copied) != before {
 				t.Errorf("%s %s: the prefetched copy is wrong, or was not used", triangle, order)
 			}
-			files := map[string][]byte{"npy": []byte(servertest.NPY(want)), "raw": packed[""], "raw&triangle=lower": packed["lower"], "raw&triangle=upper": packed["upper"]}
+			files := map[string][]byte{
+				"npy": []byte(servertest.NPY(want)), "raw": packed[""], "raw&triangle=lower": packed["lower"],
+				"raw&triangle=upper": packed["upper"],
+			}
 			for format, file := range files {
 				for range 10 {
 					from := random.IntN(len(file))
 					to := from + 1 + random.IntN(len(file)-from)
-					reply := s.Do(t.Context(), http.MethodGet, dataOf(m.ID)+"?format="+format, "", "Range", fmt.Sprintf("bytes=%d-%d", from, to-1))
+					reply := s.Do(t.Context(), http.MethodGet, dataOf(m.ID)+"?format="+format, "", "Range",
+						fmt.Sprintf("bytes=%d-%d", from, to-1))
 					if reply.Status != http.StatusPartialContent || !slices.Equal(reply.Body, file[from:to]) ||
 						reply.Header.Get("Content-Range") != fmt.Sprintf("bytes %d-%d/%d", from, to-1, len(file)) {
-						t.Fatalf("%s %s: bytes %d to %d of %s are wrong: %d %v", triangle, order, from, to, format, reply.Status, reply.Header)
+						t.Fatalf("%s %s: bytes %d to %d of %s are wrong: %d %v", triangle, order, from, to, format, reply.Status,
+							reply.Header)
 					}
 				}
 			}
@@ -167,7 +178,8 @@ func TestRanges(t *testing.T) {
 		"bytes=24-": nil, "bytes=9-3": nil, "bytes=-0": nil,
 	} {
 		reply := s.Do(t.Context(), http.MethodGet, target, "", "Range", header)
-		if want == nil && (reply.Problem().Code != problem.BadRange || reply.Header.Get("Content-Range") != "bytes */24") || want != nil && !slices.Equal(reply.Body, want) {
+		if want == nil && (reply.Problem().Code != problem.BadRange || reply.Header.Get("Content-Range") != "bytes */24") ||
+			want != nil && !slices.Equal(reply.Body, want) {
 			t.Errorf("%s gave %d %q", header, reply.Status, reply.Body)
 		}
 	}
@@ -193,10 +205,12 @@ func TestStalledPartGivesWay(t *testing.T) {
 		return response.StatusCode
 	}
 	// 100 Continue is sent by the first read, when the part has its range.
-	if _, err := fmt.Fprintf(conn, "PUT %s HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\nContent-Length: 32\r\n\r\nrubbish", dataOf(id)); err != nil || status() != http.StatusContinue {
+	if _, err := fmt.Fprintf(conn, "PUT %s HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\nContent-Length: 32\r\n\r\nrubbish",
+		dataOf(id)); err != nil || status() != http.StatusContinue {
 		t.Fatal(err)
 	}
-	if m := putPart(t, s, id, data, 8, 24).Matrix(); !slices.Equal(m.Missing, [][2]int64{{0, 7}, {24, 31}}) || status() != http.StatusRequestTimeout {
+	if m := putPart(t, s, id, data, 8, 24).Matrix(); !slices.Equal(m.Missing, [][2]int64{{0, 7}, {24, 31}}) ||
+		status() != http.StatusRequestTimeout {
 		t.Errorf("the repeat gave %+v", m)
 	}
 	putPart(t, s, id, data, 0, 32)
@@ -245,7 +259,8 @@ func TestMatrixProblems(t *testing.T) {
 		{s.Post("uploads", `{"dtype": "float64", "shape": [1], "order": "K"}`), problem.BadRequest, "C or F"},
 		{s.Post("uploads", `{"dtype": "float64", "shape": [1], "prefech": true}`), problem.BadRequest, `"prefech"`},
 		{s.Post("uploads", `{"dtype": "float64", "shape": [1`+strings.Repeat(",1", 32)+`]}`), problem.ShapeMismatch, "33 axes"},
-		{s.Post("uploads", `{"dtype": "float64", "shape": [4000000000,4000000000], "triangle": "upper"}`), problem.TooLarge, "--host-memory"},
+		{s.Post("uploads", `{"dtype": "float64", "shape": [4000000000,4000000000], "triangle": "upper"}`), problem.TooLarge,
+			"--host-memory"},
 		{s.Post("uploads", `{"dtype": "float64", "shape": [100000]}`), problem.TooLarge, "three quarters"},
 		{s.Post("uploads", `{"dtype"`), problem.BadFormat, "cannot be read"},
 		{s.Post("matrices", `{"a": [1], "b": [2]}`), problem.BadRequest, "second array"},
@@ -272,7 +287,7 @@ func TestStoredMatricesLeaveRoomForJobs(t *testing.T) {
 	s.Post("uploads", large)
 	for _, reply := range []servertest.Reply{s.Post("matrices", "[1]"), s.Post("potrf?store=true", "[[1]]")} {
 		if p := reply.Problem(); p.Code != problem.Busy || !strings.Contains(p.Hint, "Delete") {
-			t.Errorf("with the shelf full: %s", reply.Body)
+			t.Errorf("with the store full: %s", reply.Body)
 		}
 	}
 	servertest.Eventually(t, "the refusal that was no job's has a line of its own", func() bool {

@@ -27,7 +27,8 @@ func TestOnlyAnAdminSeesTenantsInMetrics(t *testing.T) {
 			return string(c.Do(t.Context(), http.MethodGet, "/metrics", "", "Accept", accept).Body)
 		}
 		public := scrape(s.Client)
-		if !strings.Contains(public, "linalgd_job_duration_seconds") || strings.Contains(public, "tenant") || strings.Contains(public, job) {
+		if !strings.Contains(public, "linalgd_job_duration_seconds") || strings.Contains(public, "tenant") ||
+			strings.Contains(public, job) {
 			t.Errorf("as %s, an outsider gets %q", accept, public)
 		}
 		if all := scrape(s.As(adminToken)); !strings.Contains(all, labName) || strings.Contains(all, job) != hasExemplars {
@@ -54,9 +55,9 @@ func TestWithoutTokensMetricsAreWhole(t *testing.T) {
 
 func TestNoRouteNamesAnotherTenantOrWhatItHas(t *testing.T) {
 	options := servertest.Options{Tokens: labTokens}
-	fleet := servertest.StartCluster(t, options, options)
+	replicas := servertest.StartCluster(t, options, options)
 	secrets := []string{labName}
-	for _, s := range fleet {
+	for _, s := range replicas {
 		lab := s.As(labToken)
 		secrets = append(secrets, lab.Store("[1]"), lab.Post("potrf", "[[4]]").Job().ID, lab.Post("potrf", "[[-1]]").Problem().Job)
 	}
@@ -64,7 +65,7 @@ func TestNoRouteNamesAnotherTenantOrWhatItHas(t *testing.T) {
 		"/healthz", "/readyz", "/loadz", "/metrics", "/v1/info", "/v1/devices", "/v1/status", "/v1/matrices", "/v1/jobs",
 	} {
 		for _, token := range []string{"", secondToken} {
-			reply := fleet[0].As(token).Get(route)
+			reply := replicas[0].As(token).Get(route)
 			for _, secret := range secrets {
 				if strings.Contains(string(reply.Body), secret) {
 					t.Errorf("%s gives %q to the token %q", route, secret, token)

@@ -41,7 +41,8 @@ func replyFormat(c *request.Call, accept string, binary bool) (codec.Format, err
 	return chooseFormat(c.Format(), accept, preferred, func(format codec.Format) error {
 		switch {
 		case several && !format.HoldsSeveral():
-			return problem.New(problem.BadRequest, "%s holds one array, but the outputs are %s", format, strings.Join(c.OutputNames(), " and ")).
+			return problem.New(problem.BadRequest, "%s holds one array, but the outputs are %s",
+				format, strings.Join(c.OutputNames(), " and ")).
 				WithHint("Ask for format=npz or format=json, or for one of the outputs.")
 		case c.Outputs == nil:
 			return nil
@@ -55,7 +56,8 @@ func checkFormatFits(format codec.Format, spec array.Spec) error {
 	if format != codec.MTX && format != codec.CSV || len(spec.Shape) <= 2 {
 		return nil
 	}
-	return problem.New(problem.BadRequest, "%s holds one matrix, not a batch (%s)", format, spec).WithHint("Ask for format=npy or format=json.")
+	return problem.New(problem.BadRequest, "%s holds one matrix, not a batch (%s)", format, spec).
+		WithHint("Ask for format=npy or format=json.")
 }
 
 // chooseFormat returns named if that is set, and otherwise the best acceptable format. check refuses one that cannot hold the reply.

@@ -70,7 +70,8 @@ func TestReplyFormat(t *testing.T) {
 		}
 	}
 	expectCode(t, s.Post("getrf?format=npy", binary), problem.BadRequest, "holds one array")
-	expectCode(t, s.Post("getrf", text, "Accept", "text/csv"), problem.NotAcceptable, "one of application/x-npz, application/json: csv holds one")
+	expectCode(t, s.Post("getrf", text, "Accept", "text/csv"), problem.NotAcceptable,
+		"one of application/x-npz, application/json: csv holds one")
 }
 
 func TestDownloadFormat(t *testing.T) {

@@ -57,14 +57,17 @@ func TestJSONJobs(t *testing.T) {
 	for _, c := range [][3]string{
 		{"potrf", `{"a": [[4,2],[2,10]]}`, output("factor", "float64", "[2,2]", "[[2,0],[1,3]]")},
 		{"potrf?uplo=upper", `[[4,2],["NaN",10]]`, output("factor", "float64", "[2,2]", "[[2,1],[0,3]]")},
-		{"potrf", `{"a": [[1,100],[2,7]], "uplo": "lower", "shift": 3, "device": "cpu", "timeout": 60, "format": "json"}`, output("factor", "float64", "[2,2]", "[[2,0],[1,3]]")},
-		{"potrf", `{"dtype": "complex64", "data": [[4,0],[0,10]], "imag": [[0,-2],[2,0]]}`, output("factor", "complex64", "[2,2]", `[[2,0],[0,3]],"imag":[[0,0],[1,0]]`)},
+		{"potrf", `{"a": [[1,100],[2,7]], "uplo": "lower", "shift": 3, "device": "cpu", "timeout": 60, "format": "json"}`,
+			output("factor", "float64", "[2,2]", "[[2,0],[1,3]]")},
+		{"potrf", `{"dtype": "complex64", "data": [[4,0],[0,10]], "imag": [[0,-2],[2,0]]}`,
+			output("factor", "complex64", "[2,2]", `[[2,0],[0,3]],"imag":[[0,0],[1,0]]`)},
 		{"potrf", spdMTX, output("factor", "float64", "[2,2]", "[[2,0],[1,3]]")},
 		{"potrf", `{"shape": [0,0], "data": []}`, output("factor", "float64", "[0,0]", "[]")},
 		{"potrs", `{"factor": [[2,0],[1,3]], "b": [6,12]}`, output("x", "float64", "[2]", "[1,1]")},
 		{"posv", `{"a": [[4,2],[2,10]], "b": [[6],[12]]}`, output("x", "float64", "[2,1]", "[[1],[1]]")},
 		{"getrf", `[[1,2],[2,4]]`, output("lu", "float64", "[2,2]", "[[2,4],[0.5,0]]") + "," + output("piv", "int32", "[2]", "[1,1]")},
-		{"getrs", `{"lu": [[4,4],[0.5,4]], "piv": {"dtype": "int32", "data": [1,1]}, "b": {"dtype": "float32", "data": [14,12]}}`, output("x", "float64", "[2]", "[1,2]")},
+		{"getrs", `{"lu": [[4,4],[0.5,4]], "piv": {"dtype": "int32", "data": [1,1]}, "b": {"dtype": "float32", "data": [14,12]}}`,
+			output("x", "float64", "[2]", "[1,2]")},
 		{"gesv", `{"a": [[2,0],[0,4]], "b": {"data": [2,0], "imag": [2,8]}}`, output("x", "complex128", "[2]", `[1,0],"imag":[1,2]`)},
 		{"inv?check_condition=false", `[[2,0],[0,4]]`, output("inverse", "float64", "[2,2]", "[[0.5,0],[0,0.25]]")},
 		{"trsm?trans=t", `{"a": [[2,0],[1,3]], "b": [3,3]}`, output("x", "float64", "[2]", "[1,1]")},
@@ -73,11 +76,14 @@ func TestJSONJobs(t *testing.T) {
 		{"gemm", `{"a": [1,2], "b": [3,4]}`, output("c", "float64", "[]", "11")},
 		{"gemm", `{"a": [[],[]], "b": {"shape": [0,2], "data": []}}`, output("c", "float64", "[2,2]", "[[0,0],[0,0]]")},
 		{"gemm", `{"a": [[1]], "b": [[2]], "alpha": {"real": 1, "imag": -2}}`, output("c", "complex128", "[1,1]", `[[2]],"imag":[[-4]]`)},
-		{"add?alpha=1+2j", `{"dtype": "float32", "data": [1.000244140625]}`, output("c", "complex64", "[1]", `[1.000244140625],"imag":[2.00048828125]`)},
+		{"add?alpha=1+2j", `{"dtype": "float32", "data": [1.000244140625]}`,
+			output("c", "complex64", "[1]", `[1.000244140625],"imag":[2.00048828125]`)},
 		{"add", `{"shape": [999999999999,0], "data": []}`, output("c", "float64", "[999999999999,0]", "[]")},
 		{"potrf?on_error=continue", `[[[4]],[[-1]]]`, output("factor", "float64", "[2,1,1]", `[[[2]],[["NaN"]]]`)},
-		{"potrf?outputs=det&outputs=info", `[[[4]],[[9]]]`, output("det", "float64", "[2]", "[4,9]") + "," + output("info", "int32", "[2]", "[0,0]")},
-		{"gesv", `{"a": [[4]], "b": [8], "outputs": ["rcond", "x"]}`, output("rcond", "float64", "[]", "1") + "," + output("x", "float64", "[1]", "[2]")},
+		{"potrf?outputs=det&outputs=info", `[[[4]],[[9]]]`,
+			output("det", "float64", "[2]", "[4,9]") + "," + output("info", "int32", "[2]", "[0,0]")},
+		{"gesv", `{"a": [[4]], "b": [8], "outputs": ["rcond", "x"]}`,
+			output("rcond", "float64", "[]", "1") + "," + output("x", "float64", "[1]", "[2]")},
 		{"gesv", `{"a": [[[2]],[[4]]], "b": [4]}`, output("x", "float64", "[2,1]", "[[2],[1]]")},
 		{"getrs", `{"lu": [[[1,0],[0,1]]], "piv": [[0,1],[1,1]], "b": [1,2]}`, output("x", "float64", "[2,2]", "[[1,2],[2,1]]")},
 		{"gemm", `{"a": [[[1,2]],[[3,4]]], "b": [1,1], "c": [[10],[20]]}`, output("c", "float64", "[2,1]", "[[13],[27]]")},
@@ -97,7 +103,8 @@ func TestJobRecord(t *testing.T) {
 	for _, query := range []string{"", "?format=npz"} {
 		job := s.Post("getrf"+query, `[[1,2],[2,4]]`).Job()
 		findings, _ := json.Marshal(job.Steps[0].ScalarOutputs)
-		if !strings.HasPrefix(job.ID, "j_") || job.Device != "cpu0" || job.Attempts != 1 || job.Timing.Compute <= 0 || job.Steps[0].GFlops <= 0 ||
+		if !strings.HasPrefix(job.ID, "j_") || job.Device != "cpu0" || job.Attempts != 1 || job.Timing.Compute <= 0 ||
+			job.Steps[0].GFlops <= 0 ||
 			string(findings) != `{"info":2,"logdet":"-Infinity","sign":0}` || len(job.Warnings) != 1 || job.Warnings[0].Code != "singular" {
 			t.Errorf("got %+v with %s", job, findings)
 		}
@@ -110,7 +117,8 @@ func TestRefinedSolve(t *testing.T) {
 	const system = `"a": [[4,2],[2,10]], "b": [6.000000007450580596923828125, 11.9999999701976776123046875]`
 	const solution = `{"x":{"dtype":"float64","shape":[2],"data":[1.0000000037252903,0.9999999962747097]}}`
 	for _, reply := range []servertest.Reply{s.Post("gesv?refine=true", "{"+system+"}"), s.Post("gesv", `{"refine": true, `+system+"}")} {
-		if job := reply.Job(); reply.Outputs() != solution || job.Steps[0].Iterations == nil || *job.Steps[0].Iterations < 1 || len(job.Warnings) > 0 {
+		if job := reply.Job(); reply.Outputs() != solution || job.Steps[0].Iterations == nil || *job.Steps[0].Iterations < 1 ||
+			len(job.Warnings) > 0 {
 			t.Errorf("got %s", reply.Body)
 		}
 	}
@@ -165,7 +173,8 @@ func TestProblems(t *testing.T) {
 		{s.Post("getrf", "[[1,NaN],[3,4]]"), problem.NonFinite, "row 0, column 1", true},
 		{s.Post("inv", "[[1,2],[2,4]]"), problem.Singular, "U[1,1]", true},
 		{s.Post("getrs", `{"lu": [[4,4],[0.5,4]], "piv": [0,7], "b": [1,1]}`), problem.BadPivots, "piv[1] is 7", false},
-		{s.Post("gemm", `{"a": [[1,2]], "b": [[1,2]]}`), problem.ShapeMismatch, "must have 2 rows, since a (1x2 float64) has 2 columns", false},
+		{s.Post("gemm", `{"a": [[1,2]], "b": [[1,2]]}`), problem.ShapeMismatch,
+			"must have 2 rows, since a (1x2 float64) has 2 columns", false},
 		{s.Post("add", `{"a": [[[1]], [[2]]], "b": [[[1]], [[2]], [[3]]]}`), problem.ShapeMismatch, "a batch of shape (3)", false},
 		{s.Post("potrf", `{"a": [[1,null],[3,4]]}`), problem.BadFormat, "a: row 0, column 1", false},
 		{s.Post("potrf", ""), problem.BadFormat, "no data", false},
@@ -184,7 +193,8 @@ func TestProblems(t *testing.T) {
 		{s.Post("potrf?ttl=5", "[[1]]"), problem.BadRequest, "nothing is stored", false},
 		{s.Post("potrf?store=true&format=npy", "[[1]]"), problem.BadRequest, "the job as JSON", false},
 		{s.Post("posv", `{"a": [[[1]],[[-1]],[[-1]]], "b": [1]}`), problem.NotPositiveDefinite, "posv: member 1: the leading minor", true},
-		{s.Post("posv", `{"a": [[[1]],[[1]]], "b": [[[1]],[[1]],[[1]]]}`), problem.ShapeMismatch, "is a batch of 3, but a (2x1x1 float64) is one of 2", false},
+		{s.Post("posv", `{"a": [[[1]],[[1]]], "b": [[[1]],[[1]],[[1]]]}`), problem.ShapeMismatch,
+			"is a batch of 3, but a (2x1x1 float64) is one of 2", false},
 		{s.Post("inv", "[[[1,2]]]"), problem.ShapeMismatch, "in each member of the batch, a (1x2 float64) must be a square", false},
 		{s.Post("potrf?uplo=L", "[[1]]"), problem.BadRequest, "one of lower, upper", false},
 		{s.Post("potrf?uplo=lower", `{"a": [[1]], "uplo": "upper"}`), problem.BadRequest, "given twice", false},
@@ -199,7 +209,8 @@ func TestProblems(t *testing.T) {
 		{form("a", "[[1]]", "b", "b.npy"), problem.BadFormat, `b: text that starts with "b.npy"`, false},
 	} {
 		p := c.reply.Problem()
-		if p.Code != c.code || p.Status != c.reply.Status || !strings.Contains(p.Detail, c.detail) || (p.Device != "") != c.ran || !c.reply.LoggedOnce(s.Log) {
+		if p.Code != c.code || p.Status != c.reply.Status || !strings.Contains(p.Detail, c.detail) || (p.Device != "") != c.ran ||
+			!c.reply.LoggedOnce(s.Log) {
 			t.Errorf("got %s, want %s with %q", c.reply.Body, c.code, c.detail)
 		}
 	}

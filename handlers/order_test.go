@@ -56,7 +56,8 @@ func TestKeyOrderNeverMatters(t *testing.T) {
 		{"add", `{"dtype": "complex128", "a": [[1, 2]]}`, widened},
 		{"add?format=json&a=" + id, `{"dtype": "complex128", "verify": true}`, widened},
 		{"add", array, `{"c":` + stored + `}`},
-		{"add", `{"dtype": "complex128", "a": ` + array + `, "alpha": {"real": 0, "imag": 1}, "b": {"id": "` + id + `"}, "format": "json"}`, turned},
+		{"add", `{"dtype": "complex128", "a": ` + array + `, "alpha": {"real": 0, "imag": 1}, "b": {"id": "` + id + `"}, "format": "json"}`,
+			turned},
 		{"add", `{"dtype": "float64", "a": [1], "data": [1]}`, "bad_format"},
 		{"add", `{"dtype": "uint8", "data": [-1, 300]}`, "bad_format"},
 		{"potrf", `{"dtype": "float32", "a": [[4]]}`, "bad_request"},
@@ -64,7 +65,8 @@ func TestKeyOrderNeverMatters(t *testing.T) {
 		{"matrices", `{"x": ` + array + `}`, stored},
 		{"matrices", `{"x": [1], "shape": [1]}`, "bad_format"},
 		{"jobs?wait=50&store=false", `{"inputs": {"data": ` + array + `, "dtype": {"id": "` + id + `"}}, "outputs": ["c"], "steps": [
-			{"op": "add", "in": {"a": "data", "b": "dtype"}, "out": {"c": "c"}, "params": {"dtype": "complex128", "alpha": {"real": 0, "imag": 1}}}]}`,
+			{"op": "add", "in": {"a": "data", "b": "dtype"}, "out": {"c": "c"},
+				"params": {"dtype": "complex128", "alpha": {"real": 0, "imag": 1}}}]}`,
 			turned},
 	} {
 		var body any

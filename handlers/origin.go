@@ -22,7 +22,8 @@ const UndottedHosts = "<local>"
 // http.CrossOriginProtection would not do, because it allows every GET.
 func (h *handler) checkOrigin(r *http.Request) error {
 	if !h.isAllowedHost(r.Host) {
-		return problem.New(problem.Forbidden, "the request is for the host %s, which is not known to be this server", problem.Quote(r.Host)).
+		return problem.New(problem.Forbidden, "the request is for the host %s, which is not known to be this server",
+			problem.Quote(r.Host)).
 			WithHint("Use its IP address, or have the operator add the name to --allowed-hosts, or use --token-file.")
 	}
 	site, origin := r.Header.Get("Sec-Fetch-Site"), r.Header.Get("Origin")

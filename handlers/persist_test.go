@@ -30,9 +30,11 @@ func TestEveryWayToPersistOutlivesARestart(t *testing.T) {
 	upload := before.Post("uploads", `{"dtype": "float32", "shape": [2, 2], "order": "F", "triangle": "upper", "persist": true}`).Matrix()
 	factors := before.Post("getrf?store=true&persist=true", "[[1,2],[3,4]]").Job().Outputs
 	kept := []api.Matrix{
-		before.Post("matrices?persist=true", identity(40, 9)).Matrix(), before.Post("uploads?persist=true", `{"dtype": "complex64", "shape": [0, 3]}`).Matrix(),
+		before.Post("matrices?persist=true", identity(40, 9)).Matrix(),
+		before.Post("uploads?persist=true", `{"dtype": "complex64", "shape": [0, 3]}`).Matrix(),
 		before.Do(t.Context(), http.MethodPut, dataOf(upload.ID), "abcdefghijkl").Matrix(), factors["lu"], factors["piv"],
-		before.Post("potrf?store=true&persist=true", "[[4,2],[2,10]]").Job().Outputs["factor"], before.Post("jobs?wait=50&persist=true", onePlan).Job().Outputs["c"],
+		before.Post("potrf?store=true&persist=true", "[[4,2],[2,10]]").Job().Outputs["factor"],
+		before.Post("jobs?wait=50&persist=true", onePlan).Job().Outputs["c"],
 	}
 	passing, deleted := before.Store("[1]"), before.Post("matrices?persist=true", "[2]").Matrix().ID
 	unfinished := before.Post("uploads?persist=true", `{"dtype": "float64", "shape": [1]}`).Matrix()
@@ -45,12 +47,14 @@ func TestEveryWayToPersistOutlivesARestart(t *testing.T) {
 		t.Errorf("%d bytes are loaded, and an unfinished upload is %+v", s.Parts.Host.Used(), unfinished)
 	}
 	for _, m := range kept {
-		if got := after.Get(dataOf(m.ID)); !m.Persisted || m.ExpiresAt != nil || got.Status != http.StatusOK || !bytes.Equal(got.Body, before.Get(dataOf(m.ID)).Body) {
+		if got := after.Get(dataOf(m.ID)); !m.Persisted || m.ExpiresAt != nil || got.Status != http.StatusOK ||
+			!bytes.Equal(got.Body, before.Get(dataOf(m.ID)).Body) {
 			t.Errorf("%+v came back as %.200q", m, got.Body)
 		}
 		expectCode(t, s.As(secondToken).Get(dataOf(m.ID)), problem.NotFound, "")
 	}
-	if got := after.Post(fmt.Sprintf("getrs?lu=%s&piv=%s&format=csv", factors["lu"].ID, factors["piv"].ID), "[2,4]"); string(got.Body) != "0.0\n1\n" {
+	if got := after.Post(fmt.Sprintf("getrs?lu=%s&piv=%s&format=csv", factors["lu"].ID, factors["piv"].ID),
+		"[2,4]"); string(got.Body) != "0.0\n1\n" {
 		t.Errorf("solving gave %s", got.Body)
 	}
 	expectCode(t, after.Get(dataOf(passing)), problem.Gone, "")
@@ -91,7 +95,8 @@ func TestMoreIsPersistedThanMemoryHolds(t *testing.T) {
 		clients.Go(func() { expectCode(t, s.Post("posv?outputs=logdet&a="+id+"&b="+ids[(i+3)%6], ""), "", "") })
 	}
 	clients.Wait()
-	expectCode(t, s.Post("jobs", `{"inputs": {`+strings.Join(inputs, ",")+`}, "steps": [{"op": "add", "in": {"a": "a0"}}]}`), problem.TooLarge, "at once")
+	expectCode(t, s.Post("jobs", `{"inputs": {`+strings.Join(inputs, ",")+`}, "steps": [{"op": "add", "in": {"a": "a0"}}]}`),
+		problem.TooLarge, "at once")
 	// They give way to a job that needs nearly everything, too.
 	expectCode(t, s.Post("potrf", identity(250, 4)), "", "")
 }
@@ -137,7 +142,8 @@ func TestDamagedFileHarmsNoOther(t *testing.T) {
 			t.Error("the file is still there")
 		}
 	}
-	if reply := s.Post("potrf?a="+sound, ""); string(reply.Body) != identity(8, 2) || s.Metric(`linalgd_disk_errors_total{code="damaged"}`) == 0 {
+	if reply := s.Post("potrf?a="+sound, ""); string(reply.Body) != identity(8, 2) ||
+		s.Metric(`linalgd_disk_errors_total{code="damaged"}`) == 0 {
 		t.Errorf("got %.200q", reply.Body)
 	}
 }

@@ -53,17 +53,20 @@ func TestEveryWayToStoreTakesSoftTTL(t *testing.T) {
 
 func TestOneRequestRenewsIDsOnEveryReplica(t *testing.T) {
 	o := servertest.Options{Tokens: tokens}
-	fleet := servertest.StartCluster(t, o, servertest.Options{Tokens: tokens, DataDir: t.TempDir()}, servertest.Options{})
-	a, b := fleet[0].As(firstToken), fleet[1].As(firstToken)
+	replicas := servertest.StartCluster(t, o, servertest.Options{Tokens: tokens, DataDir: t.TempDir()}, servertest.Options{})
+	a, b := replicas[0].As(firstToken), replicas[1].As(firstToken)
 	matrices := []string{a.Store("[1]"), b.Store("[1]")}
-	others := []string{b.Post("matrices?persist=true", "[1]").Matrix().ID, a.Post("potrf", "[[4]]").Job().ID, b.Post("jobs", onePlan).Job().ID}
-	deleted, refused := b.Store("[1]"), fleet[2].Store("[1]")
+	others := []string{b.Post("matrices?persist=true", "[1]").Matrix().ID, a.Post("potrf", "[[4]]").Job().ID,
+		b.Post("jobs", onePlan).Job().ID}
+	deleted, refused := b.Store("[1]"), replicas[2].Store("[1]")
 	b.Delete("/v1/matrices/" + deleted)
-	missing := []string{deleted, fleet[1].As(secondToken).Store("[1]"), fleet[0].As(secondToken).Store("[1]"), "nonsense"}
+	missing := []string{deleted, replicas[1].As(secondToken).Store("[1]"), replicas[0].As(secondToken).Store("[1]"), "nonsense"}
 
 	var got api.NotRenewed
-	reply := a.Do(t.Context(), http.MethodPatch, "/v1/matrices", renewal(1e6, slices.Concat(matrices, others, missing, []string{refused})...))
-	if json.Unmarshal(reply.Body, &got) != nil || !slices.Equal(got.NotFound, missing) || !slices.Equal(got.Unavailable, []string{refused}) {
+	reply := a.Do(t.Context(), http.MethodPatch, "/v1/matrices",
+		renewal(1e6, slices.Concat(matrices, others, missing, []string{refused})...))
+	if json.Unmarshal(reply.Body, &got) != nil || !slices.Equal(got.NotFound, missing) ||
+		!slices.Equal(got.Unavailable, []string{refused}) {
 		t.Errorf("got %s", reply.Body)
 	}
 	for _, id := range matrices {
@@ -80,13 +83,13 @@ func TestRenewalLimits(t *testing.T) {
 		handlers.New(s.Parts).ServeHTTP(reply, httptest.NewRequest(http.MethodPatch, s.URL+"/v1/matrices", strings.NewReader(body)))
 		return servertest.Reply{Status: reply.Code, Header: reply.Header(), Body: reply.Body.Bytes()}
 	}
-	most := slices.Repeat([]string{s.Store("[1]")}, 100_000)
-	for _, ids := range [][]string{nil, most} {
+	atLimit := slices.Repeat([]string{s.Store("[1]")}, 100_000)
+	for _, ids := range [][]string{nil, atLimit} {
 		if got := patch(renewal(60, ids...)).Body; string(got) != `{"not_found":[],"unavailable":[]}`+"\n" {
 			t.Errorf("%d ids gave %.200s", len(ids), got)
 		}
 	}
-	expectCode(t, patch(renewal(60, append(most, "m_x")...)), problem.TooLarge, "100000 ids")
+	expectCode(t, patch(renewal(60, append(atLimit, "m_x")...)), problem.TooLarge, "100000 ids")
 	expectCode(t, patch(renewal(60, strings.Repeat("x", 16<<20))), problem.TooLarge, "16 MiB")
 	expectCode(t, patch(renewal(0)), problem.BadRequest, "positive")
 	for _, body := range []string{`{"ids": []}`, `{"ttl": 5}`, `{"ids": [1], "ttl": 5}`, `{"ids": "m_x", "ttl": 5}`} {
@@ -145,7 +148,8 @@ func TestQuotaIsRetryableOnlyIfWaitingCouldHelp(t *testing.T) {
 	first := s.As(firstToken)
 	expect := func(reply servertest.Reply, retryable bool) {
 		t.Helper()
-		if p := reply.Problem(); p.Code != problem.QuotaExceeded || p.Retryable != retryable || strings.Contains(p.Hint, "Delete") == retryable {
+		if p := reply.Problem(); p.Code != problem.QuotaExceeded || p.Retryable != retryable ||
+			strings.Contains(p.Hint, "Delete") == retryable {
 			t.Errorf("got %.400s, want retryable to be %v", reply.Body, retryable)
 		}
 	}
@@ -168,9 +172,10 @@ func TestQuotaIsRetryableOnlyIfWaitingCouldHelp(t *testing.T) {
 	expect(first.Post("matrices", "[1]"), false)
 }
 
-func TestReservationLapsesWithoutTokens(t *testing.T) {
+func TestStalledUploadIsEvictedWithoutTokens(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{HostMemory: 1 << 20, StallLimit: time.Second})
 	id := s.Post("uploads", `{"dtype": "float64", "shape": [98304]}`).Matrix().ID
 	servertest.Eventually(t, "it gives way", func() bool { return s.Post("matrices", "[1]").Status == http.StatusCreated })
-	expectCode(t, s.Do(t.Context(), http.MethodPut, dataOf(id), "12345678", "Content-Range", "bytes 0-7/*"), problem.NotFound, "because it stalled")
+	expectCode(t, s.Do(t.Context(), http.MethodPut, dataOf(id), "12345678", "Content-Range", "bytes 0-7/*"), problem.NotFound,
+		"because it stalled")
 }

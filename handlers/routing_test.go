@@ -21,13 +21,14 @@ import (
 )
 
 func three(t *testing.T, o servertest.Options) (a, b, c *servertest.Server) {
-	fleet := servertest.StartCluster(t, o, o, o)
-	return fleet[0], fleet[1], fleet[2]
+	replicas := servertest.StartCluster(t, o, o, o)
+	return replicas[0], replicas[1], replicas[2]
 }
 
 func expectNode(t *testing.T, reply servertest.Reply, node, words string) {
 	t.Helper()
-	if reply.Status >= http.StatusBadRequest || reply.Header.Get(cluster.NodeHeader) != node || !strings.Contains(string(reply.Body), words) {
+	if reply.Status >= http.StatusBadRequest || reply.Header.Get(cluster.NodeHeader) != node ||
+		!strings.Contains(string(reply.Body), words) {
 		t.Errorf("got %d from %q: %.400q, want %q from %s", reply.Status, reply.Header.Get(cluster.NodeHeader), reply.Body, words, node)
 	}
 }
@@ -37,7 +38,8 @@ func fetched(s *servertest.Server, from string) float64 {
 }
 
 func product(a, b string) string {
-	return fmt.Sprintf(`{"inputs": {"a": %s, "b": %s}, "steps": [{"op": "gemm", "in": {"a": "a", "b": "b"}, "out": {"c": "c"}}], "outputs": ["c"]}`, a, b)
+	return fmt.Sprintf(`{"inputs": {"a": %s, "b": %s},
+		"steps": [{"op": "gemm", "in": {"a": "a", "b": "b"}, "out": {"c": "c"}}], "outputs": ["c"]}`, a, b)
 }
 
 func byID(id string) string { return `{"id": "` + id + `"}` }
@@ -60,10 +62,12 @@ func TestAnyReplicaServesAnyID(t *testing.T) {
 	if got := b.Get(dataOf(id) + "?format=raw"); !slices.Equal(got.Body, whole) {
 		t.Errorf("the download differs: %d, %d bytes", got.Status, len(got.Body))
 	}
-	if got := c.Do(t.Context(), http.MethodGet, dataOf(id)+"?format=raw", "", "Range", "bytes=8-23"); got.Status != http.StatusPartialContent || !slices.Equal(got.Body, whole[8:24]) {
+	if got := c.Do(t.Context(), http.MethodGet, dataOf(id)+"?format=raw", "", "Range",
+		"bytes=8-23"); got.Status != http.StatusPartialContent || !slices.Equal(got.Body, whole[8:24]) {
 		t.Errorf("a range gave %d %q", got.Status, got.Body)
 	}
-	if head, err := http.Head(c.URL + dataOf(id) + "?format=raw"); err != nil || head.Body.Close() != nil || head.ContentLength != int64(len(whole)) {
+	if head, err := http.Head(c.URL + dataOf(id) + "?format=raw"); err != nil || head.Body.Close() != nil ||
+		head.ContentLength != int64(len(whole)) {
 		t.Errorf("HEAD gave %v, %v", head, err)
 	}
 	// The refusal comes while the body is still being sent.
@@ -111,10 +115,10 @@ func TestJobRunsWhereMostOfItsBytesAre(t *testing.T) {
 	if got := fetched(b, "c"); got != 12*800 || fetched(a, "b")+fetched(c, "b") != 0 {
 		t.Errorf("b fetched %v bytes, or the large matrix was fetched", got)
 	}
-	// The body is the larger part, and the reply is in kind although no operand is stored where it runs.
+	// The body is the larger part, and the reply is binary although no operand is stored where it runs.
 	expectNode(t, a.Post("gemm?b="+small, identity(100, 2)), "a", "\x93NUMPY")
 	expectNode(t, a.Post("gemm?b="+small, "["+strings.Repeat("1,", 99)+strings.Repeat(" ", 20<<10)+"1]"), "a", "\x93NUMPY")
-	// An id that comes too late to steer is fetched.
+	// An id that is beyond the peeked start of the body is fetched.
 	late := `{"b": [` + strings.Repeat("1,", 99) + "1]," + strings.Repeat(" ", 300<<10) + `"a": ` + byID(large) + "}"
 	expectNode(t, a.Post("gemm?format=json", late), "a", "[2,2,")
 }
@@ -134,7 +138,8 @@ func TestEveryKindOfOperandCanBeFetched(t *testing.T) {
 	expectNode(t, here("gemm?format=json&a="+empty+"&b="+fortran, ""), "a", `"shape":[0,2]`)
 	expectNode(t, here("add?format=json&a="+fortran, ""), "a", "[[1,3],[2,4]]")
 	expectCode(t, here("jobs", `{"inputs": {"lu": [[1]], "piv": `+byID(b.Store("[7]"))+`, "b": [1]},
-		"steps": [{"op": "getrs", "in": {"lu": "lu", "piv": "piv", "b": "b"}, "out": {"x": "x"}}], "outputs": ["x"]}`), problem.BadPivots, "")
+		"steps": [{"op": "getrs", "in": {"lu": "lu", "piv": "piv", "b": "b"},
+			"out": {"x": "x"}}], "outputs": ["x"]}`), problem.BadPivots, "")
 
 	// This one comes in several ranges.
 	const n = 1100
@@ -152,8 +157,8 @@ func TestEveryKindOfOperandCanBeFetched(t *testing.T) {
 
 func TestCallerKeepsItsIdentity(t *testing.T) {
 	o := servertest.Options{Tokens: tokens}
-	fleet := servertest.StartCluster(t, o, o, servertest.Options{})
-	a, b, open := fleet[0], fleet[1], fleet[2]
+	replicas := servertest.StartCluster(t, o, o, servertest.Options{})
+	a, b, open := replicas[0], replicas[1], replicas[2]
 	id := b.As(firstToken).Store("[[4]]")
 	expectNode(t, a.As(firstToken).Get("/v1/matrices/"+id), "b", id)
 	expectNode(t, a.As(firstToken).Post("potrf?a="+id, "", cluster.HopHeader, "a"), "a", "")
@@ -161,9 +166,11 @@ func TestCallerKeepsItsIdentity(t *testing.T) {
 		expectCode(t, a.As(secondToken).Post("potrf?a="+id, "", headers...), problem.NotFound, "")
 	}
 	expectCode(t, a.As(secondToken).Get(dataOf(id)), problem.NotFound, "")
-	expectCode(t, b.Do(t.Context(), http.MethodGet, dataOf(id), "", cluster.HopHeader, "b", cluster.TenantHeader, "first"), problem.Unauthorized, "")
+	expectCode(t, b.Do(t.Context(), http.MethodGet, dataOf(id), "", cluster.HopHeader, "b", cluster.TenantHeader, "first"),
+		problem.Unauthorized, "")
 	expectCode(t, b.As(secondToken).Do(t.Context(), http.MethodGet, dataOf(id), "", cluster.TenantHeader, "first"), problem.Forbidden, "")
-	if listed := string(a.As(secondToken).Get("/v1/matrices").Body); strings.Contains(listed, id) || !strings.Contains(listed, `"unavailable":["c"]`) {
+	if listed := string(a.As(secondToken).Get("/v1/matrices").Body); strings.Contains(listed, id) ||
+		!strings.Contains(listed, `"unavailable":["c"]`) {
 		t.Errorf("the other tenant's list is %s", listed)
 	}
 	// A replica that has been started without the token file would give every tenant's matrices one owner.
@@ -180,8 +187,8 @@ func TestCallerKeepsItsIdentity(t *testing.T) {
 }
 
 func TestReplicaWithOtherTokensIsBlamedAndNotTheCaller(t *testing.T) {
-	fleet := servertest.StartCluster(t, servertest.Options{Tokens: tokens}, servertest.Options{Tokens: "second " + secondToken + "\n"})
-	a, b := fleet[0], fleet[1]
+	replicas := servertest.StartCluster(t, servertest.Options{Tokens: tokens}, servertest.Options{Tokens: "second " + secondToken + "\n"})
+	a, b := replicas[0], replicas[1]
 	reply := a.As(firstToken).Get("/v1/matrices/" + b.As(secondToken).Store("[1]"))
 	expectCode(t, reply, problem.Unauthorized, "but b does not")
 	if !strings.Contains(reply.Problem().Hint, "same --token-file") || len(a.Log.Lines("msg", "peer refused a caller")) == 0 {
@@ -241,7 +248,7 @@ func TestFullReplicaPassesJobsToAnIdleOne(t *testing.T) {
 		return job.Node == "c"
 	})
 
-	// These stay: one has a stored operand, one names its device, and one finds no room anywhere.
+	// These stay: one has a stored operand, one names its device, and one finds no free stream anywhere.
 	expectCode(t, a.Post("potrf?timeout=0.05&a="+stored, ""), problem.Timeout, "")
 	expectCode(t, a.Post("potrf?timeout=0.05&device=cpu0", "[[4]]"), problem.Timeout, "")
 	occupy(t, c)
@@ -264,11 +271,11 @@ func TestHangingUpCancelsAJobThatMoved(t *testing.T) {
 }
 
 func TestStoppingReplicaHandsOverItsWork(t *testing.T) {
-	fleet := servertest.StartCluster(t, servertest.Options{}, servertest.Options{})
-	a, b := fleet[0], fleet[1]
+	replicas := servertest.StartCluster(t, servertest.Options{}, servertest.Options{})
+	a, b := replicas[0], replicas[1]
 	id := a.Store(identity(50, 4))
 	a.Parts.Runner.Drain(t.Context())
-	for _, s := range fleet {
+	for _, s := range replicas {
 		expectNode(t, s.Post("potrf", identity(300, 4)), "b", "")
 		expectNode(t, s.Post("potrf?a="+id, ""), "b", "")
 		expectNode(t, s.Post("potrs?factor="+id, identity(50, 1)), "b", "")
@@ -281,17 +288,17 @@ func TestStoppingReplicaHandsOverItsWork(t *testing.T) {
 
 func TestIdempotencyKeyHoldsAcrossReplicas(t *testing.T) {
 	a, b, c := three(t, servertest.Options{})
-	fleet := []*servertest.Server{a, b, c}
+	replicas := []*servertest.Server{a, b, c}
 	for round := range 12 {
 		key, jobs := fmt.Sprint("key \xff", round), make([]string, 6)
 		var repeats sync.WaitGroup
 		for i := range jobs {
-			repeats.Go(func() { jobs[i] = fleet[i%3].Post("jobs?wait=50", onePlan, "Idempotency-Key", key).Job().ID })
+			repeats.Go(func() { jobs[i] = replicas[i%3].Post("jobs?wait=50", onePlan, "Idempotency-Key", key).Job().ID })
 		}
 		if repeats.Wait(); jobs[0] == "" || len(slices.Compact(jobs)) != 1 {
 			t.Fatalf("one key gave the jobs %v", jobs)
 		}
-		expectCode(t, fleet[round%3].Post("jobs", product("[[1]]", "[[1]]"), "Idempotency-Key", key), problem.Conflict, jobs[0])
+		expectCode(t, replicas[round%3].Post("jobs", product("[[1]]", "[[1]]"), "Idempotency-Key", key), problem.Conflict, jobs[0])
 	}
 	id := b.Store("[[4]]")
 	first := a.Post("jobs?wait=50", product(byID(id), byID(id)), "Idempotency-Key", "stored").Job()
@@ -310,7 +317,8 @@ func TestListsCoverEveryReplica(t *testing.T) {
 	var got []string
 	for i, cursor := 0, ""; ; i++ {
 		var page api.Page[api.Matrix]
-		if err := json.Unmarshal([]*servertest.Server{a, b, c}[i%3].Get("/v1/matrices?limit=2&cursor="+cursor).Body, &page); err != nil || page.Serials != nil {
+		if err := json.Unmarshal([]*servertest.Server{a, b, c}[i%3].Get("/v1/matrices?limit=2&cursor="+cursor).Body, &page); err != nil ||
+			page.Serials != nil {
 			t.Fatal(page, err)
 		}
 		for _, m := range page.Items {
@@ -346,14 +354,14 @@ func TestPersistedMatrixIsFoundWhereverItsFolderIs(t *testing.T) {
 		renamed = servertest.StartCluster(t, servertest.Options{DataDir: own})[0].Post("matrices?persist=true", "[[4]]").Matrix().ID
 		moveHere(t, own)
 	})
-	fleet := servertest.StartCluster(t, servertest.Options{}, servertest.Options{}, servertest.Options{DataDir: dir})
+	replicas := servertest.StartCluster(t, servertest.Options{}, servertest.Options{}, servertest.Options{DataDir: dir})
 	for _, id := range []string{nameless, renamed} {
-		for _, s := range fleet {
+		for _, s := range replicas {
 			expectNode(t, s.Post("potrf?format=json&a="+id, ""), "c", "[[2]]")
 			expectNode(t, s.Get(dataOf(id)+"?format=json"), "c", "[[4]]")
 		}
-		expectNode(t, fleet[1].Delete("/v1/matrices/"+id), "c", "")
-		expectCode(t, fleet[1].Get(dataOf(id)), problem.NotFound, "")
+		expectNode(t, replicas[1].Delete("/v1/matrices/"+id), "c", "")
+		expectCode(t, replicas[1].Get(dataOf(id)), problem.NotFound, "")
 	}
 }
 
@@ -373,6 +381,7 @@ func TestClientThatStopsSendingIsBlamedAndNotThePeer(t *testing.T) {
 		response.Body.Close()
 	}
 	servertest.Eventually(t, "both see a hang-up", func() bool {
-		return a.Metric(`linalgd_http_requests_total{route="/v1/gemm",status="499"}`) == 1 && b.Metric(`linalgd_job_errors_total{code="cancelled"}`) == 1
+		return a.Metric(`linalgd_http_requests_total{route="/v1/gemm",status="499"}`) == 1 &&
+			b.Metric(`linalgd_job_errors_total{code="cancelled"}`) == 1
 	})
 }

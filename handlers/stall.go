@@ -115,8 +115,9 @@ func (x *exchange) readFromClient(p []byte) (int, error) {
 	case timedOut && x.interrupted.Load():
 		err = problem.New(problem.Stalled, "the body stopped after %d bytes, and another request has taken over its range", x.received)
 	case timedOut && (rate > x.Limits.UploadRate || x.currentSlack() < x.StallLimit):
-		err = problem.New(problem.Stalled, "after %d bytes the body was %v behind %s a second, its minimum while others wait for host memory",
-			x.received, x.currentSlack(), array.FormatBytes(rate)).WithHint("Over a slow link, store each matrix first, with POST /v1/uploads.")
+		err = problem.New(problem.Stalled, "after %d bytes the body was %v behind %s a second, its minimum while others wait for memory",
+			x.received, x.currentSlack(), array.FormatBytes(rate)).
+			WithHint("Over a slow link, store each matrix first, with POST /v1/uploads.")
 	case timedOut:
 		err = problem.New(problem.Stalled, "after %d bytes the body was %v (--stall-timeout) behind %s a second (--min-upload-rate)",
 			x.received, x.StallLimit, array.FormatBytes(rate)).WithHint("Check that Content-Length is right, and send it again.")

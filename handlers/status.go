@@ -22,7 +22,8 @@ func (h *handler) readiness(w http.ResponseWriter, _ *http.Request) {
 	case h.isStopping():
 		writeProblem(w, problem.Stopping())
 	case !slices.ContainsFunc(h.Pool.Devices(), func(d api.Device) bool { return d.State == api.Healthy }):
-		writeProblem(w, problem.New(problem.NoDevice, "no device is healthy").WithHint("/v1/devices gives each one's state and last error."))
+		writeProblem(w, problem.New(problem.NoDevice, "no device is healthy").
+			WithHint("/v1/devices gives each one's state and last error."))
 	default:
 		writeOK(w, api.Health{Status: "ready"})
 	}

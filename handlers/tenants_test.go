@@ -15,7 +15,8 @@ import (
 const (
 	firstToken, secondToken = "first-kQ7vZ2mXp9Lw4RtB", "second-kQ7vZ2mXp9Lw4RtB"
 	tokens                  = "# two teams\r\nfirst " + firstToken + "\r\nsecond " + secondToken + "\r\n"
-	onePlan                 = `{"inputs": {"a": [[2]]}, "steps": [{"op": "gemm", "in": {"a": "a", "b": "a"}, "out": {"c": "c"}}], "outputs": ["c"]}`
+	onePlan                 = `{"inputs": {"a": [[2]]}, "steps": [{"op": "gemm", "in": {"a": "a", "b": "a"}, "out": {"c": "c"}}],
+		"outputs": ["c"]}`
 )
 
 func expectCode(t *testing.T, reply servertest.Reply, code problem.Code, words string) {
@@ -29,10 +30,13 @@ func expectCode(t *testing.T, reply servertest.Reply, code problem.Code, words s
 
 func TestTokensAreNeededAndNeverShown(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{Tokens: tokens})
-	for _, header := range []string{"", "Bearer", "Bearer first", "Basic " + firstToken, "Bearer " + firstToken[1:], "Bearer " + firstToken + "0", firstToken} {
+	for _, header := range []string{
+		"", "Bearer", "Bearer first", "Basic " + firstToken, "Bearer " + firstToken[1:], "Bearer " + firstToken + "0", firstToken,
+	} {
 		for _, route := range []string{"/v1/info", "/v1/matrices", "/v1/nothing"} {
 			reply := s.Do(t.Context(), http.MethodGet, route, "", "Authorization", header)
-			if expectCode(t, reply, problem.Unauthorized, ""); reply.Header.Get("WWW-Authenticate") == "" || strings.Contains(string(reply.Body), "kQ7v") {
+			if expectCode(t, reply, problem.Unauthorized, ""); reply.Header.Get("WWW-Authenticate") == "" ||
+				strings.Contains(string(reply.Body), "kQ7v") {
 				t.Errorf("%q gave %v %s", header, reply.Header, reply.Body)
 			}
 		}
@@ -43,7 +47,8 @@ func TestTokensAreNeededAndNeverShown(t *testing.T) {
 		}
 	}
 	// With a token, it no longer matters where a request comes from.
-	expectCode(t, s.Post("potrf", "[[-1]]", "Authorization", "bearer "+firstToken, "Origin", "https://example.org", "Host", "gpu.example.org"), problem.NotPositiveDefinite, "")
+	expectCode(t, s.Post("potrf", "[[-1]]", "Authorization", "bearer "+firstToken, "Origin", "https://example.org", "Host",
+		"gpu.example.org"), problem.NotPositiveDefinite, "")
 
 	rewrite := func(text string) {
 		if err := os.WriteFile(s.TokenFile, []byte(text), 0o600); err != nil {
@@ -78,14 +83,16 @@ func TestTenantsSeeOnlyTheirOwn(t *testing.T) {
 	id, upload := first.Store("[[4]]"), first.Post("uploads", `{"dtype": "float64", "shape": [1]}`).Matrix().ID
 	job := first.Post("jobs?wait=50", onePlan, "Idempotency-Key", "k").Job()
 	for _, c := range [][3]string{
-		{"GET", "matrices/" + id}, {"GET", "matrices/" + id + "/data"}, {"DELETE", "matrices/" + id}, {"PATCH", "matrices/" + id, `{"ttl": 0.001}`},
+		{"GET", "matrices/" + id}, {"GET", "matrices/" + id + "/data"}, {"DELETE", "matrices/" + id},
+		{"PATCH", "matrices/" + id, `{"ttl": 0.001}`},
 		{"PUT", "matrices/" + upload + "/data", "12345678"}, {"GET", "matrices/" + job.Outputs["c"].ID + "/data"},
 		{"GET", "jobs/" + job.ID}, {"DELETE", "jobs/" + job.ID},
 		{"POST", "potrf?a=" + id}, {"POST", "jobs", strings.Replace(onePlan, "[[2]]", fmt.Sprintf(`{"id": %q}`, id), 1)},
 	} {
 		expectCode(t, second.Do(t.Context(), c[0], "/v1/"+c[1], c[2]), problem.NotFound, "")
 	}
-	if lists := string(second.Get("/v1/matrices").Body) + string(second.Get("/v1/jobs").Body); strings.Contains(lists, upload) || strings.Contains(lists, job.ID) {
+	if lists := string(second.Get("/v1/matrices").Body) + string(second.Get("/v1/jobs").Body); strings.Contains(lists, upload) ||
+		strings.Contains(lists, job.ID) {
 		t.Errorf("the lists are %s", lists)
 	}
 	if other := second.Post("jobs?wait=50", onePlan, "Idempotency-Key", "k").Job(); other.ID == job.ID || other.ID == "" {
@@ -186,7 +193,7 @@ func TestOneTenantsBacklogDoesNotHoldUpAnother(t *testing.T) {
 	go func() { passing <- s.As(secondToken).Post("potrf", "[[4]]") }()
 	servertest.Eventually(t, "the other job is queued", func() bool { return s.Device("cpu0").Queued == 20 })
 
-	// With the running job let go, and the rest held in their turn, only a job that passes them can end.
+	// The running job is released and every later one is held, so only a job that overtakes the backlog can end.
 	s.Set("cpu0", servertest.PassOnce, true)
 	expectCode(t, <-passing, "", "")
 	s.Set("cpu0", servertest.Hold, false)
@@ -195,8 +202,10 @@ func TestOneTenantsBacklogDoesNotHoldUpAnother(t *testing.T) {
 func TestWebPagesCannotDriveAServerWithoutTokens(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{Hosts: []string{"gpu.example.org", "*.lab.example.org"}})
 	for _, headers := range [][]string{
-		{"Origin", "https://example.org"}, {"Origin", "null"}, {"Origin", "http://127.0.0.1:1"}, {"Sec-Fetch-Site", "cross-site"}, {"Sec-Fetch-Site", "same-site"},
-		{"Host", "rebound.example.org:8080"}, {"Host", "localhost.example.org"}, {"Host", "127.0.0.1.example.org"}, {"Host", "notlab.example.org"},
+		{"Origin", "https://example.org"}, {"Origin", "null"}, {"Origin", "http://127.0.0.1:1"}, {"Sec-Fetch-Site", "cross-site"},
+		{"Sec-Fetch-Site", "same-site"},
+		{"Host", "rebound.example.org:8080"}, {"Host", "localhost.example.org"}, {"Host", "127.0.0.1.example.org"},
+		{"Host", "notlab.example.org"},
 		{"Host", "rebound.example.org", "Origin", "http://rebound.example.org", "Sec-Fetch-Site", "same-origin"},
 	} {
 		expectCode(t, s.Post("matrices", "[1]", headers...), problem.Forbidden, "")
@@ -205,7 +214,8 @@ func TestWebPagesCannotDriveAServerWithoutTokens(t *testing.T) {
 	}
 	for _, headers := range [][]string{
 		{"Origin", s.URL}, {"Origin", s.URL, "Sec-Fetch-Site", "same-origin"}, {"Sec-Fetch-Site", "none"},
-		{"Host", "LocalHost:9000"}, {"Host", "[::1]:8080"}, {"Host", "10.1.2.3"}, {"Host", "gpu.example.org."}, {"Host", "a.lab.example.org:80"},
+		{"Host", "LocalHost:9000"}, {"Host", "[::1]:8080"}, {"Host", "10.1.2.3"}, {"Host", "gpu.example.org."},
+		{"Host", "a.lab.example.org:80"},
 	} {
 		expectCode(t, s.Post("potrf", "[[4]]", headers...), "", "")
 	}

@@ -152,7 +152,8 @@ func (c *Cluster) allPeers() []*Peer {
 func (c *Cluster) Peers() (stats []api.Peer) {
 	for _, p := range c.allPeers() {
 		p.mu.Lock()
-		stats = append(stats, api.Peer{Name: p.Name, Up: p.load.State != "", Forwarded: maps.Clone(p.forwarded), FetchedBytes: p.fetchedBytes})
+		stats = append(stats, api.Peer{Name: p.Name, Up: p.load.State != "", Forwarded: maps.Clone(p.forwarded),
+			FetchedBytes: p.fetchedBytes})
 		p.mu.Unlock()
 	}
 	return stats

@@ -74,13 +74,15 @@ func (c *Cluster) issuer(id, node string) (*Peer, error) {
 		return p, nil
 	}
 	if c.config.Service == nil {
-		return nil, problem.New(problem.NotFound, "%q is from the replica %s, which is not among the --peers of %s", id, node, c.config.Node)
+		return nil, problem.New(problem.NotFound, "%q is from the replica %s, which is not among the --peers of %s", id, node,
+			c.config.Node)
 	}
 	select {
 	case c.refresh <- struct{}{}:
 	default:
 	}
-	return nil, problem.New(problem.Unavailable, "%q is from the replica %s, which %s does not list now", id, node, c.config.Service.Hostname()).
+	return nil, problem.New(problem.Unavailable, "%q is from the replica %s, which %s does not list now",
+		id, node, c.config.Service.Hostname()).
 		WithHint("Retry, since it may be restarting. If it was scaled away, its persisted matrices come back when it does.")
 }
 

@@ -56,8 +56,9 @@ func TestFullReplicaOffersJobsToTheLeastLoadedPeers(t *testing.T) {
 		"no free stream here": {Job{}, ready(0), "c:full f:full e:full"},
 		"a named device":      {Job{NamesDevice: true}, ready(0), ""},
 		"a local operand":     {Job{HasLocal: true}, ready(0), ""},
-		"no working GPU here": {Job{HasLocal: true}, api.Load{State: api.WithoutDevice, Kind: "gpu"}, "c:not_ready f:not_ready e:not_ready"},
-		"only its own kind":   {Job{}, api.Load{State: api.Ready, Kind: "cpu"}, "d:full"},
+		"no working GPU here": {Job{HasLocal: true}, api.Load{State: api.WithoutDevice, Kind: "gpu"},
+			"c:not_ready f:not_ready e:not_ready"},
+		"only its own kind": {Job{}, api.Load{State: api.Ready, Kind: "cpu"}, "d:full"},
 	} {
 		if got := describeRoutes(c.Place(t.Context(), test.job, test.here)); got != test.want {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)

@@ -29,13 +29,16 @@ func certify(t *testing.T, path string) *http.Client {
 	template := &x509.Certificate{IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, NotAfter: time.Now().Add(time.Hour)}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
 	key, keyErr := x509.MarshalPKCS8PrivateKey(private)
-	text := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...)
+	text := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}),
+		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...)
 	if err := errors.Join(err, keyErr, os.WriteFile(path, text, 0o600)); err != nil {
 		t.Fatal(err)
 	}
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(text)
-	return &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, DisableKeepAlives: true, ForceAttemptHTTP2: true}}
+	return &http.Client{
+		Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, DisableKeepAlives: true, ForceAttemptHTTP2: true},
+	}
 }
 
 func TestTLSWithACertificateThatIsRenewed(t *testing.T) {
@@ -66,7 +69,8 @@ func TestLocalNamesAreKnownOnlyBeyondLoopback(t *testing.T) {
 
 func TestConnectionsAndHeadersAreLimited(t *testing.T) {
 	p := startServer(t, "--max-connections", "3")
-	if response, err := http.Get(p.URL + "/healthz?" + strings.Repeat("x", 70<<10)); err != nil || response.Body.Close() != nil || response.StatusCode != http.StatusRequestHeaderFieldsTooLarge {
+	if response, err := http.Get(p.URL + "/healthz?" + strings.Repeat("x", 70<<10)); err != nil || response.Body.Close() != nil ||
+		response.StatusCode != http.StatusRequestHeaderFieldsTooLarge {
 		t.Errorf("a long header gave %v, %v", response, err)
 	}
 	var silent []net.Conn
@@ -79,7 +83,8 @@ func TestConnectionsAndHeadersAreLimited(t *testing.T) {
 		http.DefaultClient.CloseIdleConnections()
 		return len(silent) >= 3 && p.Do(t.Context(), http.MethodGet, "/v1/info", "", "Connection", "close").Status != http.StatusOK
 	})
-	if reply := p.Get("/v1/info"); reply.Problem().Code != problem.Busy || !strings.Contains(string(reply.Body), "--max-connections") || p.Get("/healthz").Status != http.StatusOK {
+	if reply := p.Get("/v1/info"); reply.Problem().Code != problem.Busy || !strings.Contains(string(reply.Body), "--max-connections") ||
+		p.Get("/healthz").Status != http.StatusOK {
 		t.Errorf("got %s", reply.Body)
 	}
 	for _, conn := range silent {

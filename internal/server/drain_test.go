@@ -11,7 +11,8 @@ import (
 	"github.com/linalgd/linalgd/internal/testing/servertest"
 )
 
-const factoring = `{"inputs": {"a": [[4,2],[2,10]]}, "steps": [{"op": "potrf", "in": {"a": "a"}, "out": {"factor": "l"}}], "outputs": ["l"]}`
+const factoring = `{"inputs": {"a": [[4,2],[2,10]]},
+	"steps": [{"op": "potrf", "in": {"a": "a"}, "out": {"factor": "l"}}], "outputs": ["l"]}`
 
 // result runs a job, and returns the path of its stored output.
 func (p serverProcess) result(query string) string {

@@ -62,7 +62,8 @@ func (o *options) flags() *flag.FlagSet {
 	timeVar(&o.Watchdog, "watchdog", 10*time.Second, "the `TIME` without a heartbeat after which a worker is restarted")
 	timeVar(&o.drainDelay, "drain-delay", unsetTime,
 		"the `TIME` between SIGTERM and draining, for a load balancer to see that /readyz fails (default 3s with peers, and otherwise 0s)")
-	timeVar(&o.drainTimeout, "drain-timeout", 30*time.Second, "the `TIME` that draining allows for jobs to end and results to be downloaded")
+	timeVar(&o.drainTimeout, "drain-timeout", 30*time.Second,
+		"the `TIME` that draining allows for jobs to end and results to be downloaded")
 	set.TextVar(&o.logLevel, "log-level", slog.LevelInfo, "the lowest `LEVEL` to log: debug, info, warn or error")
 
 	set.StringVar(&o.TokenFile, "token-file", "", "a `FILE` with lines of NAME TOKEN; every request under /v1 then needs one of the tokens")
@@ -169,8 +170,8 @@ func (o *options) parseCluster() (err error) {
 	}
 	switch {
 	case (c.Node != "" || hasPeers) && !ids.ValidNode(c.Node):
-		return fmt.Errorf("--node must be up to 63 letters, digits, dots, dashes and underscores, and start with a letter or a digit, not %q",
-			c.Node)
+		return fmt.Errorf("--node must be up to 63 letters, digits, dots, dashes and underscores, "+
+			"and start with a letter or a digit, not %q", c.Node)
 	case o.peers != "":
 		if c.Listed, err = cluster.ParseList(o.peers); err != nil {
 			return fmt.Errorf("--peers: %w", err)

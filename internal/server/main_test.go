@@ -119,7 +119,8 @@ func TestStalledUploadCannotHoldUpTheStop(t *testing.T) {
 	p := startServer(t, "--drain-timeout", "0.1")
 	body, _ := p.upload(t)
 	defer body.Close()
-	if err := errors.Join(p.Process.Signal(syscall.SIGTERM), p.Wait()); err != nil || p.log.Lines("msg", "stopped")[0]["cancelled_jobs"] != 1.0 {
+	if err := errors.Join(p.Process.Signal(syscall.SIGTERM), p.Wait()); err != nil ||
+		p.log.Lines("msg", "stopped")[0]["cancelled_jobs"] != 1.0 {
 		t.Errorf("%v:\n%s", err, p.log)
 	}
 }
@@ -161,7 +162,8 @@ func TestCommands(t *testing.T) {
 		{"--token-file " + shortTokens, 1, []string{"--token-file", "line 2", "under 16 characters", "openssl rand -hex 24"}},
 		{"--data-dir /dev/null", 1, []string{"--data-dir", "not a directory"}},
 		{"--tls-cert /dev/null --tls-key /dev/null", 1, []string{"--tls-cert", "PEM"}},
-		{"--openblas /nonexistent/libopenblas.so", 1, []string{"--openblas cannot be used", "/nonexistent/libopenblas.so", "--openblas off"}},
+		{"--openblas /nonexistent/libopenblas.so", 1, []string{"--openblas cannot be used", "/nonexistent/libopenblas.so",
+			"--openblas off"}},
 		{"doctor --openblas /dev/null", 1, []string{"--openblas cannot be used", "/dev/null"}},
 		{"--openblas=", 2, []string{"auto, off or a file"}},
 		{"--node a/b", 2, []string{"--node must be", `"a/b"`}},
@@ -235,14 +237,17 @@ func TestDevicesNameTheirBLAS(t *testing.T) {
 }
 
 func TestFlagsOverrideTheEnvironment(t *testing.T) {
-	env := map[string]string{"LINALGD_STREAMS": "3", "LINALGD_HOST_MEMORY": "1.5GiB", "LINALGD_DEVICE_MEMORY": "2GB", "LINALGD_DRAIN_TIMEOUT": "2m"}
+	env := map[string]string{
+		"LINALGD_STREAMS": "3", "LINALGD_HOST_MEMORY": "1.5GiB", "LINALGD_DEVICE_MEMORY": "2GB", "LINALGD_DRAIN_TIMEOUT": "2m",
+	}
 	o, err := parseOptions([]string{"--streams=5"}, func(name string) string { return env[name] })
 	if err != nil || o.Streams != 5 || o.HostMemory != 3<<29 || o.deviceMemory != 2e9 || o.drainTimeout != 2*time.Minute ||
 		o.listen != "127.0.0.1:8080" {
 		t.Errorf("got %+v, %v", o, err)
 	}
 	env["LINALGD_STREAMS"] = "many"
-	if _, err := parseOptions(nil, func(name string) string { return env[name] }); err == nil || !strings.Contains(err.Error(), "LINALGD_STREAMS") {
+	if _, err := parseOptions(nil, func(name string) string { return env[name] }); err == nil ||
+		!strings.Contains(err.Error(), "LINALGD_STREAMS") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -85,11 +85,13 @@ func TestFullDiskHarmsNothing(t *testing.T) {
 		}
 	}
 	files, _ := os.ReadDir(filepath.Join(dir, "matrices", "anonymous"))
-	if len(files) != 1 || p.Metric("linalgd_stored_matrices") != 2 || string(p.Post("potrf?a="+kept, "").Body) != servertest.Identity(100, 2) {
+	if len(files) != 1 || p.Metric("linalgd_stored_matrices") != 2 ||
+		string(p.Post("potrf?a="+kept, "").Body) != servertest.Identity(100, 2) {
 		t.Errorf("the folder has %v", files)
 	}
 	limit(unix.RLIM_INFINITY)
-	if m := p.Do(t.Context(), http.MethodPut, upload+"/data", "\x00", "Content-Range", "bytes 0-0/*").Matrix(); !m.Persisted || string(p.Get(upload+"/data").Body) != large {
+	if m := p.Do(t.Context(), http.MethodPut, upload+"/data", "\x00", "Content-Range", "bytes 0-0/*").Matrix(); !m.Persisted ||
+		string(p.Get(upload+"/data").Body) != large {
 		t.Errorf("sending a part again gave %+v", m)
 	}
 }
@@ -129,10 +131,13 @@ func TestTenTimesTheLoadThatMemoryHolds(t *testing.T) {
 	clients.Wait()
 	// The worker's figure counts the shared memory a second time.
 	worker := p.device(t).PID
-	peak := servertest.Resident(t, p.Process.Pid, "VmHWM") + servertest.Resident(t, worker, "VmHWM") - servertest.Resident(t, worker, "RssShmem")
+	peak := servertest.Resident(t, p.Process.Pid, "VmHWM") + servertest.Resident(t, worker, "VmHWM") - servertest.Resident(t, worker,
+		"RssShmem")
 	if t.Logf("statuses %v, and at most %d MiB resident", statuses, peak>>20); peak > hostMemory+256<<20 || statuses[http.StatusOK] == 0 {
 		t.Error("that is too much memory, or too little work")
 	}
 	http.DefaultClient.CloseIdleConnections()
-	servertest.Eventually(t, "no memory or goroutine is left", func() bool { return p.Metric("linalgd_host_memory_used_bytes") == 0 && p.Metric("go_goroutines") < 25 })
+	servertest.Eventually(t, "no memory or goroutine is left", func() bool {
+		return p.Metric("linalgd_host_memory_used_bytes") == 0 && p.Metric("go_goroutines") < 25
+	})
 }

@@ -41,13 +41,15 @@ func start(t *testing.T, events ...string) *machine {
 func startWith(t *testing.T, devices []api.Device, events ...string) *machine {
 	t.Parallel()
 	m := &machine{t: t, events: t.TempDir(), log: &servertest.Log{}, metrics: metrics.New()}
-	if out, err := exec.Command("cc", "-shared", "-fPIC", "-o", filepath.Join(m.events, "libnvidia-ml.so.1"), "testdata/nvml.c").CombinedOutput(); err != nil {
+	if out, err := exec.Command("cc", "-shared", "-fPIC", "-o", filepath.Join(m.events, "libnvidia-ml.so.1"),
+		"testdata/nvml.c").CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
 	for _, event := range events {
 		m.cause(event)
 	}
-	m.Monitor = gpumonitor.Watch([]string{"env", "LD_LIBRARY_PATH=" + m.events, "NVML_EVENTS=" + m.events, os.Args[0], "reader"}, slog.New(slog.NewJSONHandler(m.log, nil)))
+	m.Monitor = gpumonitor.Watch([]string{"env", "LD_LIBRARY_PATH=" + m.events, "NVML_EVENTS=" + m.events, os.Args[0], "reader"},
+		slog.New(slog.NewJSONHandler(m.log, nil)))
 	t.Cleanup(m.Close)
 	m.metrics.WatchCards(func() []api.Device { return m.Describe(slices.Clone(devices)) })
 	return m

@@ -103,8 +103,10 @@ func (t *Tenant) quotaError(r Resource, amount int64) *problem.Problem {
 // CheckBytes refuses bytes that would be over the quota even if the tenant held nothing else.
 func (t *Tenant) CheckBytes(bytes int64) error {
 	if quota := t.Quota()[Bytes]; quota > 0 && bytes > quota {
-		return problem.New(problem.TooLarge, "the request needs %s, but the quota of %s is %s (--tenant-bytes, or bytes= in the token file)",
-			array.FormatBytes(bytes), t.Name, array.FormatBytes(quota)).WithHint("Send less at once, or ask the operator for a larger quota.")
+		return problem.New(problem.TooLarge,
+			"the request needs %s, but the quota of %s is %s (--tenant-bytes, or bytes= in the token file)",
+			array.FormatBytes(bytes), t.Name, array.FormatBytes(quota)).
+			WithHint("Send less at once, or ask the operator for a larger quota.")
 	}
 	return nil
 }

@@ -29,7 +29,8 @@ type contract struct{ *openapi3.T }
 // Description is openapi.yaml, parsed and validated.
 var Description = sync.OnceValues(func() (*openapi3.T, error) {
 	for _, mediaType := range []string{
-		codec.NPY.MediaType(), codec.NPZ.MediaType(), codec.MTX.MediaType(), codec.CSV.MediaType(), "application/yaml", "multipart/byteranges",
+		codec.NPY.MediaType(), codec.NPZ.MediaType(), codec.MTX.MediaType(), codec.CSV.MediaType(), "application/yaml",
+		"multipart/byteranges",
 	} {
 		openapi3filter.RegisterBodyDecoder(mediaType, openapi3filter.FileBodyDecoder)
 	}

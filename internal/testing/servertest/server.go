@@ -88,7 +88,8 @@ func Start(t *testing.T, o Options) *Server {
 	for _, name := range o.Devices {
 		s.switches[name] = t.TempDir()
 		config.Devices = append(config.Devices, process.Device{
-			Name: name, Kind: name[:3], Command: []string{self, workerArgument, s.switches[name]}, MemoryBytes: cmp.Or(o.DeviceMemory, 256<<20),
+			Name: name, Kind: name[:3], Command: []string{self, workerArgument, s.switches[name]},
+			MemoryBytes: cmp.Or(o.DeviceMemory, 256<<20),
 		})
 	}
 	svc, err := service.Start(t.Context(), config, slog.New(slog.NewJSONHandler(s.Log, nil)))
