@@ -44,15 +44,6 @@ type KeyAnswer struct {
 	Node string `json:"node,omitempty"`
 }
 
-// Peer is another replica, as this one has found it.
-type Peer struct {
-	Name string
-	Up   bool
-	// Forwarded counts the requests that were passed to it, by the reason.
-	Forwarded    map[string]int64
-	FetchedBytes int64
-}
-
 // ClusterStatus is the reply to GET /v1/status.
 type ClusterStatus struct {
 	Tenant string   `json:"tenant"`

@@ -6,11 +6,12 @@ import (
 
 	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/cluster"
+	"github.com/linalgd/linalgd/internal/platform/paging"
 	"github.com/linalgd/linalgd/internal/server/tenant"
 )
 
 // listHandler serves GET /v1/matrices or GET /v1/jobs: one page of the caller's items, merged from every replica.
-func listHandler[T any](c *cluster.Cluster, list func(*tenant.Tenant, api.Cursor) api.Page[T]) handlerFunc {
+func listHandler[T any](c *cluster.Cluster, list func(*tenant.Tenant, paging.Cursor) api.Page[T]) handlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		at, err := parseCursor(r)
 		if err != nil {
@@ -27,7 +28,7 @@ func listHandler[T any](c *cluster.Cluster, list func(*tenant.Tenant, api.Cursor
 		for _, item := range own.Items {
 			local.Items = append(local.Items, mustMarshal(item))
 		}
-		all := api.Merge(append(pages, local), at)
+		all := paging.Merge(append(pages, local), at)
 		all.Serials, all.Unavailable = nil, missing
 		writeOK(w, all)
 		return nil

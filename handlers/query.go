@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/compute/op"
+	"github.com/linalgd/linalgd/internal/platform/paging"
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/server/request"
 )
@@ -44,7 +44,7 @@ func parseQuery(r *http.Request, known ...op.Param) (request.Settings, error) {
 }
 
 // parseCursor reads ?limit= and ?cursor=, which choose a page of a list.
-func parseCursor(r *http.Request) (api.Cursor, error) {
+func parseCursor(r *http.Request) (paging.Cursor, error) {
 	const defaultLimit, maxLimit = 100, 1000
 	count := func(text string) uint64 {
 		n, err := strconv.ParseUint(text, 10, 64)
@@ -57,5 +57,5 @@ func parseCursor(r *http.Request) (api.Cursor, error) {
 	s, err := parseQuery(r, op.String("limit", "a positive whole number", positive),
 		op.String("cursor", "the next of an earlier reply", func(text string) bool { return text == "" || positive(text) }))
 	limit := min(cmp.Or(count(s.Text("limit")), defaultLimit), maxLimit)
-	return api.Cursor{Before: cmp.Or(count(s.Text("cursor")), math.MaxUint64), Limit: int(limit)}, err
+	return paging.Cursor{Before: cmp.Or(count(s.Text("cursor")), math.MaxUint64), Limit: int(limit)}, err
 }

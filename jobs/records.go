@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/platform/paging"
 	"github.com/linalgd/linalgd/internal/server/tenant"
 )
 
@@ -15,7 +16,7 @@ import (
 type tenantRecords struct {
 	// byKey has the jobs that were given an Idempotency-Key.
 	byID, byKey map[string]*Job
-	serials     api.Serials
+	serials     paging.Serials
 	activity    activity
 
 	// A job that has ended is in one of these queues, as retention.go explains, unless its record has been truncated.
@@ -30,7 +31,7 @@ type tenantRecords struct {
 func (r *Runner) recordsOf(owner *tenant.Tenant) *tenantRecords {
 	t := r.records[owner]
 	if t == nil {
-		t = &tenantRecords{byID: map[string]*Job{}, byKey: map[string]*Job{}, serials: api.NewSerials(r.config.Cluster.Node())}
+		t = &tenantRecords{byID: map[string]*Job{}, byKey: map[string]*Job{}, serials: paging.NewSerials(r.config.Cluster.Node())}
 		r.records[owner] = t
 	}
 	t.prune(r.config.JobTTL)
@@ -70,9 +71,9 @@ func (r *Runner) HasKey(owner *tenant.Tenant, key string) bool {
 }
 
 // List returns a page of a tenant's records.
-func (r *Runner) List(owner *tenant.Tenant, at api.Cursor) api.Page[*api.Job] {
+func (r *Runner) List(owner *tenant.Tenant, at paging.Cursor) api.Page[*api.Job] {
 	r.mu.Lock()
 	all := slices.Collect(maps.Values(r.recordsOf(owner).byID))
 	r.mu.Unlock()
-	return api.NewPage(all, at, func(j *Job) uint64 { return j.serial }, (*Job).Record)
+	return paging.NewPage(all, at, func(j *Job) uint64 { return j.serial }, (*Job).Record)
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/cluster"
 	"github.com/linalgd/linalgd/internal/server/tenant"
 	"github.com/linalgd/linalgd/internal/storage"
 )
@@ -78,7 +79,7 @@ func (m *Metrics) WatchTenants(tenants *tenant.Registry) {
 }
 
 // WatchPeers exports the state of the other replicas, and the traffic to them.
-func (m *Metrics) WatchPeers(peers func() []api.Peer) {
+func (m *Metrics) WatchPeers(peers func() []cluster.PeerStats) {
 	up := describe("peer_up", "1 while the replica answers this one's probes.", "peer")
 	forwarded := describe("forwarded_requests_total", "Requests that were forwarded to the replica and answered.", "peer", "reason")
 	fetched := describe("fetched_bytes_total", "Bytes of operands that were fetched from the replica.", "peer")

@@ -17,8 +17,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/linalgd/linalgd/api"
 )
 
 // Config says who the replicas are. The zero value is a server on its own, with no name.
@@ -148,12 +146,22 @@ func (c *Cluster) allPeers() []*Peer {
 	return slices.SortedFunc(maps.Values(c.peers), func(a, b *Peer) int { return strings.Compare(a.Name, b.Name) })
 }
 
-// Peers returns the state of each peer, for the metrics.
-func (c *Cluster) Peers() (stats []api.Peer) {
+// PeerStats is what the metrics show about a peer.
+type PeerStats struct {
+	Name string
+	// Up is set if it answered the last probe.
+	Up bool
+	// Forwarded counts the requests that were forwarded to it, by their Route.Reason.
+	Forwarded map[string]int64
+	// FetchedBytes counts the operands that were copied from it.
+	FetchedBytes int64
+}
+
+// Peers returns the current statistics of each peer.
+func (c *Cluster) Peers() (stats []PeerStats) {
 	for _, p := range c.allPeers() {
 		p.mu.Lock()
-		stats = append(stats, api.Peer{Name: p.Name, Up: p.load.State != "", Forwarded: maps.Clone(p.forwarded),
-			FetchedBytes: p.fetchedBytes})
+		stats = append(stats, PeerStats{p.Name, p.load.State != "", maps.Clone(p.forwarded), p.fetchedBytes})
 		p.mu.Unlock()
 	}
 	return stats

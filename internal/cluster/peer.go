@@ -47,7 +47,7 @@ type Peer struct {
 	// lastLogged is "up" or "down", so that only changes are logged.
 	lastLogged string
 
-	// forwarded counts requests by their Route.Reason, and fetchedBytes the operands that were copied from the peer.
+	// See PeerStats.
 	forwarded    map[string]int64
 	fetchedBytes int64
 }

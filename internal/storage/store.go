@@ -8,6 +8,7 @@ import (
 	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/platform/ids"
+	"github.com/linalgd/linalgd/internal/platform/paging"
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/server/tenant"
 	"github.com/linalgd/linalgd/internal/storage/disk"
@@ -41,7 +42,7 @@ type Store struct {
 	count int
 	// residentBytes is the size of the matrices that are in host memory, or about to be loaded.
 	residentBytes int64
-	serials       api.Serials
+	serials       paging.Serials
 	// These queues have the evictable matrices: saved ones that are loaded but unused, stalled uploads, and those past a soft ttl.
 	idle, stalled, expired list.List
 	evictedUploads         evictedUploads
@@ -74,7 +75,7 @@ func (s *signal) broadcast() {
 func NewStore(arena *Arena, deviceCache Copies, maxMatrices int, node string) *Store {
 	arena.store = &Store{
 		arena: arena, deviceCache: deviceCache, maxMatrices: maxMatrices, node: node,
-		ids: ids.NewSource(Prefix, "matrix", node), serials: api.NewSerials(node), byID: map[string]*Matrix{},
+		ids: ids.NewSource(Prefix, "matrix", node), serials: paging.NewSerials(node), byID: map[string]*Matrix{},
 	}
 	return arena.store
 }
@@ -181,7 +182,7 @@ func (s *Store) unknownError(id string) error {
 }
 
 // List describes a tenant's matrices, except the outputs of jobs that have not ended.
-func (s *Store) List(owner *tenant.Tenant, at api.Cursor) api.Page[api.Matrix] {
+func (s *Store) List(owner *tenant.Tenant, at paging.Cursor) api.Page[api.Matrix] {
 	s.mu.Lock()
 	listed := make([]*Matrix, 0, len(s.byID))
 	for _, m := range s.byID {
@@ -190,5 +191,5 @@ func (s *Store) List(owner *tenant.Tenant, at api.Cursor) api.Page[api.Matrix] {
 		}
 	}
 	s.mu.Unlock()
-	return api.NewPage(listed, at, func(m *Matrix) uint64 { return m.serial }, (*Matrix).Describe)
+	return paging.NewPage(listed, at, func(m *Matrix) uint64 { return m.serial }, (*Matrix).Describe)
 }

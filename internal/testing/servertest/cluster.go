@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/cluster"
 )
 
@@ -28,7 +27,7 @@ func StartCluster(t *testing.T, each ...Options) []*Server {
 	}
 	for _, s := range servers {
 		Eventually(t, "the peers are up", func() bool {
-			return !slices.ContainsFunc(s.Parts.Cluster.Peers(), func(p api.Peer) bool { return !p.Up })
+			return !slices.ContainsFunc(s.Parts.Cluster.Peers(), func(p cluster.PeerStats) bool { return !p.Up })
 		})
 	}
 	return servers

@@ -22,6 +22,7 @@ import (
 	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/handlers"
 	"github.com/linalgd/linalgd/internal/cluster"
+	"github.com/linalgd/linalgd/internal/platform/paging"
 	"github.com/linalgd/linalgd/internal/server/listener"
 	"github.com/linalgd/linalgd/internal/server/service"
 	"github.com/linalgd/linalgd/internal/server/tenant"
@@ -128,7 +129,7 @@ func (s *Server) checkForLeaks(t *testing.T) {
 	Eventually(t, "all memory is given back", func() bool {
 		var held int64
 		for _, owner := range p.Tenants.All() {
-			for _, listed := range p.Store.List(owner, api.Cursor{Before: math.MaxUint64, Limit: 1000}).Items {
+			for _, listed := range p.Store.List(owner, paging.Cursor{Before: math.MaxUint64, Limit: 1000}).Items {
 				if m, err := p.Store.Find(owner, listed.ID); err == nil {
 					must(m.Remove())
 				}
