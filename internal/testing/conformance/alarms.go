@@ -4,7 +4,6 @@ import (
 	"math"
 	"math/cmplx"
 	"math/rand/v2"
-	"slices"
 	"testing"
 
 	"github.com/linalgd/linalgd/api"
@@ -91,11 +90,11 @@ func testNoFalseAlarms(t *testing.T, b Backend) {
 					}
 					for call, operandSets := range calls {
 						for i, operands := range operandSets {
-							r, err := s.call(call, operands...)
+							r, err := s.Call(call, operands...)
 							switch {
 							case err != nil && !problem.From(err).IsDataError():
 								t.Errorf("%s, %s, operands %d: %v", call, name, i, err)
-							case err == nil && (r.Steps[0].Residual == nil) != warned(r, api.WarnNotVerified):
+							case err == nil && (r.Steps[0].Residual == nil) != r.Warned(api.WarnNotVerified):
 								t.Errorf("%s, %s, operands %d: the residual is %v, with %v", call, name, i, r.Steps[0].Residual, r.Warnings)
 							}
 						}
@@ -104,10 +103,6 @@ func testNoFalseAlarms(t *testing.T, b Backend) {
 			})
 		}
 	}
-}
-
-func warned(r result, code string) bool {
-	return slices.ContainsFunc(r.Warnings, func(w api.Warning) bool { return w.Code == code })
 }
 
 // testLongSumOfEqualTerms has rounding errors that all lean one way.
@@ -119,7 +114,7 @@ func testLongSumOfEqualTerms(t *testing.T, b Backend) {
 	}
 	for _, dtype := range array.FloatTypes() {
 		tenths := reference.Build(3, k, func(int, int) complex128 { return 0.1 }).Array(dtype, false)
-		if r := s.must("gemm?transb=t", tenths, tenths); r.Steps[0].Residual == nil || len(r.Warnings) > 0 {
+		if r := s.MustCall("gemm?transb=t", tenths, tenths); r.Steps[0].Residual == nil || len(r.Warnings) > 0 {
 			t.Errorf("%s: %v", dtype, r.Warnings)
 		}
 	}
@@ -131,7 +126,7 @@ func testGrowthEarnsAWarning(t *testing.T, b Backend) {
 		for _, scale := range []float64{1e-20, 1} {
 			for n, unstable := range map[int]bool{8: false, 60: true} {
 				a := reference.Build(n, n, func(i, j int) complex128 { return complex(scale, 0) * growth(n, i, j) }).Array(dtype, false)
-				if r := s.must("gesv", a, a); warned(r, api.WarnUnstable) != unstable {
+				if r := s.MustCall("gesv", a, a); r.Warned(api.WarnUnstable) != unstable {
 					t.Errorf("%s, n=%d, scaled by %g: %v", dtype, n, scale, r.Warnings)
 				}
 			}

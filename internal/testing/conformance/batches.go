@@ -10,11 +10,8 @@ import (
 
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/reference"
+	"github.com/linalgd/linalgd/internal/testing/optest"
 )
-
-func stackOf(dtype array.DType, members ...literal) array.Array {
-	return reference.Stack(false, layout{dtype, false}.arrays(members)...)
-}
 
 // testBatches holds each member of a batch to the answer that it gets alone. Each matrix operand is in turn a batch in
 // either order, a batch of one, and one matrix; the job's operands are in turn its own and stored.
@@ -40,19 +37,18 @@ func testBatches(t *testing.T, b Backend) {
 				}
 				alone[1].Operands[name], alone[2].Operands[name] = first, first
 			}
-			if s.cache = nil; !isBatch {
+			if !isBatch {
 				continue
-			} else if (k/2+d)%2 == 1 {
-				s.cache = copies{}
 			}
-			got, err := s.run(t.Context(), v.Op, batch)
+			s.Stored = (k/2+d)%2 == 1
+			got, err := s.Run(t.Context(), v.Op, batch)
 			if err != nil {
 				t.Fatalf("%s %v, %s: %v", v.Op, v.Params, dtype, err)
 			}
 			for i, args := range alone {
-				want, err := s.run(t.Context(), v.Op, args)
-				for j, out := range want.outputs {
-					member := got.outputs[j].Member(1, i)
+				want, err := s.Run(t.Context(), v.Op, args)
+				for j, out := range want.Outputs {
+					member := got.Outputs[j].Member(1, i)
 					if !slices.Equal(member.Shape, out.Shape) || !(distance(member, out) <= 1000*dtype.Eps()) {
 						err = fmt.Errorf("output %d is %s and off by %g, want %s", j, member.Spec, distance(member, out), out.Spec)
 					}
@@ -68,8 +64,8 @@ func testBatches(t *testing.T, b Backend) {
 func testBadMembers(t *testing.T, b Backend) {
 	s := b.open(t)
 	for _, dtype := range array.FloatTypes() {
-		mixed := stackOf(dtype, "4 2; 2 10", "1 2; 2 1", "4 0; 0 NaN", "1 0; 0 4")
-		lus, ones := stackOf(dtype, "2 0; 0 2", "2 0; 0 2", "2 0; 0 0"), literal("1, 1").array(dtype, false)
+		mixed := optest.Literal("4 2; 2 10 | 1 2; 2 1 | 4 0; 0 NaN | 1 0; 0 4").Array(dtype, false)
+		lus, ones := optest.Literal("2 0; 0 2 | 2 0; 0 2 | 2 0; 0 0").Array(dtype, false), optest.Literal("1, 1").Array(dtype, false)
 		for want, call := range map[string]struct {
 			target   string
 			operands []array.Array
@@ -77,25 +73,25 @@ func testBadMembers(t *testing.T, b Backend) {
 			"not_positive_definite a batch_index=1 info=2": {"potrf", []array.Array{mixed}},
 			"non_finite a batch_index=2 row=1 column=1":    {"getrf", []array.Array{mixed}},
 			"singular a batch_index=2 info=2":              {"inv", []array.Array{lus}},
-			"bad_pivots piv batch_index=1 row=1":           {"getrs", []array.Array{lus, stackOf(array.Int32, "0, 1", "0, 7", "0, 1"), ones}},
+			"bad_pivots piv batch_index=1 row=1":           {"getrs", []array.Array{lus, optest.Literal("0, 1 | 0, 7 | 0, 1").Array(array.Int32, false), ones}},
 			"shape_mismatch b":                             {"gesv", []array.Array{mixed, lus}},
 		} {
-			if _, err := s.call(call.target, call.operands...); describe(err) != want {
-				t.Errorf("%s, %s: got %s, want %s", call.target, dtype, describe(err), want)
+			if _, err := s.Call(call.target, call.operands...); optest.Describe(err) != want {
+				t.Errorf("%s, %s: got %s, want %s", call.target, dtype, optest.Describe(err), want)
 			}
 		}
 
-		r := s.must("potrf?on_error=continue&outputs=factor,info,det", mixed)
-		for i, want := range []literal{"2 0; 1 3", "NaN NaN; NaN NaN", "NaN NaN; NaN NaN", "1 0; 0 2"} {
-			if !want.matches(r.outputs[0].Member(1, i)) {
-				t.Errorf("%s: member %d is %v", dtype, i, reference.FromArray(r.outputs[0].Member(1, i)))
+		r := s.MustCall("potrf?on_error=continue&outputs=factor,info,det", mixed)
+		for i, want := range (literals{"2 0; 1 3", "NaN NaN; NaN NaN", "NaN NaN; NaN NaN", "1 0; 0 2"}) {
+			if !want.Matches(r.Outputs[0].Member(1, i)) {
+				t.Errorf("%s: member %d is %v", dtype, i, reference.FromArray(r.Outputs[0].Member(1, i)))
 			}
 		}
-		if w := r.Warnings; !literal("0, 2, -1, 0").matches(r.outputs[1]) || !literal("36, NaN, NaN, 4").matches(r.outputs[2]) ||
+		if w := r.Warnings; !optest.Literal("0, 2, -1, 0").Matches(r.Outputs[1]) || !optest.Literal("36, NaN, NaN, 4").Matches(r.Outputs[2]) ||
 			len(w) != 1 || w[0].Code != "members_failed" || *w[0].BatchIndex != 1 || w[0].Count != 2 {
-			t.Errorf("%s: info %v, det %v, warnings %+v", dtype, reference.FromArray(r.outputs[1]), reference.FromArray(r.outputs[2]), w)
+			t.Errorf("%s: info %v, det %v, warnings %+v", dtype, reference.FromArray(r.Outputs[1]), reference.FromArray(r.Outputs[2]), w)
 		}
-		if r := s.must("gesv?on_error=continue", reference.FromArray(lus.Member(1, 2)).Array(dtype, false), ones); !literal("NaN, NaN").matches(r.outputs[0]) || len(r.Warnings) != 1 {
+		if r := s.MustCall("gesv?on_error=continue", reference.FromArray(lus.Member(1, 2)).Array(dtype, false), ones); !optest.Literal("NaN, NaN").Matches(r.Outputs[0]) || len(r.Warnings) != 1 {
 			t.Errorf("%s: one bad matrix gave %+v", dtype, r)
 		}
 	}
@@ -103,24 +99,24 @@ func testBadMembers(t *testing.T, b Backend) {
 
 func testFindingsAsOutputs(t *testing.T, b Backend) {
 	s := b.open(t)
-	r := s.must("getrf?outputs=sign,logdet,det,info,piv", stackOf(array.Complex128, "0 1; 1 0", "1 2; 2 4", "2i 0; 0 0.5"))
-	for i, want := range []literal{"-1, 0, 1i", "0, -Inf, 0", "-1, 0, 1i", "0, 2, 0", "1 1; 1 1; 0 1"} {
-		if !want.matches(r.outputs[i]) {
-			t.Errorf("output %d is %v, want %s", i, reference.FromArray(r.outputs[i]), want)
+	r := s.MustCall("getrf?outputs=sign,logdet,det,info,piv", optest.Literal("0 1; 1 0 | 1 2; 2 4 | 2i 0; 0 0.5").Array(array.Complex128, false))
+	for i, want := range (literals{"-1, 0, 1i", "0, -Inf, 0", "-1, 0, 1i", "0, 2, 0", "1 1; 1 1; 0 1"}) {
+		if !want.Matches(r.Outputs[i]) {
+			t.Errorf("output %d is %v, want %s", i, reference.FromArray(r.Outputs[i]), want)
 		}
 	}
-	r = s.must("posv?outputs=rcond,logdet", scaledIdentity(array.Float32, 300, 4), literal("300x1").array(array.Float32, false))
-	if rcond, logdet := r.outputs[0].At(0), r.outputs[1].At(0); len(r.outputs[0].Shape) != 0 || !(cmplx.Abs(rcond-1) < 1e-4) || !(math.Abs(real(logdet)-300*math.Log(4)) < 1e-9) {
+	r = s.MustCall("posv?outputs=rcond,logdet", scaledIdentity(array.Float32, 300, 4), optest.Literal("300x1").Array(array.Float32, false))
+	if rcond, logdet := r.Outputs[0].At(0), r.Outputs[1].At(0); len(r.Outputs[0].Shape) != 0 || !(cmplx.Abs(rcond-1) < 1e-4) || !(math.Abs(real(logdet)-300*math.Log(4)) < 1e-9) {
 		t.Errorf("rcond is %v and logdet %v", rcond, logdet)
 	}
 
 	empty := func(shape ...int) array.Array { return array.NewArray(array.NewSpec(array.Float64, shape...)) }
 	for _, shape := range [][]int{{0, 3, 3}, {1 << 50, 0, 0}} {
-		if got := s.must("inv", empty(shape...)).outputs[0]; !slices.Equal(got.Shape, shape) {
+		if got := s.MustCall("inv", empty(shape...)).Outputs[0]; !slices.Equal(got.Shape, shape) {
 			t.Errorf("the inverse of %v is %s", shape, got.Spec)
 		}
 	}
-	if got := s.must("getrf?outputs=det", empty(2, 0, 0)).outputs[0]; !literal("1, 1").matches(got) {
+	if got := s.MustCall("getrf?outputs=det", empty(2, 0, 0)).Outputs[0]; !optest.Literal("1, 1").Matches(got) {
 		t.Errorf("the determinants of empty matrices are %v", reference.FromArray(got))
 	}
 }
@@ -136,13 +132,13 @@ func testManyMembers(t *testing.T, b Backend) {
 		return array.Array{Spec: array.NewSpec(one.DType, count, 2, 2), Data: slices.Repeat(one.Data, count)}
 	}
 	s := b.open(t)
-	alone, fours := s.countLonely(), batchOf(4)
+	alone, fours := countUnbatchedChecks(s), batchOf(4)
 	for call, want := range map[string]float64{"potrf?uplo=lower": 2, "gemm": 16, "gesv": 1} {
 		operands := []array.Array{fours, fours}
 		if want == 2 {
 			operands = operands[:1]
 		}
-		if got := s.must(call, operands...).outputs[0]; !slices.Equal(got.Data, batchOf(want).Data) || alone.checks > 0 {
+		if got := s.MustCall(call, operands...).Outputs[0]; !slices.Equal(got.Data, batchOf(want).Data) || alone.checks > 0 {
 			t.Errorf("%s: not every member is %v·I, or %d were checked alone", call, want, alone.checks)
 		}
 	}

@@ -61,14 +61,14 @@ func spoilEachCall(t *testing.T, b Backend, variants []reference.Variant) map[st
 			failures := 0
 			for nth := 1; ; nth++ {
 				spoilt.nth = nth
-				r, err := s.run(t.Context(), v.Op, trial.Args)
-				gaveWay := err == nil && !r.outputs[0].DType.IsSingle() && warned(r, api.WarnNotRefined)
+				r, err := s.Run(t.Context(), v.Op, trial.Args)
+				gaveWay := err == nil && !r.Outputs[0].DType.IsSingle() && r.Warned(api.WarnNotRefined)
 				if failedCheck(err) || gaveWay {
 					caught[spoilt.spoiled] = true
 					failures++
 				}
 				if err == nil {
-					if _, wrong := trial.Check(r.outputs, r.Findings); wrong != nil {
+					if _, wrong := trial.Check(r.Outputs, r.Scalars); wrong != nil {
 						t.Errorf("%s %v passed its check with %v in call %d, %s: %v", v.Op, trial.Args.Params, value, nth, spoilt.spoiled, wrong)
 					}
 				} else if !failedCheck(err) && problem.From(err).Code != problem.NotPositiveDefinite {
@@ -90,10 +90,10 @@ func testCheckCanBeSkipped(t *testing.T, b Backend) {
 	s := b.open(t)
 	s.Stream = &spoiler{Stream: s.Stream, nth: 1, librariesOnly: true, spoil: func(s device.Stream, v device.View) { s.Fill(v, device.Full, 7) }}
 	one := scaledIdentity(array.Float64, 1, 1)
-	if r := s.must("gemm?verify=false", one, one); r.outputs[0].At(0) != 7 || r.Steps[0].Residual != nil {
-		t.Errorf("got %v and the residual %v", r.outputs[0].At(0), r.Steps[0].Residual)
+	if r := s.MustCall("gemm?verify=false", one, one); r.Outputs[0].At(0) != 7 || r.Steps[0].Residual != nil {
+		t.Errorf("got %v and the residual %v", r.Outputs[0].At(0), r.Steps[0].Residual)
 	}
-	if _, err := s.call("potrf?verify=false", scaledIdentity(array.Float64, 2, math.NaN())); problem.From(err).Code != problem.NonFinite {
+	if _, err := s.Call("potrf?verify=false", scaledIdentity(array.Float64, 2, math.NaN())); problem.From(err).Code != problem.NonFinite {
 		t.Errorf("the scans were skipped too: %v", err)
 	}
 }
@@ -110,7 +110,7 @@ func testUnusualResidualIsComputedAgain(t *testing.T, b Backend) {
 				spoilt.nth = 1
 			}
 		}
-		r, err := s.call("gemm", scaledIdentity(array.Float64, n, 1), scaledIdentity(array.Float64, n, 1))
+		r, err := s.Call("gemm", scaledIdentity(array.Float64, n, 1), scaledIdentity(array.Float64, n, 1))
 		if lasting && (err != nil || math.Abs(float64(*r.Steps[0].Residual)-64) > 1) || !lasting && !failedCheck(err) {
 			t.Errorf("lasting=%v: got %+v, %v", lasting, r.Steps, err)
 		}
@@ -145,13 +145,13 @@ func testSensitivity(t *testing.T, b Backend) {
 			{"gesv?check_condition=false", 3, []array.Array{general, side}},
 		} {
 			spoilt.nth = 0
-			typical := medianSize(s.must(c.call, c.operands...).outputs[0])
+			typical := medianSize(s.MustCall(c.call, c.operands...).Outputs[0])
 			const least, steps = -16, 20
 			smallest := math.Pow10(least + sort.Search(steps, func(step int) bool {
 				spoilt.nth, spoilt.spoil = c.nth, func(s device.Stream, v device.View) {
 					s.AddDiagonal(v.Slice(v.Rows*3/4, v.Cols/2, 1, 1), complex(typical*math.Pow10(least+step), 0), false)
 				}
-				_, err := s.call(c.call, c.operands...)
+				_, err := s.Call(c.call, c.operands...)
 				return failedCheck(err)
 			}))
 			t.Logf("%s, %s, n=%d: an error of %g times the median entry is caught", c.call, dtype, n, smallest)

@@ -33,7 +33,7 @@ func testTriangularCondition(t *testing.T, b Backend) {
 			a, sides := lower.Array(dtype, j == 1), gaussian(n, 1, unscaled).Array(dtype, false)
 			call := fmt.Sprintf("trsm?check_condition=true&uplo=lower&outputs=rcond&trans=%s", c.trans)
 			for _, operand := range []array.Array{a, reference.Stack(false, a, a)} {
-				rcond := s.must(call, operand, sides).outputs[0]
+				rcond := s.MustCall(call, operand, sides).Outputs[0]
 				if got := real(rcond.At(rcond.Len() - 1)); !(math.Abs(got/c.want-1) < 1e-4) {
 					t.Errorf("%s of %s: rcond is %g, want %g", call, operand.Spec, got, c.want)
 				}

@@ -71,7 +71,7 @@ func testLU(t *testing.T, narrow, wide Backend) {
 		for i, v := range reference.Variants() {
 			for j, dtype := range array.FloatTypes() {
 				if factorsByLU(v) {
-					s.try(v, dtype, []int{1, 33, 41, 83}[(i+j)%4], uint(i+j)%orderings)
+					runTrial(s, v, dtype, []int{1, 33, 41, 83}[(i+j)%4], uint(i+j)%orderings)
 				}
 			}
 		}
@@ -106,11 +106,11 @@ func testBlockedPivots(t *testing.T, b Backend) {
 						return complex(random.NormFloat64(), random.NormFloat64())
 					}
 				}).Array(dtype, i%2 == 1)
-				want, got := library.must("getrf", a), blocked.must("getrf", a)
+				want, got := library.MustCall("getrf", a), blocked.MustCall("getrf", a)
 				name := fmt.Sprintf("%s in panels of %d", a.Spec, width)
-				if !bytes.Equal(got.outputs[1].Data, want.outputs[1].Data) || *got.Findings.Info != 34 {
-					t.Errorf("%s: other pivots, or info = %d", name, *got.Findings.Info)
-				} else if gap := distance(got.outputs[0], want.outputs[0]); !(gap < 1e-10) {
+				if !bytes.Equal(got.Outputs[1].Data, want.Outputs[1].Data) || *got.Scalars.Info != 34 {
+					t.Errorf("%s: other pivots, or info = %d", name, *got.Scalars.Info)
+				} else if gap := distance(got.Outputs[0], want.Outputs[0]); !(gap < 1e-10) {
 					t.Errorf("%s: the factors differ by %g", name, gap)
 				}
 			}
@@ -135,16 +135,16 @@ func testBlockedLUAmongOtherJobs(t *testing.T, b Backend) {
 				var operands, first []array.Array
 				for _, dtype := range array.FloatTypes() {
 					operands = append(operands, gaussian(height, min(height, 260), unscaled).Array(dtype, false))
-					first = append(first, s.must("getrf", operands[len(first)]).outputs[0])
+					first = append(first, s.MustCall("getrf", operands[len(first)]).Outputs[0])
 				}
 				rounds := 0
 				for ; rounds < len(operands) || time.Now().Before(deadline); rounds++ {
 					j := rounds % len(operands)
-					if !bytes.Equal(s.must("getrf", operands[j]).outputs[0].Data, first[j].Data) {
+					if !bytes.Equal(s.MustCall("getrf", operands[j]).Outputs[0].Data, first[j].Data) {
 						t.Fatalf("%s has other factors in round %d", operands[j].Spec, rounds)
 					}
 					if rounds%50 == i {
-						s.must("gemm", filler, filler)
+						s.MustCall("gemm", filler, filler)
 					}
 				}
 				t.Logf("%d factorizations", rounds)

@@ -13,14 +13,13 @@ func RunPaths(t *testing.T, b Backend, dtype array.DType) {
 	s := b.open(t)
 	for _, path := range reference.Paths(all.Ops(), true) {
 		for _, c := range path.Cases(dtype) {
-			if s.room, s.cache = 0, nil; c.Tiled {
-				s.room = 1
-			} else if c.Stored {
-				s.cache = copies{}
+			s.Stored, s.TileBudget = c.Stored, 0
+			if c.Tiled {
+				s.TileBudget = 1
 			}
-			r, err := s.run(t.Context(), c.Op, c.Args)
+			r, err := s.Run(t.Context(), c.Op, c.Args)
 			if err == nil {
-				_, err = c.Verify(r.outputs, r.Steps[0])
+				_, err = c.Verify(r.Outputs, r.Steps[0])
 			}
 			if err != nil {
 				t.Errorf("%s, %s: %v", path.Name, dtype, err)

@@ -9,6 +9,7 @@ import (
 	"github.com/linalgd/linalgd/internal/compute/plan"
 	"github.com/linalgd/linalgd/internal/compute/reference"
 	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/testing/optest"
 )
 
 type names = map[string]string
@@ -16,11 +17,11 @@ type names = map[string]string
 // testStoredOperands has every operation work on the device's copies, which must come through unchanged.
 func testStoredOperands(t *testing.T, b Backend) {
 	s := b.open(t)
-	s.cache = copies{}
+	s.Stored = true
 	for _, v := range reference.Variants() {
 		for _, dtype := range []array.DType{array.Float64, array.Complex64} {
 			for fortran := range uint(orderings) {
-				s.try(v, dtype, 5, fortran)
+				runTrial(s, v, dtype, 5, fortran)
 			}
 		}
 	}
@@ -30,27 +31,27 @@ func testStoredOperands(t *testing.T, b Backend) {
 // largest is packed and unpacked in several pieces.
 func testPackedTriangles(t *testing.T, b Backend) {
 	s := b.open(t)
-	try := func(l layout, n int, triangle array.Triangle) {
+	try := func(l optest.Layout, n int, triangle array.Triangle) {
 		whole := reference.Build(n, n, func(i, j int) complex128 {
 			if i != j && (i > j) != (triangle == array.Lower) {
 				return 0
 			}
 			return complex(float64(1+i*n+j), 0)
 		})
-		a := whole.Array(l.dtype, l.fortran)
+		a := whole.Array(l.DType, l.Fortran)
 		in := plan.Input{Array: array.Array{Spec: a.Spec}, ID: "m_a", Triangle: triangle}
 		for start, end := range in.Packing().Ranges(0, in.Packing().PackedBytes()) {
 			in.Data = append(in.Data, a.Data[start:end]...)
 		}
 		inputs := map[string]plan.Input{"a": in}
-		r, err := s.execute(t.Context(), plan.Single("add", inputs, nil, []string{"c"}), inputs)
-		if err != nil || !bytes.Equal(r.outputs[0].Data, whole.Array(l.dtype, false).Data) || r.ToDeviceBytes != int64(n*(n+1)/2*l.dtype.Size()) {
+		r, err := s.Execute(t.Context(), plan.Single("add", inputs, nil, []string{"c"}), inputs)
+		if err != nil || !bytes.Equal(r.Outputs[0].Data, whole.Array(l.DType, false).Data) || r.ToDeviceBytes != int64(n*(n+1)/2*l.DType.Size()) {
 			t.Errorf("%+v, n=%d, %s: %d bytes were sent, and the sum differs or %v", l, n, triangle, r.ToDeviceBytes, err)
 		}
 	}
 	for _, triangle := range []array.Triangle{array.Lower, array.Upper} {
-		for _, s.cache = range []copies{nil, {}} {
-			for _, l := range layouts(nil, nil) {
+		for _, s.Stored = range []bool{false, true} {
+			for _, l := range optest.Layouts(nil, nil) {
 				for _, n := range []int{1, 2, 33} {
 					try(l, n, triangle)
 				}
@@ -58,10 +59,10 @@ func testPackedTriangles(t *testing.T, b Backend) {
 		}
 		if !Quick() {
 			const n = 1500
-			try(layout{array.Complex128, false}, n, triangle)
+			try(optest.Layout{DType: array.Complex128}, n, triangle)
 			spd := reference.Build(n, n, func(i, j int) complex128 { return complex(float64(1+min(i, j)), 0) })
 			// The check of the device's copy against the host's is the check of the packing.
-			s.must("potrf?uplo="+string(triangle), spd.Array(array.Complex128, false))
+			s.MustCall("potrf?uplo="+string(triangle), spd.Array(array.Complex128, false))
 		}
 	}
 }
@@ -84,22 +85,22 @@ func testPlans(t *testing.T, b Backend) {
 		},
 		Outputs: []string{"x", "same", "twice", "half", "det"},
 	}
-	for _, s.cache = range []copies{nil, {}} {
-		for _, l := range layouts(nil, nil) {
-			in := l.arrays(of{"4 2; 2 5", "6, 7"})
+	for _, s.Stored = range []bool{false, true} {
+		for _, l := range optest.Layouts(nil, nil) {
+			in := l.Arrays(literals{"4 2; 2 5", "6, 7"})
 			inputs := map[string]plan.Input{"k": {Array: in[0], ID: "m_k"}, "y": {Array: in[1]}}
-			r, err := s.execute(t.Context(), outline, inputs)
+			r, err := s.Execute(t.Context(), outline, inputs)
 			if err != nil {
 				t.Fatalf("%+v: %v", l, err)
 			}
-			for i, want := range (of{"1, 1", "1, 1", "2 0; 0 2", "0.25, 0.25", "=16"}) {
-				if !want.matches(r.outputs[i]) {
-					t.Errorf("%+v: %s is %v, want %s", l, outline.Outputs[i], reference.FromArray(r.outputs[i]), want)
+			for i, want := range (literals{"1, 1", "1, 1", "2 0; 0 2", "0.25, 0.25", "=16"}) {
+				if !want.Matches(r.Outputs[i]) {
+					t.Errorf("%+v: %s is %v, want %s", l, outline.Outputs[i], reference.FromArray(r.Outputs[i]), want)
 				}
 			}
 
-			inputs["y"] = plan.Input{Array: literal("6, NaN").array(l.dtype, false)}
-			r, err = s.execute(t.Context(), outline, inputs)
+			inputs["y"] = plan.Input{Array: optest.Literal("6, NaN").Array(l.DType, false)}
+			r, err = s.Execute(t.Context(), outline, inputs)
 			if p := problem.From(err); p.Code != problem.NonFinite || *p.Step != 2 || p.Op != "potrs" || len(r.Steps) != 2 {
 				t.Errorf("%+v: a bad input gave %+v after %d steps", l, p, len(r.Steps))
 			}
@@ -116,8 +117,8 @@ func testValuesAreFreedAtTheirLastUse(t *testing.T, b Backend) {
 			Op: "add", In: names{"a": fmt.Sprint("v", i)}, Out: names{"c": fmt.Sprint("v", i+1)}, Params: names{"alpha": "2", "verify": "false"},
 		})
 	}
-	r, err := s.execute(t.Context(), outline, map[string]plan.Input{"v0": {Array: a}})
-	if err != nil || distance(r.outputs[0], scaledIdentity(array.Float64, 40, 1<<30)) != 0 || s.peak != 2*a.Bytes() || r.ToDeviceBytes != a.Bytes() {
-		t.Errorf("held %d bytes and was sent %d, for matrices of %d: %v", s.peak, r.ToDeviceBytes, a.Bytes(), err)
+	r, err := s.Execute(t.Context(), outline, map[string]plan.Input{"v0": {Array: a}})
+	if err != nil || distance(r.Outputs[0], scaledIdentity(array.Float64, 40, 1<<30)) != 0 || r.PeakBytes != 2*a.Bytes() || r.ToDeviceBytes != a.Bytes() {
+		t.Errorf("held %d bytes and was sent %d, for matrices of %d: %v", r.PeakBytes, r.ToDeviceBytes, a.Bytes(), err)
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/reference"
+	"github.com/linalgd/linalgd/internal/testing/optest"
 )
 
 // testScaling solves one well-conditioned system near both ends of each dtype's range.
@@ -22,12 +23,12 @@ func testScaling(t *testing.T, b Backend) {
 		for _, n := range []int{3, 70} {
 			for _, sides := range []int{1, 3} {
 				for _, call := range []string{"gesv", "posv"} {
-					want := s.must(call, hermitianSystem(dtype, n, sides, 1)...)
+					want := s.MustCall(call, hermitianSystem(dtype, n, sides, 1)...)
 					for _, scale := range scales {
-						got := s.must(call, hermitianSystem(dtype, n, sides, scale)...)
-						drift := distance(got.outputs[0], want.outputs[0]) / dtype.Eps()
-						if ratio := float64(*got.Findings.RCond / *want.Findings.RCond); !(drift <= reference.Threshold && math.Abs(ratio-1) < 0.01) || len(got.Warnings) > 0 {
-							t.Errorf("%s, %s, n=%d, %d sides, scaled by %g: x moved by %.3g eps;%s", call, dtype, n, sides, scale, drift, summarize(got))
+						got := s.MustCall(call, hermitianSystem(dtype, n, sides, scale)...)
+						drift := distance(got.Outputs[0], want.Outputs[0]) / dtype.Eps()
+						if ratio := float64(*got.Scalars.RCond / *want.Scalars.RCond); !(drift <= reference.Threshold && math.Abs(ratio-1) < 0.01) || len(got.Warnings) > 0 {
+							t.Errorf("%s, %s, n=%d, %d sides, scaled by %g: x moved by %.3g eps; %s", call, dtype, n, sides, scale, drift, got.Summary())
 						}
 					}
 				}
@@ -66,9 +67,9 @@ func testWarningWithoutRCond(t *testing.T, b Backend) {
 				a := scaledIdentity(dtype, n, scale)
 				a.Set(a.Index(7, 7), complex(scale*smallest, 0))
 				for _, name := range []string{"gesv", "posv"} {
-					r := s.must(name+"?report_rcond=false", a, a)
-					if warned := len(r.Warnings) > 0; warned != (smallest < dtype.Eps()) || r.Findings.RCond != nil {
-						t.Errorf("%s, %s, rcond %g, scale %g: warnings %v, rcond %v", name, dtype, smallest, scale, r.Warnings, r.Findings.RCond)
+					r := s.MustCall(name+"?report_rcond=false", a, a)
+					if warned := len(r.Warnings) > 0; warned != (smallest < dtype.Eps()) || r.Scalars.RCond != nil {
+						t.Errorf("%s, %s, rcond %g, scale %g: warnings %v, rcond %v", name, dtype, smallest, scale, r.Warnings, r.Scalars.RCond)
 					}
 				}
 			}
@@ -82,7 +83,7 @@ func testFullPrecision(t *testing.T, b Backend) {
 	const n = 256
 	for _, dtype := range array.FloatTypes() {
 		a := reference.Build(n, n, func(int, int) complex128 { return 1.000244140625 }).Array(dtype, false)
-		if got := s.must("gemm", a, scaledIdentity(dtype, n, 1)).outputs[0]; distance(got, a) != 0 {
+		if got := s.MustCall("gemm", a, scaledIdentity(dtype, n, 1)).Outputs[0]; distance(got, a) != 0 {
 			t.Errorf("%s: the product with I has %v", dtype, got.At(0))
 		}
 	}
@@ -95,18 +96,18 @@ func testPromotion(t *testing.T, b Backend) {
 		{f32, f64, f64}, {f32, c64, c64}, {f64, c64, c128}, {f32, c128, c128}, {c64, c128, c128}, {i32, f32, f64}, {i32, i32, f64},
 	} {
 		for swap := range 2 {
-			got := s.must("gemm", literal("1 2 3; 4 5 6").array(types[swap], false), literal("1 0; 0 1; 2 2").array(types[1-swap], true)).outputs[0]
-			if got.DType != types[2] || !literal("7 8; 16 17").matches(got) {
+			got := s.MustCall("gemm", optest.Literal("1 2 3; 4 5 6").Array(types[swap], false), optest.Literal("1 0; 0 1; 2 2").Array(types[1-swap], true)).Outputs[0]
+			if got.DType != types[2] || !optest.Literal("7 8; 16 17").Matches(got) {
 				t.Errorf("%v: got %s %v", types, got.DType, reference.FromArray(got).Data)
 			}
 		}
 	}
-	got := s.must("gesv", literal("2 0; 0 4").array(f64, false), literal("2+2i, 8i").array(c128, false)).outputs[0]
-	if !literal("1+1i, 2i").matches(got) {
+	got := s.MustCall("gesv", optest.Literal("2 0; 0 4").Array(f64, false), optest.Literal("2+2i, 8i").Array(c128, false)).Outputs[0]
+	if !optest.Literal("1+1i, 2i").Matches(got) {
 		t.Errorf("a real matrix with a complex right side gave %v", reference.FromArray(got).Data)
 	}
-	precise := literal("0.1,").array(f64, false)
-	if got := s.must("add?beta=0", precise, literal("1,").array(f32, false)).outputs[0]; !bytes.Equal(got.Data, precise.Data) {
+	precise := optest.Literal("0.1,").Array(f64, false)
+	if got := s.MustCall("add?beta=0", precise, optest.Literal("1,").Array(f32, false)).Outputs[0]; !bytes.Equal(got.Data, precise.Data) {
 		t.Errorf("0.1 became %v", got.At(0))
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/internal/compute/reference"
 	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/testing/optest"
 )
 
 func gaussian(rows, cols int, scale func(j int) float64) reference.Dense {
@@ -55,16 +56,16 @@ func testRefinement(t *testing.T, b Backend) {
 				sides := gaussian(n, []int{4, 1}[(i+j+width)%2], func(j int) float64 { return scales[j] }).Array(dtype, i == 1)
 				shift := float64(j) / 2
 				call := fmt.Sprintf("gesv?shift=%v&refine=", shift)
-				got, want := s.must(call+"true", a, sides), s.must(call+"false", a, sides)
-				name, found := fmt.Sprintf("%s in panels of %d", a.Spec, width), got.Findings
+				got, want := s.MustCall(call+"true", a, sides), s.MustCall(call+"false", a, sides)
+				name, found := fmt.Sprintf("%s in panels of %d", a.Spec, width), got.Scalars
 				if len(got.Warnings) > 0 || found.Iterations == nil || *found.Iterations < 1 || *found.Iterations > 5 || found.LogDet != nil {
 					t.Fatalf("%s: %+v and %+v", name, got.Warnings, found)
 				}
-				if off := backwardError(a, got.outputs[0], sides, complex(shift, 0)); !(off < 4) {
+				if off := backwardError(a, got.Outputs[0], sides, complex(shift, 0)); !(off < 4) {
 					t.Errorf("%s: the backward error is %g eps", name, off)
 				}
-				if ratio := *found.RCond / *want.Findings.RCond; !(ratio > 0.99 && ratio < 1.01) {
-					t.Errorf("%s: rcond is %v, not %v", name, *found.RCond, *want.Findings.RCond)
+				if ratio := *found.RCond / *want.Scalars.RCond; !(ratio > 0.99 && ratio < 1.01) {
+					t.Errorf("%s: rcond is %v, not %v", name, *found.RCond, *want.Scalars.RCond)
 				}
 			}
 		}
@@ -73,15 +74,15 @@ func testRefinement(t *testing.T, b Backend) {
 
 func testRefinementOfBatches(t *testing.T, b Backend) {
 	s := b.open(t)
-	alone, ones := s.countLonely(), literal("1, 1").array(array.Float64, false)
-	small := stackOf(array.Float64, "2 1; 1 2", "0 1; 3 0", "2 0; 0 1")
-	got, want := s.must("gesv?refine=true", small, ones), s.must("gesv", small, ones)
+	alone, ones := countUnbatchedChecks(s), optest.Literal("1, 1").Array(array.Float64, false)
+	small := optest.Literal("2 1; 1 2 | 0 1; 3 0 | 2 0; 0 1").Array(array.Float64, false)
+	got, want := s.MustCall("gesv?refine=true", small, ones), s.MustCall("gesv", small, ones)
 	if w := got.Warnings; len(w) != 1 || w[0].Code != api.WarnNotRefined || w[0].Count != 3 || alone.checks > 0 ||
-		got.Findings.Iterations != nil || !bytes.Equal(got.outputs[0].Data, want.outputs[0].Data) {
-		t.Errorf("small members gave %+v and %+v, with %d checks alone", w, got.Findings, alone.checks)
+		got.Scalars.Iterations != nil || !bytes.Equal(got.Outputs[0].Data, want.Outputs[0].Data) {
+		t.Errorf("small members gave %+v and %+v, with %d checks alone", w, got.Scalars, alone.checks)
 	}
-	got = s.must("gesv?refine=true", stackOf(array.Float64, "1 0; 0 1e-20", "2 1; 1 2"), ones)
-	if w := got.Warnings[0]; w.Code != api.WarnNotRefined || *w.BatchIndex != 0 || w.Count != 2 || !warned(got, api.WarnIllConditioned) {
+	got = s.MustCall("gesv?refine=true", optest.Literal("1 0; 0 1e-20 | 2 1; 1 2").Array(array.Float64, false), ones)
+	if w := got.Warnings[0]; w.Code != api.WarnNotRefined || *w.BatchIndex != 0 || w.Count != 2 || !got.Warned(api.WarnIllConditioned) {
 		t.Errorf("a member that ran alone, and one after it, gave %+v", got.Warnings)
 	}
 	if Quick() {
@@ -92,11 +93,11 @@ func testRefinementOfBatches(t *testing.T, b Backend) {
 	const n = device.MaxBatchedOrder + 1
 	identity, a := scaledIdentity(array.Float64, n, 1), gaussian(n, n, unscaled).Array(array.Float64, false)
 	sides := reference.Build(n, 1, func(int, int) complex128 { return 1 }).Array(array.Float64, false)
-	got, want = s.must("gesv?refine=true", reference.Stack(false, identity, a, identity), sides), s.must("gesv?refine=true", a, sides)
-	if most := got.Findings.Iterations; len(got.Warnings) > 0 || most == nil || *most == 0 || *most != *want.Findings.Iterations {
-		t.Errorf("large members gave %+v and %+v", got.Warnings, got.Findings)
+	got, want = s.MustCall("gesv?refine=true", reference.Stack(false, identity, a, identity), sides), s.MustCall("gesv?refine=true", a, sides)
+	if most := got.Scalars.Iterations; len(got.Warnings) > 0 || most == nil || *most == 0 || *most != *want.Scalars.Iterations {
+		t.Errorf("large members gave %+v and %+v", got.Warnings, got.Scalars)
 	}
-	if off := backwardError(a, got.outputs[0].Member(1, 1), sides, 0); !(off < 4) {
+	if off := backwardError(a, got.Outputs[0].Member(1, 1), sides, 0); !(off < 4) {
 		t.Errorf("a large member's backward error is %g eps", off)
 	}
 }
@@ -115,19 +116,19 @@ func testRefinementFallsBack(t *testing.T, b Backend) {
 	} {
 		sides := gaussian(n, 2, unscaled).Array(a.DType, false)
 		for _, call := range []string{"gesv?check_condition=true", "gesv?check_condition=false&verify=false"} {
-			got, want := s.must(call+"&refine=true", a, sides), s.must(call, a, sides)
-			if !warned(got, api.WarnNotRefined) || !strings.Contains(got.Warnings[0].Detail, reasons[name]) ||
-				got.Findings.Iterations != nil || !bytes.Equal(got.outputs[0].Data, want.outputs[0].Data) {
-				t.Errorf("%s matrix, %s: another solution than the usual, or %+v and %+v", name, call, got.Warnings, got.Findings)
+			got, want := s.MustCall(call+"&refine=true", a, sides), s.MustCall(call, a, sides)
+			if !got.Warned(api.WarnNotRefined) || !strings.Contains(got.Warnings[0].Detail, reasons[name]) ||
+				got.Scalars.Iterations != nil || !bytes.Equal(got.Outputs[0].Data, want.Outputs[0].Data) {
+				t.Errorf("%s matrix, %s: another solution than the usual, or %+v and %+v", name, call, got.Warnings, got.Scalars)
 			}
 		}
 	}
 
 	// The second row is too small to show in the residual's norm.
-	uneven := literal("1, 1e-50").array(array.Float64, false)
+	uneven := optest.Literal("1, 1e-50").Array(array.Float64, false)
 	for _, call := range []string{"gesv?refine=true", "gesv?refine=true&verify=false"} {
-		if got := s.must(call, scaledIdentity(array.Float64, 2, 1), uneven); !bytes.Equal(got.outputs[0].Data, uneven.Data) || !warned(got, api.WarnNotRefined) {
-			t.Errorf("%s with rows of two scales gave %v and %+v", call, reference.FromArray(got.outputs[0]), got.Warnings)
+		if got := s.MustCall(call, scaledIdentity(array.Float64, 2, 1), uneven); !bytes.Equal(got.Outputs[0].Data, uneven.Data) || !got.Warned(api.WarnNotRefined) {
+			t.Errorf("%s with rows of two scales gave %v and %+v", call, reference.FromArray(got.Outputs[0]), got.Warnings)
 		}
 	}
 
@@ -141,7 +142,7 @@ func testRefinementFallsBack(t *testing.T, b Backend) {
 		"gesv?refine=true&verify=false":          {scaledIdentity(array.Float64, 2, math.NaN()), problem.NonFinite},
 		"gesv?refine=true&outputs=x,logdet":      {scaledIdentity(array.Float64, 2, 1), problem.BadRequest},
 	} {
-		if _, err := s.call(call, refusal.a, ones); err == nil || problem.From(err).Code != refusal.code {
+		if _, err := s.Call(call, refusal.a, ones); err == nil || problem.From(err).Code != refusal.code {
 			t.Errorf("%s: got %v, want %s", call, err, refusal.code)
 		}
 	}

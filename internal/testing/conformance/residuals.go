@@ -7,23 +7,24 @@ import (
 
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/reference"
+	"github.com/linalgd/linalgd/internal/testing/optest"
 )
 
 // orderings is the ways in which three operands can each be in C or Fortran order.
 const orderings = 8
 
-func (m *metered) try(v reference.Variant, dtype array.DType, n int, fortran uint) {
-	m.t.Helper()
+func runTrial(s *optest.Runner, v reference.Variant, dtype array.DType, n int, fortran uint) {
+	s.T.Helper()
 	trial := v.Trial(dtype, n, fortran)
-	r, err := m.run(m.t.Context(), v.Op, trial.Args)
+	r, err := s.Run(s.T.Context(), v.Op, trial.Args)
 	if err == nil {
-		_, err = trial.Check(r.outputs, r.Findings)
+		_, err = trial.Check(r.Outputs, r.Scalars)
 	}
 	if err == nil && (r.Steps[0].Residual == nil || *r.Steps[0].Residual > 8) {
 		err = fmt.Errorf("its own check gave %v, and the warnings %v", r.Steps[0].Residual, r.Warnings)
 	}
 	if err != nil {
-		m.t.Errorf("%s %v, %s, n=%d, Fortran operands %03b: %v", v.Op, trial.Args.Params, dtype, n, fortran, err)
+		s.T.Errorf("%s %v, %s, n=%d, Fortran operands %03b: %v", v.Op, trial.Args.Params, dtype, n, fortran, err)
 	}
 }
 
@@ -36,7 +37,7 @@ func testResiduals(t *testing.T, b Backend) {
 				s := b.open(t)
 				for i, v := range variants {
 					if v.Op == "potrf" || v.Op == "getrf" || slices.Contains(b.Sizes, n) {
-						s.try(v, dtype, n, uint(i+n)%orderings)
+						runTrial(s, v, dtype, n, uint(i+n)%orderings)
 					}
 				}
 			})
@@ -51,7 +52,7 @@ func testEveryOrder(t *testing.T, b Backend) {
 			for fortran := range uint(orderings) {
 				for _, n := range []int{0, 1, 2, 5} {
 					if !Quick() || uint(i+2*j+n)%orderings == fortran {
-						s.try(v, dtype, n, fortran)
+						runTrial(s, v, dtype, n, fortran)
 					}
 				}
 			}
@@ -73,10 +74,10 @@ func testManyRightSides(t *testing.T, b Backend) {
 	for call, operands := range map[string][]array.Array{
 		"gesv":         {twice, right},
 		"trsm":         {twice, right},
-		"getrs":        {twice, literal("0, 1").array(array.Int32, false), right},
+		"getrs":        {twice, optest.Literal("0, 1").Array(array.Int32, false), right},
 		"posv?shift=2": {twice, numbered(2)},
 	} {
-		if off := distance(s.must(call, operands...).outputs[0], halved); off != 0 {
+		if off := distance(s.MustCall(call, operands...).Outputs[0], halved); off != 0 {
 			t.Errorf("%s is off by %g", call, off)
 		}
 	}
@@ -89,7 +90,7 @@ func testGemmEdges(t *testing.T, b Backend) {
 		for i, transa := range []string{"n", "t", "c"} {
 			for j, transb := range []string{"n", "t", "c"} {
 				for k, dtype := range array.FloatTypes() {
-					s.try(reference.Product(size[0], size[0], size[1], transa, transb), dtype, size[0], uint(i+j+k)%4)
+					runTrial(s, reference.Product(size[0], size[0], size[1], transa, transb), dtype, size[0], uint(i+j+k)%4)
 				}
 			}
 		}

@@ -2,15 +2,15 @@ package conformance
 
 import (
 	"context"
-	"errors"
 	"math"
-	"runtime"
+	"strconv"
 	"sync"
 	"testing"
 
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/internal/compute/reference"
+	"github.com/linalgd/linalgd/internal/testing/optest"
 )
 
 // testConcurrentStreams has stream j factor j²·I, so that any mixing of streams shows.
@@ -20,24 +20,21 @@ func testConcurrentStreams(t *testing.T, b Backend) {
 	ready.Add(streams)
 	for j := 1; j <= streams; j++ {
 		done.Go(func() {
-			runtime.LockOSThread()
-			defer runtime.UnlockOSThread()
-			s, err := b.Device.NewStream()
-			ready.Done()
-			if err != nil {
-				t.Error(err)
-				return
-			}
-			ready.Wait()
-			m := &metered{Stream: s, t: t, held: map[device.Buffer]int64{}}
-			r, err := m.call("potrf", scaledIdentity(array.Float64, n, float64(j*j)))
-			if err = errors.Join(err, s.Close()); err != nil {
-				t.Errorf("stream %d: %v", j, err)
-			} else if off := distance(r.outputs[0], scaledIdentity(array.Float64, n, float64(j))); off != 0 {
-				t.Errorf("stream %d: the factor is off by %g", j, off)
-			} else if got, want := float64(*r.Findings.LogDet), 2*n*math.Log(float64(j)); math.Abs(got-want) > 1e-14*want {
-				t.Errorf("stream %d: logdet is %v, want %v", j, got, want)
-			}
+			// The others must not wait for a stream that fails to open, or that -run leaves out.
+			isReady := sync.OnceFunc(ready.Done)
+			defer isReady()
+			t.Run(strconv.Itoa(j), func(t *testing.T) {
+				s := b.open(t)
+				isReady()
+				ready.Wait()
+				r := s.MustCall("potrf", scaledIdentity(array.Float64, n, float64(j*j)))
+				if off := distance(r.Outputs[0], scaledIdentity(array.Float64, n, float64(j))); off != 0 {
+					t.Errorf("the factor is off by %g", off)
+				}
+				if got, want := float64(*r.Scalars.LogDet), 2*n*math.Log(float64(j)); math.Abs(got-want) > 1e-14*want {
+					t.Errorf("logdet is %v, want %v", got, want)
+				}
+			})
 		})
 	}
 	done.Wait()
@@ -48,10 +45,10 @@ func testCancellation(t *testing.T, b Backend) {
 	a := scaledIdentity(array.Float64, 40, 4)
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := s.run(ctx, "inv", reference.Call{Operands: map[string]array.Array{"a": a}}); describe(err) != "cancelled" {
+	if _, err := s.Run(ctx, "inv", reference.Call{Operands: map[string]array.Array{"a": a}}); optest.Describe(err) != "cancelled" {
 		t.Errorf("a cancelled job gave %v", err)
 	}
-	if got := s.must("inv", a).outputs[0]; distance(got, scaledIdentity(array.Float64, 40, 0.25)) != 0 {
+	if got := s.MustCall("inv", a).Outputs[0]; distance(got, scaledIdentity(array.Float64, 40, 0.25)) != 0 {
 		t.Error("the job after a cancelled one is wrong")
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/reference"
+	"github.com/linalgd/linalgd/internal/testing/optest"
 )
 
 // roundedGram is XᴴWX for columns whose sizes span many orders. It is rounded as it is summed, and its two triangles are
@@ -36,14 +37,14 @@ func roundedGram(dtype array.DType, n int) reference.Dense {
 // testSymmetryIsJudgedByPairs wants a graded Gram matrix accepted, and refused once its smallest pair is off by a hundredth.
 func testSymmetryIsJudgedByPairs(t *testing.T, b Backend) {
 	s := b.open(t)
-	alone := s.countLonely()
+	alone := countUnbatchedChecks(s)
 	for _, n := range []int{3, 37} {
-		for _, l := range layouts(nil, nil) {
-			gram := roundedGram(l.dtype, n)
-			good := gram.Array(l.dtype, l.fortran)
-			s.must("potrf", good)
+		for _, l := range optest.Layouts(nil, nil) {
+			gram := roundedGram(l.DType, n)
+			good := gram.Array(l.DType, l.Fortran)
+			s.MustCall("potrf", good)
 			alone.checks = 0
-			if s.must("potrf", reference.Stack(false, good, good)); alone.checks > 0 {
+			if s.MustCall("potrf", reference.Stack(false, good, good)); alone.checks > 0 {
 				t.Errorf("%v, n=%d: a Gram matrix did not run with its batch", l, n)
 			}
 
@@ -57,20 +58,20 @@ func testSymmetryIsJudgedByPairs(t *testing.T, b Backend) {
 				}
 			}
 			gram.Data[row*n+col] += complex(scale(row, col)/100, 0)
-			bad, place := gram.Array(l.dtype, l.fortran), fmt.Sprintf("row=%d column=%d", row, col)
-			if _, err := s.call("potrf", bad); describe(err) != "not_symmetric a "+place {
-				t.Errorf("%v, n=%d: got %s, want %s", l, n, describe(err), place)
+			bad, place := gram.Array(l.DType, l.Fortran), fmt.Sprintf("row=%d column=%d", row, col)
+			if _, err := s.Call("potrf", bad); optest.Describe(err) != "not_symmetric a "+place {
+				t.Errorf("%v, n=%d: got %s, want %s", l, n, optest.Describe(err), place)
 			}
-			if _, err := s.call("potrf", reference.Stack(false, good, bad)); describe(err) != "not_symmetric a batch_index=1 "+place {
-				t.Errorf("%v, n=%d, in a batch: got %s, want %s", l, n, describe(err), place)
+			if _, err := s.Call("potrf", reference.Stack(false, good, bad)); optest.Describe(err) != "not_symmetric a batch_index=1 "+place {
+				t.Errorf("%v, n=%d, in a batch: got %s, want %s", l, n, optest.Describe(err), place)
 			}
 		}
 	}
 
 	// Cancellation can leave a covariance nothing but rounding errors, which a shift then dwarfs.
-	s.must("potrf?shift=1e-6", literal("0 1e-16; -1e-16 0").array(array.Float64, false))
+	s.MustCall("potrf?shift=1e-6", optest.Literal("0 1e-16; -1e-16 0").Array(array.Float64, false))
 	for _, fortran := range []bool{false, true} {
-		_, err := s.call("potrf", literal("4 3; -0.1 4").array(array.Float32, fortran))
+		_, err := s.Call("potrf", optest.Literal("4 3; -0.1 4").Array(array.Float32, fortran))
 		if !strings.Contains(fmt.Sprint(err), "[0,1] is 3, but [1,0] is -0.1") {
 			t.Errorf("the refusal is %v", err)
 		}
@@ -80,23 +81,23 @@ func testSymmetryIsJudgedByPairs(t *testing.T, b Backend) {
 // testShiftThatOverflows wants the shift named as the cause, although each operand is finite.
 func testShiftThatOverflows(t *testing.T, b Backend) {
 	s := b.open(t)
-	for _, l := range layouts(nil, nil) {
-		huge := 0.75 * l.dtype.Max()
-		a, sides := literal(fmt.Sprintf("1 0; 0 %g", huge)).array(l.dtype, l.fortran), literal("1, 1").array(l.dtype, false)
+	for _, l := range optest.Layouts(nil, nil) {
+		huge := 0.75 * l.DType.Max()
+		a, sides := optest.Literal(fmt.Sprintf("1 0; 0 %g", huge)).Array(l.DType, l.Fortran), optest.Literal("1, 1").Array(l.DType, false)
 		for _, call := range []string{"potrf?", "potrf?uplo=upper", "posv?", "getrf?", "gesv?", "gesv?refine=true"} {
 			for want, operand := range map[string]array.Array{
-				"non_finite a row=1 column=1": a, "non_finite a batch_index=1 row=1 column=1": reference.Stack(false, scaledIdentity(l.dtype, 2, 1), a),
+				"non_finite a row=1 column=1": a, "non_finite a batch_index=1 row=1 column=1": reference.Stack(false, scaledIdentity(l.DType, 2, 1), a),
 			} {
 				operands := []array.Array{operand}
 				if strings.Contains(call, "sv") {
 					operands = append(operands, sides)
 				}
-				_, err := s.call(fmt.Sprintf("%s&shift=%g", call, huge), operands...)
-				if describe(err) != want || !strings.Contains(err.Error(), "adding shift") {
-					t.Errorf("%s, %v: got %s (%v), want %s", call, l, describe(err), err, want)
+				_, err := s.Call(fmt.Sprintf("%s&shift=%g", call, huge), operands...)
+				if optest.Describe(err) != want || !strings.Contains(err.Error(), "adding shift") {
+					t.Errorf("%s, %v: got %s (%v), want %s", call, l, optest.Describe(err), err, want)
 				}
 			}
 		}
-		s.must(fmt.Sprintf("potrf?shift=%g", huge/4), a)
+		s.MustCall(fmt.Sprintf("potrf?shift=%g", huge/4), a)
 	}
 }

@@ -16,13 +16,14 @@ import (
 	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/internal/compute/plan"
 	"github.com/linalgd/linalgd/internal/compute/reference"
+	"github.com/linalgd/linalgd/internal/testing/optest"
 	"github.com/linalgd/linalgd/kernels/all"
 )
 
 // streaming opens a stream on which every job is streamed, through this many times the least memory that it could be.
-func (b Backend) streaming(t *testing.T, room float64) *metered {
+func (b Backend) streaming(t *testing.T, room float64) *optest.Runner {
 	s := b.open(t)
-	s.room = room
+	s.TileBudget = room
 	return s
 }
 
@@ -33,29 +34,21 @@ func wholeNumbers(rows, cols int) reference.Dense {
 	})
 }
 
-// sameAsWhole runs a call whole and streamed, and wants the same entries and the same verdict of the check.
-func (m *metered) sameAsWhole(target string, operands ...array.Array) result {
-	m.t.Helper()
-	got, room := m.must(target, operands...), m.room
-	m.room = 0
-	want := m.must(target, operands...)
-	m.room = room
-	same := slices.EqualFunc(entries(got.outputs[0]), entries(want.outputs[0]), func(g, w complex128) bool {
+// compareTiledWithWhole runs a call whole and streamed, and wants the same entries and the same verdict of the check.
+func compareTiledWithWhole(s *optest.Runner, target string, operands ...array.Array) optest.Result {
+	s.T.Helper()
+	got, room := s.MustCall(target, operands...), s.TileBudget
+	s.TileBudget = 0
+	want := s.MustCall(target, operands...)
+	s.TileBudget = room
+	same := slices.EqualFunc(optest.Entries(got.Outputs[0]), optest.Entries(want.Outputs[0]), func(g, w complex128) bool {
 		return g == w || cmplx.IsNaN(g) && cmplx.IsNaN(w)
 	})
 	if !same || (got.Steps[0].Residual == nil) != (want.Steps[0].Residual == nil) || len(got.Warnings) != len(want.Warnings) {
-		m.t.Errorf("%s of %s and %s, in tiles of %+v: the same entries: %v; warnings %v, but whole %v",
+		s.T.Errorf("%s of %s and %s, in tiles of %+v: the same entries: %v; warnings %v, but whole %v",
 			target, operands[0].Spec, operands[1].Spec, got.Steps[0].Tiles, same, got.Warnings, want.Warnings)
 	}
 	return got
-}
-
-func entries(a array.Array) []complex128 {
-	all := make([]complex128, a.Len())
-	for i := range all {
-		all[i] = a.At(i)
-	}
-	return all
 }
 
 func testStreamedResiduals(t *testing.T, b Backend) {
@@ -63,8 +56,8 @@ func testStreamedResiduals(t *testing.T, b Backend) {
 	for i, v := range reference.Variants() {
 		for j, dtype := range array.FloatTypes() {
 			if v.Op == "gemm" {
-				s.room = []float64{1, 1.7, 3}[(i/3+j)%3]
-				s.try(v, dtype, 37, uint(i+3*j)%orderings)
+				s.TileBudget = []float64{1, 1.7, 3}[(i/3+j)%3]
+				runTrial(s, v, dtype, 37, uint(i+3*j)%orderings)
 			}
 		}
 	}
@@ -77,13 +70,13 @@ func testStreamedShapes(t *testing.T, b Backend) {
 	for _, size := range [][3]int{{70, 83, 45}, {9, 11, 150}, {150, 7, 9}, {7, 150, 9}, {99, 101, 5}, {50, 3, 70}, {3, 50, 70}, {1, 1, 1}, {1, 1, 5000}, {40, 35, 0}} {
 		m, n, k := size[0], size[1], size[2]
 		for i, room := range []float64{1, 2, 5} {
-			s.room = room
+			s.TileBudget = room
 			left, right := wholeNumbers(m, k).Array(array.Float64, i == 1), wholeNumbers(k, n).Array(array.Float64, i == 2)
-			tiles := s.sameAsWhole("gemm", left, right).Steps[0].Tiles
+			tiles := compareTiledWithWhole(s, "gemm", left, right).Steps[0].Tiles
 			met[[3]bool{tiles.M < m, tiles.N < n, tiles.K < k}] = true
-			s.sameAsWhole("gemm?alpha=-2&beta=3", left, right, wholeNumbers(m, n).Array(array.Float64, i != 1))
-			s.sameAsWhole("gemm?verify=false", left, right)
-			s.sameAsWhole("gemm?diagonal=true", left, right)
+			compareTiledWithWhole(s, "gemm?alpha=-2&beta=3", left, right, wholeNumbers(m, n).Array(array.Float64, i != 1))
+			compareTiledWithWhole(s, "gemm?verify=false", left, right)
+			compareTiledWithWhole(s, "gemm?diagonal=true", left, right)
 		}
 	}
 	if len(met) != 8 {
@@ -98,7 +91,7 @@ func testStreamedOperands(t *testing.T, b Backend) {
 	for i, first := range types {
 		for j, second := range types {
 			left, right := wholeNumbers(k, m).Array(first, j%2 == 0), wholeNumbers(n, k).Array(second, i%2 == 0)
-			s.sameAsWhole("gemm?transa=c&transb=c&beta=2", left, right, wholeNumbers(m, n).Array(types[(i+j)%5], i > j))
+			compareTiledWithWhole(s, "gemm?transa=c&transb=c&beta=2", left, right, wholeNumbers(m, n).Array(types[(i+j)%5], i > j))
 		}
 	}
 
@@ -107,13 +100,13 @@ func testStreamedOperands(t *testing.T, b Backend) {
 		a.Spec = array.NewSpec(a.DType, shape...).WithOrder(a.IsFortran())
 		return a
 	}
-	s.sameAsWhole("gemm?transa=c", shaped(k), shaped(k, n), shaped(n))
-	s.sameAsWhole("gemm?transb=c", shaped(m, k), shaped(k), shaped(m))
-	s.sameAsWhole("gemm", shaped(k), shaped(k), shaped())
-	s.sameAsWhole("gemm", shaped(3, m, k), shaped(k, n), shaped(3, m, n))
-	s.sameAsWhole("gemm?diagonal=true&transb=c", shaped(2, m, k), shaped(n, k), shaped(2, m))
-	s.sameAsWhole("gemm", shaped(1, m, k), shaped(2, k, n))
-	s.sameAsWhole("gemm?on_error=continue", shaped(3, m, k), shaped(k), shaped(3, m))
+	compareTiledWithWhole(s, "gemm?transa=c", shaped(k), shaped(k, n), shaped(n))
+	compareTiledWithWhole(s, "gemm?transb=c", shaped(m, k), shaped(k), shaped(m))
+	compareTiledWithWhole(s, "gemm", shaped(k), shaped(k), shaped())
+	compareTiledWithWhole(s, "gemm", shaped(3, m, k), shaped(k, n), shaped(3, m, n))
+	compareTiledWithWhole(s, "gemm?diagonal=true&transb=c", shaped(2, m, k), shaped(n, k), shaped(2, m))
+	compareTiledWithWhole(s, "gemm", shaped(1, m, k), shaped(2, k, n))
+	compareTiledWithWhole(s, "gemm?on_error=continue", shaped(3, m, k), shaped(k), shaped(3, m))
 }
 
 // testStreamedShares wants each entry made by one share, and left alone by the others, in whose output it stays NaN.
@@ -132,13 +125,13 @@ func testStreamedShares(t *testing.T, b Backend) {
 			old.Spec = array.NewSpec(old.DType, c.m)
 		}
 		operands := []array.Array{wholeNumbers(c.m, c.k).Array(array.Float32, i%2 == 1), wholeNumbers(c.k, c.n).Array(array.Complex128, i > 1), old}
-		s.share = op.Partition{}
-		want := entries(s.sameAsWhole(c.call, operands...).outputs[0])
+		s.Partition = op.Partition{}
+		want := optest.Entries(compareTiledWithWhole(s, c.call, operands...).Outputs[0])
 		makers := make([]int, len(want))
 		for index := range c.shares {
-			s.share = op.Partition{Index: index, Of: c.shares}
-			got := s.must(c.call, operands...)
-			for j, entry := range entries(got.outputs[0]) {
+			s.Partition = op.Partition{Index: index, Of: c.shares}
+			got := s.MustCall(c.call, operands...)
+			for j, entry := range optest.Entries(got.Outputs[0]) {
 				if !cmplx.IsNaN(entry) {
 					if makers[j]++; entry != want[j] || got.Steps[0].Residual == nil {
 						t.Fatalf("%+v: share %d has %v at %d, not %v, or was not checked", c, index, entry, j, want[j])
@@ -159,10 +152,10 @@ func testStreamedTriangles(t *testing.T, b Backend) {
 		for _, fortran := range []bool{false, true} {
 			packing := array.Packing{Spec: array.Spec{DType: array.Float32, Shape: []int{n, n}}.WithOrder(fortran), Triangle: triangle}
 			data := wholeNumbers(n*(n+1)/2, 1).Array(array.Float32, false).Data
-			in, whole := plan.Input{Array: array.Array{Spec: packing.Spec, Data: data}, Triangle: triangle}, unpacked(packing, data)
+			in, whole := plan.Input{Array: array.Array{Spec: packing.Spec, Data: data}, Triangle: triangle}, optest.Unpack(packing, data)
 			inputs := map[string]plan.Input{"a": in, "b": in, "c": in}
-			r, err := s.execute(t.Context(), plan.Single("gemm", inputs, map[string]string{"transb": "t"}, []string{"c"}), inputs)
-			if err != nil || !slices.Equal(entries(r.outputs[0]), entries(s.sameAsWhole("gemm?transb=t", whole, whole, whole).outputs[0])) {
+			r, err := s.Execute(t.Context(), plan.Single("gemm", inputs, map[string]string{"transb": "t"}, []string{"c"}), inputs)
+			if err != nil || !slices.Equal(optest.Entries(r.Outputs[0]), optest.Entries(compareTiledWithWhole(s, "gemm?transb=t", whole, whole, whole).Outputs[0])) {
 				t.Errorf("%+v: the product differs, or %v", packing, err)
 			}
 		}
@@ -179,26 +172,26 @@ func testStreamedNonFinite(t *testing.T, b Backend) {
 		return a
 	}
 	for _, bad := range []array.Array{with(math.NaN()), with(math.Inf(1))} {
-		if r := s.sameAsWhole("gemm", bad, plain); !warned(r, api.WarnNotVerified) {
+		if r := compareTiledWithWhole(s, "gemm", bad, plain); !r.Warned(api.WarnNotVerified) {
 			t.Errorf("rows that are not finite gave the warnings %v", r.Warnings)
 		}
-		s.sameAsWhole("gemm?alpha=2", plain, bad)
-		s.sameAsWhole("gemm?diagonal=true", plain, bad)
-		s.sameAsWhole("gemm", plain, plain, bad)
-		s.sameAsWhole("gemm?beta=0", plain, plain, bad)
-		s.sameAsWhole("gemm?alpha=0&beta=2", bad, bad, plain)
-		s.sameAsWhole("gemm?alpha=0&beta=0", bad, bad, bad)
+		compareTiledWithWhole(s, "gemm?alpha=2", plain, bad)
+		compareTiledWithWhole(s, "gemm?diagonal=true", plain, bad)
+		compareTiledWithWhole(s, "gemm", plain, plain, bad)
+		compareTiledWithWhole(s, "gemm?beta=0", plain, plain, bad)
+		compareTiledWithWhole(s, "gemm?alpha=0&beta=2", bad, bad, plain)
+		compareTiledWithWhole(s, "gemm?alpha=0&beta=0", bad, bad, bad)
 	}
 
 	// BLAS may apply alpha to the huge entry first, and overflow on the way to a moderate result.
 	tiny := reference.Build(n, n, func(int, int) complex128 { return 1e-300 }).Array(array.Float64, false)
-	s.must("gemm?alpha=1e30", with(1e300), tiny)
-	s.must("gemm?alpha=1e30", tiny, with(1e300))
+	s.MustCall("gemm?alpha=1e30", with(1e300), tiny)
+	s.MustCall("gemm?alpha=1e30", tiny, with(1e300))
 
 	for _, dtype := range array.FloatTypes() {
 		for name, dense := range hardMatrices(dtype, 20) {
 			for _, call := range []string{"gemm", "gemm?alpha=1e-30", "gemm?alpha=1e30", "gemm?diagonal=true"} {
-				if _, err := s.call(call, dense.Array(dtype, false), dense.Array(dtype, true)); err != nil {
+				if _, err := s.Call(call, dense.Array(dtype, false), dense.Array(dtype, true)); err != nil {
 					t.Errorf("%s, %s, %s: %v", call, name, dtype, err)
 				}
 			}
@@ -227,7 +220,7 @@ func testStreamedCorruption(t *testing.T, b Backend) {
 			spoilt.spoil = func(s device.Stream, v device.View) { s.Fill(corner(v, 1), device.Full, value) }
 			for nth := 1; ; nth++ {
 				spoilt.nth = nth
-				_, err := s.call(c.call, c.operands...)
+				_, err := s.Call(c.call, c.operands...)
 				if spoilt.nth > 0 && nth > 4 && err == nil {
 					break
 				} else if !failedCheck(err) {
@@ -246,12 +239,12 @@ func testStreamedCancellation(t *testing.T, b Backend) {
 	spoilt := &spoiler{Stream: s.Stream, nth: cancelAt, spoil: func(device.Stream, device.View) { cancel() }}
 	s.Stream = spoilt
 	a := scaledIdentity(array.Float64, n, 2)
-	_, err := s.run(ctx, "gemm", reference.Call{Operands: map[string]array.Array{"a": a, "b": a}, Params: map[string]string{"verify": "false"}})
-	if asked := cancelAt - spoilt.nth; describe(err) != "cancelled" || asked > products/4 {
+	_, err := s.Run(ctx, "gemm", reference.Call{Operands: map[string]array.Array{"a": a, "b": a}, Params: map[string]string{"verify": "false"}})
+	if asked := cancelAt - spoilt.nth; optest.Describe(err) != "cancelled" || asked > products/4 {
 		t.Errorf("a cancelled job gave %v, after asking for %d of its %d products", err, asked, products)
 	}
 	small := wholeNumbers(20, 20).Array(array.Float64, false)
-	s.sameAsWhole("gemm", small, small)
+	compareTiledWithWhole(s, "gemm", small, small)
 }
 
 func testWhatIsNotStreamed(t *testing.T, _ Backend) {

@@ -11,6 +11,7 @@ import (
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/internal/compute/reference"
+	"github.com/linalgd/linalgd/internal/testing/optest"
 	"github.com/linalgd/linalgd/kernels/all"
 )
 
@@ -25,9 +26,9 @@ func (s *lonely) CompareProbes(first, second device.View, ceiling float64, out *
 	s.Stream.CompareProbes(first, second, ceiling, out)
 }
 
-func (m *metered) countLonely() *lonely {
-	counter := &lonely{Stream: m.Stream}
-	m.Stream = counter
+func countUnbatchedChecks(s *optest.Runner) *lonely {
+	counter := &lonely{Stream: s.Stream}
+	s.Stream = counter
 	return counter
 }
 
@@ -40,7 +41,7 @@ func testMembersRunTogether(t *testing.T, b Backend) {
 		orders = []int{3, 35}
 	}
 	s := b.open(t)
-	alone := s.countLonely()
+	alone := countUnbatchedChecks(s)
 	for k, v := range reference.Variants() {
 		operation, _ := all.Ops().Find(v.Op)
 		for d, dtype := range array.FloatTypes() {
@@ -61,27 +62,27 @@ func testMembersRunTogether(t *testing.T, b Backend) {
 				outputs = operation.OutputNames()
 			}
 			batch.Params["outputs"], alone.checks = strings.Join(outputs, ","), 0
-			got, err := s.run(t.Context(), v.Op, batch)
+			got, err := s.Run(t.Context(), v.Op, batch)
 			if err != nil || alone.checks > 0 || got.Steps[0].Residual == nil {
 				t.Errorf("%s %v, %s of order %d: %d checks ran alone, or %v", v.Op, batch.Params, dtype, n, alone.checks, err)
 				continue
 			}
 			for i, trial := range trials {
 				var member []array.Array
-				for _, out := range got.outputs[:len(operation.DefaultOutputs())] {
+				for _, out := range got.Outputs[:len(operation.DefaultOutputs())] {
 					member = append(member, out.Member(1, i))
 				}
-				want, _ := s.run(t.Context(), v.Op, trial.Args)
+				want, _ := s.Run(t.Context(), v.Op, trial.Args)
 				if j := slices.Index(outputs, "logdet"); j >= 0 {
-					*want.Findings.LogDet = api.Float(real(got.outputs[j].At(i)))
-					if sign := got.outputs[j+1].At(i); !(cmplx.Abs(sign-want.Findings.Sign.Value) < math.Sqrt(dtype.Eps())*float64(n)) {
-						t.Errorf("%s, %s of order %d, member %d: the sign is %v, not %v", v.Op, dtype, n, i, sign, want.Findings.Sign.Value)
+					*want.Scalars.LogDet = api.Float(real(got.Outputs[j].At(i)))
+					if sign := got.Outputs[j+1].At(i); !(cmplx.Abs(sign-want.Scalars.Sign.Value) < math.Sqrt(dtype.Eps())*float64(n)) {
+						t.Errorf("%s, %s of order %d, member %d: the sign is %v, not %v", v.Op, dtype, n, i, sign, want.Scalars.Sign.Value)
 					}
 				}
 				if j := slices.Index(outputs, "rcond"); j >= 0 {
-					*want.Findings.RCond = api.Float(real(got.outputs[j].At(i)))
+					*want.Scalars.RCond = api.Float(real(got.Outputs[j].At(i)))
 				}
-				if _, err := trial.Check(member, want.Findings); err != nil {
+				if _, err := trial.Check(member, want.Scalars); err != nil {
 					t.Errorf("%s %v, %s of order %d, member %d: %v", v.Op, batch.Params, dtype, n, i, err)
 				}
 			}
@@ -92,13 +93,13 @@ func testMembersRunTogether(t *testing.T, b Backend) {
 // testOnlyDoubtedMembersRunAlone has each kind of member that is fine alone but does not suit its batch, or earns a warning.
 func testOnlyDoubtedMembersRunAlone(t *testing.T, b Backend) {
 	s := b.open(t)
-	alone, ones := s.countLonely(), literal("1, 1").array(array.Float64, false)
-	r := s.must("trsm", stackOf(array.Float64, "1 1; 0 1", "1 0; 1 1", "1 2; 0 1", "2 0; 0 2"), ones)
-	if !literal("0 1; 1 0; -1 1; 0.5 0.5").matches(r.outputs[0]) || alone.checks != 1 {
-		t.Errorf("triangles of both kinds gave %v, with %d checks alone", reference.FromArray(r.outputs[0]), alone.checks)
+	alone, ones := countUnbatchedChecks(s), optest.Literal("1, 1").Array(array.Float64, false)
+	r := s.MustCall("trsm", optest.Literal("1 1; 0 1 | 1 0; 1 1 | 1 2; 0 1 | 2 0; 0 2").Array(array.Float64, false), ones)
+	if !optest.Literal("0 1; 1 0; -1 1; 0.5 0.5").Matches(r.Outputs[0]) || alone.checks != 1 {
+		t.Errorf("triangles of both kinds gave %v, with %d checks alone", reference.FromArray(r.Outputs[0]), alone.checks)
 	}
 	for call, want := range map[string]struct {
-		second  literal
+		second  optest.Literal
 		warning string
 	}{
 		"gesv": {"1 0; 0 1e-20", api.WarnIllConditioned}, "posv": {"1 0; 0 1e-20", api.WarnIllConditioned},
@@ -108,16 +109,16 @@ func testOnlyDoubtedMembersRunAlone(t *testing.T, b Backend) {
 		"trsm?check_condition=true&uplo=upper":    {"1 1; 0 1e-20", api.WarnIllConditioned},
 		"add":                                     {"1 0; 0 NaN", api.WarnNotVerified},
 	} {
-		operands := []array.Array{stackOf(array.Float64, "2 1; 1 2", want.second, "2 0; 0 1")}
+		operands := []array.Array{("2 1; 1 2 | " + want.second + " | 2 0; 0 1").Array(array.Float64, false)}
 		if strings.Contains(call, "sv") || strings.HasPrefix(call, "trsm") {
 			operands = append(operands, ones)
 		}
-		if w := s.must(call, operands...).Warnings; len(w) == 0 || w[0].Code != want.warning || *w[0].BatchIndex != 1 || w[0].Count != 1 {
+		if w := s.MustCall(call, operands...).Warnings; len(w) == 0 || w[0].Code != want.warning || *w[0].BatchIndex != 1 || w[0].Count != 1 {
 			t.Errorf("%s: got %+v, want %s of member 1", call, w, want.warning)
 		}
 	}
-	if _, err := s.call("potrf?verify=false", stackOf(array.Float64, "2 1; 1 2", "2 1; 0 2")); describe(err) != "not_symmetric a batch_index=1 row=0 column=1" {
-		t.Errorf("an asymmetric member gave %s", describe(err))
+	if _, err := s.Call("potrf?verify=false", optest.Literal("2 1; 1 2 | 2 1; 0 2").Array(array.Float64, false)); optest.Describe(err) != "not_symmetric a batch_index=1 row=0 column=1" {
+		t.Errorf("an asymmetric member gave %s", optest.Describe(err))
 	}
 }
 
@@ -145,11 +146,11 @@ func testBadMemberFailsItsCheck(t *testing.T, b Backend) {
 	s.Stream = again
 	batch := reference.Build(5, 1, func(int, int) complex128 { return 4 }).Array(array.Float64, false)
 	batch.Spec = array.NewSpec(batch.DType, 5, 1, 1)
-	if got := s.must("potrf", batch).outputs[0].At(3); got != 2 {
+	if got := s.MustCall("potrf", batch).Outputs[0].At(3); got != 2 {
 		t.Errorf("a member that failed its check once came out as %v", got)
 	}
 	again.nth = 1
-	if _, err := s.call("potrf?on_error=continue", batch); !failedCheck(err) {
+	if _, err := s.Call("potrf?on_error=continue", batch); !failedCheck(err) {
 		t.Errorf("one that failed it twice gave %v", err)
 	}
 }
@@ -162,14 +163,14 @@ func testSeveralGroups(t *testing.T, b Backend) {
 		batch.Set(i, complex(float64(count-2-i), 0))
 	}
 	s := b.open(t)
-	r := s.must("getrf?outputs=lu,piv,info,det", batch)
-	if s.peak > 10*batch.Bytes() {
-		t.Errorf("a batch of %d bytes held %d", batch.Bytes(), s.peak)
+	r := s.MustCall("getrf?outputs=lu,piv,info,det", batch)
+	if r.PeakBytes > 10*batch.Bytes() {
+		t.Errorf("a batch of %d bytes held %d", batch.Bytes(), r.PeakBytes)
 	}
-	if w := r.Warnings; len(w) != 1 || *w[0].BatchIndex != count-2 || w[0].Count != 1 || r.outputs[2].At(count-2) != 1 {
+	if w := r.Warnings; len(w) != 1 || *w[0].BatchIndex != count-2 || w[0].Count != 1 || r.Outputs[2].At(count-2) != 1 {
 		t.Errorf("the zero gave %+v", w)
 	}
-	if !slices.Equal(r.outputs[0].Data, batch.Data) || distance(r.outputs[3], array.Array{Spec: r.outputs[3].Spec, Data: batch.Data}) != 0 {
+	if !slices.Equal(r.Outputs[0].Data, batch.Data) || distance(r.Outputs[3], array.Array{Spec: r.Outputs[3].Spec, Data: batch.Data}) != 0 {
 		t.Error("a member's factor or determinant is not its entry")
 	}
 }

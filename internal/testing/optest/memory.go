@@ -1,0 +1,75 @@
+package optest
+
+import (
+	"bytes"
+	"context"
+	"testing"
+
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/plan"
+)
+
+// This file watches what a job does with device memory: how much it holds, and what it leaves in the cache.
+
+// meteredStream counts the bytes that a job holds.
+type meteredStream struct {
+	device.Stream
+	held       map[device.Buffer]int64
+	live, peak int64
+}
+
+func (m *meteredStream) Alloc(bytes int64) device.Buffer {
+	buffer := m.Stream.Alloc(bytes)
+	m.held[buffer] = bytes
+	m.live += bytes
+	m.peak = max(m.peak, m.live)
+	return buffer
+}
+
+func (m *meteredStream) Free(buffer device.Buffer) {
+	m.live -= m.held[buffer]
+	delete(m.held, buffer)
+	m.Stream.Free(buffer)
+}
+
+// Potrf counts the library's workspace, which a back end allocates by itself. So does Getrf.
+func (m *meteredStream) Potrf(a device.View, info *int) {
+	m.peak = max(m.peak, m.live+device.PotrfWorkspace(a.DType, a.Rows))
+	m.Stream.Potrf(a, info)
+}
+
+func (m *meteredStream) Getrf(a device.View, pivots []int, info *int) {
+	m.peak = max(m.peak, m.live+device.GetrfWorkspace(a.DType, a.Rows, a.Cols))
+	m.Stream.Getrf(a, pivots, info)
+}
+
+// deviceCache is a plan.Cache that lasts for one job.
+type deviceCache map[string]*plan.DeviceCopy
+
+func (c deviceCache) Borrow(_ context.Context, id string, load func() (device.Buffer, error)) (*plan.DeviceCopy, error) {
+	if c[id] == nil {
+		buffer, err := load()
+		if err != nil {
+			return nil, err
+		}
+		c.Keep(id, buffer)
+	}
+	return c[id], nil
+}
+
+func (c deviceCache) Keep(id string, buffer device.Buffer) { c[id] = &plan.DeviceCopy{Buffer: buffer} }
+
+// checkAndFree checks that each copy that the job left on the device is the matrix with its id, bit for bit.
+func (c deviceCache) checkAndFree(t *testing.T, s device.Stream, matrices map[string]array.Array) {
+	t.Helper()
+	for id, kept := range c {
+		got := array.NewArray(matrices[id].Spec)
+		s.Begin(context.Background(), device.NormalPriority)
+		s.Download(got.Data, device.NewView(kept.Buffer, got.DType, got.Len(), 1))
+		s.Free(kept.Buffer)
+		if err := s.Sync(); err != nil || !bytes.Equal(got.Data, matrices[id].Data) {
+			t.Errorf("the device's copy of %s (%s) is not the matrix, or %v", id, got.Spec, err)
+		}
+	}
+}
