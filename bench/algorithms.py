@@ -1,4 +1,4 @@
-"""Measures each of linalgd's own algorithms beside its peer, and prints the tables."""
+"""Times each of linalgd's own algorithms against the library that it competes with, and prints Markdown tables."""
 
 import argparse
 import pathlib
@@ -14,7 +14,7 @@ import streamed
 Table = Callable[[pathlib.Path], Iterator[str]]
 
 
-def _served(table: Callable[[linalgd.Client, int], Iterator[str]], repeats: int) -> Table:
+def _with_server(table: Callable[[linalgd.Client, int], Iterator[str]], repeats: int) -> Table:
     def lines(server: pathlib.Path) -> Iterator[str]:
         with service.running(server) as url, linalgd.connect(url, progress=False) as gpu:
             yield from table(gpu, repeats)
@@ -24,9 +24,9 @@ def _served(table: Callable[[linalgd.Client, int], Iterator[str]], repeats: int)
 
 def main() -> None:
     tables: dict[str, Table] = {
-        "batches": _served(batches.table, 15),
-        "getrf": _served(lu.getrf_table, 7),
-        "refine": _served(lu.refine_table, 5),
+        "batches": _with_server(batches.table, 15),
+        "getrf": _with_server(lu.getrf_table, 7),
+        "refine": _with_server(lu.refine_table, 5),
         "streamed": streamed.report,
         "cpu": cpu.report,
     }

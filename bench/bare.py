@@ -1,4 +1,7 @@
-"""The peers: single cuBLAS and cuSOLVER calls on resident data, and pinned copies, timed by CUDA events."""
+"""Baselines with no server: cuBLAS and cuSOLVER calls on data that is already on the card, and pinned copies.
+
+All are timed by CUDA events. Each method of Libraries returns its milliseconds and its outputs.
+"""
 
 import ctypes
 from collections.abc import Callable
@@ -7,7 +10,8 @@ from typing import Any
 import cupy as cp
 import numpy as np
 
-FLOAT64, LOWER, AS_IS = 1, 0, 0
+# CUDA_R_64F, CUBLAS_FILL_MODE_LOWER and CUBLAS_OP_N.
+FLOAT64, LOWER, NO_TRANS = 1, 0, 0
 DATA_TYPES = {"float32": 0, "float64": FLOAT64, "complex64": 4, "complex128": 5}
 
 
@@ -64,14 +68,13 @@ class Libraries:
         n, c = len(a), cp.empty_like(a, order="F")
         a, b = cp.asfortranarray(a), cp.asfortranarray(b)
         one, zero = ctypes.byref(ctypes.c_double(1)), ctypes.byref(ctypes.c_double(0))
-        args = (AS_IS, AS_IS, n, n, n, one, _pointer(a), n, _pointer(b), n, zero, _pointer(c), n)
+        args = (NO_TRANS, NO_TRANS, n, n, n, one, _pointer(a), n, _pointer(b), n, zero, _pointer(c), n)
         return milliseconds(lambda: self._call(self._blas, "cublasDgemm_v2", self._blas_handle, *args)), [c]
 
     def potrf(self, a: Any) -> tuple[float, list[Any]]:
         factor, n = a.copy(order="F"), ctypes.c_int64(len(a))
-        return self._factorize("cusolverDnXpotrf", (LOWER, n, FLOAT64, _pointer(factor), n), (), FLOAT64), [
-            cp.tril(factor)
-        ]
+        took = self._factorize("cusolverDnXpotrf", (LOWER, n, FLOAT64, _pointer(factor), n), (), FLOAT64)
+        return took, [cp.tril(factor)]
 
     def getrf(self, a: Any) -> tuple[float, list[Any]]:
         lu, n, pivots = a.copy(order="F"), ctypes.c_int64(len(a)), cp.empty(len(a), np.int64)
@@ -83,7 +86,7 @@ class Libraries:
         """getrf and then getrs, for a float64 vector b."""
         took, (lu, pivots) = self.getrf(a)
         x, n, info, from_one = b.copy(), ctypes.c_int64(len(b)), cp.zeros(1, np.int32), pivots + 1
-        head = (self._solver_handle, self._params, AS_IS, n, ctypes.c_int64(1))
+        head = (self._solver_handle, self._params, NO_TRANS, n, ctypes.c_int64(1))
         args = (FLOAT64, _pointer(lu), n, _pointer(from_one), FLOAT64, _pointer(x), n, _pointer(info))
         return took + milliseconds(lambda: self._call(self._solver, "cusolverDnXgetrs", *head, *args)), [x]
 

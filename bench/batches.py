@@ -37,7 +37,7 @@ def _milliseconds(peer: Callable[..., Any], operands: list[Any]) -> float:
 
 
 def _residual(op: str, operands: list[Any], outputs: list[Any]) -> float:
-    """The largest of the members' scaled residuals, as LAPACK's tests take them."""
+    """The largest scaled residual of any matrix in the batch, as LAPACK's tests define it."""
     want, got = operands[0], outputs[0]
     if op == "gemm":
         want = operands[0] @ operands[1]

@@ -10,7 +10,7 @@ COLOURS = ["#d95f02", "#7570b3", "#1b9e77", "#bbbbbb"]
 
 
 def draw(times: Mapping[int, Mapping[str, Mapping[str, float]]], title: str, path: pathlib.Path) -> None:
-    """times has milliseconds by order, function and contender."""
+    """times has milliseconds by matrix order, then function, then library."""
     figure = Figure(figsize=(4.8 * len(times), 4.4), layout="constrained")
     for place, (n, functions) in enumerate(times.items()):
         axes = figure.add_subplot(1, len(times), place + 1)

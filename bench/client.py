@@ -24,7 +24,7 @@ import service
 from problems import checked, draw
 
 WARM_UPS = 3
-# The operation that checks each function, and how many times as fast as the faster peer it should be.
+# For each function: the operation whose residual checks it, and its target speed-up over the faster of CuPy and PyTorch.
 FUNCTIONS = {"cholesky": ("potrf", 3), "matmul": ("gemm", 2), "lu_factor": ("getrf", 2), "solve": ("gesv", 1.2)}
 PINNED = "PyTorch, pinned"
 
@@ -35,26 +35,26 @@ def timed(work: Callable[..., Any], *args: Any) -> tuple[float, Any]:
     return (time.perf_counter() - start) * 1e3, result
 
 
-def race(gpu: linalgd.Client, function: str, n: int, repeats: int) -> dict[str, float]:
-    """Prints a row, and returns each contender's median."""
+def compare(gpu: linalgd.Client, function: str, n: int, repeats: int) -> dict[str, float]:
+    """Times one function in each library, prints a row of the table, and returns each library's median."""
     op, target = FUNCTIONS[function]
     resident = draw(cp, op, n)
     arrays = [array.get() for array in resident.values()]
-    contenders: dict[str, peers.Contender] = {
+    implementations: dict[str, peers.Implementation] = {
         "linalgd": lambda *arrays: peers.listed(getattr(gpu, function)(*arrays)),
         "CuPy": peers.with_cupy(function),
         "PyTorch": peers.with_torch(function),
         PINNED: peers.with_pinned_torch(function),
     }
-    times: dict[str, list[float]] = {who: [] for who in contenders}
+    times: dict[str, list[float]] = {library: [] for library in implementations}
     # They take turns, so that all meet the same clocks and the same state of the machine's memory.
     for _ in range(WARM_UPS + repeats):
-        for who, contender in contenders.items():
-            took, outputs = timed(contender, *arrays)
-            times[who].append(took)
-            checked(cp, f"{who}'s", op, resident, outputs)
+        for library, implementation in implementations.items():
+            took, outputs = timed(implementation, *arrays)
+            times[library].append(took)
+            checked(cp, f"{library}'s", op, resident, outputs)
             del outputs
-    medians = {who: statistics.median(took[WARM_UPS:]) for who, took in times.items()}
+    medians = {library: statistics.median(took[WARM_UPS:]) for library, took in times.items()}
     ratio = min(medians["CuPy"], medians["PyTorch"]) / medians["linalgd"]
     cells = " | ".join(f"{median:.1f}" for median in medians.values())
     print(f"| `{function}` | {n} | {cells} | **{ratio:.2f}** | {target} | {times['linalgd'][0]:.0f} |", flush=True)
@@ -107,7 +107,7 @@ def footprints(url: str, n: int) -> str:
 
 
 def go_heap(url: str) -> str:
-    """All that the heap has ever had from the system, which does not go down."""
+    """The peak size of the server's Go heap: all that it has ever taken from the system."""
     with urllib.request.urlopen(f"{url}/metrics") as reply:
         (size,) = re.findall(r"^go_memstats_heap_sys_bytes (\S+)", reply.read().decode(), re.MULTILINE)
     return f"{float(size) / 2**20:.0f} MiB"
@@ -130,7 +130,7 @@ def main() -> None:
         print(f"| function | n | linalgd | CuPy | PyTorch | {PINNED} | times as fast | target | first call |")
         print("|---|--:|--:|--:|--:|--:|--:|--:|--:|")
         times = {
-            n: {function: race(gpu, function, n, options.repeats) for function in FUNCTIONS} for n in options.sizes
+            n: {function: compare(gpu, function, n, options.repeats) for function in FUNCTIONS} for n in options.sizes
         }
         if options.chart:
             chart.draw(times, f"NumPy array in, new NumPy array out: float64 on an {device['model']}", options.chart)

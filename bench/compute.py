@@ -24,7 +24,7 @@ def measure(linalgd: service.Service, libraries: bare.Libraries, op: str, n: int
         ours.append(job["timing"])
         theirs.append(took)
         unchecked.append(linalgd.run(f"{op}?verify=false", on_host)[1]["timing"]["compute_ms"])
-        # An overlapped product reports only the copies that it did not hide. A sum moves the same bytes, and hides none.
+        # A tiled product overlaps its copies with arithmetic, so the copies are timed on a sum of the same operands.
         copies.append((linalgd.run("add", on_host)[1] if "tiles" in job["steps"][0] else job)["timing"])
         worst = max(worst, checked(cp, "linalgd's", op, resident, outputs))
         checked(cp, "the bare", op, resident, bare_outputs)

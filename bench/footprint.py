@@ -1,4 +1,4 @@
-"""Runs one function of the client in a process of its own, and prints its peak memory over that of its input and output."""
+"""Runs one function of the client, and prints the process's peak memory divided by the size of its input and output."""
 
 import pathlib
 import re

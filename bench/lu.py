@@ -25,7 +25,7 @@ def gaussian(dtype: str, *shape: int) -> Any:
 
 
 def factor_residual(a: Any, lu: Any, pivots: Any) -> float:
-    """‖P·a − L·U‖₁/(n·eps·‖a‖₁). It turns lu into L one block of columns at a time, so as to need no third matrix."""
+    """‖P·a − L·U‖₁/(n·eps·‖a‖₁). It overwrites lu with L, a block of columns at a time, to save a third matrix."""
     n, order, error, norm = len(a), np.arange(len(a)), 0.0, 0.0
     for row, other in enumerate(cp.asnumpy(pivots)):
         order[row], order[other] = order[other], order[row]
@@ -50,10 +50,13 @@ def last_step(gpu: linalgd.Client) -> dict[str, Any]:
     return dict(gpu.last_job["steps"][0])
 
 
-def in_turns(repeats: int, *sides: Callable[[], float]) -> list[float]:
-    """Each side's median. They take turns, so that all meet the same clocks and temperature, and each turn starts with
-    an untimed call, which pays for moving the card from one process to the other."""
-    turns = [[(side(), side())[1] for side in sides] for _ in range(repeats)]
+def in_turns(repeats: int, *functions: Callable[[], float]) -> list[float]:
+    """The median of the times that each function returns.
+
+    The functions alternate, so that all run at the same clocks and temperature. Each turn starts with an untimed call,
+    which pays for switching the card from one process to the other.
+    """
+    turns = [[(function(), function())[1] for function in functions] for _ in range(repeats)]
     return [statistics.median(times) for times in zip(*turns, strict=True)]
 
 

@@ -1,4 +1,4 @@
-"""What a notebook user has today: NumPy arrays in and new NumPy arrays out, through CuPy or PyTorch in this process."""
+"""Baselines for the client: NumPy arrays in and new NumPy arrays out, through CuPy or PyTorch in this process."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,21 +8,21 @@ import cupyx.scipy.linalg
 import numpy as np
 import torch
 
-Contender = Callable[..., list[Any]]
+Implementation = Callable[..., list[Any]]
 
 
 def listed(results: Any) -> list[Any]:
     return list(results) if isinstance(results, tuple) else [results]
 
 
-def with_cupy(function: str) -> Contender:
+def with_cupy(function: str) -> Implementation:
     compute = {
         "matmul": cp.matmul,
         "cholesky": cp.linalg.cholesky,
         "lu_factor": lambda a: cupyx.scipy.linalg.lu_factor(a, overwrite_a=True, check_finite=False),
         "solve": cp.linalg.solve,
     }[function]
-    # Results come back in whichever order they are in, so that none is transposed for our sake.
+    # Results keep their memory order, so that CuPy is not charged for a transposition.
     return lambda *arrays: [cp.asnumpy(x, order="A") for x in listed(compute(*map(cp.asarray, arrays)))]
 
 
@@ -32,11 +32,11 @@ def _on_card(function: str, *tensors: Any) -> list[Any]:
     return [x - 1 if x.dtype == torch.int32 else x for x in results]
 
 
-def with_torch(function: str) -> Contender:
+def with_torch(function: str) -> Implementation:
     return lambda *arrays: [x.cpu().numpy() for x in _on_card(function, *(torch.from_numpy(a).cuda() for a in arrays))]
 
 
-def with_pinned_torch(function: str) -> Contender:
+def with_pinned_torch(function: str) -> Implementation:
     """Every copy to and from the card goes through pinned buffers that are made once."""
     buffers: dict[tuple[str, int], Any] = {}
 

@@ -1,10 +1,11 @@
-"""Random problems, and the check of their answers. xp is CuPy for those on the card, and NumPy otherwise."""
+"""Random operands for the benchmarks, and the check of their results. xp is the module: CuPy or NumPy."""
 
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
+# The threshold of LAPACK's own tests.
 PASS_MARK = 30
 
 
@@ -22,7 +23,7 @@ def draw(xp: ModuleType, op: str, n: int) -> dict[str, Any]:
 
 
 def residual(xp: ModuleType, op: str, operands: dict[str, Any], outputs: list[Any]) -> float:
-    """LAPACK's scaled residual: the 1-norm of the error, over n, eps and the 1-norm of what was to be matched."""
+    """LAPACK's scaled residual: the 1-norm of the error, divided by n, eps and the 1-norm of the exact result."""
     a, result = operands["a"], xp.asarray(outputs[0])
     n = len(a)
     if op == "gesv":

@@ -40,7 +40,7 @@ def running(program: pathlib.Path, *flags: str, device: str = "gpu0") -> Iterato
 
 
 class Service:
-    """Sends each job as one request, so that its operands are its own and are copied in its own time."""
+    """Sends each job as one request with its operands in the body, so the job's timing includes their copy to the card."""
 
     def __init__(self, url: str) -> None:
         self._connection = http.client.HTTPConnection(url.removeprefix("http://"))

@@ -1,4 +1,4 @@
-"""Times products that cross to the card in tiles beside their floors: the pinned copies, and the bare product."""
+"""Times tiled products against their two lower bounds: the pinned copies alone, and the cuBLAS product alone."""
 
 import dataclasses
 import pathlib
@@ -14,7 +14,7 @@ import linalgd
 import service
 
 DEVICE_MEMORY = "2GiB"
-# m, n and k, and the most that the job may take over the larger floor.
+# m, n and k, and the target for the job's time divided by the larger lower bound.
 TARGETS = [(4352, 4352, 196608, 1.25), (24576, 24576, 8192, 1.5)]
 # The orders of products that fit the card, and are tiled only to overlap their copies.
 FITTING = [8192, 16384]
@@ -24,7 +24,7 @@ PINNING_SECONDS_PER_GIB = 0.7
 
 @dataclasses.dataclass
 class Measured:
-    """One product. Times are in milliseconds; wall is the median, and first is that of the job that met unpinned memory."""
+    """One product. Times are in milliseconds; wall is the median, and first is the first job, before any pinning."""
 
     shape: tuple[int, int, int]
     transfer: float
@@ -107,7 +107,7 @@ def measure_one(gpu: linalgd.Client, m: int, n: int, k: int, target: float, repe
 
     up, down = bare.pinned_rates(1 << 29)
     print(f"  pinned copies: {up:.1f} GB/s in, {down:.1f} GB/s out", flush=True)
-    # Copies can go both ways at once, so the slower way is the floor.
+    # Copies can go both ways at once, so the slower direction is the lower bound.
     transfer = max((a.nbytes + b.nbytes) / up, want.nbytes / down) / 1e6
     return Measured((m, n, k), transfer, statistics.median(products), first, statistics.median(walls), target, error)
 
@@ -121,7 +121,7 @@ def measure(server: pathlib.Path, repeats: int = 3) -> list[Measured]:
 
 
 def measure_fitting_one(client: service.Service, n: int, repeats: int) -> Overlapped:
-    """Its operands come in the request, so the clock is the server's: the client's would mostly time the socket."""
+    """Uses the server's timing. The operands are in the request, so the client's would mostly measure the socket."""
     random = cp.random.default_rng(n)
     a, b, want = random.standard_normal((n, n)), random.standard_normal((n, n)), cp.empty((n, n))
     operands = {"a": a.get(), "b": b.get()}
