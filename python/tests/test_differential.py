@@ -1,4 +1,4 @@
-"""Each call is made of NumPy or SciPy and of the client, with arrays, with handles and in a plan."""
+"""Compares the client's functions with NumPy's and SciPy's, called with arrays, with handles and in a plan."""
 
 import inspect
 import itertools

@@ -1,5 +1,6 @@
 import copy
 import gc
+import inspect
 import pickle
 import threading
 import weakref
@@ -9,21 +10,24 @@ import pytest
 
 import linalgd
 from conftest import dominant, eventually, gaussian, rest, stored_ids
+from linalgd._operations import Operations
 
 EXPRESSIONS = [
     "A @ B", "a @ B", "A @ b", "A.T @ B", "A @ B.T", "A.T.T", "A.T", "A @ V", "V @ A", "V @ V", "V.T", "(V @ V) * 2",
     "A + B", "A - B.T", "a + B", "a - B", "A - b", "A + V", "V - A", "A + v", "A + 1", "2.5 - A", "A + S", "S - a",
-    "2 * A", "A * -0.5", "A * 1j", "np.float32(2) * A", "A / 4", "A * np.float64(2)", "A * (2 + 0j)", "A * np.array(2.0)", "0 * A.T",
-    "-A.T", "sum([A, B, A])",
+    "2 * A", "A * -0.5", "A * 1j", "np.float32(2) * A", "A / 4", "A * np.float64(2)", "A * (2 + 0j)",
+    "A * np.array(2.0)", "0 * A.T", "-A.T", "sum([A, B, A])",
     "S @ A", "S.mT @ S", "S.mT", "S @ V", "2 * (S @ V)", "(S @ V) + (S @ V)", "(S @ V) @ A", "(S @ V).mT",
-    "S + S.mT", "S @ a[None, None]",
+    "S + S.mT", "S @ a[None, None]", "S + V", "1 - S", "C + A.T", "A - R", "C - R", "R + C", "C + 1", "O - S",
+    "O + R", "v - C", "C + a", "V + 1", "2 - V", "(V @ V) + V", "(V @ V) - A", "(V @ V) - (V @ V)",
+    "(S @ C) - R", "S - s[:, :1, :1, :1]",
 ]  # fmt: skip
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.complex128])
 @pytest.mark.parametrize("expression", EXPRESSIONS)
 def test_operators(gpu, random, expression, dtype):
-    shapes = {"a": (3, 3), "b": (3, 3), "v": 3, "s": (2, 4, 3, 3)}
+    shapes = {"a": (3, 3), "b": (3, 3), "v": 3, "s": (2, 4, 3, 3), "c": (3, 1), "r": (1, 3), "o": (1, 1)}
     arrays = {name: gaussian(random, shape, dtype) for name, shape in shapes.items()}
     want = eval(expression, {"np": np} | arrays | {name.upper(): x for name, x in arrays.items()})
     got = eval(expression, {"np": np} | arrays | {name.upper(): gpu.put(x) for name, x in arrays.items()})
@@ -50,6 +54,13 @@ def test_nothing_is_quietly_computed_here(gpu):
 
 def test_zero_times_nan_is_nan(gpu):
     np.testing.assert_array_equal((0 * gpu.put([np.nan, np.inf, 1])).get(), [np.nan, np.nan, 0])
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.complex128])
+def test_infinity_in_a_row_that_is_repeated(gpu, dtype):
+    a, row = np.ones((2, 2), dtype), np.array([[np.inf, 1]])
+    for repeated in (row, gpu.put(row)):
+        np.testing.assert_array_equal((gpu.put(a) + repeated).get().real, (a + row).real)
 
 
 def test_options_that_would_change_a_functions_meaning_are_refused(gpu):
@@ -129,11 +140,8 @@ def test_every_parameter_of_the_service_is_reachable(gpu):
     common = {"on_error", "verify", "outputs", "store", "ttl", "soft_ttl", "persist", "device", "timeout", "format"}
     common |= {"sep", "decimal", "header", "index"}  # These are for CSV, and the client sends npy.
     for op, signature in gpu.info()["signatures"].items():
-        named = set(getattr(gpu, op).__code__.co_varnames)
-        assert (
-            op == "inv"
-            or named >= {*signature["operands"], *signature["optional_operands"], *signature["parameters"]} - common
-        )
+        named = set(inspect.signature(getattr(Operations, op)).parameters)
+        assert named >= {*signature["operands"], *signature["optional_operands"], *signature["parameters"]} - common
 
 
 def test_repr(gpu):

@@ -164,7 +164,7 @@ def test_plan_reads_an_array_when_its_step_is_written(gpu, n):
         values += [plan.add(buffer), 1 * plan.input(buffer)]
     buffer[:] = -1
     assert [result.sum() for result in plan.run(*values)] == [0, 0, 1, 1, 2, 2]
-    assert len(plan._outline.inputs) == 3
+    assert len(plan._executor.graph.inputs) == 3
 
 
 def test_plan_tells_temporaries_and_signed_zeros_apart(gpu):
@@ -172,7 +172,7 @@ def test_plan_tells_temporaries_and_signed_zeros_apart(gpu):
     assert [x.item() for x in plan.run(*(plan.add(np.full(1, k)) for k in range(9)))] == list(range(9))
     before = plan.input(zero)
     zero[0] = -0.0
-    assert plan.input(zero)._name != before._name
+    assert plan.input(zero)._node is not before._node
 
 
 def test_plan_copies_an_unchanged_array_once(gpu):
@@ -184,4 +184,4 @@ def test_plan_copies_an_unchanged_array_once(gpu):
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
-    assert peak < 1.1 * a.nbytes and len(plan._outline.inputs) == 2
+    assert peak < 1.1 * a.nbytes and len(plan._executor.graph.inputs) == 2

@@ -12,7 +12,7 @@ import pytest
 
 import linalgd
 from conftest import eventually, metric, serving
-from linalgd import _http
+from linalgd._transport import connection
 
 pytestmark = [
     pytest.mark.usefixtures("ctrl_c"),
@@ -71,8 +71,8 @@ def interrupted_at(moment, call, number=signal.SIGINT):
 )
 def test_ctrl_c_at_any_moment(server, source, monkeypatch):
     # Polling for a reply, as a client with many cores does, would pass another number of places each time.
-    monkeypatch.setattr(_http, "_AMPLE_CORES", True)
-    monkeypatch.setattr(_http, "POLL_SECONDS", 0)
+    monkeypatch.setattr(connection, "_HAS_CORES_TO_SPIN", True)
+    monkeypatch.setattr(connection, "POLL_SECONDS", 0)
     url, folder = server
     with linalgd.connect(url, connections=3) as gpu:
         plan, held = gpu.plan(), gpu.put(LARGE)
@@ -102,7 +102,7 @@ def test_a_programs_own_time_limit_at_any_moment(server, source, monkeypatch, re
     def time_is_up(*_):
         raise TimeoutError
 
-    monkeypatch.setattr(_http, "POLL_SECONDS", 0)
+    monkeypatch.setattr(connection, "POLL_SECONDS", 0)
     before = signal.signal(signal.SIGALRM, time_is_up)
     request.addfinalizer(lambda: signal.signal(signal.SIGALRM, before))
     with linalgd.connect(server[0], connections=3) as gpu:

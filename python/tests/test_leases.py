@@ -9,7 +9,7 @@ import pytest
 
 import linalgd
 from conftest import eventually, free_address, rest, running, server_process, serving, stored_ids
-from linalgd import _leases
+from linalgd._storage import leases
 
 
 def freeze(process):
@@ -40,7 +40,7 @@ def test_waking_renews_every_handle_in_one_request(gpu, monkeypatch):
         gpu._store.session, "request", lambda *args, **options: requests.append(args[0]) or request(*args, **options)
     )
     # Sleep moves the wall clock alone.
-    monkeypatch.setattr(_leases, "_clocks", lambda: (time.monotonic(), time.time() + 45 * 60))
+    monkeypatch.setattr(leases, "_clocks", lambda: (time.monotonic(), time.time() + 45 * 60))
     eventually(lambda: all(expiry(gpu, handle.id) >= before for handle in handles))
     assert requests.count("PATCH") == 1
 
@@ -61,11 +61,11 @@ print(small.get()[0], large.get().sum(), doubled.get()[0], job.result()[0])
         later = rest(gpu, "POST", "/v1/matrices?ttl=1.5", [1])["id"]
         eventually(lambda: later not in stored_ids(gpu))
         laptop.send_signal(signal.SIGCONT)
-        assert laptop.communicate("\n", timeout=60)[0] == "2.0 803.0 4.0 5.0\n"
+        assert laptop.communicate("\n", timeout=60)[0] == "2 803.0 4.0 5.0\n"
 
 
-def test_silent_replica_holds_up_neither_renewals_nor_frees(monkeypatch):
-    monkeypatch.setattr(_leases, "RETRY_SECONDS", 0.1)
+def test_frozen_replica_delays_neither_renewals_nor_frees(monkeypatch):
+    monkeypatch.setattr(leases, "RETRY_SECONDS", 0.1)
     addresses = {node: free_address() for node in "ab"}
     peers = ",".join(f"{node}=http://{address}" for node, address in addresses.items())
     a, b = (("--node", node, "--listen", address, "--peers", peers) for node, address in addresses.items())
@@ -77,7 +77,7 @@ def test_silent_replica_holds_up_neither_renewals_nor_frees(monkeypatch):
         assert {handle.id[-2:] for handle in far} == {"_b"} and kept.id[-2:] == "_a"
         freeze(replica)
         gone, since = dropped.id, time.time()
-        # At seconds each, these thirty would outlast the patience of eventually.
+        # If each of these thirty deletions waited for the frozen replica, `eventually` would time out.
         del far[30:], dropped
 
         def is_freed():
@@ -93,9 +93,9 @@ def test_silent_replica_holds_up_neither_renewals_nor_frees(monkeypatch):
 
 def test_free_is_tried_again_when_the_server_answers(gpu, monkeypatch):
     handle = gpu.put([1])
-    monkeypatch.setattr(_leases, "RETRY_SECONDS", 0.1)
+    monkeypatch.setattr(leases, "RETRY_SECONDS", 0.1)
     with monkeypatch.context() as outage:
-        outage.setattr(gpu._store.session, "_take", lambda: None)
+        outage.setattr(gpu._store.session, "_take_idle", lambda: None)
         outage.setattr(gpu._store.session, "_port", int(free_address().rpartition(":")[2]))
         handle.free()
     eventually(lambda: not stored_ids(gpu))

@@ -7,7 +7,7 @@ import pytest
 
 import linalgd
 from conftest import dominant, eventually, free_address, gaussian, newest_job, rest, running, serving, stored_ids
-from linalgd import _job
+from linalgd._graph import job as job_module
 
 
 def slow_plan(gpu):
@@ -52,7 +52,7 @@ def test_a_large_input_is_sent_once_and_whole_if_any_step_needs_that(gpu, random
     logdets = [plan.potrf(a, uplo=uplo, outputs="logdet") for uplo in ("lower", "upper")]
     want = [2 * np.log(np.linalg.cholesky(a, upper=upper).diagonal()).sum() for upper in (False, True)]
     np.testing.assert_allclose(plan.run(*logdets), want, rtol=1e-13)
-    assert len(plan._outline.inputs) == 1
+    assert len(plan._executor.graph.inputs) == 1
 
 
 def test_failure_names_the_step(gpu):
@@ -113,15 +113,15 @@ def test_ctrl_c_cancels_the_job(gpu, how):
 
 @pytest.mark.usefixtures("ctrl_c")
 def test_ctrl_c_before_the_jobs_id_has_come(gpu, monkeypatch):
-    read_json = _job.read_json
+    read_json = job_module.read_json
     plan, batch = slow_plan(gpu)
-    monkeypatch.setattr(_job, "read_json", lambda *reply: signal.raise_signal(signal.SIGINT) or read_json(*reply))
+    monkeypatch.setattr(job_module, "read_json", lambda *reply: signal.raise_signal(signal.SIGINT) or read_json(*reply))
     with pytest.raises(KeyboardInterrupt):
         plan.submit(batch)
     assert newest_job(gpu)["state"] == "cancelled"
 
 
-# Each job outlasts the 10 s for which the server expects a caller that was killed before it began to wait.
+# The server gives a caller 10 s to begin waiting for its job. Each of these jobs runs for longer than that.
 @pytest.mark.parametrize("call", ["plan.run(batch)", "plan.run(large)", "gpu.posv([[1.0]], np.ones((10**7, 1, 1)))"])
 def test_killing_the_caller_cancels_the_job(call):
     script = f"""
@@ -154,7 +154,7 @@ def test_submitted_job_gives_its_result_or_its_error_long_after_its_end():
     assert (succeeded.state, failed.state, succeeded.result()[0]) == ("succeeded", "failed", 1)
 
 
-def test_persisted_result_outlasts_its_record(tmp_path):
+def test_persisted_result_survives_the_loss_of_its_record(tmp_path):
     flags = "--listen", free_address(), "--data-dir", tmp_path
     with serving(*flags) as url:
         gpu = linalgd.connect(url)

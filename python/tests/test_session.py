@@ -12,7 +12,7 @@ import pytest
 
 import linalgd
 from conftest import free_address, serving
-from linalgd import _session
+from linalgd._transport.session import CancelScope
 
 
 @contextlib.contextmanager
@@ -64,7 +64,7 @@ def proxy(url, refusals=(), hang_up=False):
 def pauses(monkeypatch):
     """Back-off is recorded, not waited out."""
     taken = []
-    monkeypatch.setattr(_session.Abort, "pause", lambda _, seconds: taken.append(seconds))
+    monkeypatch.setattr(CancelScope, "pause", lambda _, seconds: taken.append(seconds))
     return taken
 
 

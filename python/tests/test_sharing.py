@@ -8,7 +8,7 @@ import pytest
 
 import linalgd
 from conftest import dominant, eventually, serving, stored_ids
-from linalgd import _session
+from linalgd._transport.session import CancelScope
 
 ONE, TWO = "q7Lw2xVd9KpR4mZs", "Hb3nT8cYf5JgA1uE"
 
@@ -61,12 +61,12 @@ def test_tokens_and_quotas(tmp_path, random):
             other.open(held.id)
 
 
-def test_over_quota_fails_at_once_unless_room_is_being_freed(tmp_path, monkeypatch):
+def test_over_quota_fails_at_once_unless_a_matrix_is_being_deleted(tmp_path, monkeypatch):
     (tmp_path / "tokens").write_text(f"first {ONE} bytes=16MiB\n")
     a = np.eye(1000)
     with serving("--token-file", tmp_path / "tokens") as url, linalgd.connect(url, token=ONE) as gpu:
         held, plan = [gpu.put(a), gpu.put(a)], gpu.plan()
-        monkeypatch.setattr(_session.Abort, "pause", lambda *_: pytest.fail("the request was to be sent again"))
+        monkeypatch.setattr(CancelScope, "pause", lambda *_: pytest.fail("the request was to be sent again"))
         for call in (
             lambda: gpu.put(a),
             lambda: gpu.put(np.eye(500)),
@@ -81,7 +81,7 @@ def test_over_quota_fails_at_once_unless_room_is_being_freed(tmp_path, monkeypat
         refused, delete = threading.Event(), gpu._store.leases._delete
         monkeypatch.setattr(gpu._store.leases, "_delete", lambda lease: refused.wait(60) and delete(lease))
         monkeypatch.setattr(
-            _session.Abort, "pause", lambda *_: refused.set() or eventually(lambda: len(stored_ids(gpu)) == 1)
+            CancelScope, "pause", lambda *_: refused.set() or eventually(lambda: len(stored_ids(gpu)) == 1)
         )
         held.pop()
         assert gpu.put(a).shape == a.shape and refused.is_set()
@@ -96,7 +96,7 @@ def test_persisted_views_have_ids_that_last(tmp_path, random):
             (factor.T, lower.T),
             (factor, lower),
             (plan.input(a).T, a.T),
-            (plan.inv(stack).mT, np.linalg.inv(stack).mT.reshape(4, 3, 3)),
+            (plan.inv(stack).mT, np.linalg.inv(stack).mT),
             (plan.slogdet(np.eye(2, dtype="f4")).logabsdet, 0),
         ]
         handles = plan.run(*(value for value, _ in planned), persist=True)

@@ -1,4 +1,4 @@
-"""Arrays large enough to travel in pieces."""
+"""Arrays large enough to be sent in parts."""
 
 import concurrent.futures
 import functools
@@ -14,7 +14,8 @@ import scipy.linalg
 
 import linalgd
 from conftest import dominant, eventually, gaussian, metric, rest, running, serving, stored_ids
-from linalgd import _lines, _pieces, _store, _transfers
+from linalgd._storage import store
+from linalgd._transport import iovec, parts, transfer_pool
 
 N = 803
 
@@ -39,7 +40,7 @@ def test_round_trip(gpu, random, shape, layout):
 
 
 @pytest.mark.parametrize("dtype", [np.int8, np.float16, np.complex64, ">c16"])
-def test_types_are_converted_by_the_piece(gpu, random, dtype):
+def test_types_are_converted_part_by_part(gpu, random, dtype):
     a = gaussian(random, (1100, 1000), dtype)
     np.testing.assert_array_equal(gpu.put(a).get(), a)
 
@@ -60,7 +61,7 @@ def test_triangles(gpu, random, n, layout):
 
 
 @pytest.fixture(scope="module")
-def lone():
+def only_client():
     """A client of one server, whose counters therefore have all of its traffic."""
     with serving() as url, linalgd.connect(url) as gpu:
         yield gpu
@@ -68,8 +69,8 @@ def lone():
 
 @pytest.mark.parametrize("upper", [False, True])
 @pytest.mark.parametrize("order", "CF")
-def test_cholesky_moves_one_triangle_each_way(lone, random, order, upper):
-    gpu, a = lone, np.asarray(dominant(random, (N, N)), order=order)
+def test_cholesky_moves_one_triangle_each_way(only_client, random, order, upper):
+    gpu, a = only_client, np.asarray(dominant(random, (N, N)), order=order)
     series = [f'linalgd_http_body_bytes_total{{direction="{way}"}}' for way in ("received", "sent")]
     before = [metric(gpu, name) for name in series]
     np.testing.assert_allclose(gpu.cholesky(a, upper=upper), np.linalg.cholesky(a, upper=upper), atol=1e-13)
@@ -88,15 +89,15 @@ def test_large_operands_with_small_ones(gpu, random):
     assert not stored_ids(gpu)
 
 
-def test_output_that_lands_in_several_parts(gpu, random):
+def test_output_that_arrives_in_several_parts(gpu, random):
     u, v = gaussian(random, (3001, 1)), gaussian(random, (1, 3001))
     np.testing.assert_array_equal(gpu.matmul(u, v), u * v)
 
 
 @pytest.mark.parametrize("max_ranges", [2, 256])
-def test_early_download_has_several_pieces_in_a_request(gpu, random, monkeypatch, max_ranges):
-    monkeypatch.setattr(_pieces, "LARGEST", 1 << 20)
-    monkeypatch.setattr(_store, "MAX_RANGES", max_ranges)
+def test_early_download_has_several_parts_in_a_request(gpu, random, monkeypatch, max_ranges):
+    monkeypatch.setattr(parts, "MAX_PART_BYTES", 1 << 20)
+    monkeypatch.setattr(store, "MAX_RANGES", max_ranges)
     u, v, d = gaussian(random, (1100, 1)), gaussian(random, (1, 1100)), 2.0 ** (np.arange(1400) % 61)
     with linalgd.connect(gpu.url, connections=2) as narrow:
         receive, counts = narrow._store._receive, []
@@ -108,26 +109,26 @@ def test_early_download_has_several_pieces_in_a_request(gpu, random, monkeypatch
         np.testing.assert_array_equal(narrow.cholesky(np.diag(d * d)), np.diag(d))
 
 
-def test_slow_touch_cannot_spoil_a_download(gpu, monkeypatch):
-    """One touch is held until a piece has been received, or it is plain that none will be."""
-    a, touch, held = np.full((N, N), 1 / 3), _store._touch, threading.Lock()
+def test_slow_touch_cannot_corrupt_a_download(gpu, monkeypatch):
+    """One touch is held until a part has been received, or it is plain that none will be."""
+    a, touch, held = np.full((N, N), 1 / 3), store._touch, threading.Lock()
     handle = gpu.put(a)
 
-    def slow(marks, abort):
+    def slow(samples, scope):
         deadline = time.monotonic() + (0.5 if held.acquire(blocking=False) else 0)
-        while marks[-1] != a.view(np.uint8)[0, 0] and time.monotonic() < deadline:
+        while samples[-1] != a.view(np.uint8)[0, 0] and time.monotonic() < deadline:
             time.sleep(0.001)
-        return touch(marks, abort)
+        return touch(samples, scope)
 
-    monkeypatch.setattr(_store, "_touch", slow)
+    monkeypatch.setattr(store, "_touch", slow)
     np.testing.assert_array_equal(handle.get(), a)
 
 
-def test_triangle_of_more_lines_than_one_system_call_takes(gpu, random, monkeypatch):
+def test_triangle_of_more_rows_than_one_system_call_takes(gpu, random, monkeypatch):
     a = gaussian(random, (2500, 2500), np.float32)
     with linalgd.connect(gpu.url, connections=1) as narrow:
         for supported in (True, False):
-            monkeypatch.setattr(_lines, "SUPPORTED", _lines.SUPPORTED and supported)
+            monkeypatch.setattr(iovec, "SUPPORTED", iovec.SUPPORTED and supported)
             np.testing.assert_array_equal(narrow.put(a, triangle="lower").get(), np.tril(a))
             np.testing.assert_array_equal(narrow.put(a, triangle="upper").get(), np.triu(a))
 
@@ -183,9 +184,9 @@ def test_calls_take_turns_in_tight_memory():
 
 
 @pytest.mark.parametrize("tqdm_is_there", [True, False])
-def test_progress_bar_shows_part_of_a_piece(monkeypatch, capsys, tqdm_is_there):
-    """The server sends half of the one piece, and the rest only when the bar has seen that."""
-    half, seen, open_bar = bytes(1 << 20), threading.Event(), _transfers._open_bar
+def test_progress_bar_shows_progress_within_a_part(monkeypatch, capsys, tqdm_is_there):
+    """The server sends half of the one part, and the rest only when the bar has seen that."""
+    half, seen, open_bar = bytes(1 << 20), threading.Event(), transfer_pool._open_bar
 
     def serve():
         with listener.accept()[0] as peer:
@@ -194,11 +195,11 @@ def test_progress_bar_shows_part_of_a_piece(monkeypatch, capsys, tqdm_is_there):
             seen.wait(60)
             peer.sendall(half)
 
-    def once_half_has_come(abort):
-        eventually(lambda: abort.moved() >= len(half))
+    def once_half_has_come(scope):
+        eventually(lambda: scope.bytes_moved() >= len(half))
 
-    monkeypatch.setattr(_transfers, "BAR_AFTER_SECONDS", 0)
-    monkeypatch.setattr(_transfers, "_open_bar", lambda *args: seen.set() or open_bar(*args))
+    monkeypatch.setattr(transfer_pool, "BAR_AFTER_SECONDS", 0)
+    monkeypatch.setattr(transfer_pool, "_open_bar", lambda *args: seen.set() or open_bar(*args))
     if not tqdm_is_there:
         monkeypatch.setitem(sys.modules, "tqdm.auto", None)
     with (
@@ -206,36 +207,36 @@ def test_progress_bar_shows_part_of_a_piece(monkeypatch, capsys, tqdm_is_there):
         linalgd.connect(f"127.0.0.1:{listener.getsockname()[1]}") as gpu,
     ):
         threading.Thread(target=serve).start()
-        fetch = functools.partial(gpu._store.session.request, "GET", "/", _store._skip, (), None)
+        fetch = functools.partial(gpu._store.session.request, "GET", "/", store._discard_body, (), None)
         gpu._store._transfers.run([fetch], "download", 2 * len(half), once_half_has_come)
     assert ("download:  50%" in capsys.readouterr().err) == tqdm_is_there
 
 
 def test_broken_early_download_is_fetched_again(gpu, monkeypatch):
-    """As when a job runs again: a piece is cut short, and the bytes that did come are wrong."""
+    """As when a job runs again: a part is cut short, and the bytes that did come are wrong."""
     receive, first = gpu._store._receive, threading.Lock()
 
-    def broken_once(matrix, pieces, abort):
+    def broken_once(matrix, requested, scope):
         if first.acquire(blocking=False):
-            pieces[0].layout.lines[pieces[0].first : pieces[0].end] = -1
+            requested[0].layout.rows[requested[0].first : requested[0].end] = -1
             raise ConnectionResetError
-        receive(matrix, pieces, abort)
+        receive(matrix, requested, scope)
 
     monkeypatch.setattr(gpu._store, "_receive", broken_once)
     np.testing.assert_array_equal(gpu.inv(np.eye(N)), np.eye(N))
 
 
-def test_reservation_that_lapses_while_another_is_sent(gpu, random, monkeypatch):
+def test_reservation_that_expires_while_another_is_sent(gpu, random, monkeypatch):
     a, b = gaussian(random, (2, N, N))
     run, runs = gpu._store._transfers.run, []
 
-    def after_a_lapse(*args):
+    def after_an_expiry(*args):
         runs.append(args)
         if len(runs) == 1:
             gpu.delete(rest(gpu, "GET", "/v1/matrices?limit=1")["items"][0]["id"])
         run(*args)
 
-    monkeypatch.setattr(gpu._store._transfers, "run", after_a_lapse)
+    monkeypatch.setattr(gpu._store._transfers, "run", after_an_expiry)
     np.testing.assert_array_equal(gpu.add(a, b), a + b)
 
 
@@ -249,7 +250,7 @@ batch = plan.gemm(np.ones((200_000, 1, 1)), [[1.0]])
 for _ in range(1000):
     batch = plan.inv(batch)
 threading.Thread(target=plan.run, args=[plan.matmul(batch, np.ones((1, 3)))], daemon=True).start()
-while not linalgd._transfers._daemon_transfers:
+while not linalgd._transport.transfer_pool._daemon_transfers:
     pass
 
 def late():

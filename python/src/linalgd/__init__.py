@@ -6,12 +6,16 @@ K = gpu.put(A)                                   # any handle in, handles out
 x = gpu.cho_solve(gpu.cho_factor(K), y).get()
 """
 
+# The package is in layers, and each imports only from those before it: _errors, _types and _convert; _transport;
+# _storage; _graph; _operations, which is generated; _array; _functions; _plan and _client.
+
+from ._array.handle import Handle
+from ._array.value import Value
 from ._client import Client, connect
 from ._errors import CancelledError, Error, InputError, LinAlgError, LinAlgWarning, NotFoundError, TimeLimitError
-from ._handle import Handle
-from ._job import Job
-from ._numpy import SlogdetResult
-from ._plan import Plan, Value
+from ._functions.numpy_linalg import SlogdetResult
+from ._graph.job import Job
+from ._plan import Plan
 
 __version__ = "0.1.0"
 

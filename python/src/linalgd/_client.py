@@ -1,33 +1,25 @@
-"""The client: runs each function at once, in the fewest requests that its sizes allow."""
+"""`connect`, and the client that it returns."""
 
 from __future__ import annotations
 
-import functools
-import json
 import math
 import os
-import threading
 import urllib.parse
-from collections.abc import Container, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from numpy.typing import ArrayLike
 
-from ._arrays import Array, as_form, as_npy, read_arrays
-from ._errors import Error, warn_of
-from ._handle import TRANSPOSED, Handle
-from ._http import Connection, Head
-from ._interrupts import atomically
-from ._job import Job
-from ._numpy import NumPyFunctions
-from ._ops import Operand, Uplo, flattened, given
+from ._array.handle import TRANSPOSE_SUFFIX, EagerExecutor, Handle
+from ._array.remote import as_local, as_operand
+from ._array.value import DeferredExecutor
+from ._functions.numpy_linalg import NumPyFunctions
+from ._graph.runner import Runner
 from ._plan import Plan
-from ._remote import Remote
-from ._session import Session, read_json, with_query
-from ._steps import Step, as_text
-from ._store import LARGE, Store, is_large
-from ._stored import Lifetime, Stored
-from ._transfers import TransferPool
+from ._storage.store import Store
+from ._storage.stored_array import Lifetime, StoredArray
+from ._transport.session import Session
+from ._transport.transfer_pool import TransferPool
+from ._types import Array
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -48,9 +40,9 @@ def connect(
     url: the server; by default $LINALGD_URL, and then http://localhost:8080.
     token: sent as a bearer token; by default $LINALGD_TOKEN.
     device: where jobs may run, such as "gpu1"; by default the server chooses.
-    connections: how many a large array travels over.
+    connections: how many connections a large array is sent over.
     retries: how often a request that meets 429 or 503 is sent again.
-    ttl: the seconds for which a handle's matrix is sure to be kept while this process sleeps, or after it has vanished.
+    ttl: the least time, in seconds, for which a handle's matrix is kept while this process sleeps, or after it dies.
     progress: whether a long transfer shows a bar, if tqdm is installed.
     """
     if connections < 1 or retries < 0 or not 0 < ttl < math.inf:
@@ -61,7 +53,7 @@ def connect(
 
 
 def _path(id: str) -> str:
-    return "/v1/matrices/" + urllib.parse.quote(id.removesuffix(TRANSPOSED), safe="")
+    return "/v1/matrices/" + urllib.parse.quote(id.removesuffix(TRANSPOSE_SUFFIX), safe="")
 
 
 class Client(NumPyFunctions[Array, Handle]):
@@ -71,11 +63,11 @@ class Client(NumPyFunctions[Array, Handle]):
     """
 
     __module__ = "linalgd"
-    _defers = False
+    _executor: EagerExecutor
 
     def __init__(self, store: Store, device: str | None) -> None:
-        self._store, self._device = store, device
-        self._latest = threading.local()
+        super().__init__(EagerExecutor(Runner(store, device)))
+        self._store = store
 
     @property
     def url(self) -> str:
@@ -84,7 +76,7 @@ class Client(NumPyFunctions[Array, Handle]):
     @property
     def last_job(self) -> dict[str, Any] | None:
         """The record of the last job that succeeded for this thread: its device, timing, steps and warnings."""
-        return getattr(self._latest, "job", None)
+        return getattr(self._executor.runner.per_thread, "last_job", None)
 
     def info(self) -> dict[str, Any]:
         """The server's version, operations and limits."""
@@ -94,33 +86,33 @@ class Client(NumPyFunctions[Array, Handle]):
         """The server's devices as they are now."""
         return list(self._store.session.json("GET", "/v1/devices")["devices"])
 
-    def put(self, a: ArrayLike | Handle, *, triangle: Uplo = None, persist: bool = False) -> Handle:
-        """Stores an array on the server. With triangle only that one is sent, and the rest reads as zero.
+    def put(self, a: ArrayLike, *, triangle: Literal["lower", "upper"] | None = None, persist: bool = False) -> Handle:
+        """Stores an array on the server, with its shape and dtype, except that float16 becomes float32.
 
+        With triangle, the entries outside that triangle are not read, and are stored as zero.
         With persist it goes on the server's disk, and lasts until `delete`. Keep the handle's id, for `open`.
         """
-        array = given(a)
-        if isinstance(array, Handle) and array._client is self and triangle is None and not persist:
-            return array._view(array.shape)
-        if isinstance(array, Remote):
-            array = array._fetch()
+        if isinstance(a, Handle) and a._executor is self._executor and triangle is None and not persist:
+            return a._view()
         if triangle not in (None, "lower", "upper"):
             raise ValueError(f"triangle must be 'lower' or 'upper', not {triangle!r}")
-        served, shape, lifetime = flattened(array), array.shape, Lifetime.PERSISTED if persist else Lifetime.HANDLE
-        return atomically(lambda: Handle(self, self._store.put(served, triangle, self._device, lifetime))._view(shape))
+        lifetime = Lifetime.PERSISTED if persist else Lifetime.HANDLE
+        return self._executor.from_local(as_local(as_operand(a)), triangle, lifetime)
 
     def open(self, id: str) -> Handle:
         """A handle on a matrix that is stored already. Freeing it leaves the matrix there."""
-        handle = Handle(self, Stored(self._store.leases, self._store.session.json("GET", _path(id)), None))
-        return handle.mT if id.endswith(TRANSPOSED) else handle
+        handle = Handle(
+            self._executor, StoredArray(self._store.leases, self._store.session.json("GET", _path(id)), None)
+        )
+        return handle.mT if id.endswith(TRANSPOSE_SUFFIX) else handle
 
     def delete(self, id: str | Handle) -> None:
         """Deletes a stored matrix, from the disk too."""
-        self._store.session.json("DELETE", id._stored.path if isinstance(id, Handle) else _path(id))
+        self._store.session.json("DELETE", id._source.path if isinstance(id, Handle) else _path(id))
 
     def plan(self) -> Plan:
         """Starts a job of several steps."""
-        return Plan(self)
+        return Plan(DeferredExecutor(self._executor))
 
     def close(self) -> None:
         """Frees the matrix of every handle, and ends the connections and the threads."""
@@ -134,84 +126,3 @@ class Client(NumPyFunctions[Array, Handle]):
 
     def __repr__(self) -> str:
         return f"<linalgd.Client of {self.url}>"
-
-    def _rebuilt(self, array: Array) -> Handle:
-        return self.put(array)
-
-    def _options(self, options: Mapping[str, Any]) -> dict[str, Any]:
-        return {"device": self._device} | {name: value for name, value in options.items() if value is not None}
-
-    def _note(self, job: dict[str, Any], expected: Container[tuple[int, str]]) -> None:
-        self._latest.job = job
-        warn_of(job, expected)
-
-    def _op(self, op: str, operands: dict[str, Operand | None], params: dict[str, Any]) -> Any:
-        run = functools.partial(super()._op, op, operands, params)
-        # What is persisted is still the client's to delete, until the very moment that the caller has its handle.
-        return atomically(run) if params.get("persist") else run()
-
-    def _run(self, step: Step) -> list[Any]:
-        remote = [x for x in step.operands.values() if isinstance(x, Remote)]
-        if not all(isinstance(x, Handle) for x in remote):
-            raise TypeError("an operand is a value of a plan: call the plan's function, not the client's")
-        params = self._options(step.params)
-        if params.get("persist"):
-            # A job names its outputs before they become permanent, where a single request names them afterwards.
-            return self._as_job(step, params, waits_for_room=True)
-        keeps = params.pop("store", bool(remote))
-        arrays = {name: x for name, x in step.operands.items() if not isinstance(x, Handle)}
-
-        def with_staged_operands() -> list[Any]:
-            staged = self._store.stage(arrays, step.reads_triangle(), params["device"], waits_for_room=False)
-            results = self._call(step, params, keeps, staged)
-            for matrix in staged.values():
-                matrix.delete()
-            return results
-
-        try:
-            if not keeps and step.gives(LARGE):
-                return self._as_job(step, params | {"store": False}, waits_for_room=False)
-            if any(map(is_large, arrays.values())):
-                return atomically(with_staged_operands)
-        except Error as error:
-            # Where there is no room to store its arrays a call can still run as one request, which is slower but waits
-            # its turn holding nothing. Callers who held their operands and waited to store a result would starve each other.
-            if error.code not in ("busy", "quota_exceeded", "too_large"):
-                raise
-        return atomically(lambda: self._call(step, params, keeps, {})) if keeps else self._call(step, params, keeps, {})
-
-    def _as_job(self, step: Step, params: dict[str, Any], waits_for_room: bool) -> list[Any]:
-        """Runs a step as a job of its own, so that the download can be ready for the first bytes to leave the card."""
-        options = {name: params.pop(name, None) for name in ("device", "timeout", "persist", "store")}
-        plan = Plan(self, copies=False)
-        values = plan._run(Step(step.op, step.operands, params, step.outputs, step.expected))
-        results = atomically(
-            lambda: Job(self, plan._outline, values, options, waits_for_room=waits_for_room, detached=False).result()
-        )
-        return list(results) if len(values) > 1 else [results]
-
-    def _call(self, step: Step, params: dict[str, Any], keeps: bool, staged: Mapping[str, Stored]) -> list[Any]:
-        """Runs a step in one request. staged has the large arrays, which have gone ahead."""
-        query, small = as_text(params), {}
-        for name, x in step.operands.items():
-            if matrix := x._stored if isinstance(x, Handle) else staged.get(name):
-                query[name] = matrix.id
-            else:
-                small[name] = as_npy(x)
-        query["outputs"] = ",".join(step.outputs)
-        if keeps:
-            query |= as_text({"store": True} | self._store.params(Lifetime.HANDLE))
-
-        def read(connection: Connection, head: Head) -> tuple[dict[str, Any], list[Any]]:
-            if not keeps:
-                return json.loads(head.headers["linalgd-job"]), read_arrays(connection, head)
-            job, leases = read_json(connection, head), self._store.leases
-            return job, [Handle(self, Stored(leases, job["outputs"][name], Lifetime.HANDLE)) for name in step.outputs]
-
-        body, headers = as_form(small) if len(small) > 1 else (next(iter(small.values()), []), {})
-        target, on_interrupt = with_query(f"/v1/{step.op}", query), Connection.hang_up if keeps else None
-        job, results = self._store.session.request(
-            "POST", target, read, body, headers, waits_for_room=not staged, on_interrupt=on_interrupt
-        )
-        self._note(job, [(0, step.expected)])
-        return results

@@ -1,4 +1,7 @@
-"""Turns what the caller gave into an array or a number, and refuses what numpy.asarray would misread."""
+"""Turns what the caller gave into an array or a number.
+
+numpy.asarray silently drops a mask or a unit, and wraps a sparse matrix as one object. Such inputs are refused here.
+"""
 
 from __future__ import annotations
 
@@ -9,25 +12,26 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import Array
+from ._types import Array
 
-_PLAIN = frozenset((float, int, complex, bool, np.ndarray, np.float64, np.float32, np.int64, np.complex128))
+# The common types that need no inspection.
+_PLAIN_TYPES = frozenset((float, int, complex, bool, np.ndarray, np.float64, np.float32, np.int64, np.complex128))
 _KIND_NAMES = {"U": "strings", "S": "strings", "T": "strings", "M": "datetimes", "m": "time spans", "V": "records"}
 # NumPy's limit. It also ends the search of a list that contains itself.
 _MAX_AXES = 64
 
 
 class UnsupportedInput(TypeError, ValueError):
-    """An input that has no meaning as a dense array. NumPy and SciPy differ on which of the two that is."""
+    """An input that has no meaning as a dense array. NumPy raises TypeError for one, and SciPy ValueError."""
 
 
 def as_array(x: Any, not_numeric: type[Exception] = TypeError) -> Array:
     """x as a plain array of numbers, not copied if it is one. not_numeric is raised for any other dtype."""
     if type(x) is not np.ndarray:
-        _refuse_misread(x)
-        # The result is looked at too, since a netCDF variable, for one, converts to a masked array.
+        _refuse_lossy_input(x)
+        # Check the result too: a netCDF variable, for example, converts to a masked array.
         converted = np.asanyarray(x)
-        _refuse_misread(converted)
+        _refuse_lossy_input(converted)
         array = np.asarray(converted)
     else:
         array = x
@@ -35,9 +39,9 @@ def as_array(x: Any, not_numeric: type[Exception] = TypeError) -> Array:
         return array
     if array.dtype.kind == "O" and array.ndim == 0:
         raise not_numeric(f"a {type(array.item()).__name__} is not an array of numbers")
-    held = _KIND_NAMES.get(array.dtype.kind, "Python objects")
+    holds = _KIND_NAMES.get(array.dtype.kind, "Python objects")
     raise not_numeric(
-        f"this {type(x).__name__} holds {held} (dtype {array.dtype}), not numbers: convert it to float64 or complex128"
+        f"this {type(x).__name__} holds {holds} (dtype {array.dtype}), not numbers: convert it to float64 or complex128"
     )
 
 
@@ -54,16 +58,16 @@ def as_number(x: Any, name: str) -> float | complex:
     return number if number.imag else number.real
 
 
-def _refuse_misread(x: Any, depth: int = 0) -> None:
+def _refuse_lossy_input(x: Any, depth: int = 0) -> None:
     kind = type(x)
-    if kind in _PLAIN or isinstance(x, str | bytes | memoryview):
+    if kind in _PLAIN_TYPES or isinstance(x, str | bytes | memoryview):
         return
     if isinstance(x, Sequence):
         if depth > _MAX_AXES:
             raise UnsupportedInput(f"this {kind.__name__} is nested more than {_MAX_AXES} deep")
-        if not all(each in _PLAIN or issubclass(each, np.generic) for each in set(map(type, x))):
+        if not all(each in _PLAIN_TYPES or issubclass(each, np.generic) for each in set(map(type, x))):
             for item in x:
-                _refuse_misread(item, depth + 1)
+                _refuse_lossy_input(item, depth + 1)
     elif hasattr(kind, "todense"):
         raise UnsupportedInput(f"a sparse matrix ({kind.__name__}) is not supported: make it dense, as with .toarray()")
     elif np.any(np.asarray(_attribute(x, "mask"), bool)):
@@ -81,7 +85,7 @@ def _refuse_misread(x: Any, depth: int = 0) -> None:
 
 
 def _attribute(x: Any, name: str) -> Any:
-    """None for a method, and for what only __getattr__ gives, such as a DataFrame's column of that name."""
+    """x.name, or None if that is a DataFrame's column (which only __getattr__ gives) or its method `mask`."""
     value = getattr(x, name, None) if inspect.getattr_static(x, name, None) is not None else None
     return None if callable(value) and name == "mask" else value
 

@@ -1,4 +1,4 @@
-"""The service's problems as exceptions, and its warnings as Python's."""
+"""Turns the server's problems (its JSON error bodies) into exceptions, and a job's warnings into Python warnings."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ import numpy as np
 
 
 class Error(Exception):
-    """A problem that the service reported. Each of its fields is an attribute too, as in `error.batch_index`."""
+    """A problem that the server reported. Each of its fields is an attribute too, as in `error.batch_index`."""
 
     __module__ = "linalgd"
 
@@ -61,7 +61,7 @@ class NotFoundError(InputError, LookupError):
 
 
 class TimeLimitError(Error, TimeoutError):
-    """The job outlasted its `timeout`."""
+    """The job ran past its `timeout`."""
 
     __module__ = "linalgd"
 
@@ -73,13 +73,13 @@ class CancelledError(Error):
 
 
 class LinAlgWarning(RuntimeWarning):
-    """A result that stands but deserves a look. `code` is the service's name for the reason."""
+    """A job succeeded, but its result may be inaccurate or incomplete. `code` is the server's name for the reason."""
 
     __module__ = "linalgd"
     code = ""
 
 
-_KINDS: dict[str, type[Error]] = {
+_EXCEPTIONS: dict[str, type[Error]] = {
     **dict.fromkeys(("singular", "not_positive_definite", "not_symmetric"), LinAlgError),
     **dict.fromkeys(("not_found", "gone"), NotFoundError),
     "timeout": TimeLimitError,
@@ -89,11 +89,11 @@ _KINDS: dict[str, type[Error]] = {
 
 def from_problem(problem: Mapping[str, Any]) -> Error:
     otherwise = InputError if problem["status"] in (400, 413, 416, 422) else Error
-    return _KINDS.get(problem["code"], otherwise)(problem)
+    return _EXCEPTIONS.get(problem["code"], otherwise)(problem)
 
 
 def from_reply(status: int, body: bytes) -> Error:
-    """Takes a proxy's own page too."""
+    """The exception for an error reply. The body may also be something other than a problem, such as a proxy's page."""
     try:
         return from_problem({"status": status, **json.loads(body)})
     except (ValueError, KeyError, TypeError):
@@ -101,26 +101,29 @@ def from_reply(status: int, body: bytes) -> Error:
 
 
 @functools.cache
-def _also(category: type[Warning]) -> type[LinAlgWarning]:
+def _warning_class_with_base(category: type[Warning]) -> type[LinAlgWarning]:
     return type("LinAlgWarning", (LinAlgWarning, category), {"__module__": "linalgd"})
 
 
-def warn_of(job: Mapping[str, Any], expected: Container[tuple[int, str]]) -> None:
-    """Issues a job's warnings, but for those whose step and code are expected."""
+def issue_warnings(job: Mapping[str, Any], expected: Container[tuple[int, str]]) -> None:
+    """Issues a job's warnings, except those whose (step, code) is in expected."""
     for warning in job["warnings"]:
-        # NumPy multiplies NaN without a word, and an overflow has a warning of its own.
+        # not_verified means NaN or Inf in a product. NumPy does not warn of NaN, and an overflow has its own warning.
         if (warning["step"], warning["code"]) in expected or warning["code"] == "not_verified":
             continue
-        # A script that filters SciPy's warning has imported it, and should not need to know ours.
-        theirs = getattr(sys.modules.get("scipy.linalg"), "LinAlgWarning", None)
-        issued = (_also(theirs) if theirs else LinAlgWarning)(f"{warning['code']}: {warning['detail']}")
+        # A script's filter for SciPy's LinAlgWarning should match ours too. Such a script has imported scipy.linalg.
+        scipy_class = getattr(sys.modules.get("scipy.linalg"), "LinAlgWarning", None)
+        issued = (_warning_class_with_base(scipy_class) if scipy_class else LinAlgWarning)(
+            f"{warning['code']}: {warning['detail']}"
+        )
         issued.code = warning["code"]
         warnings.warn(issued, stacklevel=_caller_level())
 
 
 def _caller_level() -> int:
+    """The stacklevel of the first frame outside this package."""
     level = 1
     frame: FrameType | None = sys._getframe(1)
-    while frame and os.path.dirname(frame.f_code.co_filename) == os.path.dirname(__file__):
+    while frame and frame.f_code.co_filename.startswith(os.path.dirname(__file__) + os.sep):
         frame, level = frame.f_back, level + 1
     return level

@@ -1,4 +1,4 @@
-"""A job that runs while the caller gets on with something else."""
+"""A graph that has been sent to the server: waiting for it, cancelling it, and collecting its results."""
 
 from __future__ import annotations
 
@@ -6,23 +6,22 @@ import contextlib
 import json
 import os
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeAlias
 
-from ._arrays import Array, as_form, as_npy
-from ._errors import CancelledError, Error, NotFoundError, from_problem
-from ._handle import Handle
-from ._http import Connection, Head
-from ._interrupts import created
-from ._leases import REPLY_SECONDS
-from ._remote import Remote
-from ._session import LONGEST_WAIT, Abort, read_json, with_query
-from ._steps import as_text
-from ._stored import Lifetime, Stored
+from .._errors import CancelledError, Error, NotFoundError, from_problem
+from .._storage.leases import REPLY_TIMEOUT_SECONDS
+from .._storage.store import Store
+from .._storage.stored_array import Lifetime, StoredArray
+from .._transport.connection import Connection, ResponseHead
+from .._transport.encoding import as_form, as_npy, as_text
+from .._transport.interrupts import created_by_call
+from .._transport.session import MAX_WAIT_SECONDS, CancelScope, read_json, with_query
+from .._types import Array
+from .graph import Graph
+from .step import Node
 
-if TYPE_CHECKING:
-    from ._client import Client
-    from ._plan import Outline, Value
+Result: TypeAlias = "Array | StoredArray"
 
 
 class Job:
@@ -32,51 +31,61 @@ class Job:
 
     def __init__(
         self,
-        client: Client,
-        outline: Outline,
-        wanted: Sequence[Value],
-        options: Mapping[str, Any],
+        store: Store,
+        graph: Graph,
+        outputs: Sequence[Node],
+        options: dict[str, Any],
+        finish: Callable[[dict[str, Any], list[Result]], list[Any]],
         *,
-        waits_for_room: bool,
         detached: bool,
+        retry_when_full: bool,
     ) -> None:
-        """To be called within `atomically`. Unless the job is detached, `result` must follow at once, and the server
-        cancels the job if this process goes."""
-        self._client, self._store, self._wanted, self._expected = client, client._store, wanted, set(outline.expected)
-        options = client._options(options)
+        """Submits the graph. Call it within `atomically`. finish turns the job's record and outputs into its result.
+
+        A detached job goes on if this process dies. Any other is cancelled then, and `result` must follow at once.
+        """
+        self._store = store
+        self._finish = finish
+        self._output_names = [node.name for node in outputs]
+        stored = {name: x for name, x in graph.inputs.items() if isinstance(x, StoredArray)}
+        arrays = {name: x for name, x in graph.inputs.items() if not isinstance(x, StoredArray)}
         persists = bool(options.get("persist"))
-        self._keeps = options.pop("store", persists or any(isinstance(x, Handle) for x in outline.inputs.values()))
-        if persists and not self._keeps:
+        self._stores = options.pop("store", persists or bool(stored))
+        if persists and not self._stores:
             raise ValueError("persist=True gives handles, so it cannot go with store=False")
-        lifetime = Lifetime.PERSISTED if persists else Lifetime.HANDLE if self._keeps or detached else Lifetime.CALL
+        lifetime = Lifetime.PERSISTED if persists else Lifetime.HANDLE if self._stores or detached else Lifetime.CALL
         self._results: list[Any] | None = None
         self._record: dict[str, Any] = {}
-        self._outputs: dict[str, Stored] = {}
+        self._outputs: dict[str, StoredArray] = {}
 
-        def accepted(connection: Connection, head: Head) -> None:
+        def accepted(connection: Connection, head: ResponseHead) -> None:
             self._record = record = read_json(connection, head)
             for name, description in (record.get("outputs") or record.get("pending_outputs", {})).items():
-                self._outputs[name] = Stored(self._store.leases, description, lifetime)
-            created.get().append(self)
+                self._outputs[name] = StoredArray(store.leases, description, lifetime)
+            created_by_call.get().append(self)
             if detached:
-                # A job that fails has no outputs to keep its record on the server.
-                self._store.leases.add(self, self.id)
+                # The server keeps a record as long as its job's outputs. A failed job has none, so renew it too.
+                store.leases.add(self, self.id)
 
-        arrays = {name: x for name, x in outline.inputs.items() if not isinstance(x, Remote)}
-        staged = self._store.stage(arrays, outline.triangles(), options.get("device"), waits_for_room)
-        stored = {name: x._stored for name, x in outline.inputs.items() if isinstance(x, Handle)} | staged
-        inputs = {name: {"id": matrix.id} for name, matrix in stored.items()}
-        names = list(dict.fromkeys(value._name for value in wanted))
-        plan = json.dumps({"inputs": inputs, "steps": outline.steps, "outputs": names})
+        staged = store.stage(arrays, graph.triangles(), options.get("device"), retry_when_full)
+        inputs = {name: {"id": matrix.id} for name, matrix in (stored | staged).items()}
+        plan = json.dumps({"inputs": inputs, "steps": graph.steps, "outputs": list(dict.fromkeys(self._output_names))})
         small = {name: as_npy(array) for name, array in arrays.items() if name not in staged}
         body, headers = as_form({"plan": [plan.encode()], **small})
         # With a key, a request that is sent again cannot start a second job.
         headers["Idempotency-Key"] = os.urandom(16).hex()
-        query = self._store.params(lifetime) | {"cancel_on_disconnect": None if detached else True} | options
+        query = store.lifetime_params(lifetime) | {"cancel_on_disconnect": None if detached else True} | options
         target = with_query("/v1/jobs", as_text(query))
-        self._store.session.request(
-            "POST", target, accepted, body, headers, waits_for_room=waits_for_room, on_interrupt=Connection.wind_up
+        store.session.request(
+            "POST",
+            target,
+            accepted,
+            body,
+            headers,
+            retry_when_full=retry_when_full,
+            on_interrupt=Connection.finish_request,
         )
+        # A caller that waits deletes these during its download, so as to begin waiting sooner.
         self._staged = list(staged.values())
         while detached and self._staged:
             self._staged.pop().delete()
@@ -87,7 +96,7 @@ class Job:
 
     @property
     def record(self) -> dict[str, Any]:
-        """The job as the service describes it now: its state, timing, steps and warnings."""
+        """The job as the server describes it now: its state, timing, steps and warnings."""
         self._await(0)
         return self._record
 
@@ -107,7 +116,7 @@ class Job:
     def cancel(self) -> bool:
         """Cancels the job, and says whether that is how it ended."""
         if not self._ended():
-            self._ask("DELETE")
+            self._update_record("DELETE")
         return bool(self._record["state"] == "cancelled")
 
     def result(self, timeout: float | None = None) -> Any:
@@ -117,7 +126,7 @@ class Job:
                 if timeout is not None and not self._await(timeout):
                     raise TimeoutError(f"the job {self.id} is still {self._record['state']} after {timeout} s")
                 self._results = self._collect()
-            if not self._keeps:
+            if not self._stores:
                 for matrix in self._outputs.values():
                     matrix.delete()
         return self._results[0] if len(self._results) == 1 else tuple(self._results)
@@ -128,21 +137,21 @@ class Job:
     def _ended(self) -> bool:
         return self._record["state"] not in ("queued", "running")
 
-    def _await(self, timeout: float | None, abort: Abort | None = None) -> bool:
+    def _await(self, timeout: float | None, scope: CancelScope | None = None) -> bool:
         deadline = None if timeout is None else time.monotonic() + timeout
         while not self._ended():
-            wait = LONGEST_WAIT if deadline is None else min(LONGEST_WAIT, max(0, deadline - time.monotonic()))
-            self._ask("GET", f"?wait={wait:.3f}", abort=abort)
-            if wait < LONGEST_WAIT:
+            wait = MAX_WAIT_SECONDS if deadline is None else min(MAX_WAIT_SECONDS, max(0, deadline - time.monotonic()))
+            self._update_record("GET", f"?wait={wait:.3f}", scope=scope)
+            if wait < MAX_WAIT_SECONDS:
                 break
         return self._ended()
 
-    def _ask(self, method: str, query: str = "", **options: Any) -> None:
-        """Brings the record up to date. The first one that shows the job's end is kept for good."""
+    def _update_record(self, method: str, query: str = "", **options: Any) -> None:
+        """Updates the record by a GET, or by a DELETE, which cancels. A record that shows the job's end is final."""
         try:
             record = self._store.session.json(method, f"/v1/jobs/{self.id}{query}", **options)
         except NotFoundError:
-            # Persisted outputs outlast a restart, which the record does not.
+            # A restart loses the record but not persisted outputs. If those are all there, the job succeeded.
             if not self._outputs or not all(map(self._store.is_ready, self._outputs.values())):
                 raise
             detail = "the job succeeded, but any warnings that it gave were lost with its record"
@@ -168,10 +177,10 @@ class Job:
     def _roll_back(self) -> None:
         if not self._ended():
             with contextlib.suppress(Error, ConnectionError):
-                self._ask("DELETE", retries=0, timeout=REPLY_SECONDS)
+                self._update_record("DELETE", retries=0, timeout=REPLY_TIMEOUT_SECONDS)
 
-    def _await_success(self, abort: Abort | None) -> None:
-        self._await(None, abort)
+    def _await_success(self, scope: CancelScope | None) -> None:
+        self._await(None, scope)
         if self._record["state"] == "cancelled":
             raise CancelledError(
                 {"status": 499, "code": "cancelled", "detail": "the job was cancelled", "job": self.id}
@@ -179,21 +188,18 @@ class Job:
         if self._record["state"] == "failed":
             raise from_problem(self._record["error"])
 
-    def _download(self, matrices: Sequence[Stored]) -> list[Array]:
-        """Starts before the job has ended, if it has not."""
+    def _download(self, matrices: Sequence[StoredArray]) -> list[Array]:
+        """Waits for the job to succeed, and downloads matrices. The download starts while the job is still running."""
         early = not self._ended()
         try:
             return self._store.get(matrices, self._await_success, self._staged, early)
         except (Error, ConnectionError):
             if not early or self._record["state"] != "succeeded":
                 raise
-        # The server breaks off an early download if the job runs again, and completes none before it has succeeded.
+        # The server breaks off an early download when it has to run the job again. Fetch the final result.
         return self._store.get(matrices, deleting=self._staged)
 
     def _collect(self) -> list[Any]:
-        arrays = self._download([] if self._keeps else list(self._outputs.values()))
-        self._client._note(self._record, self._expected)
-        if self._keeps:
-            return [value._as_handle(Handle(self._client, self._outputs[value._name])) for value in self._wanted]
-        by_name = dict(zip(self._outputs, arrays, strict=True))
-        return [value._as_seen(by_name[value._name])[()] for value in self._wanted]
+        arrays = self._download([] if self._stores else list(self._outputs.values()))
+        by_name = self._outputs if self._stores else dict(zip(self._outputs, arrays, strict=True))
+        return self._finish(self._record, [by_name[name] for name in self._output_names])

@@ -1,4 +1,4 @@
-"""What the client knows of a stored matrix."""
+"""The client's record of one array that the server stores, which the REST API calls a matrix."""
 
 from __future__ import annotations
 
@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from ._interrupts import created
-from ._leases import Leases
+from .._transport.interrupts import created_by_call
+from .._types import stored_dtype
+from .leases import LeaseRenewer
 
 
 class Lifetime(enum.Enum):
@@ -24,26 +25,36 @@ class Lifetime(enum.Enum):
     PERSISTED = enum.auto()
 
 
-class Stored:
-    """A matrix on the server. It is deleted when this object is collected, unless it was there already, which is a
-    lifetime of None, or the call that persisted it has succeeded."""
+class StoredArray:
+    """An array on the server, which is deleted when this object is collected.
 
-    def __init__(self, leases: Leases, description: Mapping[str, Any], lifetime: Lifetime | None) -> None:
+    It is not deleted if it was there already (lifetime is None), or once the call that persisted it has succeeded.
+    """
+
+    def __init__(self, leases: LeaseRenewer, description: Mapping[str, Any], lifetime: Lifetime | None) -> None:
         self.id: str = description["id"]
         self.path = f"/v1/matrices/{self.id}"
-        self.shape, self.dtype = tuple(description["shape"]), np.dtype("<" + np.dtype(description["dtype"]).str[1:])
+        self.shape = tuple(description["shape"])
+        self.dtype = stored_dtype(np.dtype(description["dtype"]))
         self.fortran = description["order"] == "F"
         self.nbytes: int = description["bytes"]
-        # If set, the rest is known to be zero and need not travel.
+        # If set, the entries outside this triangle are zero, and need not be downloaded.
         self.triangle: str | None = description.get("triangle")
         self.persisted: bool = lifetime is Lifetime.PERSISTED or description["persisted"]
         # A transposed copy, which is made only if its id is asked for.
-        self.transpose: Stored | None = None
-        self.handles: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+        self.transpose: StoredArray | None = None
+        # The handles and plans that use it.
+        self.users: weakref.WeakSet[object] = weakref.WeakSet()
         self._leases, self._node = leases, description.get("node")
         if lifetime is not None:
-            created.get().append(self)
-            leases.add(self, self.id, self._node, id(created.get()) if lifetime is Lifetime.CALL else None)
+            created_by_call.get().append(self)
+            leases.add(self, self.id, self._node, id(created_by_call.get()) if lifetime is Lifetime.CALL else None)
+
+    def release(self, user: object) -> None:
+        """Removes a user, and deletes the matrix if that was the last."""
+        self.users.discard(user)
+        if not self.users:
+            self.delete()
 
     def delete(self) -> None:
         """Deletes the matrix if it is this object's to delete."""

@@ -15,68 +15,71 @@ from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
-from ._errors import Error, from_reply
-from ._http import Buffer, Connection, Head
-from ._interrupts import DeferredInterrupt
+from .._errors import Error, from_reply
+from .connection import Buffer, Connection, ResponseHead
+from .interrupts import DeferredInterrupt
 
 T = TypeVar("T")
 
-FIRST_PAUSE, LONGEST_PAUSE = 0.1, 30.0
-# The most that the server lets a request wait.
-LONGEST_WAIT = 50
+FIRST_BACKOFF_SECONDS = 0.1
+MAX_BACKOFF_SECONDS = 30.0
+# The server's limit on a request's `wait` parameter.
+MAX_WAIT_SECONDS = 50
 
 _NOT_DEFERRED = contextlib.nullcontext()
 
 
-class Abort:
-    """Lets one thread follow the requests of others, and end them."""
+class CancelScope:
+    """A group of requests on several threads. Another thread can count their bytes, or cancel them all."""
 
     def __init__(self) -> None:
-        self.fired = False
-        # fire is called by a signal handler, perhaps while its own thread holds the lock or pauses, so no Event will do.
-        self._lock, self._until_fired = threading.RLock(), threading.Lock()
-        self._until_fired.acquire()
-        # Each connection's count of bytes when it was taken up, and what those that have been put down moved.
+        self.cancelled = False
+        # A signal handler may call cancel while its own thread is inside this class, where an Event would deadlock.
+        # So the lock is reentrant, and pause waits on a plain lock that cancel releases.
+        self._lock = threading.RLock()
+        self._until_cancelled = threading.Lock()
+        self._until_cancelled.acquire()
+        # Each connection in use, with its byte count when it joined. _moved has the bytes of the requests that ended.
         self._connections: dict[Connection, int] = {}
         self._moved = 0
 
-    def moved(self) -> int:
+    def bytes_moved(self) -> int:
         with self._lock:
-            return self._moved + sum(connection.moved - start for connection, start in self._connections.items())
+            return self._moved + sum(connection.bytes_moved - start for connection, start in self._connections.items())
 
     def pause(self, seconds: float) -> None:
-        if self._until_fired.acquire(timeout=seconds):
-            self._until_fired.release()
+        if self._until_cancelled.acquire(timeout=seconds):
+            self._until_cancelled.release()
 
-    def fire(self) -> None:
+    def cancel(self) -> None:
         with self._lock:
-            first, self.fired = not self.fired, True
+            first, self.cancelled = not self.cancelled, True
             if first:
-                self._until_fired.release()
+                self._until_cancelled.release()
             for connection in self._connections:
                 connection.interrupt()
 
     def watch(self, connection: Connection) -> None:
         with self._lock:
-            self._connections[connection] = connection.moved
-            if self.fired:
+            self._connections[connection] = connection.bytes_moved
+            if self.cancelled:
                 connection.interrupt()
 
     def unwatch(self, connection: Connection) -> None:
         with self._lock:
-            self._moved += connection.moved - self._connections.pop(connection, connection.moved)
+            self._moved += connection.bytes_moved - self._connections.pop(connection, connection.bytes_moved)
 
 
-def read_json(connection: Connection, head: Head) -> Any:
+def read_json(connection: Connection, head: ResponseHead) -> Any:
     return json.loads(connection.read(head.length)) if head.length else None
 
 
 def with_query(path: str, query: Mapping[str, str]) -> str:
-    return f"{path}?{'&'.join(map(_field, query.items()))}" if query else path
+    return f"{path}?{'&'.join(map(_encode_field, query.items()))}" if query else path
 
 
 @functools.lru_cache(256)
-def _field(field: tuple[str, str]) -> str:
+def _encode_field(field: tuple[str, str]) -> str:
     return urllib.parse.urlencode([field])
 
 
@@ -98,16 +101,17 @@ class Session:
         self._retries = retries
         self._idle: deque[Connection] = deque()
         self._pid = os.getpid()
-        # Connections have no finalizers of their own, because Python drops a Ctrl-C that lands in one.
+        # Connection has no __del__, because Python discards a KeyboardInterrupt that is raised inside one.
         weakref.finalize(self, _close_all, self._idle)
-        # Whether this client has freed some of its quota since a time, or is about to.
-        self.frees_room: Callable[[float], bool] = lambda since: False
+        # Tells whether this client has deleted a matrix since a given time, or is about to. If so, a request that met
+        # quota_exceeded is worth repeating.
+        self.is_freeing_quota: Callable[[float], bool] = lambda since: False
 
     def close(self) -> None:
         """Closes the idle connections. A later request makes a new one."""
         _close_all(self._idle)
 
-    def _take(self) -> Connection | None:
+    def _take_idle(self) -> Connection | None:
         if self._pid != os.getpid():
             # A forked child shares its parent's sockets, and would read its replies.
             self.close()
@@ -128,19 +132,19 @@ class Session:
         self,
         method: str,
         target: str,
-        read: Callable[[Connection, Head], T],
+        read: Callable[[Connection, ResponseHead], T],
         body: Sequence[Buffer] = (),
         headers: Mapping[str, str] | None = None,
-        abort: Abort | None = None,
+        scope: CancelScope | None = None,
         retries: int | None = None,
-        waits_for_room: bool = True,
+        retry_when_full: bool = True,
         timeout: float | None = None,
         on_interrupt: Callable[[Connection], None] | None = None,
     ) -> T:
-        """Makes a request, again while it meets 429 or 503, and gives read the reply that succeeds.
+        """Makes a request and returns read(reply). It retries after 429 or 503, and raises any other error.
 
-        A request that creates something gives on_interrupt, which ends it early. Ctrl-C is then raised only after read
-        has had the reply, and with it the id.
+        Without retry_when_full, `busy` and `quota_exceeded` are not retried. A request that creates something passes
+        on_interrupt, which ends it early. Ctrl-C is then raised only after read has had the reply, and so the new id.
         """
         lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items()) if headers else ""
         length = sum(map(len, body))
@@ -149,43 +153,45 @@ class Session:
         while True:
             began = time.monotonic()
             try:
-                return self._exchange(message, read, abort, timeout, on_interrupt)
-            except _Refusal as refusal:
-                error, asked = refusal.error, refusal.retry_after
+                return self._exchange(message, read, scope, timeout, on_interrupt)
+            except _ErrorReply as reply:
+                error, retry_after = reply.error, reply.retry_after
             transient = error.status in (429, 503) and error.problem.get("retryable", True)
-            transient = transient or (error.code == "quota_exceeded" and self.frees_room(began))
-            transient = transient and (waits_for_room or error.code not in ("busy", "quota_exceeded"))
+            transient = transient or (error.code == "quota_exceeded" and self.is_freeing_quota(began))
+            transient = transient and (retry_when_full or error.code not in ("busy", "quota_exceeded"))
             if not transient or attempt >= (self._retries if retries is None else retries):
                 raise error
             # The jitter keeps clients that were refused together from coming back together.
-            pause = min(max(asked, FIRST_PAUSE * 2**attempt), LONGEST_PAUSE) * (1 + _JITTER.random() / 4)
-            (abort or Abort()).pause(pause)
+            pause = min(max(retry_after, FIRST_BACKOFF_SECONDS * 2**attempt), MAX_BACKOFF_SECONDS) * (
+                1 + _JITTER.random() / 4
+            )
+            (scope or CancelScope()).pause(pause)
             attempt += 1
 
     def _exchange(
         self,
         message: list[Buffer],
-        read: Callable[[Connection, Head], T],
-        abort: Abort | None,
+        read: Callable[[Connection, ResponseHead], T],
+        scope: CancelScope | None,
         timeout: float | None,
         on_interrupt: Callable[[Connection], None] | None,
     ) -> T:
-        used = self._take()
-        connection = used or self._connect()
+        reused = self._take_idle()
+        connection = reused or self._connect()
         head, finished = None, False
         try:
-            if abort:
-                abort.watch(connection)
+            if scope:
+                scope.watch(connection)
             connection.set_timeout(timeout)
-            connection.sent = False
-            # A thread that polls while others are at work only takes the GIL from them.
-            polls = not abort and threading.current_thread() is threading.main_thread()
+            connection.request_sent = False
+            # Spinning while other threads work would only take the GIL from them.
+            polls = not scope and threading.current_thread() is threading.main_thread()
             with DeferredInterrupt(functools.partial(on_interrupt, connection)) if on_interrupt else _NOT_DEFERRED:
-                head = _ask(connection, message, polls)
+                head = _send_and_read_head(connection, message, polls)
                 if head.status >= 300:
-                    refusal = _Refusal(head, connection.read(head.length))
+                    reply = _ErrorReply(head, connection.read(head.length))
                     finished = True
-                    raise refusal
+                    raise reply
                 result = read(connection, head)
             finished = True
             return result
@@ -193,19 +199,19 @@ class Session:
             if timeout is None and isinstance(error, TimeoutError) and error.errno is None:
                 # The socket has no time limit, so this is the program's own, raised by a signal's handler.
                 raise
-            if not used or head or (abort and abort.fired):
+            if not reused or head or (scope and scope.cancelled):
                 raise ConnectionError(f"the connection to linalgd at {self.url} was lost: {error}") from error
         finally:
-            if abort:
-                abort.unwatch(connection)
+            if scope:
+                scope.unwatch(connection)
             # Closing is also what cancels a job after Ctrl-C.
             if finished and connection.reusable:
                 self._idle.append(connection)
             else:
                 connection.close()
-        # The server had closed a connection that was idle, and so perhaps all of them.
+        # The server had closed this idle connection, so it has probably closed the others too. Try a new one.
         self.close()
-        return self._exchange(message, read, abort, timeout, on_interrupt)
+        return self._exchange(message, read, scope, timeout, on_interrupt)
 
     def _connect(self) -> Connection:
         try:
@@ -217,7 +223,7 @@ class Session:
             raise ConnectionError(f"linalgd cannot be reached at {self.url}: {error}. {advice}") from error
 
 
-# The user's own random stream must not depend on whether a request was retried.
+# Not the global generator: a seeded program's random numbers must not depend on whether a request was retried.
 _JITTER = random.SystemRandom()
 
 
@@ -227,20 +233,20 @@ def _close_all(connections: deque[Connection]) -> None:
             connections.pop().close()
 
 
-def _ask(connection: Connection, message: list[Buffer], polls: bool) -> Head:
+def _send_and_read_head(connection: Connection, message: list[Buffer], polls: bool) -> ResponseHead:
     try:
         connection.send(message)
-        connection.sent = True
+        connection.request_sent = True
     except ConnectionError:
-        # A server that refuses a request by its headers may hang up on the rest, having said why.
+        # A server that refuses a request by its headers may close before the body is sent. Its reply says why.
         connection.reusable = False
     if polls:
         connection.poll()
     return connection.read_head()
 
 
-class _Refusal(Exception):
-    def __init__(self, head: Head, body: bytes) -> None:
+class _ErrorReply(Exception):
+    def __init__(self, head: ResponseHead, body: bytes) -> None:
         self.error: Error = from_reply(head.status, body)
         seconds = head.headers.get("retry-after", "")
         self.retry_after = int(seconds) if seconds.isdecimal() else 0

@@ -1,4 +1,4 @@
-"""Moves pieces over several connections at once."""
+"""Runs the requests of one upload or download on several threads, with a progress bar."""
 
 from __future__ import annotations
 
@@ -12,30 +12,30 @@ from concurrent import futures
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from ._interrupts import DeferredInterrupt
-from ._session import Abort
+from .interrupts import DeferredInterrupt
+from .session import CancelScope
 
-Task = Callable[[Abort], object]
+Task = Callable[[CancelScope], object]
 
 BAR_AFTER_SECONDS = 1.0
 MAX_IDLE_EXECUTORS = 4
 
 # Python joins every executor's threads before it runs atexit, but a daemon thread's transfer must not hold up the exit.
-_daemon_transfers: weakref.WeakSet[Abort] = weakref.WeakSet()
+_daemon_transfers: weakref.WeakSet[CancelScope] = weakref.WeakSet()
 _exiting = threading.Event()
 
 
 def _end_daemon_transfers() -> None:
     _exiting.set()
-    for abort in list(_daemon_transfers):
-        abort.fire()
+    for scope in list(_daemon_transfers):
+        scope.cancel()
 
 
 threading._register_atexit(_end_daemon_transfers)  # type: ignore[attr-defined]
 
 
 class TransferPool:
-    """Each transfer has an executor to itself, so that one which waits for a long job holds up no other."""
+    """Reusable threads. Each transfer gets an executor of its own, so one that waits for a long job delays no other."""
 
     def __init__(self, connections: int, progress: bool) -> None:
         self.connections, self._progress = connections, progress
@@ -47,7 +47,7 @@ class TransferPool:
         """Ends the threads that are idle."""
         self._idle.clear()
 
-    def _take(self) -> ThreadPoolExecutor:
+    def _take_executor(self) -> ThreadPoolExecutor:
         if self._pid != os.getpid():
             # A forked child has none of its parent's threads.
             self._pid = os.getpid()
@@ -57,47 +57,49 @@ class TransferPool:
         except IndexError:
             return ThreadPoolExecutor(self.connections, "linalgd transfer")
 
-    def run(self, tasks: Iterable[Task], label: str = "", total: int = 0, meanwhile: Task = lambda _: None) -> None:
-        """Starts the tasks in order, and does meanwhile itself. total is the bytes that they are to move.
+    def run(self, tasks: Iterable[Task], label: str, total: int, meanwhile: Task = lambda _: None) -> None:
+        """Runs the tasks on other threads, in order, and meanwhile on this one. total is the bytes that they will move.
 
-        A task's failure does not cut meanwhile short. After a failure, or Ctrl-C, run returns only when no task is still
-        touching an array.
+        A task's failure does not interrupt meanwhile. After a failure, or Ctrl-C, run returns only when no task is
+        still using an array.
         """
-        waiting, abort = deque(tasks), Abort()
+        waiting, scope = deque(tasks), CancelScope()
 
         def work() -> None:
-            while not abort.fired:
+            while not scope.cancelled:
                 try:
                     task = waiting.popleft()
                 except IndexError:
                     return
-                task(abort)
+                task(scope)
 
         workers: list[futures.Future[None]] = []
         # Ctrl-C inside concurrent.futures can leave one of its locks held for good.
-        with DeferredInterrupt(abort.fire):
-            executor = self._take()
+        with DeferredInterrupt(scope.cancel):
+            executor = self._take_executor()
             if threading.current_thread().daemon:
-                _daemon_transfers.add(abort)
+                _daemon_transfers.add(scope)
             try:
                 try:
                     workers.extend(executor.submit(work) for _ in range(min(self.connections, len(waiting))))
                 except RuntimeError:
                     # Executors take no work once the main thread has ended, so this thread does it below.
                     pass
-                meanwhile(abort)
+                meanwhile(scope)
                 if not workers:
                     work()
-                self._follow(workers, abort, label, total)
+                self._wait_with_progress(workers, scope, label, total)
             finally:
-                ended_by_exit = abort.fired and _exiting.is_set()
-                abort.fire()
+                ended_by_exit = scope.cancelled and _exiting.is_set()
+                scope.cancel()
                 futures.wait(workers)
                 self._idle.append(executor)
                 if ended_by_exit:
                     raise SystemExit
 
-    def _follow(self, workers: list[futures.Future[None]], abort: Abort, label: str, total: int) -> None:
+    def _wait_with_progress(
+        self, workers: list[futures.Future[None]], scope: CancelScope, label: str, total: int
+    ) -> None:
         """Waits until the workers have finished or one has failed, with a progress bar if that takes long."""
         bar, wants_bar, began = None, self._progress and total > 0, time.monotonic()
         try:
@@ -107,7 +109,7 @@ class TransferPool:
                     worker.result()
                 if not running:
                     return
-                moved = min(abort.moved(), total)
+                moved = min(scope.bytes_moved(), total)
                 if wants_bar and time.monotonic() - began > BAR_AFTER_SECONDS:
                     bar, wants_bar = _open_bar(label, total, moved), False
                 if bar is not None:

@@ -1,4 +1,4 @@
-"""Arrays as they travel: their types, the order of their bytes, and small ones as npy."""
+"""Encodes what goes in a single request, and decodes its reply: parameters as text, and small arrays as npy."""
 
 from __future__ import annotations
 
@@ -6,64 +6,45 @@ import io
 import os
 import re
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ._http import Buffer, Connection, Head
+from .._types import Array, stored_dtype
+from .connection import Buffer, Connection, ResponseHead
 
-Array: TypeAlias = NDArray[Any]
-DType: TypeAlias = "np.dtype[Any]"
-Shape: TypeAlias = tuple[int, ...]
-
-_COMPUTED: dict[str, DType] = {
-    **dict.fromkeys("?bBhHiIlLqQpPd", np.dtype("<f8")),
-    **dict.fromkeys("ef", np.dtype("<f4")),
-    "F": np.dtype("<c8"),
-    "D": np.dtype("<c16"),
-}
-
+_NUMPY_TYPES = (np.generic, np.ndarray)
 _NPY_FIELDS = re.compile(rb"'descr': '([^']+)', 'fortran_order': (\w+), 'shape': \(([\d, ]*)\)")
 
 
-def computed(dtype: DType) -> DType:
-    """The type in which the service takes an array of this type."""
-    try:
-        return _COMPUTED[dtype.char]
-    except KeyError:
-        raise TypeError(f"array type {dtype.name} is unsupported: convert it to float64 or complex128") from None
-
-
 def is_fortran(array: Array) -> bool:
-    """Whether the array is better sent with its first index running fastest."""
+    """Whether the array is cheaper to send in Fortran order than in C order."""
     if array.flags.c_contiguous:
         return False
     return array.flags.f_contiguous or (array.ndim == 2 and 0 < abs(array.strides[0]) < abs(array.strides[1]))
 
 
-def snapshot(array: Array) -> Array:
-    """A copy in the same order, in which an axis that was broadcast still takes no memory."""
-    distinct = array[(..., *(slice(None if stride else 1) for stride in array.strides))]
-    return np.broadcast_to(distinct.copy("K"), array.shape)
+def as_text(params: Mapping[str, Any]) -> dict[str, str]:
+    """Parameters as the server reads them. None stands for the default, and is left out."""
+    return {name: _text(value) for name, value in params.items() if value is not None}
 
 
-def same_bits(a: Array, b: Array) -> bool:
-    """Compares arrays of one shape and dtype a block at a time. Unlike ==, it finds NaN equal and -0 different."""
-    blocks: Any = np.nditer([a, b], ["external_loop", "buffered", "zerosize_ok"], buffersize=1 << 13)
-    return all(x.tobytes() == y.tobytes() for x, y in blocks)
+def _text(value: Any) -> str:
+    if isinstance(value, _NUMPY_TYPES):
+        value = value.item()
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def raw(array: Array) -> memoryview:
+def as_bytes(array: Array) -> memoryview:
     """The bytes of a C-contiguous array, not copied."""
     return array.reshape(-1).view(np.uint8).data
 
 
 def as_npy(array: Array) -> list[Buffer]:
-    fortran, dtype = is_fortran(array), computed(array.dtype)
+    fortran, dtype = is_fortran(array), stored_dtype(array.dtype)
     header = f"{{'descr': '{dtype.str}', 'fortran_order': {fortran}, 'shape': {array.shape}}}\n".encode()
     elements = np.ascontiguousarray(array.T if fortran else array, dtype)
-    return [b"\x93NUMPY\x01\x00" + len(header).to_bytes(2, "little") + header, raw(elements)]
+    return [b"\x93NUMPY\x01\x00" + len(header).to_bytes(2, "little") + header, as_bytes(elements)]
 
 
 def as_form(parts: Mapping[str, list[Buffer]]) -> tuple[list[Buffer], dict[str, str]]:
@@ -75,7 +56,7 @@ def as_form(parts: Mapping[str, list[Buffer]]) -> tuple[list[Buffer], dict[str, 
     return [*body, f"--{boundary}--\r\n".encode()], {"Content-Type": f"multipart/form-data; boundary={boundary}"}
 
 
-def read_arrays(connection: Connection, head: Head) -> list[Array]:
+def read_arrays(connection: Connection, head: ResponseHead) -> list[Array]:
     """Reads a reply of npy or npz."""
     if head.headers.get("content-type") == "application/x-npz":
         with np.load(io.BytesIO(connection.read(head.length))) as archive:
@@ -86,5 +67,5 @@ def read_arrays(connection: Connection, head: Head) -> list[Array]:
         raise ConnectionError("the reply is not npy")
     shape, fortran = [int(n) for n in fields[3].split(b",") if n.strip()], fields[2] == b"True"
     array = np.empty(shape[::-1] if fortran else shape, fields[1].decode())
-    connection.read_into([raw(array)])
+    connection.read_into([as_bytes(array)])
     return [array.T if fortran else array]

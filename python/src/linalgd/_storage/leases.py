@@ -1,4 +1,8 @@
-"""Renews stored matrices and jobs' records while Python refers to them, and deletes the matrices when it no longer does."""
+"""Keeps matrices and job records on the server for as long as Python refers to them.
+
+The server expires what has not been used or renewed for its ttl. A lease ties an id to a Python object. A background
+thread renews every lease, and deletes a matrix once its object has been garbage collected.
+"""
 
 from __future__ import annotations
 
@@ -11,16 +15,19 @@ import time
 import weakref
 from typing import Any
 
-from ._errors import Error
-from ._interrupts import created
-from ._session import Session
+from .._errors import Error
+from .._transport.interrupts import created_by_call
+from .._transport.session import Session
 
-# At exit, a server that does not answer is left to its matrices' time to live.
+# How long the deletions at exit may take. Matrices that are not deleted by then expire by their ttl.
 EXIT_SECONDS = 5
 # How long a renewal or a deletion waits for the server. After a sleep, an idle connection may never answer.
-REPLY_SECONDS = 10
-# How often the thread looks at the clocks, and the least time before it repeats a request that failed.
-TICK_SECONDS, RETRY_SECONDS = 1, 5
+REPLY_TIMEOUT_SECONDS = 10
+# How often the thread checks whether a renewal is due.
+TICK_SECONDS = 1
+# The least time before a request that failed is repeated.
+RETRY_SECONDS = 5
+# The server's limit for one renewal request.
 MAX_IDS = 100_000
 
 _WAKE, _EXIT = "wake", "exit"
@@ -32,32 +39,35 @@ class Lease(weakref.ref[Any]):
     id: str
     # The replica that has it, if the server has a name.
     node: str | None
-    # For a matrix that lasts only as long as a call, what identifies that call.
+    # Identifies the call, for a matrix that lasts only until that call returns.
     call: int | None
-    # Once it is to be deleted, when to stop trying.
+    # Set by the first attempt to delete it: the time after which it has expired anyway.
     delete_by: float | None = None
 
 
-class Leases:
+class LeaseRenewer:
     def __init__(self, session: Session, ttl: float) -> None:
         self._session, self._period = session, ttl / 4
-        # The process may be suspended just before a renewal, or before a late one, and ttl counts from then.
-        self.seconds = ttl + 2 * self._period
+        # The ttl to ask of the server. The caller's ttl must still be left if the process is suspended just before a
+        # renewal, even a renewal that is one period late.
+        self.server_ttl = ttl + 2 * self._period
         self._reset()
-        # Weakly, so that a client that is dropped closes its connections at once.
-        ours = weakref.ref(self)
-        session.frees_room = lambda since: (leases := ours()) is not None and leases._frees_room(since)
+        # A weak reference, so that a client that is dropped closes its connections at once.
+        weak = weakref.ref(self)
+        session.is_freeing_quota = lambda since: (leases := weak()) is not None and leases._is_freeing_quota(since)
 
     def _reset(self) -> None:
-        # A weak reference's callback runs in the middle of anything, and a put to a SimpleQueue is safe there.
+        # A weak reference's callback can run in any code, even under a lock. SimpleQueue.put is safe there.
         self._collected: queue.SimpleQueue[Lease | str] = queue.SimpleQueue()
         self._lock = threading.Lock()
         self._leases: dict[str, Lease] = {}
         # For each replica that did not answer, when to try again, and the deletions that wait for that.
         self._postponed: dict[str | None, tuple[float, list[Lease]]] = {}
         self._thread: threading.Thread | None = None
-        self._last_deletion, self._renewal_failed = 0.0, False
-        self._pid, self._hooked = os.getpid(), False
+        self._last_deletion = 0.0
+        self._renewal_failed = False
+        self._pid = os.getpid()
+        self._has_multiprocessing_hook = False
 
     def add(self, holder: object, id: str, node: str | None = None, call: int | None = None) -> None:
         """Renews a matrix or a job for as long as holder lasts."""
@@ -69,19 +79,19 @@ class Leases:
         with self._lock:
             self._leases[id] = lease
             if self._thread is None:
-                self._thread = threading.Thread(target=self._tend, name="linalgd leases", daemon=True)
+                self._thread = threading.Thread(target=self._run, name="linalgd leases", daemon=True)
                 self._thread.start()
                 self._hook_exit()
 
     def _hook_exit(self) -> None:
         atexit.register(self._exit)
         # A child of multiprocessing leaves through os._exit, which skips atexit, but it runs these finalizers first.
-        if not self._hooked and (util := sys.modules.get("multiprocessing.util")):
-            self._hooked, ours = True, weakref.WeakMethod(self._exit)
-            util.Finalize(self, lambda: (end := ours()) and end(), exitpriority=-1)
+        if not self._has_multiprocessing_hook and (util := sys.modules.get("multiprocessing.util")):
+            self._has_multiprocessing_hook, weak = True, weakref.WeakMethod(self._exit)
+            util.Finalize(self, lambda: (end := weak()) and end(), exitpriority=-1)
 
     def forget(self, id: str) -> None:
-        """Leaves it on the server."""
+        """Stops renewing an id, without deleting it."""
         if self._pid == os.getpid():
             with self._lock:
                 self._leases.pop(id, None)
@@ -95,13 +105,13 @@ class Leases:
                 self._collected.put(lease)
                 raise
 
-    def _frees_room(self, since: float) -> bool:
-        """Whether a matrix has been deleted since then, or soon will be: it was collected, or is another call's."""
+    def _is_freeing_quota(self, since: float) -> bool:
+        """Whether a matrix was deleted since then, or soon will be: a collected one, or another call's temporary."""
         if self._pid != os.getpid():
             return False
         with self._lock:
             leases = [lease for lease in self._leases.values() if lease.node not in self._postponed]
-        soon = any(lease() is None or lease.call not in (None, id(created.get(None))) for lease in leases)
+        soon = any(lease() is None or lease.call not in (None, id(created_by_call.get(None))) for lease in leases)
         return soon or self._last_deletion >= since
 
     def close(self) -> None:
@@ -125,7 +135,7 @@ class Leases:
 
     def _delete(self, lease: Lease) -> None:
         began = time.monotonic()
-        lease.delete_by = lease.delete_by or began + self.seconds
+        lease.delete_by = lease.delete_by or began + self.server_ttl
         # A job's record is not deleted: it expires.
         if lease.id.startswith("m_") and began <= lease.delete_by:
             with self._lock:
@@ -134,20 +144,21 @@ class Leases:
                 if lease.node in self._postponed:
                     return self._postponed[lease.node][1].append(lease)
             try:
-                self._session.json("DELETE", f"/v1/matrices/{lease.id}", retries=0, timeout=REPLY_SECONDS)
+                self._session.json("DELETE", f"/v1/matrices/{lease.id}", retries=0, timeout=REPLY_TIMEOUT_SECONDS)
                 self._last_deletion = time.monotonic()
             except (Error, ConnectionError) as error:
                 if not isinstance(error, Error) or error.status > 500:
                     return self._postpone(lease, time.monotonic() - began)
         self.forget(lease.id)
 
-    def _postpone(self, lease: Lease, wasted: float) -> None:
-        """A replica that has fallen silent takes seconds to fail, so it gets no more than a tenth of the thread's time."""
+    def _postpone(self, lease: Lease, failed_after: float) -> None:
+        """Puts off a replica's deletions. A request to a dead replica takes seconds, so wait ten times that long."""
         with self._lock:
-            retry_at = time.monotonic() + max(RETRY_SECONDS, 10 * wasted)
+            retry_at = time.monotonic() + max(RETRY_SECONDS, 10 * failed_after)
             self._postponed.setdefault(lease.node, (retry_at, []))[1].append(lease)
 
-    def _tend(self) -> None:
+    def _run(self) -> None:
+        """The background thread: deletes what has been collected, and starts each renewal when it is due."""
         renewal, renewed = None, _clocks()
         while True:
             try:
@@ -164,7 +175,7 @@ class Leases:
                         del self._postponed[node]
                         for lease in leases:
                             self._collected.put(lease)
-                # It lingers for a tick, so that a run of calls does not start a thread for each.
+                # The thread ends only after an idle tick, so that a series of calls does not start a thread for each.
                 if message in (_WAKE, _EXIT) and not self._leases:
                     self._thread = None
                     atexit.unregister(self._exit)
@@ -181,9 +192,9 @@ class Leases:
             ids = [id for id, lease in self._leases.items() if lease.delete_by is None]
         failed = False
         for first in range(0, len(ids), MAX_IDS):
-            renewal = {"ids": ids[first : first + MAX_IDS], "ttl": self.seconds}
+            renewal = {"ids": ids[first : first + MAX_IDS], "ttl": self.server_ttl}
             try:
-                reply = self._session.json("PATCH", "/v1/matrices", renewal, retries=0, timeout=REPLY_SECONDS)
+                reply = self._session.json("PATCH", "/v1/matrices", renewal, retries=0, timeout=REPLY_TIMEOUT_SECONDS)
             except (Error, ConnectionError):
                 failed = True
                 continue
@@ -194,5 +205,5 @@ class Leases:
 
 
 def _clocks() -> tuple[float, float]:
-    """The monotonic clock stops while the machine sleeps, and the wall clock can be set back."""
+    """Both clocks are needed: the monotonic one stops while the machine sleeps, and the wall clock can be set back."""
     return time.monotonic(), time.time()

@@ -1,4 +1,8 @@
-"""Keeps Ctrl-C, which can be raised between any two lines, from leaving something on the server that nobody knows of."""
+"""Makes calls safe against Ctrl-C, which Python can raise between any two lines.
+
+An interrupted call must not leave a matrix or a job on the server whose id nobody has. `DeferredInterrupt` holds the
+exception back until a reply has been read, and `atomically` then deletes what the call created_by_call.
+"""
 
 from __future__ import annotations
 
@@ -11,7 +15,6 @@ from typing import Any, Protocol, TypeVar
 
 T = TypeVar("T")
 
-
 # Ctrl-C, and the signals whose handlers programs use to raise an exception, as for a time limit. Windows lacks some.
 _NAMES = ("SIGINT", "SIGALRM", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2")
 _SIGNALS: list[int] = [getattr(signal, name) for name in _NAMES if hasattr(signal, name)]
@@ -20,12 +23,12 @@ _SIGNALS: list[int] = [getattr(signal, name) for name in _NAMES if hasattr(signa
 class DeferredInterrupt:
     """Within this block, an exception from a signal's handler, such as Ctrl-C's, is put off until the block has ended.
 
-    hurry is called in its place, and must make the block end soon. It runs in the handler, so it must not wait for a
-    lock that the block may hold.
+    on_signal is called instead, and must make the block end soon. It runs in the signal handler, so it must not wait
+    for a lock that the block may hold.
     """
 
-    def __init__(self, hurry: Callable[[], None]) -> None:
-        self._hurry = hurry
+    def __init__(self, on_signal: Callable[[], None]) -> None:
+        self._on_signal = on_signal
         self._handlers: dict[int, Any] = {}
         self._inside = False
         self._raised: BaseException | None = None
@@ -51,7 +54,7 @@ class DeferredInterrupt:
             if not self._inside:
                 raise
             self._raised = raised
-            self._hurry()
+            self._on_signal()
 
     def _restore(self) -> None:
         for number, handler in self._handlers.items():
@@ -63,7 +66,7 @@ class DeferredInterrupt:
         try:
             self._restore()
         except BaseException as raised:  # noqa: BLE001
-            # It came from a handler that was back in place already.
+            # A second signal arrived, and its handler had already been restored.
             self._raised = raised
             self._restore()
         self._inside = False
@@ -71,43 +74,43 @@ class DeferredInterrupt:
             try:
                 raise self._raised from None
             finally:
-                # Its traceback refers to this object, and a cycle would put off the freeing of all that it holds.
+                # Break the cycle through the traceback, which would delay freeing the handles in its frames.
                 self._raised = None
 
 
-class Created(Protocol):
+class Resource(Protocol):
     """A matrix or a job that a call has created on the server."""
 
     def _commit(self) -> None:
-        """The call has succeeded."""
+        """Called when the call has succeeded."""
 
     def _roll_back(self) -> None:
-        """The call has failed, perhaps after _commit."""
+        """Called when the call has failed, which may be after _commit."""
 
 
 # What the innermost call of `atomically` has created so far.
-created: contextvars.ContextVar[list[Created]] = contextvars.ContextVar("created")
+created_by_call: contextvars.ContextVar[list[Resource]] = contextvars.ContextVar("created_by_call")
 
 
 def atomically(call: Callable[[], T]) -> T:
-    """Gives call's result, or else removes all that it created. Garbage collection would not do that, since a notebook
-    keeps the traceback and everything in it.
+    """Returns call(). If that raises, it removes from the server whatever the call created_by_call.
 
-    This is a function because the end of a `with` block can itself be interrupted.
+    Garbage collection is not enough, since a notebook keeps the traceback and every object in it. This is a function
+    and not a context manager because the end of a `with` block can itself be interrupted.
     """
-    outer = created.get(None)
-    own: list[Created] = []
+    outer = created_by_call.get(None)
+    own: list[Resource] = []
     context = contextvars.copy_context()
-    context.run(created.set, own)
+    context.run(created_by_call.set, own)
     try:
         result = context.run(call)
         if outer is None:
-            for each in own:
-                each._commit()
+            for resource in own:
+                resource._commit()
         else:
             outer += own
         return result
     except BaseException:
-        for each in reversed(own):
-            each._roll_back()
+        for resource in reversed(own):
+            resource._roll_back()
         raise

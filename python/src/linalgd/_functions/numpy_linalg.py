@@ -1,0 +1,183 @@
+"""The functions of numpy.linalg, with NumPy's arguments, dtypes and exceptions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple, overload
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from .._array.remote import AnyArray, RemoteArray, as_local, as_operand, with_dtype
+from .._operations import GESV, GETRF, INV, POSV, POTRF
+from .._types import Array, DType, compute_dtype
+from .base import Local, LocalResult, RemoteResult, checked_options
+from .scipy_linalg import SciPyFunctions, check_finite_locally, check_right_side, scipy_operand, uplo
+
+
+class SlogdetResult(NamedTuple):
+    sign: Any
+    logabsdet: Any
+
+
+def _mirrored(a: Array, lower: bool, conjugate: bool) -> Array:
+    """The symmetric or Hermitian matrix that has one triangle of a."""
+    mirror = np.swapaxes(a, -1, -2)
+    read = np.tri(a.shape[-1], dtype=bool)
+    whole = np.where(read if lower else read.T, a, mirror.conj() if conjugate else mirror)
+    return np.where(read & read.T, whole.real, whole) if conjugate else whole
+
+
+# The values of assume_a that the server has no operation for. Each function builds the full matrix that a stands for.
+_STRUCTURES: dict[str, Callable[[Array, bool], Array]] = {
+    **dict.fromkeys(("sym", "symmetric"), lambda a, lower: _mirrored(a, lower, conjugate=False)),
+    **dict.fromkeys(("her", "hermitian"), lambda a, lower: _mirrored(a, lower, conjugate=True)),
+    "diagonal": lambda a, _: np.triu(np.tril(a)),
+    "tridiagonal": lambda a, _: np.triu(np.tril(a, 1), -1),
+}
+
+
+def _numpy_operand(operand: ArrayLike) -> AnyArray:
+    x = as_operand(operand)
+    if x.dtype.char == "e":
+        raise TypeError("array type float16 is unsupported in linalg")
+    return x
+
+
+def _square(a: AnyArray) -> AnyArray:
+    if a.ndim < 2:
+        raise np.linalg.LinAlgError(f"{a.ndim}-dimensional array as_operand. Array must be at least two-dimensional")
+    if a.shape[-1] != a.shape[-2]:
+        raise np.linalg.LinAlgError("Last 2 dimensions of the array must be square")
+    return a
+
+
+class NumPyFunctions(SciPyFunctions[LocalResult, RemoteResult]):
+    """Where the operation behind it does, a function also takes `shift`, `on_error`, `check_condition`,
+    `report_rcond` and `refine`; always `verify`; and outside a plan `device`, `timeout` and `store`."""
+
+    LinAlgError = np.linalg.LinAlgError
+
+    @overload
+    def matmul(self, x1: Local, x2: Local, /, out: Array | None = ..., **options: Any) -> LocalResult: ...
+    @overload
+    def matmul(self, x1: ArrayLike, x2: ArrayLike, /, **options: Any) -> RemoteResult: ...
+    def matmul(
+        self,
+        x1: ArrayLike,
+        x2: ArrayLike,
+        /,
+        out: Array | tuple[Array] | None = None,
+        *,
+        casting: Literal["no", "equiv", "safe", "same_kind", "unsafe"] = "same_kind",
+        order: Literal["K", "A", "C", "F"] = "K",
+        dtype: DTypeLike | None = None,
+        **options: Any,
+    ) -> Any:
+        """As numpy.matmul."""
+        a, b = as_operand(x1), as_operand(x2)
+        if dtype is not None:
+            a, b = (self._cast(x, np.dtype(dtype), casting) for x in (a, b))
+        c = self._executor.matmul(a, b, **checked_options(options))
+        if out is None:
+            return np.asfortranarray(c) if order == "F" and isinstance(c, np.ndarray) else c
+        (target,) = out if isinstance(out, tuple) else (out,)
+        as_operand(target)  # Refuses a mask or a unit, which would no longer match the values.
+        core = min(a.ndim, 2) + min(b.ndim, 2) - 2
+        if target.shape[target.ndim - core :] != c.shape[c.ndim - core :]:
+            raise ValueError(f"matmul: out has the shape {target.shape}, but the product has {c.shape}")
+        np.copyto(target, as_local(c), casting=casting)
+        return target
+
+    def _cast(self, x: AnyArray, dtype: DType, casting: Any) -> Any:
+        if not np.can_cast(x.dtype, dtype, casting):
+            raise TypeError(f"cannot cast from {x.dtype} to {dtype} by the rule {casting!r}")
+        if not isinstance(x, RemoteArray):
+            return x.astype(dtype, copy=False)
+        if x.dtype == dtype:
+            return x
+        # The server can widen the dtype that it computes in, but any other conversion has to be done here.
+        if np.can_cast(x.dtype, dtype) and np.can_cast(compute_dtype(x.dtype), compute_dtype(dtype)):
+            return self._executor.add(1, x, 0, None, compute_dtype(dtype))
+        return with_dtype(self._executor.from_local(as_local(x).astype(dtype)), dtype)
+
+    @overload
+    def cholesky(self, a: Local, /, *, upper: bool = ..., **options: Any) -> LocalResult: ...
+    @overload
+    def cholesky(self, a: ArrayLike, /, *, upper: bool = ..., **options: Any) -> RemoteResult: ...
+    def cholesky(self, a: ArrayLike, /, *, upper: bool = False, **options: Any) -> Any:
+        """As numpy.linalg.cholesky, which reads one triangle."""
+        params = {"uplo": uplo(not upper)} | checked_options(options)
+        return self._executor.apply(POTRF, {"a": _square(_numpy_operand(a))}, params)[0]
+
+    @overload
+    def inv(self, a: Local, **options: Any) -> LocalResult: ...
+    @overload
+    def inv(self, a: ArrayLike, **options: Any) -> RemoteResult: ...
+    def inv(self, a: ArrayLike, **options: Any) -> Any:
+        """As numpy.linalg.inv. With `outputs` or `persist` it is the server's operation of the same name."""
+        if "outputs" in options or "persist" in options:
+            return super().inv(a, **options)
+        return self._executor.apply(INV, {"a": _square(_numpy_operand(a))}, checked_options(options))[0]
+
+    @overload
+    def det(self, a: Local, **options: Any) -> LocalResult: ...
+    @overload
+    def det(self, a: ArrayLike, **options: Any) -> RemoteResult: ...
+    def det(self, a: ArrayLike, **options: Any) -> Any:
+        """As numpy.linalg.det."""
+        return self._determinant(a, ["det"], options)[0]
+
+    def slogdet(self, a: ArrayLike, **options: Any) -> SlogdetResult:
+        """As numpy.linalg.slogdet."""
+        sign, logdet = self._determinant(a, ["sign", "logdet"], options)
+        return SlogdetResult(sign, with_dtype(logdet, np.finfo(sign.dtype).dtype))
+
+    def _determinant(self, a: ArrayLike, outputs: list[str], options: dict[str, Any]) -> list[Any]:
+        operands = {"a": _square(_numpy_operand(a))}
+        return self._executor.apply(GETRF, operands, checked_options(options), outputs, expected_warning="singular")
+
+    @overload
+    def solve(self, a: Local, b: Local, *args: Any, **options: Any) -> LocalResult: ...
+    @overload
+    def solve(self, a: ArrayLike, b: ArrayLike, *args: Any, **options: Any) -> RemoteResult: ...
+    def solve(
+        self,
+        a: ArrayLike,
+        b: ArrayLike,
+        lower: bool = False,
+        overwrite_a: bool = False,
+        overwrite_b: bool = False,
+        check_finite: bool = True,
+        assume_a: str | None = None,
+        transposed: bool = False,
+        **options: Any,
+    ) -> Any:
+        """As numpy.linalg.solve, with the further arguments of scipy.linalg.solve."""
+        operand = _numpy_operand if assume_a is None else scipy_operand
+        matrix, rhs = _square(operand(a)), operand(b)
+        check_right_side(matrix, rhs)
+        if transposed and "c" in (matrix.dtype.kind, rhs.dtype.kind):
+            raise NotImplementedError("transposed=True is for real matrices, as in SciPy")
+        if assume_a in ("lower triangular", "upper triangular"):
+            lower = assume_a.startswith("lower")
+            # SciPy's solve warns of an ill-conditioned triangle, though its solve_triangular does not.
+            options = {"check_condition": True, "report_rcond": False} | options
+            return self.solve_triangular(matrix, rhs, int(transposed), lower, check_finite=check_finite, **options)
+
+        operation, coefficients = GESV, matrix
+        params: dict[str, Any] = {"report_rcond": False}
+        if assume_a in ("pos", "positive definite"):
+            operation, params["uplo"] = POSV, uplo(lower)
+        elif assume_a in _STRUCTURES:
+            filled = _STRUCTURES[assume_a](as_local(matrix), lower)
+            coefficients = self._executor.from_local(filled) if isinstance(matrix, RemoteArray) else filled
+        elif assume_a not in (None, "gen", "general", "banded"):
+            raise ValueError(f"{assume_a} is not a recognized matrix structure")
+        if transposed and operation is GESV:
+            coefficients = (
+                coefficients.mT if isinstance(coefficients, RemoteArray) else np.swapaxes(coefficients, -1, -2)
+            )
+        (x,) = self._executor.apply(operation, {"a": coefficients, "b": rhs}, params | checked_options(options))
+        check_finite_locally(matrix, check_finite and (operation is POSV or assume_a in _STRUCTURES))
+        return x

@@ -1,0 +1,108 @@
+"""The form in which an operation is declared, and the shapes that follow from its signature.
+
+A signature is written as for NumPy's generalized ufuncs: "(n,n),(n,k?)->(n,k?)" names the core axes of each operand
+and each default output. Any axes before those are batch axes, which are broadcast. An axis with a question mark is
+left out if the first operand that names it is a vector. A clause such as "; p=min(m,n)" defines an axis by two others.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+import re
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from .._types import Shape
+
+
+@dataclass(frozen=True)
+class Operand:
+    # The parameter that transposes it, if there is one. The signature then describes the transposed operand.
+    transposed_by: str | None = None
+    # Whether only one triangle is read when `uplo` is given.
+    triangular: bool = False
+    # Whether it is read on the host in its own dtype, as pivots are. It then has no say in the dtype of the outputs.
+    on_host: bool = False
+
+
+@dataclass(frozen=True)
+class Output:
+    # None stands for the dtype that the operation computes in.
+    dtype: str | None = None
+    # An output that is given only on request is one number for each matrix, and is not in the signature.
+    is_default: bool = True
+
+
+@dataclass(frozen=True)
+class Operation:
+    name: str
+    signature: str
+    # How the dtype to compute in is chosen. Step knows the one rule that there is.
+    dtype_rule: Literal["float"]
+    operands: dict[str, Operand]
+    outputs: dict[str, Output]
+    params: dict[str, Literal["boolean", "number", "complex", "string", "dtype", "list"]] = field(default_factory=dict)
+    # The signatures that apply instead when a parameter has some value, under keys such as "diagonal=true".
+    signature_when: dict[str, str] = field(default_factory=dict)
+
+    @functools.cached_property
+    def default_outputs(self) -> tuple[str, ...]:
+        return tuple(name for name, output in self.outputs.items() if output.is_default)
+
+
+class Match(NamedTuple):
+    # The batch axes of each operand, before they are broadcast.
+    batch_shapes: tuple[Shape, ...]
+    # Those broadcast together, or None if they cannot be.
+    batch: Shape | None
+    # The core axes of each default output.
+    output_shapes: tuple[Shape, ...]
+    # The elements of the largest output.
+    max_output_size: int
+
+
+@functools.lru_cache(256)
+def match_signature(signature: str, shapes: tuple[Shape | None, ...]) -> Match:
+    """Reads the axes' lengths from the operands' shapes, where None is an optional operand that was not given.
+
+    It refuses nothing. Shapes that do not fit give a meaningless match, and the server explains what is wrong.
+    """
+    operand_text, _, output_text = signature.partition(";")[0].partition("->")
+    lengths: dict[str, int] = {}
+    absent: set[str] = set()
+    batch_shapes: list[Shape] = []
+    for axes, shape in zip(_axis_lists(operand_text), shapes, strict=True):
+        if shape is None:
+            batch_shapes.append(())
+            continue
+        core = [axis for axis in axes if axis not in absent]
+        optional = [axis for axis in core if axis.endswith("?") and axis not in lengths]
+        if optional and len(shape) == len(core) - 1:
+            absent.add(optional[0])
+            core.remove(optional[0])
+        if len(core) == 1 and shape[1:] == (1,) and not any(batch_shapes):
+            # The server takes a single column for a vector.
+            shape = shape[:1]
+        batch_ndim = max(0, len(shape) - len(core))
+        batch_shapes.append(shape[:batch_ndim])
+        lengths = dict(zip(core, shape[batch_ndim:], strict=False)) | lengths
+    for axis, first, second in re.findall(r"(\w+)=min\((\w+),(\w+)\)", signature):
+        lengths[axis] = min(lengths.get(first, 0), lengths.get(second, 0))
+    outputs = [tuple(lengths.get(axis, 0) for axis in axes if axis not in absent) for axes in _axis_lists(output_text)]
+    batch = broadcast(*batch_shapes)
+    return Match(tuple(batch_shapes), batch, tuple(outputs), math.prod(batch or ()) * max(1, *map(math.prod, outputs)))
+
+
+def broadcast(*shapes: Shape) -> Shape | None:
+    try:
+        return np.broadcast_shapes(*shapes)
+    except ValueError:
+        return None
+
+
+def _axis_lists(text: str) -> list[list[str]]:
+    """Turns "(m,n?),()" into [["m", "n?"], []]."""
+    return [re.findall(r"[\w?]+", axes) for axes in re.findall(r"\((.*?)\)", text)]

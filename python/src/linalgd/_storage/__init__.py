@@ -1,0 +1,1 @@
+"""Arrays that the server stores: uploading, downloading, renewing and deleting them."""
