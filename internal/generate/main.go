@@ -28,13 +28,14 @@ type target struct {
 func targets() []target {
 	return []target{
 		{path: "docs/operations.md", template: "operations.md.tmpl"},
+		{path: "python/src/linalgd/_operations.py", template: "operations.py.tmpl"},
 		{path: "openapi.yaml", template: "openapi.yaml.tmpl", begin: "\npaths:\n", end: "  # End of the generated operations.\n"},
 	}
 }
 
 // render gives a target's present contents, and what they should be. root is the repository's folder.
 func (t target) render(root string) (present, wanted []byte, err error) {
-	parsed, err := template.New(t.template).Funcs(templateFuncs()).ParseFS(templates, t.template)
+	parsed, err := template.New(t.template).Funcs(templateFuncs()).Funcs(pythonFuncs()).ParseFS(templates, t.template)
 	if err != nil {
 		return nil, nil, err
 	}
