@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
+	"slices"
 	"strconv"
 
 	"github.com/linalgd/linalgd/internal/array"
@@ -80,7 +81,8 @@ func parseInteger(text []byte, dtype array.DType) (value uint64, reason string) 
 // rounding to float64 would turn 2⁶³-1 into 2⁶³, and 1e-400 into the whole number 0.
 func parseMagnitude(text []byte) (magnitude uint64, ok bool) {
 	var exponent int64
-	if at := bytes.IndexAny(text, "eEdD"); at >= 0 {
+	isExponentLetter := func(c byte) bool { return c == 'e' || c == 'E' || c == 'd' || c == 'D' }
+	if at := slices.IndexFunc(text, isExponentLetter); at >= 0 {
 		// An exponent that is out of range reads as the nearest int32.
 		exponent, _ = strconv.ParseInt(string(text[at+1:]), 10, 32)
 		text = text[:at]

@@ -41,16 +41,14 @@ func WriteJSONArray(w io.Writer, a array.Array) error {
 // writeArray writes single precision as the float64 that it equals, so that a reader of doubles gets the same value.
 func writeArray(out *bufio.Writer, a array.Array) {
 	_, _ = fmt.Fprintf(out, `{"dtype":%q,"shape":[%s],"data":`, a.DType, joinInts(a.Shape, ","))
-	writeNestedLists(out, a, func(dst []byte, position int) []byte {
-		switch {
-		case a.DType.IsFloat():
-			return api.AppendFloat(dst, real(a.At(position)))
-		case a.DType == array.Bool:
-			return strconv.AppendBool(dst, a.At(position) != 0)
-		default:
-			return appendInteger(dst, a, position)
-		}
-	})
+	switch {
+	case a.DType.IsFloat():
+		writeNestedLists(out, a, func(dst []byte, position int) []byte { return api.AppendFloat(dst, real(a.At(position))) })
+	case a.DType == array.Bool:
+		writeNestedLists(out, a, func(dst []byte, position int) []byte { return strconv.AppendBool(dst, a.At(position) != 0) })
+	default:
+		writeNestedLists(out, a, func(dst []byte, position int) []byte { return appendInteger(dst, a, position) })
+	}
 	if a.DType.IsComplex() {
 		_, _ = out.WriteString(`,"imag":`)
 		writeNestedLists(out, a, func(dst []byte, position int) []byte { return api.AppendFloat(dst, imag(a.At(position))) })

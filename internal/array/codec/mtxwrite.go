@@ -47,6 +47,9 @@ func appendMTXValue(dst []byte, a array.Array, position int) []byte {
 	if a.DType.IsComplex() {
 		dst = strconv.AppendFloat(append(dst, ' '), imag(v), 'g', -1, 64)
 	}
-	// Some readers refuse the plus sign of Go's "+Inf".
-	return bytes.ReplaceAll(dst, []byte("+Inf"), []byte("Inf"))
+	if !array.IsFinite(v) {
+		// Some readers refuse the plus sign of Go's "+Inf".
+		return bytes.ReplaceAll(dst, []byte("+Inf"), []byte("Inf"))
+	}
+	return dst
 }
