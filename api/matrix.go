@@ -1,6 +1,8 @@
 package api
 
 import (
+	"bytes"
+	"encoding/json"
 	"time"
 
 	"github.com/linalgd/linalgd/internal/array"
@@ -35,6 +37,35 @@ type Matrix struct {
 	Missing     [][2]int64 `json:"missing,omitzero"`
 	// Warnings are about how its file was read. Only the reply that stores it has them.
 	Warnings []Warning `json:"warnings,omitempty"`
+}
+
+// UploadRequest is the body of POST /v1/uploads, which reserves a matrix that is then sent in parts.
+type UploadRequest struct {
+	DType string `json:"dtype"`
+	Shape Shape  `json:"shape"`
+	// Order is "C", which is the default, or "F".
+	Order string `json:"order,omitempty"`
+	// Triangle is "lower" or "upper" if only that half of a square matrix will be sent.
+	Triangle string `json:"triangle,omitempty"`
+	// Prefetch copies each part to Device as it arrives.
+	Prefetch bool   `json:"prefetch,omitempty"`
+	Device   string `json:"device,omitempty"`
+	// TTL is in seconds.
+	TTL     *float64 `json:"ttl,omitempty"`
+	SoftTTL *bool    `json:"soft_ttl,omitempty"`
+	Persist *bool    `json:"persist,omitempty"`
+}
+
+// Shape is the length of each axis. It is empty for a scalar, and nil if it is missing.
+type Shape []int
+
+// UnmarshalJSON leaves the shape nil if any length is null, which encoding/json would read as 0.
+func (s *Shape) UnmarshalJSON(text []byte) error {
+	if bytes.Contains(text, []byte("null")) {
+		*s = nil
+		return nil
+	}
+	return json.Unmarshal(text, (*[]int)(s))
 }
 
 // TTLChange is the body of PATCH /v1/matrices/{id}. TTL is in seconds, and is required.

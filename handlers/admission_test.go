@@ -81,7 +81,7 @@ func TestRefusalReachesAClientThatSendsEverythingFirst(t *testing.T) {
 }
 
 func TestWhatCannotFitNowIsBusyUntilAnUploadIsDropped(t *testing.T) {
-	s := servertest.Start(t, servertest.Options{HostMemory: 3 << 19, Patience: 20 * time.Millisecond})
+	s := servertest.Start(t, servertest.Options{HostMemory: 3 << 19, MemoryWait: 20 * time.Millisecond})
 	whole := identity(256, 4)
 	stalled := begin(t, s, int64(len(whole)), whole[:1000])
 	servertest.Eventually(t, "the upload holds its input and output", func() bool {
@@ -105,7 +105,7 @@ func TestWhatCannotFitNowIsBusyUntilAnUploadIsDropped(t *testing.T) {
 }
 
 func TestStalledClientsLoseTheirMemory(t *testing.T) {
-	s := servertest.Start(t, servertest.Options{StallLimit: 300 * time.Millisecond})
+	s := servertest.Start(t, servertest.Options{StallTimeout: 300 * time.Millisecond})
 	if reply := finish(t, begin(t, s, 1<<20, header(100, 100))); reply.Problem().Code != problem.Stalled {
 		t.Errorf("an upload that stopped gave %s", reply.Body)
 	}

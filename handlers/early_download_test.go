@@ -113,7 +113,7 @@ func TestEarlyDownloadCompletesOnlyWithTheJobsResult(t *testing.T) {
 }
 
 func TestHeldBackDownloadOutlastsWaitAndTheStallLimit(t *testing.T) {
-	o := servertest.Options{StallLimit: 500 * time.Millisecond}
+	o := servertest.Options{StallTimeout: 500 * time.Millisecond}
 	replicas := servertest.StartCluster(t, o, o)
 	s, front := replicas[0], replicas[1]
 	_, data := heldJob(t, s)

@@ -51,7 +51,7 @@ func exchangeOf(r *http.Request) *exchange { return r.Body.(*exchange) }
 func (h *handler) observe(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(plain http.ResponseWriter, r *http.Request) {
 		start := time.Now()
-		x := &exchange{handler: h, control: http.NewResponseController(plain), body: r.Body, slack: h.StallLimit}
+		x := &exchange{handler: h, control: http.NewResponseController(plain), body: r.Body, slack: h.StallTimeout}
 		x.readEnded = r.ContentLength == 0
 		// net/http goes on using the original request's Body, so replace it in a copy.
 		r = new(*r)

@@ -31,7 +31,7 @@ type Limits struct {
 func (c Config) withDefaults() Config {
 	c.Limits.Body = cmp.Or(c.Limits.Body, 4*c.Host.Size())
 	c.Limits.Decompressed = cmp.Or(c.Limits.Decompressed, c.Host.Size())
-	c.StallLimit = cmp.Or(c.StallLimit, 30*time.Second)
+	c.StallTimeout = cmp.Or(c.StallTimeout, 30*time.Second)
 	return c
 }
 

@@ -61,7 +61,7 @@ func TestEachLimitRefusesByName(t *testing.T) {
 }
 
 func TestTrickleIsDroppedButASlowUploadIsNot(t *testing.T) {
-	s := servertest.Start(t, servertest.Options{StallLimit: time.Second, Limits: handlers.Limits{UploadRate: 1000}})
+	s := servertest.Start(t, servertest.Options{StallTimeout: time.Second, Limits: handlers.Limits{UploadRate: 1000}})
 	body := identity(32, 4)
 	for piece, want := range map[int]problem.Code{1: problem.Stalled, 100: ""} {
 		conn := begin(t, s, int64(len(body)), body[:128])
@@ -80,7 +80,7 @@ func TestTrickleIsDroppedButASlowUploadIsNot(t *testing.T) {
 // The upload keeps to the slowest rate, and holds nearly all of the memory.
 func TestSlowUploadGivesWayOnlyToThoseWhoWait(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{
-		HostMemory: 1 << 20, StallLimit: 500 * time.Millisecond, Limits: handlers.Limits{UploadRate: 1000},
+		HostMemory: 1 << 20, StallTimeout: 500 * time.Millisecond, Limits: handlers.Limits{UploadRate: 1000},
 	})
 	conn := begin(t, s, int64(len(identity(255, 4))), header(255, 255))
 	var sent atomic.Int64
@@ -100,7 +100,7 @@ func TestSlowUploadGivesWayOnlyToThoseWhoWait(t *testing.T) {
 
 // The other client gives up in half of the stall limit, and comes only when the first has begun.
 func TestClientThatHoldsMostOfTheMemoryGivesWayInTime(t *testing.T) {
-	s := servertest.Start(t, servertest.Options{HostMemory: 32 << 20, StallLimit: 10 * time.Second, Patience: 5 * time.Second})
+	s := servertest.Start(t, servertest.Options{HostMemory: 32 << 20, StallTimeout: 10 * time.Second, MemoryWait: 5 * time.Second})
 	const zeros = "%%MatrixMarket matrix coordinate real general\n"
 	other := func() {
 		servertest.Eventually(t, "the memory is held", func() bool { return s.Parts.Host.Used() > 30<<20 })

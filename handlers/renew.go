@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -108,7 +107,7 @@ func checkTTL(r *http.Request, seconds *float64, want string) (time.Duration, er
 	}
 	s, err := parseQuery(r, request.TTL())
 	if err == nil {
-		err = s.SetParam("ttl", strconv.FormatFloat(*seconds, 'g', -1, 64))
+		err = s.SetParam("ttl", string(mustMarshal(seconds)))
 	}
 	return s.TTL(), err
 }

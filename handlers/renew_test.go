@@ -173,7 +173,7 @@ func TestQuotaIsRetryableOnlyIfWaitingCouldHelp(t *testing.T) {
 }
 
 func TestStalledUploadIsEvictedWithoutTokens(t *testing.T) {
-	s := servertest.Start(t, servertest.Options{HostMemory: 1 << 20, StallLimit: time.Second})
+	s := servertest.Start(t, servertest.Options{HostMemory: 1 << 20, StallTimeout: time.Second})
 	id := s.Post("uploads", `{"dtype": "float64", "shape": [98304]}`).Matrix().ID
 	servertest.Eventually(t, "it gives way", func() bool { return s.Post("matrices", "[1]").Status == http.StatusCreated })
 	expectCode(t, s.Do(t.Context(), http.MethodPut, dataOf(id), "12345678", "Content-Range", "bytes 0-7/*"), problem.NotFound,

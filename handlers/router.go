@@ -42,9 +42,9 @@ type Config struct {
 	Cards *gpumonitor.Monitor
 	// Hosts are the host names, besides localhost, that a server without tokens answers to. *.example.org matches a suffix.
 	Hosts []string
-	// StallLimit is how far an upload may fall behind Limits.UploadRate. Zero means 30 seconds.
-	StallLimit time.Duration
-	Limits     Limits
+	// StallTimeout is how far an upload may fall behind Limits.UploadRate. Zero means 30 seconds.
+	StallTimeout time.Duration
+	Limits       Limits
 }
 
 type handler struct {

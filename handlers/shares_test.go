@@ -27,7 +27,7 @@ func reserveAll(c *servertest.Client) {
 func TestTwoTenantsCannotReserveAThirdsShare(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{
 		Tokens: labTokens, HostMemory: 1 << 20, Quota: tenant.Quota{tenant.Bytes: 1 << 19}, DataDir: t.TempDir(),
-		Patience: time.Millisecond, StallLimit: time.Hour,
+		MemoryWait: time.Millisecond, StallTimeout: time.Hour,
 	})
 	lab := s.As(labToken)
 	// A share is a quarter of an eighth of 768 KiB. One matrix is within it, and the other is not.

@@ -3,8 +3,8 @@ package handlers
 // This file disconnects clients that are too slow. A request holds host memory while its body or its reply is in transit,
 // so a suspended curl would hold it for ever, and a client that trickles would hold it for hours.
 //
-// Each exchange has some slack, which starts at StallLimit. Time spent waiting for the client uses slack up, and each byte
-// earns back the time that it would take at the minimum rate, up to StallLimit again. A read times out when the slack is gone.
+// Each exchange has some slack, which starts at StallTimeout. Time spent waiting for the client uses slack up, and each byte
+// earns back the time that it would take at the minimum rate, up to StallTimeout again. A read times out when the slack is gone.
 
 import (
 	"errors"
@@ -20,19 +20,19 @@ import (
 )
 
 // pressureRate is the minimum rate, in bytes a second, while other requests are waiting for memory: fast enough to move
-// all that this request holds in four times StallLimit. At other times it is 0.
+// all that this request holds in four times StallTimeout. At other times it is 0.
 func (x *exchange) pressureRate() int64 {
 	if x.heldBytes == nil || !x.Host.UnderPressure() {
 		return 0
 	}
-	return int64(float64(x.heldBytes()) / (4 * x.StallLimit.Seconds()))
+	return int64(float64(x.heldBytes()) / (4 * x.StallTimeout.Seconds()))
 }
 
 // currentSlack is the slack that applies now. When memory is short, a request that holds over a quarter of it gets a tenth
-// of StallLimit (3 s by default), so that the requests waiting for that memory are served before they give up (after 5 s).
+// of StallTimeout (3 s by default), so that the requests waiting for that memory are served before they give up (after 5 s).
 func (x *exchange) currentSlack() time.Duration {
 	if x.heldBytes != nil && x.Host.UnderPressure() && x.heldBytes() > x.Host.Size()/4 {
-		return min(x.slack, x.StallLimit/10)
+		return min(x.slack, x.StallTimeout/10)
 	}
 	return x.slack
 }
@@ -40,9 +40,9 @@ func (x *exchange) currentSlack() time.Duration {
 // updateSlack accounts for a read or a write that began at start. A rate of 0 means that there is no minimum.
 func (x *exchange) updateSlack(start time.Time, bytes int, rate int64) {
 	if rate == 0 {
-		x.slack = x.StallLimit
+		x.slack = x.StallTimeout
 	} else {
-		x.slack = min(x.StallLimit, x.currentSlack()-time.Since(start)+transferTime(bytes, rate))
+		x.slack = min(x.StallTimeout, x.currentSlack()-time.Since(start)+transferTime(bytes, rate))
 	}
 }
 
@@ -63,13 +63,13 @@ func (x *exchange) armDeadline(setDeadline func(time.Time) error, timeout func()
 	var recheck *time.Timer
 	mu.Lock()
 	defer mu.Unlock()
-	recheck = time.AfterFunc(x.StallLimit/30, func() {
+	recheck = time.AfterFunc(x.StallTimeout/30, func() {
 		mu.Lock()
 		defer mu.Unlock()
 		if recheck != nil {
 			allowed = min(allowed, timeout())
 			_ = setDeadline(start.Add(allowed))
-			recheck.Reset(x.StallLimit / 30)
+			recheck.Reset(x.StallTimeout / 30)
 		}
 	})
 	return func() {
@@ -109,18 +109,18 @@ func (x *exchange) readFromClient(p []byte) (int, error) {
 	}
 	x.readEnded, x.readFailed = true, !errors.Is(err, io.EOF)
 	// The reply starts with full slack.
-	x.slack = x.StallLimit
+	x.slack = x.StallTimeout
 	_, isNetError := errors.AsType[net.Error](err)
 	switch timedOut := errors.Is(err, os.ErrDeadlineExceeded); {
 	case timedOut && x.interrupted.Load():
 		err = problem.New(problem.Stalled, "the body stopped after %d bytes, and another request has taken over its range", x.received)
-	case timedOut && (rate > x.Limits.UploadRate || x.currentSlack() < x.StallLimit):
+	case timedOut && (rate > x.Limits.UploadRate || x.currentSlack() < x.StallTimeout):
 		err = problem.New(problem.Stalled, "after %d bytes the body was %v behind %s a second, its minimum while others wait for memory",
 			x.received, x.currentSlack(), array.FormatBytes(rate)).
 			WithHint("Over a slow link, store each matrix first, with POST /v1/uploads.")
 	case timedOut:
 		err = problem.New(problem.Stalled, "after %d bytes the body was %v (--stall-timeout) behind %s a second (--min-upload-rate)",
-			x.received, x.StallLimit, array.FormatBytes(rate)).WithHint("Check that Content-Length is right, and send it again.")
+			x.received, x.StallTimeout, array.FormatBytes(rate)).WithHint("Check that Content-Length is right, and send it again.")
 	case isNetError || errors.Is(err, io.ErrUnexpectedEOF):
 		err = problem.New(problem.Cancelled, "the client hung up after %d bytes of the body", x.received)
 	}
@@ -146,9 +146,9 @@ func (w replyWriter) Write(p []byte) (int, error) {
 	stop := w.armDeadline(w.control.SetWriteDeadline, func() time.Duration {
 		// After a failed read the reply is a short problem, which may say that the client was too slow. Let that through.
 		if rate := w.pressureRate(); rate > 0 && !w.readFailed {
-			return min(2*w.StallLimit, w.currentSlack()+transferTime(len(p), rate))
+			return min(2*w.StallTimeout, w.currentSlack()+transferTime(len(p), rate))
 		}
-		return 2 * w.StallLimit
+		return 2 * w.StallTimeout
 	})
 	n, err := w.ResponseWriter.Write(p)
 	stop()

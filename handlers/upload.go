@@ -4,13 +4,13 @@ package handlers
 // any order and on any number of connections. The matrix is ready when the last range has arrived.
 
 import (
-	"encoding/json"
 	"net/http"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/internal/problem"
@@ -18,31 +18,18 @@ import (
 	"github.com/linalgd/linalgd/internal/storage"
 )
 
-// uploadRequest is the body of POST /v1/uploads.
-type uploadRequest struct {
-	DType string
-	// The lengths are pointers, since encoding/json would read null as 0.
-	Shape                   []*int
-	Order, Triangle, Device string
-	Prefetch                bool
-	TTL, Persist            json.RawMessage
-	SoftTTL                 json.RawMessage `json:"soft_ttl"`
-}
-
-func (req uploadRequest) spec() (array.Spec, error) {
+// requestedSpec checks the dtype, shape and order of an upload.
+func requestedSpec(req api.UploadRequest) (array.Spec, error) {
 	dtype, found := array.ParseDType(req.DType)
-	spec := array.NewSpec(dtype)
+	spec := array.NewSpec(dtype, req.Shape...)
 	switch {
 	case !found:
 		return spec, problem.New(problem.BadRequest, "dtype must be one of %v, not %s", array.DTypes(), problem.Quote(req.DType)).
 			WithHint("Convert the array first. POST /v1/matrices also takes float16, which it stores as float32.")
-	case req.Shape == nil || slices.ContainsFunc(req.Shape, func(n *int) bool { return n == nil || *n < 0 }):
+	case req.Shape == nil || slices.ContainsFunc(req.Shape, func(n int) bool { return n < 0 }):
 		return spec, problem.New(problem.BadRequest, "shape must be a list of counts, such as [1000, 1000]")
 	case req.Order != "" && req.Order != "C" && req.Order != "F":
 		return spec, problem.New(problem.BadRequest, "order must be C or F, not %s", problem.Quote(req.Order))
-	}
-	for _, n := range req.Shape {
-		spec.Shape = append(spec.Shape, *n)
 	}
 	return spec.WithOrder(req.Order == "F"), nil
 }
@@ -63,15 +50,15 @@ func requestedPacking(spec array.Spec, params request.Settings) (array.Packing, 
 
 // beginUpload serves POST /v1/uploads.
 func (h *handler) beginUpload(w http.ResponseWriter, r *http.Request) error {
-	var req uploadRequest
+	var req api.UploadRequest
 	params, err := parseQuery(r, request.TTL(), request.SoftTTL(), request.Persist(), request.Near(), request.Device(), triangleParam())
 	if err == nil {
 		err = readJSONObject(r, `{"dtype", "shape"} with any of order, triangle, prefetch, device, ttl, soft_ttl and persist`, &req)
 	}
 	// These may be in the query or in the body.
 	for _, param := range [][2]string{
-		{"ttl", string(req.TTL)}, {"soft_ttl", string(req.SoftTTL)}, {"persist", string(req.Persist)},
-		{"device", req.Device}, {"triangle", req.Triangle},
+		{"ttl", string(mustMarshal(req.TTL))}, {"soft_ttl", string(mustMarshal(req.SoftTTL))},
+		{"persist", string(mustMarshal(req.Persist))}, {"device", req.Device}, {"triangle", req.Triangle},
 	} {
 		if err == nil && param[1] != "" && param[1] != "null" {
 			err = params.SetParam(param[0], param[1])
@@ -80,7 +67,7 @@ func (h *handler) beginUpload(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	spec, err := req.spec()
+	spec, err := requestedSpec(req)
 	if err != nil {
 		return err
 	}
@@ -95,7 +82,7 @@ func (h *handler) beginUpload(w http.ResponseWriter, r *http.Request) error {
 		if req.Prefetch && spec.Bytes() > 0 {
 			h.Pool.Prefetch(params.Device(), upload.Matrix)
 		}
-		return upload.Matrix.BeginUpload(storage.MinRate{BytesPerSecond: h.Limits.UploadRate, Slack: h.StallLimit})
+		return upload.Matrix.BeginUpload(storage.MinRate{BytesPerSecond: h.Limits.UploadRate, Slack: h.StallTimeout})
 	})
 }
 

@@ -150,7 +150,7 @@ func TestHangUpCancelsButMemoryWaitsForTheWorker(t *testing.T) {
 
 func TestTimeoutCoversRunningAndQueuedJobs(t *testing.T) {
 	// The held job outlasts the stall limit, which is for transfers alone.
-	s := servertest.Start(t, servertest.Options{Streams: 1, StallLimit: 300 * time.Millisecond})
+	s := servertest.Start(t, servertest.Options{Streams: 1, StallTimeout: 300 * time.Millisecond})
 	s.Set("cpu0", servertest.Hold, true)
 	held := launch(t.Context(), t, s, "cpu0", 1)
 	if p := s.Post("gemm?timeout=0.5", product).Problem(); p.Status != http.StatusGatewayTimeout || p.Device != "" ||

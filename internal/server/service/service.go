@@ -50,7 +50,7 @@ type Service struct {
 
 // Start starts the workers and restores the persisted matrices. The caller must call Close, unless there is an error.
 func Start(ctx context.Context, c Config, log *slog.Logger) (_ *Service, err error) {
-	s := &Service{Config: handlers.Config{Metrics: metrics.New(), Log: log, StallLimit: c.StallTimeout, Limits: c.Limits}}
+	s := &Service{Config: handlers.Config{Metrics: metrics.New(), Log: log, StallTimeout: c.StallTimeout, Limits: c.Limits}}
 	c.Cluster.Log = log
 	s.Cluster = cluster.Join(c.Cluster)
 	s.Hosts = append(s.Cluster.Hosts(), c.AllowedHosts...)

@@ -35,12 +35,12 @@ type Options struct {
 	Devices                  []string
 	Streams                  int
 	HostMemory, DeviceMemory int64
-	// Patience is how long a request waits for host memory, and StallLimit how long the server waits for a client.
-	Patience, StallLimit time.Duration
-	JobTTL, Watchdog     time.Duration
-	FirstWait            time.Duration
-	Limits               handlers.Limits
-	MaxJobs, MaxMatrices int
+	// MemoryWait is how long a request waits for host memory, and StallTimeout how long the server waits for a client.
+	MemoryWait, StallTimeout time.Duration
+	JobTTL, Watchdog         time.Duration
+	FirstWait                time.Duration
+	Limits                   handlers.Limits
+	MaxJobs, MaxMatrices     int
 	// Tokens is the text of a token file, and Quota the default quota of the tenants in it.
 	Tokens  string
 	Quota   tenant.Quota
@@ -76,8 +76,8 @@ func Start(t *testing.T, o Options) *Server {
 	}
 	config := service.Config{
 		Streams: cmp.Or(o.Streams, 2), MaxJobs: cmp.Or(o.MaxJobs, 4096), MaxMatrices: cmp.Or(o.MaxMatrices, 100_000),
-		HostMemory: cmp.Or(o.HostMemory, 256<<20), MemoryWait: cmp.Or(o.Patience, time.Minute), JobTTL: cmp.Or(o.JobTTL, time.Hour),
-		Watchdog: o.Watchdog, StallTimeout: o.StallLimit, FirstWait: o.FirstWait, Limits: o.Limits, Cluster: o.cluster,
+		HostMemory: cmp.Or(o.HostMemory, 256<<20), MemoryWait: cmp.Or(o.MemoryWait, time.Minute), JobTTL: cmp.Or(o.JobTTL, time.Hour),
+		Watchdog: o.Watchdog, StallTimeout: o.StallTimeout, FirstWait: o.FirstWait, Limits: o.Limits, Cluster: o.cluster,
 		TokenFile: s.TokenFile, DefaultQuota: o.Quota, AllowedHosts: o.Hosts, DataDir: o.DataDir,
 	}
 	if o.Cards {
