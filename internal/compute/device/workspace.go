@@ -3,14 +3,33 @@ package device
 import "github.com/linalgd/linalgd/internal/array"
 
 // The server prices a job before it has chosen a device, so it cannot ask a library how much workspace a call will take.
-// These functions bound that, with the pivots and the status that the back end allocates beside it.
+// The bounds here come from measuring cuSOLVER 12.0.4 on compute capability 9.0, in each dtype. It asks for one 4-byte
+// counter for each 32×32 tile of the matrix, and a little more. A library that asks for more than the bound still gets it,
+// from the memory that the pool leaves free on each card.
 
-// PotrfWorkspace bounds the device memory, in bytes, that LAPACK.Potrf takes for an n×n matrix.
-func PotrfWorkspace(dtype array.DType, n int) int64 {
-	return array.Bytes(dtype, n, min(n, 256))
+// ScratchBytes is the device memory that each stream of a GPU keeps for its primitives, outside any job's account.
+// A workspace that fits in it costs a job nothing, which is so up to an order of about 43,000.
+const ScratchBytes = 8 << 20
+
+// PotrfWorkspace bounds the bytes that LAPACK.Potrf allocates for an n×n matrix, its info included.
+func PotrfWorkspace(_ array.DType, n int) int64 { return beyondScratch(tileCounterBytes(n, n) + 1<<10) }
+
+// GetrfWorkspace bounds the bytes that LAPACK.Getrf allocates for an m×n matrix, its 64-bit pivots and info included.
+func GetrfWorkspace(dtype array.DType, m, n int) int64 {
+	// The library has a list of pivots of its own, and buffers in which it searches for them.
+	pivots, buffers := array.Bytes(array.Int64, 2, min(m, n)), array.Bytes(dtype, 16<<10)+512<<10
+	return beyondScratch(tileCounterBytes(m, n) + pivots + buffers)
 }
 
-// GetrfWorkspace bounds the device memory, in bytes, that LAPACK.Getrf takes for an m×n matrix.
-func GetrfWorkspace(dtype array.DType, m, n int) int64 {
-	return array.Bytes(dtype, max(m, n), min(m, n, 512))
+func tileCounterBytes(m, n int) int64 {
+	tiles := func(length int) int { return length/32 + min(1, length%32) }
+	return array.Bytes(array.Int32, tiles(m), tiles(n))
+}
+
+// beyondScratch is what a back end allocates for a workspace: nothing if the stream's scratch holds it, and otherwise all of it.
+func beyondScratch(bytes int64) int64 {
+	if bytes <= ScratchBytes {
+		return 0
+	}
+	return min(bytes, array.MaxBytes)
 }
