@@ -20,12 +20,13 @@ const alignment = 256
 
 func aligned(size int64) int64 { return (size + alignment - 1) / alignment * alignment }
 
-// Arena is one shared mapping. Its pages become resident when first used, and are then reused, never cleared.
+// Arena is the host memory that the server shares with its workers: one mapping, from which requests take ranges called
+// extents. Its pages become resident when first used, and are then reused, never cleared.
 type Arena struct {
 	file    *os.File
 	memory  []byte
 	maxWait time.Duration
-	// smallBytes is the largest extent that goes to the far end, and may pass the queue.
+	// smallBytes is the size up to which an extent is taken from the end of the arena, and need not queue behind larger ones.
 	smallBytes int64
 	// store, if set, has matrices that can be evicted. Its lock comes before the arena's.
 	store *Store
@@ -34,7 +35,7 @@ type Arena struct {
 	free    spanSet
 	used    int64
 	waiting []*allocRequest
-	// lastShortage is when a claim last found no room.
+	// lastShortage is when an allocation last did not fit.
 	lastShortage atomic.Pointer[time.Time]
 }
 
@@ -42,19 +43,20 @@ type Arena struct {
 type allocRequest struct {
 	// owner has been charged for it already.
 	owner *tenant.Tenant
-	// isEstimate is set if the request may need less, so no matrix is deleted for it.
+	// isEstimate is set if the HTTP request may turn out to need less, so no matrix is deleted to make room for it.
 	isEstimate bool
-	// withdrawn is set once its request has stopped waiting.
+	// withdrawn is set once its HTTP request has stopped waiting.
 	withdrawn bool
 
+	// spans has the extent of each size once they are allocated. granted is closed if that happens while it waits.
 	sizes   []int64
 	total   int64
 	spans   []span
 	granted chan struct{}
 }
 
-// NewArena maps this many bytes. A request that cannot fit now waits for patience at most.
-func NewArena(bytes int64, patience time.Duration) (*Arena, error) {
+// NewArena maps this many bytes. An allocation that does not fit waits up to maxWait for memory to be freed.
+func NewArena(bytes int64, maxWait time.Duration) (*Arena, error) {
 	bytes -= bytes % alignment
 	file, err := sharedFile(bytes)
 	if err != nil {
@@ -64,7 +66,7 @@ func NewArena(bytes int64, patience time.Duration) (*Arena, error) {
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	return &Arena{file: file, memory: memory, maxWait: patience, smallBytes: min(1<<20, bytes/64), free: spanSet{{0, bytes}}}, nil
+	return &Arena{file: file, memory: memory, maxWait: maxWait, smallBytes: min(1<<20, bytes/64), free: spanSet{{0, bytes}}}, nil
 }
 
 // Map maps an arena's file, as each worker does.
@@ -95,7 +97,7 @@ func (a *Arena) UnderPressure() bool {
 	return last != nil && time.Since(*last) < 2*a.maxWait
 }
 
-// Offset is where an extent starts, in terms that a worker shares.
+// Offset is how far into the arena an extent starts, which is how a worker finds it.
 func (a *Arena) Offset(extent []byte) int64 {
 	if len(extent) == 0 {
 		return 0
@@ -108,34 +110,35 @@ func (a *Arena) withinShare(owner *tenant.Tenant, bytes int64) bool {
 	return bytes == 0 || a.used+bytes <= owner.Ceiling(a.Size(), owner.HostBytes())
 }
 
-// tryAllocate grants a claim if all of it fits now.
-func (a *Arena) tryAllocate(c *allocRequest) bool {
-	fits := a.withinShare(c.owner, c.total) && a.free.allocate(c, a.smallBytes)
+// tryAllocate allocates a request if all of it fits now.
+func (a *Arena) tryAllocate(request *allocRequest) bool {
+	fits := a.withinShare(request.owner, request.total) && a.free.allocate(request, a.smallBytes)
 	if fits {
-		a.used += c.total
+		a.used += request.total
 	}
 	return fits
 }
 
-// tryAllocateEvicting is try, with matrices evicted if that makes room. It gives up the lock meanwhile.
-func (a *Arena) tryAllocateEvicting(c *allocRequest) bool {
-	for again := true; !a.tryAllocate(c); {
+// tryAllocateEvicting is tryAllocate, but evicts stored matrices if that makes room. It releases a.mu while it evicts.
+func (a *Arena) tryAllocateEvicting(request *allocRequest) bool {
+	for again := true; !a.tryAllocate(request); {
 		if !again {
 			return false
 		}
 		a.mu.Unlock()
-		again = a.store.evictFor(c)
+		again = a.store.evictFor(request)
 		a.mu.Lock()
 	}
 	return true
 }
 
-// evictForWaiters evicts for the claims at the head of the queue: what stood in their way when they came may have gone since.
+// evictForWaiters evicts for the requests at the head of the queue. A matrix that was in use when they came may be idle now.
 func (a *Arena) evictForWaiters() {
 	for {
 		var first *allocRequest
 		a.mu.Lock()
-		if a.grantWaiters(); len(a.waiting) > 0 {
+		a.grantWaiters()
+		if len(a.waiting) > 0 {
 			first = a.waiting[0]
 		}
 		a.mu.Unlock()
@@ -145,12 +148,13 @@ func (a *Arena) evictForWaiters() {
 	}
 }
 
-// dropEstimate empties an estimate that has yet to be granted. Its request then claims each extent as it learns the size.
-func (a *Arena) dropEstimate(c *allocRequest) {
+// dropEstimate empties an estimate that has yet to be allocated. Its HTTP request then allocates each extent when it learns
+// the size.
+func (a *Arena) dropEstimate(request *allocRequest) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if c.spans == nil {
-		c.sizes, c.total = []int64{0}, 0
+	if request.spans == nil {
+		request.sizes, request.total = []int64{0}, 0
 	}
 }
 
@@ -161,7 +165,7 @@ func (a *Arena) deallocate(spans []span) {
 	}
 }
 
-// grantWaiters grants claims in order, and stops at the first that does not fit, so that large ones are not starved.
+// grantWaiters allocates the waiting requests in order. It stops at the first that does not fit, so that large ones are not starved.
 func (a *Arena) grantWaiters() {
 	for len(a.waiting) > 0 && a.tryAllocate(a.waiting[0]) {
 		close(a.waiting[0].granted)

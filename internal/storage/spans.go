@@ -15,80 +15,83 @@ func (s span) overlaps(other span) bool {
 	return max(s.offset, other.offset) < min(s.end(), other.end())
 }
 
-// spanSet is free ranges of the arena, or missing ones of an upload, in order, with neighbours merged.
+// spanSet is a set of bytes, kept as sorted spans with neighbours merged. It holds the free memory of the arena, or what is
+// still missing of an upload. Its spans are called holes in both cases.
 type spanSet []span
 
-// allocate finds spans for all of a claim or for none. Those no larger than small come from the far end.
-func (h *spanSet) allocate(c *allocRequest, small int64) bool {
-	for _, size := range c.sizes {
+// allocate takes a span for each size of a request, or takes none. Those no larger than small come from the high end.
+func (set *spanSet) allocate(request *allocRequest, small int64) bool {
+	for _, size := range request.sizes {
 		s, found := span{}, true
 		if size > small {
-			s, found = h.allocateLow(size)
+			s, found = set.allocateLow(size)
 		} else if size > 0 {
-			s, found = h.allocateHigh(size)
+			s, found = set.allocateHigh(size)
 		}
 		if !found {
-			for _, taken := range c.spans {
-				h.add(taken)
+			for _, taken := range request.spans {
+				set.add(taken)
 			}
-			c.spans = nil
+			request.spans = nil
 			return false
 		}
-		c.spans = append(c.spans, s)
+		request.spans = append(request.spans, s)
 	}
 	return true
 }
 
-// allocateLow takes from the lowest hole that fits, so that the same pages, touched and pinned already, serve again.
-func (h *spanSet) allocateLow(size int64) (span, bool) {
-	for i, hole := range *h {
+// allocateLow takes from the lowest hole that fits, so that pages which are already resident and pinned are used again.
+func (set *spanSet) allocateLow(size int64) (span, bool) {
+	for i, hole := range *set {
 		if hole.size >= size {
-			h.replace(i, span{hole.offset + size, hole.size - size})
+			set.replace(i, span{hole.offset + size, hole.size - size})
 			return span{hole.offset, size}, true
 		}
 	}
 	return span{}, false
 }
 
-// allocateHigh takes from the far end, which keeps small extents from splitting the holes that large ones need.
-func (h *spanSet) allocateHigh(size int64) (span, bool) {
-	for i, hole := range slices.Backward(*h) {
+// allocateHigh takes from the highest hole that fits, which keeps small extents from splitting the holes that large ones need.
+func (set *spanSet) allocateHigh(size int64) (span, bool) {
+	for i, hole := range slices.Backward(*set) {
 		if hole.size >= size {
-			h.replace(i, span{hole.offset, hole.size - size})
+			set.replace(i, span{hole.offset, hole.size - size})
 			return span{hole.end() - size, size}, true
 		}
 	}
 	return span{}, false
 }
 
-func (h *spanSet) replace(i int, rest span) {
+// replace puts what is left of hole i in its place.
+func (set *spanSet) replace(i int, rest span) {
 	if rest.size == 0 {
-		*h = slices.Delete(*h, i, i+1)
+		*set = slices.Delete(*set, i, i+1)
 	} else {
-		(*h)[i] = rest
+		(*set)[i] = rest
 	}
 }
 
-func (h *spanSet) add(s span) {
+// add puts in a span that overlaps no hole.
+func (set *spanSet) add(s span) {
 	if s.size == 0 {
 		return
 	}
-	from, _ := slices.BinarySearchFunc(*h, s.offset, func(hole span, offset int64) int { return cmp.Compare(hole.offset, offset) })
+	from, _ := slices.BinarySearchFunc(*set, s.offset, func(hole span, offset int64) int { return cmp.Compare(hole.offset, offset) })
 	to := from
-	if to < len(*h) && (*h)[to].offset == s.end() {
-		s.size += (*h)[to].size
+	if to < len(*set) && (*set)[to].offset == s.end() {
+		s.size += (*set)[to].size
 		to++
 	}
-	if from > 0 && (*h)[from-1].end() == s.offset {
+	if from > 0 && (*set)[from-1].end() == s.offset {
 		from--
-		s = span{(*h)[from].offset, (*h)[from].size + s.size}
+		s = span{(*set)[from].offset, (*set)[from].size + s.size}
 	}
-	*h = slices.Replace(*h, from, to, s)
+	*set = slices.Replace(*set, from, to, s)
 }
 
 // intersect lists the parts of the holes that lie in s.
-func (h *spanSet) intersect(s span) (parts []span) {
-	for _, hole := range *h {
+func (set *spanSet) intersect(s span) (parts []span) {
+	for _, hole := range *set {
 		if from, to := max(hole.offset, s.offset), min(hole.end(), s.end()); from < to {
 			parts = append(parts, span{from, to - from})
 		}
@@ -97,11 +100,11 @@ func (h *spanSet) intersect(s span) (parts []span) {
 }
 
 // wouldSplit reports whether removing s would leave two holes where there is one.
-func (h *spanSet) wouldSplit(s span) bool {
-	return slices.ContainsFunc(*h, func(hole span) bool { return hole.offset < s.offset && s.end() < hole.end() })
+func (set *spanSet) wouldSplit(s span) bool {
+	return slices.ContainsFunc(*set, func(hole span) bool { return hole.offset < s.offset && s.end() < hole.end() })
 }
 
-// remove leaves no hole in s.
-func (h *spanSet) remove(s span) {
-	*h = append(h.intersect(span{0, s.offset}), h.intersect(span{s.end(), math.MaxInt64 - s.end()})...)
+// remove takes the bytes of s out of the set.
+func (set *spanSet) remove(s span) {
+	*set = append(set.intersect(span{0, s.offset}), set.intersect(span{s.end(), math.MaxInt64 - s.end()})...)
 }

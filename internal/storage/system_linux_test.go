@@ -10,8 +10,10 @@ func TestCgroupLimit(t *testing.T) {
 	for want, files := range map[int64]map[string]string{
 		machine: {"proc/self/cgroup": "0::/\n", "sys/fs/cgroup/memory.max": "max\n"},
 		100:     {"proc/self/cgroup": "0::/\n", "sys/fs/cgroup/memory.max": "100\n"},
-		200:     {"proc/self/cgroup": "0::/pod/box\n", "sys/fs/cgroup/pod/box/memory.max": "max\n", "sys/fs/cgroup/pod/memory.max": "200\n"},
-		300:     {"proc/self/cgroup": "3:cpu:/\n4:memory:/hidden/box\n", "sys/fs/cgroup/memory/memory.limit_in_bytes": "300\n"},
+		200: {
+			"proc/self/cgroup": "0::/pod/box\n", "sys/fs/cgroup/pod/box/memory.max": "max\n", "sys/fs/cgroup/pod/memory.max": "200\n",
+		},
+		300: {"proc/self/cgroup": "3:cpu:/\n4:memory:/hidden/box\n", "sys/fs/cgroup/memory/memory.limit_in_bytes": "300\n"},
 	} {
 		root := fstest.MapFS{}
 		for name, text := range files {
