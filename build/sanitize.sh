@@ -8,8 +8,8 @@ check() {
 	compute-sanitizer --error-exitcode 1 --tool "$@"
 }
 
-# The libraries' kernels are NVIDIA's to answer for. Ours are those whose names end in a dtype.
-ours=(--kernel-name 'regex=_(float32|float64|complex64|complex128)$')
+# The libraries' kernels are NVIDIA's to answer for. Ours are in a namespace of their own.
+ours=(--kernel-name kns=linalgd)
 check memcheck "${ours[@]}" "${suite[@]}"
 
 # This one has to follow every kernel, or it would not see what the others write.
@@ -17,5 +17,6 @@ check initcheck "${suite[@]}"
 
 # This one watches the shared memory of one block, and takes milliseconds over each launch. So it is spared the kernels that
 # have none, and the test of 32 streams at once, which it does not get through.
-unshared='regex=^(copy|fill|shift|gather|pack|scan|draw|total|compare|project_columns|swap_rows|split|trsm_each|permute_each)_'
+# The pattern is matched against mangled names, in which I starts the template arguments and Lb1 is true.
+unshared='regex=linalgd[0-9]+(copy|fill|add_diagonal|gather|pack|scan|random|add_partial|compare_probesI|multiply_probe(_batched)?ILb1|laswp|split|trsm)'
 check racecheck "${ours[@]}" --kernel-name-exclude "$unshared" "${suite[@]}" -test.skip Conformance/Streams

@@ -19,7 +19,9 @@ import (
 
 // With LINALGD_TEST_RECORD naming a file, this also records the scrape from which the dashboard's card panels are tested.
 func TestCardMetricsAgreeWithNvidiaSMI(t *testing.T) {
-	s := servertest.Start(t, servertest.Options{Devices: []string{"gpu0"}, Streams: 4, HostMemory: 2 << 30, DeviceMemory: 8 << 30, Cards: true})
+	s := servertest.Start(t, servertest.Options{
+		Devices: []string{"gpu0"}, Streams: 4, HostMemory: 2 << 30, DeviceMemory: 8 << 30, Cards: true,
+	})
 	if failure := s.Parts.Cards.Await(); failure != "" {
 		t.Fatal(failure)
 	}
@@ -46,7 +48,8 @@ func TestCardMetricsAgreeWithNvidiaSMI(t *testing.T) {
 		var report string
 		defer func() { t.Logf("%s, ours against nvidia-smi's:%s", state, report) }()
 		servertest.Eventually(t, "the figures agree "+state, func() bool {
-			line, err := exec.Command("nvidia-smi", "--id="+s.Device("gpu0").UUID, "--query-gpu="+strings.Join(fields, ","), "--format=csv,noheader,nounits").Output()
+			line, err := exec.Command("nvidia-smi", "--id="+s.Device("gpu0").UUID,
+				"--query-gpu="+strings.Join(fields, ","), "--format=csv,noheader,nounits").Output()
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -9,7 +9,7 @@ package main
 #include <unistd.h>
 
 // gorgonia.org/cu ends the process, with no status to act on, if cuInit fails. A constructor is the only code that runs
-// before it does, so the failure is sent from here, as the wire package would send it.
+// before it does, so the failure is sent from here, as package protocol would send it.
 __attribute__((constructor)) static void report_failed_init(void) {
 	CUresult status = cuInit(0);
 	if (status == CUDA_SUCCESS) return;

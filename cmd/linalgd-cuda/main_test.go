@@ -25,19 +25,19 @@ import (
 	"github.com/linalgd/linalgd/internal/worker"
 )
 
-// No request can make the libraries fail, so the tests' worker spoils the arguments of Potrf at these orders.
+// No request can make the libraries fail, so the tests' worker corrupts the arguments of Potrf at these orders.
 const badStride, badBLAS, noMemory, illegalWrite, deviceAssert = 13, 14, 15, 16, 18
 
-type spoiltDevice struct{ device.Device }
+type faultyDevice struct{ *cuda.Device }
 
-func (d spoiltDevice) NewStream() (device.Stream, error) {
+func (d faultyDevice) NewStream() (device.Stream, error) {
 	s, err := d.Device.NewStream()
-	return spoiltStream{s}, err
+	return faultyStream{s}, err
 }
 
-type spoiltStream struct{ device.Stream }
+type faultyStream struct{ device.Stream }
 
-func (s spoiltStream) Potrf(a device.View, info *int) {
+func (s faultyStream) Potrf(a device.View, info *int) {
 	narrow := a
 	narrow.Stride = 1
 	switch a.Rows {
@@ -59,10 +59,7 @@ func TestMain(m *testing.M) {
 	servertest.Main(m, func(string) worker.Backend {
 		return worker.Backend{Count: cuda.Count, Open: func(ordinal int, shared []byte, report func(error)) (device.Device, error) {
 			card, err := cuda.Open(ordinal, shared, report)
-			if err == nil {
-				err = card.LoadFaults()
-			}
-			return spoiltDevice{card}, err
+			return faultyDevice{card}, err
 		}}
 	})
 }
@@ -74,7 +71,8 @@ func provoke(t *testing.T, s *servertest.Server, n int) problem.Problem {
 	if p.CUDA == nil || p.Device != "gpu0" || p.Stream == nil || p.Hint == "" || !reply.LoggedOnce(s.Log) {
 		t.Fatalf("got %s", reply.Body)
 	}
-	series := fmt.Sprintf(`linalgd_kernel_errors_total{call=%q,code=%q,device="gpu0",library=%q,op="potrf",status=%q}`, p.CUDA.Call, p.Code, p.CUDA.Library, p.CUDA.Status)
+	series := fmt.Sprintf(`linalgd_kernel_errors_total{call=%q,code=%q,device="gpu0",library=%q,op="potrf",status=%q}`,
+		p.CUDA.Call, p.Code, p.CUDA.Library, p.CUDA.Status)
 	if s.Metric(series) == 0 {
 		t.Errorf("%s is 0", series)
 	}
@@ -93,7 +91,8 @@ func TestRealStatusesAreReportedWhole(t *testing.T) {
 		noMemory:  "503 cuda cuMemAllocAsync CUDA_ERROR_OUT_OF_MEMORY 2 map[bytes:1.099511627776e+12]",
 	} {
 		p := provoke(t, s, n)
-		if got := fmt.Sprintf("%d %s %s %s %d %v", p.Status, p.CUDA.Library, p.CUDA.Call, p.CUDA.Status, p.CUDA.StatusCode, p.CUDA.Args); got != want {
+		got := fmt.Sprintf("%d %s %s %s %d %v", p.Status, p.CUDA.Library, p.CUDA.Call, p.CUDA.Status, p.CUDA.StatusCode, p.CUDA.Args)
+		if got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
@@ -102,13 +101,17 @@ func TestRealStatusesAreReportedWhole(t *testing.T) {
 	}
 }
 
-func TestStickyFaultsAmidACrowd(t *testing.T) {
+func TestStickyFaultsUnderLoad(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{Devices: []string{"gpu0"}, Streams: 4})
-	for n, want := range map[int][2]string{illegalWrite: {cuda.WriteIllegally, "CUDA_ERROR_ILLEGAL_ADDRESS"}, deviceAssert: {cuda.TripAssert, "CUDA_ERROR_ASSERT"}} {
+	for n, want := range map[int][2]string{
+		illegalWrite: {cuda.WriteIllegally, "CUDA_ERROR_ILLEGAL_ADDRESS"}, deviceAssert: {cuda.TripAssert, "CUDA_ERROR_ASSERT"},
+	} {
 		var p problem.Problem
 		crowd := s.UnderLoad(t, 256, func() { p = provoke(t, s, n) })
-		t.Logf("%s: %d other jobs were right, %d of them at a second attempt, and the longest outage was %v", want[1], crowd.Jobs, crowd.Retried, crowd.Outage)
-		if p.CUDA.Call != want[0] || p.CUDA.Cause != want[1] || p.Retryable || s.Metric(fmt.Sprintf(`linalgd_worker_faults_total{cause=%q,device="gpu0"}`, want[1])) != 2 {
+		t.Logf("%s: %d other jobs were right, %d of them at a second attempt, and the longest outage was %v",
+			want[1], crowd.Jobs, crowd.Retried, crowd.Outage)
+		faults := s.Metric(fmt.Sprintf(`linalgd_worker_faults_total{cause=%q,device="gpu0"}`, want[1]))
+		if p.CUDA.Call != want[0] || p.CUDA.Cause != want[1] || p.Retryable || faults != 2 {
 			t.Errorf("got %+v with %+v", p, p.CUDA)
 		}
 	}
@@ -134,11 +137,11 @@ func TestRealLackOfMemoryEvictsAndRetries(t *testing.T) {
 	}
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	rival, err := cuda.Open(0, nil, func(err error) { t.Error(err) })
+	other, err := cuda.Open(0, nil, func(err error) { t.Error(err) })
 	if err != nil {
 		t.Fatal(err)
 	}
-	stream, err := rival.NewStream()
+	stream, err := other.NewStream()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -151,7 +154,7 @@ func TestRealLackOfMemoryEvictsAndRetries(t *testing.T) {
 	for _, buffer := range taken {
 		stream.Free(buffer)
 	}
-	if err := errors.Join(stream.Close(), rival.Trim()); err != nil || reply.Job().Attempts != 2 || s.Device("gpu0").Evictions != 1 {
+	if err := errors.Join(stream.Close(), other.Trim()); err != nil || reply.Job().Attempts != 2 || s.Device("gpu0").Evictions != 1 {
 		t.Errorf("got %s, %v", reply.Body, err)
 	}
 }

@@ -3,7 +3,6 @@
 package main
 
 import (
-	"io"
 	"net/http"
 	"strings"
 	"syscall"
@@ -12,8 +11,6 @@ import (
 
 	"github.com/linalgd/linalgd/internal/testing/servertest"
 )
-
-func (d spoiltDevice) Close() error { return d.Device.(io.Closer).Close() }
 
 func TestBusyWorkerReleasesItsCardWithinItsGrace(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{Devices: []string{"gpu0"}, HostMemory: 2 << 30, DeviceMemory: 8 << 30})

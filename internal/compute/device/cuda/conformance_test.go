@@ -3,9 +3,7 @@
 package cuda
 
 import (
-	"bytes"
 	goflag "flag"
-	"math/rand/v2"
 	"runtime"
 	"sync"
 	"testing"
@@ -13,8 +11,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/linalgd/linalgd/internal/array"
-	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/internal/testing/conformance"
 )
 
@@ -29,15 +25,13 @@ var card = sync.OnceValues(func() (*Device, error) {
 	if err != nil {
 		return nil, err
 	}
-	choose := chooseFeatures
-	if *portable {
-		choose = func(attributes, string) features { return features{} }
-	}
-	d, err := open(0, shared, func(err error) { panic(err) }, choose)
-	if err == nil {
-		d.clusterSize = min(d.clusterSize, *cluster)
-	}
-	return d, err
+	return open(0, shared, func(err error) { panic(err) }, func(card attributes, nvrtc string) (uses features) {
+		if !*portable {
+			uses = chooseFeatures(card, nvrtc)
+			uses.clusterSize = min(uses.clusterSize, *cluster)
+		}
+		return uses
+	})
 })
 
 func openCard(t testing.TB) *Device {
@@ -65,7 +59,8 @@ func openStream(t testing.TB) *stream {
 // The edges are those of our tiles (32) and of the libraries' panels.
 func TestConformance(t *testing.T) {
 	backend := conformance.Backend{
-		Device: openCard(t), BadPivotOrders: 300, HardSizes: []int{1, 2, 7, 33, 70, 200, 600}, SensitivityOrder: 4096, HasGrids: true, Soak: *soak,
+		Device: openCard(t), BadPivotOrders: 300, HardSizes: []int{1, 2, 7, 33, 70, 200, 600}, SensitivityOrder: 4096,
+		HasGrids: true, Soak: *soak,
 		Sizes: []int{15, 16, 17, 31, 32, 33, 63, 64, 65, 127, 128, 129, 255, 256, 257, 511, 513}, FactorSizes: []int{1023, 1025},
 	}
 	if conformance.Quick() {
@@ -75,29 +70,6 @@ func TestConformance(t *testing.T) {
 	} else if backend.Device.Info().FreeBytes > 32<<30 {
 		backend.HugeOrder = 48000
 	}
-	t.Logf("%+v, in clusters of up to %d", openCard(t).uses, openCard(t).clusterSize)
+	t.Logf("%+v", openCard(t).uses)
 	conformance.Run(t, backend)
-}
-
-// The first round trip finds the slabs unpinned, and later ones race with their pinning or follow it.
-func TestCopiesAcrossSlabsAndStaging(t *testing.T) {
-	s := openStream(t)
-	for name, host := range map[string][]byte{"shared": s.host.memory[4000 : 2*slabBytes+8000], "heap": make([]byte, 5<<20+8)} {
-		want := make([]byte, len(host))
-		for round := range 8 {
-			_, _ = rand.NewChaCha8([32]byte{byte(round)}).Read(want)
-			copy(host, want)
-			v := device.NewView(s.Alloc(int64(len(host))), array.Float64, len(host)/8, 1)
-			s.Upload(v, host)
-			if err := s.Sync(); err != nil {
-				t.Fatal(err)
-			}
-			clear(host)
-			s.Download(host, v)
-			s.Free(v.Buffer)
-			if err := s.Sync(); err != nil || !bytes.Equal(host, want) {
-				t.Fatalf("%s memory, round %d: the bytes differ, or %v", name, round, err)
-			}
-		}
-	}
 }

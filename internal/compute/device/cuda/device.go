@@ -3,10 +3,11 @@
 package cuda
 
 import (
-	"cmp"
+	"context"
 	"os"
 	"path/filepath"
 	"runtime"
+	"sync"
 
 	"gorgonia.org/cu"
 
@@ -19,19 +20,20 @@ import (
 type Device struct {
 	driver
 	*lib.Toolkit
-	cooperative *lib.Cooperative
 
 	context cu.CUContext
 	pool    lib.Handle
 	info    device.Info
-	kernels map[kernelKey]cu.Function
 	card    attributes
 	uses    features
-	// blocks is a grid that fills the card.
-	blocks int
-	// clusterSize is the most blocks that factor a panel as one cluster, or 0 if none do.
-	clusterSize int
-	host        *pinner
+	// maxBlocks is the size of a grid that fills the card.
+	maxBlocks int
+
+	pinner         *pinner
+	compiler       *compiler
+	stopPrecompile context.CancelFunc
+	// background is held for reading by each driver call that belongs to no stream. Close takes it for good.
+	background sync.RWMutex
 }
 
 // Count is the number of cards that the driver shows.
@@ -44,8 +46,8 @@ func Count() (int, error) {
 	return count, explain(d.check("cuDeviceGetCount", err))
 }
 
-// Open readies a card. Copies to and from shared, which must outlive the process's use of the card, go by DMA once it
-// is pinned. report receives the failures of work that belongs to no job.
+// Open readies a card, and starts compiling the common kernels in the background. shared is the host memory that it may
+// pin, which must stay mapped for as long as the card is open. report receives the failures of work that belongs to no job.
 func Open(ordinal int, shared []byte, report func(error)) (*Device, error) {
 	return open(ordinal, shared, report, chooseFeatures)
 }
@@ -54,7 +56,7 @@ func open(ordinal int, shared []byte, report func(error), choose func(card attri
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 
-	// These variables let the environment trade precision for speed behind the math mode's back.
+	// These variables let the environment trade precision for speed, whatever cuBLAS's math mode is.
 	for _, name := range []string{"NVIDIA_TF32_OVERRIDE", "CUBLAS_EMULATE_SINGLE_PRECISION", "CUBLAS_EMULATE_DOUBLE_PRECISION"} {
 		if err := os.Setenv(name, "0"); err != nil {
 			return nil, err
@@ -64,10 +66,7 @@ func open(ordinal int, shared []byte, report func(error), choose func(card attri
 	if err != nil {
 		return nil, err
 	}
-	d := &Device{driver: driver, kernels: map[kernelKey]cu.Function{}}
-	if d.cooperative, err = lib.OpenCooperative(); err != nil {
-		return nil, err
-	}
+	d := &Device{driver: driver}
 	if failed := d.attach(ordinal); failed != nil {
 		return nil, explain(failed)
 	}
@@ -82,11 +81,23 @@ func open(ordinal int, shared []byte, report func(error), choose func(card attri
 		return nil, explain(failed)
 	}
 	d.uses = choose(d.card, d.info.Libraries["nvrtc"])
-	if failed := cmp.Or(d.configurePool(ordinal), d.loadKernels(kernelSource(d.uses.clusters), kernelKeys(d.uses.clusters))); failed != nil {
+	if failed := d.configurePool(ordinal); failed != nil {
 		return nil, explain(failed)
 	}
-	d.clusterSize = d.largestCluster()
-	d.host = newPinner(d, shared, report)
+	d.pinner = newPinner(d, shared, report)
+	d.compiler = &compiler{compile: d.compile, kernels: map[kernelKey]*kernel{}}
+	var precompiling context.Context
+	precompiling, d.stopPrecompile = context.WithCancel(context.Background())
+	// A quarter of the cores leaves the rest to the server and to other cards' workers.
+	atOnce := min(4, ceilDiv(runtime.GOMAXPROCS(0), 4))
+	// Loading them now, while the card is likely to be idle, spares a later small job the wait for a large one's kernel.
+	go d.compiler.precompile(precompiling, commonKernels(d.uses), atOnce, func(k *kernel) {
+		// The job that needs the kernel will try again, and report a failure.
+		_ = d.inBackground(func() *problem.Call {
+			_, failed := d.load(k)
+			return failed
+		})
+	})
 	return d, nil
 }
 
@@ -114,13 +125,16 @@ func (d *Device) attach(ordinal int) *problem.Call {
 		return d.check("cuMemGetInfo", err)
 	}
 	const cooperativeLaunch, memoryPools = 95, 115 // CUdevice_attribute
-	values, err := card.Attributes(cu.ComputeCapabilityMajor, cu.ComputeCapabilityMinor, cu.MultiprocessorCount, cooperativeLaunch, memoryPools)
+	values, err := card.Attributes(cu.ComputeCapabilityMajor, cu.ComputeCapabilityMinor, cu.MultiprocessorCount,
+		cooperativeLaunch, memoryPools)
 	if err != nil {
 		return d.check("cuDeviceGetAttribute", err)
 	}
 	const blocksPerMultiprocessor = 32
-	d.card = attributes{capability: 10*values[0] + values[1], multiprocessors: values[2], cooperativeLaunch: values[3] != 0, memoryPools: values[4] != 0}
-	d.blocks = blocksPerMultiprocessor * d.card.multiprocessors
+	d.card = attributes{
+		capability: 10*values[0] + values[1], multiprocessors: values[2], cooperativeLaunch: values[3] != 0, memoryPools: values[4] != 0,
+	}
+	d.maxBlocks = blocksPerMultiprocessor * d.card.multiprocessors
 	return nil
 }
 
@@ -128,9 +142,23 @@ func (d *Device) makeCurrent() *problem.Call {
 	return d.check("cuCtxSetCurrent", cu.SetCurrentContext(d.context))
 }
 
+// inBackground makes driver calls from a goroutine that has no stream. After Close it never returns.
+func (d *Device) inBackground(calls func() *problem.Call) *problem.Call {
+	d.background.RLock()
+	defer d.background.RUnlock()
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	if failed := d.makeCurrent(); failed != nil {
+		return failed
+	}
+	return calls()
+}
+
 func (d *Device) readVersions() (failed *problem.Call) {
 	d.info.Libraries = map[string]string{"driver": formatVersion(cu.Version())}
-	for name, read := range map[string]func() (string, *problem.Call){"cublas": d.BLAS.Version, "cusolver": d.Solver.Version, "nvrtc": d.NVRTC.Version} {
+	for name, read := range map[string]func() (string, *problem.Call){
+		"cublas": d.BLAS.Version, "cusolver": d.Solver.Version, "nvrtc": d.NVRTC.Version,
+	} {
 		if d.info.Libraries[name], failed = read(); failed != nil {
 			return failed
 		}
@@ -138,30 +166,45 @@ func (d *Device) readVersions() (failed *problem.Call) {
 	return nil
 }
 
-func (d *Device) loadKernels(source string, keys []kernelKey) *problem.Call {
-	image, failed := d.compileKernels(source)
-	if failed != nil {
-		return failed
-	}
-	module, err := cu.LoadData(string(image))
-	if err != nil {
-		return d.check("cuModuleLoadData", err, "capability", d.card.capability)
-	}
-	for _, key := range keys {
-		if d.kernels[key], err = module.Function(key.String()); err != nil {
-			return d.check("cuModuleGetFunction", err, "name", key.String())
-		}
-	}
-	return nil
-}
-
-func (d *Device) compileKernels(source string) ([]byte, *problem.Call) {
-	const name = "kernels.cu"
+func (d *Device) compile(program lib.Program) (lib.Image, *problem.Call) {
 	if cache, err := os.UserCacheDir(); err == nil {
-		return d.NVRTC.CompileCached(filepath.Join(cache, "linalgd"), name, source, d.card.capability)
+		return d.NVRTC.CompileCached(filepath.Join(cache, "linalgd"), program, d.card.capability)
 	}
-	return d.NVRTC.Compile(name, source, d.card.capability)
+	return d.NVRTC.Compile(program, d.card.capability)
 }
 
-// Info implements device.Device.
-func (d *Device) Info() device.Info { return d.info }
+// Info implements device.Device. FreeBytes is read afresh, so that it leaves out what the streams have taken for their
+// scratch and their cuBLAS and cuSOLVER handles: about 235 MiB each on an H200.
+func (d *Device) Info() device.Info {
+	info := d.info
+	// If this fails, the figure from before there were any streams will do.
+	_ = d.inBackground(func() *problem.Call {
+		free, _, err := cu.MemInfo()
+		if err == nil {
+			info.FreeBytes = free
+		}
+		return nil
+	})
+	return info
+}
+
+// Close waits for the card and destroys its context, which a Go program's exit does not do, since it runs no C exit handlers.
+// No stream may be in use, and the device cannot be used again.
+func (d *Device) Close() error {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	d.stopPrecompile()
+	d.background.Lock()
+	if failed := d.makeCurrent(); failed != nil {
+		return explain(failed)
+	}
+	if failed := d.check("cuCtxSynchronize", cu.Synchronize()); failed != nil {
+		return explain(failed)
+	}
+	card, err := cu.CurrentDevice()
+	if err != nil {
+		return explain(d.check("cuCtxGetDevice", err))
+	}
+	// The libraries retain the primary context too, so releasing it would not destroy it.
+	return explain(d.check("cuDevicePrimaryCtxReset", card.ResetPrimaryCtx()))
+}

@@ -45,17 +45,15 @@ func TestDoctorReachesEveryKernel(t *testing.T) {
 			reached[kernelKey{name, dtype}] = true
 		}
 	}
-	unused := map[string]bool{
-		"eliminate": !card.uses.blockedLU, "swap_rows": !card.uses.blockedLU, "split": !card.uses.blockedLU || !card.uses.bfloat16,
-		"eliminate_in_cluster": card.clusterSize == 0,
-	}
-	for _, key := range kernelKeys(card.uses.clusters) {
-		if key.name == "split" {
-			// It works on the single-precision factors of a double-precision job.
-			key.dtype = map[array.DType]array.DType{array.Float32: array.Float64, array.Complex64: array.Complex128}[key.dtype]
-		}
-		if reached[key] == unused[key.name] {
-			t.Errorf("%s: reached is %v", key, reached[key])
+	for _, group := range kernelGroups() {
+		for _, key := range group.keys(features{blockedLU: true, bfloat16: true, clusterSize: maxClusterSize}) {
+			if key.name == "split_bf16x3" {
+				// It works on the single-precision factors of a double-precision job.
+				key.dtype = array.Promote(key.dtype, array.Float64)
+			}
+			if reached[key] != card.uses.launches(key.name) {
+				t.Errorf("%s: reached is %v", key.expression(), reached[key])
+			}
 		}
 	}
 }

@@ -68,7 +68,9 @@ func explain(failed *problem.Call) error {
 	case failed.Cause != "":
 		p.Hint = "The driver met a fault after the work had been queued. Retry."
 	case strings.HasSuffix(status, "INVALID_VALUE") || strings.HasSuffix(status, "NOT_SUPPORTED"):
-		p.Hint, p.Retryable = "The library refused these arguments, and will again. This is a fault of the service, not of the matrix: please report it.", false
+		p.Retryable = false
+		p.Hint = "The library refused these arguments, and will again. " +
+			"This is a fault of the service, not of the matrix: please report it."
 	default:
 		p.Hint = "Retry. If it happens again, run `linalgd doctor` on this node."
 	}

@@ -31,20 +31,42 @@ type features struct {
 	memoryPools bool
 	// blockedLU is whether large matrices are factored by our LU, and not by cuSOLVER's.
 	blockedLU bool
-	// clusters is whether the kernel that factors a short panel in one cluster of blocks is compiled.
-	clusters bool
+	// clusterSize is the most blocks that may factor a short panel as one cluster, or 0 if the card has no clusters.
+	clusterSize int
+	// bfloat16 is whether the tensor cores take bfloat16.
 	bfloat16 bool
 	// zeroStride is whether a strided batch may share a matrix by a stride of 0. On capability 12.0 and 12.1, cuBLAS then
 	// reads out of bounds, from CUDA 13.0 Update 2.
 	zeroStride bool
 }
 
-// chooseFeatures decides from a card's attributes and the version of NVRTC, of which 12.0 lacks the clusters' instructions.
+// maxClusterSize is MAX_CLUSTER_SIZE in pivot_search.cuh.
+const maxClusterSize = 8
+
+// chooseFeatures decides from a card's attributes and the version of NVRTC.
 func chooseFeatures(card attributes, nvrtc string) features {
-	blockedLU := card.capability == hopper && card.cooperativeLaunch
-	return features{
-		memoryPools: card.memoryPools, blockedLU: blockedLU, clusters: blockedLU && nvrtc != "12.0",
+	uses := features{
+		memoryPools: card.memoryPools, blockedLU: card.capability == hopper && card.cooperativeLaunch,
 		bfloat16: card.capability >= ampere, zeroStride: card.capability/10 != 12,
+	}
+	// NVRTC 12.0 lacks the instructions for clusters.
+	if uses.blockedLU && nvrtc != "12.0" {
+		uses.clusterSize = maxClusterSize
+	}
+	return uses
+}
+
+// launches reports whether a card with these features has any use for a kernel.
+func (f features) launches(kernel string) bool {
+	switch kernel {
+	case "getf2", "laswp":
+		return f.blockedLU
+	case "getf2_cluster":
+		return f.clusterSize > 0
+	case "split_bf16x3":
+		return f.blockedLU && f.bfloat16
+	default:
+		return true
 	}
 }
 

@@ -15,12 +15,12 @@ func TestFeaturesFollowTheCard(t *testing.T) {
 		nvrtc string
 		want  features
 	}{
-		"H100":                {card(90), "13.0", features{memoryPools: true, blockedLU: true, clusters: true, bfloat16: true, zeroStride: true}},
-		"H100 with CUDA 12.0": {card(90), "12.0", features{memoryPools: true, blockedLU: true, bfloat16: true, zeroStride: true}},
-		"a virtual H100":      {attributes{capability: 90}, "13.0", features{bfloat16: true, zeroStride: true}},
-		"T4":                  {card(75), "13.0", features{memoryPools: true, zeroStride: true}},
-		"RTX 5090":            {card(120), "13.0", features{memoryPools: true, bfloat16: true}},
-		"GB10":                {card(121), "13.0", features{memoryPools: true, bfloat16: true}},
+		"H100":            {card(90), "13.0", features{memoryPools: true, blockedLU: true, clusterSize: 8, bfloat16: true, zeroStride: true}},
+		"H100, CUDA 12.0": {card(90), "12.0", features{memoryPools: true, blockedLU: true, bfloat16: true, zeroStride: true}},
+		"a virtual H100":  {attributes{capability: 90}, "13.0", features{bfloat16: true, zeroStride: true}},
+		"T4":              {card(75), "13.0", features{memoryPools: true, zeroStride: true}},
+		"RTX 5090":        {card(120), "13.0", features{memoryPools: true, bfloat16: true}},
+		"GB10":            {card(121), "13.0", features{memoryPools: true, bfloat16: true}},
 	} {
 		if got := chooseFeatures(c.card, c.nvrtc); got != c.want {
 			t.Errorf("%s: got %+v, want %+v", name, got, c.want)

@@ -4,202 +4,123 @@ package cuda
 
 import (
 	"math"
-	"slices"
 	"unsafe"
 
 	"gorgonia.org/cu"
 
-	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/internal/compute/device/cuda/lib"
+	"github.com/linalgd/linalgd/internal/problem"
 )
 
-// A block of kernels.cu is tile×lanes threads, and works on tile×tile entries at a time.
-const tile, lanes = 32, 8
+// These are TILE, WARPS and THREADS in common.cuh: a block is tile×warps threads, and works on tile×tile entries at a time.
+const tile, warps, threads = 32, 8, tile * warps
 
-// maxStridedAxes is MAX_AXES in kernels.cu.
-const maxStridedAxes = array.MaxAxes + 2
-
-// grid is how many blocks would have work, along each of two axes.
+// grid is how many blocks would have work, along x and y.
 type grid struct{ x, y int }
 
-// tiles is the grid of a kernel that strides over tiles.
-func tiles(v device.View) grid { return grid{(v.Rows + tile - 1) / tile, (v.Cols + tile - 1) / tile} }
+func ceilDiv(a, b int) int { return (a + b - 1) / b }
 
-// tilePairs is the grid of a kernel that strides over the tiles of a triangle.
-func tilePairs(v device.View) grid { return grid{tiles(v).x * (tiles(v).x + 1) / 2, 1} }
+// blockPerTile is the grid of a kernel that strides over a view's tiles.
+func blockPerTile(v device.View) grid { return grid{ceilDiv(v.Rows, tile), ceilDiv(v.Cols, tile)} }
 
-// launch runs a kernel on a view, with no more blocks than fill the card. Every parameter is 8 bytes wide, because cu
-// copies exactly that.
+// blockPerTilePair is the grid of a kernel that strides over the tiles on and below the diagonal.
+func blockPerTilePair(v device.View) grid {
+	n := ceilDiv(v.Rows, tile)
+	return grid{n * (n + 1) / 2, 1}
+}
+
+func blockPerColumn(v device.View) grid { return grid{v.Cols, 1} }
+
+func threadPerRow(v device.View) grid { return grid{ceilDiv(v.Rows, threads), 1} }
+
+// launch runs a kernel with no more blocks than fill the card. Its parameters are the view and then rest.
 func (s *stream) launch(name string, g grid, v device.View, rest ...uint64) {
-	if s.stopped() || g.x == 0 || g.y == 0 {
+	if g.x > 0 && g.y > 0 {
+		x := min(g.x, s.maxBlocks)
+		s.launchAs(shape(x, min(g.y, s.maxBlocks/x), lib.Independent), name, v, rest...)
+	}
+}
+
+// shape is a launch of x×y blocks of the usual size.
+func shape(x, y int, mode lib.LaunchMode) lib.Launch {
+	return lib.Launch{Grid: [3]uint32{uint32(x), uint32(y), 1}, Block: [3]uint32{tile, warps, 1}, Mode: mode}
+}
+
+// launchAs is launch with the grid, block and mode of l.
+func (s *stream) launchAs(l lib.Launch, name string, v device.View, rest ...uint64) {
+	if l.Function = s.function(kernelKey{name, v.DType}); l.Function == 0 {
 		return
 	}
-	g.x = min(g.x, s.blocks)
-	g.y = min(g.y, s.blocks/g.x)
-	params, args := parameters(name, v, rest)
-	err := s.kernels[kernelKey{name, v.DType}].Launch(g.x, g.y, 1, tile, lanes, 1, 0, s.queue, params)
-	s.record(name, s.check("cuLaunchKernel", err, args...), args)
+	l.Stream = s.handle()
+	l.Params = append([]uint64{pointer(v), uint64(v.Stride), uint64(v.Rows), uint64(v.Cols)}, rest...)
+	args := []any{"kernel", name, "dtype", v.DType, "rows", v.Rows, "cols", v.Cols, "ld", v.Stride}
+	s.record(name, s.result("cuLaunchKernelEx", s.LaunchKernel(l), args...), args)
 }
 
-// launchTogether runs a kernel whose blocks wait for each other. Were they started as room came free, two jobs could
-// each hold a part of the card and wait for the rest for ever.
-func (s *stream) launchTogether(name string, blocks int, v device.View, rest ...uint64) {
-	s.launchBy("cuLaunchCooperativeKernel", s.cooperative.Launch, name, blocks, v, rest)
-}
-
-// launchCluster runs a kernel as one cluster, whose blocks start together and can write to each other's shared memory.
-func (s *stream) launchCluster(name string, blocks int, v device.View, rest ...uint64) {
-	s.launchBy("cuLaunchKernelEx", s.cooperative.LaunchCluster, name, blocks, v, rest)
-}
-
-func (s *stream) launchBy(call string, launcher func(lib.Launch) lib.Result, name string, blocks int, v device.View, rest []uint64) {
+// function returns a kernel that is ready to launch, or 0 if the stream has stopped. It may have to wait for the compiler.
+func (s *stream) function(key kernelKey) lib.Handle {
 	if s.stopped() {
-		return
+		return 0
 	}
-	params, args := parameters(name, v, rest)
-	status := launcher(lib.Launch{
-		Kernel: s.kernelHandle(name, v.DType), Stream: s.handle(), Blocks: uint32(blocks), Width: tile, Height: lanes, Params: params,
-	})
-	s.record(name, s.result(call, status, args...), args)
-}
-
-// kernelHandle is the driver's handle, which cu keeps to itself as the only field of a Function.
-func (d *Device) kernelHandle(name string, dtype array.DType) lib.Handle {
-	kernel := d.kernels[kernelKey{name, dtype}]
-	return *(*lib.Handle)(unsafe.Pointer(&kernel))
-}
-
-// parameters gives the address of each of a kernel's parameters, and what to say of them if it fails.
-func parameters(name string, v device.View, rest []uint64) (params []unsafe.Pointer, args []any) {
-	values := append([]uint64{uint64(address(v)), uint64(v.Stride), uint64(v.Rows), uint64(v.Cols)}, rest...)
-	for i := range values {
-		params = append(params, unsafe.Pointer(&values[i]))
+	k := s.compiler.start(key, includeOf)
+	if s.err = device.AwaitCompile(s.ctx, k.compiled); s.err != nil {
+		return 0
 	}
-	return params, []any{"kernel", name, "dtype", v.DType, "rows", v.Rows, "cols", v.Cols, "ld", v.Stride}
-}
-
-// collect launches a kernel whose last parameter is a few zeroed words, and hands them to deliver at the next wait.
-func (s *stream) collect(deliver func(words []uint64), name string, g grid, v device.View, rest ...uint64) {
-	words := make([]uint64, 4)
-	bytes := unsafe.Slice((*byte)(unsafe.Pointer(&words[0])), 8*len(words))
-	out := s.borrow(len(bytes))
-	if s.stopped() || !s.driverCall("cuMemsetD8Async", cu.MemsetD8Async(cu.DevicePtr(address(out)), 0, int64(len(bytes)), s.queue)) {
-		return
+	if k.failed != nil {
+		s.err = explain(k.failed)
+		return 0
 	}
-	s.launch(name, g, v, append(rest, uint64(address(out)))...)
-	s.Download(bytes, out)
-	s.afterWait = append(s.afterWait, func() { deliver(words) })
+	function, failed := s.load(k)
+	s.succeeded(failed)
+	return function
 }
 
-// entry decodes the word in which a kernel keeps the first position that it found, counted by rows.
-func entry(word uint64, cols int) device.Position {
-	if word == 0 {
-		return device.Position{}
-	}
-	return device.Position{Found: true, Row: int(^word) / cols, Col: int(^word) % cols}
-}
-
-func (s *stream) Copy(dst, src device.View) {
-	if dst.DType == src.DType && dst.Contiguous() && src.Contiguous() {
-		if bytes := array.Bytes(dst.DType, dst.Rows, dst.Cols); bytes > 0 && !s.stopped() {
-			err := cu.MemcpyDtoDAsync(cu.DevicePtr(address(dst)), cu.DevicePtr(address(src)), bytes, s.queue)
-			s.driverCall("cuMemcpyDtoDAsync", err, "bytes", bytes)
+// load puts a compiled kernel on the card, if it is not there yet. The driver first waits for the kernels that are running.
+// That cannot deadlock, because none of them waits for work that has yet to be queued, not even a cooperative one.
+func (d *Device) load(k *kernel) (lib.Handle, *problem.Call) {
+	k.loading.Lock()
+	defer k.loading.Unlock()
+	if k.function == 0 {
+		var module, function lib.Handle
+		symbol := k.image.Symbols[0]
+		if failed := d.result("cuModuleLoadData", d.ModuleLoadData(&module, k.image.Code), "kernel", symbol); failed != nil {
+			return 0, failed
 		}
-		return
+		if failed := d.result("cuModuleGetFunction", d.ModuleGetFunction(&function, module, symbol), "kernel", symbol); failed != nil {
+			return 0, failed
+		}
+		k.function = function
 	}
-	s.launch("copy", tiles(dst), dst, uint64(address(src)), uint64(src.Stride), uint64(src.DType))
+	return k.function, nil
 }
 
-func (s *stream) CopyStrided(dst device.View, src array.Array, first int) {
-	if dst.Empty() {
-		return
-	}
-	spec := src.Coalesced()
-	start := address(device.View{Buffer: src.Buffer, DType: src.DType, Offset: spec.Offset})
-	// The kernel's last parameter is the struct Axes, whose fields are the words from the count on.
-	words := append(make([]uint64, 0, 4+2*maxStridedAxes), uint64(start), uint64(src.DType), uint64(first), uint64(len(spec.Shape)))
-	for axis, length := range slices.Backward(spec.Shape) {
-		words = append(words, uint64(length), uint64(spec.Strides[axis]))
-	}
-	s.launchBy("cuLaunchKernel", s.cooperative.LaunchPlain, "copy_strided", min(rowsOf(dst).x, s.blocks), dst, words[:cap(words)])
+// launchReduction runs a kernel whose last parameter points to four zeroed words, and passes them to deliver at the next wait.
+func (s *stream) launchReduction(deliver func(words []uint64), name string, g grid, v device.View, rest ...uint64) {
+	words := make([]uint64, 4)
+	s.withScratch(8*len(words), func(out device.View) {
+		s.zero(address(out), 8*len(words))
+		s.launch(name, g, v, append(rest, pointer(out))...)
+		s.Download(unsafe.Slice((*byte)(unsafe.Pointer(&words[0])), 8*len(words)), out)
+		s.afterWait = append(s.afterWait, func() { deliver(words) })
+	})
 }
 
-func (s *stream) Fill(dst device.View, part device.Part, value float64) {
-	s.launch("fill", tiles(dst), dst, uint64(part), math.Float64bits(value))
+func (s *stream) zero(start lib.Pointer, bytes int) {
+	if !s.stopped() {
+		s.driverCall("cuMemsetD8Async", cu.MemsetD8Async(cu.DevicePtr(start), 0, int64(bytes), s.queue))
+	}
 }
+
+// Every parameter of a kernel is one 64-bit word. These functions make them.
+
+func pointer(v device.View) uint64 { return uint64(address(v)) }
+
+func float(v float64) uint64 { return math.Float64bits(v) }
 
 func flag(set bool) uint64 {
 	if set {
 		return 1
 	}
 	return 0
-}
-
-func (s *stream) AddDiagonal(a device.View, by complex128, makeReal bool) {
-	s.launch("shift", grid{tiles(a.Diagonal()).y, 1}, a, math.Float64bits(real(by)), math.Float64bits(imag(by)), flag(makeReal))
-}
-
-func (s *stream) Geam(dst device.View, alpha complex128, a device.Matrix, beta complex128, b device.Matrix) {
-	if alpha == 0 {
-		alpha, a, beta = beta, b, 0
-	}
-	if alpha == 0 {
-		s.Fill(dst, device.Full, 0)
-		return
-	}
-	s.launch("add", tiles(dst), dst, append(term(alpha, a), term(beta, b)...)...)
-}
-
-func term(scalar complex128, m device.Matrix) []uint64 {
-	if scalar == 0 {
-		return make([]uint64, 5)
-	}
-	return []uint64{math.Float64bits(real(scalar)), math.Float64bits(imag(scalar)), uint64(address(m.View)), uint64(m.View.Stride), uint64(m.Trans)}
-}
-
-func (s *stream) Transpose(a device.View, part device.Part) {
-	s.launch("transpose", tilePairs(a), a, uint64(part))
-}
-
-func (s *stream) Symmetrize(a device.View) { s.launch("mirror", tilePairs(a), a) }
-
-func (s *stream) GatherRows(dst, src, rows device.View) {
-	s.launch("gather", tiles(dst), dst, uint64(address(src)), uint64(src.Stride), uint64(address(rows)))
-}
-
-func (s *stream) Trttp(a device.View, part device.Part, packed device.View, first int) {
-	s.pack(a, part, packed, first, 0)
-}
-
-func (s *stream) Tpttr(a device.View, part device.Part, packed device.View, first int) {
-	s.pack(a, part, packed, first, 1)
-}
-
-func (s *stream) pack(a device.View, part device.Part, packed device.View, first int, backwards uint64) {
-	s.launch("pack", rowsOf(packed), a, uint64(part), uint64(address(packed)), uint64(first), uint64(packed.Rows), backwards)
-}
-
-func (s *stream) Scan(a device.Matrix, part device.Part, out *device.ScanResult) {
-	_, cols := a.Dims()
-	rowStep, colStep := cols, 1
-	if a.Transposed() {
-		rowStep, colStep = 1, cols
-	}
-	s.collect(func(words []uint64) {
-		*out = device.ScanResult{NonFinite: entry(words[0], cols), MaxAbs: math.Float64frombits(words[1]), NonZero: a.PartOfView(device.Part(words[2]))}
-	}, "scan", tiles(a.View), a.View, uint64(a.PartOfView(part)), uint64(rowStep), uint64(colStep))
-}
-
-func (s *stream) FindAsymmetry(a device.View, shift, tolerance float64, out *device.Position) {
-	s.collect(func(words []uint64) { *out = entry(words[0], a.Cols) }, "asymmetry", tilePairs(a), a,
-		math.Float64bits(shift), math.Float64bits(tolerance))
-}
-
-func (s *stream) Norm1(a device.View, out *float64) {
-	s.collect(func(words []uint64) { *out = math.Float64frombits(words[0]) }, "norm1", grid{a.Cols, 1}, a)
-}
-
-func (s *stream) ColumnDots(dst, a, b device.View) {
-	s.launch("column_dots", grid{a.Cols, 1}, a, uint64(address(b)), uint64(b.Stride), uint64(address(dst)))
 }

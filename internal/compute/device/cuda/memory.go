@@ -3,9 +3,7 @@
 package cuda
 
 import (
-	"cmp"
 	"math"
-	"runtime"
 
 	"gorgonia.org/cu"
 
@@ -24,7 +22,8 @@ func (d *Device) configurePool(ordinal int) *problem.Call {
 		return failed
 	}
 	for attribute, value := range map[int32]uint64{lib.PoolReleaseThreshold: math.MaxUint64, lib.PoolAllowInternalDependencies: 0} {
-		if failed := d.result("cuMemPoolSetAttribute", d.MemPoolSetAttribute(d.pool, attribute, &value), "attribute", attribute); failed != nil {
+		status := d.MemPoolSetAttribute(d.pool, attribute, &value)
+		if failed := d.result("cuMemPoolSetAttribute", status, "attribute", attribute); failed != nil {
 			return failed
 		}
 	}
@@ -36,14 +35,10 @@ func (d *Device) Trim() error {
 	if !d.uses.memoryPools {
 		return nil
 	}
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	if failed := d.makeCurrent(); failed != nil {
-		return explain(failed)
-	}
-	return explain(d.result("cuMemPoolTrimTo", d.MemPoolTrimTo(d.pool, 0)))
+	return explain(d.inBackground(func() *problem.Call { return d.result("cuMemPoolTrimTo", d.MemPoolTrimTo(d.pool, 0)) }))
 }
 
+// buffer is an allocation. Its address is 0 if it is empty, has been freed, or could not be made.
 type buffer struct{ address lib.Pointer }
 
 func (s *stream) Alloc(bytes int64) device.Buffer {
@@ -71,21 +66,22 @@ func (s *stream) Free(b device.Buffer) {
 		s.succeeded(s.result("cuMemFreeAsync", s.MemFreeAsync(held.address, s.handle())))
 		held.address = 0
 	default:
-		s.succeeded(cmp.Or(s.check("cuStreamSynchronize", s.queue.Synchronize()), s.check("cuMemFree", cu.MemFree(cu.DevicePtr(held.address)))))
+		s.succeeded(s.check("cuStreamSynchronize", s.queue.Synchronize()))
+		s.succeeded(s.check("cuMemFree", cu.MemFree(cu.DevicePtr(held.address))))
 		held.address = 0
 	}
 }
 
-// borrow returns scratch memory as int32 entries. The stream's order keeps each user clear of the last.
-func (s *stream) borrow(bytes int) device.View {
-	if bytes > s.scratchBytes {
-		s.Free(&s.scratch)
-		s.scratch, s.scratchBytes = *s.Alloc(int64(bytes)).(*buffer), bytes
-		if s.scratch.address == 0 {
-			s.scratchBytes = 0
-		}
+// withScratch gives one primitive some device memory for its own use. The stream's reserved scratch serves if it is large
+// enough, and the order of the queue keeps each user clear of the last. Anything larger is freed at once, since the pool
+// counts it against the job that needs it and no other.
+func (s *stream) withScratch(bytes int, use func(device.View)) {
+	var memory device.Buffer = &s.scratch
+	if bytes > device.ScratchBytes {
+		memory = s.Alloc(int64(bytes))
+		defer s.Free(memory)
 	}
-	return device.NewView(&s.scratch, array.Int32, bytes/4, 1)
+	use(device.NewView(memory, array.Uint8, bytes, 1))
 }
 
 // address is where a view's first entry lies.

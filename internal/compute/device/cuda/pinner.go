@@ -3,59 +3,92 @@
 package cuda
 
 import (
-	"runtime"
 	"sync"
 	"sync/atomic"
+	"time"
 	"unsafe"
 
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
-// slabBytes is the unit of pinning: small enough that a quiet server pins little and no job waits long for the driver's
-// lock, and large enough that splitting a copy costs nothing.
+// slabBytes is the unit of pinning. It is small enough that no job waits long while the driver pins one, and large enough
+// that splitting a copy at its edges costs nothing.
 const slabBytes = 32 << 20
 
-// pinner pins shared host memory in the background, slab by slab, as it comes into use. Until then copies are slower but
-// right. Pinned slabs are never given back.
+// pinner pins (page-locks) shared host memory in the background, so that the card can copy it by DMA. It pins a slab once a
+// copy has used it or PinAhead has asked for it, and never unpins one. Until then copies are slower but right.
 type pinner struct {
 	memory []byte
 	slabs  []slab
-	wanted chan int
+	// used has the index of each slab that a copy has used, and ahead of each that PinAhead has asked for. The same
+	// slab may come through both.
+	used, ahead chan int
 }
 
 type slab struct {
-	asked atomic.Bool
-	// changing keeps a copy from being issued while the driver changes its mind about the memory.
-	changing sync.RWMutex
+	isUsed, isAhead atomic.Bool
+	// pinning keeps a copy from being issued while the driver is pinning the slab.
+	pinning sync.RWMutex
+	pinned  bool
 }
 
 func newPinner(d *Device, memory []byte, report func(error)) *pinner {
-	count := (len(memory) + slabBytes - 1) / slabBytes
-	p := &pinner{memory: memory, slabs: make([]slab, count), wanted: make(chan int, count)}
+	count := ceilDiv(len(memory), slabBytes)
+	p := &pinner{memory: memory, slabs: make([]slab, count), used: make(chan int, count), ahead: make(chan int, count)}
 	if count == 0 {
 		return p
 	}
 	go func() {
-		runtime.LockOSThread()
 		// One refusal ends pinning: the next slab would meet the same limit.
-		failed := d.makeCurrent()
+		var failed *problem.Call
 		for failed == nil {
-			failed = p.pin(d, <-p.wanted)
+			if index := p.next(); !p.slabs[index].pinned {
+				failed = d.inBackground(func() *problem.Call { return p.pin(d, index) })
+			}
 		}
-		report(problem.From(explain(failed)).WithHint("Copies through memory that is not pinned are slower but right. Lower --host-memory, or raise the limit on locked memory."))
+		report(problem.From(explain(failed)).WithHint("Copies through memory that is not pinned are slower but right. " +
+			"Lower --host-memory, or raise the limit on locked memory."))
 	}()
 	return p
 }
 
+// next waits for a slab to pin. Other calls to the driver wait while it pins one, so a slab that no job has used yet is
+// taken only after a pause, which lets jobs through.
+func (p *pinner) next() int {
+	const pause = 50 * time.Millisecond
+	select {
+	case index := <-p.used:
+		return index
+	case <-time.After(pause):
+	}
+	select {
+	case index := <-p.used:
+		return index
+	case index := <-p.ahead:
+		return index
+	}
+}
+
 func (p *pinner) pin(d *Device, index int) *problem.Call {
-	p.slabs[index].changing.Lock()
-	defer p.slabs[index].changing.Unlock()
+	s := &p.slabs[index]
+	s.pinned = true
+	s.pinning.Lock()
+	defer s.pinning.Unlock()
 	start := index * slabBytes
 	size := min(slabBytes, len(p.memory)-start)
 	return d.result("cuMemHostRegister", d.MemHostRegister(unsafe.Pointer(&p.memory[start]), size, 0), "offset", start, "bytes", size)
 }
 
-// withFirstSlab calls issue with as much of data as lies in one slab, since a copy that spans two registrations fails.
+// PinAhead asks for a range of shared host memory to be pinned before any job uses it. It does not wait.
+func (d *Device) PinAhead(offset, bytes int64) {
+	for index := int(offset / slabBytes); int64(index)*slabBytes < offset+bytes; index++ {
+		if !d.pinner.slabs[index].isAhead.Swap(true) {
+			d.pinner.ahead <- index
+		}
+	}
+}
+
+// withFirstSlab calls issue with as much of data as lies in one slab, since a copy that spans two pinned ranges fails.
 // It returns false if data is not in shared memory.
 func (p *pinner) withFirstSlab(data []byte, issue func(piece []byte)) bool {
 	offset := uintptr(unsafe.Pointer(&data[0])) - uintptr(unsafe.Pointer(unsafe.SliceData(p.memory)))
@@ -63,12 +96,11 @@ func (p *pinner) withFirstSlab(data []byte, issue func(piece []byte)) bool {
 		return false
 	}
 	index := int(offset / slabBytes)
-	s := &p.slabs[index]
-	s.changing.RLock()
+	p.slabs[index].pinning.RLock()
 	issue(data[:min(len(data), slabBytes-int(offset%slabBytes))])
-	s.changing.RUnlock()
-	if !s.asked.Swap(true) {
-		p.wanted <- index
+	p.slabs[index].pinning.RUnlock()
+	if !p.slabs[index].isUsed.Swap(true) {
+		p.used <- index
 	}
 	return true
 }

@@ -3,61 +3,63 @@
 package cuda
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
 	"github.com/linalgd/linalgd/internal/compute/device"
 )
 
-// rowsOf is the grid of a kernel that has a thread for each row.
-func rowsOf(v device.View) grid { return grid{(v.Rows + tile*lanes - 1) / (tile * lanes), 1} }
-
-func (s *stream) RandomProbe(x device.View, seed uint64) { s.launch("draw", rowsOf(x), x, seed) }
-
-// projection names the kernel for a term and gives its two groups of parameters. The last of ending is for the shares.
-func projection(y device.View, term device.Term, x device.View) (name string, ending, reading []uint64) {
-	a := term.Matrix
-	if name = "project_rows"; a.Transposed() {
-		name = "project_columns"
-	}
-	other := make([]uint64, 4)
-	if term.Elementwise != nil {
-		alike := term.Elementwise.Apply(a.Trans & device.Transpose)
-		down, across := 1, alike.View.Stride
-		if alike.Transposed() {
-			down, across = across, down
-		}
-		name, other = name+"_paired", []uint64{uint64(address(alike.View)), uint64(down), uint64(across), flag(alike.Conjugated())}
-	}
-	ending = []uint64{
-		uint64(address(y)), uint64(y.Stride), uint64(address(x)), uint64(x.Stride), uint64(x.Rows),
-		math.Float64bits(real(term.Shift)), math.Float64bits(imag(term.Shift)),
-		math.Float64bits(real(term.Scale)), math.Float64bits(imag(term.Scale)), math.Float64bits(term.Slack), 0,
-	}
-	reading = []uint64{uint64(a.PartOfView(term.Part)), flag(a.Conjugated()), flag(term.RealDiagonal), math.Float64bits(term.Floor)}
-	return name, ending, append(reading, other...)
+func (s *stream) RandomProbe(x device.View, seed uint64) {
+	s.launch("random_probe", threadPerRow(x), x, seed)
 }
+
+// multiplyProbeArgs gives the template arguments of multiply_probe, and its UPDATE_PARAMS and READ_PARAMS.
+func multiplyProbeArgs(y device.View, term device.Term, x device.View) (template string, update, read []uint64) {
+	a := term.Matrix
+	update = []uint64{
+		pointer(y), uint64(y.Stride), pointer(x), uint64(x.Stride), uint64(x.Rows),
+		float(real(term.Shift)), float(imag(term.Shift)), float(real(term.Scale)), float(imag(term.Scale)), float(term.Slack),
+	}
+	read = []uint64{uint64(a.PartOfView(term.Part)), flag(a.Conjugated()), flag(term.RealDiagonal), float(term.Floor), 0, 0, 0, 0}
+	if term.Elementwise != nil {
+		// The kernel walks over a's view, so the other factor is transposed whenever a is.
+		other := term.Elementwise.Apply(a.Trans & device.Transpose)
+		rowStride, colStride := 1, other.View.Stride
+		if other.Transposed() {
+			rowStride, colStride = colStride, rowStride
+		}
+		read = append(read[:4], pointer(other.View), uint64(rowStride), uint64(colStride), flag(other.Conjugated()))
+	}
+	return fmt.Sprintf("<%t,%t>", a.Transposed(), term.Elementwise != nil), update, read
+}
+
+// probeEntryBytes is the size of ProbeEntry in probe.cu.
+const probeEntryBytes = 32
 
 func (s *stream) MultiplyProbe(y device.View, term device.Term, x device.View) {
 	if term.Matrix.View.Empty() {
 		return
 	}
-	name, ending, reading := projection(y, term, x)
-	// A share is long enough to be worth the second kernel, which adds the shares up.
-	const shortestShare, sumBytes = 256, 32
-	strips := (y.Rows + tile - 1) / tile
-	shares := max(1, min(s.blocks/strips, x.Rows/shortestShare))
-	if shares > 1 {
-		ending[len(ending)-1] = uint64(address(s.borrow(shares * y.Rows * sumBytes)))
+	template, update, read := multiplyProbeArgs(y, term, x)
+	// To fill the card, each row's sum is split into partial sums, if those are long enough to be worth a second kernel.
+	const minTermsEach = 256
+	g := grid{x: ceilDiv(y.Rows, tile)}
+	g.y = max(1, min(s.maxBlocks/g.x, x.Rows/minTermsEach))
+	if g.y == 1 {
+		s.launch("multiply_probe"+template, g, term.Matrix.View, slices.Concat(update, []uint64{0}, read)...)
+		return
 	}
-	s.launch(name, grid{strips, shares}, term.Matrix.View, slices.Concat(ending, reading)...)
-	if shares > 1 {
-		s.launch("total", rowsOf(y), y, append(ending, uint64(shares))...)
-	}
+	s.withScratch(g.y*y.Rows*probeEntryBytes, func(partialSums device.View) {
+		update = append(update, pointer(partialSums))
+		s.launch("multiply_probe"+template, g, term.Matrix.View, slices.Concat(update, read)...)
+		s.launch("add_partial_sums", threadPerRow(y), y, append(update, uint64(g.y))...)
+	})
 }
 
 func (s *stream) CompareProbes(first, second device.View, ceiling float64, out *device.Residual) {
-	s.collect(func(words []uint64) {
+	deliver := func(words []uint64) {
 		*out = device.Residual{Max: math.Float64frombits(words[0]), Compared: int(words[1]), NonFinite: int(words[2]), Checksum: words[3]}
-	}, "compare", rowsOf(first), first, uint64(address(second)), uint64(second.Stride), math.Float64bits(ceiling))
+	}
+	s.launchReduction(deliver, "compare_probes", threadPerRow(first), first, pointer(second), uint64(second.Stride), float(ceiling))
 }

@@ -18,35 +18,38 @@ import (
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
-// stream is a non-blocking CUDA stream with library handles of its own.
+// stream implements device.Stream with non-blocking CUDA streams and library handles of its own.
 type stream struct {
 	*Device
-	tracks
-	// queue and blas are those of the current track.
-	queue                cu.Stream
-	alone                bool
-	blas, solver, params lib.Handle
-	staging              staging
-	// scratch is device memory that one primitive at a time has for its own use.
-	scratch       buffer
-	scratchBytes  int
-	hostWorkspace []byte
-	mail          mailbox
+	queues
+	// queue and blas belong to the queue that is in use.
+	queue          cu.Stream
+	blas           lib.Handle
+	solver, params lib.Handle
 
-	ctx context.Context
-	err error
+	staging staging
+	// scratch is device.ScratchBytes of device memory, for withScratch.
+	scratch       buffer
+	hostWorkspace []byte
+	mailboxes     mailboxes
+	clusterLimits map[array.DType]int
+
+	// exclusive makes each call wait for its work, so that a fault names the call that raised it.
+	exclusive bool
+	ctx       context.Context
+	err       error
 	// inFlight names the calls since the last wait: any of them may be to blame for an error that surfaces late.
 	inFlight []string
-	// afterWait delivers results to the Go heap once their copies have landed.
+	// afterWait delivers results to the Go heap once their copies are complete.
 	afterWait []func()
 }
 
 // NewStream implements device.Device.
 func (d *Device) NewStream() (device.Stream, error) {
-	s := &stream{Device: d}
+	s := &stream{Device: d, clusterLimits: map[array.DType]int{}}
 	for _, step := range []func() *problem.Call{
 		d.makeCurrent,
-		s.makeTracks,
+		s.openQueues,
 		func() *problem.Call { return s.staging.allocate(d.driver) },
 		func() *problem.Call { return lib.Check("cusolverDnCreate", d.Solver.Create(&s.solver)) },
 		func() *problem.Call { return lib.Check("cusolverDnCreateParams", d.Solver.CreateParams(&s.params)) },
@@ -55,21 +58,26 @@ func (d *Device) NewStream() (device.Stream, error) {
 			return nil, explain(failed)
 		}
 	}
-	return s, s.warm()
+	return s, s.warmUp()
 }
 
-// warm has the libraries load their code and take their memory now, and not in the first job's time.
-func (s *stream) warm() error {
+// warmUp takes the stream's own memory, and has the libraries load their code and take theirs, so that no job waits for that.
+// It launches none of our kernels, so it never waits for the compiler.
+func (s *stream) warmUp() error {
 	const n = 256
 	var info int
 	s.Begin(context.Background(), device.HighPriority)
-	s.mail.memory = *s.Alloc(s.mailBytes()).(*buffer)
+	s.scratch = *s.Alloc(device.ScratchBytes).(*buffer)
+	s.mailboxes.memory = *s.Alloc(int64(s.mailboxesBytes())).(*buffer)
 	for _, dtype := range array.FloatTypes() {
+		identity := array.NewArray(array.NewSpec(dtype, n, n))
+		for i := range n {
+			identity.Set(identity.Index(i, i), 1)
+		}
 		buffer := s.Alloc(array.Bytes(dtype, n, 2*n))
 		both := device.NewView(buffer, dtype, n, 2*n)
 		a, b := both.Slice(0, 0, n, n), both.Slice(0, n, n, n)
-		s.Fill(both, device.Full, 0)
-		s.AddDiagonal(a, 1, false)
+		s.Upload(a, identity.Data)
 		s.Gemm(1, a.Matrix(), a.Matrix(), 0, b)
 		s.Potrf(b, &info)
 		s.Getrf(a, make([]int, n), &info)
@@ -84,28 +92,29 @@ func (s *stream) handle() lib.Handle { return lib.Handle(unsafe.Pointer(s.queue.
 
 func (s *stream) Close() error {
 	s.Free(&s.scratch)
-	s.Free(&s.mail.memory)
+	s.Free(&s.mailboxes.memory)
 	s.wait()
 	s.releaseHostWorkspace()
 	return cmp.Or(s.err, explain(cmp.Or(
 		lib.Check("cusolverDnDestroyParams", s.Solver.DestroyParams(s.params)),
 		lib.Check("cusolverDnDestroy", s.Solver.Destroy(s.solver)),
 		s.check("cuMemFreeHost", cu.MemFreeHost(unsafe.Pointer(&s.staging.memory[0]))),
-		s.closeTracks(),
+		s.closeQueues(),
 	)))
 }
 
 func (s *stream) Begin(ctx context.Context, priority device.Priority) {
 	s.ctx, s.err = ctx, nil
-	if s.alone = priority == device.Exclusive; s.alone {
+	s.exclusive = priority == device.Exclusive
+	if s.exclusive {
 		priority = device.NormalPriority
 	}
-	s.byTrack[device.MainQueue] = s.byPriority[priority]
+	s.byQueue[device.MainQueue] = s.byPriority[priority]
 	s.UseQueue(device.MainQueue)
 	s.succeeded(lib.Check("cusolverDnSetStream", s.Solver.SetStream(s.solver, s.handle())))
 }
 
-// stopped reports whether work is to be skipped.
+// stopped reports whether the job has failed or been cancelled, so that work is to be skipped.
 func (s *stream) stopped() bool {
 	if s.err == nil {
 		s.err = context.Cause(s.ctx)
@@ -115,26 +124,28 @@ func (s *stream) stopped() bool {
 
 func (s *stream) Sync() error {
 	s.wait()
-	s.rejoin()
+	s.resetQueues()
 	s.stopped()
 	return s.err
 }
 
 // wait blocks until the stream is idle, and delivers the results that were pending.
 func (s *stream) wait() {
-	s.waitForTracks()
+	s.waitForQueues()
 	if s.err == nil {
 		for _, deliver := range s.afterWait {
 			deliver()
 		}
 	}
 	clear(s.afterWait)
-	s.inFlight, s.afterWait, s.staging.used = s.inFlight[:0], s.afterWait[:0], 0
+	s.afterWait = s.afterWait[:0]
+	s.inFlight = s.inFlight[:0]
+	s.staging.used = 0
 }
 
 // record takes the outcome of a call that queued work, and reports whether it succeeded.
 func (s *stream) record(call string, failed *problem.Call, args []any) bool {
-	if failed == nil && s.alone {
+	if failed == nil && s.exclusive {
 		s.inFlight = s.inFlight[:0]
 		failed = s.check(call, s.queue.Synchronize(), args...)
 	}
@@ -144,7 +155,7 @@ func (s *stream) record(call string, failed *problem.Call, args []any) bool {
 	return s.succeeded(failed)
 }
 
-// succeeded takes the outcome of any call.
+// succeeded takes the outcome of any call, and fails the stream if the call failed.
 func (s *stream) succeeded(failed *problem.Call) bool {
 	if failed != nil {
 		// A library that meets an earlier fault says only "internal error". The driver knows which fault.
@@ -153,7 +164,8 @@ func (s *stream) succeeded(failed *problem.Call) bool {
 	return failed == nil
 }
 
-// fail keeps the first failure of the device, even over a cancellation. cause is the failure of waiting for the stream.
+// fail records the first failure of the device, which replaces a cancellation. cause is what waiting for the stream then
+// returned. It is not nil if the fault lies in work that had been queued earlier.
 func (s *stream) fail(failed, cause *problem.Call) {
 	if cause != nil {
 		failed.Cause = cause.Status
@@ -168,8 +180,8 @@ func (s *stream) fail(failed, cause *problem.Call) {
 	}
 }
 
-// library records the status of a cuBLAS or cuSOLVER call. args alternate names and values.
-func library[S lib.Status](s *stream, call string, status S, args ...any) bool {
+// libraryCall records the status of a cuBLAS or cuSOLVER call. args alternate names and values.
+func libraryCall[S lib.Status](s *stream, call string, status S, args ...any) bool {
 	return s.record(call, lib.Check(call, status, args...), args)
 }
 

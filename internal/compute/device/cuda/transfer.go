@@ -2,12 +2,15 @@
 
 package cuda
 
+// Copies between host memory and the card.
+
 import (
 	"unsafe"
 
 	"gorgonia.org/cu"
 
 	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/device/cuda/lib"
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
@@ -38,9 +41,9 @@ func (s *stream) stage(size int) []byte {
 	return s.staging.memory[s.staging.used-size : s.staging.used]
 }
 
-// more reports whether a copy has another piece to send. It lets the last one land first, because the copy engine serves
-// one stream for as long as that has work, and other jobs would wait for the whole matrix.
-func (s *stream) more(done, total int) bool {
+// nextPiece reports whether a copy has another piece to send. It first waits for the last piece, because the copy engine
+// serves one stream for as long as that has work queued, and other jobs would have to wait for the whole matrix.
+func (s *stream) nextPiece(done, total int) bool {
 	if done > 0 && done < total {
 		s.wait()
 	}
@@ -48,13 +51,14 @@ func (s *stream) more(done, total int) bool {
 }
 
 func (s *stream) Upload(dst device.View, src []byte) {
-	for done := 0; s.more(done, len(src)); {
+	for done := 0; s.nextPiece(done, len(src)); {
 		send := func(piece []byte) {
-			err := cu.MemcpyHtoDAsync(cu.DevicePtr(address(dst))+cu.DevicePtr(done), unsafe.Pointer(&piece[0]), int64(len(piece)), s.queue)
+			to := cu.DevicePtr(address(dst)) + cu.DevicePtr(done)
+			err := cu.MemcpyHtoDAsync(to, unsafe.Pointer(&piece[0]), int64(len(piece)), s.queue)
 			s.driverCall("cuMemcpyHtoDAsync", err, "bytes", len(piece))
 			done += len(piece)
 		}
-		if rest := src[done:]; !s.host.withFirstSlab(rest, send) {
+		if rest := src[done:]; !s.pinner.withFirstSlab(rest, send) {
 			staged := s.stage(len(rest))
 			copy(staged, rest)
 			send(staged)
@@ -63,16 +67,70 @@ func (s *stream) Upload(dst device.View, src []byte) {
 }
 
 func (s *stream) Download(dst []byte, src device.View) {
-	for done := 0; s.more(done, len(dst)); {
+	for done := 0; s.nextPiece(done, len(dst)); {
 		receive := func(piece []byte) {
-			err := cu.MemcpyDtoHAsync(unsafe.Pointer(&piece[0]), cu.DevicePtr(address(src))+cu.DevicePtr(done), int64(len(piece)), s.queue)
+			from := cu.DevicePtr(address(src)) + cu.DevicePtr(done)
+			err := cu.MemcpyDtoHAsync(unsafe.Pointer(&piece[0]), from, int64(len(piece)), s.queue)
 			s.driverCall("cuMemcpyDtoHAsync", err, "bytes", len(piece))
 			done += len(piece)
 		}
-		if rest := dst[done:]; !s.host.withFirstSlab(rest, receive) {
+		if rest := dst[done:]; !s.pinner.withFirstSlab(rest, receive) {
 			staged := s.stage(len(rest))
 			receive(staged)
 			s.afterWait = append(s.afterWait, func() { copy(rest, staged) })
 		}
+	}
+}
+
+func (s *stream) UploadTile(dst device.View, src []byte, stride int) {
+	s.copyTile(dst, src, stride, true)
+}
+
+func (s *stream) DownloadTile(dst []byte, stride int, src device.View) {
+	s.copyTile(src, dst, stride, false)
+}
+
+// copyTile issues one copy for each rectangle of a tile that lies in one slab of shared memory. A tile in any other host
+// memory is copied a column at a time.
+func (s *stream) copyTile(v device.View, host []byte, stride int, upload bool) {
+	if v.Empty() {
+		return
+	}
+	size := v.DType.Size()
+	c, cardPitch := tileCursor{width: v.Rows * size, lines: v.Cols, pitch: stride * size}, v.Stride*size
+	if v.Contiguous() && stride == v.Rows {
+		c = tileCursor{width: c.width * c.lines, lines: 1, pitch: c.width * c.lines}
+	}
+	issue := func(piece []byte) {
+		card := lib.Side{Kind: lib.DeviceMemory, Device: address(v) + lib.Pointer(c.line*cardPitch+c.done), Pitch: cardPitch}
+		shared := lib.Side{Kind: lib.HostMemory, Host: unsafe.Pointer(&piece[0]), Pitch: c.pitch}
+		var rectangle lib.Copy2D
+		if rectangle.Width, rectangle.Height = c.advance(len(piece)); rectangle.Height == 1 {
+			// The driver refuses a pitch of 2 GiB even where it has no use for it.
+			card.Pitch, shared.Pitch = rectangle.Width, rectangle.Width
+		}
+		rectangle.From, rectangle.To = card, shared
+		if upload {
+			rectangle.From, rectangle.To = shared, card
+		}
+		const call = "cuMemcpy2DAsync"
+		args := []any{
+			"width", rectangle.Width, "height", rectangle.Height, "srcPitch", rectangle.From.Pitch, "dstPitch", rectangle.To.Pitch,
+		}
+		s.record(call, s.result(call, s.Memcpy2DAsync(&rectangle, s.handle()), args...), args)
+	}
+	for c.line < c.lines && !s.stopped() {
+		if s.pinner.withFirstSlab(c.rest(host), issue) {
+			continue
+		}
+		for j := range v.Cols {
+			column, hostColumn := v.Slice(0, j, v.Rows, 1), device.HostColumn(host, stride, v, j)
+			if upload {
+				s.Upload(column, hostColumn)
+			} else {
+				s.Download(hostColumn, column)
+			}
+		}
+		return
 	}
 }

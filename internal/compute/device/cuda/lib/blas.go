@@ -27,8 +27,8 @@ type BLAS struct {
 	Destroy     func(Handle) BLASStatus
 	SetStream   func(h, stream Handle) BLASStatus
 	SetMathMode func(h Handle, mode int32) BLASStatus
-	GemmEx      func(h Handle, transa, transb int32, m, n, k int, alpha unsafe.Pointer, a Pointer, aType int32, lda int, b Pointer, bType int32, ldb int,
-		beta unsafe.Pointer, c Pointer, cType int32, ldc int, compute, algorithm int32) BLASStatus
+	GemmEx      func(h Handle, transa, transb int32, m, n, k int, alpha unsafe.Pointer, a Pointer, aType int32, lda int,
+		b Pointer, bType int32, ldb int, beta unsafe.Pointer, c Pointer, cType int32, ldc int, compute, algorithm int32) BLASStatus
 	Typed map[array.DType]*TypedBLAS
 
 	property func(which int32, value *int32) BLASStatus
@@ -37,14 +37,15 @@ type BLAS struct {
 // TypedBLAS is the routines of one dtype. Scalars are passed by their address on the host.
 type TypedBLAS struct {
 	// Prefix starts each routine's name, as in cublasD.
-	Prefix   string
-	Gemm     func(h Handle, transa, transb int32, m, n, k int, alpha unsafe.Pointer, a Pointer, lda int, b Pointer, ldb int, beta unsafe.Pointer, c Pointer, ldc int) BLASStatus
-	Trsm     func(h Handle, side, uplo, trans, diag int32, m, n int, alpha unsafe.Pointer, a Pointer, lda int, b Pointer, ldb int) BLASStatus
-	GemmEach func(h Handle, transa, transb int32, m, n, k int, alpha unsafe.Pointer, a Pointer, lda, stepA int, b Pointer, ldb, stepB int,
-		beta unsafe.Pointer, c Pointer, ldc, stepC, count int) BLASStatus
+	Prefix string
+	Gemm   func(h Handle, transa, transb int32, m, n, k int, alpha unsafe.Pointer, a Pointer, lda int, b Pointer, ldb int,
+		beta unsafe.Pointer, c Pointer, ldc int) BLASStatus
+	GemmStridedBatched func(h Handle, transa, transb int32, m, n, k int, alpha unsafe.Pointer, a Pointer, lda, strideA int,
+		b Pointer, ldb, strideB int, beta unsafe.Pointer, c Pointer, ldc, strideC, count int) BLASStatus
 	// GemmBatched takes arrays, on the device, of each member's address.
 	GemmBatched func(h Handle, transa, transb int32, m, n, k int, alpha unsafe.Pointer, a Pointer, lda int, b Pointer, ldb int,
 		beta unsafe.Pointer, c Pointer, ldc, count int) BLASStatus
+	Trsm func(h Handle, side, uplo, trans, diag int32, m, n int, alpha unsafe.Pointer, a Pointer, lda int, b Pointer, ldb int) BLASStatus
 	Trsv func(h Handle, uplo, trans, diag int32, n int, a Pointer, lda int, x Pointer, incx int) BLASStatus
 }
 
@@ -59,7 +60,7 @@ func openBLAS(path string) (*BLAS, error) {
 	}
 	for _, t := range b.Typed {
 		symbols[t.Prefix+"gemm_v2_64"] = &t.Gemm
-		symbols[t.Prefix+"gemmStridedBatched_64"] = &t.GemmEach
+		symbols[t.Prefix+"gemmStridedBatched_64"] = &t.GemmStridedBatched
 		symbols[t.Prefix+"gemmBatched_64"] = &t.GemmBatched
 		symbols[t.Prefix+"trsm_v2_64"] = &t.Trsm
 		symbols[t.Prefix+"trsv_v2_64"] = &t.Trsv

@@ -40,7 +40,7 @@ type Side struct {
 	Pitch  int
 }
 
-// Driver is the driver calls that gorgonia.org/cu lacks.
+// Driver is the driver calls that gorgonia.org/cu lacks, or makes in a way that we cannot use.
 type Driver struct {
 	MemHostRegister     func(host unsafe.Pointer, bytes int, flags uint32) Result
 	MemHostAlloc        func(host *unsafe.Pointer, bytes int, flags uint32) Result
@@ -50,8 +50,12 @@ type Driver struct {
 	GetDefaultMemPool   func(pool *Handle, ordinal int32) Result
 	MemPoolSetAttribute func(pool Handle, attribute int32, value *uint64) Result
 	MemPoolTrimTo       func(pool Handle, keepBytes int) Result
+	ModuleLoadData      func(module *Handle, image []byte) Result
+	ModuleGetFunction   func(function *Handle, module Handle, symbol string) Result
 
-	errorName func(code Result, name **byte) Result
+	launchKernelEx func(config *launchConfig, function Handle, params, extra *unsafe.Pointer) Result
+	maxClusterSize func(size *int32, function Handle, config *launchConfig) Result
+	errorName      func(code Result, name **byte) Result
 }
 
 // OpenDriver binds the driver, which the program has already linked.
@@ -62,6 +66,8 @@ func OpenDriver() (*Driver, error) {
 		"cuMemAllocAsync": &d.MemAllocAsync, "cuMemFreeAsync": &d.MemFreeAsync, "cuMemcpy2DAsync_v2": &d.Memcpy2DAsync,
 		"cuDeviceGetDefaultMemPool": &d.GetDefaultMemPool, "cuMemPoolSetAttribute": &d.MemPoolSetAttribute,
 		"cuMemPoolTrimTo": &d.MemPoolTrimTo, "cuGetErrorName": &d.errorName,
+		"cuModuleLoadData": &d.ModuleLoadData, "cuModuleGetFunction": &d.ModuleGetFunction,
+		"cuLaunchKernelEx": &d.launchKernelEx, "cuOccupancyMaxPotentialClusterSize": &d.maxClusterSize,
 	})
 }
 

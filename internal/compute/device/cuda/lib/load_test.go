@@ -10,7 +10,8 @@ import (
 func TestMissingLibrariesSayWhatToInstall(t *testing.T) {
 	_, err := Load([]int{13, 12}, []string{t.TempDir()})
 	p := problem.From(err)
-	if !strings.Contains(p.Detail, "libnvrtc.so.13") || !strings.Contains(p.Detail, "libnvrtc.so.12") || !strings.Contains(p.Hint, "Install the CUDA 13 toolkit") {
+	if !strings.Contains(p.Detail, "libnvrtc.so.13") || !strings.Contains(p.Detail, "libnvrtc.so.12") ||
+		!strings.Contains(p.Hint, "Install the CUDA 13 toolkit") {
 		t.Errorf("got %+v", p)
 	}
 }

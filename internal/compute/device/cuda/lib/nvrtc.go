@@ -1,10 +1,13 @@
 package lib
 
 import (
+	"cmp"
 	"fmt"
 	"runtime"
 	"slices"
 	"strings"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/linalgd/linalgd/internal/platform/sharedlib"
 	"github.com/linalgd/linalgd/internal/problem"
@@ -15,14 +18,33 @@ type NVRTC struct {
 	version         func(major, minor *int32) NVRTCStatus
 	countArchs      func(count *int32) NVRTCStatus
 	listArchs       func(archs []int32) NVRTCStatus
-	createProgram   func(program *Handle, source, name string, headers int32, contents, names uintptr) NVRTCStatus
+	createProgram   func(program *Handle, source, name string, headers int32, contents, names []*byte) NVRTCStatus
 	destroyProgram  func(program *Handle) NVRTCStatus
-	compileProgram  func(program Handle, count int32, options **byte) NVRTCStatus
-	log, cubin, ptx product
+	addExpression   func(program Handle, expression string) NVRTCStatus
+	compileProgram  func(program Handle, count int32, options []*byte) NVRTCStatus
+	loweredName     func(program Handle, expression string, symbol **byte) NVRTCStatus
+	log, cubin, ptx output
 }
 
-// product is the pair of calls that fetch something from a compiled program.
-type product struct {
+// Program is CUDA C++ to compile.
+type Program struct {
+	Source string
+	// Headers has the text of each file that may be included, by its name.
+	Headers map[string]string
+	// Kernels names the instances of templates to compile, as in fill<double>.
+	Kernels []string
+}
+
+// Image is a compiled program.
+type Image struct {
+	// Code is machine code. For a card that is newer than the compiler it is PTX, which the driver finishes.
+	Code []byte
+	// Symbols has the mangled name of each of the program's Kernels.
+	Symbols []string
+}
+
+// output is the pair of calls that fetch something from a compiled program.
+type output struct {
 	call  string
 	size  func(program Handle, size *int) NVRTCStatus
 	fetch func(program Handle, into []byte) NVRTCStatus
@@ -30,12 +52,13 @@ type product struct {
 
 // OpenNVRTC loads the compiler from a path.
 func OpenNVRTC(path string) (*NVRTC, error) {
-	n := &NVRTC{log: product{call: "nvrtcGetProgramLog"}, cubin: product{call: "nvrtcGetCUBIN"}, ptx: product{call: "nvrtcGetPTX"}}
+	n := &NVRTC{log: output{call: "nvrtcGetProgramLog"}, cubin: output{call: "nvrtcGetCUBIN"}, ptx: output{call: "nvrtcGetPTX"}}
 	symbols := map[string]any{
 		"nvrtcVersion": &n.version, "nvrtcGetNumSupportedArchs": &n.countArchs, "nvrtcGetSupportedArchs": &n.listArchs,
 		"nvrtcCreateProgram": &n.createProgram, "nvrtcDestroyProgram": &n.destroyProgram, "nvrtcCompileProgram": &n.compileProgram,
+		"nvrtcAddNameExpression": &n.addExpression, "nvrtcGetLoweredName": &n.loweredName,
 	}
-	for _, p := range []*product{&n.log, &n.cubin, &n.ptx} {
+	for _, p := range []*output{&n.log, &n.cubin, &n.ptx} {
 		symbols[p.call+"Size"], symbols[p.call] = &p.size, &p.fetch
 	}
 	return n, sharedlib.Bind(path, symbols)
@@ -48,37 +71,55 @@ func (n *NVRTC) Version() (string, *problem.Call) {
 	return fmt.Sprintf("%d.%d", major, minor), failed
 }
 
-// Compile turns CUDA C into an image for a card of this compute capability, 90 for 9.0. That is machine code, or for a
-// card that is newer than the compiler PTX, which the driver finishes.
-func (n *NVRTC) Compile(name, source string, capability int) (image []byte, failed *problem.Call) {
+// Compile compiles a program for a card of this compute capability, 90 for 9.0. Several goroutines may call it at once.
+func (n *NVRTC) Compile(source Program, capability int) (image Image, failed *problem.Call) {
 	option, wanted, failed := n.target(capability)
 	if failed != nil {
-		return nil, failed
+		return image, failed
+	}
+	var pinner runtime.Pinner
+	defer pinner.Unpin()
+	cString := func(text string) *byte {
+		start := &append([]byte(text), 0)[0]
+		pinner.Pin(start)
+		return start
+	}
+	var names, texts []*byte
+	for name, text := range source.Headers {
+		names, texts = append(names, cString(name)), append(texts, cString(text))
 	}
 	var program Handle
-	if failed := Check("nvrtcCreateProgram", n.createProgram(&program, source, name, 0, 0, 0), "name", name); failed != nil {
-		return nil, failed
+	status := n.createProgram(&program, source.Source, "main.cu", int32(len(names)), texts, names)
+	if failed := Check("nvrtcCreateProgram", status); failed != nil {
+		return image, failed
 	}
-	defer func() {
-		if late := Check("nvrtcDestroyProgram", n.destroyProgram(&program)); failed == nil {
-			failed = late
-		}
-	}()
+	defer func() { failed = cmp.Or(failed, Check("nvrtcDestroyProgram", n.destroyProgram(&program))) }()
 
-	text := &append([]byte(option), 0)[0]
-	var pinner runtime.Pinner
-	pinner.Pin(text)
-	defer pinner.Unpin()
-	if failed := Check("nvrtcCompileProgram", n.compileProgram(program, 1, &text), "name", name, "options", option); failed != nil {
+	for _, kernel := range source.Kernels {
+		if failed := Check("nvrtcAddNameExpression", n.addExpression(program, kernel), "kernel", kernel); failed != nil {
+			return image, failed
+		}
+	}
+	status = n.compileProgram(program, 1, []*byte{cString(option)})
+	if failed := Check("nvrtcCompileProgram", status, "kernels", strings.Join(source.Kernels, " "), "options", option); failed != nil {
 		if log, unread := n.log.from(program); unread == nil {
 			failed.Args["log"] = strings.TrimRight(string(log), "\x00\n")
 		}
-		return nil, failed
+		return image, failed
 	}
-	return wanted.from(program)
+	for _, kernel := range source.Kernels {
+		var symbol *byte
+		if failed := Check("nvrtcGetLoweredName", n.loweredName(program, kernel, &symbol), "kernel", kernel); failed != nil {
+			return image, failed
+		}
+		image.Symbols = append(image.Symbols, unix.BytePtrToString(symbol))
+	}
+	image.Code, failed = wanted.from(program)
+	return image, failed
 }
 
-func (n *NVRTC) target(capability int) (option string, wanted product, failed *problem.Call) {
+// target chooses between machine code and PTX, and gives the option that asks for it.
+func (n *NVRTC) target(capability int) (option string, wanted output, failed *problem.Call) {
 	var count int32
 	if failed := Check("nvrtcGetNumSupportedArchs", n.countArchs(&count)); failed != nil {
 		return "", wanted, failed
@@ -94,7 +135,7 @@ func (n *NVRTC) target(capability int) (option string, wanted product, failed *p
 	return fmt.Sprintf("--gpu-architecture=sm_%d", capability), n.cubin, nil
 }
 
-func (p product) from(program Handle) ([]byte, *problem.Call) {
+func (p output) from(program Handle) ([]byte, *problem.Call) {
 	var size int
 	if failed := Check(p.call+"Size", p.size(program, &size)); failed != nil {
 		return nil, failed

@@ -16,10 +16,14 @@ type Solver struct {
 	CreateParams  func(*Handle) SolverStatus
 	DestroyParams func(Handle) SolverStatus
 
-	PotrfBufferSize func(h, params Handle, uplo int32, n int, dtype int32, a Pointer, lda int, compute int32, onDevice, onHost *int) SolverStatus
-	Potrf           func(h, params Handle, uplo int32, n int, dtype int32, a Pointer, lda int, compute int32, work Pointer, workBytes int, host unsafe.Pointer, hostBytes int, info Pointer) SolverStatus
-	GetrfBufferSize func(h, params Handle, m, n int, dtype int32, a Pointer, lda int, compute int32, onDevice, onHost *int) SolverStatus
-	Getrf           func(h, params Handle, m, n int, dtype int32, a Pointer, lda int, pivots Pointer, compute int32, work Pointer, workBytes int, host unsafe.Pointer, hostBytes int, info Pointer) SolverStatus
+	PotrfBufferSize func(h, params Handle, uplo int32, n int, dtype int32, a Pointer, lda int, compute int32,
+		onDevice, onHost *int) SolverStatus
+	Potrf func(h, params Handle, uplo int32, n int, dtype int32, a Pointer, lda int, compute int32,
+		work Pointer, workBytes int, host unsafe.Pointer, hostBytes int, info Pointer) SolverStatus
+	GetrfBufferSize func(h, params Handle, m, n int, dtype int32, a Pointer, lda int, compute int32,
+		onDevice, onHost *int) SolverStatus
+	Getrf func(h, params Handle, m, n int, dtype int32, a Pointer, lda int, pivots Pointer, compute int32,
+		work Pointer, workBytes int, host unsafe.Pointer, hostBytes int, info Pointer) SolverStatus
 
 	property func(which int32, value *int32) SolverStatus
 }
@@ -38,7 +42,7 @@ func openSolver(path string) (*Solver, error) {
 // Version is the library's version.
 func (s *Solver) Version() (string, *problem.Call) { return version("cusolverGetProperty", s.property) }
 
-// DataType is the cudaDataType of a compute type.
+// DataType is the cudaDataType of a floating dtype.
 func DataType(dtype array.DType) int32 {
 	switch dtype {
 	case array.Float32:

@@ -14,8 +14,8 @@ import (
 	"github.com/linalgd/linalgd/internal/compute/device/cuda/lib"
 )
 
-// workspace is the memory of one cuSOLVER call.
-type workspace struct {
+// solverMemory is the memory of one cuSOLVER call.
+type solverMemory struct {
 	deviceBytes, hostBytes int
 	device, pivots, info   lib.Pointer
 	host                   unsafe.Pointer
@@ -23,11 +23,12 @@ type workspace struct {
 
 func (s *stream) Potrf(a device.View, info *int) {
 	dtype := lib.DataType(a.DType)
-	s.factorize("cusolverDnXpotrf", a, nil, info, []any{"dtype", a.DType, "uplo", "lower", "n", a.Rows, "lda", a.Stride},
-		func(w *workspace) lib.SolverStatus {
-			return s.Solver.PotrfBufferSize(s.solver, s.params, lib.FillLower, a.Rows, dtype, address(a), a.Stride, dtype, &w.deviceBytes, &w.hostBytes)
+	s.callSolver("cusolverDnXpotrf", a, nil, info, []any{"dtype", a.DType, "uplo", "lower", "n", a.Rows, "lda", a.Stride},
+		func(w *solverMemory) lib.SolverStatus {
+			return s.Solver.PotrfBufferSize(s.solver, s.params, lib.FillLower, a.Rows, dtype, address(a), a.Stride, dtype,
+				&w.deviceBytes, &w.hostBytes)
 		},
-		func(w *workspace) lib.SolverStatus {
+		func(w *solverMemory) lib.SolverStatus {
 			return s.Solver.Potrf(s.solver, s.params, lib.FillLower, a.Rows, dtype, address(a), a.Stride, dtype,
 				w.device, w.deviceBytes, w.host, w.hostBytes, w.info)
 		})
@@ -38,35 +39,40 @@ func (*stream) MaxGetrfEntries() int { return math.MaxInt32 }
 
 func (s *stream) Getrf(a device.View, pivots []int, info *int) {
 	dtype := lib.DataType(a.DType)
-	s.factorize("cusolverDnXgetrf", a, pivots, info, []any{"dtype", a.DType, "m", a.Rows, "n", a.Cols, "lda", a.Stride},
-		func(w *workspace) lib.SolverStatus {
-			return s.Solver.GetrfBufferSize(s.solver, s.params, a.Rows, a.Cols, dtype, address(a), a.Stride, dtype, &w.deviceBytes, &w.hostBytes)
+	s.callSolver("cusolverDnXgetrf", a, pivots, info, []any{"dtype", a.DType, "m", a.Rows, "n", a.Cols, "lda", a.Stride},
+		func(w *solverMemory) lib.SolverStatus {
+			return s.Solver.GetrfBufferSize(s.solver, s.params, a.Rows, a.Cols, dtype, address(a), a.Stride, dtype,
+				&w.deviceBytes, &w.hostBytes)
 		},
-		func(w *workspace) lib.SolverStatus {
+		func(w *solverMemory) lib.SolverStatus {
 			return s.Solver.Getrf(s.solver, s.params, a.Rows, a.Cols, dtype, address(a), a.Stride, w.pivots, dtype,
 				w.device, w.deviceBytes, w.host, w.hostBytes, w.info)
 		})
 }
 
-// factorize sizes the workspace of a cuSOLVER call, makes the call and fetches its pivots and info.
-func (s *stream) factorize(call string, a device.View, pivots []int, info *int, args []any, size, run func(*workspace) lib.SolverStatus) {
+// callSolver asks size how much workspace a cuSOLVER call needs, makes the call with run, and fetches its pivots and info.
+// It allocates whatever the library asks for, even if that is more than the server set aside by device.GetrfWorkspace.
+func (s *stream) callSolver(call string, a device.View, pivots []int, info *int, args []any,
+	size, run func(*solverMemory) lib.SolverStatus,
+) {
 	*info = 0
-	var w workspace
+	var w solverMemory
 	if s.stopped() || a.Empty() || !s.succeeded(lib.Check(call+"_bufferSize", size(&w), args...)) {
 		return
 	}
-	// The results, which are the 64-bit pivots and the 32-bit info, lie before the workspace.
+	// The results, which are the 64-bit pivots and the 32-bit info, lie before the library's workspace.
 	const alignment = 256
 	results := make([]byte, 8*len(pivots)+4)
-	workAt := (len(results) + alignment - 1) / alignment * alignment
-	onDevice := s.borrow(workAt + w.deviceBytes)
-	w.pivots = address(onDevice)
-	w.info, w.device = w.pivots+lib.Pointer(8*len(pivots)), w.pivots+lib.Pointer(workAt)
+	resultBytes := ceilDiv(len(results), alignment) * alignment
 	w.host = s.growHostWorkspace(w.hostBytes)
-	if s.stopped() || !library(s, call, run(&w), args...) {
-		return
-	}
-	s.Download(results, onDevice)
+	s.withScratch(resultBytes+w.deviceBytes, func(scratch device.View) {
+		w.pivots = address(scratch)
+		w.info = w.pivots + lib.Pointer(8*len(pivots))
+		w.device = w.pivots + lib.Pointer(resultBytes)
+		if !s.stopped() && libraryCall(s, call, run(&w), args...) {
+			s.Download(results, scratch)
+		}
+	})
 	s.afterWait = append(s.afterWait, func() {
 		for i := range pivots {
 			pivots[i] = int(binary.LittleEndian.Uint64(results[8*i:])) - 1

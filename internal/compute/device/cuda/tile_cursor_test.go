@@ -8,7 +8,7 @@ func TestCursorCoversATileOnceAndSpansNoSlabs(t *testing.T) {
 		width, pitch := shape[0], shape[1]
 		for start := range slab {
 			host := make([]byte, (lines-1)*pitch+width)
-			for c := (cursor{width: width, lines: lines, pitch: pitch}); c.line < lines; {
+			for c := (tileCursor{width: width, lines: lines, pitch: pitch}); c.line < lines; {
 				rest := c.rest(host)
 				piece := rest[:min(len(rest), slab-(start+len(host)-len(rest))%slab)]
 				taken, count := c.advance(len(piece))

@@ -1,0 +1,91 @@
+//go:build cuda
+
+package cuda
+
+// The primitives that the blocked LU is made of. Their kernels are in getf2.cu.
+
+import (
+	"math"
+
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/device/cuda/lib"
+)
+
+// PanelWidth follows measurements on an H100, where the blocked LU overtakes cuSOLVER's at about the same size in every dtype.
+// A narrow panel shortens the chain of steps that a small matrix waits for, and a wide one makes the products of a large
+// matrix efficient.
+func (s *stream) PanelWidth(rows, cols int) int {
+	switch steps := min(rows, cols); {
+	case !s.uses.blockedLU || rows > s.maxResidentBlocks()*threads || steps < 768:
+		return 0
+	case steps < 6144:
+		return 128
+	case steps < 10240:
+		return 256
+	default:
+		return device.MaxPanelWidth
+	}
+}
+
+// maxResidentBlocks is how many blocks of getf2 the card can run at once: its launch bounds promise two to a multiprocessor.
+func (d *Device) maxResidentBlocks() int { return 2 * d.card.multiprocessors }
+
+// mailboxes is the device memory through which the blocks of getf2 agree on each pivot.
+type mailboxes struct {
+	memory buffer
+	// nextRound numbers the next column's messages, or is 0 if the memory has yet to be cleared.
+	nextRound uint64
+}
+
+// mailboxesBytes is room for two of pivot_search.cuh's Mailbox for each block.
+func (d *Device) mailboxesBytes() int {
+	const mailboxBytes = 16*tile + 128
+	return 2 * d.maxResidentBlocks() * mailboxBytes
+}
+
+func (s *stream) Getf2(panel device.Matrix, first int, pivots device.View) {
+	rows, cols := panel.Dims()
+	// Each row needs a thread. More blocks than that still help, by swapping rows in the panel's other columns.
+	neededBlocks, usefulBlocks := ceilDiv(rows-first, threads), cols/tile
+	if limit := s.clusterLimit(panel.View.DType); neededBlocks <= limit {
+		// A lone block would be no cluster, and the kernel is written for one.
+		blocks := max(2, neededBlocks, min(usefulBlocks, limit))
+		s.launchAs(shape(blocks, 1, lib.Cluster), "getf2_cluster", panel.View, uint64(first), pointer(pivots))
+		return
+	}
+	// Round numbers have 16 bits. Before they wrap the mailboxes are cleared, so that an old message cannot pass for a new one.
+	mail, rounds := &s.mailboxes, uint64(device.Getf2Width(panel.View.DType))
+	if mail.nextRound == 0 || mail.nextRound+rounds > math.MaxUint16 {
+		if s.zero(mail.memory.address, s.mailboxesBytes()); s.stopped() {
+			return
+		}
+		mail.nextRound = 1
+	}
+	blocks := max(neededBlocks, min(usefulBlocks, s.maxResidentBlocks()))
+	s.launchAs(shape(blocks, 1, lib.Cooperative), "getf2", panel.View,
+		uint64(first), pointer(pivots), uint64(mail.memory.address), mail.nextRound)
+	mail.nextRound += rounds
+}
+
+// clusterLimit is the most blocks that can factor a panel as one cluster. It asks the driver, since a small MIG instance
+// cannot start eight. It is 0 if the card cannot start two, or the driver will not say.
+func (s *stream) clusterLimit(dtype array.DType) int {
+	limit, known := s.clusterLimits[dtype]
+	if known || s.uses.clusterSize == 0 {
+		return limit
+	}
+	l := shape(s.uses.clusterSize, 1, lib.Cluster)
+	if l.Function = s.function(kernelKey{"getf2_cluster", dtype}); l.Function == 0 {
+		return 0
+	}
+	if size, status := s.MaxClusterSize(l); status == 0 && size >= 2 {
+		limit = min(size, s.uses.clusterSize)
+	}
+	s.clusterLimits[dtype] = limit
+	return limit
+}
+
+func (s *stream) Laswp(a device.Matrix, pivots device.View) {
+	s.launch("laswp", grid{ceilDiv(a.View.Rows, tile), 1}, a.View, pointer(pivots), uint64(pivots.Rows))
+}
