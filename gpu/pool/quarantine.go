@@ -50,5 +50,5 @@ func (h *faultHistory) quarantineTime(first time.Duration) time.Duration {
 	if len(*h) < quarantineThreshold {
 		return 0
 	}
-	return min(first<<min(len(*h)-quarantineThreshold, 16), longestPause)
+	return min(first<<min(len(*h)-quarantineThreshold, 16), maxRestartPause)
 }

@@ -1,5 +1,7 @@
 package pool
 
+// Each device has a supervisor: a goroutine that starts its worker, handles the worker's messages, and starts another when it ends.
+
 import (
 	"cmp"
 	"context"
@@ -15,11 +17,13 @@ import (
 )
 
 const (
-	shortestPause = 50 * time.Millisecond
-	longestPause  = 30 * time.Second
-	// startsBeforeDown spares the jobs that are waiting for a worker whose start was only unlucky.
+	// The wait before a worker is started again doubles with each failure, from the first of these up to the second.
+	minRestartPause = 50 * time.Millisecond
+	maxRestartPause = 30 * time.Second
+	// startsBeforeDown is how many restarts must fail before the device is down, which fails the jobs that wait for it.
 	startsBeforeDown = 3
-	// libraryReserve is left free on a card, for the libraries' code, handles and workspaces.
+	// libraryReserve is left free on a card, beyond what the worker's streams have taken when it is ready. It is for code that
+	// is loaded later, and for whatever the libraries allocate by themselves.
 	libraryReserve = 1 << 30
 )
 
@@ -28,12 +32,13 @@ func (p *Pool) supervise(ctx context.Context, d *device, firstAttempt chan<- err
 	for failures := 0; ; {
 		workerCtx, terminate := context.WithCancel(ctx)
 		tooSlow := time.AfterFunc(process.StartLimit, terminate)
-		process, err := p.start(workerCtx, d)
+		worker, err := p.start(workerCtx, d)
 		tooSlow.Stop()
-		pause := min(shortestPause<<min(failures, 16), longestPause)
+		pause := min(minRestartPause<<min(failures, 16), maxRestartPause)
 		if err != nil {
 			failure := problem.From(err)
-			failure.Device, err = d.Name, failure
+			failure.Device = d.Name
+			err = failure
 			if ctx.Err() == nil {
 				p.reportFault("worker failed to start", failure)
 			}
@@ -46,7 +51,8 @@ func (p *Pool) supervise(ctx context.Context, d *device, firstAttempt chan<- err
 			firstAttempt = nil
 		}
 		if err == nil {
-			failures, pause = 0, max(shortestPause, p.serve(ctx, d, process))
+			failures = 0
+			pause = max(minRestartPause, p.serve(ctx, d, worker))
 		}
 		terminate()
 		select {
@@ -68,17 +74,18 @@ func (p *Pool) setState(d *device, state, why string) {
 	p.dispatch()
 }
 
+// start starts a worker, waits until it is ready, and puts the device in service.
 func (p *Pool) start(ctx context.Context, d *device) (*process.Process, error) {
 	log := p.config.Log.With("device", d.Name)
-	process, err := process.Start(ctx, d.Command, p.config.Host.File(), log)
+	worker, err := process.Start(ctx, d.Command, p.config.Host.File(), log)
 	if err != nil {
 		return nil, err
 	}
-	process.Send(protocol.ToWorker{Start: &protocol.Start{
-		Ordinal: d.Ordinal, Streams: p.config.Streams, HostBytes: p.config.Host.Size(), Heartbeat: p.config.Watchdog / beats,
+	worker.Send(protocol.ToWorker{Start: &protocol.Start{
+		Ordinal: d.Ordinal, Streams: p.config.Streams, HostBytes: p.config.Host.Size(), Heartbeat: p.config.Watchdog / heartbeatsPerTimeout,
 		Measure: d.flopRates == nil,
 	}})
-	ready, err := process.Expect(func(m protocol.FromWorker) bool { return m.Ready != nil })
+	ready, err := worker.Expect(func(m protocol.FromWorker) bool { return m.Ready != nil })
 	if err != nil {
 		return nil, err
 	}
@@ -87,18 +94,20 @@ func (p *Pool) start(ctx context.Context, d *device) (*process.Process, error) {
 	defer p.mu.Unlock()
 	if first := d.info.Model == ""; first && ready.Ready.TotalBytes > 0 {
 		asked := d.MemoryBytes
-		if d.MemoryBytes = cardBudget(asked, ready.Ready.FreeBytes); d.MemoryBytes < asked {
+		d.MemoryBytes = cardBudget(asked, ready.Ready.FreeBytes)
+		if d.MemoryBytes < asked {
 			log.Warn("the card has less free memory than --device-memory", "using", array.FormatBytes(d.MemoryBytes))
 		}
 	}
 	if d.flopRates == nil {
 		d.flopRates = ready.Ready.FlopsPerSecond
 	}
-	d.state, d.info, d.process, d.terminationReason = api.Healthy, ready.Ready.Info, process, nil
-	log.Info("worker ready", "pid", process.PID(), "model", d.info.Model, "memory", array.FormatBytes(d.MemoryBytes),
+	d.state, d.terminationReason = api.Healthy, nil
+	d.process, d.info = worker, ready.Ready.Info
+	log.Info("worker ready", "pid", worker.PID(), "model", d.info.Model, "memory", array.FormatBytes(d.MemoryBytes),
 		"libraries", d.info.Libraries, "flop_rates", d.flopRates)
 	p.dispatch()
-	return process, nil
+	return worker, nil
 }
 
 // cardBudget is the memory that jobs may hold on a card: what was asked for if that is free, or by default half of what
@@ -112,29 +121,30 @@ func cardBudget(asked, free int64) int64 {
 	return min(asked, max(free-libraryReserve, half))
 }
 
-// serve takes a worker's messages until it ends, and then sees to the jobs that it held. It returns how long the device
-// is set aside for.
-func (p *Pool) serve(ctx context.Context, d *device, process *process.Process) time.Duration {
-	var heard atomic.Bool
-	var watchdog sync.WaitGroup
-	watching, stopWatching := context.WithCancel(ctx)
-	watchdog.Go(func() { p.watch(watching, d, &heard) })
+// serve handles a worker's messages until it ends, and then deals with the jobs that it was running. It returns how long the
+// device is quarantined for, or 0.
+func (p *Pool) serve(ctx context.Context, d *device, worker *process.Process) time.Duration {
+	var heardFrom atomic.Bool
+	var background sync.WaitGroup
+	serving, stopServing := context.WithCancel(ctx)
+	background.Go(func() { p.watch(serving, d, &heardFrom) })
+	background.Go(func() { p.pinAhead(serving, d, worker) })
 	for {
-		message, err := process.Receive()
+		message, err := worker.Receive()
 		if err != nil {
 			break
 		}
-		heard.Store(true)
-		process.ExpectSoon(message.Started || message.Done != nil)
+		heardFrom.Store(true)
+		worker.ExpectSoon(message.Started || message.Done != nil)
 		p.handleMessage(d, message)
 	}
-	stopWatching()
-	watchdog.Wait()
+	stopServing()
+	background.Wait()
 	p.setState(d, api.Starting, "its worker is ending")
 
 	// Only a worker that has been reaped is sure to leave its jobs' memory alone.
 	reaped := make(chan string)
-	go func() { reaped <- process.Stop() }()
+	go func() { reaped <- worker.Stop() }()
 	select {
 	case how := <-reaped:
 		return p.handleWorkerExit(ctx, d, how)
@@ -144,11 +154,27 @@ func (p *Pool) serve(ctx context.Context, d *device, process *process.Process) t
 	}
 }
 
+// pinAhead has a new GPU worker pin the host memory that the first jobs will use, which would otherwise make a first large
+// job five times as slow as the next. Every worker pins the same pages, so more cards take no more memory. A server with no
+// GPU touches none.
+func (p *Pool) pinAhead(ctx context.Context, d *device, worker *process.Process) {
+	if d.Kind != process.GPU {
+		return
+	}
+	for offset, bytes := range p.config.Host.Prefault() {
+		if ctx.Err() != nil {
+			return
+		}
+		worker.Send(protocol.ToWorker{Pin: &protocol.Range{Offset: offset, Bytes: bytes}})
+	}
+}
+
 func (p *Pool) handleMessage(d *device, message protocol.FromWorker) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	switch {
 	case d.terminationReason != nil && message.Done == nil:
+		// The worker is being ended, so only the jobs that it still finishes matter.
 	case message.Broken != nil:
 		end := workerExit{Problem: message.Broken, cause: crashed}
 		if call := end.CUDA; call != nil {
@@ -158,6 +184,8 @@ func (p *Pool) handleMessage(d *device, message protocol.FromWorker) {
 	case message.Failure != nil:
 		message.Failure.Device = d.Name
 		p.reportFault("worker fault", message.Failure)
+	case message.Compiling:
+		d.restartTimeLimits()
 	case message.BytesWritten != nil:
 		if t := d.streams[message.BytesWritten.Stream]; t.OnBytesWritten != nil {
 			t.OnBytesWritten(message.BytesWritten.Output, message.BytesWritten.Bytes)
@@ -171,8 +199,11 @@ func (p *Pool) handleDone(d *device, done *protocol.Done) {
 	t := d.streams[done.Stream]
 	d.dropCopies(d.release(t, done.Cached)...)
 	done.Run.Timing.Queue = t.outcome.Timing.Queue
-	if t.outcome.Run = done.Run; done.Problem == nil {
-		p.calibration.observe(d, t.Work, done.Run)
+	t.outcome.Run = done.Run
+	if done.Problem == nil {
+		if !done.Compiled {
+			p.calibration.observe(d, t.Work, done.Run)
+		}
 		d.faults.clearAttributed()
 		t.end(nil)
 	} else {
@@ -181,8 +212,8 @@ func (p *Pool) handleDone(d *device, done *protocol.Done) {
 	p.dispatch()
 }
 
-// handleWorkerExit records that a device's worker has been reaped, having ended as how says.
-func (p *Pool) handleWorkerExit(ctx context.Context, d *device, how string) (rest time.Duration) {
+// handleWorkerExit records that a device's worker has been reaped. how is its exit status, in words.
+func (p *Pool) handleWorkerExit(ctx context.Context, d *device, how string) (quarantine time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	defer func() {
@@ -207,22 +238,23 @@ func (p *Pool) handleWorkerExit(ctx context.Context, d *device, how string) (res
 	for t := range d.running() {
 		jobs = append(jobs, t.Message.Job)
 	}
-	// Whichever job met the fault first may only have been standing by.
+	// The job that met the fault first need not have caused it, so its step and op are left out.
 	shared := problem.From(end.Problem)
 	shared.Device, shared.Step, shared.Op, shared.Hint = d.Name, nil, "", ""
 	shared.Log(p.config.Log.With("pid", d.process.PID(), "cause", end.cause, "jobs", jobs), "worker ended")
 	p.config.Metrics.WorkerEnded(d.Name, end.cause)
-	// The fault of a job that is blamed is counted as that job's.
-	if convicted := p.requeueOrFailRunning(d, end); !convicted && !end.deviceAtFault {
+	// If a job is found to have caused the fault, it is counted with that job's failure and not here.
+	if jobFailed := p.requeueOrFailRunning(d, end); !jobFailed && !end.deviceAtFault {
 		p.config.Metrics.Fault(shared)
 	}
 
 	d.state, d.lastError = api.Starting, end.summary()
-	if rest = d.faults.quarantineTime(p.config.Watchdog / beats); rest > 0 {
+	quarantine = d.faults.quarantineTime(p.config.Watchdog / heartbeatsPerTimeout)
+	if quarantine > 0 {
 		d.state = api.Quarantined
-		p.config.Log.Error("device set aside", "device", d.Name, "faults", len(d.faults), "retest_in", rest.String())
+		p.config.Log.Error("device set aside", "device", d.Name, "faults", len(d.faults), "retest_in", quarantine.String())
 	}
-	return rest
+	return quarantine
 }
 
 func (p *Pool) reportFault(event string, why *problem.Problem) {

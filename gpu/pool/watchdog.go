@@ -1,5 +1,7 @@
 package pool
 
+// The watchdog ends a worker that has stopped sending heartbeats, or that has a job running far longer than it should.
+
 import (
 	"context"
 	"sync/atomic"
@@ -10,8 +12,10 @@ import (
 )
 
 const (
-	// A worker sends this many heartbeats in the time of Config.Watchdog. It gets no jobs once it has missed a few.
-	beats, fewBeats = 10, 3
+	// heartbeatsPerTimeout is how many heartbeats a worker sends in the time of Config.Watchdog.
+	heartbeatsPerTimeout = 10
+	// A worker that has missed this many in a row gets no new jobs.
+	missedUntilUnresponsive = 3
 	// A job is allowed this many times its measured time. That leaves room for operations that are slower than a product, and
 	// for other processes that come to share the card.
 	measuredMargin = 20
@@ -19,7 +23,7 @@ const (
 	nominalMargin = 100
 )
 
-// The causes of a worker's end, as the metric has them beside the driver's errors.
+// The causes of a worker's end, as linalgd_worker_faults_total labels them. An error of the driver is a cause too.
 const (
 	killed  = "killed"
 	crashed = "crashed"
@@ -29,7 +33,7 @@ const (
 	failedChecks = "failed_checks"
 )
 
-// workerExit is why a worker ended. If blameless, the jobs that it held had no part in it.
+// workerExit is why a worker ended. If deviceAtFault is set, none of the jobs that it was running is suspected.
 type workerExit struct {
 	*problem.Problem
 	cause         string
@@ -52,10 +56,10 @@ func (d *device) terminateWorker(why workerExit) {
 	}
 }
 
-// watch dismisses a worker that falls silent or whose job hangs, until ctx ends. It counts ticks and not time, so that a
+// watch ends a worker that falls silent or whose job hangs, until ctx ends. It counts ticks and not time, so that a
 // pause of the whole machine is not taken for silence.
-func (p *Pool) watch(ctx context.Context, d *device, heard *atomic.Bool) {
-	ticker := time.NewTicker(p.config.Watchdog / beats)
+func (p *Pool) watch(ctx context.Context, d *device, heardFrom *atomic.Bool) {
+	ticker := time.NewTicker(p.config.Watchdog / heartbeatsPerTimeout)
 	defer ticker.Stop()
 	for missed := 0; ; {
 		select {
@@ -63,24 +67,26 @@ func (p *Pool) watch(ctx context.Context, d *device, heard *atomic.Bool) {
 			return
 		case <-ticker.C:
 		}
-		if missed++; heard.Swap(false) {
+		missed++
+		if heardFrom.Swap(false) {
 			missed = 0
 		}
 		p.mu.Lock()
-		p.inspect(d, missed)
+		p.checkWorker(d, missed)
 		p.mu.Unlock()
 	}
 }
 
-// setTimeLimits sets the time that a ticket which has just been leased may take, and extends that of the others on its device.
+// setTimeLimits sets the time limit of a task that has just started, and extends those of the others on its device.
 //
-// Jobs that share a device may each wait for all the rest, so their allowances add up. A shorter neighbour counts for as much
-// as the job itself, because one short job after another can keep a stream busy for as long. Taking the largest such sum, and
-// not adding every job that comes and goes, keeps steady traffic from hiding a hang.
+// Jobs that share a device may each wait for all the rest, so a job's limit is a sum over all that are running. A shorter
+// neighbour counts for as much as the job itself, because a series of short jobs can keep a stream busy for as long. The
+// limit is the largest such sum so far. If every job that came and went added to it, steady traffic could hide a hang.
 func (d *device) setTimeLimits(joined *taskState) {
 	_, seconds := nominalSeconds(d, joined.Work)
 	measured := max(joined.expectedSeconds, measuredSeconds(d, joined.Work))
-	joined.timeLimitAlone, joined.timeLimit = max(measuredMargin*measured, nominalMargin*(seconds+batchRetrySeconds(joined.Work))), 0
+	joined.timeLimitAlone = max(measuredMargin*measured, nominalMargin*(seconds+batchRetrySeconds(joined.Work)))
+	joined.timeLimit = 0
 	for t := range d.running() {
 		var sum float64
 		for other := range d.running() {
@@ -90,7 +96,17 @@ func (d *device) setTimeLimits(joined *taskState) {
 	}
 }
 
-func (p *Pool) inspect(d *device, missed int) {
+// restartTimeLimits starts the time of each running job afresh, because the worker is waiting for a kernel to compile. That
+// holds up not only the job that needs the kernel, but also any that needs a matrix which the first is loading. There are only
+// so many kernels, so a job that has hung is still found.
+func (d *device) restartTimeLimits() {
+	for t := range d.running() {
+		t.started = time.Now()
+	}
+}
+
+// checkWorker acts on one tick of the watchdog. missed is how many heartbeats in a row have not come.
+func (p *Pool) checkWorker(d *device, missed int) {
 	for t := range d.running() {
 		if allowed := 3*p.config.Watchdog.Seconds() + t.timeLimit; time.Since(t.started).Seconds() > allowed {
 			d.terminateWorker(workerExit{cause: hung, Problem: problem.New(problem.DeviceError,
@@ -98,9 +114,10 @@ func (p *Pool) inspect(d *device, missed int) {
 		}
 	}
 	switch {
-	case missed >= beats:
-		d.terminateWorker(workerExit{cause: silent, Problem: problem.New(problem.DeviceError, "the worker of %s sent no heartbeat for %v", d.Name, p.config.Watchdog)})
-	case missed >= fewBeats && d.state == api.Healthy:
+	case missed >= heartbeatsPerTimeout:
+		d.terminateWorker(workerExit{cause: silent, Problem: problem.New(problem.DeviceError,
+			"the worker of %s sent no heartbeat for %v", d.Name, p.config.Watchdog)})
+	case missed >= missedUntilUnresponsive && d.state == api.Healthy:
 		d.state = api.Unresponsive
 		p.dispatch()
 	case missed == 0 && d.state == api.Unresponsive:

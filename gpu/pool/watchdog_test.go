@@ -22,7 +22,7 @@ func flops(op string, dtype array.DType, count float64) api.Work {
 	return api.Work{Op: op, DType: dtype, Flops: count, PeakBytes: 1, CachedPeakBytes: 1}
 }
 
-func TestAllowanceFollowsTheMeasuredRate(t *testing.T) {
+func TestTimeLimitFollowsTheMeasuredRate(t *testing.T) {
 	const seconds = 600
 	for name, c := range map[string]struct {
 		fraction float64
@@ -40,7 +40,7 @@ func TestAllowanceFollowsTheMeasuredRate(t *testing.T) {
 	}
 }
 
-func TestAllowancesOfJobsThatShareADeviceAddUp(t *testing.T) {
+func TestTimeLimitsOfJobsThatShareADeviceAddUp(t *testing.T) {
 	long := flops(api.PlanOp, array.Float64, 600*t4Float64)
 	alone := newT4(1, 4).submit(long).timeLimit
 	b := newT4(1, 4)
@@ -53,7 +53,7 @@ func TestAllowancesOfJobsThatShareADeviceAddUp(t *testing.T) {
 	}
 }
 
-func TestPassingJobsExtendAnAllowanceOnlyOnce(t *testing.T) {
+func TestPassingJobsExtendATimeLimitOnlyOnce(t *testing.T) {
 	b := newT4(1, 2)
 	long := b.submit(flops("gemm", array.Float64, 600*t4Float64))
 	alone := long.timeLimit

@@ -16,56 +16,42 @@ type cache struct {
 	report func(error)
 
 	mu     sync.Mutex
-	copies map[string]*resident
-	// Frees go first, because a job may be waiting for the memory.
-	frees, fetches []chore
-	more           *sync.Cond
-	lastFree       chan struct{}
-	stopping       bool
+	copies map[string]*entry
+	// These are the tasks that are waiting for the cache's stream. Frees are urgent, because a job may be waiting for the memory.
+	urgent, prefetches []task
+	taskAdded          *sync.Cond
+	// lastFree is closed when the latest free is done.
+	lastFree chan struct{}
+	stopping bool
 }
 
-// resident is the copy of one matrix.
-type resident struct {
+// entry is the copy of one matrix.
+type entry struct {
 	// Its buffer is nil before a job has loaded it, and after a prefetch has failed.
 	plan.DeviceCopy
-	// busy is closed when whoever is filling the buffer has finished, for better or worse.
-	busy <-chan struct{}
-	// abandoned stops a prefetch that has failed or been dropped.
+	// loading, if set, is closed when whoever is filling the buffer has succeeded or failed.
+	loading <-chan struct{}
+	// abandoned skips the rest of a prefetch that has failed or been dropped.
 	abandoned bool
 }
 
-type chore struct {
+// task is work for the cache's stream.
+type task struct {
 	work func(device.Stream)
 	done chan struct{}
 }
 
 func newCache(shared []byte, report func(error)) *cache {
-	c := &cache{shared: shared, report: report, copies: map[string]*resident{}, lastFree: make(chan struct{})}
-	c.more = sync.NewCond(&c.mu)
+	c := &cache{shared: shared, report: report, copies: map[string]*entry{}, lastFree: make(chan struct{})}
+	c.taskAdded = sync.NewCond(&c.mu)
 	close(c.lastFree)
 	return c
 }
 
-// tend does the cache's chores, until stop.
-func (c *cache) tend(stream device.Stream) {
-	for {
-		c.mu.Lock()
-		for len(c.frees)+len(c.fetches) == 0 && !c.stopping {
-			c.more.Wait()
-		}
-		if c.stopping && len(c.frees) == 0 {
-			c.mu.Unlock()
-			return
-		}
-		queue := &c.frees
-		if len(c.frees) == 0 {
-			queue = &c.fetches
-		}
-		next := (*queue)[0]
-		*queue = (*queue)[1:]
-		c.mu.Unlock()
-
-		stream.Begin(context.Background(), device.NormalPriority)
+// run does the cache's tasks on a stream, until stop.
+func (c *cache) run(ctx context.Context, stream device.Stream) {
+	for next, ok := c.nextTask(); ok; next, ok = c.nextTask() {
+		stream.Begin(ctx, device.NormalPriority)
 		next.work(stream)
 		if err := stream.Sync(); err != nil {
 			c.report(err)
@@ -74,42 +60,65 @@ func (c *cache) tend(stream device.Stream) {
 	}
 }
 
-// stop has tend return once it has done the frees, for which a job may be waiting. Prefetches are left undone.
+func (c *cache) nextTask() (next task, ok bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for {
+		switch {
+		case len(c.urgent) > 0:
+			next, c.urgent = c.urgent[0], c.urgent[1:]
+			return next, true
+		case c.stopping:
+			return next, false
+		case len(c.prefetches) > 0:
+			next, c.prefetches = c.prefetches[0], c.prefetches[1:]
+			return next, true
+		}
+		c.taskAdded.Wait()
+	}
+}
+
+// stop makes run return once it has done the urgent tasks. Prefetches are left undone.
 func (c *cache) stop() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.stopping = true
-	c.more.Signal()
+	c.taskAdded.Signal()
 }
 
-func (c *cache) add(queue *[]chore, work func(device.Stream)) (done chan struct{}) {
+// enqueue adds a task, and returns a channel that is closed when it is done. c.mu must be held.
+func (c *cache) enqueue(queue *[]task, work func(device.Stream)) (done chan struct{}) {
 	done = make(chan struct{})
-	*queue = append(*queue, chore{work, done})
-	c.more.Signal()
+	*queue = append(*queue, task{work, done})
+	c.taskAdded.Signal()
 	return done
 }
 
-// first does work on the cache's stream, ahead of any prefetch.
-func (c *cache) first(work func(device.Stream)) <-chan struct{} {
+// runNext does work on the cache's stream, ahead of any prefetch.
+func (c *cache) runNext(work func(device.Stream)) (done <-chan struct{}) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.add(&c.frees, work)
+	return c.enqueue(&c.urgent, work)
+}
+
+// entryFor finds or adds an entry. c.mu must be held.
+func (c *cache) entryFor(id string) *entry {
+	if c.copies[id] == nil {
+		c.copies[id] = &entry{}
+	}
+	return c.copies[id]
 }
 
 func (c *cache) prefetch(piece protocol.Prefetch) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	r := c.copies[piece.ID]
-	if r == nil {
-		r = &resident{}
-		c.copies[piece.ID] = r
-	}
-	r.busy = c.add(&c.fetches, func(stream device.Stream) { c.fetch(stream, r, piece) })
+	e := c.entryFor(piece.ID)
+	e.loading = c.enqueue(&c.prefetches, func(stream device.Stream) { c.fetch(stream, e, piece) })
 }
 
-func (c *cache) fetch(stream device.Stream, r *resident, piece protocol.Prefetch) {
+func (c *cache) fetch(stream device.Stream, e *entry, piece protocol.Prefetch) {
 	c.mu.Lock()
-	buffer, abandoned := r.Buffer, r.abandoned
+	buffer, abandoned := e.Buffer, e.abandoned
 	c.mu.Unlock()
 	if abandoned {
 		return
@@ -124,28 +133,28 @@ func (c *cache) fetch(stream device.Stream, r *resident, piece protocol.Prefetch
 		buffer = nil
 	}
 	c.mu.Lock()
-	r.Buffer, r.abandoned = buffer, r.abandoned || failed
+	e.Buffer, e.abandoned = buffer, e.abandoned || failed
 	c.mu.Unlock()
 }
 
 func (c *cache) drop(id string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	r := c.copies[id]
-	if r == nil {
+	e := c.copies[id]
+	if e == nil {
 		return
 	}
 	delete(c.copies, id)
-	r.abandoned = true
-	c.lastFree = c.add(&c.frees, func(stream device.Stream) {
-		if r.Buffer != nil {
-			stream.Free(r.Buffer)
+	e.abandoned = true
+	c.lastFree = c.enqueue(&c.urgent, func(stream device.Stream) {
+		if e.Buffer != nil {
+			stream.Free(e.Buffer)
 		}
 	})
 }
 
-// dropped is closed once all that has been dropped so far is free.
-func (c *cache) dropped() <-chan struct{} {
+// pendingFrees returns a channel that is closed once every copy that has been dropped so far is free.
+func (c *cache) pendingFrees() <-chan struct{} {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.lastFree
@@ -155,48 +164,46 @@ func (c *cache) dropped() <-chan struct{} {
 func (c *cache) has(id string) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	r := c.copies[id]
-	return r != nil && r.Buffer != nil
+	e := c.copies[id]
+	return e != nil && e.Buffer != nil
 }
 
-// Borrow implements plan.Cache. Of jobs that want the same matrix one loads it, and if that one fails the next does.
+// Borrow implements plan.Cache. If several jobs want the same matrix, one loads it while the others wait. If that one
+// fails, the next tries.
 func (c *cache) Borrow(ctx context.Context, id string, load func() (device.Buffer, error)) (*plan.DeviceCopy, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	r := c.copies[id]
-	if r == nil {
-		r = &resident{}
-		c.copies[id] = r
-	}
-	for r.busy != nil {
-		busy := r.busy
+	e := c.entryFor(id)
+	for e.loading != nil {
+		current := e.loading
 		c.unlocked(func() {
 			select {
-			case <-busy:
+			case <-current:
 			case <-ctx.Done():
 			}
 		})
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
-		if r.busy == busy {
-			r.busy = nil
+		if e.loading == current {
+			e.loading = nil
 		}
 	}
-	if r.Buffer != nil {
-		return &r.DeviceCopy, nil
+	if e.Buffer != nil {
+		return &e.DeviceCopy, nil
 	}
 
 	loading := make(chan struct{})
 	defer close(loading)
-	r.busy = loading
+	e.loading = loading
 	var buffer device.Buffer
 	var err error
-	if c.unlocked(func() { buffer, err = load() }); err != nil {
+	c.unlocked(func() { buffer, err = load() })
+	if err != nil {
 		return nil, err
 	}
-	r.Buffer = buffer
-	return &r.DeviceCopy, nil
+	e.Buffer = buffer
+	return &e.DeviceCopy, nil
 }
 
 func (c *cache) unlocked(work func()) {
@@ -209,5 +216,5 @@ func (c *cache) unlocked(work func()) {
 func (c *cache) Keep(id string, buffer device.Buffer) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.copies[id] = &resident{DeviceCopy: plan.DeviceCopy{Buffer: buffer}}
+	c.copies[id] = &entry{DeviceCopy: plan.DeviceCopy{Buffer: buffer}}
 }

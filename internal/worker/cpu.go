@@ -11,7 +11,7 @@ import (
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
-// The choices of OpenBLAS that are not a file.
+// The values of --openblas that are not a file.
 const (
 	AnyOpenBLAS     = "auto"
 	WithoutOpenBLAS = "off"
@@ -28,7 +28,7 @@ func CPU(openBLAS string, getenv func(string) string) Backend {
 	}
 }
 
-// chooseOpenBLAS gives nil for gonum. A file that the operator named is never replaced by that.
+// chooseOpenBLAS returns nil if gonum is to be used. If the operator named a file that cannot be used, that is an error.
 func chooseOpenBLAS(choice string, getenv func(string) string) (*openblas.Library, error) {
 	switch choice {
 	case WithoutOpenBLAS:

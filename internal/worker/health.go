@@ -8,6 +8,7 @@ import (
 
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/internal/compute/plan"
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/worker/protocol"
@@ -16,8 +17,9 @@ import (
 // SelfTestOrder is the order of the matrices that a stream must get right before it serves.
 const SelfTestOrder = 47
 
-// selfTest solves g·gᵀ·x = g by Cholesky, and then x·y = I by LU, so that y is gᵀ.
-func (w *worker) selfTest(stream device.Stream) error {
+// selfTest runs a product, a Cholesky solve and an LU inverse, each with its check, on a random matrix g. It solves
+// (g·gᵀ)·x = g, which gives x = g⁻ᵀ, and then y = x⁻¹ must be gᵀ.
+func selfTest(ctx context.Context, ops op.Set, stream device.Stream) error {
 	const n = SelfTestOrder
 	g := array.NewArray(array.NewSpec(array.Float64, n, n))
 	y := array.NewArray(g.Spec)
@@ -29,13 +31,14 @@ func (w *worker) selfTest(stream device.Stream) error {
 	}
 	type names = map[string]string
 	inputs := map[string]plan.Input{"g": {Array: g}}
-	compiled, err := plan.Compile(w.ops, plan.Definition{Outputs: []string{"y"}, Steps: []plan.Step{
+	compiled, err := plan.Compile(ops, plan.Definition{Outputs: []string{"y"}, Steps: []plan.Step{
 		{Op: "gemm", In: names{"a": "g", "b": "g"}, Out: names{"c": "a"}, Params: names{"transb": "t"}},
 		{Op: "posv", In: names{"a": "a", "b": "g"}, Out: names{"x": "x"}, Params: names{"check_condition": "false"}},
 		{Op: "inv", In: names{"a": "x"}, Out: names{"inverse": "y"}},
 	}}, inputs)
 	if err == nil {
-		_, err = compiled.Execute(context.Background(), plan.Environment{Stream: stream, Inputs: inputs, Outputs: []plan.Output{{Data: y.Data}}, Seed: rand.Uint64()})
+		env := plan.Environment{Stream: stream, Inputs: inputs, Outputs: []plan.Output{{Data: y.Data}}, Seed: rand.Uint64()}
+		_, err = compiled.Execute(ctx, env)
 	}
 	if err != nil {
 		failure := problem.New(problem.NoDevice, "the self-test failed: %v", err)
@@ -50,19 +53,20 @@ func (w *worker) selfTest(stream device.Stream) error {
 	return nil
 }
 
-// sticky returns the error of a stream that has nothing queued. Only a new process mends one.
-func sticky(stream device.Stream) error {
+// stickyError waits for a stream that has nothing queued. If even that fails, the device is of no more use to this process.
+func stickyError(stream device.Stream) error {
 	stream.Begin(context.Background(), device.NormalPriority)
 	return stream.Sync()
 }
 
-// beat tells the pool that the worker lives, for ever. With no job to meet a fault, it asks the device first.
-func (w *worker) beat(interval time.Duration) {
-	for range time.Tick(interval) {
+// sendHeartbeats tells the pool that the worker is alive, for ever. While there is no job to meet a fault of the device, it
+// looks for one itself before each heartbeat.
+func (w *worker) sendHeartbeats() {
+	for range time.Tick(w.heartbeat) {
 		if w.isIdle() {
-			<-w.cache.first(func(stream device.Stream) {
+			<-w.cache.runNext(func(stream device.Stream) {
 				// A job that has come since can say more about the fault.
-				if err := sticky(stream); err != nil && w.isIdle() {
+				if err := stickyError(stream); err != nil && w.isIdle() {
 					w.reportBroken(problem.From(err))
 				}
 			})
@@ -74,5 +78,5 @@ func (w *worker) beat(interval time.Duration) {
 func (w *worker) isIdle() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return len(w.cancels) == 0
+	return len(w.running) == 0
 }

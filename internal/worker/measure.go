@@ -9,12 +9,12 @@ import (
 	"github.com/linalgd/linalgd/internal/compute/op"
 )
 
-// measureFlopRates times a product in each dtype, and gives its real operations a second.
+// measureFlopRates times a product in each dtype, and gives the real floating-point operations per second.
 func measureFlopRates(stream device.Stream) (map[array.DType]float64, error) {
 	const smallest, largest, longEnough = 32, 1024, 2 * time.Millisecond
 	rates := map[array.DType]float64{}
 	for _, dtype := range array.FloatTypes() {
-		// The order doubles until the arithmetic, which then takes 8 times as long, outweighs the wait for a shared card.
+		// A small product mostly measures the wait for a busy card. So the order doubles until the time grows with the arithmetic.
 		var previous time.Duration
 		for n := smallest; n <= largest; n *= 2 {
 			elapsed, err := timeProduct(stream, dtype, n)

@@ -25,7 +25,7 @@ func (w *worker) stopOnSignal() {
 
 // stop cancels the jobs, waits until nothing is in flight, and releases the device. opened says whether open succeeded.
 func (w *worker) stop(opened <-chan bool) error {
-	// The server does this too, unless it has died.
+	// The server kills a worker that takes too long, but it may have died itself.
 	time.AfterFunc(protocol.StopGrace, func() { _ = syscall.Kill(os.Getpid(), syscall.SIGKILL) })
 	// The jobs are to run again on the next worker, so the server must not hear that they were cancelled.
 	_ = w.conn.Close()
@@ -33,14 +33,10 @@ func (w *worker) stop(opened <-chan bool) error {
 		// A sticky error has ended all of the context's work already, and jobs are waiting for the next worker.
 		return nil
 	}
-	w.mu.Lock()
-	for _, cancel := range w.cancels {
-		cancel()
-	}
-	w.mu.Unlock()
+	w.cancelAll()
 	isOpen := <-opened
-	for _, lane := range w.lanes {
-		close(lane)
+	for _, inbox := range w.inboxes {
+		close(inbox)
 	}
 	w.cache.stop()
 	w.streams.Wait()
@@ -48,7 +44,7 @@ func (w *worker) stop(opened <-chan bool) error {
 		// The server has been told why.
 		return nil
 	}
-	w.idle.Stop()
+	w.trimTimer.Stop()
 	if closer, ok := w.device.(io.Closer); ok {
 		return closer.Close()
 	}

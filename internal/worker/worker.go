@@ -1,4 +1,7 @@
 // Package worker is the process that holds one device and runs the jobs that the pool sends to its streams.
+//
+// The main goroutine reads the pool's messages. Each stream has a goroutine of its own, which runs one job at a time, and one
+// more stream serves the cache of stored matrices.
 package worker
 
 import (
@@ -34,22 +37,34 @@ type Backend struct {
 	Open func(ordinal int, shared []byte, report func(error)) (device.Device, error)
 }
 
-type worker struct {
-	conn   *protocol.Conn[protocol.FromWorker, protocol.ToWorker]
-	ops    op.Set
-	shared []byte
-	lanes  []chan job
-	cache  *cache
-	device device.Device
+// pinner is a device that copies faster from host memory that it has pinned.
+type pinner interface{ PinAhead(offset, bytes int64) }
 
+type worker struct {
+	conn *protocol.Conn[protocol.FromWorker, protocol.ToWorker]
+	ops  op.Set
+	// shared is the host memory that the server shares.
+	shared    []byte
+	heartbeat time.Duration
+	device    device.Device
+	cache     *cache
+	// inboxes has a channel for each stream, through which it gets its next job.
+	inboxes []chan job
+
+	// ctx is the parent of every job's context. It ends when the worker begins to stop.
+	ctx       context.Context
+	cancelAll context.CancelFunc
 	// streams counts the goroutines that may have work on the device.
 	streams sync.WaitGroup
-	// broken is set by a sticky error.
+	// broken is set by a sticky error: one that ruins the device for this process.
 	broken atomic.Bool
+	// compileReports counts the Compiling messages that have been sent.
+	compileReports atomic.Int64
 
-	mu      sync.Mutex
-	cancels map[string]context.CancelFunc
-	idle    *time.Timer
+	mu sync.Mutex
+	// running has the function that running each job that has not ended.
+	running   map[string]context.CancelFunc
+	trimTimer *time.Timer
 }
 
 // Main serves the server that started this process, until the socket closes or a signal comes. It returns the exit status.
@@ -64,10 +79,12 @@ func Main(backend Backend) int {
 	_ = inherited.Close()
 	defer runtime.KeepAlive(latency.Ballast())
 	w := &worker{
-		conn: protocol.NewConn[protocol.FromWorker, protocol.ToWorker](socket.(*net.UnixConn)), ops: all.Ops(), cancels: map[string]context.CancelFunc{},
+		conn: protocol.NewConn[protocol.FromWorker, protocol.ToWorker](socket.(*net.UnixConn)), ops: all.Ops(),
+		running: map[string]context.CancelFunc{},
 	}
+	w.ctx, w.cancelAll = context.WithCancel(context.Background())
 	w.stopOnSignal()
-	start, err := w.greet(backend)
+	start, err := w.handshake(backend)
 	if err != nil {
 		return w.exitStatus(err)
 	}
@@ -107,7 +124,8 @@ func (w *worker) reportBroken(why *problem.Problem) {
 	w.conn.Send(protocol.FromWorker{Broken: why})
 }
 
-func (w *worker) greet(backend Backend) (*protocol.Start, error) {
+// handshake sends Hello, and sets the worker up as Start says.
+func (w *worker) handshake(backend Backend) (*protocol.Start, error) {
 	count, err := backend.Count()
 	if err != nil {
 		return nil, err
@@ -120,9 +138,10 @@ func (w *worker) greet(backend Backend) (*protocol.Start, error) {
 	if w.shared, err = storage.Map(os.NewFile(protocol.MemoryFD, "shared host memory"), message.Start.HostBytes); err != nil {
 		return nil, err
 	}
+	w.heartbeat = message.Start.Heartbeat
 	w.cache = newCache(w.shared, w.report)
 	for range message.Start.Streams {
-		w.lanes = append(w.lanes, make(chan job, 1))
+		w.inboxes = append(w.inboxes, make(chan job, 1))
 	}
 	return message.Start, nil
 }
@@ -134,26 +153,26 @@ func (w *worker) open(backend Backend, start *protocol.Start) error {
 		return err
 	}
 	w.device = opened
-	tested := make(chan error, len(w.lanes)+1)
-	w.streams.Go(func() { w.onStream(tested, w.cache.tend) })
-	for _, lane := range w.lanes {
-		w.streams.Go(func() { w.onStream(tested, func(stream device.Stream) { w.drive(stream, lane) }) })
+	tested := make(chan error, len(w.inboxes)+1)
+	w.startStream(tested, func(stream device.Stream) { w.cache.run(w.observeCompiles(w.ctx), stream) })
+	for _, inbox := range w.inboxes {
+		w.startStream(tested, func(stream device.Stream) { w.runJobs(stream, inbox) })
 	}
 	for range cap(tested) {
 		err = cmp.Or(err, <-tested)
 	}
 	ready := &protocol.Ready{Info: w.device.Info()}
 	if err == nil && start.Measure {
-		<-w.cache.first(func(stream device.Stream) { ready.FlopsPerSecond, err = measureFlopRates(stream) })
+		<-w.cache.runNext(func(stream device.Stream) { ready.FlopsPerSecond, err = measureFlopRates(stream) })
 	}
 	if err != nil {
 		return err
 	}
 	w.mu.Lock()
-	w.idle = time.AfterFunc(trimAfter, w.trim)
+	w.trimTimer = time.AfterFunc(trimAfter, w.trim)
 	w.mu.Unlock()
 	w.conn.Send(protocol.FromWorker{Ready: ready})
-	go w.beat(start.Heartbeat)
+	go w.sendHeartbeats()
 	return nil
 }
 
@@ -163,42 +182,51 @@ func (w *worker) trim() {
 	}
 }
 
-// onStream gives work a stream of its own, and the thread that its context is current on.
-func (w *worker) onStream(ready chan<- error, work func(device.Stream)) {
-	runtime.LockOSThread()
-	stream, err := w.device.NewStream()
-	if err == nil {
-		err = w.selfTest(stream)
-	}
-	if ready <- err; err == nil {
-		work(stream)
-	}
+// startStream makes a stream on a thread of its own, since a CUDA context is current on one thread. It sends the outcome of
+// the stream's self-test to tested and, if that passed, runs work.
+func (w *worker) startStream(tested chan<- error, work func(device.Stream)) {
+	w.streams.Go(func() {
+		runtime.LockOSThread()
+		stream, err := w.device.NewStream()
+		if err == nil {
+			err = selfTest(w.ctx, w.ops, stream)
+		}
+		tested <- err
+		if err == nil {
+			work(stream)
+		}
+	})
 }
 
+// serve handles the pool's messages until the socket closes.
 func (w *worker) serve() error {
 	for {
 		message, err := w.conn.Receive()
 		if err != nil {
 			return err
 		}
-		w.conn.ExpectSoon(message.Prefetch == nil)
+		w.conn.ExpectSoon(message.Prefetch == nil && message.Pin == nil)
 		w.mu.Lock()
 		switch run := message.Run; {
 		case run != nil:
-			ctx, cancel := context.WithCancel(context.Background())
-			w.cancels[run.Job] = cancel
-			w.idle.Stop()
-			w.lanes[run.Stream] <- job{ctx, run, w.cache.dropped()}
-			if len(w.cancels) == 1 {
+			ctx, cancel := context.WithCancel(w.ctx)
+			w.running[run.Job] = cancel
+			w.trimTimer.Stop()
+			w.inboxes[run.Stream] <- job{w.observeCompiles(ctx), run, w.cache.pendingFrees()}
+			if len(w.running) == 1 {
 				w.conn.Send(protocol.FromWorker{Started: true})
 			}
 		case message.Prefetch != nil:
 			w.cache.prefetch(*message.Prefetch)
 		case message.Drop != "":
 			w.cache.drop(message.Drop)
-			w.trimIfIdle()
-		case w.cancels[message.Cancel] != nil:
-			w.cancels[message.Cancel]()
+			w.scheduleTrim()
+		case message.Pin != nil:
+			if card, ok := w.device.(pinner); ok {
+				card.PinAhead(message.Pin.Offset, message.Pin.Bytes)
+			}
+		case w.running[message.Cancel] != nil:
+			w.running[message.Cancel]()
 		}
 		w.mu.Unlock()
 	}
@@ -206,15 +234,16 @@ func (w *worker) serve() error {
 
 func (w *worker) finish(id string, done *protocol.Done) {
 	w.mu.Lock()
-	w.cancels[id]()
-	delete(w.cancels, id)
-	w.trimIfIdle()
+	w.running[id]()
+	delete(w.running, id)
+	w.scheduleTrim()
 	w.mu.Unlock()
 	w.conn.Send(protocol.FromWorker{Done: done})
 }
 
-func (w *worker) trimIfIdle() {
-	if len(w.cancels) == 0 {
-		w.idle.Reset(trimAfter)
+// scheduleTrim starts the wait for trimAfter again. w.mu must be held.
+func (w *worker) scheduleTrim() {
+	if len(w.running) == 0 {
+		w.trimTimer.Reset(trimAfter)
 	}
 }

@@ -22,7 +22,7 @@ const (
 	CPU = "cpu"
 )
 
-// StartLimit is how long a worker may take to start. The first start on a machine compiles the kernels.
+// StartLimit is how long a worker may take to start.
 const StartLimit = 2 * time.Minute
 
 // Device says how to start the worker of one device.
@@ -79,10 +79,10 @@ func ValidName(text string) bool { return deviceName.MatchString(text) }
 // driver itself shows none.
 func (m Machine) Discover(ctx context.Context, list string) (Found, error) {
 	if list != "auto" {
-		devices, err := m.listed(ctx, list)
+		devices, err := m.expand(ctx, list)
 		return Found{Devices: devices}, err
 	}
-	devices, err := m.listed(ctx, GPU)
+	devices, err := m.expand(ctx, GPU)
 	if err == nil {
 		return Found{Devices: devices}, nil
 	}
@@ -94,38 +94,45 @@ func (m Machine) Discover(ctx context.Context, list string) (Found, error) {
 	}
 	if !m.HasGPU {
 		why = problem.New(problem.NoDevice, "there is no NVIDIA device file, such as /dev/nvidia0").
-			WithHint("To use a GPU, install the NVIDIA driver (525 or later). The GPU worker, linalgd-cuda, must be beside this program, as it is in the tarball and after `make cuda`.")
+			WithHint("To use a GPU, install the NVIDIA driver (525 or later). " +
+				"The GPU worker, linalgd-cuda, must be beside this program, as it is in the tarball and after `make cuda`.")
 	}
-	devices, err = m.listed(ctx, CPU)
+	devices, err = m.expand(ctx, CPU)
 	return Found{Devices: devices, NoGPU: why}, err
 }
 
-func (m Machine) listed(ctx context.Context, list string) (devices []Device, err error) {
-	cards, cpus := -1, 0
+// expand expands a list such as "gpu,cpu". A bare gpu is every card, and each bare cpu is one more CPU worker.
+func (m Machine) expand(ctx context.Context, list string) (devices []Device, err error) {
+	cards, nextCPU := -1, 0
 	for item := range strings.SplitSeq(list, ",") {
 		parts := deviceName.FindStringSubmatch(strings.TrimSpace(item))
 		if parts == nil {
-			return nil, problem.New(problem.BadRequest, "--devices has %s, which is not cpu, gpu or a name such as gpu0", problem.Quote(item))
+			return nil, problem.New(problem.BadRequest, "--devices has %s, which is not cpu, gpu or a name such as gpu0",
+				problem.Quote(item))
 		}
-		kind, command := parts[1], m.CPUWorker
-		if kind == GPU && cards < 0 {
-			if cards, err = m.countCards(ctx); err != nil {
-				return nil, err
-			}
-		}
-		first, unnumbered := strconv.Atoi(parts[2])
-		last := first
-		switch {
-		case kind == CPU && unnumbered != nil:
-			first, last = cpus, cpus
-		case kind == GPU && unnumbered != nil:
-			last = max(0, cards-1)
-		}
+		kind := parts[1]
+		first, _ := strconv.Atoi(parts[2])
+		last, numbered := first, parts[2] != ""
+		command := m.CPUWorker
 		if kind == CPU {
-			cpus = last + 1
-		} else if command = m.GPUWorker; last >= cards {
-			return nil, problem.New(problem.NoDevice, "there is no gpu%d: the number of GPUs that the driver shows is %d", last, cards).
-				WithHint("Cards are numbered from 0 among those that CUDA_VISIBLE_DEVICES allows.")
+			if !numbered {
+				first, last = nextCPU, nextCPU
+			}
+			nextCPU = last + 1
+		} else {
+			command = m.GPUWorker
+			if cards < 0 {
+				if cards, err = m.countCards(ctx); err != nil {
+					return nil, err
+				}
+			}
+			if !numbered {
+				last = max(0, cards-1)
+			}
+			if last >= cards {
+				return nil, problem.New(problem.NoDevice, "there is no gpu%d: the number of GPUs that the driver shows is %d", last, cards).
+					WithHint("Cards are numbered from 0 among those that CUDA_VISIBLE_DEVICES allows.")
+			}
 		}
 		for ordinal := first; ordinal <= last; ordinal++ {
 			name := kind + strconv.Itoa(ordinal)

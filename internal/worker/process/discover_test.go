@@ -38,7 +38,10 @@ func TestDiscover(t *testing.T) {
 
 		{"auto", nil, true, "error: this machine has a GPU that cannot be used: the GPU worker, linalgd-cuda, is neither"},
 		{"auto", noDriver, true, "Install the NVIDIA driver"},
-		{"auto", initFailure("CUDA_ERROR_SYSTEM_DRIVER_MISMATCH"), true, "cannot be used: cuInit returned CUDA_ERROR_SYSTEM_DRIVER_MISMATCH"},
+		{
+			"auto", initFailure("CUDA_ERROR_SYSTEM_DRIVER_MISMATCH"), true,
+			"cannot be used: cuInit returned CUDA_ERROR_SYSTEM_DRIVER_MISMATCH",
+		},
 		{"auto", saying(`{"hello":{"protocol":999}}`), true, "from the same release"},
 		{"gpu", initFailure("CUDA_ERROR_NO_DEVICE"), false, "error: cuInit"},
 		{"gpu2", twoCards, true, "error: there is no gpu2"},

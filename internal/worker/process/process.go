@@ -18,7 +18,7 @@ import (
 	"github.com/linalgd/linalgd/internal/worker/protocol"
 )
 
-// Process is a running worker that has said hello.
+// Process is a running worker that has sent Hello.
 type Process struct {
 	*protocol.Conn[protocol.ToWorker, protocol.FromWorker]
 	Hello protocol.Hello
@@ -28,7 +28,7 @@ type Process struct {
 	cancel  context.CancelFunc
 }
 
-// Start runs a worker, which is terminated when ctx ends. memory is the shared host memory, or nil just to hear its hello.
+// Start runs a worker, which is terminated when ctx ends. memory is the shared host memory, or nil if only its Hello is wanted.
 func Start(ctx context.Context, command []string, memory *os.File, log *slog.Logger) (*Process, error) {
 	ours, theirs, err := socketPair()
 	if err != nil {
@@ -56,9 +56,11 @@ func Start(ctx context.Context, command []string, memory *os.File, log *slog.Log
 	if err != nil {
 		return nil, err
 	}
-	if p.Hello = *first.Hello; p.Hello.Protocol != protocol.Version {
+	p.Hello = *first.Hello
+	if p.Hello.Protocol != protocol.Version {
 		p.Stop()
-		return nil, problem.New(problem.NoDevice, "%s speaks protocol %d, but this server speaks %d", command[0], p.Hello.Protocol, protocol.Version).
+		return nil, problem.New(problem.NoDevice, "%s speaks protocol %d, but this server speaks %d",
+			command[0], p.Hello.Protocol, protocol.Version).
 			WithHint("Build linalgd and linalgd-cuda from the same release, with `make build cuda`.")
 	}
 	return p, nil
@@ -90,6 +92,10 @@ func (p *Process) PID() int { return p.command.Process.Pid }
 // Expect waits for a step of the start-up. If anything else comes, it stops the worker and says why.
 func (p *Process) Expect(wanted func(protocol.FromWorker) bool) (protocol.FromWorker, error) {
 	message, err := p.Receive()
+	// StartLimit covers the time that the self-test waits for the compiler.
+	for err == nil && message.Compiling {
+		message, err = p.Receive()
+	}
 	if err == nil && wanted(message) {
 		return message, nil
 	}
@@ -104,10 +110,10 @@ func (p *Process) Expect(wanted func(protocol.FromWorker) bool) (protocol.FromWo
 	return message, failure
 }
 
-// Terminate asks the worker to stop, and has it killed after wire.StopGrace. It does not wait: Stop must still be called.
+// Terminate asks the worker to stop, and has it killed after protocol.StopGrace. It does not wait: Stop must still be called.
 func (p *Process) Terminate() {
 	p.cancel()
-	// Receive must fail from now on. This fails only if it has been done already.
+	// Receive must fail from now on. Close fails only if the socket is closed already.
 	_ = p.Close()
 }
 
@@ -117,14 +123,14 @@ func (p *Process) WasKilled() bool {
 	return p.command.ProcessState.Success() || known && status.Signal() == syscall.SIGKILL
 }
 
-// Stop terminates and reaps the worker, after which it can touch no memory. It returns how it ended, with its last words.
+// Stop terminates and reaps the worker, after which it can touch no memory. It returns how it ended, and the last line it printed.
 func (p *Process) Stop() string {
 	p.Terminate()
 	// Its error is the exit status.
 	_ = p.command.Wait()
 	ending := p.command.ProcessState.String()
-	if words := p.output.lastWords(); words != "" {
-		ending += ", after printing " + words
+	if line := p.output.lastLine(); line != "" {
+		ending += ", after printing " + line
 	}
 	return ending
 }
@@ -160,7 +166,7 @@ func (o *output) Write(data []byte) (int, error) {
 	}
 }
 
-func (o *output) lastWords() string {
+func (o *output) lastLine() string {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.last == "" {

@@ -14,7 +14,7 @@ import (
 // Conn is one end of the socket. Any goroutine may send, and one may receive.
 type Conn[Out, In any] struct {
 	socket  *net.UnixConn
-	reader  *polled
+	reader  *pollingReader
 	decoder *json.Decoder
 
 	mu sync.Mutex
@@ -26,19 +26,20 @@ type Conn[Out, In any] struct {
 
 // NewConn wraps a socket.
 func NewConn[Out, In any](socket *net.UnixConn) *Conn[Out, In] {
-	reader := &polled{UnixConn: socket}
+	reader := &pollingReader{UnixConn: socket}
 	return &Conn[Out, In]{socket: socket, reader: reader, decoder: json.NewDecoder(reader)}
 }
 
-// polled reads a socket. While soon is set, it polls for a moment before it sleeps.
-type polled struct {
+// pollingReader reads a socket. While soon is set it polls for a moment before it sleeps, since waking up would cost a small job
+// much of its time.
+type pollingReader struct {
 	*net.UnixConn
 	soon bool
 }
 
-func (p *polled) Read(into []byte) (n int, err error) {
+func (p *pollingReader) Read(into []byte) (n int, err error) {
 	if raw, err := p.SyscallConn(); err == nil && p.soon {
-		// Whoever the last message woke is waiting for this thread.
+		// The goroutine that the last message woke is queued on this thread, so it must run before the polling starts.
 		runtime.Gosched()
 		_ = raw.Read(func(fd uintptr) bool {
 			latency.Poll(func() bool {
@@ -68,15 +69,17 @@ func (c *Conn[Out, In]) Send(message Out) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.flushing {
-		line = line[c.writeAtOnce(line):]
+		line = line[c.tryWrite(line):]
 	}
-	if c.backlog = append(c.backlog, line...); len(line) > 0 && !c.flushing {
+	c.backlog = append(c.backlog, line...)
+	if len(line) > 0 && !c.flushing {
 		c.flushing = true
 		c.flusher.Go(c.flush)
 	}
 }
 
-func (c *Conn[Out, In]) writeAtOnce(line []byte) (written int) {
+// tryWrite writes as much as the socket takes without blocking.
+func (c *Conn[Out, In]) tryWrite(line []byte) (written int) {
 	if raw, err := c.socket.SyscallConn(); err == nil {
 		_ = raw.Write(func(fd uintptr) bool {
 			written, _ = syscall.Write(int(fd), line)

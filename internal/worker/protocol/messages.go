@@ -1,5 +1,8 @@
 // Package protocol is the messages between the pool and a worker: lines of JSON on a socket of their own, since libraries
 // print to standard output. Matrices never travel in them, only their places in shared host memory.
+//
+// A worker sends Hello, the pool answers with Start, and the worker sends Ready. From then on the pool sends Run for each
+// job, and the worker answers each with Done.
 package protocol
 
 import (
@@ -13,7 +16,7 @@ import (
 )
 
 // Version changes whenever a message's meaning does. The server refuses a worker that speaks another.
-const Version = 5
+const Version = 6
 
 // The descriptors that a worker is started with.
 const (
@@ -25,7 +28,7 @@ const (
 // is killed. Under MPS, killing a process that has work in flight can hang or corrupt the card's other clients.
 const StopGrace = 3 * time.Second
 
-// ToWorker has one field set. A worker stops when the socket closes.
+// ToWorker is a message from the pool. It has one field set. A worker stops when the socket closes.
 type ToWorker struct {
 	Start *Start `json:"start,omitempty"`
 	Run   *Run   `json:"run,omitempty"`
@@ -34,6 +37,14 @@ type ToWorker struct {
 	Prefetch *Prefetch `json:"prefetch,omitempty"`
 	// Drop names a matrix whose copy no job is using. Its memory is free before any later Run starts.
 	Drop string `json:"drop,omitempty"`
+	// Pin asks a GPU to pin some shared host memory before any job uses it.
+	Pin *Range `json:"pin,omitempty"`
+}
+
+// Range is a range of shared host memory.
+type Range struct {
+	Offset int64 `json:"offset"`
+	Bytes  int64 `json:"bytes"`
 }
 
 // Start answers Hello, and is answered by Ready.
@@ -41,9 +52,9 @@ type Start struct {
 	Ordinal   int   `json:"ordinal"`
 	Streams   int   `json:"streams"`
 	HostBytes int64 `json:"host_bytes"`
-	// Heartbeat is how often to send Beat, once Ready.
+	// Heartbeat is how often to send a heartbeat after Ready.
 	Heartbeat time.Duration `json:"heartbeat"`
-	// Measure asks for Ready.FlopRates. A worker that replaces another is not asked, so that it is ready sooner.
+	// Measure asks for Ready.FlopsPerSecond. A worker that replaces another is not asked, so that it is ready sooner.
 	Measure bool `json:"measure,omitempty"`
 }
 
@@ -60,12 +71,12 @@ type Run struct {
 	Stream int              `json:"stream"`
 	Plan   plan.Definition  `json:"plan"`
 	Inputs map[string]Input `json:"inputs"`
-	// Outputs goes with the plan's.
+	// Outputs says where to write each of the plan's outputs, in the plan's order.
 	Outputs []Location `json:"outputs"`
 	// UseCache says to use the device's copies of stored matrices, and to leave copies there.
-	UseCache bool `json:"keep,omitempty"`
+	UseCache bool `json:"use_cache,omitempty"`
 	// Exclusive says that the device has no other job, and will get none.
-	Exclusive bool `json:"alone,omitempty"`
+	Exclusive bool `json:"exclusive,omitempty"`
 }
 
 // Location is where an array starts in shared host memory. ID is set if it is a stored matrix.
@@ -80,23 +91,26 @@ type Input struct {
 	Location
 }
 
-// Prefetch asks for a stretch of an upload to be copied to the device. The first for a matrix starts its copy, and all
-// the others come before any Run that uses it, unless a Drop does.
+// Prefetch asks for the bytes From to To of a matrix that is still being uploaded to be copied to the device. The first
+// Prefetch for a matrix allocates its copy. The pool sends all the others before any Run that uses it, or else sends Drop.
 type Prefetch struct {
 	Input
 	From int64 `json:"from"`
 	To   int64 `json:"to"`
 }
 
-// FromWorker has one field set.
+// FromWorker is a message from a worker. It has one field set.
 type FromWorker struct {
 	Hello *Hello `json:"hello,omitempty"`
 	Ready *Ready `json:"ready,omitempty"`
 	Done  *Done  `json:"done,omitempty"`
 	// Started says that an idle device has taken a job, so that the pool is awake when a short one ends.
-	Started      bool          `json:"began,omitempty"`
-	BytesWritten *BytesWritten `json:"landed,omitempty"`
-	Heartbeat    bool          `json:"beat,omitempty"`
+	Started      bool          `json:"started,omitempty"`
+	BytesWritten *BytesWritten `json:"bytes_written,omitempty"`
+	Heartbeat    bool          `json:"heartbeat,omitempty"`
+	// Compiling says that a stream is waiting for a kernel to compile, or has just stopped waiting. It is repeated at every
+	// heartbeat while the wait lasts.
+	Compiling bool `json:"compiling,omitempty"`
 	// Broken is a fault after which the device is of no more use to this process. No Done comes for a job that met it.
 	Broken *problem.Problem `json:"broken,omitempty"`
 	// Failure belongs to no job. In place of Hello or Ready, it is why the worker cannot start.
@@ -122,6 +136,8 @@ type Done struct {
 	Stream  int              `json:"stream"`
 	Run     api.Run          `json:"run"`
 	Problem *problem.Problem `json:"problem,omitempty"`
+	// Compiled says that the job's times may include a wait for the compiler, so they say nothing of the device's speed.
+	Compiled bool `json:"compiled,omitempty"`
 	// Cached names the job's stored matrices of which the device now has a copy.
-	Cached []string `json:"kept,omitempty"`
+	Cached []string `json:"cached,omitempty"`
 }

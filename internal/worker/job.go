@@ -16,31 +16,33 @@ import (
 	"github.com/linalgd/linalgd/internal/worker/protocol"
 )
 
+// job is a Run message on its way to a stream.
 type job struct {
 	ctx context.Context
 	*protocol.Run
-	// roomMade is closed once the copies that were dropped before the job came have been freed.
-	roomMade <-chan struct{}
+	// memoryFreed is closed once the cached copies that the pool dropped to make room for the job have been freed.
+	memoryFreed <-chan struct{}
 }
 
-// drive runs the jobs of one stream, until the channel is closed.
-func (w *worker) drive(stream device.Stream, jobs <-chan job) {
+// runJobs runs the jobs of one stream, until the channel is closed.
+func (w *worker) runJobs(stream device.Stream, jobs <-chan job) {
 	for {
 		latency.Poll(func() bool { return len(jobs) > 0 })
 		j, open := <-jobs
 		if !open {
 			return
 		}
-		<-j.roomMade
+		<-j.memoryFreed
 		if j.Exclusive {
-			// It may have run out of memory, some of which the libraries cannot take from the allocator.
+			// The job may be running again because memory ran out. The libraries cannot use what our allocator is holding on to.
 			w.trim()
 		}
 		var err error
 		done := &protocol.Done{Stream: j.Stream}
+		compileReports := w.compileReports.Load()
 		if done.Run, err = w.execute(j, stream); err != nil {
 			done.Problem = problem.From(err)
-			if fault := sticky(stream); fault != nil {
+			if fault := stickyError(stream); fault != nil {
 				if done.Problem.CUDA == nil {
 					done.Problem = problem.From(fault)
 				}
@@ -48,8 +50,10 @@ func (w *worker) drive(stream device.Stream, jobs <-chan job) {
 				return
 			}
 		}
+		// A wait on another stream counts too, since the job may have been waiting for a matrix that was being loaded there.
+		done.Compiled = w.compileReports.Load() != compileReports
 		if j.UseCache {
-			done.Cached = w.kept(j)
+			done.Cached = w.cachedIDs(j)
 		}
 		w.finish(j.Job, done)
 	}
@@ -59,30 +63,33 @@ func (w *worker) execute(j job, stream device.Stream) (run api.Run, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			fmt.Fprintf(os.Stderr, "panic in %s: %v\n%s", j.Job, cause, debug.Stack())
-			err = problem.New(problem.Internal, "the worker panicked: %v", cause).WithHint("This is a fault of the service. Please report it.")
+			err = problem.New(problem.Internal, "the worker panicked: %v", cause).
+				WithHint("This is a fault of the service. Please report it.")
 		}
 	}()
-	setting := plan.Environment{Stream: stream, Seed: rand.Uint64(), Exclusive: j.Exclusive, Inputs: map[string]plan.Input{}, OnBytesWritten: func(output int, bytes int64) {
+	env := plan.Environment{Stream: stream, Seed: rand.Uint64(), Exclusive: j.Exclusive, Inputs: map[string]plan.Input{}}
+	env.OnBytesWritten = func(output int, bytes int64) {
 		w.conn.Send(protocol.FromWorker{BytesWritten: &protocol.BytesWritten{Stream: j.Stream, Output: output, Bytes: bytes}})
-	}}
+	}
 	if j.UseCache {
-		setting.Cache = w.cache
+		env.Cache = w.cache
 	}
 	for name, in := range j.Inputs {
 		data := w.shared[in.Offset:][:in.PackedBytes()]
-		setting.Inputs[name] = plan.Input{Array: array.Array{Spec: in.Spec, Data: data}, ID: in.ID, Triangle: in.Triangle}
+		env.Inputs[name] = plan.Input{Array: array.Array{Spec: in.Spec, Data: data}, ID: in.ID, Triangle: in.Triangle}
 	}
-	compiled, err := plan.Compile(w.ops, j.Plan, setting.Inputs)
+	compiled, err := plan.Compile(w.ops, j.Plan, env.Inputs)
 	if err != nil {
 		return run, err
 	}
 	for i, place := range j.Outputs {
-		setting.Outputs = append(setting.Outputs, plan.Output{Data: w.shared[place.Offset:][:compiled.Outputs[i].PackedBytes()], ID: place.ID})
+		env.Outputs = append(env.Outputs, plan.Output{Data: w.shared[place.Offset:][:compiled.Outputs[i].PackedBytes()], ID: place.ID})
 	}
-	return compiled.Execute(j.ctx, setting)
+	return compiled.Execute(j.ctx, env)
 }
 
-func (w *worker) kept(j job) (ids []string) {
+// cachedIDs lists the job's stored matrices that have a copy on the device.
+func (w *worker) cachedIDs(j job) (ids []string) {
 	for _, in := range j.Inputs {
 		if w.cache.has(in.ID) {
 			ids = append(ids, in.ID)

@@ -16,10 +16,10 @@ import (
 	"github.com/linalgd/linalgd/internal/worker/protocol"
 )
 
-// noisy says when it is released.
-type noisy struct{ cpu.Device }
+// noisyDevice says when it is released.
+type noisyDevice struct{ cpu.Device }
 
-func (noisy) Close() error {
+func (noisyDevice) Close() error {
 	_, err := os.Stderr.WriteString("released\n")
 	return err
 }
@@ -31,11 +31,11 @@ func TestMain(m *testing.M) {
 			if os.Args[2] == "stuck" {
 				select {}
 			}
-			return noisy{}, nil
+			return noisyDevice{}, nil
 		}
 		os.Exit(worker.Main(backend))
 	}
-	m.Run()
+	servertest.Main(m, newCardBackend)
 }
 
 func start(t *testing.T, kind string) (*process.Process, *servertest.Log) {
@@ -74,6 +74,8 @@ func TestStuckWorkerEndsItselfWhenTheServerHasGone(t *testing.T) {
 	if err := p.Close(); err != nil {
 		t.Fatal(err)
 	}
+	// This comes last, and only ends the goroutines that watch the process.
+	defer p.Stop()
 	var status syscall.WaitStatus
 	servertest.Eventually(t, "the worker has ended", func() bool {
 		pid, _ := syscall.Wait4(p.PID(), &status, syscall.WNOHANG, nil)
