@@ -26,7 +26,9 @@ func (v Values) Trans(name string) device.Trans {
 }
 
 // Uplo is the parameter that chooses a triangle.
-func Uplo() Param { return Choice("uplo", "lower", "upper").WithDoc("`lower` or `upper`: the only triangle that is read.") }
+func Uplo() Param {
+	return Choice("uplo", "lower", "upper").WithDoc("`lower` or `upper`: the only triangle that is read.")
+}
 
 // Uplo is the triangle that the caller chose, or Full.
 func (v Values) Uplo() device.Part {
