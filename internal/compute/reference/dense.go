@@ -56,8 +56,8 @@ func (d Dense) apply(f func(i, j int, v complex128) complex128) Dense {
 	return Build(d.Rows, d.Cols, func(i, j int) complex128 { return f(i, j, d.At(i, j)) })
 }
 
-// under applies "n", "t" or "c".
-func (d Dense) under(trans string) Dense {
+// trans is the matrix itself for "n", its transpose for "t", and its conjugate transpose for "c".
+func (d Dense) trans(trans string) Dense {
 	switch trans {
 	case "t":
 		return Build(d.Cols, d.Rows, func(i, j int) complex128 { return d.At(j, i) })
@@ -91,12 +91,13 @@ func (d Dense) abs() Dense {
 	return d.apply(func(_, _ int, v complex128) complex128 { return complex(cmplx.Abs(v), 0) })
 }
 
+// combine is alpha·a + beta·b.
 func combine(alpha complex128, a Dense, beta complex128, b Dense) Dense {
 	return a.apply(func(i, j int, v complex128) complex128 { return alpha*v + beta*b.At(i, j) })
 }
 
-// swapped applies row swaps in order.
-func (d Dense) swapped(pivots []int) Dense {
+// swapRows applies row swaps in order.
+func (d Dense) swapRows(pivots []int) Dense {
 	d.Data = slices.Clone(d.Data)
 	for i, p := range pivots {
 		for j := range d.Cols {
@@ -117,13 +118,13 @@ func (d Dense) norm1() (norm float64) {
 	return norm
 }
 
-func (d Dense) isReal() bool {
-	return !slices.ContainsFunc(d.Data, func(v complex128) bool { return imag(v) != 0 })
+func (d Dense) isComplex() bool {
+	return slices.ContainsFunc(d.Data, func(v complex128) bool { return imag(v) != 0 })
 }
 
-// embed gives gonum, which is real, the matrix [[Re, -Im], [Im, Re]]. Its products and inverse mirror d's. With one
-// block, it is Re alone.
-func (d Dense) embed(blocks int) *mat.Dense {
+// toReal gives a real matrix for gonum, whose LAPACK has no complex routines. With two blocks it is [[Re, -Im], [Im, Re]],
+// whose products and inverse are the same form of d's. With one block it is Re alone.
+func (d Dense) toReal(blocks int) *mat.Dense {
 	e := mat.NewDense(blocks*d.Rows, blocks*d.Cols, nil)
 	for at, v := range d.Data {
 		i, j := at/d.Cols, at%d.Cols
@@ -137,7 +138,8 @@ func (d Dense) embed(blocks int) *mat.Dense {
 	return e
 }
 
-func unembed(e *mat.Dense, rows, cols int) Dense {
+// fromReal undoes toReal. It reads only the first column of blocks.
+func fromReal(e *mat.Dense, rows, cols int) Dense {
 	embeddedRows, _ := e.Dims()
 	return Build(rows, cols, func(i, j int) complex128 {
 		if embeddedRows == rows {
@@ -147,8 +149,9 @@ func unembed(e *mat.Dense, rows, cols int) Dense {
 	})
 }
 
-func blocksFor(matrices ...Dense) int {
-	if slices.ContainsFunc(matrices, func(d Dense) bool { return !d.isReal() }) {
+// realBlocks is the argument of toReal that suits these matrices: 2 if any is complex, and otherwise 1.
+func realBlocks(matrices ...Dense) int {
+	if slices.ContainsFunc(matrices, Dense.isComplex) {
 		return 2
 	}
 	return 1
@@ -159,20 +162,22 @@ func Mul(a, b Dense) Dense {
 	if len(a.Data) == 0 || len(b.Data) == 0 {
 		return Dense{a.Rows, b.Cols, make([]complex128, a.Rows*b.Cols)}
 	}
-	blocks := blocksFor(a, b)
+	blocks := realBlocks(a, b)
+	// The first block column of b's real form, [Re; Im], gives that of the product's.
 	var product mat.Dense
-	product.Mul(a.embed(blocks), b.embed(blocks).Slice(0, blocks*b.Rows, 0, b.Cols))
-	return unembed(&product, a.Rows, b.Cols)
+	product.Mul(a.toReal(blocks), b.toReal(blocks).Slice(0, blocks*b.Rows, 0, b.Cols))
+	return fromReal(&product, a.Rows, b.Cols)
 }
 
-// facts gives log|det|, the sign of a real determinant (0 for a complex one) and the 1-norm condition, by gonum's LU.
-func (d Dense) facts() (logdet, sign, condition float64) {
-	blocks := blocksFor(d)
-	e := d.embed(blocks)
+// determinantAndCondition gives log|det|, the determinant's sign (0 for a complex matrix) and the condition in the 1-norm.
+func (d Dense) determinantAndCondition() (logdet, sign, condition float64) {
+	blocks := realBlocks(d)
+	e := d.toReal(blocks)
 	logdet, sign = mat.LogDet(e)
 	var inverse mat.Dense
 	if err := inverse.Inverse(e); err != nil {
 		return logdet, 0, math.Inf(1)
 	}
-	return logdet / float64(blocks), sign * float64(2-blocks), d.norm1() * unembed(&inverse, d.Rows, d.Cols).norm1()
+	// The determinant of the real form of a complex matrix is |det|².
+	return logdet / float64(blocks), sign * float64(2-blocks), d.norm1() * fromReal(&inverse, d.Rows, d.Cols).norm1()
 }

@@ -5,9 +5,11 @@ import (
 	"math/cmplx"
 )
 
+// This file has the variants of gemm and add.
+
 var transposes = []string{"n", "t", "c"}
 
-func products() (variants []Variant) {
+func productVariants() (variants []Variant) {
 	for _, transa := range transposes {
 		for _, transb := range transposes {
 			params := map[string]string{"transa": transa, "transb": transb}
@@ -25,49 +27,50 @@ func Product(m, n, k int, transa, transb string) Variant {
 	return Variant{"gemm", map[string]string{"transa": transa, "transb": transb}, func(t *Trial) { t.product(m, n, k, false, false) }}
 }
 
-// term gives a random operand whose parameter trans makes it rows×cols, and returns that matrix.
-func (t *Trial) term(name string, rows, cols int) Dense {
+// setTerm sets a random operand that is rows×cols once its transa or transb is applied, and returns that matrix.
+func (t *Trial) setTerm(name string, rows, cols int) Dense {
 	d := t.gaussian(rows, cols)
-	t.give(name, d.under(t.param("trans"+name)))
+	t.setOperand(name, d.trans(t.param("trans"+name)))
 	return d
 }
 
+// product multiplies an m×k matrix by a k×n one.
 func (t *Trial) product(m, n, k int, withC, diagonal bool) {
-	a, b := t.term("a", m, k), t.term("b", k, n)
+	a, b := t.setTerm("a", m, k), t.setTerm("b", k, n)
 	want, bound := Mul(a, b), Mul(a.abs(), b.abs())
 	t.shapes = [][]int{{m, n}}
-	give := t.give
+	setC := t.setOperand
 	if diagonal {
-		t.Args.Params["diagonal"], t.shapes, give = "true", [][]int{{min(m, n)}}, t.giveVector
-		of := func(d Dense) Dense { return Build(min(m, n), 1, func(i, _ int) complex128 { return d.At(i, i) }) }
-		want, bound = of(want), of(bound)
+		t.Args.Params["diagonal"], t.shapes, setC = "true", [][]int{{min(m, n)}}, t.setVector
+		diagonalOf := func(d Dense) Dense { return Build(min(m, n), 1, func(i, _ int) complex128 { return d.At(i, i) }) }
+		want, bound = diagonalOf(want), diagonalOf(bound)
 	}
 	if !withC {
 		t.expectEntries(want, bound)
 		return
 	}
 	c := t.gaussian(want.Rows, want.Cols)
-	give("c", c)
+	setC("c", c)
 	t.expectSum(want, bound, c)
 }
 
 func (t *Trial) sum() {
-	a, b := t.term("a", t.n, t.n+5), t.term("b", t.n, t.n+5)
+	a, b := t.setTerm("a", t.n, t.n+5), t.setTerm("b", t.n, t.n+5)
 	t.shapes = [][]int{{a.Rows, a.Cols}}
 	t.expectSum(a, a.abs(), b)
 }
 
 // expectSum sets alpha and beta, and expects alpha·first + beta·second.
 func (t *Trial) expectSum(first, firstBound, second Dense) {
-	alpha, beta := t.scalar("alpha", 0.75-0.5i), t.scalar("beta", -1.25+0.25i)
+	alpha, beta := t.setScalar("alpha", 0.75-0.5i), t.setScalar("beta", -1.25+0.25i)
 	bound := combine(complex(cmplx.Abs(alpha), 0), firstBound, complex(cmplx.Abs(beta), 0), second.abs())
 	t.expectEntries(combine(alpha, first, beta, second), bound)
 }
 
-// expectEntries judges as the BLAS tests do: each entry's error against the sum of the magnitudes that made it. Unlike
-// a norm, this notices lower precision.
+// expectEntries measures each entry's error against bound, the sum of the magnitudes of its terms, as the BLAS tests do.
+// Unlike a norm, that notices a product taken in lower precision.
 func (t *Trial) expectEntries(want, bound Dense) {
-	t.judge = func(out []Dense) (worst float64) {
+	t.residual = func(out []Dense) (worst float64) {
 		for at, v := range out[0].Data {
 			worst = math.Max(worst, t.ratio(cmplx.Abs(v-want.Data[at]), real(bound.Data[at])))
 		}

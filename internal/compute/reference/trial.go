@@ -1,5 +1,9 @@
-// Package reference makes random problems for every operation and judges the answers with gonum, in the way of LAPACK's
-// own tests. The conformance suite and `linalgd doctor` share it.
+// Package reference makes random problems for the operations, and checks a device's answers with gonum, as LAPACK's own
+// tests do. The conformance suite and `linalgd doctor` share it.
+//
+// A Variant is an operation with one choice of parameters, and a Trial is a variant with random operands. An answer is
+// right if its scaled residual, the error over what rounding should leave, is at most Threshold. An operation needs no
+// variant: without one, the Example in its declaration is run, and its own check of the result decides.
 package reference
 
 import (
@@ -13,17 +17,18 @@ import (
 	"github.com/linalgd/linalgd/internal/array"
 )
 
-// Threshold is LAPACK's pass mark for a scaled residual.
+// Threshold is the largest scaled residual that passes, as in LAPACK's tests.
 const Threshold = 30
 
-// factsUpTo is the largest order at which logdet and rcond are compared with gonum's, which costs an inverse.
-const factsUpTo = 140
+// maxOrderForScalars is the largest order at which logdet and rcond are compared with gonum's, which costs an inverse.
+const maxOrderForScalars = 140
 
 // Variant is one operation with one choice of parameters.
 type Variant struct {
 	Op     string
 	Params map[string]string
-	build  func(*Trial)
+	// build sets a trial's operands, and what to expect of its outputs.
+	build func(*Trial)
 }
 
 // Trial is a variant with random operands.
@@ -34,16 +39,19 @@ type Trial struct {
 	n       int
 	fortran uint
 	random  *rand.Rand
-	shapes  [][]int
-	// judge returns the scaled residual of outputs that have the right shapes.
-	judge func(outputs []Dense) float64
+	// shapes has the shape of each output.
+	shapes [][]int
+	// residual returns the scaled residual of outputs that have the right shapes.
+	residual func(outputs []Dense) float64
 	// factored is the matrix whose logdet and rcond the job should report, if any.
 	factored   *Dense
 	wantsRCond bool
 }
 
-// Variants lists every operation with every choice of transposes and triangles.
-func Variants() []Variant { return slices.Concat(products(), choleskys(), lus(), triangles()) }
+// Variants lists the operations that have variants, with every choice of transposes and triangles.
+func Variants() []Variant {
+	return slices.Concat(productVariants(), choleskyVariants(), luVariants(), trsmVariants())
+}
 
 // Trial draws operands whose sizes are around n. Bit i of fortran puts the ith operand in Fortran order.
 func (v Variant) Trial(dtype array.DType, n int, fortran uint) *Trial {
@@ -60,16 +68,16 @@ func (v Variant) Trial(dtype array.DType, n int, fortran uint) *Trial {
 	return t
 }
 
-// SkipCondition has a solver do without its condition estimate.
+// SkipCondition passes check_condition=false, and expects no rcond.
 func (t *Trial) SkipCondition() { t.Args.Params["check_condition"], t.wantsRCond = "false", false }
 
 // Check returns the scaled residual of a job's outputs, and an error if anything about them is wrong.
-func (t *Trial) Check(outputs []array.Array, findings api.ScalarOutputs) (float64, error) {
+func (t *Trial) Check(outputs []array.Array, scalars api.ScalarOutputs) (float64, error) {
 	residual, err := t.checkOutputs(outputs)
 	if err != nil {
 		return residual, err
 	}
-	return residual, t.checkFindings(findings)
+	return residual, t.checkScalars(scalars)
 }
 
 func (t *Trial) checkOutputs(outputs []array.Array) (float64, error) {
@@ -83,32 +91,33 @@ func (t *Trial) checkOutputs(outputs []array.Array) (float64, error) {
 		}
 		values[i] = FromArray(out)
 	}
-	residual := t.judge(values)
+	residual := t.residual(values)
 	if !(residual <= Threshold) {
 		return residual, fmt.Errorf("the scaled residual is %.3g, over %d", residual, Threshold)
 	}
 	return residual, nil
 }
 
-func (t *Trial) checkFindings(f api.ScalarOutputs) error {
-	if t.factored == nil || t.n == 0 || t.n > factsUpTo {
+// checkScalars compares info, logdet, sign and rcond with gonum's.
+func (t *Trial) checkScalars(scalars api.ScalarOutputs) error {
+	if t.factored == nil || t.n == 0 || t.n > maxOrderForScalars {
 		return nil
 	}
-	if f.Info == nil || *f.Info != 0 || f.LogDet == nil || f.Sign == nil || (f.RCond != nil) != t.wantsRCond {
-		return fmt.Errorf("the findings %+v are not those of a regular matrix", f)
+	if scalars.Info == nil || *scalars.Info != 0 || scalars.LogDet == nil || scalars.Sign == nil || (scalars.RCond != nil) != t.wantsRCond {
+		return fmt.Errorf("the scalar outputs %+v are not those of an invertible matrix", scalars)
 	}
-	logdet, sign, condition := t.factored.facts()
-	slack := Threshold * t.dtype.Eps() * (condition + float64(t.n) + math.Abs(logdet))
-	if got := float64(*f.LogDet); !(math.Abs(got-logdet) <= slack) {
+	logdet, sign, condition := t.factored.determinantAndCondition()
+	tolerance := Threshold * t.dtype.Eps() * (condition + float64(t.n) + math.Abs(logdet))
+	if got := float64(*scalars.LogDet); !(math.Abs(got-logdet) <= tolerance) {
 		return fmt.Errorf("logdet is %v, want %v", got, logdet)
 	}
-	if got := f.Sign.Value; sign != 0 && got != complex(sign, 0) || !(math.Abs(cmplx.Abs(got)-1) < 1e-12) {
+	if got := scalars.Sign.Value; sign != 0 && got != complex(sign, 0) || !(math.Abs(cmplx.Abs(got)-1) < 1e-12) {
 		return fmt.Errorf("sign is %v, want %v", got, sign)
 	}
-	// The estimate of the inverse's norm is a lower bound, and within a small factor.
+	// The job estimates ‖a⁻¹‖ from below, so its rcond may be a few times too large, but not too small.
 	if t.wantsRCond {
-		if ratio := float64(*f.RCond) * condition; !(ratio >= 1-slack && ratio <= 10) {
-			return fmt.Errorf("rcond is %v, want about %v", *f.RCond, 1/condition)
+		if ratio := float64(*scalars.RCond) * condition; !(ratio >= 1-tolerance && ratio <= 10) {
+			return fmt.Errorf("rcond is %v, want about %v", *scalars.RCond, 1/condition)
 		}
 	}
 	return nil
@@ -116,7 +125,7 @@ func (t *Trial) checkFindings(f api.ScalarOutputs) error {
 
 func (t *Trial) param(name string) string { return t.Args.Params[name] }
 
-// round gives the values that the dtype can hold.
+// round rounds each entry to the trial's dtype.
 func (t *Trial) round(d Dense) Dense { return FromArray(d.Array(t.dtype, false)) }
 
 func (t *Trial) gaussian(rows, cols int) Dense {
@@ -128,8 +137,8 @@ func (t *Trial) wellConditioned() Dense {
 	return t.round(combine(complex(0.5/math.Sqrt(float64(t.n+1)), 0), t.gaussian(t.n, t.n), 1, Identity(t.n, 3)))
 }
 
-// scalar sets a parameter, complex if the dtype is.
-func (t *Trial) scalar(name string, v complex128) complex128 {
+// setScalar sets a parameter to v, without its imaginary part if the dtype is real, and returns that value.
+func (t *Trial) setScalar(name string, v complex128) complex128 {
 	if !t.dtype.IsComplex() {
 		v = complex(real(v), 0)
 	}
@@ -137,14 +146,14 @@ func (t *Trial) scalar(name string, v complex128) complex128 {
 	return v
 }
 
-// give adds an operand.
-func (t *Trial) give(name string, d Dense) {
+// setOperand adds an operand, in the order that its bit of t.fortran chooses.
+func (t *Trial) setOperand(name string, d Dense) {
 	t.Args.Operands[name] = d.Array(t.dtype, t.fortran>>len(t.Args.Operands)&1 == 1)
 }
 
-// giveVector adds a one-column matrix as a 1-D operand.
-func (t *Trial) giveVector(name string, d Dense) {
-	t.give(name, d)
+// setVector adds a one-column matrix as a 1-D operand.
+func (t *Trial) setVector(name string, d Dense) {
+	t.setOperand(name, d)
 	a := t.Args.Operands[name]
 	a.Spec = array.NewSpec(a.DType, a.Len())
 	t.Args.Operands[name] = a
@@ -168,22 +177,23 @@ func (t *Trial) solveResidual(a, x, b Dense) float64 {
 	return t.ratio(combine(1, Mul(a, x), -1, b).norm1(), a.norm1()*x.norm1())
 }
 
-// solving adds right sides, a vector if sides is 0, and expects the x of a·x = b.
-func (t *Trial) solving(a Dense, sides int) {
+// setRightSides adds the operand b with this many columns, or as a vector if sides is 0. It expects the x of a·x = b.
+func (t *Trial) setRightSides(a Dense, sides int) {
 	b := t.gaussian(t.n, max(1, sides))
 	if sides == 0 {
-		t.giveVector("b", b)
+		t.setVector("b", b)
 	} else {
-		t.give("b", b)
+		t.setOperand("b", b)
 	}
 	t.shapes = [][]int{t.Args.Operands["b"].Shape}
-	t.judge = func(out []Dense) float64 { return t.solveResidual(a, out[0], b) }
+	t.residual = func(out []Dense) float64 { return t.solveResidual(a, out[0], b) }
 }
 
-// withSides makes two variants of a solver: one for a vector, and one for many right sides.
-func withSides(name string, params map[string]string, coefficients func(*Trial) Dense) []Variant {
+// solverVariants makes two variants of a solver: for a vector, and for many right sides. coefficients sets the other
+// operands, and returns the matrix of the system that they stand for.
+func solverVariants(name string, params map[string]string, coefficients func(*Trial) Dense) []Variant {
 	return []Variant{
-		{name, params, func(t *Trial) { t.solving(coefficients(t), 0) }},
-		{name, params, func(t *Trial) { t.solving(coefficients(t), t.n/2+2) }},
+		{name, params, func(t *Trial) { t.setRightSides(coefficients(t), 0) }},
+		{name, params, func(t *Trial) { t.setRightSides(coefficients(t), t.n/2+2) }},
 	}
 }

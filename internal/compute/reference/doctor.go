@@ -1,0 +1,158 @@
+package reference
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/op"
+)
+
+// This file lists the jobs that `linalgd doctor` runs on each device.
+
+// SmallOrder is the order of most jobs. It is over 64, so a matrix spans more than one block, yet it is quick on a CPU.
+const SmallOrder = 67
+
+// Path is one way in which a device computes, with the jobs that exercise it. Together the paths reach each of a GPU's kernels.
+type Path struct {
+	Name string
+	// Large is set if its jobs take tens of megabytes.
+	Large bool
+	// Cases is empty for a dtype that never takes the path.
+	Cases func(array.DType) []Case
+}
+
+// Case is one job, and how to verify its answer.
+type Case struct {
+	Op   string
+	Args Call
+	// Tiled runs the job in tiles although it fits. Stored stores its output, which packs it if it is triangular.
+	Tiled, Stored bool
+	// Verify returns the scaled residual, and an error if anything is wrong.
+	Verify func(outputs []array.Array, step api.Step) (float64, error)
+}
+
+// Paths lists a path for each of these operations at SmallOrder, and then the paths that only batches and large matrices take.
+func Paths(ops op.Set, gpu bool) (paths []Path) {
+	for _, operation := range ops {
+		paths = append(paths, Path{Name: operation.Name, Cases: func(dtype array.DType) (cases []Case) {
+			for i, v := range Variants() {
+				if v.Op == operation.Name {
+					cases = append(cases, v.newCase(dtype, SmallOrder, uint(i)))
+				}
+			}
+			if cases == nil {
+				return []Case{exampleCase(operation, dtype)}
+			}
+			return cases
+		}})
+	}
+	paths = append(paths, Path{Name: "batches", Cases: batchCases}, Path{Name: "stored triangles", Cases: storedTriangleCases})
+
+	// On a CPU, these sizes are larger than the blocks of the BLAS and of our factorizations.
+	n, height := 260, 300
+	if gpu {
+		// The blocked LU starts at order 768. It has one kernel for panels of up to 2048 rows, and another for taller ones.
+		n, height = 800, 2100
+		paths = append(paths, Path{Name: "gemm in tiles", Cases: tiledCases})
+	}
+	large := func(v Variant) func(array.DType) []Case {
+		return func(dtype array.DType) []Case { return []Case{v.newCase(dtype, n, 0)} }
+	}
+	refined := func(dtype array.DType) []Case { return refinedCases(dtype, n) }
+	return append(paths,
+		Path{Name: fmt.Sprintf("potrf, %d", n), Large: true, Cases: large(choleskyVariants()[0])},
+		Path{Name: fmt.Sprintf("getrf, %dx%d", height, n), Large: true, Cases: large(LU(height, n))},
+		Path{Name: fmt.Sprintf("refined gesv, %d", n), Large: true, Cases: refined},
+	)
+}
+
+func (v Variant) newCase(dtype array.DType, n int, fortran uint) Case {
+	t := v.Trial(dtype, n, fortran)
+	return Case{Op: v.Op, Args: t.Args, Verify: func(outputs []array.Array, step api.Step) (float64, error) {
+		return t.Check(outputs, step.ScalarOutputs)
+	}}
+}
+
+// requireStep also fails the case, with this message, unless the job's record shows that it took the intended path.
+func (c Case) requireStep(tookPath func(api.Step) bool, message string) Case {
+	verify := c.Verify
+	c.Verify = func(outputs []array.Array, step api.Step) (float64, error) {
+		if !tookPath(step) {
+			return 0, errors.New(message)
+		}
+		return verify(outputs, step)
+	}
+	return c
+}
+
+// batchCases has each variant as a batch of two, and a product whose members share b. A member has more rows than a GPU's
+// warp has threads.
+func batchCases(dtype array.DType) (cases []Case) {
+	const order, orderMasks = 35, 8
+	for i, v := range Variants() {
+		trials := []*Trial{v.Trial(dtype, order, uint(i%orderMasks)), v.Trial(dtype, order, uint(i%orderMasks+orderMasks))}
+		if args := StackTrials(trials, i%3 == 0); args.Operands != nil {
+			cases = append(cases, batchCase(v.Op, args, trials))
+		}
+	}
+	product := Product(order, order, order, "n", "n").Trial(dtype, order, 0)
+	twice := []*Trial{product, product}
+	shared := StackTrials(twice, false)
+	shared.Operands["b"] = product.Args.Operands["b"]
+	return append(cases, batchCase("gemm", shared, twice))
+}
+
+func batchCase(name string, args Call, trials []*Trial) Case {
+	return Case{Op: name, Args: args, Verify: func(outputs []array.Array, _ api.Step) (worst float64, err error) {
+		for i, t := range trials {
+			var member []array.Array
+			for _, out := range outputs {
+				member = append(member, out.Member(1, i))
+			}
+			residual, err := t.checkOutputs(member)
+			if err != nil {
+				return residual, fmt.Errorf("member %d of a batch of %s: %w", i, name, err)
+			}
+			worst = max(worst, residual)
+		}
+		return worst, nil
+	}}
+}
+
+func storedTriangleCases(dtype array.DType) (cases []Case) {
+	for _, v := range slices.DeleteFunc(choleskyVariants(), func(v Variant) bool { return v.Op != "potrf" }) {
+		c := v.newCase(dtype, SmallOrder, 0)
+		c.Stored = true
+		cases = append(cases, c)
+	}
+	return cases
+}
+
+// tiledCases is one small product, which is still several of the smallest tiles, of 16×16.
+func tiledCases(dtype array.DType) []Case {
+	c := Product(40, 50, 60, "n", "t").newCase(dtype, 0, 0)
+	c.Tiled = true
+	return []Case{c.requireStep(func(step api.Step) bool { return step.Tiles != nil }, "the product was not tiled")}
+}
+
+func refinedCases(dtype array.DType, n int) []Case {
+	if dtype.IsSingle() {
+		return nil
+	}
+	converged := func(step api.Step) bool { return step.Iterations != nil }
+	return []Case{Refined().newCase(dtype, n, 0).requireStep(converged, "refinement did not converge")}
+}
+
+// exampleCase is for an operation that has no Variant. It runs the Example in the declaration, and relies on the check that
+// the operation makes of its own result.
+func exampleCase(operation op.Op, dtype array.DType) Case {
+	return Case{Op: operation.Name, Args: ExampleCall(operation, dtype), Verify: func(_ []array.Array, step api.Step) (float64, error) {
+		if step.Residual == nil {
+			return 0, errors.New("it has no reference here, and does not check its own result")
+		}
+		return float64(*step.Residual), nil
+	}}
+}
