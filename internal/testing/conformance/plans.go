@@ -12,6 +12,8 @@ import (
 	"github.com/linalgd/linalgd/internal/testing/optest"
 )
 
+// This file tests what happens around an operation: stored matrices, packed triangles, and values that pass between steps.
+
 type names = map[string]string
 
 // testStoredOperands has every operation work on the device's copies, which must come through unchanged.
@@ -20,15 +22,15 @@ func testStoredOperands(t *testing.T, b Backend) {
 	s.Stored = true
 	for _, v := range reference.Variants() {
 		for _, dtype := range []array.DType{array.Float64, array.Complex64} {
-			for fortran := range uint(orderings) {
+			for fortran := range uint(orderMasks) {
 				runTrial(s, v, dtype, 5, fortran)
 			}
 		}
 	}
 }
 
-// testPackedTriangles sends triangles whose entries are all different, and has them back as they are and as factors. The
-// largest is packed and unpacked in several pieces.
+// testPackedTriangles sends packed triangles whose entries are all different, and wants them back unpacked by add. The largest
+// is unpacked in several pieces, and a stored factor of that size is packed in several.
 func testPackedTriangles(t *testing.T, b Backend) {
 	s := b.open(t)
 	try := func(l optest.Layout, n int, triangle array.Triangle) {
@@ -45,7 +47,8 @@ func testPackedTriangles(t *testing.T, b Backend) {
 		}
 		inputs := map[string]plan.Input{"a": in}
 		r, err := s.Execute(t.Context(), plan.Single("add", inputs, nil, []string{"c"}), inputs)
-		if err != nil || !bytes.Equal(r.Outputs[0].Data, whole.Array(l.DType, false).Data) || r.ToDeviceBytes != int64(n*(n+1)/2*l.DType.Size()) {
+		packedBytes := array.Bytes(l.DType, n*(n+1)/2)
+		if err != nil || !bytes.Equal(r.Outputs[0].Data, whole.Array(l.DType, false).Data) || r.ToDeviceBytes != packedBytes {
 			t.Errorf("%+v, n=%d, %s: %d bytes were sent, and the sum differs or %v", l, n, triangle, r.ToDeviceBytes, err)
 		}
 	}
@@ -61,7 +64,7 @@ func testPackedTriangles(t *testing.T, b Backend) {
 			const n = 1500
 			try(optest.Layout{DType: array.Complex128}, n, triangle)
 			spd := reference.Build(n, n, func(i, j int) complex128 { return complex(float64(1+min(i, j)), 0) })
-			// The check of the device's copy against the host's is the check of the packing.
+			// The runner compares the device's copy of a stored output with the host's, which tests the packing.
 			s.MustCall("potrf?uplo="+string(triangle), spd.Array(array.Complex128, false))
 		}
 	}
@@ -71,7 +74,7 @@ func testPackedTriangles(t *testing.T, b Backend) {
 // operands at once, pivots from the host and from the device, and an output that a later step consumes.
 func testPlans(t *testing.T, b Backend) {
 	s := b.open(t)
-	outline := plan.Definition{
+	definition := plan.Definition{
 		Steps: []plan.Step{
 			{Op: "potrf", In: names{"a": "k"}, Out: names{"factor": "l", "det": "det"}},
 			{Op: "getrf", In: names{"a": "k"}, Out: names{"lu": "lu", "piv": "piv"}},
@@ -89,18 +92,18 @@ func testPlans(t *testing.T, b Backend) {
 		for _, l := range optest.Layouts(nil, nil) {
 			in := l.Arrays(literals{"4 2; 2 5", "6, 7"})
 			inputs := map[string]plan.Input{"k": {Array: in[0], ID: "m_k"}, "y": {Array: in[1]}}
-			r, err := s.Execute(t.Context(), outline, inputs)
+			r, err := s.Execute(t.Context(), definition, inputs)
 			if err != nil {
 				t.Fatalf("%+v: %v", l, err)
 			}
 			for i, want := range (literals{"1, 1", "1, 1", "2 0; 0 2", "0.25, 0.25", "=16"}) {
 				if !want.Matches(r.Outputs[i]) {
-					t.Errorf("%+v: %s is %v, want %s", l, outline.Outputs[i], reference.FromArray(r.Outputs[i]), want)
+					t.Errorf("%+v: %s is %v, want %s", l, definition.Outputs[i], reference.FromArray(r.Outputs[i]), want)
 				}
 			}
 
 			inputs["y"] = plan.Input{Array: optest.Literal("6, NaN").Array(l.DType, false)}
-			r, err = s.Execute(t.Context(), outline, inputs)
+			r, err = s.Execute(t.Context(), definition, inputs)
 			if p := problem.From(err); p.Code != problem.NonFinite || *p.Step != 2 || p.Op != "potrs" || len(r.Steps) != 2 {
 				t.Errorf("%+v: a bad input gave %+v after %d steps", l, p, len(r.Steps))
 			}
@@ -111,14 +114,16 @@ func testPlans(t *testing.T, b Backend) {
 // testValuesAreFreedAtTheirLastUse runs a long chain in the memory of two matrices.
 func testValuesAreFreedAtTheirLastUse(t *testing.T, b Backend) {
 	s, a := b.open(t), scaledIdentity(array.Float64, 40, 1)
-	outline := plan.Definition{Outputs: []string{"v30"}}
+	definition := plan.Definition{Outputs: []string{"v30"}}
 	for i := range 30 {
-		outline.Steps = append(outline.Steps, plan.Step{
-			Op: "add", In: names{"a": fmt.Sprint("v", i)}, Out: names{"c": fmt.Sprint("v", i+1)}, Params: names{"alpha": "2", "verify": "false"},
+		definition.Steps = append(definition.Steps, plan.Step{
+			Op: "add", In: names{"a": fmt.Sprint("v", i)}, Out: names{"c": fmt.Sprint("v", i+1)},
+			Params: names{"alpha": "2", "verify": "false"},
 		})
 	}
-	r, err := s.Execute(t.Context(), outline, map[string]plan.Input{"v0": {Array: a}})
-	if err != nil || distance(r.Outputs[0], scaledIdentity(array.Float64, 40, 1<<30)) != 0 || r.PeakBytes != 2*a.Bytes() || r.ToDeviceBytes != a.Bytes() {
+	r, err := s.Execute(t.Context(), definition, map[string]plan.Input{"v0": {Array: a}})
+	want := scaledIdentity(array.Float64, 40, 1<<30)
+	if err != nil || distance(r.Outputs[0], want) != 0 || r.PeakBytes != 2*a.Bytes() || r.ToDeviceBytes != a.Bytes() {
 		t.Errorf("held %d bytes and was sent %d, for matrices of %d: %v", r.PeakBytes, r.ToDeviceBytes, a.Bytes(), err)
 	}
 }

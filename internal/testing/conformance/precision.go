@@ -12,6 +12,8 @@ import (
 	"github.com/linalgd/linalgd/internal/testing/optest"
 )
 
+// This file tests dtypes and their ranges: scaling, full precision, promotion, and the warning near 1/eps.
+
 // testScaling solves one well-conditioned system near both ends of each dtype's range.
 func testScaling(t *testing.T, b Backend) {
 	s := b.open(t)
@@ -27,8 +29,10 @@ func testScaling(t *testing.T, b Backend) {
 					for _, scale := range scales {
 						got := s.MustCall(call, hermitianSystem(dtype, n, sides, scale)...)
 						drift := distance(got.Outputs[0], want.Outputs[0]) / dtype.Eps()
-						if ratio := float64(*got.Scalars.RCond / *want.Scalars.RCond); !(drift <= reference.Threshold && math.Abs(ratio-1) < 0.01) || len(got.Warnings) > 0 {
-							t.Errorf("%s, %s, n=%d, %d sides, scaled by %g: x moved by %.3g eps; %s", call, dtype, n, sides, scale, drift, got.Summary())
+						ratio := float64(*got.Scalars.RCond / *want.Scalars.RCond)
+						if !(drift <= reference.Threshold && math.Abs(ratio-1) < 0.01) || len(got.Warnings) > 0 {
+							t.Errorf("%s, %s, n=%d, %d sides, scaled by %g: x moved by %.3g eps; %s",
+								call, dtype, n, sides, scale, drift, got.Summary())
 						}
 					}
 				}
@@ -50,14 +54,7 @@ func hermitianSystem(dtype array.DType, n, sides int, scale float64) []array.Arr
 	return []array.Array{a.Array(dtype, false), b.Array(dtype, false)}
 }
 
-func distance(a, b array.Array) (largest float64) {
-	for i := range a.Len() {
-		largest = math.Max(largest, cmplx.Abs(a.At(i)-b.At(i)))
-	}
-	return largest
-}
-
-// testWarningWithoutRCond holds the shortcut to the full estimate's verdict, on both sides of eps.
+// testWarningWithoutRCond wants ill_conditioned exactly when rcond is under eps, although report_rcond=false may skip the estimate.
 func testWarningWithoutRCond(t *testing.T, b Backend) {
 	s := b.open(t)
 	const n = 40
@@ -69,7 +66,8 @@ func testWarningWithoutRCond(t *testing.T, b Backend) {
 				for _, name := range []string{"gesv", "posv"} {
 					r := s.MustCall(name+"?report_rcond=false", a, a)
 					if warned := len(r.Warnings) > 0; warned != (smallest < dtype.Eps()) || r.Scalars.RCond != nil {
-						t.Errorf("%s, %s, rcond %g, scale %g: warnings %v, rcond %v", name, dtype, smallest, scale, r.Warnings, r.Scalars.RCond)
+						t.Errorf("%s, %s, rcond %g, scale %g: warnings %v, rcond %v",
+							name, dtype, smallest, scale, r.Warnings, r.Scalars.RCond)
 					}
 				}
 			}
@@ -77,7 +75,7 @@ func testWarningWithoutRCond(t *testing.T, b Backend) {
 	}
 }
 
-// testFullPrecision uses a value that float32 holds and TF32 rounds to 1.
+// testFullPrecision catches a GPU that multiplies float32 in TF32, which would round this value to 1.
 func testFullPrecision(t *testing.T, b Backend) {
 	s := b.open(t)
 	const n = 256
@@ -96,7 +94,8 @@ func testPromotion(t *testing.T, b Backend) {
 		{f32, f64, f64}, {f32, c64, c64}, {f64, c64, c128}, {f32, c128, c128}, {c64, c128, c128}, {i32, f32, f64}, {i32, i32, f64},
 	} {
 		for swap := range 2 {
-			got := s.MustCall("gemm", optest.Literal("1 2 3; 4 5 6").Array(types[swap], false), optest.Literal("1 0; 0 1; 2 2").Array(types[1-swap], true)).Outputs[0]
+			left, right := optest.Literal("1 2 3; 4 5 6"), optest.Literal("1 0; 0 1; 2 2")
+			got := s.MustCall("gemm", left.Array(types[swap], false), right.Array(types[1-swap], true)).Outputs[0]
 			if got.DType != types[2] || !optest.Literal("7 8; 16 17").Matches(got) {
 				t.Errorf("%v: got %s %v", types, got.DType, reference.FromArray(got).Data)
 			}

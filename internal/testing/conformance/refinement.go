@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"math/cmplx"
-	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -14,19 +13,11 @@ import (
 	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/internal/compute/reference"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/testing/optest"
 )
 
-func gaussian(rows, cols int, scale func(j int) float64) reference.Dense {
-	random := rand.New(rand.NewPCG(uint64(rows), uint64(cols)))
-	return reference.Build(rows, cols, func(_, j int) complex128 {
-		return complex(scale(j)*random.NormFloat64(), scale(j)*random.NormFloat64())
-	})
-}
+// This file tests gesv with refine=true, which factors in single precision and corrects the solution in double.
 
-func unscaled(int) float64 { return 1 }
-
-// backwardError is the largest componentwise one of (a + shift·I)·x = b, in eps.
+// backwardError is the largest componentwise backward error of (a + shift·I)·x = b, in units of eps.
 func backwardError(a, x, b array.Array, shift complex128) (worst float64) {
 	left, solution, right := reference.FromArray(a), reference.FromArray(x), reference.FromArray(b)
 	for i := range right.Rows {
@@ -45,7 +36,7 @@ func backwardError(a, x, b array.Array, shift complex128) (worst float64) {
 	return worst / x.DType.Eps()
 }
 
-// testRefinement has right sides that single precision cannot hold, and that no one scale would bring into its range.
+// testRefinement has right sides near 1e-200 and 1e200 at once, so each must be scaled by itself into single precision's range.
 func testRefinement(t *testing.T, b Backend) {
 	scales := []float64{1, 1e-200, 1e200, 0}
 	for _, width := range []int{0, 37} {
@@ -58,7 +49,8 @@ func testRefinement(t *testing.T, b Backend) {
 				call := fmt.Sprintf("gesv?shift=%v&refine=", shift)
 				got, want := s.MustCall(call+"true", a, sides), s.MustCall(call+"false", a, sides)
 				name, found := fmt.Sprintf("%s in panels of %d", a.Spec, width), got.Scalars
-				if len(got.Warnings) > 0 || found.Iterations == nil || *found.Iterations < 1 || *found.Iterations > 5 || found.LogDet != nil {
+				if len(got.Warnings) > 0 || found.Iterations == nil || *found.Iterations < 1 || *found.Iterations > 5 ||
+					found.LogDet != nil {
 					t.Fatalf("%s: %+v and %+v", name, got.Warnings, found)
 				}
 				if off := backwardError(a, got.Outputs[0], sides, complex(shift, 0)); !(off < 4) {
@@ -72,16 +64,17 @@ func testRefinement(t *testing.T, b Backend) {
 	}
 }
 
+// testRefinementOfBatches wants small members solved on the batched path with a warning, and large ones refined one by one.
 func testRefinementOfBatches(t *testing.T, b Backend) {
 	s := b.open(t)
-	alone, ones := countUnbatchedChecks(s), optest.Literal("1, 1").Array(array.Float64, false)
-	small := optest.Literal("2 1; 1 2 | 0 1; 3 0 | 2 0; 0 1").Array(array.Float64, false)
+	unbatched, ones := countUnbatchedChecks(s), float64s("1, 1")
+	small := float64s("2 1; 1 2 | 0 1; 3 0 | 2 0; 0 1")
 	got, want := s.MustCall("gesv?refine=true", small, ones), s.MustCall("gesv", small, ones)
-	if w := got.Warnings; len(w) != 1 || w[0].Code != api.WarnNotRefined || w[0].Count != 3 || alone.checks > 0 ||
+	if w := got.Warnings; len(w) != 1 || w[0].Code != api.WarnNotRefined || w[0].Count != 3 || unbatched.count > 0 ||
 		got.Scalars.Iterations != nil || !bytes.Equal(got.Outputs[0].Data, want.Outputs[0].Data) {
-		t.Errorf("small members gave %+v and %+v, with %d checks alone", w, got.Scalars, alone.checks)
+		t.Errorf("small members gave %+v and %+v, with %d checks alone", w, got.Scalars, unbatched.count)
 	}
-	got = s.MustCall("gesv?refine=true", optest.Literal("1 0; 0 1e-20 | 2 1; 1 2").Array(array.Float64, false), ones)
+	got = s.MustCall("gesv?refine=true", float64s("1 0; 0 1e-20 | 2 1; 1 2"), ones)
 	if w := got.Warnings[0]; w.Code != api.WarnNotRefined || *w.BatchIndex != 0 || w.Count != 2 || !got.Warned(api.WarnIllConditioned) {
 		t.Errorf("a member that ran alone, and one after it, gave %+v", got.Warnings)
 	}
@@ -89,12 +82,14 @@ func testRefinementOfBatches(t *testing.T, b Backend) {
 		return
 	}
 
-	// The identity needs no correction, so the most are neither the first member's nor the last's.
+	// A batch reports its largest number of iterations. The identity needs none, so that is the middle member's.
 	const n = device.MaxBatchedOrder + 1
 	identity, a := scaledIdentity(array.Float64, n, 1), gaussian(n, n, unscaled).Array(array.Float64, false)
 	sides := reference.Build(n, 1, func(int, int) complex128 { return 1 }).Array(array.Float64, false)
-	got, want = s.MustCall("gesv?refine=true", reference.Stack(false, identity, a, identity), sides), s.MustCall("gesv?refine=true", a, sides)
-	if most := got.Scalars.Iterations; len(got.Warnings) > 0 || most == nil || *most == 0 || *most != *want.Scalars.Iterations {
+	got = s.MustCall("gesv?refine=true", reference.Stack(false, identity, a, identity), sides)
+	want = s.MustCall("gesv?refine=true", a, sides)
+	iterations := got.Scalars.Iterations
+	if len(got.Warnings) > 0 || iterations == nil || *iterations == 0 || *iterations != *want.Scalars.Iterations {
 		t.Errorf("large members gave %+v and %+v", got.Warnings, got.Scalars)
 	}
 	if off := backwardError(a, got.Outputs[0].Member(1, 1), sides, 0); !(off < 4) {
@@ -102,6 +97,7 @@ func testRefinementOfBatches(t *testing.T, b Backend) {
 	}
 }
 
+// testRefinementFallsBack wants the usual solution, and a warning that says why, wherever refinement cannot work.
 func testRefinementFallsBack(t *testing.T, b Backend) {
 	const n = 10
 	s := b.open(t)
@@ -125,9 +121,10 @@ func testRefinementFallsBack(t *testing.T, b Backend) {
 	}
 
 	// The second row is too small to show in the residual's norm.
-	uneven := optest.Literal("1, 1e-50").Array(array.Float64, false)
+	uneven := float64s("1, 1e-50")
 	for _, call := range []string{"gesv?refine=true", "gesv?refine=true&verify=false"} {
-		if got := s.MustCall(call, scaledIdentity(array.Float64, 2, 1), uneven); !bytes.Equal(got.Outputs[0].Data, uneven.Data) || !got.Warned(api.WarnNotRefined) {
+		got := s.MustCall(call, scaledIdentity(array.Float64, 2, 1), uneven)
+		if !bytes.Equal(got.Outputs[0].Data, uneven.Data) || !got.Warned(api.WarnNotRefined) {
 			t.Errorf("%s with rows of two scales gave %v and %+v", call, reference.FromArray(got.Outputs[0]), got.Warnings)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/linalgd/linalgd/internal/testing/optest"
 )
 
+// testRefusals gives each operation bad operands, and wants the right error code, operand and position.
 func testRefusals(t *testing.T, b Backend) {
 	s := b.open(t)
 	s.Expect([]optest.Case{
@@ -70,7 +71,8 @@ func testRefusals(t *testing.T, b Backend) {
 	}
 }
 
-// testBadCholeskyPivots plants the faults that cuSOLVER has been seen to miss or misplace.
+// testBadCholeskyPivots makes one diagonal entry negative, at every order. cuSOLVER has been seen to miss such a pivot, or to
+// report another.
 func testBadCholeskyPivots(t *testing.T, b Backend) {
 	for _, dtype := range array.FloatTypes() {
 		t.Run(dtype.String(), func(t *testing.T) {
@@ -89,12 +91,4 @@ func testBadCholeskyPivots(t *testing.T, b Backend) {
 			}
 		})
 	}
-}
-
-func scaledIdentity(dtype array.DType, n int, scale float64) array.Array {
-	a := array.NewArray(array.NewSpec(dtype, n, n))
-	for i := range n {
-		a.Set(i*(n+1), complex(scale, 0))
-	}
-	return a
 }

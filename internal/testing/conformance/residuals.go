@@ -10,9 +10,12 @@ import (
 	"github.com/linalgd/linalgd/internal/testing/optest"
 )
 
-// orderings is the ways in which three operands can each be in C or Fortran order.
-const orderings = 8
+// This file runs each variant of each operation on random operands, and compares the results with gonum. See package reference.
 
+// orderMasks is the number of ways in which three operands can each be in C or Fortran order. See reference.Variant.Trial.
+const orderMasks = 8
+
+// runTrial runs a variant at order n. The result must agree with gonum, and the job's own check must report a typical residual.
 func runTrial(s *optest.Runner, v reference.Variant, dtype array.DType, n int, fortran uint) {
 	s.T.Helper()
 	trial := v.Trial(dtype, n, fortran)
@@ -37,7 +40,7 @@ func testResiduals(t *testing.T, b Backend) {
 				s := b.open(t)
 				for i, v := range variants {
 					if v.Op == "potrf" || v.Op == "getrf" || slices.Contains(b.Sizes, n) {
-						runTrial(s, v, dtype, n, uint(i+n)%orderings)
+						runTrial(s, v, dtype, n, uint(i+n)%orderMasks)
 					}
 				}
 			})
@@ -45,13 +48,14 @@ func testResiduals(t *testing.T, b Backend) {
 	}
 }
 
+// testEveryOrder tries every mix of C and Fortran order, on empty and tiny matrices.
 func testEveryOrder(t *testing.T, b Backend) {
 	s := b.open(t)
 	for i, v := range reference.Variants() {
 		for j, dtype := range array.FloatTypes() {
-			for fortran := range uint(orderings) {
+			for fortran := range uint(orderMasks) {
 				for _, n := range []int{0, 1, 2, 5} {
-					if !Quick() || uint(i+2*j+n)%orderings == fortran {
+					if !Quick() || uint(i+2*j+n)%orderMasks == fortran {
 						runTrial(s, v, dtype, n, fortran)
 					}
 				}
@@ -60,7 +64,7 @@ func testEveryOrder(t *testing.T, b Backend) {
 	}
 }
 
-// testManyRightSides has more columns than a grid that is 65,535 blocks of 8 wide can reach.
+// testManyRightSides has more columns than one dimension of a GPU's grid can cover: 65,535 blocks of 8.
 func testManyRightSides(t *testing.T, b Backend) {
 	sides := 524281
 	if Quick() {

@@ -34,17 +34,18 @@ func roundedGram(dtype array.DType, n int) reference.Dense {
 	})
 }
 
-// testSymmetryIsJudgedByPairs wants a graded Gram matrix accepted, and refused once its smallest pair is off by a hundredth.
-func testSymmetryIsJudgedByPairs(t *testing.T, b Backend) {
+// testSymmetryToleranceIsPerPair wants a Gram matrix with columns of very different sizes accepted. It must be refused once
+// its smallest pair of entries differs by 1%, which a tolerance relative to the largest entry would miss.
+func testSymmetryToleranceIsPerPair(t *testing.T, b Backend) {
 	s := b.open(t)
-	alone := countUnbatchedChecks(s)
+	unbatched := countUnbatchedChecks(s)
 	for _, n := range []int{3, 37} {
 		for _, l := range optest.Layouts(nil, nil) {
 			gram := roundedGram(l.DType, n)
 			good := gram.Array(l.DType, l.Fortran)
 			s.MustCall("potrf", good)
-			alone.checks = 0
-			if s.MustCall("potrf", reference.Stack(false, good, good)); alone.checks > 0 {
+			unbatched.count = 0
+			if s.MustCall("potrf", reference.Stack(false, good, good)); unbatched.count > 0 {
 				t.Errorf("%v, n=%d: a Gram matrix did not run with its batch", l, n)
 			}
 
@@ -62,14 +63,15 @@ func testSymmetryIsJudgedByPairs(t *testing.T, b Backend) {
 			if _, err := s.Call("potrf", bad); optest.Describe(err) != "not_symmetric a "+place {
 				t.Errorf("%v, n=%d: got %s, want %s", l, n, optest.Describe(err), place)
 			}
-			if _, err := s.Call("potrf", reference.Stack(false, good, bad)); optest.Describe(err) != "not_symmetric a batch_index=1 "+place {
+			_, err := s.Call("potrf", reference.Stack(false, good, bad))
+			if optest.Describe(err) != "not_symmetric a batch_index=1 "+place {
 				t.Errorf("%v, n=%d, in a batch: got %s, want %s", l, n, optest.Describe(err), place)
 			}
 		}
 	}
 
-	// Cancellation can leave a covariance nothing but rounding errors, which a shift then dwarfs.
-	s.MustCall("potrf?shift=1e-6", optest.Literal("0 1e-16; -1e-16 0").Array(array.Float64, false))
+	// A computed covariance may be nothing but rounding errors. It is symmetric enough if the shift is much larger than those.
+	s.MustCall("potrf?shift=1e-6", float64s("0 1e-16; -1e-16 0"))
 	for _, fortran := range []bool{false, true} {
 		_, err := s.Call("potrf", optest.Literal("4 3; -0.1 4").Array(array.Float32, fortran))
 		if !strings.Contains(fmt.Sprint(err), "[0,1] is 3, but [1,0] is -0.1") {
@@ -86,7 +88,8 @@ func testShiftThatOverflows(t *testing.T, b Backend) {
 		a, sides := optest.Literal(fmt.Sprintf("1 0; 0 %g", huge)).Array(l.DType, l.Fortran), optest.Literal("1, 1").Array(l.DType, false)
 		for _, call := range []string{"potrf?", "potrf?uplo=upper", "posv?", "getrf?", "gesv?", "gesv?refine=true"} {
 			for want, operand := range map[string]array.Array{
-				"non_finite a row=1 column=1": a, "non_finite a batch_index=1 row=1 column=1": reference.Stack(false, scaledIdentity(l.DType, 2, 1), a),
+				"non_finite a row=1 column=1":               a,
+				"non_finite a batch_index=1 row=1 column=1": reference.Stack(false, scaledIdentity(l.DType, 2, 1), a),
 			} {
 				operands := []array.Array{operand}
 				if strings.Contains(call, "sv") {

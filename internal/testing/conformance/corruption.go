@@ -14,8 +14,10 @@ import (
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
-// corner is the tile of at most this side at the bottom left.
-func corner(v device.View, side int) device.View {
+// This file makes the device give wrong results while it reports success, and tests that the check of a result notices.
+
+// bottomLeft is the block in a view's bottom left corner, with at most this many rows and columns.
+func bottomLeft(v device.View, side int) device.View {
 	rows := min(side, v.Rows)
 	return v.Slice(v.Rows-rows, 0, rows, min(side, v.Cols))
 }
@@ -24,12 +26,12 @@ func failedCheck(err error) bool {
 	return err != nil && problem.From(err).Code == problem.VerificationFailed
 }
 
-// testCorruptedTiles spoils each call of each variant in turn. No job may succeed with a wrong answer.
-func testCorruptedTiles(t *testing.T, b Backend) {
-	caught := spoilEachCall(t, b, reference.Variants())
+// testCorruptedResults corrupts each call of a primitive in turn, in each variant. No job may succeed with a wrong answer.
+func testCorruptedResults(t *testing.T, b Backend) {
+	caught := corruptEachCall(t, b, reference.Variants())
 	for _, primitive := range []string{"Geam", "Transpose", "GatherRows", "ColumnDots", "Gemm", "Trsm", "Potrf", "Getrf"} {
 		if !caught[primitive] {
-			t.Errorf("no spoiled %s was noticed", primitive)
+			t.Errorf("no corrupted %s was noticed", primitive)
 		}
 	}
 }
@@ -37,44 +39,46 @@ func testCorruptedTiles(t *testing.T, b Backend) {
 // testCorruptedLU does the same for the ways in which large matrices are factored, and for refinement.
 func testCorruptedLU(t *testing.T, b Backend) {
 	variants := slices.DeleteFunc(reference.Variants(), func(v reference.Variant) bool { return !factorsByLU(v) })
-	spoilEachCall(t, b.withGetrfLimit(80), variants)
-	caught := spoilEachCall(t, b.inPanels(4), append(variants, reference.Refined(), reference.Refined()))
+	corruptEachCall(t, b.withGetrfLimit(80), variants)
+	caught := corruptEachCall(t, b.inPanels(4), append(variants, reference.Refined(), reference.Refined()))
 	for _, primitive := range []string{"Getf2", "Laswp", "TrsmUnitLower", "GemmBF16x3", "AddCorrection"} {
 		if !caught[primitive] {
-			t.Errorf("no spoiled %s was noticed", primitive)
+			t.Errorf("no corrupted %s was noticed", primitive)
 		}
 	}
 }
 
-// spoilEachCall returns the primitives whose spoiling failed a check, or made refinement give way to full precision.
-func spoilEachCall(t *testing.T, b Backend, variants []reference.Variant) map[string]bool {
+// corruptEachCall returns the primitives whose corruption failed a check, or made refinement fall back to full precision.
+func corruptEachCall(t *testing.T, b Backend, variants []reference.Variant) map[string]bool {
 	s := b.open(t)
-	spoilt, caught := &spoiler{Stream: s.Stream}, map[string]bool{}
-	s.Stream = spoilt
+	corrupter, caught := &corruptingStream{Stream: s.Stream}, map[string]bool{}
+	s.Stream = corrupter
 	for i, v := range variants {
 		for j, value := range []float64{0.25, math.NaN()} {
-			trial := v.Trial(array.FloatTypes()[(i+j)%4], 12, uint(i+3*j)%orderings)
+			trial := v.Trial(array.FloatTypes()[(i+j)%4], 12, uint(i+3*j)%orderMasks)
 			if v.Op == "gesv" || v.Op == "posv" {
 				trial.SkipCondition()
 			}
-			spoilt.spoil = func(s device.Stream, v device.View) { s.Fill(corner(v, 4), device.Full, value) }
+			corrupter.corrupt = func(s device.Stream, v device.View) { s.Fill(bottomLeft(v, 4), device.Full, value) }
 			failures := 0
 			for nth := 1; ; nth++ {
-				spoilt.nth = nth
+				corrupter.nth = nth
 				r, err := s.Run(t.Context(), v.Op, trial.Args)
-				gaveWay := err == nil && !r.Outputs[0].DType.IsSingle() && r.Warned(api.WarnNotRefined)
-				if failedCheck(err) || gaveWay {
-					caught[spoilt.spoiled] = true
+				fellBack := err == nil && !r.Outputs[0].DType.IsSingle() && r.Warned(api.WarnNotRefined)
+				if failedCheck(err) || fellBack {
+					caught[corrupter.corrupted] = true
 					failures++
 				}
 				if err == nil {
 					if _, wrong := trial.Check(r.Outputs, r.Scalars); wrong != nil {
-						t.Errorf("%s %v passed its check with %v in call %d, %s: %v", v.Op, trial.Args.Params, value, nth, spoilt.spoiled, wrong)
+						t.Errorf("%s %v passed its check with %v in call %d, %s: %v",
+							v.Op, trial.Args.Params, value, nth, corrupter.corrupted, wrong)
 					}
 				} else if !failedCheck(err) && problem.From(err).Code != problem.NotPositiveDefinite {
-					t.Errorf("%s %v with %v in call %d, %s: %v", v.Op, trial.Args.Params, value, nth, spoilt.spoiled, err)
+					t.Errorf("%s %v with %v in call %d, %s: %v", v.Op, trial.Args.Params, value, nth, corrupter.corrupted, err)
 				}
-				if spoilt.nth > 0 {
+				// The job made fewer than nth calls, so every call has had its turn.
+				if corrupter.nth > 0 {
 					break
 				}
 			}
@@ -88,43 +92,45 @@ func spoilEachCall(t *testing.T, b Backend, variants []reference.Variant) map[st
 
 func testCheckCanBeSkipped(t *testing.T, b Backend) {
 	s := b.open(t)
-	s.Stream = &spoiler{Stream: s.Stream, nth: 1, librariesOnly: true, spoil: func(s device.Stream, v device.View) { s.Fill(v, device.Full, 7) }}
+	fillWithSevens := func(s device.Stream, v device.View) { s.Fill(v, device.Full, 7) }
+	s.Stream = &corruptingStream{Stream: s.Stream, nth: 1, librariesOnly: true, corrupt: fillWithSevens}
 	one := scaledIdentity(array.Float64, 1, 1)
 	if r := s.MustCall("gemm?verify=false", one, one); r.Outputs[0].At(0) != 7 || r.Steps[0].Residual != nil {
 		t.Errorf("got %v and the residual %v", r.Outputs[0].At(0), r.Steps[0].Residual)
 	}
 	if _, err := s.Call("potrf?verify=false", scaledIdentity(array.Float64, 2, math.NaN())); problem.From(err).Code != problem.NonFinite {
-		t.Errorf("the scans were skipped too: %v", err)
+		t.Errorf("verify=false also skipped the validation of the operand: %v", err)
 	}
 }
 
-// testUnusualResidualIsComputedAgain plants an error that rounding could just explain.
+// testUnusualResidualIsComputedAgain adds an error that rounding could just explain. The job must run a second time, and
+// succeed only if the error repeats, as a rounding error would.
 func testUnusualResidualIsComputedAgain(t *testing.T, b Backend) {
 	s := b.open(t)
 	const n = 100
-	spoilt := &spoiler{Stream: s.Stream, librariesOnly: true}
-	s.Stream = spoilt
-	for _, lasting := range []bool{false, true} {
-		spoilt.nth, spoilt.spoil = 1, func(s device.Stream, v device.View) {
-			if s.AddDiagonal(v.Slice(0, 0, 1, 1), 0x1p-45, false); lasting {
-				spoilt.nth = 1
+	corrupter := &corruptingStream{Stream: s.Stream, librariesOnly: true}
+	s.Stream = corrupter
+	for _, repeatable := range []bool{false, true} {
+		corrupter.nth, corrupter.corrupt = 1, func(s device.Stream, v device.View) {
+			if s.AddDiagonal(v.Slice(0, 0, 1, 1), 0x1p-45, false); repeatable {
+				corrupter.nth = 1
 			}
 		}
 		r, err := s.Call("gemm", scaledIdentity(array.Float64, n, 1), scaledIdentity(array.Float64, n, 1))
-		if lasting && (err != nil || math.Abs(float64(*r.Steps[0].Residual)-64) > 1) || !lasting && !failedCheck(err) {
-			t.Errorf("lasting=%v: got %+v, %v", lasting, r.Steps, err)
+		if repeatable && (err != nil || math.Abs(float64(*r.Steps[0].Residual)-64) > 1) || !repeatable && !failedCheck(err) {
+			t.Errorf("repeatable=%v: got %+v, %v", repeatable, r.Steps, err)
 		}
 	}
 }
 
-// testSensitivity finds the smallest error in one entry that the check sees, against the size of a typical entry. Its log
-// is the table in the manual.
+// testSensitivity finds the smallest error in one entry that the check catches, relative to the median entry. What it logs
+// is the table in docs/promises.md.
 func testSensitivity(t *testing.T, b Backend) {
-	// With one call of Getrf, the calls that are spoiled are those that write the result.
+	// With one call of Getrf, the calls that are corrupted are those that write the result.
 	s := b.inPanels(0).open(t)
 	n, random := b.SensitivityOrder, rand.New(rand.NewPCG(1, 2))
-	spoilt := &spoiler{Stream: s.Stream, librariesOnly: true}
-	s.Stream = spoilt
+	corrupter := &corruptingStream{Stream: s.Stream, librariesOnly: true}
+	s.Stream = corrupter
 	g := reference.Build(n, n, func(int, int) complex128 { return complex(random.NormFloat64(), 0) })
 	definite := reference.Build(n, n, func(i, j int) complex128 {
 		if i == j {
@@ -144,12 +150,12 @@ func testSensitivity(t *testing.T, b Backend) {
 			{"getrf", 1, []array.Array{general}},
 			{"gesv?check_condition=false", 3, []array.Array{general, side}},
 		} {
-			spoilt.nth = 0
+			corrupter.nth = 0
 			typical := medianSize(s.MustCall(c.call, c.operands...).Outputs[0])
-			const least, steps = -16, 20
-			smallest := math.Pow10(least + sort.Search(steps, func(step int) bool {
-				spoilt.nth, spoilt.spoil = c.nth, func(s device.Stream, v device.View) {
-					s.AddDiagonal(v.Slice(v.Rows*3/4, v.Cols/2, 1, 1), complex(typical*math.Pow10(least+step), 0), false)
+			const minExponent, steps = -16, 20
+			smallest := math.Pow10(minExponent + sort.Search(steps, func(step int) bool {
+				corrupter.nth, corrupter.corrupt = c.nth, func(s device.Stream, v device.View) {
+					s.AddDiagonal(v.Slice(v.Rows*3/4, v.Cols/2, 1, 1), complex(typical*math.Pow10(minExponent+step), 0), false)
 				}
 				_, err := s.Call(c.call, c.operands...)
 				return failedCheck(err)

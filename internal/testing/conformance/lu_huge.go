@@ -17,8 +17,8 @@ func testHugeLU(t *testing.T, b Backend) {
 	t.Run("Getrf", func(t *testing.T) { factorHuge(t, b.inPanels(0)) })
 }
 
-// factorHuge wants |L| ≤ 1, which a pivot sought in the wrong place breaks even where L·U = P·a, and a small residual.
-// Entry (i, j) is number i + j of one random vector, so the matrix is made on the device and the host need not hold it.
+// factorHuge wants a small residual, and |L| ≤ 1. The second catches a pivot search that reads the wrong place, which can still
+// give L·U = P·a. Entry (i, j) is entry i + j of one random vector, so the host need not hold the matrix.
 func factorHuge(t *testing.T, b Backend) {
 	n := max(b.HugeOrder, 70)
 	random := rand.New(rand.NewPCG(1, 2))

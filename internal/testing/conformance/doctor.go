@@ -8,7 +8,7 @@ import (
 	"github.com/linalgd/linalgd/kernels/all"
 )
 
-// RunPaths runs in one dtype the jobs that `linalgd doctor` gives a GPU, so that a back end can see which kernels they reach.
+// RunPaths runs the jobs that `linalgd doctor` gives a GPU, in one dtype. A back end uses it to test that they reach all its kernels.
 func RunPaths(t *testing.T, b Backend, dtype array.DType) {
 	s := b.open(t)
 	for _, path := range reference.Paths(all.Ops(), true) {

@@ -1,4 +1,8 @@
-// Package conformance is the one test suite that every back end must pass.
+// Package conformance is the one test suite that every back end must pass. It runs on GPUs too, so a test belongs here,
+// and not beside its kernel, if a device could get it wrong.
+//
+// Most tests take their calls from reference.Variants or from the operations' declarations. So a new operation in
+// kernels/all is tested through its Example with no edit here.
 package conformance
 
 import (
@@ -19,17 +23,17 @@ type Backend struct {
 	Sizes []int
 	// FactorSizes are larger orders, at which only potrf and getrf are.
 	FactorSizes []int
-	// BadPivotOrders is the largest order at which a bad Cholesky pivot is planted; every smaller one is tried too.
+	// BadPivotOrders is the largest order at which potrf is given a negative pivot. Every smaller order is tried too.
 	BadPivotOrders int
-	// HardSizes are the orders of the matrices that tempt the check to a false alarm.
+	// HardSizes are the orders of the badly scaled and ill-conditioned matrices, whose right results must pass the check.
 	HardSizes []int
-	// SensitivityOrder is the one at which the smallest error that the check sees is sought.
+	// SensitivityOrder is the order at which to measure the smallest error that the check catches.
 	SensitivityOrder int
-	// HugeOrder, if set, is that of an LU in which a column times the stride passes 2³¹.
+	// HugeOrder, if set, is the order of an LU with more than 2³¹ entries, at which 32-bit offsets overflow.
 	HugeOrder int
 	// Soak is how long streams go on factoring side by side. Without it they do so briefly.
 	Soak time.Duration
-	// HasGrids is set if launches have limits, which very long batches and large members then try.
+	// HasGrids is set for a GPU, whose launches have a limited grid. Very long batches and large members then test the limits.
 	HasGrids bool
 }
 
@@ -57,28 +61,28 @@ func Run(t *testing.T, b Backend) {
 		"Cancellation":        testCancellation,
 		"Views":               testPrimitivesOnViews,
 		"Batches":             testBatches,
-		"Together":            testMembersRunTogether,
-		"Doubted":             testOnlyDoubtedMembersRunAlone,
+		"BatchedPath":         testBatchedPath,
+		"Retries":             testOnlyMarkedMembersAreRetried,
 		"Groups":              testSeveralGroups,
 		"BadMembers":          testBadMembers,
 		"ManyMembers":         testManyMembers,
-		"Findings":            testFindingsAsOutputs,
+		"ScalarOutputs":       testScalarOutputs,
 		"Stored":              testStoredOperands,
 		"Triangles":           testPackedTriangles,
-		"Warning":             testWarningWithoutRCond,
+		"WarningWithoutRCond": testWarningWithoutRCond,
 		"TriangularCondition": testTriangularCondition,
-		"Symmetry":            testSymmetryIsJudgedByPairs,
+		"Symmetry":            testSymmetryToleranceIsPerPair,
 		"ShiftOverflow":       testShiftThatOverflows,
 		"Plans":               testPlans,
-		"Corruption":          testCorruptedTiles,
+		"Corruption":          testCorruptedResults,
 		"CorruptedLU":         testCorruptedLU,
 		"Unchecked":           testCheckCanBeSkipped,
 		"CheckedBatch":        testBadMemberFailsItsCheck,
-		"Doubt":               testUnusualResidualIsComputedAgain,
+		"Rerun":               testUnusualResidualIsComputedAgain,
 		"Sensitivity":         testSensitivity,
 		"FalseAlarms":         testNoFalseAlarms,
 		"EqualTerms":          testLongSumOfEqualTerms,
-		"Growth":              testGrowthEarnsAWarning,
+		"Growth":              testPivotGrowthWarning,
 		"Refinement":          testRefinement,
 		"NotRefined":          testRefinementFallsBack,
 		"RefinedBatch":        testRefinementOfBatches,
@@ -89,15 +93,15 @@ func Run(t *testing.T, b Backend) {
 		"HugeLU":              testHugeLU,
 		"LastUse":             testValuesAreFreedAtTheirLastUse,
 
-		"StreamedResiduals":    testStreamedResiduals,
-		"StreamedShapes":       testStreamedShapes,
-		"StreamedOperands":     testStreamedOperands,
-		"StreamedShares":       testStreamedShares,
-		"StreamedTriangles":    testStreamedTriangles,
-		"StreamedNonFinite":    testStreamedNonFinite,
-		"StreamedCorruption":   testStreamedCorruption,
-		"StreamedCancellation": testStreamedCancellation,
-		"NotStreamed":          testWhatIsNotStreamed,
+		"TiledResiduals":    testTiledResiduals,
+		"TiledShapes":       testTiledShapes,
+		"TiledOperands":     testTiledOperands,
+		"TiledPartitions":   testTiledPartitions,
+		"TiledTriangles":    testTiledTriangles,
+		"TiledNonFinite":    testTiledNonFinite,
+		"TiledCorruption":   testTiledCorruption,
+		"TiledCancellation": testTiledCancellation,
+		"NotTiled":          testWhatIsNotTiled,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

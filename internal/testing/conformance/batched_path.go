@@ -15,33 +15,36 @@ import (
 	"github.com/linalgd/linalgd/kernels/all"
 )
 
-// lonely is a stream that counts the members that run alone, by their checks.
-type lonely struct {
+// This file tests op.Batched, the fast path on which a group of small matrices runs with one call of each primitive. A member
+// that may deserve an error or a warning is retried: it runs again by itself.
+
+// unbatchedChecks is a stream that counts the checks of single matrices. In a batch, each one shows a member that ran by itself.
+type unbatchedChecks struct {
 	device.Stream
-	checks int
+	count int
 }
 
-func (s *lonely) CompareProbes(first, second device.View, ceiling float64, out *device.Residual) {
-	s.checks++
+func (s *unbatchedChecks) CompareProbes(first, second device.View, ceiling float64, out *device.Residual) {
+	s.count++
 	s.Stream.CompareProbes(first, second, ceiling, out)
 }
 
-func countUnbatchedChecks(s *optest.Runner) *lonely {
-	counter := &lonely{Stream: s.Stream}
+func countUnbatchedChecks(s *optest.Runner) *unbatchedChecks {
+	counter := &unbatchedChecks{Stream: s.Stream}
 	s.Stream = counter
 	return counter
 }
 
-// testMembersRunTogether wants right answers with no member run again alone, which would hide a fault of the batch's
-// primitives. The orders pass the edges of a GPU's strips and warps.
-func testMembersRunTogether(t *testing.T, b Backend) {
+// testBatchedPath wants right answers with no member retried, since a retry would hide a fault in the batched primitives.
+// The orders lie on both sides of a GPU's warp of 32 threads.
+func testBatchedPath(t *testing.T, b Backend) {
 	const members = 3
 	orders := []int{2, 9, 17, 32, 33, 70}
 	if Quick() {
 		orders = []int{3, 35}
 	}
 	s := b.open(t)
-	alone := countUnbatchedChecks(s)
+	unbatched := countUnbatchedChecks(s)
 	for k, v := range reference.Variants() {
 		operation, _ := all.Ops().Find(v.Op)
 		for d, dtype := range array.FloatTypes() {
@@ -51,7 +54,7 @@ func testMembersRunTogether(t *testing.T, b Backend) {
 			}
 			var trials []*reference.Trial
 			for i := range members {
-				trials = append(trials, v.Trial(dtype, n, uint(i*orderings+(k+d)%orderings)))
+				trials = append(trials, v.Trial(dtype, n, uint(i*orderMasks+(k+d)%orderMasks)))
 			}
 			batch, outputs := reference.StackTrials(trials, (k+d)%3 == 0), operation.DefaultOutputs()
 			rows, cols := trials[0].Args.Operands["a"].Dims()
@@ -61,10 +64,10 @@ func testMembersRunTogether(t *testing.T, b Backend) {
 			if rows == cols && v.Op != "trsm" {
 				outputs = operation.OutputNames()
 			}
-			batch.Params["outputs"], alone.checks = strings.Join(outputs, ","), 0
+			batch.Params["outputs"], unbatched.count = strings.Join(outputs, ","), 0
 			got, err := s.Run(t.Context(), v.Op, batch)
-			if err != nil || alone.checks > 0 || got.Steps[0].Residual == nil {
-				t.Errorf("%s %v, %s of order %d: %d checks ran alone, or %v", v.Op, batch.Params, dtype, n, alone.checks, err)
+			if err != nil || unbatched.count > 0 || got.Steps[0].Residual == nil {
+				t.Errorf("%s %v, %s of order %d: %d checks ran alone, or %v", v.Op, batch.Params, dtype, n, unbatched.count, err)
 				continue
 			}
 			for i, trial := range trials {
@@ -72,6 +75,7 @@ func testMembersRunTogether(t *testing.T, b Backend) {
 				for _, out := range got.Outputs[:len(operation.DefaultOutputs())] {
 					member = append(member, out.Member(1, i))
 				}
+				// Trial.Check takes the scalars of a single matrix, so this member's are written over those of a run alone.
 				want, _ := s.Run(t.Context(), v.Op, trial.Args)
 				if j := slices.Index(outputs, "logdet"); j >= 0 {
 					*want.Scalars.LogDet = api.Float(real(got.Outputs[j].At(i)))
@@ -90,13 +94,14 @@ func testMembersRunTogether(t *testing.T, b Backend) {
 	}
 }
 
-// testOnlyDoubtedMembersRunAlone has each kind of member that is fine alone but does not suit its batch, or earns a warning.
-func testOnlyDoubtedMembersRunAlone(t *testing.T, b Backend) {
+// testOnlyMarkedMembersAreRetried has each kind of member that needs a retry: one that deserves a warning, and a lower
+// triangle among upper ones.
+func testOnlyMarkedMembersAreRetried(t *testing.T, b Backend) {
 	s := b.open(t)
-	alone, ones := countUnbatchedChecks(s), optest.Literal("1, 1").Array(array.Float64, false)
-	r := s.MustCall("trsm", optest.Literal("1 1; 0 1 | 1 0; 1 1 | 1 2; 0 1 | 2 0; 0 2").Array(array.Float64, false), ones)
-	if !optest.Literal("0 1; 1 0; -1 1; 0.5 0.5").Matches(r.Outputs[0]) || alone.checks != 1 {
-		t.Errorf("triangles of both kinds gave %v, with %d checks alone", reference.FromArray(r.Outputs[0]), alone.checks)
+	unbatched, ones := countUnbatchedChecks(s), float64s("1, 1")
+	r := s.MustCall("trsm", float64s("1 1; 0 1 | 1 0; 1 1 | 1 2; 0 1 | 2 0; 0 2"), ones)
+	if !optest.Literal("0 1; 1 0; -1 1; 0.5 0.5").Matches(r.Outputs[0]) || unbatched.count != 1 {
+		t.Errorf("triangles of both kinds gave %v, with %d checks alone", reference.FromArray(r.Outputs[0]), unbatched.count)
 	}
 	for call, want := range map[string]struct {
 		second  optest.Literal
@@ -109,53 +114,57 @@ func testOnlyDoubtedMembersRunAlone(t *testing.T, b Backend) {
 		"trsm?check_condition=true&uplo=upper":    {"1 1; 0 1e-20", api.WarnIllConditioned},
 		"add":                                     {"1 0; 0 NaN", api.WarnNotVerified},
 	} {
-		operands := []array.Array{("2 1; 1 2 | " + want.second + " | 2 0; 0 1").Array(array.Float64, false)}
+		operands := []array.Array{float64s("2 1; 1 2 | " + want.second + " | 2 0; 0 1")}
 		if strings.Contains(call, "sv") || strings.HasPrefix(call, "trsm") {
 			operands = append(operands, ones)
 		}
-		if w := s.MustCall(call, operands...).Warnings; len(w) == 0 || w[0].Code != want.warning || *w[0].BatchIndex != 1 || w[0].Count != 1 {
+		w := s.MustCall(call, operands...).Warnings
+		if len(w) == 0 || w[0].Code != want.warning || *w[0].BatchIndex != 1 || w[0].Count != 1 {
 			t.Errorf("%s: got %+v, want %s of member 1", call, w, want.warning)
 		}
 	}
-	if _, err := s.Call("potrf?verify=false", optest.Literal("2 1; 1 2 | 2 1; 0 2").Array(array.Float64, false)); optest.Describe(err) != "not_symmetric a batch_index=1 row=0 column=1" {
+	_, err := s.Call("potrf?verify=false", float64s("2 1; 1 2 | 2 1; 0 2"))
+	if optest.Describe(err) != "not_symmetric a batch_index=1 row=0 column=1" {
 		t.Errorf("an asymmetric member gave %s", optest.Describe(err))
 	}
 }
 
-// spoiltMembers is a stream that adds 1 to the fourth member's factor when they are factored together.
-type spoiltMembers struct{ device.Stream }
+// corruptBatchStream is a stream whose batched Potrf adds 1 to the diagonal of member 3's factor.
+type corruptBatchStream struct{ device.Stream }
 
-type spoiltPotrf struct {
+type corruptBatchedPotrf struct {
 	device.Batched
 	stream device.Stream
 }
 
-func (s spoiltMembers) Batched(count int) device.Batched {
-	return spoiltPotrf{s.Stream.Batched(count), s.Stream}
+func (s corruptBatchStream) Batched(count int) device.Batched {
+	return corruptBatchedPotrf{s.Stream.Batched(count), s.Stream}
 }
 
-func (m spoiltPotrf) Potrf(dst, src device.Matrix, shift float64, work device.View) {
+func (m corruptBatchedPotrf) Potrf(dst, src device.Matrix, shift float64, work device.View) {
 	m.Batched.Potrf(dst, src, shift, work)
 	m.stream.AddDiagonal(dst.View.Member(3), 1, false)
 }
 
-// testBadMemberFailsItsCheck has on_error=continue, which is for the caller's faults and not for the device's.
+// testBadMemberFailsItsCheck wants a corrupted member retried, and the job to fail if the retry is corrupted too. That holds
+// even with on_error=continue, which excuses bad operands but not a bad device.
 func testBadMemberFailsItsCheck(t *testing.T, b Backend) {
 	s := b.open(t)
-	again := &spoiler{Stream: spoiltMembers{s.Stream}, librariesOnly: true, spoil: func(s device.Stream, v device.View) { s.AddDiagonal(v, 1, false) }}
-	s.Stream = again
+	retry := &corruptingStream{Stream: corruptBatchStream{s.Stream}, librariesOnly: true}
+	retry.corrupt = func(s device.Stream, v device.View) { s.AddDiagonal(v, 1, false) }
+	s.Stream = retry
 	batch := reference.Build(5, 1, func(int, int) complex128 { return 4 }).Array(array.Float64, false)
 	batch.Spec = array.NewSpec(batch.DType, 5, 1, 1)
 	if got := s.MustCall("potrf", batch).Outputs[0].At(3); got != 2 {
 		t.Errorf("a member that failed its check once came out as %v", got)
 	}
-	again.nth = 1
+	retry.nth = 1
 	if _, err := s.Call("potrf?on_error=continue", batch); !failedCheck(err) {
 		t.Errorf("one that failed it twice gave %v", err)
 	}
 }
 
-// testSeveralGroups has more members than one group may, and a bad one in the last group.
+// testSeveralGroups has more members than fit in one group, and a singular one in the last group.
 func testSeveralGroups(t *testing.T, b Backend) {
 	const count = 5003
 	batch := array.NewArray(array.NewSpec(array.Float64, count, 1, 1))

@@ -20,27 +20,22 @@ import (
 	"github.com/linalgd/linalgd/kernels/all"
 )
 
-// streaming opens a stream on which every job is streamed, through this many times the least memory that it could be.
-func (b Backend) streaming(t *testing.T, room float64) *optest.Runner {
+// This file tests op.Tiled, on which gemm leaves its matrices in host memory and moves them through the device in tiles.
+
+// openTiled is open for a runner that tiles every job, within this many times the memory of its smallest tiles.
+func (b Backend) openTiled(t *testing.T, budget float64) *optest.Runner {
 	s := b.open(t)
-	s.TileBudget = room
+	s.TileBudget = budget
 	return s
 }
 
-// wholeNumbers has products that are exact in every dtype, whatever the order of their sums.
-func wholeNumbers(rows, cols int) reference.Dense {
-	return reference.Build(rows, cols, func(i, j int) complex128 {
-		return complex(float64(device.SplitMix64(uint64(i*cols+j))%9)-4, float64((i+2*j)%5)-2)
-	})
-}
-
-// compareTiledWithWhole runs a call whole and streamed, and wants the same entries and the same verdict of the check.
+// compareTiledWithWhole runs a call both ways. The entries must be the same, and both or neither must be verified.
 func compareTiledWithWhole(s *optest.Runner, target string, operands ...array.Array) optest.Result {
 	s.T.Helper()
-	got, room := s.MustCall(target, operands...), s.TileBudget
+	got, budget := s.MustCall(target, operands...), s.TileBudget
 	s.TileBudget = 0
 	want := s.MustCall(target, operands...)
-	s.TileBudget = room
+	s.TileBudget = budget
 	same := slices.EqualFunc(optest.Entries(got.Outputs[0]), optest.Entries(want.Outputs[0]), func(g, w complex128) bool {
 		return g == w || cmplx.IsNaN(g) && cmplx.IsNaN(w)
 	})
@@ -51,26 +46,28 @@ func compareTiledWithWhole(s *optest.Runner, target string, operands ...array.Ar
 	return got
 }
 
-func testStreamedResiduals(t *testing.T, b Backend) {
-	s := b.streaming(t, 1)
+func testTiledResiduals(t *testing.T, b Backend) {
+	s := b.openTiled(t, 1)
 	for i, v := range reference.Variants() {
 		for j, dtype := range array.FloatTypes() {
 			if v.Op == "gemm" {
 				s.TileBudget = []float64{1, 1.7, 3}[(i/3+j)%3]
-				runTrial(s, v, dtype, 37, uint(i+3*j)%orderings)
+				runTrial(s, v, dtype, 37, uint(i+3*j)%orderMasks)
 			}
 		}
 	}
 }
 
-// testStreamedShapes meets each way in which a tile can stay on the device while others pass.
-func testStreamedShapes(t *testing.T, b Backend) {
-	s := b.streaming(t, 1)
+// testTiledShapes splits each subset of m, n and k into tiles, since that decides which tiles stay on the device between steps.
+func testTiledShapes(t *testing.T, b Backend) {
+	s := b.openTiled(t, 1)
 	met := map[[3]bool]bool{}
-	for _, size := range [][3]int{{70, 83, 45}, {9, 11, 150}, {150, 7, 9}, {7, 150, 9}, {99, 101, 5}, {50, 3, 70}, {3, 50, 70}, {1, 1, 1}, {1, 1, 5000}, {40, 35, 0}} {
+	for _, size := range [][3]int{
+		{70, 83, 45}, {9, 11, 150}, {150, 7, 9}, {7, 150, 9}, {99, 101, 5}, {50, 3, 70}, {3, 50, 70}, {1, 1, 1}, {1, 1, 5000}, {40, 35, 0},
+	} {
 		m, n, k := size[0], size[1], size[2]
-		for i, room := range []float64{1, 2, 5} {
-			s.TileBudget = room
+		for i, budget := range []float64{1, 2, 5} {
+			s.TileBudget = budget
 			left, right := wholeNumbers(m, k).Array(array.Float64, i == 1), wholeNumbers(k, n).Array(array.Float64, i == 2)
 			tiles := compareTiledWithWhole(s, "gemm", left, right).Steps[0].Tiles
 			met[[3]bool{tiles.M < m, tiles.N < n, tiles.K < k}] = true
@@ -84,8 +81,9 @@ func testStreamedShapes(t *testing.T, b Backend) {
 	}
 }
 
-func testStreamedOperands(t *testing.T, b Backend) {
-	s := b.streaming(t, 1.5)
+// testTiledOperands has mixed dtypes, vectors and batches.
+func testTiledOperands(t *testing.T, b Backend) {
+	s := b.openTiled(t, 1.5)
 	const m, n, k = 35, 41, 50
 	types := append(array.FloatTypes(), array.Int32)
 	for i, first := range types {
@@ -109,12 +107,12 @@ func testStreamedOperands(t *testing.T, b Backend) {
 	compareTiledWithWhole(s, "gemm?on_error=continue", shaped(3, m, k), shaped(k), shaped(3, m))
 }
 
-// testStreamedShares wants each entry made by one share, and left alone by the others, in whose output it stays NaN.
-func testStreamedShares(t *testing.T, b Backend) {
-	s := b.streaming(t, 2)
+// testTiledPartitions wants each entry written by exactly one partition. In the others' outputs it stays NaN.
+func testTiledPartitions(t *testing.T, b Backend) {
+	s := b.openTiled(t, 2)
 	for i, c := range []struct {
-		call            string
-		m, n, k, shares int
+		call                string
+		m, n, k, partitions int
 	}{
 		{"gemm?beta=3", 70, 67, 20, 4}, {"gemm?beta=3", 3, 83, 45, 3}, {"gemm?alpha=0&beta=2", 83, 5, 9, 5},
 		{"gemm?beta=3", 50, 99, 7, 6}, {"gemm?diagonal=true&beta=2", 70, 83, 45, 2},
@@ -124,29 +122,31 @@ func testStreamedShares(t *testing.T, b Backend) {
 			old = wholeNumbers(c.m, 1).Array(array.Complex128, false)
 			old.Spec = array.NewSpec(old.DType, c.m)
 		}
-		operands := []array.Array{wholeNumbers(c.m, c.k).Array(array.Float32, i%2 == 1), wholeNumbers(c.k, c.n).Array(array.Complex128, i > 1), old}
+		operands := []array.Array{
+			wholeNumbers(c.m, c.k).Array(array.Float32, i%2 == 1), wholeNumbers(c.k, c.n).Array(array.Complex128, i > 1), old,
+		}
 		s.Partition = op.Partition{}
 		want := optest.Entries(compareTiledWithWhole(s, c.call, operands...).Outputs[0])
-		makers := make([]int, len(want))
-		for index := range c.shares {
-			s.Partition = op.Partition{Index: index, Of: c.shares}
+		writers := make([]int, len(want))
+		for index := range c.partitions {
+			s.Partition = op.Partition{Index: index, Of: c.partitions}
 			got := s.MustCall(c.call, operands...)
 			for j, entry := range optest.Entries(got.Outputs[0]) {
 				if !cmplx.IsNaN(entry) {
-					if makers[j]++; entry != want[j] || got.Steps[0].Residual == nil {
-						t.Fatalf("%+v: share %d has %v at %d, not %v, or was not checked", c, index, entry, j, want[j])
+					if writers[j]++; entry != want[j] || got.Steps[0].Residual == nil {
+						t.Fatalf("%+v: partition %d has %v at %d, not %v, or was not checked", c, index, entry, j, want[j])
 					}
 				}
 			}
 		}
-		if slices.Min(makers) != 1 || slices.Max(makers) != 1 {
-			t.Errorf("%+v: entries were made by %d to %d shares", c, slices.Min(makers), slices.Max(makers))
+		if slices.Min(writers) != 1 || slices.Max(writers) != 1 {
+			t.Errorf("%+v: entries were made by %d to %d partitions", c, slices.Min(writers), slices.Max(writers))
 		}
 	}
 }
 
-func testStreamedTriangles(t *testing.T, b Backend) {
-	s := b.streaming(t, 1)
+func testTiledTriangles(t *testing.T, b Backend) {
+	s := b.openTiled(t, 1)
 	const n = 45
 	for _, triangle := range []array.Triangle{array.Lower, array.Upper} {
 		for _, fortran := range []bool{false, true} {
@@ -155,15 +155,16 @@ func testStreamedTriangles(t *testing.T, b Backend) {
 			in, whole := plan.Input{Array: array.Array{Spec: packing.Spec, Data: data}, Triangle: triangle}, optest.Unpack(packing, data)
 			inputs := map[string]plan.Input{"a": in, "b": in, "c": in}
 			r, err := s.Execute(t.Context(), plan.Single("gemm", inputs, map[string]string{"transb": "t"}, []string{"c"}), inputs)
-			if err != nil || !slices.Equal(optest.Entries(r.Outputs[0]), optest.Entries(compareTiledWithWhole(s, "gemm?transb=t", whole, whole, whole).Outputs[0])) {
+			want := compareTiledWithWhole(s, "gemm?transb=t", whole, whole, whole).Outputs[0]
+			if err != nil || !slices.Equal(optest.Entries(r.Outputs[0]), optest.Entries(want)) {
 				t.Errorf("%+v: the product differs, or %v", packing, err)
 			}
 		}
 	}
 }
 
-func testStreamedNonFinite(t *testing.T, b Backend) {
-	s := b.streaming(t, 1)
+func testTiledNonFinite(t *testing.T, b Backend) {
+	s := b.openTiled(t, 1)
 	const n = 40
 	plain := wholeNumbers(n, n).Array(array.Float64, false)
 	with := func(value float64) array.Array {
@@ -199,14 +200,15 @@ func testStreamedNonFinite(t *testing.T, b Backend) {
 	}
 }
 
-// testStreamedCorruption spoils each call on a tile in turn.
-func testStreamedCorruption(t *testing.T, b Backend) {
-	s := b.streaming(t, 1)
-	spoilt := &spoiler{Stream: s.Stream}
-	s.Stream = spoilt
-	// No entry is 0, which would make a spoilt factor harmless.
+// testTiledCorruption corrupts each call on a tile in turn.
+func testTiledCorruption(t *testing.T, b Backend) {
+	s := b.openTiled(t, 1)
+	corrupter := &corruptingStream{Stream: s.Stream}
+	s.Stream = corrupter
+	// No entry is 0, since a zero in one factor would hide a corrupted entry of the other.
 	given := func(rows, cols int) array.Array {
-		return reference.Build(rows, cols, func(i, j int) complex128 { return complex(float64(1+(i+3*j)%5), 0) }).Array(array.Float64, false)
+		entry := func(i, j int) complex128 { return complex(float64(1+(i+3*j)%5), 0) }
+		return reference.Build(rows, cols, entry).Array(array.Float64, false)
 	}
 	for _, c := range []struct {
 		call     string
@@ -217,11 +219,11 @@ func testStreamedCorruption(t *testing.T, b Backend) {
 		{"gemm?diagonal=true", []array.Array{given(35, 33), given(33, 40)}},
 	} {
 		for _, value := range []float64{0.25, math.NaN()} {
-			spoilt.spoil = func(s device.Stream, v device.View) { s.Fill(corner(v, 1), device.Full, value) }
+			corrupter.corrupt = func(s device.Stream, v device.View) { s.Fill(bottomLeft(v, 1), device.Full, value) }
 			for nth := 1; ; nth++ {
-				spoilt.nth = nth
+				corrupter.nth = nth
 				_, err := s.Call(c.call, c.operands...)
-				if spoilt.nth > 0 && nth > 4 && err == nil {
+				if corrupter.nth > 0 && nth > 4 && err == nil {
 					break
 				} else if !failedCheck(err) {
 					t.Fatalf("%s, with %v in call %d: got %v", c.call, value, nth, err)
@@ -231,23 +233,24 @@ func testStreamedCorruption(t *testing.T, b Backend) {
 	}
 }
 
-func testStreamedCancellation(t *testing.T, b Backend) {
-	s := b.streaming(t, 1)
+func testTiledCancellation(t *testing.T, b Backend) {
+	s := b.openTiled(t, 1)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	const n, products, cancelAt = 208, 13 * 13 * 13, 5
-	spoilt := &spoiler{Stream: s.Stream, nth: cancelAt, spoil: func(device.Stream, device.View) { cancel() }}
-	s.Stream = spoilt
+	corrupter := &corruptingStream{Stream: s.Stream, nth: cancelAt, corrupt: func(device.Stream, device.View) { cancel() }}
+	s.Stream = corrupter
 	a := scaledIdentity(array.Float64, n, 2)
-	_, err := s.Run(ctx, "gemm", reference.Call{Operands: map[string]array.Array{"a": a, "b": a}, Params: map[string]string{"verify": "false"}})
-	if asked := cancelAt - spoilt.nth; optest.Describe(err) != "cancelled" || asked > products/4 {
+	call := reference.Call{Operands: map[string]array.Array{"a": a, "b": a}, Params: map[string]string{"verify": "false"}}
+	_, err := s.Run(ctx, "gemm", call)
+	if asked := cancelAt - corrupter.nth; optest.Describe(err) != "cancelled" || asked > products/4 {
 		t.Errorf("a cancelled job gave %v, after asking for %d of its %d products", err, asked, products)
 	}
 	small := wholeNumbers(20, 20).Array(array.Float64, false)
 	compareTiledWithWhole(s, "gemm", small, small)
 }
 
-func testWhatIsNotStreamed(t *testing.T, _ Backend) {
+func testWhatIsNotTiled(t *testing.T, _ Backend) {
 	square := plan.Input{Array: array.Array{Spec: array.NewSpec(array.Float64, 99, 99)}}
 	interleaved := plan.Input{Array: array.Array{Spec: array.Spec{DType: array.Float64, Shape: []int{2, 99, 99}}.WithOrder(true)}}
 	inputs := map[string]plan.Input{"a": square, "b": square}
@@ -255,12 +258,14 @@ func testWhatIsNotStreamed(t *testing.T, _ Backend) {
 	two.Steps = append(two.Steps, plan.Step{Op: "add", In: map[string]string{"a": "a"}})
 	batch := plan.Single("gemm", inputs, nil, []string{"c"})
 	batch.Steps[0].In["a"] = "batch"
-	outlines := map[string]plan.Definition{"two steps": two, "a batch in Fortran order": batch, "no output": plan.Single("gemm", inputs, nil, nil)}
+	definitions := map[string]plan.Definition{
+		"two steps": two, "a batch in Fortran order": batch, "no output": plan.Single("gemm", inputs, nil, nil),
+	}
 	inputs = maps.Clone(inputs)
 	inputs["batch"] = interleaved
-	for name, outline := range outlines {
-		if compiled, err := plan.Compile(all.Ops(), outline, inputs); err != nil || compiled.Work().MinTiledBytes != 0 {
-			t.Errorf("%s is offered for streaming, or %v", name, err)
+	for name, definition := range definitions {
+		if compiled, err := plan.Compile(all.Ops(), definition, inputs); err != nil || compiled.Work().MinTiledBytes != 0 {
+			t.Errorf("%s can be tiled, or %v", name, err)
 		}
 	}
 }

@@ -12,7 +12,10 @@ import (
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
-// hardMatrices are those on which a careless check fails a right result.
+// This file tests that the check of a result does not fail a right one. A false alarm would fail a good job, and blame a
+// good device.
+
+// hardMatrices are badly scaled, ill-conditioned, or near underflow or overflow. A simpler check would fail right results on them.
 func hardMatrices(dtype array.DType, n int) map[string]reference.Dense {
 	random := rand.New(rand.NewPCG(uint64(n), 7))
 	draw := func() complex128 { return cmplx.Rect(random.NormFloat64(), 2*math.Pi*random.Float64()) }
@@ -24,7 +27,7 @@ func hardMatrices(dtype array.DType, n int) map[string]reference.Dense {
 		return gaussian.At(i, j) + cmplx.Conj(gaussian.At(j, i))
 	}
 	times := func(by float64, v complex128) complex128 { return complex(by*real(v), by*imag(v)) }
-	// Grades span most of the range, so that products of two still fit.
+	// A graded matrix has rows or columns of very different sizes. These span most of the dtype's range, yet a product of two fits.
 	grade := func(i int) float64 { return math.Pow(dtype.Max(), 0.8*(float64(i*37%n)/float64(n)-0.5)) }
 	hard := map[string]reference.Dense{"gaussian": gaussian}
 	for name, entry := range map[string]func(i, j int) complex128{
@@ -50,15 +53,15 @@ func hardMatrices(dtype array.DType, n int) map[string]reference.Dense {
 		"kahan": func(i, j int) complex128 {
 			return complex(math.Pow(0.95, float64(i))*[]float64{-0.31, 1, 0}[1+max(-1, min(1, i-j))], 0)
 		},
-		"growth": func(i, j int) complex128 { return growth(n, i, j) },
+		"pivot growth": func(i, j int) complex128 { return wilkinson(n, i, j) },
 	} {
 		hard[name] = reference.Build(n, n, entry)
 	}
 	return hard
 }
 
-// growth is Wilkinson's matrix, whose last column doubles at each step of elimination.
-func growth(n, i, j int) complex128 {
+// wilkinson is an entry of Wilkinson's matrix of order n, whose last column doubles at each step of elimination.
+func wilkinson(n, i, j int) complex128 {
 	switch {
 	case i == j || j == n-1:
 		return 1
@@ -69,6 +72,8 @@ func growth(n, i, j int) complex128 {
 	}
 }
 
+// testNoFalseAlarms lets a job refuse a hard matrix, but not fail its check. A job that succeeds must report either a residual
+// or the warning not_verified.
 func testNoFalseAlarms(t *testing.T, b Backend) {
 	for _, dtype := range array.FloatTypes() {
 		for _, n := range b.HardSizes {
@@ -79,13 +84,16 @@ func testNoFalseAlarms(t *testing.T, b Backend) {
 				sides := hard["gaussian"].Array(dtype, false)
 				for name, dense := range hard {
 					a := dense.Array(dtype, n%2 == 0)
-					// This side's solution is all ones but for rounding, which no random one's is.
+					// The solution for this right side is all ones. That of a random right side would be huge for most of these matrices.
 					column := reference.Mul(dense, reference.Build(n, 1, func(int, int) complex128 { return 1 })).Array(dtype, false)
 					calls := map[string][][]array.Array{
 						"potrf?uplo=upper": {{a}}, "getrf?shift=-1": {{a}}, "getrf": {{a}}, "inv": {{a}},
 						"add?alpha=3&beta=-3&transb=c": {{a, a}}, "gemm?diagonal=true": {{a, a}},
 					}
-					for _, call := range []string{"gemm", "gemm?alpha=1e-30", "gemm?alpha=1e30", "gesv", "posv?uplo=lower", "potrs?uplo=lower", "trsm?uplo=upper", "trsm?uplo=lower&unit_diagonal=true&trans=c"} {
+					for _, call := range []string{
+						"gemm", "gemm?alpha=1e-30", "gemm?alpha=1e30", "gesv", "posv?uplo=lower", "potrs?uplo=lower",
+						"trsm?uplo=upper", "trsm?uplo=lower&unit_diagonal=true&trans=c",
+					} {
 						calls[call] = [][]array.Array{{a, a}, {a, column}, {a, sides}}
 					}
 					for call, operandSets := range calls {
@@ -105,7 +113,7 @@ func testNoFalseAlarms(t *testing.T, b Backend) {
 	}
 }
 
-// testLongSumOfEqualTerms has rounding errors that all lean one way.
+// testLongSumOfEqualTerms has rounding errors that all have one sign, so they add up instead of cancelling.
 func testLongSumOfEqualTerms(t *testing.T, b Backend) {
 	s := b.open(t)
 	k := 200_000
@@ -120,12 +128,13 @@ func testLongSumOfEqualTerms(t *testing.T, b Backend) {
 	}
 }
 
-func testGrowthEarnsAWarning(t *testing.T, b Backend) {
+// testPivotGrowthWarning wants the warning unstable once U's entries have grown enough to lose half of the digits, at any scale.
+func testPivotGrowthWarning(t *testing.T, b Backend) {
 	s := b.open(t)
 	for _, dtype := range array.FloatTypes() {
 		for _, scale := range []float64{1e-20, 1} {
 			for n, unstable := range map[int]bool{8: false, 60: true} {
-				a := reference.Build(n, n, func(i, j int) complex128 { return complex(scale, 0) * growth(n, i, j) }).Array(dtype, false)
+				a := reference.Build(n, n, func(i, j int) complex128 { return complex(scale, 0) * wilkinson(n, i, j) }).Array(dtype, false)
 				if r := s.MustCall("gesv", a, a); r.Warned(api.WarnUnstable) != unstable {
 					t.Errorf("%s, n=%d, scaled by %g: %v", dtype, n, scale, r.Warnings)
 				}

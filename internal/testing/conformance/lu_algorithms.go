@@ -14,6 +14,9 @@ import (
 	"github.com/linalgd/linalgd/internal/compute/reference"
 )
 
+// This file tests the blocked and the recursive LU. A device chooses them only for large matrices, so these tests wrap it in
+// one that chooses them for small matrices too.
+
 // inPanels is a device that does every LU in panels of one width, or with 0 leaves every LU to Getrf.
 type inPanels struct {
 	device.Device
@@ -54,10 +57,10 @@ func (b Backend) withGetrfLimit(entries int) Backend {
 	return b
 }
 
-// testBlockedLU holds the blocked LU, which a back end chooses only for large matrices, to the tests of small ones.
+// testBlockedLU runs the tests of LU with the blocked algorithm.
 func testBlockedLU(t *testing.T, b Backend) { testLU(t, b.inPanels(2), b.inPanels(40)) }
 
-// testRecursiveLU does the same for the LU of a matrix that is too large for one Getrf.
+// testRecursiveLU runs them with the algorithm for a matrix that is too large for one call of Getrf.
 func testRecursiveLU(t *testing.T, b Backend) { testLU(t, b.withGetrfLimit(1), b.withGetrfLimit(600)) }
 
 // testLU takes one back end that splits even the smallest matrices, and one for orders around 50.
@@ -65,13 +68,13 @@ func testLU(t *testing.T, narrow, wide Backend) {
 	t.Run("KnownAnswers", func(t *testing.T) { testKnownAnswers(t, narrow) })
 	t.Run("Refusals", func(t *testing.T) { testRefusals(t, narrow) })
 	t.Run("Scaling", func(t *testing.T) { testScaling(t, narrow) })
-	t.Run("Growth", func(t *testing.T) { testGrowthEarnsAWarning(t, wide) })
+	t.Run("Growth", func(t *testing.T) { testPivotGrowthWarning(t, wide) })
 	t.Run("Residuals", func(t *testing.T) {
 		s := wide.open(t)
 		for i, v := range reference.Variants() {
 			for j, dtype := range array.FloatTypes() {
 				if factorsByLU(v) {
-					runTrial(s, v, dtype, []int{1, 33, 41, 83}[(i+j)%4], uint(i+j)%orderings)
+					runTrial(s, v, dtype, []int{1, 33, 41, 83}[(i+j)%4], uint(i+j)%orderMasks)
 				}
 			}
 		}
@@ -80,8 +83,8 @@ func testLU(t *testing.T, narrow, wide Backend) {
 
 func factorsByLU(v reference.Variant) bool { return v.Op == "getrf" || v.Op == "gesv" || v.Op == "inv" }
 
-// testBlockedPivots wants the very pivots that Getrf chooses, over the edges of strips, of panels, and of a GPU's blocks
-// and clusters. A width of 0 stands for the recursive LU.
+// testBlockedPivots wants the same pivots as Getrf chooses. The shapes cross the boundaries of Getf2's strips of columns, of
+// panels, and of a GPU's thread blocks and clusters. A width of 0 stands for the recursive LU.
 func testBlockedPivots(t *testing.T, b Backend) {
 	shapes := [][2]int{{150, 150}, {257, 70}, {70, 257}, {513, 100}, {2100, 100}, {17000, 34}}
 	if Quick() {
@@ -98,9 +101,9 @@ func testBlockedPivots(t *testing.T, b Backend) {
 				random := rand.New(rand.NewPCG(uint64(width), uint64(i)))
 				a := reference.Build(shape[0], shape[1], func(_, j int) complex128 {
 					switch j {
-					case 0: // Among equals the first must win.
+					case 0: // Of several equally large entries, the first must be the pivot.
 						return complex(float64(random.IntN(5)-2), 0)
-					case 33: // A zero pivot must stop nothing.
+					case 33: // The factorization must go on past a zero pivot.
 						return 0
 					default:
 						return complex(random.NormFloat64(), random.NormFloat64())
@@ -110,8 +113,8 @@ func testBlockedPivots(t *testing.T, b Backend) {
 				name := fmt.Sprintf("%s in panels of %d", a.Spec, width)
 				if !bytes.Equal(got.Outputs[1].Data, want.Outputs[1].Data) || *got.Scalars.Info != 34 {
 					t.Errorf("%s: other pivots, or info = %d", name, *got.Scalars.Info)
-				} else if gap := distance(got.Outputs[0], want.Outputs[0]); !(gap < 1e-10) {
-					t.Errorf("%s: the factors differ by %g", name, gap)
+				} else if off := distance(got.Outputs[0], want.Outputs[0]); !(off < 1e-10) {
+					t.Errorf("%s: the factors differ by %g", name, off)
 				}
 			}
 		}
@@ -119,7 +122,7 @@ func testBlockedPivots(t *testing.T, b Backend) {
 }
 
 // testBlockedLUAmongOtherJobs has streams factor matrices of many heights at once, between products that fill the device.
-// The blocks of a GPU's panel wait for each other, so a fault in how they do shows as a hang, an error or other bits.
+// On a GPU, the thread blocks that factor a panel wait for each other. A race there shows as a hang, an error or other factors.
 func testBlockedLUAmongOtherJobs(t *testing.T, b Backend) {
 	heights, order := []int{70, 200, 300, 700, 1100, 1500, 2048, 2400}, 1500
 	if b.Soak == 0 {

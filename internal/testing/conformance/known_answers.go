@@ -31,7 +31,10 @@ func knownAnswers() []optest.Case {
 		{Call: "potrf", In: literals{"0x0"}, Out: literals{"0x0"}, Reports: "info=0 logdet=0.0000 sign=(1+0i)"},
 		{Call: "potrs", In: literals{"2 0; 0 4", "4, 32"}, Out: literals{"1, 2"}},
 
-		{Call: "getrf", In: literals{"1 2; 2 4"}, Out: literals{"2 4; 0.5 0", "1, 1"}, Reports: "info=2 logdet=-Inf sign=(0+0i) warnings=[singular]"},
+		{
+			Call: "getrf", In: literals{"1 2; 2 4"}, Out: literals{"2 4; 0.5 0", "1, 1"},
+			Reports: "info=2 logdet=-Inf sign=(0+0i) warnings=[singular]",
+		},
 		{Call: "getrf", In: literals{"2 2 2; 2 2 2; 2 2 2"}, Out: literals{"2 2 2; 1 0 0; 1 0 0", "0, 1, 2"}, Reports: "info=2"},
 		{Call: "getrf", In: literals{"0 1; 0 2"}, Out: literals{"0 1; 0 2", "0, 1"}, Reports: "info=1"},
 		{Call: "getrf", In: literals{"1 3; 4 4; 2 6"}, Out: literals{"4 4; 0.5 4; 0.25 0.5", "1, 2"}, Reports: "info=0 warnings=[]"},
@@ -41,7 +44,10 @@ func knownAnswers() []optest.Case {
 		{Call: "getrf", In: literals{"1e308 1e308; -1e308 1e308"}, Reports: "warnings=[overflow not_verified]", DTypes: onlyFloat64},
 		{Call: "getrs", In: literals{"4 4; 0.5 4", "1, 1", "14, 12"}, Out: literals{"1, 2"}},
 		{Call: "gesv", In: literals{"2 0; 0 4", "2+2i, 8i"}, Out: literals{"1+1i, 2i"}, Reports: "rcond=0.5 warnings=[]"},
-		{Call: "gesv?check_condition=false", In: literals{"1 0; 0 1e-20", "1, 0"}, Out: literals{"1, 0"}, Reports: "rcond=none warnings=[]"},
+		{
+			Call: "gesv?check_condition=false", In: literals{"1 0; 0 1e-20", "1, 0"}, Out: literals{"1, 0"},
+			Reports: "rcond=none warnings=[]",
+		},
 		{Call: "gesv", In: literals{"1 0; 0 1e-20", "1, 0"}, Out: literals{"1, 0"}, Reports: "rcond=1e-20 warnings=[ill_conditioned]"},
 		{Call: "posv", In: literals{"1 0; 0 1e-20", "1, 0"}, Out: literals{"1, 0"}, Reports: "rcond=1e-20 warnings=[ill_conditioned]"},
 		{Call: "inv", In: literals{"1 0; 0 1e-20"}, Reports: "rcond=1e-20 warnings=[ill_conditioned]"},
@@ -50,9 +56,18 @@ func knownAnswers() []optest.Case {
 		{Call: "gesv", In: literals{"2 0; 0 4", "2x0"}, Out: literals{"2x0"}},
 		{Call: "inv", In: literals{"0 2; 4 0"}, Out: literals{"0 0.25; 0.5 0"}, Reports: "rcond=0.5 sign=(-1+0i)"},
 		{Call: "trsm", In: literals{"1 1; 0 1e-20", "1, 0"}, Out: literals{"1, 0"}, Reports: "rcond=none warnings=[]"},
-		{Call: "trsm?check_condition=true", In: literals{"1 1; 0 1e-20", "1, 0"}, Out: literals{"1, 0"}, Reports: "rcond=5e-21 warnings=[ill_conditioned]"},
-		{Call: "trsm?check_condition=true&report_rcond=false", In: literals{"1 1; 0 1e-20", "1, 0"}, Reports: "rcond=none warnings=[ill_conditioned]"},
-		{Call: "trsm?check_condition=true&uplo=lower&unit_diagonal=true", In: literals{"NaN NaN; 3 NaN", "1, 5"}, Reports: "rcond=0.0625 warnings=[]"},
+		{
+			Call: "trsm?check_condition=true", In: literals{"1 1; 0 1e-20", "1, 0"}, Out: literals{"1, 0"},
+			Reports: "rcond=5e-21 warnings=[ill_conditioned]",
+		},
+		{
+			Call: "trsm?check_condition=true&report_rcond=false", In: literals{"1 1; 0 1e-20", "1, 0"},
+			Reports: "rcond=none warnings=[ill_conditioned]",
+		},
+		{
+			Call: "trsm?check_condition=true&uplo=lower&unit_diagonal=true", In: literals{"NaN NaN; 3 NaN", "1, 5"},
+			Reports: "rcond=0.0625 warnings=[]",
+		},
 		{Call: "trsm?check_condition=true", In: literals{"0x0", "0x3"}, Out: literals{"0x3"}, Reports: "rcond=1 warnings=[]"},
 		{Call: "trsm?unit_diagonal=true", In: literals{"0 0; 3 0", "1, 5"}, Out: literals{"1, 2"}},
 
@@ -90,11 +105,9 @@ func testKnownAnswers(t *testing.T, b Backend) {
 	nans := reference.Build(64, 64, func(int, int) complex128 { return complex(math.NaN(), 0) }).Array(array.Float64, false)
 	for _, c := range knownAnswers() {
 		for _, layout := range optest.Layouts(c.DTypes, c.In) {
-			// The job then finds NaN in the memory that it is given.
+			// This job leaves NaN in the memory that the next one is given, so a read of unwritten memory shows.
 			s.MustCall("add", nans)
 			s.ExpectIn(layout, c)
 		}
 	}
 }
-
-type literals = optest.Literals

@@ -1,0 +1,91 @@
+package conformance
+
+import "github.com/linalgd/linalgd/internal/compute/device"
+
+// corruptingStream is a stream that reports success and gives a wrong result: it corrupts what its nth arithmetic call writes.
+type corruptingStream struct {
+	device.Stream
+	// nth counts down with each call. If it is still positive after a job, nothing was corrupted.
+	nth     int
+	corrupt func(s device.Stream, written device.View)
+	// librariesOnly counts only the calls that go to a BLAS or LAPACK library.
+	librariesOnly bool
+	// corrupted names the primitive whose result was corrupted last.
+	corrupted string
+}
+
+func (s *corruptingStream) wrote(primitive string, v device.View, byLibrary bool) {
+	if v.Empty() || s.librariesOnly && !byLibrary {
+		return
+	}
+	if s.nth--; s.nth == 0 {
+		s.corrupted = primitive
+		s.corrupt(s.Stream, v)
+	}
+}
+
+func (s *corruptingStream) Geam(dst device.View, alpha complex128, a device.Matrix, beta complex128, b device.Matrix) {
+	s.Stream.Geam(dst, alpha, a, beta, b)
+	s.wrote("Geam", dst, false)
+}
+
+func (s *corruptingStream) Transpose(a device.View, part device.Part) {
+	s.Stream.Transpose(a, part)
+	s.wrote("Transpose", a, false)
+}
+
+func (s *corruptingStream) GatherRows(dst, src, rows device.View) {
+	s.Stream.GatherRows(dst, src, rows)
+	s.wrote("GatherRows", dst, false)
+}
+
+func (s *corruptingStream) ColumnDots(dst, a, b device.View) {
+	s.Stream.ColumnDots(dst, a, b)
+	s.wrote("ColumnDots", dst, false)
+}
+
+func (s *corruptingStream) Gemm(alpha complex128, a, b device.Matrix, beta complex128, c device.View) {
+	s.Stream.Gemm(alpha, a, b, beta, c)
+	s.wrote("Gemm", c, true)
+}
+
+func (s *corruptingStream) Trsm(a device.Matrix, part device.Part, b device.View) {
+	s.Stream.Trsm(a, part, b)
+	s.wrote("Trsm", b, true)
+}
+
+func (s *corruptingStream) Potrf(a device.View, info *int) {
+	s.Stream.Potrf(a, info)
+	s.wrote("Potrf", a, true)
+}
+
+func (s *corruptingStream) Getrf(a device.View, pivots []int, info *int) {
+	s.Stream.Getrf(a, pivots, info)
+	s.wrote("Getrf", a, true)
+}
+
+func (s *corruptingStream) Getf2(panel device.Matrix, first int, pivots device.View) {
+	s.Stream.Getf2(panel, first, pivots)
+	rows, cols := panel.Dims()
+	s.wrote("Getf2", panel.Slice(first, first, rows-first, min(device.Getf2Width(panel.View.DType), cols-first)).View, false)
+}
+
+func (s *corruptingStream) Laswp(a device.Matrix, pivots device.View) {
+	s.Stream.Laswp(a, pivots)
+	s.wrote("Laswp", a.View, false)
+}
+
+func (s *corruptingStream) TrsmUnitLower(l, b device.Matrix) {
+	s.Stream.TrsmUnitLower(l, b)
+	s.wrote("TrsmUnitLower", b.View, true)
+}
+
+func (s *corruptingStream) GemmBF16x3(c, a, b device.View, workspace device.Buffer) {
+	s.Stream.GemmBF16x3(c, a, b, workspace)
+	s.wrote("GemmBF16x3", c, true)
+}
+
+func (s *corruptingStream) AddCorrection(x, correction, scales device.View) {
+	s.Stream.AddCorrection(x, correction, scales)
+	s.wrote("AddCorrection", x, false)
+}
