@@ -1192,7 +1192,7 @@ paths:
       operationId: beginUpload
       tags: [matrices]
       summary: Reserve a matrix, to be sent in parts
-      description: One that falls `--stall-timeout` behind `--min-upload-rate` lapses when another request needs its room.
+      description: One that falls `--stall-timeout` behind `--min-upload-rate` is deleted when another request needs its room.
       parameters:
         - $ref: "#/components/parameters/ttl"
         - $ref: "#/components/parameters/soft_ttl"

@@ -17,6 +17,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 
 	"github.com/linalgd/linalgd"
+	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/handlers"
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/testing/servertest"
@@ -45,10 +46,7 @@ func TestRoutes(t *testing.T) {
 func TestDescriptionMatchesTheServer(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{})
 	description, _ := servertest.Description()
-	var info struct {
-		Version    string
-		Signatures map[string]map[string][]string
-	}
+	var info api.Info
 	if err := json.Unmarshal(s.Get("/v1/info").Body, &info); err != nil || info.Version != description.Info.Version {
 		t.Fatalf("the version is %q: %v", info.Version, err)
 	}
@@ -63,7 +61,7 @@ func TestDescriptionMatchesTheServer(t *testing.T) {
 			params = append(params, p.Value.Name)
 		}
 		parts := slices.Sorted(maps.Keys(item.Post.RequestBody.Value.Content["multipart/form-data"].Schema.Value.Properties))
-		names := slices.Concat(signature["operands"], signature["optional_operands"], signature["parameters"])
+		names := slices.Concat(signature.Operands, signature.OptionalOperands, signature.Parameters)
 		if !slices.Equal(params, names) || !slices.Equal(parts, slices.Sorted(slices.Values(names))) {
 			t.Errorf("%s is described with %v and %v, but has %v", path, parts, params, signature)
 		}

@@ -21,10 +21,9 @@ func TestJobThatIsTooLargeIsToldHowToFit(t *testing.T) {
 	const twoProducts = `{"outputs": ["d"], "steps": [
 		{"op": "gemm", "in": {"a": "a", "b": "a"}, "out": {"c": "c"}}, {"op": "gemm", "in": {"a": "c", "b": "c"}, "out": {"c": "d"}}]}`
 	for want, reply := range map[string]servertest.Reply{
-		"":                    s.Post("getrf", zeros(array.Float32, false, 200, 200)),
-		"drop the batch axis": s.Post("getrf", zeros(array.Float32, false, 1, 150, 150)),
-		"leave out on_error":  s.Post("getrf?on_error=continue", zeros(array.Float32, false, 150, 150)),
-		"split the batch":     s.Post("getrf", interleaved),
+		"":                   s.Post("getrf", zeros(array.Float32, false, 200, 200)),
+		"leave out on_error": s.Post("getrf?on_error=continue", zeros(array.Float32, false, 150, 150)),
+		"split the batch":    s.Post("getrf", interleaved),
 
 		"send the batch in C order so that it is streamed, or split the batch": s.PostForm("gemm", "a", interleaved, "b", interleaved),
 
@@ -40,8 +39,8 @@ func TestJobThatIsTooLargeIsToldHowToFit(t *testing.T) {
 			t.Errorf("got %+v, want the hint %q", p, want)
 		}
 	}
-	if reply := s.Post("getrf", zeros(array.Float32, false, 150, 150)); reply.Status != http.StatusOK {
-		t.Errorf("without a batch axis or on_error, got %+v", reply.Problem())
+	if reply := s.Post("getrf", zeros(array.Float32, false, 1, 150, 150)); reply.Status != http.StatusOK {
+		t.Errorf("a batch of one, without on_error, got %+v", reply.Problem())
 	}
 	for _, reply := range []servertest.Reply{
 		s.PostForm("gemm", "a", batch, "b", batch), s.PostForm("gemm", "a", identity, "b", identity),

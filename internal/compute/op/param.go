@@ -125,7 +125,7 @@ func DType(name string, dtypes ...array.DType) Param {
 
 // List is a parameter that is one or more different values of item, with commas between.
 func List(item Param) Param {
-	want := "a list with commas between, and no item twice, in which each is " + item.Want
+	want := item.Want + " (or several different ones, with commas between)"
 	return Param{Name: item.Name, Type: ListType, Choices: item.Choices, Want: want, Parse: func(text string) (any, bool) {
 		var values []any
 		for part := range strings.SplitSeq(text, ",") {

@@ -153,9 +153,11 @@ func (m *matcher) outputShape(i int) (shape []int) {
 }
 
 func (m *matcher) mismatch(operand string, spec array.Spec, format string, args ...any) *problem.Problem {
-	return problem.New(problem.ShapeMismatch, "%s %s", describe(operand, spec), fmt.Sprintf(format, args...)).In(operand).
-		WithHint("The shapes of %s are %s. An axis with ? may be left out, and any axes in front make a batch. "+
-			"So a batch of vectors has the shape (B, n, 1).", m.opName, m.Text)
+	hint := fmt.Sprintf("The shapes of %s are %s, and any axes in front make a batch.", m.opName, m.Text)
+	if strings.Contains(m.Text, "?") {
+		hint += " A single vector leaves out the axis with ?, but a batch of vectors keeps it, with length 1."
+	}
+	return problem.New(problem.ShapeMismatch, "%s %s", describe(operand, spec), fmt.Sprintf(format, args...)).In(operand).WithHint("%s", hint)
 }
 
 func trimOptional(axis string) string { return strings.TrimSuffix(axis, "?") }

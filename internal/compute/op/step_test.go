@@ -89,7 +89,7 @@ func TestParametersAreTypedAndHaveDefaults(t *testing.T) {
 		t.Errorf("float32 with a complex scalar gave %s", args.DType)
 	}
 	for param, want := range map[string]string{
-		"flag=maybe": "flag must be true or false", "axes=1,1": "no item twice", "axes=": "a list", "trans=x": "one of n, t, c",
+		"flag=maybe": "flag must be true or false", "axes=1,1": "several different ones", "axes=": "must be a number", "trans=x": "one of n, t, c",
 		"shift=1e39": "too large for float32", "shift=nan": "a finite number", "alpha=1": "not a parameter",
 	} {
 		name, text, _ := strings.Cut(param, "=")
