@@ -2,7 +2,6 @@ package handlers
 
 import (
 	"cmp"
-	"time"
 
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/plan"
@@ -31,7 +30,6 @@ type Limits struct {
 func (c Config) withDefaults() Config {
 	c.Limits.Body = cmp.Or(c.Limits.Body, 4*c.Host.Size())
 	c.Limits.Decompressed = cmp.Or(c.Limits.Decompressed, c.Host.Size())
-	c.StallTimeout = cmp.Or(c.StallTimeout, 30*time.Second)
 	return c
 }
 

@@ -42,7 +42,7 @@ type Config struct {
 	Cards *gpumonitor.Monitor
 	// Hosts are the host names, besides localhost, that a server without tokens answers to. *.example.org matches a suffix.
 	Hosts []string
-	// StallTimeout is how far an upload may fall behind Limits.UploadRate. Zero means 30 seconds.
+	// StallTimeout is how far an upload may fall behind Limits.UploadRate.
 	StallTimeout time.Duration
 	Limits       Limits
 }

@@ -77,8 +77,8 @@ func Start(t *testing.T, o Options) *Server {
 	config := service.Config{
 		Streams: cmp.Or(o.Streams, 2), MaxJobs: cmp.Or(o.MaxJobs, 4096), MaxMatrices: cmp.Or(o.MaxMatrices, 100_000),
 		HostMemory: cmp.Or(o.HostMemory, 256<<20), MemoryWait: cmp.Or(o.MemoryWait, time.Minute), JobTTL: cmp.Or(o.JobTTL, time.Hour),
-		Watchdog: o.Watchdog, StallTimeout: o.StallTimeout, FirstWait: o.FirstWait, Limits: o.Limits, Cluster: o.cluster,
-		TokenFile: s.TokenFile, DefaultQuota: o.Quota, AllowedHosts: o.Hosts, DataDir: o.DataDir,
+		Watchdog: o.Watchdog, StallTimeout: cmp.Or(o.StallTimeout, 30*time.Second), FirstWait: o.FirstWait, Limits: o.Limits,
+		Cluster: o.cluster, TokenFile: s.TokenFile, DefaultQuota: o.Quota, AllowedHosts: o.Hosts, DataDir: o.DataDir,
 	}
 	if o.Cards {
 		config.MonitorCommand = []string{self, monitorArgument}
