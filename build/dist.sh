@@ -11,7 +11,7 @@ mkdir -p dist "$work/$name/bin" "$work/python/src"
 
 cp bin/linalgd bin/linalgd-cuda "$work/$name/bin"
 strip "$work/$name"/bin/*
-cp -R LICENSE README.md openapi.yaml docs examples "$work/$name"
+cp -R LICENSE README.md CHANGELOG.md CONTRIBUTING.md openapi.yaml docs examples "$work/$name"
 cp -R docker/helm/linalgd/files "$work/$name/monitoring"
 build/licenses.sh "$work/$name/licenses" bin/linalgd bin/linalgd-cuda
 tar -C "$work" --owner 0 --group 0 -czf "dist/$name.tar.gz" "$name"
