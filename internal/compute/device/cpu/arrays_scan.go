@@ -68,19 +68,18 @@ func columnsOf(v device.View, b band) columnRange {
 
 // maxAbs is the largest magnitude in a range. It is not finite if an entry is not.
 func maxAbs[T array.Float](data []T, c *columnRange) float64 {
-	// Without their signs, floats are in the order of their bits, with NaN last. Integers compare without a branch.
 	var bits uint64
 	for j := c.left; j < c.right; j++ {
 		top, bottom := c.clip(j, 0, c.rows)
 		for i, end := j*c.stride+top, j*c.stride+bottom; i < end; i++ {
 			if v := load(&data[i]); isComplex[T]() {
-				bits = max(bits, math.Float64bits(real(v)*real(v)+imag(v)*imag(v))<<1)
+				bits = max(bits, magnitudeBits(real(v)*real(v)+imag(v)*imag(v)))
 			} else {
-				bits = max(bits, math.Float64bits(real(v))<<1)
+				bits = max(bits, magnitudeBits(real(v)))
 			}
 		}
 	}
-	largest := math.Float64frombits(bits >> 1)
+	largest := math.Float64frombits(bits)
 	if !isComplex[T]() {
 		return largest
 	}
@@ -132,7 +131,7 @@ func (t typed[T]) norm1(a device.View) (norm float64) {
 
 // maxColumnSum is the 1-norm of the matrix whose entry (i, j) is data[i*down + j*across].
 func maxColumnSum[T array.Float](data []T, rows, cols, down, across int) float64 {
-	var bits uint64 // as in maxAbs
+	var bits uint64
 	for j := range cols {
 		var sum float64
 		for i, at := 0, j*across; i < rows; i, at = i+1, at+down {
@@ -142,9 +141,9 @@ func maxColumnSum[T array.Float](data []T, rows, cols, down, across int) float64
 				sum += math.Abs(real(v))
 			}
 		}
-		bits = max(bits, math.Float64bits(sum)<<1)
+		bits = max(bits, magnitudeBits(sum))
 	}
-	return math.Float64frombits(bits >> 1)
+	return math.Float64frombits(bits)
 }
 
 func (b batch) Reduce(a device.Matrix, what device.Reduction, out []float64) {

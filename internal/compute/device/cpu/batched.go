@@ -47,7 +47,7 @@ func (t typed[T]) getrfBatched(dst, src device.Matrix, shift complex128, pivots,
 	for m := range growth {
 		growth[m] = maxAbs(lu.data[m*lu.next:], &whole)
 	}
-	t.factorLU(work, stridedOf[int32](pivots.Matrix(), t.first))
+	t.factorLU(work, stridedOf[int32](pivots.Matrix(), t.group))
 	lower, upper := columnsOf(work, bandOf(device.StrictLower)), columnsOf(work, bandOf(device.Upper))
 	for m, before := range growth {
 		data := lu.data[m*lu.next:]
@@ -64,5 +64,5 @@ func (b batch) Laswp(a, pivots device.View, backwards bool) {
 }
 
 func (t typed[T]) laswp(a, pivots device.View, backwards bool) {
-	t.swapRows(a, stridedOf[int32](pivots.Matrix(), t.first), pivots.Rows, backwards)
+	t.swapRows(a, stridedOf[int32](pivots.Matrix(), t.group), pivots.Rows, backwards)
 }

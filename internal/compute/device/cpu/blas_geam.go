@@ -57,6 +57,9 @@ func (t typed[T]) geam(dst device.View, alpha complex128, a device.Matrix, beta 
 
 // addBlocks sets dst = alpha·a + beta·b for count matrices. It does not read b if beta is 0.
 func addBlocks[T array.Float](count, rows, cols int, dst strided[T], alpha complex128, a strided[T], beta complex128, b strided[T]) {
+	if dst.across == rows && a.across == rows*a.down && b.across == rows*b.down {
+		rows, cols = rows*cols, 1 // since each column follows on from the last
+	}
 	if alpha == 1 && beta == 0 && !a.conjugate {
 		copyBlocks(count, rows, cols, dst, a)
 		return
@@ -77,19 +80,34 @@ func addBlocks[T array.Float](count, rows, cols int, dst strided[T], alpha compl
 }
 
 func copyBlocks[T array.Float](count, rows, cols int, dst, src strided[T]) {
-	const minCopyLength = 16 // from which the built-in copy is faster than a loop
-	for j := range cols {
+	const minCopyLength = 8 // from which the built-in copy is faster than a loop
+	if src.down == 1 && rows >= minCopyLength {
 		for m := range count {
-			column, at := dst.data[m*dst.next+j*dst.across:][:rows], m*src.next+j*src.across
-			if src.down == 1 && rows >= minCopyLength {
-				copy(column, src.data[at:at+rows])
-				continue
-			}
-			for i := range column {
-				column[i] = src.data[at]
-				at += src.down
+			for j := range cols {
+				copy(dst.data[m*dst.next+j*dst.across:][:rows], src.data[m*src.next+j*src.across:][:rows])
 			}
 		}
+		return
+	}
+	for j := range cols {
+		if count > rows {
+			for i := range rows {
+				copyEvery(count, dst.data[j*dst.across+i:], dst.next, src.data[j*src.across+i*src.down:], src.next)
+			}
+			continue
+		}
+		for m := range count {
+			copyEvery(rows, dst.data[m*dst.next+j*dst.across:], 1, src.data[m*src.next+j*src.across:], src.down)
+		}
+	}
+}
+
+// copyEvery copies n entries that are the given distances apart.
+//
+//go:noinline
+func copyEvery[T array.Float](n int, dst []T, dstStep int, src []T, srcStep int) {
+	for to, from := 0, 0; n > 0; n, to, from = n-1, to+dstStep, from+srcStep {
+		dst[to] = src[from]
 	}
 }
 

@@ -18,8 +18,11 @@ func (b batch) Trsm(a device.Matrix, part device.Part, x device.View) {
 //	x₂ = A₂₂⁻¹·(b₂ − A₂₁·x₁).
 func (t typed[T]) trsm(a device.Matrix, part device.Part, b device.View) {
 	n := b.Rows
+	if b.Empty() {
+		return
+	}
 	if n <= maxSubstitutionOrder {
-		substitute(t.count, n, b.Cols, t.matrix(a), part, t.view(b))
+		substitute(t.count, n, b.Cols, t.matrix(a.Slice(0, 0, n, n)), part, t.view(b))
 		return
 	}
 	// The library's trsm starts threads for a smaller matrix than its gemm does, so a small member must not reach it.
@@ -38,41 +41,41 @@ func (t typed[T]) trsm(a device.Matrix, part device.Part, b device.View) {
 
 // substitute solves for one row after another. It divides by the diagonal, since the reciprocal of a tiny entry overflows.
 func substitute[T array.Float](count, n, cols int, a strided[T], part device.Part, b strided[T]) {
-	upper, divides := part&device.StrictUpper != 0, part&device.Diagonal != 0
+	// An upper triangle is a lower one when it is read backwards from its last entry.
+	startOfA, startOfB, down := 0, 0, 1
+	if part&device.StrictUpper != 0 {
+		startOfA, startOfB, down = (n-1)*(a.down+a.across), n-1, -1
+		a.down, a.across = -a.down, -a.across
+	}
 	for m := range count {
-		triangle, sides := a.data[m*a.next:], b.data[m*b.next:]
-		for step := range n {
-			// Row i depends on the rows from solved up to solved+step.
-			i, solved := step, 0
-			if upper {
-				i, solved = n-1-step, n-step
-			}
-			row := i*a.down + solved*a.across
-			j := 0
+		triangle, sides := &a.data[m*a.next+startOfA], &b.data[m*b.next+startOfB]
+		for i := range n {
+			row, j := after(triangle, i*a.down), 0
 			// Four columns at a time share each entry of the triangle, and keep four sums in flight.
 			for ; j+4 <= cols; j += 4 {
-				x0, x1, x2, x3 := sides[j*b.across:][:n], sides[(j+1)*b.across:][:n], sides[(j+2)*b.across:][:n], sides[(j+3)*b.across:][:n]
-				s0, s1, s2, s3 := x0[i], x1[i], x2[i], x3[i]
-				for k, at := solved, row; k < solved+step; k, at = k+1, at+a.across {
-					v := conjugated(triangle[at], a.conjugate)
-					s0, s1, s2, s3 = s0-v*x0[k], s1-v*x1[k], s2-v*x2[k], s3-v*x3[k]
+				x0, x1, x2, x3 := after(sides, j*b.across), after(sides, (j+1)*b.across), after(sides, (j+2)*b.across), after(sides, (j+3)*b.across)
+				s0, s1, s2, s3 := *after(x0, i*down), *after(x1, i*down), *after(x2, i*down), *after(x3, i*down)
+				inRow, k := 0, 0
+				for end, step := i*down, a.across; k != end; inRow, k = inRow+step, k+down {
+					v := conjugated(*after(row, inRow), a.conjugate)
+					s0, s1, s2, s3 = s0-v**after(x0, k), s1-v**after(x1, k), s2-v**after(x2, k), s3-v**after(x3, k)
 				}
-				if divides {
-					pivot := conjugated(triangle[i*(a.down+a.across)], a.conjugate)
+				if part&device.Diagonal != 0 {
+					pivot := conjugated(*after(row, inRow), a.conjugate)
 					s0, s1, s2, s3 = s0/pivot, s1/pivot, s2/pivot, s3/pivot
 				}
-				x0[i], x1[i], x2[i], x3[i] = s0, s1, s2, s3
+				*after(x0, k), *after(x1, k), *after(x2, k), *after(x3, k) = s0, s1, s2, s3
 			}
 			for ; j < cols; j++ {
-				x := sides[j*b.across:][:n]
-				sum := x[i]
-				for k, at := solved, row; k < solved+step; k, at = k+1, at+a.across {
-					sum -= conjugated(triangle[at], a.conjugate) * x[k]
+				x := after(sides, j*b.across)
+				sum := *after(x, i*down)
+				for k := range i {
+					sum -= conjugated(*after(row, k*a.across), a.conjugate) * *after(x, k*down)
 				}
-				if divides {
-					sum /= conjugated(triangle[i*(a.down+a.across)], a.conjugate)
+				if part&device.Diagonal != 0 {
+					sum /= conjugated(*after(row, i*a.across), a.conjugate)
 				}
-				x[i] = sum
+				*after(x, i*down) = sum
 			}
 		}
 	}

@@ -54,6 +54,8 @@ type stream struct {
 	ctx      context.Context
 	err      error
 	openBLAS *openblas.Library
+	// spares are mappings that have been freed, the newest last.
+	spares [][]byte
 }
 
 func (s *stream) Begin(ctx context.Context, _ device.Priority) { s.ctx, s.err = ctx, nil }
@@ -67,4 +69,8 @@ func (s *stream) Sync() error {
 
 func (s *stream) failed() bool { return s.Sync() != nil }
 
-func (s *stream) Close() error { return nil }
+func (s *stream) Close() error {
+	s.err = nil
+	s.trimSpares(0)
+	return s.err
+}

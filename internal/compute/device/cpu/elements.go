@@ -69,6 +69,10 @@ func conjugateIf(conjugate bool, v complex128) complex128 {
 // abs1 is |re| + |im|, as LAPACK's cabs1.
 func abs1(v complex128) float64 { return math.Abs(real(v)) + math.Abs(imag(v)) }
 
+// magnitudeBits is the bits of |x|. They are in the same order as the magnitudes, with NaN last, and the maximum of two
+// integers is several times cheaper than that of two floats.
+func magnitudeBits(x float64) uint64 { return math.Float64bits(x) &^ (1 << 63) }
+
 // magnitude is cmplx.Abs, but faster where the squares neither overflow nor underflow.
 func magnitude(v complex128) float64 {
 	if square := real(v)*real(v) + imag(v)*imag(v); isModerate(square) {
@@ -95,16 +99,25 @@ type strided[T array.Element] struct {
 	conjugate bool
 }
 
-// stridedOf takes the members of a batch from number first on.
-func stridedOf[T array.Element](m device.Matrix, first int) strided[T] {
-	s := strided[T]{array.Elements[T](bytesOf(m.View.Member(first))), 1, m.View.Stride, m.View.BatchStride, m.Conjugated()}
+// stridedOf takes a group's members of a matrix. It panics if they do not lie within their buffer.
+func stridedOf[T array.Element](m device.Matrix, g group) strided[T] {
+	v := m.View
+	s := strided[T]{array.Elements[T](bytesOf(v.Member(g.first))), 1, v.Stride, v.BatchStride, m.Conjugated()}
+	if !v.Empty() {
+		_ = s.data[(g.count-1)*v.BatchStride+(v.Cols-1)*v.Stride+v.Rows-1]
+	}
 	if m.Transposed() {
 		s.down, s.across = s.across, s.down
 	}
 	return s
 }
 
-func (t typed[T]) matrix(m device.Matrix) strided[T] { return stridedOf[T](m, t.first) }
+// after is the entry n places after p. It has no bounds check, which in the loops over a tiny matrix would cost as much as
+// the arithmetic. So it is only for an entry of a matrix that stridedOf has checked, and never for an index that was read
+// from memory, such as a pivot.
+func after[T any](p *T, n int) *T { return (*T)(unsafe.Add(unsafe.Pointer(p), uintptr(n)*unsafe.Sizeof(*p))) }
+
+func (t typed[T]) matrix(m device.Matrix) strided[T] { return stridedOf[T](m, t.group) }
 
 // view is matrix for a plain view, in which down is 1.
 func (t typed[T]) view(v device.View) strided[T] { return t.matrix(v.Matrix()) }

@@ -70,27 +70,30 @@ func (t typed[T]) factorLU(a device.View, pivots strided[int32]) {
 	}
 }
 
+// plainGetrf is Crout's method: step j finishes column j of L and then row j of U, each from the earlier ones.
 func plainGetrf[T array.Float](count, rows, cols int, a strided[T], pivots strided[int32]) {
+	stride := a.across
 	for m := range count {
-		data := a.data[m*a.next:]
+		corner := &a.data[m*a.next]
 		for j := range min(rows, cols) {
-			column := data[j*a.across:][j:rows]
-			subtractProduct(column, data[j:], a.across, data[j*a.across:], 1, j, false)
-			pivot := j + firstLargest(column)
-			pivots.data[m*pivots.next+j] = int32(pivot)
+			column, row := a.data[m*a.next+j*stride:][j:rows], after(corner, j)
+			subtractProduct(column, row, stride, after(corner, j*stride), 1, j, false)
+			below := firstLargest(column)
+			pivots.data[m*pivots.next+j] = int32(j + below)
 			for k := range cols {
-				data[k*a.across+j], data[k*a.across+pivot] = data[k*a.across+pivot], data[k*a.across+j]
+				one, other := after(row, k*stride), after(row, k*stride+below)
+				*one, *other = *other, *one
 			}
 			if column[0] != 0 {
 				divideByFirst(column)
 			}
-			for k := j + 1; k < cols && j > 0; k++ {
-				u := data[k*a.across:][:j+1]
-				sum := u[j]
-				for i, v := range u[:j] {
-					sum -= data[i*a.across+j] * v
+			for k := j + 1; k < cols; k++ {
+				u := after(corner, k*stride)
+				sum := *after(u, j)
+				for i := range j {
+					sum -= *after(row, i*stride) * *after(u, i)
 				}
-				u[j] = sum
+				*after(u, j) = sum
 			}
 		}
 	}

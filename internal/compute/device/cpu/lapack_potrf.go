@@ -80,7 +80,7 @@ func plainPotrf[T array.Float](count, rows, cols int, a strided[T]) {
 		data := a.data[m*a.next:]
 		for j := range cols {
 			column := data[j*a.across:][j:rows]
-			subtractProduct(column, data[j:], a.across, data[j:], a.across, j, true)
+			subtractProduct(column, &data[j], a.across, &data[j], a.across, j, true)
 			pivot := real(load(&column[0]))
 			if !(pivot > 0) {
 				break
@@ -91,23 +91,24 @@ func plainPotrf[T array.Float](count, rows, cols int, a strided[T]) {
 	}
 }
 
-// subtractProduct takes from y the product of a matrix with depth columns, which are stride apart, and the vector x, whose
-// entries are step apart and may be conjugated.
-func subtractProduct[T array.Float](y, matrix []T, stride int, x []T, step, depth int, conjugate bool) {
+// subtractProduct takes from y the product of a matrix and a vector, each given by its first entry. The matrix has depth
+// columns, which are stride apart. The vector's entries are step apart, and may be conjugated.
+func subtractProduct[T array.Float](y []T, matrix *T, stride int, x *T, step, depth int, conjugate bool) {
 	i := 0
+	// Four rows at a time share each entry of x, and keep four sums in flight.
 	for ; i+4 <= len(y); i += 4 {
-		sums := y[i : i+4]
+		sums := (*[4]T)(y[i : i+4])
 		s0, s1, s2, s3 := sums[0], sums[1], sums[2], sums[3]
 		for k := range depth {
-			rows, v := matrix[i+k*stride:i+k*stride+4], conjugated(x[k*step], conjugate)
-			s0, s1, s2, s3 = s0-rows[0]*v, s1-rows[1]*v, s2-rows[2]*v, s3-rows[3]*v
+			rows, v := after(matrix, i+k*stride), conjugated(*after(x, k*step), conjugate)
+			s0, s1, s2, s3 = s0-v**rows, s1-v**after(rows, 1), s2-v**after(rows, 2), s3-v**after(rows, 3)
 		}
 		sums[0], sums[1], sums[2], sums[3] = s0, s1, s2, s3
 	}
 	for ; i < len(y); i++ {
 		sum := y[i]
 		for k := range depth {
-			sum -= matrix[i+k*stride] * conjugated(x[k*step], conjugate)
+			sum -= conjugated(*after(x, k*step), conjugate) * *after(matrix, i+k*stride)
 		}
 		y[i] = sum
 	}

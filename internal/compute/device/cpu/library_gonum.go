@@ -8,7 +8,7 @@ import (
 )
 
 // gonumBLAS is the library of a machine without OpenBLAS. It is just a gemm, of one member.
-type gonumBLAS[T array.Float] func(member int, alpha T, a, b device.Matrix, beta T, c device.View)
+type gonumBLAS[T array.Float] func(member group, alpha T, a, b device.Matrix, beta T, c device.View)
 
 // limits keeps the blocks of complexGemm in the cache.
 func (gonumBLAS[T]) limits() callLimits {
@@ -19,7 +19,7 @@ func (gonumBLAS[T]) skipsZeros() bool { return !isComplex[T]() }
 
 func (gemm gonumBLAS[T]) gemm(g group, alpha T, a, b device.Matrix, beta T, c device.View) {
 	for member := g.first; member < g.first+g.count; member++ {
-		gemm(member, alpha, a, b, beta, c)
+		gemm(group{first: member, count: 1}, alpha, a, b, beta, c)
 	}
 }
 
@@ -37,7 +37,7 @@ type rowMajorGemm[T float32 | float64] func(
 
 // realGemm asks for cᵀ = bᵀ·aᵀ, since gonum is row-major.
 func realGemm[T float32 | float64](gemm rowMajorGemm[T]) gonumBLAS[T] {
-	return func(member int, alpha T, a, b device.Matrix, beta T, c device.View) {
+	return func(member group, alpha T, a, b device.Matrix, beta T, c device.View) {
 		_, k := a.Dims()
 		gemm(blasTranspose(b), blasTranspose(a), c.Cols, c.Rows, k, alpha, stridedOf[T](b, member).data, b.View.Stride,
 			stridedOf[T](a, member).data, a.View.Stride, beta, stridedOf[T](c.Matrix(), member).data, c.Stride)
@@ -47,7 +47,7 @@ func realGemm[T float32 | float64](gemm rowMajorGemm[T]) gonumBLAS[T] {
 // complexGemm adds alpha times a dot product to each entry, as OpenBLAS and cuBLAS do. gonum's own complex gemm is slower,
 // and for some transposes applies alpha to a factor, which gives another result if there is an Inf.
 func complexGemm[T complex64 | complex128](dot func(n int, x []T, incX int, y []T, incY int) T) gonumBLAS[T] {
-	return func(member int, alpha T, a, b device.Matrix, beta T, c device.View) {
+	return func(member group, alpha T, a, b device.Matrix, beta T, c device.View) {
 		_, k := a.Dims()
 		left, right, out := stridedOf[T](a, member), stridedOf[T](b.T(), member), stridedOf[T](c.Matrix(), member)
 		if c.Cols > 1 || left.conjugate {

@@ -16,7 +16,7 @@ type openBLAS[T array.Float] struct{ openblas.Routines[T] }
 
 // argument is the group's members of a view, as OpenBLAS takes them.
 func (openBLAS[T]) argument(g group, v device.View) openblas.Matrix[T] {
-	data := stridedOf[T](v.Matrix(), g.first).data
+	data := stridedOf[T](v.Matrix(), g).data
 	return openblas.Matrix[T]{Data: data, Rows: v.Rows, Cols: v.Cols, Stride: v.Stride, BatchStride: v.BatchStride}
 }
 
@@ -53,7 +53,7 @@ func (o openBLAS[T]) solveLeft(g group, a device.Matrix, part device.Part, b dev
 // hasReciprocals reports whether each entry on the diagonal is far enough from both ends of its type's range that its
 // reciprocal, which OpenBLAS multiplies by, has full precision.
 func hasReciprocals[T array.Float](g group, a device.View) bool {
-	smallest, matrices := a.DType.SmallestNormal()/a.DType.Eps(), stridedOf[T](a.Matrix(), g.first)
+	smallest, matrices := a.DType.SmallestNormal()/a.DType.Eps(), stridedOf[T](a.Matrix(), g)
 	for m := range g.count {
 		for i := range a.Rows {
 			if size := abs1(load(&matrices.data[m*matrices.next+i*(a.Stride+1)])); !(smallest <= size && size <= 1/smallest) {

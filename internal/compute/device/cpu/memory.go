@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"fmt"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -10,9 +11,13 @@ import (
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
-// minMappedBytes is the size from which a buffer is mapped, so that Free returns it at once. On the Go heap, the garbage
-// collector would let the process grow to twice its budget.
+// minMappedBytes is the size from which a buffer is mapped, so that Free can return it at once. On the Go heap, the
+// garbage collector would let the process grow to twice its budget.
 const minMappedBytes = 256 << 10
+
+// maxSpareBytes bounds the freed mappings that a stream keeps for its next buffers. A batch allocates the same workspace for
+// each of its groups, and the page faults of a new mapping would take longer than the arithmetic.
+const maxSpareBytes = 32 << 20
 
 // buffer is this back end's device.Buffer.
 type buffer struct{ data []byte }
@@ -27,6 +32,11 @@ func (s *stream) Alloc(bytes int64) device.Buffer {
 	if bytes < minMappedBytes {
 		return &buffer{make([]byte, bytes)}
 	}
+	if i := slices.IndexFunc(s.spares, func(spare []byte) bool { return int64(len(spare)) == bytes }); i >= 0 {
+		data := s.spares[i]
+		s.spares = slices.Delete(s.spares, i, i+1)
+		return &buffer{data}
+	}
 	data, err := unix.Mmap(-1, 0, int(bytes), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_PRIVATE)
 	if err != nil {
 		s.err = problem.New(problem.Busy, "the CPU worker could not map %d bytes: %v", bytes, err).
@@ -39,12 +49,30 @@ func (s *stream) Alloc(bytes int64) device.Buffer {
 
 func (s *stream) Free(b device.Buffer) {
 	held := b.(*buffer)
-	if len(held.data) >= minMappedBytes {
-		if err := unix.Munmap(held.data); err != nil && s.err == nil {
-			s.err = fmt.Errorf("unmapping a buffer: %w", err)
-		}
+	switch size := len(held.data); {
+	case size > maxSpareBytes:
+		s.unmap(held.data)
+	case size >= minMappedBytes:
+		s.trimSpares(maxSpareBytes - size)
+		s.spares = append(s.spares, held.data)
 	}
 	held.data = nil
+}
+
+// trimSpares keeps as many of the newest spare mappings as fit in this many bytes.
+func (s *stream) trimSpares(bytes int) {
+	for i, spare := range slices.Backward(s.spares) {
+		if bytes -= len(spare); bytes < 0 {
+			s.unmap(spare)
+			s.spares = slices.Delete(s.spares, i, i+1)
+		}
+	}
+}
+
+func (s *stream) unmap(mapping []byte) {
+	if err := unix.Munmap(mapping); err != nil && s.err == nil {
+		s.err = fmt.Errorf("unmapping a buffer: %w", err)
+	}
 }
 
 func (s *stream) Upload(dst device.View, src []byte) {

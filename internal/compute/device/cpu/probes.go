@@ -32,19 +32,26 @@ func (t typed[T]) multiplyProbe(y device.View, term device.Term, x device.View) 
 	// The rows of a large column-major matrix are summed a narrow block at a time, so that it is read down its columns.
 	const blockRows, blockCols = 512, 8
 	rows, cols := term.Matrix.Dims()
+	if x.Rows != cols || y.Rows != rows || x.Cols != 2 || y.Cols != 2 {
+		panic("the probes do not fit the term")
+	}
 	width := cols
 	if !term.Matrix.Transposed() && rows*cols > maxUnbufferedEntries {
 		width = blockCols
 	}
 	p := probeProduct[T]{Term: term, count: t.count, entries: t.matrix(term.Matrix), band: bandOf(term.Part.T())}
-	p.x, p.y = stridedOf[complex128](x.Matrix(), t.first), stridedOf[complex128](y.Matrix(), t.first)
+	p.x, p.y = stridedOf[complex128](x.Matrix(), t.group), stridedOf[complex128](y.Matrix(), t.group)
 	if term.Elementwise != nil {
 		p.factors = t.matrix(*term.Elementwise)
+	}
+	addBlock := p.addBlock
+	if !isComplex[T]() && term.Elementwise == nil && imag(term.Scale) == 0 && imag(term.Shift) == 0 {
+		addBlock = p.addRealBlock
 	}
 	parallelFor(t.ctx, (rows+blockRows-1)/blockRows, blockRows*cols, func(from, to int) {
 		for top := from * blockRows; top < to*blockRows; top += blockRows {
 			for left := 0; left < cols; left += width {
-				p.addBlock(top, min(top+blockRows, rows), left, min(left+width, cols))
+				addBlock(top, min(top+blockRows, rows), left, min(left+width, cols))
 			}
 		}
 	})
@@ -63,40 +70,27 @@ type probeProduct[T array.Float] struct {
 
 // addBlock adds to y the product of a block of the term with x.
 func (p *probeProduct[T]) addBlock(top, bottom, left, right int) {
-	scale := abs1(p.Scale)
-	for i := top; i < bottom; i++ {
-		from, to := p.band.clip(i, left, right)
-		shifted, slack := p.Shift != 0 && left <= i && i < right, 0.0
-		if left == 0 {
-			slack = p.Slack
-		}
-		for m := range p.count {
+	scale, slack := abs1(p.Scale), p.slack(left)
+	for m := range p.count {
+		for i := top; i < bottom; i++ {
 			var value complex128
 			var bound float64
-			x, at := p.x.data[m*p.x.next:], m*p.entries.next+i*p.entries.down+from*p.entries.across
-			if !isComplex[T]() && p.Elementwise == nil {
-				// A real entry takes half of the arithmetic.
-				for j := from; j < to; j, at = j+1, at+p.entries.across {
-					v := real(load(&p.entries.data[at]))
-					value += complex(v*real(x[j]), v*imag(x[j]))
-					bound += (math.Abs(v) + p.Floor) * real(x[p.x.across+j])
+			from, to := p.band.clip(i, left, right)
+			x, row := m*p.x.next, m*p.entries.next+i*p.entries.down
+			for j := from; j < to; j++ {
+				v := conjugateIf(p.entries.conjugate, load(&p.entries.data[row+j*p.entries.across]))
+				if p.RealDiagonal && j == i {
+					v = complex(real(v), 0)
 				}
-			} else {
-				for j := from; j < to; j, at = j+1, at+p.entries.across {
-					v := conjugateIf(p.entries.conjugate, load(&p.entries.data[at]))
-					if p.RealDiagonal && j == i {
-						v = complex(real(v), 0)
-					}
-					if f := &p.factors; p.Elementwise != nil {
-						v *= conjugateIf(f.conjugate, load(&f.data[m*f.next+i*f.down+j*f.across]))
-					}
-					value += v * x[j]
-					bound += (abs1(v) + p.Floor) * real(x[p.x.across+j])
+				if f := &p.factors; p.Elementwise != nil {
+					v *= conjugateIf(f.conjugate, load(&f.data[m*f.next+i*f.down+j*f.across]))
 				}
+				value += v * p.x.data[x+j]
+				bound += (abs1(v) + p.Floor) * real(p.x.data[x+p.x.across+j])
 			}
-			if shifted {
-				value += p.Shift * x[i]
-				bound += abs1(p.Shift) * real(x[p.x.across+i])
+			if p.Shift != 0 && left <= i && i < right {
+				value += p.Shift * p.x.data[x+i]
+				bound += abs1(p.Shift) * real(p.x.data[x+p.x.across+i])
 			}
 			p.y.data[m*p.y.next+i] += scaled(p.Scale, value)
 			p.y.data[m*p.y.next+p.y.across+i] += complex(scale*bound+slack, 0)
@@ -104,17 +98,46 @@ func (p *probeProduct[T]) addBlock(top, bottom, left, right int) {
 	}
 }
 
-// rowResidual is the ratio of device.Residual.Max for row i of two probes, whose columns are the given distances apart.
-// finite is false if the row cannot be compared.
-func rowResidual(a []complex128, aStride int, b []complex128, bStride, i int) (ratio float64, finite bool) {
-	difference, bound := a[i]-b[i], real(a[aStride+i])+real(b[bStride+i])
-	if !array.IsFinite(difference) || !(bound <= math.MaxFloat64) {
-		return 0, false
+// addRealBlock is addBlock for a term that is real and has no Elementwise, in half of the arithmetic.
+func (p *probeProduct[T]) addRealBlock(top, bottom, left, right int) {
+	scale, absScale, shift, floor, slack := real(p.Scale), abs1(p.Scale), real(p.Shift), p.Floor, p.slack(left)
+	for m := range p.count {
+		entries, x, y := &p.entries.data[m*p.entries.next], &p.x.data[m*p.x.next], &p.y.data[m*p.y.next]
+		for i := top; i < bottom; i++ {
+			var re, im, bound float64
+			from, to := p.band.clip(i, left, right)
+			for j, row, step, bounds := from, after(entries, i*p.entries.down), p.entries.across, after(x, p.x.across); j < to; j++ {
+				v := real(load(after(row, j*step)))
+				re += v * real(*after(x, j))
+				im += v * imag(*after(x, j))
+				bound += (math.Abs(v) + floor) * real(*after(bounds, j))
+			}
+			if shift != 0 && left <= i && i < right {
+				re += shift * real(*after(x, i))
+				im += shift * imag(*after(x, i))
+				bound += math.Abs(shift) * real(*after(x, p.x.across+i))
+			}
+			*after(y, i) += complex(scale*re, scale*im)
+			*after(y, p.y.across+i) += complex(absScale*bound+slack, 0)
+		}
 	}
-	if difference == 0 {
-		return 0, true
+}
+
+// slack is what a block adds to each bound. Only the first block of a row adds the term's Slack.
+func (p *probeProduct[T]) slack(left int) float64 {
+	if left > 0 {
+		return 0
 	}
-	return max(math.Abs(real(difference)), math.Abs(imag(difference))) / bound, true
+	return p.Slack
+}
+
+// residual is the ratio of device.Residual.Max for one row, or NaN if the row is not finite.
+func residual(difference complex128, bound float64) float64 {
+	size := math.Float64frombits(max(magnitudeBits(real(difference)), magnitudeBits(imag(difference))))
+	if bound == 0 && size == 0 {
+		return 0
+	}
+	return size/bound + 0*size + 0*bound // 0·Inf is NaN
 }
 
 func (s *stream) CompareProbes(first, second device.View, ceiling float64, out *device.Residual) {
@@ -125,7 +148,7 @@ func (s *stream) CompareProbes(first, second device.View, ceiling float64, out *
 	a, b := array.Elements[complex128](bytesOf(first)), array.Elements[complex128](bytesOf(second))
 	for i, v := range b[:second.Rows] {
 		out.Checksum += device.SplitMix64(device.SplitMix64(uint64(i)+math.Float64bits(real(v))) + math.Float64bits(imag(v)))
-		if ratio, finite := rowResidual(a, first.Stride, b, second.Stride, i); finite {
+		if ratio := residual(a[i]-v, real(a[first.Stride+i])+real(b[second.Stride+i])); !math.IsNaN(ratio) {
 			out.Compared++
 			out.Max = max(out.Max, ratio)
 		} else if real(a[first.Stride+i]) < ceiling {
@@ -139,18 +162,16 @@ func (b batch) CompareProbes(first, second device.View, out []float64) {
 	if b.s.failed() || first.Empty() {
 		return
 	}
-	x, y := stridedOf[complex128](first.Matrix(), 0), stridedOf[complex128](second.Matrix(), 0)
+	all := group{count: b.count}
+	x, y := stridedOf[complex128](first.Matrix(), all), stridedOf[complex128](second.Matrix(), all)
 	parallelFor(b.s.ctx, b.count, memberEntries+4*first.Rows, func(from, to int) {
 		for m := from; m < to; m++ {
-			var largest float64
-			for i := range first.Rows {
-				ratio, finite := rowResidual(x.data[m*x.next:], x.across, y.data[m*y.next:], y.across, i)
-				if !finite {
-					ratio = math.NaN()
-				}
-				largest = max(largest, ratio)
+			var largest uint64
+			for i := range min(first.Rows, second.Rows) {
+				a, b := &x.data[m*x.next+i], &y.data[m*y.next+i]
+				largest = max(largest, magnitudeBits(residual(*a-*b, real(*after(a, x.across))+real(*after(b, y.across)))))
 			}
-			out[m] = largest
+			out[m] = math.Float64frombits(largest)
 		}
 	})
 }
