@@ -84,8 +84,14 @@ func (c *Check) NewProbe(length int) device.View {
 		panic("a check made more probes than it planned")
 	}
 	probe := device.NewView(c.unused.Buffer, array.Complex128, length, 2)
-	probe.Offset, probe.BatchStride = c.unused.Offset, c.unused.BatchStride
-	c.unused = c.unused.Slice(2*length, 0, c.unused.Rows-2*length, 1)
+	// In a batch, the members of each probe are adjacent, so that a pass over it reads one stretch of memory.
+	members := 1
+	if c.x.Batch != nil {
+		members = c.x.Batch.Count
+	}
+	probe.Offset, probe.BatchStride = c.unused.Offset, 2*length
+	c.unused.Offset += 2 * length * members
+	c.unused.Rows -= 2 * length
 	return probe
 }
 
