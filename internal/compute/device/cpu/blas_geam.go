@@ -90,7 +90,8 @@ func copyBlocks[T array.Float](count, rows, cols int, dst, src strided[T]) {
 		return
 	}
 	for j := range cols {
-		if count > rows {
+		if count > rows && rows < minCopyLength {
+			// Columns this short are not worth a loop of their own.
 			for i := range rows {
 				copyEvery(count, dst.data[j*dst.across+i:], dst.next, src.data[j*src.across+i*src.down:], src.next)
 			}
