@@ -74,9 +74,3 @@ func TestCopyStridedFollowsCOrder(t *testing.T) {
 		}
 	})
 }
-
-func (f fixture) CopyStrided(dst device.View, src array.Array, first int) {
-	f.Stream.(interface {
-		CopyStrided(device.View, array.Array, int)
-	}).CopyStrided(dst, src, first)
-}

@@ -205,7 +205,10 @@ func (t typed[T]) findAsymmetry(a device.View, shift, tolerance float64, report 
 				for i := range column {
 					v := load(&column[i])
 					difference := v - cmplx.Conj(load(&mirror[at+i*transposed.down]))
-					if difference != 0 && isAsymmetric(v, difference, &data[(top+i)*(a.Stride+1)], &data[(left+j)*(a.Stride+1)], shift, tolerance) {
+					if difference == 0 {
+						continue
+					}
+					if isAsymmetric(v, difference, &data[(top+i)*(a.Stride+1)], &data[(left+j)*(a.Stride+1)], shift, tolerance) {
 						keepFirst(&first, top+i, left+j)
 					}
 				}

@@ -17,8 +17,8 @@ import (
 // sign is 1 or -1, with no period that a block's offset could share.
 func sign(i int) complex128 { return complex(1-2*float64(device.SplitMix64(uint64(i))&1), 0) }
 
-// putUnder stores a matrix so that it is read through trans.
-func (f fixture) putUnder(trans device.Trans, rows, cols int, entry entries) device.Matrix {
+// putWithTrans stores a matrix so that it is read through trans.
+func (f fixture) putWithTrans(trans device.Trans, rows, cols int, entry entries) device.Matrix {
 	if trans == device.NoTrans {
 		return f.put(rows, cols, entry).Matrix()
 	}
@@ -36,11 +36,11 @@ func TestZeroTimesNaNOrInfIsNaN(t *testing.T) {
 				what, c := fmt.Sprintf("k = %d, variant %d", k, variant), f.put(m, n, all(cmplx.NaN()))
 
 				a := zeroExcept(bad, func(i, l int) bool { return i == m-1 && l == 0 })
-				f.Gemm(1, f.putUnder(transA, m, k, a), f.putUnder(transB, k, n, all(0)), 0, c)
+				f.Gemm(1, f.putWithTrans(transA, m, k, a), f.putWithTrans(transB, k, n, all(0)), 0, c)
 				f.expect(what, c, device.Full, zeroExcept(cmplx.NaN(), func(i, _ int) bool { return i == m-1 }))
 
 				b := zeroExcept(bad, func(l, j int) bool { return l == k/2 && j == n/2 })
-				f.Gemm(1, f.putUnder(transA, m, k, all(0)), f.putUnder(transB, k, n, b), 0, c)
+				f.Gemm(1, f.putWithTrans(transA, m, k, all(0)), f.putWithTrans(transB, k, n, b), 0, c)
 				f.expect(what, c, device.Full, zeroExcept(cmplx.NaN(), func(_, j int) bool { return j == n/2 }))
 			}
 		}
@@ -79,7 +79,7 @@ func TestProductsCrossEveryBlockEdge(t *testing.T) {
 			a := func(i, l int) complex128 { return sign(i*k + l) }
 			b := func(l, j int) complex128 { return sign(-j*k - l) }
 			c := f.put(m, n, all(1))
-			f.Gemm(2, f.putUnder(device.Transpose, m, k, a), f.put(k, n, b).Matrix(), 3, c)
+			f.Gemm(2, f.putWithTrans(device.Transpose, m, k, a), f.put(k, n, b).Matrix(), 3, c)
 			f.expect("2·a·b + 3·c", c, device.Full, func(i, j int) complex128 {
 				sum := complex128(3)
 				for l := range k {
@@ -118,14 +118,14 @@ func TestStrideBeyond32Bits(t *testing.T) {
 	})
 }
 
-// endsOnceWritten is cancelled as soon as a result has begun to appear.
-type endsOnceWritten struct {
+// cancelOnWrite is cancelled as soon as a result has begun to appear.
+type cancelOnWrite struct {
 	context.Context
 	written func() bool
 	cancel  context.CancelFunc
 }
 
-func (c endsOnceWritten) Err() error {
+func (c cancelOnWrite) Err() error {
 	if c.written() {
 		c.cancel()
 	}
@@ -138,10 +138,10 @@ func TestCancelStopsAProductPartWay(t *testing.T) {
 		a, c := f.put(1, k, all(1)).Matrix(), f.put(1, 1, all(0))
 		ctx, cancel := context.WithCancel(f.t.Context())
 		defer cancel()
-		onlooker := newFixture(f.t, cpu.Device{}, f.dtype)
-		f.Begin(endsOnceWritten{ctx, func() bool { return onlooker.get(c)(0, 0) != 0 }, cancel}, device.NormalPriority)
+		observer := newFixture(f.t, cpu.Device{}, f.dtype)
+		f.Begin(cancelOnWrite{ctx, func() bool { return observer.get(c)(0, 0) != 0 }, cancel}, device.NormalPriority)
 		f.Gemm(1, a, a.T(), 0, c)
-		if err, sum := f.Sync(), real(onlooker.get(c)(0, 0)); !errors.Is(err, context.Canceled) || sum == 0 || sum >= k {
+		if err, sum := f.Sync(), real(observer.get(c)(0, 0)); !errors.Is(err, context.Canceled) || sum == 0 || sum >= k {
 			f.t.Errorf("%v of %d terms were summed, and the stream gave %v", sum, k, err)
 		}
 	})

@@ -53,8 +53,10 @@ func substitute[T array.Float](count, n, cols int, a strided[T], part device.Par
 			row, j := after(triangle, i*a.down), 0
 			// Four columns at a time share each entry of the triangle, and keep four sums in flight.
 			for ; j+4 <= cols; j += 4 {
-				x0, x1, x2, x3 := after(sides, j*b.across), after(sides, (j+1)*b.across), after(sides, (j+2)*b.across), after(sides, (j+3)*b.across)
+				x0 := after(sides, j*b.across)
+				x1, x2, x3 := after(x0, b.across), after(x0, 2*b.across), after(x0, 3*b.across)
 				s0, s1, s2, s3 := *after(x0, i*down), *after(x1, i*down), *after(x2, i*down), *after(x3, i*down)
+				// inRow and k end at the diagonal and at row i.
 				inRow, k := 0, 0
 				for end, step := i*down, a.across; k != end; inRow, k = inRow+step, k+down {
 					v := conjugated(*after(row, inRow), a.conjugate)

@@ -7,8 +7,8 @@ import (
 	"github.com/linalgd/linalgd/internal/testing/conformance"
 )
 
-// The edges are those of substitution (16), squares (32), gonum's blocks (64) and ours (256, of half the
-// matrix in potrf).
+// The sizes lie on both sides of each block size: 16 for substitution, 32 for squares, 64 inside gonum, and 256 for a call of
+// gonum. potrf reaches the last only at twice that order.
 func TestConformance(t *testing.T) {
 	backend := conformance.Backend{
 		Device: cpu.Device{}, BadPivotOrders: 300, HardSizes: []int{1, 2, 7, 70}, SensitivityOrder: 64,
@@ -21,7 +21,7 @@ func TestConformance(t *testing.T) {
 	conformance.Run(t, backend)
 }
 
-// The passes around the BLAS are the same, so these edges are only those of substitution (16) and of whole triangles (128).
+// Only the BLAS differs here, so the block sizes are 16 for substitution and 128 for a triangle that OpenBLAS solves whole.
 func TestConformanceWithOpenBLAS(t *testing.T) {
 	backend := conformance.Backend{
 		Device: withOpenBLAS(t), BadPivotOrders: 150, HardSizes: []int{2, 70}, SensitivityOrder: 64,

@@ -115,7 +115,9 @@ func stridedOf[T array.Element](m device.Matrix, g group) strided[T] {
 // after is the entry n places after p. It has no bounds check, which in the loops over a tiny matrix would cost as much as
 // the arithmetic. So it is only for an entry of a matrix that stridedOf has checked, and never for an index that was read
 // from memory, such as a pivot.
-func after[T any](p *T, n int) *T { return (*T)(unsafe.Add(unsafe.Pointer(p), uintptr(n)*unsafe.Sizeof(*p))) }
+func after[T any](p *T, n int) *T {
+	return (*T)(unsafe.Add(unsafe.Pointer(p), uintptr(n)*unsafe.Sizeof(*p)))
+}
 
 func (t typed[T]) matrix(m device.Matrix) strided[T] { return stridedOf[T](m, t.group) }
 

@@ -163,11 +163,12 @@ func (b batch) CompareProbes(first, second device.View, out []float64) {
 		return
 	}
 	all := group{count: b.count}
-	x, y := stridedOf[complex128](first.Matrix(), all), stridedOf[complex128](second.Matrix(), all)
+	x := stridedOf[complex128](first.Slice(0, 0, first.Rows, 2).Matrix(), all)
+	y := stridedOf[complex128](second.Slice(0, 0, first.Rows, 2).Matrix(), all)
 	parallelFor(b.s.ctx, b.count, memberEntries+4*first.Rows, func(from, to int) {
 		for m := from; m < to; m++ {
 			var largest uint64
-			for i := range min(first.Rows, second.Rows) {
+			for i := range first.Rows {
 				a, b := &x.data[m*x.next+i], &y.data[m*y.next+i]
 				largest = max(largest, magnitudeBits(residual(*a-*b, real(*after(a, x.across))+real(*after(b, y.across)))))
 			}

@@ -11,18 +11,18 @@ import (
 	"github.com/linalgd/linalgd/internal/compute/device/cpu"
 )
 
-// sharedOrder is enough for a pass to be shared among threads, and no multiple of a square or a run.
-const sharedOrder = 1031
+// parallelOrder is large enough for a primitive to use several threads, and is not a multiple of any block size.
+const parallelOrder = 1031
 
 func withThreads(t *testing.T, threads int) {
 	before := runtime.GOMAXPROCS(threads)
 	t.Cleanup(func() { runtime.GOMAXPROCS(before) })
 }
 
-func TestSharedSearchesFindTheFirstEntryByRows(t *testing.T) {
+func TestParallelSearchesFindTheFirstEntryByRows(t *testing.T) {
 	withThreads(t, 4)
 	f := newFixture(t, cpu.Device{}, array.Float64)
-	a := f.put(sharedOrder, sharedOrder, all(1))
+	a := f.put(parallelOrder, parallelOrder, all(1))
 	for at, v := range map[[2]int]float64{{900, 40}: math.NaN(), {70, 1030}: math.Inf(-1), {300, 500}: math.NaN(), {1030, 600}: -9} {
 		f.Fill(a.Slice(at[0], at[1], 1, 1), device.Full, v)
 	}
@@ -47,10 +47,10 @@ func TestSharedSearchesFindTheFirstEntryByRows(t *testing.T) {
 	}
 }
 
-func TestSharedTranspositions(t *testing.T) {
+func TestParallelTranspositions(t *testing.T) {
 	withThreads(t, 4)
 	f, entry := newFixture(t, cpu.Device{}, array.Complex64), func(i, j int) complex128 { return complex(float64(i), float64(j)) }
-	a, sum := f.put(sharedOrder, sharedOrder, entry), f.put(sharedOrder, sharedOrder, all(1))
+	a, sum := f.put(parallelOrder, parallelOrder, entry), f.put(parallelOrder, parallelOrder, all(1))
 	f.Geam(sum, 2, a.Matrix().H(), 3, sum.Matrix())
 	f.expect("2·aᴴ + 3", sum, device.Full, func(i, j int) complex128 { return 2*cmplx.Conj(entry(j, i)) + 3 })
 	f.Transpose(a, device.Upper)
@@ -64,19 +64,19 @@ func TestSharedTranspositions(t *testing.T) {
 	f.expect("its mirror image", a, device.StrictUpper, func(i, j int) complex128 { return cmplx.Conj(entry(i, j)) })
 }
 
-// A doubtful result is accepted only if a second check has the same bits.
-func TestProjectionDoesNotDependOnThreads(t *testing.T) {
+// A result with an unusual residual is accepted only if a second run gives the same bits.
+func TestMultiplyProbeDoesNotDependOnThreads(t *testing.T) {
 	f, probes := newFixture(t, cpu.Device{}, array.Float32), newFixture(t, cpu.Device{}, array.Complex128)
-	a := f.put(sharedOrder, sharedOrder, func(i, j int) complex128 { return sign(i*sharedOrder+j) / complex(float64(1+i+j), 0) })
-	x := probes.put(sharedOrder, 2, all(0))
+	a := f.put(parallelOrder, parallelOrder, func(i, j int) complex128 { return sign(i*parallelOrder+j) / complex(float64(1+i+j), 0) })
+	x := probes.put(parallelOrder, 2, all(0))
 	f.RandomProbe(x, 1)
 	for _, m := range []device.Matrix{a.Matrix(), a.Matrix().T()} {
-		project := func(threads int) device.View {
+		multiply := func(threads int) device.View {
 			withThreads(t, threads)
-			y := probes.put(sharedOrder, 2, all(0))
+			y := probes.put(parallelOrder, 2, all(0))
 			f.MultiplyProbe(y, device.Term{Matrix: m, Part: device.Lower, Scale: 1}, x)
 			return y
 		}
-		f.expect("the probe", project(4), device.Full, f.get(project(1)))
+		f.expect("the probe", multiply(4), device.Full, f.get(multiply(1)))
 	}
 }

@@ -16,7 +16,8 @@ import (
 
 func TestConformance(t *testing.T) {
 	backend := conformance.Backend{
-		Device: devicetest.Device{}, Sizes: []int{15, 16, 17, 31, 32, 33, 63, 64, 65}, BadPivotOrders: 300, HardSizes: []int{4}, SensitivityOrder: 16,
+		Device: devicetest.Device{}, Sizes: []int{15, 16, 17, 31, 32, 33, 63, 64, 65},
+		BadPivotOrders: 300, HardSizes: []int{4}, SensitivityOrder: 16,
 	}
 	if conformance.Quick() {
 		backend.Sizes, backend.BadPivotOrders = []int{17}, 40
@@ -54,7 +55,7 @@ func TestEveryFailureIsReportedAsItself(t *testing.T) {
 	s := newFailing(t)
 	for i, variant := range slices.Concat(reference.Variants(), reference.Variants()) {
 		trial := variant.Trial(array.Complex64, 4, uint(i%8))
-		// The second time through, results go by way of a batch's slots.
+		// The second time through, the outputs are allocated first and the results copied into them, as in a batch.
 		if i >= len(reference.Variants()) {
 			trial.Args.Params["on_error"] = "continue"
 		}
@@ -68,14 +69,14 @@ func TestEveryFailureIsReportedAsItself(t *testing.T) {
 			t.Fatal(err)
 		}
 		var outputs []array.Array
-		setting := plan.Environment{Stream: s, Inputs: inputs}
+		environment := plan.Environment{Stream: s, Inputs: inputs}
 		for i, out := range compiled.Outputs {
 			outputs = append(outputs, array.NewArray(out.Spec))
-			setting.Outputs = append(setting.Outputs, plan.Output{Data: outputs[i].Data})
+			environment.Outputs = append(environment.Outputs, plan.Output{Data: outputs[i].Data})
 		}
 		for nth := 1; ; nth++ {
 			s.countdown, s.failed = nth, ""
-			run, err := compiled.Execute(t.Context(), setting)
+			run, err := compiled.Execute(t.Context(), environment)
 			if len(s.held) > 0 {
 				t.Fatalf("%s %v: call %d, %s, failed, and %d buffers were left", variant.Op, variant.Params, nth, s.failed, len(s.held))
 			}

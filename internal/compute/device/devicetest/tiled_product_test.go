@@ -11,14 +11,14 @@ import (
 	"github.com/linalgd/linalgd/kernels/all"
 )
 
-func TestEveryFailureOfAStreamedProductIsReportedAsItself(t *testing.T) {
+func TestEveryFailureOfATiledProductIsReportedAsItself(t *testing.T) {
 	s := newFailing(t)
 	const n = 20
 	two := plan.Input{Array: reference.Identity(n, 2).Array(array.Float64, false)}
 	inputs := map[string]plan.Input{"a": two, "b": two, "c": two}
-	outline := plan.Single("gemm", inputs, nil, []string{"c"})
-	outline.Budget = 20 << 10
-	compiled, err := plan.Compile(all.Ops(), outline, inputs)
+	definition := plan.Single("gemm", inputs, nil, []string{"c"})
+	definition.Budget = 20 << 10
+	compiled, err := plan.Compile(all.Ops(), definition, inputs)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -26,7 +26,8 @@ func TestEveryFailureOfAStreamedProductIsReportedAsItself(t *testing.T) {
 	for nth := 1; nth == 1 || s.failed != ""; nth++ {
 		s.countdown, s.failed = nth, ""
 		_, err := compiled.Execute(t.Context(), plan.Environment{Stream: s, Inputs: inputs, Outputs: []plan.Output{{Data: got}}})
-		if len(s.held) > 0 || (err == nil) != (s.failed == "") || err != nil && (problem.From(err).CUDA == nil || problem.From(err).CUDA.Call != s.failed) {
+		otherError := err != nil && (problem.From(err).CUDA == nil || problem.From(err).CUDA.Call != s.failed)
+		if len(s.held) > 0 || (err == nil) != (s.failed == "") || otherError {
 			t.Fatalf("call %d, %q, failed: the job gave %v, and left %d buffers", nth, s.failed, err, len(s.held))
 		}
 	}

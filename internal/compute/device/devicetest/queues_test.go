@@ -8,8 +8,8 @@ import (
 	"github.com/linalgd/linalgd/internal/compute/device/devicetest"
 )
 
-func TestMissingAwaitGivesAWrongResult(t *testing.T) {
-	for _, awaits := range []bool{true, false} {
+func TestMissingWaitEventGivesAWrongResult(t *testing.T) {
+	for _, waits := range []bool{true, false} {
 		s, err := devicetest.Device{}.NewStream()
 		if err != nil {
 			t.Fatal(err)
@@ -18,7 +18,7 @@ func TestMissingAwaitGivesAWrongResult(t *testing.T) {
 		s.Fill(v, device.Full, 1)
 		filled := s.RecordEvent()
 		s.UseQueue(device.LookAheadQueue)
-		if awaits {
+		if waits {
 			s.WaitEvent(filled)
 		}
 		s.AddDiagonal(v, 2, false)
@@ -27,8 +27,8 @@ func TestMissingAwaitGivesAWrongResult(t *testing.T) {
 		s.WaitEvent(shifted)
 		var norm float64
 		s.Norm1(v, &norm)
-		if err := s.Sync(); err != nil || (norm == 3) != awaits {
-			t.Errorf("with awaits = %v, 1 + 2 gave %v and %v", awaits, norm, err)
+		if err := s.Sync(); err != nil || (norm == 3) != waits {
+			t.Errorf("with waits = %v, 1 + 2 gave %v and %v", waits, norm, err)
 		}
 	}
 }
