@@ -28,6 +28,11 @@ func (p product) tiled() *op.Tiled {
 	if p.m == 0 || p.n == 0 {
 		return nil
 	}
+	t := newTiledProduct(p)
+	return &op.Tiled{MinBytes: t.bytes(t.smallestTile()), MaxPartitions: t.maxPartitions(), IsFaster: t.tilesAreFaster, Run: t.runTiles}
+}
+
+func newTiledProduct(p product) tiledProduct {
 	t := tiledProduct{product: p, size: size{rows: p.m, cols: p.n}}
 	a, b, c := p.args.HostLayout("a").Apply(p.transa), p.args.HostLayout("b").Apply(p.transb), p.asResult(p.args.HostLayout("c"))
 	if p.diagonal {
@@ -41,7 +46,7 @@ func (p product) tiled() *op.Tiled {
 		t.c = hostOperand{name: "c", layout: c, converts: c.View.DType != p.dtype}
 	}
 	t.result = device.NewView(nil, p.dtype, t.cols, t.rows).Matrix().T()
-	return &op.Tiled{MinBytes: t.bytes(t.smallestTile()), MaxPartitions: t.maxPartitions(), IsFaster: t.tilesAreFaster, Run: t.runTiles}
+	return t
 }
 
 // hostFactor describes a or b. Gemm cannot conjugate without transposing, and ColumnDots takes only plain views.
