@@ -53,11 +53,11 @@ func Describe(err error) string {
 		return "success"
 	}
 	p := problem.From(err)
-	words := []string{string(p.Code), p.Operand}
+	words := strings.Fields(string(p.Code) + " " + p.Operand)
 	for i, field := range []*int{p.BatchIndex, p.Info, p.Row, p.Column} {
 		if field != nil {
 			words = append(words, fmt.Sprintf("%s=%d", []string{"batch_index", "info", "row", "column"}[i], *field))
 		}
 	}
-	return strings.TrimSpace(strings.Join(words, " "))
+	return strings.Join(words, " ")
 }
