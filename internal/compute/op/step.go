@@ -79,6 +79,10 @@ func (o Op) Bind(operands map[string]array.Spec, params map[string]string, outpu
 		s.tiled = o.Tiled(s.Args)
 	}
 	s.planMembers()
+	// Only empty operands can claim so many members. Their count has saturated, so no member but the first has a number.
+	if members := s.Members(); members > 1 && members < s.batchSize() && s.batchSize() == array.MaxBytes {
+		return nil, problem.New(problem.TooLarge, "a batch of shape %s has too many members to number", formatTuple(s.batch))
+	}
 	return s, nil
 }
 

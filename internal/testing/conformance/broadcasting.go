@@ -359,4 +359,9 @@ func testEmptyOperandsWithManyMembers(t *testing.T, backend Backend) {
 	if got := optest.Describe(err); got != "singular a batch_index=1000000000000000 info=2" {
 		t.Errorf("a singular matrix with no right sides gave %s", got)
 	}
+	// Here it would be member 10³⁰, which has no batch_index. It must not pass unseen for that.
+	a.Shape = []int{2, 1, 1, 2, 2}
+	if _, err = s.Call("gesv", a, array.NewArray(array.NewSpec(array.Float64, 1e15, 1e15, 2, 0))); optest.Describe(err) != "too_large" {
+		t.Errorf("a batch of 2·10³⁰ members gave %v", err)
+	}
 }
