@@ -11,8 +11,8 @@ import (
 // bindTiled describes the tiled product of float64 matrices of this size, which need not exist.
 func bindTiled(t *testing.T, s size, params map[string]string) tiledProduct {
 	t.Helper()
-	operands := map[string]array.Spec{"a": array.NewSpec(array.Float64, s.rows, s.depth), "b": array.NewSpec(array.Float64, s.depth, s.cols)}
-	step, err := Ops()[0].Bind(operands, params, []string{"c"})
+	a, b := array.NewSpec(array.Float64, s.rows, s.depth), array.NewSpec(array.Float64, s.depth, s.cols)
+	step, err := Ops()[0].Bind(map[string]array.Spec{"a": a, "b": b}, params, []string{"c"})
 	if err != nil {
 		t.Fatal(err)
 	}

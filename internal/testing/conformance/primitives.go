@@ -135,7 +135,8 @@ func testCopy(t *testing.T, b Backend) {
 			for _, target := range copyTargets(dtype) {
 				checkCopy(s, fmt.Sprintf("%+v", c), copySource(dtype, 300), target, want, func(dst device.View, src device.Buffer) {
 					dst.Offset, dst.Rows, dst.Cols, dst.Stride = 1, c.rows, c.cols, c.dstStride
-					s.Copy(dst, device.View{Buffer: src, DType: dtype, Offset: c.srcOffset, Rows: c.rows, Cols: c.cols, Stride: c.srcStride})
+					block := device.NewView(src, dtype, c.srcStride, c.cols).Slice(c.srcOffset, 0, c.rows, c.cols)
+					s.Copy(dst, block)
 				})
 			}
 		}
@@ -162,8 +163,9 @@ func testCopyStrided(t *testing.T, b Backend) {
 				want[1+i] = spec.Offset + positions[first+i]
 			}
 			for _, spec.DType = range array.DTypes() {
+				source := copySource(spec.DType, 256)
 				for _, target := range copyTargets(spec.DType) {
-					checkCopy(s, fmt.Sprint(name, stretch), copySource(spec.DType, 256), target, want, func(dst device.View, src device.Buffer) {
+					checkCopy(s, fmt.Sprint(name, stretch), source, target, want, func(dst device.View, src device.Buffer) {
 						s.CopyStrided(dst.Slice(1, 0, count, 1), array.Array{Spec: spec, Buffer: src}, first)
 					})
 				}

@@ -31,7 +31,8 @@ func exampleSamples() (samples []sample) {
 			call := reference.ExampleCall(operation, dtype)
 			for _, operand := range operation.Operands {
 				if a, given := call.Operands[operand.Name]; given && operand.Use != op.OnHost {
-					call.Operands[operand.Name] = optest.NewArray(a.Spec, func(at int) complex128 { return a.At(at) * complex(float64(i+1), 0) })
+					scaled := func(at int) complex128 { return a.At(at) * complex(float64(i+1), 0) }
+					call.Operands[operand.Name] = optest.NewArray(a.Spec, scaled)
 				}
 			}
 			return call

@@ -30,6 +30,7 @@ func productCheck(t *testing.T, mayOverflow func() bool) *optest.Runner {
 	}})
 }
 
+// a·b is "19 22; 43 50".
 const a, b = "1 2; 3 4", "5 6; 7 8"
 
 func TestWrongResultsFail(t *testing.T) {
