@@ -120,11 +120,3 @@ const (
 	WarnNotVerified    = "not_verified"
 	WarnNotRefined     = "not_refined"
 )
-
-// Run is a worker's report on one attempt at a job. Steps has the steps that succeeded.
-type Run struct {
-	Timing        Timing    `json:"timing"`
-	Steps         []Step    `json:"steps,omitempty"`
-	ToDeviceBytes int64     `json:"to_device_bytes"`
-	Warnings      []Warning `json:"warnings,omitempty"`
-}

@@ -22,7 +22,7 @@ import (
 // readBody calls read once with the whole body, or once for each part of a form. It reads the body to its end, because
 // only then does net/http notice a client that hangs up.
 func (h *handler) readBody(r *http.Request, sink codec.Sink, read func(codec.Source) error) (err error) {
-	whole := codec.Source{Reader: r.Body, AtMost: r.ContentLength, Gzip: &codec.InflateLimit{Bytes: h.Limits.Decompressed}}
+	whole := codec.Source{Reader: r.Body, MaxBytes: r.ContentLength, Gzip: &codec.InflateLimit{Bytes: h.Limits.Decompressed}}
 	gzipped, err := isGzipped(r)
 	if err != nil {
 		return err
@@ -43,7 +43,7 @@ func (h *handler) readBody(r *http.Request, sink codec.Sink, read func(codec.Sou
 		if whole.Reader, err = whole.Gzip.Inflate(r.Body); err != nil {
 			return err
 		}
-		whole.AtMost = -1
+		whole.MaxBytes = -1
 	}
 	return readForm(whole, params["boundary"], read)
 }
@@ -65,8 +65,8 @@ func readForm(whole codec.Source, boundary string, read func(codec.Source) error
 	// The multipart reader has a buffer of this size. Without a larger one beneath it, each refill would be a system call.
 	const multipartBuffer = 4 << 10
 	size := int64(256 << 10)
-	if whole.AtMost >= 0 {
-		size = min(size, whole.AtMost)
+	if whole.MaxBytes >= 0 {
+		size = min(size, whole.MaxBytes)
 	} else {
 		// No host memory has been reserved for a body of unknown length, so take less of the heap too.
 		size /= 8
@@ -85,7 +85,7 @@ func readForm(whole codec.Source, boundary string, read func(codec.Source) error
 		} else if parts == maxFormParts {
 			return problem.New(problem.TooLarge, "the form has more than %d parts, which is the limit", maxFormParts)
 		}
-		atMost := whole.AtMost
+		atMost := whole.MaxBytes
 		if atMost >= 0 {
 			consumed := math.MaxInt64 - counted.N - int64(buffered.Buffered())
 			atMost -= max(0, consumed-multipartBuffer)
@@ -93,7 +93,7 @@ func readForm(whole codec.Source, boundary string, read func(codec.Source) error
 		if part.FormName() == "" {
 			return problem.New(problem.BadFormat, "a part of the form has no name, or the form ends early")
 		}
-		if err := read(codec.Source{Reader: part, Name: part.FormName(), AtMost: atMost, Gzip: whole.Gzip}); err != nil {
+		if err := read(codec.Source{Reader: part, Name: part.FormName(), MaxBytes: atMost, Gzip: whole.Gzip}); err != nil {
 			return err
 		}
 	}
@@ -128,7 +128,7 @@ func readSource(src codec.Source, sink bodySink) (codec.Format, error) {
 	start := strings.TrimRight(string(peeked), "\r\n")
 	// A plan or an upload accepts an array of any name, but a part such as header=true is still a CSV parameter.
 	isOperand = isOperand && !request.IsCSVParam(src.Name, start)
-	if isOperand && !strings.HasPrefix(start, storage.Prefix) {
+	if isOperand && !strings.HasPrefix(start, storage.IDPrefix) {
 		src.Reader = part
 		return sink.ReadFile(src, src.Name, sink)
 	}

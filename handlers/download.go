@@ -36,7 +36,7 @@ func (h *handler) download(w http.ResponseWriter, r *http.Request) error {
 	if f.Matrix, err = h.Store.Find(tenantOf(r), chi.URLParam(r, "id")); err != nil {
 		return err
 	}
-	if err = f.Readable(); err != nil {
+	if err = f.CheckReadable(); err != nil {
 		return err
 	}
 	checkFormat := func(format codec.Format) error { return checkFormatFits(format, f.Spec) }
@@ -135,7 +135,7 @@ func (h *handler) sendEncoded(w http.ResponseWriter, r *http.Request, f matrixFi
 	if r.Method == http.MethodGet && f.IsPacked() {
 		memory := h.Host.NewAccount(tenantOf(r))
 		defer memory.Release()
-		extents, err := memory.Take(r.Context(), f.Bytes())
+		extents, err := memory.Allocate(r.Context(), f.Bytes())
 		if err != nil {
 			w.Header().Del("ETag")
 			return err
@@ -202,7 +202,7 @@ func (f matrixFile) endDownload(r *http.Request, ranges []byteRange, total int64
 		ranges = []byteRange{{}}
 	}
 	for _, b := range ranges {
-		f.Sent(f.etag(), b.from, b.to, total)
+		f.RecordDownload(f.etag(), b.from, b.to, total)
 	}
 }
 

@@ -63,7 +63,7 @@ func (h *handler) observe(next http.Handler) http.Handler {
 		h.serveRecovering(next, replyWriter{w, x}, r)
 
 		route := chi.RouteContext(r.Context()).RoutePattern()
-		h.Metrics.JobRequestEnded(x.jobID, route, w.Status(), time.Since(start), x.received, int64(w.BytesWritten()))
+		h.Metrics.ObserveRequest(x.jobID, route, w.Status(), time.Since(start), x.received, int64(w.BytesWritten()))
 		// The runner logs a job's problem itself, and probes would fill the log.
 		isProbe := r.URL.Path == "/readyz" || r.URL.Path == cluster.LoadPath
 		if p := x.refusal; p != nil && p.Status == http.StatusServiceUnavailable && x.jobID == "" && !isProbe {

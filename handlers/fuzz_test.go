@@ -43,10 +43,10 @@ func FuzzForm(f *testing.F) {
 	f.Add("--b\r\nContent-Disposition: form-data; name=\"a\"\r\n\r\n[[4]]\r\n" +
 		"--b\r\nContent-Disposition: form-data; name=\"uplo\"\r\n\r\nlower\r\n--b--\r\n")
 	f.Fuzz(func(t *testing.T, body string) {
-		err := readForm(codec.Source{Reader: strings.NewReader(body), AtMost: int64(len(body))}, "b", func(part codec.Source) error {
+		err := readForm(codec.Source{Reader: strings.NewReader(body), MaxBytes: int64(len(body))}, "b", func(part codec.Source) error {
 			length, err := io.Copy(io.Discard, part)
-			if length > part.AtMost+2 {
-				t.Errorf("a part of at most %d bytes had %d", part.AtMost, length)
+			if length > part.MaxBytes+2 {
+				t.Errorf("a part of at most %d bytes had %d", part.MaxBytes, length)
 			} else if err != nil {
 				return formError(err)
 			}

@@ -22,7 +22,7 @@ func (h *handler) info(w http.ResponseWriter, r *http.Request) {
 	}
 	info := api.Info{
 		Version: version.Number, Signatures: map[string]api.Signature{}, DTypes: array.FloatTypes(), StoredDTypes: array.DTypes(),
-		Formats: request.Format().Choices, Limits: h.limitsByName(), Persistence: h.Store.Persists(),
+		Formats: request.Format().Choices, Limits: h.limitsByName(), Persistence: h.Store.CanPersist(),
 		Tenant: api.TenantUsage{Name: caller.Name, Bytes: usage(tenant.Bytes), Jobs: usage(tenant.Jobs), Matrices: usage(tenant.Matrices)},
 	}
 	for _, o := range h.ops {
@@ -57,7 +57,7 @@ func (h *handler) limitsByName() map[string]int64 {
 		deviceMemory = max(deviceMemory, d.MemoryLimit)
 	}
 	return map[string]int64{
-		"host_memory_bytes": h.Host.Size(), "device_memory_bytes": deviceMemory, "stored_bytes": h.Store.Limit(),
+		"host_memory_bytes": h.Host.Size(), "device_memory_bytes": deviceMemory, "stored_bytes": h.Store.MaxBytes(),
 		"stored_matrices": int64(h.Store.MaxMatrices()), "steps": plan.MaxSteps, "jobs": int64(h.Runner.MaxJobs()),
 		"body_bytes": h.Limits.Body, "decompressed_bytes": h.Limits.Decompressed, "header_bytes": MaxHeaderBytes,
 		"parts": maxFormParts, "axes": array.MaxAxes, "json_depth": array.MaxAxes,

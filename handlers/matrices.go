@@ -45,7 +45,7 @@ func (h *handler) createMatrix(w http.ResponseWriter, r *http.Request, s request
 		err = h.checkLocal(r, near)
 	}
 	if err == nil {
-		err = h.Store.CheckRoom(tenantOf(r), retention)
+		err = h.Store.CheckCapacity(tenantOf(r), retention)
 	}
 	if err != nil {
 		return err
@@ -74,7 +74,7 @@ func (h *handler) createMatrix(w http.ResponseWriter, r *http.Request, s request
 func (h *handler) withMatrix(r *http.Request, use func(*storage.Matrix) error) error {
 	holder := h.Host.NewAccount(tenantOf(r))
 	defer holder.Release()
-	m, err := h.Store.Use(holder, chi.URLParam(r, "id"))
+	m, err := h.Store.Acquire(holder, chi.URLParam(r, "id"))
 	if err != nil {
 		return err
 	}
@@ -92,7 +92,7 @@ func (h *handler) findMatrix(r *http.Request) (*storage.Matrix, error) {
 func (h *handler) describeMatrix(w http.ResponseWriter, r *http.Request) error {
 	m, err := h.findMatrix(r)
 	if err == nil {
-		err = m.Readable()
+		err = m.CheckReadable()
 	}
 	if err == nil {
 		writeOK(w, m.Describe())

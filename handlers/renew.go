@@ -66,7 +66,7 @@ func (h *handler) renew(w http.ResponseWriter, r *http.Request) error {
 	}
 	now := time.Now()
 	notHere := slices.DeleteFunc(ids, func(id string) bool {
-		if strings.HasPrefix(id, storage.Prefix) {
+		if strings.HasPrefix(id, storage.IDPrefix) {
 			return h.Store.Renew(caller, id, now, ttl)
 		}
 		return h.Runner.Renew(caller, id, now, ttl)

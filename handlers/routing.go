@@ -50,7 +50,7 @@ func isForwarded(r *http.Request) bool { return r.Header.Get(cluster.HopHeader) 
 
 // checkLocal returns an error unless id is one of the caller's matrices or jobs on this replica.
 func (h *handler) checkLocal(r *http.Request, id string) (err error) {
-	if strings.HasPrefix(id, storage.Prefix) {
+	if strings.HasPrefix(id, storage.IDPrefix) {
 		_, err = h.Store.Find(tenantOf(r), id)
 	} else {
 		_, err = h.Runner.Find(tenantOf(r), id)

@@ -82,7 +82,7 @@ func (h *handler) beginUpload(w http.ResponseWriter, r *http.Request) error {
 		if req.Prefetch && spec.Bytes() > 0 {
 			h.Pool.Prefetch(params.Device(), upload.Matrix)
 		}
-		return upload.Matrix.BeginUpload(storage.MinRate{BytesPerSecond: h.Limits.UploadRate, Slack: h.StallTimeout})
+		return upload.Matrix.BeginUpload(storage.MinRate{BytesPerSecond: h.Limits.UploadRate, StallTimeout: h.StallTimeout})
 	})
 }
 
@@ -103,7 +103,7 @@ func (h *handler) receivePart(w http.ResponseWriter, r *http.Request) error {
 		part := storage.Part{
 			Body:      r.Body,
 			Interrupt: exchangeOf(r).interruptRead,
-			Arrived:   func(from, to int64) { h.Pool.PrefetchRange(m, from, to) },
+			OnWritten: func(from, to int64) { h.Pool.PrefetchRange(m, from, to) },
 		}
 		if part.From, part.To, err = contentRange(r, total); err != nil {
 			return err

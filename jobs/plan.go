@@ -117,7 +117,7 @@ func (r *Runner) Collect(j *Job, deliver func([]array.Named) error) bool {
 	var values []array.Named
 	outputs := j.currentOutputs()
 	for _, out := range outputs {
-		if _, err := r.config.Store.Use(memory, out.ID); err != nil {
+		if _, err := r.config.Store.Acquire(memory, out.ID); err != nil {
 			return false
 		}
 		values = append(values, array.Named{Name: out.name, Array: array.Array{Spec: out.Spec, Data: out.Data}})

@@ -185,7 +185,7 @@ func (j *Job) truncate() {
 	// With store=false the deleted outputs stay listed, so that Collect delivers all of them or none.
 	if j.storesOutputs {
 		// The outer Clone frees the unused capacity.
-		j.outputs = slices.Clone(slices.DeleteFunc(slices.Clone(j.outputs), output.IsGone))
+		j.outputs = slices.Clone(slices.DeleteFunc(slices.Clone(j.outputs), output.IsDeleted))
 	}
 }
 

@@ -1,7 +1,5 @@
 package jobs
 
-// This file has the stages that calls and plans share, in order: publish, run, recordEnd and announceEnd.
-
 import (
 	"context"
 	"slices"
@@ -9,11 +7,14 @@ import (
 
 	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/gpu/pool"
+	"github.com/linalgd/linalgd/internal/compute/plan"
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/server/request"
 	"github.com/linalgd/linalgd/internal/storage"
 	"github.com/linalgd/linalgd/internal/worker/protocol"
 )
+
+// This file has the stages that calls and plans share, in order: publish, run, recordEnd and announceEnd.
 
 // publish lets a job and its stored outputs be found by their ids. Runner.mu must be held.
 func (r *Runner) publish(j *Job, req *request.Job) {
@@ -79,7 +80,7 @@ func (r *Runner) workerMessage(id string, req *request.Job) protocol.Run {
 
 // recordEnd puts the job's end in its record, the log, the metrics and its tenant's activity. It returns err with the job's id,
 // node, device and stream added, so that the reply says the same as the log.
-func (r *Runner) recordEnd(j *Job, work api.Work, outcome pool.Outcome, err error) error {
+func (r *Runner) recordEnd(j *Job, work plan.Work, outcome pool.Outcome, err error) error {
 	var record api.Job
 	if err == nil {
 		record = j.end(outcome, nil)
@@ -97,7 +98,7 @@ func (r *Runner) recordEnd(j *Job, work api.Work, outcome pool.Outcome, err erro
 		p.Log(r.config.Log.With("tenant", j.owner.Name), "job failed")
 		record, err = j.end(outcome, p), p
 	}
-	r.config.Metrics.TenantServed(j.owner.Name, &record)
+	r.config.Metrics.TenantJobEnded(j.owner.Name, &record)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.recordsOf(j.owner).activity.add(time.Now(), &record, work.Flops)

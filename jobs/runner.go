@@ -69,7 +69,7 @@ func NewRunner(config Config) *Runner {
 	for _, d := range config.Pool.Devices() {
 		devices = append(devices, d.Name)
 	}
-	config.Metrics.ExpectJobs(ops, devices)
+	config.Metrics.InitJobSeries(ops, devices)
 	return &Runner{
 		config:   config,
 		server:   request.Server{Ops: all.Ops(), Store: config.Store, Cluster: config.Cluster, CheckFits: config.Pool.Check},

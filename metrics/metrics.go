@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/compute/plan"
 	"github.com/linalgd/linalgd/internal/platform/version"
 	"github.com/linalgd/linalgd/internal/problem"
 )
@@ -87,9 +88,9 @@ func observe(histogram prometheus.Observer, seconds float64, job string) {
 	}
 }
 
-// JobRequestEnded counts one HTTP request. job is the id of the job that it started, or "". route is the router's pattern,
+// ObserveRequest counts one HTTP request. job is the id of the job that it started, or "". route is the router's pattern,
 // never the caller's path.
-func (m *Metrics) JobRequestEnded(job, route string, status int, took time.Duration, received, sent int64) {
+func (m *Metrics) ObserveRequest(job, route string, status int, took time.Duration, received, sent int64) {
 	m.requests.WithLabelValues(orNone(route), strconv.Itoa(status)).Inc()
 	observe(m.requestDuration.WithLabelValues(orNone(route)), took.Seconds(), job)
 	m.httpBytes.WithLabelValues("received").Add(float64(received))
@@ -97,7 +98,7 @@ func (m *Metrics) JobRequestEnded(job, route string, status int, took time.Durat
 }
 
 // JobSucceeded counts a job, and divides its work equally among the devices that ran it.
-func (m *Metrics) JobSucceeded(job *api.Job, work api.Work) {
+func (m *Metrics) JobSucceeded(job *api.Job, work plan.Work) {
 	m.jobs.WithLabelValues(work.Op, job.Device, succeeded).Inc()
 	devices := job.Devices
 	if devices == nil {
@@ -116,8 +117,8 @@ func (m *Metrics) JobSucceeded(job *api.Job, work api.Work) {
 	}
 }
 
-// TenantServed counts a job that has ended for the tenant that sent it.
-func (m *Metrics) TenantServed(tenant string, job *api.Job) {
+// TenantJobEnded counts a job that has ended for the tenant that sent it.
+func (m *Metrics) TenantJobEnded(tenant string, job *api.Job) {
 	outcome := cancelled
 	if job.Error != nil {
 		outcome = outcomeOf(job.Error)
@@ -148,7 +149,7 @@ func (m *Metrics) Prefetched(device string, bytes int64) {
 func (m *Metrics) JobFailed(p *problem.Problem) {
 	op := p.Op
 	if p.InPlan || op == "" {
-		op = api.PlanOp
+		op = plan.SeveralOps
 	}
 	m.jobs.WithLabelValues(op, orNone(p.Device), outcomeOf(p)).Inc()
 	m.jobErrors.WithLabelValues(string(p.Code)).Inc()

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/compute/plan"
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/server/tenant"
 )
@@ -50,8 +51,8 @@ func TestFirstFailuresCountInSeriesThatStartedAtZero(t *testing.T) {
 	}
 	m := New()
 	m.WatchTenants(tenants)
-	m.ExpectWorker("gpu0", []string{"crashed"}, []string{"worker_ended"})
-	m.ExpectJobs([]string{"potrf"}, []string{"gpu0"})
+	m.InitWorkerSeries("gpu0", []string{"crashed"}, []string{"worker_ended"})
+	m.InitJobSeries([]string{"potrf"}, []string{"gpu0"})
 	before := scrape(m.Handler())
 
 	for code := range problem.Codes() {
@@ -59,10 +60,10 @@ func TestFirstFailuresCountInSeriesThatStartedAtZero(t *testing.T) {
 			p := problem.New(code, "it failed")
 			p.Op, p.Device, p.InPlan = "potrf", "gpu0", inPlan
 			m.JobFailed(p)
-			m.TenantServed(tenant.Anonymous, &api.Job{Error: p})
+			m.TenantJobEnded(tenant.Anonymous, &api.Job{Error: p})
 		}
 	}
-	for _, op := range []string{"", api.PlanOp} {
+	for _, op := range []string{"", plan.SeveralOps} {
 		m.Fault(&problem.Problem{Code: problem.DeviceError, Op: op, Device: "gpu0"})
 	}
 	m.JobFailed(problem.New(problem.Busy, "it never reached a device"))

@@ -1,20 +1,20 @@
 package metrics
 
+import (
+	"net/http"
+	"slices"
+
+	"github.com/linalgd/linalgd/internal/compute/plan"
+	"github.com/linalgd/linalgd/internal/problem"
+)
+
 // Prometheus's rate() and increase() compare samples, so they miss the event that creates a series. Every series of
 // outcomes or errors whose labels are known in advance is therefore created at 0. The rest cannot be listed: a library's
 // call and status, a driver's error, a rare Xid, a route's HTTP status. For those, the alerts and the dashboard's queries
 // also look for series that have just appeared.
 
-import (
-	"net/http"
-	"slices"
-
-	"github.com/linalgd/linalgd/api"
-	"github.com/linalgd/linalgd/internal/problem"
-)
-
-// ExpectJobs creates the series of these operations on these devices.
-func (m *Metrics) ExpectJobs(ops, devices []string) {
+// InitJobSeries creates the series of these operations on these devices.
+func (m *Metrics) InitJobSeries(ops, devices []string) {
 	for code, status := range problem.Codes() {
 		m.jobErrors.WithLabelValues(string(code))
 		if status == http.StatusUnprocessableEntity {
@@ -26,7 +26,7 @@ func (m *Metrics) ExpectJobs(ops, devices []string) {
 	for _, code := range []problem.Code{problem.DiskError, problem.DiskFull, problem.Damaged} {
 		m.diskErrors.WithLabelValues(string(code))
 	}
-	for _, op := range slices.Concat(ops, []string{api.PlanOp}) {
+	for _, op := range slices.Concat(ops, []string{plan.SeveralOps}) {
 		// A job that ends before it starts has no device, and cannot have succeeded.
 		for _, outcome := range []string{rejected, failed, cancelled} {
 			m.jobs.WithLabelValues(op, none, outcome)
@@ -40,8 +40,8 @@ func (m *Metrics) ExpectJobs(ops, devices []string) {
 	}
 }
 
-// ExpectWorker creates the series of a device's worker, with these causes of its exit and these reasons for a retry.
-func (m *Metrics) ExpectWorker(device string, causes, reasons []string) {
+// InitWorkerSeries creates the series of a device's worker, with these causes of its exit and these reasons for a retry.
+func (m *Metrics) InitWorkerSeries(device string, causes, reasons []string) {
 	m.initKernelErrors(none, device)
 	for _, cause := range causes {
 		m.workerFaults.WithLabelValues(device, cause)

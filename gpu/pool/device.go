@@ -8,6 +8,7 @@ import (
 	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/array"
 	backend "github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/plan"
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/worker/process"
 )
@@ -57,7 +58,7 @@ func (d *device) busyStreams() (count int) {
 
 // candidates lists the devices of a selection that can run the work, now or once they are free. The selection is "auto", a
 // kind or a name. Quarantined devices are listed only if there are no others.
-func (s *scheduler) candidates(selection string, work api.Work) ([]*device, error) {
+func (s *scheduler) candidates(selection string, work plan.Work) ([]*device, error) {
 	if selection == "auto" {
 		selection = process.CPU
 		if slices.ContainsFunc(s.devices, func(d *device) bool { return d.Kind == process.GPU }) {

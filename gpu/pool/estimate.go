@@ -1,15 +1,15 @@
 package pool
 
-// This file estimates how long work will take. The nominal time comes from rates that are typical of any GPU or CPU. The
-// calibration then scales it by what such work has really taken on that model of device.
-
 import (
 	"math"
 
-	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/plan"
 	"github.com/linalgd/linalgd/internal/worker/process"
 )
+
+// This file estimates how long work will take. The nominal time comes from rates that are typical of any GPU or CPU. The
+// calibration then scales it by what such work has really taken on that model of device.
 
 // calibration is measured time divided by nominal time, as a moving average for each class of work.
 type calibration map[workClass]float64
@@ -33,7 +33,7 @@ func copySeconds(d *device, bytes int64) float64 {
 
 // nominalSeconds returns the work's class and nominal time. It leaves out the copying of stored operands, or the same job would be
 // in one class on a device that has them cached, and in another elsewhere.
-func nominalSeconds(d *device, work api.Work) (workClass, float64) {
+func nominalSeconds(d *device, work plan.Work) (workClass, float64) {
 	flopRate, perLaunch, perMatrix := 20e12, 100e-6, 50e-9
 	if d.Kind == process.CPU {
 		flopRate, perLaunch, perMatrix = 10e9, 0, 5e-6
@@ -45,15 +45,15 @@ func nominalSeconds(d *device, work api.Work) (workClass, float64) {
 }
 
 // batchRetrySeconds is the extra time of a batch if every matrix in it fails a check and is run again by itself.
-func batchRetrySeconds(work api.Work) float64 {
+func batchRetrySeconds(work plan.Work) float64 {
 	return 100e-6 * float64(max(0, work.Matrices-work.Launches))
 }
 
 // measuredSeconds is the time of the work's flops at the rate that the device measured for its dtype, or 0 if it measured none, as
 // for integers. A plan may mix dtypes, so it gets the slowest rate: most cards are 32 or 64 times slower in float64 than in float32.
-func measuredSeconds(d *device, work api.Work) (seconds float64) {
+func measuredSeconds(d *device, work plan.Work) (seconds float64) {
 	for dtype, rate := range d.flopRates {
-		if dtype == work.DType || work.Op == api.PlanOp {
+		if dtype == work.DType || work.Op == plan.SeveralOps {
 			seconds = max(seconds, work.Flops/rate)
 		}
 	}
@@ -61,7 +61,7 @@ func measuredSeconds(d *device, work api.Work) (seconds float64) {
 }
 
 // estimateSeconds is how long the work should take on an idle device that has its stored operands cached.
-func (c calibration) estimateSeconds(d *device, work api.Work) float64 {
+func (c calibration) estimateSeconds(d *device, work plan.Work) float64 {
 	class, seconds := nominalSeconds(d, work)
 	if factor, measured := c[class]; measured {
 		return seconds * factor
@@ -71,7 +71,7 @@ func (c calibration) estimateSeconds(d *device, work api.Work) float64 {
 
 // observe records how long some work took. Cold memory and other jobs can only slow a job down, so a faster time moves the average
 // further than a slower one.
-func (c calibration) observe(d *device, work api.Work, run api.Run) {
+func (c calibration) observe(d *device, work plan.Work, run plan.Run) {
 	if d.mustTile(work) || work.IsShare {
 		// Its time includes repeated copies, which the same work would not make on a larger device.
 		return

@@ -1,32 +1,32 @@
 package pool
 
-// This file works out the device memory that a task needs, and reserves it. A task runs in one of three ways:
-//
-//   - with the cache: its stored operands and outputs stay on the device for later tasks;
-//   - without the cache, if it fits only by overwriting its operands;
-//   - tiled: a product passes through a fixed budget of memory a tile at a time, because it does not fit or that is faster.
-
 import (
 	"cmp"
 	"math"
 	"slices"
 	"strings"
 
-	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/plan"
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/worker/process"
 )
+
+// This file works out the device memory that a task needs, and reserves it. A task runs in one of three ways:
+//
+//   - with the cache: its stored operands and outputs stay on the device for later tasks;
+//   - without the cache, if it fits only by overwriting its operands;
+//   - tiled: a product passes through a fixed budget of memory a tile at a time, because it does not fit or that is faster.
 
 // maxTileBudget already holds tiles whose products take far longer than their copies, so more would gain nothing.
 const maxTileBudget = 8 << 30
 
 // minDeviceBytes is the memory of the smallest device that can run the work.
-func minDeviceBytes(work api.Work) int64 {
+func minDeviceBytes(work plan.Work) int64 {
 	return min(work.PeakBytes, cmp.Or(work.MinTiledBytes, work.PeakBytes))
 }
 
-func (d *device) tooLargeError(work api.Work) error {
+func (d *device) tooLargeError(work plan.Work) error {
 	p := problem.New(problem.TooLarge, "the job needs %s of device memory, but --device-memory is %s on %s",
 		array.FormatBytes(minDeviceBytes(work)), array.FormatBytes(d.MemoryBytes), d.Name)
 	p.NeededBytes = minDeviceBytes(work)
@@ -38,12 +38,12 @@ func (d *device) tooLargeError(work api.Work) error {
 }
 
 // mustTile reports whether the work fits on the device only if it is tiled.
-func (d *device) mustTile(work api.Work) bool {
+func (d *device) mustTile(work plan.Work) bool {
 	return work.PeakBytes > d.MemoryBytes && work.MinTiledBytes > 0
 }
 
 // tileBudget is the memory for the work's tiles, or 0 if it is not tiled.
-func (d *device) tileBudget(work api.Work) int64 {
+func (d *device) tileBudget(work plan.Work) int64 {
 	switch {
 	case d.mustTile(work):
 		// An eighth of the device is left for small jobs to run beside it.
@@ -58,7 +58,7 @@ func (d *device) tileBudget(work api.Work) int64 {
 
 // recopiedBytes estimates the extra bytes that tiling copies to the device. Six t×t tiles fill the budget, and each element
 // that is copied takes part in t flops.
-func (d *device) recopiedBytes(work api.Work) int64 {
+func (d *device) recopiedBytes(work plan.Work) int64 {
 	if !d.mustTile(work) {
 		return 0
 	}
@@ -68,7 +68,7 @@ func (d *device) recopiedBytes(work api.Work) int64 {
 }
 
 // usesCache reports whether the work would run with the cache.
-func (d *device) usesCache(work api.Work) bool {
+func (d *device) usesCache(work plan.Work) bool {
 	bytes := work.CachedPeakBytes
 	for _, size := range work.Stored {
 		bytes += size
@@ -77,12 +77,12 @@ func (d *device) usesCache(work api.Work) bool {
 }
 
 // bytesWithoutCache is the memory that the work needs if it leaves nothing on the device.
-func (d *device) bytesWithoutCache(work api.Work) int64 {
+func (d *device) bytesWithoutCache(work plan.Work) int64 {
 	return cmp.Or(d.tileBudget(work), work.PeakBytes)
 }
 
 // uncachedBytes is the size of the work's stored operands that would have to be copied to the device.
-func (d *device) uncachedBytes(work api.Work) (bytes int64) {
+func (d *device) uncachedBytes(work plan.Work) (bytes int64) {
 	usesCache := d.usesCache(work)
 	for id, size := range work.Stored {
 		if !usesCache || d.cache.entries[id] == nil {
@@ -105,7 +105,7 @@ func (d *device) availableBytes() int64 {
 	return d.MemoryBytes - d.reservedBytes() - d.cache.inUseBytes
 }
 
-func (d *device) fitsNow(work api.Work) bool {
+func (d *device) fitsNow(work plan.Work) bool {
 	if !d.usesCache(work) {
 		return d.bytesWithoutCache(work) <= d.availableBytes()
 	}

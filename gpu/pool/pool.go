@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/compute/plan"
 	"github.com/linalgd/linalgd/internal/storage"
 	"github.com/linalgd/linalgd/internal/worker/process"
 	"github.com/linalgd/linalgd/internal/worker/protocol"
@@ -56,7 +57,7 @@ func Start(ctx context.Context, config Config) (*Pool, error) {
 	p := &Pool{config: config, stop: stop, scheduler: scheduler{calibration: calibration{}}}
 	for _, spec := range config.Devices {
 		p.devices = append(p.devices, &device{Device: spec, state: api.Starting, streams: make([]*taskState, config.Streams)})
-		config.Metrics.ExpectWorker(spec.Name,
+		config.Metrics.InitWorkerSeries(spec.Name,
 			[]string{killed, crashed, silent, hung, failedChecks}, []string{retryWorkerEnded, retryFailedCheck, retryOutOfMemory})
 	}
 	firstStarts := make(chan error, len(p.devices))
@@ -90,7 +91,7 @@ func (p *Pool) Close() {
 }
 
 // Check returns an error if no device of a selection, such as "auto", "gpu" or "gpu0", could run the work.
-func (p *Pool) Check(selection string, work api.Work) error {
+func (p *Pool) Check(selection string, work plan.Work) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	_, err := p.candidates(selection, work)

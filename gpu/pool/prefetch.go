@@ -1,14 +1,15 @@
 package pool
 
-// Prefetching copies the parts of an upload to a device's cache as they arrive, so the first job to use it need not wait for a copy.
-
 import (
 	"time"
 
 	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/compute/plan"
 	"github.com/linalgd/linalgd/internal/storage"
 	"github.com/linalgd/linalgd/internal/worker/protocol"
 )
+
+// Prefetching copies the parts of an upload to a device's cache as they arrive, so the first job to use it need not wait for a copy.
 
 // Prefetch reserves memory for an upload on the least busy device of a selection, if any has enough. A tie goes to the first
 // device, so that the operands of one job end up together.
@@ -16,7 +17,7 @@ func (p *Pool) Prefetch(selection string, m *storage.Matrix) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	// Prefetching is optional. If there is no such device, the job that uses the matrix gets the error.
-	candidates, _ := p.candidates(selection, api.Work{})
+	candidates, _ := p.candidates(selection, plan.Work{})
 	var best *device
 	var bestSeconds float64
 	for _, d := range candidates {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/compute/plan"
 	"github.com/linalgd/linalgd/internal/worker/process"
 	"github.com/linalgd/linalgd/metrics"
 )
@@ -31,11 +32,11 @@ func newTestScheduler(models ...string) *testScheduler {
 	return b
 }
 
-func work(seconds float64, bytes int64) api.Work {
-	return api.Work{Op: "gemm", Flops: seconds * 20e12, PeakBytes: bytes, CachedPeakBytes: bytes}
+func work(seconds float64, bytes int64) plan.Work {
+	return plan.Work{Op: "gemm", Flops: seconds * 20e12, PeakBytes: bytes, CachedPeakBytes: bytes}
 }
 
-func (b *testScheduler) submit(w api.Work) *taskState {
+func (b *testScheduler) submit(w plan.Work) *taskState {
 	t := &taskState{Task: Task{Work: w, Device: "auto"}, done: make(chan struct{})}
 	b.enqueue(t)
 	b.schedule(b.now)
@@ -70,7 +71,7 @@ func TestWorkGoesWhereItFinishesFirst(t *testing.T) {
 
 func TestMeasuredRatesSteerWork(t *testing.T) {
 	b := newTestScheduler("slow", "fast")
-	b.calibration.observe(b.devices[0], work(1, 1), api.Run{Timing: api.Timing{Compute: 50000}})
+	b.calibration.observe(b.devices[0], work(1, 1), plan.Run{Timing: api.Timing{Compute: 50000}})
 	first, second, third := b.submit(work(1, 1)), b.submit(work(1, 1)), b.submit(work(1, 1))
 	expectPlaces(t, []string{"gpu1", "gpu1", ""}, first, second, third)
 	b.finish(first)
@@ -220,7 +221,7 @@ func TestSplitUsesOnlyIdleDevicesOfTheSameModel(t *testing.T) {
 	large.MinTiledBytes, large.MaxShares = 5, 9
 	fits.MinTiledBytes, fits.MaxShares, fits.PrefersTiles = 5, 9, true
 	for _, c := range []struct {
-		work api.Work
+		work plan.Work
 		want []string
 	}{{large, []string{"gpu0", "gpu4", "gpu5"}}, {fits, []string{"gpu0", "gpu5"}}} {
 		b := newTestScheduler("same", "same", "same", "other", "same", "same")
@@ -246,8 +247,8 @@ func TestSplitUsesOnlyIdleDevicesOfTheSameModel(t *testing.T) {
 func TestOutcomesOfSharesAreCombined(t *testing.T) {
 	share := func(device string, compute api.Millis, residual api.Float) *taskState {
 		step := api.Step{Compute: compute, Residual: &residual, Tiles: &api.Tiles{ToDeviceBytes: 7}}
-		run := api.Run{Timing: api.Timing{Compute: compute}, Steps: []api.Step{step}, ToDeviceBytes: 7}
-		return &taskState{Task: Task{Work: api.Work{Flops: 4e9}}, outcome: Outcome{Device: device, Attempts: 1, Run: run}}
+		run := plan.Run{Timing: api.Timing{Compute: compute}, Steps: []api.Step{step}, ToDeviceBytes: 7}
+		return &taskState{Task: Task{Work: plan.Work{Flops: 4e9}}, outcome: Outcome{Device: device, Attempts: 1, Run: run}}
 	}
 	first, second := share("gpu1", 1000, 1), share("gpu0", 2000, 3)
 	first.shares = []*taskState{first, second}

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/compute/plan"
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/storage"
 	"github.com/linalgd/linalgd/internal/worker/protocol"
@@ -14,7 +14,7 @@ import (
 // Task is a job that is ready to run.
 type Task struct {
 	Message protocol.Run
-	Work    api.Work
+	Work    plan.Work
 	// Device is "auto", a kind such as "gpu", or a name such as "gpu0".
 	Device string
 	// Tenant is who sent it. The queue gives tenants equal time.
@@ -36,7 +36,7 @@ type Outcome struct {
 	Attempts int
 	// Devices is set if the task was split across several. Attempts is then the most that any share took.
 	Devices []string
-	api.Run
+	plan.Run
 }
 
 // taskState is a task from when it is queued until it ends. A task that is split across devices has one for each share.

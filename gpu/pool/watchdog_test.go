@@ -3,8 +3,8 @@ package pool
 import (
 	"testing"
 
-	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/plan"
 )
 
 // A T4's operations a second.
@@ -18,20 +18,20 @@ func newT4(fraction float64, streams int) *testScheduler {
 	return b
 }
 
-func flops(op string, dtype array.DType, count float64) api.Work {
-	return api.Work{Op: op, DType: dtype, Flops: count, PeakBytes: 1, CachedPeakBytes: 1}
+func flops(op string, dtype array.DType, count float64) plan.Work {
+	return plan.Work{Op: op, DType: dtype, Flops: count, PeakBytes: 1, CachedPeakBytes: 1}
 }
 
 func TestTimeLimitFollowsTheMeasuredRate(t *testing.T) {
 	const seconds = 600
 	for name, c := range map[string]struct {
 		fraction float64
-		work     api.Work
+		work     plan.Work
 	}{
 		"float64":                     {1, flops("gemm", array.Float64, seconds*t4Float64)},
 		"float32 on a seventh":        {1.0 / 7, flops("gemm", array.Float32, seconds*t4Float32/7)},
 		"float64 on a seventh":        {1.0 / 7, flops("gemm", array.Float64, seconds*t4Float64/7)},
-		"a plan, nearly half float64": {1, flops(api.PlanOp, array.Float32, 2*seconds*t4Float64)},
+		"a plan, nearly half float64": {1, flops(plan.SeveralOps, array.Float32, 2*seconds*t4Float64)},
 	} {
 		// Ten processes may come to share the card.
 		if got := newT4(c.fraction, 1).submit(c.work).timeLimit; got < 10*seconds || got > 50*seconds {
@@ -41,7 +41,7 @@ func TestTimeLimitFollowsTheMeasuredRate(t *testing.T) {
 }
 
 func TestTimeLimitsOfJobsThatShareADeviceAddUp(t *testing.T) {
-	long := flops(api.PlanOp, array.Float64, 600*t4Float64)
+	long := flops(plan.SeveralOps, array.Float64, 600*t4Float64)
 	alone := newT4(1, 4).submit(long).timeLimit
 	b := newT4(1, 4)
 	short, first, second, third := b.submit(work(0, 1)), b.submit(long), b.submit(long), b.submit(long)

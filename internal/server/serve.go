@@ -96,7 +96,7 @@ func shutDown(server *http.Server, svc *service.Service, delay, timeout time.Dur
 	// A client downloads a job's stored outputs in separate requests, and may then ask for the job's record. So wait
 	// until every recent result has been downloaded, and the store has had no request for a moment.
 	const quietPeriod = 500 * time.Millisecond
-	for (svc.Store.Undelivered(recent) > 0 || svc.Store.IdleFor() < max(quietPeriod, delay)) && draining.Err() == nil {
+	for (svc.Store.PendingDownloads(recent) > 0 || svc.Store.IdleFor() < max(quietPeriod, delay)) && draining.Err() == nil {
 		time.Sleep(quietPeriod / 10)
 	}
 	deadline, _ := draining.Deadline()
@@ -106,5 +106,5 @@ func shutDown(server *http.Server, svc *service.Service, delay, timeout time.Dur
 		// Only stalled transfers are left, and only closing their connections will end them.
 		_ = server.Close()
 	}
-	svc.Log.Info("stopped", "cancelled_jobs", cancelled, "undelivered_results", svc.Store.Undelivered(recent))
+	svc.Log.Info("stopped", "cancelled_jobs", cancelled, "undelivered_results", svc.Store.PendingDownloads(recent))
 }

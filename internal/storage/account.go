@@ -30,8 +30,8 @@ func (a *Arena) NewAccount(owner *tenant.Tenant) *Account {
 // Owner is the tenant that made the request.
 func (ac *Account) Owner() *tenant.Tenant { return ac.owner }
 
-// Held is the bytes of the account's buffers and reserved memory.
-func (ac *Account) Held() int64 {
+// HeldBytes is the bytes of the account's buffers and reserved memory.
+func (ac *Account) HeldBytes() int64 {
 	ac.arena.mu.Lock()
 	defer ac.arena.mu.Unlock()
 	return totalSize(ac.buffers) + totalSize(ac.reserved)
@@ -67,8 +67,8 @@ func (ac *Account) releaseMemory() []*Matrix {
 	return matrices
 }
 
-// ReleaseUnused returns the reserved memory to the arena. Call it once the request has all of its buffers.
-func (ac *Account) ReleaseUnused() {
+// ReleaseReserved returns the reserved memory to the arena. Call it once the request has all of its buffers.
+func (ac *Account) ReleaseReserved() {
 	ac.arena.mu.Lock()
 	ac.returnReserved()
 	ac.arena.grantWaiters()
@@ -76,8 +76,8 @@ func (ac *Account) ReleaseUnused() {
 	ac.arena.evictForWaiters()
 }
 
-// Drop turns a buffer into reserved memory, for the account's later allocations. No worker may know of the buffer.
-func (ac *Account) Drop(buffer []byte) {
+// Free turns a buffer into reserved memory, for the account's later allocations. No worker may know of the buffer.
+func (ac *Account) Free(buffer []byte) {
 	if len(buffer) == 0 {
 		return
 	}

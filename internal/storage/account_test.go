@@ -23,7 +23,7 @@ func newArena(t *testing.T) *Arena {
 }
 
 func take(ac *Account, sizes ...int64) problem.Code {
-	if _, err := ac.Take(context.Background(), sizes...); err != nil {
+	if _, err := ac.Allocate(context.Background(), sizes...); err != nil {
 		return problem.From(err).Code
 	}
 	return ""
@@ -53,7 +53,7 @@ func TestBuffersNeverOverlapAndAllAreFreed(t *testing.T) {
 				t.Fatal("a buffer was written by another account")
 			}
 		}
-		h.Drop(h.buffers[0])
+		h.Free(h.buffers[0])
 		h.Release()
 		holders = slices.Delete(holders, i, i+1)
 	}
@@ -63,13 +63,13 @@ func TestBuffersNeverOverlapAndAllAreFreed(t *testing.T) {
 		if step%2 == 0 && h.Reserve(t.Context(), random.Int64N(1<<16)) != nil {
 			continue
 		}
-		if h.buffers, err = h.Take(t.Context(), random.Int64N(1<<random.IntN(18)), random.Int64N(300)); err != nil {
+		if h.buffers, err = h.Allocate(t.Context(), random.Int64N(1<<random.IntN(18)), random.Int64N(300)); err != nil {
 			h.Release()
 			release(random.IntN(len(holders)))
 			continue
 		}
 		if step%4 == 0 {
-			h.ReleaseUnused()
+			h.ReleaseReserved()
 		}
 		for _, buffer := range h.buffers {
 			for i := range buffer {
@@ -98,8 +98,8 @@ func TestSmallBuffersDoNotFragmentTheArena(t *testing.T) {
 
 func TestRequestBlockedByItsOwnBuffersIsTooLarge(t *testing.T) {
 	ac := newArena(t).NewAccount(nil)
-	buffers, _ := ac.Take(t.Context(), size/3, size/3)
-	ac.Drop(buffers[0])
+	buffers, _ := ac.Allocate(t.Context(), size/3, size/3)
+	ac.Free(buffers[0])
 	if code := take(ac, size/2); code != problem.TooLarge {
 		t.Errorf("got %q, which would be retried for ever", code)
 	}
@@ -156,7 +156,7 @@ func TestCancelledWaiterLetsTheNextIn(t *testing.T) {
 		holding(t, a, size/2)
 		ctx, cancel := context.WithCancel(t.Context())
 		go func() {
-			if _, err := a.NewAccount(nil).Take(ctx, size); !errors.Is(err, context.Canceled) {
+			if _, err := a.NewAccount(nil).Allocate(ctx, size); !errors.Is(err, context.Canceled) {
 				t.Errorf("got %v", err)
 			}
 		}()

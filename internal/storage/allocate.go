@@ -45,9 +45,9 @@ func (ac *Account) Reserve(ctx context.Context, size int64) error {
 	return err
 }
 
-// Take allocates one buffer for each size, with undefined contents, or fails with too_large, quota_exceeded or busy.
+// Allocate allocates one buffer for each size, with undefined contents, or fails with too_large, quota_exceeded or busy.
 // Only an account that has no buffers yet waits for memory. Two that had some could wait for each other.
-func (ac *Account) Take(ctx context.Context, sizes ...int64) ([][]byte, error) {
+func (ac *Account) Allocate(ctx context.Context, sizes ...int64) ([][]byte, error) {
 	return ac.allocate(ctx, newAllocRequest(ac.owner, sizes...), sizes)
 }
 

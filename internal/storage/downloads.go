@@ -22,8 +22,8 @@ func (m *Matrix) ExpectDownload() {
 	}
 }
 
-// Sent notes that a client has received bytes [from, to) of the matrix, encoded as a file with this ETag and length.
-func (m *Matrix) Sent(etag string, from, to, length int64) {
+// RecordDownload notes that a client has received bytes [from, to) of the matrix, encoded as a file with this ETag and length.
+func (m *Matrix) RecordDownload(etag string, from, to, length int64) {
 	defer m.lock()()
 	d := &m.download
 	if d.etag != etag || len(d.unsent) == 0 {
@@ -36,9 +36,9 @@ func (m *Matrix) Sent(etag string, from, to, length int64) {
 	d.lastSent = time.Now()
 }
 
-// Undelivered counts the results whose download has not begun or is incomplete. It ignores those with no activity since
+// PendingDownloads counts the results whose download has not begun or is incomplete. It ignores those with no activity since
 // the given time.
-func (s *Store) Undelivered(since time.Time) (count int) {
+func (s *Store) PendingDownloads(since time.Time) (count int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, m := range s.byID {

@@ -51,14 +51,14 @@ func withStore(t *testing.T, maxMatrices int, quota *tenant.Quota, test func(fix
 func (f fixture) create(name string, length int64, retention Retention, fill func(*Matrix) error) (*Matrix, error) {
 	ac, packing := f.arena.NewAccount(f.tenants.Named(name)), array.Packing{Spec: array.NewSpec(array.Float64, int(length/8))}
 	defer ac.Release()
-	if err := f.CheckRoom(ac.owner, retention, packing); err != nil {
+	if err := f.CheckCapacity(ac.owner, retention, packing); err != nil {
 		return nil, err
 	}
-	buffers, err := ac.Take(f.t.Context(), length)
+	buffers, err := ac.Allocate(f.t.Context(), length)
 	if err != nil {
 		return nil, err
 	}
-	m, err := f.Adopt(ac, packing, buffers[0], retention)
+	m, err := f.NewMatrix(ac, packing, buffers[0], retention)
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +85,9 @@ func (f fixture) soft(name string, length int64, ttl time.Duration) *Matrix {
 
 func (f fixture) reserve(length int64) *Matrix {
 	f.t.Helper()
-	begin := func(m *Matrix) error { return m.BeginUpload(MinRate{BytesPerSecond: 1000, Slack: 30 * time.Second}) }
+	begin := func(m *Matrix) error {
+		return m.BeginUpload(MinRate{BytesPerSecond: 1000, StallTimeout: 30 * time.Second})
+	}
 	return f.must(f.create("a", length, Retention{TTL: time.Hour, SoftTTL: true}, begin))
 }
 
@@ -125,7 +127,7 @@ func TestExpiredSoftTTLIsEvictedAtEachLimit(t *testing.T) {
 		}},
 		"quota of matrices": {100, &tenant.Quota{tenant.Matrices: 3}, eighth, func(f fixture) error { return errorOf(f.store("a", 8)) }},
 		"a request's memory": {100, nil, 2 * eighth, func(f fixture) error {
-			return errorOf(f.arena.NewAccount(nil).Take(f.t.Context(), eighth, 2*eighth))
+			return errorOf(f.arena.NewAccount(nil).Allocate(f.t.Context(), eighth, 2*eighth))
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -154,7 +156,7 @@ func TestUseOrRenewalRestartsASoftTTL(t *testing.T) {
 		used, renewed, left := f.soft("a", 8, time.Minute), f.soft("a", 8, 2*time.Minute), f.soft("a", 8, 3*time.Minute)
 		advanceClock(time.Hour)
 		ac := f.arena.NewAccount(used.owner)
-		f.must(f.Use(ac, used.ID))
+		f.must(f.Acquire(ac, used.ID))
 		ac.Release()
 		f.Renew(renewed.owner, renewed.ID, time.Now(), time.Minute)
 		hard := f.must(f.create("a", 8, Retention{TTL: time.Second}, (*Matrix).Finish))
@@ -178,8 +180,8 @@ func TestNothingIsEvictedUnlessThatHelps(t *testing.T) {
 		if errorOf(f.store("b", 6*eighth)) == nil || take(request, 7*eighth) != problem.Busy {
 			f.t.Error("there was room")
 		}
-		if err := request.Reserve(f.t.Context(), 4*eighth); err != nil || request.Held() != 0 {
-			f.t.Errorf("an estimate gave %v, and holds %d bytes", err, request.Held())
+		if err := request.Reserve(f.t.Context(), 4*eighth); err != nil || request.HeldBytes() != 0 {
+			f.t.Errorf("an estimate gave %v, and holds %d bytes", err, request.HeldBytes())
 		}
 		f.expect("xxx", tiny, enclosed, open)
 		if code := take(request, 4*eighth); code != "" {
@@ -213,7 +215,7 @@ func TestWaiterGetsTheMemoryOfAMatrixThatExpires(t *testing.T) {
 // send starts a PUT of a whole upload, which gets these bytes each second.
 func (f fixture) send(m *Matrix, perSecond int) <-chan error {
 	ac, result := f.arena.NewAccount(m.owner), make(chan error, 1)
-	f.must(f.Use(ac, m.ID))
+	f.must(f.Acquire(ac, m.ID))
 	body, sender := io.Pipe()
 	go func() {
 		defer sender.Close()
@@ -227,7 +229,7 @@ func (f fixture) send(m *Matrix, perSecond int) <-chan error {
 	go func() {
 		defer ac.Release()
 		defer body.Close()
-		part := Part{To: m.PackedBytes(), Body: body, Interrupt: func() { body.Close() }, Arrived: func(_, _ int64) {}}
+		part := Part{To: m.PackedBytes(), Body: body, Interrupt: func() { body.Close() }, OnWritten: func(_, _ int64) {}}
 		result <- m.Receive(f.t.Context(), part)
 	}()
 	return result
@@ -251,7 +253,7 @@ func TestStalledUploadsAreEvictedWhenTheirMemoryIsNeeded(t *testing.T) {
 		if err := errorOf(f.Find(f.tenants.Named("b"), silent.ID)); strings.Contains(err.Error(), "stalled") {
 			f.t.Errorf("another tenant is told that %v", err)
 		}
-		if err := <-sent; err != nil || steady.Ready() != nil {
+		if err := <-sent; err != nil || steady.CheckReady() != nil {
 			f.t.Errorf("a slow upload gave %v", err)
 		}
 	})
@@ -304,7 +306,7 @@ func TestPersistedMatrixIsReadInPlaceWhenMemoryIsFull(t *testing.T) {
 		request := holding(f.t, f.arena, size)
 		expectWhole()
 		request.Release()
-		f.must(f.store("b", f.Limit()))
+		f.must(f.store("b", f.MaxBytes()))
 		expectWhole()
 
 		whole, _ := os.ReadFile(file)
@@ -353,11 +355,11 @@ func TestConcurrentEvictionKeepsDataAndLeaksNothing(t *testing.T) {
 							mine = append(mine, m)
 						}
 					case choice == 3:
-						begin := func(m *Matrix) error { return m.BeginUpload(MinRate{Slack: time.Second}) }
+						begin := func(m *Matrix) error { return m.BeginUpload(MinRate{StallTimeout: time.Second}) }
 						_, _ = f.create(name, length, Retention{TTL: time.Minute}, begin)
 					case choice == 4:
 						ac := f.arena.NewAccount(f.tenants.Named(name))
-						if buffers, err := ac.Take(f.t.Context(), 3*length); err == nil {
+						if buffers, err := ac.Allocate(f.t.Context(), 3*length); err == nil {
 							clear(buffers[0])
 							time.Sleep(time.Second)
 						}

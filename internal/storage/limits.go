@@ -12,16 +12,16 @@ import (
 	"github.com/linalgd/linalgd/internal/server/tenant"
 )
 
-// Limit is the most bytes of stored matrices that may be in host memory. The last quarter is kept for jobs.
-func (s *Store) Limit() int64 { return s.arena.Size() / 4 * 3 }
+// MaxBytes is the most bytes of stored matrices that may be in host memory. The last quarter is kept for jobs.
+func (s *Store) MaxBytes() int64 { return s.arena.Size() / 4 * 3 }
 
 // MaxMatrices is how many matrices may be stored.
 func (s *Store) MaxMatrices() int { return s.maxMatrices }
 
-// CheckRoom returns an error if the arrays could not be stored even after eviction. It evicts nothing itself, since the
+// CheckCapacity returns an error if the arrays could not be stored even after eviction. It evicts nothing itself, since the
 // request may yet fail.
-func (s *Store) CheckRoom(owner *tenant.Tenant, retention Retention, arrays ...array.Packing) error {
-	if retention.Persist && !s.Persists() {
+func (s *Store) CheckCapacity(owner *tenant.Tenant, retention Retention, arrays ...array.Packing) error {
+	if retention.Persist && !s.CanPersist() {
 		return problem.New(problem.BadRequest, "persist is true, but this server has no --data-dir").
 			WithHint("Leave persist out, or start the server with --data-dir.")
 	}
@@ -49,9 +49,9 @@ func (s *Store) CheckRoom(owner *tenant.Tenant, retention Retention, arrays ...a
 }
 
 func (s *Store) checkFitsEmptyStore(owner *tenant.Tenant, bytes int64) error {
-	if bytes > owner.Ceiling(s.Limit(), bytes) {
+	if bytes > owner.Ceiling(s.MaxBytes(), bytes) {
 		return problem.New(problem.TooLarge, "%s cannot be stored: the limit is %s, three quarters of --host-memory%s",
-			array.FormatBytes(bytes), array.FormatBytes(s.Limit()), owner.ShareNote()).
+			array.FormatBytes(bytes), array.FormatBytes(s.MaxBytes()), owner.ShareNote()).
 			WithHint("Use a smaller dtype, or raise --host-memory.")
 	}
 	return nil
@@ -77,7 +77,7 @@ func (s *Store) victimsToStore(owner *tenant.Tenant, count, bytes int64) ([]*Mat
 	case !s.bytesFit(f, bytes):
 		return nil, problem.New(problem.Busy,
 			"there is no room to store %s: stored matrices take %s of their %s, three quarters of --host-memory%s",
-			array.FormatBytes(bytes), array.FormatBytes(s.residentBytes), array.FormatBytes(s.Limit()), owner.ShareNote()).WithHint(hint)
+			array.FormatBytes(bytes), array.FormatBytes(s.residentBytes), array.FormatBytes(s.MaxBytes()), owner.ShareNote()).WithHint(hint)
 	case !countFits(f):
 		return nil, problem.New(problem.Busy, "%d matrices are stored, and the limit is %d (--max-matrices)%s",
 			s.count, s.maxMatrices, owner.ShareNote()).WithHint(hint)
@@ -87,7 +87,7 @@ func (s *Store) victimsToStore(owner *tenant.Tenant, count, bytes int64) ([]*Mat
 
 // bytesFit reports whether this many more bytes could be resident once f has been freed. Store.mu must be held.
 func (s *Store) bytesFit(f freed, bytes int64) bool {
-	return bytes == 0 || s.residentBytes-f.bytes+bytes <= f.owner.Ceiling(s.Limit(), f.ownerKeeps(tenant.Resident)+bytes)
+	return bytes == 0 || s.residentBytes-f.bytes+bytes <= f.owner.Ceiling(s.MaxBytes(), f.ownerKeeps(tenant.Resident)+bytes)
 }
 
 // chargeQuotaEvicting charges a tenant for bytes, and evicts its own matrices if that brings it within its quota. held is

@@ -12,9 +12,9 @@ import (
 	"github.com/linalgd/linalgd/internal/server/tenant"
 )
 
-// Hold gives an account references to matrices, and makes them all resident. If the saved ones do not fit now it waits,
+// AcquireResident gives an account references to matrices, and makes them all resident. If the saved ones do not fit now it waits,
 // as long as a request for memory would. It holds none of those while it waits, or two callers could wait for each other.
-func (s *Store) Hold(ctx context.Context, ac *Account, matrices ...*Matrix) error {
+func (s *Store) AcquireResident(ctx context.Context, ac *Account, matrices ...*Matrix) error {
 	saved, err := s.acquireUnsaved(ac, matrices)
 	if err != nil || len(saved) == 0 {
 		return err
@@ -59,10 +59,10 @@ func (s *Store) acquireUnsaved(ac *Account, matrices []*Matrix) (saved map[*Matr
 		seen[m] = true
 		bytes += m.PackedBytes()
 	}
-	if bytes > ac.owner.Ceiling(s.Limit(), bytes) {
+	if bytes > ac.owner.Ceiling(s.MaxBytes(), bytes) {
 		return nil, problem.New(problem.TooLarge,
 			"%s of stored matrices must be in memory at once, but the limit is %s, three quarters of --host-memory%s",
-			array.FormatBytes(bytes), array.FormatBytes(s.Limit()), ac.owner.ShareNote()).
+			array.FormatBytes(bytes), array.FormatBytes(s.MaxBytes()), ac.owner.ShareNote()).
 			WithHint("Use fewer in one job, or raise --host-memory.")
 	}
 	return saved, nil

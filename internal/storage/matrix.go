@@ -81,8 +81,8 @@ func (m *Matrix) Publish() {
 	}
 }
 
-// IsGone reports whether the matrix has been deleted, by its owner, its ttl or eviction.
-func (m *Matrix) IsGone() bool { return m.deleted.Load() }
+// IsDeleted reports whether the matrix has been deleted, by its owner, its ttl or eviction.
+func (m *Matrix) IsDeleted() bool { return m.deleted.Load() }
 
 // OnFree sets a function to call, without Store.mu, when the matrix is freed. The caller must hold a reference.
 func (m *Matrix) OnFree(call func()) {
@@ -90,17 +90,17 @@ func (m *Matrix) OnFree(call func()) {
 	m.onFree = call
 }
 
-// Ready returns not_ready if the matrix is still being uploaded or computed.
-func (m *Matrix) Ready() error {
+// CheckReady returns not_ready if the matrix is still being uploaded or computed.
+func (m *Matrix) CheckReady() error {
 	defer m.lock()()
 	if m.state == api.Ready {
 		return nil
 	}
-	return NotReady(m.ID, m.state)
+	return NotReadyError(m.ID, m.state)
 }
 
-// NotReady is the error for a matrix that is still in this state.
-func NotReady(id, state string) *problem.Problem {
+// NotReadyError is the error for a matrix that is still in this state.
+func NotReadyError(id, state string) *problem.Problem {
 	p := problem.New(problem.NotReady, "the matrix %s is still %s", id, state)
 	if state == api.Uploading {
 		return p.WithHint("Its description lists the ranges that are missing.")

@@ -83,7 +83,7 @@ func (m *Matrix) waitUntil(ctx context.Context, done func() bool) error {
 		select {
 		case <-changed:
 		case <-ctx.Done():
-			return NotReady(m.ID, state)
+			return NotReadyError(m.ID, state)
 		}
 	}
 }

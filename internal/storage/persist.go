@@ -23,11 +23,11 @@ func (s *Store) Restore(dir *disk.Dir, tenantNamed func(name string) *tenant.Ten
 	return err
 }
 
-// Persists reports whether the store has a directory to save matrices in.
-func (s *Store) Persists() bool { return s.disk != nil }
+// CanPersist reports whether the store has a directory to save matrices in.
+func (s *Store) CanPersist() bool { return s.disk != nil }
 
-// Readable returns an error if the matrix was restored from a file whose header cannot be read.
-func (m *Matrix) Readable() error { return m.headerErr }
+// CheckReadable returns an error if the matrix was restored from a file whose header cannot be read.
+func (m *Matrix) CheckReadable() error { return m.headerErr }
 
 func (m *Matrix) diskEntry() disk.Entry {
 	return disk.Entry{Tenant: m.owner.Name, ID: m.ID, Packing: m.Packing, Created: time.Now()}

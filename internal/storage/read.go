@@ -24,13 +24,13 @@ func (m *Matrix) Read(read func(data []byte)) error {
 func (m *Matrix) readFromMemory(read func(data []byte)) error {
 	ac := m.store.arena.NewAccount(m.owner)
 	defer ac.Release()
-	if _, err := m.store.Use(ac, m.ID); err != nil {
+	if _, err := m.store.Acquire(ac, m.ID); err != nil {
 		return err
 	}
 	if m.isSaved() {
 		noWait, cancel := context.WithCancel(context.Background())
 		cancel()
-		if err := m.store.Hold(noWait, ac, m); err != nil {
+		if err := m.store.AcquireResident(noWait, ac, m); err != nil {
 			return err
 		}
 		if err := m.Load(noWait); err != nil {
@@ -49,7 +49,7 @@ func (m *Matrix) isSaved() bool {
 func (m *Matrix) readFromFile(read func(data []byte)) error {
 	ac := m.store.arena.NewAccount(m.owner)
 	defer ac.Release()
-	if _, err := m.store.Use(ac, m.ID); err != nil {
+	if _, err := m.store.Acquire(ac, m.ID); err != nil {
 		return err
 	}
 	mapping, err := m.mapFile()

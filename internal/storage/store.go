@@ -14,11 +14,11 @@ import (
 	"github.com/linalgd/linalgd/internal/storage/disk"
 )
 
-// Prefix starts the id of every stored matrix.
-const Prefix = "m_"
+// IDPrefix starts the id of every stored matrix.
+const IDPrefix = "m_"
 
-// Copies is the copies of stored matrices that devices keep. The pool implements it.
-type Copies interface {
+// DeviceCache is the copies of stored matrices that devices keep. The pool implements it.
+type DeviceCache interface {
 	// DevicesCaching names the devices that have a copy.
 	DevicesCaching(id string) []string
 	// Evict drops every copy of a matrix that no job is using.
@@ -28,7 +28,7 @@ type Copies interface {
 // Store is the stored matrices of all tenants. It creates them, finds them by id and counts the references to them.
 type Store struct {
 	arena       *Arena
-	deviceCache Copies
+	deviceCache DeviceCache
 	ids         ids.Source
 	node        string
 	maxMatrices int
@@ -72,10 +72,10 @@ func (s *signal) broadcast() {
 }
 
 // NewStore makes an empty store in an arena. node is this replica's name, or "" for a server on its own.
-func NewStore(arena *Arena, deviceCache Copies, maxMatrices int, node string) *Store {
+func NewStore(arena *Arena, deviceCache DeviceCache, maxMatrices int, node string) *Store {
 	arena.store = &Store{
 		arena: arena, deviceCache: deviceCache, maxMatrices: maxMatrices, node: node,
-		ids: ids.NewSource(Prefix, "matrix", node), serials: paging.NewSerials(node), byID: map[string]*Matrix{},
+		ids: ids.NewSource(IDPrefix, "matrix", node), serials: paging.NewSerials(node), byID: map[string]*Matrix{},
 	}
 	return arena.store
 }
@@ -97,9 +97,9 @@ func (s *Store) IdleFor() time.Duration {
 	return time.Since(s.lastRelease)
 }
 
-// Adopt turns one of an account's buffers into a matrix, and gives the account a reference to it in exchange. The matrix is
+// NewMatrix turns one of an account's buffers into a matrix, and gives the account a reference to it in exchange. The matrix is
 // not ready until Finish. Unless it is published, it is freed with its last reference.
-func (s *Store) Adopt(ac *Account, packing array.Packing, buffer []byte, retention Retention) (*Matrix, error) {
+func (s *Store) NewMatrix(ac *Account, packing array.Packing, buffer []byte, retention Retention) (*Matrix, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for mayRetry := true; ; {
@@ -135,8 +135,8 @@ func (s *Store) newMatrix(id string, owner *tenant.Tenant, packing array.Packing
 	}
 }
 
-// Use finds a matrix of the account's owner, and gives the account a reference to it. It cannot expire until that is released.
-func (s *Store) Use(ac *Account, id string) (*Matrix, error) {
+// Acquire finds a matrix of the account's owner, and gives the account a reference to it. It cannot expire until that is released.
+func (s *Store) Acquire(ac *Account, id string) (*Matrix, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	m, err := s.find(ac.owner, id)
@@ -174,7 +174,7 @@ func (s *Store) find(owner *tenant.Tenant, id string) (*Matrix, error) {
 }
 
 func (s *Store) unknownError(id string) error {
-	if s.ids.IsPersistent(id) && !s.Persists() {
+	if s.ids.IsPersistent(id) && !s.CanPersist() {
 		return s.ids.Unknown(id, "Its id is that of a persisted matrix, but this server was started without --data-dir.")
 	}
 	return s.ids.Unknown(id, "It may have been deleted, its ttl may have passed, or its job may have failed. "+

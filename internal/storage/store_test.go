@@ -50,7 +50,7 @@ func TestRandomUseKeepsDataAndLeaksNothing(t *testing.T) {
 			err = ac.Reserve(t.Context(), bytesWanted)
 		case choice == 1:
 			var buffers [][]byte
-			if buffers, err = ac.Take(t.Context(), 1+bytesWanted/2); err == nil {
+			if buffers, err = ac.Allocate(t.Context(), 1+bytesWanted/2); err == nil {
 				buffer, _ := ac.Resize(buffers[0], 1+random.Int64N(1+bytesWanted))
 				clear(buffer)
 			}
@@ -69,7 +69,7 @@ func TestRandomUseKeepsDataAndLeaksNothing(t *testing.T) {
 				t.Fatalf("step %d: %s's use of %s's matrix gave %v", step, ac.owner.Name, m.owner.Name, err)
 			} else if err == nil {
 				// The second is held but never loaded.
-				err = s.Hold(t.Context(), ac, m, stored[random.IntN(len(stored))])
+				err = s.AcquireResident(t.Context(), ac, m, stored[random.IntN(len(stored))])
 			}
 			if err == nil {
 				err = m.Load(t.Context())
@@ -81,7 +81,7 @@ func TestRandomUseKeepsDataAndLeaksNothing(t *testing.T) {
 		if err != nil {
 			outcomes[problem.From(err).Code]++
 		}
-		if _, resident := s.Usage(); resident > s.Limit() || ac.owner.Used(tenant.Bytes) > quota {
+		if _, resident := s.Usage(); resident > s.MaxBytes() || ac.owner.Used(tenant.Bytes) > quota {
 			t.Fatalf("step %d: %d bytes are stored, and the tenant holds %d", step, resident, ac.owner.Used(tenant.Bytes))
 		}
 		if open = append(open, ac); len(open) > 4 {
@@ -131,7 +131,7 @@ func TestCallersThatWaitToLoadDoNotDeadlock(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		a, s, matrices := persisted(t, 6)
 		first := a.NewAccount(nil)
-		if err := s.Hold(t.Context(), first, matrices[3:]...); err != nil {
+		if err := s.AcquireResident(t.Context(), first, matrices[3:]...); err != nil {
 			t.Fatal(err)
 		}
 		var callers sync.WaitGroup
@@ -139,7 +139,7 @@ func TestCallersThatWaitToLoadDoNotDeadlock(t *testing.T) {
 			callers.Go(func() {
 				ac := a.NewAccount(nil)
 				defer ac.Release()
-				if err := s.Hold(t.Context(), ac, matrices[i+3], matrices[i]); err != nil {
+				if err := s.AcquireResident(t.Context(), ac, matrices[i+3], matrices[i]); err != nil {
 					t.Error(err)
 					return
 				}
@@ -159,23 +159,23 @@ func TestMatrixThatBecomesIdleIsEvictedForAWaiter(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		a, s, matrices := persisted(t, 3)
 		user := a.NewAccount(nil)
-		if err := s.Hold(t.Context(), user, matrices...); err != nil {
+		if err := s.AcquireResident(t.Context(), user, matrices...); err != nil {
 			t.Fatal(err)
 		}
 		time.AfterFunc(a.maxWait/2, user.Release)
-		if _, err := a.NewAccount(nil).Take(t.Context(), size); err != nil {
+		if _, err := a.NewAccount(nil).Allocate(t.Context(), size); err != nil {
 			t.Error(err)
 		}
 	})
 }
 
 func storeFilled(s *Store, ac *Account, length int64, mark byte, persist bool) (*Matrix, error) {
-	buffers, err := ac.Take(context.Background(), length)
+	buffers, err := ac.Allocate(context.Background(), length)
 	if err != nil {
 		return nil, err
 	}
 	packing := array.Packing{Spec: array.NewSpec(array.Float64, int(length/8))}
-	m, err := s.Adopt(ac, packing, buffers[0], Retention{TTL: DefaultTTL, Persist: persist})
+	m, err := s.NewMatrix(ac, packing, buffers[0], Retention{TTL: DefaultTTL, Persist: persist})
 	if err != nil {
 		return nil, err
 	}
@@ -192,11 +192,11 @@ func TestArraysOfAnyDTypeAndAxesAreStoredAligned(t *testing.T) {
 		for _, dtype := range array.DTypes() {
 			for _, shape := range [][]int{{}, {0}, manyAxes} {
 				packing := array.Packing{Spec: array.NewSpec(dtype, shape...)}
-				buffers, err := ac.Take(f.t.Context(), packing.Bytes())
-				if err := errors.Join(err, f.CheckRoom(ac.owner, Retention{}, packing)); err != nil {
+				buffers, err := ac.Allocate(f.t.Context(), packing.Bytes())
+				if err := errors.Join(err, f.CheckCapacity(ac.owner, Retention{}, packing)); err != nil {
 					f.t.Fatal(err)
 				}
-				m := f.must(f.Adopt(ac, packing, buffers[0], Retention{}))
+				m := f.must(f.NewMatrix(ac, packing, buffers[0], Retention{}))
 				offset, d := f.arena.Offset(m.Data), m.Describe()
 				if offset%alignment != 0 || int64(len(m.Data)) != d.Bytes || d.DType != dtype || !slices.Equal(d.Shape, shape) {
 					f.t.Errorf("%v has %d bytes at offset %d, and is described as %+v", packing, len(m.Data), offset, d)

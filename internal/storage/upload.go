@@ -40,8 +40,8 @@ type Part struct {
 	Body     io.Reader
 	// Interrupt makes a blocked read of Body fail. Any goroutine may call it, until Receive returns.
 	Interrupt func()
-	// Arrived is called with each range of the matrix's Data as soon as that has been written.
-	Arrived func(from, to int64)
+	// OnWritten is called with each range of the matrix's Data as soon as that has been written.
+	OnWritten func(from, to int64)
 }
 
 // activePart is a part that is being received. Reading from it counts the bytes, and extends the upload's deadline.
@@ -67,8 +67,8 @@ func (p *activePart) Read(into []byte) (int, error) {
 func (m *Matrix) BeginUpload(rate MinRate) error {
 	unlock := m.lock()
 	m.state = api.Uploading
-	m.upload = &upload{deadline: stallDeadline{MinRate: rate, at: time.Now().Add(rate.Slack)}}
-	m.upload.stallTimer = time.AfterFunc(rate.Slack, func() {
+	m.upload = &upload{deadline: stallDeadline{MinRate: rate, at: time.Now().Add(rate.StallTimeout)}}
+	m.upload.stallTimer = time.AfterFunc(rate.StallTimeout, func() {
 		m.checkStalled()
 		m.store.arena.evictForWaiters()
 	})
@@ -183,7 +183,7 @@ func (p *activePart) copyTo(data []byte, missing []span) error {
 			if _, err := io.ReadFull(p, data[at:end]); err != nil {
 				return p.explainEOF(err)
 			}
-			p.Arrived(at, end)
+			p.OnWritten(at, end)
 		}
 	}
 	_, err := io.ReadFull(p, make([]byte, 1))

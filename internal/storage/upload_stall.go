@@ -16,8 +16,8 @@ import (
 type MinRate struct {
 	// BytesPerSecond may be 0, and then any byte resets the deadline.
 	BytesPerSecond int64
-	// Slack is how far the upload may fall behind that rate.
-	Slack time.Duration
+	// StallTimeout is how far the upload may fall behind that rate.
+	StallTimeout time.Duration
 }
 
 // stallDeadline is when an upload will stall unless more bytes arrive.
@@ -32,13 +32,13 @@ type stallDeadline struct {
 func (d *stallDeadline) extend(bytes int) (hadPassed bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	earned := d.Slack
+	earned := d.StallTimeout
 	if d.BytesPerSecond > 0 {
-		earned = time.Duration(min(float64(bytes)/float64(d.BytesPerSecond), d.Slack.Seconds()) * float64(time.Second))
+		earned = time.Duration(min(float64(bytes)/float64(d.BytesPerSecond), d.StallTimeout.Seconds()) * float64(time.Second))
 	}
 	now := time.Now()
 	left := d.at.Sub(now)
-	d.at = now.Add(min(max(left, 0)+earned, d.Slack))
+	d.at = now.Add(min(max(left, 0)+earned, d.StallTimeout))
 	return left <= 0
 }
 

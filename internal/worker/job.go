@@ -7,7 +7,6 @@ import (
 	"os"
 	"runtime/debug"
 
-	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/internal/compute/plan"
@@ -59,7 +58,7 @@ func (w *worker) runJobs(stream device.Stream, jobs <-chan job) {
 	}
 }
 
-func (w *worker) execute(j job, stream device.Stream) (run api.Run, err error) {
+func (w *worker) execute(j job, stream device.Stream) (run plan.Run, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			fmt.Fprintf(os.Stderr, "panic in %s: %v\n%s", j.Job, cause, debug.Stack())

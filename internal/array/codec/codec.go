@@ -74,8 +74,8 @@ type Source struct {
 	io.Reader
 	// Name is the operand that a part holds. It is empty for a whole body.
 	Name string
-	// AtMost is an upper bound on the length before decompression, or negative if none is known.
-	AtMost int64
+	// MaxBytes is an upper bound on the length before decompression, or negative if none is known.
+	MaxBytes int64
 	// Gzip is shared by all the parts of a request.
 	Gzip *InflateLimit
 	// CSV is used only if the source turns out to be CSV.
@@ -94,11 +94,11 @@ func Read(src Source, sink Sink) (Format, error) {
 	case MTX:
 		err = readMTX(r, src.Name, sink)
 	case NPZ:
-		err = withWholeBody(r, src.AtMost, sink, func(body []byte) error { return readNPZ(body, src.Name, sink) })
+		err = withWholeBody(r, src.MaxBytes, sink, func(body []byte) error { return readNPZ(body, src.Name, sink) })
 	case JSON:
-		err = withWholeBody(r, src.AtMost, sink, func(body []byte) error { return readJSON(body, src.Name, sink) })
+		err = withWholeBody(r, src.MaxBytes, sink, func(body []byte) error { return readJSON(body, src.Name, sink) })
 	case CSV:
-		err = withWholeBody(r, src.AtMost, sink, func(body []byte) error { return readCSV(body, src.Name, src.CSV, sink) })
+		err = withWholeBody(r, src.MaxBytes, sink, func(body []byte) error { return readCSV(body, src.Name, src.CSV, sink) })
 	}
 	return format, inOperand(err, src.Name)
 }

@@ -96,7 +96,7 @@ func (h *heapSink) String() string {
 const maxInflated = 1 << 20
 
 func source(data string) Source {
-	return Source{Reader: strings.NewReader(data), AtMost: int64(len(data)), Gzip: &InflateLimit{Bytes: maxInflated}}
+	return Source{Reader: strings.NewReader(data), MaxBytes: int64(len(data)), Gzip: &InflateLimit{Bytes: maxInflated}}
 }
 
 // read reads data whole and a byte at a time, which must agree, and describes the arrays or the problem.
@@ -105,7 +105,7 @@ func read(t *testing.T, data string) string {
 	var results [2]string
 	for i, src := range []Source{
 		source(data),
-		{Reader: iotest.OneByteReader(strings.NewReader(data)), AtMost: -1, Gzip: &InflateLimit{Bytes: maxInflated}},
+		{Reader: iotest.OneByteReader(strings.NewReader(data)), MaxBytes: -1, Gzip: &InflateLimit{Bytes: maxInflated}},
 	} {
 		h := &heapSink{}
 		if _, err := Read(src, h); err == nil {
@@ -193,7 +193,7 @@ func TestEveryTruncationIsRefused(t *testing.T) {
 		`{"a": {"data": [[1, 2], [3, 4]]}}`,
 	} {
 		for length := range len(whole) {
-			_, err := Read(Source{Reader: strings.NewReader(whole[:length]), AtMost: -1}, &heapSink{})
+			_, err := Read(Source{Reader: strings.NewReader(whole[:length]), MaxBytes: -1}, &heapSink{})
 			if err == nil || problem.From(err).Code != problem.BadFormat {
 				t.Errorf("%q gave %v", whole[:length], err)
 			}
@@ -378,7 +378,7 @@ func TestRoundTrips(t *testing.T) {
 				t.Errorf("NPYSize is %d for %d bytes", NPYSize(sent.Spec), data.Len())
 			}
 			h := &heapSink{}
-			if recognised, err := Read(Source{Reader: &data, AtMost: -1}, h); err != nil || recognised != format {
+			if recognised, err := Read(Source{Reader: &data, MaxBytes: -1}, h); err != nil || recognised != format {
 				t.Fatalf("%s was read as %s: %v", format, recognised, err)
 			}
 			got := h.arrays[0].Array

@@ -26,7 +26,7 @@ func ReadPlan(src Source, sink PlanSink) error {
 		return badFormat("the plan is not a JSON object").
 			WithHint(`Send {"inputs": …, "steps": …, "outputs": …}, alone or as the part plan of a form.`)
 	}
-	return withWholeBody(r, src.AtMost, sink, func(text []byte) error {
+	return withWholeBody(r, src.MaxBytes, sink, func(text []byte) error {
 		s := &jsonScanner{text: text}
 		return s.checkEnd(s.readObject(func(key string) error { return s.readPlanField(key, sink) }))
 	})

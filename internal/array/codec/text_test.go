@@ -88,7 +88,7 @@ func textFiles(n int) map[Format][]byte {
 func readInPlace(tb testing.TB, data []byte, sink *preallocatedSink) uint64 {
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	if _, err := Read(Source{Reader: bytes.NewReader(data), AtMost: int64(len(data))}, sink); err != nil {
+	if _, err := Read(Source{Reader: bytes.NewReader(data), MaxBytes: int64(len(data))}, sink); err != nil {
 		tb.Fatal(err)
 	}
 	runtime.ReadMemStats(&after)
@@ -156,7 +156,7 @@ func BenchmarkCSV(b *testing.B) {
 			b.SetBytes(int64(len(data)))
 			b.ReportAllocs()
 			for b.Loop() {
-				if _, err := Read(Source{Reader: bytes.NewReader(data), AtMost: int64(len(data))}, sink); err != nil {
+				if _, err := Read(Source{Reader: bytes.NewReader(data), MaxBytes: int64(len(data))}, sink); err != nil {
 					b.Fatal(err)
 				}
 			}

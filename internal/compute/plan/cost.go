@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/array"
 )
 
@@ -15,9 +14,9 @@ import (
 // need not copy them again. Without it, each value is freed, or overwritten, at its last use.
 
 // Work prices the plan.
-func (p *Plan) Work() api.Work {
-	work := api.Work{
-		Op: api.PlanOp, PeakBytes: p.peakBytes(false), CachedPeakBytes: p.peakBytes(true), MinTiledBytes: p.minTiledBytes(),
+func (p *Plan) Work() Work {
+	work := Work{
+		Op: SeveralOps, PeakBytes: p.peakBytes(false), CachedPeakBytes: p.peakBytes(true), MinTiledBytes: p.minTiledBytes(),
 		Savings: p.savings(), Stored: map[string]int64{},
 	}
 	if len(p.steps) == 1 {

@@ -47,10 +47,18 @@ type Environment struct {
 	Exclusive bool
 }
 
+// Run is a worker's report on one attempt at a job. Steps has the steps that succeeded.
+type Run struct {
+	Timing        api.Timing    `json:"timing"`
+	Steps         []api.Step    `json:"steps,omitempty"`
+	ToDeviceBytes int64         `json:"to_device_bytes"`
+	Warnings      []api.Warning `json:"warnings,omitempty"`
+}
+
 // execution is one run of a plan.
 type execution struct {
 	Environment
-	api.Run
+	Run
 	ctx context.Context
 	// arrays has the memory of each value that is in use. The job frees their buffers, except those borrowed from the cache.
 	arrays   map[*value]array.Array
@@ -65,7 +73,7 @@ type execution struct {
 //
 // A check may find a residual that rounding can cause but rarely does. The plan then runs again: rounding gives the same
 // bits twice, and a hardware fault does not. It is the whole plan that repeats, since operands have been overwritten.
-func (p *Plan) Execute(ctx context.Context, env Environment) (api.Run, error) {
+func (p *Plan) Execute(ctx context.Context, env Environment) (Run, error) {
 	first := &execution{Environment: env, ctx: ctx}
 	err := p.execute(first)
 	if !first.needsRerun || err != nil && !problem.From(err).IsDataError() {

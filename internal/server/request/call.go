@@ -61,7 +61,7 @@ func (c *Call) SetParam(name, text string) error {
 		return err
 	case !isOperand:
 		return c.Settings.SetParam(name, text)
-	case !strings.HasPrefix(text, storage.Prefix):
+	case !strings.HasPrefix(text, storage.IDPrefix):
 		return problem.New(problem.BadRequest, "%s is an operand, so in the query it must be the id of a stored matrix, not %s",
 			name, problem.Quote(text)).
 			In(name).WithHint("Values go in the body.")
@@ -133,7 +133,7 @@ func (c *Call) Complete() error {
 	if c.validated {
 		return nil
 	}
-	defer c.memory.ReleaseUnused()
+	defer c.memory.ReleaseReserved()
 	if c.Outputs == nil {
 		if _, err := c.complete(); err != nil {
 			return err

@@ -3,7 +3,6 @@ package request
 import (
 	"context"
 
-	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/internal/compute/plan"
@@ -19,7 +18,7 @@ type Job struct {
 	Inputs map[string]plan.Input
 	// The next three are set once it is complete. StoredOutputs has a matrix for each of Outputs, if they are to outlast
 	// the request. The Data of such an output may be a packed triangle.
-	Work          api.Work
+	Work          plan.Work
 	Outputs       []array.Named
 	StoredOutputs []*storage.Matrix
 
@@ -67,7 +66,7 @@ func (j *Job) compile() (err error) {
 // each held a part could wait for each other for ever. With a retention, the outputs become stored matrices.
 func (j *Job) admit(names []string, retention *storage.Retention, sizes ...int64) ([][]byte, error) {
 	if retention != nil {
-		if err := j.server.Store.CheckRoom(j.memory.Owner(), *retention, j.compiled.Outputs...); err != nil {
+		if err := j.server.Store.CheckCapacity(j.memory.Owner(), *retention, j.compiled.Outputs...); err != nil {
 			return nil, err
 		}
 	}
@@ -79,7 +78,7 @@ func (j *Job) admit(names []string, retention *storage.Retention, sizes ...int64
 	for _, packing := range j.compiled.Outputs {
 		sizes = append(sizes, packing.PackedBytes())
 	}
-	extents, err := j.memory.Take(j.ctx, sizes...)
+	extents, err := j.memory.Allocate(j.ctx, sizes...)
 	if err == nil {
 		err = j.fetchRemote(extents[asked:others])
 	}
@@ -91,7 +90,7 @@ func (j *Job) admit(names []string, retention *storage.Retention, sizes ...int64
 		out := array.Array{Spec: packing.Spec, Data: extents[others+i]}
 		j.Outputs = append(j.Outputs, array.Named{Name: names[i], Array: out})
 		if retention != nil {
-			m, err := j.server.Store.Adopt(j.memory, packing, out.Data, *retention)
+			m, err := j.server.Store.NewMatrix(j.memory, packing, out.Data, *retention)
 			if err != nil {
 				return nil, err
 			}

@@ -10,6 +10,7 @@ import (
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/cluster"
 	"github.com/linalgd/linalgd/internal/compute/op"
+	"github.com/linalgd/linalgd/internal/compute/plan"
 	"github.com/linalgd/linalgd/internal/storage"
 )
 
@@ -19,7 +20,7 @@ type Server struct {
 	Store   *storage.Store
 	Cluster *cluster.Cluster
 	// CheckFits refuses work that no device could take.
-	CheckFits func(device string, work api.Work) error
+	CheckFits func(device string, work plan.Work) error
 }
 
 // hostMemory is the part of a codec.Sink that takes host memory from the request's account.
@@ -45,7 +46,7 @@ func (in *hostMemory) Expect(bodyBytes int64) error {
 
 // Scratch implements codec.Sink.
 func (in *hostMemory) Scratch(bytes int64) ([]byte, error) {
-	extents, err := in.memory.Take(in.ctx, bytes)
+	extents, err := in.memory.Allocate(in.ctx, bytes)
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +59,7 @@ func (in *hostMemory) Resize(scratch []byte, bytes int64) ([]byte, bool) {
 }
 
 // Held is the request's host memory, apart from the matrices that it stores.
-func (in *hostMemory) Held() int64 { return in.memory.Held() }
+func (in *hostMemory) Held() int64 { return in.memory.HeldBytes() }
 
 // Drop implements codec.Sink.
-func (in *hostMemory) Drop(scratch []byte) { in.memory.Drop(scratch) }
+func (in *hostMemory) Drop(scratch []byte) { in.memory.Free(scratch) }

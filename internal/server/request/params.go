@@ -31,7 +31,7 @@ func Persist() op.Param { return op.Bool("persist") }
 // Near is the parameter that puts a new matrix on the replica that holds another id.
 func Near() op.Param {
 	isID := func(text string) bool {
-		return strings.HasPrefix(text, storage.Prefix) || strings.HasPrefix(text, "j_")
+		return strings.HasPrefix(text, storage.IDPrefix) || strings.HasPrefix(text, "j_")
 	}
 	return op.String("near", "the id of a stored matrix or of a job", isID)
 }

@@ -118,7 +118,7 @@ func (p *Plan) applyToSteps(name string) {
 // Complete checks the plan as a whole and admits its outputs. With store=false, the outputs are kept for
 // the time uncollected, in which the caller must come for them.
 func (p *Plan) Complete(uncollected time.Duration) error {
-	defer p.memory.ReleaseUnused()
+	defer p.memory.ReleaseReserved()
 	retention, err := p.Retention()
 	if err != nil {
 		return err

@@ -36,7 +36,7 @@ func (j *Job) useStored() error {
 			m, err := j.server.Store.Find(j.memory.Owner(), id)
 			if err != nil {
 				absent[name] = err
-			} else if err := cmp.Or(m.Readable(), m.Ready()); err != nil {
+			} else if err := cmp.Or(m.CheckReadable(), m.CheckReady()); err != nil {
 				return problem.From(err).In(name)
 			} else {
 				stored[name] = m
@@ -46,7 +46,7 @@ func (j *Job) useStored() error {
 	if err := j.findRemote(absent); err != nil {
 		return err
 	}
-	if err := j.server.Store.Hold(j.ctx, j.memory, slices.Collect(maps.Values(stored))...); err != nil {
+	if err := j.server.Store.AcquireResident(j.ctx, j.memory, slices.Collect(maps.Values(stored))...); err != nil {
 		return err
 	}
 	for name, m := range stored {
@@ -76,7 +76,7 @@ func (j *Job) findRemote(absent map[string]error) error {
 		}
 		// Parts of a running job's output can be downloaded, but may be wrong until that job has succeeded.
 		if h.State != api.Ready {
-			return storage.NotReady(id, h.State).In(name)
+			return storage.NotReadyError(id, h.State).In(name)
 		}
 		j.Inputs[name] = plan.Input{Array: array.Array{Spec: h.Packing().Spec}, Triangle: h.Triangle}
 	}

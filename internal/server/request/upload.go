@@ -47,12 +47,12 @@ func (u *Upload) Array(name string, spec array.Spec) (array.Array, error) {
 
 // Reserve takes memory for the matrix, and sets Matrix.
 func (u *Upload) Reserve(packing array.Packing) error {
-	if err := u.store.CheckRoom(u.memory.Owner(), u.retention, packing); err != nil {
+	if err := u.store.CheckCapacity(u.memory.Owner(), u.retention, packing); err != nil {
 		return err
 	}
 	data, err := u.Scratch(packing.PackedBytes())
 	if err == nil {
-		u.Matrix, err = u.store.Adopt(u.memory, packing, data, u.retention)
+		u.Matrix, err = u.store.NewMatrix(u.memory, packing, data, u.retention)
 	}
 	return err
 }

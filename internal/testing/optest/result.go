@@ -7,13 +7,14 @@ import (
 
 	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/plan"
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
 // Result is what a job gave.
 type Result struct {
 	Outputs []array.Array
-	api.Run
+	plan.Run
 	// Scalars is the first step's info, logdet and the like.
 	Scalars api.ScalarOutputs
 	// PeakBytes is the most device memory that the job held at once.

@@ -97,7 +97,7 @@ func (m *Mix) send(client *http.Client, j *mixed) error {
 		return fmt.Errorf("a false alarm: %s", reply.Header.Get("Linalgd-Job"))
 	}
 	var outputs arrays
-	if _, err := codec.Read(codec.Source{Reader: bytes.NewReader(reply.Body), AtMost: int64(len(reply.Body))}, &outputs); err != nil {
+	if _, err := codec.Read(codec.Source{Reader: bytes.NewReader(reply.Body), MaxBytes: int64(len(reply.Body))}, &outputs); err != nil {
 		return err
 	}
 	var all []byte

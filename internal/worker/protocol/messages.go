@@ -8,7 +8,6 @@ package protocol
 import (
 	"time"
 
-	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/internal/compute/plan"
@@ -134,7 +133,7 @@ type BytesWritten struct {
 // Done says that a stream is idle and will touch none of its job's memory again.
 type Done struct {
 	Stream  int              `json:"stream"`
-	Run     api.Run          `json:"run"`
+	Run     plan.Run         `json:"run"`
 	Problem *problem.Problem `json:"problem,omitempty"`
 	// Compiled says that the job's times may include a wait for the compiler, so they say nothing of the device's speed.
 	Compiled bool `json:"compiled,omitempty"`
