@@ -78,12 +78,7 @@ func (o Op) Bind(operands map[string]array.Spec, params map[string]string, outpu
 	if o.Tiled != nil {
 		s.tiled = o.Tiled(s.Args)
 	}
-	s.planMembers()
-	// Only empty operands can claim so many members. Their count has saturated, so no member but the first has a number.
-	if members := s.Members(); members > 1 && members < s.batchSize() && s.batchSize() == array.MaxBytes {
-		return nil, problem.New(problem.TooLarge, "a batch of shape %s has too many members to number", formatTuple(s.batch))
-	}
-	return s, nil
+	return s, s.planMembers()
 }
 
 func (o Op) checkOperandNames(given map[string]array.Spec) error {
@@ -168,16 +163,29 @@ func (s *Step) bindOutputs(m *matcher, wanted []string) error {
 // planMembers chooses the members to run. That is all of them, unless the outputs are empty and only the operands are
 // left to validate. An empty operand costs a request nothing and may claim 10¹⁵ members, so along an axis on which
 // only empty operands vary, the first member then stands for all.
-func (s *Step) planMembers() {
+func (s *Step) planMembers() error {
 	s.members = array.Spec{Shape: s.batch}.BroadcastTo(slices.Clone(s.batch))
 	if slices.ContainsFunc(s.Outputs, func(out BoundOutput) bool { return out.Spec.Len() > 0 }) {
-		return
+		return nil
 	}
 	for axis, length := range s.batch {
 		if !slices.ContainsFunc(s.operands, func(o boundOperand) bool { return o.Strides[axis] != 0 }) {
 			s.members.Shape[axis] = min(length, 1)
 		}
 	}
+	// The memory of the outputs usually bounds the work. Here nothing does, and broadcasting multiplies the operands' counts.
+	limit := 1 << 16
+	for _, o := range s.operands {
+		if o.Len() > 0 {
+			limit = max(limit, o.ownMembers)
+		}
+	}
+	// Once the size of the batch has saturated, no member but the first has a number.
+	if s.Members() > limit || s.Members() > 1 && s.batchSize() == array.MaxBytes {
+		return problem.New(problem.TooLarge, "a batch of shape %s has too many members for a step whose outputs are empty",
+			formatTuple(s.batch))
+	}
+	return nil
 }
 
 func (s *Step) isBatch() bool { return len(s.batch) > 0 }

@@ -108,3 +108,13 @@ func TestEmptyOperandsDoNotMultiplyTheMembersThatRun(t *testing.T) {
 		t.Errorf("the members %v run, want one for each matrix of a", got)
 	}
 }
+
+func TestSmallRequestCannotAskForEndlessValidation(t *testing.T) {
+	o := declare("(n,n),(n,n),(n,k)->(n,k)")
+	if _, err := bind(o, nil, []int{1e5, 1, 1, 1}, []int{1e5, 1, 1}, []int{1, 0}); err == nil || problem.From(err).Code != problem.TooLarge {
+		t.Errorf("10¹⁰ members with no output gave %v", err)
+	}
+	if _, err := bind(o, nil, []int{1e5, 1, 1}, []int{1e5, 1, 1}, []int{1, 0}); err != nil {
+		t.Errorf("as many members as the operands have gave %v", err)
+	}
+}
