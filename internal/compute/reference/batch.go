@@ -25,14 +25,14 @@ func Stack(fortran bool, members ...array.Array) array.Array {
 // StackTrials makes one call for a batch of trials of one variant. The call has no operands if they cannot be stacked: if one
 // is empty, or is a vector that would be taken for a matrix once it had a batch axis.
 func StackTrials(trials []*Trial, fortran bool) Call {
-	batch := Call{Operands: map[string]array.Array{}, Params: maps.Clone(trials[0].Args.Params)}
-	for name, first := range trials[0].Args.Operands {
+	batch := Call{Operands: map[string]array.Array{}, Params: maps.Clone(trials[0].Call.Params)}
+	for name, first := range trials[0].Call.Operands {
 		if len(first.Shape) < 2 && name != "piv" && name != "c" || first.Len() == 0 {
 			return Call{}
 		}
 		var members []array.Array
 		for _, trial := range trials {
-			members = append(members, trial.Args.Operands[name])
+			members = append(members, trial.Call.Operands[name])
 		}
 		batch.Operands[name] = Stack(fortran, members...)
 	}

@@ -27,7 +27,7 @@ type Path struct {
 // Case is one job, and how to verify its answer.
 type Case struct {
 	Op   string
-	Args Call
+	Call Call
 	// Tiled runs the job in tiles although it fits. Stored stores its output, which packs it if it is triangular.
 	Tiled, Stored bool
 	// Verify returns the scaled residual, and an error if anything is wrong.
@@ -71,7 +71,7 @@ func Paths(ops op.Set, gpu bool) (paths []Path) {
 
 func (v Variant) newCase(dtype array.DType, n int, fortran uint) Case {
 	t := v.Trial(dtype, n, fortran)
-	return Case{Op: v.Op, Args: t.Args, Verify: func(outputs []array.Array, step api.Step) (float64, error) {
+	return Case{Op: v.Op, Call: t.Call, Verify: func(outputs []array.Array, step api.Step) (float64, error) {
 		return t.Check(outputs, step.ScalarOutputs)
 	}}
 }
@@ -101,12 +101,12 @@ func batchCases(dtype array.DType) (cases []Case) {
 	product := Product(order, order, order, "n", "n").Trial(dtype, order, 0)
 	twice := []*Trial{product, product}
 	shared := StackTrials(twice, false)
-	shared.Operands["b"] = product.Args.Operands["b"]
+	shared.Operands["b"] = product.Call.Operands["b"]
 	return append(cases, batchCase("gemm", shared, twice))
 }
 
 func batchCase(name string, args Call, trials []*Trial) Case {
-	return Case{Op: name, Args: args, Verify: func(outputs []array.Array, _ api.Step) (worst float64, err error) {
+	return Case{Op: name, Call: args, Verify: func(outputs []array.Array, _ api.Step) (worst float64, err error) {
 		for i, t := range trials {
 			var member []array.Array
 			for _, out := range outputs {
@@ -149,7 +149,7 @@ func refinedCases(dtype array.DType, n int) []Case {
 // exampleCase is for an operation that has no Variant. It runs the Example in the declaration, and relies on the check that
 // the operation makes of its own result.
 func exampleCase(operation op.Op, dtype array.DType) Case {
-	return Case{Op: operation.Name, Args: ExampleCall(operation, dtype), Verify: func(_ []array.Array, step api.Step) (float64, error) {
+	return Case{Op: operation.Name, Call: ExampleCall(operation, dtype), Verify: func(_ []array.Array, step api.Step) (float64, error) {
 		if step.Residual == nil {
 			return 0, errors.New("it has no reference here, and does not check its own result")
 		}

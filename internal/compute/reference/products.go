@@ -41,7 +41,7 @@ func (t *Trial) product(m, n, k int, withC, diagonal bool) {
 	t.shapes = [][]int{{m, n}}
 	setC := t.setOperand
 	if diagonal {
-		t.Args.Params["diagonal"], t.shapes, setC = "true", [][]int{{min(m, n)}}, t.setVector
+		t.Call.Params["diagonal"], t.shapes, setC = "true", [][]int{{min(m, n)}}, t.setVector
 		diagonalOf := func(d Dense) Dense { return Build(min(m, n), 1, func(i, _ int) complex128 { return d.At(i, i) }) }
 		want, bound = diagonalOf(want), diagonalOf(bound)
 	}

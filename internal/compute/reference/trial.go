@@ -33,7 +33,7 @@ type Variant struct {
 
 // Trial is a variant with random operands.
 type Trial struct {
-	Args Call
+	Call Call
 
 	dtype   array.DType
 	n       int
@@ -56,12 +56,12 @@ func Variants() []Variant {
 // Trial draws operands whose sizes are around n. Bit i of fortran puts the ith operand in Fortran order.
 func (v Variant) Trial(dtype array.DType, n int, fortran uint) *Trial {
 	t := &Trial{
-		Args:  NewCall(),
+		Call:  NewCall(),
 		dtype: dtype, n: n, fortran: fortran, random: rand.New(rand.NewPCG(uint64(n), uint64(fortran))),
 	}
 	for name, value := range v.Params {
 		if value != "" {
-			t.Args.Params[name] = value
+			t.Call.Params[name] = value
 		}
 	}
 	v.build(t)
@@ -69,7 +69,7 @@ func (v Variant) Trial(dtype array.DType, n int, fortran uint) *Trial {
 }
 
 // SkipCondition passes check_condition=false, and expects no rcond.
-func (t *Trial) SkipCondition() { t.Args.Params["check_condition"], t.wantsRCond = "false", false }
+func (t *Trial) SkipCondition() { t.Call.Params["check_condition"], t.wantsRCond = "false", false }
 
 // Check returns the scaled residual of a job's outputs, and an error if anything about them is wrong.
 func (t *Trial) Check(outputs []array.Array, scalars api.ScalarOutputs) (float64, error) {
@@ -123,7 +123,7 @@ func (t *Trial) checkScalars(scalars api.ScalarOutputs) error {
 	return nil
 }
 
-func (t *Trial) param(name string) string { return t.Args.Params[name] }
+func (t *Trial) param(name string) string { return t.Call.Params[name] }
 
 // round rounds each entry to the trial's dtype.
 func (t *Trial) round(d Dense) Dense { return FromArray(d.Array(t.dtype, false)) }
@@ -142,21 +142,21 @@ func (t *Trial) setScalar(name string, v complex128) complex128 {
 	if !t.dtype.IsComplex() {
 		v = complex(real(v), 0)
 	}
-	t.Args.Params[name] = fmt.Sprintf("%g%+gj", real(v), imag(v))
+	t.Call.Params[name] = fmt.Sprintf("%g%+gj", real(v), imag(v))
 	return v
 }
 
 // setOperand adds an operand, in the order that its bit of t.fortran chooses.
 func (t *Trial) setOperand(name string, d Dense) {
-	t.Args.Operands[name] = d.Array(t.dtype, t.fortran>>len(t.Args.Operands)&1 == 1)
+	t.Call.Operands[name] = d.Array(t.dtype, t.fortran>>len(t.Call.Operands)&1 == 1)
 }
 
 // setVector adds a one-column matrix as a 1-D operand.
 func (t *Trial) setVector(name string, d Dense) {
 	t.setOperand(name, d)
-	a := t.Args.Operands[name]
+	a := t.Call.Operands[name]
 	a.Spec = array.NewSpec(a.DType, a.Len())
-	t.Args.Operands[name] = a
+	t.Call.Operands[name] = a
 }
 
 // ratio is error/(scale·eps), and 0 where there is no error.
@@ -185,7 +185,7 @@ func (t *Trial) setRightSides(a Dense, sides int) {
 	} else {
 		t.setOperand("b", b)
 	}
-	t.shapes = [][]int{t.Args.Operands["b"].Shape}
+	t.shapes = [][]int{t.Call.Operands["b"].Shape}
 	t.residual = func(out []Dense) float64 { return t.solveResidual(a, out[0], b) }
 }
 

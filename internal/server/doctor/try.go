@@ -56,13 +56,13 @@ func try(ctx context.Context, runner *jobs.Runner, device string, c reference.Ca
 }
 
 func load(call *request.Call, device string, c reference.Case) error {
-	c.Args.Params["device"], c.Args.Params["store"] = device, fmt.Sprint(c.Stored)
-	for name, text := range c.Args.Params {
+	c.Call.Params["device"], c.Call.Params["store"] = device, fmt.Sprint(c.Stored)
+	for name, text := range c.Call.Params {
 		if err := call.SetParam(name, text); err != nil {
 			return err
 		}
 	}
-	for name, a := range c.Args.Operands {
+	for name, a := range c.Call.Operands {
 		shared, err := call.Array(name, a.Spec)
 		if err != nil {
 			return err

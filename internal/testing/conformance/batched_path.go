@@ -57,7 +57,7 @@ func testBatchedPath(t *testing.T, b Backend) {
 				trials = append(trials, v.Trial(dtype, n, uint(i*orderMasks+(k+d)%orderMasks)))
 			}
 			batch, outputs := reference.StackTrials(trials, (k+d)%3 == 0), operation.DefaultOutputs()
-			rows, cols := trials[0].Args.Operands["a"].Dims()
+			rows, cols := trials[0].Call.Operands["a"].Dims()
 			if batch.Operands == nil || rows > device.MaxBatchedOrder || rows*cols > device.MaxBatchedOrder*device.MaxBatchedOrder {
 				continue
 			}
@@ -76,7 +76,7 @@ func testBatchedPath(t *testing.T, b Backend) {
 					member = append(member, out.Member(1, i))
 				}
 				// Trial.Check takes the scalars of a single matrix, so this member's are written over those of a run alone.
-				want, _ := s.Run(t.Context(), v.Op, trial.Args)
+				want, _ := s.Run(t.Context(), v.Op, trial.Call)
 				if j := slices.Index(outputs, "logdet"); j >= 0 {
 					*want.Scalars.LogDet = api.Float(real(got.Outputs[j].At(i)))
 					if sign := got.Outputs[j+1].At(i); !(cmplx.Abs(sign-want.Scalars.Sign.Value) < math.Sqrt(dtype.Eps())*float64(n)) {

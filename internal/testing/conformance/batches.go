@@ -24,7 +24,7 @@ func testBatches(t *testing.T, b Backend) {
 		for d, dtype := range array.FloatTypes() {
 			var alone [members]reference.Call
 			for i := range alone {
-				alone[i] = v.Trial(dtype, n, uint(i*orderMasks)).Args
+				alone[i] = v.Trial(dtype, n, uint(i*orderMasks)).Call
 			}
 			batch, isBatch := reference.Call{Operands: maps.Clone(alone[0].Operands), Params: alone[0].Params}, false
 			for o, name := range slices.Sorted(maps.Keys(batch.Operands)) {

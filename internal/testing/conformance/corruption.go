@@ -63,7 +63,7 @@ func corruptEachCall(t *testing.T, b Backend, variants []reference.Variant) map[
 			failures := 0
 			for nth := 1; ; nth++ {
 				corrupter.nth = nth
-				r, err := s.Run(t.Context(), v.Op, trial.Args)
+				r, err := s.Run(t.Context(), v.Op, trial.Call)
 				fellBack := err == nil && !r.Outputs[0].DType.IsSingle() && r.Warned(api.WarnNotRefined)
 				if failedCheck(err) || fellBack {
 					caught[corrupter.corrupted] = true
@@ -72,10 +72,10 @@ func corruptEachCall(t *testing.T, b Backend, variants []reference.Variant) map[
 				if err == nil {
 					if _, wrong := trial.Check(r.Outputs, r.Scalars); wrong != nil {
 						t.Errorf("%s %v passed its check with %v in call %d, %s: %v",
-							v.Op, trial.Args.Params, value, nth, corrupter.corrupted, wrong)
+							v.Op, trial.Call.Params, value, nth, corrupter.corrupted, wrong)
 					}
 				} else if !failedCheck(err) && problem.From(err).Code != problem.NotPositiveDefinite {
-					t.Errorf("%s %v with %v in call %d, %s: %v", v.Op, trial.Args.Params, value, nth, corrupter.corrupted, err)
+					t.Errorf("%s %v with %v in call %d, %s: %v", v.Op, trial.Call.Params, value, nth, corrupter.corrupted, err)
 				}
 				// The job made fewer than nth calls, so every call has had its turn.
 				if corrupter.nth > 0 {
@@ -83,7 +83,7 @@ func corruptEachCall(t *testing.T, b Backend, variants []reference.Variant) map[
 				}
 			}
 			if failures == 0 {
-				t.Errorf("%s %v: no check failed", v.Op, trial.Args.Params)
+				t.Errorf("%s %v: no check failed", v.Op, trial.Call.Params)
 			}
 		}
 	}

@@ -17,7 +17,7 @@ func RunPaths(t *testing.T, b Backend, dtype array.DType) {
 			if c.Tiled {
 				s.TileBudget = 1
 			}
-			r, err := s.Run(t.Context(), c.Op, c.Args)
+			r, err := s.Run(t.Context(), c.Op, c.Call)
 			if err == nil {
 				_, err = c.Verify(r.Outputs, r.Steps[0])
 			}

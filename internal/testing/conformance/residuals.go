@@ -19,7 +19,7 @@ const orderMasks = 8
 func runTrial(s *optest.Runner, v reference.Variant, dtype array.DType, n int, fortran uint) {
 	s.T.Helper()
 	trial := v.Trial(dtype, n, fortran)
-	r, err := s.Run(s.T.Context(), v.Op, trial.Args)
+	r, err := s.Run(s.T.Context(), v.Op, trial.Call)
 	if err == nil {
 		_, err = trial.Check(r.Outputs, r.Scalars)
 	}
@@ -27,7 +27,7 @@ func runTrial(s *optest.Runner, v reference.Variant, dtype array.DType, n int, f
 		err = fmt.Errorf("its own check gave %v, and the warnings %v", r.Steps[0].Residual, r.Warnings)
 	}
 	if err != nil {
-		s.T.Errorf("%s %v, %s, n=%d, Fortran operands %03b: %v", v.Op, trial.Args.Params, dtype, n, fortran, err)
+		s.T.Errorf("%s %v, %s, n=%d, Fortran operands %03b: %v", v.Op, trial.Call.Params, dtype, n, fortran, err)
 	}
 }
 

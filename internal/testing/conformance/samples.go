@@ -47,7 +47,7 @@ func variantSamples(n int) (samples []sample) {
 		operation, _ := all.Ops().Find(v.Op)
 		samples = append(samples, sample{operation, func(dtype array.DType, i int) reference.Call {
 			// The bits above those for the operands' orders only seed the random values.
-			return v.Trial(dtype, n, uint(i*orderMasks)).Args
+			return v.Trial(dtype, n, uint(i*orderMasks)).Call
 		}})
 	}
 	return samples

@@ -43,12 +43,12 @@ func (s *Server) NewMix(orders ...int) *Mix {
 		for _, dtype := range array.FloatTypes() {
 			trial := v.Trial(dtype, orders[random.IntN(len(orders))], random.UintN(8))
 			query := url.Values{"format": {"npz"}}
-			for name, text := range trial.Args.Params {
+			for name, text := range trial.Call.Params {
 				query.Set(name, text)
 			}
 			var sent []array.Named
-			for _, name := range slices.Sorted(maps.Keys(trial.Args.Operands)) {
-				if a := trial.Args.Operands[name]; random.IntN(3) == 0 {
+			for _, name := range slices.Sorted(maps.Keys(trial.Call.Operands)) {
+				if a := trial.Call.Operands[name]; random.IntN(3) == 0 {
 					query.Set(name, s.Store(NPY(a)))
 				} else {
 					sent = append(sent, array.Named{Name: name, Array: a})

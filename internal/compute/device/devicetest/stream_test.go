@@ -57,14 +57,14 @@ func TestEveryFailureIsReportedAsItself(t *testing.T) {
 		trial := variant.Trial(array.Complex64, 4, uint(i%8))
 		// The second time through, the outputs are allocated first and the results copied into them, as in a batch.
 		if i >= len(reference.Variants()) {
-			trial.Args.Params["on_error"] = "continue"
+			trial.Call.Params["on_error"] = "continue"
 		}
 		operation, _ := all.Ops().Find(variant.Op)
 		inputs := map[string]plan.Input{}
-		for name, a := range trial.Args.Operands {
+		for name, a := range trial.Call.Operands {
 			inputs[name] = plan.Input{Array: a}
 		}
-		compiled, err := plan.Compile(all.Ops(), plan.Single(variant.Op, inputs, trial.Args.Params, operation.DefaultOutputs()), inputs)
+		compiled, err := plan.Compile(all.Ops(), plan.Single(variant.Op, inputs, trial.Call.Params, operation.DefaultOutputs()), inputs)
 		if err != nil {
 			t.Fatal(err)
 		}
