@@ -45,13 +45,15 @@ func TestDoctorReachesEveryKernel(t *testing.T) {
 			reached[kernelKey{name, dtype}] = true
 		}
 	}
+	// The doctor's panels are too tall for the smaller clusters of a MIG instance.
+	smallClusters := card.uses.clusterSize > 0 && openStream(t).clusterLimit(array.Float64) < maxClusterSize
 	for _, group := range kernelGroups() {
 		for _, key := range group.keys(features{blockedLU: true, bfloat16: true, clusterSize: maxClusterSize}) {
 			if key.name == "split_bf16x3" {
 				// It works on the single-precision factors of a double-precision job.
 				key.dtype = array.Promote(key.dtype, array.Float64)
 			}
-			if reached[key] != card.uses.launches(key.name) {
+			if reached[key] != card.uses.launches(key.name) && (key.name != "getf2_cluster" || !smallClusters) {
 				t.Errorf("%s: reached is %v", key.expression(), reached[key])
 			}
 		}
