@@ -14,6 +14,8 @@ import linalgd
 import service
 
 LATER_CALLS = 7
+# NumPy's threads spin for a moment after a large check, and would slow the next call.
+SETTLE_SECONDS = 0.3
 
 
 def checked_matmul_ms(gpu: linalgd.Client, a: NDArray[np.float64], b: NDArray[np.float64]) -> float:
@@ -55,14 +57,14 @@ def measure(options: argparse.Namespace, cache_state: str) -> None:
         first = checked_matmul_ms(gpu, a, b)
         times = []
         for _ in range(LATER_CALLS):
-            # NumPy's threads spin for a moment after the check, and would slow the next call.
-            time.sleep(0.3)
+            time.sleep(SETTLE_SECONDS)
             times.append(checked_matmul_ms(gpu, a, b))
         later = statistics.median(times)
         report(
             f"first `matmul` at {options.order}, after {options.wait:g} s",
             f"{first:.0f} ms, {first / later:.2f} times the later {later:.0f} ms",
         )
+        time.sleep(SETTLE_SECONDS)
         report("16×16 `matmul` later", small_call_times(gpu, 1))
 
 
