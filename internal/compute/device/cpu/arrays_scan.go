@@ -71,8 +71,12 @@ func maxAbs[T array.Float](data []T, c *columnRange) float64 {
 	var bits uint64
 	for j := c.left; j < c.right; j++ {
 		top, bottom := c.clip(j, 0, c.rows)
-		for i, end := j*c.stride+top, j*c.stride+bottom; i < end; i++ {
-			if v := load(&data[i]); isComplex[T]() {
+		if top >= bottom {
+			continue
+		}
+		column := data[j*c.stride+top : j*c.stride+bottom]
+		for i := range column {
+			if v := load(&column[i]); isComplex[T]() {
 				bits = max(bits, magnitudeBits(real(v)*real(v)+imag(v)*imag(v)))
 			} else {
 				bits = max(bits, magnitudeBits(real(v)))
@@ -194,21 +198,17 @@ func (b batch) FindAsymmetry(a device.View, shift, tolerance float64, out []floa
 // findAsymmetry reports the first asymmetric entry of each block that has one. It makes one report at a time.
 func (t typed[T]) findAsymmetry(a device.View, shift, tolerance float64, report func(member int, at device.Position)) {
 	var mu sync.Mutex
-	// search compares a block with the same block of the transpose.
-	search := func(t typed[T], transposed strided[T], top, left, rows, cols int) {
+	// search compares the block at (top, left) with the same block of the transpose.
+	search := func(t typed[T], block, transposed strided[T], top, left, rows, cols int) {
 		whole := t.view(a)
 		for m := range t.count {
 			var first device.Position
-			data, mirror := whole.data[m*whole.next:], transposed.data[m*transposed.next:]
+			diagonal := func(i int) *T { return &whole.data[m*whole.next+i*(a.Stride+1)] }
 			for j := range cols {
-				column, at := data[top+(left+j)*a.Stride:][:min(rows, left+j-top+1)], j*transposed.across
-				for i := range column {
-					v := load(&column[i])
-					difference := v - cmplx.Conj(load(&mirror[at+i*transposed.down]))
-					if difference == 0 {
-						continue
-					}
-					if isAsymmetric(v, difference, &data[(top+i)*(a.Stride+1)], &data[(left+j)*(a.Stride+1)], shift, tolerance) {
+				column := block.data[m*block.next+j*block.across:][:min(rows, left+j-top+1)]
+				mirror := transposed.data[m*transposed.next+j*transposed.across:]
+				for i := countSymmetric(column, mirror, transposed.down); i < len(column); i++ {
+					if isAsymmetric(&column[i], &mirror[i*transposed.down], diagonal(top+i), diagonal(left+j), shift, tolerance) {
 						keepFirst(&first, top+i, left+j)
 					}
 				}
@@ -221,21 +221,36 @@ func (t typed[T]) findAsymmetry(a device.View, shift, tolerance float64, report 
 		}
 	}
 	if a.Rows*a.Cols <= maxUnbufferedEntries {
-		search(t, t.matrix(a.Matrix().T()), 0, 0, a.Rows, a.Cols)
+		search(t, t.view(a), t.matrix(a.Matrix().T()), 0, 0, a.Rows, a.Cols)
 		return
 	}
 	for m := range t.count {
 		t := t.member(m)
 		t.forEachSquare(a, device.Upper, func(top, left, rows, cols int) {
-			var buffer square[T]
-			search(t, t.buffered(a.Matrix().T().Slice(top, left, rows, cols), &buffer), top, left, rows, cols)
+			var one, other square[T]
+			block, transposed := a.Matrix().Slice(top, left, rows, cols), a.Matrix().T().Slice(top, left, rows, cols)
+			search(t, t.buffered(block, &one), t.buffered(transposed, &other), top, left, rows, cols)
 		})
 	}
 }
 
-// isAsymmetric applies the test of device.Arrays.FindAsymmetry to the entry v = a[i,j], given a[i,i] and a[j,j].
-func isAsymmetric[T array.Float](v, difference complex128, ii, jj *T, shift, tolerance float64) bool {
+// countSymmetric counts the entries at the start of a column that are finite, and exactly the conjugates of their mirror images.
+func countSymmetric[T array.Float](column, mirror []T, step int) int {
+	for i := range column {
+		if v, image := load(&column[i]), load(&mirror[i*step]); real(v)-real(image) != 0 || imag(v)+imag(image) != 0 {
+			return i
+		}
+	}
+	return len(column)
+}
+
+// isAsymmetric applies the test of device.Arrays.FindAsymmetry to the entries a[i,j], a[j,i], a[i,i] and a[j,j].
+func isAsymmetric[T array.Float](ij, ji, ii, jj *T, shift, tolerance float64) bool {
+	difference := load(ij) - cmplx.Conj(load(ji))
+	if difference == 0 {
+		return false
+	}
 	gap := magnitude(difference)
 	root := func(diagonal *T) float64 { return math.Sqrt(math.Abs(real(load(diagonal)) + shift)) }
-	return !(gap <= math.MaxFloat64 && (gap <= tolerance*magnitude(v) || gap <= tolerance*root(ii)*root(jj)))
+	return !(gap <= math.MaxFloat64 && (gap <= tolerance*magnitude(load(ij)) || gap <= tolerance*root(ii)*root(jj)))
 }

@@ -76,6 +76,8 @@ const (
 	groupEntries = 8 << 10
 	// memberEntries is the cost of starting on a member, as a number of entries.
 	memberEntries = 8
+	// smallEntryCost is about how many times as long an entry of a small matrix takes as one of a large matrix.
+	smallEntryCost = 4
 	// minThreadedEntries is the size of matrix from which OpenBLAS may start threads of its own.
 	minThreadedEntries = 45 * 45
 )
@@ -88,7 +90,7 @@ func (b batch) run(work func(routines), views ...device.View) {
 	}
 	entries := memberEntries + maxEntries(views...)
 	routinesFor, groupSize := b.s.routinesFor(views), max(1, groupEntries/entries)
-	parallelFor(b.s.ctx, b.count, entries, func(from, to int) {
+	parallelFor(b.s.ctx, b.count, smallEntryCost*entries, func(from, to int) {
 		for first := from; first < to; first += groupSize {
 			work(routinesFor(group{first, min(groupSize, to-first), from}))
 		}

@@ -75,6 +75,9 @@ func magnitudeBits(x float64) uint64 { return math.Float64bits(x) &^ (1 << 63) }
 
 // magnitude is cmplx.Abs, but faster where the squares neither overflow nor underflow.
 func magnitude(v complex128) float64 {
+	if imag(v) == 0 {
+		return math.Abs(real(v))
+	}
 	if square := real(v)*real(v) + imag(v)*imag(v); isModerate(square) {
 		return math.Sqrt(square)
 	}

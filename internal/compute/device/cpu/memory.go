@@ -6,7 +6,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/internal/problem"
 )
@@ -77,14 +76,22 @@ func (s *stream) unmap(mapping []byte) {
 
 func (s *stream) Upload(dst device.View, src []byte) {
 	if !s.failed() && len(src) > 0 {
-		array.Copy(bytesOf(dst)[:len(src)], src)
+		s.copyBytes(bytesOf(dst)[:len(src)], src)
 	}
 }
 
 func (s *stream) Download(dst []byte, src device.View) {
 	if !s.failed() && len(dst) > 0 {
-		array.Copy(dst, bytesOf(src)[:len(dst)])
+		s.copyBytes(dst, bytesOf(src)[:len(dst)])
 	}
+}
+
+// copyBytes uses several threads, which also share the page faults of new memory.
+func (s *stream) copyBytes(dst, src []byte) {
+	const block = 4096
+	parallelFor(s.ctx, (len(src)+block-1)/block, block/8, func(from, to int) {
+		copy(dst[from*block:], src[from*block:min(to*block, len(src))])
+	})
 }
 
 func (s *stream) UploadTile(dst device.View, src []byte, stride int) {

@@ -165,7 +165,7 @@ func (b batch) CompareProbes(first, second device.View, out []float64) {
 	all := group{count: b.count}
 	x := stridedOf[complex128](first.Slice(0, 0, first.Rows, 2).Matrix(), all)
 	y := stridedOf[complex128](second.Slice(0, 0, first.Rows, 2).Matrix(), all)
-	parallelFor(b.s.ctx, b.count, memberEntries+4*first.Rows, func(from, to int) {
+	parallelFor(b.s.ctx, b.count, smallEntryCost*(memberEntries+4*first.Rows), func(from, to int) {
 		for m := from; m < to; m++ {
 			var largest uint64
 			for i := range first.Rows {

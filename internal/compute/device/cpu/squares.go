@@ -17,14 +17,17 @@ const (
 // square is the buffer, by columns.
 type square[T array.Float] [squareSide * squareSide]T
 
-// buffered returns a block of the group's first member with contiguous columns. If the block is transposed, that is a copy
-// in the buffer.
+// buffered copies a block of the group's first member to the buffer, and returns the copy.
 func (t typed[T]) buffered(block device.Matrix, buffer *square[T]) strided[T] {
 	src := t.matrix(block)
-	if !block.Transposed() {
-		return src
-	}
+	copied := strided[T]{data: buffer[:], down: 1, across: squareSide, conjugate: src.conjugate}
 	rows, cols := block.Dims()
+	if !block.Transposed() {
+		for j := range cols {
+			copy(buffer[j*squareSide:], src.data[j*src.across:][:rows])
+		}
+		return copied
+	}
 	row := func(i int) []T { return src.data[i*src.down:][:cols] }
 	i := 0
 	// Four rows at a time, so that their cache misses overlap.
@@ -40,7 +43,7 @@ func (t typed[T]) buffered(block device.Matrix, buffer *square[T]) strided[T] {
 			buffer[j*squareSide+i] = entry
 		}
 	}
-	return strided[T]{data: buffer[:], down: 1, across: squareSide, conjugate: src.conjugate}
+	return copied
 }
 
 // forEachSquare cuts v into squares and visits those that meet a part, which is Full or Upper, on several threads.
