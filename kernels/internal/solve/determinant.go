@@ -93,10 +93,11 @@ func ReportDeterminants(x *op.Exec, factor device.View, of func(i int, diagonal 
 		return
 	}
 	diagonals, outputs := x.DownloadDiagonal(factor), [...]array.Array{x.HostOutput("logdet"), x.HostOutput("sign"), x.HostOutput("det")}
-	diagonals.Spec = array.NewSpec(x.DType, x.Batch.Count, factor.Rows)
+	diagonals.Spec = array.NewSpec(x.DType, factor.Rows)
 	x.Batch.AfterSync(func() {
 		for i := range x.Batch.Count {
-			logdet, sign, det := of(i, diagonals.Member(1, i)).values()
+			diagonals.Offset = i * factor.Rows
+			logdet, sign, det := of(i, diagonals).values()
 			for k, value := range [...]complex128{complex(logdet, 0), sign, det} {
 				if outputs[k].Data != nil {
 					outputs[k].Set(i, value)
