@@ -1,6 +1,6 @@
 package cpu
 
-// The primitives of device.BLAS that work entry by entry.
+// The primitives of device.BLAS that need no library: Geam, which is dst = alpha·a + beta·b, and ColumnDots.
 
 import (
 	"github.com/linalgd/linalgd/internal/array"
@@ -103,7 +103,7 @@ func copyBlocks[T array.Float](count, rows, cols int, dst, src strided[T]) {
 	}
 }
 
-// copyEvery copies n entries that are the given distances apart.
+// copyEvery copies n entries that are the given distances apart. Inlined, its loop would run short of registers.
 //
 //go:noinline
 func copyEvery[T array.Float](n int, dst []T, dstStep int, src []T, srcStep int) {

@@ -1,5 +1,7 @@
 package cpu
 
+// The matrix product. A tiny one is plain loops, and any other goes to the library, which is OpenBLAS or gonum.
+
 import (
 	"math/cmplx"
 

@@ -1,5 +1,7 @@
 package cpu
 
+// The triangular solve. substitute reaches entries through after, which is pointer arithmetic without a bounds check.
+
 import (
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/device"

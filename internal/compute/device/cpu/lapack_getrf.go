@@ -78,7 +78,7 @@ func plainGetrf[T array.Float](count, rows, cols int, a strided[T], pivots strid
 		for j := range min(rows, cols) {
 			column, row := a.data[m*a.next+j*stride:][j:rows], after(corner, j)
 			subtractProduct(column, row, stride, after(corner, j*stride), 1, j, false)
-			below := firstLargest(column)
+			below := firstLargest(column) // how far below the diagonal the pivot is
 			pivots.data[m*pivots.next+j] = int32(j + below)
 			for k := range cols {
 				one, other := after(row, k*stride), after(row, k*stride+below)

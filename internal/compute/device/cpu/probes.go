@@ -102,11 +102,13 @@ func (p *probeProduct[T]) addBlock(top, bottom, left, right int) {
 func (p *probeProduct[T]) addRealBlock(top, bottom, left, right int) {
 	scale, absScale, shift, floor, slack := real(p.Scale), abs1(p.Scale), real(p.Shift), p.Floor, p.slack(left)
 	for m := range p.count {
+		// The first entries of this member's matrix and probes.
 		entries, x, y := &p.entries.data[m*p.entries.next], &p.x.data[m*p.x.next], &p.y.data[m*p.y.next]
 		for i := top; i < bottom; i++ {
 			var re, im, bound float64
 			from, to := p.band.clip(i, left, right)
-			for j, row, step, bounds := from, after(entries, i*p.entries.down), p.entries.across, after(x, p.x.across); j < to; j++ {
+			row, step, bounds := after(entries, i*p.entries.down), p.entries.across, after(x, p.x.across)
+			for j := from; j < to; j++ {
 				v := real(load(after(row, j*step)))
 				re += v * real(*after(x, j))
 				im += v * imag(*after(x, j))
