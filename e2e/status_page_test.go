@@ -105,6 +105,7 @@ func TestStatusPageShowsATenantItsOwnJobs(t *testing.T) {
 	physics := s.As(physicsToken).Post("gesv", `{"a": [[0]], "b": [1]}`).Problem().Job
 	page := openTab(t, s.URL, "status of 401")
 	page.do(chromedp.Navigate(s.URL))
+	page.expect("#sign-in", "It is kept until you log out")
 	page.logIn("wrong")
 	page.expect("#sign-in", "not one of this server's")
 	for _, c := range []struct{ token, name, own, other string }{

@@ -1,4 +1,4 @@
-// Talking to the server, and telling its errors from a throwUnreachable connection.
+// Talking to the server, and telling its errors from a lost connection.
 
 // Every path is relative to the page, so that the pages work under a proxy's path prefix.
 export const base = new URL(".", location.href);

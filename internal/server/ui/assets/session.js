@@ -8,7 +8,7 @@ const storageKey = `linalgd-token ${base.pathname}`;
 const input = make("input", { id: "token", type: "password", autocomplete: "off", placeholder: "Token", required: true });
 const errorMessage = make("p", { className: "bad", role: "alert", hidden: true });
 const form = make("form", { id: "sign-in", className: "card", hidden: true, onsubmit: submit },
-  make("label", { htmlFor: "token" }, "This server needs a token. It is savedToken until you log out or close this tab."),
+  make("label", { htmlFor: "token" }, "This server needs a token. It is kept until you log out or close this tab."),
   input, make("button", "primary", "Log in"), errorMessage);
 
 let needsToken = "needsToken" in document.body.dataset;
