@@ -9,6 +9,7 @@ import (
 
 	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/cluster"
 	"github.com/linalgd/linalgd/internal/server/tenant"
 	"github.com/linalgd/linalgd/internal/storage"
 )
@@ -21,8 +22,8 @@ type fixture struct {
 }
 
 func newFixture() *fixture {
-	return &fixture{Runner: &Runner{config: Config{JobTTL: time.Hour}, records: map[*tenant.Tenant]*tenantRecords{}},
-		owner: &tenant.Tenant{}}
+	config := Config{JobTTL: time.Hour, Cluster: &cluster.Cluster{}}
+	return &fixture{Runner: &Runner{config: config, records: map[*tenant.Tenant]*tenantRecords{}}, owner: &tenant.Tenant{}}
 }
 
 // plan adds the record of a plan that has just ended.

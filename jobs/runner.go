@@ -31,6 +31,7 @@ type Config struct {
 	Pool    *pool.Pool
 	Host    *storage.Arena
 	Store   *storage.Store
+	Cluster *cluster.Cluster
 	Metrics *metrics.Metrics
 	Log     *slog.Logger
 	// JobTTL is how long a job's record lasts after its end, unless its outputs or its own ttl keep it longer.
@@ -39,8 +40,6 @@ type Config struct {
 	FirstWait time.Duration
 	// MaxJobs bounds the jobs that are being received, queued or running.
 	MaxJobs int
-	// Cluster is nil for a server on its own.
-	Cluster *cluster.Cluster
 }
 
 // Runner admits and runs the jobs of one server.

@@ -33,7 +33,7 @@ type Config struct {
 	Log     *slog.Logger
 }
 
-// Cluster is one replica's view of the others. A nil Cluster is a server on its own.
+// Cluster is one replica's view of the others.
 type Cluster struct {
 	config    Config
 	transport *http.Transport
@@ -81,23 +81,16 @@ func (c *Cluster) Close() {
 }
 
 // Node is this replica's name, or "" if it has none.
-func (c *Cluster) Node() string {
-	if c == nil {
-		return ""
-	}
-	return c.config.Node
-}
+func (c *Cluster) Node() string { return c.config.Node }
 
 // IsAlone reports whether no peers have been configured.
-func (c *Cluster) IsAlone() bool {
-	return c == nil || c.config.Service == nil && len(c.config.Listed) == 0
-}
+func (c *Cluster) IsAlone() bool { return c.config.Service == nil && len(c.config.Listed) == 0 }
 
 // MarkStopping records that this replica is shutting down. Its peers learn that from their next probe.
 func (c *Cluster) MarkStopping() { c.stopping.Store(true) }
 
 // IsStopping reports whether MarkStopping has been called.
-func (c *Cluster) IsStopping() bool { return c != nil && c.stopping.Load() }
+func (c *Cluster) IsStopping() bool { return c.stopping.Load() }
 
 // Hosts are the host names that the peers use for this replica.
 func (c *Cluster) Hosts() (names []string) {
@@ -138,9 +131,6 @@ func (c *Cluster) peerNamed(name string) *Peer {
 }
 
 func (c *Cluster) allPeers() []*Peer {
-	if c.IsAlone() {
-		return nil
-	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return slices.SortedFunc(maps.Values(c.peers), func(a, b *Peer) int { return strings.Compare(a.Name, b.Name) })
