@@ -43,8 +43,39 @@ type Tenant struct {
 	// tenantCount is the number of names in the token file, or 0 without one.
 	tenantCount atomic.Int64
 
-	mu          sync.Mutex
-	quota, used Quota
+	mu    sync.Mutex
+	usage usage
+}
+
+// usage is what a tenant holds, and what it may hold.
+type usage struct{ used, quota Quota }
+
+func (u usage) fits(r Resource, amount int64) bool {
+	return u.quota[r] == 0 || u.used[r]+amount <= u.quota[r]
+}
+
+func (t *Tenant) snapshot() usage {
+	if t == nil {
+		return usage{}
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.usage
+}
+
+// Used is how much the tenant holds.
+func (t *Tenant) Used(r Resource) int64 { return t.snapshot().used[r] }
+
+// Quota is how much the tenant may hold.
+func (t *Tenant) Quota() Quota { return t.snapshot().quota }
+
+// Fits reports whether the tenant would be within its quota with this much more.
+func (t *Tenant) Fits(r Resource, amount int64) bool { return t.snapshot().fits(r, amount) }
+
+// HostBytes is the host memory that the tenant holds or is waiting for: that of its requests, and of its matrices.
+func (t *Tenant) HostBytes() int64 {
+	used := t.snapshot().used
+	return used[Bytes] - used[Stored] + used[Resident]
 }
 
 // Take adds an amount to the tenant's use, or returns an error if that would exceed its quota.
@@ -54,47 +85,31 @@ func (t *Tenant) Take(r Resource, amount int64) error {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if amount != 0 && !t.fits(r, amount) {
-		return t.quotaError(r, amount)
+	if amount != 0 && !t.usage.fits(r, amount) {
+		return t.usage.quotaError(t.Name, r, amount)
 	}
-	t.used[r] += amount
+	t.usage.used[r] += amount
 	return nil
-}
-
-// Fits reports whether the tenant would be within its quota with this much more.
-func (t *Tenant) Fits(r Resource, amount int64) bool {
-	if t == nil {
-		return true
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.fits(r, amount)
-}
-
-func (t *Tenant) fits(r Resource, amount int64) bool {
-	return t.quota[r] == 0 || t.used[r]+amount <= t.quota[r]
 }
 
 // QuotaError is the error that Take would return for an amount that does not fit.
 func (t *Tenant) QuotaError(r Resource, amount int64) *problem.Problem {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.quotaError(r, amount)
+	return t.snapshot().quotaError(t.Name, r, amount)
 }
 
-func (t *Tenant) quotaError(r Resource, amount int64) *problem.Problem {
+func (u usage) quotaError(name string, r Resource, amount int64) *problem.Problem {
 	refuse := func(format string, args ...any) *problem.Problem {
-		return problem.New(problem.QuotaExceeded, "tenant %s "+format, append([]any{t.Name}, args...)...).
+		return problem.New(problem.QuotaExceeded, "tenant %s "+format, append([]any{name}, args...)...).
 			WithHint("Retry when other jobs and requests have ended.")
 	}
-	switch used := t.used[r]; r {
+	switch used := u.used[r]; r {
 	case Bytes:
 		return refuse("needs %s more, but holds %s of its quota of %s (--tenant-bytes, or bytes= in the token file)",
-			array.FormatBytes(amount), array.FormatBytes(used), array.FormatBytes(t.quota[r]))
+			array.FormatBytes(amount), array.FormatBytes(used), array.FormatBytes(u.quota[r]))
 	case Jobs:
 		return refuse("has %d jobs queued or running, which is its quota (--tenant-jobs, or jobs= in the token file)", used)
 	case Matrices:
-		return refuse("has %d stored matrices, and its quota is %d, half of --max-matrices", used, t.quota[r])
+		return refuse("has %d stored matrices, and its quota is %d, half of --max-matrices", used, u.quota[r])
 	default:
 		return refuse("has %d requests under way, which is its quota, half of --max-connections", used)
 	}
@@ -116,42 +131,12 @@ func (t *Tenant) Add(r Resource, amount int64) {
 	if t != nil {
 		t.mu.Lock()
 		defer t.mu.Unlock()
-		t.used[r] += amount
+		t.usage.used[r] += amount
 	}
-}
-
-// Used is how much the tenant holds.
-func (t *Tenant) Used(r Resource) int64 {
-	if t == nil {
-		return 0
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.used[r]
-}
-
-// HostBytes is the host memory that the tenant holds or is waiting for: that of its requests, and of its matrices.
-func (t *Tenant) HostBytes() int64 {
-	if t == nil {
-		return 0
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.used[Bytes] - t.used[Stored] + t.used[Resident]
-}
-
-// Quota is how much the tenant may hold.
-func (t *Tenant) Quota() Quota {
-	if t == nil {
-		return Quota{}
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.quota
 }
 
 func (t *Tenant) setQuota(quota Quota) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.quota = quota
+	t.usage.quota = quota
 }
