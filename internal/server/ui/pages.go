@@ -29,13 +29,11 @@ func Status(needsToken bool) http.HandlerFunc {
 	if needsToken {
 		page = bytes.Replace(page, []byte("<body>"), []byte("<body data-needs-token>"), 1)
 	}
-	return newStaticFile("text/html", page).ServeHTTP
+	return staticFile("text/html", page)
 }
 
 // Docs serves the API reference, which its scripts draw from openapi.yaml.
-func Docs() http.HandlerFunc {
-	return newStaticFile("text/html", must(embedded.ReadFile("docs.html"))).ServeHTTP
-}
+func Docs() http.HandlerFunc { return staticFile("text/html", must(embedded.ReadFile("docs.html"))) }
 
 // Assets returns a handler for each script, style sheet, image and data file that the pages load, by file name.
 func Assets() map[string]http.Handler {
@@ -45,39 +43,32 @@ func Assets() map[string]http.Handler {
 	}
 	mediaTypes := map[string]string{".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 	for _, entry := range must(embedded.ReadDir("assets")) {
-		assets[entry.Name()] = newStaticFile(mediaTypes[path.Ext(entry.Name())], must(embedded.ReadFile("assets/"+entry.Name())))
+		assets[entry.Name()] = staticFile(mediaTypes[path.Ext(entry.Name())], must(embedded.ReadFile("assets/"+entry.Name())))
 	}
 	return assets
 }
 
 // lazyJSON serves value() as JSON. It calls value at the first request, so that the server's start does not wait for it.
 func lazyJSON(value func() any) http.HandlerFunc {
-	build := sync.OnceValue(func() *staticFile { return newStaticFile("application/json", must(json.Marshal(value()))) })
+	build := sync.OnceValue(func() http.Handler { return staticFile("application/json", must(json.Marshal(value()))) })
 	return func(w http.ResponseWriter, r *http.Request) { build().ServeHTTP(w, r) }
 }
 
-// staticFile serves fixed content, with an ETag and the pages' security headers.
-type staticFile struct {
-	mediaType, etag string
-	content         []byte
-}
-
-// newStaticFile takes the media type as an argument, because the system's MIME table may lack an extension or map it wrongly.
-func newStaticFile(mediaType string, content []byte) *staticFile {
-	return &staticFile{mediaType: mediaType + "; charset=utf-8", etag: fmt.Sprintf(`W/"%.8x"`, sha256.Sum256(content)), content: content}
-}
-
-func (f *staticFile) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	for name, value := range map[string]string{
-		"Content-Type": f.mediaType, "Content-Security-Policy": contentSecurityPolicy, "X-Content-Type-Options": "nosniff",
-		"Referrer-Policy": "no-referrer", "Cache-Control": "no-cache", "ETag": f.etag,
-	} {
-		w.Header().Set(name, value)
+// staticFile serves fixed content, with an ETag and the pages' security headers. It takes the media type as an argument, because
+// the system's MIME table may lack an extension or map it wrongly.
+func staticFile(mediaType string, content []byte) http.HandlerFunc {
+	headers := map[string]string{
+		"Content-Type": mediaType + "; charset=utf-8", "Cache-Control": "no-cache", "ETag": fmt.Sprintf(`W/"%.8x"`, sha256.Sum256(content)),
+		"Content-Security-Policy": contentSecurityPolicy, "X-Content-Type-Options": "nosniff", "Referrer-Policy": "no-referrer",
 	}
-	// Only If-None-Match is passed on. ServeContent would answer a bad Range or If-Match with an error that is not a problem document.
-	withoutRange := r.Clone(r.Context())
-	withoutRange.Header = http.Header{"If-None-Match": r.Header["If-None-Match"]}
-	http.ServeContent(w, withoutRange, "", time.Time{}, bytes.NewReader(f.content))
+	return func(w http.ResponseWriter, r *http.Request) {
+		for name, value := range headers {
+			w.Header().Set(name, value)
+		}
+		// Only If-None-Match is passed on. ServeContent would answer a bad Range or If-Match with an error that is not a problem.
+		withoutRange := &http.Request{Method: r.Method, Header: http.Header{"If-None-Match": r.Header["If-None-Match"]}}
+		http.ServeContent(w, withoutRange, "", time.Time{}, bytes.NewReader(content))
+	}
 }
 
 // must panics on an error. It is used only on embedded data, where an error is a bug.
