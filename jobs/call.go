@@ -12,7 +12,7 @@ import (
 	"github.com/linalgd/linalgd/internal/server/tenant"
 )
 
-// Do runs a call of one operation, such as POST /v1/potrf, and cancels it if ctx ends. load reads the parameters and operands.
+// Do runs a call of one operation, such as POST /v1/potrf, and cancels it if ctx ends. load fills in the call and completes it.
 // deliver sends the outputs, whose memory is valid until it returns. An error is a *problem.Problem, already logged and counted.
 func (r *Runner) Do(
 	ctx context.Context, owner *tenant.Tenant, operation op.Op, load func(*request.Call) error, deliver func(*api.Job, []array.Named),
@@ -25,9 +25,6 @@ func (r *Runner) Do(
 	call := request.New(jobCtx, r.server, memory, operation)
 	if err == nil {
 		err = load(call)
-	}
-	if err == nil {
-		err = call.Complete()
 	}
 	// A call that has been refused gets a record too.
 	r.mu.Lock()

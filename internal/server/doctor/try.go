@@ -26,20 +26,21 @@ func tryAll(ctx context.Context, runner *jobs.Runner, device string, cases []ref
 	return worst, nil
 }
 
+// try runs one case as a job, and checks its outputs against the reference.
 func try(ctx context.Context, runner *jobs.Runner, device string, c reference.Case) (residual float64, wrong error) {
 	operation, err := all.Ops().Find(c.Op)
 	if err != nil {
 		return 0, err
 	}
 	var call *request.Call
-	judge := func(job *api.Job, named []array.Named) {
+	verify := func(job *api.Job, named []array.Named) {
 		outputs := make([]array.Array, len(named))
 		for i := range named {
 			outputs[i] = named[i].Array
 		}
 		for i, m := range call.StoredOutputs {
 			outputs[i].Data = slices.Concat(slices.Collect(m.Unpacked(m.Data, 0, m.Bytes()))...)
-			// It has no file, so this cannot fail.
+			// Remove fails only for a matrix that is on disk.
 			_ = m.Remove()
 		}
 		if residual, wrong = c.Verify(outputs, job.Steps[0]); wrong == nil && job.Attempts > 1 {
@@ -49,7 +50,7 @@ func try(ctx context.Context, runner *jobs.Runner, device string, c reference.Ca
 	if err := runner.Do(ctx, &tenant.Tenant{Name: "doctor"}, operation, func(r *request.Call) error {
 		call = r
 		return load(r, device, c)
-	}, judge); err != nil {
+	}, verify); err != nil {
 		return 0, err
 	}
 	return residual, wrong
@@ -71,7 +72,7 @@ func load(call *request.Call, device string, c reference.Case) error {
 	}
 	err := call.Complete()
 	if c.Tiled {
-		// Otherwise only a product of about a gigabyte would be.
+		// Force tiling, which the server would choose only for a product of about a gigabyte.
 		call.Work.PrefersTiles, call.Work.PeakBytes = true, call.Work.MinTiledBytes
 	}
 	return err

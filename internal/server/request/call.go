@@ -20,8 +20,7 @@ type Call struct {
 	Op op.Op
 
 	// unnamed has the operands that the query has not given. Arrays that come without a name are taken as these, in order.
-	unnamed   []string
-	validated bool
+	unnamed []string
 }
 
 // New starts a call whose memory comes from an account.
@@ -97,7 +96,7 @@ func (c *Call) Array(name string, spec array.Spec) (array.Array, error) {
 		return c.allocateInput(operand, spec)
 	}
 	c.Inputs[operand] = plan.Input{Array: array.Array{Spec: spec}}
-	extents, err := c.complete(spec.Bytes())
+	extents, err := c.compileAndAdmit(spec.Bytes())
 	if err != nil {
 		return array.Array{}, err
 	}
@@ -128,23 +127,19 @@ func (c *Call) resolve(name string) (string, error) {
 	return operand, nil
 }
 
-// Complete checks the call as a whole and admits its outputs, unless that has been done.
+// Complete checks the call as a whole and admits its outputs, unless Array has admitted them. Call it once the body has been read.
 func (c *Call) Complete() error {
-	if c.validated {
-		return nil
-	}
 	defer c.memory.ReleaseReserved()
 	if c.Outputs == nil {
-		if _, err := c.complete(); err != nil {
+		if _, err := c.compileAndAdmit(); err != nil {
 			return err
 		}
 	}
-	c.validated = true
 	return c.compiled.Validate(c.Inputs)
 }
 
-// complete compiles the call and admits its outputs. It takes memory of each of these sizes along with theirs, and returns it.
-func (c *Call) complete(sizes ...int64) ([][]byte, error) {
+// compileAndAdmit takes memory of each of these sizes along with that of the outputs, and returns it.
+func (c *Call) compileAndAdmit(sizes ...int64) ([][]byte, error) {
 	params := map[string]string{}
 	for _, p := range c.Op.StepParams() {
 		if text, given := c.given[p.Name]; given {
@@ -152,17 +147,13 @@ func (c *Call) complete(sizes ...int64) ([][]byte, error) {
 		}
 	}
 	c.Definition = plan.Single(c.Op.Name, c.Inputs, params, c.OutputNames())
-	retention, err := c.Retention()
 	c.Definition.Stores = c.Stores()
-	if err == nil {
-		err = c.compile()
-	}
-	switch {
-	case err != nil:
+	retention, err := c.Retention()
+	if err != nil {
 		return nil, err
-	case c.Definition.Stores:
-		return c.admit(c.OutputNames(), &retention, sizes...)
-	default:
+	}
+	if !c.Stores() {
 		return c.admit(c.OutputNames(), nil, sizes...)
 	}
+	return c.admit(c.OutputNames(), &retention, sizes...)
 }

@@ -61,10 +61,13 @@ func (j *Job) compile() (err error) {
 	return j.server.CheckFits(j.Device(), j.Work)
 }
 
-// admit takes host memory for the outputs, which have these names, and for copies of the inputs that other replicas hold,
-// which it then fetches. It also takes and returns memory of each of sizes. All of that is one claim, since two jobs that
-// each held a part could wait for each other for ever. With a retention, the outputs become stored matrices.
+// admit compiles the job. It takes host memory for the outputs, which have these names, and for copies of the inputs that other
+// replicas hold, which it then fetches. It also takes and returns memory of each of sizes. All of that is one allocation, since two
+// jobs that each held a part could wait for each other for ever. With a retention, the outputs become stored matrices.
 func (j *Job) admit(names []string, retention *storage.Retention, sizes ...int64) ([][]byte, error) {
+	if err := j.compile(); err != nil {
+		return nil, err
+	}
 	if retention != nil {
 		if err := j.server.Store.CheckCapacity(j.memory.Owner(), *retention, j.compiled.Outputs...); err != nil {
 			return nil, err

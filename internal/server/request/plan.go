@@ -132,11 +132,8 @@ func (p *Plan) Complete(uncollected time.Duration) error {
 		retention.TTL = uncollected
 	}
 	p.applyToSteps(op.Verify().Name)
-	if err = p.compile(); err == nil {
-		_, err = p.admit(p.Definition.Outputs, &retention)
+	if _, err := p.admit(p.Definition.Outputs, &retention); err != nil {
+		return err
 	}
-	if err == nil {
-		err = p.compiled.Validate(p.Inputs)
-	}
-	return err
+	return p.compiled.Validate(p.Inputs)
 }
