@@ -128,10 +128,7 @@ func (h *handler) sendFile(w http.ResponseWriter, r *http.Request, f matrixFile,
 
 // sendEncoded sends a ready matrix as npz, JSON, CSV or Matrix Market. Their writers need every element, so a triangle is unpacked first.
 func (h *handler) sendEncoded(w http.ResponseWriter, r *http.Request, f matrixFile) error {
-	whole := array.Array{Spec: f.Spec}
-	if r.Method == http.MethodGet {
-		whole.Data = f.Data
-	}
+	whole := array.Array{Spec: f.Spec, Data: f.Data}
 	if r.Method == http.MethodGet && f.IsPacked() {
 		memory := h.Host.NewAccount(tenantOf(r))
 		defer memory.Release()

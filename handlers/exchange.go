@@ -26,8 +26,8 @@ type exchange struct {
 	peeked []byte
 	// received counts the bytes that have been read from body.
 	received int64
-	// readStarted is set by the first read, readEnded by EOF or an error, and readFailed by an error alone.
-	readStarted, readEnded, readFailed bool
+	// readEnded is set by EOF or an error, and readFailed by an error alone.
+	readEnded, readFailed bool
 	// interrupted is set by interruptRead.
 	interrupted atomic.Bool
 	// slack is how much further the client may fall behind its minimum speed. See stall.go.
@@ -75,7 +75,7 @@ func (h *handler) observe(next http.Handler) http.Handler {
 			panic(http.ErrAbortHandler)
 		}
 		// A client that sent Expect: 100-continue sends no body unless the handler has started to read it.
-		if duplex && !x.readEnded && (x.readStarted || r.Header.Get("Expect") == "") {
+		if duplex && !x.readEnded && (x.received > 0 || r.Header.Get("Expect") == "") {
 			x.discardBody()
 		}
 	})

@@ -1,8 +1,6 @@
 package handlers
 
 import (
-	"cmp"
-
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/plan"
 	"github.com/linalgd/linalgd/internal/problem"
@@ -25,12 +23,6 @@ type Limits struct {
 	UploadRate int64
 	// Connections is the number that may be open. The package listener counts them.
 	Connections int
-}
-
-func (c Config) withDefaults() Config {
-	c.Limits.Body = cmp.Or(c.Limits.Body, 4*c.Host.Size())
-	c.Limits.Decompressed = cmp.Or(c.Limits.Decompressed, c.Host.Size())
-	return c
 }
 
 func (l Limits) bodyTooLarge() error {

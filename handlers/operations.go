@@ -28,13 +28,11 @@ func (h *handler) runOperation(operation op.Op) handlerFunc {
 				h.Log.Info("reply cut short", "job", job.ID, "error", err)
 			}
 		}
-		// The runner has logged the problem, so it is written here and not returned.
-		if err := h.Runner.Do(r.Context(), tenantOf(r), operation, load, deliver); err != nil {
-			p := problem.From(err)
-			x.jobID = p.Job
-			writeProblem(w, p)
+		err := h.Runner.Do(r.Context(), tenantOf(r), operation, load, deliver)
+		if err != nil {
+			x.jobID = problem.From(err).Job
 		}
-		return nil
+		return err
 	}
 }
 

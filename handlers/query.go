@@ -46,16 +46,14 @@ func parseQuery(r *http.Request, known ...op.Param) (request.Settings, error) {
 // parseCursor reads ?limit= and ?cursor=, which choose a page of a list.
 func parseCursor(r *http.Request) (paging.Cursor, error) {
 	const defaultLimit, maxLimit = 100, 1000
-	count := func(text string) uint64 {
+	positive := func(text string) bool {
 		n, err := strconv.ParseUint(text, 10, 64)
-		if err != nil {
-			return 0
-		}
-		return n
+		return err == nil && n > 0
 	}
-	positive := func(text string) bool { return count(text) > 0 }
 	s, err := parseQuery(r, op.String("limit", "a positive whole number", positive),
 		op.String("cursor", "the next of an earlier reply", func(text string) bool { return text == "" || positive(text) }))
-	limit := min(cmp.Or(count(s.Text("limit")), defaultLimit), maxLimit)
-	return paging.Cursor{Before: cmp.Or(count(s.Text("cursor")), math.MaxUint64), Limit: int(limit)}, err
+	// A parameter that is absent parses as 0.
+	limit, _ := strconv.ParseUint(s.Text("limit"), 10, 64)
+	before, _ := strconv.ParseUint(s.Text("cursor"), 10, 64)
+	return paging.Cursor{Before: cmp.Or(before, math.MaxUint64), Limit: int(min(cmp.Or(limit, defaultLimit), maxLimit))}, err
 }

@@ -7,6 +7,7 @@
 package handlers
 
 import (
+	"cmp"
 	"log/slog"
 	"net/http"
 	"slices"
@@ -54,7 +55,9 @@ type handler struct {
 
 // New returns the handler of every route.
 func New(config Config) http.Handler {
-	h := &handler{config.withDefaults(), all.Ops()}
+	config.Limits.Body = cmp.Or(config.Limits.Body, 4*config.Host.Size())
+	config.Limits.Decompressed = cmp.Or(config.Limits.Decompressed, config.Host.Size())
+	h := &handler{config, all.Ops()}
 	router := chi.NewRouter()
 	router.Use(h.observe, h.authorize)
 	for _, operation := range h.ops {

@@ -100,10 +100,10 @@ func (h *handler) routeJob(w http.ResponseWriter, r *http.Request) (bool, error)
 	}
 	here := h.load()
 	job, err := h.peekJob(r, here)
-	switch {
-	case err != nil:
+	if err != nil {
 		return false, err
-	case key == "":
+	}
+	if key == "" {
 		return offer(w, r, h.Cluster.Place(r.Context(), job, here))
 	}
 	routes := h.Cluster.PlaceKeyed(r.Context(), key, job, here)

@@ -98,7 +98,6 @@ func (x *exchange) readFromClient(p []byte) (int, error) {
 	stop()
 	rate := max(x.Limits.UploadRate, x.pressureRate())
 	x.updateSlack(start, n, rate)
-	x.readStarted = true
 	x.received += int64(n)
 	if x.received > x.Limits.Body {
 		x.readFailed = true

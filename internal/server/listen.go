@@ -25,7 +25,7 @@ func listen(opts options, log *slog.Logger) (socket net.Listener, url string, er
 	switch {
 	case err != nil:
 		return nil, "", problem.New(problem.Internal, "%v", err).WithHint(hint)
-	case isLoopback(address):
+	case address.IP.IsLoopback():
 	case opts.allowAnonymous:
 		log.Warn("listening beyond loopback without tokens: anyone who can reach this address can run jobs, and use every stored matrix")
 	case opts.TokenFile == "":
@@ -43,8 +43,6 @@ func listen(opts options, log *slog.Logger) (socket net.Listener, url string, er
 	return socket, "http://" + socket.Addr().String(), nil
 }
 
-func isLoopback(address net.Addr) bool { return address.(*net.TCPAddr).IP.IsLoopback() }
-
 // hostNames lists the values of the Host header that a server without tokens answers to. Beyond loopback it includes
 // the names of local networks, which nobody can register in the public DNS.
 func hostNames(opts options, address net.Addr) []string {
@@ -55,7 +53,7 @@ func hostNames(opts options, address net.Addr) []string {
 	if name, err := os.Hostname(); err == nil {
 		names = append(names, name)
 	}
-	if !isLoopback(address) {
+	if !address.(*net.TCPAddr).IP.IsLoopback() {
 		names = append(names, handlers.UndottedHosts, "*.local", "*.internal", "*.svc")
 	}
 	return names
