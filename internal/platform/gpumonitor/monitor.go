@@ -30,7 +30,7 @@ const (
 type Monitor struct {
 	log     *slog.Logger
 	stop    context.CancelFunc
-	running sync.WaitGroup
+	stopped chan struct{}
 	// first is closed at the first reading, or the first failure.
 	first     chan struct{}
 	firstOnce sync.Once
@@ -47,8 +47,12 @@ type Monitor struct {
 // Watch keeps a reader running until Close. command is a program that calls Read.
 func Watch(command []string, log *slog.Logger) *Monitor {
 	ctx, stop := context.WithCancel(context.Background())
-	m := &Monitor{log: log, stop: stop, first: make(chan struct{}), xids: map[string]map[int]int{}, instances: map[string]string{}}
-	m.running.Go(func() {
+	m := &Monitor{
+		log: log, stop: stop, stopped: make(chan struct{}), first: make(chan struct{}),
+		xids: map[string]map[int]int{}, instances: map[string]string{},
+	}
+	go func() {
+		defer close(m.stopped)
 		for backoff := period / 8; ; backoff = min(2*backoff, maxBackoff) {
 			failure := m.runReader(ctx, command)
 			if ctx.Err() == nil {
@@ -60,7 +64,7 @@ func Watch(command []string, log *slog.Logger) *Monitor {
 			case <-time.After(backoff):
 			}
 		}
-	})
+	}()
 	return m
 }
 
@@ -70,13 +74,8 @@ func (m *Monitor) Close() {
 		return
 	}
 	m.stop()
-	ended := make(chan struct{})
-	go func() {
-		m.running.Wait()
-		close(ended)
-	}()
 	select {
-	case <-ended:
+	case <-m.stopped:
 	case <-time.After(staleAfter):
 	}
 }
