@@ -51,7 +51,7 @@ func requestedPacking(spec array.Spec, params request.Settings) (array.Packing, 
 // beginUpload serves POST /v1/uploads.
 func (h *handler) beginUpload(w http.ResponseWriter, r *http.Request) error {
 	var req api.UploadRequest
-	params, err := parseQuery(r, request.TTL(), request.SoftTTL(), request.Persist(), request.Near(), request.Device(), triangleParam())
+	params, err := parseQuery(r, append(request.RetentionParams(), request.Near(), request.Device(), triangleParam())...)
 	if err == nil {
 		err = readJSONObject(r, `{"dtype", "shape"} with any of order, triangle, prefetch, device, ttl, soft_ttl and persist`, &req)
 	}

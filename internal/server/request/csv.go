@@ -56,11 +56,6 @@ func IsCSVParam(name, text string) bool {
 	return found
 }
 
-func (s Settings) takesCSV() bool {
-	_, takes := s.known.Find("sep")
-	return takes
-}
-
 // checkBeforeFile refuses a CSV parameter that comes after a file that it applies to.
 func (s Settings) checkBeforeFile(name, operand string) error {
 	if operand == "" && len(s.csvRead) > 0 || s.csvRead[operand] {

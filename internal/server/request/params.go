@@ -22,11 +22,9 @@ func Device() op.Param {
 // TTL is the parameter that says how long a matrix lasts after its last use.
 func TTL() op.Param { return positiveSeconds("ttl") }
 
-// SoftTTL is the parameter that keeps a matrix past its ttl, until its memory is needed.
-func SoftTTL() op.Param { return op.Bool("soft_ttl") }
-
-// Persist is the parameter that keeps a matrix on disk, with no ttl.
-func Persist() op.Param { return op.Bool("persist") }
+// RetentionParams lists the parameters that say how long a matrix is kept. soft_ttl keeps it past its ttl, until its memory is
+// needed, and persist keeps it on disk, with no ttl.
+func RetentionParams() op.Params { return op.Params{TTL(), op.Bool("soft_ttl"), op.Bool("persist")} }
 
 // Near is the parameter that puts a new matrix on the replica that holds another id.
 func Near() op.Param {
@@ -56,7 +54,7 @@ func positiveSeconds(name string) op.Param {
 
 // jobParams lists the parameters that both a call and a plan take.
 func jobParams() op.Params {
-	return op.Params{op.Bool("store"), TTL(), SoftTTL(), Persist(), Device(), positiveSeconds("timeout")}
+	return slices.Concat(op.Params{op.Bool("store")}, RetentionParams(), op.Params{Device(), positiveSeconds("timeout")})
 }
 
 // Params lists an operation's own parameters, then those that every call takes.
@@ -67,5 +65,5 @@ func Params(operation op.Op) op.Params {
 
 // UploadParams lists the parameters of a request that stores its body.
 func UploadParams() op.Params {
-	return append(op.Params{TTL(), SoftTTL(), Persist(), Near()}, CSVParams()...)
+	return slices.Concat(RetentionParams(), op.Params{Near()}, CSVParams())
 }

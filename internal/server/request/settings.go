@@ -35,7 +35,8 @@ func NewSettings(known ...op.Param) Settings {
 // SetParam checks and takes one parameter.
 func (s Settings) SetParam(name, text string) error {
 	param, known := s.known.Find(name)
-	if csvParam, operand, isCSV := findCSVParam(name); isCSV && s.takesCSV() {
+	_, takesCSV := s.known.Find("sep")
+	if csvParam, operand, isCSV := findCSVParam(name); isCSV && takesCSV {
 		if err := s.checkBeforeFile(name, operand); err != nil {
 			return err
 		}
