@@ -174,7 +174,7 @@ func (s *Store) find(owner *tenant.Tenant, id string) (*Matrix, error) {
 }
 
 func (s *Store) unknownError(id string) error {
-	if s.ids.IsPersistent(id) && !s.CanPersist() {
+	if origin, _ := ids.Parse(id); origin.Persistent && !s.CanPersist() {
 		return s.ids.Unknown(id, "Its id is that of a persisted matrix, but this server was started without --data-dir.")
 	}
 	return s.ids.Unknown(id, "It may have been deleted, its ttl may have passed, or its job may have failed. "+

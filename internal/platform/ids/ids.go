@@ -86,11 +86,6 @@ func (s Source) NewPersistent() string {
 	return s.prefix + withChecksum(persistentBoot) + random() + s.suffix
 }
 
-// IsPersistent reports whether NewPersistent made an id.
-func (s Source) IsPersistent(id string) bool {
-	return strings.HasPrefix(id, s.prefix+withChecksum(persistentBoot))
-}
-
 // Unknown is the error for an id that does not exist. It is Gone if the id is from before a restart. Otherwise it is NotFound,
 // and why is the hint, which should say how such things come to be deleted.
 func (s Source) Unknown(id, why string) *problem.Problem {
