@@ -80,7 +80,8 @@ func (s Settings) ReadFile(src codec.Source, operand string, sink codec.Sink) (c
 		return nil
 	}
 	src.CSV = csv.Options{
-		Sep: separator(s.given[nameOf("sep")]), Decimal: decimalMark(s.given[nameOf("decimal")]), Header: flag("header"), Index: flag("index"),
+		Sep: separator(s.given[nameOf("sep")]), Decimal: decimalMark(s.given[nameOf("decimal")]),
+		Header: flag("header"), Index: flag("index"),
 	}
 	format, err := codec.Read(src, sink)
 	if format == codec.CSV {

@@ -48,7 +48,8 @@ func (j *Job) compile() (err error) {
 	}
 	for _, name := range []string{"soft_ttl", "persist"} {
 		if j.values.Bool(name) && !j.Definition.Stores {
-			return problem.New(problem.BadRequest, "%s is true, but nothing is stored", name).WithHint("Pass store=true, or leave %s out.", name)
+			return problem.New(problem.BadRequest, "%s is true, but nothing is stored", name).
+				WithHint("Pass store=true, or leave %s out.", name)
 		}
 	}
 	if err := j.useStored(); err != nil {
