@@ -122,7 +122,7 @@ def test_ctrl_c_before_the_jobs_id_has_come(gpu, monkeypatch):
 
 
 # The server gives a caller 10 s to begin waiting for its job. Each of these jobs runs for longer than that.
-@pytest.mark.parametrize("call", ["plan.run(batch)", "plan.run(large)", "gpu.posv([[1.0]], np.ones((10**7, 1, 1)))"])
+@pytest.mark.parametrize("call", ["plan.run(batch)", "plan.run(large)", "gpu.gemm(rows, columns)"])
 def test_killing_the_caller_cancels_the_job(call):
     script = f"""
 import numpy as np, linalgd
@@ -132,6 +132,7 @@ batch = plan.gemm(np.ones((200_000, 1, 1)), [[1.0]])
 for _ in range(1000):
     batch = plan.inv(batch)
 large = plan.matmul(batch, np.ones((1, 3)))
+rows, columns = np.ones((4000, 1, 1, 2000)), np.ones((4000, 2000, 1))
 {call}
 """
     with serving() as url, linalgd.connect(url) as gpu, running(script, url) as caller:
