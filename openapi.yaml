@@ -70,11 +70,11 @@ paths:
         - name: transa
           in: query
           description: "op(a): `n` leaves it as it is, `t` transposes it, and `c` conjugates and transposes it. The default is `n`."
-          schema: {type: string, enum: ["n","t","c"]}
+          schema: {type: string, enum: ["n", "t", "c"]}
         - name: transb
           in: query
           description: "op(b): `n` leaves it as it is, `t` transposes it, and `c` conjugates and transposes it. The default is `n`."
-          schema: {type: string, enum: ["n","t","c"]}
+          schema: {type: string, enum: ["n", "t", "c"]}
         - name: diagonal
           in: query
           description: "Gives only the product's diagonal, as a vector. The default is `false`."
@@ -108,10 +108,10 @@ paths:
                     c: {$ref: "#/components/schemas/Operand"}
                     alpha: {$ref: "#/components/schemas/Scalar"}
                     beta: {$ref: "#/components/schemas/Scalar"}
-                    transa: {type: string, enum: ["n","t","c"]}
-                    transb: {type: string, enum: ["n","t","c"]}
+                    transa: {type: string, enum: ["n", "t", "c"]}
+                    transb: {type: string, enum: ["n", "t", "c"]}
                     diagonal: {type: boolean}
-                    on_error: {type: string, enum: ["fail","continue"]}
+                    on_error: {type: string, enum: ["fail", "continue"]}
                     verify: {type: boolean}
                     outputs: {$ref: "#/components/schemas/List"}
                     store: {type: boolean}
@@ -120,7 +120,7 @@ paths:
                     persist: {type: boolean}
                     device: {type: string}
                     timeout: {type: number}
-                    format: {type: string, enum: ["npy","npz","json","csv","mtx"]}
+                    format: {type: string, enum: ["npy", "npz", "json", "csv", "mtx"]}
                     sep: {type: string}
                     decimal: {type: string}
                     header: {type: boolean}
@@ -192,15 +192,15 @@ paths:
         - name: transa
           in: query
           description: "op(a): `n` leaves it as it is, `t` transposes it, and `c` conjugates and transposes it. The default is `n`."
-          schema: {type: string, enum: ["n","t","c"]}
+          schema: {type: string, enum: ["n", "t", "c"]}
         - name: transb
           in: query
           description: "op(b): `n` leaves it as it is, `t` transposes it, and `c` conjugates and transposes it. The default is `n`."
-          schema: {type: string, enum: ["n","t","c"]}
+          schema: {type: string, enum: ["n", "t", "c"]}
         - name: dtype
           in: query
           description: "Widens the result to at least this dtype. Nothing narrows it."
-          schema: {type: string, enum: ["float32","float64","complex64","complex128"]}
+          schema: {type: string, enum: ["float32", "float64", "complex64", "complex128"]}
         - $ref: "#/components/parameters/on_error"
         - $ref: "#/components/parameters/verify"
         - $ref: "#/components/parameters/outputs"
@@ -229,10 +229,10 @@ paths:
                     b: {$ref: "#/components/schemas/Operand"}
                     alpha: {$ref: "#/components/schemas/Scalar"}
                     beta: {$ref: "#/components/schemas/Scalar"}
-                    transa: {type: string, enum: ["n","t","c"]}
-                    transb: {type: string, enum: ["n","t","c"]}
-                    dtype: {type: string, enum: ["float32","float64","complex64","complex128"]}
-                    on_error: {type: string, enum: ["fail","continue"]}
+                    transa: {type: string, enum: ["n", "t", "c"]}
+                    transb: {type: string, enum: ["n", "t", "c"]}
+                    dtype: {type: string, enum: ["float32", "float64", "complex64", "complex128"]}
+                    on_error: {type: string, enum: ["fail", "continue"]}
                     verify: {type: boolean}
                     outputs: {$ref: "#/components/schemas/List"}
                     store: {type: boolean}
@@ -241,7 +241,7 @@ paths:
                     persist: {type: boolean}
                     device: {type: string}
                     timeout: {type: number}
-                    format: {type: string, enum: ["npy","npz","json","csv","mtx"]}
+                    format: {type: string, enum: ["npy", "npz", "json", "csv", "mtx"]}
                     sep: {type: string}
                     decimal: {type: string}
                     header: {type: boolean}
@@ -300,7 +300,7 @@ paths:
         - name: uplo
           in: query
           description: "`lower` or `upper`: the only triangle that is read."
-          schema: {type: string, enum: ["lower","upper"]}
+          schema: {type: string, enum: ["lower", "upper"]}
         - name: shift
           in: query
           description: "Works on a + shift·I. It must be real for a Cholesky factorization. The default is `0`."
@@ -330,9 +330,9 @@ paths:
                   additionalProperties: false
                   properties:
                     a: {$ref: "#/components/schemas/Operand"}
-                    uplo: {type: string, enum: ["lower","upper"]}
+                    uplo: {type: string, enum: ["lower", "upper"]}
                     shift: {$ref: "#/components/schemas/Scalar"}
-                    on_error: {type: string, enum: ["fail","continue"]}
+                    on_error: {type: string, enum: ["fail", "continue"]}
                     verify: {type: boolean}
                     outputs: {$ref: "#/components/schemas/List"}
                     store: {type: boolean}
@@ -341,7 +341,7 @@ paths:
                     persist: {type: boolean}
                     device: {type: string}
                     timeout: {type: number}
-                    format: {type: string, enum: ["npy","npz","json","csv","mtx"]}
+                    format: {type: string, enum: ["npy", "npz", "json", "csv", "mtx"]}
                     sep: {type: string}
                     decimal: {type: string}
                     header: {type: boolean}
@@ -400,7 +400,7 @@ paths:
         - name: uplo
           in: query
           description: "`lower` or `upper`: the only triangle that is read."
-          schema: {type: string, enum: ["lower","upper"]}
+          schema: {type: string, enum: ["lower", "upper"]}
         - $ref: "#/components/parameters/on_error"
         - $ref: "#/components/parameters/verify"
         - $ref: "#/components/parameters/outputs"
@@ -427,8 +427,8 @@ paths:
                   properties:
                     factor: {$ref: "#/components/schemas/Operand"}
                     b: {$ref: "#/components/schemas/Operand"}
-                    uplo: {type: string, enum: ["lower","upper"]}
-                    on_error: {type: string, enum: ["fail","continue"]}
+                    uplo: {type: string, enum: ["lower", "upper"]}
+                    on_error: {type: string, enum: ["fail", "continue"]}
                     verify: {type: boolean}
                     outputs: {$ref: "#/components/schemas/List"}
                     store: {type: boolean}
@@ -437,7 +437,7 @@ paths:
                     persist: {type: boolean}
                     device: {type: string}
                     timeout: {type: number}
-                    format: {type: string, enum: ["npy","npz","json","csv","mtx"]}
+                    format: {type: string, enum: ["npy", "npz", "json", "csv", "mtx"]}
                     sep: {type: string}
                     decimal: {type: string}
                     header: {type: boolean}
@@ -496,7 +496,7 @@ paths:
         - name: uplo
           in: query
           description: "`lower` or `upper`: the only triangle that is read."
-          schema: {type: string, enum: ["lower","upper"]}
+          schema: {type: string, enum: ["lower", "upper"]}
         - name: shift
           in: query
           description: "Works on a + shift·I. It must be real for a Cholesky factorization. The default is `0`."
@@ -535,11 +535,11 @@ paths:
                   properties:
                     a: {$ref: "#/components/schemas/Operand"}
                     b: {$ref: "#/components/schemas/Operand"}
-                    uplo: {type: string, enum: ["lower","upper"]}
+                    uplo: {type: string, enum: ["lower", "upper"]}
                     shift: {$ref: "#/components/schemas/Scalar"}
                     check_condition: {type: boolean}
                     report_rcond: {type: boolean}
-                    on_error: {type: string, enum: ["fail","continue"]}
+                    on_error: {type: string, enum: ["fail", "continue"]}
                     verify: {type: boolean}
                     outputs: {$ref: "#/components/schemas/List"}
                     store: {type: boolean}
@@ -548,7 +548,7 @@ paths:
                     persist: {type: boolean}
                     device: {type: string}
                     timeout: {type: number}
-                    format: {type: string, enum: ["npy","npz","json","csv","mtx"]}
+                    format: {type: string, enum: ["npy", "npz", "json", "csv", "mtx"]}
                     sep: {type: string}
                     decimal: {type: string}
                     header: {type: boolean}
@@ -633,7 +633,7 @@ paths:
                   properties:
                     a: {$ref: "#/components/schemas/Operand"}
                     shift: {$ref: "#/components/schemas/Scalar"}
-                    on_error: {type: string, enum: ["fail","continue"]}
+                    on_error: {type: string, enum: ["fail", "continue"]}
                     verify: {type: boolean}
                     outputs: {$ref: "#/components/schemas/List"}
                     store: {type: boolean}
@@ -642,7 +642,7 @@ paths:
                     persist: {type: boolean}
                     device: {type: string}
                     timeout: {type: number}
-                    format: {type: string, enum: ["npy","npz","json","csv","mtx"]}
+                    format: {type: string, enum: ["npy", "npz", "json", "csv", "mtx"]}
                     sep: {type: string}
                     decimal: {type: string}
                     header: {type: boolean}
@@ -704,7 +704,7 @@ paths:
         - name: trans
           in: query
           description: "op(a): `n` leaves it as it is, `t` transposes it, and `c` conjugates and transposes it. The default is `n`."
-          schema: {type: string, enum: ["n","t","c"]}
+          schema: {type: string, enum: ["n", "t", "c"]}
         - $ref: "#/components/parameters/on_error"
         - $ref: "#/components/parameters/verify"
         - $ref: "#/components/parameters/outputs"
@@ -732,8 +732,8 @@ paths:
                     lu: {$ref: "#/components/schemas/Operand"}
                     piv: {$ref: "#/components/schemas/Operand"}
                     b: {$ref: "#/components/schemas/Operand"}
-                    trans: {type: string, enum: ["n","t","c"]}
-                    on_error: {type: string, enum: ["fail","continue"]}
+                    trans: {type: string, enum: ["n", "t", "c"]}
+                    on_error: {type: string, enum: ["fail", "continue"]}
                     verify: {type: boolean}
                     outputs: {$ref: "#/components/schemas/List"}
                     store: {type: boolean}
@@ -742,7 +742,7 @@ paths:
                     persist: {type: boolean}
                     device: {type: string}
                     timeout: {type: number}
-                    format: {type: string, enum: ["npy","npz","json","csv","mtx"]}
+                    format: {type: string, enum: ["npy", "npz", "json", "csv", "mtx"]}
                     sep: {type: string}
                     decimal: {type: string}
                     header: {type: boolean}
@@ -845,7 +845,7 @@ paths:
                     check_condition: {type: boolean}
                     report_rcond: {type: boolean}
                     refine: {type: boolean}
-                    on_error: {type: string, enum: ["fail","continue"]}
+                    on_error: {type: string, enum: ["fail", "continue"]}
                     verify: {type: boolean}
                     outputs: {$ref: "#/components/schemas/List"}
                     store: {type: boolean}
@@ -854,7 +854,7 @@ paths:
                     persist: {type: boolean}
                     device: {type: string}
                     timeout: {type: number}
-                    format: {type: string, enum: ["npy","npz","json","csv","mtx"]}
+                    format: {type: string, enum: ["npy", "npz", "json", "csv", "mtx"]}
                     sep: {type: string}
                     decimal: {type: string}
                     header: {type: boolean}
@@ -939,7 +939,7 @@ paths:
                   properties:
                     a: {$ref: "#/components/schemas/Operand"}
                     check_condition: {type: boolean}
-                    on_error: {type: string, enum: ["fail","continue"]}
+                    on_error: {type: string, enum: ["fail", "continue"]}
                     verify: {type: boolean}
                     outputs: {$ref: "#/components/schemas/List"}
                     store: {type: boolean}
@@ -948,7 +948,7 @@ paths:
                     persist: {type: boolean}
                     device: {type: string}
                     timeout: {type: number}
-                    format: {type: string, enum: ["npy","npz","json","csv","mtx"]}
+                    format: {type: string, enum: ["npy", "npz", "json", "csv", "mtx"]}
                     sep: {type: string}
                     decimal: {type: string}
                     header: {type: boolean}
@@ -1006,11 +1006,11 @@ paths:
         - name: uplo
           in: query
           description: "`lower` or `upper`: the only triangle that is read."
-          schema: {type: string, enum: ["lower","upper"]}
+          schema: {type: string, enum: ["lower", "upper"]}
         - name: trans
           in: query
           description: "op(a): `n` leaves it as it is, `t` transposes it, and `c` conjugates and transposes it. The default is `n`."
-          schema: {type: string, enum: ["n","t","c"]}
+          schema: {type: string, enum: ["n", "t", "c"]}
         - name: unit_diagonal
           in: query
           description: "Takes the diagonal as ones, without reading it. The default is `false`."
@@ -1049,12 +1049,12 @@ paths:
                   properties:
                     a: {$ref: "#/components/schemas/Operand"}
                     b: {$ref: "#/components/schemas/Operand"}
-                    uplo: {type: string, enum: ["lower","upper"]}
-                    trans: {type: string, enum: ["n","t","c"]}
+                    uplo: {type: string, enum: ["lower", "upper"]}
+                    trans: {type: string, enum: ["n", "t", "c"]}
                     unit_diagonal: {type: boolean}
                     check_condition: {type: boolean}
                     report_rcond: {type: boolean}
-                    on_error: {type: string, enum: ["fail","continue"]}
+                    on_error: {type: string, enum: ["fail", "continue"]}
                     verify: {type: boolean}
                     outputs: {$ref: "#/components/schemas/List"}
                     store: {type: boolean}
@@ -1063,7 +1063,7 @@ paths:
                     persist: {type: boolean}
                     device: {type: string}
                     timeout: {type: number}
-                    format: {type: string, enum: ["npy","npz","json","csv","mtx"]}
+                    format: {type: string, enum: ["npy", "npz", "json", "csv", "mtx"]}
                     sep: {type: string}
                     decimal: {type: string}
                     header: {type: boolean}

@@ -1,9 +1,9 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"text/template"
 
@@ -15,42 +15,35 @@ import (
 // templateFuncs are the functions that the templates may call.
 func templateFuncs() template.FuncMap {
 	return template.FuncMap{
-		"json": toJSON, "code": codeList, "schema": schema, "sharedParams": sharedParams, "scalarOutputs": scalarOutputs,
+		"quote": strconv.Quote, "code": codeList, "schema": schema, "sharedParams": sharedParams, "scalarOutputs": scalarOutputs,
 		"callParams": request.Params, "isShared": isShared,
 		// commonParams are those that every call takes. openapi.yaml describes them by hand, under components.
 		"commonParams": func(o op.Op) op.Params { return request.Params(o)[len(o.Params):] },
 	}
 }
 
-// toJSON is also how a value is written in YAML.
-func toJSON(value any) (string, error) {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(value)
-	return strings.TrimSpace(text.String()), err
-}
+// quotedList gives ["a", "b"], which is a list in both YAML and Python.
+func quotedList(names []string) string { return `["` + strings.Join(names, `", "`) + `"]` }
 
 // codeList gives "`a`, `b`".
 func codeList(names []string) string { return "`" + strings.Join(names, "`, `") + "`" }
 
 // schema is the OpenAPI schema of a parameter. A JSON body may write a complex number or a list in more ways than a query can.
-func schema(p op.Param, inBody bool) (string, error) {
+func schema(p op.Param, inBody bool) string {
 	ref := func(name string) string { return fmt.Sprintf(`{$ref: "#/components/schemas/%s"}`, name) }
 	switch {
 	case p.Type == op.ComplexType && inBody:
-		return ref("Scalar"), nil
+		return ref("Scalar")
 	case p.Type == op.ComplexType:
-		return ref("ScalarText"), nil
+		return ref("ScalarText")
 	case p.Type == op.ListType && inBody:
-		return ref("List"), nil
+		return ref("List")
 	case p.Type == op.ListType:
-		return "{type: string}", nil
+		return "{type: string}"
 	case p.Choices != nil:
-		choices, err := toJSON(p.Choices)
-		return fmt.Sprintf("{type: string, enum: %s}", choices), err
+		return fmt.Sprintf("{type: string, enum: %s}", quotedList(p.Choices))
 	default:
-		return fmt.Sprintf("{type: %s}", p.Type), nil
+		return fmt.Sprintf("{type: %s}", p.Type)
 	}
 }
 

@@ -17,38 +17,15 @@ const pythonLineLength = 120
 // which has all that the client knows of each operation.
 func pythonFuncs() template.FuncMap {
 	return template.FuncMap{
-		"docstring":          wrapDocstring,
-		"pythonConstant":     strings.ToUpper,
-		"pythonAnnotation":   pythonAnnotation,
-		"pythonOperandFlags": pythonOperandFlags,
-		"pythonOutputFlags":  pythonOutputFlags,
+		"docstring":        wrapDocstring,
+		"pythonConstant":   strings.ToUpper,
+		"pythonAnnotation": pythonAnnotation,
+		"pythonBool":       pythonBool,
+		"isOnHost":         func(operand op.Operand) bool { return operand.Use == op.OnHost },
 	}
 }
 
-func pythonOperandFlags(operand op.Operand) string {
-	var flags []string
-	if operand.TransposedBy != "" {
-		flags = append(flags, fmt.Sprintf("transposed_by=%q", operand.TransposedBy))
-	}
-	if operand.Triangular {
-		flags = append(flags, "triangular=True")
-	}
-	if operand.Use == op.OnHost {
-		flags = append(flags, "on_host=True")
-	}
-	return strings.Join(flags, ", ")
-}
-
-func pythonOutputFlags(out op.Output) string {
-	var flags []string
-	if out.DType != 0 {
-		flags = append(flags, fmt.Sprintf("dtype=%q", out.DType))
-	}
-	if !out.IsDefault() {
-		flags = append(flags, "is_default=False")
-	}
-	return strings.Join(flags, ", ")
-}
+func pythonBool(value bool) string { return map[bool]string{false: "False", true: "True"}[value] }
 
 // pythonAnnotation is a parameter's type and default, as in `Literal["n", "t", "c"] = "n"`.
 func pythonAnnotation(p op.Param) string {
@@ -57,11 +34,11 @@ func pythonAnnotation(p op.Param) string {
 		op.StringType: "str", op.DTypeType: "DTypeLike", op.ListType: "list[Any] | tuple[Any, ...]",
 	}[p.Type]
 	if p.Type == op.StringType && p.Choices != nil {
-		kind = `Literal["` + strings.Join(p.Choices, `", "`) + `"]`
+		kind = "Literal" + quotedList(p.Choices)
 	}
 	switch value := p.Default.(type) {
 	case bool:
-		return kind + " = " + map[bool]string{false: "False", true: "True"}[value]
+		return kind + " = " + pythonBool(value)
 	case string, array.DType:
 		return fmt.Sprintf("%s = %q", kind, value)
 	case complex128:

@@ -18,9 +18,9 @@ GEMM = Operation(
     },
     dtype_rule="float",
     operands={
-        "a": Operand(transposed_by="transa"),
-        "b": Operand(transposed_by="transb"),
-        "c": Operand(),
+        "a": Operand(transposed_by="transa", triangular=False, on_host=False),
+        "b": Operand(transposed_by="transb", triangular=False, on_host=False),
+        "c": Operand(transposed_by="", triangular=False, on_host=False),
     },
     params={
         "alpha": "complex",
@@ -30,7 +30,7 @@ GEMM = Operation(
         "diagonal": "boolean",
     },
     outputs={
-        "c": Output(),
+        "c": Output(dtype="", is_default=True),
     },
 )
 
@@ -39,8 +39,8 @@ ADD = Operation(
     signature="(m,n?),(m,n?)->(m,n?)",
     dtype_rule="float",
     operands={
-        "a": Operand(transposed_by="transa"),
-        "b": Operand(transposed_by="transb"),
+        "a": Operand(transposed_by="transa", triangular=False, on_host=False),
+        "b": Operand(transposed_by="transb", triangular=False, on_host=False),
     },
     params={
         "alpha": "complex",
@@ -50,7 +50,7 @@ ADD = Operation(
         "dtype": "dtype",
     },
     outputs={
-        "c": Output(),
+        "c": Output(dtype="", is_default=True),
     },
 )
 
@@ -59,18 +59,18 @@ POTRF = Operation(
     signature="(n,n)->(n,n)",
     dtype_rule="float",
     operands={
-        "a": Operand(triangular=True),
+        "a": Operand(transposed_by="", triangular=True, on_host=False),
     },
     params={
         "uplo": "string",
         "shift": "complex",
     },
     outputs={
-        "factor": Output(),
+        "factor": Output(dtype="", is_default=True),
         "info": Output(dtype="int32", is_default=False),
         "logdet": Output(dtype="float64", is_default=False),
-        "sign": Output(is_default=False),
-        "det": Output(is_default=False),
+        "sign": Output(dtype="", is_default=False),
+        "det": Output(dtype="", is_default=False),
     },
 )
 
@@ -79,14 +79,14 @@ POTRS = Operation(
     signature="(n,n),(n,k?)->(n,k?)",
     dtype_rule="float",
     operands={
-        "factor": Operand(triangular=True),
-        "b": Operand(),
+        "factor": Operand(transposed_by="", triangular=True, on_host=False),
+        "b": Operand(transposed_by="", triangular=False, on_host=False),
     },
     params={
         "uplo": "string",
     },
     outputs={
-        "x": Output(),
+        "x": Output(dtype="", is_default=True),
     },
 )
 
@@ -95,8 +95,8 @@ POSV = Operation(
     signature="(n,n),(n,k?)->(n,k?)",
     dtype_rule="float",
     operands={
-        "a": Operand(triangular=True),
-        "b": Operand(),
+        "a": Operand(transposed_by="", triangular=True, on_host=False),
+        "b": Operand(transposed_by="", triangular=False, on_host=False),
     },
     params={
         "uplo": "string",
@@ -105,11 +105,11 @@ POSV = Operation(
         "report_rcond": "boolean",
     },
     outputs={
-        "x": Output(),
+        "x": Output(dtype="", is_default=True),
         "info": Output(dtype="int32", is_default=False),
         "logdet": Output(dtype="float64", is_default=False),
-        "sign": Output(is_default=False),
-        "det": Output(is_default=False),
+        "sign": Output(dtype="", is_default=False),
+        "det": Output(dtype="", is_default=False),
         "rcond": Output(dtype="float64", is_default=False),
     },
 )
@@ -119,18 +119,18 @@ GETRF = Operation(
     signature="(m,n)->(m,n),(p); p=min(m,n)",
     dtype_rule="float",
     operands={
-        "a": Operand(),
+        "a": Operand(transposed_by="", triangular=False, on_host=False),
     },
     params={
         "shift": "complex",
     },
     outputs={
-        "lu": Output(),
-        "piv": Output(dtype="int32"),
+        "lu": Output(dtype="", is_default=True),
+        "piv": Output(dtype="int32", is_default=True),
         "info": Output(dtype="int32", is_default=False),
         "logdet": Output(dtype="float64", is_default=False),
-        "sign": Output(is_default=False),
-        "det": Output(is_default=False),
+        "sign": Output(dtype="", is_default=False),
+        "det": Output(dtype="", is_default=False),
     },
 )
 
@@ -139,15 +139,15 @@ GETRS = Operation(
     signature="(n,n),(n),(n,k?)->(n,k?)",
     dtype_rule="float",
     operands={
-        "lu": Operand(),
-        "piv": Operand(on_host=True),
-        "b": Operand(),
+        "lu": Operand(transposed_by="", triangular=False, on_host=False),
+        "piv": Operand(transposed_by="", triangular=False, on_host=True),
+        "b": Operand(transposed_by="", triangular=False, on_host=False),
     },
     params={
         "trans": "string",
     },
     outputs={
-        "x": Output(),
+        "x": Output(dtype="", is_default=True),
     },
 )
 
@@ -156,8 +156,8 @@ GESV = Operation(
     signature="(n,n),(n,k?)->(n,k?)",
     dtype_rule="float",
     operands={
-        "a": Operand(),
-        "b": Operand(),
+        "a": Operand(transposed_by="", triangular=False, on_host=False),
+        "b": Operand(transposed_by="", triangular=False, on_host=False),
     },
     params={
         "shift": "complex",
@@ -166,11 +166,11 @@ GESV = Operation(
         "refine": "boolean",
     },
     outputs={
-        "x": Output(),
+        "x": Output(dtype="", is_default=True),
         "info": Output(dtype="int32", is_default=False),
         "logdet": Output(dtype="float64", is_default=False),
-        "sign": Output(is_default=False),
-        "det": Output(is_default=False),
+        "sign": Output(dtype="", is_default=False),
+        "det": Output(dtype="", is_default=False),
         "rcond": Output(dtype="float64", is_default=False),
     },
 )
@@ -180,17 +180,17 @@ INV = Operation(
     signature="(n,n)->(n,n)",
     dtype_rule="float",
     operands={
-        "a": Operand(),
+        "a": Operand(transposed_by="", triangular=False, on_host=False),
     },
     params={
         "check_condition": "boolean",
     },
     outputs={
-        "inverse": Output(),
+        "inverse": Output(dtype="", is_default=True),
         "info": Output(dtype="int32", is_default=False),
         "logdet": Output(dtype="float64", is_default=False),
-        "sign": Output(is_default=False),
-        "det": Output(is_default=False),
+        "sign": Output(dtype="", is_default=False),
+        "det": Output(dtype="", is_default=False),
         "rcond": Output(dtype="float64", is_default=False),
     },
 )
@@ -200,8 +200,8 @@ TRSM = Operation(
     signature="(n,n),(n,k?)->(n,k?)",
     dtype_rule="float",
     operands={
-        "a": Operand(triangular=True),
-        "b": Operand(),
+        "a": Operand(transposed_by="", triangular=True, on_host=False),
+        "b": Operand(transposed_by="", triangular=False, on_host=False),
     },
     params={
         "uplo": "string",
@@ -211,7 +211,7 @@ TRSM = Operation(
         "report_rcond": "boolean",
     },
     outputs={
-        "x": Output(),
+        "x": Output(dtype="", is_default=True),
         "rcond": Output(dtype="float64", is_default=False),
     },
 )

@@ -20,20 +20,20 @@ from .._types import Shape
 
 @dataclass(frozen=True)
 class Operand:
-    # The parameter that transposes it, if there is one. The signature then describes the transposed operand.
-    transposed_by: str | None = None
+    # The parameter that transposes it, or "". The signature then describes the transposed operand.
+    transposed_by: str
     # Whether only one triangle is read when `uplo` is given.
-    triangular: bool = False
+    triangular: bool
     # Whether it is read on the host in its own dtype, as pivots are. It then has no say in the dtype of the outputs.
-    on_host: bool = False
+    on_host: bool
 
 
 @dataclass(frozen=True)
 class Output:
-    # None stands for the dtype that the operation computes in.
-    dtype: str | None = None
+    # "" stands for the dtype that the operation computes in.
+    dtype: str
     # An output that is given only on request is one number for each matrix, and is not in the signature.
-    is_default: bool = True
+    is_default: bool
 
 
 @dataclass(frozen=True)
