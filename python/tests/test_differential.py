@@ -274,6 +274,19 @@ def test_errors(gpu, function, args, options):
     assert kind(getattr(gpu, function)) is kind(reference(function, options))
 
 
+@pytest.mark.parametrize("a", [ONES, WIDE])
+def test_shape_errors_have_numpys_words(gpu, a):
+    with pytest.raises(np.linalg.LinAlgError) as numpys:
+        np.linalg.inv(a)
+    with pytest.raises(np.linalg.LinAlgError) as ours:
+        gpu.inv(a)
+    assert str(ours.value) == str(numpys.value)
+
+
+def test_tracebacks_name_the_package():
+    assert {getattr(linalgd, name).__module__ for name in linalgd.__all__} == {"linalgd"}
+
+
 @pytest.mark.parametrize("function", ["cholesky", "inv", "det", "slogdet"])
 def test_factorizations_refuse_nan(gpu, function):
     with pytest.raises(ValueError, match="row 1, column 0"):

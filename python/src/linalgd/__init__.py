@@ -35,3 +35,7 @@ __all__ = [
     "Value",
     "connect",
 ]
+
+# Tracebacks and pickles then name linalgd.Error, and not the private module that defines it.
+for _name in __all__:
+    globals()[_name].__module__ = __name__

@@ -62,7 +62,6 @@ class Client(NumPyFunctions[Array, Handle]):
     A function gives arrays if its operands are all arrays, and handles if any is a handle, unless `store` says which.
     """
 
-    __module__ = "linalgd"
     _executor: EagerExecutor
 
     def __init__(self, store: Store, device: str | None) -> None:

@@ -17,8 +17,6 @@ import numpy as np
 class Error(Exception):
     """A problem that the server reported. Each of its fields is an attribute too, as in `error.batch_index`."""
 
-    __module__ = "linalgd"
-
     def __init__(self, problem: Mapping[str, Any]) -> None:
         super().__init__(problem)
         self.problem = dict(problem)
@@ -45,37 +43,26 @@ class Error(Exception):
 class InputError(Error, ValueError):
     """The request was at fault: a shape, a parameter, a size, or NaN where none may be."""
 
-    __module__ = "linalgd"
-
 
 class LinAlgError(Error, np.linalg.LinAlgError):
     """The matrix is singular, not symmetric or not positive definite."""
-
-    __module__ = "linalgd"
 
 
 class NotFoundError(InputError, LookupError):
     """A matrix or a job has been deleted, has expired, or was lost when the server restarted."""
 
-    __module__ = "linalgd"
-
 
 class TimeLimitError(Error, TimeoutError):
     """The job ran past its `timeout`."""
-
-    __module__ = "linalgd"
 
 
 class CancelledError(Error):
     """The job was cancelled."""
 
-    __module__ = "linalgd"
-
 
 class LinAlgWarning(RuntimeWarning):
     """A job succeeded, but its result may be inaccurate or incomplete. `code` is the server's name for the reason."""
 
-    __module__ = "linalgd"
     code = ""
 
 

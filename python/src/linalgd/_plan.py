@@ -20,7 +20,6 @@ class Plan(NumPyFunctions[Value, Value]):
     An array is read when its step is written, so the caller may then change it.
     """
 
-    __module__ = "linalgd"
     _executor: DeferredExecutor
 
     def input(self, a: ArrayLike) -> Value:

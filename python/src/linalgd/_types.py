@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[Any]
 DType: TypeAlias = "np.dtype[Any]"
 Shape: TypeAlias = tuple[int, ...]
+T = TypeVar("T")
 
 _STORED: dict[str, DType] = {char: np.dtype("<" + char) for char in "?bBhHiIlLqQfdFD"} | {"e": np.dtype("<f4")}
 

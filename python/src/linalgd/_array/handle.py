@@ -51,11 +51,10 @@ class Handle(RemoteArray):
     It is freed when the handle is garbage collected, unless it is persisted or came from `open`.
     """
 
-    __module__ = "linalgd"
+    _executor: EagerExecutor
 
     def __init__(self, executor: EagerExecutor, stored: StoredArray) -> None:
         super().__init__(executor, stored.shape, stored.dtype)
-        self._executor = executor
         # None once the handle has been freed.
         self._stored: StoredArray | None = stored
         stored.users.add(self)

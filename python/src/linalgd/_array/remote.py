@@ -50,8 +50,8 @@ class RemoteArray(ABC):
     # NumPy's operators then defer to ours, and its ufuncs refuse, where they would quietly download and compute.
     __array_ufunc__ = None
 
-    def __init__(self, owner: Arithmetic, shape: Shape, dtype: DType) -> None:
-        self._owner = owner
+    def __init__(self, executor: Arithmetic, shape: Shape, dtype: DType) -> None:
+        self._executor = executor
         self._shape = shape
         self._dtype = dtype
         # Whether this is its source with the last two axes swapped. The server has no views, so the client tracks that.
@@ -124,20 +124,20 @@ class RemoteArray(ABC):
             raise ValueError("NumPy's .T reverses all the axes of a stack; use .mT to transpose each matrix")
         return self.mT if self.ndim == 2 else self._view()
 
-    def _owner_with(self, other: object) -> Arithmetic:
-        """Which owner computes with both operands: a plan, if either belongs to one."""
-        return other._owner if isinstance(other, RemoteArray) and other._owner.is_deferred else self._owner
+    def _executor_with(self, other: object) -> Arithmetic:
+        """Which executor computes with both operands: a plan, if either belongs to one."""
+        return other._executor if isinstance(other, RemoteArray) and other._executor.is_deferred else self._executor
 
     def _add(self, alpha: complex, beta: complex, other: ArrayLike | None, dtype: DType | None = None) -> Self:
-        result: Self = self._owner_with(other).add(alpha, self, beta, other, dtype)
+        result: Self = self._executor_with(other).add(alpha, self, beta, other, dtype)
         return result
 
     def __matmul__(self, other: ArrayLike) -> Self:
-        result: Self = self._owner_with(other).matmul(self, as_operand(other))
+        result: Self = self._executor_with(other).matmul(self, as_operand(other))
         return result
 
     def __rmatmul__(self, other: ArrayLike) -> Self:
-        result: Self = self._owner_with(other).matmul(as_operand(other), self)
+        result: Self = self._executor_with(other).matmul(as_operand(other), self)
         return result
 
     def __add__(self, other: ArrayLike) -> Self:

@@ -19,8 +19,6 @@ from .remote import RemoteArray
 class Value(RemoteArray):
     """An array in a plan. It has a shape and a dtype, but no values until the plan has run."""
 
-    __module__ = "linalgd"
-
     def __init__(self, executor: DeferredExecutor, node: Node) -> None:
         super().__init__(executor, node.shape, node.dtype)
         self._node = node

@@ -46,7 +46,7 @@ def _numpy_operand(operand: ArrayLike) -> AnyArray:
 
 def _square(a: AnyArray) -> AnyArray:
     if a.ndim < 2:
-        raise np.linalg.LinAlgError(f"{a.ndim}-dimensional array as_operand. Array must be at least two-dimensional")
+        raise np.linalg.LinAlgError(f"{a.ndim}-dimensional array given. Array must be at least two-dimensional")
     if a.shape[-1] != a.shape[-2]:
         raise np.linalg.LinAlgError("Last 2 dimensions of the array must be square")
     return a

@@ -27,8 +27,6 @@ Result: TypeAlias = "Array | StoredArray"
 class Job:
     """A plan that the server has accepted. Its outputs are freed when it and their handles have been collected."""
 
-    __module__ = "linalgd"
-
     def __init__(
         self,
         store: Store,

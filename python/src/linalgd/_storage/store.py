@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from .._transport.encoding import as_npy, as_text, is_fortran, read_arrays
 from .._transport.parts import Part, WireLayout
 from .._transport.session import MAX_WAIT_SECONDS, CancelScope, Session, read_json, with_query
 from .._transport.transfer_pool import Task, TransferPool
-from .._types import Array, is_float, stored_dtype
+from .._types import Array, T, is_float, stored_dtype
 from .leases import LeaseRenewer
 from .stored_array import Lifetime, StoredArray
 
@@ -159,7 +158,7 @@ class Store:
             self._transfers.run(tasks, "download", total, meanwhile)
         else:
             meanwhile(None)
-        return [arrays[matrix] if matrix in arrays else self._receive_whole(matrix) for matrix in matrices]
+        return [arrays[each] if each in arrays else self._request_data(each, {}, read_arrays)[0] for each in matrices]
 
     def _page_samples(self, array: Array) -> list[Array]:
         """Views of a few bytes in each of the array's pages: one view for each thread."""
@@ -168,10 +167,17 @@ class Store:
         per_thread = max(-(-len(samples) // self._transfers.connections), HUGE_PAGE // 1024)
         return [samples[at : at + per_thread] for at in range(0, len(samples), per_thread)]
 
-    def _receive_whole(self, matrix: StoredArray) -> Array:
+    def _request_data(
+        self, matrix: StoredArray, query: dict[str, Any], read: Callable[[Connection, ResponseHead], T], **options: Any
+    ) -> T:
+        """Asks for a matrix's elements, again and again while its job or its upload has not finished."""
+        target = with_query(f"{matrix.path}/data", as_text(query | {"wait": MAX_WAIT_SECONDS}))
         while True:
-            with _ignoring_not_ready():
-                return self.session.request("GET", f"{matrix.path}/data?wait={MAX_WAIT_SECONDS}", read_arrays)[0]
+            try:
+                return self.session.request("GET", target, read, **options)
+            except Error as error:
+                if error.code != "not_ready":
+                    raise
 
     def _receive(self, matrix: StoredArray, parts: list[Part], scope: CancelScope) -> None:
         def read_part(connection: Connection, headers: Mapping[str, str], part: Part) -> None:
@@ -186,13 +192,8 @@ class Store:
             if several:
                 connection.read(len(f"\r\n--{boundary}--\r\n"))
 
-        target = f"{matrix.path}/data?format=raw&wait={MAX_WAIT_SECONDS}"
-        if matrix.triangle:
-            target += f"&triangle={matrix.triangle}"
         headers = {"Range": "bytes=" + ",".join(part.byte_range for part in parts)}
-        while True:
-            with _ignoring_not_ready():
-                return self.session.request("GET", target, read, (), headers, scope)
+        self._request_data(matrix, {"format": "raw", "triangle": matrix.triangle}, read, headers=headers, scope=scope)
 
 
 def _new_array(matrix: StoredArray) -> Array:
@@ -209,12 +210,3 @@ def _discard_body(connection: Connection, head: ResponseHead) -> None:
 
 def _touch(samples: Array, _: CancelScope) -> None:
     samples[:] = 0
-
-
-@contextlib.contextmanager
-def _ignoring_not_ready() -> Iterator[None]:
-    try:
-        yield
-    except Error as error:
-        if error.code != "not_ready":
-            raise

@@ -1,7 +1,7 @@
 """Makes calls safe against Ctrl-C, which Python can raise between any two lines.
 
 An interrupted call must not leave a matrix or a job on the server whose id nobody has. `DeferredInterrupt` holds the
-exception back until a reply has been read, and `atomically` then deletes what the call created_by_call.
+exception back until a reply has been read, and `atomically` then deletes what the call created.
 """
 
 from __future__ import annotations
@@ -11,9 +11,9 @@ import signal
 import threading
 from collections.abc import Callable
 from types import FrameType
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
-T = TypeVar("T")
+from .._types import T
 
 # Ctrl-C, and the signals whose handlers programs use to raise an exception, as for a time limit. Windows lacks some.
 _NAMES = ("SIGINT", "SIGALRM", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2")
@@ -93,7 +93,7 @@ created_by_call: contextvars.ContextVar[list[Resource]] = contextvars.ContextVar
 
 
 def atomically(call: Callable[[], T]) -> T:
-    """Returns call(). If that raises, it removes from the server whatever the call created_by_call.
+    """Returns call(). If that raises, it removes from the server whatever the call created.
 
     Garbage collection is not enough, since a notebook keeps the traceback and every object in it. This is a function
     and not a context manager because the end of a `with` block can itself be interrupted.

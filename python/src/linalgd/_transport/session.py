@@ -13,13 +13,12 @@ import urllib.parse
 import weakref
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
-from .._errors import Error, from_reply
+from .._errors import from_reply
+from .._types import T
 from .connection import Buffer, Connection, ResponseHead
 from .interrupts import DeferredInterrupt
-
-T = TypeVar("T")
 
 FIRST_BACKOFF_SECONDS = 0.1
 MAX_BACKOFF_SECONDS = 30.0
@@ -152,20 +151,18 @@ class Session:
         message, attempt = [start.encode(), *body], 0
         while True:
             began = time.monotonic()
-            try:
-                return self._exchange(message, read, scope, timeout, on_interrupt)
-            except _ErrorReply as reply:
-                error, retry_after = reply.error, reply.retry_after
+            reply = self._exchange(message, read, scope, timeout, on_interrupt)
+            if not isinstance(reply, _ErrorReply):
+                return reply
+            error = reply.error
             transient = error.status in (429, 503) and error.problem.get("retryable", True)
             transient = transient or (error.code == "quota_exceeded" and self.is_freeing_quota(began))
             transient = transient and (retry_when_full or error.code not in ("busy", "quota_exceeded"))
             if not transient or attempt >= (self._retries if retries is None else retries):
                 raise error
+            pause = min(max(reply.retry_after, FIRST_BACKOFF_SECONDS * 2**attempt), MAX_BACKOFF_SECONDS)
             # The jitter keeps clients that were refused together from coming back together.
-            pause = min(max(retry_after, FIRST_BACKOFF_SECONDS * 2**attempt), MAX_BACKOFF_SECONDS) * (
-                1 + _JITTER.random() / 4
-            )
-            (scope or CancelScope()).pause(pause)
+            (scope or CancelScope()).pause(pause * _JITTER.uniform(1, 1.25))
             attempt += 1
 
     def _exchange(
@@ -175,7 +172,7 @@ class Session:
         scope: CancelScope | None,
         timeout: float | None,
         on_interrupt: Callable[[Connection], None] | None,
-    ) -> T:
+    ) -> T | _ErrorReply:
         reused = self._take_idle()
         connection = reused or self._connect()
         head, finished = None, False
@@ -188,11 +185,7 @@ class Session:
             polls = not scope and threading.current_thread() is threading.main_thread()
             with DeferredInterrupt(functools.partial(on_interrupt, connection)) if on_interrupt else _NOT_DEFERRED:
                 head = _send_and_read_head(connection, message, polls)
-                if head.status >= 300:
-                    reply = _ErrorReply(head, connection.read(head.length))
-                    finished = True
-                    raise reply
-                result = read(connection, head)
+                result = read(connection, head) if head.status < 300 else _ErrorReply(connection, head)
             finished = True
             return result
         except OSError as error:
@@ -245,8 +238,8 @@ def _send_and_read_head(connection: Connection, message: list[Buffer], polls: bo
     return connection.read_head()
 
 
-class _ErrorReply(Exception):
-    def __init__(self, head: ResponseHead, body: bytes) -> None:
-        self.error: Error = from_reply(head.status, body)
+class _ErrorReply:
+    def __init__(self, connection: Connection, head: ResponseHead) -> None:
+        self.error = from_reply(head.status, connection.read(head.length))
         seconds = head.headers.get("retry-after", "")
         self.retry_after = int(seconds) if seconds.isdecimal() else 0
