@@ -43,14 +43,14 @@ func (l *nestedLists) walk() error {
 	if l.peek() != '[' {
 		l.hasAllAxes = true
 		if depth < len(l.shape) {
-			return l.errorAtEntry("a list is needed, like those before it")
+			return l.atEntry(l.errorf("a list is needed, like those before it"))
 		}
 		return l.readNumber()
 	}
 	switch {
 	case depth < len(l.shape):
 	case l.hasAllAxes:
-		return l.errorAtEntry("a number is needed, like those before it")
+		return l.atEntry(l.errorf("a number is needed, like those before it"))
 	case depth == array.MaxAxes:
 		return l.errorf("JSON: lists are nested more than %d deep, which is the limit on axes", array.MaxAxes)
 	default:
@@ -71,7 +71,7 @@ func (l *nestedLists) walk() error {
 	if l.shape[depth] < 0 {
 		l.shape[depth] = length
 	} else if l.shape[depth] != length {
-		return l.errorAtEntry(fmt.Sprintf("its length is %d, but the rows before it have %d", length, l.shape[depth]))
+		return l.atEntry(l.errorf("its length is %d, but the rows before it have %d", length, l.shape[depth]))
 	}
 	return nil
 }
@@ -83,7 +83,7 @@ func (l *nestedLists) readNumber() error {
 		if l.peek() == '{' {
 			p.Hint = `Send a complex array as {"data": [...], "imag": [...]}.`
 		}
-		return l.addRowAndColumn(p)
+		return l.atEntry(p)
 	}
 	if l.store == nil {
 		return nil
@@ -94,32 +94,21 @@ func (l *nestedLists) readNumber() error {
 		l.stored++
 	}
 	if reason != "" {
-		return l.errorAtEntry(problem.Quote(token) + " " + reason)
+		return l.atEntry(l.errorf("%s %s", problem.Quote(token), reason))
 	}
 	return nil
 }
 
-// errorAtEntry makes a bad_format error that names the row or entry being read.
-func (l *nestedLists) errorAtEntry(reason string) *problem.Problem {
+// atEntry makes a problem name the row or entry being read.
+func (l *nestedLists) atEntry(p *problem.Problem) *problem.Problem {
 	switch len(l.path) {
 	case 0:
-		return l.errorf("%s", reason)
 	case 1:
-		return l.addRowAndColumn(l.errorf("row %d: %s", l.path[0], reason))
+		p.AtRow(l.path[0]).Detail = fmt.Sprintf("row %d: %s", l.path[0], p.Detail)
 	case 2:
-		return l.addRowAndColumn(l.errorf("row %d, column %d: %s", l.path[0], l.path[1], reason))
+		p.At(l.path[0], l.path[1]).Detail = fmt.Sprintf("row %d, column %d: %s", l.path[0], l.path[1], p.Detail)
 	default:
-		return l.errorf("entry %v: %s", l.path, reason)
+		p.Detail = fmt.Sprintf("entry %v: %s", l.path, p.Detail)
 	}
-}
-
-func (l *nestedLists) addRowAndColumn(p *problem.Problem) *problem.Problem {
-	switch len(l.path) {
-	case 1:
-		return p.AtRow(l.path[0])
-	case 2:
-		return p.At(l.path[0], l.path[1])
-	default:
-		return p
-	}
+	return p
 }

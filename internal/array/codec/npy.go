@@ -136,15 +136,12 @@ func readNPYHeaderText(r io.Reader) (string, error) {
 	if string(start[:len(NPYMagic)]) != NPYMagic {
 		return "", badFormat("data that starts with %s is not npy", problem.Quote(start))
 	}
-	var length [4]byte
-	width := len(length)
-	switch major := start[len(NPYMagic)]; major {
-	case 1:
-		width = 2
-	case 2, 3:
-	default:
+	major := start[len(NPYMagic)]
+	width, known := map[byte]int{1: 2, 2: 4, 3: 4}[major] // The bytes that hold the header's length
+	if !known {
 		return "", badFormat("npy version %d is not one of 1 to 3", major)
 	}
+	var length [4]byte
 	if _, err := io.ReadFull(r, length[:width]); err != nil {
 		return "", readError(err, "the npy header")
 	}
