@@ -61,10 +61,11 @@ func Paths(ops op.Set, gpu bool) (paths []Path) {
 	large := func(v Variant) func(array.DType) []Case {
 		return func(dtype array.DType) []Case { return []Case{v.newCase(dtype, n, 0)} }
 	}
+	tallLU := Variant{"getrf", nil, func(t *Trial) { t.lu(height, n) }}
 	refined := func(dtype array.DType) []Case { return refinedCases(dtype, n) }
 	return append(paths,
 		Path{Name: fmt.Sprintf("potrf, %d", n), Large: true, Cases: large(choleskyVariants()[0])},
-		Path{Name: fmt.Sprintf("getrf, %dx%d", height, n), Large: true, Cases: large(LU(height, n))},
+		Path{Name: fmt.Sprintf("getrf, %dx%d", height, n), Large: true, Cases: large(tallLU)},
 		Path{Name: fmt.Sprintf("refined gesv, %d", n), Large: true, Cases: refined},
 	)
 }

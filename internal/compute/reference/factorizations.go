@@ -122,9 +122,6 @@ func Refined() Variant {
 	}}
 }
 
-// LU is the variant of getrf with these dimensions.
-func LU(m, n int) Variant { return Variant{"getrf", nil, func(t *Trial) { t.lu(m, n) }} }
-
 // setGeneral sets the operand a to a Gaussian matrix, which needs pivoting, and returns it with any shift added.
 func (t *Trial) setGeneral(m, n int) Dense {
 	a := t.gaussian(m, n)
