@@ -45,11 +45,10 @@ func (r *Runner) run(ctx context.Context, j *Job, req *request.Job, memory *stor
 	}
 	outcome, err := r.config.Pool.Run(ctx, pool.Task{
 		Message: r.workerMessage(j.id, req), Work: req.Work, Device: req.Device(), Tenant: j.owner.Name, Memory: memory,
-		Started:        j.started,
-		OnBytesWritten: func(output int, bytes int64) { req.StoredOutputs[output].SetBytesWritten(bytes) },
-		Restarted: func() {
-			for _, m := range req.StoredOutputs {
-				m.Restart()
+		Started: j.started,
+		OnBytesWritten: func(output int, bytes int64) {
+			if len(req.StoredOutputs) > 0 {
+				req.StoredOutputs[output].SetBytesWritten(bytes)
 			}
 		},
 	})

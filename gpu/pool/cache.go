@@ -15,6 +15,8 @@ type cache struct {
 	unused list.List
 	// bytes is the size of all entries, and inUseBytes of those that running tasks use.
 	bytes, inUseBytes int64
+	// removed has the ids of the entries whose copies the worker has yet to be told to drop.
+	removed []string
 }
 
 type cacheEntry struct {
@@ -57,30 +59,29 @@ func (c *cache) release(e *cacheEntry) {
 	}
 }
 
-// remove deletes an entry that has no references.
+// remove deletes an entry that has no references. sendDrops must follow before the pool is unlocked.
 func (c *cache) remove(e *cacheEntry) {
 	c.unused.Remove(e.element)
 	delete(c.entries, e.id)
 	c.bytes -= e.bytes
+	c.removed = append(c.removed, e.id)
 }
 
 // evictDownTo removes unused entries, the least recently used first, until the cache and the running tasks together take at most
-// limit bytes. It returns their ids, for dropCopies.
-func (d *device) evictDownTo(limit int64) (ids []string) {
+// limit bytes.
+func (d *device) evictDownTo(limit int64) {
 	for d.cache.unused.Len() > 0 && d.reservedBytes()+d.cache.bytes > limit {
-		e := d.cache.unused.Front().Value.(*cacheEntry)
-		d.cache.remove(e)
+		d.cache.remove(d.cache.unused.Front().Value.(*cacheEntry))
 		d.evictions++
-		ids = append(ids, e.id)
 	}
-	return ids
 }
 
-// dropCopies tells the worker to free its copies of these matrices.
-func (d *device) dropCopies(ids ...string) {
-	for _, id := range ids {
+// sendDrops tells the worker to free its copies of the entries that have been removed.
+func (d *device) sendDrops() {
+	for _, id := range d.cache.removed {
 		d.process.Send(protocol.ToWorker{Drop: id})
 	}
+	d.cache.removed = nil
 }
 
 // DevicesCaching names the devices that have a copy of a stored matrix.
@@ -103,7 +104,7 @@ func (p *Pool) Evict(id string) {
 	for _, d := range p.devices {
 		if e := d.cache.entries[id]; e != nil && e.refs == 0 {
 			d.cache.remove(e)
-			d.dropCopies(id)
+			d.sendDrops()
 		}
 	}
 }

@@ -130,18 +130,18 @@ func (d *device) reserveMemory(t *taskState) {
 		t.reservedBytes = d.bytesWithoutCache(t.Work)
 	}
 	if t.ranOutOfMemory {
-		t.evicted = d.evictDownTo(0)
+		d.evictDownTo(0)
 	} else {
-		t.evicted = d.evictDownTo(d.MemoryBytes)
+		d.evictDownTo(d.MemoryBytes)
 	}
 }
 
-// release frees a task's stream and memory. cached names the task's matrices of which the worker now has a copy. It returns the
-// ids of the operands that had memory reserved but were never copied, as when the task failed early.
-func (d *device) release(t *taskState, cached []string) (unfilled []string) {
+// release frees a task's stream and memory. cached names the task's matrices of which the worker now has a copy. An operand that
+// was never copied, as when the task failed early, loses its entry.
+func (d *device) release(t *taskState, cached []string) {
 	d.streams[t.outcome.Stream] = nil
 	if !t.usesCache {
-		return nil
+		return
 	}
 	for id := range t.Work.Stored {
 		e := d.cache.entries[id]
@@ -149,7 +149,6 @@ func (d *device) release(t *taskState, cached []string) (unfilled []string) {
 		d.cache.release(e)
 		if !e.filled && e.refs == 0 {
 			d.cache.remove(e)
-			unfilled = append(unfilled, id)
 		}
 	}
 	for id, size := range t.Work.Stores {
@@ -159,5 +158,4 @@ func (d *device) release(t *taskState, cached []string) (unfilled []string) {
 			d.cache.release(e)
 		}
 	}
-	return unfilled
 }

@@ -103,11 +103,9 @@ func (p *Pool) dispatch() {
 	for _, t := range p.schedule(time.Now()) {
 		t.Message.Stream, t.Message.UseCache, t.Message.Exclusive = t.outcome.Stream, t.usesCache, t.isRetry()
 		t.Message.Plan.Budget = t.device.tileBudget(t.Work)
-		t.device.dropCopies(t.evicted...)
+		t.device.sendDrops()
 		t.device.process.Send(protocol.ToWorker{Run: &t.Message})
-		if t.Started != nil {
-			t.Started(t.combinedOutcome())
-		}
+		t.Started(t.combinedOutcome())
 	}
 }
 

@@ -34,7 +34,8 @@ func (p *Pool) Prefetch(selection string, m *storage.Matrix) {
 	}
 	e := best.cache.acquire(m.ID, m.Bytes())
 	e.prefetching = true
-	best.dropCopies(best.evictDownTo(best.MemoryBytes)...)
+	best.evictDownTo(best.MemoryBytes)
+	best.sendDrops()
 	best.cache.release(e)
 }
 

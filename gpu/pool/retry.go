@@ -54,8 +54,8 @@ func (t *taskState) preferredDevices(candidates []*device) []*device {
 func (p *Pool) requeue(t *taskState, reason string) {
 	p.config.Metrics.JobRetried(t.device.Name, reason)
 	t.device = nil
-	if t.Restarted != nil {
-		t.Restarted()
+	for output := range t.Message.Outputs {
+		t.OnBytesWritten(output, 0)
 	}
 	i := slices.IndexFunc(p.waiting, func(other *taskState) bool { return other.attempts == 0 })
 	if i < 0 {

@@ -22,6 +22,7 @@ type scheduler struct {
 // enqueue implements start-time fair queueing. A task's virtual start is the virtual end of its tenant's previous task, or the
 // current virtual time if that is later. So tenants that all have work waiting get equal time, whatever their jobs' sizes.
 func (s *scheduler) enqueue(t *taskState) {
+	t.shares = []*taskState{t}
 	t.virtualStart = s.virtualTime
 	startAfter := func(earlier *taskState) {
 		if earlier.Tenant == t.Tenant {

@@ -37,7 +37,7 @@ func work(seconds float64, bytes int64) plan.Work {
 }
 
 func (b *testScheduler) submit(w plan.Work) *taskState {
-	t := &taskState{Task: Task{Work: w, Device: "auto"}, done: make(chan struct{})}
+	t := &taskState{Task: Task{Work: w, Device: "auto"}, wakeRun: func() {}}
 	b.enqueue(t)
 	b.schedule(b.now)
 	return t
@@ -239,7 +239,7 @@ func TestSplitUsesOnlyIdleDevicesOfTheSameModel(t *testing.T) {
 
 	brief := work(1e-4, 101)
 	brief.MinTiledBytes, brief.MaxShares, brief.Flops = 5, 9, 1000
-	if newTestScheduler("same", "same").submit(brief).shares != nil {
+	if len(newTestScheduler("same", "same").submit(brief).shares) != 1 {
 		t.Error("brief work was split")
 	}
 }

@@ -45,7 +45,7 @@ func (s *scheduler) split(t *taskState) []*taskState {
 	for i, d := range others[:count-1] {
 		share := &taskState{
 			Task: t.Task, queued: t.queued, started: t.started, virtualStart: t.virtualStart, virtualEnd: t.virtualEnd,
-			expectedSeconds: t.expectedSeconds, shares: t.shares, onFailure: t.onFailure, done: make(chan struct{}),
+			expectedSeconds: t.expectedSeconds, shares: t.shares, wakeRun: t.wakeRun,
 		}
 		share.Message.Plan.Share.Index = i + 1
 		t.shares[i+1] = share
@@ -54,35 +54,9 @@ func (s *scheduler) split(t *taskState) []*taskState {
 	return t.shares[1:]
 }
 
-// allShares is every share of t's task, or t alone if that is not split.
-func (t *taskState) allShares() []*taskState {
-	if t.shares == nil {
-		return []*taskState{t}
-	}
-	return t.shares
-}
-
-// awaitShares waits until every share of t's task has ended, or interrupt is closed. It is called without Pool.mu. It reads
-// t.shares only once t has ended, after which that cannot change.
-func (t *taskState) awaitShares(interrupt <-chan struct{}) {
-	await := func(share *taskState) (ended bool) {
-		select {
-		case <-share.done:
-			return true
-		case <-interrupt:
-			return false
-		}
-	}
-	if await(t) {
-		for _, share := range t.shares {
-			await(share)
-		}
-	}
-}
-
 // combinedOutcome is the outcome of t's whole task so far. Shares run side by side, so its timing is that of the slowest.
 func (t *taskState) combinedOutcome() Outcome {
-	if t.shares == nil {
+	if len(t.shares) == 1 {
 		return t.outcome
 	}
 	combined := Outcome{Device: t.shares[0].outcome.Device, Stream: t.shares[0].outcome.Stream}

@@ -187,9 +187,8 @@ func (p *Pool) handleMessage(d *device, message protocol.FromWorker) {
 	case message.Compiling:
 		d.restartTimeLimits()
 	case message.BytesWritten != nil:
-		if t := d.streams[message.BytesWritten.Stream]; t.OnBytesWritten != nil {
-			t.OnBytesWritten(message.BytesWritten.Output, message.BytesWritten.Bytes)
-		}
+		written := message.BytesWritten
+		d.streams[written.Stream].OnBytesWritten(written.Output, written.Bytes)
 	case message.Done != nil:
 		p.handleDone(d, message.Done)
 	}
@@ -197,7 +196,8 @@ func (p *Pool) handleMessage(d *device, message protocol.FromWorker) {
 
 func (p *Pool) handleDone(d *device, done *protocol.Done) {
 	t := d.streams[done.Stream]
-	d.dropCopies(d.release(t, done.Cached)...)
+	d.release(t, done.Cached)
+	d.sendDrops()
 	done.Run.Timing.Queue = t.outcome.Timing.Queue
 	t.outcome.Run = done.Run
 	if done.Problem == nil {

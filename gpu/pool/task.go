@@ -19,14 +19,12 @@ type Task struct {
 	Device string
 	// Tenant is who sent it. The queue gives tenants equal time.
 	Tenant string
-	// Memory is retained for as long as a worker may touch it, which can be after Run has returned.
+	// Memory is the caller's to hold until Run returns. The pool retains it if a worker may still touch it after that.
 	Memory *storage.Account
 
-	// These callbacks are optional, and are called with the pool locked. Restarted means that the task will run again, so
-	// the bytes written so far no longer count.
+	// These callbacks are called with the pool locked. Before a retry, each output's bytes written go back to 0.
 	Started        func(Outcome)
 	OnBytesWritten func(output int, bytes int64)
-	Restarted      func()
 }
 
 // Outcome is where and how a task ran. Device is empty if it never left the queue.
@@ -54,28 +52,32 @@ type taskState struct {
 	// usesCache is set if its stored operands are in the device's cache, and reservedBytes is its memory outside the cache.
 	usesCache     bool
 	reservedBytes int64
-	// evicted has the ids of the cached copies that were dropped so that it could start.
-	evicted []string
 	retryState
-	// shares is nil unless the task is split, and then has every share, this one included.
+	// shares has every share of the task, this one included. A task that is not split is its own only share.
 	shares []*taskState
-	// cancelled is set if Run has returned while a worker is still running it.
+	// cancelled is set if Run has returned while a worker is still running it. It then has a reference to Memory.
 	cancelled bool
 
 	outcome Outcome
 	err     error
 	ended   bool
-	done    chan struct{}
-	// onFailure, if set, is called when it ends with an error.
-	onFailure func()
+	// wakeRun makes Run return.
+	wakeRun func()
 }
 
 func (t *taskState) end(err error) {
 	t.err, t.ended = err, true
-	close(t.done)
-	if err != nil && t.onFailure != nil {
-		t.onFailure()
+	if err != nil || t.allSharesEnded() {
+		t.wakeRun()
 	}
+	if t.cancelled {
+		// Releasing a stored matrix may call Pool.Evict, so it cannot be done with the pool locked.
+		go t.Memory.Release()
+	}
+}
+
+func (t *taskState) allSharesEnded() bool {
+	return !slices.ContainsFunc(t.shares, func(share *taskState) bool { return !share.ended })
 }
 
 // remainingSeconds is how much longer a running task should take. One that is overdue is not assumed to be about to end.
@@ -87,37 +89,26 @@ func (t *taskState) remainingSeconds(now time.Time) float64 {
 // Run queues a task and waits for it. When ctx ends, or one share of the task fails, it cancels the rest and returns
 // without waiting for the workers.
 func (p *Pool) Run(ctx context.Context, task Task) (Outcome, error) {
-	waiting, stopWaiting := context.WithCancel(ctx)
-	defer stopWaiting()
-	t := &taskState{Task: task, queued: time.Now(), onFailure: stopWaiting, done: make(chan struct{})}
-	task.Memory.Retain()
+	waiting, wake := context.WithCancel(ctx)
+	defer wake()
+	t := &taskState{Task: task, queued: time.Now(), wakeRun: wake}
 	p.mu.Lock()
 	p.enqueue(t)
 	p.dispatch()
 	p.mu.Unlock()
 
-	t.awaitShares(waiting.Done())
+	<-waiting.Done()
 	p.mu.Lock()
+	defer p.mu.Unlock()
 	outcome, err := p.result(ctx, t)
-	stillRunning := p.cancelUnfinished(t)
-	p.mu.Unlock()
-
-	// Releasing a stored matrix may call Pool.Evict, so the pool must be unlocked.
-	if stillRunning {
-		go func() {
-			t.awaitShares(nil)
-			task.Memory.Release()
-		}()
-	} else {
-		task.Memory.Release()
-	}
+	p.cancelUnfinished(t)
 	return outcome, err
 }
 
 // result is what Run returns. If shares have failed, it has the error, device and stream of the first, and reports the others.
 func (p *Pool) result(ctx context.Context, t *taskState) (outcome Outcome, err error) {
 	outcome = t.combinedOutcome()
-	for _, share := range t.allShares() {
+	for _, share := range t.shares {
 		switch {
 		case share.err == nil:
 		case err == nil:
@@ -127,16 +118,16 @@ func (p *Pool) result(ctx context.Context, t *taskState) (outcome Outcome, err e
 			p.reportFault("another share of the job failed", share.annotate(share.err))
 		}
 	}
-	if err == nil && slices.ContainsFunc(t.allShares(), func(share *taskState) bool { return !share.ended }) {
+	if err == nil && !t.allSharesEnded() {
 		err = context.Cause(ctx)
 	}
 	return outcome, err
 }
 
-// cancelUnfinished cancels the shares of a task that have not ended, and reports whether a worker is still running any.
-func (p *Pool) cancelUnfinished(t *taskState) (stillRunning bool) {
+// cancelUnfinished cancels the shares of a task that have not ended.
+func (p *Pool) cancelUnfinished(t *taskState) {
 	queued := len(p.waiting)
-	for _, share := range t.allShares() {
+	for _, share := range t.shares {
 		if share.ended {
 			continue
 		}
@@ -144,12 +135,12 @@ func (p *Pool) cancelUnfinished(t *taskState) (stillRunning bool) {
 			p.waiting = slices.Delete(p.waiting, i, i+1)
 			share.end(context.Canceled)
 		} else {
-			share.cancelled, stillRunning = true, true
+			share.cancelled = true
+			share.Memory.Retain()
 			share.device.process.Send(protocol.ToWorker{Cancel: share.Message.Job})
 		}
 	}
 	if len(p.waiting) < queued {
 		p.dispatch()
 	}
-	return stillRunning
 }
