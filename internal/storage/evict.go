@@ -11,6 +11,7 @@ package storage
 
 import (
 	"container/list"
+	"context"
 	"iter"
 	"slices"
 	"time"
@@ -138,18 +139,12 @@ func (s *Store) evict(victims []*Matrix) bool {
 // awaitAbortedUploads reports whether the uploads among the victims are freed in time. It releases Store.mu meanwhile. Each
 // stays in the stalled queue until then, so that nothing else is evicted in its place.
 func (s *Store) awaitAbortedUploads(victims []*Matrix) bool {
-	deadline := time.Now().Add(abortTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), abortTimeout)
+	defer cancel()
 	for slices.ContainsFunc(victims, func(m *Matrix) bool { return m.queue == &s.stalled }) {
-		if !time.Now().Before(deadline) {
+		if !s.wait(ctx, &s.changed) {
 			return false
 		}
-		changed := s.changed.next()
-		s.mu.Unlock()
-		select {
-		case <-changed:
-		case <-time.After(time.Until(deadline)):
-		}
-		s.mu.Lock()
 	}
 	return true
 }

@@ -50,9 +50,10 @@ func (s *Store) CheckCapacity(owner *tenant.Tenant, retention Retention, arrays 
 
 func (s *Store) checkFitsEmptyStore(owner *tenant.Tenant, bytes int64) error {
 	if bytes > owner.Ceiling(s.MaxBytes(), bytes) {
-		return problem.New(problem.TooLarge, "%s cannot be stored: the limit is %s, three quarters of --host-memory%s",
+		return problem.New(problem.TooLarge,
+			"the request needs %s of stored matrices in memory at once, but the limit is %s, three quarters of --host-memory%s",
 			array.FormatBytes(bytes), array.FormatBytes(s.MaxBytes()), owner.ShareNote()).
-			WithHint("Use a smaller dtype, or raise --host-memory.")
+			WithHint("Use fewer matrices or a smaller dtype, or raise --host-memory.")
 	}
 	return nil
 }

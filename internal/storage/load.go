@@ -4,8 +4,8 @@ package storage
 // "resident", which counts its bytes against the store's limit, and Load then reads its file.
 
 import (
+	"cmp"
 	"context"
-	"time"
 
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/problem"
@@ -15,34 +15,45 @@ import (
 // AcquireResident gives an account references to matrices, and makes them all resident. If the saved ones do not fit now it waits,
 // as long as a request for memory would. It holds none of those while it waits, or two callers could wait for each other.
 func (s *Store) AcquireResident(ctx context.Context, ac *Account, matrices ...*Matrix) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	saved, err := s.acquireUnsaved(ac, matrices)
 	if err != nil || len(saved) == 0 {
 		return err
 	}
-	timeout := time.NewTimer(s.arena.maxWait)
-	defer timeout.Stop()
+	limited, cancel := context.WithTimeout(ctx, s.arena.maxWait)
+	defer cancel()
 	for {
-		needed, retry, err := s.tryAcquireSaved(ac, saved)
-		if retry == nil {
-			return err
+		var needed int64
+		for m := range saved {
+			if !m.published {
+				return s.unknownError(m.ID)
+			} else if !m.resident {
+				needed += m.PackedBytes()
+			}
 		}
-		select {
-		case <-retry:
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-timeout.C:
-			return problem.New(problem.Busy,
+		enough := func(f freed) bool { return s.bytesFit(f, needed) }
+		if enough(freed{owner: ac.owner}) {
+			break
+		}
+		victims, _ := chooseVictims(s.evictable(func(m *Matrix) bool { return saved[m] }), freed{owner: ac.owner}, enough)
+		if !s.evict(victims) && !s.wait(limited, &s.changed) {
+			busy := problem.New(problem.Busy,
 				"there is no room to load %s now: other stored matrices fill their three quarters of --host-memory",
 				array.FormatBytes(needed)).WithHint("Retry when other jobs have ended.")
+			return cmp.Or(context.Cause(ctx), error(busy))
 		}
 	}
+	for m := range saved {
+		s.addReference(ac, m)
+		m.setResident(true)
+	}
+	return nil
 }
 
 // acquireUnsaved acquires the matrices that exist only in memory, and returns the others. It fails if they could never all
-// be resident at once.
+// be resident at once. Store.mu must be held.
 func (s *Store) acquireUnsaved(ac *Account, matrices []*Matrix) (saved map[*Matrix]bool, err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	var bytes int64
 	seen, saved := map[*Matrix]bool{}, map[*Matrix]bool{}
 	for _, m := range matrices {
@@ -59,42 +70,7 @@ func (s *Store) acquireUnsaved(ac *Account, matrices []*Matrix) (saved map[*Matr
 		seen[m] = true
 		bytes += m.PackedBytes()
 	}
-	if bytes > ac.owner.Ceiling(s.MaxBytes(), bytes) {
-		return nil, problem.New(problem.TooLarge,
-			"%s of stored matrices must be in memory at once, but the limit is %s, three quarters of --host-memory%s",
-			array.FormatBytes(bytes), array.FormatBytes(s.MaxBytes()), ac.owner.ShareNote()).
-			WithHint("Use fewer in one job, or raise --host-memory.")
-	}
-	return saved, nil
-}
-
-// tryAcquireSaved acquires all of the matrices and makes them resident, or does nothing. If they do not fit, it returns the
-// bytes that they need, and a channel that is closed when it is worth trying again.
-func (s *Store) tryAcquireSaved(ac *Account, saved map[*Matrix]bool) (needed int64, retry <-chan struct{}, err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for {
-		needed = 0
-		for m := range saved {
-			if !m.published {
-				return 0, nil, s.unknownError(m.ID)
-			} else if !m.resident {
-				needed += m.PackedBytes()
-			}
-		}
-		enough := func(f freed) bool { return s.bytesFit(f, needed) }
-		if enough(freed{owner: ac.owner}) {
-			for m := range saved {
-				s.addReference(ac, m)
-				m.setResident(true)
-			}
-			return 0, nil, nil
-		}
-		victims, _ := chooseVictims(s.evictable(func(m *Matrix) bool { return saved[m] }), freed{owner: ac.owner}, enough)
-		if !s.evict(victims) {
-			return needed, s.changed.next(), nil
-		}
-	}
+	return saved, s.checkFitsEmptyStore(ac.owner, bytes)
 }
 
 // Load reads the matrix's file into Data, unless it is in memory already. The caller must have made it resident.

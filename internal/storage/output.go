@@ -14,7 +14,7 @@ import (
 type Attempt int
 
 // SetBytesWritten notes that the job has written this many bytes from the start of Data. A count that does not grow starts
-// a new attempt, because a worker may run a plan again without telling the pool.
+// a new attempt: the pool is retrying the job, or the worker is running its plan again.
 func (m *Matrix) SetBytesWritten(bytes int64) {
 	defer m.lock()()
 	if bytes <= m.bytesWritten {
@@ -23,9 +23,6 @@ func (m *Matrix) SetBytesWritten(bytes int64) {
 	m.bytesWritten = bytes
 	m.changed.broadcast()
 }
-
-// Restart notes that the job will run again, so what it has written no longer counts.
-func (m *Matrix) Restart() { m.SetBytesWritten(0) }
 
 // Finish makes a matrix ready, once all of Data has been written. It first saves it, if it is to persist.
 func (m *Matrix) Finish() error {
@@ -69,21 +66,14 @@ func (m *Matrix) AwaitAttempt(ctx context.Context, attempt Attempt, end int64) e
 
 // waitUntil waits until the matrix is ready or done reports true. It calls done with Store.mu held, after each change.
 func (m *Matrix) waitUntil(ctx context.Context, done func() bool) error {
-	for {
-		unlock := m.lock()
-		isDone := done()
-		state, published, changed := m.state, m.published, m.changed.next()
-		unlock()
-		switch {
-		case isDone || state == api.Ready:
-			return nil
-		case !published:
+	defer m.lock()()
+	for !done() && m.state != api.Ready {
+		if !m.published {
 			return m.store.unknownError(m.ID)
 		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
+		if state := m.state; !m.store.wait(ctx, &m.changed) {
 			return NotReadyError(m.ID, state)
 		}
 	}
+	return nil
 }

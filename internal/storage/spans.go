@@ -19,15 +19,12 @@ func (s span) overlaps(other span) bool {
 // still missing of an upload. Its spans are called holes in both cases.
 type spanSet []span
 
-// allocate takes a span for each size of a request, or takes none. Those no larger than small come from the high end.
+// allocate takes a span for each size of a request, or takes none. A large one comes from the lowest hole that fits, so that
+// pages which are already resident and pinned are used again. One no larger than small comes from the highest, which keeps it
+// from splitting the holes that large ones need.
 func (set *spanSet) allocate(request *allocRequest, small int64) bool {
 	for _, size := range request.sizes {
-		s, found := span{}, true
-		if size > small {
-			s, found = set.allocateLow(size)
-		} else if size > 0 {
-			s, found = set.allocateHigh(size)
-		}
+		s, found := set.take(size, size <= small)
 		if !found {
 			for _, taken := range request.spans {
 				set.add(taken)
@@ -40,35 +37,30 @@ func (set *spanSet) allocate(request *allocRequest, small int64) bool {
 	return true
 }
 
-// allocateLow takes from the lowest hole that fits, so that pages which are already resident and pinned are used again.
-func (set *spanSet) allocateLow(size int64) (span, bool) {
-	for i, hole := range *set {
-		if hole.size >= size {
-			set.replace(i, span{hole.offset + size, hole.size - size})
-			return span{hole.offset, size}, true
+// take removes size bytes from the start of the first hole that has them, or from the end of the last.
+func (set *spanSet) take(size int64, fromEnd bool) (taken span, found bool) {
+	if size == 0 {
+		return span{}, true
+	}
+	holes := *set
+	for i := range holes {
+		if fromEnd {
+			i = len(holes) - 1 - i
 		}
+		hole := holes[i]
+		switch {
+		case hole.size < size:
+			continue
+		case hole.size == size:
+			taken, *set = hole, slices.Delete(holes, i, i+1)
+		case fromEnd:
+			taken, holes[i] = span{hole.end() - size, size}, span{hole.offset, hole.size - size}
+		default:
+			taken, holes[i] = span{hole.offset, size}, span{hole.offset + size, hole.size - size}
+		}
+		return taken, true
 	}
 	return span{}, false
-}
-
-// allocateHigh takes from the highest hole that fits, which keeps small extents from splitting the holes that large ones need.
-func (set *spanSet) allocateHigh(size int64) (span, bool) {
-	for i, hole := range slices.Backward(*set) {
-		if hole.size >= size {
-			set.replace(i, span{hole.offset, hole.size - size})
-			return span{hole.end() - size, size}, true
-		}
-	}
-	return span{}, false
-}
-
-// replace puts what is left of hole i in its place.
-func (set *spanSet) replace(i int, rest span) {
-	if rest.size == 0 {
-		*set = slices.Delete(*set, i, i+1)
-	} else {
-		(*set)[i] = rest
-	}
 }
 
 // add puts in a span that overlaps no hole.

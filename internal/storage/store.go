@@ -2,6 +2,7 @@ package storage
 
 import (
 	"container/list"
+	"context"
 	"sync"
 	"time"
 
@@ -53,15 +54,23 @@ type Store struct {
 	changed signal
 }
 
-// signal is a condition variable that can be waited for in a select. Store.mu guards it.
+// signal is a condition variable whose wait a context can end. Store.mu guards it.
 type signal struct{ ch chan struct{} }
 
-// next returns a channel that the next broadcast closes.
-func (s *signal) next() <-chan struct{} {
-	if s.ch == nil {
-		s.ch = make(chan struct{})
+// wait releases Store.mu until the signal's next broadcast. It returns false if ctx ends first.
+func (s *Store) wait(ctx context.Context, changed *signal) bool {
+	if changed.ch == nil {
+		changed.ch = make(chan struct{})
 	}
-	return s.ch
+	broadcast := changed.ch
+	s.mu.Unlock()
+	defer s.mu.Lock()
+	select {
+	case <-broadcast:
+		return true
+	case <-ctx.Done():
+		return false
+	}
 }
 
 func (s *signal) broadcast() {

@@ -117,39 +117,29 @@ func (m *Matrix) Receive(ctx context.Context, part Part) error {
 
 // lockRange waits until no active part overlaps p, and makes p active. It returns what is missing of p's range.
 func (m *Matrix) lockRange(ctx context.Context, p *activePart) ([]span, error) {
-	var stuck *activePart
-	for {
-		unlock := m.lock()
-		u := m.upload
-		i := slices.IndexFunc(u.activeParts, func(other *activePart) bool { return other.From < p.To && p.From < other.To })
-		if i < 0 {
-			defer unlock()
-			missing := u.missing.intersect(span{p.From, p.To - p.From})
-			if len(u.missing) >= maxGaps && len(missing) == 1 && u.missing.wouldSplit(missing[0]) {
-				return nil, problem.New(problem.BadRequest, "the upload is missing %d separate ranges, which is the limit", len(u.missing)).
-					WithHint("Send larger parts, or send them more nearly in order.")
-			}
-			u.activeParts = append(u.activeParts, p)
-			return missing, nil
-		}
-		overlapping, changed := u.activeParts[i], m.changed.next()
-		if overlapping == stuck {
-			overlapping.Interrupt()
-		}
-		unlock()
-
-		stuck = nil
-		before := overlapping.bytesRead.Load()
-		select {
-		case <-changed:
-		case <-ctx.Done():
+	defer m.lock()()
+	u := m.upload
+	overlaps := func(other *activePart) bool { return other.From < p.To && p.From < other.To }
+	for slices.ContainsFunc(u.activeParts, overlaps) {
+		other := u.activeParts[slices.IndexFunc(u.activeParts, overlaps)]
+		before := other.bytesRead.Load()
+		limited, cancel := context.WithTimeout(ctx, overlapTimeout)
+		timedOut := !m.store.wait(limited, &m.changed)
+		cancel()
+		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
-		case <-time.After(overlapTimeout):
-			if overlapping.bytesRead.Load() == before {
-				stuck = overlapping
-			}
+		}
+		if timedOut && other.bytesRead.Load() == before && slices.Contains(u.activeParts, other) {
+			other.Interrupt()
 		}
 	}
+	missing := u.missing.intersect(span{p.From, p.To - p.From})
+	if len(u.missing) >= maxGaps && len(missing) == 1 && u.missing.wouldSplit(missing[0]) {
+		return nil, problem.New(problem.BadRequest, "the upload is missing %d separate ranges, which is the limit", len(u.missing)).
+			WithHint("Send larger parts, or send them more nearly in order.")
+	}
+	u.activeParts = append(u.activeParts, p)
+	return missing, nil
 }
 
 func (m *Matrix) receiveAndUnlockRange(p *activePart, missing []span) error {

@@ -28,7 +28,7 @@ type stallDeadline struct {
 	at time.Time
 }
 
-// extend moves the deadline by bytes/BytesPerSecond, to at most Slack from now. It reports whether it had passed.
+// extend moves the deadline by bytes/BytesPerSecond, to at most StallTimeout from now. It reports whether it had passed.
 func (d *stallDeadline) extend(bytes int) (hadPassed bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
