@@ -1,7 +1,6 @@
 package jobs
 
 import (
-	"container/list"
 	"maps"
 	"slices"
 	"time"
@@ -19,12 +18,10 @@ type tenantRecords struct {
 	serials     paging.Serials
 	activity    activity
 
-	// A job that has ended is in one of these queues, as retention.go explains, unless its record has been truncated.
-	recentCalls, recentPlans, untilExpiry recordQueue
-	withOutputs                           list.List
-	withOutputsSize                       int
-	// nextExpiry is no later than the first expiry in untilExpiry.
-	nextExpiry time.Time
+	// A job that has ended is in one of these queues, as retention.go explains.
+	recentCalls, recentPlans, withOutputs, truncated, untilExpiry recordQueue
+	// lastSweep is when untilExpiry was last searched for expired records.
+	lastSweep time.Time
 }
 
 // recordsOf returns a tenant's records, after removing those that are due to go. Runner.mu must be held.
@@ -47,6 +44,7 @@ func (t *tenantRecords) add(j *Job) {
 }
 
 func (t *tenantRecords) remove(j *Job) {
+	j.moveTo(nil)
 	delete(t.byID, j.id)
 	delete(t.byKey, j.key)
 }

@@ -4,8 +4,8 @@ package jobs
 // joins recentCalls or recentPlans. It leaves after --job-ttl, or sooner if that queue is full, and then goes to the first of these
 // that applies:
 //
-//   - withOutputs, while any of its outputs is stored. If that queue is full, the oldest records are truncated to about a kilobyte
-//     but kept. --max-matrices bounds their number.
+//   - withOutputs, while any of its outputs is stored. If that queue is full, the oldest records are cut to about a kilobyte and
+//     move to truncated, whose length --max-matrices bounds.
 //   - untilExpiry, if it is a plan that did not succeed, or has been renewed. If that queue is full, those that expire first go.
 //   - Otherwise it is removed.
 //
@@ -25,7 +25,7 @@ const (
 	baseRecordSize = 10
 	// maxRecentCallsSize holds 256 calls.
 	maxRecentCallsSize = 256 * (baseRecordSize + 1)
-	// maxQueueSize bounds each of the other three queues, at about ten thousand short plans.
+	// maxQueueSize bounds each of recentPlans, withOutputs and untilExpiry, at about ten thousand short plans.
 	maxQueueSize = 1 << 17
 )
 
@@ -34,9 +34,9 @@ type retention struct {
 	size int
 	// liveOutputs counts its outputs that the store has not yet freed.
 	liveOutputs int
-	// keptForOutputs is set while they are what keeps it. element is then its place in withOutputs, or nil once it is truncated.
-	keptForOutputs bool
-	element        *list.Element
+	// queue is the queue that it is in, and element its place there.
+	queue   *recordQueue
+	element *list.Element
 	// ttl is how long the record lasts if the job does not succeed. With softTTL it outlasts expires, until its queue is full.
 	ttl     time.Duration
 	expires time.Time
@@ -45,13 +45,23 @@ type retention struct {
 
 // recordQueue is jobs that have ended, with the total size of their records.
 type recordQueue struct {
-	jobs []*Job
+	jobs list.List
 	size int
 }
 
-func (q *recordQueue) push(j *Job) {
-	q.jobs = append(q.jobs, j)
-	q.size += j.size
+func (q *recordQueue) oldest() *Job { return q.jobs.Front().Value.(*Job) }
+
+// moveTo takes a job out of its queue, and puts it last in q unless that is nil.
+func (j *Job) moveTo(q *recordQueue) {
+	if j.queue != nil {
+		j.queue.jobs.Remove(j.element)
+		j.queue.size -= j.size
+	}
+	j.queue = q
+	if q != nil {
+		j.element = q.jobs.PushBack(j)
+		q.size += j.size
+	}
 }
 
 // retain puts the record of a job that has just ended in its first queue.
@@ -66,10 +76,10 @@ func (t *tenantRecords) retain(j *Job, isPlan bool) {
 	j.mu.Unlock()
 	j.softTTL = j.softTTL && !succeeded
 	if !isPlan {
-		t.recentCalls.push(j)
+		j.moveTo(&t.recentCalls)
 		return
 	}
-	t.recentPlans.push(j)
+	j.moveTo(&t.recentPlans)
 	if !succeeded {
 		j.expires = j.ended.Add(j.ttl)
 	}
@@ -79,35 +89,29 @@ func (t *tenantRecords) retain(j *Job, isPlan bool) {
 func (t *tenantRecords) prune(jobTTL time.Duration) {
 	now := time.Now()
 	pruneRecent := func(q *recordQueue, maxSize int) {
-		for len(q.jobs) > 0 && (q.size > maxSize || now.Sub(q.jobs[0].ended) > jobTTL) {
-			oldest := q.jobs[0]
-			q.jobs[0], q.jobs = nil, q.jobs[1:]
-			q.size -= oldest.size
-			t.keepOrRemove(oldest, now)
+		for q.jobs.Len() > 0 && (q.size > maxSize || now.Sub(q.oldest().ended) > jobTTL) {
+			t.keepOrRemove(q.oldest(), now)
 		}
 	}
 	pruneRecent(&t.recentCalls, maxRecentCallsSize)
 	pruneRecent(&t.recentPlans, maxQueueSize)
-	for t.withOutputsSize > maxQueueSize {
-		oldest := t.withOutputs.Front().Value.(*Job)
-		t.leaveWithOutputs(oldest)
-		oldest.truncate()
+	for t.withOutputs.size > maxQueueSize {
+		j := t.withOutputs.oldest()
+		j.truncate()
+		j.moveTo(&t.truncated)
 	}
-	if len(t.untilExpiry.jobs) > 0 && (t.untilExpiry.size > maxQueueSize || now.After(t.nextExpiry)) {
-		t.pruneUntilExpiry(now)
+	if t.untilExpiry.size > maxQueueSize || now.Sub(t.lastSweep) >= time.Second {
+		t.sweep(now)
 	}
 }
 
-// keepOrRemove finds the next queue for a record that is in none.
+// keepOrRemove finds the next queue for a record.
 func (t *tenantRecords) keepOrRemove(j *Job, now time.Time) {
-	j.keptForOutputs = j.liveOutputs > 0
 	switch {
-	case j.keptForOutputs:
-		j.element = t.withOutputs.PushBack(j)
-		t.withOutputsSize += j.size
+	case j.liveOutputs > 0:
+		j.moveTo(&t.withOutputs)
 	case !j.isExpired(now):
-		t.untilExpiry.push(j)
-		t.updateNextExpiry(j)
+		j.moveTo(&t.untilExpiry)
 	default:
 		t.remove(j)
 	}
@@ -115,39 +119,24 @@ func (t *tenantRecords) keepOrRemove(j *Job, now time.Time) {
 
 func (j *Job) isExpired(now time.Time) bool { return !j.softTTL && !now.Before(j.expires) }
 
-func (t *tenantRecords) updateNextExpiry(j *Job) {
-	if !j.softTTL && j.expires.Before(t.nextExpiry) {
-		t.nextExpiry = j.expires
-	}
-}
-
-func (t *tenantRecords) leaveWithOutputs(j *Job) {
-	if j.element != nil {
-		t.withOutputs.Remove(j.element)
-		t.withOutputsSize -= j.size
-		j.element = nil
-	}
-}
-
-// pruneUntilExpiry removes the expired records. If the queue is still too large it shrinks it to 7/8, so that it seldom has to sort.
-func (t *tenantRecords) pruneUntilExpiry(now time.Time) {
+// sweep removes the expired records from untilExpiry. If that is still too large it shrinks it to 7/8, so that it seldom has to sort.
+func (t *tenantRecords) sweep(now time.Time) {
+	t.lastSweep = now
 	q := &t.untilExpiry
-	removeIf := func(unwanted func(*Job) bool) {
-		q.jobs = slices.DeleteFunc(q.jobs, func(j *Job) bool {
-			if !unwanted(j) {
-				t.updateNextExpiry(j)
-				return false
-			}
-			q.size -= j.size
-			t.remove(j)
-			return true
-		})
+	jobs := make([]*Job, 0, q.jobs.Len())
+	for e := q.jobs.Front(); e != nil; e = e.Next() {
+		jobs = append(jobs, e.Value.(*Job))
 	}
-	t.nextExpiry = now.Add(time.Hour)
-	removeIf(func(j *Job) bool { return j.isExpired(now) })
+	for _, j := range jobs {
+		if j.isExpired(now) {
+			t.remove(j)
+		}
+	}
 	if q.size > maxQueueSize {
-		slices.SortFunc(q.jobs, func(a, b *Job) int { return a.expires.Compare(b.expires) })
-		removeIf(func(*Job) bool { return q.size > maxQueueSize/8*7 })
+		slices.SortFunc(jobs, func(a, b *Job) int { return a.expires.Compare(b.expires) })
+		for i := 0; q.size > maxQueueSize/8*7; i++ {
+			t.remove(jobs[i])
+		}
 	}
 }
 
@@ -156,16 +145,14 @@ func (r *Runner) outputFreed(j *Job) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	j.liveOutputs--
-	switch {
-	case !j.keptForOutputs:
-	case j.liveOutputs == 0:
-		t := r.records[j.owner]
-		t.leaveWithOutputs(j)
+	t := r.records[j.owner]
+	if j.queue == &t.truncated {
+		// It can now lose this output too.
+		j.truncate()
+	}
+	if j.liveOutputs == 0 && (j.queue == &t.withOutputs || j.queue == &t.truncated) {
 		t.keepOrRemove(j, time.Now())
 		t.prune(r.config.JobTTL)
-	case j.element == nil:
-		// It has been truncated before, and can now lose this output too.
-		j.truncate()
 	}
 }
 
@@ -193,11 +180,9 @@ func (j *Job) truncate() {
 func (r *Runner) Renew(owner *tenant.Tenant, id string, now time.Time, ttl time.Duration) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	t := r.recordsOf(owner)
-	j := t.byID[id]
+	j := r.recordsOf(owner).byID[id]
 	if j != nil {
 		j.ttl, j.expires = ttl, now.Add(ttl)
-		t.updateNextExpiry(j)
 	}
 	return j != nil
 }

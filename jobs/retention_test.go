@@ -83,6 +83,10 @@ func TestRecordsStayWithinTheirBounds(t *testing.T) {
 		if oldest := stored[0].Record(); !oldest.Truncated || len(oldest.Warnings) != 2 || stored[400].Record().Truncated {
 			t.Errorf("the oldest record is %+v", oldest)
 		}
+		r.outputFreed(stored[0])
+		if r.has(stored[0]) {
+			t.Error("a truncated record has outlasted its outputs")
+		}
 	})
 }
 

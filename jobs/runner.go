@@ -51,9 +51,8 @@ type Runner struct {
 	// mu guards the fields below, every tenantRecords, and the fields of Job that say so.
 	mu       sync.Mutex
 	draining bool
-	// inFlight has each job from its admission until its reply has been sent. Drain waits for inFlightGroup, which counts them.
-	inFlight      map[*Job]bool
-	inFlightGroup sync.WaitGroup
+	// inFlight has each job from its admission until its reply has been sent.
+	inFlight map[*Job]bool
 	// active counts the jobs that hold one of the MaxJobs slots.
 	active  int
 	records map[*tenant.Tenant]*tenantRecords
@@ -102,7 +101,6 @@ func (r *Runner) admit(ctx context.Context, owner *tenant.Tenant) (*Job, context
 	j.holdsSlot = true
 	r.active++
 	r.inFlight[j] = true
-	r.inFlightGroup.Add(1)
 	return j, ctx, nil
 }
 
@@ -115,10 +113,7 @@ func (r *Runner) release(j *Job) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.freeSlot(j)
-	if r.inFlight[j] {
-		delete(r.inFlight, j)
-		r.inFlightGroup.Done()
-	}
+	delete(r.inFlight, j)
 }
 
 // freeSlot stops counting a job against MaxJobs and its tenant's quota. Runner.mu must be held.
@@ -150,20 +145,13 @@ func (r *Runner) Draining() bool {
 // Drain refuses new jobs and waits for the others. When ctx ends it cancels those that are left, and returns how many.
 func (r *Runner) Drain(ctx context.Context) (cancelled int) {
 	r.mu.Lock()
-	r.draining = true
-	r.mu.Unlock()
-
-	idle := make(chan struct{})
-	go func() {
-		r.inFlightGroup.Wait()
-		close(idle)
-	}()
-	select {
-	case <-idle:
-	case <-ctx.Done():
-	}
-	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.draining = true
+	for len(r.inFlight) > 0 && ctx.Err() == nil {
+		r.mu.Unlock()
+		time.Sleep(10 * time.Millisecond)
+		r.mu.Lock()
+	}
 	for j := range r.inFlight {
 		j.cancel(problem.Stopping())
 	}
