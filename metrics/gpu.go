@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"maps"
 	"strconv"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -10,52 +11,46 @@ import (
 
 // WatchCards exports what NVML reports of each device's card, read at each scrape. A figure that NVML lacks has no series.
 func (m *Metrics) WatchCards(devices func() []api.Device) {
-	var (
-		info        = describe("gpu_info", "Always 1, with the card that is the device.", "device", "uuid", "model")
-		utilization = describe("gpu_utilization_ratio", "Fraction of the last moment in which a kernel of any process ran.", "device")
-		used        = describe("gpu_memory_used_bytes", "Memory that all processes hold on the card.", "device")
-		total       = describe("gpu_memory_total_bytes", "Memory of the card.", "device")
-		temperature = describe("gpu_temperature_celsius", "Temperature of the chip.", "device")
-		slowdown    = describe("gpu_slowdown_temperature_celsius", "Temperature at which the card slows itself down.", "device")
-		power       = describe("gpu_power_watts", "Power that the card draws.", "device")
-		powerLimit  = describe("gpu_power_limit_watts", "Power that it may draw.", "device")
-		ecc         = describe("gpu_ecc_errors_total", "Memory errors since the driver was loaded.", "device", "kind")
-		xids        = describe("gpu_xid_events_total", "Faults that the driver has reported, by their Xid.", "device", "xid")
-	)
-	// An Xid is the driver's number for a kind of fault. The common ones start at 0, so that rate() sees their first event.
-	commonXids := []int{13, 31, 43, 45, 48, 63, 64, 74, 79, 92, 94, 95}
-
-	m.registry.MustRegister(prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
+	m.watch(func(emit emitFunc) {
 		for _, d := range devices() {
-			emit := func(desc *prometheus.Desc, kind prometheus.ValueType, value *float64, labels ...string) {
-				if value != nil {
-					out <- prometheus.MustNewConstMetric(desc, kind, *value, append([]string{d.Name}, labels...)...)
-				}
-			}
 			if d.UUID != "" {
-				emit(info, gauge, new(1.0), d.UUID, d.Model)
+				labels := prometheus.Labels{"device": d.Name, "uuid": d.UUID, "model": d.Model}
+				emit("gpu_info", "Always 1, with the card that is the device.", labels, 1)
 			}
-			card := d.Card
-			if card == nil {
-				continue
-			}
-			emit(utilization, gauge, card.Utilization)
-			emit(used, gauge, card.MemoryUsed)
-			emit(total, gauge, card.MemoryTotal)
-			emit(temperature, gauge, card.Temperature)
-			emit(slowdown, gauge, card.SlowdownTemperature)
-			emit(power, gauge, card.Power)
-			emit(powerLimit, gauge, card.PowerLimit)
-			emit(ecc, counter, card.ECCCorrected, "corrected")
-			emit(ecc, counter, card.ECCUncorrected, "uncorrected")
-			for xid, count := range card.Xids {
-				emit(xids, counter, new(float64(count)), strconv.Itoa(xid))
-			}
-			for _, xid := range commonXids {
-				if _, seen := card.Xids[xid]; card.ReportsXids && !seen {
-					emit(xids, counter, new(0.0), strconv.Itoa(xid))
-				}
+			if d.Card != nil {
+				emitCard(emit, d.Name, d.Card)
 			}
 		}
-	}))
+	})
+}
+
+func emitCard(emit emitFunc, device string, card *api.Card) {
+	emitIfKnown := func(name, help string, labels prometheus.Labels, value *float64) {
+		if value != nil {
+			emit(name, help, labels, *value)
+		}
+	}
+	labels := prometheus.Labels{"device": device}
+	emitIfKnown("gpu_utilization_ratio", "Fraction of the last moment in which a kernel of any process ran.", labels, card.Utilization)
+	emitIfKnown("gpu_memory_used_bytes", "Memory that all processes hold on the card.", labels, card.MemoryUsed)
+	emitIfKnown("gpu_memory_total_bytes", "Memory of the card.", labels, card.MemoryTotal)
+	emitIfKnown("gpu_temperature_celsius", "Temperature of the chip.", labels, card.Temperature)
+	emitIfKnown("gpu_slowdown_temperature_celsius", "Temperature at which the card slows itself down.", labels, card.SlowdownTemperature)
+	emitIfKnown("gpu_power_watts", "Power that the card draws.", labels, card.Power)
+	emitIfKnown("gpu_power_limit_watts", "Power that it may draw.", labels, card.PowerLimit)
+	for kind, count := range map[string]*float64{"corrected": card.ECCCorrected, "uncorrected": card.ECCUncorrected} {
+		labels := prometheus.Labels{"device": device, "kind": kind}
+		emitIfKnown("gpu_ecc_errors_total", "Memory errors since the driver was loaded.", labels, count)
+	}
+
+	// An Xid is the driver's number for a kind of fault. The common ones start at 0, so that rate() sees their first event.
+	xids := map[int]int{}
+	if card.ReportsXids {
+		xids = map[int]int{13: 0, 31: 0, 43: 0, 45: 0, 48: 0, 63: 0, 64: 0, 74: 0, 79: 0, 92: 0, 94: 0, 95: 0}
+	}
+	maps.Copy(xids, card.Xids)
+	for xid, count := range xids {
+		labels := prometheus.Labels{"device": device, "xid": strconv.Itoa(xid)}
+		emit("gpu_xid_events_total", "Faults that the driver has reported, by their Xid.", labels, float64(count))
+	}
 }

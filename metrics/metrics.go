@@ -4,6 +4,7 @@
 package metrics
 
 import (
+	"cmp"
 	"net/http"
 	"strconv"
 	"time"
@@ -182,9 +183,4 @@ func (m *Metrics) Fault(p *problem.Problem) {
 	m.kernelErrors.WithLabelValues(orNone(p.Op), orNone(p.Device), string(p.Code), call.Library, call.Call, call.Status).Inc()
 }
 
-func orNone(label string) string {
-	if label == "" {
-		return none
-	}
-	return label
-}
+func orNone(label string) string { return cmp.Or(label, none) }

@@ -81,3 +81,30 @@ func TestFirstFailuresCountInSeriesThatStartedAtZero(t *testing.T) {
 		}
 	}
 }
+
+func TestWatchedSeriesHaveTheirTypesAndValues(t *testing.T) {
+	m := New()
+	card := &api.Card{MemoryTotal: new(80.0), ECCCorrected: new(2.0), ReportsXids: true, Xids: map[int]int{13: 3, 999: 1}}
+	// The devices appear only after the collectors have been registered, as a card's figures do.
+	var devices []api.Device
+	m.WatchDevices(func() []api.Device { return devices })
+	m.WatchCards(func() []api.Device { return devices })
+	devices = []api.Device{{Name: "gpu0", Restarts: 4, Card: card}, {Name: "cpu0"}}
+
+	reply := httptest.NewRecorder()
+	m.Handler().ServeHTTP(reply, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+	for line, want := range map[string]bool{
+		"# TYPE linalgd_worker_restarts_total counter":                   true,
+		"# TYPE linalgd_gpu_memory_total_bytes gauge":                    true,
+		`linalgd_worker_restarts_total{device="gpu0"} 4`:                 true,
+		`linalgd_gpu_ecc_errors_total{device="gpu0",kind="corrected"} 2`: true,
+		`linalgd_gpu_xid_events_total{device="gpu0",xid="13"} 3`:         true,
+		`linalgd_gpu_xid_events_total{device="gpu0",xid="79"} 0`:         true,
+		`linalgd_gpu_xid_events_total{device="gpu0",xid="999"} 1`:        true,
+		"linalgd_gpu_power_watts":                                        false,
+	} {
+		if strings.Contains(reply.Body.String(), line) != want {
+			t.Errorf("whether the scrape has %q should be %v", line, want)
+		}
+	}
+}

@@ -3,8 +3,9 @@ package metrics
 // The Watch methods register metrics that are read from their source at each scrape, so they cannot drift. Call each once.
 
 import (
+	"strings"
+
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/cluster"
@@ -12,86 +13,80 @@ import (
 	"github.com/linalgd/linalgd/internal/storage"
 )
 
-const gauge, counter = prometheus.GaugeValue, prometheus.CounterValue
+// emitFunc adds one series to a scrape. It is a counter if its name ends in _total, and otherwise a gauge.
+type emitFunc func(name, help string, labels prometheus.Labels, value float64)
 
-func describe(name, help string, labels ...string) *prometheus.Desc {
-	return prometheus.NewDesc(prefix+name, help, labels, nil)
-}
-
-// Watch exports the state of host memory and of each device.
-func (m *Metrics) Watch(host *storage.Arena, devices func() []api.Device) {
-	m.gaugeFunc("host_memory_limit_bytes", "Size of shared host memory.", host.Size)
-	m.gaugeFunc("host_memory_used_bytes", "Shared host memory that requests and stored matrices hold.", host.Used)
-	var (
-		up        = describe("device_up", "1 while the device's worker is healthy.", "device")
-		queued    = describe("queue_depth", "Jobs waiting, by the device on which they should finish first.", "device")
-		streams   = describe("streams", "Streams of the device.", "device")
-		busy      = describe("streams_busy", "Streams that are running a job.", "device")
-		limit     = describe("device_memory_limit_bytes", "Device memory that jobs may hold at once.", "device")
-		used      = describe("device_memory_used_bytes", "Device memory reserved for running jobs.", "device")
-		cached    = describe("device_memory_cached_bytes", "Device memory that holds copies of stored matrices.", "device")
-		evictions = describe("cache_evictions_total", "Copies of stored matrices that were dropped to free device memory.", "device")
-		restarts  = describe("worker_restarts_total", "Times that the device's worker has been restarted.", "device")
-	)
+// watch calls collect once now, and then at each scrape.
+func (m *Metrics) watch(collect func(emitFunc)) {
 	m.registry.MustRegister(prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
-		for _, d := range devices() {
-			out <- prometheus.MustNewConstMetric(up, gauge, oneIf(d.State == api.Healthy), d.Name)
-			out <- prometheus.MustNewConstMetric(queued, gauge, float64(d.Queued), d.Name)
-			out <- prometheus.MustNewConstMetric(streams, gauge, float64(d.Streams), d.Name)
-			out <- prometheus.MustNewConstMetric(busy, gauge, float64(d.BusyStreams), d.Name)
-			out <- prometheus.MustNewConstMetric(limit, gauge, float64(d.MemoryLimit), d.Name)
-			out <- prometheus.MustNewConstMetric(used, gauge, float64(d.MemoryUsed), d.Name)
-			out <- prometheus.MustNewConstMetric(cached, gauge, float64(d.MemoryCached), d.Name)
-			out <- prometheus.MustNewConstMetric(evictions, counter, float64(d.Evictions), d.Name)
-			out <- prometheus.MustNewConstMetric(restarts, counter, float64(d.Restarts), d.Name)
-		}
+		collect(func(name, help string, labels prometheus.Labels, value float64) {
+			kind := prometheus.GaugeValue
+			if strings.HasSuffix(name, "_total") {
+				kind = prometheus.CounterValue
+			}
+			out <- prometheus.MustNewConstMetric(prometheus.NewDesc(prefix+name, help, nil, labels), kind, value)
+		})
 	}))
 }
 
-// WatchStore exports the number and size of the stored matrices.
-func (m *Metrics) WatchStore(store *storage.Store) {
-	m.gaugeFunc("stored_matrices", "Matrices that are stored, or being uploaded or computed.", func() int64 {
-		count, _ := store.Usage()
-		return int64(count)
+// WatchDevices exports the state of each device.
+func (m *Metrics) WatchDevices(devices func() []api.Device) {
+	m.watch(func(emit emitFunc) {
+		for _, d := range devices() {
+			labels := prometheus.Labels{"device": d.Name}
+			emit("device_up", "1 while the device's worker is healthy.", labels, oneIf(d.State == api.Healthy))
+			emit("queue_depth", "Jobs waiting, by the device on which they should finish first.", labels, float64(d.Queued))
+			emit("streams", "Streams of the device.", labels, float64(d.Streams))
+			emit("streams_busy", "Streams that are running a job.", labels, float64(d.BusyStreams))
+			emit("device_memory_limit_bytes", "Device memory that jobs may hold at once.", labels, float64(d.MemoryLimit))
+			emit("device_memory_used_bytes", "Device memory reserved for running jobs.", labels, float64(d.MemoryUsed))
+			emit("device_memory_cached_bytes", "Device memory that holds copies of stored matrices.", labels, float64(d.MemoryCached))
+			emit("cache_evictions_total", "Copies of stored matrices that were dropped to free memory.", labels, float64(d.Evictions))
+			emit("worker_restarts_total", "Times that the device's worker has been restarted.", labels, float64(d.Restarts))
+		}
 	})
-	m.gaugeFunc("stored_bytes", "Host memory that stored matrices take. A persisted one may take none.", func() int64 {
-		_, bytes := store.Usage()
-		return bytes
+}
+
+// WatchStorage exports the use of host memory, and the number and size of the stored matrices.
+func (m *Metrics) WatchStorage(host *storage.Arena, store *storage.Store) {
+	m.watch(func(emit emitFunc) {
+		count, bytes := store.Usage()
+		emit("host_memory_limit_bytes", "Size of shared host memory.", nil, float64(host.Size()))
+		emit("host_memory_used_bytes", "Shared host memory that requests and stored matrices hold.", nil, float64(host.Used()))
+		emit("stored_matrices", "Matrices that are stored, or being uploaded or computed.", nil, float64(count))
+		emit("stored_bytes", "Host memory that stored matrices take. A persisted one may take none.", nil, float64(bytes))
 	})
 }
 
 // WatchTenants exports what each tenant holds. The names come from the token file, so a caller cannot add a series.
 func (m *Metrics) WatchTenants(tenants *tenant.Registry) {
-	bytes := describe("tenant_bytes", "The tenant's stored matrices, on disk too, and the host memory of its requests.", "tenant")
-	quota := describe("tenant_quota_bytes", "The tenant's quota of bytes, if it has one.", "tenant")
-	jobs := describe("tenant_jobs", "The tenant's jobs that are being received, queued or running.", "tenant")
-	// Registering runs the collector once, so the tenants that exist now have their counters before the first scrape.
-	m.registry.MustRegister(prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
+	m.watch(func(emit emitFunc) {
 		for _, t := range tenants.All() {
 			m.initTenant(t.Name)
-			out <- prometheus.MustNewConstMetric(bytes, gauge, float64(t.Used(tenant.Bytes)), t.Name)
-			out <- prometheus.MustNewConstMetric(jobs, gauge, float64(t.Used(tenant.Jobs)), t.Name)
+			labels := prometheus.Labels{"tenant": t.Name}
+			bytes, jobs := t.Used(tenant.Bytes), t.Used(tenant.Jobs)
+			emit("tenant_bytes", "The tenant's stored matrices, on disk too, and the host memory of its requests.", labels, float64(bytes))
+			emit("tenant_jobs", "The tenant's jobs that are being received, queued or running.", labels, float64(jobs))
 			if limit := t.Quota()[tenant.Bytes]; limit > 0 {
-				out <- prometheus.MustNewConstMetric(quota, gauge, float64(limit), t.Name)
+				emit("tenant_quota_bytes", "The tenant's quota of bytes, if it has one.", labels, float64(limit))
 			}
 		}
-	}))
+	})
 }
 
 // WatchPeers exports the state of the other replicas, and the traffic to them.
 func (m *Metrics) WatchPeers(peers func() []cluster.PeerStats) {
-	up := describe("peer_up", "1 while the replica answers this one's probes.", "peer")
-	forwarded := describe("forwarded_requests_total", "Requests that were forwarded to the replica and answered.", "peer", "reason")
-	fetched := describe("fetched_bytes_total", "Bytes of operands that were fetched from the replica.", "peer")
-	m.registry.MustRegister(prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
+	m.watch(func(emit emitFunc) {
 		for _, p := range peers() {
-			out <- prometheus.MustNewConstMetric(up, gauge, oneIf(p.Up), p.Name)
-			out <- prometheus.MustNewConstMetric(fetched, counter, float64(p.FetchedBytes), p.Name)
+			labels := prometheus.Labels{"peer": p.Name}
+			emit("peer_up", "1 while the replica answers this one's probes.", labels, oneIf(p.Up))
+			emit("fetched_bytes_total", "Bytes of operands that were fetched from the replica.", labels, float64(p.FetchedBytes))
 			for reason, count := range p.Forwarded {
-				out <- prometheus.MustNewConstMetric(forwarded, counter, float64(count), p.Name, reason)
+				labels := prometheus.Labels{"peer": p.Name, "reason": reason}
+				emit("forwarded_requests_total", "Requests that were forwarded to the replica and answered.", labels, float64(count))
 			}
 		}
-	}))
+	})
 }
 
 func oneIf(condition bool) float64 {
@@ -99,9 +94,4 @@ func oneIf(condition bool) float64 {
 		return 1
 	}
 	return 0
-}
-
-func (m *Metrics) gaugeFunc(name, help string, read func() int64) {
-	options := prometheus.GaugeOpts{Name: prefix + name, Help: help}
-	promauto.With(m.registry).NewGaugeFunc(options, func() float64 { return float64(read()) })
 }

@@ -74,13 +74,13 @@ func Start(ctx context.Context, c Config, log *slog.Logger) (_ *Service, err err
 	if err != nil {
 		return nil, err
 	}
-	s.Metrics.Watch(s.Host, s.Pool.Devices)
+	s.Metrics.WatchDevices(s.Pool.Devices)
 	if c.MonitorCommand != nil {
 		s.Cards = gpumonitor.Watch(c.MonitorCommand, log)
 		s.Metrics.WatchCards(func() []api.Device { return s.Cards.Describe(s.Pool.Devices()) })
 	}
 	s.Store = storage.NewStore(s.Host, s.Pool, c.MaxMatrices, c.Cluster.Node)
-	s.Metrics.WatchStore(s.Store)
+	s.Metrics.WatchStorage(s.Host, s.Store)
 	s.Runner = jobs.NewRunner(jobs.Config{
 		Pool: s.Pool, Host: s.Host, Store: s.Store, Metrics: s.Metrics, Log: log, Cluster: s.Cluster,
 		JobTTL: c.JobTTL, FirstWait: c.FirstWait, MaxJobs: c.MaxJobs,
