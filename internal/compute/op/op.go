@@ -121,7 +121,9 @@ func (o Op) OperandNames() (names []string) {
 }
 
 // StepParams lists the operation's own parameters, then those that every operation takes.
-func (o Op) StepParams() Params { return append(slices.Clip(o.Params), OnError(), Verify()) }
+func (o Op) StepParams() Params { return slices.Concat(o.Params, everyStepParams) }
+
+var everyStepParams = Params{OnError(), Verify()}
 
 // Flops scales a count of real operations to a dtype: a complex multiply-add is four real ones.
 func Flops(dtype array.DType, count float64) float64 {

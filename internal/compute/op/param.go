@@ -87,10 +87,12 @@ func Complex(name string) Param {
 	}}
 }
 
+// toGoSyntax turns Python's j into Go's i. It also restores a plus sign that was not escaped in a query, and so arrived
+// as a space: "1+2j" and "1e+3" both need it back.
+var toGoSyntax = strings.NewReplacer(" + ", "+", " - ", "-", " ", "+", "j", "i", "J", "i")
+
 func parseComplex(text string) (_ complex128, ok bool) {
-	// A plus sign that was not escaped in a query arrives as a space: "1+2j" and "1e+3" both need it back.
-	restored := strings.NewReplacer(" + ", "+", " - ", "-", " ", "+", "j", "i", "J", "i").Replace(strings.TrimSpace(text))
-	value, err := strconv.ParseComplex(restored, 128)
+	value, err := strconv.ParseComplex(toGoSyntax.Replace(strings.TrimSpace(text)), 128)
 	// Go would also take its own literals, such as 0x1p3 and 1_000.
 	return value, err == nil && !strings.ContainsAny(text, "_xX")
 }

@@ -12,14 +12,12 @@ import (
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
-// CSVParams lists the parameters that say how to read a CSV file. Each applies to all of a request's files or, with an
+// csvParams lists the parameters that say how to read a CSV file. Each applies to all of a request's files or, with an
 // operand's name in front as in a.header, to one.
-func CSVParams() op.Params {
-	return op.Params{
-		op.String("sep", "comma, semicolon, tab, space, bar, or a mark such as :", func(text string) bool { return separator(text) != 0 }),
-		op.String("decimal", "point or comma", func(text string) bool { return decimalMark(text) != 0 }),
-		op.Bool("header"), op.Bool("index"),
-	}
+var csvParams = op.Params{
+	op.String("sep", "comma, semicolon, tab, space, bar, or a mark such as :", func(text string) bool { return separator(text) != 0 }),
+	op.String("decimal", "point or comma", func(text string) bool { return decimalMark(text) != 0 }),
+	op.Bool("header"), op.Bool("index"),
 }
 
 // separator is the byte that a value of sep stands for, or 0.
@@ -42,12 +40,12 @@ func decimalMark(text string) byte {
 // findCSVParam splits a name such as a.header into the parameter and the operand, which is "" for a plain header.
 func findCSVParam(name string) (param op.Param, operand string, found bool) {
 	dot := strings.LastIndexByte(name, '.')
-	param, found = CSVParams().Find(name[dot+1:])
+	param, found = csvParams.Find(name[dot+1:])
 	param.Name, operand = name, name[:max(dot, 0)]
 	return param, operand, found && (dot < 0 || plan.CheckName(operand) == nil)
 }
 
-// IsCSVParam reports whether a form's field is one of CSVParams. It needs the value too, since an array may have such a name.
+// IsCSVParam reports whether a form's field is one of csvParams. It needs the value too, since an array may have such a name.
 func IsCSVParam(name, text string) bool {
 	param, _, found := findCSVParam(name)
 	if found {

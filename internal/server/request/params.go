@@ -53,17 +53,18 @@ func positiveSeconds(name string) op.Param {
 }
 
 // jobParams lists the parameters that both a call and a plan take.
-func jobParams() op.Params {
-	return slices.Concat(op.Params{op.Bool("store")}, RetentionParams(), op.Params{Device(), positiveSeconds("timeout")})
-}
+var jobParams = slices.Concat(op.Params{op.Bool("store")}, RetentionParams(), op.Params{Device(), positiveSeconds("timeout")})
+
+// callParams lists those that every call takes. These tables are built once, since building them would slow a small call.
+var callParams = slices.Concat(jobParams, op.Params{Format()}, csvParams)
 
 // Params lists an operation's own parameters, then those that every call takes.
 func Params(operation op.Op) op.Params {
 	outputs := op.List(op.Choice("outputs", operation.OutputNames()...))
-	return slices.Concat(operation.StepParams(), op.Params{outputs}, jobParams(), op.Params{Format()}, CSVParams())
+	return slices.Concat(operation.StepParams(), op.Params{outputs}, callParams)
 }
 
 // UploadParams lists the parameters of a request that stores its body.
 func UploadParams() op.Params {
-	return slices.Concat(RetentionParams(), op.Params{Near()}, CSVParams())
+	return slices.Concat(RetentionParams(), op.Params{Near()}, csvParams)
 }

@@ -20,7 +20,7 @@ type Plan struct{ Job }
 
 // NewPlan starts a plan whose memory comes from an account.
 func NewPlan(ctx context.Context, server Server, memory *storage.Account) *Plan {
-	params := slices.Concat(jobParams(), op.Params{op.Verify(), Wait(), op.Bool("cancel_on_disconnect")}, CSVParams())
+	params := slices.Concat(jobParams, op.Params{op.Verify(), Wait(), op.Bool("cancel_on_disconnect")}, csvParams)
 	return &Plan{newJob(ctx, server, memory, params)}
 }
 
