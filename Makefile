@@ -13,7 +13,7 @@ OPENBLAS := $(CURDIR)/$(TOOLS)/openblas/lib/libopenblas.so.0
 endif
 export PATH := $(PATH):$(CURDIR)/$(TOOLS)/prometheus/launch
 
-.PHONY: run build openblas cuda test test-openblas test-go test-python test-e2e dist generate dashboard test-gpu sanitize gpu-tests fuzz check-kernels lint bench bench-compute bench-algorithms bench-cpu load clean
+.PHONY: run build openblas cuda test test-openblas test-go test-python test-e2e dist generate dashboard test-gpu sanitize gpu-tests fuzz check-kernels lint bench bench-compute bench-algorithms bench-startup bench-cpu load clean
 
 # Flags go in ARGS, as in: make run ARGS='--listen 127.0.0.1:9000'
 run: build
@@ -121,6 +121,9 @@ bench-compute: build cuda
 
 bench-algorithms: build cuda openblas
 	PYTHONPATH=python/src python3 bench/algorithms.py $(ARGS)
+
+bench-startup: build cuda
+	PYTHONPATH=python/src python3 bench/startup.py $(ARGS)
 
 # This needs no GPU.
 bench-cpu: build openblas
