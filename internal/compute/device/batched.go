@@ -33,6 +33,14 @@ type Batched interface {
 	CompareProbes(first, second View, out []float64)
 }
 
+// BatchSplitter is a Stream that runs a batch faster in parts, each on a thread of its own from the first primitive to the
+// last. The CPU's is one: for tiny matrices, waking its threads for each primitive would take as long as the work.
+type BatchSplitter interface {
+	// SplitBatch calls work for ranges of members that together cover count, each with a stream of its own, and waits for
+	// them. At most limit members are in progress at once. entries is the size of a member's largest matrix.
+	SplitBatch(count, limit, entries int, work func(s Stream, from, to int))
+}
+
 // Reduction says which number Reduce finds. Reduction(part) is the largest magnitude in a Part.
 type Reduction uint8
 

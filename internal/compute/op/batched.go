@@ -1,7 +1,9 @@
 package op
 
 import (
+	"cmp"
 	"context"
+	"sync"
 
 	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/array"
@@ -76,15 +78,21 @@ func (s *Step) needsGather(o boundOperand) bool {
 	return o.onDevice() && (!even || !o.isMatrix || o.DType != s.Args.DType)
 }
 
+// memberEntries is the size of the largest matrix among one member's operands and its first output.
+func (s *Step) memberEntries() int {
+	entries := s.memberOutputs[s.Op.Outputs[0].Name].Len()
+	for _, member := range s.Args.Operands {
+		entries = max(entries, member.Len())
+	}
+	return entries
+}
+
 func (s *Step) takesBatchedPath() bool {
-	b, size := s.Op.Batched, s.memberOutputs[s.Op.Outputs[0].Name].Len()
-	if b == nil || s.Members() < 2 || s.Members() != s.batchSize() || size == 0 {
+	b := s.Op.Batched
+	if b == nil || s.Members() < 2 || s.Members() != s.batchSize() || s.memberOutputs[s.Op.Outputs[0].Name].Len() == 0 {
 		return false
 	}
-	for _, member := range s.Args.Operands {
-		size = max(size, member.Len())
-	}
-	return size <= maxBatchedEntries && (b.Applies == nil || b.Applies(s.Args))
+	return s.memberEntries() <= maxBatchedEntries && (b.Applies == nil || b.Applies(s.Args))
 }
 
 // groups gives the number of members in a group and the workspace of one group, or zeros if each member runs by itself.
@@ -135,10 +143,16 @@ func (s *Step) Launches() int {
 	return s.Members()
 }
 
-// runGroups runs each group, and then those of its members that were marked for retry.
+// runGroups runs the members in groups of at most size, and those that are marked for retry by themselves, in order.
 func (r *run) runGroups(ctx context.Context, size int) error {
-	for first, count := 0, r.Members(); first < count; first += size {
-		retry, warnings, err := r.runGroup(first, min(size, count-first))
+	// A round is the members that run before their retries do: one group, or all the groups that a BatchSplitter makes of it.
+	roundSize := size
+	if _, splits := r.stream.(device.BatchSplitter); splits {
+		roundSize = max(size, 1<<20)
+	}
+	for first, count := 0, r.Members(); first < count; first += roundSize {
+		retry := make([]bool, min(roundSize, count-first))
+		warnings, err := r.runRound(first, size, retry)
 		for i := 0; err == nil && i < len(retry); i++ {
 			if retry[i] {
 				err = r.runAlone(ctx, first+i)
@@ -153,6 +167,27 @@ func (r *run) runGroups(ctx context.Context, size int) error {
 	return nil
 }
 
+// runRound runs len(retry) members, and marks those to retry. It returns the warnings of all the others.
+func (r *run) runRound(first, groupSize int, retry []bool) (warnings []api.Warning, err error) {
+	var mu sync.Mutex // guards warnings, err and r.Residual
+	runRange := func(stream device.Stream, from, to int) {
+		x := r.newExec(first + from)
+		// Each group has a seed of its own, so that its result does not depend on which thread comes first.
+		x.seed = new(r.seed + uint64(x.first))
+		failure := r.runGroup(x, stream, retry[from:to])
+		mu.Lock()
+		defer mu.Unlock()
+		warnings, err, r.Residual = x.warnings, cmp.Or(err, failure), larger(r.Residual, x.residual)
+	}
+	if splitter, ok := r.stream.(device.BatchSplitter); ok {
+		splitter.SplitBatch(len(retry), groupSize, r.memberEntries(), runRange)
+		// A cancellation may have left ranges out.
+		return warnings, cmp.Or(err, r.stream.Sync())
+	}
+	runRange(r.stream, 0, len(retry))
+	return warnings, err
+}
+
 // batchedStream is a stream whose Batchable primitives are those of a batch. Go prefers the shallower of two embedded methods.
 type batchedStream struct {
 	device.Batchable
@@ -161,11 +196,10 @@ type batchedStream struct {
 
 type deeperStream struct{ device.Stream }
 
-// runGroup runs count members at once. It returns which of them to retry, and the warnings of all the others.
-func (r *run) runGroup(first, count int) (retry []bool, warnings []api.Warning, err error) {
-	b := &Batch{Batched: r.stream.Batched(count), Count: count, retry: make([]bool, count)}
-	x := r.newExec(first)
-	x.Batch, x.Stream = b, batchedStream{b.Batched, deeperStream{r.stream}}
+// runGroup runs len(retry) members at once, starting with x's first.
+func (r *run) runGroup(x *Exec, stream device.Stream, retry []bool) error {
+	b := &Batch{Batched: stream.Batched(len(retry)), Count: len(retry), retry: retry}
+	x.Batch, x.Stream = b, batchedStream{b.Batched, deeperStream{stream}}
 	defer x.releaseAll()
 	for _, o := range r.operands {
 		if o.onDevice() {
@@ -174,11 +208,8 @@ func (r *run) runGroup(first, count int) (retry []bool, warnings []api.Warning, 
 	}
 	// A member that is not retried has succeeded.
 	clear(x.HostOutput("info").Data)
-	if err = r.Op.Batched.Run(x); err == nil {
-		err = x.Sync()
-	}
-	if err != nil {
-		return nil, nil, err
+	if err := cmp.Or(r.Op.Batched.Run(x), x.Sync()); err != nil {
+		return err
 	}
 	for _, work := range b.afterSync {
 		work()
@@ -192,9 +223,9 @@ func (r *run) runGroup(first, count int) (retry []bool, warnings []api.Warning, 
 		}
 	}
 	if worst >= 0 {
-		r.Residual = larger(r.Residual, new(api.Float(worst/x.DType.Eps())))
+		x.RecordResidual(worst / x.DType.Eps())
 	}
-	return b.retry, x.warnings, nil
+	return nil
 }
 
 // stageGroup gives x its members of an operand, as a view of the first with a BatchStride.

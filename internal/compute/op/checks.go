@@ -20,8 +20,8 @@ type CheckSummary struct {
 
 // NextSeed is the seed of a check's random vectors. A step that is run again from one seed draws the same ones.
 func (x *Exec) NextSeed() uint64 {
-	x.run.seed = device.SplitMix64(x.run.seed)
-	return x.run.seed
+	*x.seed = device.SplitMix64(*x.seed)
+	return *x.seed
 }
 
 // RecordCheck adds one check to the step's summary.

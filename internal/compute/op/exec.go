@@ -23,7 +23,8 @@ type Exec struct {
 	// Batch is set under Batched.Run.
 	Batch *Batch
 
-	run *run
+	run  *run
+	seed *uint64
 	// first is the number of the member, or of a group's first.
 	first    int
 	inputs   map[string]device.Matrix

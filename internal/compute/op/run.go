@@ -50,7 +50,9 @@ func (s *Step) newRun(stream device.Stream, inputs map[string]Input, outputs map
 
 // Run runs the step and waits for it. outputs has an array for each of s.Outputs. Run fills the Data of those that are
 // made OnHost, and sets the Buffer of the others, which the caller must free even after a failure. seed is for the checks.
-func (s *Step) Run(ctx context.Context, stream device.Stream, inputs map[string]Input, outputs map[string]array.Array, seed uint64) (Report, error) {
+func (s *Step) Run(
+	ctx context.Context, stream device.Stream, inputs map[string]Input, outputs map[string]array.Array, seed uint64,
+) (Report, error) {
 	r := s.newRun(stream, inputs, outputs, seed)
 	defer func() {
 		for _, buffer := range r.owned {
@@ -104,7 +106,7 @@ func (r *run) runMembers(ctx context.Context) error {
 
 func (r *run) newExec(first int) *Exec {
 	return &Exec{
-		Stream: r.stream, Args: r.Args, DType: r.Args.DType, run: r, first: first,
+		Stream: r.stream, Args: r.Args, DType: r.Args.DType, run: r, seed: &r.seed, first: first,
 		inputs: map[string]device.Matrix{}, results: map[string]device.View{},
 	}
 }

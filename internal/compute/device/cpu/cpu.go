@@ -37,9 +37,13 @@ func (d Device) Info() device.Info {
 
 // NewStream implements device.Device.
 func (d Device) NewStream() (device.Stream, error) {
-	s := &stream{ctx: context.Background(), openBLAS: d.OpenBLAS}
+	return newStream(context.Background(), d.OpenBLAS, &spareMappings{}), nil
+}
+
+func newStream(ctx context.Context, library *openblas.Library, spares *spareMappings) *stream {
+	s := &stream{ctx: ctx, openBLAS: library, spares: spares}
 	s.batch = batch{s, 1}
-	return s, nil
+	return s
 }
 
 // Trim implements device.Device.
@@ -54,8 +58,7 @@ type stream struct {
 	ctx      context.Context
 	err      error
 	openBLAS *openblas.Library
-	// spares are mappings that have been freed, the newest last.
-	spares [][]byte
+	spares *spareMappings
 }
 
 func (s *stream) Begin(ctx context.Context, _ device.Priority) { s.ctx, s.err = ctx, nil }
@@ -69,8 +72,4 @@ func (s *stream) Sync() error {
 
 func (s *stream) failed() bool { return s.Sync() != nil }
 
-func (s *stream) Close() error {
-	s.err = nil
-	s.trimSpares(0)
-	return s.err
-}
+func (s *stream) Close() error { return s.spares.keep(nil, 0) }

@@ -1,14 +1,9 @@
 package cpu
 
-// How a call of a primitive reaches code for its dtype.
-//
-// A primitive such as Fill is a method of batch, and a stream is a batch of one matrix. The method cuts the batch into groups
-// of consecutive members, and calls a generic method of typed, here fill, once for each group. The loop over the members is
-// inside that method, so a tiny matrix costs little more than its arithmetic.
-
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"slices"
 
 	"gonum.org/v1/gonum/blas/gonum"
@@ -18,6 +13,12 @@ import (
 	"github.com/linalgd/linalgd/internal/compute/device/cpu/openblas"
 )
 
+// How a call of a primitive reaches code for its dtype.
+//
+// A primitive such as Fill is a method of batch, and a stream is a batch of one matrix. The method cuts the batch into groups
+// of consecutive members, and calls a generic method of typed, here fill, once for each group. The loop over the members is
+// inside that method, so a tiny matrix costs little more than its arithmetic.
+
 // batch implements device.Batched.
 type batch struct {
 	s     *stream
@@ -25,6 +26,19 @@ type batch struct {
 }
 
 func (s *stream) Batched(count int) device.Batched { return batch{s, count} }
+
+// SplitBatch implements device.BatchSplitter. A range is small enough for its workspace to stay in one core's cache.
+func (s *stream) SplitBatch(count, limit, entries int, work func(s device.Stream, from, to int)) {
+	const rangeEntries = 16 << 10
+	if entries >= minThreadedEntries || limit < runtime.GOMAXPROCS(0) {
+		for from := 0; from < count && !s.failed(); from += limit {
+			work(s, from, min(from+limit, count))
+		}
+		return
+	}
+	length := min(rangeEntries/(memberEntries+entries), limit/runtime.GOMAXPROCS(0))
+	parallelRanges(s.ctx, count, length, func(from, to int) { work(newStream(s.ctx, s.openBLAS, s.spares), from, to) })
+}
 
 // routines is a typed of any element type.
 type routines interface {

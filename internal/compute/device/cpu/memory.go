@@ -1,8 +1,10 @@
 package cpu
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -31,9 +33,7 @@ func (s *stream) Alloc(bytes int64) device.Buffer {
 	if bytes < minMappedBytes {
 		return &buffer{make([]byte, bytes)}
 	}
-	if i := slices.IndexFunc(s.spares, func(spare []byte) bool { return int64(len(spare)) == bytes }); i >= 0 {
-		data := s.spares[i]
-		s.spares = slices.Delete(s.spares, i, i+1)
+	if data := s.spares.take(int(bytes)); data != nil {
 		return &buffer{data}
 	}
 	data, err := unix.Mmap(-1, 0, int(bytes), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_PRIVATE)
@@ -48,30 +48,47 @@ func (s *stream) Alloc(bytes int64) device.Buffer {
 
 func (s *stream) Free(b device.Buffer) {
 	held := b.(*buffer)
-	switch size := len(held.data); {
-	case size > maxSpareBytes:
-		s.unmap(held.data)
-	case size >= minMappedBytes:
-		s.trimSpares(maxSpareBytes - size)
-		s.spares = append(s.spares, held.data)
+	if len(held.data) >= minMappedBytes {
+		s.err = cmp.Or(s.err, s.spares.keep(held.data, maxSpareBytes))
 	}
 	held.data = nil
 }
 
-// trimSpares keeps as many of the newest spare mappings as fit in this many bytes.
-func (s *stream) trimSpares(bytes int) {
-	for i, spare := range slices.Backward(s.spares) {
-		if bytes -= len(spare); bytes < 0 {
-			s.unmap(spare)
-			s.spares = slices.Delete(s.spares, i, i+1)
-		}
-	}
+// spareMappings has mappings that have been freed, the newest last. The streams of SplitBatch share their parent's.
+type spareMappings struct {
+	mu   sync.Mutex
+	list [][]byte
 }
 
-func (s *stream) unmap(mapping []byte) {
-	if err := unix.Munmap(mapping); err != nil && s.err == nil {
-		s.err = fmt.Errorf("unmapping a buffer: %w", err)
+// take returns a mapping of exactly this size, or nil.
+func (m *spareMappings) take(bytes int) (mapping []byte) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if i := slices.IndexFunc(m.list, func(spare []byte) bool { return len(spare) == bytes }); i >= 0 {
+		mapping = m.list[i]
+		m.list = slices.Delete(m.list, i, i+1)
 	}
+	return mapping
+}
+
+// keep adds a mapping, unless it is nil. It then keeps as many of the newest as fit in limit bytes, and unmaps the others.
+func (m *spareMappings) keep(mapping []byte, limit int) (err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if mapping != nil {
+		m.list = append(m.list, mapping)
+	}
+	for i, spare := range slices.Backward(m.list) {
+		if len(spare) <= limit {
+			limit -= len(spare)
+			continue
+		}
+		m.list = slices.Delete(m.list, i, i+1)
+		if failure := unix.Munmap(spare); failure != nil {
+			err = fmt.Errorf("unmapping a buffer: %w", failure)
+		}
+	}
+	return err
 }
 
 func (s *stream) Upload(dst device.View, src []byte) {

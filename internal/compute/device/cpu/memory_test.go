@@ -14,15 +14,15 @@ func TestFreedMappingsAreReusedUpToALimit(t *testing.T) {
 	for _, b := range []any{oldest, older, newest, huge} {
 		s.Free(b)
 	}
-	if len(s.spares) != 2 {
-		t.Errorf("%d mappings were kept, though two fit", len(s.spares))
+	if len(s.spares.list) != 2 {
+		t.Errorf("%d mappings were kept, though two fit", len(s.spares.list))
 	}
 	again := s.Alloc(size)
 	if &again.(*buffer).data[0] != address {
 		t.Error("a spare mapping was not reused")
 	}
 	s.Free(again)
-	if err := s.Close(); err != nil || len(s.spares) > 0 {
-		t.Errorf("Close left %d mappings, and gave %v", len(s.spares), err)
+	if err := s.Close(); err != nil || len(s.spares.list) > 0 {
+		t.Errorf("Close left %d mappings, and gave %v", len(s.spares.list), err)
 	}
 }

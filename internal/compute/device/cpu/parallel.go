@@ -17,7 +17,11 @@ const (
 // parallelFor cuts count items, of entriesEach matrix entries each, into pieces and calls work for each piece, on several
 // threads if there is enough to do. The pieces do not depend on the number of threads.
 func parallelFor(ctx context.Context, count, entriesEach int, work func(from, to int)) {
-	step := max(1, pieceEntries/max(1, entriesEach))
+	parallelRanges(ctx, count, max(1, pieceEntries/max(1, entriesEach)), work)
+}
+
+// parallelRanges is parallelFor with step items in each piece.
+func parallelRanges(ctx context.Context, count, step int, work func(from, to int)) {
 	if count <= step {
 		work(0, count)
 		return
