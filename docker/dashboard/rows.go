@@ -15,9 +15,7 @@ func rate(by, series string) string {
 func nonzeroRate(by, series string) string { return rate(by, series) + " > 0" }
 
 // count is the number of events in the dashboard's time range.
-func count(by, series string) string {
-	return fmt.Sprintf("round(sum by (%s) (increase(%s[$__range])))", by, series)
-}
+func count(series string) string { return fmt.Sprintf("round(sum(increase(%s[$__range])))", series) }
 
 // appeared selects the series that did not exist this long ago. A counter whose labels cannot be known in advance appears with
 // its first event, which rate() and increase() miss. Looking back 1h further keeps a gap in scraping from making all look new.
@@ -59,13 +57,13 @@ func availability() []panel {
 		{kind: singleStat, width: 4, title: "Devices up", about: "Those whose worker takes jobs.",
 			queries: one("", "sum(linalgd_device_up{NODE, DEVICE})")},
 		{kind: singleStat, width: 4, title: "Worker restarts", about: "In the time range.", redFrom: 1,
-			queries: one("", count("", "linalgd_worker_restarts_total{NODE, DEVICE}"))},
+			queries: one("", count("linalgd_worker_restarts_total{NODE, DEVICE}"))},
 		{kind: singleStat, width: 4, title: "Jobs", about: "Those that ended in the time range.", unit: "short",
-			queries: one("", count("", jobs))},
+			queries: one("", count(jobs))},
 		{kind: singleStat, width: 4, title: "Jobs failed",
 			about: "The share that ended in a 5xx, which is not the caller's fault.", unit: "percentunit", redFrom: 0.01,
-			queries: one("", count("", `linalgd_jobs_total{NODE, DEVICE, OP, outcome="failed"}`)+
-				" / clamp_min("+count("", jobs)+", 1)")},
+			queries: one("", count(`linalgd_jobs_total{NODE, DEVICE, OP, outcome="failed"}`)+
+				" / clamp_min("+count(jobs)+", 1)")},
 		{kind: stackedGraph, width: 12, title: "Healthy devices", about: "Each adds 1 while it takes jobs.",
 			queries: one(eachDevice, "linalgd_device_up{NODE, DEVICE}")},
 		{kind: stackedGraph, width: 12, title: "Jobs by outcome", about: "Rejected is a 4xx, and failed a 5xx.", unit: "ops",

@@ -56,7 +56,8 @@ func TestOrders(t *testing.T) {
 	c := NewSpec(Float64, 2, 3)
 	fortran := c.WithOrder(true)
 	if c.Index(1, 0) != 3 || fortran.Index(1, 0) != 1 || fortran.Index(0, 2) != 4 {
-		t.Errorf("[1,0] is at %d in C order, and [1,0] and [0,2] at %d and %d in Fortran's", c.Index(1, 0), fortran.Index(1, 0), fortran.Index(0, 2))
+		t.Errorf("[1,0] is at %d in C order, and [1,0] and [0,2] at %d and %d in Fortran's",
+			c.Index(1, 0), fortran.Index(1, 0), fortran.Index(0, 2))
 	}
 	if c.Order() != "C" || fortran.Order() != "F" || fortran.WithOrder(false).Order() != "C" {
 		t.Errorf("the orders are %s and %s", c.Order(), fortran.Order())

@@ -90,5 +90,6 @@ func run(x *op.Exec) error {
 			c.Accumulate(expected, t, c.X)
 		}
 	}
-	return c.Verify(check.Equation{Text: "c = alpha·a + beta·b", Expected: expected, Actual: c.Multiply(c.X, check.Matrix(sum)), Terms: 2})
+	actual := c.Multiply(c.X, check.Matrix(sum))
+	return c.Verify(check.Equation{Text: "c = alpha·a + beta·b", Expected: expected, Actual: actual, Terms: 2})
 }

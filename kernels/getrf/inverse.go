@@ -14,6 +14,7 @@ import (
 // This file inverts a matrix: it factors a by LU, and solves a·inverse = I.
 
 func inv() op.Op {
+	inverse := op.Output{Name: "inverse", Doc: "The inverse."}
 	return op.Op{
 		Name:      "inv",
 		Summary:   "Invert a matrix",
@@ -22,7 +23,7 @@ func inv() op.Op {
 		Signature: "(n,n)->(n,n)",
 		Operands:  []op.Operand{{Name: "a", Doc: "A square matrix.", Use: op.Overwritten}},
 		Params:    op.Params{op.CheckCondition()},
-		Outputs:   slices.Concat([]op.Output{{Name: "inverse", Doc: "The inverse."}}, op.DeterminantOutputs(), []op.Output{op.RCondOutput()}),
+		Outputs:   slices.Concat([]op.Output{inverse}, op.DeterminantOutputs(), []op.Output{op.RCondOutput()}),
 		DType:     op.PromoteToFloat(),
 		Flops:     func(args op.Args) float64 { return factorFlops(args) + 2*math.Pow(float64(args.Dims["n"]), 3) },
 		Workspace: func(args op.Args) int64 {

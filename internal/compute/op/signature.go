@@ -157,7 +157,8 @@ func (m *matcher) mismatch(operand string, spec array.Spec, format string, args 
 	if strings.Contains(m.Text, "?") {
 		hint += " A single vector leaves out the axis with ?, but a batch of vectors keeps it, with length 1."
 	}
-	return problem.New(problem.ShapeMismatch, "%s %s", describe(operand, spec), fmt.Sprintf(format, args...)).In(operand).WithHint("%s", hint)
+	return problem.New(problem.ShapeMismatch, "%s %s", describe(operand, spec), fmt.Sprintf(format, args...)).
+		In(operand).WithHint("%s", hint)
 }
 
 func trimOptional(axis string) string { return strings.TrimSuffix(axis, "?") }

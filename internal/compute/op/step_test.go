@@ -53,8 +53,10 @@ func TestShapesFollowFromTheSignature(t *testing.T) {
 		{solve, "n", shapes{{2}, {2}}, "a (2-vector float32) must be a matrix"},
 		{solve, "n", shapes{{2, 2}, {}}, "b (scalar float32) must be a matrix or a vector"},
 		{solve, "n", shapes{{5, 2, 2}, {5, 2}}, "b (5x2 float32) must have 2 rows, since a (5x2x2 float32) has 2 rows"},
-		{product, "t", shapes{{3, 2}, {2}}, "b (2-vector float32) must have 3 entries, since a (3x2 float32) has 3 columns once transposed"},
-		{solve, "n", shapes{{4, 2, 1, 1}, {3, 1, 1}}, "b (3x1x1 float32) is a batch of shape (3), but the operands before it are one of shape (4, 2)"},
+		{product, "t", shapes{{3, 2}, {2}},
+			"b (2-vector float32) must have 3 entries, since a (3x2 float32) has 3 columns once transposed"},
+		{solve, "n", shapes{{4, 2, 1, 1}, {3, 1, 1}},
+			"b (3x1x1 float32) is a batch of shape (3), but the operands before it are one of shape (4, 2)"},
 		{"(),(n)->(n)", "n", shapes{slices.Repeat([]int{1}, 32), {2}}, "the output x would have 33 axes, but the limit is 32"},
 	} {
 		step, err := bind(declare(c.signature), map[string]string{"trans": c.trans}, c.operands...)
@@ -82,14 +84,16 @@ func TestParametersAreTypedAndHaveDefaults(t *testing.T) {
 		t.Fatal(err)
 	}
 	args := step.Args
-	if args.Shift() != 1+2i || args.Bool("flag") || !args.Verifies() || !slices.Equal(ListOf[float64](args.Values, "axes"), []float64{2, 0}) {
+	axes := ListOf[float64](args.Values, "axes")
+	if args.Shift() != 1+2i || args.Bool("flag") || !args.Verifies() || !slices.Equal(axes, []float64{2, 0}) {
 		t.Errorf("got the values %v", args.Values)
 	}
 	if args.DType != array.Complex64 {
 		t.Errorf("float32 with a complex scalar gave %s", args.DType)
 	}
 	for param, want := range map[string]string{
-		"flag=maybe": "flag must be true or false", "axes=1,1": "several different ones", "axes=": "must be a number", "trans=x": "one of n, t, c",
+		"flag=maybe": "flag must be true or false", "axes=1,1": "several different ones", "axes=": "must be a number",
+		"trans=x":    "one of n, t, c",
 		"shift=1e39": "too large for float32", "shift=nan": "a finite number", "alpha=1": "not a parameter",
 	} {
 		name, text, _ := strings.Cut(param, "=")
@@ -111,7 +115,8 @@ func TestEmptyOperandsDoNotMultiplyTheMembersThatRun(t *testing.T) {
 
 func TestSmallRequestCannotAskForEndlessValidation(t *testing.T) {
 	o := declare("(n,n),(n,n),(n,k)->(n,k)")
-	if _, err := bind(o, nil, []int{1e5, 1, 1, 1}, []int{1e5, 1, 1}, []int{1, 0}); err == nil || problem.From(err).Code != problem.TooLarge {
+	_, err := bind(o, nil, []int{1e5, 1, 1, 1}, []int{1e5, 1, 1}, []int{1, 0})
+	if err == nil || problem.From(err).Code != problem.TooLarge {
 		t.Errorf("10¹⁰ members with no output gave %v", err)
 	}
 	if _, err := bind(o, nil, []int{1e5, 1, 1}, []int{1e5, 1, 1}, []int{1, 0}); err != nil {

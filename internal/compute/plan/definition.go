@@ -53,7 +53,8 @@ func Single(operation string, inputs map[string]Input, params map[string]string,
 func CheckName(name string) error {
 	const maxBytes = 64
 	if name == "" || len(name) > maxBytes || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
-		return problem.New(problem.BadRequest, "%s cannot be a name: a name is printable text of 1 to %d bytes", problem.Quote(name), maxBytes)
+		return problem.New(problem.BadRequest, "%s cannot be a name: a name is printable text of 1 to %d bytes",
+			problem.Quote(name), maxBytes)
 	}
 	return nil
 }

@@ -41,8 +41,8 @@ func findTriangle(x *op.Exec, operand string, part device.Part) (device.Part, er
 	case err != nil:
 		return 0, err
 	case scan.NonZero&bothSides == bothSides:
-		return 0, problem.New(problem.BadRequest, "%s is not triangular: it has entries on both sides of the diagonal", x.Args.Describe(operand)).
-			In(operand).WithHint("Pass uplo=lower or uplo=upper to say which triangle to read.")
+		return 0, problem.New(problem.BadRequest, "%s is not triangular: it has entries on both sides of the diagonal",
+			x.Args.Describe(operand)).In(operand).WithHint("Pass uplo=lower or uplo=upper to say which triangle to read.")
 	case scan.NonZero&device.StrictUpper != 0:
 		return part &^ device.StrictLower, nil
 	default:

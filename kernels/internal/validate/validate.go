@@ -59,8 +59,8 @@ func Shift(x *op.Exec, operand string) error {
 	}
 	for i := range diagonal.Len() {
 		if !array.IsFinite(x.DType.Round(diagonal.At(i) + shift)) {
-			return problem.New(problem.NonFinite, "adding shift to %s overflows %s at row %d, column %d", x.Args.Describe(operand), x.DType, i, i).
-				In(operand).At(i, i).WithHint("Scale the matrix and the shift down.")
+			return problem.New(problem.NonFinite, "adding shift to %s overflows %s at row %d, column %d",
+				x.Args.Describe(operand), x.DType, i, i).In(operand).At(i, i).WithHint("Scale the matrix and the shift down.")
 		}
 	}
 	return nil

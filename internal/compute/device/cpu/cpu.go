@@ -58,7 +58,7 @@ type stream struct {
 	ctx      context.Context
 	err      error
 	openBLAS *openblas.Library
-	spares *spareMappings
+	spares   *spareMappings
 }
 
 func (s *stream) Begin(ctx context.Context, _ device.Priority) { s.ctx, s.err = ctx, nil }

@@ -186,6 +186,6 @@ func libraryCall[S lib.Status](s *stream, call string, status S, args ...any) bo
 }
 
 // driverCall records the error of a call made through cu.
-func (s *stream) driverCall(call string, err error, args ...any) bool {
-	return s.record(call, s.check(call, err, args...), args)
+func (s *stream) driverCall(call string, err error, args ...any) {
+	s.record(call, s.check(call, err, args...), args)
 }

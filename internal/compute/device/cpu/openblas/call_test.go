@@ -138,7 +138,7 @@ func (f fixture[T, R]) syevd() {
 		return before(i, j)
 	}
 	f.expectProduct(hermitian, v, func(i, j int) complex128 { return v(i, j) * complex(float64(w[j]), 0) })
-	if !(w[0] < 1 && 1 < w[order-1]) {
+	if straddles := w[0] < 1 && 1 < w[order-1]; !straddles {
 		f.t.Errorf("the eigenvalues run from %v to %v, though their mean is 1", w[0], w[order-1])
 	}
 }
