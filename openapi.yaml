@@ -1104,6 +1104,108 @@ paths:
         "4XX": {$ref: "#/components/responses/Problem"}
         "5XX": {$ref: "#/components/responses/Problem"}
 
+  /v1/trtri:
+    post:
+      operationId: trtri
+      tags: [operations]
+      summary: "Invert a triangular matrix"
+      description: |
+        Gives the inverse of a triangular `a`. Without `uplo`, the triangle is the one that is not zero.
+
+        The shapes are `(n,n)->(n,n)`.
+        The outputs are `inverse`, and on request `rcond`.
+      parameters:
+        - name: a
+          in: query
+          description: "A triangular matrix. In the query, it is the id of a stored matrix."
+          schema: {$ref: "#/components/schemas/MatrixID"}
+        - name: uplo
+          in: query
+          description: "`lower` or `upper`: the only triangle that is read."
+          schema: {type: string, enum: ["lower", "upper"]}
+        - name: unit_diagonal
+          in: query
+          description: "Takes the diagonal as ones, without reading it. The default is `false`."
+          schema: {type: boolean}
+        - name: check_condition
+          in: query
+          description: "Reports `rcond`, and warns `ill_conditioned` if it is under eps. An estimate costs about five solves with one right side. The default is `true`."
+          schema: {type: boolean}
+        - $ref: "#/components/parameters/on_error"
+        - $ref: "#/components/parameters/verify"
+        - $ref: "#/components/parameters/outputs"
+        - $ref: "#/components/parameters/store"
+        - $ref: "#/components/parameters/ttl"
+        - $ref: "#/components/parameters/soft_ttl"
+        - $ref: "#/components/parameters/persist"
+        - $ref: "#/components/parameters/device"
+        - $ref: "#/components/parameters/timeout"
+        - $ref: "#/components/parameters/format"
+        - $ref: "#/components/parameters/sep"
+        - $ref: "#/components/parameters/decimal"
+        - $ref: "#/components/parameters/header"
+        - $ref: "#/components/parameters/index"
+      requestBody:
+        content:
+          application/json:
+            example: {"a": [[2, 0], [1, 4]]}
+            schema:
+              anyOf:
+                - $ref: "#/components/schemas/Operand"
+                - type: object
+                  additionalProperties: false
+                  properties:
+                    a: {$ref: "#/components/schemas/Operand"}
+                    uplo: {type: string, enum: ["lower", "upper"]}
+                    unit_diagonal: {type: boolean}
+                    check_condition: {type: boolean}
+                    on_error: {type: string, enum: ["fail", "continue"]}
+                    verify: {type: boolean}
+                    outputs: {$ref: "#/components/schemas/List"}
+                    store: {type: boolean}
+                    ttl: {type: number}
+                    soft_ttl: {type: boolean}
+                    persist: {type: boolean}
+                    device: {type: string}
+                    timeout: {type: number}
+                    format: {type: string, enum: ["npy", "npz", "json", "csv", "mtx"]}
+                    sep: {type: string}
+                    decimal: {type: string}
+                    header: {type: boolean}
+                    index: {type: boolean}
+          multipart/form-data:
+            schema:
+              type: object
+              properties:
+                a: {$ref: "#/components/schemas/File"}
+                uplo: {$ref: "#/components/schemas/FormParameter"}
+                unit_diagonal: {$ref: "#/components/schemas/FormParameter"}
+                check_condition: {$ref: "#/components/schemas/FormParameter"}
+                on_error: {$ref: "#/components/schemas/FormParameter"}
+                verify: {$ref: "#/components/schemas/FormParameter"}
+                outputs: {$ref: "#/components/schemas/FormParameter"}
+                store: {$ref: "#/components/schemas/FormParameter"}
+                ttl: {$ref: "#/components/schemas/FormParameter"}
+                soft_ttl: {$ref: "#/components/schemas/FormParameter"}
+                persist: {$ref: "#/components/schemas/FormParameter"}
+                device: {$ref: "#/components/schemas/FormParameter"}
+                timeout: {$ref: "#/components/schemas/FormParameter"}
+                format: {$ref: "#/components/schemas/FormParameter"}
+                sep: {$ref: "#/components/schemas/FormParameter"}
+                decimal: {$ref: "#/components/schemas/FormParameter"}
+                header: {$ref: "#/components/schemas/FormParameter"}
+                index: {$ref: "#/components/schemas/FormParameter"}
+              additionalProperties: true
+          application/x-npy: {schema: {$ref: "#/components/schemas/File"}}
+          text/x-matrix-market: {schema: {$ref: "#/components/schemas/File"}}
+          text/csv: {schema: {$ref: "#/components/schemas/File"}}
+          application/x-npz: {schema: {$ref: "#/components/schemas/File"}}
+          application/octet-stream: {schema: {$ref: "#/components/schemas/File"}}
+      responses:
+        "200": {$ref: "#/components/responses/Result"}
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
+
   # End of the generated operations.
 
   /v1/matrices:

@@ -10,6 +10,7 @@ import (
 	"github.com/linalgd/linalgd/kernels/getrf"
 	"github.com/linalgd/linalgd/kernels/potrf"
 	"github.com/linalgd/linalgd/kernels/trsm"
+	"github.com/linalgd/linalgd/kernels/trtri"
 )
 
 // Ops returns every operation.
@@ -20,5 +21,6 @@ func Ops() op.Set {
 		potrf.Ops(),
 		getrf.Ops(),
 		trsm.Ops(),
+		trtri.Ops(),
 	)
 }

@@ -216,6 +216,24 @@ TRSM = Operation(
     },
 )
 
+TRTRI = Operation(
+    name="trtri",
+    signature="(n,n)->(n,n)",
+    dtype_rule="float",
+    operands={
+        "a": Operand(transposed_by="", triangular=True, on_host=False),
+    },
+    params={
+        "uplo": "string",
+        "unit_diagonal": "boolean",
+        "check_condition": "boolean",
+    },
+    outputs={
+        "inverse": Output(dtype="", is_default=True),
+        "rcond": Output(dtype="float64", is_default=False),
+    },
+)
+
 
 class Operations(ABC):
     """An operand is a matrix or a vector, or a stack of any depth. Stacks are broadcast as in NumPy.
@@ -500,3 +518,27 @@ class Operations(ABC):
         Also offers rcond: The reciprocal of the condition number, in the 1-norm.
         """
         return self._call(TRSM, locals())
+
+    def trtri(
+        self,
+        a: ArrayLike,
+        *,
+        uplo: Literal["lower", "upper"] | None = None,
+        unit_diagonal: bool = False,
+        check_condition: bool = True,
+        **options: Any,
+    ) -> Any:
+        """Invert a triangular matrix.
+
+        Gives the inverse of a triangular `a`. Without `uplo`, the triangle is the one that is not zero.
+
+        a: A triangular matrix.
+        uplo: `lower` or `upper`: the only triangle that is read.
+        unit_diagonal: Takes the diagonal as ones, without reading it.
+        check_condition: Reports `rcond`, and warns `ill_conditioned` if it is under eps. An estimate costs about five
+        solves with one right side.
+
+        Returns inverse: The inverse, with zeros in the other triangle.
+        Also offers rcond: The reciprocal of the condition number, in the 1-norm.
+        """
+        return self._call(TRTRI, locals())
