@@ -29,9 +29,10 @@ func (h *handler) authorize(next http.Handler) http.Handler {
 		if node != "" {
 			w.Header().Set(cluster.NodeHeader, node)
 		}
-		if meant := r.Header.Get(cluster.HopHeader); meant != "" && meant != node {
+		// A request that another replica forwarded names the replica that it is for.
+		if addressee := r.Header.Get(cluster.HopHeader); addressee != "" && addressee != node {
 			return problem.New(problem.Unavailable, "the address of the replica %s is answered by %s",
-				problem.Quote(meant), problem.Quote(node)).
+				problem.Quote(addressee), problem.Quote(node)).
 				WithHint("Retry, since addresses change when a replica restarts. If it lasts, compare --peers with each replica's --node.")
 		}
 		// A probe must work whatever host name it uses.

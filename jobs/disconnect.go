@@ -11,7 +11,7 @@ import (
 	"github.com/linalgd/linalgd/api"
 )
 
-// defaultFirstWait is how soon after its submission a request must wait for such a job.
+// defaultFirstWait is how long such a job lasts after its submission if no request starts to wait for it.
 const defaultFirstWait = 10 * time.Second
 
 // callerState is whether a job's caller is still there. Job.mu guards it.
@@ -81,8 +81,8 @@ func (j *Job) noteReply(ctx context.Context) {
 	}
 }
 
-// abandonUnlessReportedWithin is for a job whose outputs persist. A caller who leaves between two waits never hangs up on one, so
-// without this limit those outputs would stay for ever.
+// abandonUnlessReportedWithin abandons a job that has succeeded, unless a reply reports that within limit. A caller who leaves
+// between two waits is never seen to hang up, so persisted outputs, which do not expire, would otherwise stay for ever.
 func (j *Job) abandonUnlessReportedWithin(limit time.Duration) {
 	j.updateCaller(func(c *callerState) {
 		if c.hasWaited && !c.endReported && !c.abandoned && j.record.State == api.Succeeded {

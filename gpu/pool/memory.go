@@ -18,7 +18,7 @@ import (
 //   - without the cache, if it fits only by overwriting its operands;
 //   - tiled: a product passes through a fixed budget of memory a tile at a time, because it does not fit or that is faster.
 
-// maxTileBudget already holds tiles whose products take far longer than their copies, so more would gain nothing.
+// maxTileBudget caps the memory for tiles. At this size a tile's product takes far longer than its copy, so more gains nothing.
 const maxTileBudget = 8 << 30
 
 // minDeviceBytes is the memory of the smallest device that can run the work.
@@ -48,7 +48,8 @@ func (d *device) tileBudget(work plan.Work) int64 {
 	case d.mustTile(work):
 		// An eighth of the device is left for small jobs to run beside it.
 		return max(work.MinTiledBytes, min(d.MemoryBytes-d.MemoryBytes/8, maxTileBudget))
-	// Tiles are faster only because copies overlap with products, and on a CPU they cannot.
+	// One device's share of a product that several compute is always tiled. Other work gains from tiles only because copies
+	// overlap with products, and on a CPU they cannot.
 	case work.IsShare || work.PrefersTiles && d.Kind == process.GPU:
 		return max(work.MinTiledBytes, min(work.PeakBytes, maxTileBudget))
 	default:
@@ -56,8 +57,8 @@ func (d *device) tileBudget(work plan.Work) int64 {
 	}
 }
 
-// recopiedBytes estimates the extra bytes that tiling copies to the device. Six t×t tiles fill the budget, and each element
-// that is copied takes part in t flops.
+// recopiedBytes estimates the extra bytes that tiling copies to the device. The budget holds six t×t tiles, two each of
+// a, b and c, and each element that is copied takes part in t flops.
 func (d *device) recopiedBytes(work plan.Work) int64 {
 	if !d.mustTile(work) {
 		return 0
@@ -129,6 +130,7 @@ func (d *device) reserveMemory(t *taskState) {
 	} else {
 		t.reservedBytes = d.bytesWithoutCache(t.Work)
 	}
+	// A task that is being retried after a failed allocation gets all the room there is.
 	if t.ranOutOfMemory {
 		d.evictDownTo(0)
 	} else {
@@ -151,6 +153,7 @@ func (d *device) release(t *taskState, cached []string) {
 			d.cache.remove(e)
 		}
 	}
+	// The outputs that stayed on the device join the cache.
 	for id, size := range t.Work.Stores {
 		if slices.Contains(cached, id) {
 			e := d.cache.acquire(id, size)

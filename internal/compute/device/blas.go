@@ -7,7 +7,7 @@ type BLAS interface {
 	BatchableBLAS
 
 	// TrsmUnitLower overwrites b with l⁻¹·b. It reads only what is below l's diagonal, and takes the diagonal as ones.
-	// Both matrices are transposed views, as in a blocked LU.
+	// Both matrices must be transposed views, that is, stored by rows, as the blocked LU keeps them.
 	TrsmUnitLower(l, b Matrix)
 	// GemmBF16x3 sets c = c − a·b in single precision, on tensor cores if there are any. It splits each factor into three
 	// bfloat16 parts, so it may be a few roundings less exact than Gemm, and may turn Inf into NaN. workspace holds
@@ -15,7 +15,7 @@ type BLAS interface {
 	GemmBF16x3(c, a, b View, workspace Buffer)
 }
 
-// BatchableBLAS is the part of BLAS that Batched has too.
+// BatchableBLAS is the part of BLAS that can also run on a whole batch of matrices in one call.
 type BatchableBLAS interface {
 	// Geam sets dst = alpha·a + beta·b. A term whose scalar is 0 is not read, and a scalar of 1 changes no bit.
 	// A term that is not transposed may be dst itself.
@@ -30,8 +30,8 @@ type BatchableBLAS interface {
 	ColumnDots(dst, a, b View)
 }
 
-// GemmBF16x3Workspace is the bytes that GemmBF16x3 needs for an m×k matrix times a k×n one: both factors as real
-// matrices, six times over in 16 bits, with their columns padded to 16 bytes.
+// GemmBF16x3Workspace is the bytes that GemmBF16x3 needs for an m×k matrix times a k×n one: six bfloat16 copies of
+// each factor, one for each product of parts. Complex factors count as real ones, and columns are padded to 16 bytes.
 func GemmBF16x3Workspace(dtype array.DType, m, n, k int) int64 {
 	if dtype.IsComplex() {
 		m, k = 2*m, 2*k

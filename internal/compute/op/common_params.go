@@ -72,7 +72,8 @@ func CheckCondition() Param {
 // ChecksCondition reports whether the matrix's condition is to be estimated.
 func (v Values) ChecksCondition() bool { return v.Bool("check_condition") }
 
-// ReportRCond is the parameter that keeps a solver's warning, but lets it stop as soon as it knows that there is none.
+// ReportRCond is the parameter that asks for rcond itself. If it is false, a solver still warns ill_conditioned, but skips the
+// full estimate when a cheap bound shows that the matrix is well conditioned.
 func ReportRCond() Param {
 	return Bool("report_rcond").WithDefault(true).WithDoc("False keeps the warning but omits `rcond`, which in double precision " +
 		"usually saves four of the five solves. A matrix right at the threshold is then missed about once in 100,000 times.")

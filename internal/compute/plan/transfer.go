@@ -12,7 +12,7 @@ import (
 // between reports of progress, so that a client's download can follow close behind.
 const chunkBytes = 16 << 20
 
-// transferBytes is the device memory that it takes to copy an array to or from the host.
+// transferBytes is the scratch memory on the device that it takes to copy an array to or from the host.
 func transferBytes(p array.Packing) int64 {
 	if !p.IsPacked() {
 		return 0

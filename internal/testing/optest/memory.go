@@ -33,7 +33,7 @@ func (m *meteredStream) Free(buffer device.Buffer) {
 	m.Stream.Free(buffer)
 }
 
-// Potrf counts the library's workspace, which a back end allocates by itself. So does Getrf.
+// Potrf and Getrf add the library's workspace to the peak, since a back end allocates that without calling Alloc.
 func (m *meteredStream) Potrf(a device.View, info *int) {
 	m.peak = max(m.peak, m.live+device.PotrfWorkspace(a.DType, a.Rows))
 	m.Stream.Potrf(a, info)

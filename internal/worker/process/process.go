@@ -89,10 +89,10 @@ func socketPair() (ours net.Conn, theirs *os.File, err error) {
 // PID is the process's id.
 func (p *Process) PID() int { return p.command.Process.Pid }
 
-// Expect waits for a step of the start-up. If anything else comes, it stops the worker and says why.
+// Expect waits for the next message of the start-up, which must satisfy wanted. Otherwise it stops the worker and says why.
 func (p *Process) Expect(wanted func(protocol.FromWorker) bool) (protocol.FromWorker, error) {
 	message, err := p.Receive()
-	// StartLimit covers the time that the self-test waits for the compiler.
+	// The worker's self-test may wait for kernels to compile. The caller bounds the whole start-up, with StartLimit.
 	for err == nil && message.Compiling {
 		message, err = p.Receive()
 	}
@@ -117,7 +117,8 @@ func (p *Process) Terminate() {
 	_ = p.Close()
 }
 
-// WasKilled reports whether a worker that has been reaped was ended from outside: by SIGKILL, or by a signal that it obeyed.
+// WasKilled reports whether a worker that has been reaped was ended from outside: by SIGKILL, or by a signal such as SIGTERM,
+// on which it exits with status 0.
 func (p *Process) WasKilled() bool {
 	status, known := p.command.ProcessState.Sys().(syscall.WaitStatus)
 	return p.command.ProcessState.Success() || known && status.Signal() == syscall.SIGKILL

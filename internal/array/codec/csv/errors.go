@@ -10,7 +10,8 @@ import (
 )
 
 const (
-	fillHint   = "Fill every cell with a number, or with NaN."
+	fillHint = "Fill every cell with a number, or with NaN."
+	// totalsHint is for a row or column whose label says that it holds totals.
 	totalsHint = "Delete it, or give it another name if it is part of the matrix."
 )
 

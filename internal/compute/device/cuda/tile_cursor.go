@@ -1,9 +1,11 @@
 package cuda
 
-// tileCursor is how far the copy of a tile has got. A tile is lines of width bytes, which start pitch bytes apart on the host.
+// tileCursor is the position in a 2D copy between host and device. The copy is made in pieces, since one cuMemcpy2DAsync
+// must stay within one slab of pinned memory.
 type tileCursor struct {
+	// The tile has lines (its columns) of width bytes each, which start pitch bytes apart on the host.
 	width, lines, pitch int
-	// line is the first that is not finished, and done counts its bytes that are.
+	// line is the first line that is not fully copied, and done is how many of its bytes have been.
 	line, done int
 }
 
@@ -12,8 +14,8 @@ func (c *tileCursor) rest(host []byte) []byte {
 	return host[c.line*c.pitch+c.done : (c.lines-1)*c.pitch+c.width]
 }
 
-// advance moves past the largest rectangle that lies in the first reach bytes of rest, and returns its size. That is
-// some whole lines, or a piece of one.
+// advance moves past the largest rectangle that lies in the next reach bytes of host memory, and returns its size. The
+// rectangle is some whole lines, or a piece of one.
 func (c *tileCursor) advance(reach int) (width, lines int) {
 	width, lines = min(reach, c.width-c.done), 1
 	if width == c.width {

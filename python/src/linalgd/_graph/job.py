@@ -38,8 +38,9 @@ class Job:
         detached: bool,
         retry_when_full: bool,
     ) -> None:
-        """Submits the graph. Call it within `atomically`. finish turns the job's record and outputs into its result.
+        """Submits the graph. finish turns the job's record and outputs into its result.
 
+        Call it within `atomically`, which calls _roll_back, to cancel the job, if the caller fails or is interrupted.
         A detached job goes on if this process dies. Any other is cancelled then, and `result` must follow at once.
         """
         self._store = store
@@ -48,10 +49,11 @@ class Job:
         stored = {name: x for name, x in graph.inputs.items() if isinstance(x, StoredArray)}
         arrays = {name: x for name, x in graph.inputs.items() if not isinstance(x, StoredArray)}
         persists = bool(options.get("persist"))
-        self._stores = options.pop("store", persists or bool(stored))
-        if persists and not self._stores:
+        self._returns_handles = options.pop("store", persists or bool(stored))
+        if persists and not self._returns_handles:
             raise ValueError("persist=True gives handles, so it cannot go with store=False")
-        lifetime = Lifetime.PERSISTED if persists else Lifetime.HANDLE if self._stores or detached else Lifetime.CALL
+        outlives_call = self._returns_handles or detached
+        lifetime = Lifetime.PERSISTED if persists else Lifetime.HANDLE if outlives_call else Lifetime.CALL
         self._results: list[Any] | None = None
         self._record: dict[str, Any] = {}
         self._outputs: dict[str, StoredArray] = {}
@@ -65,6 +67,7 @@ class Job:
                 # The server keeps a record as long as its job's outputs. A failed job has none, so renew it too.
                 store.leases.add(self, self.id)
 
+        # Large arrays are staged, that is, uploaded first and named by id. Small ones go in the request itself.
         staged = store.stage(arrays, graph.triangles(), options.get("device"), retry_when_full)
         inputs = {name: {"id": matrix.id} for name, matrix in (stored | staged).items()}
         plan = json.dumps({"inputs": inputs, "steps": graph.steps, "outputs": list(dict.fromkeys(self._output_names))})
@@ -83,7 +86,7 @@ class Job:
             retry_when_full=retry_when_full,
             on_interrupt=Connection.finish_request,
         )
-        # A caller that waits deletes these during its download, so as to begin waiting sooner.
+        # The staged arrays can go now. Unless the job is detached, _download deletes them, so the wait starts sooner.
         self._staged = list(staged.values())
         while detached and self._staged:
             self._staged.pop().delete()
@@ -124,7 +127,7 @@ class Job:
                 if timeout is not None and not self._await(timeout):
                     raise TimeoutError(f"the job {self.id} is still {self._record['state']} after {timeout} s")
                 self._results = self._collect()
-            if not self._stores:
+            if not self._returns_handles:
                 for matrix in self._outputs.values():
                     matrix.delete()
         return self._results[0] if len(self._results) == 1 else tuple(self._results)
@@ -170,7 +173,7 @@ class Job:
             raise
 
     def _commit(self) -> None:
-        pass
+        """`atomically` calls this on success. A job has nothing to do then."""
 
     def _roll_back(self) -> None:
         if not self._ended():
@@ -198,6 +201,6 @@ class Job:
         return self._store.get(matrices, deleting=self._staged)
 
     def _collect(self) -> list[Any]:
-        arrays = self._download([] if self._stores else list(self._outputs.values()))
-        by_name = self._outputs if self._stores else dict(zip(self._outputs, arrays, strict=True))
+        arrays = self._download([] if self._returns_handles else list(self._outputs.values()))
+        by_name = self._outputs if self._returns_handles else dict(zip(self._outputs, arrays, strict=True))
         return self._finish(self._record, [by_name[name] for name in self._output_names])

@@ -14,14 +14,14 @@ import (
 type sharedObject uintptr
 
 func load(file string) (sharedObject, error) {
-	// The loader keeps the cause of a failure with the thread that had it.
+	// dlerror is thread-local, so it must be called on the thread where dlopen failed.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	handle, err := purego.Dlopen(file, purego.RTLD_NOW|purego.RTLD_LOCAL)
 	if err == nil {
 		return sharedObject(handle), nil
 	}
-	// Only the loader's words tell a missing file from a missing dependency of it. These are glibc's and macOS's.
+	// Only the error's text tells a missing file from a missing dependency of it. These are glibc's and macOS's messages.
 	if text := err.Error(); strings.HasPrefix(text, file+": cannot open shared object file: No such file") ||
 		strings.Contains(text, file+"' (no such file)") {
 		return 0, fmt.Errorf("%s: %w", file, ErrAbsent)
