@@ -15,10 +15,12 @@ import (
 type tenantRecords struct {
 	// byKey has the jobs that were given an Idempotency-Key.
 	byID, byKey map[string]*Job
-	serials     paging.Serials
-	activity    activity
+	// serials numbers the jobs, to order the pages of List. activity is their recent counts, for the status page.
+	serials  paging.Serials
+	activity activity
 
-	// A job that has ended is in one of these queues, as retention.go explains.
+	// A job that has ended is first in recentCalls or recentPlans. After that it is in withOutputs while an output is stored
+	// (or in truncated, with its record cut short), or in untilExpiry until its ttl ends. retention.go has the rules.
 	recentCalls, recentPlans, withOutputs, truncated, untilExpiry recordQueue
 	// lastSweep is when untilExpiry was last searched for expired records.
 	lastSweep time.Time

@@ -11,8 +11,8 @@ import (
 
 // Prefetching copies the parts of an upload to a device's cache as they arrive, so the first job to use it need not wait for a copy.
 
-// Prefetch reserves memory for an upload on the least busy device of a selection, if any has enough. A tie goes to the first
-// device, so that the operands of one job end up together.
+// Prefetch reserves memory for an upload on the least busy device that has enough, among those that selection (the
+// parameter device) allows. A tie goes to the first device, so that the operands of one job end up together.
 func (p *Pool) Prefetch(selection string, m *storage.Matrix) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

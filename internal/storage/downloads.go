@@ -8,7 +8,7 @@ import "time"
 type downloadState struct {
 	// expectedSince is when the job that made the matrix ended, and lastSent is when a download last ended.
 	expectedSince, lastSent time.Time
-	// unsent is the ranges that no download has had yet, of the file with this ETag.
+	// unsent is the byte ranges that have not been downloaded yet. etag names the encoding of the matrix that they refer to.
 	unsent spanSet
 	etag   string
 }

@@ -15,7 +15,7 @@ import (
 
 var arrayKeys = []string{"data", "dtype", "shape", "imag", "id"}
 
-// jsonArray has the keys of an array. Its lists have been measured, but their numbers have not been read.
+// jsonArray has the keys of an array. The shapes of its lists are known, but their numbers have not been read.
 type jsonArray struct {
 	data, imag *nestedLists
 	dtype      string
@@ -51,7 +51,7 @@ func (s *jsonScanner) readArray(name string, sink Sink) error {
 	return a.read(into)
 }
 
-// read fills the array that spec describes.
+// read parses the numbers into an array made from a.spec(). Each callback returns why its number does not fit, or "".
 func (a *jsonArray) read(into array.Array) error {
 	if !into.DType.IsFloat() {
 		return a.data.read(func(position int, token []byte, value float64) string {

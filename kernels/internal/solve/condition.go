@@ -40,7 +40,8 @@ func ReportCondition(x *op.Exec, n int, condition float64) {
 }
 
 // ReportConditions is ReportCondition for the members of a batch, given the 1-norms of their matrices and their inverses.
-// For a small matrix, an inverse costs less than the estimate's trips to the host. Members near the warning are retried.
+// For a small matrix, an inverse costs less than the estimate's trips to the host. A member whose rcond is near
+// eps is run again by itself, which gives the warning.
 func ReportConditions(x *op.Exec, norms []float64, inverse device.View) {
 	const margin = 4
 	inverseNorms, output, least := x.Batch.Reduced(inverse.Matrix(), device.OneNorm), x.HostOutput("rcond"), margin*x.DType.Eps()
@@ -68,7 +69,7 @@ func (t Triangle) solveWith(x *op.Exec, trans device.Trans, b device.View) {
 }
 func (f Factors) solveWith(x *op.Exec, trans device.Trans, b device.View) { f.Apply(trans).Solve(x, b) }
 
-// InvertForConditions is ReportConditions for factors whose inverse is not at hand. It takes a matrix of workspace for a moment.
+// InvertForConditions inverts a batch's factors into a temporary n×n workspace, and calls ReportConditions.
 func InvertForConditions(x *op.Exec, f Factored, norms []float64) {
 	inverse := x.Identity(f.order())
 	defer x.Release(inverse)
@@ -129,9 +130,9 @@ func newEstimator(x *op.Exec, f Factored, norm float64) estimator {
 // ‖a⁻¹‖₁ ≤ √n·‖a⁻¹‖₂ ≤ √n·‖a⁻¹r‖₂/δ.
 func (e estimator) isSurelyWellConditioned(n int) bool {
 	const delta = 1e-5
-	most := delta / e.x.DType.Eps() / math.Sqrt(float64(n))
+	limit := delta / e.x.DType.Eps() / math.Sqrt(float64(n))
 	// The bound is never under ‖r‖₂, so in single precision it can pass only the smallest matrices.
-	if most < 2*math.Sqrt(float64(n)) {
+	if limit < 2*math.Sqrt(float64(n)) {
 		return false
 	}
 	if math.IsNaN(e.solve(device.NoTrans, func(int) complex128 { return complex(rand.NormFloat64(), 0) })) {
@@ -142,7 +143,7 @@ func (e estimator) isSurelyWellConditioned(n int) bool {
 		v := e.host.At(i) * complex(e.scale, 0)
 		squares += real(v)*real(v) + imag(v)*imag(v)
 	}
-	return math.Sqrt(squares) < most
+	return math.Sqrt(squares) < limit
 }
 
 // estimate returns a lower bound on scale·‖a⁻¹‖₁, nearly always within a factor of 3.

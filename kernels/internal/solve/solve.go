@@ -1,5 +1,8 @@
 // Package solve has what the solvers of a·x = b share: the handling of b and x, triangular solves, the condition
 // estimate and the determinant.
+//
+// A solution is checked in O(n²) by multiplying both sides of a·x = b by one random vector. That vector, and any product with
+// it, is called a probe.
 package solve
 
 import (
@@ -9,7 +12,7 @@ import (
 	"github.com/linalgd/linalgd/kernels/internal/validate"
 )
 
-// Signature is that of a solver whose first operand is the n×n matrix. b is a vector, or has k right sides as its columns.
+// Signature gives the shapes of a solver whose first operand is the n×n matrix. b is a vector, or has k right sides as its columns.
 const Signature = "(n,n),(n,k?)->(n,k?)"
 
 // RightSides declares the operand b.
@@ -26,15 +29,16 @@ func TriangleFlops(args op.Args) float64 {
 	return n * n * float64(args.Dims["k"])
 }
 
-// Workspace is that of Run, for a solver that needs brief bytes for a moment, and holds kept bytes until the end.
-func Workspace(args op.Args, brief, kept int64) int64 {
+// Workspace is the device memory that Solver.Run needs. The solver itself needs temporary bytes for a moment, and holds kept
+// bytes until the end.
+func Workspace(args op.Args, temporary, kept int64) int64 {
 	n, k := args.Dims["n"], args.Dims["k"]
-	return max(args.TransposeBytes(n, k), args.Bytes(n)+brief) + kept + CheckPlan(args).Bytes
+	return max(args.TransposeBytes(n, k), args.Bytes(n)+temporary) + kept + CheckPlan(args).Bytes
 }
 
-// BatchedWorkspace is that of Run for one member of a batch, for a solver that needs own bytes beside a second copy of b.
-func BatchedWorkspace(args op.Args, own int64) int64 {
-	return args.Bytes(2, args.Dims["n"], args.Dims["k"]) + own + CheckPlan(args).Bytes
+// BatchedWorkspace is Workspace for one member of a batch. solverBytes is what the solver needs, apart from copies of b.
+func BatchedWorkspace(args op.Args, solverBytes int64) int64 {
+	return args.Bytes(2, args.Dims["n"], args.Dims["k"]) + solverBytes + CheckPlan(args).Bytes
 }
 
 // CheckPlan plans the check of a solution: a probe each for b and x, and three for the Sides function.
@@ -64,7 +68,7 @@ func (solver Solver) Run(x *op.Exec) error {
 }
 
 // Sides takes the probes of b and of the solution, and gives the probes of the two sides of a·x = b. It multiplies by
-// a's factors, since it is their size, and not a's, that bounds a solve's rounding error. It may make three probes.
+// a's factors, since it is their size, and not a's, that bounds a solve's rounding error. It may allocate up to three probes.
 type Sides func(c *check.Check, b, solution device.View) (expected, actual device.View)
 
 // Verify checks a solution, given the probe of its right sides.

@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// row is a line of the sample, split into cells.
+// row is a line of the sample, split into cells. Its field number, from line, is the line number.
 type row struct {
 	line
 	length     int      // The number of cells

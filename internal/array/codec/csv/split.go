@@ -47,7 +47,7 @@ func lineLength(text string) int {
 	return length
 }
 
-// cellWithHash matches a line that starts with a spreadsheet's error, such as #N/A, or with the # that heads row numbers.
+// cellWithHash matches a line that starts with a spreadsheet's error, such as #N/A, or with a lone # as a column's name.
 var cellWithHash = regexp.MustCompile(`^(#[,;\t|]|(` + spreadsheetError + `)([,;\t|]| +[-+.\d]|$))`)
 
 // isComment reports whether the line starts with #, or is the fence of a code block.

@@ -2,6 +2,9 @@ package cpu
 
 // The LU factorization. gonum's is for float64 only, and OpenBLAS's cannot be cancelled. This one halves the matrix until
 // nearly all of the work is gemm, which both libraries have in every type.
+//
+// Each function works on count matrices of a batch at once. In a strided, columns are `across` entries apart and matrices `next`.
+// after(p, n) is the pointer p + n, with no bounds check.
 
 import (
 	"math"
@@ -40,7 +43,7 @@ func firstZeroPivot[T array.Float](lu []T, n, stride int) int {
 	return 0
 }
 
-// factorLU factors the left half of a, and then what is left of the right half:
+// factorLU factors the left half of a, and then updates and factors the right half:
 //
 //	U₁₂ = L₁₁⁻¹·A₁₂
 //	L₂₂·U₂₂ = A₂₂ − L₂₁·U₁₂.

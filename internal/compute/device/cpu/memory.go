@@ -54,7 +54,7 @@ func (s *stream) Free(b device.Buffer) {
 	held.data = nil
 }
 
-// spareMappings has mappings that have been freed, the newest last. The streams of SplitBatch share their parent's.
+// spareMappings has mappings that have been freed, the newest last. A stream shares it with the threads that split its batch.
 type spareMappings struct {
 	mu   sync.Mutex
 	list [][]byte

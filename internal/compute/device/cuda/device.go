@@ -32,7 +32,7 @@ type Device struct {
 	pinner         *pinner
 	compiler       *compiler
 	stopPrecompile context.CancelFunc
-	// background is held for reading by each driver call that belongs to no stream. Close takes it for good.
+	// background is held for reading by each driver call that belongs to no stream. Close locks it, and never unlocks it.
 	background sync.RWMutex
 }
 
@@ -90,7 +90,7 @@ func open(ordinal int, shared []byte, report func(error), choose func(card attri
 	precompiling, d.stopPrecompile = context.WithCancel(context.Background())
 	// A quarter of the cores leaves the rest to the server and to other cards' workers.
 	atOnce := min(4, ceilDiv(runtime.GOMAXPROCS(0), 4))
-	// Loading them now, while the card is likely to be idle, spares a later small job the wait for a large one's kernel.
+	// Loading a kernel waits for the kernels that are running, so each is loaded now, while the card is likely to be idle.
 	go d.compiler.precompile(precompiling, commonKernels(d.uses), atOnce, func(k *kernel) {
 		// The job that needs the kernel will try again, and report a failure.
 		_ = d.inBackground(func() *problem.Call {

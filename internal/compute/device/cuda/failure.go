@@ -14,7 +14,7 @@ import (
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
-// driver describes the failures of driver calls, whether made through cu or through lib.
+// driver describes the failures of driver calls, whether made through gorgonia's package cu or our own bindings in lib.
 type driver struct{ *lib.Driver }
 
 func openDriver() (driver, error) {
@@ -34,7 +34,7 @@ func (d driver) result(call string, code lib.Result, args ...any) *problem.Call 
 	return &problem.Call{Library: "cuda", Call: call, Status: d.Name(code), StatusCode: int(code), Args: lib.Args(args...)}
 }
 
-// check is result for an error from cu, whose type is an unexported integer.
+// check does the same for an error from package cu. That is a CUresult of an unexported type, so it is read by reflection.
 func (d driver) check(call string, err error, args ...any) *problem.Call {
 	if err == nil {
 		return nil
