@@ -135,6 +135,7 @@ func (p *Pool) serve(ctx context.Context, d *device, worker *process.Process) ti
 			break
 		}
 		heardFrom.Store(true)
+		// Another message is likely to follow a job's start or end at once, so the reader polls before it sleeps.
 		worker.ExpectSoon(message.Started || message.Done != nil)
 		p.handleMessage(d, message)
 	}
@@ -142,7 +143,7 @@ func (p *Pool) serve(ctx context.Context, d *device, worker *process.Process) ti
 	background.Wait()
 	p.setState(d, api.Starting, "its worker is ending")
 
-	// Only a worker that has been reaped is sure to leave its jobs' memory alone.
+	// Until it has been reaped, the worker may still write to its jobs' memory, so those jobs cannot end yet.
 	reaped := make(chan string)
 	go func() { reaped <- worker.Stop() }()
 	select {

@@ -38,7 +38,8 @@ type Cluster struct {
 	config    Config
 	transport *http.Transport
 	stopping  atomic.Bool
-	claims    claims
+	// claims has the replica that is to run the job, for each idempotency key that this one coordinates.
+	claims claims
 
 	cancel     context.CancelFunc
 	goroutines sync.WaitGroup

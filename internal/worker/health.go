@@ -59,11 +59,12 @@ func stickyError(stream device.Stream) error {
 	return stream.Sync()
 }
 
-// sendHeartbeats tells the pool that the worker is alive, for ever. While there is no job to meet a fault of the device, it
-// looks for one itself before each heartbeat.
+// sendHeartbeats tells the pool that the worker is alive, for ever. An idle worker has no job that would reveal a fault
+// of the device, so it checks for one before each heartbeat.
 func (w *worker) sendHeartbeats() {
 	for range time.Tick(w.heartbeat) {
 		if w.isIdle() {
+			// The cache has a stream that no job uses.
 			<-w.cache.runNext(func(stream device.Stream) {
 				// A job that has come since can say more about the fault.
 				if err := stickyError(stream); err != nil && w.isIdle() {

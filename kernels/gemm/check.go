@@ -9,7 +9,7 @@ import (
 )
 
 // This file checks a product against its definition, with a random vector x: c·x = alpha·a·(b·x) + beta·c₀·x, where c₀
-// is the operand c.
+// is the operand c. x, and any product with it, is called a probe. A zero product is one with alpha = 0 or an empty dimension.
 
 func (p product) checkPlan() check.Plan {
 	inner, length := p.k, min(p.m, p.n)
@@ -22,7 +22,7 @@ func (p product) checkPlan() check.Plan {
 	return check.NewPlan(p.args, p.m, p.n, inner, p.m, p.m)
 }
 
-// beginCheck takes the right side of the equation before any operand is overwritten. It returns the function that
+// beginCheck computes the right side of the equation before any operand is overwritten. It returns the function that
 // checks the result against it.
 func (p product) beginCheck(x *op.Exec) (verify func(result device.Matrix) error) {
 	c, e := p.checkPlan().Begin(x), p.equation()
@@ -70,7 +70,7 @@ func (p product) alphaMayOverflow(a, b device.ScanResult) bool {
 	return max(a.MaxAbs, b.MaxAbs) > p.dtype.Max()/p.alphaSize()/2
 }
 
-// factorTerms gives alpha·a and b. Their Floor allows for alpha times an entry of either to underflow.
+// factorTerms gives alpha·a and b. alpha times an entry of either may underflow, so the error bound adds Floor to each |entry|.
 func (p product) factorTerms(a, b device.Matrix) (left, right device.Term) {
 	left, right = check.Scaled(p.dtype.Round(p.alpha), a), check.Matrix(b)
 	floor := check.UnderflowLimit(p.dtype) / p.alphaSize()

@@ -41,6 +41,7 @@ func factorBatch(x *op.Exec, lu device.Matrix) (factors, error) {
 		return determinant(diagonal, array.Elements[int32](piv)[i*n:][:n])
 	})
 
+	// The check multiplies a + shift·I and L·U by the same random vector, and compares the products.
 	f.check = checkPlan(x.Args).Begin(x)
 	f.ofA = f.check.Multiply(f.check.X, check.Shifted(a, shift))
 	f.ofLU = f.triangles().Multiply(f.check, f.check.X)
@@ -64,7 +65,7 @@ func uploadBatchPivots(x *op.Exec) device.View {
 	return x.UploadIndices(pivots)
 }
 
-// normsOfA is the 1-norm of each member of a + shift·I. It may take a matrix of workspace for a moment.
+// normsOfA is the 1-norm of each member of a + shift·I. With a shift, it needs a temporary copy of a.
 func normsOfA(x *op.Exec) []float64 {
 	if x.Args.Shift() == 0 {
 		return x.Batch.Reduced(x.Input("a"), device.OneNorm)

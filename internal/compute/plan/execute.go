@@ -41,7 +41,7 @@ type Environment struct {
 	Cache Cache
 	// OnBytesWritten, if set, is told how much of a large stored output is in host memory so far.
 	OnBytesWritten func(output int, bytes int64)
-	// Seed is that of the checks' random vectors.
+	// Seed seeds the random vectors with which results are checked.
 	Seed uint64
 	// Exclusive is set for a job that has the device to itself.
 	Exclusive bool
@@ -55,7 +55,8 @@ type Run struct {
 	Warnings      []api.Warning `json:"warnings,omitempty"`
 }
 
-// execution is one run of a plan.
+// execution is one run of a plan. A value is an input of the plan or an output of a step. Its field output is its index in
+// Outputs, or -1 if it is not an output of the plan.
 type execution struct {
 	Environment
 	Run
@@ -114,6 +115,7 @@ func (p *Plan) execute(e *execution) (err error) {
 	}()
 
 	for i, s := range p.steps {
+		// A plan with a budget of device memory is a product that runs in tiles.
 		if p.budget > 0 {
 			err = e.runTiled(s, p.budget, p.share)
 		} else {
@@ -123,6 +125,7 @@ func (p *Plan) execute(e *execution) (err error) {
 			return problem.From(err).InStep(i, s.Op.Name)
 		}
 	}
+	// Stored outputs stay on the device for later jobs.
 	for v, a := range e.arrays {
 		if e.Cache != nil && !e.willBeRepeated() && v.output >= 0 && v.stored && a.Buffer != nil {
 			e.Cache.Keep(e.Outputs[v.output].ID, a.Buffer)

@@ -122,8 +122,8 @@ func (d Dense) isComplex() bool {
 	return slices.ContainsFunc(d.Data, func(v complex128) bool { return imag(v) != 0 })
 }
 
-// toReal gives a real matrix for gonum, whose LAPACK has no complex routines. With two blocks it is [[Re, -Im], [Im, Re]],
-// whose products and inverse are the same form of d's. With one block it is Re alone.
+// toReal gives a real matrix for gonum, whose LAPACK has no complex routines. With blocks = 2 it is [[Re, -Im], [Im, Re]],
+// a form that products and inverses preserve. With blocks = 1 it is Re alone.
 func (d Dense) toReal(blocks int) *mat.Dense {
 	e := mat.NewDense(blocks*d.Rows, blocks*d.Cols, nil)
 	for at, v := range d.Data {

@@ -87,8 +87,8 @@ func WantsDeterminant(x *op.Exec) bool {
 	return x.HostOutput("logdet").Data != nil || x.HostOutput("sign").Data != nil || x.HostOutput("det").Data != nil
 }
 
-// ReportDeterminants is Report for the members of a batch. of computes member i's determinant from its factor's diagonal.
-func ReportDeterminants(x *op.Exec, factor device.View, of func(i int, diagonal array.Array) Determinant) {
+// ReportDeterminants is Report for the members of a batch. compute gives member i's determinant from its factor's diagonal.
+func ReportDeterminants(x *op.Exec, factor device.View, compute func(i int, diagonal array.Array) Determinant) {
 	if !WantsDeterminant(x) {
 		return
 	}
@@ -97,7 +97,7 @@ func ReportDeterminants(x *op.Exec, factor device.View, of func(i int, diagonal 
 	x.Batch.AfterSync(func() {
 		for i := range x.Batch.Count {
 			diagonals.Offset = i * factor.Rows
-			logdet, sign, det := of(i, diagonals).values()
+			logdet, sign, det := compute(i, diagonals).values()
 			for k, value := range [...]complex128{complex(logdet, 0), sign, det} {
 				if outputs[k].Data != nil {
 					outputs[k].Set(i, value)

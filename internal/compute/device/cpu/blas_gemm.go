@@ -1,6 +1,8 @@
 package cpu
 
 // The matrix product. A tiny one is plain loops, and any other goes to the library, which is OpenBLAS or gonum.
+//
+// Each function works on count matrices of a batch at once. In a strided, entry (i, j) of matrix m is at m*next + i*down + j*across.
 
 import (
 	"math/cmplx"
@@ -34,7 +36,7 @@ func (t typed[T]) isTinyProduct(a device.Matrix, c device.View) bool {
 	return c.Rows*c.Cols*k < t.library.limits().minProducts
 }
 
-// multiply sets c = alpha·a·b + beta·c. It gives the library a block at a time, and sees in between whether ctx has ended.
+// multiply sets c = alpha·a·b + beta·c. It gives the library a block at a time, and stops between blocks if ctx has ended.
 func (t typed[T]) multiply(alpha T, a, b device.Matrix, beta T, c device.View) {
 	_, k := a.Dims()
 	if c.Empty() {

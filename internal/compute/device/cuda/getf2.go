@@ -2,7 +2,8 @@
 
 package cuda
 
-// The primitives that the blocked LU is made of. Their kernels are in getf2.cu.
+// The primitives that the blocked LU is made of. Their kernels are in getf2.cu. A block has `threads` threads, one for each
+// row of the panel, and swaps rows in `tile` columns at a time.
 
 import (
 	"math"
@@ -12,9 +13,9 @@ import (
 	"github.com/linalgd/linalgd/internal/compute/device/cuda/lib"
 )
 
-// PanelWidth follows measurements on an H100, where the blocked LU overtakes cuSOLVER's at about the same size in every dtype.
-// A narrow panel shortens the chain of steps that a small matrix waits for, and a wide one makes the products of a large
-// matrix efficient.
+// PanelWidth is the blocked LU's panel width, or 0 to use cuSOLVER's LU. The sizes were measured on an H100, and are about the
+// same in every dtype. A narrow panel shortens the critical path of a small matrix, and a wide one makes the products of a
+// large matrix efficient.
 func (s *stream) PanelWidth(rows, cols int) int {
 	switch steps := min(rows, cols); {
 	case !s.uses.blockedLU || rows > s.maxResidentBlocks()*threads || steps < 768:

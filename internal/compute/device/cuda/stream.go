@@ -21,16 +21,19 @@ import (
 // stream implements device.Stream with non-blocking CUDA streams and library handles of its own.
 type stream struct {
 	*Device
+	// queues has the CUDA streams, so that copies can overlap with arithmetic. queue and blas belong to the one in use.
 	queues
-	// queue and blas belong to the queue that is in use.
-	queue          cu.Stream
-	blas           lib.Handle
+	queue cu.Stream
+	blas  lib.Handle
+	// solver and params are cuSOLVER's handle and its cusolverDnParams_t.
 	solver, params lib.Handle
 
+	// staging is pinned memory, through which copies to and from the Go heap pass.
 	staging staging
-	// scratch is device.ScratchBytes of device memory, for withScratch.
+	// scratch is device memory that any one primitive may use while it runs.
 	scratch       buffer
 	hostWorkspace []byte
+	// These are for the LU's panels: the memory in which blocks agree on a pivot, and the most blocks in one cluster.
 	mailboxes     mailboxes
 	clusterLimits map[array.DType]int
 

@@ -29,7 +29,7 @@ const (
 	noInstance                    = 0xFFFFFFFF
 )
 
-// memoryV2 is nvmlMemory_v2_t. The blank fields are reserved and free.
+// memoryV2 is nvmlMemory_v2_t. The blank fields are its `reserved` and `free`.
 type memoryV2 struct {
 	version           uint32
 	total, _, _, used uint64

@@ -1,4 +1,7 @@
-"""The functions of scipy.linalg. Their overwrite_* arguments are accepted and ignored: operands never change."""
+"""The functions of scipy.linalg. Their overwrite_* arguments are accepted and ignored: operands never change.
+
+Each function has two overloads: one for operands that are all in this process, and one for any that is on the server.
+"""
 
 from __future__ import annotations
 

@@ -189,10 +189,12 @@ func (r Routines[T]) call(function uintptr, count int, args ...any) {
 			panic(fmt.Sprintf("Fortran takes no %T", arg))
 		}
 	}
+	// Each option is a string of length 1.
 	for i := range letters {
 		f.words[f.length+i] = 1
 	}
 
+	// callers is a semaphore that limits the threads inside the library.
 	r.Library.callers <- struct{}{}
 	defer func() { <-r.Library.callers }()
 	for range count {

@@ -1,6 +1,9 @@
 // The Cholesky and LU factorizations of a batch. One block factors one member, with a thread for each row. It goes through
 // the columns a strip at a time: each thread loads its row's part of the strip into registers, applies all earlier columns
 // to it, and then helps to factor it.
+//
+// A block is blockDim.y warps of TILE = 32 threads, and rank() is a thread's number in it. Wide is a complex double.
+// pivot_key(v) is |re| + |im| as the bits of a double, which compare as integers. FOR_MEMBERS loops over a block's members.
 #pragma once
 #include "batched.cu"
 
@@ -164,7 +167,8 @@ template <class T> struct BlockFactorization {
   }
 };
 
-// The view is the work memory. Each block keeps to one member's worth of it, which therefore stays in the cache.
+// BATCH_VIEW declares a, rows, cols and batch_stride, which here describe the work memory. Each block reuses one member's
+// worth of it, which therefore stays in the cache.
 #define FACTOR_KERNEL __global__ void __launch_bounds__(BlockFactorization<T>::MAX_WARPS * TILE)
 #define FACTOR_PARAMS BATCH_VIEW, MATRIX_PARAMS(T, dst), MATRIX_PARAMS(const T, src)
 #define FACTORIZATION \

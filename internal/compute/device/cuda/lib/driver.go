@@ -12,7 +12,7 @@ import (
 // Result is the driver's CUresult.
 type Result int32
 
-// PoolAttribute values, from CUmemPool_attribute.
+// The values of CUmemPool_attribute.
 const (
 	PoolAllowInternalDependencies int32 = 3
 	PoolReleaseThreshold          int32 = 4
