@@ -288,7 +288,7 @@ paths:
       tags: [operations]
       summary: "Cholesky factorization"
       description: |
-        Factors a + shift·I as L·Lᴴ, or with `uplo=upper` as Uᴴ·U. Without `uplo`, `a` must be Hermitian: entries (i, j) and (j, i) may differ by sqrt(eps·aᵢᵢ·aⱼⱼ), which allows for the rounding in a computed Gram matrix. With `uplo`, the imaginary part of the diagonal is ignored, as in LAPACK.
+        Factors a + shift·I as L·Lᴴ, or with `uplo=upper` as Uᴴ·U. Without `uplo`, `a` must be Hermitian: entries (i, j) and (j, i) may differ by sqrt(eps·aᵢᵢ·aⱼⱼ), which allows for the rounding in a computed Gram matrix. With `uplo`, the imaginary part of the diagonal is ignored, as in LAPACK. `shift` must be real.
 
         The shapes are `(n,n)->(n,n)`.
         The outputs are `factor`, and on request `info`, `logdet`, `sign`, `det`.
@@ -303,7 +303,7 @@ paths:
           schema: {type: string, enum: ["lower", "upper"]}
         - name: shift
           in: query
-          description: "Works on a + shift·I. It must be real for a Cholesky factorization. The default is `0`."
+          description: "Works on a + shift·I. The default is `0`."
           schema: {$ref: "#/components/schemas/ScalarText"}
         - $ref: "#/components/parameters/on_error"
         - $ref: "#/components/parameters/verify"
@@ -499,11 +499,11 @@ paths:
           schema: {type: string, enum: ["lower", "upper"]}
         - name: shift
           in: query
-          description: "Works on a + shift·I. It must be real for a Cholesky factorization. The default is `0`."
+          description: "Works on a + shift·I. The default is `0`."
           schema: {$ref: "#/components/schemas/ScalarText"}
         - name: check_condition
           in: query
-          description: "Reports `rcond`, and warns `ill_conditioned` if it is under eps. An estimate costs about five solves with one right side. The default is `true`."
+          description: "Reports `rcond`, and warns `ill_conditioned` if it is under eps. In a solver, that costs about five more solves with one right side. The default is `true`."
           schema: {type: boolean}
         - name: report_rcond
           in: query
@@ -605,7 +605,7 @@ paths:
           schema: {$ref: "#/components/schemas/MatrixID"}
         - name: shift
           in: query
-          description: "Works on a + shift·I. It must be real for a Cholesky factorization. The default is `0`."
+          description: "Works on a + shift·I. The default is `0`."
           schema: {$ref: "#/components/schemas/ScalarText"}
         - $ref: "#/components/parameters/on_error"
         - $ref: "#/components/parameters/verify"
@@ -801,11 +801,11 @@ paths:
           schema: {$ref: "#/components/schemas/MatrixID"}
         - name: shift
           in: query
-          description: "Works on a + shift·I. It must be real for a Cholesky factorization. The default is `0`."
+          description: "Works on a + shift·I. The default is `0`."
           schema: {$ref: "#/components/schemas/ScalarText"}
         - name: check_condition
           in: query
-          description: "Reports `rcond`, and warns `ill_conditioned` if it is under eps. An estimate costs about five solves with one right side. The default is `true`."
+          description: "Reports `rcond`, and warns `ill_conditioned` if it is under eps. In a solver, that costs about five more solves with one right side. The default is `true`."
           schema: {type: boolean}
         - name: report_rcond
           in: query
@@ -911,7 +911,7 @@ paths:
           schema: {$ref: "#/components/schemas/MatrixID"}
         - name: check_condition
           in: query
-          description: "Reports `rcond`, and warns `ill_conditioned` if it is under eps. An estimate costs about five solves with one right side. The default is `true`."
+          description: "Reports `rcond`, and warns `ill_conditioned` if it is under eps. In a solver, that costs about five more solves with one right side. The default is `true`."
           schema: {type: boolean}
         - $ref: "#/components/parameters/on_error"
         - $ref: "#/components/parameters/verify"
@@ -1017,7 +1017,7 @@ paths:
           schema: {type: boolean}
         - name: check_condition
           in: query
-          description: "Reports `rcond`, and warns `ill_conditioned` if it is under eps. An estimate costs about five solves with one right side. The default is `false`."
+          description: "Reports `rcond`, and warns `ill_conditioned` if it is under eps. In a solver, that costs about five more solves with one right side. The default is `false`."
           schema: {type: boolean}
         - name: report_rcond
           in: query
@@ -1129,7 +1129,7 @@ paths:
           schema: {type: boolean}
         - name: check_condition
           in: query
-          description: "Reports `rcond`, and warns `ill_conditioned` if it is under eps. An estimate costs about five solves with one right side. The default is `true`."
+          description: "Reports `rcond`, and warns `ill_conditioned` if it is under eps. In a solver, that costs about five more solves with one right side. The default is `true`."
           schema: {type: boolean}
         - $ref: "#/components/parameters/on_error"
         - $ref: "#/components/parameters/verify"

@@ -23,7 +23,7 @@ func potrf() op.Op {
 		Summary: "Cholesky factorization",
 		Doc: "Factors a + shift·I as L·Lᴴ, or with `uplo=upper` as Uᴴ·U. Without `uplo`, `a` must be Hermitian: entries (i, j) " +
 			"and (j, i) may differ by sqrt(eps·aᵢᵢ·aⱼⱼ), which allows for the rounding in a computed Gram matrix. " +
-			"With `uplo`, the imaginary part of the diagonal is ignored, as in LAPACK.",
+			"With `uplo`, the imaginary part of the diagonal is ignored, as in LAPACK. `shift` must be real.",
 		Example:   `{"a": [[4, 2], [2, 10]]}`,
 		Signature: "(n,n)->(n,n)",
 		Operands:  []op.Operand{positiveDefinite()},

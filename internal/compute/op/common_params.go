@@ -52,7 +52,7 @@ func (v Values) UnitDiagonal() bool { return v.Bool("unit_diagonal") }
 
 // Shift is the parameter that adds a multiple of the identity to the operand a.
 func Shift() Param {
-	p := Complex("shift").WithDefault(0i).WithDoc("Works on a + shift·I. It must be real for a Cholesky factorization.")
+	p := Complex("shift").WithDefault(0i).WithDoc("Works on a + shift·I.")
 	p.Want, p.Parse = "a finite number, such as 1e-6 or 1-2j", func(text string) (any, bool) {
 		value, ok := parseComplex(text)
 		return value, ok && array.IsFinite(value)
@@ -66,7 +66,8 @@ func (v Values) Shift() complex128 { return v.Complex("shift") }
 // CheckCondition is the parameter that turns a solver's condition estimate on or off.
 func CheckCondition() Param {
 	return Bool("check_condition").WithDefault(true).
-		WithDoc("Reports `rcond`, and warns `ill_conditioned` if it is under eps. An estimate costs about five solves with one right side.")
+		WithDoc("Reports `rcond`, and warns `ill_conditioned` if it is under eps. " +
+			"In a solver, that costs about five more solves with one right side.")
 }
 
 // ChecksCondition reports whether the matrix's condition is to be estimated.

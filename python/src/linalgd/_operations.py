@@ -317,11 +317,11 @@ class Operations(ABC):
 
         Factors a + shift·I as L·Lᴴ, or with `uplo=upper` as Uᴴ·U. Without `uplo`, `a` must be Hermitian: entries (i, j)
         and (j, i) may differ by sqrt(eps·aᵢᵢ·aⱼⱼ), which allows for the rounding in a computed Gram matrix. With
-        `uplo`, the imaginary part of the diagonal is ignored, as in LAPACK.
+        `uplo`, the imaginary part of the diagonal is ignored, as in LAPACK. `shift` must be real.
 
         a: A Hermitian positive definite matrix.
         uplo: `lower` or `upper`: the only triangle that is read.
-        shift: Works on a + shift·I. It must be real for a Cholesky factorization.
+        shift: Works on a + shift·I.
 
         Returns factor: L or U, with zeros in the other triangle.
         Also offers info: LAPACK's `info`: 0, or the place of the first bad pivot, from 1.
@@ -370,9 +370,9 @@ class Operations(ABC):
         a: A Hermitian positive definite matrix.
         b: A vector, or a matrix with one right side in each column.
         uplo: `lower` or `upper`: the only triangle that is read.
-        shift: Works on a + shift·I. It must be real for a Cholesky factorization.
-        check_condition: Reports `rcond`, and warns `ill_conditioned` if it is under eps. An estimate costs about five
-        solves with one right side.
+        shift: Works on a + shift·I.
+        check_condition: Reports `rcond`, and warns `ill_conditioned` if it is under eps. In a solver, that costs about
+        five more solves with one right side.
         report_rcond: False keeps the warning but omits `rcond`, which in double precision usually saves four of the
         five solves. A matrix right at the threshold is then missed about once in 100,000 times.
 
@@ -398,7 +398,7 @@ class Operations(ABC):
         and the warning `singular`.
 
         a: A matrix.
-        shift: Works on a + shift·I. It must be real for a Cholesky factorization.
+        shift: Works on a + shift·I.
 
         Returns lu: U, with L below its diagonal. L's own diagonal is all ones.
         Returns piv: Row i was swapped with row piv[i], counting from 0.
@@ -448,9 +448,9 @@ class Operations(ABC):
 
         a: A square matrix.
         b: A vector, or a matrix with one right side in each column.
-        shift: Works on a + shift·I. It must be real for a Cholesky factorization.
-        check_condition: Reports `rcond`, and warns `ill_conditioned` if it is under eps. An estimate costs about five
-        solves with one right side.
+        shift: Works on a + shift·I.
+        check_condition: Reports `rcond`, and warns `ill_conditioned` if it is under eps. In a solver, that costs about
+        five more solves with one right side.
         report_rcond: False keeps the warning but omits `rcond`, which in double precision usually saves four of the
         five solves. A matrix right at the threshold is then missed about once in 100,000 times.
         refine: Factors in single precision and refines `x` to a double-precision residual, or warns `not_refined`.
@@ -476,8 +476,8 @@ class Operations(ABC):
         Gives the inverse of `a`, by LU with partial pivoting. Its `rcond` is exact, and costs next to nothing.
 
         a: A square matrix.
-        check_condition: Reports `rcond`, and warns `ill_conditioned` if it is under eps. An estimate costs about five
-        solves with one right side.
+        check_condition: Reports `rcond`, and warns `ill_conditioned` if it is under eps. In a solver, that costs about
+        five more solves with one right side.
 
         Returns inverse: The inverse.
         Also offers info: LAPACK's `info`: 0, or the place of the first bad pivot, from 1.
@@ -509,8 +509,8 @@ class Operations(ABC):
         uplo: `lower` or `upper`: the only triangle that is read.
         trans: op(a): `n` leaves it as it is, `t` transposes it, and `c` conjugates and transposes it.
         unit_diagonal: Takes the diagonal as ones, without reading it.
-        check_condition: Reports `rcond`, and warns `ill_conditioned` if it is under eps. An estimate costs about five
-        solves with one right side.
+        check_condition: Reports `rcond`, and warns `ill_conditioned` if it is under eps. In a solver, that costs about
+        five more solves with one right side.
         report_rcond: False keeps the warning but omits `rcond`, which in double precision usually saves four of the
         five solves. A matrix right at the threshold is then missed about once in 100,000 times.
 
@@ -535,8 +535,8 @@ class Operations(ABC):
         a: A triangular matrix.
         uplo: `lower` or `upper`: the only triangle that is read.
         unit_diagonal: Takes the diagonal as ones, without reading it.
-        check_condition: Reports `rcond`, and warns `ill_conditioned` if it is under eps. An estimate costs about five
-        solves with one right side.
+        check_condition: Reports `rcond`, and warns `ill_conditioned` if it is under eps. In a solver, that costs about
+        five more solves with one right side.
 
         Returns inverse: The inverse, with zeros in the other triangle.
         Also offers rcond: The reciprocal of the condition number, in the 1-norm.
