@@ -20,19 +20,21 @@ type DeviceList struct {
 
 // Device is a GPU or a CPU, with the worker process that computes on it.
 type Device struct {
-	Name        string            `json:"name"`
-	Kind        string            `json:"kind"`
-	State       string            `json:"state"`
-	PID         int               `json:"pid"`
-	Restarts    int               `json:"restarts"`
-	Model       string            `json:"model"`
-	UUID        string            `json:"uuid,omitempty"`
-	Libraries   map[string]string `json:"libraries,omitempty"`
-	Streams     int               `json:"streams"`
-	BusyStreams int               `json:"busy_streams"`
-	Queued      int               `json:"queued"`
-	MemoryLimit int64             `json:"memory_limit_bytes"`
-	MemoryUsed  int64             `json:"memory_used_bytes"`
+	Name      string            `json:"name"`
+	Kind      string            `json:"kind"`
+	State     string            `json:"state"`
+	PID       int               `json:"pid"`
+	Restarts  int               `json:"restarts"`
+	Model     string            `json:"model"`
+	UUID      string            `json:"uuid,omitempty"`
+	Libraries map[string]string `json:"libraries,omitempty"`
+	// Streams is how many jobs it can run at once. Queued counts the waiting jobs that should finish first on it.
+	Streams     int `json:"streams"`
+	BusyStreams int `json:"busy_streams"`
+	Queued      int `json:"queued"`
+	// MemoryLimit is the device memory that jobs may hold, and MemoryUsed what the running ones have reserved.
+	MemoryLimit int64 `json:"memory_limit_bytes"`
+	MemoryUsed  int64 `json:"memory_used_bytes"`
 	// MemoryCached is the size of the device's copies of stored matrices. They are evicted when a job needs the memory.
 	MemoryCached int64  `json:"memory_cached_bytes"`
 	Evictions    int    `json:"evictions"`

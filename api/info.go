@@ -12,8 +12,9 @@ type Info struct {
 	StoredDTypes []array.DType    `json:"stored_dtypes"`
 	Formats      []string         `json:"formats"`
 	Limits       map[string]int64 `json:"limits"`
-	Persistence  bool             `json:"persistence"`
-	Tenant       TenantUsage      `json:"tenant"`
+	// Persistence is set if the server has a --data-dir, and so accepts persist=true.
+	Persistence bool        `json:"persistence"`
+	Tenant      TenantUsage `json:"tenant"`
 }
 
 // Signature is an operation's declaration.
@@ -22,14 +23,16 @@ type Signature struct {
 	// Shapes is in the notation of NumPy's generalized ufuncs. ShapesWhen has others, by a condition such as "diagonal=true".
 	Shapes     string            `json:"shapes"`
 	ShapesWhen map[string]string `json:"shapes_when,omitempty"`
-	DTypeRule  string            `json:"dtype_rule"`
+	// DTypeRule names the rule by which the operands' dtypes decide the one that is computed in.
+	DTypeRule string `json:"dtype_rule"`
 
-	Operands         []string             `json:"operands"`
-	OptionalOperands []string             `json:"optional_operands"`
-	Parameters       []string             `json:"parameters"`
-	ParameterTypes   map[string]Parameter `json:"parameter_types"`
-	Outputs          []string             `json:"outputs"`
-	OptionalOutputs  []string             `json:"optional_outputs"`
+	Operands         []string `json:"operands"`
+	OptionalOperands []string `json:"optional_operands"`
+	// Parameters names all that a call takes, such as device. ParameterTypes describes only the operation's own, such as uplo.
+	Parameters      []string             `json:"parameters"`
+	ParameterTypes  map[string]Parameter `json:"parameter_types"`
+	Outputs         []string             `json:"outputs"`
+	OptionalOutputs []string             `json:"optional_outputs"`
 }
 
 // Parameter describes the values of one parameter.

@@ -26,7 +26,7 @@ type Job struct {
 	// Node is the replica that ran the job.
 	Node   string `json:"node,omitempty"`
 	Device string `json:"device,omitempty"`
-	// Devices is set if several devices shared the job.
+	// Devices is set if several devices shared the job. Stream is which of Device's parallel slots ran it.
 	Devices []string `json:"devices,omitempty"`
 	Stream  *int     `json:"stream,omitempty"`
 	// Attempts is more than 1 if the job ran again after a failed check or a lost worker.

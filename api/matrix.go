@@ -50,7 +50,8 @@ type UploadRequest struct {
 	// Prefetch copies each part to Device as it arrives.
 	Prefetch bool   `json:"prefetch,omitempty"`
 	Device   string `json:"device,omitempty"`
-	// TTL is in seconds.
+	// TTL is how many seconds it lasts after its last use. SoftTTL keeps it longer, until its memory is needed.
+	// Persist keeps it on disk instead, until it is deleted.
 	TTL     *float64 `json:"ttl,omitempty"`
 	SoftTTL *bool    `json:"soft_ttl,omitempty"`
 	Persist *bool    `json:"persist,omitempty"`

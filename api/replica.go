@@ -6,7 +6,7 @@ import (
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
-// The states of a replica, besides Ready.
+// The states of a replica (one server of a cluster), besides Ready.
 const (
 	// Stopping means that it is shutting down. It takes no new work, but still serves what it holds.
 	Stopping = "stopping"

@@ -67,7 +67,7 @@ func (h *handler) authorize(next http.Handler) http.Handler {
 		}
 		defer caller.Add(tenant.Requests, -1)
 		// A connection is counted before its tenant is known. So that others cannot lock a tenant out, one that is within its
-		// share of connections may go over the limit.
+		// share (the few connections that are guaranteed to each tenant) may go over the limit.
 		if overLimit && (caller.Used(tenant.Requests) > caller.Share(int64(h.Limits.Connections)) || !listener.KeepOpen(r.Context())) {
 			return problem.New(problem.Busy, "%d connections are open, which is the limit (--max-connections)", h.Limits.Connections).
 				WithHint("Retry when some have closed.")

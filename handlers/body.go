@@ -38,7 +38,7 @@ func (h *handler) readBody(r *http.Request, sink codec.Sink, read func(codec.Sou
 	if err := sink.Expect(r.ContentLength); err != nil {
 		return err
 	}
-	// Only a form needs the header. The codec recognises any other gzipped body by its first bytes.
+	// Only a form needs Content-Encoding. The codec recognises any other gzipped body by its first bytes.
 	if gzipped {
 		if whole.Reader, err = whole.Gzip.Inflate(r.Body); err != nil {
 			return err
@@ -123,7 +123,7 @@ func readSource(src codec.Source, sink bodySink) (codec.Format, error) {
 		return "", err
 	}
 	part := bufio.NewReader(src.Reader)
-	// The peek is longer than any value of a CSV parameter, and than the prefix of an id.
+	// Peek at enough to recognise an id's prefix, or any value of a CSV parameter, of which semicolon is the longest.
 	peeked, _ := part.Peek(len("semicolon\r\n") + 1)
 	start := strings.TrimRight(string(peeked), "\r\n")
 	// A plan or an upload accepts an array of any name, but a part such as header=true is still a CSV parameter.

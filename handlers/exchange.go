@@ -28,9 +28,9 @@ type exchange struct {
 	received int64
 	// readEnded is set by EOF or an error, and readFailed by an error alone.
 	readEnded, readFailed bool
-	// interrupted is set by interruptRead.
+	// interrupted is set when the server itself has ended a blocked read of part of an upload.
 	interrupted atomic.Bool
-	// slack is how much further the client may fall behind its minimum speed. See stall.go.
+	// slack is how much further the client may fall behind its minimum speed before it is disconnected.
 	slack time.Duration
 
 	// The handlers set the rest.

@@ -14,7 +14,7 @@ import (
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
-// forward sends a request along a route, and reports whether the client has been answered. If mayDecline is set, and the
+// forward sends a request to the route's peer, and reports whether the client has been answered. If mayDecline is set, and the
 // peer refuses or fails while the body can still be sent again, it returns false and no error. With an error, nothing has
 // been written to the client.
 func forward(w http.ResponseWriter, r *http.Request, route cluster.Route, mayDecline bool) (answered bool, err error) {
@@ -34,6 +34,7 @@ func forward(w http.ResponseWriter, r *http.Request, route cluster.Route, mayDec
 			request.Header.Set("Expect", "100-continue")
 		}
 	}
+	// A peer that was chosen only for being idle may decline the job, with a 409, if it no longer is.
 	if route.Reason == cluster.ToIdle && r.Header.Get("Idempotency-Key") == "" {
 		request.Header.Set(cluster.OfferHeader, "true")
 	}
@@ -96,8 +97,8 @@ func copyReply(w http.ResponseWriter, r *http.Request, response *http.Response, 
 	}
 }
 
-// forwardedBody lends a request's body to the transport, which reads it on another goroutine. It does not use up the
-// peeked bytes, so the body can be read again from its start as long as nothing beyond them has been sent.
+// forwardedBody lends a request's body to the transport, which reads it on another goroutine. The peeked bytes are the start of
+// the body, which routing has buffered. They are kept, so the body can be read again as long as nothing beyond them has been sent.
 type forwardedBody struct {
 	mu       sync.Mutex
 	exchange *exchange

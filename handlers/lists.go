@@ -18,6 +18,7 @@ func listHandler[T any](c *cluster.Cluster, list func(*tenant.Tenant, paging.Cur
 			return err
 		}
 		own := list(tenantOf(r), at)
+		// Another replica is asking, and will do the merging.
 		if isForwarded(r) {
 			writeOK(w, own)
 			return nil

@@ -41,6 +41,7 @@ func (h *handler) createMatrix(w http.ResponseWriter, r *http.Request, s request
 		return problem.Stopping()
 	}
 	retention, err := s.Retention()
+	// ?near=ID asks for the replica that holds that id. The request has been routed already, so it must be this one.
 	if near := s.Text("near"); err == nil && near != "" {
 		err = h.checkLocal(r, near)
 	}

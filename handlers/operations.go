@@ -50,6 +50,7 @@ func (h *handler) readCall(r *http.Request, c *request.Call) (codec.Format, erro
 	if _, err := replyFormat(c, earlyAccept, false); err != nil {
 		return "", err
 	}
+	// binary is set if any operand came as npy or npz. The reply is then binary too, unless the caller asks otherwise.
 	var binary bool
 	if r.ContentLength != 0 || len(c.Inputs) == 0 {
 		if err := h.readBody(r, c, func(src codec.Source) error {

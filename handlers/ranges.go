@@ -62,8 +62,8 @@ func parseRanges(header string, total int64) (ranges []byteRange, valid bool) {
 	return ranges, true
 }
 
-// frameRanges sets the headers of a reply that has these parts of a file. It returns the text that goes before each range and after
-// the last one, which is empty unless there are several: they then travel as multipart/byteranges (RFC 9110, section 14.6).
+// frameRanges sets the headers of a reply that has the selected ranges of a file. It returns the text that goes before each range
+// and after the last. Those texts are empty for one range. Several are sent as multipart/byteranges (RFC 9110, section 14.6).
 func frameRanges(header http.Header, selected selection, mediaType string, total int64) (delimiters []string) {
 	delimiters = make([]string, len(selected.ranges)+1)
 	header.Set("Accept-Ranges", "bytes")
@@ -90,8 +90,8 @@ func frameRanges(header http.Header, selected selection, mediaType string, total
 	return delimiters
 }
 
-// writeRanges writes the body that frameRanges has described. await blocks until the file's bytes before end have been computed.
-// The last byte is sent only after await(math.MaxInt64), which blocks until the matrix is ready.
+// writeRanges writes the body that frameRanges has described. A job may still be computing the matrix, so await blocks until
+// the bytes before end are written. The last byte waits for the job to succeed, so that a wrong result never arrives complete.
 func (f matrixFile) writeRanges(w io.Writer, ranges []byteRange, delimiters []string, await func(end int64) error) error {
 	last := len(ranges) - 1
 	lastByte := byteRange{max(ranges[last].from, ranges[last].to-1), ranges[last].to}

@@ -39,7 +39,7 @@ type Config struct {
 	Log     *slog.Logger
 	Tenants *tenant.Registry
 	Cluster *cluster.Cluster
-	// Cards is nil without a GPU.
+	// Cards has NVML's readings of the GPUs, such as their temperature. It is nil without a GPU.
 	Cards *gpumonitor.Monitor
 	// Hosts are the host names, besides localhost, that a server without tokens answers to. *.example.org matches a suffix.
 	Hosts []string

@@ -3,8 +3,8 @@ package handlers
 // This file disconnects clients that are too slow. A request holds host memory while its body or its reply is in transit,
 // so a suspended curl would hold it for ever, and a client that trickles would hold it for hours.
 //
-// Each exchange has some slack, which starts at StallTimeout. Time spent waiting for the client uses slack up, and each byte
-// earns back the time that it would take at the minimum rate, up to StallTimeout again. A read times out when the slack is gone.
+// Each exchange (a request and its reply) has some slack, which starts at StallTimeout. Waiting for the client uses slack up, and
+// each byte earns back the time that it would take at the minimum rate, up to StallTimeout. A read times out when slack is gone.
 
 import (
 	"errors"
@@ -80,7 +80,7 @@ func (x *exchange) armDeadline(setDeadline func(time.Time) error, timeout func()
 	}
 }
 
-// interruptRead ends a blocked read of part of an upload, because another request is sending the same range.
+// interruptRead ends a blocked read of part of an upload, when another request sends that range or the upload is evicted.
 func (x *exchange) interruptRead() {
 	x.interrupted.Store(true)
 	_ = x.control.SetReadDeadline(time.Now())
@@ -90,7 +90,7 @@ func (x *exchange) interruptRead() {
 // hung up it returns a problem that says so, which a parser would otherwise report as bad data.
 func (x *exchange) readFromClient(p []byte) (int, error) {
 	start, stop := time.Now(), func() {}
-	// After the end of the body net/http reads in the background to notice a hang-up, and would take a deadline for one.
+	// After the end of the body net/http reads in the background to notice a hang-up, and would mistake a deadline for one.
 	if !x.readEnded {
 		stop = x.armDeadline(x.control.SetReadDeadline, x.currentSlack)
 	}

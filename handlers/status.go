@@ -39,8 +39,9 @@ func (h *handler) devices(w http.ResponseWriter, _ *http.Request) {
 // serveLoad serves GET /loadz, which the other replicas probe.
 func (h *handler) serveLoad(w http.ResponseWriter, _ *http.Request) { writeOK(w, h.load()) }
 
-// load describes the devices that device=auto would use: the GPUs if there are any. A job takes up a stream from the
-// moment that its headers arrive. Otherwise every job of a burst would see a free stream, and none would be forwarded.
+// load says how many more jobs could start on the devices that device=auto would use: the GPUs if there are any. A job takes up
+// one of their streams as soon as its headers arrive. Otherwise every job of a burst would see a free stream, and none
+// would be forwarded.
 func (h *handler) load() api.Load {
 	load := api.Load{Node: h.Cluster.Node(), State: api.WithoutDevice, Kind: process.CPU}
 	devices := h.Pool.Devices()

@@ -25,10 +25,10 @@ type Job struct {
 	// key is its Idempotency-Key, and fingerprint the hash of the request that had it.
 	key         string
 	fingerprint [sha256.Size]byte
-	// storesOutputs is the request's parameter store.
+	// storesOutputs is set by store=true: the outputs stay on the server, and the reply has their ids.
 	storesOutputs bool
 
-	// Runner.mu guards these. holdsSlot is set while the job counts against --max-jobs.
+	// Runner.mu guards these. holdsSlot is set while the job counts against --max-jobs. retention is how long its record is kept.
 	holdsSlot bool
 	retention
 
@@ -40,7 +40,7 @@ type Job struct {
 	outputs []output
 	// inputWarnings are about how the operands' files were parsed.
 	inputWarnings []api.Warning
-	// caller is nil unless the job has cancel_on_disconnect.
+	// caller tracks whether the client is still waiting, or has abandoned the job. It is nil without cancel_on_disconnect.
 	caller *callerState
 }
 
@@ -91,7 +91,8 @@ func (j *Job) Record() *api.Job {
 	return j.withOutputs(record, outputs)
 }
 
-// withOutputs is called without Job.mu, because describing a matrix locks the pool, and the pool calls started while locked.
+// withOutputs adds descriptions of the stored outputs to a record. Job.mu must not be held: describing a matrix takes the pool's
+// lock, and the pool holds that lock when it calls j.started, which takes Job.mu.
 func (j *Job) withOutputs(record api.Job, outputs []output) *api.Job {
 	if !j.storesOutputs || record.State == api.Failed || record.State == api.Cancelled {
 		return &record

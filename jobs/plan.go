@@ -50,6 +50,7 @@ func (r *Runner) Submit(ctx context.Context, owner *tenant.Tenant, key string, l
 		outcome, err := r.run(jobCtx, j, &plan.Job, memory)
 		// The caller gets the error from the job's record.
 		_ = r.recordEnd(j, plan.Work, outcome, withStep(err, plan))
+		// With cancel_on_disconnect, persisted outputs are deleted if no reply ever tells the caller of them.
 		if retention, _ := plan.Retention(); retention.Persist {
 			j.abandonUnlessReportedWithin(r.config.JobTTL)
 		}
@@ -106,7 +107,7 @@ func (r *Runner) findRepeat(j *Job) (*Job, error) {
 // DeliversValues reports whether the job is a plan with store=false, whose outputs are kept only until Collect delivers them.
 func (j *Job) DeliversValues() bool { return !j.storesOutputs && len(j.currentOutputs()) > 0 }
 
-// Collect passes deliver the outputs of a plan with store=false that has succeeded, and deletes them unless deliver fails. It
+// Collect calls deliver with the outputs of a successful plan with store=false, and then deletes them unless deliver fails. It
 // reports whether there were such outputs.
 func (r *Runner) Collect(j *Job, deliver func([]array.Named) error) bool {
 	if !j.DeliversValues() || j.Record().State != api.Succeeded {

@@ -1,8 +1,8 @@
 package jobs
 
 // This file decides how long a job's record is kept, within a bounded amount of memory for each tenant. When a job ends, its record
-// joins recentCalls or recentPlans. It leaves after --job-ttl, or sooner if that queue is full, and then goes to the first of these
-// that applies:
+// joins a queue: recentCalls for POST /v1/{op}, or recentPlans for POST /v1/jobs. It leaves after --job-ttl, or sooner if that queue
+// is full, and then goes to the first of these that applies:
 //
 //   - withOutputs, while any of its outputs is stored. If that queue is full, the oldest records are cut to about a kilobyte and
 //     move to truncated, whose length --max-matrices bounds.
@@ -85,7 +85,7 @@ func (t *tenantRecords) retain(j *Job, isPlan bool) {
 	}
 }
 
-// prune moves on, truncates or removes the records that are too old, or that make their queue too large.
+// prune finds the records that are too old or make their queue too large, and moves each to its next queue or removes it.
 func (t *tenantRecords) prune(jobTTL time.Duration) {
 	now := time.Now()
 	pruneRecent := func(q *recordQueue, maxSize int) {

@@ -14,7 +14,8 @@ import (
 	"github.com/linalgd/linalgd/internal/worker/protocol"
 )
 
-// This file has the stages that calls and plans share, in order: publish, run, recordEnd and announceEnd.
+// This file has the stages of every job, whether it is a call (one operation) or a plan (several). In order, they are
+// publish, run, recordEnd and announceEnd.
 
 // publish lets a job and its stored outputs be found by their ids. Runner.mu must be held.
 func (r *Runner) publish(j *Job, req *request.Job) {

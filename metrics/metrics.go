@@ -27,7 +27,7 @@ const none = "none"
 // noLibrary is the library label of a fault in which no call failed.
 const noLibrary = "worker"
 
-// The outcomes of a job.
+// The outcomes of a job. It is rejected if the request was at fault (a 4xx status), and failed if the server was.
 const succeeded, rejected, failed, cancelled = "succeeded", "rejected", "failed", "cancelled"
 
 // Metrics is one server's collectors, in a registry of their own. It is safe for concurrent use.

@@ -10,8 +10,8 @@ import (
 
 // Prometheus's rate() and increase() compare samples, so they miss the event that creates a series. Every series of
 // outcomes or errors whose labels are known in advance is therefore created at 0. The rest cannot be listed: a library's
-// call and status, a driver's error, a rare Xid, a route's HTTP status. For those, the alerts and the dashboard's queries
-// also look for series that have just appeared.
+// call and status, a driver's error, a rare Xid (a GPU's fault number), a route's HTTP status. For those, the alerts and
+// the dashboard's queries also look for series that have just appeared.
 
 // InitJobSeries creates the series of these operations on these devices.
 func (m *Metrics) InitJobSeries(ops, devices []string) {

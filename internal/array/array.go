@@ -1,6 +1,6 @@
 package array
 
-// Array is a Spec with the memory that holds its elements. That may be host memory, a device's, or both.
+// Array is a Spec (dtype, shape and strides) with the memory that holds its elements: host memory, a device's, or both.
 type Array struct {
 	Spec
 	// Data is the host memory, or nil.
@@ -21,7 +21,7 @@ func (a Array) At(position int) complex128 { return dtypes[a.DType].load(a.Data,
 // Set converts v to the array's dtype and stores it at a position, in host memory.
 func (a Array) Set(position int, v complex128) { dtypes[a.DType].store(a.Data, a.Offset+position, v) }
 
-// Member is Spec.Member for an array. Its Data and Buffer are still those of the whole array.
+// Member is a view of item i of a batch, whose axes are the first batchAxes. Its Data and Buffer are the whole array's.
 func (a Array) Member(batchAxes, i int) Array {
 	a.Spec = a.Spec.Member(batchAxes, i)
 	return a

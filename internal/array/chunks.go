@@ -5,7 +5,7 @@ import (
 	"runtime"
 )
 
-// Chunks splits bulk memory for work that the runtime cannot interrupt, such as a copy or a checksum. Done whole, it
+// Chunks yields data in pieces of 1 MiB, for work that the runtime cannot interrupt, such as a copy. Done whole, that
 // would hold up the garbage collector, and with it every other request, for a tenth of a second a gigabyte.
 func Chunks(data []byte) iter.Seq2[int, []byte] {
 	const size = 1 << 20

@@ -5,7 +5,7 @@ import (
 	"sort"
 )
 
-// Triangle names the half of a square matrix that is kept, the other being zero. The empty one is all of any array.
+// Triangle names the half of a square matrix that is kept, the other being zero. "" means that the whole array is kept.
 type Triangle string
 
 // The triangles.
@@ -14,7 +14,8 @@ const (
 	Upper Triangle = "upper"
 )
 
-// Packing is how an array's elements lie in memory or travel: all of them, or one triangle, line after line.
+// Packing is which of an array's elements are stored or sent: all of them, or one triangle with its lines end to end.
+// A line is a row in C order, and a column in Fortran order.
 type Packing struct {
 	Spec
 	Triangle Triangle `json:"triangle,omitempty"`
@@ -50,7 +51,7 @@ func (p Packing) start(line int64) int64 {
 	return line * int64(p.Shape[0]) * int64(p.DType.Size())
 }
 
-// Ranges yields the start and end, in the whole array, of each stretch of a range of packed bytes.
+// Ranges maps the packed bytes [from, to) to byte ranges of the whole array: one for each line that they touch.
 func (p Packing) Ranges(from, to int64) iter.Seq2[int64, int64] {
 	return func(yield func(start, end int64) bool) {
 		if !p.IsPacked() {
@@ -68,7 +69,7 @@ func (p Packing) Ranges(from, to int64) iter.Seq2[int64, int64] {
 	}
 }
 
-// Unpacked yields a range of the whole array's bytes, in stretches of data, which is packed, and of zeros.
+// Unpacked yields the bytes [from, to) of the whole array, given its packed data. Each piece is a slice of data, or zeros.
 func (p Packing) Unpacked(data []byte, from, to int64) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		if !p.IsPacked() {

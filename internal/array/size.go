@@ -9,12 +9,13 @@ import (
 	"strings"
 )
 
-// MaxBytes is where sizes saturate: beyond any machine, yet a hundred of them still add up within int64.
+// MaxBytes caps every computed size. It is more than any machine has, yet a hundred such sizes add up within int64.
 const MaxBytes = 1 << 56
 
 // Bytes is the size of an array. It saturates, so a declared shape cannot overflow into a small size.
 func Bytes(dtype DType, shape ...int) int64 { return product(int64(dtype.Size()), shape) }
 
+// product multiplies total by every length, and stops at MaxBytes.
 func product(total int64, shape []int) int64 {
 	if slices.Contains(shape, 0) {
 		return 0

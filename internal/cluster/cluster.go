@@ -21,6 +21,7 @@ import (
 
 // Config says who the replicas are. The zero value is a server on its own, with no name.
 type Config struct {
+	// Node is --node: this replica's name.
 	Node string
 	// Listed is --peers: the URL of each replica, by name. It may include this one.
 	Listed map[string]*url.URL

@@ -20,11 +20,11 @@ import (
 // KeyPath is the route at which a replica answers an api.KeyQuery.
 const KeyPath = "/v1/peer/keys"
 
-// PlaceKeyed is Place for a job with an idempotency key that this replica has not seen. It returns one route, or none if
-// the job should run here.
+// PlaceKeyed chooses the replica for a job whose idempotency key this one has not seen. It returns one route (a peer, and the
+// reason for choosing it), or none if the job should run here. here is this replica's load.
 func (c *Cluster) PlaceKeyed(ctx context.Context, key string, job Job, here api.Load) []Route {
 	proposed, routes := c.config.Node, c.Place(ctx, job, here)
-	// Once the coordinator has a peer's name, the job has to run there. So an idle peer must be known to have a stream.
+	// A proposed peer cannot decline the job later. So one that is chosen only for being idle must have a stream free.
 	if len(routes) > 0 && (routes[0].Reason != ToIdle || routes[0].takeFreeStream()) {
 		proposed, routes = routes[0].Name, routes[:1]
 	} else {

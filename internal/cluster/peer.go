@@ -47,7 +47,7 @@ type Peer struct {
 	// lastLogged is "up" or "down", so that only changes are logged.
 	lastLogged string
 
-	// See PeerStats.
+	// For the metrics: the requests that were forwarded to it, by reason, and the bytes of operands copied from it.
 	forwarded    map[string]int64
 	fetchedBytes int64
 }

@@ -17,7 +17,7 @@ import (
 func (c *Cluster) Renew(ctx context.Context, list []string, ttl time.Duration) api.NotRenewed {
 	idsByPeer := map[*Peer][]string{}
 	renewed, unavailable := map[string]bool{}, map[string]bool{}
-	// issuerOf has the ids whose issuer is known. For those, it does not matter if some other replica fails to answer.
+	// issuerOf names the replica that created each id, where that is known. Only its silence makes such an id unavailable.
 	issuerOf := map[string]string{}
 	allPeers := c.allPeers()
 	for _, id := range list {

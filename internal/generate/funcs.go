@@ -58,7 +58,7 @@ func isShared(p op.Param) bool {
 	return count > 1
 }
 
-// sharedParams lists each such parameter once, so that the manual need not repeat it.
+// sharedParams lists once each parameter that several operations share, so that the manual need not repeat it.
 func sharedParams(ops op.Set) (shared op.Params) {
 	for _, o := range ops {
 		for _, p := range o.StepParams() {

@@ -25,6 +25,8 @@ type Problem struct {
 	Hint      string `json:"hint,omitempty"`
 	Retryable bool   `json:"retryable"`
 
+	// The rest says where it went wrong, as far as that is known. Step, BatchIndex, Row and Column count from 0.
+	// Info (LAPACK's) and Line (of a text file) count from 1. Node is the replica, and CUDA the library call that failed.
 	Job        string `json:"job,omitempty"`
 	Step       *int   `json:"step,omitempty"`
 	Op         string `json:"op,omitempty"`

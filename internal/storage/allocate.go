@@ -1,6 +1,7 @@
 package storage
 
-// This file is how a request's Account gets buffers from the arena: the tenant's quota, then the queue for memory.
+// This file is how a request's Account gets buffers from the arena: it is charged to its tenant's quota, and then
+// queues for memory. An allocRequest asks for several buffers, all or none, and gets a span (offset and size) for each.
 
 import (
 	"context"
@@ -46,7 +47,7 @@ func (ac *Account) Reserve(ctx context.Context, size int64) error {
 }
 
 // Allocate allocates one buffer for each size, with undefined contents, or fails with too_large, quota_exceeded or busy.
-// Only an account that has no buffers yet waits for memory. Two that had some could wait for each other.
+// Only an account that has no buffers yet waits for memory, since two that each held some could deadlock.
 func (ac *Account) Allocate(ctx context.Context, sizes ...int64) ([][]byte, error) {
 	return ac.allocate(ctx, newAllocRequest(ac.owner, sizes...), sizes)
 }

@@ -31,9 +31,10 @@ type Arena struct {
 	// store, if set, has matrices that can be evicted. Its lock comes before the arena's.
 	store *Store
 
-	mu      sync.Mutex
-	free    spanSet
-	used    int64
+	mu   sync.Mutex
+	free spanSet
+	used int64
+	// waiting is the queue of allocations that did not fit, the oldest first.
 	waiting []*allocRequest
 	// lastShortage is when an allocation last did not fit.
 	lastShortage atomic.Pointer[time.Time]
@@ -105,7 +106,8 @@ func (a *Arena) Offset(extent []byte) int64 {
 	return int64(uintptr(unsafe.Pointer(&extent[0])) - uintptr(unsafe.Pointer(&a.memory[0])))
 }
 
-// withinShare reports whether a tenant that has been charged for these bytes may take them without using another's share.
+// withinShare reports whether a tenant may take these bytes, for which it has been charged, and still leave the part of the
+// arena that is reserved for other tenants.
 func (a *Arena) withinShare(owner *tenant.Tenant, bytes int64) bool {
 	return bytes == 0 || a.used+bytes <= owner.Ceiling(a.Size(), owner.HostBytes())
 }
@@ -148,8 +150,8 @@ func (a *Arena) evictForWaiters() {
 	}
 }
 
-// dropEstimate empties an estimate that has yet to be allocated. Its HTTP request then allocates each extent when it learns
-// the size.
+// dropEstimate shrinks a request with isEstimate to zero bytes, unless it has been allocated. Its HTTP request then allocates
+// each extent when it learns the size.
 func (a *Arena) dropEstimate(request *allocRequest) {
 	a.mu.Lock()
 	defer a.mu.Unlock()

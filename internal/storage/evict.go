@@ -150,7 +150,7 @@ func (s *Store) awaitAbortedUploads(victims []*Matrix) bool {
 }
 
 // evictFor evicts what keeps a request for memory from being granted, and reports whether to try the request again. The
-// request needs both contiguous free spans and enough of its tenant's share. s may be nil.
+// request needs contiguous free spans, and must stay out of the memory that is reserved for other tenants. s may be nil.
 func (s *Store) evictFor(req *allocRequest) bool {
 	if s == nil {
 		return false
@@ -188,7 +188,7 @@ func (s *Store) evictFor(req *allocRequest) bool {
 	forShare, _ := chooseVictims(s.evictable(func(m *Matrix) bool { return chosen[m] }), f, withinShare)
 	victims = append(victims, forShare...)
 	if trial.isEstimate && slices.ContainsFunc(victims, func(m *Matrix) bool { return !m.saved }) {
-		// No matrix is deleted for a mere estimate.
+		// The request is only a guess at the memory that a body will need, and no matrix is deleted for that.
 		a.dropEstimate(req)
 		return true
 	}

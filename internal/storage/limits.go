@@ -1,7 +1,8 @@
 package storage
 
 // This file enforces the limits on stored matrices: three quarters of host memory, --max-matrices, and each tenant's
-// quotas. Tenant.Ceiling lowers a server-wide limit by what is kept for the other tenants.
+// quotas. Tenant.Ceiling lowers a server-wide limit by what is kept for the other tenants. A freed is what evicting some
+// matrices would give back. A matrix is "resident" while it takes host memory, and "saved" once it is on disk.
 
 import (
 	"cmp"

@@ -10,7 +10,7 @@ import (
 	"github.com/linalgd/linalgd/internal/storage/disk"
 )
 
-// Restore gives the store a directory, and publishes the matrices in it without loading them. Call it before any other method.
+// Restore gives the store a directory, and lets its matrices be found by id, without loading them. Call it first.
 func (s *Store) Restore(dir *disk.Dir, tenantNamed func(name string) *tenant.Tenant) error {
 	entries, err := dir.Entries()
 	s.disk = dir

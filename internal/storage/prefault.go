@@ -6,8 +6,8 @@ import (
 	"runtime"
 )
 
-// Prefault makes resident the memory that the first jobs will use, which would otherwise cost them a page fault for every
-// page. That is 32 MiB at the end of the arena, where small extents go, and 2 GiB at its start, which is enough for a
+// Prefault touches the shared host memory that the first jobs will use, which would otherwise cost them a page fault for every
+// page. That is 32 MiB at the end of the arena, where small buffers go, and 2 GiB at its start, which is enough for a
 // product of order 8192 in float64. It never takes more than half of the arena.
 //
 // It yields the offset and size of each piece when that is resident, so that a GPU can pin it. It only reads, so jobs may be

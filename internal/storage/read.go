@@ -20,7 +20,7 @@ func (m *Matrix) Read(read func(data []byte)) error {
 	return err
 }
 
-// readFromMemory never waits for memory. Where it would have to, it returns cancelled.
+// readFromMemory loads the matrix if it is only on disk. It never waits for memory, but fails with Cancelled instead.
 func (m *Matrix) readFromMemory(read func(data []byte)) error {
 	ac := m.store.arena.NewAccount(m.owner)
 	defer ac.Release()

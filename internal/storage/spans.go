@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// span is a range of the arena.
+// span is a range of bytes, of the arena (the shared host memory) or of one matrix.
 type span struct{ offset, size int64 }
 
 func (s span) end() int64 { return s.offset + s.size }
@@ -37,7 +37,7 @@ func (set *spanSet) allocate(request *allocRequest, small int64) bool {
 	return true
 }
 
-// take removes size bytes from the start of the first hole that has them, or from the end of the last.
+// take removes size bytes from the start of the first hole that is large enough, or with fromEnd from the end of the last one.
 func (set *spanSet) take(size int64, fromEnd bool) (taken span, found bool) {
 	if size == 0 {
 		return span{}, true

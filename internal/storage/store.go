@@ -38,15 +38,16 @@ type Store struct {
 
 	// mu guards the fields below, and most of each Matrix.
 	mu sync.Mutex
-	// byID has the published matrices. count also includes those that are unpublished but still have references.
+	// byID has the published matrices, those that can be found by id. count also includes the others that still have references.
 	byID  map[string]*Matrix
 	count int
 	// residentBytes is the size of the matrices that are in host memory, or about to be loaded.
 	residentBytes int64
 	serials       paging.Serials
-	// These queues have the evictable matrices: saved ones that are loaded but unused, stalled uploads, and those past a soft ttl.
+	// These queues have the evictable matrices: persisted ones that are loaded but unused, stalled uploads, and those past a soft ttl.
 	idle, stalled, expired list.List
-	evictedUploads         evictedUploads
+	// evictedUploads has the ids of the latest uploads that were evicted, so that their clients can be told why.
+	evictedUploads evictedUploads
 	// totalRefs counts the references to all matrices, and lastRelease is when one was last released.
 	totalRefs   int
 	lastRelease time.Time

@@ -7,7 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// sharedFile is an unlinked temporary file.
+// sharedFile makes the file behind the memory that the server shares with its workers. Here it is an unlinked temporary file.
 func sharedFile(bytes int64) (*os.File, error) {
 	file, err := os.CreateTemp("", "linalgd")
 	if err != nil {

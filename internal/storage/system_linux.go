@@ -11,7 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// sharedFile is a memfd, which no size of /dev/shm limits. It is sealed, since shrinking it would crash every mapper.
+// sharedFile makes the file behind the memory that the server shares with its workers. It is a memfd, so the size of /dev/shm
+// does not limit it. It is sealed, since shrinking it would crash every process that maps it.
 func sharedFile(bytes int64) (*os.File, error) {
 	fd, err := unix.MemfdCreate("linalgd", unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING)
 	if err != nil {

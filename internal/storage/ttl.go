@@ -47,7 +47,7 @@ func (s *Store) Renew(owner *tenant.Tenant, id string, now time.Time, ttl time.D
 	return true
 }
 
-// startTTL is called with Store.mu held.
+// startTTL restarts the countdown to expiry, and takes the matrix off the eviction queue of expired ones. Store.mu must be held.
 func (m *Matrix) startTTL(now time.Time) {
 	if m.queue == &m.store.expired {
 		m.dequeue()

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// notifyBytes is how much of a part is written between calls of its callback.
+	// notifyBytes is how much of a part is written between calls of its OnWritten.
 	notifyBytes = 4 << 20
 	// maxGaps bounds the separate ranges that an upload may be missing, since its description lists them all.
 	maxGaps = 10_000
@@ -26,11 +26,12 @@ const (
 
 // upload is the state of a matrix's upload. Store.mu guards all but deadline.
 type upload struct {
+	// missing is the byte ranges that have not arrived.
 	missing spanSet
 	// activeParts never overlap, and write only missing bytes. So none can write to a matrix that is ready.
 	activeParts []*activePart
 	deadline    stallDeadline
-	// stallTimer runs checkStalled when the deadline may have passed.
+	// stallTimer fires when deadline may have passed. The upload is then too slow, and may be evicted until more bytes arrive.
 	stallTimer *time.Timer
 }
 

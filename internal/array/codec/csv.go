@@ -74,6 +74,7 @@ func mayBeAmbiguous(a array.Array) bool {
 	return err != nil || table.Rows != rows || table.Cols != cols
 }
 
+// writeCSV respells the first number if isAmbiguous, so that the file reads back as the same matrix.
 func writeCSV(w io.Writer, a array.Array, isAmbiguous bool) error {
 	_, cols := a.Dims()
 	out := bufio.NewWriterSize(w, min(textBufferBytes, 64*a.Len()))

@@ -10,7 +10,7 @@ import (
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
-// readJSON reads a body, or the part of a form that holds the operand name.
+// readJSON reads a whole body if name is "". Otherwise text is one part of a form, and holds the operand of that name.
 func readJSON(text []byte, name string, sink Sink) error {
 	s := &jsonScanner{text: text}
 	var err error

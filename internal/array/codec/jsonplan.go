@@ -12,7 +12,9 @@ const maxObjectKeys = 64
 // PlanSink receives what the JSON of a plan holds. Its inputs are the Sink's operands.
 type PlanSink interface {
 	Sink
+	// Step takes one step. in and out map the operation's operands and outputs to the names that the plan gives those arrays.
 	Step(op string, in, out, params map[string]string) error
+	// Output takes the name of an array that the job is to return.
 	Output(name string) error
 }
 

@@ -35,16 +35,18 @@ type Monitor struct {
 	first     chan struct{}
 	firstOnce sync.Once
 
-	mu      sync.Mutex
-	cards   map[string]api.Card
-	readAt  time.Time
-	xids    map[string]map[int]int
+	mu sync.Mutex
+	// cards has the readings taken at readAt, and xids counts the driver's error reports by number. Both are by UUID.
+	cards  map[string]api.Card
+	readAt time.Time
+	xids   map[string]map[int]int
+	// failure is why there are no readings, or "".
 	failure string
 	// instances maps the UUID that a worker gives for a MIG instance to the one that NVML does.
 	instances map[string]string
 }
 
-// Watch keeps a reader running until Close. command is a program that calls Read.
+// Watch keeps a reader running until Close. That is a child process, started with command, which prints NVML's readings as JSON.
 func Watch(command []string, log *slog.Logger) *Monitor {
 	ctx, stop := context.WithCancel(context.Background())
 	m := &Monitor{

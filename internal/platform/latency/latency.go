@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// pollFor is longer than a small job, and than the gap between jobs from a client that sends them in a loop.
+// pollFor is how long Poll spins. It outlasts a small job, and the gap between jobs from a client that sends them in a loop.
 const pollFor = 4 * time.Millisecond
 
 // Poll spins on try for a few milliseconds, and reports whether it returned true. The caller then falls back on blocking.

@@ -42,7 +42,8 @@ func Run(ctx context.Context, out io.Writer, runner *jobs.Runner, devices []api.
 	return err
 }
 
-// checkDevice returns one device's table, with a row for each path, and a line for each check that failed.
+// checkDevice returns one device's table, and a line for each check that failed. The table has a row for each path, which is
+// a named group of test cases that reach one way of computing an operation.
 func checkDevice(ctx context.Context, runner *jobs.Runner, d api.Device, paths []reference.Path) (report string, faults []string) {
 	if d.State != api.Healthy {
 		return fmt.Sprintf("\n%s: %s\n", d.Name, d.State), []string{d.LastError}

@@ -56,6 +56,7 @@ func try(ctx context.Context, runner *jobs.Runner, device string, c reference.Ca
 	return residual, wrong
 }
 
+// load fills in a call with a test case's parameters and operands, as an HTTP request's query and body would.
 func load(call *request.Call, device string, c reference.Case) error {
 	c.Call.Params["device"], c.Call.Params["store"] = device, fmt.Sprint(c.Stored)
 	for name, text := range c.Call.Params {

@@ -39,7 +39,7 @@ func (c *Call) OutputNames() []string {
 	return c.Op.DefaultOutputs()
 }
 
-// IsOperand implements codec.Sink.
+// IsOperand implements codec.Sink. It fails if the name is neither an operand's nor a parameter's.
 func (c *Call) IsOperand(name string) (bool, error) {
 	_, isParam := c.known.Find(name)
 	if _, operand, found := findCSVParam(name); found && slices.Contains(c.Op.OperandNames(), operand) {
@@ -69,7 +69,7 @@ func (c *Call) SetParam(name, text string) error {
 	return c.Stored(name, text)
 }
 
-// Stored implements codec.Sink.
+// Stored implements codec.Sink: it takes an operand that is the id of a stored matrix.
 func (c *Call) Stored(name, id string) error {
 	operand, err := c.resolve(name)
 	if err == nil {
@@ -85,8 +85,8 @@ func (c *Call) ReadFile(src codec.Source, name string, sink codec.Sink) (codec.F
 	return c.Settings.ReadFile(src, operand, sink)
 }
 
-// Array implements codec.Sink. An array without a name is the whole body, so its header completes the call. The job is
-// then checked, and its memory admitted, before a byte of data is read.
+// Array implements codec.Sink: it allocates an operand. One without a name is the whole body, so its header completes the
+// call. The job is then checked, and all its memory taken, before a byte of data is read.
 func (c *Call) Array(name string, spec array.Spec) (array.Array, error) {
 	operand, err := c.resolve(name)
 	if err != nil {
@@ -127,7 +127,7 @@ func (c *Call) resolve(name string) (string, error) {
 	return operand, nil
 }
 
-// Complete checks the call as a whole and admits its outputs, unless Array has admitted them. Call it once the body has been read.
+// Complete checks the call as a whole, and takes memory for its outputs unless Array has. Call it once the body has been read.
 func (c *Call) Complete() error {
 	defer c.memory.ReleaseReserved()
 	if c.Outputs == nil {
@@ -138,7 +138,7 @@ func (c *Call) Complete() error {
 	return c.compiled.Validate(c.Inputs)
 }
 
-// compileAndAdmit takes memory of each of these sizes along with that of the outputs, and returns it.
+// compileAndAdmit checks the call as a plan of one step. It allocates the outputs and a buffer of each size, and returns the buffers.
 func (c *Call) compileAndAdmit(sizes ...int64) ([][]byte, error) {
 	params := map[string]string{}
 	for _, p := range c.Op.StepParams() {

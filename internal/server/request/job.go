@@ -10,14 +10,14 @@ import (
 	"github.com/linalgd/linalgd/internal/storage"
 )
 
-// Job is the part that a Call and a Plan share: a plan, its inputs, and host memory for its outputs.
+// Job is what the requests for one operation (Call) and for several (Plan) share: the steps, their inputs, and memory for outputs.
 type Job struct {
 	Settings
 	Definition plan.Definition
-	// A stored input has only its ID until the job is complete.
+	// A stored input has only its ID until admit has run.
 	Inputs map[string]plan.Input
-	// The next three are set once it is complete. StoredOutputs has a matrix for each of Outputs, if they are to outlast
-	// the request. The Data of such an output may be a packed triangle.
+	// admit sets the next three. Work is the job's cost, for the scheduler. StoredOutputs has a matrix for each of Outputs, if
+	// they are to outlast the request. The Data of such an output may be a packed triangle.
 	Work          plan.Work
 	Outputs       []array.Named
 	StoredOutputs []*storage.Matrix
@@ -25,7 +25,8 @@ type Job struct {
 	hostMemory
 	server   Server
 	compiled *plan.Plan
-	remote   []remoteInput
+	// remote has the inputs that other replicas hold.
+	remote []remoteInput
 }
 
 func newJob(ctx context.Context, server Server, memory *storage.Account, params op.Params) Job {
@@ -62,9 +63,9 @@ func (j *Job) compile() (err error) {
 	return j.server.CheckFits(j.Device(), j.Work)
 }
 
-// admit compiles the job. It takes host memory for the outputs, which have these names, and for copies of the inputs that other
-// replicas hold, which it then fetches. It also takes and returns memory of each of sizes. All of that is one allocation, since two
-// jobs that each held a part could wait for each other for ever. With a retention, the outputs become stored matrices.
+// admit compiles the job, takes its host memory, and fetches the inputs that other replicas hold. names are those of the outputs,
+// which become stored matrices unless retention is nil. It also returns an extra buffer for each of sizes.
+// All the memory is one allocation, since two jobs that each held a part could wait for each other for ever.
 func (j *Job) admit(names []string, retention *storage.Retention, sizes ...int64) ([][]byte, error) {
 	if err := j.compile(); err != nil {
 		return nil, err

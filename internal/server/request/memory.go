@@ -34,8 +34,8 @@ type hostMemory struct {
 // Warn implements codec.Sink.
 func (in *hostMemory) Warn(w api.Warning) { in.Warnings = append(in.Warnings, w) }
 
-// Expect implements codec.Sink. It reserves a little over twice the size of the body. That is enough for operands no
-// larger than they were sent, and for either their text or outputs of their size.
+// Expect implements codec.Sink. Before a body is read, it reserves a little over twice the body's size: one half for the
+// operands, and the other for the body's text and later for the outputs.
 func (in *hostMemory) Expect(bodyBytes int64) error {
 	if bodyBytes < 0 {
 		return nil
@@ -44,7 +44,7 @@ func (in *hostMemory) Expect(bodyBytes int64) error {
 	return in.memory.Reserve(in.ctx, 2*bodyBytes+bodyBytes/16+16<<10)
 }
 
-// Scratch implements codec.Sink.
+// Scratch implements codec.Sink: it allocates a buffer, which is not cleared.
 func (in *hostMemory) Scratch(bytes int64) ([]byte, error) {
 	extents, err := in.memory.Allocate(in.ctx, bytes)
 	if err != nil {
@@ -53,7 +53,7 @@ func (in *hostMemory) Scratch(bytes int64) ([]byte, error) {
 	return extents[0], nil
 }
 
-// Resize implements codec.Sink.
+// Resize implements codec.Sink: it shrinks or grows a buffer in place, and reports whether it could.
 func (in *hostMemory) Resize(scratch []byte, bytes int64) ([]byte, bool) {
 	return in.memory.Resize(scratch, bytes)
 }
@@ -61,5 +61,5 @@ func (in *hostMemory) Resize(scratch []byte, bytes int64) ([]byte, bool) {
 // Held is the request's host memory, apart from the matrices that it stores.
 func (in *hostMemory) Held() int64 { return in.memory.HeldBytes() }
 
-// Drop implements codec.Sink.
+// Drop implements codec.Sink: it frees a buffer.
 func (in *hostMemory) Drop(scratch []byte) { in.memory.Free(scratch) }

@@ -39,7 +39,7 @@ func Wait() op.Param {
 	return op.Number("wait", "a number of seconds", func(seconds float64) bool { return seconds >= 0 })
 }
 
-// Format is the parameter that names a reply's format: one of the codecs, or one of more.
+// Format is the parameter that names a reply's format: npy, JSON and so on, or any that the argument more adds.
 func Format(more ...string) op.Param {
 	var formats []string
 	for _, f := range codec.Formats() {

@@ -30,7 +30,7 @@ func (p *Plan) CancelsOnDisconnect() bool { return p.values.Bool("cancel_on_disc
 // IsOperand implements codec.Sink: any name may be an input's.
 func (p *Plan) IsOperand(string) (bool, error) { return true, nil }
 
-// Array implements codec.Sink.
+// Array implements codec.Sink: it allocates an input, for the codec to fill.
 func (p *Plan) Array(name string, spec array.Spec) (array.Array, error) {
 	if err := p.checkInput(name); err != nil {
 		return array.Array{}, err
@@ -38,7 +38,7 @@ func (p *Plan) Array(name string, spec array.Spec) (array.Array, error) {
 	return p.allocateInput(name, spec)
 }
 
-// Stored implements codec.Sink.
+// Stored implements codec.Sink: it takes an input that is the id of a stored matrix.
 func (p *Plan) Stored(name, id string) error {
 	err := p.checkInput(name)
 	if err == nil {
@@ -115,9 +115,9 @@ func (p *Plan) applyToSteps(name string) {
 	}
 }
 
-// Complete checks the plan as a whole and admits its outputs. With store=false, the outputs are kept for
-// the time uncollected, in which the caller must come for them.
-func (p *Plan) Complete(uncollected time.Duration) error {
+// Complete checks the plan as a whole, and takes host memory for its outputs. With store=false, collectWithin is how long
+// the outputs wait for the caller to fetch them.
+func (p *Plan) Complete(collectWithin time.Duration) error {
 	defer p.memory.ReleaseReserved()
 	retention, err := p.Retention()
 	if err != nil {
@@ -129,7 +129,7 @@ func (p *Plan) Complete(uncollected time.Duration) error {
 		if _, waits := p.Wait(); !waits {
 			return problem.New(problem.BadRequest, "store=false needs wait, since the values come in the reply").WithHint("Add wait=50.")
 		}
-		retention.TTL = uncollected
+		retention.TTL = collectWithin
 	}
 	p.applyToSteps(op.Verify().Name)
 	if _, err := p.admit(p.Definition.Outputs, &retention); err != nil {

@@ -14,7 +14,7 @@ import (
 // MaxValueBytes is the most bytes that a parameter's value may have.
 const MaxValueBytes = 256
 
-// MaxWait is under the minute after which proxies usually give up on a reply.
+// MaxWait caps the parameter wait. It is under the minute after which proxies usually give up on a reply.
 const MaxWait = 50 * time.Second
 
 // Settings collects the parameters of a request as they arrive, from its query and then from its body.

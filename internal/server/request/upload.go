@@ -27,12 +27,12 @@ func NewUpload(ctx context.Context, store *storage.Store, memory *storage.Accoun
 // IsOperand implements codec.Sink: the one array may have any name.
 func (u *Upload) IsOperand(string) (bool, error) { return true, nil }
 
-// Stored implements codec.Sink.
+// Stored implements codec.Sink: it refuses a body that is the id of a stored matrix.
 func (u *Upload) Stored(_, id string) error {
 	return problem.New(problem.BadRequest, "the body names %s, which is stored already", problem.Quote(id))
 }
 
-// Array implements codec.Sink.
+// Array implements codec.Sink: it allocates the matrix, for the codec to fill.
 func (u *Upload) Array(name string, spec array.Spec) (array.Array, error) {
 	if u.Matrix != nil {
 		return array.Array{}, problem.New(problem.BadRequest, "the body has a second array, %s, but a request stores one",

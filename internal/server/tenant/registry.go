@@ -25,7 +25,7 @@ type Registry struct {
 	byName map[string]*Tenant
 }
 
-// key is one token in the file.
+// key is one token in the file, as its SHA-256 digest.
 type key struct {
 	digest digest
 	tenant *Tenant
@@ -66,7 +66,7 @@ func Open(path string, defaults Quota, log *slog.Logger) (_ *Registry, err error
 	return r, err
 }
 
-// apply updates the tenants from a token file that has just been read.
+// apply updates the tenants from a token file that has just been read. grants has each token's tenant name and role.
 func (r *Registry) apply(grants map[digest]grant, quotas map[string]Quota) (keys []key) {
 	for token, g := range grants {
 		t := r.Named(g.name)

@@ -11,7 +11,8 @@ func (t *Tenant) Share(limit int64) int64 {
 	return share
 }
 
-// Ceiling is the total use of a limit, by all tenants, up to which this tenant is admitted. own is what it would then hold.
+// Ceiling is the limit as it applies to this tenant, were it to hold own: the whole limit if own is within its share, and
+// otherwise the limit less the reserve. Compare it with the total use by all tenants.
 func (t *Tenant) Ceiling(limit, own int64) int64 {
 	if share, reserved := t.reserve(limit); own > share {
 		return limit - reserved

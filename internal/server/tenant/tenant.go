@@ -28,7 +28,7 @@ const (
 	Stored
 	// Resident is the host memory that the stored matrices take up. It leaves out those that are only on disk.
 	Resident
-	// Renewals is the size of the bodies of the renewal requests in progress.
+	// Renewals is the size of the bodies of the requests in progress that renew ttls (PATCH /v1/matrices).
 	Renewals
 	resourceCount
 )

@@ -14,8 +14,9 @@ import (
 
 // Mapping is a matrix's file, mapped into memory. It uses the kernel's page cache, so it does not count against --host-memory.
 type Mapping struct {
-	dir         *Dir
-	entry       Entry
+	dir   *Dir
+	entry Entry
+	// whole is the entire file, and data the part of it that is the matrix's elements.
 	whole, data []byte
 }
 

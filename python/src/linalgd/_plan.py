@@ -1,4 +1,4 @@
-"""The public face of a job of several steps."""
+"""Plan, with which a caller writes several operations and runs them as one job."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from ._transport.interrupts import atomically
 
 
 class Plan(NumPyFunctions[Value, Value]):
-    """Has the client's functions, but each only adds a step and gives a Value.
+    """Has the client's functions, but each only adds a step and gives a Value: an array not yet computed.
 
     An array is read when its step is written, so the caller may then change it.
     """

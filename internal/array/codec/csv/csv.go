@@ -42,8 +42,8 @@ type Table struct {
 	decimal       byte
 	above         []row // Titles and headers
 	body          []row // The first rows of numbers. Every later row must be laid out as body[0] is.
-	emptyLeftCols int
-	indexCols     int
+	emptyLeftCols int   // Columns at the left edge that are empty in every row
+	indexCols     int   // Columns of labels, which follow those
 }
 
 // excelSepLine matches a first line such as sep=; which tells Excel the separator.

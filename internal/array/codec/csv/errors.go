@@ -19,7 +19,7 @@ func (l line) errorf(format string, args ...any) *problem.Problem {
 	return problem.New(problem.BadFormat, "line %d: %s", l.number, fmt.Sprintf(format, args...)).OnLine(l.number)
 }
 
-// reading is one way to read a file, and the parameter that asks for it.
+// reading is one way to read part of a file, and the parameter that asks for it, as in {"a header", "header=true"}.
 type reading struct{ as, parameter string }
 
 // ambiguityError refuses a file that can be read two ways, and names the parameter for each.

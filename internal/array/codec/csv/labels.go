@@ -2,6 +2,9 @@ package csv
 
 // Deciding whether the first row is a header and the first column an index. Labels that are words are easy. The rules here are
 // for labels that are numbers, such as pandas' 0, 1, 2 or years.
+//
+// t.body is the first rows of numbers, and t.above the lines of text before them. A row has length cells, of which those outside
+// [first, end) are empty. Its field cells has the first few inside that range.
 
 import (
 	"cmp"

@@ -50,8 +50,8 @@ func (s *splitter) sample(start line) (rows []row) {
 	return rows
 }
 
-// findBody divides the sample into the text above and the body. A row that may be numbers with a mistake in it goes in the body,
-// so that it is refused rather than skipped.
+// findBody divides the sample into the text above and the body, which is the rows of numbers. A row that may be numbers with
+// a mistake in it goes in the body, so that it is refused rather than skipped.
 func (t *Table) findBody(sep byte, start line) error {
 	t.splitter = newSplitter(sep)
 	rows := t.sample(start)

@@ -1,6 +1,7 @@
 package csv
 
 // Choosing the separator and the decimal mark. The two interact, since 1,5 and 1 234 may each be one number or two.
+// t.body is a sample of the first rows of numbers, and t.above the lines of text before them. A row's length counts its cells.
 
 import (
 	"cmp"

@@ -17,6 +17,7 @@ from .remote import AnyArray, RemoteArray, as_local, as_operand, with_dtype
 
 
 class Executor(ABC):
+    # True for a plan's executor, whose results are Values, not yet computed. A client's gives arrays or Handles.
     is_deferred: bool
 
     @abstractmethod
@@ -38,7 +39,8 @@ class Executor(ABC):
     ) -> list[Any]:
         """Runs an operation. A transposed view is passed by a parameter such as `transa`, or else it is copied first.
 
-        Stacks that do not broadcast raise NumPy's error, or without checks_batch_shapes the server's.
+        Batch axes that do not broadcast raise NumPy's error if checks_batch_shapes, and otherwise the server's.
+        expected_warning is the code of a server's warning that the caller should not see.
         """
         params = dict(params)
         sources: dict[str, Source] = {}

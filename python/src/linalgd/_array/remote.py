@@ -1,4 +1,4 @@
-"""What a handle and a plan's value have in common: the attributes and operators of an array that is on the server."""
+"""The attributes and operators of an array on the server: a Handle, which is stored, or a Value, not yet computed."""
 
 from __future__ import annotations
 
@@ -27,18 +27,19 @@ def as_operand(x: ArrayLike, not_numeric: type[Exception] = TypeError) -> AnyArr
 
 
 def as_local(x: AnyArray) -> Array:
-    """The elements in this process, for a change that the server has no operation for. A plan's value refuses."""
+    """Downloads x if need be, for work that the server has no operation for. A plan's Value raises ValueError."""
     return np.asarray(x)
 
 
 def with_dtype(result: Any, dtype: DType) -> Any:
-    """A result in the narrower dtype that NumPy's would have. One on the server is rounded when it is downloaded."""
+    """Casts a result down to the dtype that NumPy would give. One on the server is rounded when it is downloaded."""
     return result._view(dtype) if isinstance(result, RemoteArray) else result.astype(dtype, copy=False)
 
 
 class Arithmetic(Protocol):
     """What an array's operators need of the client or the plan that it belongs to."""
 
+    # True for a plan, which only records each operation. A client runs it at once.
     is_deferred: bool
 
     def matmul(self, a: AnyArray, b: AnyArray) -> Any: ...

@@ -48,7 +48,7 @@ class DeferredExecutor(Executor):
         return Value(self, self.graph.node(array))
 
     def submit(self, outputs: Sequence[Value], options: dict[str, Any], detached: bool) -> Job:
-        """Sends the graph as a job that gives these values. Call it within `atomically`."""
+        """Sends the graph as a job, which outlives this process if detached. Call it within `atomically`."""
         for value in outputs:
             if not isinstance(value, Value):
                 kind = type(value).__name__
@@ -62,7 +62,7 @@ class DeferredExecutor(Executor):
             graph = graph.copy()
             nodes = dict.fromkeys(value._node for value in outputs if value._transposed)
             copies = {node: Value(self, *graph.add(Step(ADD, {"a": node}, {"transa": "t"}))) for node in nodes}
-            outputs = [_like(value, copies[value._node]) if value._transposed else value for value in outputs]
+            outputs = [_with_dtype_of(value, copies[value._node]) if value._transposed else value for value in outputs]
 
         def convert(results: list[Result]) -> list[Any]:
             return [self._wrap(result, value) for result, value in zip(results, outputs, strict=True)]
@@ -75,6 +75,6 @@ class DeferredExecutor(Executor):
         return value._apply_view(result)[()]
 
 
-def _like(value: Value, copy: Value) -> Value:
-    """The copy that add made of a value, in the value's dtype. A copy of integers is float64, and says so."""
+def _with_dtype_of(value: Value, copy: Value) -> Value:
+    """Gives a transposed copy the dtype of its original. But add turns integers into float64, so those stay float64."""
     return copy._view(value.dtype) if is_float(value.dtype) else copy

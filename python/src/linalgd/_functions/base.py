@@ -36,6 +36,7 @@ class Functions(Operations, Generic[LocalResult, RemoteResult]):
         self._executor = executor
 
     def _call(self, operation: Operation, arguments: dict[str, Any]) -> Any:
+        """Runs a generated method such as gesv. arguments has its arguments by name, with the extras in "options"."""
         params = {name: arguments[name] for name in operation.params} | arguments["options"]
         if reserved := {"format", "ttl", "soft_ttl"} & params.keys():
             raise TypeError(f"the client sets {reserved.pop()} itself")

@@ -53,8 +53,11 @@ def _square(a: AnyArray) -> AnyArray:
 
 
 class NumPyFunctions(SciPyFunctions[LocalResult, RemoteResult]):
-    """Where the operation behind it does, a function also takes `shift`, `on_error`, `check_condition`,
-    `report_rcond` and `refine`; always `verify`; and outside a plan `device`, `timeout` and `store`."""
+    """Besides NumPy's arguments, every function takes `verify`, and outside a plan `device`, `timeout` and `store`.
+
+    It also takes `shift`, `on_error`, `check_condition`, `report_rcond` and `refine` if the server's operation does.
+    The first overload of each is for operands that are all in this process, and the second for any on the server.
+    """
 
     LinAlgError = np.linalg.LinAlgError
 

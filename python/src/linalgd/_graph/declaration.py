@@ -40,7 +40,7 @@ class Output:
 class Operation:
     name: str
     signature: str
-    # How the dtype to compute in is chosen. Step knows the one rule that there is.
+    # How the dtype to compute in is chosen. The only rule so far is the operands' common floating dtype.
     dtype_rule: Literal["float"]
     operands: dict[str, Operand]
     outputs: dict[str, Output]
@@ -54,6 +54,8 @@ class Operation:
 
 
 class Match(NamedTuple):
+    """What a signature makes of the operands' shapes."""
+
     # The batch axes of each operand, before they are broadcast.
     batch_shapes: tuple[Shape, ...]
     # Those broadcast together, or None if they cannot be.

@@ -16,7 +16,7 @@ from .step import Node, Source, Step
 
 class Graph:
     def __init__(self, copies_arrays: bool) -> None:
-        """A graph that runs before its caller can change an array need not copy the arrays that it is given."""
+        """copies_arrays copies each input as it is added, for a caller who may change it before the graph runs."""
         self._copies_arrays = copies_arrays
         self.inputs: dict[str, Array | StoredArray] = {}
         self.steps: list[dict[str, Any]] = []

@@ -47,7 +47,10 @@ class Runner:
         detached: bool = False,
         retry_when_full: bool = True,
     ) -> Job:
-        """Starts a job, whose result is convert(outputs). Call it within `atomically`. See Job for detached."""
+        """Starts a job, whose result is convert(outputs). A detached job goes on if this process dies.
+
+        Call it within `atomically`, which cancels the job if the caller fails or is interrupted.
+        """
         expected_warnings = set(graph.expected_warnings)
 
         def finish(record: dict[str, Any], results: list[Result]) -> list[Any]:
@@ -58,7 +61,7 @@ class Runner:
         return Job(self.store, graph, outputs, options, finish, detached=detached, retry_when_full=retry_when_full)
 
     def run(self, step: Step) -> list[Result]:
-        """Runs one step, none of whose operands is a Node."""
+        """Runs one operation on local or stored arrays. Large local ones are staged, that is, uploaded first."""
         params: dict[str, Any] = {"device": self.device} | step.params
         if params.get("persist"):
             # A job tells its outputs' ids before they are persisted. A single request tells them only afterwards.

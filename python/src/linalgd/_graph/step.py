@@ -1,4 +1,4 @@
-"""One call of an operation, and what its declaration tells of it before the server has seen it."""
+"""One call of an operation. The shapes and dtypes of its outputs are worked out here, before the server sees it."""
 
 from __future__ import annotations
 
@@ -46,6 +46,7 @@ class Step:
         self.params = {name: _convert(operation, name, value) for name, value in params.items() if value is not None}
         self.outputs = outputs or operation.default_outputs
         self.expected_warning = expected_warning
+        # The batch axes and output shapes that follow from a signature such as "(n,n),(n,k?)->(n,k?)".
         self._match = match_signature(self._signature(), tuple(map(self._transposed_shape, operation.operands)))
         if any(self._match.batch_shapes):
             self._shrink_broadcast_views()
@@ -85,7 +86,7 @@ class Step:
             np.broadcast_shapes(*self._match.batch_shapes)
 
     def triangles(self) -> dict[str, str]:
-        """The operands of which only one triangle need be sent. The server takes that for a floating square matrix."""
+        """The operands of which only one triangle need be sent. The server allows that for one square float matrix."""
         uplo = self.params.get("uplo")
         if uplo not in ("lower", "upper"):
             return {}

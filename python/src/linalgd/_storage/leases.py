@@ -30,6 +30,7 @@ RETRY_SECONDS = 5
 # The server's limit for one renewal request.
 MAX_IDS = 100_000
 
+# What the thread's queue carries besides leases to delete: "check whether to stop", and "delete everything".
 _WAKE, _EXIT = "wake", "exit"
 
 

@@ -123,7 +123,7 @@ class Store:
         deleting: Sequence[StoredArray] = (),
         early: bool = False,
     ) -> list[Array]:
-        """Downloads matrices, while this thread runs meanwhile, which may wait for the job that makes them.
+        """Downloads matrices on other threads. This thread calls `meanwhile`, which may wait for their job to end.
 
         early says that the job is still running, so large matrices are received as they leave the device. The matrices
         in deleting, the job's staged operands, are deleted on the transfer threads so as not to delay that wait.

@@ -62,6 +62,7 @@ class StoredArray:
         if self.transpose is not None:
             self.transpose.delete()
 
+    # `atomically` calls one or both of these when the call that created the array ends: on success, and on failure.
     def _commit(self) -> None:
         if self.persisted:
             self._leases.forget(self.id)

@@ -25,6 +25,7 @@ Buffer = bytes | memoryview | IOVectors
 
 CONNECT_SECONDS = 10
 MAX_HEAD_BYTES = 1 << 16
+# How long `poll` spins for a reply before the thread blocks.
 POLL_SECONDS = 0.005
 # How long to wait for a reply after Ctrl-C. The reply has the id of what the server stored, which must then be deleted.
 GRACE_SECONDS = 2
@@ -50,6 +51,7 @@ class Connection:
                 plain.setsockopt(socket.IPPROTO_TCP, getattr(socket, option), value)
         self._socket = tls.wrap_socket(plain, server_hostname=host) if tls else plain
         self._socket.settimeout(None)
+        # Whether one system call can move many buffers, which TLS does not allow.
         self._vectored = tls is None and hasattr(plain, "sendmsg")
         # Bytes that have been received but not yet read.
         self._buffered = b""

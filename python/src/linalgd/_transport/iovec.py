@@ -31,9 +31,11 @@ class IOVectors:
     """Byte ranges within one block of memory."""
 
     memory: memoryview
+    # Where memory starts.
     address: int
     # An iovec for each range: its address and its length.
     table: memoryview
+    # The bytes in all the ranges.
     size: int
     # Gives the same ranges as memoryviews, for a TLS socket.
     views: Callable[[], list[memoryview]]
@@ -42,6 +44,7 @@ class IOVectors:
         return self.size
 
     def send(self, sock: socket.socket, count: Callable[[int], None]) -> None:
+        """count is called with the bytes that each system call has moved."""
         self._move(_libc.sendmsg, sock, socket.MSG_NOSIGNAL, b"", count)
 
     def receive(self, sock: socket.socket, buffered: bytes, count: Callable[[int], None]) -> None:

@@ -67,6 +67,7 @@ class WireLayout:
         self.bytes = self.bytes_before(len(self.rows))
         self._needs_copy = array.dtype != dtype or not self.rows.flags.c_contiguous
         self.address = self.rows.ctypes.data
+        # The address and length of each row of a triangle, as C's struct iovec, if they can be moved without a copy.
         self.table = self._iovecs() if triangle and iovec.SUPPORTED and not self._needs_copy else None
 
     def _iovecs(self) -> memoryview:

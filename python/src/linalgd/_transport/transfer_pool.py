@@ -58,9 +58,9 @@ class TransferPool:
             return ThreadPoolExecutor(self.connections, "linalgd transfer")
 
     def run(self, tasks: Iterable[Task], label: str, total: int, meanwhile: Task = lambda _: None) -> None:
-        """Runs the tasks on other threads, in order, and meanwhile on this one. total is the bytes that they will move.
+        """Runs the tasks in order on other threads, while this one calls `meanwhile`. They will move total bytes.
 
-        A task's failure does not interrupt meanwhile. After a failure, or Ctrl-C, run returns only when no task is
+        A task's failure does not interrupt `meanwhile`. After a failure, or Ctrl-C, run returns only when no task is
         still using an array.
         """
         waiting, scope = deque(tasks), CancelScope()
