@@ -16,6 +16,7 @@ import (
 // device is the pool's state of one GPU or CPU device, which outlasts its workers. Pool.mu guards it.
 type device struct {
 	process.Device
+	// state is one of the API's, such as api.Healthy.
 	state string
 	info  backend.Info
 	// flopRates is the flop/s that its first worker measured, by dtype.
@@ -32,7 +33,7 @@ type device struct {
 	cache     cache
 	evictions int
 
-	// Each pass of the scheduler sets these. queued counts the waiting tasks that should finish first here, and
+	// Each pass of the scheduler sets these. queued counts the waiting tasks that would finish soonest on this device, and
 	// queuedSeconds adds up their expected times. retryQueued is set if one is a retry, which needs the device to itself.
 	queued        int
 	queuedSeconds float64

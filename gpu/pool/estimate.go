@@ -73,7 +73,7 @@ func (c calibration) estimateSeconds(d *device, work plan.Work) float64 {
 // further than a slower one.
 func (c calibration) observe(d *device, work plan.Work, run plan.Run) {
 	if d.mustTile(work) || work.IsShare {
-		// Its time includes repeated copies, which the same work would not make on a larger device.
+		// Work that is cut into tiles, or split across devices, copies its operands repeatedly, so its time is not typical.
 		return
 	}
 	class, seconds := nominalSeconds(d, work)

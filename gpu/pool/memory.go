@@ -17,6 +17,9 @@ import (
 //   - with the cache: its stored operands and outputs stay on the device for later tasks;
 //   - without the cache, if it fits only by overwriting its operands;
 //   - tiled: a product passes through a fixed budget of memory a tile at a time, because it does not fit or that is faster.
+//
+// work.Stored and work.Stores give the bytes of the stored operands and outputs, by id. work.PeakBytes is the need without the
+// cache, and work.CachedPeakBytes the need with it, beside the stored operands.
 
 // maxTileBudget caps the memory for tiles. At this size a tile's product takes far longer than its copy, so more gains nothing.
 const maxTileBudget = 8 << 30

@@ -33,9 +33,10 @@ type Config struct {
 	Streams int
 	// Watchdog is how long a worker may go without a heartbeat. Zero means ten seconds.
 	Watchdog time.Duration
-	Host     *storage.Arena
-	Metrics  *metrics.Metrics
-	Log      *slog.Logger
+	// Host is the memory that the server shares with its workers.
+	Host    *storage.Arena
+	Metrics *metrics.Metrics
+	Log     *slog.Logger
 }
 
 // Pool is the devices of one server.

@@ -85,7 +85,7 @@ func (p *Pool) retryOrFail(t *taskState, why *problem.Problem) {
 	case why.Code == problem.Busy && !t.ranOutOfMemory:
 		reason = retryOutOfMemory
 		t.ranOutOfMemory = true
-		// This makes it run without the cache, and so with one copy of each operand.
+		// No device has this much, so it runs without the cache of stored matrices, and holds one copy of each operand.
 		t.Work.CachedPeakBytes = array.MaxBytes
 	}
 

@@ -16,6 +16,7 @@ type scheduler struct {
 	waiting []*taskState
 	// virtualTime is the largest virtualStart of any task that has started.
 	virtualTime float64
+	// calibration corrects the estimates of time by how long earlier tasks took.
 	calibration calibration
 }
 

@@ -1,7 +1,7 @@
 package pool
 
-// A tiled product that is about to start is split into equal shares if other devices of the same model are idle. Each share is a
-// taskState of its own, which is checked, retried or failed like any other.
+// A tiled product (a gemm that streams through the device in blocks) is split into equal shares as it starts, if other devices of
+// the same model are idle. Each share is a taskState of its own, which is checked, retried or failed like any other.
 
 import (
 	"fmt"

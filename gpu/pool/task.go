@@ -13,13 +13,14 @@ import (
 
 // Task is a job that is ready to run.
 type Task struct {
+	// Message is what the worker is sent, and Work is what the job costs in arithmetic, copies and memory.
 	Message protocol.Run
 	Work    plan.Work
 	// Device is "auto", a kind such as "gpu", or a name such as "gpu0".
 	Device string
 	// Tenant is who sent it. The queue gives tenants equal time.
 	Tenant string
-	// Memory is the caller's to hold until Run returns. The pool retains it if a worker may still touch it after that.
+	// Memory is the job's host memory, which the caller holds until Run returns. The pool retains it if a worker may still use it.
 	Memory *storage.Account
 
 	// These callbacks are called with the pool locked. Before a retry, each output's bytes written go back to 0.
@@ -41,7 +42,7 @@ type Outcome struct {
 type taskState struct {
 	Task
 	queued, started time.Time
-	// virtualStart and virtualEnd order the queue: see scheduler.enqueue.
+	// virtualStart and virtualEnd order the queue fairly: a task's virtualStart is no earlier than its tenant's last virtualEnd.
 	virtualStart, virtualEnd float64
 	// device is nil while it waits.
 	device *device

@@ -16,14 +16,14 @@ const (
 	heartbeatsPerTimeout = 10
 	// A worker that has missed this many in a row gets no new jobs.
 	missedUntilUnresponsive = 3
-	// A job is allowed this many times its measured time. That leaves room for operations that are slower than a product, and
-	// for other processes that come to share the card.
+	// A job is allowed this many times its time at the device's measured speed. That leaves room for operations that are slower than
+	// a product, and for other processes that come to share the card.
 	measuredMargin = 20
-	// Launches, copies and passes over memory have only a nominal time, which needs a wider margin.
+	// Launches, copies and passes over memory have only a nominal time, from rates typical of any device, which needs a wider margin.
 	nominalMargin = 100
 )
 
-// The causes of a worker's end, as linalgd_worker_faults_total labels them. An error of the driver is a cause too.
+// The causes of a worker's end, as linalgd_worker_faults_total labels them. The name of a CUDA error may also be the cause.
 const (
 	killed  = "killed"
 	crashed = "crashed"

@@ -12,10 +12,12 @@ import (
 // cache is the device's copies of stored matrices. The pool decides what it holds. It has a stream of its own, on which
 // it prefetches and frees.
 type cache struct {
+	// shared is the host memory that the server shares, and report receives failures that belong to no job.
 	shared []byte
 	report func(error)
 
-	mu     sync.Mutex
+	mu sync.Mutex
+	// copies is keyed by the matrix's id.
 	copies map[string]*entry
 	// These are the tasks that are waiting for the cache's stream. Frees are urgent, because a job may be waiting for the memory.
 	urgent, prefetches []task

@@ -41,6 +41,7 @@ func (w *worker) runJobs(stream device.Stream, jobs <-chan job) {
 		compileReports := w.compileReports.Load()
 		if done.Run, err = w.execute(j, stream); err != nil {
 			done.Problem = problem.From(err)
+			// An error that outlasts the job means that the device is of no more use to this process.
 			if fault := stickyError(stream); fault != nil {
 				if done.Problem.CUDA == nil {
 					done.Problem = problem.From(fault)

@@ -30,7 +30,7 @@ func (w *worker) stop(opened <-chan bool) error {
 	// The jobs are to run again on the next worker, so the server must not hear that they were cancelled.
 	_ = w.conn.Close()
 	if w.broken.Load() {
-		// A sticky error has ended all of the context's work already, and jobs are waiting for the next worker.
+		// A fault has ruined the CUDA context and ended all its work already, and jobs are waiting for the next worker.
 		return nil
 	}
 	w.cancelAll()

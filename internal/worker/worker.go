@@ -62,7 +62,7 @@ type worker struct {
 	compileReports atomic.Int64
 
 	mu sync.Mutex
-	// running has the function that running each job that has not ended.
+	// running has the function that cancels each job that has not ended, by the job's id.
 	running   map[string]context.CancelFunc
 	trimTimer *time.Timer
 }

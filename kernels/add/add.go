@@ -83,6 +83,7 @@ func run(x *op.Exec) error {
 	// The output is in C order, so its column-major view holds the transposed sum.
 	x.Geam(sum.View, a.Scale, a.Matrix.T(), b.Scale, b.Matrix.T())
 
+	// The check multiplies both sides of the equation by the random vector c.X, and compares the products.
 	c := checkPlan(x.Args).Begin(x)
 	expected := c.NewProbe(m)
 	for _, t := range []device.Term{a, b} {

@@ -174,7 +174,7 @@ func (p product) panelRows() int {
 	return min(p.m, max(1, entries/p.n))
 }
 
-// forBLAS carries out a conjugation without a transposition, which is the one Trans that BLAS lacks.
+// forBLAS conjugates m's entries if m is conjugated but not transposed, since BLAS has no such option.
 func forBLAS(x *op.Exec, m device.Matrix) device.Matrix {
 	if m.Trans == device.Conjugate {
 		return x.ColumnMajor(m).Matrix()

@@ -14,7 +14,7 @@ import (
 // size is that of a product or of a part of one: a rows×depth matrix times a depth×cols one.
 type size struct{ rows, cols, depth int }
 
-// tiledProduct is a product whose matrices stay in host memory. Its depth is 0 if the product is zero. For the diagonal,
+// tiledProduct is a product whose matrices stay in host memory. Its depth is 0 if alpha or k is. With diagonal=true
 // the result is one column, and b is transposed so that it is tiled as a is.
 type tiledProduct struct {
 	product
@@ -55,7 +55,7 @@ func (p product) hostFactor(name string, layout device.Matrix) hostOperand {
 	return hostOperand{name, layout, layout.View.DType != p.dtype, trans == device.Conjugate || p.diagonal && trans != device.NoTrans}
 }
 
-// sidesOfB picks b's rows and columns from the three sides of a tile, or from its three spans.
+// sidesOfB picks b's rows and columns from a product's three dimensions, which may be lengths or spans.
 func sidesOfB[T any](t tiledProduct, rows, cols, depth T) (T, T) {
 	if t.diagonal {
 		return rows, depth
@@ -79,7 +79,7 @@ func (s span) split(length int) iter.Seq[span] {
 	}
 }
 
-// region is the terms of a block of the result that come from one range of the inner dimension.
+// region is a part of the product: A[rows, inner]·B[inner, cols].
 type region struct{ rows, cols, inner span }
 
 // steps yields the region in tiles. Each tile of the result is finished before the next, and each row of tiles before
@@ -104,7 +104,8 @@ type pipeline struct {
 	x                            *op.TiledExec
 	tile                         size
 	tilesOfA, tilesOfB, tilesOfC *tileLoader
-	results                      ring
+	// results is the device buffers that the result's tiles use in turn.
+	results ring
 	// sum is the tile of the result that is being made. It is transposed, and so in C order.
 	sum device.View
 	// dots holds one step's dot products, for the diagonal.

@@ -75,6 +75,7 @@ func (o hostOperand) bytes(dtype array.DType, rows, cols int) int64 {
 type tileLoader struct {
 	hostOperand
 	ring
+	// These hold the copies that converts and rearranges call for.
 	converted, rearranged device.Buffer
 
 	// window is where in host memory the current tile comes from.

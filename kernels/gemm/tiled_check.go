@@ -7,12 +7,13 @@ import (
 
 // tiledCheck checks one block of a tiled product: c·x = alpha·a·(b·x) + beta·c₀·x, for a random x. Each side is linear
 // in each matrix, so it is summed from the tiles as they pass through the device, and nothing is copied for the check.
+// x, and any product with it, is called a probe. A step multiplies one tile of a by one tile of b.
 type tiledCheck struct {
 	p        *pipeline
 	c        *check.Check
 	block    region
 	equation check.Equation
-	// bx is b·x, for one tile's range of the inner dimension. For the diagonal it is all ones, as x is.
+	// bx is b·x, for one tile's range of the inner dimension. With diagonal=true it is all ones, as x is.
 	bx device.View
 }
 

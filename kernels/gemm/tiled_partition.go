@@ -33,6 +33,7 @@ func nthPiece(length, i, count int) span {
 }
 
 func (o hostOperand) slice(rows, cols span) hostOperand {
+	// An operand that is not read has no name.
 	if o.name != "" {
 		o.layout = o.layout.Slice(rows.first, cols.first, rows.length, cols.length)
 	}

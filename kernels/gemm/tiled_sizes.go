@@ -8,7 +8,8 @@ import (
 )
 
 // This file chooses the tiles of a tiled product. It estimates the time of each size of tile from a simple model of a
-// GPU, and takes the fastest that fits in the budget of device memory.
+// GPU, and takes the fastest that fits in the budget of device memory. A step multiplies a rows×depth tile of a by a
+// depth×cols tile of b. The probes are the vectors with which the result is checked.
 
 const minTileSide = 16
 
@@ -111,7 +112,7 @@ const (
 	contention = 0.25
 )
 
-// seconds estimates the time with tiles of this size: that of the busiest queue, and of what nothing overlaps.
+// seconds estimates the time with tiles of this size: the longest of uploads, arithmetic and downloads, plus what cannot overlap.
 func (s tiledProduct) seconds(t size) float64 {
 	down, across, deep := float64(pieces(s.rows, t.rows)), float64(pieces(s.cols, t.cols)), float64(pieces(s.depth, t.depth))
 	steps, multiply := s.steps(t), s.multiplySeconds(t)
@@ -120,7 +121,7 @@ func (s tiledProduct) seconds(t size) float64 {
 
 	loadsOfA, loadsOfB, stalls := steps, steps, 0.0
 	if deep == 1 && !s.diagonal {
-		// A tile of a then stays for a whole row of the result, and the next has only one product to hide behind.
+		// A tile of a then stays for a whole row of the result, and the copy of the next can overlap only one step.
 		if loadsOfA = down; across == 1 {
 			loadsOfB = 1
 		} else {

@@ -18,7 +18,7 @@ type blocked struct {
 	rows, cols int
 	// pivots counts each panel's rows from that panel's first row.
 	pivots device.View
-	// bf16x3Workspace, if set, has the products done by GemmBF16x3.
+	// bf16x3Workspace, if set, makes the products use GemmBF16x3, which is faster and less exact than Gemm.
 	bf16x3Workspace device.Buffer
 }
 

@@ -18,6 +18,7 @@ type factors struct {
 
 // options is how queueLU is to factor a matrix.
 type options struct {
+	// shift is added to the diagonal.
 	shift complex128
 	// norm, if not nil, receives the 1-norm of a + shift·I.
 	norm *float64
@@ -80,7 +81,8 @@ func (f factors) solve(x *op.Exec, trans device.Trans, b device.View) device.Vie
 	return f.permute(x, b, true)
 }
 
-// sides is how to check a solution of op(a)·x = b.
+// sides is how to check a solution of op(a)·x = b. The function takes b and the solution, each times one random vector, and
+// returns the two sides of the equation times that vector.
 func (f factors) sides(x *op.Exec, trans device.Trans) solve.Sides {
 	return func(c *check.Check, b, solution device.View) (expected, actual device.View) {
 		permuted := c.NewProbe(b.Rows)

@@ -1,5 +1,7 @@
 // Package getrf is the LU factorization P·(a + shift·I) = L·U with partial pivoting, and the solves and the inverse that
 // use it. The device chooses between two algorithms, in blocked.go and recursive.go.
+//
+// A probe is a random vector, or a product with one: the check compares the probes of an equation's two sides.
 package getrf
 
 import (
@@ -68,12 +70,12 @@ func factorWorkspace(args op.Args) int64 {
 
 func getrfWorkspace(args op.Args) int64 {
 	m, n := args.Dims["m"], args.Dims["n"]
-	brief := max(args.TransposeBytes(m, n), args.Bytes(min(m, n)))
+	temporary := max(args.TransposeBytes(m, n), args.Bytes(min(m, n)))
 	if args.Verifies() && n > 0 {
 		// The check permutes the rows of a probe.
-		brief = max(brief, array.Bytes(array.Int32, m))
+		temporary = max(temporary, array.Bytes(array.Int32, m))
 	}
-	return brief + factorWorkspace(args)
+	return temporary + factorWorkspace(args)
 }
 
 // checkPlan plans the check of L·U = P·a, which makes a probe for each of a, P, U and L.

@@ -12,6 +12,7 @@ import (
 )
 
 // This file inverts a matrix: it factors a by LU, and solves a·inverse = I.
+// A probe is a random vector, or a product with one: the check compares the probes of an equation's two sides.
 
 func inv() op.Op {
 	inverse := op.Output{Name: "inverse", Doc: "The inverse."}
@@ -70,7 +71,7 @@ func invert(x *op.Exec) error {
 }
 
 func returnInverse(x *op.Exec, f factors, inverse device.View) error {
-	// The right side is I, so its probe is X itself.
+	// The right side is I, so its probe is the random vector c.X itself.
 	c := inverseCheckPlan(x.Args).Begin(x)
 	return f.sides(x, device.NoTrans).Verify(c, "a·inverse = I", c.X, x.Return("inverse", inverse.Matrix()))
 }

@@ -58,7 +58,7 @@ func refinementWorkspace(args op.Args) int64 {
 	return array.Bytes(low, padded(n), n) + args.Bytes(n) + max(factoring, iterating)
 }
 
-// refinementCheckPlan plans confirm. That decides which solution is given, so verify=false does not skip it.
+// refinementCheckPlan plans the check in confirm, which decides whether the refined solution is kept. So it runs even with verify=false.
 func refinementCheckPlan(args op.Args) check.Plan {
 	args.Values = op.Values{op.Verify().Name: true}
 	return solve.CheckPlan(args)

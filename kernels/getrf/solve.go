@@ -100,11 +100,11 @@ func gesv() op.Op {
 }
 
 func gesvWorkspace(args op.Args) int64 {
-	brief, kept := args.Bytes(args.Dims["n"], args.Dims["k"]), factorWorkspace(args)
+	temporary, kept := args.Bytes(args.Dims["n"], args.Dims["k"]), factorWorkspace(args)
 	if triesRefinement(args) {
-		brief, kept = max(brief, refinementWorkspace(args)), kept+refinementCheckPlan(args).Bytes
+		temporary, kept = max(temporary, refinementWorkspace(args)), kept+refinementCheckPlan(args).Bytes
 	}
-	return solve.Workspace(args, brief, kept)
+	return solve.Workspace(args, temporary, kept)
 }
 
 func factorAndSolve(x *op.Exec, b device.View) (device.View, solve.Sides, error) {

@@ -33,7 +33,7 @@ func factorBatch(x *op.Exec, factor device.Matrix) (solve.Factors, error) {
 	solve.ReportDeterminants(x, factor.View, func(_ int, diagonal array.Array) solve.Determinant { return determinant(diagonal) })
 
 	c, factors := checkPlan(x.Args).Begin(x), product(solve.Triangle{Matrix: factor, Part: part})
-	// One of the two factors is read in full, so that the zeros are checked too.
+	// The check multiplies a + shift·I and L·Lᴴ by the random vector c.X. One factor is read in full, to check its zeros too.
 	withZeros := factors
 	withZeros.Right.Part = device.Full
 	return factors, c.Verify(check.Equation{Expected: probeOfA(x, c, part), Actual: withZeros.Multiply(c, c.X)})

@@ -1,5 +1,7 @@
 // Package potrf is the Cholesky factorization a + shift·I = L·Lᴴ = Uᴴ·U of a Hermitian positive definite matrix, and
 // the solves that use it.
+//
+// A probe is a random vector, or a product with one: the check compares the probes of an equation's two sides.
 package potrf
 
 import (

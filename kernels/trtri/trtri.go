@@ -7,6 +7,8 @@
 //	⎣A₂₁ A₂₂⎦·⎣X₂₁ X₂₂⎦ = ⎣0 I⎦    so     ⎣X₂₁⎦ = a⁻¹·⎣0⎦    and    X₂₂ = A₂₂⁻¹·I
 //
 // cuSOLVER has a trtri, but it takes twice as long as even one Trsm on the whole identity.
+//
+// A probe is a random vector, or a product with one: the check compares the probes of an equation's two sides.
 package trtri
 
 import (
@@ -72,7 +74,7 @@ func run(x *op.Exec) error {
 			return err
 		}
 	}
-	// The right side is I, so its probe is X itself. The inverse is read in full, so its zeros are checked too.
+	// The right side is I, so its probe is the random vector c.X itself. The inverse is read in full, so its zeros are checked too.
 	c := checkPlan(x.Args).Begin(x)
 	return solve.Sides(a.Sides).Verify(c, "a·inverse = I", c.X, x.Return("inverse", inverse.Matrix()))
 }

@@ -39,7 +39,7 @@ type Arrays interface {
 	Norm1(a View, out *float64)
 }
 
-// BatchableArrays is the part of Arrays that Batched has too.
+// BatchableArrays is the part of Arrays that can also run on a whole batch of matrices in one call.
 type BatchableArrays interface {
 	// Fill sets the entries in part of dst to value.
 	Fill(dst View, part Part, value float64)

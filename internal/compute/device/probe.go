@@ -15,7 +15,7 @@ type Probes interface {
 	CompareProbes(first, second View, ceiling float64, out *Residual)
 }
 
-// BatchableProbes is the part of Probes that Batched has too.
+// BatchableProbes is the part of Probes that can also run on a whole batch of matrices in one call.
 type BatchableProbes interface {
 	// MultiplyProbe adds term·x to the probe y, in double precision. The same operands always give the same bits.
 	MultiplyProbe(y View, term Term, x View)

@@ -2,12 +2,12 @@ package device
 
 import "github.com/linalgd/linalgd/internal/array"
 
-// The server prices a job before it has chosen a device, so it cannot ask a library how much workspace a call will take.
+// The server works out a job's memory before it has chosen a device, so it cannot ask a library how much workspace a call will take.
 // The bounds here come from measuring cuSOLVER 12.0.4 on compute capability 9.0, in each dtype. It asks for one 4-byte
 // counter for each 32×32 tile of the matrix, and a little more. A library that asks for more than the bound still gets it,
 // from the memory that the pool leaves free on each card.
 
-// ScratchBytes is the device memory that each stream of a GPU keeps for its primitives, outside any job's account.
+// ScratchBytes is the device memory that each stream of a GPU keeps for its primitives, and charges to no job.
 // A workspace that fits in it costs a job nothing, which is so up to an order of about 43,000.
 const ScratchBytes = 8 << 20
 

@@ -22,8 +22,8 @@ func Stack(fortran bool, members ...array.Array) array.Array {
 	return batch
 }
 
-// StackTrials makes one call for a batch of trials of one variant. The call has no operands if they cannot be stacked: if one
-// is empty, or is a vector that would be taken for a matrix once it had a batch axis.
+// StackTrials makes one call from trials that differ only in their random operands. The call has no operands if they cannot
+// be stacked: if one is empty, or is a vector that would be taken for a matrix once it had a batch axis.
 func StackTrials(trials []*Trial, fortran bool) Call {
 	batch := Call{Operands: map[string]array.Array{}, Params: maps.Clone(trials[0].Call.Params)}
 	for name, first := range trials[0].Call.Operands {

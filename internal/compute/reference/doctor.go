@@ -10,7 +10,8 @@ import (
 	"github.com/linalgd/linalgd/internal/compute/op"
 )
 
-// This file lists the jobs that `linalgd doctor` runs on each device.
+// This file lists the jobs that `linalgd doctor` runs on each device. A Variant is an operation with one choice of parameters,
+// and a Trial is a variant with random operands. Bit i of a mask named fortran puts operand i in Fortran order.
 
 // SmallOrder is the order of most jobs. It is over 64, so a matrix spans more than one block, yet it is quick on a CPU.
 const SmallOrder = 67

@@ -6,8 +6,9 @@ import (
 	"slices"
 )
 
-// This file has the variants of the factorizations and the solvers. An entry that the parameters say not to read is NaN,
-// so reading it shows in the result.
+// This file has the variants of the factorizations and the solvers. A Variant is an operation with one choice of parameters.
+// Its function fills in a Trial: random operands of about order t.n, the outputs' shapes, and the residual that judges them.
+// An entry that the parameters say not to read is NaN, so reading it shows in the result.
 
 // shift is the value of that parameter. It is exact in every dtype.
 const shift, shiftText = 0.5, "0.5"

@@ -5,7 +5,8 @@ import (
 	"math/cmplx"
 )
 
-// This file has the variants of gemm and add.
+// This file has the variants of gemm and add. A Variant is an operation with one choice of parameters. Its function fills in
+// a Trial: random operands of about order t.n, the outputs' shapes, and the residual by which the outputs are judged.
 
 var transposes = []string{"n", "t", "c"}
 

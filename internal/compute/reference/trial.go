@@ -35,6 +35,7 @@ type Variant struct {
 type Trial struct {
 	Call Call
 
+	// dtype, n and fortran are the arguments of Variant.Trial.
 	dtype   array.DType
 	n       int
 	fortran uint

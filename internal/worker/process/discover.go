@@ -37,8 +37,8 @@ type Device struct {
 
 // Machine is what discovery needs to know of the machine.
 type Machine struct {
+	// CPUWorker and GPUWorker are the commands that start a worker. GPUWorker is nil if the program was not found.
 	CPUWorker []string
-	// GPUWorker is nil if the program was not found.
 	GPUWorker []string
 	// HasGPU is true if an NVIDIA device file is there, whether or not it can be used.
 	HasGPU bool

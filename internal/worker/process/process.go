@@ -138,8 +138,9 @@ func (p *Process) Stop() string {
 
 // output logs what a worker prints, a line at a time, and keeps the line that best explains its end.
 type output struct {
-	log     *slog.Logger
-	mu      sync.Mutex
+	log *slog.Logger
+	mu  sync.Mutex
+	// partial is a line that has yet to end. last is the latest line or, once crashed is set, the first line of the crash.
 	partial []byte
 	last    string
 	crashed bool

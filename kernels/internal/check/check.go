@@ -30,6 +30,7 @@ const typicalResidual = 8
 
 // Plan is the size of a check. The zero Plan checks nothing.
 type Plan struct {
+	// width is the result's number of columns, and so the length of the random vector.
 	width int
 	// Bytes is the device memory that the check holds until the kernel ends.
 	Bytes int64

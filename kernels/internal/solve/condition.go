@@ -89,7 +89,7 @@ func EstimateCondition(x *op.Exec, f Factored, norm *float64) error {
 		return nil
 	}
 	e := newEstimator(x, f, *norm)
-	defer x.Release(e.probe)
+	defer x.Release(e.onDevice)
 	if !x.Args.ReportsRCond() && e.isSurelyWellConditioned(n) {
 		return nil
 	}
@@ -104,8 +104,8 @@ func EstimateCondition(x *op.Exec, f Factored, norm *float64) error {
 // Condition returns the estimate without reporting it. The matrix must not be empty.
 func Condition(x *op.Exec, f Factors, norm float64) (float64, error) {
 	e := newEstimator(x, f, norm)
-	defer x.Release(e.probe)
-	return e.scale * e.estimate(e.probe.Rows), x.Sync()
+	defer x.Release(e.onDevice)
+	return e.scale * e.estimate(e.onDevice.Rows), x.Sync()
 }
 
 // estimator estimates ‖a⁻¹‖₁ by Hager's method with Higham's refinements, as LAPACK's lacn2 does. It is a gradient search
@@ -113,19 +113,20 @@ func Condition(x *op.Exec, f Factors, norm float64) (float64, error) {
 type estimator struct {
 	x       *op.Exec
 	factors Factored
-	scale   float64
-	host    array.Array
-	probe   device.View
+	// scale multiplies every right side. onDevice is the vector that is solved in place, and host is a copy of the solution.
+	scale    float64
+	host     array.Array
+	onDevice device.View
 }
 
 func newEstimator(x *op.Exec, f Factored, norm float64) estimator {
 	n := f.order()
-	// Probes of size sqrt(norm) keep themselves and their solutions in range, however the matrix is scaled.
+	// Right sides of size sqrt(norm) keep themselves and their solutions in range, however the matrix is scaled.
 	scale := math.Sqrt(min(norm, math.MaxFloat64))
-	return estimator{x: x, factors: f, scale: scale, host: array.NewArray(array.NewSpec(x.DType, n)), probe: x.New(n, 1)}
+	return estimator{x: x, factors: f, scale: scale, host: array.NewArray(array.NewSpec(x.DType, n)), onDevice: x.New(n, 1)}
 }
 
-// isSurelyWellConditioned is Dixon's bound, which takes one solve where the estimate takes five or more. A random probe r has a
+// isSurelyWellConditioned is Dixon's bound, which takes one solve where the estimate takes five or more. A random vector r has a
 // component of at least δ along the direction that the inverse stretches most, with probability 1 − O(δ), and then
 // ‖a⁻¹‖₁ ≤ √n·‖a⁻¹‖₂ ≤ √n·‖a⁻¹r‖₂/δ.
 func (e estimator) isSurelyWellConditioned(n int) bool {
@@ -179,15 +180,15 @@ func (e estimator) estimate(n int) float64 {
 	return max(best, 2*ramp/float64(3*n))
 }
 
-// solve leaves the solution for a scaled probe in e.host and returns its 1-norm, or NaN once the stream has failed.
-func (e estimator) solve(trans device.Trans, probe func(i int) complex128) float64 {
+// solve leaves the solution for the right side scale·entry(i) in e.host, and returns its 1-norm, or NaN once the stream has failed.
+func (e estimator) solve(trans device.Trans, entry func(i int) complex128) float64 {
 	right := array.NewArray(e.host.Spec)
 	for i := range right.Len() {
-		right.Set(i, complex(e.scale, 0)*probe(i))
+		right.Set(i, complex(e.scale, 0)*entry(i))
 	}
-	e.x.Upload(e.probe, right.Data)
-	e.factors.solveWith(e.x, trans, e.probe)
-	e.x.Download(e.host.Data, e.probe)
+	e.x.Upload(e.onDevice, right.Data)
+	e.factors.solveWith(e.x, trans, e.onDevice)
+	e.x.Download(e.host.Data, e.onDevice)
 	if e.x.Sync() != nil {
 		return math.NaN()
 	}

@@ -35,7 +35,7 @@ func (t Triangle) Solve(x *op.Exec, b device.View) {
 	x.Conjugate(b)
 }
 
-// Term is the triangle as a check multiplies by it.
+// Term is the triangle as a factor in a check, which multiplies it by a probe: a random vector, or a product with one.
 func (t Triangle) Term() device.Term {
 	term := device.Term{Matrix: t.Matrix, Part: t.Part, Scale: 1}
 	if t.Part&device.Diagonal == 0 {
@@ -44,7 +44,7 @@ func (t Triangle) Term() device.Term {
 	return term
 }
 
-// Sides is the Sides function of t·x = b.
+// Sides takes the probes of b and of the solution, and gives those of the two sides of t·x = b.
 func (t Triangle) Sides(c *check.Check, b, solution device.View) (expected, actual device.View) {
 	return b, c.Multiply(solution, t.Term())
 }
@@ -116,7 +116,7 @@ func (f Factors) Multiply(c *check.Check, probe device.View) device.View {
 	return c.Multiply(probe, f.Left.Term(), f.Right.Term())
 }
 
-// Sides is the Sides function of Left·Right·x = b.
+// Sides is Triangle.Sides for Left·Right·x = b.
 func (f Factors) Sides(c *check.Check, b, solution device.View) (expected, actual device.View) {
 	return b, f.Multiply(c, solution)
 }

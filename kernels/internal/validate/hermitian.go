@@ -19,6 +19,7 @@ func Hermitian(x *op.Exec, operand string) error {
 	if x.Batch != nil {
 		found := make([]float64, x.Batch.Count)
 		x.Batch.FindAsymmetry(a.View, shift, tolerance, found)
+		// A matrix that fails is run again by itself, which gives its error.
 		x.Batch.Require(func(i int) bool { return found[i] == 0 })
 		return nil
 	}

@@ -50,7 +50,7 @@ func findTriangle(x *op.Exec, operand string, part device.Part) (device.Part, er
 	}
 }
 
-// findCommonTriangle takes the triangle that suits more members of a batch, and marks the others for retry.
+// findCommonTriangle takes the triangle that suits more members of a batch, and has the others run again by themselves.
 func findCommonTriangle(x *op.Exec, operand string, part device.Part) (device.Part, error) {
 	a := x.Input(operand)
 	above, below := x.Batch.Reduced(a, device.Reduction(device.StrictUpper)), x.Batch.Reduced(a, device.Reduction(device.StrictLower))

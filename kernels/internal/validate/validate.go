@@ -1,7 +1,7 @@
 // Package validate looks at operands and results on the device for NaN, asymmetry, zero pivots and the like, and turns
 // what it finds into errors and warnings.
 //
-// Under op.Batched these functions give no error or warning. They mark each member that might deserve one for retry.
+// In a batch these functions give no error or warning. A matrix that might deserve one is marked, and run again by itself.
 package validate
 
 import (

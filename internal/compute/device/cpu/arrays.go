@@ -1,6 +1,7 @@
 package cpu
 
-// The primitives of device.Arrays that set or move entries.
+// The primitives of device.Arrays that set or move entries. A typed[T] works on a group: t.count members of a batch.
+// A band is a device.Part as a range of rows in each column, and a square is a small buffer that stays in the cache.
 
 import (
 	"math"
@@ -23,10 +24,10 @@ func (t typed[T]) fill(dst device.View, part device.Part, value float64) {
 	}
 	for _, band := range bandsOf(part) {
 		parallelFor(t.ctx, dst.Cols, dst.Rows, func(left, right int) {
-			data, next, v := to.data, to.next, v
+			data, batchStride, v := to.data, to.batchStride, v
 			for j := left; j < right; j++ {
 				top, bottom := band.clip(j, 0, dst.Rows)
-				for m, column := 0, j*to.across; m < t.count; m, column = m+1, column+next {
+				for m, column := 0, j*to.colStride; m < t.count; m, column = m+1, column+batchStride {
 					for i := column + top; i < column+bottom; i++ {
 						data[i] = v
 					}
@@ -49,7 +50,7 @@ func (t typed[T]) addDiagonal(a device.View, shift complex128, makeReal bool) {
 	matrices := t.view(a)
 	for i := range min(a.Rows, a.Cols) {
 		for m := range t.count {
-			entry := &matrices.data[m*matrices.next+i*(a.Stride+1)]
+			entry := &matrices.data[m*matrices.batchStride+i*(a.Stride+1)]
 			v := load(entry) + shift
 			if makeReal {
 				v = complex(real(v), 0)

@@ -1,6 +1,7 @@
 package cpu
 
-// The primitives that read a matrix to find a number or an entry.
+// The primitives that read a matrix to find a number or an entry. A typed[T] works on a group: t.count members of a batch.
+// A band is a device.Part as a range of rows in each column. magnitudeBits is the bits of |x|, which sort with NaN last.
 
 import (
 	"math"
@@ -133,12 +134,12 @@ func (t typed[T]) norm1(a device.View) (norm float64) {
 	return norm
 }
 
-// maxColumnSum is the 1-norm of the matrix whose entry (i, j) is data[i*down + j*across].
-func maxColumnSum[T array.Float](data []T, rows, cols, down, across int) float64 {
+// maxColumnSum is the 1-norm of the matrix whose entry (i, j) is data[i*rowStride + j*colStride].
+func maxColumnSum[T array.Float](data []T, rows, cols, rowStride, colStride int) float64 {
 	var bits uint64
 	for j := range cols {
 		var sum float64
-		for i, at := 0, j*across; i < rows; i, at = i+1, at+down {
+		for i, at := 0, j*colStride; i < rows; i, at = i+1, at+rowStride {
 			if v := load(&data[at]); isComplex[T]() {
 				sum += magnitude(v)
 			} else {
@@ -164,18 +165,18 @@ func (t typed[T]) reduce(a device.Matrix, what device.Reduction, out []float64) 
 		for m := range out {
 			out[m] = math.Inf(1)
 			for i := range min(rows, cols) {
-				out[m] = min(out[m], magnitude(load(&entries.data[m*entries.next+i*(a.View.Stride+1)])))
+				out[m] = min(out[m], magnitude(load(&entries.data[m*entries.batchStride+i*(a.View.Stride+1)])))
 			}
 		}
 	case device.OneNorm:
 		for m := range out {
-			out[m] = maxColumnSum(entries.data[m*entries.next:], rows, cols, entries.down, entries.across)
+			out[m] = maxColumnSum(entries.data[m*entries.batchStride:], rows, cols, entries.rowStride, entries.colStride)
 		}
 	default:
 		for _, band := range bandsOf(a.PartOfView(device.Part(what))) {
 			columns := columnsOf(a.View, band)
 			for m := range out {
-				out[m] = max(out[m], maxAbs(entries.data[m*entries.next:], &columns))
+				out[m] = max(out[m], maxAbs(entries.data[m*entries.batchStride:], &columns))
 			}
 		}
 	}
@@ -203,12 +204,12 @@ func (t typed[T]) findAsymmetry(a device.View, shift, tolerance float64, report 
 		whole := t.view(a)
 		for m := range t.count {
 			var first device.Position
-			diagonal := func(i int) *T { return &whole.data[m*whole.next+i*(a.Stride+1)] }
+			diagonal := func(i int) *T { return &whole.data[m*whole.batchStride+i*(a.Stride+1)] }
 			for j := range cols {
-				column := block.data[m*block.next+j*block.across:][:min(rows, left+j-top+1)]
-				mirror := transposed.data[m*transposed.next+j*transposed.across:]
-				for i := countSymmetric(column, mirror, transposed.down); i < len(column); i++ {
-					if isAsymmetric(&column[i], &mirror[i*transposed.down], diagonal(top+i), diagonal(left+j), shift, tolerance) {
+				column := block.data[m*block.batchStride+j*block.colStride:][:min(rows, left+j-top+1)]
+				mirror := transposed.data[m*transposed.batchStride+j*transposed.colStride:]
+				for i := countSymmetric(column, mirror, transposed.rowStride); i < len(column); i++ {
+					if isAsymmetric(&column[i], &mirror[i*transposed.rowStride], diagonal(top+i), diagonal(left+j), shift, tolerance) {
 						keepFirst(&first, top+i, left+j)
 					}
 				}

@@ -1,7 +1,7 @@
 package cpu
 
 // The factorizations of device.Batched. Each copies a group of members to the work array, which is column-major, factors
-// them there with the code for one matrix, and copies them out.
+// them there with the code for one matrix, and copies them out. A group is t.count consecutive members, from t.first.
 
 import (
 	"math"
@@ -9,7 +9,7 @@ import (
 	"github.com/linalgd/linalgd/internal/compute/device"
 )
 
-// workOf shifts a work array so that the group finds its own part of it.
+// workOf shifts a work array so that its member g.first is the start of the memory that the group may use.
 func (g group) workOf(work device.View) device.View { return work.Member(g.workMember - g.first) }
 
 func (b batch) Potrf(dst, src device.Matrix, shift float64, work device.View) {
@@ -25,7 +25,7 @@ func (t typed[T]) potrfBatched(dst, src device.Matrix, shift float64, work devic
 	t.factorCholesky(work)
 	factors := t.view(work)
 	for m := range t.count {
-		if firstBadPivot(factors.data[m*factors.next:], work.Cols, work.Stride) != 0 {
+		if firstBadPivot(factors.data[m*factors.batchStride:], work.Cols, work.Stride) != 0 {
 			t.member(m).fill(work, device.Lower, math.NaN())
 		}
 	}
@@ -45,12 +45,12 @@ func (t typed[T]) getrfBatched(dst, src device.Matrix, shift complex128, pivots,
 	}
 	lu, whole := t.view(work), columnsOf(work, bandOf(device.Full))
 	for m := range growth {
-		growth[m] = maxAbs(lu.data[m*lu.next:], &whole)
+		growth[m] = maxAbs(lu.data[m*lu.batchStride:], &whole)
 	}
 	t.factorLU(work, stridedOf[int32](pivots.Matrix(), t.group))
 	lower, upper := columnsOf(work, bandOf(device.StrictLower)), columnsOf(work, bandOf(device.Upper))
 	for m, before := range growth {
-		data := lu.data[m*lu.next:]
+		data := lu.data[m*lu.batchStride:]
 		growth[m] = math.NaN()
 		if before <= math.MaxFloat64 && maxAbs(data, &lower) <= math.MaxFloat64 && firstZeroPivot(data, pivots.Rows, work.Stride) == 0 {
 			growth[m] = maxAbs(data, &upper) / before

@@ -1,6 +1,7 @@
 package cpu
 
 // The primitives of device.BLAS that need no library: Geam, which is dst = alpha·a + beta·b, and ColumnDots.
+// A typed[T] works on t.count matrices of a batch at once. A square is a small buffer through which a transpose is read.
 
 import (
 	"github.com/linalgd/linalgd/internal/array"
@@ -57,7 +58,7 @@ func (t typed[T]) geam(dst device.View, alpha complex128, a device.Matrix, beta 
 
 // addBlocks sets dst = alpha·a + beta·b for count matrices. It does not read b if beta is 0.
 func addBlocks[T array.Float](count, rows, cols int, dst strided[T], alpha complex128, a strided[T], beta complex128, b strided[T]) {
-	if dst.across == rows && a.across == rows*a.down && b.across == rows*b.down {
+	if dst.colStride == rows && a.colStride == rows*a.rowStride && b.colStride == rows*b.rowStride {
 		rows, cols = rows*cols, 1 // since each column follows on from the last
 	}
 	if alpha == 1 && beta == 0 && !a.conjugate {
@@ -66,12 +67,12 @@ func addBlocks[T array.Float](count, rows, cols int, dst strided[T], alpha compl
 	}
 	for m := range count {
 		for j := range cols {
-			column := dst.data[m*dst.next+j*dst.across:][:rows]
-			inA, inB := m*a.next+j*a.across, m*b.next+j*b.across
+			column := dst.data[m*dst.batchStride+j*dst.colStride:][:rows]
+			inA, inB := m*a.batchStride+j*a.colStride, m*b.batchStride+j*b.colStride
 			for i := range column {
-				sum := scaled(alpha, conjugateIf(isComplex[T]() && a.conjugate, load(&a.data[inA+i*a.down])))
+				sum := scaled(alpha, conjugateIf(isComplex[T]() && a.conjugate, load(&a.data[inA+i*a.rowStride])))
 				if beta != 0 {
-					sum += scaled(beta, conjugateIf(isComplex[T]() && b.conjugate, load(&b.data[inB+i*b.down])))
+					sum += scaled(beta, conjugateIf(isComplex[T]() && b.conjugate, load(&b.data[inB+i*b.rowStride])))
 				}
 				store(&column[i], sum)
 			}
@@ -81,10 +82,10 @@ func addBlocks[T array.Float](count, rows, cols int, dst strided[T], alpha compl
 
 func copyBlocks[T array.Float](count, rows, cols int, dst, src strided[T]) {
 	const minCopyLength = 8 // from which the built-in copy is faster than a loop
-	if src.down == 1 && rows >= minCopyLength {
+	if src.rowStride == 1 && rows >= minCopyLength {
 		for m := range count {
 			for j := range cols {
-				copy(dst.data[m*dst.next+j*dst.across:][:rows], src.data[m*src.next+j*src.across:][:rows])
+				copy(dst.data[m*dst.batchStride+j*dst.colStride:][:rows], src.data[m*src.batchStride+j*src.colStride:][:rows])
 			}
 		}
 		return
@@ -93,12 +94,12 @@ func copyBlocks[T array.Float](count, rows, cols int, dst, src strided[T]) {
 		if count > rows && rows < minCopyLength {
 			// Columns this short are not worth a loop of their own.
 			for i := range rows {
-				copyEvery(count, dst.data[j*dst.across+i:], dst.next, src.data[j*src.across+i*src.down:], src.next)
+				copyEvery(count, dst.data[j*dst.colStride+i:], dst.batchStride, src.data[j*src.colStride+i*src.rowStride:], src.batchStride)
 			}
 			continue
 		}
 		for m := range count {
-			copyEvery(rows, dst.data[m*dst.next+j*dst.across:], 1, src.data[m*src.next+j*src.across:], src.down)
+			copyEvery(rows, dst.data[m*dst.batchStride+j*dst.colStride:], 1, src.data[m*src.batchStride+j*src.colStride:], src.rowStride)
 		}
 	}
 }
@@ -122,9 +123,9 @@ func (t typed[T]) columnDots(dst, a, b device.View) {
 		for j := range a.Cols {
 			var sum complex128
 			for i := range a.Rows {
-				sum += load(&left.data[m*left.next+j*left.across+i]) * load(&right.data[m*right.next+j*right.across+i])
+				sum += load(&left.data[m*left.batchStride+j*left.colStride+i]) * load(&right.data[m*right.batchStride+j*right.colStride+i])
 			}
-			store(&out.data[m*out.next+j], sum)
+			store(&out.data[m*out.batchStride+j], sum)
 		}
 	}
 }

@@ -2,7 +2,7 @@ package cpu
 
 // The matrix product. A tiny one is plain loops, and any other goes to the library, which is OpenBLAS or gonum.
 //
-// Each function works on count matrices of a batch at once. In a strided, entry (i, j) of matrix m is at m*next + i*down + j*across.
+// Each function works on count matrices of a batch at once.
 
 import (
 	"math/cmplx"
@@ -63,13 +63,13 @@ func (t typed[T]) multiply(alpha T, a, b device.Matrix, beta T, c device.View) {
 func plainGemm[T array.Float](count, rows, cols, depth int, alpha T, a, b strided[T], beta T, c strided[T]) {
 	for m := range count {
 		for j := range cols {
-			column := c.data[m*c.next+j*c.across:][:rows]
+			column := c.data[m*c.batchStride+j*c.colStride:][:rows]
 			for i := range column {
 				var sum T
-				inA, inB := m*a.next+i*a.down, m*b.next+j*b.across
+				inA, inB := m*a.batchStride+i*a.rowStride, m*b.batchStride+j*b.colStride
 				for range depth {
 					sum += conjugated(a.data[inA], a.conjugate) * conjugated(b.data[inB], b.conjugate)
-					inA, inB = inA+a.across, inB+b.down
+					inA, inB = inA+a.colStride, inB+b.rowStride
 				}
 				accumulate(&column[i], alpha*sum, beta)
 			}
@@ -101,16 +101,16 @@ func (t typed[T]) restoreNaNs(a, b, c device.Matrix) {
 	for l := 0; l < k && t.ctx.Err() == nil; l++ {
 		zeros = zeros[:0]
 		for j := range n {
-			if right.data[l*right.down+j*right.across] == 0 {
+			if right.data[l*right.rowStride+j*right.colStride] == 0 {
 				zeros = append(zeros, j)
 			}
 		}
 		for i := range m {
-			if array.IsFinite(load(&left.data[i*left.down+l*left.across])) {
+			if array.IsFinite(load(&left.data[i*left.rowStride+l*left.colStride])) {
 				continue
 			}
 			for _, j := range zeros {
-				store(&out.data[i*out.down+j*out.across], cmplx.NaN())
+				store(&out.data[i*out.rowStride+j*out.colStride], cmplx.NaN())
 			}
 		}
 	}

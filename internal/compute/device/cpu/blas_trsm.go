@@ -1,6 +1,6 @@
 package cpu
 
-// The triangular solve. substitute reaches entries through after, which is pointer arithmetic without a bounds check.
+// The triangular solve. Each function works on count matrices of a batch at once. offsetBy(p, n) is the pointer p + n, unchecked.
 
 import (
 	"github.com/linalgd/linalgd/internal/array"
@@ -44,42 +44,42 @@ func (t typed[T]) trsm(a device.Matrix, part device.Part, b device.View) {
 // substitute solves for one row after another. It divides by the diagonal, since the reciprocal of a tiny entry overflows.
 func substitute[T array.Float](count, n, cols int, a strided[T], part device.Part, b strided[T]) {
 	// An upper triangle is a lower one when it is read backwards from its last entry.
-	startOfA, startOfB, down := 0, 0, 1
+	startOfA, startOfB, sign := 0, 0, 1
 	if part&device.StrictUpper != 0 {
-		startOfA, startOfB, down = (n-1)*(a.down+a.across), n-1, -1
-		a.down, a.across = -a.down, -a.across
+		startOfA, startOfB, sign = (n-1)*(a.rowStride+a.colStride), n-1, -1
+		a.rowStride, a.colStride = -a.rowStride, -a.colStride
 	}
 	for m := range count {
-		triangle, sides := &a.data[m*a.next+startOfA], &b.data[m*b.next+startOfB]
+		triangle, sides := &a.data[m*a.batchStride+startOfA], &b.data[m*b.batchStride+startOfB]
 		for i := range n {
-			row, j := after(triangle, i*a.down), 0
+			row, j := offsetBy(triangle, i*a.rowStride), 0
 			// Four columns at a time share each entry of the triangle, and keep four sums in flight.
 			for ; j+4 <= cols; j += 4 {
-				x0 := after(sides, j*b.across)
-				x1, x2, x3 := after(x0, b.across), after(x0, 2*b.across), after(x0, 3*b.across)
-				s0, s1, s2, s3 := *after(x0, i*down), *after(x1, i*down), *after(x2, i*down), *after(x3, i*down)
+				x0 := offsetBy(sides, j*b.colStride)
+				x1, x2, x3 := offsetBy(x0, b.colStride), offsetBy(x0, 2*b.colStride), offsetBy(x0, 3*b.colStride)
+				s0, s1, s2, s3 := *offsetBy(x0, i*sign), *offsetBy(x1, i*sign), *offsetBy(x2, i*sign), *offsetBy(x3, i*sign)
 				// inRow and k end at the diagonal and at row i.
 				inRow, k := 0, 0
-				for end, step := i*down, a.across; k != end; inRow, k = inRow+step, k+down {
-					v := conjugated(*after(row, inRow), a.conjugate)
-					s0, s1, s2, s3 = s0-v**after(x0, k), s1-v**after(x1, k), s2-v**after(x2, k), s3-v**after(x3, k)
+				for end, step := i*sign, a.colStride; k != end; inRow, k = inRow+step, k+sign {
+					v := conjugated(*offsetBy(row, inRow), a.conjugate)
+					s0, s1, s2, s3 = s0-v**offsetBy(x0, k), s1-v**offsetBy(x1, k), s2-v**offsetBy(x2, k), s3-v**offsetBy(x3, k)
 				}
 				if part&device.Diagonal != 0 {
-					pivot := conjugated(*after(row, inRow), a.conjugate)
+					pivot := conjugated(*offsetBy(row, inRow), a.conjugate)
 					s0, s1, s2, s3 = s0/pivot, s1/pivot, s2/pivot, s3/pivot
 				}
-				*after(x0, k), *after(x1, k), *after(x2, k), *after(x3, k) = s0, s1, s2, s3
+				*offsetBy(x0, k), *offsetBy(x1, k), *offsetBy(x2, k), *offsetBy(x3, k) = s0, s1, s2, s3
 			}
 			for ; j < cols; j++ {
-				x := after(sides, j*b.across)
-				sum := *after(x, i*down)
+				x := offsetBy(sides, j*b.colStride)
+				sum := *offsetBy(x, i*sign)
 				for k := range i {
-					sum -= conjugated(*after(row, k*a.across), a.conjugate) * *after(x, k*down)
+					sum -= conjugated(*offsetBy(row, k*a.colStride), a.conjugate) * *offsetBy(x, k*sign)
 				}
 				if part&device.Diagonal != 0 {
-					sum /= conjugated(*after(row, i*a.across), a.conjugate)
+					sum /= conjugated(*offsetBy(row, i*a.colStride), a.conjugate)
 				}
-				*after(x, i*down) = sum
+				*offsetBy(x, i*sign) = sum
 			}
 		}
 	}

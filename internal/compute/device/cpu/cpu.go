@@ -58,7 +58,8 @@ type stream struct {
 	ctx      context.Context
 	err      error
 	openBLAS *openblas.Library
-	spares   *spareMappings
+	// spares is freed memory that is kept for the next buffers.
+	spares *spareMappings
 }
 
 func (s *stream) Begin(ctx context.Context, _ device.Priority) { s.ctx, s.err = ctx, nil }

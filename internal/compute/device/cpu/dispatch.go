@@ -40,7 +40,7 @@ func (s *stream) SplitBatch(count, limit, entries int, work func(s device.Stream
 	parallelRanges(s.ctx, count, length, func(from, to int) { work(newStream(s.ctx, s.openBLAS, s.spares), from, to) })
 }
 
-// routines is a typed of any element type.
+// routines is the methods of typed[T], for callers that do not know T.
 type routines interface {
 	fill(dst device.View, part device.Part, value float64)
 	addDiagonal(a device.View, shift complex128, makeReal bool)

@@ -84,6 +84,7 @@ func magnitude(v complex128) float64 {
 	return cmplx.Abs(v)
 }
 
+// isModerate reports whether a sum of squares is clear of overflow and underflow.
 func isModerate(square float64) bool { return square > 0x1p-900 && square <= math.MaxFloat64 }
 
 // scaled multiplies part by part when it can: a complex product would turn (Inf, 0) into (Inf, NaN).
@@ -94,10 +95,11 @@ func scaled(by, v complex128) complex128 {
 	return by * v
 }
 
-// strided is the matrices of a group as one slice. Entry (i, j) of the group's member m is data[m*next + i*down + j*across].
+// strided is the matrices of a group (consecutive members of a batch) as one slice. Entry (i, j) of the group's member m is
+// data[m*batchStride + i*rowStride + j*colStride].
 type strided[T array.Element] struct {
-	data               []T
-	down, across, next int
+	data                              []T
+	rowStride, colStride, batchStride int
 	// conjugate is set if each entry is to be conjugated once it is read.
 	conjugate bool
 }
@@ -110,21 +112,21 @@ func stridedOf[T array.Element](m device.Matrix, g group) strided[T] {
 		_ = s.data[(g.count-1)*v.BatchStride+(v.Cols-1)*v.Stride+v.Rows-1]
 	}
 	if m.Transposed() {
-		s.down, s.across = s.across, s.down
+		s.rowStride, s.colStride = s.colStride, s.rowStride
 	}
 	return s
 }
 
-// after is the entry n places after p. It has no bounds check, which in the loops over a tiny matrix would cost as much as
+// offsetBy is the entry n places after p. It has no bounds check, which in the loops over a tiny matrix would cost as much as
 // the arithmetic. So it is only for an entry of a matrix that stridedOf has checked, and never for an index that was read
 // from memory, such as a pivot.
-func after[T any](p *T, n int) *T {
+func offsetBy[T any](p *T, n int) *T {
 	return (*T)(unsafe.Add(unsafe.Pointer(p), uintptr(n)*unsafe.Sizeof(*p)))
 }
 
 func (t typed[T]) matrix(m device.Matrix) strided[T] { return stridedOf[T](m, t.group) }
 
-// view is matrix for a plain view, in which down is 1.
+// view is matrix for a plain view, in which rowStride is 1.
 func (t typed[T]) view(v device.View) strided[T] { return t.matrix(v.Matrix()) }
 
 // band is a part of a matrix that has no gap in any column: its rows in column j are those from j+top up to j+bottom.

@@ -3,8 +3,7 @@ package cpu
 // The LU factorization. gonum's is for float64 only, and OpenBLAS's cannot be cancelled. This one halves the matrix until
 // nearly all of the work is gemm, which both libraries have in every type.
 //
-// Each function works on count matrices of a batch at once. In a strided, columns are `across` entries apart and matrices `next`.
-// after(p, n) is the pointer p + n, with no bounds check.
+// Each function works on count matrices of a batch at once. offsetBy(p, n) is the pointer p + n, with no bounds check.
 
 import (
 	"math"
@@ -68,35 +67,35 @@ func (t typed[T]) factorLU(a device.View, pivots strided[int32]) {
 	t.swapRows(multipliers, laterPivots, steps-half, false)
 	for member := range t.count {
 		for i := half; i < steps; i++ {
-			pivots.data[member*pivots.next+i] += int32(half)
+			pivots.data[member*pivots.batchStride+i] += int32(half)
 		}
 	}
 }
 
 // plainGetrf is Crout's method: step j finishes column j of L and then row j of U, each from the earlier ones.
 func plainGetrf[T array.Float](count, rows, cols int, a strided[T], pivots strided[int32]) {
-	stride := a.across
+	stride := a.colStride
 	for m := range count {
-		corner := &a.data[m*a.next]
+		corner := &a.data[m*a.batchStride]
 		for j := range min(rows, cols) {
-			column, row := a.data[m*a.next+j*stride:][j:rows], after(corner, j)
-			subtractProduct(column, row, stride, after(corner, j*stride), 1, j, false)
+			column, row := a.data[m*a.batchStride+j*stride:][j:rows], offsetBy(corner, j)
+			subtractProduct(column, row, stride, offsetBy(corner, j*stride), 1, j, false)
 			below := firstLargest(column) // how far below the diagonal the pivot is
-			pivots.data[m*pivots.next+j] = int32(j + below)
+			pivots.data[m*pivots.batchStride+j] = int32(j + below)
 			for k := range cols {
-				one, other := after(row, k*stride), after(row, k*stride+below)
+				one, other := offsetBy(row, k*stride), offsetBy(row, k*stride+below)
 				*one, *other = *other, *one
 			}
 			if column[0] != 0 {
 				divideByFirst(column)
 			}
 			for k := j + 1; k < cols; k++ {
-				u := after(corner, k*stride)
-				sum := *after(u, j)
+				u := offsetBy(corner, k*stride)
+				sum := *offsetBy(u, j)
 				for i := range j {
-					sum -= *after(row, i*stride) * *after(u, i)
+					sum -= *offsetBy(row, i*stride) * *offsetBy(u, i)
 				}
-				*after(u, j) = sum
+				*offsetBy(u, j) = sum
 			}
 		}
 	}
@@ -123,9 +122,9 @@ func (t typed[T]) swapRows(a device.View, pivots strided[int32], swaps int, back
 	matrices := t.view(a)
 	parallelFor(t.ctx, a.Cols, 2*swaps, func(left, right int) {
 		for m := range t.count {
-			rows := pivots.data[m*pivots.next:][:swaps]
+			rows := pivots.data[m*pivots.batchStride:][:swaps]
 			for j := left; j < right; j++ {
-				column := matrices.data[m*matrices.next+j*a.Stride:][:a.Rows]
+				column := matrices.data[m*matrices.batchStride+j*a.Stride:][:a.Rows]
 				if backwards {
 					for i, row := range slices.Backward(rows) {
 						column[i], column[row] = column[row], column[i]

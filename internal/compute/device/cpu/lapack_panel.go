@@ -8,7 +8,7 @@ import (
 	"github.com/linalgd/linalgd/internal/compute/device"
 )
 
-// PanelWidth prefers Getrf, since no two primitives overlap here.
+// PanelWidth is 0, which chooses Getrf over the blocked LU, since no two primitives overlap here.
 func (*stream) PanelWidth(int, int) int { return 0 }
 
 func (s *stream) Getf2(panel device.Matrix, first int, pivots device.View) {

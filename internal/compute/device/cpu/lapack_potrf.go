@@ -2,6 +2,8 @@ package cpu
 
 // The Cholesky factorization. gonum's is for float64 only, and OpenBLAS's cannot be cancelled. This one halves the matrix
 // until nearly all of the work is gemm, which both libraries have in every type.
+//
+// Each function works on count matrices of a batch at once. offsetBy(p, n) is the pointer p + n, with no bounds check.
 
 import (
 	"math"
@@ -61,8 +63,8 @@ func (t typed[T]) factorCholesky(a device.View) {
 	}
 }
 
-// updateTrailing takes from the lower part of c the same columns of l·lᴴ. It goes by stripes, so that little of the unused
-// triangle is updated.
+// updateTrailing subtracts the first c.Cols columns of l·lᴴ from the lower part of c. It goes by stripes, so that little of the
+// unused triangle is updated.
 func (t typed[T]) updateTrailing(l, c device.View) {
 	limits := t.library.limits()
 	for left := 0; left < c.Cols; left += limits.maxSide {
@@ -77,10 +79,10 @@ func (t typed[T]) updateTrailing(l, c device.View) {
 
 func plainPotrf[T array.Float](count, rows, cols int, a strided[T]) {
 	for m := range count {
-		data := a.data[m*a.next:]
+		data := a.data[m*a.batchStride:]
 		for j := range cols {
-			column := data[j*a.across:][j:rows]
-			subtractProduct(column, &data[j], a.across, &data[j], a.across, j, true)
+			column := data[j*a.colStride:][j:rows]
+			subtractProduct(column, &data[j], a.colStride, &data[j], a.colStride, j, true)
 			pivot := real(load(&column[0]))
 			if !(pivot > 0) {
 				break
@@ -91,7 +93,7 @@ func plainPotrf[T array.Float](count, rows, cols int, a strided[T]) {
 	}
 }
 
-// subtractProduct takes from y the product of a matrix and a vector, each given by its first entry. The matrix has depth
+// subtractProduct subtracts from y the product of a matrix and a vector, each given by its first entry. The matrix has depth
 // columns, which are stride apart. The vector's entries are step apart, and may be conjugated.
 func subtractProduct[T array.Float](y []T, matrix *T, stride int, x *T, step, depth int, conjugate bool) {
 	i := 0
@@ -100,21 +102,21 @@ func subtractProduct[T array.Float](y []T, matrix *T, stride int, x *T, step, de
 		sums := (*[4]T)(y[i : i+4])
 		s0, s1, s2, s3 := sums[0], sums[1], sums[2], sums[3]
 		for k := range depth {
-			rows, v := after(matrix, i+k*stride), conjugated(*after(x, k*step), conjugate)
-			s0, s1, s2, s3 = s0-v**rows, s1-v**after(rows, 1), s2-v**after(rows, 2), s3-v**after(rows, 3)
+			rows, v := offsetBy(matrix, i+k*stride), conjugated(*offsetBy(x, k*step), conjugate)
+			s0, s1, s2, s3 = s0-v**rows, s1-v**offsetBy(rows, 1), s2-v**offsetBy(rows, 2), s3-v**offsetBy(rows, 3)
 		}
 		sums[0], sums[1], sums[2], sums[3] = s0, s1, s2, s3
 	}
 	for ; i < len(y); i++ {
 		sum := y[i]
 		for k := range depth {
-			sum -= conjugated(*after(x, k*step), conjugate) * *after(matrix, i+k*stride)
+			sum -= conjugated(*offsetBy(x, k*step), conjugate) * *offsetBy(matrix, i+k*stride)
 		}
 		y[i] = sum
 	}
 }
 
-// divideByFirst divides, since the reciprocal of a tiny pivot overflows.
+// divideByFirst divides the other entries by the first. It uses no reciprocal, which would overflow for a tiny pivot.
 func divideByFirst[T array.Float](column []T) {
 	first, rest := column[0], column[1:]
 	for i := range rest {

@@ -7,17 +7,17 @@ import (
 	"github.com/linalgd/linalgd/internal/compute/device"
 )
 
-// library is what products and factorizations ask of a BLAS: OpenBLAS, or else gonum. Each call works on a group of members.
+// library is what products and factorizations ask of a BLAS: OpenBLAS, or else gonum. Each call works on a group of a batch's matrices.
 type library[T array.Float] interface {
 	limits() callLimits
 	// skipsZeros reports whether gemm may leave out a term with a zero factor, and so lose a NaN.
 	skipsZeros() bool
 	gemm(g group, alpha T, a, b device.Matrix, beta T, c device.View)
-	// subtractGram takes a·aᴴ from the lower triangle of c, and leaves the rest undefined.
+	// subtractGram subtracts a·aᴴ from the lower triangle of c, and leaves the rest undefined.
 	subtractGram(g group, a, c device.View)
-	// solveLeft does a Trsm, unless it reports that the triangle is better split.
+	// solveLeft does a Trsm. It returns false, having done nothing, if the caller should halve the triangle instead.
 	solveLeft(g group, a device.Matrix, part device.Part, b device.View) (done bool)
-	// solveRight returns a function that sets b = b·L⁻ᴴ for a Cholesky factor L of this order, or nil if L is better split.
+	// solveRight returns a function that sets b = b·L⁻ᴴ for a Cholesky factor L of this order, or nil to have L halved.
 	solveRight(order int) func(g group, factor, b device.View)
 }
 

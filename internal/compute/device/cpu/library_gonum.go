@@ -7,7 +7,7 @@ import (
 	"github.com/linalgd/linalgd/internal/compute/device"
 )
 
-// gonumBLAS is the library of a machine without OpenBLAS. It is just a gemm, of one member.
+// gonumBLAS implements library without OpenBLAS. It is just a gemm of one matrix: a group (a range of a batch) with a count of 1.
 type gonumBLAS[T array.Float] func(member group, alpha T, a, b device.Matrix, beta T, c device.View)
 
 // limits keeps the blocks of complexGemm in the cache.
@@ -58,7 +58,7 @@ func complexGemm[T complex64 | complex128](dot func(n int, x []T, incX int, y []
 		}
 		for j := range c.Cols {
 			for i := range c.Rows {
-				sum := dot(k, left.data[i*left.down:], left.across, right.data[j*right.down:], right.across)
+				sum := dot(k, left.data[i*left.rowStride:], left.colStride, right.data[j*right.rowStride:], right.colStride)
 				accumulate(&out.data[j*c.Stride+i], alpha*sum, beta)
 			}
 		}
@@ -67,14 +67,14 @@ func complexGemm[T complex64 | complex128](dot func(n int, x []T, incX int, y []
 
 // rowMajor gives the same matrix with contiguous rows and nothing left to conjugate, by copying it if need be.
 func rowMajor[T array.Float](m strided[T], rows, cols int) strided[T] {
-	if m.across == 1 && !m.conjugate {
+	if m.colStride == 1 && !m.conjugate {
 		return m
 	}
 	data := make([]T, rows*cols)
 	for j := range cols {
 		for i := range rows {
-			store(&data[i*cols+j], conjugateIf(m.conjugate, load(&m.data[i*m.down+j*m.across])))
+			store(&data[i*cols+j], conjugateIf(m.conjugate, load(&m.data[i*m.rowStride+j*m.colStride])))
 		}
 	}
-	return strided[T]{data: data, down: cols, across: 1}
+	return strided[T]{data: data, rowStride: cols, colStride: 1}
 }

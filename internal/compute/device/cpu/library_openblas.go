@@ -11,7 +11,7 @@ import (
 // maxOpenBLASTriangle is the largest triangle that OpenBLAS solves whole. Its trsm is much slower than its gemm.
 const maxOpenBLASTriangle = 128
 
-// openBLAS is the library of a machine that has it.
+// openBLAS implements library with OpenBLAS. Each call works on a group: g.count consecutive matrices of a batch.
 type openBLAS[T array.Float] struct{ openblas.Routines[T] }
 
 // argument is the group's members of a view, as OpenBLAS takes them.
@@ -56,7 +56,7 @@ func hasReciprocals[T array.Float](g group, a device.View) bool {
 	smallest, matrices := a.DType.SmallestNormal()/a.DType.Eps(), stridedOf[T](a.Matrix(), g)
 	for m := range g.count {
 		for i := range a.Rows {
-			if size := abs1(load(&matrices.data[m*matrices.next+i*(a.Stride+1)])); !(smallest <= size && size <= 1/smallest) {
+			if size := abs1(load(&matrices.data[m*matrices.batchStride+i*(a.Stride+1)])); !(smallest <= size && size <= 1/smallest) {
 				return false
 			}
 		}

@@ -1,6 +1,7 @@
 package cpu
 
 // The primitives of device.Probes. A probe has two columns: a vector, and the bounds on its rounding errors.
+// A typed[T] works on a group: t.count members of a batch. offsetBy(p, n) is the pointer p + n, with no bounds check.
 
 import (
 	"math"
@@ -76,24 +77,24 @@ func (p *probeProduct[T]) addBlock(top, bottom, left, right int) {
 			var value complex128
 			var bound float64
 			from, to := p.band.clip(i, left, right)
-			x, row := m*p.x.next, m*p.entries.next+i*p.entries.down
+			x, row := m*p.x.batchStride, m*p.entries.batchStride+i*p.entries.rowStride
 			for j := from; j < to; j++ {
-				v := conjugateIf(p.entries.conjugate, load(&p.entries.data[row+j*p.entries.across]))
+				v := conjugateIf(p.entries.conjugate, load(&p.entries.data[row+j*p.entries.colStride]))
 				if p.RealDiagonal && j == i {
 					v = complex(real(v), 0)
 				}
 				if f := &p.factors; p.Elementwise != nil {
-					v *= conjugateIf(f.conjugate, load(&f.data[m*f.next+i*f.down+j*f.across]))
+					v *= conjugateIf(f.conjugate, load(&f.data[m*f.batchStride+i*f.rowStride+j*f.colStride]))
 				}
 				value += v * p.x.data[x+j]
-				bound += (abs1(v) + p.Floor) * real(p.x.data[x+p.x.across+j])
+				bound += (abs1(v) + p.Floor) * real(p.x.data[x+p.x.colStride+j])
 			}
 			if p.Shift != 0 && left <= i && i < right {
 				value += p.Shift * p.x.data[x+i]
-				bound += abs1(p.Shift) * real(p.x.data[x+p.x.across+i])
+				bound += abs1(p.Shift) * real(p.x.data[x+p.x.colStride+i])
 			}
-			p.y.data[m*p.y.next+i] += scaled(p.Scale, value)
-			p.y.data[m*p.y.next+p.y.across+i] += complex(scale*bound+slack, 0)
+			p.y.data[m*p.y.batchStride+i] += scaled(p.Scale, value)
+			p.y.data[m*p.y.batchStride+p.y.colStride+i] += complex(scale*bound+slack, 0)
 		}
 	}
 }
@@ -103,24 +104,24 @@ func (p *probeProduct[T]) addRealBlock(top, bottom, left, right int) {
 	scale, absScale, shift, floor, slack := real(p.Scale), abs1(p.Scale), real(p.Shift), p.Floor, p.slack(left)
 	for m := range p.count {
 		// The first entries of this member's matrix and probes.
-		entries, x, y := &p.entries.data[m*p.entries.next], &p.x.data[m*p.x.next], &p.y.data[m*p.y.next]
+		entries, x, y := &p.entries.data[m*p.entries.batchStride], &p.x.data[m*p.x.batchStride], &p.y.data[m*p.y.batchStride]
 		for i := top; i < bottom; i++ {
 			var re, im, bound float64
 			from, to := p.band.clip(i, left, right)
-			row, step, bounds := after(entries, i*p.entries.down), p.entries.across, after(x, p.x.across)
+			row, step, bounds := offsetBy(entries, i*p.entries.rowStride), p.entries.colStride, offsetBy(x, p.x.colStride)
 			for j := from; j < to; j++ {
-				v := real(load(after(row, j*step)))
-				re += v * real(*after(x, j))
-				im += v * imag(*after(x, j))
-				bound += (math.Abs(v) + floor) * real(*after(bounds, j))
+				v := real(load(offsetBy(row, j*step)))
+				re += v * real(*offsetBy(x, j))
+				im += v * imag(*offsetBy(x, j))
+				bound += (math.Abs(v) + floor) * real(*offsetBy(bounds, j))
 			}
 			if shift != 0 && left <= i && i < right {
-				re += shift * real(*after(x, i))
-				im += shift * imag(*after(x, i))
-				bound += math.Abs(shift) * real(*after(x, p.x.across+i))
+				re += shift * real(*offsetBy(x, i))
+				im += shift * imag(*offsetBy(x, i))
+				bound += math.Abs(shift) * real(*offsetBy(x, p.x.colStride+i))
 			}
-			*after(y, i) += complex(scale*re, scale*im)
-			*after(y, p.y.across+i) += complex(absScale*bound+slack, 0)
+			*offsetBy(y, i) += complex(scale*re, scale*im)
+			*offsetBy(y, p.y.colStride+i) += complex(absScale*bound+slack, 0)
 		}
 	}
 }
@@ -171,8 +172,8 @@ func (b batch) CompareProbes(first, second device.View, out []float64) {
 		for m := from; m < to; m++ {
 			var largest uint64
 			for i := range first.Rows {
-				a, b := &x.data[m*x.next+i], &y.data[m*y.next+i]
-				largest = max(largest, magnitudeBits(residual(*a-*b, real(*after(a, x.across))+real(*after(b, y.across)))))
+				a, b := &x.data[m*x.batchStride+i], &y.data[m*y.batchStride+i]
+				largest = max(largest, magnitudeBits(residual(*a-*b, real(*offsetBy(a, x.colStride))+real(*offsetBy(b, y.colStride)))))
 			}
 			out[m] = math.Float64frombits(largest)
 		}

@@ -17,18 +17,18 @@ const (
 // square is the buffer, by columns.
 type square[T array.Float] [squareSide * squareSide]T
 
-// buffered copies a block of the group's first member to the buffer, and returns the copy.
+// buffered copies a block of t's first matrix to the buffer, and returns the copy.
 func (t typed[T]) buffered(block device.Matrix, buffer *square[T]) strided[T] {
 	src := t.matrix(block)
-	copied := strided[T]{data: buffer[:], down: 1, across: squareSide, conjugate: src.conjugate}
+	copied := strided[T]{data: buffer[:], rowStride: 1, colStride: squareSide, conjugate: src.conjugate}
 	rows, cols := block.Dims()
 	if !block.Transposed() {
 		for j := range cols {
-			copy(buffer[j*squareSide:], src.data[j*src.across:][:rows])
+			copy(buffer[j*squareSide:], src.data[j*src.colStride:][:rows])
 		}
 		return copied
 	}
-	row := func(i int) []T { return src.data[i*src.down:][:cols] }
+	row := func(i int) []T { return src.data[i*src.rowStride:][:cols] }
 	i := 0
 	// Four rows at a time, so that their cache misses overlap.
 	for ; i+4 <= rows; i += 4 {

@@ -2,6 +2,9 @@
 
 package cuda
 
+// The primitives of device.Arrays, whose kernels are in arrays.cu. launch takes a kernel's name, its grid, a view, and then one
+// 64-bit word for each other parameter. launchReduction also passes the kernel's result words to deliver, at the next wait.
+
 import (
 	"math"
 	"slices"

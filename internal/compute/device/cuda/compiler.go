@@ -52,9 +52,9 @@ func (c *compiler) start(key kernelKey, sourceOf func(name string) string) *kern
 	return k
 }
 
-// precompile compiles kernels in order, so many at a time, until ctx ends. It passes each that succeeds to then, on a
+// precompile compiles kernels in order, atOnce at a time, until ctx ends. It calls onCompiled for each that succeeds, on a
 // goroutine of its own. A failure is left for a job to meet.
-func (c *compiler) precompile(ctx context.Context, keys []kernelKey, atOnce int, then func(*kernel)) {
+func (c *compiler) precompile(ctx context.Context, keys []kernelKey, atOnce int, onCompiled func(*kernel)) {
 	slots := make(chan struct{}, atOnce)
 	for _, key := range keys {
 		slots <- struct{}{}
@@ -64,7 +64,7 @@ func (c *compiler) precompile(ctx context.Context, keys []kernelKey, atOnce int,
 		k := c.start(key, includeOf)
 		go func() {
 			if <-k.compiled; k.failed == nil {
-				then(k)
+				onCompiled(k)
 			}
 			<-slots
 		}()

@@ -22,13 +22,16 @@ type Device struct {
 	*lib.Toolkit
 
 	context cu.CUContext
-	pool    lib.Handle
-	info    device.Info
-	card    attributes
-	uses    features
+	// pool is the CUDA memory pool, if the card has one.
+	pool lib.Handle
+	info device.Info
+	card attributes
+	// uses is the optional paths that this card takes.
+	uses features
 	// maxBlocks is the size of a grid that fills the card.
 	maxBlocks int
 
+	// pinner page-locks shared host memory, and compiler compiles our kernels, both in the background.
 	pinner         *pinner
 	compiler       *compiler
 	stopPrecompile context.CancelFunc

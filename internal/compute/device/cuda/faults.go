@@ -16,7 +16,7 @@ template <class T> KERNEL write_illegally(VIEW) { a[rows << 40] = 1; }
 template <class T> KERNEL trip_assert(VIEW) { if (rank() == 0) assert(rows == 0); }
 `
 
-// Provoke launches one of them on a float64 view.
+// Provoke launches one of those kernels on a float64 view.
 func Provoke(on device.Stream, kernel string, v device.View) {
 	s := on.(*stream)
 	s.compiler.start(kernelKey{kernel, v.DType}, func(string) string { return faultSource })

@@ -80,7 +80,7 @@ func commonKernels(uses features) []kernelKey {
 	var double, single []kernelKey
 	for _, group := range kernelGroups() {
 		for _, key := range group.keys(uses) {
-			// The kernels with one dtype work on probes, which are complex128 in every job.
+			// The kernels with one dtype work on the vectors that check results, which are complex128 in every job.
 			if key.dtype == array.Float64 || len(group.dtypes) == 1 {
 				double = append(double, key)
 			} else if key.dtype == array.Float32 {

@@ -17,8 +17,9 @@ import (
 // solverMemory is the memory of one cuSOLVER call.
 type solverMemory struct {
 	deviceBytes, hostBytes int
-	device, pivots, info   lib.Pointer
-	host                   unsafe.Pointer
+	// device and host are the two workspaces. pivots and info are results, on the device.
+	device, pivots, info lib.Pointer
+	host                 unsafe.Pointer
 }
 
 func (s *stream) Potrf(a device.View, info *int) {

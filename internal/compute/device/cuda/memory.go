@@ -73,7 +73,7 @@ func (s *stream) Free(b device.Buffer) {
 }
 
 // withScratch gives one primitive some device memory for its own use. The stream's reserved scratch serves if it is large
-// enough, and the order of the queue keeps each user clear of the last. Anything larger is freed at once, since the pool
+// enough, and the order of the queue keeps each user clear of the last. Anything larger is freed at once, since the server
 // counts it against the job that needs it and no other.
 func (s *stream) withScratch(bytes int, use func(device.View)) {
 	var memory device.Buffer = &s.scratch

@@ -26,6 +26,7 @@ type pinner struct {
 }
 
 type slab struct {
+	// These are set once the slab has been sent to pinner.used or pinner.ahead.
 	isUsed, isAhead atomic.Bool
 	// pinning keeps a copy from being issued while the driver is pinning the slab.
 	pinning sync.RWMutex

@@ -2,6 +2,9 @@
 
 package cuda
 
+// The primitives of device.Probes, whose kernels are in probe.cu. A probe is a random vector or a product with one, by which a
+// result is checked. pointer, float and flag each make a kernel's parameter, which is a 64-bit word.
+
 import (
 	"fmt"
 	"math"

@@ -31,7 +31,8 @@ type stream struct {
 	// staging is pinned memory, through which copies to and from the Go heap pass.
 	staging staging
 	// scratch is device memory that any one primitive may use while it runs.
-	scratch       buffer
+	scratch buffer
+	// hostWorkspace is cuSOLVER's, off the Go heap.
 	hostWorkspace []byte
 	// These are for the LU's panels: the memory in which blocks agree on a pivot, and the most blocks in one cluster.
 	mailboxes     mailboxes

@@ -1,7 +1,7 @@
 package cuda
 
 // tileCursor is the position in a 2D copy between host and device. The copy is made in pieces, since one cuMemcpy2DAsync
-// must stay within one slab of pinned memory.
+// must stay within one slab: a range of host memory that was pinned by one call.
 type tileCursor struct {
 	// The tile has lines (its columns) of width bytes each, which start pitch bytes apart on the host.
 	width, lines, pitch int

@@ -2,7 +2,7 @@
 
 package cuda
 
-// Copies between host memory and the card.
+// Copies between host memory and the card. The host memory that the server shares is pinned in slabs, and no copy may span two.
 
 import (
 	"unsafe"

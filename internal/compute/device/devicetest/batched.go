@@ -6,7 +6,7 @@ import (
 	"github.com/linalgd/linalgd/internal/compute/device"
 )
 
-// batchable wraps the primitives that a stream and a batch both have.
+// batchable wraps the primitives that a stream and a batch both have. Each checks its arguments, and defers inner's call until Sync.
 type batchable struct {
 	s     *stream
 	inner device.Batchable

@@ -1,7 +1,7 @@
 package devicetest
 
 // The primitives that only a stream has. Each checks its arguments, puts garbage in any result on the host, and defers the
-// call of the CPU's own.
+// same call on inner, the CPU's stream, until Sync.
 
 import (
 	"math"

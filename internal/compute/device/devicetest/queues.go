@@ -13,6 +13,7 @@ type queues struct {
 
 // task is deferred work. It may not start before the event that it waits for, if it has one.
 type task struct {
+	// number is the order in which it was queued.
 	number   int
 	waitsFor *event
 	work     func()

@@ -88,7 +88,7 @@ func (s *stream) Close() error { return s.inner.Close() }
 // garbage is a byte that makes NaN in every floating type, and -1 as an index.
 const garbage byte = 0xff
 
-// setAll is for host memory that a primitive will write. A kernel that reads it before Sync then goes wrong.
+// setAll puts garbage in host memory that a primitive will write. A kernel that reads it before Sync then goes wrong.
 func setAll[T any](pending []T, value T) {
 	for i := range pending {
 		pending[i] = value

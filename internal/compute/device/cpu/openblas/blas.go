@@ -34,7 +34,7 @@ func (r Routines[T]) Trsm(count int, side blas.Side, uplo blas.Uplo, trans blas.
 	r.blas("trsm", count, byte(side), byte(uplo), byte(trans), byte(diag), b.Rows, b.Cols, T(1), a, b)
 }
 
-// SubtractGram takes a·aᴴ from the lower triangle of c.
+// SubtractGram subtracts a·aᴴ from the lower triangle of c.
 func (r Routines[T]) SubtractGram(count int, a, c Matrix[T]) {
 	c.Rows, c.Cols = a.Rows, a.Rows
 	// herk takes real scalars, and so reads only the real parts of these.

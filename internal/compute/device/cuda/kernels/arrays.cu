@@ -1,5 +1,8 @@
 // The kernels of device.Arrays, which fill, copy and search matrices. A function that ends in _matrix is the body of a
 // kernel, kept apart because the batched kernel calls it too.
+//
+// VIEW declares the matrix: a, ld, rows and cols. FOR_TILES visits the block's 32 x 32 tiles at (top, left), FOR_STEPS the
+// thread's entries (x, y) of one, and a Fragment loads those. rank() is a thread's number in its block. Wide is a complex double.
 #pragma once
 #include "common.cuh"
 

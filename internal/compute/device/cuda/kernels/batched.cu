@@ -1,6 +1,9 @@
 // The kernels of device.Batched, but for the factorizations. The matrices of a batch are its members, and a block works on
 // one member at a time. Blocks differ only in blockIdx.z, so code for one matrix, which strides over x and y, sees a grid
 // of one block and serves here unchanged.
+//
+// VIEW declares a matrix: a, ld, rows and cols. A block is WARPS warps of TILE = 32 threads, and rank() is a thread's number in it.
+// Wide is a complex double. abs_bits(v) is the bits of |v|, which compare as integers, with NaN above all.
 #pragma once
 #include "arrays.cu"
 #include "blas.cu"

@@ -38,7 +38,7 @@ template <class R> __device__ Complex<R> conjugate(Complex<R> v) { return {v.re,
 __device__ bool is_zero(Wide v) { return v.re == 0 && v.im == 0; }
 __device__ double magnitude(Wide v) { return v.im == 0 ? fabs(v.re) : hypot(v.re, v.im); }
 
-// The product by * v. A real factor scales each part alone, since a complex product would turn (Inf, 0) into (Inf, NaN).
+// Multiplies v by a scalar. A real factor scales each part alone, since a complex product would turn (Inf, 0) into (Inf, NaN).
 __device__ Wide scaled(Wide by, Wide v) { return by.im == 0 ? Wide{by.re * v.re, by.re * v.im} : by * v; }
 
 // The bits of |v|. They compare as the magnitudes do, with NaN above all, so an integer max never drops a NaN.

@@ -1,5 +1,5 @@
 // The arithmetic of Gaussian elimination with partial pivoting, which the blocked and the batched factorizations share.
-// Unlike the other kernels they round in the stored precision, as LAPACK does.
+// Unlike the other kernels they round in the stored precision, as LAPACK does. Wide is a complex double, and TILE is 32.
 #pragma once
 #include "common.cuh"
 

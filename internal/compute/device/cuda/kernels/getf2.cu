@@ -2,6 +2,9 @@
 // blocks running at once. laswp swaps rows.
 //
 // Unlike elsewhere, rows are contiguous here: entry (i, j) is a[i * ld + j].
+//
+// A block is WARPS warps of TILE = 32 threads. FOR_STEPS visits a thread's STEPS entries of a 32 x 32 tile, with x its lane.
+// from_lane is a warp shuffle. A Search is how the blocks agree on each pivot, and a Candidate is a row with its |re| + |im|.
 #pragma once
 #include "pivot_search.cuh"
 

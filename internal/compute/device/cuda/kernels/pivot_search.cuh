@@ -9,6 +9,8 @@
 //
 // The lanes of a warp leave a spin loop at different times, and some compilers fail to reconverge them. So each such loop
 // is followed by __syncwarp, before any shuffle or vote.
+//
+// A Candidate is a row and its key, the bits of |re| + |im|. A row has STRIP_WIDTH entries. TILE is 32, and bits_t is 64 bits.
 #pragma once
 #include "elimination.cuh"
 

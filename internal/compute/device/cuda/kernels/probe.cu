@@ -2,6 +2,9 @@
 // and for each of its entries a bound, which is the same product taken in absolute values.
 //
 // Every sum is taken in a fixed order, so that the same result always gives the same checksum.
+//
+// VIEW declares the matrix: a, ld, rows and cols. In a 32 x 32 tile that starts at (top, left), FOR_STEPS visits the
+// thread's entries (x, y), and a Fragment loads those. rank() is a thread's number in its block. Wide is a complex double.
 #pragma once
 #include "common.cuh"
 

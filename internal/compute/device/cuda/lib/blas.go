@@ -29,6 +29,7 @@ type BLAS struct {
 	SetMathMode func(h Handle, mode int32) BLASStatus
 	GemmEx      func(h Handle, transa, transb int32, m, n, k int, alpha unsafe.Pointer, a Pointer, aType int32, lda int,
 		b Pointer, bType int32, ldb int, beta unsafe.Pointer, c Pointer, cType int32, ldc int, compute, algorithm int32) BLASStatus
+	// Typed has the routines that come in one form for each dtype.
 	Typed map[array.DType]*TypedBLAS
 
 	property func(which int32, value *int32) BLASStatus

@@ -12,7 +12,7 @@ type Status interface {
 	describe() (library, prefix string, names map[int32]string)
 }
 
-// The statuses of cuBLAS, cuSOLVER and NVRTC. They print without their libraries.
+// The statuses of cuBLAS, cuSOLVER and NVRTC. Their names are listed here, so printing one needs no library.
 type (
 	BLASStatus   int32
 	SolverStatus int32
