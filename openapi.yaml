@@ -42,7 +42,7 @@ paths:
       tags: [operations]
       summary: "Multiply matrices"
       description: |
-        Gives `c` = alpha·op(a)·op(b) + beta·c, shaped as `numpy.matmul` shapes it. As in the reference BLAS, NaN spreads, whatever a scalar of 0 multiplies is never read, and an inner dimension of 0 gives beta·c.
+        Gives `c` = alpha·op(a)·op(b) + beta·c, shaped as `numpy.matmul` shapes it. As in the reference BLAS, NaN spreads, an operand whose scalar is 0 is never read, and an inner dimension of 0 gives beta·c.
 
         The shapes are `(m?,k),(k,n?),(m?,n?)->(m?,n?)`, or with `diagonal=true` `(m,k),(k,n),(p)->(p); p=min(m,n)`.
         The outputs are `c`.
@@ -507,7 +507,7 @@ paths:
           schema: {type: boolean}
         - name: report_rcond
           in: query
-          description: "False keeps the warning but omits `rcond`, which in double precision usually saves four of the five solves. A matrix right at the threshold is then missed about once in 100,000 times. The default is `true`."
+          description: "With `false`, a solver still warns but omits `rcond`. In double precision that usually takes one solve instead of five. A matrix right at the threshold is then missed about once in 100,000 times. The default is `true`."
           schema: {type: boolean}
         - $ref: "#/components/parameters/on_error"
         - $ref: "#/components/parameters/verify"
@@ -809,7 +809,7 @@ paths:
           schema: {type: boolean}
         - name: report_rcond
           in: query
-          description: "False keeps the warning but omits `rcond`, which in double precision usually saves four of the five solves. A matrix right at the threshold is then missed about once in 100,000 times. The default is `true`."
+          description: "With `false`, a solver still warns but omits `rcond`. In double precision that usually takes one solve instead of five. A matrix right at the threshold is then missed about once in 100,000 times. The default is `true`."
           schema: {type: boolean}
         - name: refine
           in: query
@@ -1021,7 +1021,7 @@ paths:
           schema: {type: boolean}
         - name: report_rcond
           in: query
-          description: "False keeps the warning but omits `rcond`, which in double precision usually saves four of the five solves. A matrix right at the threshold is then missed about once in 100,000 times. The default is `true`."
+          description: "With `false`, a solver still warns but omits `rcond`. In double precision that usually takes one solve instead of five. A matrix right at the threshold is then missed about once in 100,000 times. The default is `true`."
           schema: {type: boolean}
         - $ref: "#/components/parameters/on_error"
         - $ref: "#/components/parameters/verify"

@@ -36,7 +36,7 @@ func integerSample[T any](dtype, descr string, values ...T) dtypeSample {
 func dtypeSamples() []dtypeSample {
 	const maxFloat32, maxFloat64, beyondFloat64 = "3.4028234663852886e+38", "1.7976931348623157e+308", "9007199254740993"
 	return []dtypeSample{
-		{"bool", "|b1", []bool{false, true, true}, "[false,true,true]", "0,1,1", "integer,0,1,1"},
+		{"bool", "|b1", []bool{false, true, true}, "[false,true,true]", "0.0,1,1", "integer,0,1,1"},
 		integerSample[int8]("int8", "|i1", math.MinInt8, math.MaxInt8, -1),
 		integerSample[int16]("int16", "<i2", math.MinInt16, math.MaxInt16, -1),
 		integerSample[int32]("int32", "<i4", math.MinInt32, math.MaxInt32, -1),
@@ -178,7 +178,7 @@ func TestAnyNonzeroByteIsTrue(t *testing.T) {
 	d := dtypeSample{dtype: "bool", descr: "|b1", values: []byte{0, 2, 255}}
 	for _, id := range []string{s.Store(d.npy()), d.uploadInParts(t, s, ""), s.Store(`{"dtype":"bool","data":[0,1,true]}`)} {
 		expectDownload(t, s.Client, id, "json", `{"dtype":"bool","shape":[3],"data":[false,true,true]}`+"\n")
-		expectDownload(t, s.Client, id, "csv", "0\n1\n1\n")
+		expectDownload(t, s.Client, id, "csv", "0.0\n1\n1\n")
 		expectBody(t, s.Post("gemm?format=json&b="+id, "[[100,10,1]]"), `"data":[11]`)
 	}
 }
@@ -297,7 +297,7 @@ func TestPivotsInCSVReadBack(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{})
 	const a = "[[4,2],[2,10]]"
 	lu, piv := s.Post("getrf?outputs=lu&format=csv", a).Body, s.Post("getrf?outputs=piv&format=csv", a).Body
-	if string(piv) != "+0\n1\n" {
+	if string(piv) != "0.0\n1\n" {
 		t.Errorf("the pivots are %q", piv)
 	}
 	expectBody(t, s.PostForm("getrs", "lu", string(lu), "piv", string(piv), "b", "[8,22]"), `"data":[1,2]`)

@@ -80,7 +80,7 @@ func TestPlansAreValidatedBeforeTheyRun(t *testing.T) {
 		code   problem.Code
 		detail string
 	}{
-		{change("[6,12]", "[1,2,3]"), problem.ShapeMismatch, "step 1, potrs: b (3-vector float64) must have 2 entries"},
+		{change("[6,12]", "[1,2,3]"), problem.ShapeMismatch, "step 1, potrs: b (3-vector float64) must have length 2"},
 		{change("potrs", "solve"), problem.BadRequest, `step 1: there is no operation "solve"`},
 		{change(`"b": "y"`, `"b": "z"`), problem.BadRequest, "neither an input nor made by an earlier step"},
 		{change(`"b": "y"`, `"B": "y"`), problem.BadRequest, "operands: factor, b"},

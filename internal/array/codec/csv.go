@@ -82,7 +82,7 @@ func writeCSV(w io.Writer, a array.Array, isAmbiguous bool) error {
 	for i, count := 0, a.Len(); i < count && err == nil; i++ {
 		cell := appendCell(out.AvailableBuffer(), a, a.Index(i/cols, i%cols))
 		if i == 0 && isAmbiguous {
-			cell = disambiguate(cell, a.DType)
+			cell = disambiguate(cell)
 		}
 		separator := byte(',')
 		if (i+1)%cols == 0 {
@@ -94,12 +94,10 @@ func writeCSV(w io.Writer, a array.Array, isAmbiguous bool) error {
 }
 
 // disambiguate respells a file's first number, so that it can be neither a label nor part of a longer number: 4 becomes 4.0, and
-// 1.125 becomes 1.1250. Integer parsers refuse 4.0, so of integers only 0 changes, to +0. Pivots often start with it.
-func disambiguate(cell []byte, dtype array.DType) []byte {
+// 1.125 becomes 1.1250.
+func disambiguate(cell []byte) []byte {
 	switch point := bytes.IndexByte(cell, '.'); {
-	case !dtype.IsFloat() && dtype != array.Bool && string(cell) == "0":
-		return []byte("+0")
-	case dtype.Kind() != array.FloatKind || bytes.ContainsAny(cell, "en"): // As in 1e+21, inf and nan
+	case bytes.ContainsAny(cell, "enj"): // As in 1e+21, inf, nan and 1+2j
 		return cell
 	case point < 0:
 		return append(cell, ".0"...)

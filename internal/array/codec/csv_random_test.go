@@ -154,6 +154,17 @@ func TestEveryReplyReadsBack(t *testing.T) {
 	}
 }
 
+func TestIntegerRepliesReadBack(t *testing.T) {
+	for _, rows := range [][][]float64{{{1, 2}, {3, 4}}, {{2020, 2021, 2022}, {1, 2, 3}}, {{1, 234, 567}, {5, 678, 111}}, {{0}, {1}, {1}}} {
+		want := reference.Build(len(rows), len(rows[0]), func(i, j int) complex128 { return complex(rows[i][j], 0) })
+		var text bytes.Buffer
+		_ = WriteCSV(&text, want.Array(array.Int64, false))
+		if h, err := readWithParams(text.String(), ""); err != nil || !hasMatrix(h, want) {
+			t.Errorf("%q gave %s, %v", text.String(), h, err)
+		}
+	}
+}
+
 // Any way of grouping a random matrix's digits gives that matrix or a refusal.
 func TestThousandsSeparatorsAreNeverMisread(t *testing.T) {
 	random := rand.New(rand.NewPCG(10, 11))

@@ -76,8 +76,8 @@ func (v Values) ChecksCondition() bool { return v.Bool("check_condition") }
 // ReportRCond is the parameter that asks for rcond itself. If it is false, a solver still warns ill_conditioned, but skips the
 // full estimate when a cheap bound shows that the matrix is well conditioned.
 func ReportRCond() Param {
-	return Bool("report_rcond").WithDefault(true).WithDoc("False keeps the warning but omits `rcond`, which in double precision " +
-		"usually saves four of the five solves. A matrix right at the threshold is then missed about once in 100,000 times.")
+	return Bool("report_rcond").WithDefault(true).WithDoc("With `false`, a solver still warns but omits `rcond`. In double precision " +
+		"that usually takes one solve instead of five. A matrix right at the threshold is then missed about once in 100,000 times.")
 }
 
 // ReportsRCond reports whether the caller wants the estimate itself, and not only the warning.

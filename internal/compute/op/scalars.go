@@ -54,8 +54,8 @@ func needsConditionCheck(name string, args Args) error {
 	if args.ReportsRCond() {
 		return nil
 	}
-	return problem.New(problem.BadRequest, "%s is asked for, but check_condition=false or report_rcond=false skips it", name).
-		WithHint("Pass check_condition=true, which is not the default of every operation.")
+	return problem.New(problem.BadRequest, "%s is asked for, but these parameters do not compute it", name).
+		WithHint("Pass check_condition=true, and leave out report_rcond.")
 }
 
 // failedScalar is a scalar output of a matrix that was refused. It is NaN, except that info is LAPACK's, or else -1.

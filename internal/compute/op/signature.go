@@ -59,7 +59,7 @@ type matcher struct {
 	values Values
 
 	lengths map[string]int
-	// source says where each length came from, for an error: "a (2x3 float64) has 3 columns".
+	// source says where each length came from, for an error: "a (2x3 float64) has width 3".
 	source map[string]func() string
 	// absent has the optional axes that are left out.
 	absent []string
@@ -87,9 +87,8 @@ func (m *matcher) match(i int, operand Operand, spec array.Spec) (_ array.Spec, 
 	case len(axes) == 1 && ndim > 1 && operand.TransposedBy != "":
 		// Taken as a batch of vectors, it could not be transposed.
 		return spec, 0, m.mismatch(name, given, "must be a vector, since %s", m.source[trimOptional(m.absent[0])]())
-	case len(axes) == 1 && ndim == 2 && spec.Shape[1] == 1 && len(m.batch) == 0:
-		// A single column stands for a vector, since Matrix Market has no vectors.
-		spec = array.NewSpec(spec.DType, spec.Shape[0])
+	case len(axes) == 1 && m.isColumn(spec.Shape, axes[0]):
+		spec = array.NewSpec(spec.DType, spec.Shape[:ndim-1]...).WithOrder(spec.IsFortran())
 	}
 
 	batchAxes := len(spec.Shape) - len(axes)
@@ -98,7 +97,7 @@ func (m *matcher) match(i int, operand Operand, spec array.Spec) (_ array.Spec, 
 	}
 	batch, ok := array.BroadcastShapes(m.batch, spec.Shape[:batchAxes])
 	if !ok {
-		return spec, 0, m.mismatch(name, given, "is a batch of shape %s, but the operands before it are one of shape %s",
+		return spec, 0, m.mismatch(name, given, "has the batch axes %s, but the operands before it have %s",
 			formatTuple(spec.Shape[:batchAxes]), formatTuple(m.batch)).
 			WithHint("Batch axes broadcast as in NumPy: counted from the last, each pair must be equal, or one of them 1.")
 	}
@@ -106,24 +105,32 @@ func (m *matcher) match(i int, operand Operand, spec array.Spec) (_ array.Spec, 
 	return spec, len(axes), nil
 }
 
+// isColumn reports whether a shape ends in (n, 1) where a vector of a known length n is wanted. Such a column stands for
+// the vector, since Matrix Market has no vectors. If n is 1, the extra axis is a batch axis if earlier operands have one there.
+func (m *matcher) isColumn(shape []int, axis string) bool {
+	n, known := m.lengths[trimOptional(axis)]
+	last := len(shape) - 1
+	return known && last >= 1 && shape[last] == 1 && shape[last-1] == n && (n != 1 || last > len(m.batch))
+}
+
 // matchCore compares the lengths of an operand's core axes with those known so far.
 func (m *matcher) matchCore(operand Operand, spec array.Spec, axes []string, core []int) error {
-	units := []string{"entries"}
+	sides := []string{"length"}
 	if len(core) == 2 {
-		units = []string{"rows", "columns"}
+		sides = []string{"height", "width"}
 		if axes[0] == axes[1] && core[0] != core[1] {
 			return m.mismatch(operand.Name, spec, "must be a square matrix")
 		}
 		if m.values.Trans(operand.TransposedBy)&device.Transpose != 0 {
-			core, units = []int{core[1], core[0]}, []string{"rows once transposed", "columns once transposed"}
+			core, sides = []int{core[1], core[0]}, []string{"transposed height", "transposed width"}
 		}
 	}
 	for k, axis := range axes {
 		axis = trimOptional(axis)
 		if m.source[axis] == nil {
-			m.define(axis, core[k], func() string { return fmt.Sprintf("%s has %d %s", describe(operand.Name, spec), core[k], units[k]) })
+			m.define(axis, core[k], func() string { return fmt.Sprintf("%s has %s %d", describe(operand.Name, spec), sides[k], core[k]) })
 		} else if core[k] != m.lengths[axis] {
-			return m.mismatch(operand.Name, spec, "must have %d %s, since %s", m.lengths[axis], units[k], m.source[axis]())
+			return m.mismatch(operand.Name, spec, "must have %s %d, since %s", sides[k], m.lengths[axis], m.source[axis]())
 		}
 	}
 	return nil

@@ -48,15 +48,19 @@ func TestShapesFollowFromTheSignature(t *testing.T) {
 		{lu, "n", shapes{{8, 5, 2}}, "[[8 5 2] [8 2]]"},
 		{withPivots, "n", shapes{{3, 3}, {3, 1}}, "[[3]]"},
 		{withPivots, "n", shapes{{3, 1, 1}, {3, 1}}, "[[3 1]]"},
+		{withPivots, "n", shapes{{3, 3}, {5, 3, 1}}, "[[5 3]]"},
+		{withPivots, "n", shapes{{5, 1, 1}, {5, 1, 1}}, "[[5 1]]"},
+		{withPivots, "n", shapes{{1, 1}, {5, 1}}, "[[5 1]]"},
+		{withPivots, "n", shapes{{5, 1, 1, 1}, {5, 1, 1}}, "[[5 1 1]]"},
 
 		{solve, "n", shapes{{2, 3}, {2}}, "a (2x3 float32) must be a square matrix"},
 		{solve, "n", shapes{{2}, {2}}, "a (2-vector float32) must be a matrix"},
 		{solve, "n", shapes{{2, 2}, {}}, "b (scalar float32) must be a matrix or a vector"},
-		{solve, "n", shapes{{5, 2, 2}, {5, 2}}, "b (5x2 float32) must have 2 rows, since a (5x2x2 float32) has 2 rows"},
+		{solve, "n", shapes{{5, 2, 2}, {5, 2}}, "b (5x2 float32) must have height 2, since a (5x2x2 float32) has height 2"},
 		{product, "t", shapes{{3, 2}, {2}},
-			"b (2-vector float32) must have 3 entries, since a (3x2 float32) has 3 columns once transposed"},
+			"b (2-vector float32) must have length 3, since a (3x2 float32) has transposed width 3"},
 		{solve, "n", shapes{{4, 2, 1, 1}, {3, 1, 1}},
-			"b (3x1x1 float32) is a batch of shape (3), but the operands before it are one of shape (4, 2)"},
+			"b (3x1x1 float32) has the batch axes (3), but the operands before it have (4, 2)"},
 		{"(),(n)->(n)", "n", shapes{slices.Repeat([]int{1}, 32), {2}}, "the output x would have 33 axes, but the limit is 32"},
 	} {
 		step, err := bind(declare(c.signature), map[string]string{"trans": c.trans}, c.operands...)

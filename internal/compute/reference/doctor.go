@@ -38,17 +38,7 @@ type Case struct {
 // Paths lists a path for each of these operations at SmallOrder, and then the paths that only batches and large matrices take.
 func Paths(ops op.Set, gpu bool) (paths []Path) {
 	for _, operation := range ops {
-		paths = append(paths, Path{Name: operation.Name, Cases: func(dtype array.DType) (cases []Case) {
-			for i, v := range Variants() {
-				if v.Op == operation.Name {
-					cases = append(cases, v.newCase(dtype, SmallOrder, uint(i)))
-				}
-			}
-			if cases == nil {
-				return []Case{exampleCase(operation, dtype)}
-			}
-			return cases
-		}})
+		paths = append(paths, operationPath(operation))
 	}
 	paths = append(paths, Path{Name: "batches", Cases: batchCases}, Path{Name: "stored triangles", Cases: storedTriangleCases})
 
@@ -146,6 +136,21 @@ func refinedCases(dtype array.DType, n int) []Case {
 	}
 	converged := func(step api.Step) bool { return step.Iterations != nil }
 	return []Case{Refined().newCase(dtype, n, 0).requireStep(converged, "refinement did not converge")}
+}
+
+// operationPath runs an operation's variants. If it has none, the path's name says that nothing is compared.
+func operationPath(operation op.Op) Path {
+	variants := slices.DeleteFunc(Variants(), func(v Variant) bool { return v.Op != operation.Name })
+	if len(variants) == 0 {
+		example := func(dtype array.DType) []Case { return []Case{exampleCase(operation, dtype)} }
+		return Path{Name: operation.Name + ", own check", Cases: example}
+	}
+	return Path{Name: operation.Name, Cases: func(dtype array.DType) (cases []Case) {
+		for i, v := range variants {
+			cases = append(cases, v.newCase(dtype, SmallOrder, uint(i)))
+		}
+		return cases
+	}}
 }
 
 // exampleCase is for an operation that has no Variant. It runs the Example in the declaration, and relies on the check that

@@ -172,3 +172,16 @@ func (t *Trial) setPackedLU() Dense {
 	t.setVector("piv", Build(t.n, 1, func(i, _ int) complex128 { return complex(float64(pivots[i]), 0) }))
 	return Mul(Identity(t.n, 1).swapRows(pivots).trans("t"), Mul(splitLU(lu)))
 }
+
+func trtriVariants() (variants []Variant) {
+	for _, side := range []string{"lower", "upper"} {
+		for _, params := range []map[string]string{{"uplo": side}, {"unit_diagonal": "true"}} {
+			variants = append(variants, Variant{"trtri", params, func(t *Trial) {
+				a := t.setTriangle("a", side)
+				t.shapes = [][]int{{t.n, t.n}}
+				t.residual = func(out []Dense) float64 { return t.solveResidual(a, out[0], Identity(t.n, 1)) }
+			}})
+		}
+	}
+	return variants
+}

@@ -51,7 +51,7 @@ type Trial struct {
 
 // Variants lists the operations that have variants, with every choice of transposes and triangles.
 func Variants() []Variant {
-	return slices.Concat(productVariants(), choleskyVariants(), luVariants(), trsmVariants())
+	return slices.Concat(productVariants(), choleskyVariants(), luVariants(), trsmVariants(), trtriVariants())
 }
 
 // Trial draws operands whose sizes are around n. Bit i of fortran puts the ith operand in Fortran order.

@@ -11,8 +11,9 @@ import (
 )
 
 func TestOperationWithoutAReferenceMustCheckItself(t *testing.T) {
-	cases := reference.Paths(op.Set{{Name: "novel", Example: `{"a": [[1, 2]]}`}}, false)[0].Cases(array.Float32)
-	if len(cases) != 1 || cases[0].Call.Operands["a"].String() != "1x2 float32" {
+	path := reference.Paths(op.Set{{Name: "novel", Example: `{"a": [[1, 2]]}`}}, false)[0]
+	cases := path.Cases(array.Float32)
+	if path.Name != "novel, own check" || len(cases) != 1 || cases[0].Call.Operands["a"].String() != "1x2 float32" {
 		t.Fatalf("got the cases %+v, want the example", cases)
 	}
 	if _, err := cases[0].Verify(nil, api.Step{}); err == nil || !strings.Contains(err.Error(), "no reference") {

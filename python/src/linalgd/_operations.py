@@ -262,7 +262,7 @@ class Operations(ABC):
         """Multiply matrices.
 
         Gives `c` = alpha·op(a)·op(b) + beta·c, shaped as `numpy.matmul` shapes it. As in the reference BLAS, NaN
-        spreads, whatever a scalar of 0 multiplies is never read, and an inner dimension of 0 gives beta·c.
+        spreads, an operand whose scalar is 0 is never read, and an inner dimension of 0 gives beta·c.
 
         a: A matrix, or a vector that counts as a row.
         b: A matrix, or a vector that counts as a column.
@@ -373,8 +373,8 @@ class Operations(ABC):
         shift: Works on a + shift·I.
         check_condition: Reports `rcond`, and warns `ill_conditioned` if it is under eps. In a solver, that costs about
         five more solves with one right side.
-        report_rcond: False keeps the warning but omits `rcond`, which in double precision usually saves four of the
-        five solves. A matrix right at the threshold is then missed about once in 100,000 times.
+        report_rcond: With `false`, a solver still warns but omits `rcond`. In double precision that usually takes one
+        solve instead of five. A matrix right at the threshold is then missed about once in 100,000 times.
 
         Returns x: The solution, with the shape of `b`.
         Also offers info: LAPACK's `info`: 0, or the place of the first bad pivot, from 1.
@@ -451,8 +451,8 @@ class Operations(ABC):
         shift: Works on a + shift·I.
         check_condition: Reports `rcond`, and warns `ill_conditioned` if it is under eps. In a solver, that costs about
         five more solves with one right side.
-        report_rcond: False keeps the warning but omits `rcond`, which in double precision usually saves four of the
-        five solves. A matrix right at the threshold is then missed about once in 100,000 times.
+        report_rcond: With `false`, a solver still warns but omits `rcond`. In double precision that usually takes one
+        solve instead of five. A matrix right at the threshold is then missed about once in 100,000 times.
         refine: Factors in single precision and refines `x` to a double-precision residual, or warns `not_refined`.
 
         Returns x: The solution, with the shape of `b`.
@@ -511,8 +511,8 @@ class Operations(ABC):
         unit_diagonal: Takes the diagonal as ones, without reading it.
         check_condition: Reports `rcond`, and warns `ill_conditioned` if it is under eps. In a solver, that costs about
         five more solves with one right side.
-        report_rcond: False keeps the warning but omits `rcond`, which in double precision usually saves four of the
-        five solves. A matrix right at the threshold is then missed about once in 100,000 times.
+        report_rcond: With `false`, a solver still warns but omits `rcond`. In double precision that usually takes one
+        solve instead of five. A matrix right at the threshold is then missed about once in 100,000 times.
 
         Returns x: The solution, with the shape of `b`.
         Also offers rcond: The reciprocal of the condition number, in the 1-norm.

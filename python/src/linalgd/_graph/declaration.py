@@ -85,9 +85,10 @@ def match_signature(signature: str, shapes: tuple[Shape | None, ...]) -> Match:
         if optional and len(shape) == len(core) - 1:
             absent.add(optional[0])
             core.remove(optional[0])
-        if len(core) == 1 and shape[1:] == (1,) and not any(batch_shapes):
-            # The server takes a single column for a vector.
-            shape = shape[:1]
+        if len(core) == 1 and shape[-2:] == (lengths.get(core[0]), 1):
+            # The server takes a column for a vector, unless it is 1×1 and the operands before it have as many batch axes.
+            is_batch_axis = shape[-2] == 1 and len(shape) - 1 <= max(map(len, batch_shapes))
+            shape = shape if is_batch_axis else shape[:-1]
         batch_ndim = max(0, len(shape) - len(core))
         batch_shapes.append(shape[:batch_ndim])
         lengths = dict(zip(core, shape[batch_ndim:], strict=False)) | lengths
