@@ -51,13 +51,13 @@ test-openblas:
 	@test -e "$${LINALGD_TEST_OPENBLAS:-$(OPENBLAS)}" || \
 		echo "Without micromamba or conda, OpenBLAS is tested only if LINALGD_TEST_OPENBLAS names its file."
 
-# Under the race detector the conformance suite keeps to small sizes, and resident memory says nothing, so those run again.
-# They take the flags of `build`, to share what it compiles. Vetting is left to `lint`.
+# The race detector is ten times slower, so under it the conformance suite runs only on gonum, and keeps to small sizes. Nor does
+# resident memory say anything there. Both run again without it, with the flags of `build`, to share what that compiles.
 test-go: export LINALGD_TEST_OPENBLAS ?= $(shell ls $(OPENBLAS) 2>/dev/null)
 test-go: test-openblas
 	@command -v promtool >/dev/null || build/debian.sh $(TOOLS)/prometheus prometheus || \
 		echo "Without promtool, /metrics is checked by the linter inside it alone."
-	GORACE=atexit_sleep_ms=0 $(GO) test -race -vet=off ./...
+	GORACE=atexit_sleep_ms=0 $(GO) test -race -vet=off -skip TestConformanceWithOpenBLAS $$($(GO) list ./... | grep -v devicetest)
 	CGO_ENABLED=0 $(GO) test -trimpath -vet=off ./internal/compute/device/...
 	CGO_ENABLED=0 $(GO) test -trimpath -vet=off ./internal/server -run TenTimesTheLoad
 
