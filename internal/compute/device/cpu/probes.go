@@ -1,14 +1,15 @@
 package cpu
 
-// The primitives of device.Probes. A probe has two columns: a vector, and the bounds on its rounding errors.
-// A typed[T] works on a group: t.count members of a batch. offsetBy(p, n) is the pointer p + n, with no bounds check.
-
 import (
 	"math"
+	"runtime"
 
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/device"
 )
+
+// The primitives of device.Probes. A probe has two columns: a vector, and the bounds on its rounding errors.
+// A typed[T] works on a group: t.count members of a batch. offsetBy(p, n) is the pointer p + n, with no bounds check.
 
 func (s *stream) RandomProbe(x device.View, seed uint64) {
 	if s.failed() || x.Empty() {
@@ -31,8 +32,10 @@ func (b batch) MultiplyProbe(y device.View, term device.Term, x device.View) {
 // multiplyProbe gives each row to one thread, which always sums it in the same order, so the bits do not depend on the threads.
 func (t typed[T]) multiplyProbe(y device.View, term device.Term, x device.View) {
 	// The rows of a large column-major matrix are summed a narrow block at a time, so that it is read down its columns.
-	const blockRows, blockCols = 512, 8
+	const blockCols = 8
 	rows, cols := term.Matrix.Dims()
+	// Blocks are short enough for every thread to get some.
+	blockRows := min(max(rows/(piecesPerThread*runtime.GOMAXPROCS(0)), 128), 512)
 	if x.Rows != cols || y.Rows != rows || x.Cols != 2 || y.Cols != 2 {
 		panic("the probes do not fit the term")
 	}
