@@ -55,6 +55,8 @@ func (d *device) running() iter.Seq[*taskState] {
 	}
 }
 
+func (d *device) hasFreeStream() bool { return slices.Contains(d.streams, nil) }
+
 func (d *device) busyStreams() (count int) {
 	for range d.running() {
 		count++

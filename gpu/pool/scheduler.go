@@ -48,18 +48,22 @@ func (s *scheduler) enqueue(t *taskState) {
 }
 
 // schedule goes through the queue in order, and finds the device on which each task should finish first. It starts those that
-// can start there now, and returns them. The others are placed afresh next time. A task that no device can run any more fails.
+// can start there now, and returns them. The others are placed again later. A task that no device can run any more fails.
 func (s *scheduler) schedule(now time.Time) (started []*taskState) {
 	for _, d := range s.devices {
 		d.queued, d.queuedSeconds, d.retryQueued, d.firstQueued = 0, 0, false, nil
 	}
 	s.awaitedInputs = nil
 	s.waiting = slices.DeleteFunc(s.waiting, func(t *taskState) bool {
-		best, err := s.bestPlacement(t, now)
-		if err != nil {
-			t.end(err)
-			return true
+		// With every stream busy nothing can start, so the last forecast will do. New ones for a long queue would limit throughput.
+		if t.forecast.device == nil || len(t.forecast.awaitedInputs) > 0 || slices.ContainsFunc(s.devices, (*device).hasFreeStream) {
+			var err error
+			if t.forecast, err = s.bestPlacement(t, now); err != nil {
+				t.end(err)
+				return true
+			}
 		}
+		best := t.forecast
 		if len(best.awaitedInputs) > 0 {
 			// It does not count as queued on the device, where it could hold up the replay that it is waiting for.
 			s.awaitedInputs = append(s.awaitedInputs, best.awaitedInputs...)
@@ -67,7 +71,7 @@ func (s *scheduler) schedule(now time.Time) (started []*taskState) {
 		}
 		d := best.device
 		if !best.startsNow {
-			if d.queued == 0 && slices.Contains(d.streams, nil) {
+			if d.queued == 0 && d.hasFreeStream() {
 				d.firstQueued = t
 			}
 			d.queued++
@@ -75,7 +79,7 @@ func (s *scheduler) schedule(now time.Time) (started []*taskState) {
 			d.retryQueued = d.retryQueued || t.isRetry()
 			return false
 		}
-		t.started, t.expectedSeconds = now, best.runSeconds
+		t.started, t.expectedSeconds, t.forecast = now, best.runSeconds, placement{}
 		d.start(t)
 		s.virtualTime = max(s.virtualTime, t.virtualStart)
 		started = append(started, t)
@@ -167,7 +171,7 @@ func (d *device) placement(t *taskState, work plan.Work, runSeconds float64, now
 	mayOvertake := d.queued == 0 || runSeconds <= longestRemaining
 	// One that has run out of memory needs the whole cache evicted, and unwritten results cannot be.
 	fits := d.fitsNow(work) && (!t.ranOutOfMemory || d.cache.inUseBytes == 0)
-	if d.state == api.Healthy && slices.Contains(d.streams, nil) && mayOvertake && !exclusive && fits && t.canHaveInputs(d) {
+	if d.state == api.Healthy && d.hasFreeStream() && mayOvertake && !exclusive && fits && t.canHaveInputs(d) {
 		return placement{device: d, runSeconds: runSeconds, finishSeconds: runSeconds + slowdown, startsNow: true}
 	}
 	wait := totalRemaining + d.queuedSeconds

@@ -283,3 +283,16 @@ func TestReplayRunsOnlyOnTheSameModel(t *testing.T) {
 		t.Errorf("with only another model up, it went to %q", task.outcome.Device)
 	}
 }
+
+// BenchmarkJobInALongQueue is the scheduler's cost for one job among 64 callers. It runs under the pool's lock, so it bounds throughput.
+func BenchmarkJobInALongQueue(b *testing.B) {
+	s := newTestScheduler("only")
+	var tasks []*taskState
+	for range 64 {
+		tasks = append(tasks, s.submit(work(1e-4, 1)))
+	}
+	for b.Loop() {
+		s.finish(tasks[0])
+		tasks = append(tasks[1:], s.submit(work(1e-4, 1)))
+	}
+}

@@ -51,8 +51,9 @@ type taskState struct {
 	queued, started time.Time
 	// virtualStart and virtualEnd order the queue fairly: a task's virtualStart is no earlier than its tenant's last virtualEnd.
 	virtualStart, virtualEnd float64
-	// device is nil while it waits.
-	device *device
+	// device is nil while it waits, and forecast is then where it is expected to run.
+	device   *device
+	forecast placement
 	// expectedSeconds is how long it should run.
 	expectedSeconds float64
 	// The watchdog allows it timeLimitAlone seconds on an idle device, and timeLimit beside the tasks that share its device.
