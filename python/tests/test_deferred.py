@@ -112,7 +112,7 @@ def test_a_likelihood_is_three_requests_and_stores_no_kernel_matrix(gpu, random,
     z = gpu.solve_triangular(factor, y, lower=True)
     loss = float(z @ z / 2 + total(primitives.elementwise("log", primitives.diagonal(factor))))
     gpu.synchronize()
-    assert len(sent.requests) == 3 and [len(plan["outputs"]) for plan in sent.plans] == [1, 1, 1]
+    assert len(sent.requests) == 3 and [len(plan["outputs"]) for plan in sent.plans] == [1, 1]
     assert sent.ops(0) == ["reduce", "map", "matmul", "map", "potrf"]
 
     distances = np.linalg.norm(points[:, None] - points, axis=2)

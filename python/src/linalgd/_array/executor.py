@@ -16,6 +16,7 @@ from .._graph.plan_graph import submit
 from .._graph.runner import JOB_OPTIONS
 from .._graph.step import Step
 from .._operations import GEMM
+from .._storage.store import LARGE_BYTES
 from .._storage.stored_array import StoredArray
 from .._transport.encoding import as_text
 from .._transport.interrupts import atomically
@@ -62,7 +63,9 @@ class Executor:
             return [Handle._result(graph, node) for node in step.nodes(graph.input)]
         stores = step.params.get("store", bool(handles))
         is_stored = all(x.stored for x in (*sources.values(), *step.scalars.values()) if isinstance(x, Node))
-        if not (handles or scalars) or (is_stored and not stores):
+        if not (handles or scalars) or (is_stored and not (stores and _gains_from_a_plan(step))):
+            if stores:
+                step.params["store"] = True
             return [wrapped(graph, result) for result in graph.runner.run(step)]
         nodes = step.nodes(lambda array: graph.input(array, copy=False), JOB_OPTIONS)
         return self._run(graph, nodes, step.params, stores)
@@ -101,6 +104,11 @@ class Executor:
             return [[wrapped(graph, result) for result in results]]
 
         return list(atomically(lambda: submit(graph, nodes, options, convert, detached=False).result()))
+
+
+def _gains_from_a_plan(step: Step) -> bool:
+    """A single call is quicker. But a plan frees dead matrices to make room for a large result, and fetches a scalar."""
+    return step.gives_at_least(LARGE_BYTES) or not any(shape for shape, _ in step.output_specs())
 
 
 def wrapped(graph: ClientGraph, result: Result) -> Any:
