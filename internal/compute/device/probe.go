@@ -9,8 +9,9 @@ package device
 type Probes interface {
 	BatchableProbes
 
-	// RandomProbe sets the real and imaginary part of each entry to ±U(0.5, 1), and its bound to the larger of the two.
-	RandomProbe(x View, seed uint64)
+	// RandomProbe sets the real and imaginary part of each entry to ±U(0.5, 1), and its bound to the larger of the two. It
+	// also clears the column rest, which is the memory of a check's other probes, since that saves a GPU a launch.
+	RandomProbe(x, rest View, seed uint64)
 	// CompareProbes finds how two probes of one length differ. ceiling is for Residual.NonFinite.
 	CompareProbes(first, second View, ceiling float64, out *Residual)
 }

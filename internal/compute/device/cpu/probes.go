@@ -11,7 +11,8 @@ import (
 // The primitives of device.Probes. A probe has two columns: a vector, and the bounds on its rounding errors.
 // A typed[T] works on a group: t.count members of a batch. offsetBy(p, n) is the pointer p + n, with no bounds check.
 
-func (s *stream) RandomProbe(x device.View, seed uint64) {
+func (s *stream) RandomProbe(x, rest device.View, seed uint64) {
+	s.Fill(rest, device.Full, 0)
 	if s.failed() || x.Empty() {
 		return
 	}

@@ -69,7 +69,7 @@ func TestMultiplyProbeDoesNotDependOnThreads(t *testing.T) {
 	f, probes := newFixture(t, cpu.Device{}, array.Float32), newFixture(t, cpu.Device{}, array.Complex128)
 	a := f.put(parallelOrder, parallelOrder, func(i, j int) complex128 { return sign(i*parallelOrder+j) / complex(float64(1+i+j), 0) })
 	x := probes.put(parallelOrder, 2, all(0))
-	f.RandomProbe(x, 1)
+	f.RandomProbe(x, x.Slice(0, 0, 0, 1), 1)
 	for _, m := range []device.Matrix{a.Matrix(), a.Matrix().T()} {
 		multiply := func(threads int) device.View {
 			withThreads(t, threads)

@@ -100,15 +100,20 @@ func (d *Device) load(k *kernel) (lib.Handle, *problem.Call) {
 	return k.function, nil
 }
 
-// launchReduction runs a kernel whose last parameter points to four zeroed words, and passes them to deliver at the next wait.
+// resultWords is the size of a reduction's result. See RESULT_WORDS in common.cuh.
+const resultWords = 4
+
+// launchReduction runs a kernel whose last parameters are RESULT_WORDS, and passes its result to deliver at the next wait.
 func (s *stream) launchReduction(deliver func(words []uint64), name string, g grid, v device.View, rest ...uint64) {
-	words := make([]uint64, 4)
-	s.withScratch(8*len(words), func(out device.View) {
-		s.zero(address(out), 8*len(words))
-		s.launch(name, g, v, append(rest, pointer(out))...)
-		s.Download(unsafe.Slice((*byte)(unsafe.Pointer(&words[0])), 8*len(words)), out)
-		s.afterWait = append(s.afterWait, func() { deliver(words) })
-	})
+	// Staging memory may start at any byte, so one word more leaves room to align them.
+	staged := s.stage(8 * (resultWords + 1))
+	first := unsafe.Pointer(&staged[-uintptr(unsafe.Pointer(&staged[0]))%8])
+	words := unsafe.Slice((*uint64)(first), resultWords)
+	// An empty grid is not launched.
+	clear(words)
+	// With unified addressing, pinned memory has the same address on the card.
+	s.launch(name, g, v, append(rest, uint64(s.partialResult.address), uint64(uintptr(first)))...)
+	s.afterWait = append(s.afterWait, func() { deliver(words) })
 }
 
 func (s *stream) zero(start lib.Pointer, bytes int) {

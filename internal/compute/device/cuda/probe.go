@@ -13,8 +13,8 @@ import (
 	"github.com/linalgd/linalgd/internal/compute/device"
 )
 
-func (s *stream) RandomProbe(x device.View, seed uint64) {
-	s.launch("random_probe", threadPerRow(x), x, seed)
+func (s *stream) RandomProbe(x, rest device.View, seed uint64) {
+	s.launch("random_probe", grid{ceilDiv(max(x.Rows, rest.Rows), threads), 1}, x, pointer(rest), uint64(rest.Rows), seed)
 }
 
 // multiplyProbeArgs gives the template arguments of multiply_probe, and its UPDATE_PARAMS and READ_PARAMS.

@@ -32,6 +32,8 @@ type stream struct {
 	staging staging
 	// scratch is device memory that any one primitive may use while it runs.
 	scratch buffer
+	// partialResult is where the blocks of a reduction gather its result. It is zero between reductions.
+	partialResult buffer
 	// hostWorkspace is cuSOLVER's, off the Go heap.
 	hostWorkspace []byte
 	// These are for the LU's panels: the memory in which blocks agree on a pivot, and the most blocks in one cluster.
@@ -78,6 +80,8 @@ func (s *stream) warmUp() error {
 	var info int
 	s.Begin(context.Background(), device.HighPriority)
 	s.scratch = *s.Alloc(device.ScratchBytes).(*buffer)
+	s.partialResult = *s.Alloc(8 * (resultWords + 1)).(*buffer)
+	s.zero(s.partialResult.address, 8*(resultWords+1))
 	s.mailboxes.memory = *s.Alloc(int64(s.mailboxesBytes())).(*buffer)
 	for _, dtype := range array.FloatTypes() {
 		identity := array.NewArray(array.NewSpec(dtype, n, n))
@@ -102,6 +106,7 @@ func (s *stream) handle() lib.Handle { return lib.Handle(unsafe.Pointer(s.queue.
 
 func (s *stream) Close() error {
 	s.Free(&s.scratch)
+	s.Free(&s.partialResult)
 	s.Free(&s.mailboxes.memory)
 	s.wait()
 	s.releaseHostWorkspace()

@@ -63,8 +63,8 @@ func (s *stream) Norm1(a device.View, out *float64) {
 	s.enqueue("Norm1", func() { s.inner.Norm1(a, out) }, a)
 }
 
-func (s *stream) RandomProbe(x device.View, seed uint64) {
-	s.enqueue("RandomProbe", func() { s.inner.RandomProbe(x, seed) }, x)
+func (s *stream) RandomProbe(x, rest device.View, seed uint64) {
+	s.enqueue("RandomProbe", func() { s.inner.RandomProbe(x, rest, seed) }, x, rest)
 }
 
 func (s *stream) CompareProbes(first, second device.View, ceiling float64, out *device.Residual) {

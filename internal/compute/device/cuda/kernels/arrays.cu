@@ -115,8 +115,9 @@ template <class T> __device__ bits_t find_asymmetry_matrix(const T *a, index_t l
   });
   return first;
 }
-template <class T> KERNEL find_asymmetry(VIEW, double shift, double tolerance, bits_t *out) {
+template <class T> KERNEL find_asymmetry(VIEW, double shift, double tolerance, RESULT_WORDS) {
   warp_atomic_max(out, find_asymmetry_matrix(a, ld, rows, shift, tolerance));
+  send_to_host(out, host);
 }
 
 template <class T> KERNEL gather_rows(VIEW, const T *src, index_t src_ld, const int *order) {
@@ -140,7 +141,7 @@ template <class T> KERNEL pack_triangle(VIEW, index_t part, T *packed, index_t f
 
 // out gets the first position that is not finite, the largest finite magnitude, and the parts that are not zero. The
 // position of entry (i, j) is i * row_step + j * col_step.
-template <class T> KERNEL scan(VIEW, index_t part, index_t row_step, index_t col_step, bits_t *out) {
+template <class T> KERNEL scan(VIEW, index_t part, index_t row_step, index_t col_step, RESULT_WORDS) {
   bits_t first = 0, non_zero = 0;
   double largest = 0;
   FOR_TILES(rows, cols) {
@@ -156,17 +157,19 @@ template <class T> KERNEL scan(VIEW, index_t part, index_t row_step, index_t col
   warp_atomic_max(out + 1, abs_bits(largest));
   for (int gap = TILE / 2; gap > 0; gap /= 2) non_zero |= __shfl_down_sync(~0u, non_zero, gap);
   if (threadIdx.x == 0 && non_zero) atomicOr(out + 2, non_zero);
+  send_to_host(out, host);
 }
 
 // The remaining kernels give each block whole columns.
 
-template <class T> KERNEL norm1(VIEW, bits_t *out) {
+template <class T> KERNEL norm1(VIEW, RESULT_WORDS) {
   for (index_t j = blockIdx.x; j < cols; j += gridDim.x) {
     double sum = 0;
     for (index_t i = rank(); i < rows; i += THREADS) sum += magnitude(widen(a[i + j * ld]));
     sum = block_sum(sum);
     if (rank() == 0) atomicMax(out, abs_bits(sum));
   }
+  send_to_host(out, host);
 }
 
 // Single<T>::type is the single-precision counterpart of T.

@@ -120,6 +120,20 @@ __device__ void warp_atomic_max(bits_t *out, bits_t v) {
   if (threadIdx.x == 0 && v > 0) atomicMax(out, v);
 }
 
+// A reduction gathers its result in the four words of out, which start as zeros. host is pinned memory for as many.
+#define RESULT_WORDS bits_t *out, bits_t *host
+
+// Every thread of a reduction ends with this. The last block to arrive moves the result to the host, and leaves zeros for the
+// next reduction. So one launch does the work of three: a memset, a kernel and a copy. out[4] counts the blocks that have arrived.
+__device__ void send_to_host(RESULT_WORDS) {
+  __threadfence();
+  __syncthreads();
+  if (rank() != 0 || atomicAdd(out + 4, 1) + 1 < gridDim.x * gridDim.y) return;
+  __threadfence();
+  for (int k = 0; k < 4; k++) host[k] = atomicExch(out + k, 0);
+  out[4] = 0;
+}
+
 // The sum over the block, in thread 0. The order of the additions is fixed.
 __device__ double block_sum(double v) {
   __shared__ double partial[WARPS];

@@ -36,7 +36,8 @@ __device__ bits_t split_mix64(bits_t v) {
 // Turns 32 random bits into a number between 0.5 and 1, of either sign.
 __device__ double random_part(unsigned bits) { return ((bits >> 1) + 2147483648.0) / (bits & 1 ? -4294967296.0 : 4294967296.0); }
 
-template <class T> KERNEL random_probe(VIEW, bits_t seed) {
+template <class T> KERNEL random_probe(VIEW, Wide *rest, index_t rest_rows, bits_t seed) {
+  FOR_INDICES(rest_rows) rest[i] = {};
   FOR_INDICES(rows) {
     bits_t bits = split_mix64(seed + i);
     Wide v = {random_part(bits), random_part(bits >> 32)};
@@ -154,7 +155,7 @@ __device__ void warp_atomic_add(bits_t *out, bits_t v) {
 }
 
 // out gets the Max, Compared, NonFinite and Checksum of a device.Residual.
-template <class T> KERNEL compare_probes(VIEW, Wide *b, index_t b_ld, double ceiling, bits_t *out) {
+template <class T> KERNEL compare_probes(VIEW, Wide *b, index_t b_ld, double ceiling, RESULT_WORDS) {
   double largest = 0;
   bits_t compared = 0, non_finite = 0, checksum = 0;
   FOR_INDICES(rows) {
@@ -172,4 +173,5 @@ template <class T> KERNEL compare_probes(VIEW, Wide *b, index_t b_ld, double cei
   warp_atomic_add(out + 1, compared);
   warp_atomic_add(out + 2, non_finite);
   warp_atomic_add(out + 3, checksum);
+  send_to_host(out, host);
 }
