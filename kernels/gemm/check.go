@@ -25,18 +25,15 @@ func (p product) checkPlan() check.Plan {
 // beginCheck computes the right side of the equation before any operand is overwritten. It returns the function that
 // checks the result against it.
 func (p product) beginCheck(x *op.Exec) (verify func(result device.Matrix) error) {
+	if p.isCheckedAsVector() && x.Batch == nil {
+		return func(result device.Matrix) error { return p.verifyVector(x, result) }
+	}
 	c, e := p.checkPlan().Begin(x), p.equation()
 	e.Expected = c.NewProbe(p.m)
 	if !p.isZero() && c.Active() {
 		a, b := p.factorTerms(p.opA(x), p.opB(x))
 		c.Accumulate(e.Expected, a, c.Multiply(c.X, b))
-		// A batch retries any member that is not finite, so it need not know why.
-		if p.alphaSize() > 1 && x.Batch == nil {
-			var scanOfA, scanOfB device.ScanResult
-			x.Scan(a.Matrix, device.Full, &scanOfA)
-			x.Scan(b.Matrix, device.Full, &scanOfB)
-			e.MayOverflow = func() bool { return p.alphaMayOverflow(scanOfA, scanOfB) }
-		}
+		e.MayOverflow = p.scanFactors(x)
 	}
 	if p.beta != 0 {
 		c.Accumulate(e.Expected, p.termOfC(p.asResult(x.Input("c"))), c.X)
@@ -45,6 +42,34 @@ func (p product) beginCheck(x *op.Exec) (verify func(result device.Matrix) error
 		e.Actual = c.Multiply(c.X, check.Matrix(result))
 		return c.Verify(e)
 	}
+}
+
+// isCheckedAsVector reports whether the result is one row or column, and its operands outlast the product. The check then takes the
+// product again, which needs a fraction of the launches and no memory.
+func (p product) isCheckedAsVector() bool {
+	return p.args.Verifies() && min(p.m, p.n) == 1 && p.beta == 0 && p.use("a") == op.ReadOnly && p.use("b") == op.ReadOnly
+}
+
+func (p product) verifyVector(x *op.Exec, result device.Matrix) error {
+	matrix, vector, e := p.opA(x), p.opB(x), p.equation()
+	if p.n > 1 {
+		matrix, vector, result = vector.T(), matrix.T(), result.T()
+	}
+	e.MayOverflow = p.scanFactors(x)
+	term, _ := p.factorTerms(matrix, vector)
+	return check.VerifyColumn(x, e, term, vector, result)
+}
+
+// scanFactors gives the MayOverflow of the check's equation, or nil if alpha cannot make an entry overflow.
+func (p product) scanFactors(x *op.Exec) func() bool {
+	// A batch retries any member that is not finite, so it need not know why.
+	if p.alphaSize() <= 1 || x.Batch != nil {
+		return nil
+	}
+	var scanOfA, scanOfB device.ScanResult
+	x.Scan(p.opA(x), device.Full, &scanOfA)
+	x.Scan(p.opB(x), device.Full, &scanOfB)
+	return func() bool { return p.alphaMayOverflow(scanOfA, scanOfB) }
 }
 
 // equation describes the check, without its probes.

@@ -128,7 +128,10 @@ func (p product) workspace() (bytes int64) {
 	if !p.diagonal && p.addsInPanels() {
 		bytes = max(bytes, p.args.Bytes(p.panelRows(), p.n))
 	}
-	return bytes + p.checkPlan().Bytes
+	if !p.isCheckedAsVector() {
+		bytes += p.checkPlan().Bytes
+	}
+	return bytes
 }
 
 func (p product) opA(x *op.Exec) device.Matrix { return x.Input("a").Apply(p.transa) }

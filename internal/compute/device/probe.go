@@ -14,6 +14,9 @@ type Probes interface {
 	RandomProbe(x, rest View, seed uint64)
 	// CompareProbes finds how two probes of one length differ. ceiling is for Residual.NonFinite.
 	CompareProbes(first, second View, ceiling float64, out *Residual)
+	// CompareProduct is CompareProbes for term·x and y, which are columns of the term's dtype and need no probes. The term is Full,
+	// with no Shift and no Elementwise, and its Floor applies to x too. None of the three is empty or conjugated.
+	CompareProduct(term Term, x, y Matrix, ceiling float64, out *Residual)
 }
 
 // BatchableProbes is the part of Probes that can also run on a whole batch of matrices in one call.

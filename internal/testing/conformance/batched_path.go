@@ -29,6 +29,11 @@ func (s *unbatchedChecks) CompareProbes(first, second device.View, ceiling float
 	s.Stream.CompareProbes(first, second, ceiling, out)
 }
 
+func (s *unbatchedChecks) CompareProduct(term device.Term, x, y device.Matrix, ceiling float64, out *device.Residual) {
+	s.count++
+	s.Stream.CompareProduct(term, x, y, ceiling, out)
+}
+
 func countUnbatchedChecks(s *optest.Runner) *unbatchedChecks {
 	counter := &unbatchedChecks{Stream: s.Stream}
 	s.Stream = counter

@@ -76,6 +76,7 @@ func Run(t *testing.T, b Backend) {
 		"Plans":               testPlans,
 		"Corruption":          testCorruptedResults,
 		"CorruptedLU":         testCorruptedLU,
+		"VectorProducts":      testVectorProducts,
 		"Unchecked":           testCheckCanBeSkipped,
 		"CheckedBatch":        testBadMemberFailsItsCheck,
 		"Rerun":               testUnusualResidualIsComputedAgain,

@@ -96,6 +96,7 @@ func testNoFalseAlarms(t *testing.T, b Backend) {
 					} {
 						calls[call] = [][]array.Array{{a, a}, {a, column}, {a, sides}}
 					}
+					calls["gemm?transa=t"] = [][]array.Array{{column, a}, {column, column}}
 					for call, operandSets := range calls {
 						for i, operands := range operandSets {
 							r, err := s.Call(call, operands...)

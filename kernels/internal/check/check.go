@@ -127,12 +127,15 @@ func UnderflowLimit(dtype array.DType) float64 { return dtype.SmallestNormal() /
 // Accumulate adds term·v to the probe y.
 func (c *Check) Accumulate(y device.View, term device.Term, v device.View) {
 	if c.Active() {
-		// Any entry may have underflowed, and so may each product in each entry of each column.
-		limit := UnderflowLimit(c.x.DType)
-		term.Floor = max(term.Floor, limit)
-		term.Slack = limit * float64(v.Rows) * float64(c.width) * max(1, cmplx.Abs(term.Scale))
-		c.x.MultiplyProbe(y, term, v)
+		c.x.MultiplyProbe(y, allowUnderflow(term, c.x.DType, v.Rows*c.width), v)
 	}
+}
+
+// allowUnderflow widens a term's bounds. Any entry may have underflowed, and so may each of the products that go into a row.
+func allowUnderflow(term device.Term, dtype array.DType, products int) device.Term {
+	limit := UnderflowLimit(dtype)
+	term.Floor, term.Slack = max(term.Floor, limit), limit*float64(products)*max(1, cmplx.Abs(term.Scale))
+	return term
 }
 
 // Multiply returns terms[0]·terms[1]·…·v. It makes a probe for each term.
@@ -191,16 +194,31 @@ func (c *Check) Verify(e Equation) error {
 		x.Batch.RecordResiduals(residuals)
 		return nil
 	}
+	return verify(x, e, e.Expected.Rows, c.width, func(ceiling float64, r *device.Residual) {
+		x.CompareProbes(e.Expected, e.Actual, ceiling, r)
+	})
+}
 
+// VerifyColumn is Verify for result = term·v, where v is one column. Taking that product again costs no more than a probe would,
+// so it needs no Plan and e needs no probes. It is not for a batch.
+func VerifyColumn(x *op.Exec, e Equation, term device.Term, v, result device.Matrix) error {
+	rows, cols := term.Matrix.Dims()
+	return verify(x, e, rows, 1, func(ceiling float64, r *device.Residual) {
+		x.CompareProduct(allowUnderflow(term, x.DType, cols), v, result, ceiling, r)
+	})
+}
+
+// verify judges the residual that compare finds for a result with these rows and columns.
+func verify(x *op.Exec, e Equation, rows, cols int, compare func(ceiling float64, r *device.Residual)) error {
 	// A sum of this many terms has an error of at most about length·eps, and cannot overflow if its terms are under the ceiling.
-	length := float64(e.Terms + c.width)
+	length := float64(e.Terms + cols)
 	ceiling := x.DType.Max() / (16 * length * length) / max(1, e.Headroom)
 	var r device.Residual
-	x.CompareProbes(e.Expected, e.Actual, ceiling, &r)
+	compare(ceiling, &r)
 	if err := x.Sync(); err != nil {
 		return err
 	}
-	residual, limit := r.Max/eps, max(typicalResidual, 4*length)
+	residual, limit := r.Max/x.DType.Eps(), max(typicalResidual, 4*length)
 	switch {
 	case !(residual <= limit):
 		return failed("%s is off by %.3g eps, and rounding can explain %.0f at most", e.Text, residual, limit)
@@ -208,9 +226,8 @@ func (c *Check) Verify(e Equation) error {
 		return failed("%s has NaN or Inf in %d rows whose operands are far from overflow", e.Text, r.NonFinite)
 	}
 	x.RecordCheck(op.CheckSummary{Checksum: r.Checksum, NeedsRerun: residual > typicalResidual || r.NonFinite > 0})
-	if skipped := e.Expected.Rows - r.Compared; skipped > 0 {
-		x.WarnNotVerified("%s was not checked in %d of its %d rows, where it is not finite or its sums overflow",
-			e.Text, skipped, e.Expected.Rows)
+	if skipped := rows - r.Compared; skipped > 0 {
+		x.WarnNotVerified("%s was not checked in %d of its %d rows, where it is not finite or its sums overflow", e.Text, skipped, rows)
 	} else {
 		x.RecordResidual(residual)
 	}

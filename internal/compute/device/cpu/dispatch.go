@@ -52,6 +52,7 @@ type routines interface {
 	norm1(a device.View) float64
 	reduce(a device.Matrix, what device.Reduction, out []float64)
 	multiplyProbe(y device.View, term device.Term, x device.View)
+	compareProduct(term device.Term, x, y device.Matrix, ceiling float64, out *device.Residual)
 	geam(dst device.View, alpha complex128, a device.Matrix, beta complex128, b device.Matrix)
 	gemm(alpha complex128, a, b device.Matrix, beta complex128, c device.View)
 	trsm(a device.Matrix, part device.Part, b device.View)

@@ -32,18 +32,13 @@ func (b batch) MultiplyProbe(y device.View, term device.Term, x device.View) {
 
 // multiplyProbe gives each row to one thread, which always sums it in the same order, so the bits do not depend on the threads.
 func (t typed[T]) multiplyProbe(y device.View, term device.Term, x device.View) {
-	// The rows of a large column-major matrix are summed a narrow block at a time, so that it is read down its columns.
-	const blockCols = 8
 	rows, cols := term.Matrix.Dims()
 	// Blocks are short enough for every thread to get some.
 	blockRows := min(max(rows/(piecesPerThread*runtime.GOMAXPROCS(0)), 128), 512)
 	if x.Rows != cols || y.Rows != rows || x.Cols != 2 || y.Cols != 2 {
 		panic("the probes do not fit the term")
 	}
-	width := cols
-	if !term.Matrix.Transposed() && rows*cols > maxUnbufferedEntries {
-		width = blockCols
-	}
+	width := blockWidth(term.Matrix)
 	p := probeProduct[T]{Term: term, count: t.count, entries: t.matrix(term.Matrix), band: bandOf(term.Part.T())}
 	p.x, p.y = stridedOf[complex128](x.Matrix(), t.group), stridedOf[complex128](y.Matrix(), t.group)
 	if term.Elementwise != nil {
@@ -60,6 +55,15 @@ func (t typed[T]) multiplyProbe(y device.View, term device.Term, x device.View) 
 			}
 		}
 	})
+}
+
+// blockWidth is how many terms of each row to sum at a time. It is few for a large column-major matrix, which is so read down its columns.
+func blockWidth(m device.Matrix) int {
+	rows, cols := m.Dims()
+	if !m.Transposed() && rows*cols > maxUnbufferedEntries {
+		return 8
+	}
+	return cols
 }
 
 // probeProduct is the arguments of one MultiplyProbe, for one group.
@@ -154,13 +158,25 @@ func (s *stream) CompareProbes(first, second device.View, ceiling float64, out *
 	}
 	a, b := array.Elements[complex128](bytesOf(first)), array.Elements[complex128](bytesOf(second))
 	for i, v := range b[:second.Rows] {
-		out.Checksum += device.SplitMix64(device.SplitMix64(uint64(i)+math.Float64bits(real(v))) + math.Float64bits(imag(v)))
-		if ratio := residual(a[i]-v, real(a[first.Stride+i])+real(b[second.Stride+i])); !math.IsNaN(ratio) {
-			out.Compared++
-			out.Max = max(out.Max, ratio)
-		} else if real(a[first.Stride+i]) < ceiling {
-			out.NonFinite++
-		}
+		compareRow(out, i, probeEntry{a[i], real(a[first.Stride+i])}, probeEntry{v, real(b[second.Stride+i])}, ceiling)
+	}
+}
+
+// probeEntry is one row of a probe.
+type probeEntry struct {
+	value complex128
+	bound float64
+}
+
+// compareRow adds row i of two probes to out.
+func compareRow(out *device.Residual, i int, first, second probeEntry, ceiling float64) {
+	v := second.value
+	out.Checksum += device.SplitMix64(device.SplitMix64(uint64(i)+math.Float64bits(real(v))) + math.Float64bits(imag(v)))
+	if ratio := residual(first.value-v, first.bound+second.bound); !math.IsNaN(ratio) {
+		out.Compared++
+		out.Max = max(out.Max, ratio)
+	} else if first.bound < ceiling {
+		out.NonFinite++
 	}
 }
 

@@ -56,7 +56,7 @@ func kernelGroups() []kernelGroup {
 	return []kernelGroup{
 		{"arrays.cu", floats, []string{"fill", "add_diagonal", "scan", "transpose", "find_asymmetry", "norm1"}},
 		{"probe.cu", probe, []string{"random_probe", "compare_probes", "add_partial_sums"}},
-		{"probe.cu", floats, variants("multiply_probe")},
+		{"probe.cu", floats, append(variants("multiply_probe"), "compare_product<false>", "compare_product<true>", "compare_partial_sums")},
 		{"blas.cu", floats, []string{"geam", "column_dots"}},
 		{"arrays.cu", floats, []string{"copy", "gather_rows", "symmetrize", "pack_triangle", "copy_strided"}},
 		{"getf2.cu", floats, []string{"getf2", "getf2_cluster", "laswp"}},

@@ -40,15 +40,23 @@ func multiplyProbeArgs(y device.View, term device.Term, x device.View) (template
 // probeEntryBytes is the size of ProbeEntry in probe.cu.
 const probeEntryBytes = 32
 
+// productGrid is the grid of multiply_probe_matrix. To fill the card, each row's sum is split into y partial sums, if it is long enough
+// to be worth a second kernel.
+func (s *stream) productGrid(rows, terms int) grid {
+	const minTerms, minTermsEach = 512, 2 * tile
+	g := grid{ceilDiv(rows, tile), 1}
+	if terms >= minTerms {
+		g.y = max(1, min(s.maxBlocks/g.x, terms/minTermsEach))
+	}
+	return g
+}
+
 func (s *stream) MultiplyProbe(y device.View, term device.Term, x device.View) {
 	if term.Matrix.View.Empty() {
 		return
 	}
 	template, update, read := multiplyProbeArgs(y, term, x)
-	// To fill the card, each row's sum is split into partial sums, if those are long enough to be worth a second kernel.
-	const minTermsEach = 256
-	g := grid{x: ceilDiv(y.Rows, tile)}
-	g.y = max(1, min(s.maxBlocks/g.x, x.Rows/minTermsEach))
+	g := s.productGrid(y.Rows, x.Rows)
 	if g.y == 1 {
 		s.launch("multiply_probe"+template, g, term.Matrix.View, slices.Concat(update, []uint64{0}, read)...)
 		return
@@ -60,9 +68,39 @@ func (s *stream) MultiplyProbe(y device.View, term device.Term, x device.View) {
 	})
 }
 
-func (s *stream) CompareProbes(first, second device.View, ceiling float64, out *device.Residual) {
-	deliver := func(words []uint64) {
+// deliverResidual decodes the words of Residual in probe.cu.
+func deliverResidual(out *device.Residual) func(words []uint64) {
+	return func(words []uint64) {
 		*out = device.Residual{Max: math.Float64frombits(words[0]), Compared: int(words[1]), NonFinite: int(words[2]), Checksum: words[3]}
 	}
-	s.launchReduction(deliver, "compare_probes", threadPerRow(first), first, pointer(second), uint64(second.Stride), float(ceiling))
+}
+
+func (s *stream) CompareProbes(first, second device.View, ceiling float64, out *device.Residual) {
+	s.launchReduction(deliverResidual(out), "compare_probes", threadPerRow(first), first,
+		pointer(second), uint64(second.Stride), float(ceiling))
+}
+
+func (s *stream) CompareProduct(term device.Term, x, y device.Matrix, ceiling float64, out *device.Residual) {
+	stride := func(column device.Matrix) uint64 {
+		if column.Transposed() {
+			return uint64(column.View.Stride)
+		}
+		return 1
+	}
+	comparison := []uint64{
+		pointer(x.View), stride(x), pointer(y.View), stride(y),
+		float(term.Floor), float(real(term.Scale)), float(imag(term.Scale)), float(term.Slack), float(ceiling),
+	}
+	rows, cols := term.Matrix.Dims()
+	name, g := fmt.Sprintf("compare_product<%t>", term.Matrix.Transposed()), s.productGrid(rows, cols)
+	if g.y == 1 {
+		s.launchReduction(deliverResidual(out), name, g, term.Matrix.View, append(comparison, 0)...)
+		return
+	}
+	s.withScratch(g.y*rows*probeEntryBytes, func(partialSums device.View) {
+		comparison = append(comparison, pointer(partialSums))
+		s.launch(name, g, term.Matrix.View, append(comparison, 0, 0)...)
+		s.launchReduction(deliverResidual(out), "compare_partial_sums", grid{ceilDiv(rows, threads), 1}, y.View,
+			append(comparison, uint64(g.y))...)
+	})
 }

@@ -72,6 +72,17 @@ func (s *stream) CompareProbes(first, second device.View, ceiling float64, out *
 	s.enqueue("CompareProbes", func() { s.inner.CompareProbes(first, second, ceiling, out) }, first, second)
 }
 
+func (s *stream) CompareProduct(term device.Term, x, y device.Matrix, ceiling float64, out *device.Residual) {
+	rows, cols := term.Matrix.Dims()
+	xRows, xCols := x.Dims()
+	yRows, yCols := y.Dims()
+	require(rows == yRows && cols == xRows && xCols == 1 && yCols == 1, "CompareProduct: %dx%d times %dx%d is not %dx%d",
+		rows, cols, xRows, xCols, yRows, yCols)
+	require(!term.Matrix.Conjugated() && !x.Conjugated() && !y.Conjugated(), "CompareProduct: a conjugated operand")
+	*out = device.Residual{Max: math.NaN(), NonFinite: 1}
+	s.enqueue("CompareProduct", func() { s.inner.CompareProduct(term, x, y, ceiling, out) }, term.Matrix.View, x.View, y.View)
+}
+
 func (s *stream) GemmBF16x3(c, a, b device.View, workspace device.Buffer) {
 	// Writing all of the workspace shows if it is too small.
 	used := device.NewView(workspace, c.DType, int(device.GemmBF16x3Workspace(c.DType, c.Rows, c.Cols, a.Cols))/c.DType.Size(), 1)

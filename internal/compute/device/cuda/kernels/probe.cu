@@ -92,8 +92,9 @@ __device__ ProbeEntry times(T entry, const ReadOptions<T> &read, index_t i, inde
 
 // A block sums TILE rows of A at a time, which with TRANSPOSED are columns of the view. To fill the card, gridDim.y blocks
 // may split those rows between them. Each then writes to partial_sums, and add_partial_sums finishes the work.
-template <bool TRANSPOSED, bool ELEMENTWISE, class T>
-__device__ void multiply_probe_matrix(VIEW, ReadOptions<T> read, ProbeUpdate update, ProbeEntry *partial_sums) {
+// update, a ProbeUpdate or a ProductComparison, has x and takes each row's sum.
+template <bool TRANSPOSED, bool ELEMENTWISE, class T, class Update>
+__device__ void multiply_probe_matrix(VIEW, ReadOptions<T> read, Update &&update, ProbeEntry *partial_sums) {
   __shared__ ProbeEntry warp_sums[WARPS][TILE];
   const index_t outer = TRANSPOSED ? cols : rows, inner = TRANSPOSED ? rows : cols;
   const index_t per_block = (tiles(inner) + gridDim.y - 1) / gridDim.y * TILE;
@@ -141,12 +142,16 @@ template <bool TRANSPOSED, bool ELEMENTWISE, class T> KERNEL multiply_probe(VIEW
 }
 
 // Each row has count partial sums.
-template <class T> KERNEL add_partial_sums(VIEW, UPDATE_PARAMS, const ProbeEntry *partial_sums, index_t count) {
+template <class Update> __device__ void apply_partial_sums(index_t rows, Update &&update, const ProbeEntry *partial_sums, index_t count) {
   FOR_INDICES(rows) {
     ProbeEntry sum = {};
-    for (index_t k = 0; k < count; k++) sum = sum + partial_sums[k * rows + i];
-    UPDATE_FROM_PARAMS.apply(i, sum);
+    _Pragma("unroll 8") for (index_t k = 0; k < count; k++) sum = sum + partial_sums[k * rows + i];
+    update.apply(i, sum);
   }
+}
+
+template <class T> KERNEL add_partial_sums(VIEW, UPDATE_PARAMS, const ProbeEntry *partial_sums, index_t count) {
+  apply_partial_sums(rows, UPDATE_FROM_PARAMS, partial_sums, count);
 }
 
 __device__ void warp_atomic_add(bits_t *out, bits_t v) {
@@ -154,12 +159,12 @@ __device__ void warp_atomic_add(bits_t *out, bits_t v) {
   if (threadIdx.x == 0 && v != 0) atomicAdd(out, v);
 }
 
-// out gets the Max, Compared, NonFinite and Checksum of a device.Residual.
-template <class T> KERNEL compare_probes(VIEW, Wide *b, index_t b_ld, double ceiling, RESULT_WORDS) {
-  double largest = 0;
+// One thread's part of a device.Residual.
+struct Residual {
+  double ceiling, largest = 0;
   bits_t compared = 0, non_finite = 0, checksum = 0;
-  FOR_INDICES(rows) {
-    ProbeEntry first = Probe{a, ld}.at(i), second = Probe{b, b_ld}.at(i);
+
+  __device__ void add_row(index_t i, ProbeEntry first, ProbeEntry second) {
     Wide difference = first.value - second.value;
     checksum += split_mix64(split_mix64(i + __double_as_longlong(second.value.re)) + __double_as_longlong(second.value.im));
     if (isfinite(difference.re) && isfinite(difference.im) && isfinite(first.bound + second.bound)) {
@@ -169,9 +174,57 @@ template <class T> KERNEL compare_probes(VIEW, Wide *b, index_t b_ld, double cei
       non_finite++;
     }
   }
-  warp_atomic_max(out, abs_bits(largest));
-  warp_atomic_add(out + 1, compared);
-  warp_atomic_add(out + 2, non_finite);
-  warp_atomic_add(out + 3, checksum);
-  send_to_host(out, host);
+
+  // The host gets Max, Compared, NonFinite and Checksum, over all threads.
+  __device__ void send(RESULT_WORDS) const {
+    warp_atomic_max(out, abs_bits(largest));
+    warp_atomic_add(out + 1, compared);
+    warp_atomic_add(out + 2, non_finite);
+    warp_atomic_add(out + 3, checksum);
+    send_to_host(out, host);
+  }
+};
+
+template <class T> KERNEL compare_probes(VIEW, Wide *b, index_t b_ld, double ceiling, RESULT_WORDS) {
+  Residual residual{ceiling};
+  FOR_INDICES(rows) residual.add_row(i, Probe{a, ld}.at(i), Probe{b, b_ld}.at(i));
+  residual.send(out, host);
+}
+
+// A column of any dtype, read as a probe.
+template <class T> struct Column {
+  const T *data;
+  index_t stride;
+  double floor;
+
+  __device__ ProbeEntry at(index_t i) const {
+    Wide v = widen(data[i * stride]);
+    return {v, abs1(v) + floor};
+  }
+};
+
+// CompareProduct compares scale * A * x with y. This is all of it but A * x.
+template <class T> struct ProductComparison {
+  Column<T> x, y;
+  Wide scale;
+  double slack;
+  Residual residual;
+
+  __device__ void apply(index_t i, ProbeEntry sum) { residual.add_row(i, {scaled(scale, sum.value), abs1(scale) * sum.bound + slack}, y.at(i)); }
+};
+#define COMPARISON_PARAMS \
+  const T *x, index_t x_stride, const T *y, index_t y_stride, double floor, double scale_re, double scale_im, double slack, double ceiling
+#define COMPARISON_FROM_PARAMS ProductComparison<T>{{x, x_stride, floor}, {y, y_stride, 0}, {scale_re, scale_im}, slack, {ceiling}}
+
+// If the rows' sums are split between blocks, compare_partial_sums sends the result.
+template <bool TRANSPOSED, class T> KERNEL compare_product(VIEW, COMPARISON_PARAMS, ProbeEntry *partial_sums, RESULT_WORDS) {
+  auto comparison = COMPARISON_FROM_PARAMS;
+  multiply_probe_matrix<TRANSPOSED, false>(a, ld, rows, cols, ReadOptions<T>{FULL, false, false, floor}, comparison, partial_sums);
+  if (gridDim.y == 1) comparison.residual.send(out, host);
+}
+
+template <class T> KERNEL compare_partial_sums(VIEW, COMPARISON_PARAMS, const ProbeEntry *partial_sums, index_t count, RESULT_WORDS) {
+  auto comparison = COMPARISON_FROM_PARAMS;
+  apply_partial_sums(rows * cols, comparison, partial_sums, count);
+  comparison.residual.send(out, host);
 }
