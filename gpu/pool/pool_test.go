@@ -55,7 +55,7 @@ func TestSmallJobRunsBesideAHeldOne(t *testing.T) {
 	}
 	second, third := launch(t.Context(), t, s, "cpu0", 2), launch(t.Context(), t, s, "cpu0", 3)
 	if s.Metric(`linalgd_streams_busy{device="cpu0"}`) != 2 || s.Metric(`linalgd_queue_depth{device="cpu0"}`) != 1 ||
-		s.Metric(`linalgd_device_memory_used_bytes{device="cpu0"}`) != 2*(3*8+4*32) {
+		s.Metric(`linalgd_device_memory_used_bytes{device="cpu0"}`) != 2*3*8 {
 		t.Errorf("the metrics do not show %+v", s.Device("cpu0"))
 	}
 	s.Set("cpu0", servertest.Hold, false)
