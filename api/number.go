@@ -69,3 +69,9 @@ func (s *Scalar) UnmarshalJSON(text []byte) error {
 	s.Value = complex(float64(parts.Real), float64(parts.Imag))
 	return err
 }
+
+// MarshalBinary implements encoding.BinaryMarshaler, for encodings that have no complex numbers.
+func (s Scalar) MarshalBinary() ([]byte, error) { return s.MarshalJSON() }
+
+// UnmarshalBinary implements encoding.BinaryUnmarshaler.
+func (s *Scalar) UnmarshalBinary(data []byte) error { return s.UnmarshalJSON(data) }

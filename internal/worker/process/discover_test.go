@@ -1,6 +1,7 @@
 package process
 
 import (
+	"encoding/base64"
 	"fmt"
 	"strings"
 	"testing"
@@ -9,17 +10,23 @@ import (
 	"github.com/linalgd/linalgd/internal/worker/protocol"
 )
 
-// saying is a GPU worker that sends one message.
-func saying(message string) []string {
-	return []string{"sh", "-c", fmt.Sprintf("echo '%s' >&%d", message, protocol.SocketFD)}
+// sending is a GPU worker that sends these bytes.
+func sending(data []byte) []string {
+	return []string{"sh", "-c", fmt.Sprintf("echo %s | base64 -d >&%d", base64.StdEncoding.EncodeToString(data), protocol.SocketFD)}
+}
+
+func hello(version, devices int) []string {
+	return sending(protocol.Encode(protocol.FromWorker{Hello: &protocol.Hello{Protocol: version, Devices: devices}}))
 }
 
 func initFailure(status string) []string {
-	return saying(fmt.Sprintf(`{"failure":{"code":"no_device","detail":"cuInit returned %s","cuda":{"status":%q}}}`, status, status))
+	failure := problem.New(problem.NoDevice, "cuInit returned %s", status)
+	failure.CUDA = &problem.Call{Status: status}
+	return sending(protocol.Encode(protocol.FromWorker{Failure: failure}))
 }
 
 func TestDiscover(t *testing.T) {
-	twoCards := saying(fmt.Sprintf(`{"hello":{"protocol":%d,"devices":2}}`, protocol.Version))
+	twoCards := hello(protocol.Version, 2)
 	noDriver := []string{"sh", "-c", "echo 'error while loading shared libraries: libcuda.so.1' >&2; exit 127"}
 	for _, c := range []struct {
 		list   string
@@ -42,7 +49,8 @@ func TestDiscover(t *testing.T) {
 			"auto", initFailure("CUDA_ERROR_SYSTEM_DRIVER_MISMATCH"), true,
 			"cannot be used: cuInit returned CUDA_ERROR_SYSTEM_DRIVER_MISMATCH",
 		},
-		{"auto", saying(`{"hello":{"protocol":999}}`), true, "from the same release"},
+		{"auto", hello(999, 1), true, "from the same release"},
+		{"auto", sending([]byte(`{"hello":{"protocol":5}}`)), true, "from the same release"},
 		{"gpu", initFailure("CUDA_ERROR_NO_DEVICE"), false, "error: cuInit"},
 		{"gpu2", twoCards, true, "error: there is no gpu2"},
 		{"gpu,gpu1", twoCards, true, "error: --devices names gpu1 twice"},

@@ -18,6 +18,8 @@ import (
 	"github.com/linalgd/linalgd/internal/worker/protocol"
 )
 
+const sameReleaseHint = "Build linalgd and linalgd-cuda from the same release, with `make build cuda`."
+
 // Process is a running worker that has sent Hello.
 type Process struct {
 	*protocol.Conn[protocol.ToWorker, protocol.FromWorker]
@@ -60,8 +62,7 @@ func Start(ctx context.Context, command []string, memory *os.File, log *slog.Log
 	if p.Hello.Protocol != protocol.Version {
 		p.Stop()
 		return nil, problem.New(problem.NoDevice, "%s speaks protocol %d, but this server speaks %d",
-			command[0], p.Hello.Protocol, protocol.Version).
-			WithHint("Build linalgd and linalgd-cuda from the same release, with `make build cuda`.")
+			command[0], p.Hello.Protocol, protocol.Version).WithHint(sameReleaseHint)
 	}
 	return p, nil
 }
@@ -102,6 +103,9 @@ func (p *Process) Expect(wanted func(protocol.FromWorker) bool) (protocol.FromWo
 	ending := p.Stop()
 	if message.Failure != nil {
 		return message, message.Failure
+	}
+	if errors.Is(err, protocol.ErrNotAMessage) {
+		return message, problem.New(problem.NoDevice, "%s cannot be used: %v", p.command.Path, err).WithHint(sameReleaseHint)
 	}
 	failure := problem.New(problem.NoDevice, "%s ended while starting: %s", p.command.Path, ending)
 	if strings.Contains(ending, "libcuda.so") {

@@ -1,7 +1,7 @@
 package protocol
 
 import (
-	"encoding/json"
+	"bufio"
 	"errors"
 	"net"
 	"runtime"
@@ -13,9 +13,9 @@ import (
 
 // Conn is one end of the socket. Any goroutine may send, and one may receive.
 type Conn[Out, In any] struct {
-	socket  *net.UnixConn
-	reader  *pollingReader
-	decoder *json.Decoder
+	socket   *net.UnixConn
+	reader   *pollingReader
+	buffered *bufio.Reader
 
 	mu sync.Mutex
 	// backlog is what the socket had no room for. While flushing is set, a goroutine is writing it.
@@ -27,7 +27,7 @@ type Conn[Out, In any] struct {
 // NewConn wraps a socket.
 func NewConn[Out, In any](socket *net.UnixConn) *Conn[Out, In] {
 	reader := &pollingReader{UnixConn: socket}
-	return &Conn[Out, In]{socket: socket, reader: reader, decoder: json.NewDecoder(reader)}
+	return &Conn[Out, In]{socket: socket, reader: reader, buffered: bufio.NewReaderSize(reader, 64<<10)}
 }
 
 // pollingReader reads a socket. While soon is set it polls for a moment before it sleeps, since waking up would cost a small job
@@ -61,28 +61,24 @@ func (c *Conn[Out, In]) ExpectSoon(soon bool) { c.reader.soon = soon }
 // Send writes one message, and never waits for the other end: a worker that hangs must not stop the pool. Nor does it
 // fail, since whoever receives is about to learn that the other end has gone.
 func (c *Conn[Out, In]) Send(message Out) {
-	line, err := json.Marshal(message)
-	if err != nil {
-		panic(err)
-	}
-	line = append(line, '\n')
+	unsent := Encode(message)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.flushing {
-		line = line[c.tryWrite(line):]
+		unsent = unsent[c.tryWrite(unsent):]
 	}
-	c.backlog = append(c.backlog, line...)
-	if len(line) > 0 && !c.flushing {
+	c.backlog = append(c.backlog, unsent...)
+	if len(unsent) > 0 && !c.flushing {
 		c.flushing = true
 		c.flusher.Go(c.flush)
 	}
 }
 
 // tryWrite writes as much as the socket takes without blocking.
-func (c *Conn[Out, In]) tryWrite(line []byte) (written int) {
+func (c *Conn[Out, In]) tryWrite(data []byte) (written int) {
 	if raw, err := c.socket.SyscallConn(); err == nil {
 		_ = raw.Write(func(fd uintptr) bool {
-			written, _ = syscall.Write(int(fd), line)
+			written, _ = syscall.Write(int(fd), data)
 			return true
 		})
 	}
@@ -92,13 +88,13 @@ func (c *Conn[Out, In]) tryWrite(line []byte) (written int) {
 func (c *Conn[Out, In]) flush() {
 	for {
 		c.mu.Lock()
-		lines := c.backlog
-		c.backlog, c.flushing = nil, len(lines) > 0
+		unsent := c.backlog
+		c.backlog, c.flushing = nil, len(unsent) > 0
 		c.mu.Unlock()
-		if len(lines) == 0 {
+		if len(unsent) == 0 {
 			return
 		}
-		_, _ = c.socket.Write(lines)
+		_, _ = c.socket.Write(unsent)
 	}
 }
 
@@ -107,7 +103,7 @@ func (c *Conn[Out, In]) Flush() { c.flusher.Wait() }
 
 // Receive waits for one message.
 func (c *Conn[Out, In]) Receive() (message In, err error) {
-	err = c.decoder.Decode(&message)
+	err = decode(c.buffered, &message)
 	return message, err
 }
 

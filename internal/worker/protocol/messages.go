@@ -1,4 +1,4 @@
-// Package protocol is the messages between the pool and a worker: lines of JSON on a socket of their own, since libraries
+// Package protocol is the messages between the pool and a worker. They have a socket of their own, since libraries
 // print to standard output. Matrices never travel in them, only their places in shared host memory.
 //
 // A worker sends Hello, the pool answers with Start, and the worker sends Ready. From then on the pool sends Run for each
@@ -16,7 +16,7 @@ import (
 )
 
 // Version changes whenever a message's meaning does. The server refuses a worker that speaks another.
-const Version = 7
+const Version = 8
 
 // The descriptors that a worker is started with.
 const (
