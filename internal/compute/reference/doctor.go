@@ -47,7 +47,7 @@ func Paths(ops op.Set, gpu bool) (paths []Path) {
 	if gpu {
 		// The blocked LU starts at order 768. It has one kernel for panels of up to 2048 rows, and another for taller ones.
 		n, height = 800, 2100
-		paths = append(paths, Path{Name: "gemm in tiles", Cases: tiledCases})
+		paths = append(paths, Path{Name: "gemm in tiles", Cases: tiledCases}, Path{Name: "gemm of a vector", Cases: vectorCases})
 	}
 	large := func(v Variant) func(array.DType) []Case {
 		return func(dtype array.DType) []Case { return []Case{v.newCase(dtype, n, 0)} }
@@ -128,6 +128,11 @@ func tiledCases(dtype array.DType) []Case {
 	c := Product(40, 50, 60, "n", "t").newCase(dtype, 0, 0)
 	c.Tiled = true
 	return []Case{c.requireStep(func(step api.Step) bool { return step.Tiles != nil }, "the product was not tiled")}
+}
+
+// vectorCases has a matrix in each order, and a sum that is long enough for a GPU to split it between blocks.
+func vectorCases(dtype array.DType) []Case {
+	return []Case{Product(40, 1, 600, "n", "n").newCase(dtype, 0, 0), Product(1, 40, 50, "n", "n").newCase(dtype, 0, 0)}
 }
 
 func refinedCases(dtype array.DType, n int) []Case {
