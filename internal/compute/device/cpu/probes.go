@@ -32,13 +32,17 @@ func (b batch) MultiplyProbe(y device.View, term device.Term, x device.View) {
 
 // multiplyProbe gives each row to one thread, which always sums it in the same order, so the bits do not depend on the threads.
 func (t typed[T]) multiplyProbe(y device.View, term device.Term, x device.View) {
+	// The rows of a large column-major matrix are summed a narrow block at a time, so that it is read down its columns.
+	const blockCols = 8
 	rows, cols := term.Matrix.Dims()
-	// Blocks are short enough for every thread to get some.
-	blockRows := min(max(rows/(piecesPerThread*runtime.GOMAXPROCS(0)), 128), 512)
+	blockRows := blockHeight(rows)
 	if x.Rows != cols || y.Rows != rows || x.Cols != 2 || y.Cols != 2 {
 		panic("the probes do not fit the term")
 	}
-	width := blockWidth(term.Matrix)
+	width := cols
+	if !term.Matrix.Transposed() && rows*cols > maxUnbufferedEntries {
+		width = blockCols
+	}
 	p := probeProduct[T]{Term: term, count: t.count, entries: t.matrix(term.Matrix), band: bandOf(term.Part.T())}
 	p.x, p.y = stridedOf[complex128](x.Matrix(), t.group), stridedOf[complex128](y.Matrix(), t.group)
 	if term.Elementwise != nil {
@@ -57,13 +61,9 @@ func (t typed[T]) multiplyProbe(y device.View, term device.Term, x device.View) 
 	})
 }
 
-// blockWidth is how many terms of each row to sum at a time. It is few for a large column-major matrix, which is so read down its columns.
-func blockWidth(m device.Matrix) int {
-	rows, cols := m.Dims()
-	if !m.Transposed() && rows*cols > maxUnbufferedEntries {
-		return 8
-	}
-	return cols
+// blockHeight is how many rows to sum together. It is few enough for every thread to get some.
+func blockHeight(rows int) int {
+	return min(max(rows/(piecesPerThread*runtime.GOMAXPROCS(0)), 128), 512)
 }
 
 // probeProduct is the arguments of one MultiplyProbe, for one group.
