@@ -171,7 +171,8 @@ def gaussian_process(bench: Bench) -> None:
     row("the same over 100 Mbit/s, with a round trip of 20 ms", slowed)
 
 
-PARTS = {part.__name__: part for part in (first_use, elementwise, others, loops, gaussian_process)}
+# The shortest work comes last, when the server has finished compiling the kernels that it starts with.
+PARTS = {part.__name__: part for part in (first_use, others, gaussian_process, loops, elementwise)}
 
 
 def main() -> None:
