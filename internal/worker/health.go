@@ -9,8 +9,8 @@ import (
 	"github.com/linalgd/linalgd/internal/worker/protocol"
 )
 
-// stickyError waits for a stream that has nothing queued. If even that fails, the device is of no more use to this process.
-func stickyError(stream device.Stream) error {
+// checkDevice waits for a stream that has nothing queued. If even that fails, the device is of no more use to this process.
+func checkDevice(stream device.Stream) error {
 	stream.Begin(context.Background(), device.NormalPriority)
 	return stream.Sync()
 }
@@ -23,7 +23,7 @@ func (w *worker) sendHeartbeats() {
 			// The cache has a stream that no job uses.
 			<-w.cache.runNext(func(stream device.Stream) {
 				// A job that has come since can say more about the fault.
-				if err := stickyError(stream); err != nil && w.isIdle() {
+				if err := checkDevice(stream); err != nil && w.isIdle() {
 					w.reportBroken(problem.From(err))
 				}
 			})

@@ -42,7 +42,7 @@ func (w *worker) runJobs(stream device.Stream, jobs <-chan job) {
 		if err := w.execute(j, stream, done); err != nil {
 			done.Problem, done.NeedsInputs = problem.From(err), errors.Is(err, plan.ErrInputOverwritten)
 			// An error that outlasts the job means that the device is of no more use to this process.
-			if fault := stickyError(stream); fault != nil {
+			if fault := checkDevice(stream); fault != nil {
 				if done.Problem.CUDA == nil {
 					done.Problem = problem.From(fault)
 				}

@@ -118,7 +118,7 @@ func (w *worker) runWrites(stream device.Stream) {
 		}
 		written := &protocol.Written{ID: next.ID}
 		if err != nil {
-			if fault := stickyError(stream); fault != nil {
+			if fault := checkDevice(stream); fault != nil {
 				w.reportBroken(problem.From(fault))
 				return
 			}

@@ -18,7 +18,7 @@ const (
 // compileLimiter bounds the wait for NVRTC, which can hang and cannot be interrupted. A compilation that takes too long is abandoned:
 // it counts as failed, so that the next can start, but its thread runs on until the process ends.
 type compileLimiter struct {
-	unlimited func(lib.Program) (lib.Image, *problem.Call)
+	run func(lib.Program) (lib.Image, *problem.Call)
 	// abandoned counts those that are still running.
 	abandoned atomic.Int32
 }
@@ -29,7 +29,7 @@ func (l *compileLimiter) compile(program lib.Program) (lib.Image, *problem.Call)
 	finished := make(chan struct{})
 	go func() {
 		defer close(finished)
-		image, failed = l.unlimited(program)
+		image, failed = l.run(program)
 	}()
 	select {
 	case <-finished:

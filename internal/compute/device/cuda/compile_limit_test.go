@@ -9,7 +9,7 @@ import (
 func TestHungCompilationsMakeRoomAndThenFailTheWorker(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newFakeGenerator(t)
-		limiter := &compileLimiter{unlimited: f.compile}
+		limiter := &compileLimiter{run: f.compile}
 		f.compile = limiter.compile
 		// A tenant runs two at once, so the last waits for four to hang.
 		var kernels []*generatedKernel

@@ -96,7 +96,7 @@ func open(ordinal int, shared []byte, report func(error), choose func(card attri
 		return nil, explain(failed)
 	}
 	d.pinner = newPinner(d, shared, report)
-	d.compileLimiter.unlimited = d.runNVRTC
+	d.compileLimiter.run = d.runNVRTC
 	d.compiler = &compiler{compile: d.compile, kernels: map[kernelKey]*kernel{}}
 	var precompiling context.Context
 	precompiling, d.stopPrecompile = context.WithCancel(context.Background())
