@@ -112,7 +112,7 @@ def test_a_likelihood_is_three_requests_and_stores_no_kernel_matrix(gpu, random,
     z = gpu.solve_triangular(factor, y, lower=True)
     loss = float(z @ z / 2 + total(primitives.elementwise("log", primitives.diagonal(factor))))
     gpu.synchronize()
-    assert len(sent.requests) == 3 and [len(plan["outputs"]) for plan in sent.plans] == [1, 1]
+    assert len(sent.requests) == 3 and [len(plan["outputs"]) for plan in sent.plans] == [1, 1, 1]
     assert sent.ops(0) == ["reduce", "map", "matmul", "map", "potrf"]
 
     distances = np.linalg.norm(points[:, None] - points, axis=2)
@@ -122,6 +122,27 @@ def test_a_likelihood_is_three_requests_and_stores_no_kernel_matrix(gpu, random,
     # A value that is needed for a second time is stored.
     assert float(total(kernel)) == pytest.approx(want.sum()) and len(sent.plans[-1]["outputs"]) == 2
     assert float(total(kernel)) == pytest.approx(want.sum()) and sent.ops() == ["reduce"]
+
+
+def test_a_solve_with_a_stored_factor_is_a_single_call_whose_error_names_its_line(gpu, sent):
+    factor = gpu.cho_factor(gpu.put(4 * np.eye(3)))
+    sent.clear()
+    assert gpu.cho_solve(factor, np.ones(3)).get().tolist() == [0.25] * 3 and not sent.plans
+    with pytest.raises(linalgd.Error, match="NaN") as caught:
+        line = inspect.currentframe().f_lineno + 1
+        gpu.cho_solve(factor, np.full(3, np.nan))
+    assert caught.value.recorded_at == f"{__file__}:{line}"
+
+
+def test_a_loop_of_solves_keeps_few_matrices_stored():
+    with serving("--max-matrices", "12") as url, linalgd.connect(url) as gpu:
+        factor, sum_of_solutions = gpu.cho_factor(gpu.put(4 * np.eye(3))), gpu.put(np.zeros(3))
+        for _ in range(100):
+            sum_of_solutions += gpu.cho_solve(factor, np.ones(3))
+        assert sum_of_solutions.get().tolist() == [25] * 3
+        for _ in range(100):
+            solution = gpu.cho_solve(factor, np.ones(3))
+        assert solution.get().tolist() == [0.25] * 3
 
 
 def test_a_loop_on_a_large_value_does_not_repeat_its_earlier_turns(gpu, sent):

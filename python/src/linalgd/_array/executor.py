@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from .._errors import Error
 from .._graph.client_graph import ClientGraph
 from .._graph.declaration import Operation
 from .._graph.graph import Graph
 from .._graph.job import Result
-from .._graph.node import Node
+from .._graph.node import Node, local_node
 from .._graph.plan_graph import submit
 from .._graph.runner import JOB_OPTIONS
 from .._graph.step import Step
@@ -62,11 +63,10 @@ class Executor:
         if not isinstance(graph, ClientGraph):
             return [Handle._result(graph, node) for node in step.nodes(graph.input)]
         stores = step.params.get("store", bool(handles))
-        is_stored = all(x.stored for x in (*sources.values(), *step.scalars.values()) if isinstance(x, Node))
-        if not (handles or scalars) or (is_stored and not (stores and _gains_from_a_plan(step))):
-            if stores:
-                step.params["store"] = True
+        if not (handles or scalars):
             return [wrapped(graph, result) for result in graph.runner.run(step)]
+        if not _needs_a_plan(graph, step, stores):
+            return _call_on_handles(graph, step, stores)
         nodes = step.nodes(lambda array: graph.input(array, copy=False), JOB_OPTIONS)
         return self._run(graph, nodes, step.params, stores)
 
@@ -106,9 +106,29 @@ class Executor:
         return list(atomically(lambda: submit(graph, nodes, options, convert, detached=False).result()))
 
 
-def _gains_from_a_plan(step: Step) -> bool:
-    """A single call is quicker. But a plan frees dead matrices to make room for a large result, and fetches a scalar."""
-    return step.gives_at_least(LARGE_BYTES) or not any(shape for shape, _ in step.output_specs())
+def _needs_a_plan(graph: ClientGraph, step: Step, stores: bool) -> bool:
+    """Whether a step on handles needs something that a plan does. If it does not, a single call is quicker."""
+    if any(isinstance(x, Node) and not x.stored for x in (step.operands | step.scalars).values()):
+        return True
+    if not stores:
+        return False
+    # A plan takes along recorded work, which may be keeping earlier results stored. It frees dropped matrices before it
+    # makes a large one. And its reply has the values of scalars.
+    return (
+        graph.has_recorded_work()
+        or step.gives_at_least(LARGE_BYTES)
+        or all(shape == () for shape, _ in step.output_specs())
+    )
+
+
+def _call_on_handles(graph: ClientGraph, step: Step, stores: bool) -> list[Any]:
+    if stores:
+        step.params["store"] = True
+    try:
+        return [wrapped(graph, result) for result in graph.runner.run(step)]
+    except Error as error:
+        error.problem["recorded_at"] = step.nodes(local_node)[0].recorded_at
+        raise
 
 
 def wrapped(graph: ClientGraph, result: Result) -> Any:

@@ -95,6 +95,9 @@ class ClientGraph(Graph):
             self._flush_gathered()
         backlog.nbytes += nbytes
 
+    def has_recorded_work(self) -> bool:
+        return bool(self._backlogs[threading.get_ident()].live())
+
     def run_now(self, nodes: Sequence[Node], options: Mapping[str, Any]) -> None:
         self.compute(nodes, options, fetch=not any(node.shape for node in nodes))
 

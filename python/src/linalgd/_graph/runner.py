@@ -147,6 +147,7 @@ class Runner:
                 small[name] = as_npy(x)
         query["outputs"] = ",".join(step.outputs)
         if stores:
+            self.store.leases.delete_collected_soon()
             query |= as_text({"store": True} | self.store.lifetime_params(Lifetime.HANDLE))
 
         def read(connection: Connection, head: ResponseHead) -> tuple[dict[str, Any], list[Any]]:
