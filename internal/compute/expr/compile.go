@@ -94,7 +94,8 @@ func (c *compiler) statements() (result term, err error) {
 	}
 	for i, s := range statements {
 		if s.name == "" && i < len(statements)-1 {
-			return term{}, c.fail(s.end, "the expression goes on after its result").WithHint(hint)
+			return term{}, c.fail(s.end, "the expression goes on after its result").
+				WithHint(hint + " A line break ends a statement, unless it is in parentheses or follows an operator.")
 		}
 		c.start = s.start
 		tree, err := parser.ParseExprFrom(token.NewFileSet(), "", goText[s.start:s.end], parser.SkipObjectResolution)
