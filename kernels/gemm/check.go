@@ -44,25 +44,28 @@ func (p product) beginCheck(x *op.Exec) (verify func(result device.Matrix) error
 	}
 }
 
-// isCheckedAsVector reports whether the result is one row or column, and its operands outlast the product. The check then takes the
-// product again, which needs a fraction of the launches and no memory.
+// isCheckedAsVector reports whether the result is one row or column, and no operand is overwritten. Outside a batch, the check then
+// computes the product again. That takes two launches where probes take seven, and no memory.
 func (p product) isCheckedAsVector() bool {
 	return p.args.Verifies() && min(p.m, p.n) == 1 && p.beta == 0 && p.use("a") == op.ReadOnly && p.use("b") == op.ReadOnly
 }
 
 func (p product) verifyVector(x *op.Exec, result device.Matrix) error {
-	matrix, vector, e := p.opA(x), p.opB(x), p.equation()
+	matrix, vector := p.opA(x), p.opB(x)
 	if p.n > 1 {
-		matrix, vector, result = vector.T(), matrix.T(), result.T()
+		// A row is checked as a column: cᵀ = bᵀ·aᵀ.
+		matrix, vector, result = p.opB(x).T(), p.opA(x).T(), result.T()
 	}
+	e := p.equation()
 	e.MayOverflow = p.scanFactors(x)
 	term, _ := p.factorTerms(matrix, vector)
 	return check.VerifyColumn(x, e, term, vector, result)
 }
 
-// scanFactors gives the MayOverflow of the check's equation, or nil if alpha cannot make an entry overflow.
+// scanFactors starts to find the largest entries of a and b. After Sync, the function that it returns reports whether alpha may have
+// made one overflow. It returns nil if there is no need to know.
 func (p product) scanFactors(x *op.Exec) func() bool {
-	// A batch retries any member that is not finite, so it need not know why.
+	// In a batch, a member that is not finite runs again by itself, and is scanned then.
 	if p.alphaSize() <= 1 || x.Batch != nil {
 		return nil
 	}
@@ -111,7 +114,7 @@ func (p product) termOfC(c device.Matrix) device.Term {
 	return check.Scaled(p.dtype.Round(p.beta), c)
 }
 
-// beginDiagonalCheck is beginCheck for diagonal=true. No random vector can test the diagonal alone, so the check takes
+// beginDiagonalCheck is beginCheck for diagonal=true. No random vector can test the diagonal alone, so the check computes
 // the dot products again, as the row sums of op(a) times op(b)ᵀ entry by entry.
 func (p product) beginDiagonalCheck(x *op.Exec) (verify func(result device.Matrix) error) {
 	c, e, length := p.checkPlan().Begin(x), p.equation(), min(p.m, p.n)

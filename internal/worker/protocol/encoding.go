@@ -4,28 +4,29 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
 	"math"
 
 	"github.com/fxamacker/cbor/v2"
 )
 
-// A message is its length in 4 bytes, and then CBOR, with the names of its fields' JSON tags. JSON itself would take three times as
-// long, which is a tenth of a small job's time.
+// A message is its length in 4 bytes, and then CBOR. The library names each field by its JSON tag. JSON would add about a tenth to a
+// small job's time.
 const (
 	lengthBytes     = 4
 	maxMessageBytes = 1 << 30
 )
 
-// ErrNotAMessage means that the other end sent something else, as a program from another release may.
-var ErrNotAMessage = errors.New("it sent something that is not a message of this release")
+// ErrNotAMessage means that what arrived cannot be decoded, as when the other end is from another release.
+var ErrNotAMessage = errors.New("what it sent is not a message of this release")
 
-// The modes never change, and are safe for concurrent use. Their options are valid, so there are no errors.
+// These never change, and are safe for concurrent use. Making them cannot fail, since their options are valid.
 var (
 	encoding, _ = cbor.EncOptions{TextMarshaler: cbor.TextMarshalerTextString}.UserBufferEncMode()
 	decoding, _ = cbor.DecOptions{
 		TextUnmarshaler: cbor.TextUnmarshalerTextString,
-		// An error may quote what a user sent.
+		// An error may quote a user's text, which need not be valid UTF-8.
 		UTF8: cbor.UTF8DecodeInvalid, MaxArrayElements: math.MaxInt32, MaxMapPairs: math.MaxInt32,
 	}.DecMode()
 )
@@ -54,7 +55,10 @@ func decode(r io.Reader, message any) error {
 	if err != nil {
 		return err
 	}
-	return decoding.Unmarshal(body, message)
+	if err := decoding.Unmarshal(body, message); err != nil {
+		return fmt.Errorf("%w: %w", ErrNotAMessage, err)
+	}
+	return nil
 }
 
 func readBytes(r io.Reader, count int) ([]byte, error) {

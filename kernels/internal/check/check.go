@@ -199,7 +199,7 @@ func (c *Check) Verify(e Equation) error {
 	})
 }
 
-// VerifyColumn is Verify for result = term·v, where v is one column. Taking that product again costs no more than a probe would,
+// VerifyColumn is Verify for result = term·v, where v is one column. Computing that product again costs no more than a probe would,
 // so it needs no Plan and e needs no probes. It is not for a batch.
 func VerifyColumn(x *op.Exec, e Equation, term device.Term, v, result device.Matrix) error {
 	rows, cols := term.Matrix.Dims()

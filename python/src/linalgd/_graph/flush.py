@@ -66,7 +66,7 @@ class Flusher:
         fetch: bool,
         retry_when_full: bool = True,
     ) -> None:
-        """Stores required, and those of optional that should not wait. With None, it stores nothing but required.
+        """Stores the required nodes. Unless optional is None, it also stores those that `choose_outputs` adds.
 
         live has the pending nodes that handles name. fetch asks for the values of required too, if they are small.
         If the server has no room for all of that, required is tried alone, and only then is there any wait for room.
@@ -89,7 +89,7 @@ class Flusher:
                         pass
                 fetched = required if fetch and sum(node.size for node in required) <= MAX_FETCH_SIZE else ()
                 recomputable = [node for node in nodes if node.stored is None and node not in outputs and node.is_named]
-                # So that what one job passes to the next is freed as soon as its readers' recipes are dropped.
+                # This set would keep every job's outputs stored until the last job had ended.
                 del nodes
                 has_extras = bool(required) and not outputs.issubset(required)
                 try:
@@ -119,7 +119,7 @@ class Flusher:
             return self.flush(required, None, live, options, fetch, retry_when_full)
         except TooLargeError:
             with self.lock:
-                # Views and what needs no array stay with their readers, since they may stand for much more than they take.
+                # A view or a generated array is never stored between the halves, since it takes no memory until then.
                 work = [x for x in ancestors(required) if x.args and x.kind is not VIEW]
                 earlier = set(sorted(work, key=operator.attrgetter("serial"))[: len(work) // 2])
                 passing = list(earlier & ancestors(required, earlier.__contains__))

@@ -10,7 +10,7 @@ from .._storage.store import LARGE_BYTES
 from .node import INPUT, MAP, REDUCTION, STEP, VIEW, Call, Node
 from .outputs import MIN_DONATION_BYTES
 
-# The server's limits on one expression, less some room for the names of shared terms.
+# The server's limits on one expression. Those on text and nesting are a little lower, for the names of shared terms.
 MAX_CALLS = 256
 MAX_TEXT_BYTES = 8000
 MAX_OPERANDS = 16
@@ -113,7 +113,7 @@ def _text_bytes(node: Node) -> int:
 def fuse(nodes: Collection[Node], outputs: Collection[Node]) -> list[Group]:
     """The groups that compute outputs, the last to run first. nodes has the outputs and all their ancestors.
 
-    A view is in no group unless it is an output or another view reads it. It costs nothing, so each reader makes it.
+    A view costs nothing, so each step that reads one makes its own. Only an output, or another view's base, gets a group.
     But a small view that is read after an assignment to its large base is copied first, as in `x[i], x[j] = x[j], x[i]`.
     The assignment can then overwrite the base, where it would have had to copy all of it.
     """
