@@ -1299,6 +1299,469 @@ paths:
         "4XX": {$ref: "#/components/responses/Problem"}
         "5XX": {$ref: "#/components/responses/Problem"}
 
+  /v1/qr:
+    post:
+      operationId: qr
+      tags: [operations]
+      summary: "QR factorization"
+      description: |
+        Factors a as Q·R, at any rank. The signs are LAPACK's: R's diagonal is real, and may be negative. With `outputs=r`, Q is not formed.
+
+        The shapes are `(m,n)->(m,p),(p,n); p=min(m,n)`, or with `mode=complete` `(m,n)->(m,m),(m,n)`.
+        The outputs are `q`, `r`.
+      parameters:
+        - name: a
+          in: query
+          description: "A matrix of any shape. In the query, it is the id of a stored matrix."
+          schema: {$ref: "#/components/schemas/MatrixID"}
+        - name: mode
+          in: query
+          description: "`complete` makes Q square, and adds rows of zeros to R. The default is `reduced`."
+          schema: {type: string, enum: ["reduced", "complete"]}
+        - $ref: "#/components/parameters/on_error"
+        - $ref: "#/components/parameters/verify"
+        - $ref: "#/components/parameters/outputs"
+        - $ref: "#/components/parameters/store"
+        - $ref: "#/components/parameters/ttl"
+        - $ref: "#/components/parameters/soft_ttl"
+        - $ref: "#/components/parameters/persist"
+        - $ref: "#/components/parameters/device"
+        - $ref: "#/components/parameters/timeout"
+        - $ref: "#/components/parameters/format"
+        - $ref: "#/components/parameters/sep"
+        - $ref: "#/components/parameters/decimal"
+        - $ref: "#/components/parameters/header"
+        - $ref: "#/components/parameters/index"
+      requestBody:
+        content:
+          application/json:
+            example: {"a": [[3, 1], [4, 2], [0, 2]]}
+            schema:
+              anyOf:
+                - $ref: "#/components/schemas/Operand"
+                - type: object
+                  additionalProperties: false
+                  properties:
+                    a: {$ref: "#/components/schemas/Operand"}
+                    mode: {type: string, enum: ["reduced", "complete"]}
+                    on_error: {type: string, enum: ["fail", "continue"]}
+                    verify: {type: boolean}
+                    outputs: {$ref: "#/components/schemas/List"}
+                    store: {type: boolean}
+                    ttl: {type: number}
+                    soft_ttl: {type: boolean}
+                    persist: {type: boolean}
+                    device: {type: string}
+                    timeout: {type: number}
+                    format: {type: string, enum: ["npy", "npz", "json", "csv", "mtx"]}
+                    sep: {type: string}
+                    decimal: {type: string}
+                    header: {type: boolean}
+                    index: {type: boolean}
+          multipart/form-data:
+            schema:
+              type: object
+              properties:
+                a: {$ref: "#/components/schemas/File"}
+                mode: {$ref: "#/components/schemas/FormParameter"}
+                on_error: {$ref: "#/components/schemas/FormParameter"}
+                verify: {$ref: "#/components/schemas/FormParameter"}
+                outputs: {$ref: "#/components/schemas/FormParameter"}
+                store: {$ref: "#/components/schemas/FormParameter"}
+                ttl: {$ref: "#/components/schemas/FormParameter"}
+                soft_ttl: {$ref: "#/components/schemas/FormParameter"}
+                persist: {$ref: "#/components/schemas/FormParameter"}
+                device: {$ref: "#/components/schemas/FormParameter"}
+                timeout: {$ref: "#/components/schemas/FormParameter"}
+                format: {$ref: "#/components/schemas/FormParameter"}
+                sep: {$ref: "#/components/schemas/FormParameter"}
+                decimal: {$ref: "#/components/schemas/FormParameter"}
+                header: {$ref: "#/components/schemas/FormParameter"}
+                index: {$ref: "#/components/schemas/FormParameter"}
+              additionalProperties: true
+          application/x-npy: {schema: {$ref: "#/components/schemas/File"}}
+          text/x-matrix-market: {schema: {$ref: "#/components/schemas/File"}}
+          text/csv: {schema: {$ref: "#/components/schemas/File"}}
+          application/x-npz: {schema: {$ref: "#/components/schemas/File"}}
+          application/octet-stream: {schema: {$ref: "#/components/schemas/File"}}
+      responses:
+        "200": {$ref: "#/components/responses/Result"}
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
+
+  /v1/lstsq:
+    post:
+      operationId: lstsq
+      tags: [operations]
+      summary: "Least squares"
+      description: |
+        Gives the `x` that makes ‖a·x − b‖ least, and the shortest one if there are several. Like NumPy, it computes in double precision, and rounds the outputs if the operands are single.
+
+        The shapes are `(m,n),(m,k?)->(n,k?),(k?),(),(p); p=min(m,n)`.
+        The outputs are `x`, and on request `residuals`, `rank`, `s`.
+      parameters:
+        - name: a
+          in: query
+          description: "A matrix of any shape and rank. In the query, it is the id of a stored matrix."
+          schema: {$ref: "#/components/schemas/MatrixID"}
+        - name: b
+          in: query
+          description: "A vector, or a matrix with one right side in each column. In the query, it is the id of a stored matrix."
+          schema: {$ref: "#/components/schemas/MatrixID"}
+        - name: rcond
+          in: query
+          description: "Singular values up to rcond times the largest count as zero. The default is 2.2e-16·max(m, n)."
+          schema: {type: number}
+        - $ref: "#/components/parameters/on_error"
+        - $ref: "#/components/parameters/verify"
+        - $ref: "#/components/parameters/outputs"
+        - $ref: "#/components/parameters/store"
+        - $ref: "#/components/parameters/ttl"
+        - $ref: "#/components/parameters/soft_ttl"
+        - $ref: "#/components/parameters/persist"
+        - $ref: "#/components/parameters/device"
+        - $ref: "#/components/parameters/timeout"
+        - $ref: "#/components/parameters/format"
+        - $ref: "#/components/parameters/sep"
+        - $ref: "#/components/parameters/decimal"
+        - $ref: "#/components/parameters/header"
+        - $ref: "#/components/parameters/index"
+      requestBody:
+        content:
+          application/json:
+            example: {"a": [[1, 0], [1, 1], [1, 2]], "b": [1, 2, 4]}
+            schema:
+              anyOf:
+                - $ref: "#/components/schemas/Operand"
+                - type: object
+                  additionalProperties: false
+                  properties:
+                    a: {$ref: "#/components/schemas/Operand"}
+                    b: {$ref: "#/components/schemas/Operand"}
+                    rcond: {type: number}
+                    on_error: {type: string, enum: ["fail", "continue"]}
+                    verify: {type: boolean}
+                    outputs: {$ref: "#/components/schemas/List"}
+                    store: {type: boolean}
+                    ttl: {type: number}
+                    soft_ttl: {type: boolean}
+                    persist: {type: boolean}
+                    device: {type: string}
+                    timeout: {type: number}
+                    format: {type: string, enum: ["npy", "npz", "json", "csv", "mtx"]}
+                    sep: {type: string}
+                    decimal: {type: string}
+                    header: {type: boolean}
+                    index: {type: boolean}
+          multipart/form-data:
+            schema:
+              type: object
+              properties:
+                a: {$ref: "#/components/schemas/File"}
+                b: {$ref: "#/components/schemas/File"}
+                rcond: {$ref: "#/components/schemas/FormParameter"}
+                on_error: {$ref: "#/components/schemas/FormParameter"}
+                verify: {$ref: "#/components/schemas/FormParameter"}
+                outputs: {$ref: "#/components/schemas/FormParameter"}
+                store: {$ref: "#/components/schemas/FormParameter"}
+                ttl: {$ref: "#/components/schemas/FormParameter"}
+                soft_ttl: {$ref: "#/components/schemas/FormParameter"}
+                persist: {$ref: "#/components/schemas/FormParameter"}
+                device: {$ref: "#/components/schemas/FormParameter"}
+                timeout: {$ref: "#/components/schemas/FormParameter"}
+                format: {$ref: "#/components/schemas/FormParameter"}
+                sep: {$ref: "#/components/schemas/FormParameter"}
+                decimal: {$ref: "#/components/schemas/FormParameter"}
+                header: {$ref: "#/components/schemas/FormParameter"}
+                index: {$ref: "#/components/schemas/FormParameter"}
+              additionalProperties: true
+          application/x-npy: {schema: {$ref: "#/components/schemas/File"}}
+          text/x-matrix-market: {schema: {$ref: "#/components/schemas/File"}}
+          text/csv: {schema: {$ref: "#/components/schemas/File"}}
+          application/x-npz: {schema: {$ref: "#/components/schemas/File"}}
+          application/octet-stream: {schema: {$ref: "#/components/schemas/File"}}
+      responses:
+        "200": {$ref: "#/components/responses/Result"}
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
+
+  /v1/eigh:
+    post:
+      operationId: eigh
+      tags: [operations]
+      summary: "Eigenvalues and eigenvectors of a Hermitian matrix"
+      description: |
+        Solves a·v = w·v, or with `b`, a·v = w·b·v. Without `uplo`, both must be Hermitian to within rounding, as for `potrf`. With `uplo`, the imaginary part of the diagonal is ignored. `outputs=w` computes no vectors.
+
+        The shapes are `(n,n),(n,n)->(k),(n,k); k=subset(n)`.
+        The outputs are `w`, `v`.
+      parameters:
+        - name: a
+          in: query
+          description: "A Hermitian matrix. In the query, it is the id of a stored matrix."
+          schema: {$ref: "#/components/schemas/MatrixID"}
+        - name: b
+          in: query
+          description: "A Hermitian positive definite matrix. In the query, it is the id of a stored matrix."
+          schema: {$ref: "#/components/schemas/MatrixID"}
+        - name: uplo
+          in: query
+          description: "`lower` or `upper`: the only triangle that is read."
+          schema: {type: string, enum: ["lower", "upper"]}
+        - name: subset_by_index
+          in: query
+          description: "`LO,HI` gives only the eigenvalues with these indices, from 0 and both included. `0,4` is the five smallest."
+          allowEmptyValue: true
+          schema: {type: string}
+        - $ref: "#/components/parameters/on_error"
+        - $ref: "#/components/parameters/verify"
+        - $ref: "#/components/parameters/outputs"
+        - $ref: "#/components/parameters/store"
+        - $ref: "#/components/parameters/ttl"
+        - $ref: "#/components/parameters/soft_ttl"
+        - $ref: "#/components/parameters/persist"
+        - $ref: "#/components/parameters/device"
+        - $ref: "#/components/parameters/timeout"
+        - $ref: "#/components/parameters/format"
+        - $ref: "#/components/parameters/sep"
+        - $ref: "#/components/parameters/decimal"
+        - $ref: "#/components/parameters/header"
+        - $ref: "#/components/parameters/index"
+      requestBody:
+        content:
+          application/json:
+            example: {"a": [[2, 1], [1, 2]]}
+            schema:
+              anyOf:
+                - $ref: "#/components/schemas/Operand"
+                - type: object
+                  additionalProperties: false
+                  properties:
+                    a: {$ref: "#/components/schemas/Operand"}
+                    b: {$ref: "#/components/schemas/Operand"}
+                    uplo: {type: string, enum: ["lower", "upper"]}
+                    subset_by_index: {$ref: "#/components/schemas/List"}
+                    on_error: {type: string, enum: ["fail", "continue"]}
+                    verify: {type: boolean}
+                    outputs: {$ref: "#/components/schemas/List"}
+                    store: {type: boolean}
+                    ttl: {type: number}
+                    soft_ttl: {type: boolean}
+                    persist: {type: boolean}
+                    device: {type: string}
+                    timeout: {type: number}
+                    format: {type: string, enum: ["npy", "npz", "json", "csv", "mtx"]}
+                    sep: {type: string}
+                    decimal: {type: string}
+                    header: {type: boolean}
+                    index: {type: boolean}
+          multipart/form-data:
+            schema:
+              type: object
+              properties:
+                a: {$ref: "#/components/schemas/File"}
+                b: {$ref: "#/components/schemas/File"}
+                uplo: {$ref: "#/components/schemas/FormParameter"}
+                subset_by_index: {$ref: "#/components/schemas/FormParameter"}
+                on_error: {$ref: "#/components/schemas/FormParameter"}
+                verify: {$ref: "#/components/schemas/FormParameter"}
+                outputs: {$ref: "#/components/schemas/FormParameter"}
+                store: {$ref: "#/components/schemas/FormParameter"}
+                ttl: {$ref: "#/components/schemas/FormParameter"}
+                soft_ttl: {$ref: "#/components/schemas/FormParameter"}
+                persist: {$ref: "#/components/schemas/FormParameter"}
+                device: {$ref: "#/components/schemas/FormParameter"}
+                timeout: {$ref: "#/components/schemas/FormParameter"}
+                format: {$ref: "#/components/schemas/FormParameter"}
+                sep: {$ref: "#/components/schemas/FormParameter"}
+                decimal: {$ref: "#/components/schemas/FormParameter"}
+                header: {$ref: "#/components/schemas/FormParameter"}
+                index: {$ref: "#/components/schemas/FormParameter"}
+              additionalProperties: true
+          application/x-npy: {schema: {$ref: "#/components/schemas/File"}}
+          text/x-matrix-market: {schema: {$ref: "#/components/schemas/File"}}
+          text/csv: {schema: {$ref: "#/components/schemas/File"}}
+          application/x-npz: {schema: {$ref: "#/components/schemas/File"}}
+          application/octet-stream: {schema: {$ref: "#/components/schemas/File"}}
+      responses:
+        "200": {$ref: "#/components/responses/Result"}
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
+
+  /v1/svd:
+    post:
+      operationId: svd
+      tags: [operations]
+      summary: "Singular value decomposition"
+      description: |
+        Factors a as u·diag(s)·vh. Each singular value is right to a few eps times the largest. `outputs=s` computes no vectors, and for a tall matrix, `outputs=s,vh` does not form `u`.
+
+        The shapes are `(m,n)->(m,p),(p),(p,n); p=min(m,n)`, or with `full_matrices=true` `(m,n)->(m,m),(p),(n,n); p=min(m,n)`.
+        The outputs are `u`, `s`, `vh`.
+      parameters:
+        - name: a
+          in: query
+          description: "A matrix of any shape. In the query, it is the id of a stored matrix."
+          schema: {$ref: "#/components/schemas/MatrixID"}
+        - name: full_matrices
+          in: query
+          description: "Makes `u` and `vh` square. The default is `false`."
+          schema: {type: boolean}
+        - $ref: "#/components/parameters/on_error"
+        - $ref: "#/components/parameters/verify"
+        - $ref: "#/components/parameters/outputs"
+        - $ref: "#/components/parameters/store"
+        - $ref: "#/components/parameters/ttl"
+        - $ref: "#/components/parameters/soft_ttl"
+        - $ref: "#/components/parameters/persist"
+        - $ref: "#/components/parameters/device"
+        - $ref: "#/components/parameters/timeout"
+        - $ref: "#/components/parameters/format"
+        - $ref: "#/components/parameters/sep"
+        - $ref: "#/components/parameters/decimal"
+        - $ref: "#/components/parameters/header"
+        - $ref: "#/components/parameters/index"
+      requestBody:
+        content:
+          application/json:
+            example: {"a": [[3, 0], [4, 5]]}
+            schema:
+              anyOf:
+                - $ref: "#/components/schemas/Operand"
+                - type: object
+                  additionalProperties: false
+                  properties:
+                    a: {$ref: "#/components/schemas/Operand"}
+                    full_matrices: {type: boolean}
+                    on_error: {type: string, enum: ["fail", "continue"]}
+                    verify: {type: boolean}
+                    outputs: {$ref: "#/components/schemas/List"}
+                    store: {type: boolean}
+                    ttl: {type: number}
+                    soft_ttl: {type: boolean}
+                    persist: {type: boolean}
+                    device: {type: string}
+                    timeout: {type: number}
+                    format: {type: string, enum: ["npy", "npz", "json", "csv", "mtx"]}
+                    sep: {type: string}
+                    decimal: {type: string}
+                    header: {type: boolean}
+                    index: {type: boolean}
+          multipart/form-data:
+            schema:
+              type: object
+              properties:
+                a: {$ref: "#/components/schemas/File"}
+                full_matrices: {$ref: "#/components/schemas/FormParameter"}
+                on_error: {$ref: "#/components/schemas/FormParameter"}
+                verify: {$ref: "#/components/schemas/FormParameter"}
+                outputs: {$ref: "#/components/schemas/FormParameter"}
+                store: {$ref: "#/components/schemas/FormParameter"}
+                ttl: {$ref: "#/components/schemas/FormParameter"}
+                soft_ttl: {$ref: "#/components/schemas/FormParameter"}
+                persist: {$ref: "#/components/schemas/FormParameter"}
+                device: {$ref: "#/components/schemas/FormParameter"}
+                timeout: {$ref: "#/components/schemas/FormParameter"}
+                format: {$ref: "#/components/schemas/FormParameter"}
+                sep: {$ref: "#/components/schemas/FormParameter"}
+                decimal: {$ref: "#/components/schemas/FormParameter"}
+                header: {$ref: "#/components/schemas/FormParameter"}
+                index: {$ref: "#/components/schemas/FormParameter"}
+              additionalProperties: true
+          application/x-npy: {schema: {$ref: "#/components/schemas/File"}}
+          text/x-matrix-market: {schema: {$ref: "#/components/schemas/File"}}
+          text/csv: {schema: {$ref: "#/components/schemas/File"}}
+          application/x-npz: {schema: {$ref: "#/components/schemas/File"}}
+          application/octet-stream: {schema: {$ref: "#/components/schemas/File"}}
+      responses:
+        "200": {$ref: "#/components/responses/Result"}
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
+
+  /v1/eig:
+    post:
+      operationId: eig
+      tags: [operations]
+      summary: "Eigenvalues and eigenvectors of a general matrix"
+      description: |
+        Solves a·v = w·v. Both outputs are always complex. A real matrix's eigenvalues are exactly real, or come in conjugate pairs. `outputs=w` computes no vectors. On a GPU this needs CUDA 12.6 Update 2 or later.
+
+        The shapes are `(n,n)->(n),(n,n)`.
+        The outputs are `w`, `v`.
+      parameters:
+        - name: a
+          in: query
+          description: "A square matrix. In the query, it is the id of a stored matrix."
+          schema: {$ref: "#/components/schemas/MatrixID"}
+        - $ref: "#/components/parameters/on_error"
+        - $ref: "#/components/parameters/verify"
+        - $ref: "#/components/parameters/outputs"
+        - $ref: "#/components/parameters/store"
+        - $ref: "#/components/parameters/ttl"
+        - $ref: "#/components/parameters/soft_ttl"
+        - $ref: "#/components/parameters/persist"
+        - $ref: "#/components/parameters/device"
+        - $ref: "#/components/parameters/timeout"
+        - $ref: "#/components/parameters/format"
+        - $ref: "#/components/parameters/sep"
+        - $ref: "#/components/parameters/decimal"
+        - $ref: "#/components/parameters/header"
+        - $ref: "#/components/parameters/index"
+      requestBody:
+        content:
+          application/json:
+            example: {"a": [[1, -2], [2, 1]]}
+            schema:
+              anyOf:
+                - $ref: "#/components/schemas/Operand"
+                - type: object
+                  additionalProperties: false
+                  properties:
+                    a: {$ref: "#/components/schemas/Operand"}
+                    on_error: {type: string, enum: ["fail", "continue"]}
+                    verify: {type: boolean}
+                    outputs: {$ref: "#/components/schemas/List"}
+                    store: {type: boolean}
+                    ttl: {type: number}
+                    soft_ttl: {type: boolean}
+                    persist: {type: boolean}
+                    device: {type: string}
+                    timeout: {type: number}
+                    format: {type: string, enum: ["npy", "npz", "json", "csv", "mtx"]}
+                    sep: {type: string}
+                    decimal: {type: string}
+                    header: {type: boolean}
+                    index: {type: boolean}
+          multipart/form-data:
+            schema:
+              type: object
+              properties:
+                a: {$ref: "#/components/schemas/File"}
+                on_error: {$ref: "#/components/schemas/FormParameter"}
+                verify: {$ref: "#/components/schemas/FormParameter"}
+                outputs: {$ref: "#/components/schemas/FormParameter"}
+                store: {$ref: "#/components/schemas/FormParameter"}
+                ttl: {$ref: "#/components/schemas/FormParameter"}
+                soft_ttl: {$ref: "#/components/schemas/FormParameter"}
+                persist: {$ref: "#/components/schemas/FormParameter"}
+                device: {$ref: "#/components/schemas/FormParameter"}
+                timeout: {$ref: "#/components/schemas/FormParameter"}
+                format: {$ref: "#/components/schemas/FormParameter"}
+                sep: {$ref: "#/components/schemas/FormParameter"}
+                decimal: {$ref: "#/components/schemas/FormParameter"}
+                header: {$ref: "#/components/schemas/FormParameter"}
+                index: {$ref: "#/components/schemas/FormParameter"}
+              additionalProperties: true
+          application/x-npy: {schema: {$ref: "#/components/schemas/File"}}
+          text/x-matrix-market: {schema: {$ref: "#/components/schemas/File"}}
+          text/csv: {schema: {$ref: "#/components/schemas/File"}}
+          application/x-npz: {schema: {$ref: "#/components/schemas/File"}}
+          application/octet-stream: {schema: {$ref: "#/components/schemas/File"}}
+      responses:
+        "200": {$ref: "#/components/responses/Result"}
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
+
   /v1/view:
     post:
       operationId: view
@@ -3365,6 +3828,16 @@ components:
             n: {type: integer}
             k: {type: integer}
             to_device_bytes: {type: integer, format: int64, description: Counts a tile each time that it was copied.}
+        fallbacks:
+          type: array
+          description: The methods that were tried and gave way to another, each for `count` matrices.
+          items:
+            type: object
+            required: [method, reason, count]
+            properties:
+              method: {type: string}
+              reason: {type: string, enum: [unsuited, not_converged, failed_check]}
+              count: {type: integer}
         gflops: {type: number}
         info: {type: integer, description: "0, or the place of LU's first zero pivot, from 1."}
         logdet: {$ref: "#/components/schemas/Number"}
@@ -3400,7 +3873,8 @@ components:
         code:
           type: string
           enum: [bad_format, bad_request, not_found, method_not_allowed, not_acceptable, stalled, too_large, shape_mismatch, non_finite,
-                 not_symmetric, not_positive_definite, singular, bad_pivots, index_out_of_range, cancelled, device_error, internal, busy,
+                 not_symmetric, not_positive_definite, singular, not_converged, bad_pivots, index_out_of_range, cancelled,
+                 device_error, internal, not_installed, busy,
                  no_device, draining, timeout, not_ready, conflict, gone, precondition_failed, bad_range, unauthorized, forbidden, quota_exceeded,
                  verification_failed, damaged, disk_error, disk_full, unavailable]
         title: {type: string}

@@ -71,7 +71,24 @@ type Step struct {
 	Residual *Float `json:"residual,omitempty"`
 	// Tiles is set if the step was a product that was streamed through the device in tiles.
 	Tiles *Tiles `json:"tiles,omitempty"`
+	// Fallbacks lists the methods that were tried and gave way to another.
+	Fallbacks []Fallback `json:"fallbacks,omitempty"`
 }
+
+// Fallback is a method that gave way to another, for Count matrices.
+type Fallback struct {
+	Method string `json:"method"`
+	Reason string `json:"reason"`
+	Count  int    `json:"count"`
+}
+
+// The reasons for a fallback.
+const (
+	// FallbackUnsuited is a fast method that found itself not accurate enough for the matrix, or a member that a batch left out.
+	FallbackUnsuited     = "unsuited"
+	FallbackNotConverged = "not_converged"
+	FallbackFailedCheck  = "failed_check"
+)
 
 // Tiles is the size of a streamed product's tiles: M×K of op(a), and K×N of op(b).
 type Tiles struct {

@@ -36,7 +36,7 @@ type Metrics struct {
 
 	jobs, kernelErrors, numericalErrors, flops, copiedBytes *prometheus.CounterVec
 	retries, workerFaults, diskErrors, jobErrors            *prometheus.CounterVec
-	writes, writtenBytes, replays                           *prometheus.CounterVec
+	writes, writtenBytes, replays, fallbacks                *prometheus.CounterVec
 	tenantJobs, tenantSeconds                               *prometheus.CounterVec
 	compilations, compilationSeconds                        *prometheus.CounterVec
 	requests, httpBytes                                     *prometheus.CounterVec
@@ -70,6 +70,7 @@ func New() *Metrics {
 
 		jobs:            newCounter("jobs_total", "Jobs that have ended.", "op", "device", "outcome"),
 		numericalErrors: newCounter("numerical_errors_total", "Jobs refused for their shapes or values.", "op", "code"),
+		fallbacks:       newCounter("fallbacks_total", "Matrices for which a method gave way to another.", "op", "device", "method", "reason"),
 		retries:         newCounter("job_retries_total", "Retries of jobs, by the device on which they had failed.", "device", "reason"),
 		workerFaults:    newCounter("worker_faults_total", "Workers that exited or were terminated.", "device", "cause"),
 		diskErrors:      newCounter("disk_errors_total", "Failures to write, read or remove a persisted matrix.", "code"),
@@ -118,6 +119,11 @@ func (m *Metrics) JobSucceeded(job *api.Job, work plan.Work) {
 		m.flops.WithLabelValues(work.Op, device, work.DType.String()).Add(share * work.Flops)
 		m.copiedBytes.WithLabelValues(device, "to_device").Add(share * float64(work.ToDeviceBytes))
 		m.copiedBytes.WithLabelValues(device, "to_host").Add(share * float64(work.ToHostBytes))
+	}
+	for _, step := range job.Steps {
+		for _, f := range step.Fallbacks {
+			m.fallbacks.WithLabelValues(step.Op, job.Device, f.Method, f.Reason).Add(float64(f.Count))
+		}
 	}
 	for phase, took := range map[string]api.Millis{
 		"queue": job.Timing.Queue, "to_device": job.Timing.ToDevice, "compute": job.Timing.Compute, "to_host": job.Timing.ToHost,

@@ -130,6 +130,14 @@ func (d DType) IsComplex() bool { return d >= Complex64 }
 // IsSingle reports whether the dtype is float32 or complex64.
 func (d DType) IsSingle() bool { return d == Float32 || d == Complex64 }
 
+// Real is the dtype of the real part of a floating type.
+func (d DType) Real() DType {
+	if d.IsSingle() {
+		return Float32
+	}
+	return Float64
+}
+
 // Eps is the distance from 1 to the next number, as numpy.finfo gives it. Like the three methods that follow, it
 // answers for float64 if the dtype is not a floating type.
 func (d DType) Eps() float64 {

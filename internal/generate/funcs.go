@@ -83,11 +83,11 @@ func sharedParams(ops op.Set) (shared op.Params) {
 	return shared
 }
 
-// scalarOutputs lists each output that is given only on request, once.
+// scalarOutputs lists each output that is one number for each matrix, once.
 func scalarOutputs(ops op.Set) (outputs []op.Output) {
 	for _, o := range ops {
 		for _, out := range o.Outputs {
-			if !out.IsDefault() && !slices.ContainsFunc(outputs, func(other op.Output) bool { return other.Name == out.Name }) {
+			if out.IsScalar() && !slices.ContainsFunc(outputs, func(other op.Output) bool { return other.Name == out.Name }) {
 				outputs = append(outputs, out)
 			}
 		}

@@ -21,15 +21,20 @@ const doctorCommand, healthCommand = "doctor", "health"
 
 // The hidden commands, with which the server starts its child processes.
 const (
-	// cpuWorkerCommand is followed by the value of --openblas.
+	// cpuWorkerCommand is followed by the value of --openblas, and so is lapackCommand, which that worker starts.
 	cpuWorkerCommand  = "cpu-worker"
+	lapackCommand     = "lapack-call"
 	nvmlReaderCommand = "nvml-reader"
 )
 
 // Main runs the program, and returns its exit status.
 func Main(args []string) int {
 	if len(args) == 2 && args[0] == cpuWorkerCommand {
-		return worker.Main(worker.CPU(args[1], os.Getenv))
+		// The server has started this process by its full path.
+		return worker.Main(worker.CPU(args[1], os.Getenv, os.Args[0], lapackCommand, args[1]))
+	}
+	if len(args) == 2 && args[0] == lapackCommand {
+		return worker.ServeLAPACK(args[1], os.Getenv)
 	}
 	if len(args) == 1 && args[0] == nvmlReaderCommand {
 		return gpumonitor.Read(os.Stdout)

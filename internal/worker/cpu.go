@@ -17,15 +17,27 @@ const (
 	WithoutOpenBLAS = "off"
 )
 
-// CPU is the back end of the CPU worker.
-func CPU(openBLAS string, getenv func(string) string) Backend {
+// CPU is the back end of the CPU worker. lapackCommand, if given, starts a program that calls ServeLAPACK with the same openBLAS.
+func CPU(openBLAS string, getenv func(string) string, lapackCommand ...string) Backend {
 	return Backend{
 		Count: func() (int, error) { return 1, nil },
 		Open: func(int, []byte, func(error)) (device.Device, error) {
 			library, err := chooseOpenBLAS(openBLAS, getenv)
-			return cpu.New(library), err
+			d := cpu.New(library)
+			d.LAPACKCommand = lapackCommand
+			return d, err
 		},
 	}
+}
+
+// ServeLAPACK makes one long call of LAPACK for the CPU worker that started this process, and returns the exit status.
+func ServeLAPACK(openBLAS string, getenv func(string) string) int {
+	library, err := chooseOpenBLAS(openBLAS, getenv)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
+	}
+	return cpu.New(library).ServeLAPACK()
 }
 
 // chooseOpenBLAS returns nil if gonum is to be used. If the operator named a file that cannot be used, that is an error.

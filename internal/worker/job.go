@@ -84,7 +84,7 @@ func (w *worker) execute(j job, stream device.Stream, done *protocol.Done) (err 
 	}
 	done.Run, err = compiled.Execute(j.ctx, env)
 	if slices.ContainsFunc(j.Outputs, func(out protocol.Location) bool { return out.Unwritten }) {
-		done.Checksum = checksum(compiled, env.Outputs)
+		done.Checksum = checksum(compiled, done.Run, env.Outputs)
 	}
 	return err
 }

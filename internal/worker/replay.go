@@ -6,6 +6,7 @@ package worker
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"hash/crc32"
 	"maps"
 	"slices"
@@ -55,18 +56,24 @@ func (w *worker) replayJob(ctx context.Context, replayed protocol.ReplayedJob, e
 			env.Outputs[i].Data = make([]byte, out.PackedBytes())
 		}
 	}
-	if _, err := compiled.Execute(ctx, env); err != nil {
+	run, err := compiled.Execute(ctx, env)
+	if err != nil {
 		return err
 	}
-	if checksum(compiled, env.Outputs) != replayed.Checksum {
-		return problem.New(problem.VerificationFailed, "the job gave other pivots than it did the first time")
+	if checksum(compiled, run, env.Outputs) != replayed.Checksum {
+		return problem.New(problem.VerificationFailed, "the job gave other pivots than it did the first time, or took another method")
 	}
 	return nil
 }
 
-// checksum covers the pivots, and any other int32 output that is made on the host.
-// Factors that came with other pivots would not fit those that are stored.
-func checksum(compiled *plan.Plan, outputs []plan.Output) (sum uint32) {
+// checksum covers the pivots, and any other int32 output that is made on the host, and the fallbacks. Factors that came with
+// other pivots would not fit those that are stored, and nor would singular vectors to which another method gave other signs.
+func checksum(compiled *plan.Plan, run plan.Run, outputs []plan.Output) (sum uint32) {
+	for i, step := range run.Steps {
+		if step.Fallbacks != nil {
+			sum = crc32.Update(sum, crc32.IEEETable, fmt.Append(nil, i, step.Fallbacks))
+		}
+	}
 	for i, out := range outputs {
 		if compiled.IsMadeOnHost(i) && compiled.Outputs[i].DType == array.Int32 {
 			sum = crc32.Update(sum, crc32.IEEETable, out.Data)

@@ -117,7 +117,7 @@ type factorization struct {
 // to nothing. U is the transpose of the lower factor of aᵀ.
 func validateA(x *op.Exec) (part device.Part, toLower device.Trans, err error) {
 	if part = x.Args.Uplo(); part == device.Full {
-		return device.Lower, device.NoTrans, validate.Hermitian(x, "a")
+		return device.Lower, device.NoTrans, validate.Hermitian(x, "a", real(x.Args.Shift()))
 	}
 	if part == device.Upper {
 		toLower = device.Transpose
@@ -165,17 +165,13 @@ func factorize(x *op.Exec, norm *float64) (f factorization, err error) {
 }
 
 // verify decides from the factor's diagonal whether a was positive definite, and from the product of the factors
-// whether they are right. info alone is not enough: cuSOLVER can miss a bad pivot, and then reports a later one or none.
+// whether they are right.
 func (f factorization) verify(x *op.Exec, factors solve.Factors) error {
 	n, actual := f.diagonal.Len(), factors.Multiply(f.check, f.check.X)
-	if err := validate.Info("potrf", f.info, n); err != nil {
+	if info, err := solve.FirstBadPivot(f.diagonal, f.info); err != nil {
 		return err
-	}
-	for i := range n {
-		if pivot := f.diagonal.At(i); i+1 == f.info || !array.IsFinite(pivot) || real(pivot) <= 0 {
-			return problem.New(problem.NotPositiveDefinite, "the leading minor of order %d of %s is not positive definite",
-				i+1, x.Args.Describe("a")).In("a").WithInfo(i + 1).WithHint("Try a small shift, or use gesv.")
-		}
+	} else if info != 0 {
+		return solve.NotPositiveDefinite(x, "a", info).WithHint("Try a small shift, or use gesv.")
 	}
 	x.Scalars.Info = new(0)
 	determinant(f.diagonal).Report(x)

@@ -45,6 +45,9 @@ type BatchableArrays interface {
 	Fill(dst View, part Part, value float64)
 	// AddDiagonal adds a scalar to the diagonal. With makeReal it also clears the diagonal's imaginary parts.
 	AddDiagonal(a View, shift complex128, makeReal bool)
+	// NormF finds scale times the Frobenius norm of each matrix. Lower or Upper stands for the Hermitian matrix that has that
+	// triangle. The result is NaN or Inf only if an entry is, or if it is itself too large.
+	NormF(a View, part Part, scale float64, out []float64)
 }
 
 // Position is where a search found an entry, if it found one.

@@ -14,6 +14,7 @@ type Batchable interface {
 // from. The matrices are the batch's members. Each view is that of the first member, and its BatchStride leads to the next.
 type Batched interface {
 	Batchable
+	BatchedDecompositions
 
 	// Potrf sets dst to the Cholesky factor of src + shift·I. It reads the lower triangle, and the diagonal's real part.
 	// A member that is not positive definite gets NaN in its lower triangle. work has the shape of src.

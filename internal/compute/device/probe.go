@@ -28,7 +28,8 @@ type BatchableProbes interface {
 // Term is the matrix Scale·(Matrix + Shift·I), by which MultiplyProbe multiplies.
 type Term struct {
 	Matrix Matrix
-	// The entries outside Part count as zero, and are not read.
+	// The entries outside Part count as zero, and are not read. If Part has no more than the diagonal, the view's Stride may be 0,
+	// which lays a vector along it.
 	Part Part
 	// RealDiagonal ignores the imaginary parts on the diagonal, as a Hermitian factorization does.
 	RealDiagonal bool

@@ -51,6 +51,14 @@ type DTypeRule struct {
 	// Name is the rule in /v1/info.
 	Name   string
 	Choose func(Op, Args) array.DType
+	// inDouble has the operation compute in double precision. Its outputs still have the dtype that Choose gives.
+	inDouble bool
+}
+
+// InDouble is the same rule for an operation that computes in double precision, and rounds its outputs.
+func (r DTypeRule) InDouble() DTypeRule {
+	r.inDouble = true
+	return r
 }
 
 // PromoteToFloat is the rule of linear algebra. The operands combine as in NumPy, except that bool and the integers

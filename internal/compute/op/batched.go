@@ -78,9 +78,11 @@ func (s *Step) needsGather(o boundOperand) bool {
 	return o.onDevice() && (!even || stride < 0 || !o.isMatrix || o.DType != s.Args.DType)
 }
 
-// memberEntries is the size of the largest matrix among one member's operands and its first output.
-func (s *Step) memberEntries() int {
-	entries := s.memberOutputs[s.Op.Outputs[0].Name].Len()
+// memberEntries is the size of the largest matrix among one member's operands and outputs.
+func (s *Step) memberEntries() (entries int) {
+	for _, member := range s.memberOutputs {
+		entries = max(entries, member.Len())
+	}
 	for _, member := range s.Args.Operands {
 		entries = max(entries, member.Len())
 	}
@@ -126,10 +128,13 @@ func (s *Step) groups() (size int, bytes int64) {
 	return size, shared + int64(size)*each
 }
 
-// Launches is how many times Op.Run or Batched.Run is called, if no member is retried.
+// Launches is how many times Op.Run or Batched.Run is called, if no member is retried. Op.Launches makes a call count for several.
 func (s *Step) Launches() int {
 	if size, _ := s.groups(); size > 0 {
 		return (s.Members()-1)/size + 1
+	}
+	if s.Op.Launches != nil {
+		return array.Spec{Shape: []int{s.Members(), max(1, s.Op.Launches(s.Args))}}.Len()
 	}
 	return s.Members()
 }
@@ -146,6 +151,7 @@ func (r *run) runGroups(ctx context.Context, size int) error {
 		warnings, err := r.runRound(first, size, retry)
 		for i := 0; err == nil && i < len(retry); i++ {
 			if retry[i] {
+				r.countFallback("batched", api.FallbackUnsuited)
 				err = r.runAlone(ctx, first+i)
 			} else if len(warnings) > 0 {
 				r.warn(first+i, warnings...)

@@ -42,6 +42,26 @@ func (v Values) Uplo() device.Part {
 	}
 }
 
+// SubsetByIndex is the parameter that chooses a range of eigenvalues.
+func SubsetByIndex() Param {
+	p := Integers("subset_by_index", func(i int) bool { return i >= 0 })
+	parse := p.Parse
+	p.Want, p.Parse = "two indices from 0, with the lower first, such as 0,4", func(text string) (any, bool) {
+		value, ok := parse(text)
+		ends, _ := value.([]any)
+		return value, ok && len(ends) == 2 && ends[0].(int) <= ends[1].(int)
+	}
+	return p.WithDoc("`LO,HI` gives only the eigenvalues with these indices, from 0 and both included. `0,4` is the five smallest.")
+}
+
+// Subset is the range that SubsetByIndex chooses among n eigenvalues. The operation has to refuse one that ends beyond them.
+func (v Values) Subset(n int) (first, count int) {
+	if ends := v.Integers("subset_by_index"); ends != nil && ends[1] < n {
+		return ends[0], ends[1] - ends[0] + 1
+	}
+	return 0, n
+}
+
 // UnitDiagonal is the parameter that takes a triangle's diagonal as ones.
 func UnitDiagonal() Param {
 	return Bool("unit_diagonal").WithDoc("Takes the diagonal as ones, without reading it.")

@@ -36,8 +36,8 @@ type Exec struct {
 	unchecked bool
 }
 
-// count is the number of members that the Exec stands for.
-func (x *Exec) count() int {
+// Count is the number of members that the Exec stands for.
+func (x *Exec) Count() int {
 	if x.Batch != nil {
 		return x.Batch.Count
 	}
@@ -56,16 +56,16 @@ func (x *Exec) HostInput(operand string, i int) array.Array {
 func (x *Exec) HostOutput(name string) array.Array {
 	spec, data := x.run.memberOutputs[name], x.run.outputs[name].Data
 	if data != nil {
-		data = data[int64(x.first)*spec.Bytes():][:int64(x.count())*spec.Bytes()]
+		data = data[int64(x.first)*spec.Bytes():][:int64(x.Count())*spec.Bytes()]
 	}
-	return array.Array{Spec: array.NewSpec(spec.DType, x.count()*spec.Len()), Data: data}
+	return array.Array{Spec: array.NewSpec(spec.DType, x.Count()*spec.Len()), Data: data}
 }
 
 // NewOutput allocates an output for Run to fill, as a rows×cols matrix in C order.
 func (x *Exec) NewOutput(name string, rows, cols int) device.Matrix {
 	whole, wanted := x.run.outputs[name]
 	if x.Batch == nil || !wanted {
-		x.results[name] = x.New(cols, rows)
+		x.results[name] = x.NewOf(x.run.memberOutputs[name].DType, cols, rows)
 		return x.results[name].Matrix().T()
 	}
 	members := device.NewView(whole.Buffer, whole.DType, cols, rows)
@@ -73,11 +73,19 @@ func (x *Exec) NewOutput(name string, rows, cols int) device.Matrix {
 	return members.Member(x.first).Matrix().T()
 }
 
+// NewOutputVector is NewOutput for a vector, as a column.
+func (x *Exec) NewOutputVector(name string, length int) device.View {
+	return x.NewOutput(name, 1, length).View
+}
+
 // Return makes m an output, and may consume m as ColumnMajor does. It gives the matrix as it will leave the device, so
-// that is the one to check.
+// that is the one to check. An operation that computes InDouble has m rounded to the output's dtype.
 func (x *Exec) Return(name string, m device.Matrix) device.Matrix {
 	if _, wanted := x.run.outputs[name]; !wanted {
 		return m
+	}
+	if dtype := x.run.memberOutputs[name].DType; dtype != m.View.DType {
+		m.View = x.Converted(m.View, dtype)
 	}
 	if x.Batch != nil {
 		rows, cols := m.Dims()
@@ -99,7 +107,7 @@ func (x *Exec) New(rows, cols int) device.View { return x.NewOf(x.DType, rows, c
 
 // NewOf is New for another dtype.
 func (x *Exec) NewOf(dtype array.DType, rows, cols int) device.View {
-	v := x.allocate(dtype, x.count(), rows, cols)
+	v := x.allocate(dtype, x.Count(), rows, cols)
 	if x.Batch != nil {
 		v.BatchStride = rows * cols
 	}
@@ -112,12 +120,26 @@ func (x *Exec) allocate(dtype array.DType, count, rows, cols int) device.View {
 	return device.NewView(buffer, dtype, rows, cols)
 }
 
-// Release frees a matrix before the end of Run. It must come from New, or be an Overwritten operand.
-func (x *Exec) Release(v device.View) {
-	if !remove(&x.buffers, v.Buffer) {
-		panic("a kernel released an operand that it does not declare as Overwritten")
+// Release frees matrices before the end of Run. Each must come from New, or be an Overwritten operand.
+func (x *Exec) Release(views ...device.View) {
+	for _, v := range views {
+		if !remove(&x.buffers, v.Buffer) {
+			panic("a kernel released an operand that it does not declare as Overwritten")
+		}
+		x.Free(v.Buffer)
 	}
-	x.Free(v.Buffer)
+}
+
+// Scope returns a function that frees all that has been allocated since, except for the matrices that it is given.
+func (x *Exec) Scope() (releaseAllBut func(kept ...device.View)) {
+	earlier := slices.Clone(x.buffers)
+	return func(kept ...device.View) {
+		for _, buffer := range slices.Clone(x.buffers) {
+			if !slices.Contains(earlier, buffer) && !slices.ContainsFunc(kept, func(v device.View) bool { return v.Buffer == buffer }) {
+				x.Release(device.View{Buffer: buffer})
+			}
+		}
+	}
 }
 
 func (x *Exec) releaseAll() {

@@ -7,6 +7,7 @@
 package op
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -22,7 +23,7 @@ type Op struct {
 	// Summary is a few words, and Doc a few sentences of Markdown. Example is the JSON body of a request that succeeds.
 	Summary, Doc, Example string
 
-	// Signature gives the trailing axes of each operand and each default output, as in "(n,n),(n,k?)->(n,k?)". Any axes
+	// Signature gives the trailing axes of each operand and each output but the scalars, as in "(n,n),(n,k?)->(n,k?)". Any axes
 	// before those are batch axes, which are broadcast. See ParseSignature.
 	Signature string
 	// SignatureWhen has the signatures that apply instead when a parameter has some value. A key reads "diagonal=true".
@@ -46,6 +47,9 @@ type Op struct {
 	Use func(args Args, operand string) Use
 	// Flops counts the floating-point operations for one real matrix.
 	Flops func(Args) float64
+	// Launches, if set, is how many times as many kernels as a solve Run launches, one after another. That is most of the time
+	// of a small matrix on a GPU.
+	Launches func(Args) int
 	// Workspace is the most device memory that Run holds at once, beyond its operands. It includes outputs that Run
 	// allocates, and the workspace of the library routines that it calls.
 	Workspace func(Args) int64
@@ -108,8 +112,11 @@ const (
 // Output is an array that an operation gives. It is in C order.
 type Output struct {
 	Name, Doc string
-	// DType is 0 for the dtype that the operation computes in.
-	DType array.DType
+	// DType is 0 for the dtype that the operands combine to. Real and Complex ask for that precision, but for this kind of number.
+	DType         array.DType
+	Real, Complex bool
+	// OnRequest outputs are given only to a caller who names them.
+	OnRequest bool
 	// OnHost outputs are written to Exec.HostOutput. The others are given to Exec.Return.
 	OnHost bool
 	// Triangle, if set, tells outside which triangle the output is zero, or "" if that is not known. Only that half is stored.
@@ -119,8 +126,23 @@ type Output struct {
 	scalar *scalarOutput
 }
 
-// IsDefault reports whether a call gives the output without being asked to. The others are one number for each matrix.
-func (o Output) IsDefault() bool { return o.scalar == nil }
+// IsDefault reports whether a call gives the output without being asked to.
+func (o Output) IsDefault() bool { return !o.OnRequest }
+
+// IsScalar reports whether the output is one of scalars.go: one number for each matrix, with no entry in the signature.
+func (o Output) IsScalar() bool { return o.scalar != nil }
+
+// dtypeFor is the output's dtype if the operands combine to this one.
+func (o Output) dtypeFor(combined array.DType) array.DType {
+	switch {
+	case o.Real:
+		return combined.Real()
+	case o.Complex:
+		return array.Promote(combined, array.Complex64)
+	default:
+		return cmp.Or(o.DType, combined)
+	}
+}
 
 // DefaultOutputs names the outputs that a call gives unless it asks for others.
 func (o Op) DefaultOutputs() (names []string) {

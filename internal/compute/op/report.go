@@ -15,6 +15,16 @@ type Report struct {
 	Warnings []api.Warning
 	Residual *api.Float
 	Checks   CheckSummary
+	// Fallbacks has an entry for each method and reason.
+	Fallbacks []api.Fallback
+}
+
+func (r *Report) countFallback(method, reason string) {
+	i := slices.IndexFunc(r.Fallbacks, func(f api.Fallback) bool { return f.Method == method && f.Reason == reason })
+	if i < 0 {
+		i, r.Fallbacks = len(r.Fallbacks), append(r.Fallbacks, api.Fallback{Method: method, Reason: reason})
+	}
+	r.Fallbacks[i].Count++
 }
 
 // record adds what one member found.

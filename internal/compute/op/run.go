@@ -206,7 +206,11 @@ func (r *run) handleFailure(x *Exec, err error) error {
 		case out.scalar != nil:
 			x.HostOutput(out.Name).Set(0, failedScalar(out.Name, why))
 		case out.OnHost:
-			clear(x.HostOutput(out.Name).Data)
+			member := x.HostOutput(out.Name)
+			clear(member.Data)
+			for i := 0; member.DType.IsFloat() && i < member.Len(); i++ {
+				member.Set(i, complex(math.NaN(), 0))
+			}
 		default:
 			rows, cols := r.memberOutputs[out.Name].Dims()
 			x.Fill(r.outputMember(out.Name, x.first, cols, rows), device.Full, math.NaN())

@@ -37,7 +37,7 @@ func RCondOutput() Output {
 }
 
 func scalar(name, doc string, dtype array.DType, available func(string, Args) error, value func(api.ScalarOutputs) complex128) Output {
-	return Output{Name: name, Doc: doc, DType: dtype, OnHost: true, scalar: &scalarOutput{value, available}}
+	return Output{Name: name, Doc: doc, DType: dtype, OnHost: true, OnRequest: true, scalar: &scalarOutput{value, available}}
 }
 
 func needsExactFactors(name string, args Args) error {

@@ -16,6 +16,8 @@ type Signature struct {
 	Operands, Outputs [][]string
 	// Shorter maps an axis to the two axes of which it is the shorter.
 	Shorter map[string][]string
+	// Subsets maps an axis to the axis of which it is the part that the parameter subset_by_index chooses.
+	Subsets map[string]string
 }
 
 // ParseSignature reads a signature in the notation of NumPy's generalized ufuncs, such as "(m?,k),(k,n?)->(m?,n?)".
@@ -23,13 +25,18 @@ type Signature struct {
 //   - Axes with the same name must have the same length.
 //   - An axis with a question mark is left out everywhere if the first operand that names it is a vector.
 //   - A clause such as "; p=min(m,n)" defines an axis by two others.
+//   - The clause "; k=subset(n)" makes k the number of n's indices that the parameter subset_by_index chooses.
 func ParseSignature(text string) Signature {
 	clauses := strings.Split(text, "; ")
 	operands, outputs, _ := strings.Cut(clauses[0], "->")
 	s := Signature{Text: text, Operands: parseAxisLists(operands), Outputs: parseAxisLists(outputs), Shorter: map[string][]string{}}
 	for _, clause := range clauses[1:] {
-		name, pair, _ := strings.Cut(clause, "=min")
-		s.Shorter[name] = parseAxisLists(pair)[0]
+		if name, whole, isSubset := strings.Cut(clause, "=subset"); isSubset {
+			s.Subsets = map[string]string{name: parseAxisLists(whole)[0][0]}
+		} else {
+			name, pair, _ := strings.Cut(clause, "=min")
+			s.Shorter[name] = parseAxisLists(pair)[0]
+		}
 	}
 	return s
 }
@@ -136,9 +143,15 @@ func (m *matcher) matchCore(operand Operand, spec array.Spec, axes []string, cor
 	return nil
 }
 
-// define gives an axis its length, and then any axis that is the shorter of two that are now known.
+// define gives an axis its length, and then any axis that a clause defines by those that are now known.
 func (m *matcher) define(axis string, length int, source func() string) {
 	m.lengths[axis], m.source[axis] = length, source
+	for name, whole := range m.Subsets {
+		if whole == axis {
+			_, count := m.values.Subset(length)
+			m.define(name, count, source)
+		}
+	}
 	for name, pair := range m.Shorter {
 		if first, second := m.source[pair[0]], m.source[pair[1]]; m.source[name] == nil && first != nil && second != nil {
 			m.define(name, min(m.lengths[pair[0]], m.lengths[pair[1]]), func() string { return first() + " and " + second() })
@@ -151,7 +164,7 @@ func (m *matcher) present(axes []string) []string {
 	return slices.DeleteFunc(slices.Clone(axes), func(axis string) bool { return slices.Contains(m.absent, axis) })
 }
 
-// outputShape is the core shape of default output number i, once every operand has been matched.
+// outputShape is the core shape of output number i, once every operand has been matched.
 func (m *matcher) outputShape(i int) (shape []int) {
 	for _, axis := range m.present(m.Outputs[i]) {
 		shape = append(shape, m.lengths[trimOptional(axis)])

@@ -112,11 +112,14 @@ func (s *Step) bindMatrices(params map[string]string) (err error) {
 	if err := s.bindOperands(m, operands); err != nil {
 		return err
 	}
-	s.Args.DType = o.DType.Choose(o, s.Args)
+	combined := o.DType.Choose(o, s.Args)
+	if s.Args.DType = combined; o.DType.inDouble {
+		s.Args.DType = array.Promote(combined, array.Float64)
+	}
 	if err = o.checkScalarsFit(s.Args, params); err == nil && o.Validate != nil {
 		err = o.Validate(s.Args)
 	}
-	if err = cmp.Or(err, s.bindOutputs(m)); err != nil {
+	if err = cmp.Or(err, s.bindOutputs(m, combined)); err != nil {
 		return err
 	}
 	for i := 0; o.Use != nil && i < len(s.operands); i++ {
@@ -196,10 +199,10 @@ func (s *Step) bindOperands(m *matcher, given map[string]array.Spec) error {
 	return nil
 }
 
-func (s *Step) bindOutputs(m *matcher) error {
+func (s *Step) bindOutputs(m *matcher, combined array.DType) error {
 	for i, out := range s.Op.Outputs {
-		member := array.NewSpec(cmp.Or(out.DType, s.Args.DType))
-		if out.IsDefault() {
+		member := array.NewSpec(out.dtypeFor(combined))
+		if !out.IsScalar() {
 			member.Shape = m.outputShape(i)
 		}
 		s.memberOutputs[out.Name] = member

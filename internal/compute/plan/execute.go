@@ -196,7 +196,7 @@ func (e *execution) runStep(i int, s step) error {
 
 // record adds a step that has succeeded to the job's record.
 func (e *execution) record(i int, s step, done api.Step, report op.Report) {
-	done.ScalarOutputs, done.Residual = report.Scalars, report.Residual
+	done.ScalarOutputs, done.Residual, done.Fallbacks = report.Scalars, report.Residual, report.Fallbacks
 	if done.Compute > 0 {
 		done.GFlops = s.flops() / done.Compute.Seconds() / 1e9
 	}

@@ -44,7 +44,8 @@ func testDeclarationsAreComplete(t *testing.T, _ Backend) {
 			}
 		}
 
-		// A default output takes the entry of the signature that has its own index in Outputs.
+		// An output takes the entry of the signature that has its own index in Outputs. The scalars, which have none, come last.
+		shaped := len(slices.DeleteFunc(slices.Clone(o.Outputs), op.Output.IsScalar))
 		defaults := o.DefaultOutputs()
 		if len(defaults) == 0 || !slices.Equal(o.OutputNames()[:len(defaults)], defaults) {
 			t.Errorf("the outputs of %s are %v, but its default outputs %v must come first", o.Name, o.OutputNames(), defaults)
@@ -56,8 +57,8 @@ func testDeclarationsAreComplete(t *testing.T, _ Backend) {
 			continue
 		}
 		for _, text := range append(slices.Collect(maps.Values(o.SignatureWhen)), o.Signature) {
-			if signature := op.ParseSignature(text); len(signature.Operands) != len(o.Operands) || len(signature.Outputs) != len(defaults) {
-				t.Errorf("the signature %s of %s must have an entry for each of %v, and of %v", text, o.Name, o.OperandNames(), defaults)
+			if signature := op.ParseSignature(text); len(signature.Operands) != len(o.Operands) || len(signature.Outputs) != shaped {
+				t.Errorf("the signature %s of %s must have an entry for each of %v, and %d outputs", text, o.Name, o.OperandNames(), shaped)
 			}
 		}
 	}

@@ -33,7 +33,7 @@ func (m *meteredStream) Free(buffer device.Buffer) {
 	m.Stream.Free(buffer)
 }
 
-// Potrf and Getrf add the library's workspace to the peak, since a back end allocates that without calling Alloc.
+// Potrf and the methods below it add the library's workspace to the peak, since a back end allocates that without calling Alloc.
 func (m *meteredStream) Potrf(a device.View, info *int) {
 	m.peak = max(m.peak, m.live+device.PotrfWorkspace(a.DType, a.Rows))
 	m.Stream.Potrf(a, info)
@@ -42,6 +42,31 @@ func (m *meteredStream) Potrf(a device.View, info *int) {
 func (m *meteredStream) Getrf(a device.View, pivots []int, info *int) {
 	m.peak = max(m.peak, m.live+device.GetrfWorkspace(a.DType, a.Rows, a.Cols))
 	m.Stream.Getrf(a, pivots, info)
+}
+
+func (m *meteredStream) Geqrf(a, tau device.View) {
+	m.peak = max(m.peak, m.live+device.GeqrfWorkspace(a.DType, a.Rows, a.Cols))
+	m.Stream.Geqrf(a, tau)
+}
+
+func (m *meteredStream) Syevd(a, w device.View, vectors bool, info *int) {
+	m.peak = max(m.peak, m.live+device.SyevdWorkspace(a.DType, a.Rows))
+	m.Stream.Syevd(a, w, vectors, info)
+}
+
+func (m *meteredStream) Syevdx(a, w, v device.View, first int, info *int) {
+	m.peak = max(m.peak, m.live+device.SyevdWorkspace(a.DType, a.Rows))
+	m.Stream.Syevdx(a, w, v, first, info)
+}
+
+func (m *meteredStream) Gesvd(a, s, u, vh device.View, info *int) {
+	m.peak = max(m.peak, m.live+device.GesvdWorkspace(a.DType, a.Rows))
+	m.Stream.Gesvd(a, s, u, vh, info)
+}
+
+func (m *meteredStream) Geev(a, w, v device.View, info *int) {
+	m.peak = max(m.peak, m.live+device.GeevWorkspace(a.DType, a.Rows))
+	m.Stream.Geev(a, w, v, info)
 }
 
 // deviceCache is a plan.Cache that lasts for one job.

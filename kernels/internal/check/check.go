@@ -64,7 +64,7 @@ func (p Plan) Begin(x *op.Exec) *Check {
 	c := &Check{x: x, width: p.width}
 	if c.Active() {
 		c.unused = x.NewOf(array.Complex128, int(p.Bytes)/array.Complex128.Size(), 1)
-		all := device.NewView(c.unused.Buffer, array.Complex128, c.members()*c.unused.Rows, 1)
+		all := device.NewView(c.unused.Buffer, array.Complex128, x.Count()*c.unused.Rows, 1)
 		c.X = c.NewProbe(p.width)
 		// The members of a batch share one X.
 		c.X.BatchStride = 0
@@ -75,13 +75,6 @@ func (p Plan) Begin(x *op.Exec) *Check {
 
 // Active reports whether there is anything to check.
 func (c *Check) Active() bool { return c.width > 0 }
-
-func (c *Check) members() int {
-	if c.x.Batch != nil {
-		return c.x.Batch.Count
-	}
-	return 1
-}
 
 // NewProbe is a new probe of zeros.
 func (c *Check) NewProbe(length int) device.View {
@@ -94,7 +87,7 @@ func (c *Check) NewProbe(length int) device.View {
 	probe := device.NewView(c.unused.Buffer, array.Complex128, length, 2)
 	// In a batch, the members of each probe are adjacent, so that a pass over it reads one stretch of memory.
 	probe.Offset, probe.BatchStride = c.unused.Offset, 2*length
-	c.unused.Offset += 2 * length * c.members()
+	c.unused.Offset += 2 * length * c.x.Count()
 	c.unused.Rows -= 2 * length
 	return probe
 }

@@ -11,11 +11,11 @@ import (
 )
 
 // Hermitian refuses an operand that is not finite, or not Hermitian to within rounding. Entries (i, j) and (j, i) may
-// differ by √eps·√(aᵢᵢ·aⱼⱼ), with the parameter shift counted in the diagonal. In a positive definite matrix √(aᵢᵢ·aⱼⱼ)
+// differ by √eps·√(aᵢᵢ·aⱼⱼ), with shift added to the diagonal. In a positive definite matrix √(aᵢᵢ·aⱼⱼ)
 // bounds both entries, so the test does not depend on how rows and columns are scaled.
-func Hermitian(x *op.Exec, operand string) error {
+func Hermitian(x *op.Exec, operand string, shift float64) error {
 	// eps is that of the operand as it was sent, since converting it to a wider dtype does not undo its rounding.
-	a, shift, tolerance := x.Input(operand), real(x.Args.Shift()), math.Sqrt(x.Args.Operands[operand].DType.Eps())
+	a, tolerance := x.Input(operand), math.Sqrt(x.Args.Operands[operand].DType.Eps())
 	if x.Batch != nil {
 		found := make([]float64, x.Batch.Count)
 		x.Batch.FindAsymmetry(a.View, shift, tolerance, found)
@@ -47,7 +47,8 @@ func Hermitian(x *op.Exec, operand string) error {
 		p = problem.New(problem.NotSymmetric, "%s is not Hermitian: [%d,%d] on the diagonal is %s, which is not real",
 			name, i, i, format(upper))
 	}
-	return p.In(operand).At(i, j).WithHint("Pass uplo=lower or uplo=upper to read one triangle alone, or use getrf or gesv.")
+	return p.In(operand).At(i, j).
+		WithHint("Pass uplo=lower or uplo=upper to read one triangle alone, or use an operation for general matrices, such as gesv or eig.")
 }
 
 // format writes the one entry of an array.

@@ -29,7 +29,7 @@ func Finite(x *op.Exec, operand string, part device.Part) (device.ScanResult, er
 func WarnOverflow(x *op.Exec, name string, result device.Matrix) (float64, error) {
 	scan, err := scanForNonFinite(x, result, device.Full)
 	if at := scan.NonFinite; err == nil && at.Found {
-		x.Warn(api.WarnOverflow, "%s overflowed %s: it has NaN or Inf, first at row %d, column %d", name, x.DType, at.Row, at.Col)
+		x.Warn(api.WarnOverflow, "%s overflowed %s: it has NaN or Inf, first at row %d, column %d", name, result.View.DType, at.Row, at.Col)
 	}
 	return scan.MaxAbs, err
 }

@@ -48,7 +48,7 @@ func TestWarnOverflow(t *testing.T) {
 }
 
 func TestHermitian(t *testing.T) {
-	validator(t, func(x *op.Exec) error { return Hermitian(x, "a") }).Expect([]optest.Case{
+	validator(t, func(x *op.Exec) error { return Hermitian(x, "a", real(x.Args.Shift())) }).Expect([]optest.Case{
 		{Call: "validate", In: literals{"1 2i; -2i 5"}},
 		{Call: "validate", In: literals{"1 2i; 2i 5"}, Error: "not_symmetric a row=0 column=1"},
 		{Call: "validate", In: literals{"1 0; 0 1+1i"}, Error: "not_symmetric a row=1 column=1"},

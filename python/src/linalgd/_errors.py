@@ -88,7 +88,7 @@ class DownloadWarning(UserWarning):
 
 
 _EXCEPTIONS: dict[str, type[Error]] = {
-    **dict.fromkeys(("singular", "not_positive_definite", "not_symmetric"), LinAlgError),
+    **dict.fromkeys(("singular", "not_positive_definite", "not_symmetric", "not_converged"), LinAlgError),
     **dict.fromkeys(("not_found", "gone"), NotFoundError),
     "index_out_of_range": OutOfRangeError,
     "too_large": TooLargeError,

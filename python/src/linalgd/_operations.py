@@ -234,6 +234,95 @@ TRTRI = Operation(
     },
 )
 
+QR = Operation(
+    name="qr",
+    signature="(m,n)->(m,p),(p,n); p=min(m,n)",
+    signature_when={
+        "mode=complete": "(m,n)->(m,m),(m,n)",
+    },
+    dtype_rule="float",
+    operands={
+        "a": Operand(transposed_by="", triangular=False, on_host=False),
+    },
+    params={
+        "mode": "string",
+    },
+    outputs={
+        "q": Output(dtype="", is_default=True),
+        "r": Output(dtype="", is_default=True),
+    },
+)
+
+LSTSQ = Operation(
+    name="lstsq",
+    signature="(m,n),(m,k?)->(n,k?),(k?),(),(p); p=min(m,n)",
+    dtype_rule="float",
+    operands={
+        "a": Operand(transposed_by="", triangular=False, on_host=False),
+        "b": Operand(transposed_by="", triangular=False, on_host=False),
+    },
+    params={
+        "rcond": "number",
+    },
+    outputs={
+        "x": Output(dtype="", is_default=True),
+        "residuals": Output(dtype="real", is_default=False),
+        "rank": Output(dtype="int32", is_default=False),
+        "s": Output(dtype="real", is_default=False),
+    },
+)
+
+EIGH = Operation(
+    name="eigh",
+    signature="(n,n),(n,n)->(k),(n,k); k=subset(n)",
+    dtype_rule="float",
+    operands={
+        "a": Operand(transposed_by="", triangular=True, on_host=False),
+        "b": Operand(transposed_by="", triangular=True, on_host=False),
+    },
+    params={
+        "uplo": "string",
+        "subset_by_index": "list",
+    },
+    outputs={
+        "w": Output(dtype="real", is_default=True),
+        "v": Output(dtype="", is_default=True),
+    },
+)
+
+SVD = Operation(
+    name="svd",
+    signature="(m,n)->(m,p),(p),(p,n); p=min(m,n)",
+    signature_when={
+        "full_matrices=true": "(m,n)->(m,m),(p),(n,n); p=min(m,n)",
+    },
+    dtype_rule="float",
+    operands={
+        "a": Operand(transposed_by="", triangular=False, on_host=False),
+    },
+    params={
+        "full_matrices": "boolean",
+    },
+    outputs={
+        "u": Output(dtype="", is_default=True),
+        "s": Output(dtype="real", is_default=True),
+        "vh": Output(dtype="", is_default=True),
+    },
+)
+
+EIG = Operation(
+    name="eig",
+    signature="(n,n)->(n),(n,n)",
+    dtype_rule="float",
+    operands={
+        "a": Operand(transposed_by="", triangular=False, on_host=False),
+    },
+    outputs={
+        "w": Output(dtype="complex", is_default=True),
+        "v": Output(dtype="complex", is_default=True),
+    },
+)
+
 
 class Operations(ABC):
     """An operand is a matrix or a vector, or a stack of any depth. Stacks are broadcast as in NumPy.
@@ -542,3 +631,110 @@ class Operations(ABC):
         Also offers rcond: The reciprocal of the condition number, in the 1-norm.
         """
         return self._call(TRTRI, locals())
+
+    def qr(
+        self,
+        a: ArrayLike,
+        *,
+        mode: Literal["reduced", "complete"] = "reduced",
+        **options: Any,
+    ) -> Any:
+        """QR factorization.
+
+        Factors a as Q·R, at any rank. The signs are LAPACK's: R's diagonal is real, and may be negative. With
+        `outputs=r`, Q is not formed.
+
+        a: A matrix of any shape.
+        mode: `complete` makes Q square, and adds rows of zeros to R.
+
+        Returns q: Q, whose columns are orthonormal.
+        Returns r: R, which is upper triangular.
+        """
+        return self._call(QR, locals())
+
+    def lstsq(
+        self,
+        a: ArrayLike,
+        b: ArrayLike,
+        *,
+        rcond: float | None = None,
+        **options: Any,
+    ) -> Any:
+        """Least squares.
+
+        Gives the `x` that makes ‖a·x − b‖ least, and the shortest one if there are several. Like NumPy, it computes in
+        double precision, and rounds the outputs if the operands are single.
+
+        a: A matrix of any shape and rank.
+        b: A vector, or a matrix with one right side in each column.
+        rcond: Singular values up to rcond times the largest count as zero. The default is 2.2e-16·max(m, n).
+
+        Returns x: The solution.
+        Also offers residuals: ‖a·x − b‖² for each right side, at any rank.
+        Also offers rank: How many singular values count.
+        Also offers s: The singular values of `a`, descending.
+        """
+        return self._call(LSTSQ, locals())
+
+    def eigh(
+        self,
+        a: ArrayLike,
+        b: ArrayLike | None = None,
+        *,
+        uplo: Literal["lower", "upper"] | None = None,
+        subset_by_index: list[Any] | tuple[Any, ...] | None = None,
+        **options: Any,
+    ) -> Any:
+        """Eigenvalues and eigenvectors of a Hermitian matrix.
+
+        Solves a·v = w·v, or with `b`, a·v = w·b·v. Without `uplo`, both must be Hermitian to within rounding, as for
+        `potrf`. With `uplo`, the imaginary part of the diagonal is ignored. `outputs=w` computes no vectors.
+
+        a: A Hermitian matrix.
+        b: A Hermitian positive definite matrix.
+        uplo: `lower` or `upper`: the only triangle that is read.
+        subset_by_index: `LO,HI` gives only the eigenvalues with these indices, from 0 and both included. `0,4` is the
+        five smallest.
+
+        Returns w: The eigenvalues, ascending.
+        Returns v: The eigenvectors, as columns, with vᴴ·v = I, or vᴴ·b·v = I.
+        """
+        return self._call(EIGH, locals())
+
+    def svd(
+        self,
+        a: ArrayLike,
+        *,
+        full_matrices: bool = False,
+        **options: Any,
+    ) -> Any:
+        """Singular value decomposition.
+
+        Factors a as u·diag(s)·vh. Each singular value is right to a few eps times the largest. `outputs=s` computes no
+        vectors, and for a tall matrix, `outputs=s,vh` does not form `u`.
+
+        a: A matrix of any shape.
+        full_matrices: Makes `u` and `vh` square.
+
+        Returns u: The left singular vectors, as columns.
+        Returns s: The singular values, descending.
+        Returns vh: The conjugates of the right singular vectors, as rows.
+        """
+        return self._call(SVD, locals())
+
+    def eig(
+        self,
+        a: ArrayLike,
+        **options: Any,
+    ) -> Any:
+        """Eigenvalues and eigenvectors of a general matrix.
+
+        Solves a·v = w·v. Both outputs are always complex. A real matrix's eigenvalues are exactly real, or come in
+        conjugate pairs. `outputs=w` computes no vectors. On a GPU this needs CUDA 12.6 Update 2 or later.
+
+        a: A square matrix.
+
+        Returns w: The eigenvalues, in no particular order.
+        Returns v: The eigenvectors, as columns of length 1.
+        """
+        return self._call(EIG, locals())

@@ -1,5 +1,5 @@
 // Package cpu is the back end for machines without a GPU. Each primitive is finished when its call returns. Large
-// products go to OpenBLAS or gonum, and everything else is plain Go.
+// products and the decompositions go to OpenBLAS or gonum, and everything else is plain Go.
 //
 // The files are named after the interfaces of package device. Each primitive is written once, for every floating type and
 // for any number of matrices: dispatch.go shows how.
@@ -21,14 +21,19 @@ import (
 
 // Device is the machine's processors.
 type Device struct {
-	// OpenBLAS does the products and solves. If it is nil, gonum does.
+	// OpenBLAS does the products, solves and decompositions. If it is nil, gonum does.
 	OpenBLAS *openblas.Library
+	// LAPACKCommand starts a program that calls ServeLAPACK on a Device like this one. Without it, a long call of LAPACK runs in
+	// this process, and cannot be cancelled.
+	LAPACKCommand []string
 	// mappings is shared by the streams. If it is nil, each has its own.
 	mappings *mappingPool
 }
 
 // New makes a Device whose streams can reuse the memory that each other has freed.
-func New(library *openblas.Library) Device { return Device{library, &mappingPool{}} }
+func New(library *openblas.Library) Device {
+	return Device{OpenBLAS: library, mappings: &mappingPool{}}
+}
 
 // Info implements device.Device.
 func (d Device) Info() device.Info {
@@ -44,7 +49,9 @@ func (d Device) Info() device.Info {
 
 // NewStream implements device.Device.
 func (d Device) NewStream() (device.Stream, error) {
-	return newStream(context.Background(), d.OpenBLAS, cmp.Or(d.mappings, &mappingPool{})), nil
+	s := newStream(context.Background(), d.OpenBLAS, cmp.Or(d.mappings, &mappingPool{}))
+	s.lapackCommand = d.LAPACKCommand
+	return s, nil
 }
 
 func newStream(ctx context.Context, library *openblas.Library, mappings *mappingPool) *stream {
@@ -69,6 +76,8 @@ type stream struct {
 	err      error
 	openBLAS *openblas.Library
 	mappings *mappingPool
+	// lapackCommand is Device.LAPACKCommand.
+	lapackCommand []string
 	// evaluators has the memory in which threads have evaluated expressions.
 	evaluators sync.Pool
 }

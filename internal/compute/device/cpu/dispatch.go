@@ -50,6 +50,7 @@ type routines interface {
 	scan(a device.Matrix, part device.Part) device.ScanResult
 	findAsymmetry(a device.View, shift, tolerance float64, report func(member int, at device.Position))
 	norm1(a device.View) float64
+	normF(a device.View, part device.Part, scale float64, out []float64)
 	reduce(a device.Matrix, what device.Reduction, out []float64)
 	multiplyProbe(y device.View, term device.Term, x device.View)
 	compareProduct(term device.Term, x, y device.Matrix, ceiling float64, out *device.Residual)

@@ -22,6 +22,11 @@ func (b batchable) AddDiagonal(a device.View, shift complex128, makeReal bool) {
 	b.s.enqueue(b.prefix+"AddDiagonal", func() { b.inner.AddDiagonal(a, shift, makeReal) }, a)
 }
 
+func (b batchable) NormF(a device.View, part device.Part, scale float64, out []float64) {
+	setAll(out, math.NaN())
+	b.s.enqueue(b.prefix+"NormF", func() { b.inner.NormF(a, part, scale, out) }, a)
+}
+
 func (b batchable) Geam(dst device.View, alpha complex128, x device.Matrix, beta complex128, y device.Matrix) {
 	b.s.enqueue(b.prefix+"Geam", func() { b.inner.Geam(dst, alpha, x, beta, y) }, dst)
 }
@@ -45,7 +50,8 @@ func (b batchable) ColumnDots(dst, x, y device.View) {
 func (b batchable) MultiplyProbe(y device.View, term device.Term, x device.View) {
 	rows, cols := term.Matrix.Dims()
 	require(rows == y.Rows && cols == x.Rows, "MultiplyProbe: a %dx%d matrix from %d entries to %d", rows, cols, x.Rows, y.Rows)
-	b.s.enqueue(b.prefix+"MultiplyProbe", func() { b.inner.MultiplyProbe(y, term, x) }, y, term.Matrix.View, x)
+	require(term.Matrix.View.Stride >= term.Matrix.View.Rows || term.Part&^device.Diagonal == 0, "MultiplyProbe: the columns overlap")
+	b.s.enqueue(b.prefix+"MultiplyProbe", func() { b.inner.MultiplyProbe(y, term, x) }, y, x)
 }
 
 // batch wraps a device.Batched.

@@ -1,8 +1,9 @@
 """The form in which an operation is declared, and the shapes that follow from its signature.
 
 A signature is written as for NumPy's generalized ufuncs: "(n,n),(n,k?)->(n,k?)" names the core axes of each operand
-and each default output. Any axes before those are batch axes, which are broadcast. An axis with a question mark is
-left out if the first operand that names it is a vector. A clause such as "; p=min(m,n)" defines an axis by two others.
+and output. Any outputs beyond those are one number for each matrix. Any axes before the core axes are batch axes, which
+are broadcast. An axis with a question mark is left out if the first operand that names it is a vector. A clause such as
+"; p=min(m,n)" defines an axis by two others, and "; k=subset(n)" by the parameter subset_by_index.
 """
 
 from __future__ import annotations
@@ -30,9 +31,9 @@ class Operand:
 
 @dataclass(frozen=True)
 class Output:
-    # "" stands for the dtype that the operation computes in.
+    # "" stands for the dtype that the operands combine to, and "real" or "complex" for that kind in its precision.
     dtype: str
-    # An output that is given only on request is one number for each matrix, and is not in the signature.
+    # Whether it is given without being asked for.
     is_default: bool
 
 
@@ -60,16 +61,17 @@ class Match(NamedTuple):
     batch_shapes: tuple[Shape, ...]
     # Those broadcast together, or None if they cannot be.
     batch: Shape | None
-    # The core axes of each default output.
+    # The core axes of each output that the signature has.
     output_shapes: tuple[Shape, ...]
     # The elements of the largest output.
     max_output_size: int
 
 
 @functools.lru_cache(256)
-def match_signature(signature: str, shapes: tuple[Shape | None, ...]) -> Match:
+def match_signature(signature: str, shapes: tuple[Shape | None, ...], subset: str = "") -> Match:
     """Reads the axes' lengths from the operands' shapes, where None is an optional operand that was not given.
 
+    subset is the text of subset_by_index, such as "0,4".
     It refuses nothing. Shapes that do not fit give a meaningless match, and the server explains what is wrong.
     """
     operand_text, _, output_text = signature.partition(";")[0].partition("->")
@@ -94,6 +96,9 @@ def match_signature(signature: str, shapes: tuple[Shape | None, ...]) -> Match:
         lengths = dict(zip(core, shape[batch_ndim:], strict=False)) | lengths
     for axis, first, second in re.findall(r"(\w+)=min\((\w+),(\w+)\)", signature):
         lengths[axis] = min(lengths.get(first, 0), lengths.get(second, 0))
+    for axis, whole in re.findall(r"(\w+)=subset\((\w+)\)", signature):
+        ends = re.findall(r"\d+", subset)
+        lengths[axis] = max(0, int(ends[-1]) - int(ends[0]) + 1) if ends else lengths.get(whole, 0)
     outputs = [tuple(lengths.get(axis, 0) for axis in axes if axis not in absent) for axes in _axis_lists(output_text)]
     batch = broadcast(*batch_shapes)
     return Match(tuple(batch_shapes), batch, tuple(outputs), math.prod(batch or ()) * max(1, *map(math.prod, outputs)))

@@ -42,7 +42,8 @@ class Step:
         self.outputs = outputs or operation.default_outputs
         self.expected_warning = expected_warning
         # The batch axes and output shapes that follow from a signature such as "(n,n),(n,k?)->(n,k?)".
-        self._match = match_signature(self._signature(), tuple(map(self._transposed_shape, operation.operands)))
+        shapes = tuple(map(self._transposed_shape, operation.operands))
+        self._match = match_signature(self._signature(), shapes, self.params.get("subset_by_index", ""))
         if any(self._match.batch_shapes):
             self._shrink_broadcast_views()
 
@@ -101,9 +102,9 @@ class Step:
         """The shape and dtype of each output, if the step is valid. If it is not, the server will say why."""
         operation = self.operation
         batch, computed = self._match.batch or (), self._compute_dtype()
-        cores = dict(zip(operation.default_outputs, self._match.output_shapes, strict=True))
+        cores = dict(zip(operation.outputs, self._match.output_shapes, strict=False))
         dtypes = {name: operation.outputs[name].dtype for name in self.outputs if name in operation.outputs}
-        return [(batch + cores.get(name, ()), np.dtype(dtypes.get(name) or computed)) for name in self.outputs]
+        return [(batch + cores.get(name, ()), _output_dtype(dtypes.get(name, ""), computed)) for name in self.outputs]
 
     def nodes(self, as_node: Callable[[Array], Node], job_options: Sequence[str] = ()) -> list[Node]:
         """A node for each output. as_node gives one for an operand in this process. The step omits job_options."""
@@ -127,6 +128,12 @@ class Step:
             elif self.operation.params.get(name) == "dtype":
                 dtypes.add(np.dtype(value))
         return dtypes.pop() if len(dtypes) == 1 else np.result_type(*dtypes)
+
+
+def _output_dtype(declared: str, computed: DType) -> DType:
+    if declared == "real":
+        return np.finfo(computed).dtype
+    return np.result_type(computed, np.complex64) if declared == "complex" else np.dtype(declared or computed)
 
 
 def swap_last_two(shape: Shape) -> Shape:

@@ -105,12 +105,12 @@ func (f fixture[T, R]) expectProduct(left, right, want entries) {
 
 func (f fixture[T, R]) trtri() {
 	a, before := f.random()
-	f.succeeds(f.Trtri(blas.Upper, blas.NonUnit, a))
+	f.succeeds(f.LAPACK("trtri", byte(blas.Upper), byte(blas.NonUnit), order, a))
 	f.expectProduct(before.upper, entriesOf(a).upper, func(i, j int) complex128 {
 		return complex(math.Max(0, 1-math.Abs(float64(i-j))), 0)
 	})
 	a.Data[4*(a.Stride+1)] = 0
-	if info, err := f.Trtri(blas.Upper, blas.NonUnit, a); info != 5 || err != nil {
+	if info, err := f.LAPACK("trtri", byte(blas.Upper), byte(blas.NonUnit), order, a); info != 5 || err != nil {
 		f.t.Errorf("a zero in the fifth place gave info %d and %v", info, err)
 	}
 }

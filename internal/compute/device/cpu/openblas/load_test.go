@@ -15,8 +15,6 @@ import (
 	"sync"
 	"testing"
 
-	"gonum.org/v1/gonum/blas"
-
 	"github.com/linalgd/linalgd/internal/compute/device/cpu/openblas"
 	"github.com/linalgd/linalgd/internal/compute/device/cpu/openblas/openblastest"
 )
@@ -101,9 +99,9 @@ func TestThreadedBuildIsFoundBeforeTheSerialOne(t *testing.T) {
 		if err != nil || library.Version != "0.3.29 ("+name+", 1 thread) without LAPACK" || library.MaxInt != largest {
 			t.Fatalf("with %s installed, got %+v and %v", name, library, err)
 		}
-		_, err = openblas.Routines[float64]{Library: library}.Trtri(blas.Lower, blas.Unit, openblas.Matrix[float64]{})
+		err = openblas.Routines[float64]{Library: library}.Geqrf(openblas.Matrix[float64]{}, nil)
 		if library.HasLAPACK || !errors.Is(err, openblas.ErrNoLAPACK) {
-			t.Errorf("trtri from a library without LAPACK gave %v", err)
+			t.Errorf("geqrf from a library without LAPACK gave %v", err)
 		}
 	}
 }

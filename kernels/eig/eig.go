@@ -1,0 +1,150 @@
+// Package eig is the eigenvalues and right eigenvectors of a general matrix, a·V = V·diag(w).
+package eig
+
+import (
+	"math"
+	"math/cmplx"
+
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/op"
+	"github.com/linalgd/linalgd/kernels/internal/check"
+	"github.com/linalgd/linalgd/kernels/internal/scaled"
+	"github.com/linalgd/linalgd/kernels/internal/validate"
+	"github.com/linalgd/linalgd/kernels/qr"
+)
+
+// Ops declares eig.
+func Ops() op.Set {
+	return op.Set{{
+		Name:    "eig",
+		Summary: "Eigenvalues and eigenvectors of a general matrix",
+		Doc: "Solves a·v = w·v. Both outputs are always complex. A real matrix's eigenvalues are exactly real, or come in conjugate " +
+			"pairs. `outputs=w` computes no vectors. On a GPU this needs CUDA 12.6 Update 2 or later.",
+		Example:   `{"a": [[1, -2], [2, 1]]}`,
+		Signature: "(n,n)->(n),(n,n)",
+		Operands:  []op.Operand{{Name: "a", Doc: "A square matrix."}},
+		Outputs: []op.Output{
+			{Name: "w", Doc: "The eigenvalues, in no particular order.", Complex: true},
+			{Name: "v", Doc: "The eigenvectors, as columns of length 1.", Complex: true},
+		},
+		DType:     op.PromoteToFloat(),
+		Flops:     flops,
+		Launches:  func(args op.Args) int { return 16 + 2*args.Dims["n"] },
+		Workspace: workspace,
+		Run:       run,
+	}}
+}
+
+func flops(args op.Args) float64 {
+	if args.Wants("v") {
+		return 26 * math.Pow(float64(args.Dims["n"]), 3)
+	}
+	return 10 * math.Pow(float64(args.Dims["n"]), 3)
+}
+
+// workspace allows for a rotation, beside the matrix and its vectors in geev, or beside the vectors as they become complex.
+func workspace(args op.Args) int64 {
+	n := args.Dims["n"]
+	rotated := args.Bytes(4, n, n) + device.GeevWorkspace(args.DType, n)
+	return max(rotated, qr.Workspace(args, n, n, n)) + args.Bytes(4, n) + check.NormwiseWorkspace(args, n, n, n, n, n)
+}
+
+func run(x *op.Exec) error {
+	a, err := scaled.Operand(x, "a", device.Full)
+	if err != nil {
+		return err
+	}
+	return x.Try(
+		op.Method{Name: "geev", Run: func() error { return solve(x, a, a.Copy(x), nil) }},
+		// Qᴴ·a·Q has the same eigenvalues, but takes the iteration along another path. Its rows and columns have like norms too, so
+		// geev does not balance it, which can spoil the vectors of a graded matrix.
+		op.Method{Name: "rotated_geev", Run: func() error {
+			rotation := qr.RandomUnitary(x, x.Args.Dims["n"])
+			keepOnly := x.Scope()
+			rotated := x.Duplicate(x.Product(rotation.H(), a.Times(x, rotation)))
+			keepOnly(rotated)
+			return solve(x, a, rotated, &rotation)
+		}})
+}
+
+// solve returns the eigenpairs of a, from a matrix that it consumes: a's copy, or else rotationᴴ·a·rotation.
+func solve(x *op.Exec, a scaled.Matrix, similar device.View, rotation *device.Matrix) error {
+	n, complexType := similar.Rows, array.Promote(x.DType, array.Complex64)
+	w := x.NewOf(complexType, n, 1)
+	var packed device.View
+	if x.Args.Wants("v") {
+		packed = x.New(n, n)
+	}
+	var info int
+	x.Geev(similar, w, packed, &info)
+	x.Release(similar)
+	values := x.DownloadValues(w)
+	if err := validate.Converged(x, "geev", &info); err != nil {
+		return err
+	}
+	c := check.NewNormwise(x)
+	if x.Args.Wants("v") {
+		if rotation != nil {
+			rotated := x.New(n, n)
+			x.Gemm(1, *rotation, packed.Matrix(), 0, rotated)
+			x.Release(packed)
+			packed = rotated
+		}
+		v := x.Return("v", unpack(x, packed, values).Matrix())
+		c.Equal("a·v = v·diag(w)", a.InCheck().Times(check.Of(v)), check.Of(v).Times(check.Diagonal(w)), a.Norm)
+		c.SameNorm("the length of the vectors", v.View, func(int) float64 { return math.Sqrt(float64(n)) })
+	}
+	checkTraces(x, c, a, values)
+	if err := c.Verify(); err != nil {
+		return err
+	}
+	return a.Restore(x, "w", x.Return("w", w.Matrix()))
+}
+
+// unpack makes Geev's vectors complex. A conjugate pair of a real matrix has the columns re and im, which become re ± i·im.
+func unpack(x *op.Exec, packed device.View, values array.Array) device.View {
+	if x.DType.IsComplex() {
+		return packed
+	}
+	v := x.Converted(packed, values.DType)
+	x.Release(packed)
+	for j := 0; j+1 < v.Cols; j++ {
+		if imag(values.At(j)) != 0 {
+			first, second := v.Slice(0, j, v.Rows, 1), v.Slice(0, j+1, v.Rows, 1)
+			x.Geam(first, 1, first.Matrix(), 1i, second.Matrix())
+			x.Assign(second, first.Matrix().Apply(device.Conjugate))
+			j++
+		}
+	}
+	return v
+}
+
+// checkTraces tests Σw = trace(a) and Σw² = trace(a²), which is the sum of a[i,j]·a[j,i]. They also see an eigenpair that is repeated.
+func checkTraces(x *op.Exec, c *check.Normwise, a scaled.Matrix, values array.Array) {
+	n := values.Len()
+	if !c.Active() || n == 0 {
+		return
+	}
+	defer x.Scope()()
+	moderate := a.Source
+	if a.Scale != 1 {
+		moderate = a.Copy(x).Matrix()
+	}
+	transposed, probes := moderate.T(), check.NewPlan(x.Args, n, n, n, n).Begin(x)
+	rowSums := probes.Multiply(probes.Ones(n), device.Term{Matrix: moderate, Part: device.Full, Elementwise: &transposed, Scale: 1})
+	diagonal, ofSquare := x.DownloadDiagonal(moderate.View), x.DownloadValues(rowSums.Slice(0, 0, n, 1))
+	sumOf := func(term func(i int) complex128) float64 {
+		var sum complex128
+		for i := range n {
+			sum += term(i)
+		}
+		return cmplx.Abs(sum)
+	}
+	c.Close("Σw = trace(a)", func(int) (float64, float64) {
+		return sumOf(func(i int) complex128 { return values.At(i) - diagonal.At(i) }), math.Sqrt(float64(n)) * a.Norm(0)
+	})
+	c.Close("Σw² = trace(a²)", func(int) (float64, float64) {
+		return sumOf(func(i int) complex128 { return values.At(i)*values.At(i) - ofSquare.At(i) }), 2 * a.Norm(0) * a.Norm(0)
+	})
+}

@@ -1,0 +1,263 @@
+// Package eigh is the eigenvalues and eigenvectors of a Hermitian matrix, a·V = V·diag(w), and of a definite pair, in generalized.go.
+package eigh
+
+import (
+	"math"
+	"slices"
+
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/op"
+	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/kernels/internal/check"
+	"github.com/linalgd/linalgd/kernels/internal/scaled"
+	"github.com/linalgd/linalgd/kernels/internal/validate"
+	"github.com/linalgd/linalgd/kernels/qr"
+)
+
+// Ops declares eigh.
+func Ops() op.Set {
+	return op.Set{{
+		Name:    "eigh",
+		Summary: "Eigenvalues and eigenvectors of a Hermitian matrix",
+		Doc: "Solves a·v = w·v, or with `b`, a·v = w·b·v. Without `uplo`, both must be Hermitian to within rounding, as for `potrf`. " +
+			"With `uplo`, the imaginary part of the diagonal is ignored. `outputs=w` computes no vectors.",
+		Example:   `{"a": [[2, 1], [1, 2]]}`,
+		Signature: "(n,n),(n,n)->(k),(n,k); k=subset(n)",
+		Operands: []op.Operand{
+			{Name: "a", Doc: "A Hermitian matrix.", Triangular: true},
+			{Name: "b", Doc: "A Hermitian positive definite matrix.", Optional: true, Triangular: true},
+		},
+		Params: op.Params{op.Uplo(), op.SubsetByIndex()},
+		Outputs: []op.Output{
+			{Name: "w", Doc: "The eigenvalues, ascending.", Real: true},
+			{Name: "v", Doc: "The eigenvectors, as columns, with vᴴ·v = I, or vᴴ·b·v = I."},
+		},
+		DType:     op.PromoteToFloat(),
+		Validate:  requireSubsetInRange,
+		Flops:     flops,
+		Launches:  func(args op.Args) int { return 8 + args.Dims["n"]/4 },
+		Workspace: workspace,
+		Run:       run,
+		Batched:   &op.Batched{Applies: qr.FitsBatch, Workspace: batchedWorkspace, Run: run},
+	}}
+}
+
+func requireSubsetInRange(args op.Args) error {
+	if ends, n := args.Integers("subset_by_index"), args.Dims["n"]; ends != nil && ends[1] >= n {
+		return problem.New(problem.BadRequest, "subset_by_index ends at %d, but %s has %d eigenvalues", ends[1], args.Describe("a"), n).
+			WithHint("Indices count from 0, and both ends are included.")
+	}
+	return nil
+}
+
+func flops(args op.Args) float64 {
+	n := float64(args.Dims["n"])
+	count := 4 * n * n * n / 3
+	if args.Wants("v") {
+		count += 10 * n * n * float64(args.Dims["k"]) / 3
+	}
+	if args.HasOperand("b") {
+		count += 3 * n * n * n
+	}
+	return count
+}
+
+func checkWorkspace(args op.Args) int64 {
+	return check.NormwiseWorkspace(args, slices.Repeat([]int{args.Dims["n"]}, 5)...)
+}
+
+// workspace is that of the last resort, byShiftedSVD, which needs the most.
+func workspace(args op.Args) int64 {
+	n := args.Dims["n"]
+	libraries := max(device.SyevdWorkspace(args.DType, n), device.GesvdWorkspace(args.DType, n))
+	return args.Bytes(3, n, n) + args.Bytes(4, n) + libraries + checkWorkspace(args) + generalizedWorkspace(args)
+}
+
+func batchedWorkspace(args op.Args) int64 {
+	n, bytes := args.Dims["n"], generalizedWorkspace(args)
+	if !writesOutputs(args) {
+		bytes += args.Bytes(n+1, n)
+	}
+	return bytes + max(args.Bytes(device.BatchedWorkLength(n, n, n, false)), checkWorkspace(args))
+}
+
+// hermitian validates an operand, and gives the matrix that it stands for.
+func hermitian(x *op.Exec, operand string) (scaled.Matrix, error) {
+	if part := x.Args.Uplo(); part != device.Full {
+		return scaled.Operand(x, operand, part)
+	}
+	a, err := scaled.Operand(x, operand, device.Lower)
+	if err != nil {
+		return a, err
+	}
+	// A diagonal entry may be zero here, so entries may also differ by a few eps·‖a‖.
+	shift := 0.0
+	if x.Batch == nil {
+		shift = 8 * math.Sqrt(x.Args.Operands[operand].DType.Eps()) * a.Norm(0) / a.Scale
+	}
+	return a, validate.Hermitian(x, operand, min(shift, math.MaxFloat64/2))
+}
+
+func run(x *op.Exec) error {
+	a, err := hermitian(x, "a")
+	if err != nil {
+		return err
+	}
+	if x.Args.HasOperand("b") {
+		return runGeneralized(x, a)
+	}
+	return standard(x, a, func(v device.Matrix) device.Matrix { return x.Return("v", v) })
+}
+
+// eigenpairs is what a method finds: all of them, or those of the subset. v is empty if it is not wanted.
+type eigenpairs struct {
+	w device.View
+	v device.Matrix
+}
+
+// writesOutputs reports whether a batch's primitive can write straight to the outputs.
+func writesOutputs(args op.Args) bool {
+	return args.Dims["k"] == args.Dims["n"] && !args.HasOperand("b")
+}
+
+// standard solves a·V = V·diag(w), and returns w. place is given V, and says where V is to be checked.
+func standard(x *op.Exec, a scaled.Matrix, place func(v device.Matrix) device.Matrix) error {
+	n, k := x.Args.Dims["n"], x.Args.Dims["k"]
+	finish := func(found eigenpairs) error {
+		c := check.NewNormwise(x)
+		if found.w.Rows == n && !x.Args.Wants("v") {
+			checkInvariants(x, c, a, found.w)
+		}
+		w, v := found.w.Matrix(), found.v
+		if x.Batch == nil || !writesOutputs(x.Args) {
+			w, v = subset(x, found)
+			if w = x.Return("w", w); x.Args.Wants("v") {
+				v = place(v)
+			}
+		}
+		if x.Args.Wants("v") {
+			c.Equal("a·v = v·diag(w)", a.InCheck().Times(check.Of(v)), check.Of(v).Times(check.Diagonal(w.View)), a.Norm)
+			c.Orthonormal("vᴴ·v = I", v)
+		}
+		if err := c.Verify(); err != nil {
+			return err
+		}
+		return a.Restore(x, "w", w)
+	}
+	if x.Batch != nil {
+		return finish(inBatch(x, a))
+	}
+	method := func(name string, find func(*op.Exec, scaled.Matrix) (eigenpairs, error)) op.Method {
+		return op.Method{Name: name, Run: func() error {
+			keepOnly := x.Scope()
+			found, err := find(x, a)
+			if err != nil {
+				return err
+			}
+			keepOnly(found.w, found.v.View)
+			return finish(found)
+		}}
+	}
+	methods := []op.Method{method("syevdx", bySyevdx), method("syevd", bySyevd), method("shifted_svd", byShiftedSVD)}
+	// On the CPU, inverse iteration for more than a quarter of the vectors is slower than divide and conquer for all.
+	if !x.Args.Wants("v") || k == n || k > n/4 {
+		methods = methods[1:]
+	}
+	return x.Try(methods...)
+}
+
+// subset cuts out the eigenpairs that are wanted, as whole allocations.
+func subset(x *op.Exec, found eigenpairs) (w, v device.Matrix) {
+	first, count := x.Args.Subset(x.Args.Dims["n"])
+	if found.w.Rows == count {
+		first = 0
+	}
+	values, v := found.w.Slice(first, 0, count, 1), found.v
+	if x.Batch == nil {
+		values = x.Converted(values, values.DType)
+	}
+	if rows, cols := v.Dims(); cols > count {
+		if v = v.Slice(0, first, rows, count); x.Batch == nil {
+			v = x.Duplicate(v).Matrix()
+		}
+	}
+	return values.Matrix(), v
+}
+
+// checkInvariants tests all the eigenvalues against the trace and the Frobenius norm.
+func checkInvariants(x *op.Exec, c *check.Normwise, a scaled.Matrix, w device.View) {
+	if !c.Active() {
+		return
+	}
+	c.SameNorm("‖w‖ = ‖a‖", w, a.Norm)
+	n, diagonals, values := w.Rows, x.DownloadDiagonal(a.Source.View), x.DownloadValues(w)
+	c.Close("Σw = trace(a)", func(member int) (difference, scale float64) {
+		for i := member * n; i < (member+1)*n; i++ {
+			difference += real(values.At(i)) - a.Scale*real(diagonals.At(i))
+		}
+		return difference, math.Sqrt(float64(n)) * a.Norm(member)
+	})
+}
+
+func inBatch(x *op.Exec, a scaled.Matrix) (found eigenpairs) {
+	n, vectors := x.Args.Dims["n"], 0
+	if x.Args.Wants("v") {
+		vectors = n
+	}
+	if writesOutputs(x.Args) {
+		if found.w = x.NewOutputVector("w", n); vectors > 0 {
+			found.v = x.NewOutput("v", n, n)
+		}
+	} else {
+		found = eigenpairs{x.NewOf(x.DType.Real(), n, 1), x.New(vectors, vectors).Matrix()}
+	}
+	work := x.New(device.BatchedWorkLength(n, n, vectors, false), 1)
+	x.Batch.Eigh(found.w, found.v, a.Source, work)
+	x.Release(work)
+	validate.BatchConverged(x, found.w)
+	return found
+}
+
+func bySyevd(x *op.Exec, a scaled.Matrix) (eigenpairs, error) {
+	var info int
+	copied := a.Copy(x)
+	found := eigenpairs{w: x.NewOf(x.DType.Real(), copied.Rows, 1)}
+	if x.Syevd(copied, found.w, x.Args.Wants("v"), &info); x.Args.Wants("v") {
+		found.v = copied.Matrix()
+	}
+	return found, validate.Converged(x, "syevd", &info)
+}
+
+func bySyevdx(x *op.Exec, a scaled.Matrix) (eigenpairs, error) {
+	var info int
+	n := x.Args.Dims["n"]
+	first, count := x.Args.Subset(n)
+	w, v := x.NewOf(x.DType.Real(), n, 1), x.New(n, count)
+	x.Syevdx(a.Copy(x), w, v, first, &info)
+	return eigenpairs{w.Slice(0, 0, count, 1), v.Matrix()}, validate.Converged(x, "syevdx", &info)
+}
+
+// byShiftedSVD shares no iteration with syevd. For a shift above every eigenvalue, shift·I − a is positive definite, and its SVD is
+// V·diag(shift − w)·Vᴴ. So w ascends as the singular values descend.
+func byShiftedSVD(x *op.Exec, a scaled.Matrix) (eigenpairs, error) {
+	shifted, shift := a.CopyHermitian(x), 1.125*a.Norm(0)
+	scaled.Multiply(x, shifted, -1)
+	x.AddDiagonal(shifted, complex(shift, 0), true)
+	n := shifted.Rows
+	var u, vh device.View
+	if x.Args.Wants("v") {
+		u, vh = x.New(n, n), x.New(n, n)
+	}
+	var info int
+	s := x.NewOf(x.DType.Real(), n, 1)
+	x.Gesvd(shifted, s, u, vh, &info)
+	descending := x.DownloadValues(s)
+	if err := validate.Converged(x, "gesvd", &info); err != nil {
+		return eigenpairs{}, err
+	}
+	w := make([]float64, n)
+	for i := range w {
+		w[i] = shift - real(descending.At(i))
+	}
+	return eigenpairs{x.UploadValues(s.DType, w), u.Matrix()}, nil
+}

@@ -1,0 +1,147 @@
+// Package scaled brings the operand of a decomposition to a moderate size, so that no square of an entry that matters overflows or
+// underflows. The scale is a power of two, and so changes no digit. The result is checked at that size, and then scaled back.
+package scaled
+
+import (
+	"math"
+
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/op"
+	"github.com/linalgd/linalgd/kernels/internal/check"
+	"github.com/linalgd/linalgd/kernels/internal/validate"
+)
+
+// Matrix is Scale·Source. Source is never changed.
+type Matrix struct {
+	Source device.Matrix
+	// Part is Full, or Lower for a Hermitian matrix of which only that triangle is read.
+	Part device.Part
+	// Scale is 1 for all but extreme matrices, and always in a batch, where those are run again by themselves.
+	Scale float64
+	norms []float64
+}
+
+// Operand measures an operand, and refuses one that is not finite. With a triangle for part, it is the Hermitian matrix that has it.
+func Operand(x *op.Exec, name string, part device.Part) (Matrix, error) {
+	return New(x, x.Input(name), part, func() error {
+		_, err := validate.Finite(x, name, part)
+		return err
+	})
+}
+
+// New is Operand for any matrix. refuseNonFinite is called if its norm is not finite.
+func New(x *op.Exec, source device.Matrix, part device.Part, refuseNonFinite func() error) (Matrix, error) {
+	a := Matrix{Source: source, Part: part, Scale: 1, norms: make([]float64, x.Count())}
+	if part == device.Upper {
+		a.Source, a.Part = source.H(), device.Lower
+	}
+	measure := func(scale float64) { x.NormF(source.View, source.PartOfView(part), scale, a.norms) }
+	measure(1)
+	if x.Batch != nil {
+		// The batched primitives scale for themselves, so only the check needs room.
+		smallest, largest := check.UnderflowLimit(x.DType), x.DType.Max()*x.DType.Eps()
+		x.Batch.Require(func(i int) bool { return a.norms[i] == 0 || smallest <= a.norms[i] && a.norms[i] <= largest })
+		return a, nil
+	}
+	if err := x.Sync(); err != nil {
+		return a, err
+	}
+	if !(a.Norm(0) <= math.MaxFloat64) {
+		if err := refuseNonFinite(); err != nil {
+			return a, err
+		}
+		a.Scale = 0x1p-1000
+		measure(a.Scale)
+		return a, x.Sync()
+	}
+	limit := 100
+	if x.DType.IsSingle() {
+		limit = 24
+	}
+	if _, exponent := math.Frexp(a.Norm(0)); exponent < -limit || exponent > limit {
+		// An even power has an exact root.
+		a.Scale = math.Ldexp(1, -min(max(exponent, -1000), 1000)/2*2)
+		measure(a.Scale)
+	}
+	return a, x.Sync()
+}
+
+// Norm is the Frobenius norm of a member. In a batch, it is there after Sync.
+func (a Matrix) Norm(member int) float64 { return a.norms[member] }
+
+// Dims gives the rows and columns.
+func (a Matrix) Dims() (rows, cols int) { return a.Source.Dims() }
+
+// Apply transposes or conjugates a Full matrix.
+func (a Matrix) Apply(trans device.Trans) Matrix {
+	a.Source = a.Source.Apply(trans)
+	return a
+}
+
+// WithSameNorm is another matrix that has a's norm and needs no scaling, such as its factor R.
+func (a Matrix) WithSameNorm(other device.Matrix) Matrix {
+	return Matrix{Source: other, Part: device.Full, Scale: 1, norms: a.norms}
+}
+
+// Copy is a new column-major copy. Of a Hermitian matrix, it has only the lower triangle.
+func (a Matrix) Copy(x *op.Exec) device.View {
+	v := x.New(a.Dims())
+	x.Geam(v, complex(a.Scale, 0), a.Source, 0, device.Matrix{})
+	if a.Part != device.Full {
+		x.Fill(v, device.StrictUpper, 0)
+		x.AddDiagonal(v, 0, true)
+	}
+	return v
+}
+
+// CopyHermitian is a new copy of a Hermitian matrix, with both triangles. It takes a second matrix for a moment.
+func (a Matrix) CopyHermitian(x *op.Exec) device.View {
+	lower, whole := a.Copy(x), x.New(a.Dims())
+	defer x.Release(lower)
+	x.Geam(whole, 1, lower.Matrix(), 1, lower.Matrix().H())
+	x.Assign(whole.Diagonal(), lower.Diagonal().Matrix())
+	return whole
+}
+
+// Times is a·m, for a Full matrix. Half of the scale goes before the product and half after it, so that nothing leaves the range.
+// That takes a copy of m for a moment.
+func (a Matrix) Times(x *op.Exec, m device.Matrix) device.Matrix {
+	if a.Scale == 1 {
+		return x.Product(a.Source, m)
+	}
+	half := Matrix{Source: m, Part: device.Full, Scale: math.Sqrt(a.Scale)}
+	copied := half.Copy(x)
+	defer x.Release(copied)
+	product := x.Product(a.Source, copied.Matrix())
+	Multiply(x, product.View, half.Scale)
+	return product
+}
+
+// InCheck is the matrix as part of a check's product. It is scaled as in Times.
+func (a Matrix) InCheck() check.Product {
+	p := check.Of(a.Source)
+	if a.Part != device.Full {
+		p = check.Product{{
+			{Matrix: a.Source, Part: device.Lower, RealDiagonal: true, Scale: 1}, {Matrix: a.Source.H(), Part: device.StrictUpper, Scale: 1},
+		}}
+	}
+	if a.Scale == 1 {
+		return p
+	}
+	return p.Scaled(math.Sqrt(a.Scale)).Times(check.Identity(a.Source, math.Sqrt(a.Scale)))
+}
+
+// Multiply scales a view in place.
+func Multiply(x *op.Exec, v device.View, by float64) {
+	x.Geam(v, complex(by, 0), v.Matrix(), 0, device.Matrix{})
+}
+
+// Restore takes the scale out of a result that is proportional to a, and warns if that overflows.
+func (a Matrix) Restore(x *op.Exec, name string, result device.Matrix) error {
+	if a.Scale == 1 {
+		return nil
+	}
+	Multiply(x, result.View, 1/a.Scale)
+	_, err := validate.WarnOverflow(x, name, result)
+	return err
+}

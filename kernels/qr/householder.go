@@ -1,0 +1,138 @@
+package qr
+
+import (
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/op"
+	"github.com/linalgd/linalgd/kernels/internal/scaled"
+)
+
+// Householder has Q as reflectors, H₁·H₂·… with Hⱼ = I − τⱼ·vⱼ·vⱼᴴ. A block of them is applied in three products:
+//
+//	H₁·…·Hₖ = I − V·T·Vᴴ,   T = (I + D·striu(Vᴴ·V))⁻¹·D,   D = diag(τ).
+type Householder struct {
+	x *op.Exec
+	// vectors has each vⱼ in full: zeros, a 1, and the rest.
+	vectors, tau, r device.View
+}
+
+// blockWidth is how many of k reflectors are applied at once. Forming T costs about 4·width/k of applying them.
+func blockWidth(k int) int { return max(1, min(k, max(128, min(k/8, 512)))) }
+
+func householderWorkspace(args op.Args, m, n, cols int) int64 {
+	k := min(m, n)
+	width := blockWidth(k)
+	applying := args.Bytes(k, n) + args.Bytes(m+k+2*width, cols) + args.Bytes(3, width, width)
+	return args.Bytes(m, n) + args.Bytes(k) + max(device.GeqrfWorkspace(args.DType, m, n), applying)
+}
+
+// NewHouseholder factors a contiguous matrix in place.
+func NewHouseholder(x *op.Exec, a device.View) Householder {
+	k := min(a.Rows, a.Cols)
+	f := Householder{x: x, vectors: a.Slice(0, 0, a.Rows, k), tau: x.New(k, 1)}
+	x.Geqrf(a, f.tau)
+	f.r = x.Duplicate(a.Slice(0, 0, k, a.Cols).Matrix())
+	x.Fill(f.r, device.StrictLower, 0)
+	x.Fill(a.Slice(0, 0, k, k), device.StrictUpper, 0)
+	x.Fill(a.Slice(0, 0, k, k), device.Diagonal, 1)
+	return f
+}
+
+// R implements Factors.
+func (f Householder) R() device.View { return f.r }
+
+// identity is a new m×cols matrix in C order, with ones on its diagonal.
+func (f Householder) identity(cols int) device.Matrix {
+	c := f.x.New(cols, f.vectors.Rows)
+	f.x.Fill(c, device.Full, 0)
+	f.x.AddDiagonal(c, 1, false)
+	return c.Matrix().T()
+}
+
+// Q is the first cols columns of the square Q, in C order.
+func (f Householder) Q(cols int) device.Matrix {
+	c := f.identity(cols)
+	f.forEachBlock(cols > 0, device.NoTrans, func(first int, v, t device.Matrix) {
+		// The columns to the left are still those of I, and are zero in these rows.
+		f.reflect(v, t, c.Slice(first, first, v.View.Rows, cols-first))
+	})
+	return c
+}
+
+// Multiply implements Factors.
+func (f Householder) Multiply(y device.Matrix) device.Matrix {
+	_, cols := y.Dims()
+	return f.MultiplyPadded(y, cols)
+}
+
+// MultiplyPadded is the square Q times an m×cols matrix: the identity, with y in its top left corner.
+func (f Householder) MultiplyPadded(y device.Matrix, cols int) device.Matrix {
+	rows, yCols := y.Dims()
+	c := f.identity(cols)
+	f.x.Fill(c.Slice(0, 0, f.vectors.Rows, yCols).View, device.Diagonal, 0)
+	f.x.Assign(c.Slice(0, 0, rows, yCols).View, y.T())
+	f.forEachBlock(cols > 0, device.NoTrans, func(first int, v, t device.Matrix) { f.reflect(v, t, c.Slice(first, 0, v.View.Rows, cols)) })
+	return c
+}
+
+// Project implements Factors.
+func (f Householder) Project(b scaled.Matrix) device.View {
+	c := b.Copy(f.x)
+	defer f.x.Release(c)
+	f.forEachBlock(c.Cols > 0, device.ConjTrans, func(first int, v, t device.Matrix) {
+		f.reflect(v, t, c.Slice(first, 0, v.View.Rows, c.Cols).Matrix())
+	})
+	return f.x.Duplicate(c.Slice(0, 0, f.tau.Rows, c.Cols).Matrix())
+}
+
+// forEachBlock visits V and T of each block, in the order in which Q or Qᴴ applies them, unless there is nothing to apply them to.
+func (f Householder) forEachBlock(needed bool, trans device.Trans, visit func(first int, v, t device.Matrix)) {
+	x, k := f.x, f.tau.Rows
+	width := blockWidth(k)
+	blocks := (k + width - 1) / width
+	for i := 0; needed && i < blocks; i++ {
+		first := i * width
+		if trans == device.NoTrans {
+			first = (blocks - 1 - i) * width
+		}
+		size := min(width, k-first)
+		v := f.vectors.Slice(first, first, f.vectors.Rows-first, size).Matrix()
+		t, gram, system := x.DiagonalMatrix(f.tau.Slice(first, 0, size, 1)), x.New(size, size), x.New(size, size)
+		x.Gemm(1, v.H(), v, 0, gram)
+		x.Gemm(1, t.Matrix(), gram.Matrix(), 0, system)
+		x.Trsm(system.Matrix(), device.StrictUpper, t)
+		visit(first, v, t.Matrix().Apply(trans))
+		x.Release(t, gram, system)
+	}
+}
+
+// reflect sets c = c − v·t·vᴴ·c.
+func (f Householder) reflect(v, t, c device.Matrix) {
+	x := f.x
+	_, cols := c.Dims()
+	projected, weights := x.New(t.View.Rows, cols), x.New(t.View.Rows, cols)
+	x.Gemm(1, v.H(), c, 0, projected)
+	x.Gemm(1, t, projected.Matrix(), 0, weights)
+	addProduct(x, c, -1, v, weights.Matrix())
+	x.Release(projected, weights)
+}
+
+// addProduct adds alpha·a·b to c. None of the three is conjugated.
+func addProduct(x *op.Exec, c device.Matrix, alpha complex128, a, b device.Matrix) {
+	if c.Transposed() {
+		a, b = b.T(), a.T()
+	}
+	x.Gemm(alpha, a, b, 1, c.View)
+}
+
+// RandomUnitary is a random n×n matrix with orthonormal columns, which is the same on every call. Multiplying by it removes whatever
+// structure has defeated an algorithm, and changes no norm.
+func RandomUnitary(x *op.Exec, n int) device.Matrix {
+	keepOnly := x.Scope()
+	gaussian := x.NewOf(x.DType.Real(), n, n)
+	x.Random(device.NewView(gaussian.Buffer, gaussian.DType, n*n, 1), device.Draw{Distribution: device.Normal, Seed: 0x51f15eed})
+	converted := x.Converted(gaussian, x.DType)
+	x.Release(gaussian)
+	q := NewHouseholder(x, converted).Q(n)
+	keepOnly(q.View)
+	return q
+}
