@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/internal/problem"
@@ -78,7 +79,8 @@ func batchedWorkspace(args op.Args) int64 {
 	if !writesOutputs(args) {
 		bytes += args.Bytes(n+1, n)
 	}
-	return bytes + max(args.Bytes(device.BatchedWorkLength(n, n, n, false)), checkWorkspace(args))
+	work := array.Bytes(array.Float64, device.BatchedWorkLength(args.DType, n, n, n, false))
+	return bytes + max(work, checkWorkspace(args))
 }
 
 // hermitian validates an operand, and gives the matrix that it stands for.
@@ -211,7 +213,7 @@ func inBatch(x *op.Exec, a scaled.Matrix) (found eigenpairs) {
 	} else {
 		found = eigenpairs{x.NewOf(x.DType.Real(), n, 1), x.New(vectors, vectors).Matrix()}
 	}
-	work := x.New(device.BatchedWorkLength(n, n, vectors, false), 1)
+	work := x.NewOf(array.Float64, device.BatchedWorkLength(x.DType, n, n, vectors, false), 1)
 	x.Batch.Eigh(found.w, found.v, a.Source, work)
 	x.Release(work)
 	validate.BatchConverged(x, found.w)

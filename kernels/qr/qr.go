@@ -5,6 +5,7 @@
 package qr
 
 import (
+	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/kernels/internal/check"
@@ -152,7 +153,8 @@ func CheckGram(c *check.Normwise, a scaled.Matrix, r device.Matrix) {
 
 func batchedWorkspace(args op.Args) int64 {
 	m, n, _, qCols := shape(args)
-	return max(args.Bytes(device.BatchedWorkLength(m, n, qCols, false)), check.NormwiseWorkspace(args, max(m, n), max(m, n), m, m))
+	work := array.Bytes(array.Float64, device.BatchedWorkLength(args.DType, m, n, qCols, false))
+	return max(work, check.NormwiseWorkspace(args, max(m, n), max(m, n), m, m))
 }
 
 func runBatched(x *op.Exec) error {
@@ -165,7 +167,7 @@ func runBatched(x *op.Exec) error {
 	if qCols > 0 {
 		q = x.NewOutput("q", m, qCols)
 	}
-	work := x.New(device.BatchedWorkLength(m, n, qCols, false), 1)
+	work := x.NewOf(array.Float64, device.BatchedWorkLength(x.DType, m, n, qCols, false), 1)
 	x.Batch.QR(q, r, a.Source, work)
 	x.Release(work)
 	return verify(x, a, q, r)

@@ -34,7 +34,8 @@ func polarWorkspace(args op.Args, n int) int64 {
 func byRotatedPolar(x *op.Exec, a scaled.Matrix, vectors bool) (Factors, error) {
 	n, _ := a.Dims()
 	rotation := qr.RandomUnitary(x, n)
-	f, err := byPolar(x, a.WithSameNorm(a.Times(x, rotation)), vectors)
+	// The rotation adds rounding errors of its own, and what is left to try is far slower.
+	f, err := polarSVD(x, a.WithSameNorm(a.Times(x, rotation)), vectors, 3*polarTolerance(n))
 	if err == nil && vectors {
 		f.VH = x.Product(f.VH, rotation.H())
 	}
@@ -42,13 +43,21 @@ func byRotatedPolar(x *op.Exec, a scaled.Matrix, vectors bool) (Factors, error) 
 }
 
 func byPolar(x *op.Exec, a scaled.Matrix, vectors bool) (Factors, error) {
+	n, _ := a.Dims()
+	return polarSVD(x, a, vectors, polarTolerance(n))
+}
+
+// polarTolerance is the most eps·‖a‖ by which P·H may differ from a. That is two or three times what LAPACK's SVD usually leaves.
+func polarTolerance(n int) float64 { return 12 + 1.5*math.Sqrt(float64(n)) }
+
+func polarSVD(x *op.Exec, a scaled.Matrix, vectors bool, tolerance float64) (Factors, error) {
 	keepOnly := x.Scope()
 	p, err := unitaryFactor(x, a)
 	if err != nil {
 		return Factors{}, err
 	}
 	// The eigenvalues of −H ascend as the singular values descend.
-	negated, err := negatedHermitianFactor(x, a, p)
+	negated, err := negatedHermitianFactor(x, a, p, tolerance)
 	if err != nil {
 		return Factors{}, err
 	}
@@ -122,8 +131,8 @@ func step(x *op.Exec, p device.View, keep, add, c float64) error {
 	return nil
 }
 
-// negatedHermitianFactor is −H, from H = pᴴ·a. It refuses a p for which a − p·H is more than rounding leaves.
-func negatedHermitianFactor(x *op.Exec, a scaled.Matrix, p device.View) (device.View, error) {
+// negatedHermitianFactor is −H, from H = pᴴ·a. It refuses a p for which a − p·H is over the tolerance.
+func negatedHermitianFactor(x *op.Exec, a scaled.Matrix, p device.View, tolerance float64) (device.View, error) {
 	n := p.Rows
 	negated, product, residual := x.New(n, n), x.New(n, n), a.Copy(x)
 	defer x.Release(product, residual)
@@ -131,7 +140,7 @@ func negatedHermitianFactor(x *op.Exec, a scaled.Matrix, p device.View) (device.
 	x.Geam(negated, -0.5, product.Matrix(), -0.5, product.Matrix().H())
 	x.Gemm(1, p.Matrix(), negated.Matrix(), 1, residual)
 	norm := x.Norms(residual)
-	if err := x.Sync(); err != nil || !(norm[0] <= (8+math.Sqrt(float64(n)))*x.DType.Eps()*a.Norm(0)) {
+	if err := x.Sync(); err != nil || !(norm[0] <= tolerance*x.DType.Eps()*a.Norm(0)) {
 		return negated, cmp.Or(err, op.ErrUnsuited)
 	}
 	return negated, nil

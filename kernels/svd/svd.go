@@ -4,6 +4,7 @@
 package svd
 
 import (
+	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/kernels/internal/check"
@@ -158,7 +159,8 @@ func Check(c *check.Normwise, a scaled.Matrix, f Factors) {
 
 // BatchWorkspace is what Batch takes for a moment, for each member.
 func BatchWorkspace(args op.Args, m, n, uCols int) int64 {
-	return max(args.Bytes(device.BatchedWorkLength(m, n, uCols, uCols > 0)), check.NormwiseWorkspace(args, m, m, m, n))
+	work := array.Bytes(array.Float64, device.BatchedWorkLength(args.DType, m, n, uCols, uCols > 0))
+	return max(work, check.NormwiseWorkspace(args, m, m, m, n))
 }
 
 // Batch fills in the factors of each member of a, which may be wide, and adds their tests to c.
@@ -168,7 +170,7 @@ func Batch(x *op.Exec, c *check.Normwise, a scaled.Matrix, f Factors) {
 	}
 	m, n := a.Dims()
 	_, uCols := f.U.Dims()
-	work := x.New(device.BatchedWorkLength(m, n, uCols, uCols > 0), 1)
+	work := x.NewOf(array.Float64, device.BatchedWorkLength(x.DType, m, n, uCols, uCols > 0), 1)
 	x.Batch.SVD(f.U, f.S, f.VH, a.Source, work)
 	x.Release(work)
 	validate.BatchConverged(x, f.S)

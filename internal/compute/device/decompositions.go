@@ -1,5 +1,7 @@
 package device
 
+import "github.com/linalgd/linalgd/internal/array"
+
 // Decompositions is QR, eigenvalues and the SVD, as a library computes them. Each view is contiguous, and a is overwritten. Real
 // values, such as w of Syevd, have the real dtype of a's precision. info is positive if an iteration did not converge.
 type Decompositions interface {
@@ -25,7 +27,8 @@ type Decompositions interface {
 }
 
 // BatchedDecompositions is the same for a batch of small matrices. Each leaves a as it is, and does not compute a matrix whose
-// view is empty. A member whose iteration does not converge gets NaN in its values. work is a vector of BatchedWorkLength entries.
+// view is empty. A member whose iteration does not converge gets NaN in its values. work is a float64 vector of
+// BatchedWorkLength entries.
 type BatchedDecompositions interface {
 	// QR factors a as q·r, with LAPACK's signs. q has as many columns as r has rows: min(m, n), or m.
 	QR(q, r, a Matrix, work View)
@@ -38,13 +41,16 @@ type BatchedDecompositions interface {
 // MaxBatchedDecompositionOrder bounds the shorter side of a matrix in BatchedDecompositions, since a GPU gives it one warp at most.
 const MaxBatchedDecompositionOrder = 128
 
-// BatchedWorkLength is the length of work for an m×n member, whose q, v or u has leftCols columns. It has room for the larger of the
-// two, for vh if hasRight is set, and for four vectors. Each column has an odd length, so that no two of a row's entries share a
-// bank of a GPU's shared memory.
-func BatchedWorkLength(m, n, leftCols int, hasRight bool) int {
-	length := (m|1)*max(n, leftCols) + 4*min(m, n)
+// BatchedWorkLength is the length of work for an m×n member, whose q, v or u has leftCols columns. It has room, in double precision, for
+// six real vectors, for the larger of those two matrices, and for vh if hasRight is set. Each column has an odd length, so that the
+// entries of a row lie in different banks of a GPU's shared memory.
+func BatchedWorkLength(dtype array.DType, m, n, leftCols int, hasRight bool) int {
+	entries := (m | 1) * max(n, leftCols)
 	if hasRight {
-		length += (n | 1) * n
+		entries += (n | 1) * n
 	}
-	return length
+	if dtype.IsComplex() {
+		entries *= 2
+	}
+	return 6*min(m, n) + entries
 }

@@ -40,7 +40,8 @@ func Paths(ops op.Set, gpu bool) (paths []Path) {
 	for _, operation := range ops {
 		paths = append(paths, operationPath(operation))
 	}
-	paths = append(paths, Path{Name: "batches", Cases: batchCases}, Path{Name: "stored triangles", Cases: storedTriangleCases})
+	paths = append(paths, Path{Name: "batches", Cases: batchCases}, Path{Name: "decomposed batches", Cases: decomposedBatchCases},
+		Path{Name: "stored triangles", Cases: storedTriangleCases})
 
 	// On a CPU, these sizes are larger than the blocks of the BLAS and of our factorizations.
 	n, height := 260, 300
@@ -58,14 +59,26 @@ func Paths(ops op.Set, gpu bool) (paths []Path) {
 		Path{Name: fmt.Sprintf("potrf, %d", n), Large: true, Cases: large(choleskyVariants()[0])},
 		Path{Name: fmt.Sprintf("getrf, %dx%d", height, n), Large: true, Cases: large(tallLU)},
 		Path{Name: fmt.Sprintf("refined gesv, %d", n), Large: true, Cases: refined},
+		Path{Name: "qr, 4100x8", Large: true, Cases: large(decomposition("qr", func(t *Trial) Dense { return t.gaussian(4100, 8) }))},
 	)
 }
 
 func (v Variant) newCase(dtype array.DType, n int, fortran uint) Case {
 	t := v.Trial(dtype, n, fortran)
 	return Case{Op: v.Op, Call: t.Call, Verify: func(outputs []array.Array, step api.Step) (float64, error) {
+		if err := requireFirstMethod(v.Op, step); err != nil {
+			return 0, err
+		}
 		return t.Check(outputs, step.ScalarOutputs)
 	}}
+}
+
+// requireFirstMethod refuses a fallback, which would hide a fault in the method that the case is meant to try.
+func requireFirstMethod(name string, step api.Step) error {
+	if len(step.Fallbacks) == 0 {
+		return nil
+	}
+	return fmt.Errorf("in %s, the method %s gave way (%s)", name, step.Fallbacks[0].Method, step.Fallbacks[0].Reason)
 }
 
 // requireStep also fails the case, with this message, unless the job's record shows that it took the intended path.
@@ -97,8 +110,19 @@ func batchCases(dtype array.DType) (cases []Case) {
 	return append(cases, batchCase("gemm", shared, twice))
 }
 
+func decomposedBatchCases(dtype array.DType) (cases []Case) {
+	for _, v := range Decompositions() {
+		trials := []*Trial{v.Trial(dtype, 12, 0), v.Trial(dtype, 12, 8)}
+		cases = append(cases, batchCase(v.Op, StackTrials(trials, false), trials))
+	}
+	return cases
+}
+
 func batchCase(name string, args Call, trials []*Trial) Case {
-	return Case{Op: name, Call: args, Verify: func(outputs []array.Array, _ api.Step) (worst float64, err error) {
+	return Case{Op: name, Call: args, Verify: func(outputs []array.Array, step api.Step) (worst float64, err error) {
+		if err := requireFirstMethod(name, step); err != nil {
+			return 0, err
+		}
 		for i, t := range trials {
 			var member []array.Array
 			for _, out := range outputs {
@@ -148,7 +172,7 @@ func operationPath(operation op.Op) Path {
 	if knownAnswers[operation.Name] != nil {
 		return Path{Name: operation.Name, Cases: func(dtype array.DType) []Case { return KnownAnswers(operation, dtype) }}
 	}
-	variants := slices.DeleteFunc(Variants(), func(v Variant) bool { return v.Op != operation.Name })
+	variants := slices.DeleteFunc(slices.Concat(Variants(), Decompositions()), func(v Variant) bool { return v.Op != operation.Name })
 	if len(variants) == 0 {
 		example := func(dtype array.DType) []Case { return []Case{exampleCase(operation, dtype)} }
 		return Path{Name: operation.Name + ", own check", Cases: example}

@@ -8,6 +8,7 @@
 package reference
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/cmplx"
@@ -43,6 +44,8 @@ type Trial struct {
 	random  *rand.Rand
 	// shapes has the shape of each output.
 	shapes [][]int
+	// firstDType is that of the first output, if it is not dtype.
+	firstDType array.DType
 	// residual returns the scaled residual of outputs that have the right shapes.
 	residual func(outputs []Dense) float64
 	// factored is the matrix whose logdet and rcond the job should report, if any.
@@ -88,8 +91,8 @@ func (t *Trial) checkOutputs(outputs []array.Array) (float64, error) {
 	}
 	values := make([]Dense, len(outputs))
 	for i, out := range outputs {
-		if !slices.Equal(out.Shape, t.shapes[i]) || i == 0 && out.DType != t.dtype {
-			return math.NaN(), fmt.Errorf("output %d is %s, want %s", i, out.Spec, array.NewSpec(t.dtype, t.shapes[i]...))
+		if dtype := cmp.Or(t.firstDType, t.dtype); !slices.Equal(out.Shape, t.shapes[i]) || i == 0 && out.DType != dtype {
+			return math.NaN(), fmt.Errorf("output %d is %s, want %s", i, out.Spec, array.NewSpec(dtype, t.shapes[i]...))
 		}
 		values[i] = FromArray(out)
 	}

@@ -61,7 +61,7 @@ func checkDevice(ctx context.Context, runner *jobs.Runner, d api.Device, paths [
 	for _, dtype := range array.FloatTypes() {
 		fmt.Fprintf(&text, "%12s", dtype)
 	}
-	var tooLarge *problem.Problem
+	var tooLarge, notInstalled *problem.Problem
 	for _, path := range paths {
 		fmt.Fprintf(&text, "\n  %-18s", path.Name)
 		for _, dtype := range array.FloatTypes() {
@@ -70,6 +70,8 @@ func checkDevice(ctx context.Context, runner *jobs.Runner, d api.Device, paths [
 			switch {
 			case err != nil && path.Large && problem.From(err).Code == problem.TooLarge:
 				cell, tooLarge = "skipped", problem.From(err)
+			case err != nil && problem.From(err).Code == problem.NotInstalled:
+				cell, notInstalled = "no library", problem.From(err)
 			case err != nil:
 				p := problem.From(err)
 				cell = "FAILED"
@@ -84,6 +86,9 @@ func checkDevice(ctx context.Context, runner *jobs.Runner, d api.Device, paths [
 	}
 	if tooLarge != nil {
 		fmt.Fprintf(&text, "\n  Skipped, because the memory limits are too low for them: %s.", tooLarge.Detail)
+	}
+	if notInstalled != nil {
+		fmt.Fprintf(&text, "\n  No library: %s. %s", notInstalled.Detail, notInstalled.Hint)
 	}
 	return text.String() + "\n", faults
 }

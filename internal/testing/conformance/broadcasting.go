@@ -194,7 +194,8 @@ func testBroadcasting(t *testing.T, backend Backend) {
 			if Quick() && (i+j)%4 != 0 {
 				continue
 			}
-			b, s := newBroadcast(sample, array.FloatTypes()[random.IntN(4)], shapes...), runners[random.IntN(2)]
+			dtype := backend.dtypeFor(sample.operation.Name, array.FloatTypes()[random.IntN(4)])
+			b, s := newBroadcast(sample, dtype, shapes...), runners[random.IntN(2)]
 			b.fortran, s.Stored = random.IntN(2) == 0, random.IntN(2) == 0
 			b.run(s)
 		}
@@ -234,7 +235,7 @@ func testBroadcastingInGroups(t *testing.T, backend Backend) {
 		if sample.operation.Batched == nil {
 			continue
 		}
-		b := newBroadcast(sample, array.FloatTypes()[i%4], []int{37, 1}, []int{31})
+		b := newBroadcast(sample, backend.dtypeFor(sample.operation.Name, array.FloatTypes()[i%4]), []int{37, 1}, []int{31})
 		b.fortran, counter.groups = i%2 == 0, 0
 		if b.run(s); counter.groups < 2 {
 			t.Errorf("%v ran as %d groups", b, counter.groups)
@@ -302,7 +303,8 @@ func testBadMembersOfABroadcast(t *testing.T, backend Backend) {
 	for _, sample := range exampleSamples() {
 		for i, layout := range optest.Layouts(nil, nil) {
 			s, name := runners[i/4], sample.operation.Operands[0].Name
-			b, bad, first, count := newBroadcast(sample, layout.DType, []int{2, 3}, []int{3}), []int{2, 3}, 2, 2
+			dtype := backend.dtypeFor(sample.operation.Name, layout.DType)
+			b, bad, first, count := newBroadcast(sample, dtype, []int{2, 3}, []int{3}), []int{2, 3}, 2, 2
 			if len(b.batches) > 1 && i%4 >= 2 {
 				b.batches[name], bad, first, count = []int{2, 1}, []int{1}, 3, 3
 			}

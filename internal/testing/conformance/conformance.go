@@ -23,6 +23,10 @@ type Backend struct {
 	Sizes []int
 	// FactorSizes are larger orders, at which only potrf and getrf are.
 	FactorSizes []int
+	// DecompositionSizes are the orders for QR, least squares, eigenvalues and the SVD.
+	DecompositionSizes []int
+	// RealLAPACKOnly is set for a CPU without OpenBLAS, which has those operations only for the real types.
+	RealLAPACKOnly bool
 	// BadPivotOrders is the largest order at which potrf is given a negative pivot. Every smaller order is tried too.
 	BadPivotOrders int
 	// HardSizes are the orders of the badly scaled and ill-conditioned matrices, whose right results must pass the check.
@@ -94,6 +98,16 @@ func Run(t *testing.T, b Backend) {
 		"HugeLU":              testHugeLU,
 		"LastUse":             testValuesAreFreedAtTheirLastUse,
 		"ViewOperands":        testViewsAsOperands,
+
+		"Decompositions":          testDecompositions,
+		"DecompositionsHard":      testHardDecompositions,
+		"DecompositionsTall":      testTallDecompositions,
+		"DecompositionsSigns":     testQRSigns,
+		"DecompositionsBatched":   testBatchedDecompositions,
+		"DecompositionsCorrupted": testCorruptedDecompositions,
+		"DecompositionsSpoiled":   testSpoiledBatches,
+		"DecompositionsStalled":   testNotConverged,
+		"DecompositionsUnstable":  testPolarDetectsInstability,
 
 		"Declarations":      testDeclarationsAreComplete,
 		"Examples":          testExamples,

@@ -64,6 +64,38 @@ func (s *corruptingStream) Getrf(a device.View, pivots []int, info *int) {
 	s.wrote("Getrf", a, true)
 }
 
+func (s *corruptingStream) Geqrf(a, tau device.View) {
+	s.Stream.Geqrf(a, tau)
+	s.wrote("Geqrf", a, true)
+	s.wrote("Geqrf", a.Slice(0, 0, min(1, a.Rows), a.Cols), true)
+	s.wrote("Geqrf", tau, true)
+}
+
+func (s *corruptingStream) Syevd(a, w device.View, vectors bool, info *int) {
+	s.Stream.Syevd(a, w, vectors, info)
+	s.wrote("Syevd", a, true)
+	s.wrote("Syevd", w, true)
+}
+
+func (s *corruptingStream) Syevdx(a, w, v device.View, first int, info *int) {
+	s.Stream.Syevdx(a, w, v, first, info)
+	s.wrote("Syevdx", w.Slice(0, 0, v.Cols, 1), true)
+	s.wrote("Syevdx", v, true)
+}
+
+func (s *corruptingStream) Gesvd(a, values, u, vh device.View, info *int) {
+	s.Stream.Gesvd(a, values, u, vh, info)
+	s.wrote("Gesvd", values, true)
+	s.wrote("Gesvd", u, true)
+	s.wrote("Gesvd", vh, true)
+}
+
+func (s *corruptingStream) Geev(a, w, v device.View, info *int) {
+	s.Stream.Geev(a, w, v, info)
+	s.wrote("Geev", w, true)
+	s.wrote("Geev", v, true)
+}
+
 func (s *corruptingStream) Getf2(panel device.Matrix, first int, pivots device.View) {
 	s.Stream.Getf2(panel, first, pivots)
 	rows, cols := panel.Dims()

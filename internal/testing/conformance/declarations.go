@@ -7,10 +7,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/internal/compute/reference"
+	"github.com/linalgd/linalgd/internal/testing/optest"
 	"github.com/linalgd/linalgd/kernels/all"
 )
 
@@ -70,6 +72,12 @@ func testExamples(t *testing.T, b Backend) {
 	s := b.open(t)
 	for _, o := range all.Ops() {
 		for _, dtype := range array.FloatTypes() {
+			if b.lacks(o.Name, dtype) {
+				if _, err := s.Run(t.Context(), o.Name, reference.ExampleCall(o, dtype)); optest.Describe(err) != "not_installed" {
+					t.Errorf("%s, %s, without a library for it: %v", o.Name, dtype, err)
+				}
+				continue
+			}
 			for _, s.Stored = range []bool{false, true} {
 				call := reference.ExampleCall(o, dtype)
 				outputs := slices.Concat(o.DefaultOutputs(), availableOutputs(o, call))
@@ -119,7 +127,8 @@ func testCorruptedExamples(t *testing.T, b Backend) {
 			corrupter.nth = nth
 			got, err := s.Run(t.Context(), o.Name, call)
 			isSame := func(g, w array.Array) bool { return isClose(g, w, array.Float64) }
-			if failedCheck(err) {
+			if failedCheck(err) || err == nil && hasFallback(got, api.FallbackFailedCheck) {
+				// Another method may give vectors other signs. testCorruptedDecompositions judges those.
 				failures++
 			} else if err == nil && !slices.EqualFunc(got.Outputs, want.Outputs, isSame) {
 				t.Errorf("%s passed its check with a wrong result, after call %d, of %s, was corrupted", o.Name, nth, corrupter.corrupted)

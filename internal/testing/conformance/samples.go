@@ -46,9 +46,9 @@ func exampleSamples() (samples []sample) {
 	return samples
 }
 
-// variantSamples has a sample for each reference.Variant, with sizes around n.
-func variantSamples(n int) (samples []sample) {
-	for _, v := range reference.Variants() {
+// variantSamples has a sample for each of reference.Variants and of more, with sizes around n.
+func variantSamples(n int, more ...reference.Variant) (samples []sample) {
+	for _, v := range slices.Concat(reference.Variants(), more) {
 		operation, _ := all.Ops().Find(v.Op)
 		samples = append(samples, sample{operation, func(dtype array.DType, i int) reference.Call {
 			// The bits above those for the operands' orders only seed the random values.

@@ -81,8 +81,9 @@ func testViewsAsOperands(t *testing.T, b Backend) {
 	layouts := []viewLayout{
 		{step: 1}, {step: 1, fortran: true}, {step: 1, gap: 3}, {step: 1, gap: 3, fortran: true}, {step: 2}, {step: 1, reversed: true},
 	}
-	for i, s := range slices.Concat(variantSamples(5), variantSamples(1), vectorProductSamples(4)) {
-		dtype := array.FloatTypes()[i%4]
+	decompositions := slices.DeleteFunc(reference.Decompositions(), func(v reference.Variant) bool { return v.Params["outputs"] != "" })
+	for i, s := range slices.Concat(variantSamples(5, decompositions...), variantSamples(1), vectorProductSamples(4)) {
+		dtype := b.dtypeFor(s.operation.Name, array.FloatTypes()[i%4])
 		for _, call := range []reference.Call{s.call(dtype, 0), stackOf(s, dtype)} {
 			r.Stored = false
 			want, err := r.Run(t.Context(), s.operation.Name, call)

@@ -13,10 +13,11 @@ func TestConformance(t *testing.T) {
 	backend := conformance.Backend{
 		Device: cpu.Device{}, BadPivotOrders: 300, HardSizes: []int{1, 2, 7, 70}, SensitivityOrder: 64,
 		Sizes: []int{15, 16, 17, 31, 32, 33, 63, 64, 65, 255, 257}, FactorSizes: []int{512, 513},
+		DecompositionSizes: []int{33, 65}, RealLAPACKOnly: true,
 	}
 	if conformance.Quick() {
 		backend.Sizes, backend.FactorSizes, backend.BadPivotOrders = []int{17, 33}, nil, 40
-		backend.HardSizes = []int{7}
+		backend.HardSizes, backend.DecompositionSizes = []int{7}, nil
 	}
 	conformance.Run(t, backend)
 }
@@ -25,11 +26,11 @@ func TestConformance(t *testing.T) {
 func TestConformanceWithOpenBLAS(t *testing.T) {
 	backend := conformance.Backend{
 		Device: withOpenBLAS(t), BadPivotOrders: 150, HardSizes: []int{2, 70}, SensitivityOrder: 64,
-		Sizes: []int{16, 17, 33, 128, 129}, FactorSizes: []int{256, 259},
+		Sizes: []int{16, 17, 33, 128, 129}, FactorSizes: []int{256, 259}, DecompositionSizes: []int{26, 65, 129},
 	}
 	if conformance.Quick() {
 		backend.Sizes, backend.FactorSizes, backend.BadPivotOrders = []int{35}, nil, 40
-		backend.HardSizes = []int{7}
+		backend.HardSizes, backend.DecompositionSizes = []int{7}, []int{65}
 	}
 	conformance.Run(t, backend)
 }

@@ -71,19 +71,24 @@ func (g gonumLAPACK) orgqr(a, tau device.View) error {
 	return err
 }
 
+// syevd does not call Dsyev, whose routine for the values alone panics on a block that is very large or very small.
 func (g gonumLAPACK) syevd(a, w device.View, vectors bool) (int, error) {
 	entries, storeEntries := inDouble(a)
 	defer storeEntries()
 	values, storeValues := inDouble(w)
 	defer storeValues()
-	job := gonumlapack.EVNone
+	n, job := a.Rows, gonumlapack.EVCompNone
+	beside, tau, work := make([]float64, n-1), make([]float64, n-1), make([]float64, 64*n)
+	g.Dsytrd(blas.Upper, n, entries, n, values, beside, tau, work, len(work))
 	if vectors {
-		job = gonumlapack.EVCompute
-		defer transposeSquare(entries, a.Rows)
+		job = gonumlapack.EVOrig
+		g.Dorgtr(blas.Upper, n, entries, n, tau, work, len(work))
+		defer transposeSquare(entries, n)
 	}
-	return withWorkspace(func(work []float64, length int) bool {
-		return g.Dsyev(job, blas.Upper, a.Rows, entries, a.Rows, values, work, length)
-	})
+	if !g.Dsteqr(job, n, values, beside, entries, n, work) {
+		return 1, nil
+	}
+	return 0, nil
 }
 
 // syevdx finds every eigenpair, since gonum has no routine for a few.

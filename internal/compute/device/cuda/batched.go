@@ -32,11 +32,11 @@ func (b batched) launchBlocks(name string, blocks, blockWarps int, v device.View
 	}
 }
 
-// download fetches one number for each member. launch starts a kernel that writes them at the address that it is given.
+// download fetches numbers, such as one for each member. launch starts a kernel that writes them at the address that it is given.
 func (b batched) download(out []float64, launch func(numbers uint64)) {
-	b.s.withScratch(8*b.count, func(numbers device.View) {
+	b.s.withScratch(8*len(out), func(numbers device.View) {
 		launch(pointer(numbers))
-		b.s.Download(unsafe.Slice((*byte)(unsafe.Pointer(&out[0])), 8*b.count), numbers)
+		b.s.Download(unsafe.Slice((*byte)(unsafe.Pointer(&out[0])), 8*len(out)), numbers)
 	})
 }
 
@@ -74,6 +74,11 @@ func (b batched) MultiplyProbe(y device.View, term device.Term, x device.View) {
 	strides := []uint64{uint64(y.BatchStride), uint64(x.BatchStride), 0}
 	if term.Elementwise != nil {
 		strides[2] = uint64(term.Elementwise.View.BatchStride)
+	} else if x.Rows <= tile {
+		transposed := []uint64{flag(term.Matrix.Transposed())}
+		b.launchBlocks("multiply_probe_by_rows", ceilDiv(b.count*y.Rows, threads), warps, term.Matrix.View,
+			slices.Concat(update, read, strides[:2], transposed)...)
+		return
 	}
 	b.launch("multiply_probe_batched"+template, term.Matrix.View, slices.Concat(update, read, strides)...)
 }

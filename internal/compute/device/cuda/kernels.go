@@ -64,7 +64,8 @@ func kernelGroups() []kernelGroup {
 		{"blas.cu", []array.DType{array.Float32, array.Complex64}, []string{"split_bf16x3"}},
 		{"batched.cu", probe, []string{"compare_probes_batched"}},
 		{"batched.cu", floats, append(variants("multiply_probe_batched"), "fill_batched", "add_diagonal_batched", "geam_batched",
-			"find_asymmetry_batched", "column_dots_batched", "reduce_batched", "trsm_batched", "laswp_batched")},
+			"find_asymmetry_batched", "column_dots_batched", "reduce_batched", "trsm_batched", "laswp_batched", "multiply_probe_by_rows")},
+		{"norm.cu", floats, []string{"norm_f"}},
 		{"random.cu", device.RandomTypes(device.Uniform), []string{"random_uniform", "random_normal"}},
 		{"random.cu", device.RandomTypes(device.UniformIntegers), []string{"random_integers"}},
 		{"integers.cu", []array.DType{array.Uint32, array.Uint64}, []string{"integer_gemm"}},
@@ -73,6 +74,7 @@ func kernelGroups() []kernelGroup {
 		{"indexing.cu", []array.DType{array.Int64}, []string{"insert_offsets", "mark_repeats"}},
 		{"indexing.cu", []array.DType{array.Uint8}, []string{"count_nonzero", "list_nonzero"}},
 		{"sorting.cu", sizeTypes(), []string{"sort_tiles", "split_runs", "merge_runs", "search_sorted"}},
+		{"batched_decompositions.cu", floats, []string{"qr_batched", "eigh_batched", "svd_batched"}},
 	}
 }
 

@@ -3,6 +3,7 @@
 package cuda
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/linalgd/linalgd/internal/array"
@@ -39,6 +40,36 @@ func TestWorkspaceBoundsCoverWhatCuSOLVERAsksFor(t *testing.T) {
 					status := s.Solver.GetrfBufferSize(s.solver, s.params, m, n, kind, 0, m, kind, &onDevice, &onHost)
 					check("getrf", dtype, m, n, status, min(m, n), device.GetrfWorkspace(dtype, m, n))
 				}
+			}
+		}
+	}
+}
+
+func TestWorkspaceBoundsCoverTheDecompositions(t *testing.T) {
+	s := openStream(t)
+	var onDevice, onHost, found int
+	for _, dtype := range array.FloatTypes() {
+		kind, realKind, complexKind := lib.DataType(dtype), lib.DataType(dtype.Real()), lib.DataType(array.Promote(dtype, array.Complex64))
+		for n := 1; n <= 70_000; n += 1 + n/8 {
+			check := func(call string, status lib.SolverStatus, bound int64) {
+				const infoAndPadding = 260
+				if need := int64(onDevice + infoAndPadding); status != 0 || need > max(bound, device.ScratchBytes) {
+					t.Errorf("%s of %s with n = %d needs %d bytes, with status %d, but the bound is %d", call, dtype, n, need, status, bound)
+				}
+			}
+			for _, m := range []int{1, n/3 + 1, n, 2 * n, 16384, 100_000, 3_000_000} {
+				check(fmt.Sprint("geqrf with m = ", m), s.Solver.GeqrfBufferSize(s.solver, s.params, m, n, kind, 0, m, kind, 0, kind,
+					&onDevice, &onHost), device.GeqrfWorkspace(dtype, m, n))
+			}
+			check("syevd", s.Solver.SyevdBufferSize(s.solver, s.params, 1, lib.FillLower, n, kind, 0, n, realKind, 0, kind,
+				&onDevice, &onHost), device.SyevdWorkspace(dtype, n))
+			check("syevdx", s.Solver.SyevdxBufferSize(s.solver, s.params, 1, lib.RangeByIndex, lib.FillLower, n, kind, 0, n,
+				scalar(dtype, 0), scalar(dtype, 0), 1, n/4+1, &found, realKind, 0, kind, &onDevice, &onHost), device.SyevdWorkspace(dtype, n))
+			check("gesvd", s.Solver.GesvdBufferSize(s.solver, s.params, 'S', 'S', n, n, kind, 0, n, realKind, 0, kind, 0, n, kind, 0, n, kind,
+				&onDevice, &onHost), device.GesvdWorkspace(dtype, n))
+			if s.Solver.Geev != nil {
+				check("geev", s.Solver.GeevBufferSize(s.solver, s.params, 0, 1, n, kind, 0, n, complexKind, 0, kind, 0, n, kind, 0, n, kind,
+					&onDevice, &onHost), device.GeevWorkspace(dtype, n))
 			}
 		}
 	}

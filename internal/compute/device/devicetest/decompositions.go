@@ -46,7 +46,7 @@ func (b batch) decompose(primitive string, work func(), a, left device.Matrix, h
 	m, n := a.Dims()
 	_, leftCols := left.Dims()
 	require(0 < min(m, n) && min(m, n) <= device.MaxBatchedDecompositionOrder, "%s: a member is empty or too large", primitive)
-	require(memory.Rows == device.BatchedWorkLength(m, n, leftCols, hasRight), "%s: work has the wrong length", primitive)
+	require(memory.Rows == device.BatchedWorkLength(a.View.DType, m, n, leftCols, hasRight), "%s: work has the wrong length", primitive)
 	b.s.enqueue(primitive, work, a.View, memory)
 }
 

@@ -2,6 +2,7 @@ package devicetest_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/linalgd/linalgd/internal/array"
@@ -17,7 +18,7 @@ import (
 func TestConformance(t *testing.T) {
 	backend := conformance.Backend{
 		Device: devicetest.Device{}, Sizes: []int{15, 16, 17, 31, 32, 33, 63, 64, 65},
-		BadPivotOrders: 300, HardSizes: []int{4}, SensitivityOrder: 16,
+		BadPivotOrders: 300, HardSizes: []int{4}, SensitivityOrder: 16, RealLAPACKOnly: true,
 	}
 	if conformance.Quick() {
 		backend.Sizes, backend.BadPivotOrders = []int{17}, 40
@@ -53,10 +54,15 @@ func newFailing(t *testing.T) *failing {
 // stream must serve the next job.
 func TestEveryFailureIsReportedAsItself(t *testing.T) {
 	s := newFailing(t)
-	for i, variant := range slices.Concat(reference.Variants(), reference.Variants()) {
-		trial := variant.Trial(array.Complex64, 4, uint(i%8))
+	variants := slices.Concat(reference.Variants(), reference.Decompositions())
+	for i, variant := range slices.Concat(variants, variants) {
+		dtype := array.Complex64
+		if i%len(variants) >= len(reference.Variants()) {
+			dtype = array.Float32
+		}
+		trial := variant.Trial(dtype, 4, uint(i%8))
 		// The second time through, the outputs are allocated first and the results copied into them, as in a batch.
-		if i >= len(reference.Variants()) {
+		if i >= len(variants) {
 			trial.Call.Params["on_error"] = "continue"
 		}
 		operation, _ := all.Ops().Find(variant.Op)
@@ -64,7 +70,12 @@ func TestEveryFailureIsReportedAsItself(t *testing.T) {
 		for name, a := range trial.Call.Operands {
 			inputs[name] = plan.Input{Array: a}
 		}
-		compiled, err := plan.Compile(all.Ops(), plan.Single(variant.Op, inputs, trial.Call.Params, operation.DefaultOutputs()), inputs)
+		wanted := operation.DefaultOutputs()
+		if chosen, given := trial.Call.Params["outputs"]; given {
+			wanted = strings.Split(chosen, ",")
+			delete(trial.Call.Params, "outputs")
+		}
+		compiled, err := plan.Compile(all.Ops(), plan.Single(variant.Op, inputs, trial.Call.Params, wanted), inputs)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -52,6 +52,24 @@ KERNEL multiply_probe_batched(BATCH_VIEW, UPDATE_PARAMS, READ_PARAMS, index_t y_
   }
 }
 
+// The same with a thread for each row of each member, since a matrix with few columns would leave most of a block idle.
+template <class T>
+KERNEL multiply_probe_by_rows(BATCH_VIEW, UPDATE_PARAMS, READ_PARAMS, index_t y_stride, index_t x_stride, index_t transposed) {
+  index_t height = transposed ? cols : rows;
+  ReadOptions<T> read = READ_FROM_PARAMS(other);
+  for (index_t row = (index_t)blockIdx.z * THREADS + rank(); row < height * count; row += (index_t)gridDim.z * THREADS) {
+    index_t member = row / height, down = row % height;
+    ProbeUpdate update = UPDATE_FROM_PARAMS;
+    update.y.data += member * y_stride, update.x.data += member * x_stride;
+    ProbeEntry sum = {};
+    for (index_t across = 0; across < x_rows; across++) {
+      index_t i = transposed ? across : down, j = transposed ? down : across;
+      if (part & part_of(i, j)) sum = sum + times<false>(MEMBER[i + j * ld], read, i, j, true, update.x.at(across));
+    }
+    update.apply(down, sum);
+  }
+}
+
 template <class T> KERNEL compare_probes_batched(BATCH_VIEW, Wide *b, index_t b_ld, index_t b_stride, double *out) {
   constexpr bits_t NAN_BITS = ~0ull >> 1;
   FOR_MEMBERS {

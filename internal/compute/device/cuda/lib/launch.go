@@ -10,6 +10,8 @@ type Launch struct {
 	Function, Stream Handle
 	Grid, Block      [3]uint32
 	Mode             LaunchMode
+	// SharedBytes is each block's dynamic shared memory.
+	SharedBytes uint32
 	// Params has one word for each of the kernel's parameters. The last parameter may be a struct of several words.
 	Params []uint64
 	// OneParam says that all the words are one struct, which saves listing their addresses.
@@ -33,7 +35,7 @@ const (
 // launchConfig is CUlaunchConfig.
 type launchConfig struct {
 	grid, block    [3]uint32
-	_              uint32 // dynamic shared memory
+	sharedBytes    uint32
 	stream         Handle
 	attributes     *launchAttribute
 	attributeCount uint32
@@ -49,7 +51,7 @@ type launchAttribute struct {
 func (d *Driver) LaunchKernel(l Launch) Result {
 	var pinner runtime.Pinner
 	defer pinner.Unpin()
-	config := &launchConfig{grid: l.Grid, block: l.Block, stream: l.Stream}
+	config := &launchConfig{grid: l.Grid, block: l.Block, sharedBytes: l.SharedBytes, stream: l.Stream}
 	if l.Mode != Independent {
 		config.attributes, config.attributeCount = &launchAttribute{id: l.Mode, value: [16]uint32{1}}, 1
 		if l.Mode == Cluster {

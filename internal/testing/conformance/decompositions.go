@@ -1,0 +1,243 @@
+package conformance
+
+import (
+	"fmt"
+	"math"
+	"math/cmplx"
+	"slices"
+	"testing"
+
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/reference"
+	"github.com/linalgd/linalgd/internal/testing/optest"
+)
+
+// This file tests that QR, least squares, eigenvalues and the SVD are right: on random and on hard matrices, alone and in batches.
+
+// decomposedTypes lists the dtypes in which the device has these operations.
+func (b Backend) decomposedTypes() []array.DType {
+	if b.RealLAPACKOnly {
+		return []array.DType{array.Float32, array.Float64}
+	}
+	return array.FloatTypes()
+}
+
+// lacks reports whether the device refuses an operation in a dtype, for want of a library.
+func (b Backend) lacks(operation string, dtype array.DType) bool {
+	return b.RealLAPACKOnly && dtype.IsComplex() && slices.Contains([]string{"qr", "lstsq", "eigh", "svd", "eig"}, operation)
+}
+
+// dtypeFor is the dtype, or its real one if the device lacks the operation in it.
+func (b Backend) dtypeFor(operation string, dtype array.DType) array.DType {
+	if b.lacks(operation, dtype) {
+		return dtype.Real()
+	}
+	return dtype
+}
+
+// productsStream takes a GPU's methods, or the CPU's, on any device.
+type productsStream struct {
+	device.Stream
+	favorsProducts bool
+}
+
+func (s productsStream) FavorsProducts() bool { return s.favorsProducts }
+
+// decompose runs a trial, which must be right and raise no alarm. It returns the methods that gave way, as in "[{polar unsuited 1}]".
+func decompose(s *optest.Runner, name string, v reference.Variant, trial *reference.Trial) string {
+	s.T.Helper()
+	r, err := s.Run(s.T.Context(), v.Op, trial.Call)
+	if err == nil {
+		_, err = trial.Check(r.Outputs, r.Scalars)
+	}
+	if err == nil && (r.Steps[0].Residual == nil || len(r.Warnings) > 0 || hasFallback(r, "failed_check") || hasFallback(r, "not_converged")) {
+		err = fmt.Errorf("its record is %+v, with the warnings %v", r.Steps[0], r.Warnings)
+	}
+	if err != nil {
+		s.T.Errorf("%s %v of %s, %s: %v", v.Op, trial.Call.Params, name, trial.Call.Operands["a"].Spec, err)
+		return ""
+	}
+	return fmt.Sprint(r.Steps[0].Fallbacks)
+}
+
+func hasFallback(r optest.Result, reason string) bool {
+	for _, f := range r.Steps[0].Fallbacks {
+		if f.Reason == reason {
+			return true
+		}
+	}
+	return false
+}
+
+// testDecompositions runs every variant. A random matrix must never need a second method.
+func testDecompositions(t *testing.T, b Backend) {
+	for d, dtype := range b.decomposedTypes() {
+		t.Run(dtype.String(), func(t *testing.T) {
+			t.Parallel()
+			s := b.open(t)
+			own := s.Stream
+			for k, n := range slices.Concat([]int{0, 1, 2, 5}, b.DecompositionSizes) {
+				for i, v := range reference.Decompositions() {
+					// The reference is slow, so the dtypes share the larger calls between them.
+					if n > 40 && (i+k)%len(b.decomposedTypes()) != d {
+						continue
+					}
+					s.Stream, s.Stored = productsStream{own, own.FavorsProducts() || v.Op == "svd"}, (i+k)%3 == 0
+					if got := decompose(s, "a random matrix", v, v.Trial(dtype, n, uint(i+k+d)%orderMasks)); got != "[]" && got != "" {
+						t.Errorf("%s %v of order %d: %s gave way", v.Op, v.Params, n, got)
+					}
+				}
+			}
+		})
+	}
+}
+
+// testHardDecompositions has the matrices on which iterations stall, vectors lose their orthogonality, or squares leave the range.
+func testHardDecompositions(t *testing.T, b Backend) {
+	calls := []string{"qr", "eigh", "svd", "eig", "eigh outputs=w", "svd outputs=s", "eigh subset", "eig outputs=w", "qr outputs=r", "eigh b"}
+	for d, dtype := range b.decomposedTypes() {
+		t.Run(dtype.String(), func(t *testing.T) {
+			t.Parallel()
+			s := b.open(t)
+			s.Stream = productsStream{s.Stream, true}
+			for _, n := range b.HardSizes {
+				for k, hard := range reference.HardMatrices(dtype, n, n) {
+					for i, call := range calls {
+						if n < 40 || n <= 200 && (i+k+d)%4 == 0 || (i+len(calls)*k)%13 == d {
+							v := reference.DecompositionOf(call, hard.Dense)
+							decompose(s, hard.Name, v, v.Trial(dtype, n, uint(i+k)%orderMasks))
+						}
+					}
+				}
+			}
+		})
+	}
+}
+
+// testTallDecompositions has matrices that CholeskyQR is tried on. It must serve those that are well conditioned, with their columns
+// scaled, and give way on the others.
+func testTallDecompositions(t *testing.T, b Backend) {
+	rows, cols := 6500, 9
+	if Quick() {
+		rows, cols = 1100, 4
+	}
+	s := b.open(t)
+	for d, dtype := range b.decomposedTypes() {
+		for k, hard := range reference.HardMatrices(dtype, rows, cols) {
+			for i, call := range []string{"qr", "svd", "svd outputs=s,vh", "lstsq outputs=x,residuals,rank,s", "lstsq"} {
+				// Only a matrix with a clear gap in its singular values has a well-defined rank.
+				if (i+k+d)%2 == 0 || i >= 3 && !hard.HasClearRank {
+					continue
+				}
+				a := hard.Dense
+				if call == "lstsq" || call == "svd" && d%2 == 0 {
+					a = reference.Build(cols, rows, func(i, j int) complex128 { return hard.At(j, i) })
+				}
+				v := reference.DecompositionOf(call, a)
+				got := decompose(s, hard.Name, v, v.Trial(dtype, cols, uint(i+k/2)%orderMasks))
+				want, isKnown := map[string]string{
+					"Gaussian": "[]", "clustered": "[]", "graded columns": "[]", "moderately graded": "[]",
+					"zero": "[{cholesky_qr unsuited 1}]", "half rank": "[{cholesky_qr unsuited 1}]",
+				}[hard.Name]
+				if isKnown && got != "" && got != want {
+					t.Errorf("%s of %s, %s: the fallbacks are %s, want %s", call, hard.Name, dtype, got, want)
+				}
+			}
+		}
+	}
+}
+
+// testQRSigns wants from CholeskyQR the very factors that Householder's method gives, which mode=complete always uses.
+func testQRSigns(t *testing.T, b Backend) {
+	const rows, cols = 1024, 7
+	s := b.open(t)
+	for d, dtype := range b.decomposedTypes() {
+		for _, hard := range reference.HardMatrices(dtype, rows, cols) {
+			if !slices.Contains([]string{"Gaussian", "identity", "indicators", "repeated"}, hard.Name) {
+				continue
+			}
+			a := hard.Array(dtype, d%2 == 0)
+			got, want := s.MustCall("qr?outputs=r", a), s.MustCall("qr?outputs=r&mode=complete", a)
+			r, whole := reference.FromArray(got.Outputs[0]), reference.FromArray(want.Outputs[0])
+			for at, v := range r.Data {
+				if !(cmplx.Abs(v-whole.Data[at]) <= math.Sqrt(dtype.Eps())*cmplx.Abs(whole.Data[0])) {
+					t.Errorf("%s, %s: entry %d of R is %v, want %v", hard.Name, dtype, at, v, whole.Data[at])
+				}
+			}
+			if hard.Name == "Gaussian" && got.Steps[0].Fallbacks != nil {
+				t.Errorf("%s: %v gave way", dtype, got.Steps[0].Fallbacks)
+			}
+		}
+	}
+}
+
+// decomposeBatch runs trials as one batch, and wants at most this many members to run by themselves, since that would hide a fault.
+func decomposeBatch(s *optest.Runner, v reference.Variant, trials []*reference.Trial, fortran bool, maxRetried int) {
+	s.T.Helper()
+	batch := reference.StackTrials(trials, fortran)
+	r, err := s.Run(s.T.Context(), v.Op, batch)
+	if err != nil {
+		s.T.Errorf("%s %v of %s: %v", v.Op, batch.Params, batch.Operands["a"].Spec, err)
+		return
+	}
+	for _, f := range r.Steps[0].Fallbacks {
+		if f.Count > maxRetried {
+			s.T.Errorf("%s %v of %s: %+v gave way", v.Op, batch.Params, batch.Operands["a"].Spec, f)
+		}
+	}
+	for i, trial := range trials {
+		var member []array.Array
+		for _, out := range r.Outputs {
+			member = append(member, out.Member(1, i))
+		}
+		if _, err := trial.Check(member, r.Scalars); err != nil {
+			s.T.Errorf("%s %v of %s, member %d: %v", v.Op, batch.Params, batch.Operands["a"].Spec, i, err)
+		}
+	}
+}
+
+// testBatchedDecompositions has orders for which a GPU gives a member each size of team, in shared memory and outside it.
+func testBatchedDecompositions(t *testing.T, b Backend) {
+	orders := []int{1, 3, 7, 12, 33}
+	if Quick() {
+		orders = []int{3, 12}
+	}
+	if b.HasGrids {
+		orders = append(orders, 90)
+	}
+	if b.HasGrids && !Quick() {
+		orders = append(orders, 2, 5, 9, 17, 24, 32, 50, device.MaxBatchedDecompositionOrder)
+	}
+	for d, dtype := range b.decomposedTypes() {
+		t.Run(dtype.String(), func(t *testing.T) {
+			t.Parallel()
+			s := b.open(t)
+			for k, n := range orders {
+				for i, v := range reference.Decompositions() {
+					if n > 20 && (i+k)%len(b.decomposedTypes()) != d {
+						continue
+					}
+					var trials []*reference.Trial
+					for member := range 2 + 40/(n*n) {
+						trials = append(trials, v.Trial(dtype, n, uint(member*orderMasks)))
+					}
+					decomposeBatch(s, v, trials, (i+k+d)%3 == 0, 0)
+				}
+				for _, call := range []string{"qr", "eigh", "svd"} {
+					if n > 50 || n > 12 && !b.HasGrids {
+						break
+					}
+					var v reference.Variant
+					var trials []*reference.Trial
+					for _, hard := range reference.HardMatrices(dtype, n, n) {
+						v = reference.DecompositionOf(call, hard.Dense)
+						trials = append(trials, v.Trial(dtype, n, 0))
+					}
+					// The two members that are scaled to the ends of the range may run by themselves.
+					decomposeBatch(s, v, trials, false, 2)
+				}
+			}
+		})
+	}
+}
