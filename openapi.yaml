@@ -3838,6 +3838,7 @@ components:
               method: {type: string}
               reason: {type: string, enum: [unsuited, not_converged, failed_check]}
               count: {type: integer}
+              detail: {type: string}
         gflops: {type: number}
         info: {type: integer, description: "0, or the place of LU's first zero pivot, from 1."}
         logdet: {$ref: "#/components/schemas/Number"}

@@ -80,6 +80,8 @@ type Fallback struct {
 	Method string `json:"method"`
 	Reason string `json:"reason"`
 	Count  int    `json:"count"`
+	// Detail describes the first failure, unless the method was merely unsuited.
+	Detail string `json:"detail,omitempty"`
 }
 
 // The reasons for a fallback.

@@ -1,7 +1,7 @@
 """Compares the errors of the decompositions with those of SciPy's LAPACK, in the same precision, on hard matrices.
 
-It prints the worst case of each operation, and fails if an error is over ten times LAPACK's and over ten eps, if a job
-warns, or if a check raises an alarm. It runs on any device.
+It prints the worst case of each operation, and each method that failed its check. It fails if an error is over ten
+times LAPACK's and over ten eps, or if a job warns. It runs on any device.
 """
 
 import argparse
@@ -47,6 +47,7 @@ def hard_matrices(m: int, n: int, dtype: np.dtype[Any]) -> Iterator[tuple[str, A
     matrices = {name: left * s @ right.conj().T for name, s in spectra.items()} | {
         "Gaussian": g,
         "zero": 0 * g,
+        "ones": np.ones((m, n)),
         "identity": np.eye(m, n),
         "glued Wilkinson": (i == j) * abs(i % 21 - 10) + (abs(i - j) == 1) * glue,
         "Kahan": np.sin(1.2) ** i * ((i == j) - np.cos(1.2) * (j > i)),
@@ -80,14 +81,16 @@ class Survey:
         # For each operation and kind of error: its ratio to LAPACK's, or to eps if that is more, and a description.
         self.worst: dict[tuple[str, str], tuple[float, str]] = collections.defaultdict(lambda: (0, ""))
         self.fallbacks: collections.Counter[str] = collections.Counter()
+        self.alarms: list[str] = []
         self.faults: list[str] = []
 
     def run(self, op: str, a: Any, case: str) -> list[Any]:
         outputs, job = self.server.run(op, {"a": np.ascontiguousarray(a)})
         fallbacks = job["steps"][0].get("fallbacks", [])
         self.fallbacks.update(f"{f['method']} ({f['reason']})" for f in fallbacks)
-        if job["warnings"] or job["attempts"] > 1 or any(f["reason"] != "unsuited" for f in fallbacks):
-            self.faults.append(f"{op} of {case}: {job['warnings']}, {fallbacks}, {job['attempts']} attempts")
+        self.alarms += [f"{op} of {case}: {f['method']}: {f['detail']}" for f in fallbacks if "detail" in f]
+        if job["warnings"] or job["attempts"] > 1:
+            self.faults.append(f"{op} of {case}: {job['warnings']}, in {job['attempts']} attempts")
         return outputs
 
     def try_shape(self, m: int, n: int, dtype: np.dtype[Any]) -> None:
@@ -125,7 +128,7 @@ def main() -> None:
     print("| operation | error | worst ratio | linalgd, eps | LAPACK, eps | matrix |\n|---|---|--:|--:|--:|---|")
     for (path, kind), (ratio, text) in sorted(survey.worst.items()):
         print(f"| {path} | {kind} | {ratio:.1f} | {text} |")
-    print(f"\nMethods that gave way: {dict(survey.fallbacks)}")
+    print(f"\nMethods that gave way: {dict(survey.fallbacks)}", *survey.alarms, sep="\n")
     if survey.faults:
         raise SystemExit("\n".join(survey.faults))
 

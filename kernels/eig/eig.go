@@ -92,8 +92,8 @@ func solve(x *op.Exec, a scaled.Matrix, similar device.View, rotation *device.Ma
 			packed = rotated
 		}
 		v := x.Return("v", unpack(x, packed, values).Matrix())
-		c.Equal("a·v = v·diag(w)", a.InCheck().Times(check.Of(v)), check.Of(v).Times(check.Diagonal(w)), a.Norm)
-		c.SameNorm("the length of the vectors", v.View, func(int) float64 { return math.Sqrt(float64(n)) })
+		c.Equal("a·v = v·diag(w)", a.InCheck().Times(check.Of(v)), check.Of(v).Times(check.Diagonal(w)), a.Norms)
+		c.SameNorm("the length of the vectors", v.View, []float64{math.Sqrt(float64(n))})
 	}
 	checkTraces(x, c, a, values)
 	if err := c.Verify(); err != nil {
@@ -142,9 +142,9 @@ func checkTraces(x *op.Exec, c *check.Normwise, a scaled.Matrix, values array.Ar
 		return cmplx.Abs(sum)
 	}
 	c.Close("Σw = trace(a)", func(int) (float64, float64) {
-		return sumOf(func(i int) complex128 { return values.At(i) - diagonal.At(i) }), math.Sqrt(float64(n)) * a.Norm(0)
+		return sumOf(func(i int) complex128 { return values.At(i) - diagonal.At(i) }), math.Sqrt(float64(n)) * a.Norm()
 	})
 	c.Close("Σw² = trace(a²)", func(int) (float64, float64) {
-		return sumOf(func(i int) complex128 { return values.At(i)*values.At(i) - ofSquare.At(i) }), 2 * a.Norm(0) * a.Norm(0)
+		return sumOf(func(i int) complex128 { return values.At(i)*values.At(i) - ofSquare.At(i) }), 2 * a.Norm() * a.Norm()
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/kernels/internal/check"
+	"github.com/linalgd/linalgd/kernels/internal/hermitian"
 	"github.com/linalgd/linalgd/kernels/internal/scaled"
 	"github.com/linalgd/linalgd/kernels/internal/validate"
 	"github.com/linalgd/linalgd/kernels/qr"
@@ -67,11 +68,11 @@ func checkWorkspace(args op.Args) int64 {
 	return check.NormwiseWorkspace(args, slices.Repeat([]int{args.Dims["n"]}, 5)...)
 }
 
-// workspace is that of the last resort, byShiftedSVD, which needs the most.
+// workspace allows for a rotation and the rotated matrix, beside the library's workspace or a third matrix.
 func workspace(args op.Args) int64 {
 	n := args.Dims["n"]
-	libraries := max(device.SyevdWorkspace(args.DType, n), device.GesvdWorkspace(args.DType, n))
-	return args.Bytes(3, n, n) + args.Bytes(4, n) + libraries + checkWorkspace(args) + generalizedWorkspace(args)
+	solving := args.Bytes(2, n, n) + max(args.Bytes(n, n), device.SyevdWorkspace(args.DType, n))
+	return max(solving, qr.Workspace(args, n, n, n)) + args.Bytes(4, n) + checkWorkspace(args) + generalizedWorkspace(args)
 }
 
 func batchedWorkspace(args op.Args) int64 {
@@ -83,8 +84,8 @@ func batchedWorkspace(args op.Args) int64 {
 	return bytes + max(work, checkWorkspace(args))
 }
 
-// hermitian validates an operand, and gives the matrix that it stands for.
-func hermitian(x *op.Exec, operand string) (scaled.Matrix, error) {
+// readOperand validates an operand, and gives the matrix that it stands for.
+func readOperand(x *op.Exec, operand string) (scaled.Matrix, error) {
 	if part := x.Args.Uplo(); part != device.Full {
 		return scaled.Operand(x, operand, part)
 	}
@@ -95,13 +96,13 @@ func hermitian(x *op.Exec, operand string) (scaled.Matrix, error) {
 	// A diagonal entry may be zero here, so entries may also differ by a few eps·‖a‖.
 	shift := 0.0
 	if x.Batch == nil {
-		shift = 8 * math.Sqrt(x.Args.Operands[operand].DType.Eps()) * a.Norm(0) / a.Scale
+		shift = 8 * math.Sqrt(x.Args.Operands[operand].DType.Eps()) * a.Norm() / a.Scale
 	}
 	return a, validate.Hermitian(x, operand, min(shift, math.MaxFloat64/2))
 }
 
 func run(x *op.Exec) error {
-	a, err := hermitian(x, "a")
+	a, err := readOperand(x, "a")
 	if err != nil {
 		return err
 	}
@@ -138,7 +139,7 @@ func standard(x *op.Exec, a scaled.Matrix, place func(v device.Matrix) device.Ma
 			}
 		}
 		if x.Args.Wants("v") {
-			c.Equal("a·v = v·diag(w)", a.InCheck().Times(check.Of(v)), check.Of(v).Times(check.Diagonal(w.View)), a.Norm)
+			c.Equal("a·v = v·diag(w)", a.InCheck().Times(check.Of(v)), check.Of(v).Times(check.Diagonal(w.View)), a.Norms)
 			c.Orthonormal("vᴴ·v = I", v)
 		}
 		if err := c.Verify(); err != nil {
@@ -160,7 +161,7 @@ func standard(x *op.Exec, a scaled.Matrix, place func(v device.Matrix) device.Ma
 			return finish(found)
 		}}
 	}
-	methods := []op.Method{method("syevdx", bySyevdx), method("syevd", bySyevd), method("shifted_svd", byShiftedSVD)}
+	methods := []op.Method{method("syevdx", bySyevdx), method("syevd", bySyevd), method("rotated_syevd", byRotatedSyevd)}
 	// On the CPU, inverse iteration for more than a quarter of the vectors is slower than divide and conquer for all.
 	if !x.Args.Wants("v") || k == n || k > n/4 {
 		methods = methods[1:]
@@ -191,13 +192,13 @@ func checkInvariants(x *op.Exec, c *check.Normwise, a scaled.Matrix, w device.Vi
 	if !c.Active() {
 		return
 	}
-	c.SameNorm("‖w‖ = ‖a‖", w, a.Norm)
+	c.SameNorm("‖w‖ = ‖a‖", w, a.Norms)
 	n, diagonals, values := w.Rows, x.DownloadDiagonal(a.Source.View), x.DownloadValues(w)
 	c.Close("Σw = trace(a)", func(member int) (difference, scale float64) {
 		for i := member * n; i < (member+1)*n; i++ {
 			difference += real(values.At(i)) - a.Scale*real(diagonals.At(i))
 		}
-		return difference, math.Sqrt(float64(n)) * a.Norm(member)
+		return difference, math.Sqrt(float64(n)) * a.Norms[member]
 	})
 }
 
@@ -221,45 +222,29 @@ func inBatch(x *op.Exec, a scaled.Matrix) (found eigenpairs) {
 }
 
 func bySyevd(x *op.Exec, a scaled.Matrix) (eigenpairs, error) {
-	var info int
-	copied := a.Copy(x)
-	found := eigenpairs{w: x.NewOf(x.DType.Real(), copied.Rows, 1)}
-	if x.Syevd(copied, found.w, x.Args.Wants("v"), &info); x.Args.Wants("v") {
-		found.v = copied.Matrix()
-	}
-	return found, validate.Converged(x, "syevd", &info)
+	found, err := hermitian.All(x, a.Copy(x), x.Args.Wants("v"))
+	return eigenpairs{x.UploadValues(x.DType.Real(), found.Values), found.V.Matrix()}, err
 }
 
 func bySyevdx(x *op.Exec, a scaled.Matrix) (eigenpairs, error) {
-	var info int
-	n := x.Args.Dims["n"]
-	first, count := x.Args.Subset(n)
-	w, v := x.NewOf(x.DType.Real(), n, 1), x.New(n, count)
-	x.Syevdx(a.Copy(x), w, v, first, &info)
-	return eigenpairs{w.Slice(0, 0, count, 1), v.Matrix()}, validate.Converged(x, "syevdx", &info)
+	first, count := x.Args.Subset(x.Args.Dims["n"])
+	found, err := hermitian.Range(x, a.Copy(x), first, count)
+	return eigenpairs{x.UploadValues(x.DType.Real(), found.Values), found.V.Matrix()}, err
 }
 
-// byShiftedSVD shares no iteration with syevd. For a shift above every eigenvalue, shift·I − a is positive definite, and its SVD is
-// V·diag(shift − w)·Vᴴ. So w ascends as the singular values descend.
-func byShiftedSVD(x *op.Exec, a scaled.Matrix) (eigenpairs, error) {
-	shifted, shift := a.CopyHermitian(x), 1.125*a.Norm(0)
-	scaled.Multiply(x, shifted, -1)
-	x.AddDiagonal(shifted, complex(shift, 0), true)
-	n := shifted.Rows
-	var u, vh device.View
-	if x.Args.Wants("v") {
-		u, vh = x.New(n, n), x.New(n, n)
+// byRotatedSyevd solves for Qᴴ·a·Q, where Q is random and unitary. That has the same eigenvalues, but another tridiagonal form. It also
+// lacks the exact cancellations that leave subnormal numbers in a matrix of low rank, from which cuSOLVER's complex vectors are wrong.
+func byRotatedSyevd(x *op.Exec, a scaled.Matrix) (eigenpairs, error) {
+	rotation, keepOnly := qr.RandomUnitary(x, x.Args.Dims["n"]), x.Scope()
+	right := x.Product(a.CopyHermitian(x).Matrix(), rotation)
+	keepOnly(right.View)
+	rotated := x.ColumnMajor(x.Product(rotation.H(), right))
+	keepOnly(rotated)
+	x.AddDiagonal(rotated, 0, true)
+	found, err := hermitian.All(x, rotated, x.Args.Wants("v"))
+	pairs := eigenpairs{w: x.UploadValues(x.DType.Real(), found.Values)}
+	if err == nil && !found.V.Empty() {
+		pairs.v = x.Product(rotation, found.V.Matrix())
 	}
-	var info int
-	s := x.NewOf(x.DType.Real(), n, 1)
-	x.Gesvd(shifted, s, u, vh, &info)
-	descending := x.DownloadValues(s)
-	if err := validate.Converged(x, "gesvd", &info); err != nil {
-		return eigenpairs{}, err
-	}
-	w := make([]float64, n)
-	for i := range w {
-		w[i] = shift - real(descending.At(i))
-	}
-	return eigenpairs{x.UploadValues(s.DType, w), u.Matrix()}, nil
+	return pairs, err
 }

@@ -35,7 +35,7 @@ func generalizedWorkspace(args op.Args) int64 {
 }
 
 func runGeneralized(x *op.Exec, a scaled.Matrix) error {
-	b, err := hermitian(x, "b")
+	b, err := readOperand(x, "b")
 	if err != nil {
 		return err
 	}
@@ -71,9 +71,9 @@ func factor(x *op.Exec, b scaled.Matrix) (solve.Triangle, error) {
 	l := b.Copy(x)
 	triangle := solve.Triangle{Matrix: l.Matrix(), Part: device.Lower}
 	if x.Batch != nil {
-		work := x.New(l.Rows, l.Cols)
-		defer x.Release(work)
-		x.Batch.Potrf(l.Matrix(), b.Source, 0, work)
+		copied, work := x.Duplicate(l.Matrix()), x.New(l.Rows, l.Cols)
+		defer x.Release(copied, work)
+		x.Batch.Potrf(l.Matrix(), copied.Matrix(), 0, work)
 		largest := x.Batch.Reduced(l.Diagonal().Matrix(), device.Reduction(device.Full))
 		x.Batch.Require(func(i int) bool { return largest[i] <= math.MaxFloat64 })
 		return triangle, nil

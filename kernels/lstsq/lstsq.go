@@ -151,10 +151,10 @@ func (l problem) solveTriangle(t solve.Triangle, sides device.View, use func(*ch
 	}
 	// Frobenius norms bound the largest singular value, and the reciprocal of the smallest. An inverse has no correct digit unless
 	// their product is well under 1/eps.
-	isFullRank := inverseNorm[0]*l.a.Norm(0)*max(l.rcond, x.DType.Eps()) < 0.5
+	isFullRank := inverseNorm[0]*l.a.Norm()*max(l.rcond, x.DType.Eps()) < 0.5
 	finish := func(f svd.Factors) (err error) {
 		c, found := check.NewNormwise(x), solution{s: f.S, members: []spectrum{{rank: sides.Rows, inverseNorm: inverseNorm[0]}}}
-		c.SameNorm("‖R‖ = ‖a‖", t.Matrix.View, l.a.Norm)
+		c.SameNorm("‖R‖ = ‖a‖", t.Matrix.View, l.a.Norms)
 		if !f.S.Empty() {
 			svd.Check(c, square, f)
 		}

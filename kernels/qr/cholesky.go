@@ -1,6 +1,6 @@
 package qr
 
-// CholeskyQR2 does this twice, since the first Q is orthonormal only to eps·κ², where κ is the condition of a with its columns scaled:
+// A pass of CholeskyQR leaves Q orthonormal to eps·κ², where κ is the condition of a with its columns scaled. So it usually takes two:
 //
 //	aᴴ·a = Rᴴ·R,   Q = a·R⁻¹.
 //
@@ -33,10 +33,10 @@ func choleskyWorkspace(args op.Args, m, n, cols int) int64 {
 	return args.Bytes(m, n) + max(args.Bytes(m, max(n, cols)), libraries) + args.Bytes(12, n, n) + args.Bytes(3, n, cols)
 }
 
-// cholesky has Q as first·correction. The second pass's product is left for whoever needs it, to fold into their own.
+// cholesky has Q as first·correction. The last pass's product is left for whoever needs it, to fold into their own.
 type cholesky struct {
 	x *op.Exec
-	// first is in C order.
+	// first is a·R⁻¹ from the first pass, or a itself if one pass is enough.
 	first         device.Matrix
 	correction, r device.View
 }
@@ -51,6 +51,9 @@ func newCholesky(x *op.Exec, a scaled.Matrix) (*cholesky, error) {
 	if !(condition <= 0.1/math.Sqrt(x.DType.Eps())) {
 		return nil, op.ErrUnsuited
 	}
+	if condition <= maxFinalCondition {
+		return &cholesky{x, a.Source, inverse, r1}, nil
+	}
 	f := &cholesky{x: x, first: x.Product(a.Source, inverse.Matrix())}
 	// On a GPU, multiplying by an inverse is ten times as fast as solving, but leaves a residual of up to eps·condition. One step of
 	// refinement, first += (a − first·R)·R⁻¹, removes that.
@@ -64,7 +67,7 @@ func newCholesky(x *op.Exec, a scaled.Matrix) (*cholesky, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !(condition <= 1.5) {
+	if !(condition <= maxFinalCondition) {
 		return nil, op.ErrUnsuited
 	}
 	f.correction, f.r = correction, x.New(n, n)
@@ -73,8 +76,12 @@ func newCholesky(x *op.Exec, a scaled.Matrix) (*cholesky, error) {
 	return f, nil
 }
 
-// maxUnrefinedCondition is the most eps that the product with an inverse may add to the residual.
-const maxUnrefinedCondition = 3
+const (
+	// maxUnrefinedCondition is the most eps that the product with an inverse may add to the residual.
+	maxUnrefinedCondition = 3
+	// maxFinalCondition keeps κ² under 4, so that one more pass would gain nothing.
+	maxFinalCondition = 1.2
+)
 
 // factorGram finds the R of aᴴ·a = Rᴴ·R, and its inverse. condition is 1 if a's columns are orthogonal. It is at least the norm of each
 // column of D·R⁻¹, where D has the norms of a's columns.

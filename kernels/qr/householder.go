@@ -86,18 +86,33 @@ func (f Householder) Project(b scaled.Matrix) device.View {
 
 // forEachBlock visits V and T of each block, in the order in which Q or Qᴴ applies them, unless there is nothing to apply them to.
 func (f Householder) forEachBlock(needed bool, trans device.Trans, visit func(first int, v, t device.Matrix)) {
-	x, k := f.x, f.tau.Rows
-	width := blockWidth(k)
-	blocks := (k + width - 1) / width
-	for i := 0; needed && i < blocks; i++ {
-		first := i * width
+	if needed {
+		f.visitBlocks(0, f.tau.Rows, blockWidth(f.tau.Rows), trans, visit)
+	}
+}
+
+// narrowWidth is that of the blocks for reflectors that are nearly parallel, as those of a matrix of ones are. The rounding errors in
+// a block of those add up.
+const narrowWidth = 16
+
+func (f Householder) visitBlocks(start, count, width int, trans device.Trans, visit func(first int, v, t device.Matrix)) {
+	x, blocks := f.x, (count+width-1)/width
+	for i := range blocks {
 		if trans == device.NoTrans {
-			first = (blocks - 1 - i) * width
+			i = blocks - 1 - i
 		}
-		size := min(width, k-first)
-		v := f.vectors.Slice(first, first, f.vectors.Rows-first, size).Matrix()
-		t, gram, system := x.DiagonalMatrix(f.tau.Slice(first, 0, size, 1)), x.New(size, size), x.New(size, size)
+		first, size := start+i*width, min(width, count-i*width)
+		v, gram := f.vectors.Slice(first, first, f.vectors.Rows-first, size).Matrix(), x.New(size, size)
 		x.Gemm(1, v.H(), v, 0, gram)
+		if size > narrowWidth {
+			// The squared norm is about 4·size if the vectors are orthogonal, and size² if they are parallel.
+			if norm := x.Norms(gram); x.Sync() == nil && norm[0]*norm[0] > narrowWidth*float64(size) {
+				x.Release(gram)
+				f.visitBlocks(first, size, narrowWidth, trans, visit)
+				continue
+			}
+		}
+		t, system := x.DiagonalMatrix(f.tau.Slice(first, 0, size, 1)), x.New(size, size)
 		x.Gemm(1, t.Matrix(), gram.Matrix(), 0, system)
 		x.Trsm(system.Matrix(), device.StrictUpper, t)
 		visit(first, v, t.Matrix().Apply(trans))

@@ -15,9 +15,9 @@ import (
 
 	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/internal/compute/op"
+	"github.com/linalgd/linalgd/kernels/internal/hermitian"
 	"github.com/linalgd/linalgd/kernels/internal/scaled"
 	"github.com/linalgd/linalgd/kernels/internal/solve"
-	"github.com/linalgd/linalgd/kernels/internal/validate"
 	"github.com/linalgd/linalgd/kernels/qr"
 )
 
@@ -26,7 +26,7 @@ const maxCholeskyWeight = 100
 
 // polarWorkspace allows for a rotation, the rotated matrix and P, beside a step by QR or beside H and its eigenvectors.
 func polarWorkspace(args op.Args, n int) int64 {
-	return args.Bytes(3, n, n) + max(qr.Workspace(args, 2*n, n, n), args.Bytes(2, n, n)+device.SyevdWorkspace(args.DType, n))
+	return args.Bytes(3, n, n) + max(qr.Workspace(args, 2*n, n, n), args.Bytes(3, n, n)+device.SyevdWorkspace(args.DType, n))
 }
 
 // byRotatedPolar factors a·W for a random unitary W. QDWH's QR has no pivoting, so it is accurate only if the leading columns of its
@@ -61,37 +61,34 @@ func polarSVD(x *op.Exec, a scaled.Matrix, vectors bool, tolerance float64) (Fac
 	if err != nil {
 		return Factors{}, err
 	}
-	var info int
-	w := x.NewOf(x.DType.Real(), p.Rows, 1)
-	x.Syevd(negated, w, vectors, &info)
-	ascending := x.DownloadValues(w)
-	if err := validate.Converged(x, "syevd", &info); err != nil {
+	found, err := hermitian.All(x, negated, vectors)
+	if err != nil {
 		return Factors{}, err
 	}
-	s := make([]float64, p.Rows)
+	s, v := found.Values, found.V
 	for i := range s {
-		s[i] = max(0, -real(ascending.At(i)))
+		s[i] = max(0, -s[i])
 	}
-	f := Factors{S: x.UploadValues(w.DType, s)}
+	f := Factors{S: x.UploadValues(x.DType.Real(), s)}
 	if !vectors {
 		return f, nil
 	}
 	u := x.New(p.Rows, p.Rows)
-	x.Gemm(1, p.Matrix(), negated.Matrix(), 0, u)
-	keepOnly(u, negated, f.S)
-	f.U, f.VH = u.Matrix(), negated.Matrix().H()
+	x.Gemm(1, p.Matrix(), v.Matrix(), 0, u)
+	keepOnly(u, v, f.S)
+	f.U, f.VH = u.Matrix(), v.Matrix().H()
 	// Singular values under eps·‖a‖ have not reached 1, so their columns of U are too short.
-	if s[len(s)-1] <= 100*x.DType.Eps()*a.Norm(0) {
+	if s[len(s)-1] <= 100*x.DType.Eps()*a.Norm() {
 		f.U, err = orthonormalized(x, u)
 	}
-	keepOnly(f.U.View, negated, f.S)
+	keepOnly(f.U.View, v, f.S)
 	return f, err
 }
 
 // unitaryFactor runs QDWH from l = eps, so it needs no estimate of the smallest singular value.
 func unitaryFactor(x *op.Exec, a scaled.Matrix) (device.View, error) {
 	p, eps := a.Copy(x), x.DType.Eps()
-	scaled.Multiply(x, p, 1/cmp.Or(a.Norm(0), 1))
+	scaled.Multiply(x, p, 1/cmp.Or(a.Norm(), 1))
 	for l := eps; 1-l > 4*eps; {
 		d := math.Cbrt(4 * (1 - l*l) / (l * l * l * l))
 		linear := math.Sqrt(1+d) + math.Sqrt(8-4*d+8*(2-l*l)/(l*l*math.Sqrt(1+d)))/2
@@ -140,7 +137,7 @@ func negatedHermitianFactor(x *op.Exec, a scaled.Matrix, p device.View, toleranc
 	x.Geam(negated, -0.5, product.Matrix(), -0.5, product.Matrix().H())
 	x.Gemm(1, p.Matrix(), negated.Matrix(), 1, residual)
 	norm := x.Norms(residual)
-	if err := x.Sync(); err != nil || !(norm[0] <= tolerance*x.DType.Eps()*a.Norm(0)) {
+	if err := x.Sync(); err != nil || !(norm[0] <= tolerance*x.DType.Eps()*a.Norm()) {
 		return negated, cmp.Or(err, op.ErrUnsuited)
 	}
 	return negated, nil

@@ -11,6 +11,7 @@ import (
 
 	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/internal/compute/op"
+	"github.com/linalgd/linalgd/kernels/internal/hermitian"
 	"github.com/linalgd/linalgd/kernels/internal/scaled"
 	"github.com/linalgd/linalgd/kernels/internal/validate"
 )
@@ -72,18 +73,16 @@ func byGesvd(x *op.Exec, a scaled.Matrix, vectors bool) (Factors, error) {
 
 func byJordanWielandt(x *op.Exec, a scaled.Matrix, _ bool) (Factors, error) {
 	n, _ := a.Dims()
-	lower, w := x.New(2*n, 2*n), x.NewOf(x.DType.Real(), 2*n, 1)
+	lower := x.New(2*n, 2*n)
 	x.Fill(lower, device.Full, 0)
 	x.Geam(lower.Slice(n, 0, n, n), complex(a.Scale, 0), a.Source, 0, device.Matrix{})
-	var info int
-	x.Syevd(lower, w, false, &info)
-	ascending := x.DownloadValues(w)
-	if err := validate.Converged(x, "syevd", &info); err != nil {
+	found, err := hermitian.All(x, lower, false)
+	if err != nil {
 		return Factors{}, err
 	}
 	s := make([]float64, n)
 	for i := range s {
-		s[i] = real(ascending.At(2*n-1-i)-ascending.At(i)) / 2
+		s[i] = (found.Values[2*n-1-i] - found.Values[i]) / 2
 	}
-	return Factors{S: x.UploadValues(w.DType, s)}, nil
+	return Factors{S: x.UploadValues(x.DType.Real(), s)}, nil
 }

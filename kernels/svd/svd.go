@@ -149,10 +149,10 @@ func run(x *op.Exec) error {
 func Check(c *check.Normwise, a scaled.Matrix, f Factors) {
 	m, n := a.Dims()
 	if f.U.View.Empty() {
-		c.SameNorm("‖s‖ = ‖a‖", f.S, a.Norm)
+		c.SameNorm("‖s‖ = ‖a‖", f.S, a.Norms)
 		return
 	}
-	c.Equal("u·diag(s)·vh = a", a.InCheck(), check.Of(f.U.Slice(0, 0, m, n)).Times(check.Diagonal(f.S), check.Of(f.VH)), a.Norm)
+	c.Equal("u·diag(s)·vh = a", a.InCheck(), check.Of(f.U.Slice(0, 0, m, n)).Times(check.Diagonal(f.S), check.Of(f.VH)), a.Norms)
 	c.Orthonormal("the orthogonality of the left vectors", f.U)
 	c.Orthonormal("the orthogonality of the right vectors", f.VH.H())
 }

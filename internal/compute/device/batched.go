@@ -17,7 +17,7 @@ type Batched interface {
 	BatchedDecompositions
 
 	// Potrf sets dst to the Cholesky factor of src + shift·I. It reads the lower triangle, and the diagonal's real part.
-	// A member that is not positive definite gets NaN in its lower triangle. work has the shape of src.
+	// A member that is not positive definite gets NaN in its lower triangle. work has the shape of src, which is not conjugated.
 	Potrf(dst, src Matrix, shift float64, work View)
 	// Getrf sets dst and the int32 vector pivots to the LU factors of src + shift·I. work has the shape of src.
 	// growth gets the largest entry of U over the largest of src + shift·I, to within a factor of 2. It is not finite

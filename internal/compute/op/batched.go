@@ -151,7 +151,7 @@ func (r *run) runGroups(ctx context.Context, size int) error {
 		warnings, err := r.runRound(first, size, retry)
 		for i := 0; err == nil && i < len(retry); i++ {
 			if retry[i] {
-				r.countFallback("batched", api.FallbackUnsuited)
+				r.countFallback("batched", api.FallbackUnsuited, "")
 				err = r.runAlone(ctx, first+i)
 			} else if len(warnings) > 0 {
 				r.warn(first+i, warnings...)
@@ -214,8 +214,8 @@ func (r *run) runGroup(x *Exec, stream device.Stream, retry []bool) error {
 	worst := -1.0
 	for _, residuals := range b.residuals {
 		for i, residual := range residuals {
-			if !b.retry[i] {
-				worst = max(worst, residual)
+			if residual > worst && !b.retry[i] {
+				worst = residual
 			}
 		}
 	}

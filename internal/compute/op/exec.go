@@ -34,6 +34,8 @@ type Exec struct {
 	// residual is the largest of the checks so far. unchecked is set if one could not be made.
 	residual  *api.Float
 	unchecked bool
+	// methodsLeft counts those that Try has yet to run.
+	methodsLeft int
 }
 
 // Count is the number of members that the Exec stands for.

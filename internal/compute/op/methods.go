@@ -22,8 +22,10 @@ func (x *Exec) Try(methods ...Method) error {
 	first := ErrUnsuited
 	for i, method := range methods {
 		releaseAll, before, checks := x.Scope(), *x, x.run.Checks
+		x.methodsLeft += len(methods) - 1 - i
 		err := method.Run()
-		reason := fallbackReason(err)
+		x.methodsLeft = before.methodsLeft
+		reason, detail := fallbackReason(err)
 		if reason == "" {
 			return err
 		}
@@ -33,24 +35,24 @@ func (x *Exec) Try(methods ...Method) error {
 		releaseAll()
 		x.warnings, x.residual, x.unchecked, x.run.Checks = before.warnings, before.residual, before.unchecked, checks
 		if i+1 < len(methods) {
-			x.run.countFallback(method.Name, reason)
+			x.run.countFallback(method.Name, reason, detail)
 		}
 	}
 	return first
 }
 
+// HasNextMethod reports whether another method would be tried if the one that is running gave way.
+func (x *Exec) HasNextMethod() bool { return x.methodsLeft > 0 }
+
 // fallbackReason is empty for success, and for an error that another method would meet too.
-func fallbackReason(err error) string {
-	switch {
-	case err == nil:
-		return ""
-	case errors.Is(err, ErrUnsuited):
-		return api.FallbackUnsuited
-	case problem.From(err).Code == problem.NotConverged:
-		return api.FallbackNotConverged
-	case problem.From(err).Code == problem.VerificationFailed:
-		return api.FallbackFailedCheck
-	default:
-		return ""
+func fallbackReason(err error) (reason, detail string) {
+	if err == nil {
+		return "", ""
 	}
+	if errors.Is(err, ErrUnsuited) {
+		return api.FallbackUnsuited, ""
+	}
+	why := problem.From(err)
+	reasons := map[problem.Code]string{problem.NotConverged: api.FallbackNotConverged, problem.VerificationFailed: api.FallbackFailedCheck}
+	return reasons[why.Code], why.Detail
 }

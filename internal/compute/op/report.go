@@ -19,10 +19,10 @@ type Report struct {
 	Fallbacks []api.Fallback
 }
 
-func (r *Report) countFallback(method, reason string) {
+func (r *Report) countFallback(method, reason, detail string) {
 	i := slices.IndexFunc(r.Fallbacks, func(f api.Fallback) bool { return f.Method == method && f.Reason == reason })
 	if i < 0 {
-		i, r.Fallbacks = len(r.Fallbacks), append(r.Fallbacks, api.Fallback{Method: method, Reason: reason})
+		i, r.Fallbacks = len(r.Fallbacks), append(r.Fallbacks, api.Fallback{Method: method, Reason: reason, Detail: detail})
 	}
 	r.Fallbacks[i].Count++
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"math/cmplx"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -139,6 +140,10 @@ func (b broadcast) run(s *optest.Runner) optest.Result {
 			if outputs[j] == "rcond" && real(want.At(0)) > 0.9*real(member.At(0)) && real(want.At(0)) < 10*real(member.At(0)) {
 				continue
 			}
+			// A batch may take another method, which gives other signs to eigenvectors and singular vectors.
+			if slices.Contains([]string{"v", "u", "vh"}, outputs[j]) {
+				member, want = magnitudes(member), magnitudes(want)
+			}
 			if !isClose(member, want, b.dtype()) {
 				t.Fatalf("%v: %s of member %d is %v, but alone %v", b, outputs[j], i, optest.Entries(member), optest.Entries(want))
 			}
@@ -148,6 +153,11 @@ func (b broadcast) run(s *optest.Runner) optest.Result {
 		t.Errorf("%v: %d bytes went to the device, for operands of %d", b, got.ToDeviceBytes, sent)
 	}
 	return got
+}
+
+func magnitudes(a array.Array) array.Array {
+	entries := optest.Entries(a)
+	return optest.NewArray(array.NewSpec(a.DType, a.Shape...), func(i int) complex128 { return complex(cmplx.Abs(entries[i]), 0) })
 }
 
 func operandBytes(call reference.Call) (bytes int64) {

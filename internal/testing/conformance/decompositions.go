@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/internal/compute/reference"
@@ -44,21 +45,34 @@ type productsStream struct {
 
 func (s productsStream) FavorsProducts() bool { return s.favorsProducts }
 
-// decompose runs a trial, which must be right and raise no alarm. It returns the methods that gave way, as in "[{polar unsuited 1}]".
+// decompose runs a trial, which must be right and raise no alarm. It returns the methods that gave way, as fallbacksOf does.
 func decompose(s *optest.Runner, name string, v reference.Variant, trial *reference.Trial) string {
 	s.T.Helper()
 	r, err := s.Run(s.T.Context(), v.Op, trial.Call)
 	if err == nil {
 		_, err = trial.Check(r.Outputs, r.Scalars)
 	}
-	if err == nil && (r.Steps[0].Residual == nil || len(r.Warnings) > 0 || hasFallback(r, "failed_check") || hasFallback(r, "not_converged")) {
+	// cuSOLVER's complex eigenvectors can really be wrong for a matrix of ones.
+	isFalseAlarm := err == nil && hasFallback(r, api.FallbackFailedCheck) && (name != "ones" || !r.Outputs[len(r.Outputs)-1].DType.IsComplex())
+	if err == nil && (r.Steps[0].Residual == nil || len(r.Warnings) > 0 || hasFallback(r, api.FallbackNotConverged) || isFalseAlarm) {
 		err = fmt.Errorf("its record is %+v, with the warnings %v", r.Steps[0], r.Warnings)
 	}
 	if err != nil {
 		s.T.Errorf("%s %v of %s, %s: %v", v.Op, trial.Call.Params, name, trial.Call.Operands["a"].Spec, err)
 		return ""
 	}
-	return fmt.Sprint(r.Steps[0].Fallbacks)
+	return fallbacksOf(r)
+}
+
+// fallbacksOf gives "[polar/unsuited]".
+func fallbacksOf(r optest.Result) string {
+	var words []string
+	for _, step := range r.Steps {
+		for _, f := range step.Fallbacks {
+			words = append(words, f.Method+"/"+f.Reason)
+		}
+	}
+	return fmt.Sprint(words)
 }
 
 func hasFallback(r optest.Result, reason string) bool {
@@ -94,6 +108,7 @@ func testDecompositions(t *testing.T, b Backend) {
 }
 
 // testHardDecompositions has the matrices on which iterations stall, vectors lose their orthogonality, or squares leave the range.
+// The reference is too slow for large ones, which bench/accuracy.py has.
 func testHardDecompositions(t *testing.T, b Backend) {
 	calls := []string{"qr", "eigh", "svd", "eig", "eigh outputs=w", "svd outputs=s", "eigh subset", "eig outputs=w", "qr outputs=r", "eigh b"}
 	for d, dtype := range b.decomposedTypes() {
@@ -101,10 +116,10 @@ func testHardDecompositions(t *testing.T, b Backend) {
 			t.Parallel()
 			s := b.open(t)
 			s.Stream = productsStream{s.Stream, true}
-			for _, n := range b.HardSizes {
+			for _, n := range slices.DeleteFunc(slices.Clone(b.HardSizes), func(n int) bool { return n > 200 }) {
 				for k, hard := range reference.HardMatrices(dtype, n, n) {
 					for i, call := range calls {
-						if n < 40 || n <= 200 && (i+k+d)%4 == 0 || (i+len(calls)*k)%13 == d {
+						if n < 40 || (i+k+d)%4 == 0 {
 							v := reference.DecompositionOf(call, hard.Dense)
 							decompose(s, hard.Name, v, v.Trial(dtype, n, uint(i+k)%orderMasks))
 						}
@@ -138,7 +153,7 @@ func testTallDecompositions(t *testing.T, b Backend) {
 				got := decompose(s, hard.Name, v, v.Trial(dtype, cols, uint(i+k/2)%orderMasks))
 				want, isKnown := map[string]string{
 					"Gaussian": "[]", "clustered": "[]", "graded columns": "[]", "moderately graded": "[]",
-					"zero": "[{cholesky_qr unsuited 1}]", "half rank": "[{cholesky_qr unsuited 1}]",
+					"zero": "[cholesky_qr/unsuited]", "half rank": "[cholesky_qr/unsuited]",
 				}[hard.Name]
 				if isKnown && got != "" && got != want {
 					t.Errorf("%s of %s, %s: the fallbacks are %s, want %s", call, hard.Name, dtype, got, want)

@@ -168,9 +168,9 @@ func testNotConverged(t *testing.T, b Backend) {
 		n       int
 		methods []string
 	}{
-		{"eigh", 9, []string{"syevd", "shifted_svd"}},
-		{"eigh outputs=w", 9, []string{"syevd", "shifted_svd"}},
-		{"eigh b subset", 20, []string{"syevdx", "syevd", "shifted_svd"}},
+		{"eigh", 9, []string{"syevd", "rotated_syevd"}},
+		{"eigh outputs=w", 9, []string{"syevd", "rotated_syevd"}},
+		{"eigh b subset", 20, []string{"syevdx", "syevd", "rotated_syevd"}},
 		{"svd", 9, []string{"gesvd", "rotated_polar"}},
 		{"svd outputs=s", 9, []string{"gesvd", "rotated_polar"}},
 		{"svd", 65, []string{"polar", "rotated_polar", "gesvd"}},
@@ -183,7 +183,7 @@ func testNotConverged(t *testing.T, b Backend) {
 				continue
 			}
 			v := reference.DecompositionOf(c.call, reference.HardMatrices(dtype, c.n, c.n).Find("Gaussian"))
-			var want []api.Fallback
+			var want []string
 			for _, method := range c.methods {
 				s.Stream = &stallingStream{productsStream{own, true}, len(want)}
 				trial := v.Trial(dtype, c.n, 0)
@@ -191,10 +191,10 @@ func testNotConverged(t *testing.T, b Backend) {
 				if err == nil {
 					_, err = trial.Check(r.Outputs, r.Scalars)
 				}
-				if err != nil || !slices.Equal(r.Steps[0].Fallbacks, want) {
+				if err != nil || fallbacksOf(r) != fmt.Sprint(want) {
 					t.Errorf("%s, %s, by %s: got %+v, or %v", c.call, dtype, method, r.Steps, err)
 				}
-				want = append(want, api.Fallback{Method: method, Reason: api.FallbackNotConverged, Count: 1})
+				want = append(want, method+"/"+api.FallbackNotConverged)
 			}
 			s.Stream = &stallingStream{productsStream{own, true}, len(want)}
 			if _, err := s.Run(t.Context(), v.Op, v.Trial(dtype, c.n, 0).Call); optest.Describe(err) != "not_converged a info=1" {
@@ -216,7 +216,7 @@ func testPolarDetectsInstability(t *testing.T, b Backend) {
 	if err == nil {
 		_, err = trial.Check(r.Outputs, r.Scalars)
 	}
-	if err != nil || fmt.Sprint(r.Steps[0].Fallbacks) != "[{polar unsuited 1}]" {
+	if err != nil || fallbacksOf(r) != "[polar/unsuited]" {
 		t.Errorf("got %+v, or %v", r.Steps, err)
 	}
 }

@@ -66,8 +66,26 @@ type Normwise struct {
 
 type normwiseTest struct {
 	text string
-	// relativeError is called after Sync, for each member of a batch.
-	relativeError func(member int) float64
+	// typical is the largest residual that is not unusual.
+	typical float64
+	// measure is called after Sync. It gives an error for each member of a batch, and a scale for each or one for all.
+	measure func() (errors, scales []float64)
+}
+
+// typicalOrthogonality is typicalResidual for qᴴ·q = I, which no iteration's tolerance enters.
+const typicalOrthogonality = 2
+
+// residuals is each member's error over unit times its scale. It overwrites the errors. A batch may have a million members, so the
+// loop has no call and no branch.
+func (t normwiseTest) residuals(unit float64) []float64 {
+	// This keeps 0/0 from being NaN, and is far below any scale that is not 0.
+	const tiny = 0x1p-1000
+	errors, scales := t.measure()
+	step := min(1, len(scales)-1)
+	for i, err := range errors {
+		errors[i] = err / (unit*scales[i*step] + tiny)
+	}
+	return errors
 }
 
 // NewNormwise starts a check that has no tests yet.
@@ -85,11 +103,13 @@ func NormwiseWorkspace(args op.Args, lengths ...int) int64 {
 // Close tests that an error is as small beside a scale as rounding leaves it. measure is called after Sync.
 func (n *Normwise) Close(text string, measure func(member int) (err, scale float64)) {
 	if n.Active() {
-		n.tests = append(n.tests, normwiseTest{text, func(member int) float64 {
-			if err, scale := measure(member); err != 0 {
-				return math.Abs(err) / scale
+		n.tests = append(n.tests, normwiseTest{text, typicalResidual, func() (errors, scales []float64) {
+			errors, scales = make([]float64, n.x.Count()), make([]float64, n.x.Count())
+			for i := range errors {
+				errors[i], scales[i] = measure(i)
+				errors[i] = math.Abs(errors[i])
 			}
-			return 0
+			return errors, scales
 		}})
 	}
 }
@@ -128,28 +148,34 @@ func (n *Normwise) Measure(products ...Product) []float64 {
 	return x.Norms(sum.Slice(0, 0, rows, 1))
 }
 
-// Equal tests that two products differ by little beside each member's scale, which is read after Sync.
-func (n *Normwise) Equal(text string, left, right Product, scale func(member int) float64) {
-	norms := n.Measure(left, right.Scaled(-1))
-	n.Close(text, func(i int) (float64, float64) { return norms[i], scale(i) })
+// Equal tests that two products differ by little beside a scale. scales has one for each member or one for all, after Sync.
+func (n *Normwise) Equal(text string, left, right Product, scales []float64) {
+	n.equal(text, typicalResidual, left, right, scales)
+}
+
+func (n *Normwise) equal(text string, typical float64, left, right Product, scales []float64) {
+	if n.Active() {
+		norms := n.Measure(left, right.Scaled(-1))
+		n.tests = append(n.tests, normwiseTest{text, typical, func() ([]float64, []float64) { return norms, scales }})
+	}
 }
 
 // Orthonormal tests that qᴴ·q = I.
 func (n *Normwise) Orthonormal(text string, q device.Matrix) {
 	_, cols := q.Dims()
-	norm := math.Sqrt(float64(cols))
-	n.Equal(text, Of(q.H(), q), Identity(q, 1), func(int) float64 { return norm })
+	n.equal(text, typicalOrthogonality, Of(q.H(), q), Identity(q, 1), []float64{math.Sqrt(float64(cols))})
 }
 
-// SameNorm tests that a view has these Frobenius norms, which are read after Sync.
-func (n *Normwise) SameNorm(text string, v device.View, want func(member int) float64) {
+// SameNorm tests that each member of a view has the Frobenius norm that is wanted, which is read after Sync.
+func (n *Normwise) SameNorm(text string, v device.View, want []float64) {
 	if n.Active() {
 		norms := n.x.Norms(v)
-		n.Close(text, func(i int) (float64, float64) { return norms[i] - want(i), want(i) })
+		n.Close(text, func(i int) (float64, float64) { return norms[i] - want[i], want[i] })
 	}
 }
 
-// Verify waits for the stream, and judges each test as Check.Verify does.
+// Verify waits for the stream, and judges each test as Check.Verify does. But while another method is left to try, a
+// residual that is merely unusual fails too.
 func (n *Normwise) Verify() error {
 	x, longest := n.x, 0.0
 	if !n.Active() {
@@ -160,14 +186,17 @@ func (n *Normwise) Verify() error {
 	}
 	unit, eps := 16+2*math.Sqrt(longest), x.DType.Eps()
 	if x.Batch != nil {
-		residuals := make([]float64, x.Batch.Count)
-		x.Batch.Require(func(i int) bool {
+		x.Batch.AfterSync(func() {
 			for _, test := range n.tests {
-				residuals[i] = max(residuals[i], test.relativeError(i)/unit)
+				residuals := test.residuals(unit)
+				for i, residual := range residuals {
+					if !(residual <= test.typical*eps) {
+						x.Batch.MarkForRetry(i)
+					}
+				}
+				x.Batch.RecordResiduals(residuals)
 			}
-			return residuals[i] <= typicalResidual*eps
 		})
-		x.Batch.RecordResiduals(residuals)
 		return nil
 	}
 	if err := x.Sync(); err != nil {
@@ -177,9 +206,12 @@ func (n *Normwise) Verify() error {
 	limit := max(typicalResidual, min(32+8*longest/unit, 0.01/(unit*eps)))
 	x.RecordResidual(0)
 	for _, test := range n.tests {
-		residual := test.relativeError(0) / (unit * eps)
+		residual := test.residuals(unit)[0] / eps
+		if x.HasNextMethod() {
+			limit = test.typical
+		}
 		if !(residual <= limit) {
-			return failed("%s has a residual of %.3g, and rounding can explain %.0f at most", test.text, residual, limit)
+			return failed("%s has a residual of %.3g, which is over %.0f", test.text, residual, limit)
 		}
 		x.RecordCheck(op.CheckSummary{Checksum: math.Float64bits(residual), NeedsRerun: residual > typicalResidual})
 		x.RecordResidual(residual)

@@ -18,7 +18,8 @@ type Matrix struct {
 	Part device.Part
 	// Scale is 1 for all but extreme matrices, and always in a batch, where those are run again by themselves.
 	Scale float64
-	norms []float64
+	// Norms has the Frobenius norm of each member. In a batch, they are there after Sync.
+	Norms []float64
 }
 
 // Operand measures an operand, and refuses one that is not finite. With a triangle for part, it is the Hermitian matrix that has it.
@@ -31,22 +32,28 @@ func Operand(x *op.Exec, name string, part device.Part) (Matrix, error) {
 
 // New is Operand for any matrix. refuseNonFinite is called if its norm is not finite.
 func New(x *op.Exec, source device.Matrix, part device.Part, refuseNonFinite func() error) (Matrix, error) {
-	a := Matrix{Source: source, Part: part, Scale: 1, norms: make([]float64, x.Count())}
+	a := Matrix{Source: source, Part: part, Scale: 1, Norms: make([]float64, x.Count())}
 	if part == device.Upper {
 		a.Source, a.Part = source.H(), device.Lower
 	}
-	measure := func(scale float64) { x.NormF(source.View, source.PartOfView(part), scale, a.norms) }
+	measure := func(scale float64) { x.NormF(source.View, source.PartOfView(part), scale, a.Norms) }
 	measure(1)
 	if x.Batch != nil {
-		// The batched primitives scale for themselves, so only the check needs room.
-		smallest, largest := check.UnderflowLimit(x.DType), x.DType.Max()*x.DType.Eps()
-		x.Batch.Require(func(i int) bool { return a.norms[i] == 0 || smallest <= a.norms[i] && a.norms[i] <= largest })
+		// The batched primitives scale for themselves. Results must be in the dtype's range, and a check's squares in float64's.
+		smallest, largest := max(check.UnderflowLimit(x.DType), 0x1p-450), min(x.DType.Max()*x.DType.Eps(), 0x1p450)
+		x.Batch.AfterSync(func() {
+			for i, norm := range a.Norms {
+				if !(smallest <= norm && norm <= largest) && norm != 0 {
+					x.Batch.MarkForRetry(i)
+				}
+			}
+		})
 		return a, nil
 	}
 	if err := x.Sync(); err != nil {
 		return a, err
 	}
-	if !(a.Norm(0) <= math.MaxFloat64) {
+	if !(a.Norm() <= math.MaxFloat64) {
 		if err := refuseNonFinite(); err != nil {
 			return a, err
 		}
@@ -58,7 +65,7 @@ func New(x *op.Exec, source device.Matrix, part device.Part, refuseNonFinite fun
 	if x.DType.IsSingle() {
 		limit = 24
 	}
-	if _, exponent := math.Frexp(a.Norm(0)); exponent < -limit || exponent > limit {
+	if _, exponent := math.Frexp(a.Norm()); exponent < -limit || exponent > limit {
 		// An even power has an exact root.
 		a.Scale = math.Ldexp(1, -min(max(exponent, -1000), 1000)/2*2)
 		measure(a.Scale)
@@ -66,8 +73,8 @@ func New(x *op.Exec, source device.Matrix, part device.Part, refuseNonFinite fun
 	return a, x.Sync()
 }
 
-// Norm is the Frobenius norm of a member. In a batch, it is there after Sync.
-func (a Matrix) Norm(member int) float64 { return a.norms[member] }
+// Norm is the Frobenius norm of a single matrix.
+func (a Matrix) Norm() float64 { return a.Norms[0] }
 
 // Dims gives the rows and columns.
 func (a Matrix) Dims() (rows, cols int) { return a.Source.Dims() }
@@ -80,7 +87,7 @@ func (a Matrix) Apply(trans device.Trans) Matrix {
 
 // WithSameNorm is another matrix that has a's norm and needs no scaling, such as its factor R.
 func (a Matrix) WithSameNorm(other device.Matrix) Matrix {
-	return Matrix{Source: other, Part: device.Full, Scale: 1, norms: a.norms}
+	return Matrix{Source: other, Part: device.Full, Scale: 1, Norms: a.Norms}
 }
 
 // Copy is a new column-major copy. Of a Hermitian matrix, it has only the lower triangle.

@@ -16,8 +16,9 @@ func Converged(x *op.Exec, routine string, info *int) error {
 	if *info < 0 {
 		return Info(routine, *info, x.Args.Dims["n"])
 	}
-	return problem.New(problem.NotConverged, "%s did not converge on %s (info = %d), and no other method succeeded",
-		routine, x.Args.Describe("a"), *info).In("a").WithInfo(*info).WithHint("Try double precision, or another device.")
+	return problem.New(problem.NotConverged, "%s did not converge on %s (info = %d)",
+		routine, x.Args.Describe("a"), *info).In("a").WithInfo(*info).
+		WithHint("The other methods failed too. Try double precision, or another device.")
 }
 
 // BatchConverged marks the members whose values are NaN. The check would see those, so this is only for verify=false.

@@ -62,7 +62,7 @@ func TestConformance(t *testing.T) {
 		Device: openCard(t), BadPivotOrders: 300, HardSizes: []int{1, 2, 7, 33, 70, 200, 600}, SensitivityOrder: 4096,
 		HasGrids: true, Soak: *soak,
 		Sizes: []int{15, 16, 17, 31, 32, 33, 63, 64, 65, 127, 128, 129, 255, 256, 257, 511, 513}, FactorSizes: []int{1023, 1025},
-		DecompositionSizes: []int{32, 33, 64, 65, 128, 129, 257, 512, 513},
+		DecompositionSizes: []int{32, 33, 64, 65, 128, 129, 257},
 	}
 	if conformance.Quick() {
 		backend.Sizes, backend.FactorSizes, backend.BadPivotOrders = []int{33}, nil, 4

@@ -20,7 +20,8 @@ func (s *stream) NormF(a device.View, part device.Part, scale float64, out []flo
 
 func (b batched) NormF(a device.View, part device.Part, scale float64, out []float64) {
 	const share = 16
-	if clear(out); a.Empty() {
+	if a.Empty() {
+		clear(out)
 		return
 	}
 	// A large member gets as many teams as help to fill the card.

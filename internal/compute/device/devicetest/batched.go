@@ -71,6 +71,7 @@ func requireBatchedOrder(work device.View) {
 
 func (b batch) Potrf(dst, src device.Matrix, shift float64, work device.View) {
 	requireBatchedOrder(work)
+	require(!src.Conjugated() && !dst.Conjugated(), "Batched.Potrf: a conjugated matrix")
 	b.s.enqueue("Batched.Potrf", func() { b.inner.Potrf(dst, src, shift, work) }, dst.View, src.View, work)
 }
 

@@ -119,12 +119,11 @@ template <class T> struct Decomposition {
   }
 };
 
-// Declares member, and its decomposition. A team that has no member leaves.
+// Declares member, and its decomposition. The teams that are left over in the last block repeat the last member.
 #define LOAD_MEMBER(hermitian)                                                                                            \
   extern __shared__ Wide shared_work[];                                                                                   \
   int slot = threadIdx.x / team_size;                                                                                     \
-  index_t member = (index_t)blockIdx.x * (TILE / team_size) + slot;                                                       \
-  if (member >= count) return;                                                                                            \
+  index_t member = min((index_t)blockIdx.x * (TILE / team_size) + slot, count - 1);                                       \
   Decomposition<T> decomposition(Team(team_size), Matrix<const T>(MEMBER, ld, trans), trans & TRANSPOSE ? cols : rows,    \
                                  trans & TRANSPOSE ? rows : cols, trans & CONJUGATE, hermitian,                           \
                                  work ? work + member * work_length : (double *)shared_work + slot * work_length)

@@ -5,29 +5,24 @@
 
 // larfg: finds the H for which H^H x is zero below its first entry, and real. It leaves that entry and v in x, and returns tau.
 template <class W> __device__ W make_reflector(Team team, Block<W> x, int length) {
-  auto tail_squared = [&](double scale) {
-    double sum = 0;
-    FOR_SHARE(i, 1, length) sum += abs_squared(scale * x(i, 0));
-    return team.sum(sum);
-  };
+  double tail = 0, upscaled_tail = 0, scale = 1;
+  FOR_SHARE(i, 1, length) tail += abs_squared(x(i, 0)), upscaled_tail += abs_squared(UPSCALE * x(i, 0));
+  tail = team.sum(tail), upscaled_tail = team.sum(upscaled_tail);
   Wide alpha = widen(x(0, 0));
-  double scale = 1, tail = tail_squared(1);
-  bool has_tail = tail > 0;
-  if (tail < SMALL_SQUARE) {
-    double upscaled = tail_squared(UPSCALE);
-    has_tail = upscaled > 0;
-    if (abs_squared(alpha) < SMALL_SQUARE) scale = UPSCALE, tail = upscaled, alpha = UPSCALE * alpha;
+  if (abs_squared(alpha) + tail < SMALL_SQUARE) scale = UPSCALE, tail = upscaled_tail, alpha = UPSCALE * alpha;
+  team.sync();
+
+  W tau = {};
+  if (upscaled_tail != 0 || alpha.im != 0) {
+    double beta = -copysign(sqrt(abs_squared(alpha) + tail), alpha.re);
+    Wide pivot = {alpha.re - beta, alpha.im};
+    W reciprocal = IS_REAL<W> ? number<W>(1 / pivot.re) : (1 / abs_squared(pivot)) * number<W>(pivot.re, -pivot.im);
+    FOR_SHARE(i, 1, length) x(i, 0) = (scale * x(i, 0)) * reciprocal;
+    if (team.lane == 0) x(0, 0) = number<W>(scale == 1 ? beta : beta / UPSCALE);
+    tau = number<W>(-pivot.re / beta, IS_REAL<W> ? 0 : -alpha.im / beta);
   }
   team.sync();
-  if (!has_tail && alpha.im == 0) return W{};
-
-  double beta = -copysign(sqrt(abs_squared(alpha) + tail), alpha.re);
-  Wide pivot = {alpha.re - beta, alpha.im};
-  W reciprocal = IS_REAL<W> ? number<W>(1 / pivot.re) : (1 / abs_squared(pivot)) * number<W>(pivot.re, -pivot.im);
-  FOR_SHARE(i, 1, length) x(i, 0) = (scale * x(i, 0)) * reciprocal;
-  if (team.lane == 0) x(0, 0) = number<W>(beta / scale);
-  team.sync();
-  return number<W>(-pivot.re / beta, -alpha.im / beta);
+  return tau;
 }
 
 // larf: sets c = (I - tau v v^H) c, or with CONJUGATED the same for the conjugate of v.

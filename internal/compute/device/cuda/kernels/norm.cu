@@ -12,9 +12,8 @@ struct SumOfSquares {
     plain += weight * abs_squared(v), upscaled += weight * abs_squared(UPSCALE * v), downscaled += weight * abs_squared(1 / UPSCALE * v);
   }
   __device__ double root(Team team, double scale) const {
-    double sum = team.sum(plain);
-    if (sum < SMALL_SQUARE) return sqrt(team.sum(upscaled)) * scale / UPSCALE;
-    return isfinite(sum) ? sqrt(sum) * scale : sqrt(team.sum(downscaled)) * scale * UPSCALE;
+    double sum = team.sum(plain), up = team.sum(upscaled), down = team.sum(downscaled);
+    return sum < SMALL_SQUARE ? sqrt(up) * scale / UPSCALE : isfinite(sum) ? sqrt(sum) * scale : sqrt(down) * scale * UPSCALE;
   }
 };
 
@@ -22,8 +21,7 @@ struct SumOfSquares {
 template <class T> KERNEL norm_f(BATCH_VIEW, index_t part, double scale, index_t team_size, index_t teams, double *out) {
   typedef typename WorkingType<T>::W W;
   Team team(team_size);
-  index_t which = ((index_t)blockIdx.x * THREADS + rank()) / team_size, member = which / teams;
-  if (member >= count) return;
+  index_t which = ((index_t)blockIdx.x * THREADS + rank()) / team_size, member = min(which / teams, count - 1);
   index_t first = which % teams * team_size + team.lane, step = teams * team_size;
   const T *entries = MEMBER;
   auto load = [&](index_t k) {
@@ -42,5 +40,5 @@ template <class T> KERNEL norm_f(BATCH_VIEW, index_t part, double scale, index_t
     }
   }
   double norm = sum.root(team, scale);
-  if (team.lane == 0) out[which] = norm;
+  if (team.lane == 0 && which < teams * count) out[which] = norm;
 }

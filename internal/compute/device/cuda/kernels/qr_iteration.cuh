@@ -36,14 +36,15 @@ template <class W> __device__ void rotate_columns(Team team, Block<W> q, int row
 }
 
 // Calls sweep(first, last) in one lane and then apply(first, last) in all, on the lowest block that has not split up, until the
-// matrix is diagonal. It returns false if that takes too long.
+// matrix is diagonal. It returns false if that takes too long. A team that has finished gets the empty block (0, 0).
 template <class Sweep, class Apply>
 __device__ bool iterate(Team team, const double *d, double *e, int n, double tolerance, Sweep sweep, Apply apply) {
   auto splits_at = [&](int i) {
     if (fabs(e[i]) <= tolerance * (fabs(d[i]) + fabs(d[i + 1])) + EPS * EPS * EPS) e[i] = 0;
     return e[i] == 0;
   };
-  for (int sweeps = 0, last = n - 1; sweeps < 30 * n; sweeps++) {
+  int last = n - 1;
+  for (int sweeps = 0; sweeps < 30 * n && __any_sync(~0u, last > 0); sweeps++) {
     int first = 0;
     if (team.lane == 0) {
       while (last > 0 && splits_at(last - 1)) last--;
@@ -52,11 +53,10 @@ __device__ bool iterate(Team team, const double *d, double *e, int n, double tol
     }
     team.sync();
     first = team.from_leader(first), last = team.from_leader(last);
-    if (last == 0) return true;
     apply(first, last);
     team.sync();
   }
-  return false;
+  return last == 0;
 }
 
 // One step on a symmetric tridiagonal block, with Wilkinson's shift.

@@ -1,5 +1,5 @@
-// A team is the lanes of a warp that work on one small matrix together: 1, 2, 4 and so on up to all 32. Teams of one warp take
-// different branches, so every exchange names the team's own lanes.
+// A team is the lanes of a warp that work on one small matrix together: 1, 2, 4 and so on up to all 32. The teams of a warp stay in
+// step, since a warp that has split runs each part in turn. So every lane must reach each sync, sum and largest.
 //
 // A team computes in double precision, whatever is stored. Its number type W is double or Wide, which is a complex double.
 #pragma once
@@ -22,20 +22,19 @@ constexpr double SMALL_SQUARE = 0x1p-900, UPSCALE = 0x1p600;
 
 struct Team {
   int size, lane;
-  unsigned mask;
 
-  __device__ Team(int size) : size(size), lane(threadIdx.x % size), mask(~0u >> (TILE - size) << (threadIdx.x - lane)) {}
+  __device__ Team(int size) : size(size), lane(threadIdx.x % size) {}
   // Waits for the team, and makes its writes visible to it.
-  __device__ void sync() const { __syncwarp(mask); }
-  __device__ int from_leader(int v) const { return __shfl_sync(mask, v, 0, size); }
+  __device__ void sync() const { __syncwarp(); }
+  __device__ int from_leader(int v) const { return __shfl_sync(~0u, v, 0, size); }
   // These give every lane the same bits.
   __device__ double sum(double v) const {
-    for (int gap = size / 2; gap > 0; gap /= 2) v += __shfl_xor_sync(mask, v, gap);
+    for (int gap = size / 2; gap > 0; gap /= 2) v += __shfl_xor_sync(~0u, v, gap);
     return v;
   }
   __device__ Wide sum(Wide v) const { return {sum(v.re), sum(v.im)}; }
   __device__ bits_t largest(bits_t v) const {
-    for (int gap = size / 2; gap > 0; gap /= 2) v = max(v, __shfl_xor_sync(mask, v, gap));
+    for (int gap = size / 2; gap > 0; gap /= 2) v = max(v, __shfl_xor_sync(~0u, v, gap));
     return v;
   }
 };

@@ -1,0 +1,64 @@
+// Package hermitian finds the eigenvalues and eigenvectors of a Hermitian matrix on the device, for eigh and for the SVD.
+package hermitian
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/op"
+	"github.com/linalgd/linalgd/kernels/internal/validate"
+)
+
+// Eigenpairs is eigenvalues in ascending order, and their vectors as the columns of V. V is empty if they were not asked for.
+type Eigenpairs struct {
+	Values []float64
+	V      device.View
+}
+
+// All consumes a matrix, of which it reads the lower triangle. It takes a second one for a moment, or device.SyevdWorkspace.
+func All(x *op.Exec, a device.View, vectors bool) (Eigenpairs, error) {
+	var info int
+	w := x.NewOf(x.DType.Real(), a.Rows, 1)
+	if x.Syevd(a, w, vectors, &info); !vectors {
+		x.Release(a)
+		a = device.View{}
+	}
+	return sorted(x, "syevd", &info, w, a)
+}
+
+// Range is All for count eigenpairs, starting with number first, from 0.
+func Range(x *op.Exec, a device.View, first, count int) (Eigenpairs, error) {
+	var info int
+	w, v := x.NewOf(x.DType.Real(), a.Rows, 1), x.New(a.Rows, count)
+	x.Syevdx(a, w, v, first, &info)
+	x.Release(a)
+	return sorted(x, "syevdx", &info, w.Slice(0, 0, count, 1), v)
+}
+
+// sorted waits for a routine, and puts its results in order. cuSOLVER can leave close eigenvalues the wrong way round.
+func sorted(x *op.Exec, routine string, info *int, w, v device.View) (Eigenpairs, error) {
+	found := x.DownloadValues(w)
+	x.Release(w)
+	if err := validate.Converged(x, routine, info); err != nil {
+		return Eigenpairs{}, err
+	}
+	order := make([]int, w.Rows)
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(real(found.At(i)), real(found.At(j))) })
+	pairs := Eigenpairs{make([]float64, w.Rows), v}
+	for i, from := range order {
+		pairs.Values[i] = real(found.At(from))
+	}
+	if !v.Empty() && !slices.IsSorted(order) {
+		rows := x.Duplicate(v.Matrix().T())
+		x.Release(v)
+		gathered, indices := x.New(rows.Rows, rows.Cols), x.UploadIndices(order)
+		x.GatherRows(gathered, rows, indices)
+		x.Release(rows, indices)
+		pairs.V = x.ColumnMajor(gathered.Matrix().T())
+	}
+	return pairs, nil
+}
