@@ -1,4 +1,5 @@
 import contextlib
+import functools
 import json
 import os
 import pathlib
@@ -86,6 +87,21 @@ def metric(gpu, series):
 
 def newest_job(gpu):
     return next(iter(rest(gpu, "GET", "/v1/jobs?limit=1")["items"]), {})
+
+
+def skips_without_lapack(test):
+    """For a test of complex decompositions, which the CPU computes only with OpenBLAS."""
+
+    @functools.wraps(test)
+    def run(*args, **kwargs):
+        try:
+            return test(*args, **kwargs)
+        except linalgd.Error as error:
+            if error.code != "not_installed":
+                raise
+        pytest.skip("the server has no LAPACK for complex matrices")
+
+    return run
 
 
 def gaussian(random, shape, dtype=np.float64):

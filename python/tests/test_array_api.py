@@ -63,7 +63,11 @@ AGREE = """
     xp.linalg.vector_norm(i, ord=0), xp.linalg.vector_norm(m, ord=inf), xp.linalg.vector_norm(m, ord=-inf)
     xp.linalg.vector_norm(odd[:, None], axis=1), xp.linalg.vector_norm(odd[:, None], axis=1, ord=3)
     xp.linalg.matrix_norm(t), xp.linalg.matrix_norm(t, ord=1), xp.linalg.matrix_norm(t, ord=-1, keepdims=True)
-    xp.linalg.matrix_norm(z, ord=inf), xp.linalg.matrix_norm(z, ord=-inf)
+    xp.linalg.matrix_norm(z, ord=inf), xp.linalg.matrix_norm(z, ord=-inf), xp.linalg.matrix_norm(t, ord="nuc")
+    xp.linalg.qr(m), xp.linalg.svdvals(t), xp.linalg.svd(m).S, xp.linalg.eigh(q).eigenvalues, xp.linalg.eigvalsh(q)
+    xp.linalg.pinv(t), xp.linalg.pinv(t, rtol=w[:2]), xp.linalg.matrix_rank(i), xp.linalg.matrix_rank(t, rtol=0.5)
+    xp.sort(abs(xp.linalg.eigvals(q))), xp.sort(abs(xp.linalg.eig(q).eigenvalues))
+    xp.fft.fftfreq(5, d=0.1), xp.fft.fftfreq(4), xp.fft.rfftfreq(7, d=2)
 """
 # Assignment shows which results are views, since the operands are compared too.
 VIEWS = "reshape(m, (20,))", "expand_dims(m, axis=0)", "flip(m)", "moveaxis(m, 0, 1)", "unstack(m)[1]", "asarray(m)"
@@ -124,10 +128,11 @@ def test_every_elementwise_function(gpu):
         ("xp.vecdot(m, v[:1])", ValueError, "one length"),
         ("xp.linalg.cholesky(-q)", linalgd.LinAlgError, "positive definite"),
         ("xp.linalg.matrix_power(m, 2)", np.linalg.LinAlgError, "square"),
-        ("xp.linalg.matrix_norm(m, ord=2)", NotImplementedError, "singular values"),
-        ("xp.linalg.matrix_norm(m, ord='nuc')", NotImplementedError, "singular values"),
         ("xp.linalg.matrix_norm(m, ord=3)", ValueError, "order"),
-        ("xp.linalg.svd", AttributeError, "svd"),
+        ("xp.fft.rfft(v * 1j)", TypeError, "real"),
+        ("xp.fft.fft(v, n=0)", ValueError, "data points"),
+        ("xp.fft.fft(v, norm='none')", ValueError, "norm"),
+        ("xp.fft.fftn(m, s=[2], axes=[0, 1])", ValueError, "lengths"),
         ("xp.random.default_rng(-1)", ValueError, "negative"),
         ("xp.random.default_rng(0).normal(0, -1)", ValueError, "scale"),
         ("xp.random.default_rng(0).uniform(v, 9, size=1)", ValueError, "broadcast"),

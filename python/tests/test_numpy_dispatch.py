@@ -80,6 +80,13 @@ ON_THE_SERVER = """
     np.linalg.solve(q, local[:3]), np.linalg.solve(np.eye(5) * 2, v), np.linalg.cholesky(q), np.linalg.inv(q)
     np.linalg.det(q), np.linalg.slogdet(q).logabsdet, np.linalg.matrix_power(q, n=2), np.linalg.vector_norm(m, ord=1)
     np.linalg.norm(t), np.linalg.norm(k, inf), np.linalg.norm(m, axis=1), np.linalg.norm(m, "fro"), np.linalg.norm(s)
+    np.fft.fft(i), np.fft.ifft(z, 7, 0, "ortho"), np.fft.rfft(f), np.fft.rfft(v, 4, norm="forward"), np.fft.fft(none)
+    np.fft.irfft(z), np.fft.irfft(z, 5), np.fft.irfft(f, 12, 0), np.fft.hfft(z), np.fft.ihfft(m, norm="ortho")
+    np.fft.fft2(t), np.fft.ifftn(t, (3, -1), (0, 2)), np.fft.rfftn(t), np.fft.irfft2(z, (3, 7)), np.fft.irfftn(z)
+    np.fft.fftshift(m), np.fft.ifftshift(m, 1), np.fft.fftshift(t, axes=(0, -2))
+    np.vander(k), np.vander(f[0], 3, True), np.vander(v, 0), np.polyval(k, m), np.polyval([1.5, 2], v)
+    np.polyfit(k, v, 1), np.polyfit(v, m.T, 2, w=w, cov=True), np.polyfit(v, w, 1, cov="unscaled")
+    np.polyfit(v, local, 1, full=True)[:4], np.linalg.solve(q[0], [v[0], v[1], s])
     np.linalg.norm(m, 1), np.linalg.norm(t, -inf, (2, 0), keepdims=True)
     np.einsum("ij,kj->ik", m, i), np.einsum("ij,ij->i", z, m), np.einsum("ji", m), np.einsum("i,j", v, local)
     np.einsum("bii->bi", q), np.einsum("...ii", q), np.einsum("ij->", u), np.einsum("ij,kj", b, b), np.einsum(",i", s, k)
@@ -99,9 +106,7 @@ ON_THE_SERVER = """
     m.flat[::6] += 1; i.T.flat[[0, 1]] = 9; m.flat[3], i.flat[2:4]
 """
 IN_THIS_PROCESS = """
-    np.fft.rfft(v)
-    np.linalg.svd(m, compute_uv=False)
-    np.linalg.norm(m, 2)
+    np.convolve(v, w)
     np.unique(i, axis=0)
     np.quantile(m, 0.3, method="nearest")
     np.cov(m, aweights=w)
@@ -174,8 +179,8 @@ def test_a_write_that_cannot_reach_the_handle_is_refused(gpu):
 
 def test_only_a_large_download_warns_and_it_names_the_line(gpu):
     assert np.dstack(collections.deque([xp.ones(2)])).shape == (1, 2, 1)
-    with pytest.warns(linalgd.DownloadWarning, match=r"numpy\.fft\.rfft, so 2\.0 MiB") as caught:
-        np.fft.rfft(xp.ones(2**18))
+    with pytest.warns(linalgd.DownloadWarning, match=r"numpy\.unwrap, so 2\.0 MiB") as caught:
+        np.unwrap(xp.ones(2**18))
     assert [warning.filename for warning in caught] == [__file__]
 
 

@@ -7,8 +7,8 @@ x = gpu.cho_solve(gpu.cho_factor(K), y).get()
 """
 
 # The package is in layers, and each imports only from those before it: _errors, _types and _convert; _transport;
-# _storage; _graph; _operations, which is generated; _array; _functions; _plan and _client; array_api;
-# _numpy. A handle imports the last two when it first needs them.
+# _storage; _graph; _operations, which is generated; _array; _linalg; _functions; _plan and _client;
+# array_api; _numpy. A handle imports the last two when it first needs them.
 
 from ._array.handle import Handle
 from ._client import Client, connect
@@ -22,6 +22,7 @@ from ._errors import (
     NotFoundError,
     TimeLimitError,
 )
+from ._functions.decompositions import EighResult, EigResult, QRResult, SVDResult
 from ._functions.numpy_linalg import SlogdetResult
 from ._graph.job import Job
 from ._plan import Plan
@@ -35,6 +36,8 @@ __all__ = [
     "CancelledError",
     "Client",
     "DownloadWarning",
+    "EigResult",
+    "EighResult",
     "Error",
     "Handle",
     "InputError",
@@ -43,6 +46,8 @@ __all__ = [
     "LinAlgWarning",
     "NotFoundError",
     "Plan",
+    "QRResult",
+    "SVDResult",
     "SlogdetResult",
     "TimeLimitError",
     "Value",

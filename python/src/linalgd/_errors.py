@@ -54,7 +54,11 @@ class InputError(Error, ValueError):
 
 
 class LinAlgError(Error, np.linalg.LinAlgError):
-    """The matrix is singular, not symmetric or not positive definite."""
+    """The matrix is singular, not symmetric or not positive definite, or an iteration on it did not converge."""
+
+
+class NonFiniteError(InputError, LinAlgError):
+    """A matrix has NaN or Inf, in an operation for which NumPy raises LinAlgError."""
 
 
 class NotFoundError(InputError, LookupError):
@@ -98,6 +102,8 @@ _EXCEPTIONS: dict[str, type[Error]] = {
 
 
 def from_problem(problem: Mapping[str, Any]) -> Error:
+    if problem["code"] == "non_finite" and problem.get("op") in ("eig", "eigh", "lstsq", "svd"):
+        return NonFiniteError(problem)
     otherwise = InputError if problem["status"] in (400, 413, 416, 422) else Error
     return _EXCEPTIONS.get(problem["code"], otherwise)(problem)
 

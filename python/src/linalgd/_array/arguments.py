@@ -49,15 +49,19 @@ def as_dtype(dtype: DTypeLike) -> DType:
 
 
 def as_axis(axis: int, ndim: int) -> int:
-    if not -ndim <= operator.index(axis) < ndim:
+    axis = operator.index(axis)
+    if not -ndim <= axis < ndim:
         raise _AxisError(axis, ndim)
-    return operator.index(axis) % ndim
+    return axis % ndim
 
 
-def as_axes(axes: Sequence[int], ndim: int) -> Shape:
-    checked = tuple(as_axis(axis, ndim) for axis in axes)
+def as_axes(axes: Any, ndim: int) -> Shape:
+    """One axis or several, counted from the front. None stands for all of them."""
+    if axes is None:
+        return tuple(range(ndim))
+    checked = tuple(as_axis(axis, ndim) for axis in (axes if np.iterable(axes) else (axes,)))
     if len(set(checked)) < len(checked):
-        raise ValueError(f"an axis is repeated in {tuple(axes)}")
+        raise ValueError(f"repeated axis in {tuple(axes)}")
     return checked
 
 

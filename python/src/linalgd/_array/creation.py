@@ -27,6 +27,12 @@ def as_handle(x: Any, device: Any = None) -> Handle:
     return x if isinstance(x, Handle) else asarray(x, device=device)
 
 
+def as_handles(*operands: Any) -> list[Handle]:
+    """The operands as handles. Those that are not yet on a server go to that of the first handle among them."""
+    device = next((x.device for x in operands if isinstance(x, Handle)), None)
+    return [as_handle(x, device) for x in operands]
+
+
 def astype(x: Any, dtype: DTypeLike) -> Handle:
     """A new array, even if the dtype is the same."""
     graph = graph_for(x)
@@ -81,6 +87,11 @@ def index(shape: Sequence[int], axis: int, device: Any = None) -> Handle:
     graph = graph_for(device=device)
     # Its size is not checked, since it may be a step on the way to an array of a narrower dtype.
     return Handle(graph, graph.add(position(as_shape(shape, np.dtype(np.int64)), as_axis(axis, len(shape)))))
+
+
+def diagonal_offsets(rows: int, columns: int, device: Any = None) -> Handle:
+    """For each entry of a matrix, the k of the diagonal that it lies on."""
+    return index((rows, columns), 1, device) - index((rows, columns), 0, device)
 
 
 def random(

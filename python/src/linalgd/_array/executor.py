@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from .._errors import Error
+from .._graph.call_graph import CallGraph
 from .._graph.client_graph import ClientGraph
 from .._graph.declaration import Operation
 from .._graph.graph import Graph
@@ -23,6 +24,7 @@ from .._transport.encoding import as_text
 from .._transport.interrupts import atomically
 from .._types import is_float
 from .arithmetic import matmul_node, product_shape
+from .creation import asarray
 from .handle import Handle
 from .remote import SCALAR, WRITABLE, AnyArray, RemoteArray, common_graph
 
@@ -68,7 +70,7 @@ class Executor:
         if not _needs_a_plan(graph, step, stores):
             return _call_on_handles(graph, step, stores)
         nodes = step.nodes(lambda array: graph.input(array, copy=False), JOB_OPTIONS)
-        return self._run(graph, nodes, step.params, stores)
+        return self._run(graph, nodes, _job_options(step.params), stores)
 
     def matmul(self, a: AnyArray, b: AnyArray, **params: Any) -> Any:
         """NumPy's matmul. A product of handles is only recorded, unless it has parameters besides `verify`."""
@@ -85,18 +87,40 @@ class Executor:
         own = {name: value for name, value in params.items() if name not in JOB_OPTIONS or not runs_now}
         node = matmul_node(nodes[0], nodes[1], as_text(own))
         if isinstance(graph, ClientGraph) and runs_now:
-            return self._run(graph, [node], params, params.get("store", has_handles))[0]
+            return self._run(graph, [node], _job_options(params), params.get("store", has_handles))[0]
         return Handle._result(graph, node)
+
+    def compose(self, function: Callable[..., Any], operands: Sequence[AnyArray | None], **options: Any) -> Any:
+        """Calls a function of handles, which gives a handle or a tuple of them. The results are as from `apply`.
+
+        With only arrays as operands, or with options for the job, the function is recorded whole and then runs at once.
+        """
+        graph, has_handles = self.graph, any(isinstance(x, RemoteArray) for x in operands)
+        self._check_graph(*operands)
+        options = {name: value for name, value in options.items() if value is not None}
+
+        def call_in(graph: Graph) -> Any:
+            return function(*(None if x is None else asarray(x, device=graph.device) for x in operands))
+
+        if not isinstance(graph, ClientGraph):
+            if options:
+                raise TypeError(f"pass {', '.join(options)} to the plan's run, and not to this function")
+            return call_in(graph)
+        if has_handles and not options:
+            return call_in(graph)
+        recorded = call_in(CallGraph(graph, _how_to_run(options)))
+        nodes = [x._read() for x in (recorded if isinstance(recorded, tuple) else [recorded])]
+        results = self._run(graph, nodes, options, options.get("store", has_handles))
+        return tuple(results) if isinstance(recorded, tuple) else results[0]
 
     def _check_graph(self, *operands: object) -> None:
         if common_graph(self.graph, *operands) is not self.graph:
             raise TypeError("an operand is a value of a plan: call the plan's function, not the client's")
 
-    def _run(self, graph: ClientGraph, nodes: list[Node], params: Mapping[str, Any], stores: bool) -> list[Any]:
+    def _run(self, graph: ClientGraph, nodes: list[Node], options: dict[str, Any], stores: bool) -> list[Any]:
         """Computes nodes now, in one job with what they depend on."""
-        options = {name: params[name] for name in JOB_OPTIONS if name in params}
         if stores and not options.get("persist"):
-            graph.run_now(nodes, {name: options[name] for name in ("device", "timeout") if name in options})
+            graph.run_now(nodes, _how_to_run(options))
             return [Handle(graph, graph.version(node), WRITABLE if node.shape else SCALAR) for node in nodes]
         options = {"store": stores or bool(options.get("persist"))} | options
 
@@ -104,6 +128,15 @@ class Executor:
             return [[wrapped(graph, result) for result in results]]
 
         return list(atomically(lambda: submit(graph, nodes, options, convert, detached=False).result()))
+
+
+def _job_options(params: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: params[name] for name in JOB_OPTIONS if name in params}
+
+
+def _how_to_run(options: Mapping[str, Any]) -> dict[str, Any]:
+    """A job's options, without those that say what becomes of its outputs."""
+    return {name: value for name, value in options.items() if name not in ("store", "persist")}
 
 
 def _needs_a_plan(graph: ClientGraph, step: Step, stores: bool) -> bool:
@@ -117,7 +150,7 @@ def _needs_a_plan(graph: ClientGraph, step: Step, stores: bool) -> bool:
     return (
         graph.has_recorded_work()
         or step.gives_at_least(LARGE_BYTES)
-        or all(shape == () for shape, _ in step.output_specs())
+        or any(shape == () for shape, _ in step.output_specs())
     )
 
 

@@ -40,7 +40,8 @@ class _Selection:
     can_fail: bool = False
 
 
-def get_item(x: R, key: Any) -> R:
+def get_item(x: R, key: Any, is_in_range: bool = False) -> R:
+    """x[key]. Indexing by a handle runs at once, unless the caller knows that it is in range."""
     items = _items(key)
     graph = common_graph(x._graph, *items)
     selection = _select(graph, x._place, items)
@@ -49,7 +50,7 @@ def get_item(x: R, key: Any) -> R:
         operands = {"a": view._read()} | selection.arrays
         call = Call("gather", tuple(operands), {"index": selection.index})
         node = graph.check_size(Node(STEP, call, tuple(operands.values()), selection.shape, x.dtype))
-        if selection.can_fail:
+        if selection.can_fail and not is_in_range:
             graph.run_now([node], {})
         return x._result(graph, node)
     if not selection.shape and not any(item is Ellipsis for item in items):

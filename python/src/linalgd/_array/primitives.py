@@ -20,11 +20,11 @@ from .._transport.encoding import as_text
 from .._types import DType, Shape, stored_dtype
 from .arguments import as_axes, as_axis, as_dtype, default_device, graph_for
 from .arithmetic import elementwise_node, matmul_node
-from .creation import as_handle, asarray, astype, concat, full, index, random
+from .creation import as_handle, asarray, astype, concat, diagonal_offsets, full, index, random
 from .handle import Handle
-from .indexing import nonzero_rows
+from .indexing import get_item, nonzero_rows
 from .remote import as_node
-from .views import broadcast_to, diagonal, permute, reshape
+from .views import broadcast_to, diagonal, moveaxis, permute, reshape
 
 __all__ = [
     "asarray",
@@ -33,10 +33,12 @@ __all__ = [
     "concat",
     "default_device",
     "diagonal",
+    "diagonal_offsets",
     "elementwise",
     "full",
     "index",
     "matmul",
+    "moveaxis",
     "nonzero",
     "permute",
     "random",
@@ -45,6 +47,7 @@ __all__ = [
     "scan",
     "searchsorted",
     "sort",
+    "take_along_last_axis",
 ]
 
 _INT64 = np.dtype(np.int64)
@@ -93,7 +96,7 @@ def reduce(
 ) -> Handle:
     """sum, prod, min, max, argmin, argmax, any, all, mean, var or std over some axes, or over all for None."""
     x = as_handle(x)
-    axes = tuple(range(x.ndim)) if axes is None else tuple(sorted(as_axes(axes, x.ndim)))
+    axes = tuple(sorted(as_axes(axes, x.ndim)))
     if reduction.endswith(("min", "max")) and any(x.shape[axis] == 0 for axis in axes):
         raise ValueError(f"zero-size array to reduction operation {reduction} which has no identity")
     shape = tuple(1 if axis in axes else n for axis, n in enumerate(x.shape) if keepdims or axis not in axes)
@@ -119,6 +122,12 @@ def sort(x: Any, axis: int = -1, descending: bool = False) -> tuple[Handle, Hand
     values = Node(STEP, call, args, handle.shape, handle.dtype, "values")
     indices = Node(STEP, call, args, handle.shape, _INT64, "indices")
     return Handle._result(graph, values), Handle._result(graph, indices)
+
+
+def take_along_last_axis(x: Handle, indices: Handle) -> Handle:
+    """As numpy.take_along_axis, for indices that are known to be in range. So it is only recorded."""
+    others = [index((length,) + (1,) * (x.ndim - 1 - axis), 0, x.device) for axis, length in enumerate(x.shape[:-1])]
+    return get_item(x, (*others, indices), is_in_range=True)
 
 
 def nonzero(x: Any) -> tuple[Handle, ...]:

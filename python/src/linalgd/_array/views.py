@@ -21,6 +21,14 @@ def permute(x: Any, axes: Sequence[int]) -> Handle:
     return handle._view(handle._place.permuted(as_axes(axes, handle.ndim)))
 
 
+def moveaxis(x: Handle, source: int | Sequence[int], destination: int | Sequence[int]) -> Handle:
+    sources, destinations = as_axes(source, x.ndim), as_axes(destination, x.ndim)
+    if len(sources) != len(destinations):
+        raise ValueError("source and destination must name the same number of axes")
+    moved, others = dict(zip(destinations, sources, strict=True)), (i for i in range(x.ndim) if i not in sources)
+    return permute(x, [moved[i] if i in moved else next(others) for i in range(x.ndim)])
+
+
 def reshape(x: Any, shape: Sequence[int], copy: bool | None = None) -> Handle:
     """A view if strides can give it, as in NumPy, and otherwise a copy. One length may be -1."""
     handle, lengths = as_handle(x), list(map(operator.index, shape))

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any, Generic, TypeAlias, TypeVar
+import functools
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any, Generic, TypeAlias, TypeVar, cast
+
+from numpy.typing import ArrayLike
 
 from .._array.executor import Executor
-from .._array.remote import RemoteArray, as_operand
+from .._array.remote import AnyArray, RemoteArray, as_operand
 from .._graph.declaration import Operation
 from .._operations import Operations
 from .._transport.interrupts import atomically
@@ -17,23 +21,53 @@ Local: TypeAlias = "Array | Sequence[Any] | complex"
 # What a function gives when all its operands are local, and what it gives when one is on the server.
 LocalResult = TypeVar("LocalResult")
 RemoteResult = TypeVar("RemoteResult", bound=RemoteArray)
+Method = TypeVar("Method", bound=Callable[..., Any])
 
-_OPTIONS = ("shift", "on_error", "check_condition", "report_rcond", "refine", "verify", "device", "timeout", "store")
+_COMMON_OPTIONS = ("verify", "device", "timeout", "store")
+_OPTIONS = ("shift", "on_error", "check_condition", "report_rcond", "refine", *_COMMON_OPTIONS)
 
 
-def checked_options(options: dict[str, Any]) -> dict[str, Any]:
+def checked_options(options: dict[str, Any], allowed: Sequence[str] = _OPTIONS) -> dict[str, Any]:
     """The extra keywords of a NumPy or SciPy function. One that would change its meaning, such as uplo, is refused."""
     for name in options:
-        if name not in _OPTIONS:
+        if name not in allowed:
             raise TypeError(
-                f"unexpected keyword argument {name!r}; beside its own, the function takes {', '.join(_OPTIONS)}"
+                f"unexpected keyword argument {name!r}; beside its own, the function takes {', '.join(allowed)}"
             )
     return options
+
+
+def numpy_operand(operand: ArrayLike) -> AnyArray:
+    x = as_operand(operand)
+    if x.dtype.char == "e":
+        raise TypeError("array type float16 is unsupported in linalg")
+    return x
+
+
+def also_an_operation(method: Method) -> Method:
+    """For a function of NumPy's with the name of a server's operation. With `outputs` or `persist` it is the latter."""
+    operation = getattr(Operations, method.__name__)
+
+    @functools.wraps(method)
+    def either(*args: Any, **options: Any) -> Any:
+        return (operation if "outputs" in options or "persist" in options else method)(*args, **options)
+
+    note = "With `outputs` or `persist` it is the server's operation of the same name, with that one's defaults."
+    either.__doc__ = f"{inspect.getdoc(method)}\n\n{note}"
+    return cast(Method, either)
 
 
 class Functions(Operations, Generic[LocalResult, RemoteResult]):
     def __init__(self, executor: Executor) -> None:
         self._executor = executor
+
+    def _compose(
+        self, function: Callable[..., Any], operands: Sequence[Any], options: dict[str, Any], **arguments: Any
+    ) -> Any:
+        """Calls a function of handles with these operands, of which any may be None, and these further arguments."""
+        converted = [None if x is None else as_operand(x) for x in operands]
+        options = checked_options(options, _COMMON_OPTIONS)
+        return self._executor.compose(functools.partial(function, **arguments), converted, **options)
 
     def _call(self, operation: Operation, arguments: dict[str, Any]) -> Any:
         """Runs a generated method such as gesv. arguments has its arguments by name, with the extras in "options"."""

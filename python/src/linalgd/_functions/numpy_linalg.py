@@ -10,9 +10,12 @@ from numpy.typing import ArrayLike, DTypeLike
 from .._array import primitives
 from .._array.handle import Handle
 from .._array.remote import AnyArray, as_local, as_operand, with_dtype
+from .._linalg.common import as_square
 from .._operations import GESV, GETRF, INV, POSV, POTRF
 from .._types import Array, DType
-from .base import Local, LocalResult, RemoteResult, checked_options
+from .base import Local, LocalResult, RemoteResult, also_an_operation, checked_options, numpy_operand
+from .compositions import Compositions
+from .decompositions import Decompositions
 from .scipy_linalg import SciPyFunctions, check_finite_locally, check_right_side, scipy_operand, uplo
 from .structures import STRUCTURES, transpose
 
@@ -22,26 +25,15 @@ class SlogdetResult(NamedTuple):
     logabsdet: Any
 
 
-def _numpy_operand(operand: ArrayLike) -> AnyArray:
-    x = as_operand(operand)
-    if x.dtype.char == "e":
-        raise TypeError("array type float16 is unsupported in linalg")
-    return x
-
-
-def _square(a: AnyArray) -> AnyArray:
-    if a.ndim < 2:
-        raise np.linalg.LinAlgError(f"{a.ndim}-dimensional array given. Array must be at least two-dimensional")
-    if a.shape[-1] != a.shape[-2]:
-        raise np.linalg.LinAlgError("Last 2 dimensions of the array must be square")
-    return a
-
-
-class NumPyFunctions(SciPyFunctions[LocalResult, RemoteResult]):
+class NumPyFunctions(
+    Decompositions[LocalResult, RemoteResult],
+    Compositions[LocalResult, RemoteResult],
+    SciPyFunctions[LocalResult, RemoteResult],
+):
     """Besides NumPy's arguments, every function takes `verify`, and outside a plan `device`, `timeout` and `store`.
 
     It also takes `shift`, `on_error`, `check_condition`, `report_rcond` and `refine` if the server's operation does.
-    The first overload of each is for operands that are all in this process, and the second for any on the server.
+    Of two overloads, the first is for operands that are all in this process, and the second for any on the server.
     """
 
     LinAlgError = np.linalg.LinAlgError
@@ -94,17 +86,16 @@ class NumPyFunctions(SciPyFunctions[LocalResult, RemoteResult]):
     def cholesky(self, a: ArrayLike, /, *, upper: bool = False, **options: Any) -> Any:
         """As numpy.linalg.cholesky, which reads one triangle."""
         params = {"uplo": uplo(not upper)} | checked_options(options)
-        return self._executor.apply(POTRF, {"a": _square(_numpy_operand(a))}, params)[0]
+        return self._executor.apply(POTRF, {"a": as_square(numpy_operand(a))}, params)[0]
 
     @overload
     def inv(self, a: Local, **options: Any) -> LocalResult: ...
     @overload
     def inv(self, a: ArrayLike, **options: Any) -> RemoteResult: ...
+    @also_an_operation
     def inv(self, a: ArrayLike, **options: Any) -> Any:
-        """As numpy.linalg.inv. With `outputs` or `persist` it is the server's operation of the same name."""
-        if "outputs" in options or "persist" in options:
-            return super().inv(a, **options)
-        return self._executor.apply(INV, {"a": _square(_numpy_operand(a))}, checked_options(options))[0]
+        """As numpy.linalg.inv."""
+        return self._executor.apply(INV, {"a": as_square(numpy_operand(a))}, checked_options(options))[0]
 
     @overload
     def det(self, a: Local, **options: Any) -> LocalResult: ...
@@ -120,7 +111,7 @@ class NumPyFunctions(SciPyFunctions[LocalResult, RemoteResult]):
         return SlogdetResult(sign, with_dtype(logdet, np.finfo(sign.dtype).dtype))
 
     def _determinant(self, a: ArrayLike, outputs: list[str], options: dict[str, Any]) -> list[Any]:
-        operands = {"a": _square(_numpy_operand(a))}
+        operands = {"a": as_square(numpy_operand(a))}
         return self._executor.apply(GETRF, operands, checked_options(options), outputs, expected_warning="singular")
 
     @overload
@@ -140,8 +131,8 @@ class NumPyFunctions(SciPyFunctions[LocalResult, RemoteResult]):
         **options: Any,
     ) -> Any:
         """As numpy.linalg.solve, with the further arguments of scipy.linalg.solve."""
-        operand = _numpy_operand if assume_a is None else scipy_operand
-        matrix, rhs = _square(operand(a)), operand(b)
+        operand = numpy_operand if assume_a is None else scipy_operand
+        matrix, rhs = as_square(operand(a)), operand(b)
         check_right_side(matrix, rhs)
         if transposed and "c" in (matrix.dtype.kind, rhs.dtype.kind):
             raise NotImplementedError("transposed=True is for real matrices, as in SciPy")

@@ -1,6 +1,6 @@
 """The functions of scipy.linalg. Their overwrite_* arguments are accepted and ignored: operands never change.
 
-Each function has two overloads: one for operands that are all in this process, and one for any that is on the server.
+Of two overloads, one is for operands that are all in this process, and one for any that is on the server.
 """
 
 from __future__ import annotations
@@ -11,6 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._array.remote import AnyArray, RemoteArray, as_operand
+from .._linalg.expm import expm
+from .._linalg.lu import lu
 from .._operations import GETRF, GETRS, POTRF, POTRS, TRSM
 from .base import Functions, Local, LocalResult, RemoteResult, checked_options
 from .structures import as_lower_factors
@@ -27,6 +29,13 @@ def scipy_operand(operand: ArrayLike) -> AnyArray:
     if not isinstance(x, RemoteArray) and x.dtype.char in "gG":
         return x.astype(np.complex128 if x.dtype.kind == "c" else np.float64)
     return x
+
+
+def _matrices(operand: ArrayLike) -> AnyArray:
+    a = scipy_operand(operand)
+    if a.ndim < 2:
+        raise ValueError(f"expected a matrix or a stack of them, not an array of shape {a.shape}")
+    return a
 
 
 def _square(operand: ArrayLike) -> AnyArray:
@@ -69,10 +78,23 @@ class SciPyFunctions(Functions[LocalResult, RemoteResult]):
     ) -> tuple[RemoteResult, RemoteResult]: ...
     def lu_factor(self, a: ArrayLike, overwrite_a: bool = False, check_finite: bool = True, **options: Any) -> Any:
         """As scipy.linalg.lu_factor."""
-        x = scipy_operand(a)
-        if x.ndim < 2:
-            raise ValueError(f"expected a matrix or a stack of them, not an array of shape {x.shape}")
-        return tuple(self._executor.apply(GETRF, {"a": x}, checked_options(options)))
+        return tuple(self._executor.apply(GETRF, {"a": _matrices(a)}, checked_options(options)))
+
+    def lu(
+        self,
+        a: ArrayLike,
+        permute_l: bool = False,
+        overwrite_a: bool = False,
+        check_finite: bool = True,
+        p_indices: bool = False,
+        **options: Any,
+    ) -> Any:
+        """As scipy.linalg.lu."""
+        return self._compose(lu, [_matrices(a)], options, permute_l=permute_l, p_indices=p_indices)
+
+    def expm(self, A: ArrayLike, **options: Any) -> Any:
+        """As scipy.linalg.expm. In a plan it takes 32 more products, and fails with non_finite beyond a norm of 1e10."""
+        return self._compose(expm, [scipy_operand(A)], options)
 
     @overload
     def lu_solve(self, lu_and_piv: tuple[Local, Local], b: Local, *args: Any, **options: Any) -> LocalResult: ...

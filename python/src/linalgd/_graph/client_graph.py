@@ -99,7 +99,7 @@ class ClientGraph(Graph):
         return bool(self._backlogs[threading.get_ident()].live())
 
     def run_now(self, nodes: Sequence[Node], options: Mapping[str, Any]) -> None:
-        self.compute(nodes, options, fetch=not any(node.shape for node in nodes))
+        self.compute(nodes, options, fetch=not all(node.shape for node in nodes))
 
     def read(self, node: Node) -> Array:
         if node.value is None and node.stored is None:

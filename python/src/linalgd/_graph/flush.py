@@ -68,8 +68,9 @@ class Flusher:
     ) -> None:
         """Stores the required nodes. Unless optional is None, it also stores those that `choose_outputs` adds.
 
-        live has the pending nodes that handles name. fetch asks for the values of required too, if they are small.
-        If the server has no room for all of that, required is tried alone, and only then is there any wait for room.
+        live has the pending nodes that handles name. fetch asks for values in the reply too: of the required
+        scalars, or of the only required node if it is small. If the server has no room for all of that, required is
+        tried alone, and only then is there any wait for room.
         """
         flight = _Flight()
         with flight.lock:
@@ -87,7 +88,8 @@ class Flusher:
                             break
                     with earlier.lock:
                         pass
-                fetched = required if fetch and sum(node.size for node in required) <= MAX_FETCH_SIZE else ()
+                is_small = len(required) == 1 and required[0].size <= MAX_FETCH_SIZE
+                fetched = [node for node in required if fetch and (is_small or not node.shape)]
                 recomputable = [node for node in nodes if node.stored is None and node not in outputs and node.is_named]
                 # This set would keep every job's outputs stored until the last job had ended.
                 del nodes

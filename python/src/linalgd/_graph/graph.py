@@ -23,6 +23,9 @@ MAX_AXES = 32
 
 
 class Graph(ABC):
+    # Whether `read` gives values, so that they can decide which work comes next.
+    can_read = True
+
     def __init__(self, runner: Runner) -> None:
         # A client and its plans have the same one.
         self.runner = runner

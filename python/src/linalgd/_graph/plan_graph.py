@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +19,8 @@ from .node import INPUT, Node, Version, ancestors, local_node
 
 
 class PlanGraph(Graph):
+    can_read = False
+
     def __init__(self, client: ClientGraph, new_plan: Callable[[PlanGraph], Any]) -> None:
         super().__init__(client.runner)
         self.client = client
@@ -46,7 +48,7 @@ class PlanGraph(Graph):
     def run_now(self, nodes: Sequence[Node], options: Mapping[str, Any]) -> None:
         """A plan only records."""
 
-    def read(self, node: Node) -> NoReturn:
+    def read(self, node: Node) -> Array:
         raise ValueError("this needs the values of a step that has not run: run the plan, and go on from its outputs")
 
     def _snapshot(self, array: Array) -> Node:

@@ -1,43 +1,44 @@
-"""NumPy's products, and the functions of numpy.linalg that need no eigenvalue, QR or singular value decomposition."""
+"""NumPy's products, and the functions of numpy.linalg."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 from numpy.typing import DTypeLike
 
 from .. import array_api as xp
+from .._array.arguments import graph_for
+from .._array.creation import as_handle
 from .._array.handle import Handle
-from ..array_api._arguments import Axes, as_axes, flattened
+from .._client import Client
+from .._linalg import products
+from ..array_api._arguments import flattened
+from .download import handles_in
 from .functions import Out, counterpart
 
-# numpy.linalg has the standard's signatures.
-for _name in xp.linalg.__all__:
-    counterpart("linalg." + _name)(getattr(xp.linalg, _name))
+
+def _as_method(name: str) -> Callable[..., Any]:
+    """Calls the function of the handles' client or plan, which has NumPy's name and arguments."""
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        device = graph_for(*handles_in(*args, *kwargs.values())).device
+        # A list of handles is stacked on the server. multi_dot's is a list of operands.
+        operands = [as_handle(x) if name != "multi_dot" and handles_in(x) else x for x in args]
+        return getattr(device, name)(*operands, **kwargs)
+
+    return call
 
 
-@counterpart("linalg.matrix_power")
-def matrix_power(a: Handle, n: int) -> Handle:
-    return xp.linalg.matrix_power(a, n)
-
-
-@counterpart("linalg.norm")
-def norm(x: Handle, ord: Any = None, axis: Axes = None, keepdims: bool = False) -> Handle:
-    axes = as_axes(axis, x.ndim)
-    if len(axes) == 1 or (ord is None and (axis is None or len(axes) == 2)):
-        return xp.linalg.vector_norm(x, axis=axes, keepdims=keepdims, ord=2 if ord is None else ord)
-    if len(axes) != 2:
-        raise ValueError(f"a norm is over one axis or two, not {len(axes)}")
-    norms = xp.linalg.matrix_norm(xp.moveaxis(x, axes, (-2, -1)), ord="fro" if ord == "f" else ord)
-    return xp.expand_dims(norms, axes) if keepdims else norms
+for _name in set(np.linalg.__all__) - {"LinAlgError"}:
+    if hasattr(Client, _name):
+        counterpart("linalg." + _name)(_as_method(_name))
 
 
 @counterpart()
 def dot(a: Handle, b: Handle, out: Out = None) -> Handle:
-    if a.ndim == 0 or b.ndim == 0:
-        return a * b
-    return a @ b if b.ndim <= 2 else xp.tensordot(a, b, axes=(-1, -2))
+    return products.dot(a, b)
 
 
 @counterpart()

@@ -9,8 +9,9 @@ from typing import Any
 from numpy.typing import DTypeLike
 
 from .. import array_api as xp
+from .._array.arguments import as_axes
 from .._array.handle import Handle
-from ..array_api._arguments import Axes, Operand, as_axes, flattened
+from ..array_api._arguments import Axes, Operand, flattened
 from .functions import Out, counterpart
 
 counterpart()(xp.cumulative_sum)

@@ -12,9 +12,10 @@ from numpy.lib.stride_tricks import as_strided
 from numpy.typing import DTypeLike
 
 from .. import array_api as xp
+from .._array.arguments import as_axes
 from .._array.handle import Handle
 from .._types import Array, Shape
-from ..array_api._arguments import Axes, ShapeLike, as_axes, as_shape, copied, replaced
+from ..array_api._arguments import Axes, ShapeLike, as_shape, copied, replaced
 from .functions import Out, counterpart
 
 counterpart()(xp.broadcast_arrays)

@@ -11,8 +11,9 @@ from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import DTypeLike
 
 from .. import array_api as xp
+from .._array.arguments import as_axes
 from .._array.handle import Handle
-from ..array_api._arguments import Axes, Operand, along, as_axes, flattened, replaced
+from ..array_api._arguments import Axes, Operand, along, flattened, replaced
 from .functions import Out, counterpart
 from .shapes import atleast_2d
 

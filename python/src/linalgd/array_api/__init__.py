@@ -1,4 +1,4 @@
-"""The namespace of the Python array API standard, 2025.12, without fft. A handle is its array, and a client its device.
+"""The namespace of the Python array API standard, 2025.12. A handle is its array, and a client its device.
 
 import linalgd.array_api as xp
 
@@ -10,7 +10,7 @@ area = float(xp.mean(xp.sqrt(1 - x * x)))   # one job, and eight bytes come down
 
 from math import e, inf, nan, pi
 
-from . import linalg, random
+from . import fft, linalg, random
 from ._creation import (
     arange, asarray, empty, empty_like, eye, from_dlpack, full, full_like, linspace, meshgrid, ones, ones_like, tril,
     triu, zeros, zeros_like,
@@ -111,6 +111,7 @@ __all__ = [
     "expand_dims",
     "expm1",
     "eye",
+    "fft",
     "finfo",
     "flip",
     "float32",

@@ -9,7 +9,6 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .._array import primitives
-from .._array.creation import as_handle
 from .._array.handle import Handle
 from .._types import HAS_NUMPY_2, Array, Shape
 
@@ -22,19 +21,8 @@ Axes: TypeAlias = "int | Sequence[int] | None"
 ShapeLike: TypeAlias = "int | Sequence[int]"
 
 
-def as_handles(*operands: Any) -> list[Handle]:
-    """The operands as handles. Those that are not yet on a server go to that of the first handle among them."""
-    device = next((x.device for x in operands if isinstance(x, Handle)), None)
-    return [as_handle(x, device) for x in operands]
-
-
 def as_shape(shape: Any) -> Shape:
     return tuple(map(operator.index, shape)) if np.iterable(shape) else (operator.index(shape),)
-
-
-def as_axes(axis: Axes, ndim: int) -> Shape:
-    """The axes counted from the front. None stands for all of them."""
-    return tuple(range(ndim)) if axis is None else np.lib.array_utils.normalize_axis_tuple(as_shape(axis), ndim)
 
 
 def along(axis: int, key: Any) -> tuple[Any, ...]:

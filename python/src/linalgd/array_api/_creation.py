@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .._array import primitives
-from .._array.creation import as_handle
+from .._array.creation import as_handle, as_handles
 from .._array.handle import Handle
 from .._client import Client
-from ._arguments import Operand, ShapeLike, as_handles, as_shape, copied, replaced
+from ._arguments import Operand, ShapeLike, as_shape, copied, replaced
 from ._dtypes import result_type
 from ._elementwise import floor, where
 
@@ -133,11 +133,6 @@ def linspace(
     return primitives.astype(floor(values) if np.dtype(dtype).kind in "iu" else values, np.dtype(dtype))
 
 
-def _diagonal_offsets(rows: int, columns: int, device: Client | None) -> Handle:
-    """For each entry of a matrix, the k of the diagonal that it lies on."""
-    return primitives.index((rows, columns), 1, device) - primitives.index((rows, columns), 0, device)
-
-
 def eye(
     n_rows: int,
     n_cols: int | None = None,
@@ -149,14 +144,14 @@ def eye(
 ) -> Handle:
     """A matrix of zeros with ones on diagonal k, which is above the main one if k is positive."""
     rows, columns = as_shape((n_rows, n_rows if n_cols is None else n_cols))
-    return primitives.astype(_diagonal_offsets(rows, columns, device) == operator.index(k), np.dtype(dtype))
+    return primitives.astype(primitives.diagonal_offsets(rows, columns, device) == operator.index(k), np.dtype(dtype))
 
 
 def _triangle(x: Handle, k: int, comparison: str) -> Handle:
     x = as_handle(x)
     if x.ndim < 2:
         raise ValueError(f"expected a matrix or a stack of them, not an array of shape {x.shape}")
-    offsets = _diagonal_offsets(x.shape[-2], x.shape[-1], x.device)
+    offsets = primitives.diagonal_offsets(x.shape[-2], x.shape[-1], x.device)
     return where(primitives.elementwise(comparison, offsets, operator.index(k)), x, x.dtype.type(0))
 
 

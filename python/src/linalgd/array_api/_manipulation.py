@@ -10,10 +10,11 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from .._array import primitives
-from .._array.creation import as_handle
+from .._array.arguments import as_axes
+from .._array.creation import as_handle, as_handles
 from .._array.handle import Handle
 from .._types import Shape
-from ._arguments import Axes, ShapeLike, along, as_axes, as_handles, as_shape, copied, flattened, replaced
+from ._arguments import Axes, ShapeLike, along, as_shape, copied, flattened, replaced
 from ._elementwise import where
 
 
@@ -66,11 +67,7 @@ def matrix_transpose(x: Handle, /) -> Handle:
 
 def moveaxis(x: Handle, source: int | Sequence[int], destination: int | Sequence[int], /) -> Handle:
     """A view with some axes moved to new places, and the others in their old order."""
-    sources, destinations = as_axes(source, x.ndim), as_axes(destination, x.ndim)
-    if len(sources) != len(destinations):
-        raise ValueError("source and destination must name the same number of axes")
-    moved, others = dict(zip(destinations, sources, strict=True)), (i for i in range(x.ndim) if i not in sources)
-    return permute_dims(x, [moved[i] if i in moved else next(others) for i in range(x.ndim)])
+    return primitives.moveaxis(x, source, destination)
 
 
 def flip(x: Handle, /, *, axis: Axes = None) -> Handle:

@@ -9,9 +9,10 @@ from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import DTypeLike
 
 from .._array import primitives
+from .._array.arguments import as_axes
 from .._array.creation import as_handle
 from .._array.handle import Handle
-from ._arguments import Axes, Operand, along, as_axes, copied, flattened, replaced
+from ._arguments import Axes, Operand, along, copied, flattened, replaced
 from ._manipulation import broadcast_to, concat
 
 

@@ -8,9 +8,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from .._array import primitives
-from .._array.creation import as_handle
+from .._array.creation import as_handle, as_handles
 from .._array.handle import Handle
-from ._arguments import Operand, as_handles, flattened
+from ._arguments import Operand, flattened
 from ._creation import asarray, full, zeros_like
 from ._dtypes import result_type
 from ._elementwise import isnan, minimum
