@@ -1,9 +1,13 @@
 """scikit-learn runs unchanged on handles, agrees with NumPy, and leaves the data on the server."""
 
+import functools
+
 import numpy as np
 import pytest
 import sklearn
-from sklearn.linear_model import LogisticRegression
+from sklearn.decomposition import PCA
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -38,7 +42,39 @@ def kernels(points, labels):
     return rbf_kernel(points, points[:20]), rbf_kernel(points[:50], gamma=0.01)
 
 
-@pytest.mark.parametrize("analysis", [scale, classify, classify_in_two, kernels])
+def principal_components(points, labels, **options):
+    # Unequal spreads tell the components apart.
+    points = points * 0.7 ** np.arange(points.shape[1])
+    model = PCA(**{"n_components": 4, "random_state": 0} | options)
+    scores = model.fit_transform(points)
+    restored = model.inverse_transform(model.transform(points))
+    return scores, restored, model.components_, model.explained_variance_ratio_, model.score_samples(points)
+
+
+def ridge(points, labels):
+    model = Ridge(alpha=10, solver="svd").fit(points, points[:, 0] + labels)
+    return model.coef_, model.intercept_, model.predict(points)
+
+
+def discriminants(points, labels):
+    model = LinearDiscriminantAnalysis().fit(points, labels)
+    # The sign of each direction is that of a singular vector.
+    return model.coef_, model.predict_proba(points), model.predict(points), abs(model.transform(points))
+
+
+PCA_OPTIONS = [
+    {"svd_solver": "auto"},
+    {"svd_solver": "full", "n_components": 0.9, "whiten": True},
+    {"svd_solver": "covariance_eigh"},
+    {"svd_solver": "randomized", "power_iteration_normalizer": "QR"},
+]
+ANALYSES = [scale, classify, classify_in_two, kernels, ridge, discriminants] + [
+    pytest.param(functools.partial(principal_components, **each), id=f"pca_{each['svd_solver']}")
+    for each in PCA_OPTIONS
+]
+
+
+@pytest.mark.parametrize("analysis", ANALYSES)
 def test_agrees_with_numpy_and_does_not_download_the_data(only_client, random, analysis):
     points = random.normal(3, 2, (20_000, 30))
     labels = np.argmax(points[:, :3] + 4 * random.standard_normal((len(points), 3)), axis=1)
