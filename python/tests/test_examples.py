@@ -1,4 +1,4 @@
-"""The notebook and the manual's examples run, against the package as pip installs it."""
+"""The notebooks and the manual's examples run, against the package as pip installs it."""
 
 import os
 import re
@@ -37,20 +37,32 @@ def blocks(page, language):
     return "\n".join(re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE))
 
 
-def test_notebook(environment, url, tmp_path):
-    notebook = nbformat.read(ROOT / "examples" / "gaussian_process.ipynb", 4)
-    check = """
+# For each notebook, a last cell that checks its results.
+NOTEBOOK_CHECKS = {
+    "gaussian_process": """
 cross, noisy = kernel(points, grid, length, amplitude), kernel(points, points, length, amplitude) + noise**2 * np.eye(n)
 exact = cross.T @ np.linalg.solve(noisy, np.column_stack([values, cross]))
 np.testing.assert_allclose([mean, deviation**2], [exact[:, 0], amplitude**2 - exact[:, 1:].diagonal()], atol=1e-8)
 assert fit.success and 0.9 < noise / true_noise < 1.1 and losses[-1] < losses[0]
-"""
-    notebook.cells.append(nbformat.v4.new_code_cell(check))
+""",
+    "pca_regression": """
+assert float(abs(X @ Vh[:k].T - scores).max()) < 1e-9 and np.isclose(variances.sum(), float(X.var(0, ddof=1).sum()))
+assert float(abs(X[train].T @ (X[train] @ weights - y[train])).max()) < 1e-10 * rows
+assert abs(float(weights[0] + weights[1] - weights[-1])) < 1e-10
+assert k == true_factors and 0.9 < error / true_noise < 1.1 and 0.9 < reduced_error / true_noise < 1.1
+""",
+}
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in (ROOT / "examples").glob("*.ipynb")))
+def test_notebook(environment, url, tmp_path, name):
+    notebook = nbformat.read(ROOT / "examples" / f"{name}.ipynb", 4)
+    notebook.cells.append(nbformat.v4.new_code_cell(NOTEBOOK_CHECKS[name]))
     nbformat.write(notebook, tmp_path / "copy.ipynb")
     command = [sys.executable, "-c", "from nbclient.cli import main; main()", "--inplace", tmp_path / "copy.ipynb"]
     with linalgd.connect(url) as gpu, traffic(gpu) as moved:
         subprocess.run(command, env=environment, check=True, timeout=300)
-    # One kernel matrix has 2.9 MB, and the notebook makes dozens. What travels is the samples, plans and jobs' records.
+    # A kernel matrix has 2.9 MB, and the table 5.1 MB. What travels is samples, plans and jobs' records.
     assert moved["received"] + moved["sent"] < 500_000
     shown = [
         output.get("data", {})
