@@ -92,7 +92,7 @@ func solve(x *op.Exec, a scaled.Matrix, similar device.View, rotation *device.Ma
 			packed = rotated
 		}
 		v := x.Return("v", unpack(x, packed, values).Matrix())
-		c.Equal("a·v = v·diag(w)", a.InCheck().Times(check.Of(v)), check.Of(v).Times(check.Diagonal(w)), a.Norms)
+		c.Equal("a·v = v·diag(w)", a.InCheck().Times(check.Of(v)), check.Of(v).Times(check.Diagonal(w)), a.AsScale(x))
 		c.SameNorm("the length of the vectors", v.View, []float64{math.Sqrt(float64(n))})
 	}
 	checkTraces(x, c, a, values)

@@ -139,7 +139,7 @@ func standard(x *op.Exec, a scaled.Matrix, place func(v device.Matrix) device.Ma
 			}
 		}
 		if x.Args.Wants("v") {
-			c.Equal("a·v = v·diag(w)", a.InCheck().Times(check.Of(v)), check.Of(v).Times(check.Diagonal(w.View)), a.Norms)
+			c.Equal("a·v = v·diag(w)", a.InCheck().Times(check.Of(v)), check.Of(v).Times(check.Diagonal(w.View)), a.AsScale(x))
 			c.Orthonormal("vᴴ·v = I", v)
 		}
 		if err := c.Verify(); err != nil {
@@ -192,13 +192,13 @@ func checkInvariants(x *op.Exec, c *check.Normwise, a scaled.Matrix, w device.Vi
 	if !c.Active() {
 		return
 	}
-	c.SameNorm("‖w‖ = ‖a‖", w, a.Norms)
+	c.SameNorm("‖w‖ = ‖a‖", w, a.Norms())
 	n, diagonals, values := w.Rows, x.DownloadDiagonal(a.Source.View), x.DownloadValues(w)
 	c.Close("Σw = trace(a)", func(member int) (difference, scale float64) {
 		for i := member * n; i < (member+1)*n; i++ {
 			difference += real(values.At(i)) - a.Scale*real(diagonals.At(i))
 		}
-		return difference, math.Sqrt(float64(n)) * a.Norms[member]
+		return difference, math.Sqrt(float64(n)) * a.Norms()[member]
 	})
 }
 

@@ -75,19 +75,19 @@ func (l problem) check(c *check.Normwise, found solution, r device.View) {
 	if !c.Active() || r.Empty() || found.x.View.Empty() {
 		return
 	}
-	length := l.Norms(found.x.View)
-	size := func(i int) float64 { return l.a.Norms[i]*length[i] + l.b.Norms[i] }
+	length, ofA, ofB := l.Norms(found.x.View), l.a.Norms(), l.b.Norms()
+	size := func(i int) float64 { return ofA[i]*length[i] + ofB[i] }
 	difference := c.Measure(l.a.InCheck().Times(check.Of(found.x)), l.b.InCheck().Scaled(-1), check.Of(r.Matrix()).Scaled(-1))
 	c.Close("r = a·x − b", func(i int) (float64, float64) { return difference[i], size(i) })
 
 	gradient := c.Measure(l.a.Apply(device.ConjTrans).InCheck().Times(check.Of(r.Matrix())))
 	c.Close("aᴴ·(a·x − b) = 0", func(i int) (float64, float64) {
 		// The singular values that were dropped leave this much, with a random vector whose entries are up to √2.
-		allowed := found.members[i].dropped * l.b.Norms[i] * math.Sqrt(2*float64(r.Cols))
-		return max(0, gradient[i]-allowed), l.a.Norms[i] * size(i)
+		allowed := found.members[i].dropped * ofB[i] * math.Sqrt(2*float64(r.Cols))
+		return max(0, gradient[i]-allowed), ofA[i] * size(i)
 	})
 	c.Close("‖x‖ ≤ ‖a⁺‖·‖b‖", func(i int) (float64, float64) {
-		return max(0, length[i]-2*found.members[i].inverseNorm*l.b.Norms[i]), length[i]
+		return max(0, length[i]-2*found.members[i].inverseNorm*ofB[i]), length[i]
 	})
 }
 

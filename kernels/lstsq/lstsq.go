@@ -154,9 +154,9 @@ func (l problem) solveTriangle(t solve.Triangle, sides device.View, use func(*ch
 	isFullRank := inverseNorm[0]*l.a.Norm()*max(l.rcond, x.DType.Eps()) < 0.5
 	finish := func(f svd.Factors) (err error) {
 		c, found := check.NewNormwise(x), solution{s: f.S, members: []spectrum{{rank: sides.Rows, inverseNorm: inverseNorm[0]}}}
-		c.SameNorm("‖R‖ = ‖a‖", t.Matrix.View, l.a.Norms)
+		c.SameNorm("‖R‖ = ‖a‖", t.Matrix.View, l.a.Norms())
 		if !f.S.Empty() {
-			svd.Check(c, square, f)
+			svd.Check(x, c, square, f)
 		}
 		if isFullRank {
 			found.x = x.Duplicate(sides.Matrix()).Matrix()

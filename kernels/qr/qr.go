@@ -141,7 +141,7 @@ func verify(x *op.Exec, a scaled.Matrix, q, r device.Matrix) error {
 	if !x.Args.Wants("q") {
 		CheckGram(c, a, r)
 	} else {
-		c.Equal("Q·R = a", a.InCheck(), check.Of(q, r), a.Norms)
+		c.Equal("Q·R = a", a.InCheck(), check.Of(q, r), a.AsScale(x))
 		c.Orthonormal("Qᴴ·Q = I", q)
 	}
 	return c.Verify()
@@ -149,8 +149,9 @@ func verify(x *op.Exec, a scaled.Matrix, q, r device.Matrix) error {
 
 // CheckGram tests rᴴ·r = aᴴ·a, which is all that can be known of r without Q.
 func CheckGram(c *check.Normwise, a scaled.Matrix, r device.Matrix) {
+	norms := a.Norms()
 	difference := c.Measure(a.Apply(device.ConjTrans).InCheck().Times(a.InCheck()), check.Of(r.H(), r).Scaled(-1))
-	c.Close("Rᴴ·R = aᴴ·a", func(i int) (float64, float64) { return difference[i] / cmp.Or(a.Norms[i], 1), a.Norms[i] })
+	c.Close("Rᴴ·R = aᴴ·a", func(i int) (float64, float64) { return difference[i] / cmp.Or(norms[i], 1), norms[i] })
 }
 
 func batchedWorkspace(args op.Args) int64 {

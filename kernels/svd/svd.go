@@ -113,7 +113,7 @@ func run(x *op.Exec) error {
 		if f.U, f.VH = x.Return("u", f.U), x.Return("vh", f.VH); t.transposed {
 			f = f.T()
 		}
-		Check(c, of, f)
+		Check(x, c, of, f)
 		if err := c.Verify(); err != nil {
 			return err
 		}
@@ -146,13 +146,13 @@ func run(x *op.Exec) error {
 }
 
 // Check tests the factors of a matrix that is not wide. Without vectors, it can test only that s has the matrix's norm.
-func Check(c *check.Normwise, a scaled.Matrix, f Factors) {
+func Check(x *op.Exec, c *check.Normwise, a scaled.Matrix, f Factors) {
 	m, n := a.Dims()
 	if f.U.View.Empty() {
-		c.SameNorm("‖s‖ = ‖a‖", f.S, a.Norms)
+		c.SameNorm("‖s‖ = ‖a‖", f.S, a.Norms())
 		return
 	}
-	c.Equal("u·diag(s)·vh = a", a.InCheck(), check.Of(f.U.Slice(0, 0, m, n)).Times(check.Diagonal(f.S), check.Of(f.VH)), a.Norms)
+	c.Equal("u·diag(s)·vh = a", a.InCheck(), check.Of(f.U.Slice(0, 0, m, n)).Times(check.Diagonal(f.S), check.Of(f.VH)), a.AsScale(x))
 	c.Orthonormal("the orthogonality of the left vectors", f.U)
 	c.Orthonormal("the orthogonality of the right vectors", f.VH.H())
 }
@@ -174,7 +174,7 @@ func Batch(x *op.Exec, c *check.Normwise, a scaled.Matrix, f Factors) {
 	x.Batch.SVD(f.U, f.S, f.VH, a.Source, work)
 	x.Release(work)
 	validate.BatchConverged(x, f.S)
-	Check(c, a, f)
+	Check(x, c, a, f)
 }
 
 func batchedWorkspace(args op.Args) int64 {

@@ -28,6 +28,9 @@ type Batched interface {
 
 	// Reduce finds one number for each member. It is not finite if an entry that it reads is not.
 	Reduce(a Matrix, what Reduction, out []float64)
+	// RelativeNorm sets entry i of the float64 vector dst to member i's norm of a probe's first column, over its NormF of a part of
+	// a. That counts as 1 if a is empty, and 0/0 is 0.
+	RelativeNorm(dst, probe, a View, part Part)
 	// FindAsymmetry gives 1 for each member in which Arrays.FindAsymmetry would find an entry, and 0 for the others.
 	FindAsymmetry(a View, shift, tolerance float64, out []float64)
 	// CompareProbes finds Residual.Max for each member's probes, or NaN if a row is not finite.

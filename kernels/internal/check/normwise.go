@@ -11,112 +11,70 @@ import (
 	"math"
 	"slices"
 
+	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/internal/compute/op"
 )
 
-// Factor is a matrix in a product, as a sum of terms.
-type Factor []device.Term
-
-// Product is its factors multiplied together.
-type Product []Factor
-
-// Of is the product of whole matrices.
-func Of(matrices ...device.Matrix) (p Product) {
-	for _, m := range matrices {
-		p = append(p, Factor{Matrix(m)})
-	}
-	return p
-}
-
-// Diagonal is the square matrix that has a contiguous vector on its diagonal.
-func Diagonal(vector device.View) Product {
-	n := vector.Rows * vector.Cols
-	vector.Rows, vector.Cols, vector.Stride = n, n, 0
-	return Product{{{Matrix: vector.Matrix().T(), Part: device.Diagonal, Scale: 1}}}
-}
-
-// Identity is scale·I, with as many columns as m. It borrows m's view, and reads none of it.
-func Identity(m device.Matrix, scale float64) Product {
-	_, m.View.Rows = m.Dims()
-	identity := Diagonal(m.View.Slice(0, 0, m.View.Rows, 1))
-	identity[0][0].Part, identity[0][0].Shift = 0, complex(scale, 0)
-	return identity
-}
-
-// Times is the product of p and others, in that order.
-func (p Product) Times(others ...Product) Product {
-	return slices.Concat(append([]Product{p}, others...)...)
-}
-
-// Scaled is a multiple of p.
-func (p Product) Scaled(scale float64) Product {
-	first := slices.Clone(p[0])
-	for i := range first {
-		first[i].Scale *= complex(scale, 0)
-	}
-	return Product{first}.Times(p[1:])
-}
-
 // Normwise is the tests of one decomposition. Without the parameter verify, its methods do nothing.
 type Normwise struct {
-	x     *op.Exec
-	tests []normwiseTest
+	x *op.Exec
+	// unit is the error, relative to the scale, that makes a residual of 1.
+	unit, longest float64
+	tests         []normwiseTest
 }
 
 type normwiseTest struct {
 	text string
 	// typical is the largest residual that is not unusual.
 	typical float64
-	// measure is called after Sync. It gives an error for each member of a batch, and a scale for each or one for all.
-	measure func() (errors, scales []float64)
+	// measure is called after Sync, for each member of a batch.
+	measure func(member int) (err, scale float64)
+	// ratios stands for measure in a batch, if it is not empty. Each member's entry is its error, and the scale is scale. largest
+	// tells whether all have passed, so that the host seldom has to look at each.
+	ratios  device.View
+	scale   float64
+	largest *device.ScanResult
 }
 
 // typicalOrthogonality is typicalResidual for qᴴ·q = I, which no iteration's tolerance enters.
 const typicalOrthogonality = 2
 
-// residuals is each member's error over unit times its scale. It overwrites the errors. A batch may have a million members, so the
-// loop has no call and no branch.
-func (t normwiseTest) residuals(unit float64) []float64 {
-	// This keeps 0/0 from being NaN, and is far below any scale that is not 0.
-	const tiny = 0x1p-1000
-	errors, scales := t.measure()
-	step := min(1, len(scales)-1)
-	for i, err := range errors {
-		errors[i] = err / (unit*scales[i*step] + tiny)
-	}
-	return errors
-}
-
 // NewNormwise starts a check that has no tests yet.
-func NewNormwise(x *op.Exec) *Normwise { return &Normwise{x: x} }
+func NewNormwise(x *op.Exec) *Normwise {
+	n := &Normwise{x: x}
+	for _, length := range x.Args.Dims {
+		n.longest = max(n.longest, float64(length))
+	}
+	n.unit = (16 + 2*math.Sqrt(n.longest)) * x.DType.Eps()
+	return n
+}
 
 // Active reports whether there is anything to check.
 func (n *Normwise) Active() bool { return n.x.Args.Verifies() }
 
-// NormwiseWorkspace is the memory that one test takes for a moment, if its probes have these lengths: one for each factor, but for
-// the first of each product, and two more.
+// NormwiseWorkspace is the memory of a check whose largest test has probes of these lengths: one for each factor, but for the first of
+// each product, and two more.
 func NormwiseWorkspace(args op.Args, lengths ...int) int64 {
-	return NewPlan(args, 1, max(1, lengths[0]), lengths[1:]...).Bytes
+	const mostRatios = 3
+	return NewPlan(args, 1, max(1, lengths[0]), lengths[1:]...).Bytes + array.Bytes(array.Float64, mostRatios)
 }
 
 // Close tests that an error is as small beside a scale as rounding leaves it. measure is called after Sync.
 func (n *Normwise) Close(text string, measure func(member int) (err, scale float64)) {
 	if n.Active() {
-		n.tests = append(n.tests, normwiseTest{text, typicalResidual, func() (errors, scales []float64) {
-			errors, scales = make([]float64, n.x.Count()), make([]float64, n.x.Count())
-			for i := range errors {
-				errors[i], scales[i] = measure(i)
-				errors[i] = math.Abs(errors[i])
-			}
-			return errors, scales
-		}})
+		n.tests = append(n.tests, normwiseTest{text: text, typical: typicalResidual, measure: measure})
 	}
 }
 
 // Measure estimates the Frobenius norm of a sum of products, for each member. The values are there after Sync.
 func (n *Normwise) Measure(products ...Product) []float64 {
-	x := n.x
+	defer n.x.Scope()()
+	return n.x.Norms(n.probe(products...))
+}
+
+// probe is a sum of products times a random vector, as one column. It is empty if there is nothing to check.
+func (n *Normwise) probe(products ...Product) device.View {
 	rows, _ := products[0][0][0].Matrix.Dims()
 	_, cols := products[0][len(products[0])-1][0].Matrix.Dims()
 	lengths := []int{rows}
@@ -126,10 +84,9 @@ func (n *Normwise) Measure(products ...Product) []float64 {
 			lengths = append(lengths, length)
 		}
 	}
-	defer x.Scope()()
-	c := NewPlan(x.Args, rows, cols, lengths...).Begin(x)
+	c := NewPlan(n.x.Args, rows, cols, lengths...).Begin(n.x)
 	if !c.Active() {
-		return make([]float64, x.Count())
+		return device.View{Stride: 1}
 	}
 	sum := c.NewProbe(rows)
 	for _, p := range products {
@@ -140,30 +97,48 @@ func (n *Normwise) Measure(products ...Product) []float64 {
 				next = c.NewProbe(length)
 			}
 			for _, term := range f {
-				x.MultiplyProbe(next, term, probe)
+				n.x.MultiplyProbe(next, term, probe)
 			}
 			probe = next
 		}
 	}
-	return x.Norms(sum.Slice(0, 0, rows, 1))
+	return sum.Slice(0, 0, rows, 1)
 }
 
-// Equal tests that two products differ by little beside a scale. scales has one for each member or one for all, after Sync.
-func (n *Normwise) Equal(text string, left, right Product, scales []float64) {
-	n.equal(text, typicalResidual, left, right, scales)
+// Scale is what an error is compared with: Norm, or in a batch, Norm times each member's NormF of a part of View, if that is set.
+type Scale struct {
+	Norm float64
+	View device.View
+	Part device.Part
 }
 
-func (n *Normwise) equal(text string, typical float64, left, right Product, scales []float64) {
-	if n.Active() {
-		norms := n.Measure(left, right.Scaled(-1))
-		n.tests = append(n.tests, normwiseTest{text, typical, func() ([]float64, []float64) { return norms, scales }})
-	}
+// Equal tests that two products differ by little beside a scale.
+func (n *Normwise) Equal(text string, left, right Product, scale Scale) {
+	n.equal(normwiseTest{text: text, typical: typicalResidual}, left, right, scale)
 }
 
 // Orthonormal tests that qᴴ·q = I.
 func (n *Normwise) Orthonormal(text string, q device.Matrix) {
 	_, cols := q.Dims()
-	n.equal(text, typicalOrthogonality, Of(q.H(), q), Identity(q, 1), []float64{math.Sqrt(float64(cols))})
+	n.equal(normwiseTest{text: text, typical: typicalOrthogonality}, Of(q.H(), q), Identity(q, 1), Scale{Norm: math.Sqrt(float64(cols))})
+}
+
+func (n *Normwise) equal(test normwiseTest, left, right Product, scale Scale) {
+	x := n.x
+	switch {
+	case !n.Active():
+		return
+	case x.Batch == nil:
+		norm := n.Measure(left, right.Scaled(-1))
+		test.measure = func(int) (float64, float64) { return norm[0], scale.Norm }
+	default:
+		test.ratios = device.NewView(x.NewOf(array.Float64, 1, 1).Buffer, array.Float64, x.Count(), 1)
+		test.scale, test.largest = scale.Norm, &device.ScanResult{}
+		defer x.Scope()()
+		x.Batch.RelativeNorm(test.ratios, n.probe(left, right.Scaled(-1)), scale.View, scale.Part)
+		x.Scan(test.ratios.Matrix(), device.Full, test.largest)
+	}
+	n.tests = append(n.tests, test)
 }
 
 // SameNorm tests that each member of a view has the Frobenius norm that is wanted, which is read after Sync.
@@ -174,39 +149,31 @@ func (n *Normwise) SameNorm(text string, v device.View, want []float64) {
 	}
 }
 
-// Verify waits for the stream, and judges each test as Check.Verify does. But while another method is left to try, a
-// residual that is merely unusual fails too.
+func (n *Normwise) residual(err, scale float64) float64 {
+	if err == 0 {
+		return 0
+	}
+	return math.Abs(err) / scale / n.unit
+}
+
+// Verify waits for the stream, and judges each test as Check.Verify does. But while another method is left to try, a residual that is
+// merely unusual fails too.
 func (n *Normwise) Verify() error {
-	x, longest := n.x, 0.0
+	x := n.x
 	if !n.Active() {
-		return nil
-	}
-	for _, length := range x.Args.Dims {
-		longest = max(longest, float64(length))
-	}
-	unit, eps := 16+2*math.Sqrt(longest), x.DType.Eps()
-	if x.Batch != nil {
-		x.Batch.AfterSync(func() {
-			for _, test := range n.tests {
-				residuals := test.residuals(unit)
-				for i, residual := range residuals {
-					if !(residual <= test.typical*eps) {
-						x.Batch.MarkForRetry(i)
-					}
-				}
-				x.Batch.RecordResiduals(residuals)
-			}
-		})
 		return nil
 	}
 	if err := x.Sync(); err != nil {
 		return err
 	}
+	if x.Batch != nil {
+		return n.verifyBatch()
+	}
 	// Errors that all have one sign grow in proportion to the length of a sum. But an error of a hundredth never passes.
-	limit := max(typicalResidual, min(32+8*longest/unit, 0.01/(unit*eps)))
+	limit := max(typicalResidual, min(32+8*n.longest*x.DType.Eps()/n.unit, 0.01/n.unit))
 	x.RecordResidual(0)
 	for _, test := range n.tests {
-		residual := test.residuals(unit)[0] / eps
+		residual := n.residual(test.measure(0))
 		if x.HasNextMethod() {
 			limit = test.typical
 		}
@@ -215,6 +182,35 @@ func (n *Normwise) Verify() error {
 		}
 		x.RecordCheck(op.CheckSummary{Checksum: math.Float64bits(residual), NeedsRerun: residual > typicalResidual})
 		x.RecordResidual(residual)
+	}
+	return nil
+}
+
+// verifyBatch marks each member that has an unusual residual for retry.
+func (n *Normwise) verifyBatch() error {
+	x := n.x
+	for _, test := range n.tests {
+		if test.largest != nil {
+			if worst := n.residual(test.largest.MaxAbs, test.scale); worst <= test.typical && !test.largest.NonFinite.Found {
+				x.RecordResidual(worst)
+				continue
+			}
+			ratios := array.NewArray(array.NewSpec(array.Float64, x.Count()))
+			x.Download(ratios.Data, test.ratios)
+			if err := x.Sync(); err != nil {
+				return err
+			}
+			test.measure = func(i int) (float64, float64) { return real(ratios.At(i)), test.scale }
+		}
+		worst := 0.0
+		for i := range x.Count() {
+			if residual := n.residual(test.measure(i)); !(residual <= test.typical) {
+				x.Batch.MarkForRetry(i)
+			} else if residual > worst {
+				worst = residual
+			}
+		}
+		x.RecordResidual(worst)
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ package scaled
 
 import (
 	"math"
+	"sync"
 
 	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/internal/compute/op"
@@ -18,8 +19,8 @@ type Matrix struct {
 	Part device.Part
 	// Scale is 1 for all but extreme matrices, and always in a batch, where those are run again by themselves.
 	Scale float64
-	// Norms has the Frobenius norm of each member. In a batch, they are there after Sync.
-	Norms []float64
+	// norms has the Frobenius norm of each member. A batch fetches them only if they are asked for.
+	norms func() []float64
 }
 
 // Operand measures an operand, and refuses one that is not finite. With a triangle for part, it is the Hermitian matrix that has it.
@@ -32,24 +33,21 @@ func Operand(x *op.Exec, name string, part device.Part) (Matrix, error) {
 
 // New is Operand for any matrix. refuseNonFinite is called if its norm is not finite.
 func New(x *op.Exec, source device.Matrix, part device.Part, refuseNonFinite func() error) (Matrix, error) {
-	a := Matrix{Source: source, Part: part, Scale: 1, Norms: make([]float64, x.Count())}
+	a := Matrix{Source: source, Part: part, Scale: 1}
 	if part == device.Upper {
 		a.Source, a.Part = source.H(), device.Lower
 	}
-	measure := func(scale float64) { x.NormF(source.View, source.PartOfView(part), scale, a.Norms) }
-	measure(1)
 	if x.Batch != nil {
-		// The batched primitives scale for themselves. Results must be in the dtype's range, and a check's squares in float64's.
-		smallest, largest := max(check.UnderflowLimit(x.DType), 0x1p-450), min(x.DType.Max()*x.DType.Eps(), 0x1p450)
-		x.Batch.AfterSync(func() {
-			for i, norm := range a.Norms {
-				if !(smallest <= norm && norm <= largest) && norm != 0 {
-					x.Batch.MarkForRetry(i)
-				}
-			}
-		})
+		// A check finds the members that are not finite, or too extreme, without their norms.
+		if a.norms = sync.OnceValue(func() []float64 { return batchNorms(x, a) }); !x.Args.Verifies() {
+			a.norms()
+		}
 		return a, nil
 	}
+	norm := []float64{0}
+	a.norms = func() []float64 { return norm }
+	measure := func(scale float64) { x.NormF(source.View, source.PartOfView(part), scale, norm) }
+	measure(1)
 	if err := x.Sync(); err != nil {
 		return a, err
 	}
@@ -73,8 +71,29 @@ func New(x *op.Exec, source device.Matrix, part device.Part, refuseNonFinite fun
 	return a, x.Sync()
 }
 
+// batchNorms also marks the members that need scaling for retry. The batched primitives scale for themselves, but their results must
+// be in the dtype's range, and the squares in a check in float64's.
+func batchNorms(x *op.Exec, a Matrix) []float64 {
+	norms := make([]float64, x.Count())
+	x.NormF(a.Source.View, a.Source.PartOfView(a.Part), 1, norms)
+	smallest, largest := max(check.UnderflowLimit(x.DType), 0x1p-450), min(x.DType.Max()*x.DType.Eps(), 0x1p450)
+	x.Batch.Require(func(i int) bool { return norms[i] == 0 || smallest <= norms[i] && norms[i] <= largest })
+	return norms
+}
+
 // Norm is the Frobenius norm of a single matrix.
-func (a Matrix) Norm() float64 { return a.Norms[0] }
+func (a Matrix) Norm() float64 { return a.norms()[0] }
+
+// Norms has the Frobenius norm of each member. In a batch, they are there after the next Sync.
+func (a Matrix) Norms() []float64 { return a.norms() }
+
+// AsScale is the matrix's norm, as what a check compares errors with.
+func (a Matrix) AsScale(x *op.Exec) check.Scale {
+	if x.Batch == nil {
+		return check.Scale{Norm: a.Norm()}
+	}
+	return check.Scale{Norm: 1, View: a.Source.View, Part: a.Source.PartOfView(a.Part)}
+}
 
 // Dims gives the rows and columns.
 func (a Matrix) Dims() (rows, cols int) { return a.Source.Dims() }
@@ -87,7 +106,7 @@ func (a Matrix) Apply(trans device.Trans) Matrix {
 
 // WithSameNorm is another matrix that has a's norm and needs no scaling, such as its factor R.
 func (a Matrix) WithSameNorm(other device.Matrix) Matrix {
-	return Matrix{Source: other, Part: device.Full, Scale: 1, Norms: a.Norms}
+	return Matrix{Source: other, Part: device.Full, Scale: 1, norms: a.norms}
 }
 
 // Copy is a new column-major copy. Of a Hermitian matrix, it has only the lower triangle.

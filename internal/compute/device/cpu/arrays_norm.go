@@ -3,12 +3,27 @@ package cpu
 import (
 	"math"
 
+	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/device"
 )
 
 func (b batch) NormF(a device.View, part device.Part, scale float64, out []float64) {
 	clear(out)
 	b.run(func(r routines) { r.normF(a, part, scale, out) }, a)
+}
+
+func (b batch) RelativeNorm(dst, probe, a device.View, part device.Part) {
+	if b.s.failed() {
+		return
+	}
+	ratios, norms := array.Elements[float64](contents(dst).Data), make([]float64, b.count)
+	b.NormF(probe.Slice(0, 0, probe.Rows, 1), device.Full, 1, ratios)
+	b.NormF(a, part, 1, norms)
+	for i, norm := range norms {
+		if !a.Empty() && ratios[i] != 0 {
+			ratios[i] /= norm
+		}
+	}
 }
 
 func (t typed[T]) normF(a device.View, part device.Part, scale float64, out []float64) {

@@ -65,7 +65,7 @@ func kernelGroups() []kernelGroup {
 		{"batched.cu", probe, []string{"compare_probes_batched"}},
 		{"batched.cu", floats, append(variants("multiply_probe_batched"), "fill_batched", "add_diagonal_batched", "geam_batched",
 			"find_asymmetry_batched", "column_dots_batched", "reduce_batched", "trsm_batched", "laswp_batched", "multiply_probe_by_rows")},
-		{"norm.cu", floats, []string{"norm_f"}},
+		{"norm.cu", floats, []string{"norm_f", "relative_norm"}},
 		{"random.cu", device.RandomTypes(device.Uniform), []string{"random_uniform", "random_normal"}},
 		{"random.cu", device.RandomTypes(device.UniformIntegers), []string{"random_integers"}},
 		{"integers.cu", []array.DType{array.Uint32, array.Uint64}, []string{"integer_gemm"}},

@@ -14,19 +14,21 @@ import (
 // teamSize is the smallest power of two, up to a warp, at which no lane has more than this share of the entries. See team.cuh.
 func teamSize(entries, share int) int { return min(tile, 1<<bits.Len(uint(ceilDiv(entries, share)-1))) }
 
+// normShare is how many entries a lane should have to sum.
+const normShare = 16
+
 func (s *stream) NormF(a device.View, part device.Part, scale float64, out []float64) {
 	batched{s, 1}.NormF(a, part, scale, out)
 }
 
 func (b batched) NormF(a device.View, part device.Part, scale float64, out []float64) {
-	const share = 16
 	if a.Empty() {
 		clear(out)
 		return
 	}
 	// A large member gets as many teams as help to fill the card.
-	size := teamSize(a.Rows*a.Cols, share)
-	teams := max(1, min(a.Rows*a.Cols/(share*size), 2*b.s.maxBlocks/b.count))
+	size := teamSize(a.Rows*a.Cols, normShare)
+	teams := max(1, min(a.Rows*a.Cols/(normShare*size), 2*b.s.maxBlocks/b.count))
 	partial := out
 	if teams > 1 {
 		partial = make([]float64, teams*b.count)
@@ -42,6 +44,16 @@ func (b batched) NormF(a device.View, part device.Part, scale float64, out []flo
 			}
 		})
 	}
+}
+
+func (b batched) RelativeNorm(dst, probe, a device.View, part device.Part) {
+	size := teamSize(max(probe.Rows, a.Rows*a.Cols), normShare)
+	if a.Empty() {
+		// The kernel reads none of it, so any instance will do.
+		a = device.NewView(dst.Buffer, dst.DType, 0, 0)
+	}
+	b.s.launchAs(shape(ceilDiv(b.count*size, threads), 1, lib.Independent), "relative_norm", a, uint64(a.BatchStride), uint64(b.count),
+		uint64(part), uint64(size), pointer(probe), uint64(probe.Rows), uint64(probe.BatchStride), pointer(dst))
 }
 
 // norm2 is the Euclidean norm of numbers that are not negative.

@@ -90,6 +90,10 @@ func (b batch) Reduce(a device.Matrix, what device.Reduction, out []float64) {
 	b.s.enqueue("Batched.Reduce", func() { b.inner.Reduce(a, what, out) }, a.View)
 }
 
+func (b batch) RelativeNorm(dst, probe, a device.View, part device.Part) {
+	b.s.enqueue("Batched.RelativeNorm", func() { b.inner.RelativeNorm(dst, probe, a, part) }, dst, probe)
+}
+
 func (b batch) FindAsymmetry(a device.View, shift, tolerance float64, out []float64) {
 	setAll(out, math.NaN())
 	b.s.enqueue("Batched.FindAsymmetry", func() { b.inner.FindAsymmetry(a, shift, tolerance, out) }, a)

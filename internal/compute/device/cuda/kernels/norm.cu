@@ -17,16 +17,12 @@ struct SumOfSquares {
   }
 };
 
-// A part other than FULL stands for the Hermitian matrix that has that triangle.
-template <class T> KERNEL norm_f(BATCH_VIEW, index_t part, double scale, index_t team_size, index_t teams, double *out) {
-  typedef typename WorkingType<T>::W W;
-  Team team(team_size);
-  index_t which = ((index_t)blockIdx.x * THREADS + rank()) / team_size, member = min(which / teams, count - 1);
-  index_t first = which % teams * team_size + team.lane, step = teams * team_size;
-  const T *entries = MEMBER;
+// The norm of the entries first, first + step and so on of each lane of a team. A part other than FULL stands for the Hermitian matrix
+// that has that triangle.
+template <class T> __device__ double team_norm(Team team, VIEW, index_t part, double scale, index_t first, index_t step) {
   auto load = [&](index_t k) {
-    W v;
-    narrow(v, widen(entries[k]));
+    typename WorkingType<T>::W v;
+    narrow(v, widen(a[k]));
     return v;
   };
   SumOfSquares sum;
@@ -39,6 +35,22 @@ template <class T> KERNEL norm_f(BATCH_VIEW, index_t part, double scale, index_t
       else if (part & part_of(i, j)) sum.add(load(i + j * ld), part == FULL ? 1 : 2);
     }
   }
-  double norm = sum.root(team, scale);
+  return sum.root(team, scale);
+}
+
+template <class T> KERNEL norm_f(BATCH_VIEW, index_t part, double scale, index_t team_size, index_t teams, double *out) {
+  Team team(team_size);
+  index_t which = ((index_t)blockIdx.x * THREADS + rank()) / team_size, member = min(which / teams, count - 1);
+  double norm = team_norm(team, MEMBER, ld, rows, cols, part, scale, which % teams * team_size + team.lane, teams * team_size);
   if (team.lane == 0 && which < teams * count) out[which] = norm;
+}
+
+// Each member has one team. The view has no columns if the probe's norm is not to be divided.
+template <class T>
+KERNEL relative_norm(BATCH_VIEW, index_t part, index_t team_size, Wide *probe, index_t probe_rows, index_t probe_stride, double *out) {
+  Team team(team_size);
+  index_t which = ((index_t)blockIdx.x * THREADS + rank()) / team_size, member = min(which, count - 1);
+  double error = team_norm(team, probe + member * probe_stride, probe_rows, probe_rows, 1, FULL, 1, team.lane, team_size);
+  double norm = cols == 0 ? 1 : team_norm(team, MEMBER, ld, rows, cols, part, 1, team.lane, team_size);
+  if (team.lane == 0 && which < count) out[which] = error == 0 ? 0 : error / norm;
 }
