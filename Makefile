@@ -13,10 +13,11 @@ OPENBLAS := $(CURDIR)/$(TOOLS)/openblas/lib/libopenblas.so.0
 endif
 export PATH := $(PATH):$(CURDIR)/$(TOOLS)/prometheus/launch
 
-.PHONY: run build openblas cuda test test-openblas test-go test-python test-e2e dist generate dashboard test-gpu sanitize gpu-tests fuzz check-kernels lint bench bench-arrays bench-compute bench-algorithms bench-startup bench-cpu load clean
+.PHONY: run build openblas cuda test test-openblas test-go test-python test-e2e dist generate dashboard test-gpu sanitize gpu-tests fuzz check-kernels lint bench bench-arrays bench-decompositions bench-accuracy bench-compute bench-algorithms bench-startup bench-cpu load clean
 
 # Flags go in ARGS, as in: make run ARGS='--listen 127.0.0.1:9000'
 run: build
+	@$(MAKE) --no-print-directory openblas || echo "Going on without it. A CPU then uses any OpenBLAS that is installed, or gonum."
 	@if build/has-driver.sh; then $(MAKE) --no-print-directory cuda && build/cuda-libraries.sh; fi
 	exec bin/linalgd $(ARGS)
 
@@ -118,6 +119,12 @@ bench: build cuda load
 
 bench-arrays: build cuda
 	PYTHONPATH=python/src python3 bench/arrays.py $(ARGS)
+
+bench-decompositions: build cuda
+	PYTHONPATH=python/src python3 bench/decompositions.py $(ARGS)
+
+bench-accuracy: build cuda openblas
+	python3 bench/accuracy.py $(ARGS)
 
 bench-compute: build cuda
 	python3 bench/compute.py $(ARGS)

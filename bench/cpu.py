@@ -16,14 +16,14 @@ import numpy as np
 import scipy
 import scipy.linalg
 
+import cpu_decompositions
 import linalgd
 import linalgd.array_api
 import service
+from cpu_decompositions import REST_SECONDS
 from problems import PASS_MARK, checked, draw
 
 OPS = ("gemm", "potrf", "getrf")
-# OpenBLAS's threads spin for a while after a call, and would take cores from the other side's turn.
-REST_SECONDS = 0.2
 
 BATCHES = ("100000x2", "100000x3", "100000x4", "20000x8", "10000x16", "2000x32")
 # Each function of the client, its peer, and the names of its operands in draw_batch.
@@ -212,15 +212,16 @@ def report_expressions(program: pathlib.Path, repeats: int) -> Iterator[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--server", type=pathlib.Path, default=service.BIN / "linalgd")
-    parser.add_argument("--size", type=int, default=2048)
+    parser.add_argument("--size", type=int, default=2048, help="the decompositions take half of it")
     parser.add_argument("--repeats", type=int, default=9)
-    parser.add_argument("--only", choices=["large", "batches", "expressions"], help="print just one of the tables")
+    parser.add_argument("--only", choices=["large", "decompositions", "batches", "expressions"], help="just one table")
     parser.add_argument("--functions", nargs="+", choices=FUNCTIONS, default=list(FUNCTIONS))
     parser.add_argument("--batches", nargs="+", default=BATCHES, metavar="COUNTxORDER")
-    parser.add_argument("--dtype", default="float64", help="of the batches")
+    parser.add_argument("--dtype", default="float64", help="of the decompositions and the batches")
     options = parser.parse_args()
     tables = {
         "large": report(options.server, options.size, options.repeats),
+        "decompositions": cpu_decompositions.report(options.server, options.size // 2, options.dtype, options.repeats),
         "batches": report_batches(options.server, options.functions, options.batches, options.dtype, options.repeats),
         "expressions": report_expressions(options.server, options.repeats),
     }

@@ -5,6 +5,7 @@ linalgd's time is the client's whole call, with its checks. Every result of its 
 
 import argparse
 import dataclasses
+import functools
 import math
 import pathlib
 import statistics
@@ -70,12 +71,12 @@ def draw(work: Work) -> tuple[list[Any], Any]:
 
 
 def call(namespace: Any, op: str, operands: list[Any]) -> Any:
-    options = {"svd": {"full_matrices": False}, "lstsq": {"rcond": None}}.get(op, {})
+    options: Any = {"svd": {"full_matrices": False}, "lstsq": {"rcond": None}}.get(op, {})
     return getattr(namespace, op)(*operands, **options)
 
 
 def median_ms(run: Callable[[], Any], wait: Callable[[], Any], repeats: int) -> tuple[float, Any]:
-    """The first call only warms up, unless it takes over a second: it is then the only one."""
+    """The first call only warms up, and slow calls are repeated less. A peer that takes over a second runs once."""
     times: list[float] = []
     result = None
     while len(times) <= repeats and not (times and times[0] > 1000 and repeats < 5):
@@ -117,7 +118,7 @@ def fastest_peer(work: Work, operands: list[Any], peers: list[str]) -> tuple[flo
     tensors, times = [torch.from_dlpack(x) for x in operands], [(math.inf, "none")]
     for name, namespace, inputs in (("CuPy", cp.linalg, operands), ("PyTorch", torch.linalg, tensors)):
         if name in peers and hasattr(namespace, work.op):
-            ms, _ = median_ms(lambda: call(namespace, work.op, inputs), torch.cuda.synchronize, 4)  # noqa: B023
+            ms, _ = median_ms(functools.partial(call, namespace, work.op, inputs), torch.cuda.synchronize, 4)
             times.append((ms, name))
             cp.get_default_memory_pool().free_all_blocks()
             torch.cuda.empty_cache()
@@ -126,15 +127,15 @@ def fastest_peer(work: Work, operands: list[Any], peers: list[str]) -> tuple[flo
 
 def compare(gpu: linalgd.Client, work: Work, peers: list[str], repeats: int) -> str:
     operands, chosen = draw(work)
-    handles = [gpu.put(x.get()) for x in operands]
-    ours, result = median_ms(lambda: call(gpu, work.op, handles), gpu.synchronize, repeats)
+    ours_call = functools.partial(call, gpu, work.op, [gpu.put(x.get()) for x in operands])
+    ours, result = median_ms(ours_call, gpu.synchronize, repeats)
     step = last_step(gpu)
     outputs = [cp.asarray(x.get()) for x in result[: 1 if work.op == "lstsq" else 3]]
     found = errors(work.op, operands, outputs)
     off = 0 if chosen is None or work.op != "svd" else float(abs(outputs[1] - chosen).max() / EPS)
     if not max(found) <= PASS_MARK * math.sqrt(work.shape[-1]) or not off <= 100:
         raise SystemExit(f"{work.title}: the errors are {found} eps, and σ is off by {off:.3g} eps")
-    del result, outputs, handles
+    del result, outputs, ours_call
     theirs, peer = fastest_peer(work, operands, peers)
     notes = ", ".join([*(f"{e:.0f}" for e in found), *([f"σ {off:.0f}"] if off else [])])
     notes += "".join(f"; {f['method']} gave way" for f in step.get("fallbacks", ()))

@@ -30,13 +30,13 @@ func inDouble(v device.View) (entries []float64, storeBack func()) {
 }
 
 // withWorkspace calls a routine once to ask how much workspace it wants, and again with that much. info is 1 unless that is ok.
-func withWorkspace(routine func(work []float64, length int) (ok bool)) (info int, _ error) {
+func withWorkspace(routine func(work []float64, length int) (ok bool)) (info int) {
 	wanted := []float64{0}
 	routine(wanted, -1)
 	if length := max(1, int(wanted[0])); !routine(make([]float64, length), length) {
-		return 1, nil
+		return 1
 	}
-	return 0, nil
+	return 0
 }
 
 func transposeSquare(entries []float64, n int) {
@@ -53,22 +53,22 @@ func (g gonumLAPACK) geqrf(a, tau device.View) error {
 	defer storeEntries()
 	scalars, storeScalars := inDouble(tau)
 	defer storeScalars()
-	_, err := withWorkspace(func(work []float64, length int) bool {
+	withWorkspace(func(work []float64, length int) bool {
 		g.Dgelqf(a.Cols, a.Rows, entries, a.Rows, scalars, work, length)
 		return true
 	})
-	return err
+	return nil
 }
 
 func (g gonumLAPACK) orgqr(a, tau device.View) error {
 	entries, storeEntries := inDouble(a)
 	defer storeEntries()
 	scalars, _ := inDouble(tau)
-	_, err := withWorkspace(func(work []float64, length int) bool {
+	withWorkspace(func(work []float64, length int) bool {
 		g.Dorglq(a.Cols, a.Rows, len(scalars), entries, a.Rows, scalars, work, length)
 		return true
 	})
-	return err
+	return nil
 }
 
 // syevd does not call Dsyev, whose routine for the values alone panics on a block that is very large or very small.
@@ -116,7 +116,7 @@ func (g gonumLAPACK) gesvd(a, s, u, vh device.View) (int, error) {
 	}
 	return withWorkspace(func(work []float64, length int) bool {
 		return g.Dgesvd(job, job, a.Cols, a.Rows, entries, a.Rows, values, right, a.Cols, left, a.Rows, work, length)
-	})
+	}), nil
 }
 
 func (g gonumLAPACK) geev(a, w, v device.View) (int, error) {
@@ -134,5 +134,5 @@ func (g gonumLAPACK) geev(a, w, v device.View) (int, error) {
 	defer interleave(w, parts)
 	return withWorkspace(func(work []float64, length int) bool {
 		return g.Dgeev(gonumlapack.LeftEVNone, job, n, entries, n, parts[:n], parts[n:], nil, 1, vectors, n, work, length) == 0
-	})
+	}), nil
 }
