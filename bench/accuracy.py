@@ -25,6 +25,11 @@ LAPACK: dict[str, Any] = {
 }
 
 
+def ones(m: int, n: int, _: np.dtype[Any]) -> Iterator[tuple[str, Any, float]]:
+    """Its sums have equal terms, so either side's error is anything from 0 to n·eps, by the luck of its rounding."""
+    yield "ones", np.ones((m, n)), 1
+
+
 def hard_matrices(m: int, n: int, dtype: np.dtype[Any]) -> Iterator[tuple[str, Any, float]]:
     """Each with its name and a scale. Those with a chosen spectrum are Hermitian if they are square."""
     random, eps, p = np.random.default_rng(m * n), float(np.finfo(dtype).eps), min(m, n)
@@ -47,7 +52,6 @@ def hard_matrices(m: int, n: int, dtype: np.dtype[Any]) -> Iterator[tuple[str, A
     matrices = {name: left * s @ right.conj().T for name, s in spectra.items()} | {
         "Gaussian": g,
         "zero": 0 * g,
-        "ones": np.ones((m, n)),
         "identity": np.eye(m, n),
         "glued Wilkinson": (i == j) * abs(i % 21 - 10) + (abs(i - j) == 1) * glue,
         "Kahan": np.sin(1.2) ** i * ((i == j) - np.cos(1.2) * (j > i)),
@@ -93,8 +97,9 @@ class Survey:
             self.faults.append(f"{op} of {case}: {job['warnings']}, in {job['attempts']} attempts")
         return outputs
 
-    def try_shape(self, m: int, n: int, dtype: np.dtype[Any]) -> None:
-        for (name, matrix, scale), op in itertools.product(hard_matrices(m, n, dtype), LAPACK):
+    def try_matrices(self, matrices: Iterator[tuple[str, Any, float]], dtype: np.dtype[Any]) -> None:
+        for (name, matrix, scale), op in itertools.product(matrices, LAPACK):
+            m, n = matrix.shape
             if op.startswith("eig") and m != n:
                 continue
             a = ((matrix + matrix.conj().T) / 2 if op == "eigh" else matrix) * scale
@@ -118,13 +123,14 @@ def main() -> None:
     parser.add_argument("--dtypes", nargs="+", default=["float32", "float64", "complex64", "complex128"])
     shapes = "3x3 21x21 32x32 33x33 64x64 65x65 128x128 129x129 513x513 300x70 70x300 20000x16 16x20000"
     parser.add_argument("--shapes", nargs="+", default=shapes.split(), metavar="ROWSxCOLS")
+    parser.add_argument("--ones", dest="matrices", action="store_const", const=ones, default=hard_matrices)
     options = parser.parse_args()
 
     with service.running(options.server, device=options.device) as url:
         survey = Survey(service.Service(url))
         for dtype, shape in itertools.product(options.dtypes, options.shapes):
             rows, cols = map(int, shape.split("x"))
-            survey.try_shape(rows, cols, np.dtype(dtype))
+            survey.try_matrices(options.matrices(rows, cols, np.dtype(dtype)), np.dtype(dtype))
     print("| operation | error | worst ratio | linalgd, eps | LAPACK, eps | matrix |\n|---|---|--:|--:|--:|---|")
     for (path, kind), (ratio, text) in sorted(survey.worst.items()):
         print(f"| {path} | {kind} | {ratio:.1f} | {text} |")

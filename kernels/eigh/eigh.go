@@ -233,7 +233,7 @@ func bySyevdx(x *op.Exec, a scaled.Matrix) (eigenpairs, error) {
 }
 
 // byRotatedSyevd solves for Qᴴ·a·Q, where Q is random and unitary. That has the same eigenvalues, but another tridiagonal form. It also
-// lacks the exact cancellations that leave subnormal numbers in a matrix of low rank, from which cuSOLVER's complex vectors are wrong.
+// lacks the exact cancellations of a matrix such as one of all ones, on which cuSOLVER's vectors can be wrong.
 func byRotatedSyevd(x *op.Exec, a scaled.Matrix) (eigenpairs, error) {
 	rotation, keepOnly := qr.RandomUnitary(x, x.Args.Dims["n"]), x.Scope()
 	right := x.Product(a.CopyHermitian(x).Matrix(), rotation)

@@ -56,5 +56,7 @@ func (s unsortedStream) Syevd(a, w device.View, vectors bool, info *int) {
 func TestEigenpairsAreSorted(t *testing.T) {
 	r := optest.New(t, Ops())
 	r.Stream = unsortedStream{r.Stream}
-	r.Expect([]optest.Case{{Call: "eigh", In: literals{"3 0 0; 0 1 0; 0 0 2"}, Out: literals{"1, 2, 3", "0 0 1; 1 0 0; 0 1 0"}, DTypes: reals}})
+	r.Expect([]optest.Case{
+		{Call: "eigh", In: literals{"3 0 0; 0 1 0; 0 0 2"}, Out: literals{"1, 2, 3", "0 0 1; 1 0 0; 0 1 0"}, DTypes: reals},
+	})
 }

@@ -31,7 +31,8 @@ func Ops() op.Set {
 		Example:   `{"a": [[1, 0], [1, 1], [1, 2]], "b": [1, 2, 4]}`,
 		Signature: "(m,n),(m,k?)->(n,k?),(k?),(),(p); p=min(m,n)",
 		Operands: []op.Operand{
-			{Name: "a", Doc: "A matrix of any shape and rank."}, {Name: "b", Doc: "A vector, or a matrix with one right side in each column."},
+			{Name: "a", Doc: "A matrix of any shape and rank."},
+			{Name: "b", Doc: "A vector, or a matrix with one right side in each column."},
 		},
 		Params: op.Params{op.Number("rcond", "a number from 0 up to 1", func(v float64) bool { return 0 <= v && v < 1 }).
 			WithDoc("Singular values up to rcond times the largest count as zero. The default is 2.2e-16·max(m, n).")},

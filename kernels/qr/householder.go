@@ -21,7 +21,7 @@ func blockWidth(k int) int { return max(1, min(k, max(128, min(k/8, 512)))) }
 func householderWorkspace(args op.Args, m, n, cols int) int64 {
 	k := min(m, n)
 	width := blockWidth(k)
-	applying := args.Bytes(k, n) + args.Bytes(m+k+2*width, cols) + args.Bytes(3, width, width)
+	applying := args.Bytes(k, n) + args.Bytes(m+2*width, cols) + args.Bytes(3, width, width)
 	return args.Bytes(m, n) + args.Bytes(k) + max(device.GeqrfWorkspace(args.DType, m, n), applying)
 }
 

@@ -66,7 +66,8 @@ func flops(args op.Args) float64 {
 	return Flops(m, n, qCols)
 }
 
-// Workspace is the most memory that Reduce holds for an m×n matrix, up to the end of a Multiply or Project with this many columns.
+// Workspace is the most memory that Reduce holds for an m×n matrix, up to the end of a Multiply with this many columns. Project
+// takes its result more.
 func Workspace(args op.Args, m, n, cols int) int64 {
 	return max(householderWorkspace(args, m, n, cols), choleskyWorkspace(args, m, n, cols))
 }

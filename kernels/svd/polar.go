@@ -26,7 +26,7 @@ const maxCholeskyWeight = 100
 
 // polarWorkspace allows for a rotation, the rotated matrix and P, beside a step by QR or beside H and its eigenvectors.
 func polarWorkspace(args op.Args, n int) int64 {
-	return args.Bytes(3, n, n) + max(qr.Workspace(args, 2*n, n, n), args.Bytes(3, n, n)+device.SyevdWorkspace(args.DType, n))
+	return args.Bytes(3, n, n) + max(qr.Workspace(args, 2*n, n, n), args.Bytes(n, n)+device.SyevdWorkspace(args.DType, n))
 }
 
 // byRotatedPolar factors a·W for a random unitary W. QDWH's QR has no pivoting, so it is accurate only if the leading columns of its

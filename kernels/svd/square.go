@@ -29,7 +29,11 @@ func SquareFlops(n int, vectors bool) float64 {
 
 // SquareWorkspace is the most memory that Square holds at order n, the factors included.
 func SquareWorkspace(args op.Args, n int, vectors bool) int64 {
-	bytes := max(args.Bytes(3, n, n)+device.GesvdWorkspace(args.DType, n), polarWorkspace(args, n))
+	matrices := 1
+	if vectors {
+		matrices = 3
+	}
+	bytes := max(args.Bytes(matrices, n, n)+device.GesvdWorkspace(args.DType, n), polarWorkspace(args, n))
 	if !vectors && n <= maxJordanWielandtOrder {
 		bytes = max(bytes, args.Bytes(2*n, 2*n)+device.SyevdWorkspace(args.DType, 2*n))
 	}

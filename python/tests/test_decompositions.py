@@ -59,7 +59,7 @@ SAME_AS_THE_REFERENCE = """
     la.matrix_rank(low), la.matrix_rank(low32), la.matrix_rank(t, 1.0), la.matrix_rank(t, rtol=[0.1, 0.9])
     la.matrix_rank(q, hermitian=True), la.matrix_rank(v), la.matrix_rank(0 * v), la.matrix_rank(0 * i)
     la.cond(tall), la.cond(f, -2), la.cond(q, 1), la.cond(i, "fro"), la.cond(i, "nuc"), la.cond(f[:4], -inf)
-    la.cond(mixed), la.cond(mixed, 1), la.cond(mixed[:2], "nuc"), la.cond(0 * i, inf), la.cond(0 * i, -2)
+    la.cond(mixed[:2]), la.cond(mixed, 1), la.cond(mixed[:2], "nuc"), la.cond(0 * i, inf), la.cond(0 * i, -2)
     la.norm(t), la.norm(i, 2), la.norm(f, -2), la.norm(t, "nuc", (2, 0), True), la.norm(v, 3), la.norm(none, 2)
     la.norm(t, 1, 1), la.norm(i, "f"), la.vector_norm(t, axis=(0, 1)), la.matrix_norm(t, ord=2, keepdims=True)
     la.matrix_power(i, 5), la.matrix_power(q, -2), la.matrix_power(q, 0), la.matrix_power(i, 1)

@@ -74,7 +74,7 @@ def test_notebook(environment, url, tmp_path, name):
     )
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/arrays.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/arrays.md", "docs/decompositions.md"])
 def test_python_in_the_manual(environment, page):
     code = blocks(page, "python")
     assert "linalgd.connect" in code
@@ -84,7 +84,7 @@ def test_python_in_the_manual(environment, page):
 @pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")
 def test_curl_in_the_manual(environment, url, tmp_path):
     """The tutorial runs first, since the other pages use its files and variables."""
-    pages = ["docs/tutorial.md", "docs/curl.md", "docs/api.md", "docs/formats.md"]
+    pages = ["docs/tutorial.md", "docs/curl.md", "docs/api.md", "docs/formats.md", "docs/decompositions.md"]
     commands = [blocks(page, "sh") for page in pages] + re.findall(r"(?m)^curl .*", blocks("README.md", "sh"))
     script = re.sub(r"(http://)?localhost:8080", url, "\n".join(commands))
     scipy.io.mmwrite(tmp_path / "A.mtx", np.eye(1000) + 1)

@@ -52,8 +52,8 @@ func decompose(s *optest.Runner, name string, v reference.Variant, trial *refere
 	if err == nil {
 		_, err = trial.Check(r.Outputs, r.Scalars)
 	}
-	// cuSOLVER's complex eigenvectors can really be wrong for a matrix of ones.
-	isFalseAlarm := err == nil && hasFallback(r, api.FallbackFailedCheck) && (name != "ones" || !r.Outputs[len(r.Outputs)-1].DType.IsComplex())
+	// cuSOLVER's eigenvectors can really be wrong for a matrix of ones.
+	isFalseAlarm := err == nil && hasFallback(r, api.FallbackFailedCheck) && name != "ones"
 	if err == nil && (r.Steps[0].Residual == nil || len(r.Warnings) > 0 || hasFallback(r, api.FallbackNotConverged) || isFalseAlarm) {
 		err = fmt.Errorf("its record is %+v, with the warnings %v", r.Steps[0], r.Warnings)
 	}
@@ -110,7 +110,9 @@ func testDecompositions(t *testing.T, b Backend) {
 // testHardDecompositions has the matrices on which iterations stall, vectors lose their orthogonality, or squares leave the range.
 // The reference is too slow for large ones, which bench/accuracy.py has.
 func testHardDecompositions(t *testing.T, b Backend) {
-	calls := []string{"qr", "eigh", "svd", "eig", "eigh outputs=w", "svd outputs=s", "eigh subset", "eig outputs=w", "qr outputs=r", "eigh b"}
+	calls := []string{
+		"qr", "eigh", "svd", "eig", "eigh outputs=w", "svd outputs=s", "eigh subset", "eig outputs=w", "qr outputs=r", "eigh b",
+	}
 	for d, dtype := range b.decomposedTypes() {
 		t.Run(dtype.String(), func(t *testing.T) {
 			t.Parallel()

@@ -148,7 +148,8 @@ func (a Matrix) InCheck() check.Product {
 	p := check.Of(a.Source)
 	if a.Part != device.Full {
 		p = check.Product{{
-			{Matrix: a.Source, Part: device.Lower, RealDiagonal: true, Scale: 1}, {Matrix: a.Source.H(), Part: device.StrictUpper, Scale: 1},
+			{Matrix: a.Source, Part: device.Lower, RealDiagonal: true, Scale: 1},
+			{Matrix: a.Source.H(), Part: device.StrictUpper, Scale: 1},
 		}}
 	}
 	if a.Scale == 1 {

@@ -185,7 +185,9 @@ func (b batch) QR(q, r, a device.Matrix, _ device.View) {
 
 func (b batch) Eigh(w device.View, v, a device.Matrix, _ device.View) {
 	b.forEachMember(a, 0, func(library lapack, i int, copied device.View) error {
-		err := b.s.iterate(copied, device.Lower, w.Member(i), func() (int, error) { return library.syevd(copied, w.Member(i), !v.View.Empty()) })
+		err := b.s.iterate(copied, device.Lower, w.Member(i), func() (int, error) {
+			return library.syevd(copied, w.Member(i), !v.View.Empty())
+		})
 		b.s.setMember(v, i, copied)
 		return err
 	})

@@ -54,7 +54,7 @@ func TestWorkspaceBoundsCoverTheDecompositions(t *testing.T) {
 			check := func(call string, status lib.SolverStatus, bound int64) {
 				const infoAndPadding = 260
 				if need := int64(onDevice + infoAndPadding); status != 0 || need > max(bound, device.ScratchBytes) {
-					t.Errorf("%s of %s with n = %d needs %d bytes, with status %d, but the bound is %d", call, dtype, n, need, status, bound)
+					t.Errorf("%s of %s, n = %d: %d bytes, with status %d, but the bound is %d", call, dtype, n, need, status, bound)
 				}
 			}
 			for _, m := range []int{1, n/3 + 1, n, 2 * n, 16384, 100_000, 3_000_000} {
@@ -64,9 +64,10 @@ func TestWorkspaceBoundsCoverTheDecompositions(t *testing.T) {
 			check("syevd", s.Solver.SyevdBufferSize(s.solver, s.params, 1, lib.FillLower, n, kind, 0, n, realKind, 0, kind,
 				&onDevice, &onHost), device.SyevdWorkspace(dtype, n))
 			check("syevdx", s.Solver.SyevdxBufferSize(s.solver, s.params, 1, lib.RangeByIndex, lib.FillLower, n, kind, 0, n,
-				scalar(dtype, 0), scalar(dtype, 0), 1, n/4+1, &found, realKind, 0, kind, &onDevice, &onHost), device.SyevdWorkspace(dtype, n))
-			check("gesvd", s.Solver.GesvdBufferSize(s.solver, s.params, 'S', 'S', n, n, kind, 0, n, realKind, 0, kind, 0, n, kind, 0, n, kind,
-				&onDevice, &onHost), device.GesvdWorkspace(dtype, n))
+				scalar(dtype, 0), scalar(dtype, 0), 1, n/4+1, &found, realKind, 0, kind, &onDevice, &onHost),
+				device.SyevdWorkspace(dtype, n))
+			check("gesvd", s.Solver.GesvdBufferSize(s.solver, s.params, 'S', 'S', n, n, kind, 0, n, realKind, 0, kind, 0, n,
+				kind, 0, n, kind, &onDevice, &onHost), device.GesvdWorkspace(dtype, n))
 			if s.Solver.Geev != nil {
 				check("geev", s.Solver.GeevBufferSize(s.solver, s.params, 0, 1, n, kind, 0, n, complexKind, 0, kind, 0, n, kind, 0, n, kind,
 					&onDevice, &onHost), device.GeevWorkspace(dtype, n))
