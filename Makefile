@@ -53,14 +53,16 @@ test-openblas:
 		echo "Without micromamba or conda, OpenBLAS is tested only if LINALGD_TEST_OPENBLAS names its file."
 
 # The race detector is ten times slower, so under it the conformance suite runs only on gonum, and keeps to small sizes. Nor does
-# resident memory say anything there. Both run again without it, with the flags of `build`, to share what that compiles.
+# resident memory say anything there. Those, and the tests that are only arithmetic, run without it, with the flags of `build`, to
+# share what that compiles.
+WITHOUT_RACE := TestConformanceWithOpenBLAS|TestConformance/(GemmEdges|BroadcastingMemory|RecursiveLU)|TestCommands
 test-go: export LINALGD_TEST_OPENBLAS ?= $(shell ls $(OPENBLAS) 2>/dev/null)
 test-go: test-openblas
 	@command -v promtool >/dev/null || build/debian.sh $(TOOLS)/prometheus prometheus || \
 		echo "Without promtool, /metrics is checked by the linter inside it alone."
-	GORACE=atexit_sleep_ms=0 $(GO) test -race -vet=off -skip TestConformanceWithOpenBLAS $$($(GO) list ./... | grep -v devicetest)
+	GORACE=atexit_sleep_ms=0 $(GO) test -race -vet=off -skip '$(WITHOUT_RACE)' $$($(GO) list ./... | grep -v devicetest)
 	CGO_ENABLED=0 $(GO) test -trimpath -vet=off ./internal/compute/device/...
-	CGO_ENABLED=0 $(GO) test -trimpath -vet=off ./internal/server -run TenTimesTheLoad
+	CGO_ENABLED=0 $(GO) test -trimpath -vet=off ./internal/server -run 'TenTimesTheLoad|TestCommands'
 
 # The image, Compose, the chart, the dashboard, the alerts, replicas, the pages and the installs, each with the real program.
 test-e2e: export PATH := $(CURDIR)/$(TOOLS)/cluster/bin:$(PATH):$(CURDIR)/$(TOOLS)/debian/launch

@@ -11,9 +11,9 @@ import (
 func TestAFallbackIsRecordedAndCounted(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{})
 	// Its two columns are equal, so CholeskyQR gives way.
-	reply := s.Post("lstsq?outputs=rank", `{"a": [`+strings.Repeat("[1,1],", 1999)+`[1,1]], "b": [`+strings.Repeat("2,", 1999)+`2]}`)
+	reply := s.PostForm("lstsq?outputs=rank", "a", strings.Repeat("1 1\n", 1024), "b", strings.Repeat("2\n", 1024))
 	fallbacks := reply.Job().Steps[0].Fallbacks
-	if len(fallbacks) != 1 || fallbacks[0].Method != "cholesky_qr" || !strings.Contains(reply.Outputs(), "1") {
+	if len(fallbacks) != 1 || fallbacks[0].Method != "cholesky_qr" || !strings.Contains(reply.Outputs(), `"data":1}`) {
 		t.Errorf("got %s", reply.Body)
 	}
 	if got := s.Metric(`linalgd_fallbacks_total{device="cpu0",method="cholesky_qr",op="lstsq",reason="unsuited"}`); got != 1 {

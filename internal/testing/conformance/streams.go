@@ -14,7 +14,11 @@ import (
 
 // testConcurrentStreams has stream j factor j²·I, so that any mixing of streams shows.
 func testConcurrentStreams(t *testing.T, b Backend) {
-	const streams, n = 32, 256
+	const streams = 32
+	n := 256
+	if Quick() {
+		n = 70
+	}
 	var ready, done sync.WaitGroup
 	ready.Add(streams)
 	for j := 1; j <= streams; j++ {
@@ -30,7 +34,7 @@ func testConcurrentStreams(t *testing.T, b Backend) {
 				if off := distance(r.Outputs[0], scaledIdentity(array.Float64, n, float64(j))); off != 0 {
 					t.Errorf("the factor is off by %g", off)
 				}
-				if got, want := float64(*r.Scalars.LogDet), 2*n*math.Log(float64(j)); math.Abs(got-want) > 1e-14*want {
+				if got, want := float64(*r.Scalars.LogDet), 2*float64(n)*math.Log(float64(j)); math.Abs(got-want) > 1e-14*want {
 					t.Errorf("logdet is %v, want %v", got, want)
 				}
 			})
