@@ -1491,7 +1491,7 @@ paths:
       tags: [operations]
       summary: "Eigenvalues and eigenvectors of a Hermitian matrix"
       description: |
-        Solves a·v = w·v, or with `b`, a·v = w·b·v. Without `uplo`, both must be Hermitian to within rounding, as for `potrf`. With `uplo`, the imaginary part of the diagonal is ignored. `outputs=w` computes no vectors.
+        Solves a·v = w·v, or with `b`, a·v = w·b·v. Without `uplo`, both must be Hermitian, as for `potrf`, except that entries of `a` may also differ by 8·eps·‖a‖. `k` is `n` unless `subset_by_index` is given. With `uplo`, the imaginary part of the diagonal is ignored. `outputs=w` computes no vectors.
 
         The shapes are `(n,n),(n,n)->(k),(n,k); k=subset(n)`.
         The outputs are `w`, `v`.
@@ -1594,7 +1594,7 @@ paths:
       tags: [operations]
       summary: "Singular value decomposition"
       description: |
-        Factors a as u·diag(s)·vh. Each singular value is right to a few eps times the largest. `outputs=s` computes no vectors, and for a tall matrix, `outputs=s,vh` does not form `u`.
+        Factors a as u·diag(s)·vh. As in LAPACK, the error in each singular value is small beside the largest. `outputs=s` computes no vectors, and for a tall matrix, `outputs=s,vh` does not form `u`.
 
         The shapes are `(m,n)->(m,p),(p),(p,n); p=min(m,n)`, or with `full_matrices=true` `(m,n)->(m,m),(p),(n,n); p=min(m,n)`.
         The outputs are `u`, `s`, `vh`.
@@ -3830,7 +3830,7 @@ components:
             to_device_bytes: {type: integer, format: int64, description: Counts a tile each time that it was copied.}
         fallbacks:
           type: array
-          description: The methods that were tried and gave way to another, each for `count` matrices.
+          description: The methods that the step fell back from, each for `count` matrices.
           items:
             type: object
             required: [method, reason, count]

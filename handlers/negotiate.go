@@ -42,7 +42,7 @@ func replyFormat(c *request.Call, accept string, binary bool) (codec.Format, err
 		switch {
 		case several && !format.HoldsSeveral():
 			return problem.New(problem.BadRequest, "%s holds one array, but the outputs are %s",
-				format, strings.Join(c.OutputNames(), " and ")).
+				format, strings.Join(c.OutputNames(), ", ")).
 				WithHint("Ask for format=npz or format=json, or for one of the outputs.")
 		case c.Outputs == nil: // The operands have not been read yet, so the outputs' shapes are not known.
 			return nil

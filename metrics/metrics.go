@@ -70,7 +70,7 @@ func New() *Metrics {
 
 		jobs:            newCounter("jobs_total", "Jobs that have ended.", "op", "device", "outcome"),
 		numericalErrors: newCounter("numerical_errors_total", "Jobs refused for their shapes or values.", "op", "code"),
-		fallbacks:       newCounter("fallbacks_total", "Matrices for which a method gave way.", "op", "device", "method", "reason"),
+		fallbacks:       newCounter("fallbacks_total", "Matrices that fell back from this method.", "op", "device", "method", "reason"),
 		retries:         newCounter("job_retries_total", "Retries of jobs, by the device on which they had failed.", "device", "reason"),
 		workerFaults:    newCounter("worker_faults_total", "Workers that exited or were terminated.", "device", "cause"),
 		diskErrors:      newCounter("disk_errors_total", "Failures to write, read or remove a persisted matrix.", "code"),

@@ -149,7 +149,7 @@ func failures() []panel {
 			queries: one("{{reason}}", nonzeroRate("reason", "linalgd_job_retries_total{NODE, DEVICE}"))},
 		{width: 8, title: "Disk errors", about: "Of persisted matrices.", unit: "ops",
 			queries: one("{{instance}} {{code}}", nonzeroRate("instance, code", "linalgd_disk_errors_total{NODE}"))},
-		{width: 24, title: "Fallbacks", about: "Matrices for which a method gave way to another. Many failed checks may mean a bad card.",
+		{width: 24, title: "Fallbacks", about: "Matrices that fell back to another method. Many failed checks may mean a bad card.",
 			unit: "ops", queries: one("{{op}} {{method}} {{reason}}",
 				nonzeroRateWithNew("op, method, reason", "linalgd_fallbacks_total{NODE, DEVICE}"))},
 	}

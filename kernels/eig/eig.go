@@ -3,8 +3,8 @@ package eig
 
 import (
 	"math"
-	"math/cmplx"
 
+	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/internal/compute/op"
@@ -55,21 +55,28 @@ func run(x *op.Exec) error {
 	if err != nil {
 		return err
 	}
+	known, err := summarize(x, a)
+	if err != nil {
+		return err
+	}
 	return x.Try(
-		op.Method{Name: "geev", Run: func() error { return solve(x, a, a.Copy(x), nil) }},
-		// Qᴴ·a·Q has the same eigenvalues, but takes the iteration along another path. Its rows and columns have like norms too, so
-		// geev does not balance it, which can spoil the vectors of a graded matrix.
+		op.Method{Name: "geev", Run: func() error { return runGeev(x, a, known, a.Copy(x), nil) }},
+		// Qᴴ·a·Q has the same eigenvalues, but takes the iteration along another path.
 		op.Method{Name: "rotated_geev", Run: func() error {
 			rotation := qr.RandomUnitary(x, x.Args.Dims["n"])
-			keepOnly := x.Scope()
+			freeAllExcept := x.Scope()
 			rotated := x.Duplicate(x.Product(rotation.H(), a.Times(x, rotation)))
-			keepOnly(rotated)
-			return solve(x, a, rotated, &rotation)
+			freeAllExcept(rotated)
+			if !known.isBalanced {
+				x.Warn(api.WarnUnstable, "geev failed on %s, and the method that took over cannot balance it, so its small "+
+					"eigenvalues may be inaccurate", x.Args.Describe("a"))
+			}
+			return runGeev(x, a, known, rotated, &rotation)
 		}})
 }
 
-// solve returns the eigenpairs of a, from a matrix that it consumes: a's copy, or else rotationᴴ·a·rotation.
-func solve(x *op.Exec, a scaled.Matrix, similar device.View, rotation *device.Matrix) error {
+// runGeev returns the eigenpairs of a, from a matrix that it consumes: a's copy, or else rotationᴴ·a·rotation.
+func runGeev(x *op.Exec, a scaled.Matrix, known summary, similar device.View, rotation *device.Matrix) error {
 	n, complexType := similar.Rows, array.Promote(x.DType, array.Complex64)
 	w := x.NewOf(complexType, n, 1)
 	var packed device.View
@@ -91,11 +98,11 @@ func solve(x *op.Exec, a scaled.Matrix, similar device.View, rotation *device.Ma
 			x.Release(packed)
 			packed = rotated
 		}
-		v := x.Return("v", unpack(x, packed, values).Matrix())
-		c.Equal("a·v = v·diag(w)", a.InCheck().Times(check.Of(v)), check.Of(v).Times(check.Diagonal(w)), a.AsScale(x))
-		c.SameNorm("the length of the vectors", v.View, []float64{math.Sqrt(float64(n))})
+		if err := known.checkVectors(x, c, a, w, x.Return("v", unpack(x, packed, values).Matrix())); err != nil {
+			return err
+		}
 	}
-	checkTraces(x, c, a, values)
+	known.checkTraces(c, a, values)
 	if err := c.Verify(); err != nil {
 		return err
 	}
@@ -118,33 +125,4 @@ func unpack(x *op.Exec, packed device.View, values array.Array) device.View {
 		}
 	}
 	return v
-}
-
-// checkTraces tests Σw = trace(a) and Σw² = trace(a²), which is the sum of a[i,j]·a[j,i]. They also see an eigenpair that is repeated.
-func checkTraces(x *op.Exec, c *check.Normwise, a scaled.Matrix, values array.Array) {
-	n := values.Len()
-	if !c.Active() || n == 0 {
-		return
-	}
-	defer x.Scope()()
-	moderate := a.Source
-	if a.Scale != 1 {
-		moderate = a.Copy(x).Matrix()
-	}
-	transposed, probes := moderate.T(), check.NewPlan(x.Args, n, n, n, n).Begin(x)
-	rowSums := probes.Multiply(probes.Ones(n), device.Term{Matrix: moderate, Part: device.Full, Elementwise: &transposed, Scale: 1})
-	diagonal, ofSquare := x.DownloadDiagonal(moderate.View), x.DownloadValues(rowSums.Slice(0, 0, n, 1))
-	sumOf := func(term func(i int) complex128) float64 {
-		var sum complex128
-		for i := range n {
-			sum += term(i)
-		}
-		return cmplx.Abs(sum)
-	}
-	c.Close("Σw = trace(a)", func(int) (float64, float64) {
-		return sumOf(func(i int) complex128 { return values.At(i) - diagonal.At(i) }), math.Sqrt(float64(n)) * a.Norm()
-	})
-	c.Close("Σw² = trace(a²)", func(int) (float64, float64) {
-		return sumOf(func(i int) complex128 { return values.At(i)*values.At(i) - ofSquare.At(i) }), 2 * a.Norm() * a.Norm()
-	})
 }

@@ -21,7 +21,8 @@ func Ops() op.Set {
 	return op.Set{{
 		Name:    "eigh",
 		Summary: "Eigenvalues and eigenvectors of a Hermitian matrix",
-		Doc: "Solves a·v = w·v, or with `b`, a·v = w·b·v. Without `uplo`, both must be Hermitian to within rounding, as for `potrf`. " +
+		Doc: "Solves a·v = w·v, or with `b`, a·v = w·b·v. Without `uplo`, both must be Hermitian, as for `potrf`, except that " +
+			"entries of `a` may also differ by 8·eps·‖a‖. `k` is `n` unless `subset_by_index` is given. " +
 			"With `uplo`, the imaginary part of the diagonal is ignored. `outputs=w` computes no vectors.",
 		Example:   `{"a": [[2, 1], [1, 2]]}`,
 		Signature: "(n,n),(n,n)->(k),(n,k); k=subset(n)",
@@ -93,12 +94,13 @@ func readOperand(x *op.Exec, operand string) (scaled.Matrix, error) {
 	if err != nil {
 		return a, err
 	}
-	// A diagonal entry may be zero here, so entries may also differ by a few eps·‖a‖.
-	shift := 0.0
-	if x.Batch == nil {
-		shift = 8 * math.Sqrt(x.Args.Operands[operand].DType.Eps()) * a.Norm() / a.Scale
+	// validate.Hermitian measures asymmetry against the diagonal, which in a may be zero. Adding this to the diagonal lets a's entries
+	// differ by 8·eps·‖a‖ too. b is positive definite, and its small entries matter.
+	floor := 0.0
+	if x.Batch == nil && operand == "a" {
+		floor = 8 * math.Sqrt(x.Args.Operands[operand].DType.Eps()) * a.Norm() / a.Scale
 	}
-	return a, validate.Hermitian(x, operand, min(shift, math.MaxFloat64/2))
+	return a, validate.Hermitian(x, operand, min(floor, math.MaxFloat64/2))
 }
 
 func run(x *op.Exec) error {
@@ -123,7 +125,7 @@ func writesOutputs(args op.Args) bool {
 	return args.Dims["k"] == args.Dims["n"] && !args.HasOperand("b")
 }
 
-// standard solves a·V = V·diag(w), and returns w. place is given V, and says where V is to be checked.
+// standard solves a·V = V·diag(w), and returns w. place stores V, and returns the copy to check.
 func standard(x *op.Exec, a scaled.Matrix, place func(v device.Matrix) device.Matrix) error {
 	n, k := x.Args.Dims["n"], x.Args.Dims["k"]
 	finish := func(found eigenpairs) error {
@@ -139,7 +141,7 @@ func standard(x *op.Exec, a scaled.Matrix, place func(v device.Matrix) device.Ma
 			}
 		}
 		if x.Args.Wants("v") {
-			c.Equal("a·v = v·diag(w)", a.InCheck().Times(check.Of(v)), check.Of(v).Times(check.Diagonal(w.View)), a.AsScale(x))
+			c.Equal("a·v = v·diag(w)", a.AsProduct().Times(check.Of(v)), check.Of(v).Times(check.Diagonal(w.View)), a.ErrorScale(x))
 			c.Orthonormal("vᴴ·v = I", v)
 		}
 		if err := c.Verify(); err != nil {
@@ -152,12 +154,12 @@ func standard(x *op.Exec, a scaled.Matrix, place func(v device.Matrix) device.Ma
 	}
 	method := func(name string, find func(*op.Exec, scaled.Matrix) (eigenpairs, error)) op.Method {
 		return op.Method{Name: name, Run: func() error {
-			keepOnly := x.Scope()
+			freeAllExcept := x.Scope()
 			found, err := find(x, a)
 			if err != nil {
 				return err
 			}
-			keepOnly(found.w, found.v.View)
+			freeAllExcept(found.w, found.v.View)
 			return finish(found)
 		}}
 	}
@@ -194,7 +196,7 @@ func checkInvariants(x *op.Exec, c *check.Normwise, a scaled.Matrix, w device.Vi
 	}
 	c.SameNorm("‖w‖ = ‖a‖", w, a.Norms())
 	n, diagonals, values := w.Rows, x.DownloadDiagonal(a.Source.View), x.DownloadValues(w)
-	c.Close("Σw = trace(a)", func(member int) (difference, scale float64) {
+	c.Small("Σw = trace(a)", func(member int) (difference, scale float64) {
 		for i := member * n; i < (member+1)*n; i++ {
 			difference += real(values.At(i)) - a.Scale*real(diagonals.At(i))
 		}
@@ -235,11 +237,11 @@ func bySyevdx(x *op.Exec, a scaled.Matrix) (eigenpairs, error) {
 // byRotatedSyevd solves for Qᴴ·a·Q, where Q is random and unitary. That has the same eigenvalues, but another tridiagonal form. It also
 // lacks the exact cancellations of a matrix such as one of all ones, on which cuSOLVER's vectors can be wrong.
 func byRotatedSyevd(x *op.Exec, a scaled.Matrix) (eigenpairs, error) {
-	rotation, keepOnly := qr.RandomUnitary(x, x.Args.Dims["n"]), x.Scope()
+	rotation, freeAllExcept := qr.RandomUnitary(x, x.Args.Dims["n"]), x.Scope()
 	right := x.Product(a.CopyHermitian(x).Matrix(), rotation)
-	keepOnly(right.View)
+	freeAllExcept(right.View)
 	rotated := x.ColumnMajor(x.Product(rotation.H(), right))
-	keepOnly(rotated)
+	freeAllExcept(rotated)
 	x.AddDiagonal(rotated, 0, true)
 	found, err := hermitian.All(x, rotated, x.Args.Wants("v"))
 	pairs := eigenpairs{w: x.UploadValues(x.DType.Real(), found.Values)}

@@ -29,6 +29,10 @@ func TestRefusals(t *testing.T) {
 		{Call: "eigh", In: literals{"0 1; 2 0"}, Error: "not_symmetric a row=0 column=1", DTypes: reals},
 		{Call: "eigh", In: literals{"1 NaN; 0 1"}, Error: "non_finite a row=0 column=1", DTypes: reals},
 		{Call: "eigh", In: literals{"1 0; 0 1", "2 1; 0 2"}, Error: "not_symmetric b row=0 column=1", DTypes: reals},
+		{
+			Call: "eigh", In: literals{"1 0 0; 0 1 0; 0 0 1", "1e16 0 0; 0 1 0.9; 0 -0.9 1"},
+			Error: "not_symmetric b row=1 column=2", DTypes: reals,
+		},
 		{Call: "eigh", In: literals{"1 0; 0 1", "1 2; 2 1"}, Error: "not_positive_definite b info=2", DTypes: reals},
 		{Call: "eigh", In: literals{"1", "1 | -1"}, Error: "not_positive_definite b batch_index=1 info=1", DTypes: reals},
 		{Call: "eigh", In: literals{"1e300", "1e-300"}, Error: "non_finite b", DTypes: reals[1:]},

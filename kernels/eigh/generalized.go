@@ -50,7 +50,7 @@ func runGeneralized(x *op.Exec, a scaled.Matrix) error {
 		return err
 	}
 	c, err := scaled.New(x, reduced.Matrix(), device.Lower, func() error {
-		return problem.New(problem.NonFinite, "the eigenvalues overflow %s, since %s is too nearly singular beside a",
+		return problem.New(problem.NonFinite, "the eigenvalues overflow %s, since %s is too small beside a, or nearly singular",
 			x.DType, x.Args.Describe("b")).In("b").WithHint("Scale a down, or b up.")
 	})
 	var y device.Matrix
@@ -97,7 +97,7 @@ func reduce(x *op.Exec, a, b scaled.Matrix, l solve.Triangle) (device.View, erro
 	n, c := reduced.Rows, reductionPlan(x.Args).Begin(x)
 	probeOf := func(m scaled.Matrix) device.View {
 		probe := c.NewProbe(n)
-		for _, term := range m.InCheck()[0] {
+		for _, term := range m.AsProduct()[0] {
 			c.Accumulate(probe, term, c.X)
 		}
 		return probe

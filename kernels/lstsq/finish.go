@@ -61,7 +61,7 @@ func (l problem) residual(solution device.Matrix) device.View {
 	return r
 }
 
-// columnNorms has each member's after another, after Sync.
+// columnNorms gives k norms for each member, concatenated. They are there after Sync.
 func (l problem) columnNorms(r device.View) []float64 {
 	norms := make([]float64, l.Count()*r.Cols)
 	if l.Args.Wants("residuals") && !r.Empty() {
@@ -77,16 +77,16 @@ func (l problem) check(c *check.Normwise, found solution, r device.View) {
 	}
 	length, ofA, ofB := l.Norms(found.x.View), l.a.Norms(), l.b.Norms()
 	size := func(i int) float64 { return ofA[i]*length[i] + ofB[i] }
-	difference := c.Measure(l.a.InCheck().Times(check.Of(found.x)), l.b.InCheck().Scaled(-1), check.Of(r.Matrix()).Scaled(-1))
-	c.Close("r = a·x − b", func(i int) (float64, float64) { return difference[i], size(i) })
+	difference := c.Measure(l.a.AsProduct().Times(check.Of(found.x)), l.b.AsProduct().Scaled(-1), check.Of(r.Matrix()).Scaled(-1))
+	c.Small("r = a·x − b", func(i int) (float64, float64) { return difference[i], size(i) })
 
-	gradient := c.Measure(l.a.Apply(device.ConjTrans).InCheck().Times(check.Of(r.Matrix())))
-	c.Close("aᴴ·(a·x − b) = 0", func(i int) (float64, float64) {
+	gradient := c.Measure(l.a.Apply(device.ConjTrans).AsProduct().Times(check.Of(r.Matrix())))
+	c.Small("aᴴ·(a·x − b) = 0", func(i int) (float64, float64) {
 		// The singular values that were dropped leave this much, with a random vector whose entries are up to √2.
 		allowed := found.members[i].dropped * ofB[i] * math.Sqrt(2*float64(r.Cols))
 		return max(0, gradient[i]-allowed), ofA[i] * size(i)
 	})
-	c.Close("‖x‖ ≤ ‖a⁺‖·‖b‖", func(i int) (float64, float64) {
+	c.Small("‖x‖ ≤ ‖a⁺‖·‖b‖", func(i int) (float64, float64) {
 		return max(0, length[i]-2*found.members[i].inverseNorm*ofB[i]), length[i]
 	})
 }

@@ -26,15 +26,15 @@ func Ops() op.Set {
 	return op.Set{{
 		Name:    "lstsq",
 		Summary: "Least squares",
-		Doc: "Gives the `x` that makes ‖a·x − b‖ least, and the shortest one if there are several. Like NumPy, it computes in double " +
-			"precision, and rounds the outputs if the operands are single.",
+		Doc: "Gives the `x` that makes ‖a·x − b‖ least, and the shortest one if there are several. Like NumPy, it computes in " +
+			"double precision, and rounds the outputs if the operands are single.",
 		Example:   `{"a": [[1, 0], [1, 1], [1, 2]], "b": [1, 2, 4]}`,
 		Signature: "(m,n),(m,k?)->(n,k?),(k?),(),(p); p=min(m,n)",
 		Operands: []op.Operand{
 			{Name: "a", Doc: "A matrix of any shape and rank."},
 			{Name: "b", Doc: "A vector, or a matrix with one right side in each column."},
 		},
-		Params: op.Params{op.Number("rcond", "a number from 0 up to 1", func(v float64) bool { return 0 <= v && v < 1 }).
+		Params: op.Params{op.Number("rcond", "at least 0 and below 1", func(v float64) bool { return 0 <= v && v < 1 }).
 			WithDoc("Singular values up to rcond times the largest count as zero. The default is 2.2e-16·max(m, n).")},
 		Outputs: []op.Output{
 			{Name: "x", Doc: "The solution."},
@@ -126,11 +126,11 @@ func run(x *op.Exec) (err error) {
 		x.Fill(zeros, device.Full, 0)
 		return l.finish(check.NewNormwise(x), solution{zeros.Matrix(), x.NewOf(x.DType.Real(), 0, 1), []spectrum{{}}})
 	case m >= n:
-		return qr.Reduce(x, l.a, func(q qr.Factors) error {
+		return qr.Factor(x, l.a, func(q qr.Factors) error {
 			return l.solveTriangle(solve.Triangle{Matrix: q.R().Matrix(), Part: device.Upper}, q.Project(l.b), l.finish)
 		})
 	default:
-		return qr.Reduce(x, l.a.Apply(device.Transpose), func(q qr.Factors) error {
+		return qr.Factor(x, l.a.Apply(device.Transpose), func(q qr.Factors) error {
 			return l.solveTriangle(solve.Triangle{Matrix: q.R().Matrix().T(), Part: device.Lower}, l.b.Copy(x),
 				func(c *check.Normwise, found solution) error {
 					found.x = q.Multiply(found.x.Apply(device.Conjugate)).Apply(device.Conjugate)
@@ -140,10 +140,10 @@ func run(x *op.Exec) (err error) {
 	}
 }
 
-// solveTriangle finds t⁺·sides, and calls use with it and with the tests so far.
-func (l problem) solveTriangle(t solve.Triangle, sides device.View, use func(*check.Normwise, solution) error) error {
+// solveTriangle finds t⁺·rhs, and calls use with it and with the tests so far.
+func (l problem) solveTriangle(t solve.Triangle, rhs device.View, use func(*check.Normwise, solution) error) error {
 	x, square := l.Exec, l.a.WithSameNorm(t.Matrix)
-	inverse := x.Identity(sides.Rows)
+	inverse := x.Identity(rhs.Rows)
 	t.Solve(x, inverse)
 	inverseNorm := x.Norms(inverse)
 	x.Release(inverse)
@@ -154,15 +154,15 @@ func (l problem) solveTriangle(t solve.Triangle, sides device.View, use func(*ch
 	// their product is well under 1/eps.
 	isFullRank := inverseNorm[0]*l.a.Norm()*max(l.rcond, x.DType.Eps()) < 0.5
 	finish := func(f svd.Factors) (err error) {
-		c, found := check.NewNormwise(x), solution{s: f.S, members: []spectrum{{rank: sides.Rows, inverseNorm: inverseNorm[0]}}}
+		c, found := check.NewNormwise(x), solution{s: f.S, members: []spectrum{{rank: rhs.Rows, inverseNorm: inverseNorm[0]}}}
 		c.SameNorm("‖R‖ = ‖a‖", t.Matrix.View, l.a.Norms())
 		if !f.S.Empty() {
 			svd.Check(x, c, square, f)
 		}
 		if isFullRank {
-			found.x = x.Duplicate(sides.Matrix()).Matrix()
+			found.x = x.Duplicate(rhs.Matrix()).Matrix()
 			t.Solve(x, found.x.View)
-		} else if found, err = l.solveBySVD(f, sides.Matrix()); err != nil {
+		} else if found, err = l.solveBySVD(f, rhs.Matrix()); err != nil {
 			return err
 		}
 		return use(c, found)
@@ -173,8 +173,8 @@ func (l problem) solveTriangle(t solve.Triangle, sides device.View, use func(*ch
 	return svd.Square(x, square, !isFullRank, finish)
 }
 
-// solveBySVD is V·diag(s)⁺·Uᴴ·sides, for one matrix or each of a batch.
-func (l problem) solveBySVD(f svd.Factors, sides device.Matrix) (solution, error) {
+// solveBySVD is V·diag(s)⁺·Uᴴ·rhs, for one matrix or each of a batch.
+func (l problem) solveBySVD(f svd.Factors, rhs device.Matrix) (solution, error) {
 	x, p := l.Exec, f.S.Rows
 	values := x.DownloadValues(f.S)
 	if err := x.Sync(); err != nil {
@@ -192,9 +192,9 @@ func (l problem) solveBySVD(f svd.Factors, sides device.Matrix) (solution, error
 			member.dropped = math.Max(member.dropped, s)
 		}
 	}
-	keepOnly := x.Scope()
+	freeAllExcept := x.Scope()
 	inverted := x.DiagonalMatrix(x.UploadValues(x.DType, reciprocals)).Matrix()
-	found.x = x.Product(f.VH.H(), x.Product(inverted, x.Product(f.U.H(), sides)))
-	keepOnly(found.x.View)
+	found.x = x.Product(f.VH.H(), x.Product(inverted, x.Product(f.U.H(), rhs)))
+	freeAllExcept(found.x.View)
 	return found, nil
 }

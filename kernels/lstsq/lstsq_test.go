@@ -24,6 +24,7 @@ func TestKnownAnswers(t *testing.T) {
 		// Of all the x whose entries add up to 2, this is the shortest. Single precision has the rank right, as NumPy does.
 		{Call: "lstsq?outputs=x,rank", In: literals{"1 1; 1 1; 1 1", "2, 2, 2"}, Out: literals{"1, 1", "=1"}, DTypes: reals[:1]},
 		{Call: "lstsq", In: literals{"1 1", "2,"}, Out: literals{"1, 1"}, DTypes: reals[:1]},
+		{Call: "lstsq", In: literals{"1", "1e200 1e-200"}, Out: literals{"1e200 1e-200"}, DTypes: reals[1:]},
 		{Call: "lstsq", In: literals{"1e-30", "1e30,"}, Reports: "warnings=[overflow]", DTypes: reals[:1]},
 		{Call: "lstsq", In: literals{"1e-300", "1e300,"}, Reports: "warnings=[overflow]", DTypes: reals[1:]},
 		{Call: "lstsq", In: literals{"1; 2", "1, NaN"}, Error: "non_finite b row=1 column=0", DTypes: reals},

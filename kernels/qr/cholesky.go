@@ -33,66 +33,66 @@ func choleskyWorkspace(args op.Args, m, n, cols int) int64 {
 	return args.Bytes(m, n) + max(args.Bytes(m, max(n, cols)), libraries) + args.Bytes(12, n, n) + args.Bytes(3, n, cols)
 }
 
-// cholesky has Q as first·correction. The last pass's product is left for whoever needs it, to fold into their own.
+// cholesky has Q as q1·r2Inverse. The last pass's product is left for whoever needs it, to fold into their own.
 type cholesky struct {
 	x *op.Exec
-	// first is a·R⁻¹ from the first pass, or a itself if one pass is enough.
-	first         device.Matrix
-	correction, r device.View
+	// q1 is a·R⁻¹ from the first pass, or a itself if one pass is enough.
+	q1           device.Matrix
+	r2Inverse, r device.View
 }
 
 func newCholesky(x *op.Exec, a scaled.Matrix) (*cholesky, error) {
 	_, n := a.Dims()
-	keepOnly := x.Scope()
-	r1, inverse, condition, err := factorGram(x, a.Source)
+	freeAllExcept := x.Scope()
+	r1, inverse, growth, err := factorGram(x, a.Source)
 	if err != nil {
 		return nil, err
 	}
-	if !(condition <= 0.1/math.Sqrt(x.DType.Eps())) {
+	if !(growth <= 0.1/math.Sqrt(x.DType.Eps())) {
 		return nil, op.ErrUnsuited
 	}
-	if condition <= maxFinalCondition {
+	if growth <= maxFinalGrowth {
 		return &cholesky{x, a.Source, inverse, r1}, nil
 	}
-	f := &cholesky{x: x, first: x.Product(a.Source, inverse.Matrix())}
-	// On a GPU, multiplying by an inverse is ten times as fast as solving, but leaves a residual of up to eps·condition. One step of
-	// refinement, first += (a − first·R)·R⁻¹, removes that.
-	if condition > maxUnrefinedCondition {
+	f := &cholesky{x: x, q1: x.Product(a.Source, inverse.Matrix())}
+	// On a GPU, multiplying by an inverse is ten times as fast as solving, but leaves a residual of up to eps·growth. One step of
+	// refinement, q1 += (a − q1·R)·R⁻¹, removes that.
+	if growth > maxUnrefinedGrowth {
 		residual := x.Duplicate(a.Source.T()).Matrix().T()
-		addProduct(x, residual, -1, f.first, r1.Matrix())
-		addProduct(x, f.first, 1, residual, inverse.Matrix())
+		addProduct(x, residual, -1, f.q1, r1.Matrix())
+		addProduct(x, f.q1, 1, residual, inverse.Matrix())
 		x.Release(residual.View)
 	}
-	r2, correction, condition, err := factorGram(x, f.first)
+	r2, r2Inverse, growth, err := factorGram(x, f.q1)
 	if err != nil {
 		return nil, err
 	}
-	if !(condition <= maxFinalCondition) {
+	if !(growth <= maxFinalGrowth) {
 		return nil, op.ErrUnsuited
 	}
-	f.correction, f.r = correction, x.New(n, n)
+	f.r2Inverse, f.r = r2Inverse, x.New(n, n)
 	x.Gemm(1, r2.Matrix(), r1.Matrix(), 0, f.r)
-	keepOnly(f.first.View, f.correction, f.r)
+	freeAllExcept(f.q1.View, f.r2Inverse, f.r)
 	return f, nil
 }
 
 const (
-	// maxUnrefinedCondition is the most eps that the product with an inverse may add to the residual.
-	maxUnrefinedCondition = 3
-	// maxFinalCondition keeps κ² under 4, so that one more pass would gain nothing.
-	maxFinalCondition = 1.2
+	// maxUnrefinedGrowth bounds the residual of the product with an inverse, in eps.
+	maxUnrefinedGrowth = 3
+	// maxFinalGrowth keeps the scaled singular values between 0.7 and 1.4, so that one more pass would gain nothing.
+	maxFinalGrowth = 1.2
 )
 
-// factorGram finds the R of aᴴ·a = Rᴴ·R, and its inverse. condition is 1 if a's columns are orthogonal. It is at least the norm of each
-// column of D·R⁻¹, where D has the norms of a's columns.
-func factorGram(x *op.Exec, a device.Matrix) (r, inverse device.View, condition float64, err error) {
+// factorGram finds the R of aᴴ·a = Rᴴ·R, and its inverse. growth bounds the norm of each column of D·R⁻¹, where D has the norms
+// of a's columns. It is 1 if those are orthogonal, and about κ if κ is large.
+func factorGram(x *op.Exec, a device.Matrix) (r, inverse device.View, growth float64, err error) {
 	// In C order the view is aᵀ, whose Gram matrix by rows is the transpose of a's.
 	rows, lowerToR := a.H(), device.ConjTrans
 	if a.Transposed() {
 		rows, lowerToR = a.T(), device.Transpose
 	}
-	keepOnly := x.Scope()
-	lower := gramOfRows(x, rows)
+	freeAllExcept := x.Scope()
+	lower := innerProducts(x, rows, rows.H())
 	squares := x.DownloadDiagonal(lower)
 	if info, err := solve.Cholesky(x, lower); err != nil || info != 0 {
 		return r, inverse, 0, cmp.Or(err, op.ErrUnsuited)
@@ -105,43 +105,20 @@ func factorGram(x *op.Exec, a device.Matrix) (r, inverse device.View, condition 
 	x.Trsm(lower.Matrix(), device.Lower, solved)
 	norm := x.Norms(x.Product(solved.Matrix(), x.DiagonalMatrix(x.UploadValues(x.DType, lengths)).Matrix()).View)
 	r, inverse = x.Duplicate(lower.Matrix().Apply(lowerToR)), x.Duplicate(solved.Matrix().Apply(lowerToR))
-	keepOnly(r, inverse)
+	freeAllExcept(r, inverse)
 	err = x.Sync()
 	// Each of the n columns has a norm of at least 1.
 	return r, inverse, math.Sqrt(max(1, norm[0]*norm[0]-float64(lower.Rows-1))), err
-}
-
-// gramOfRows is a·aᴴ, for a wide matrix. It multiplies stretches of a in one batch and adds their products by halves, which fills a GPU
-// and keeps each sum short.
-func gramOfRows(x *op.Exec, a device.Matrix) device.View {
-	n, length := a.Dims()
-	stretch := min(length, max(2048, 8*n))
-	count := length / stretch
-	first, products := a.Slice(0, 0, n, stretch), x.New(n, n*count)
-	defer x.Release(products)
-	first.View.BatchStride = a.Slice(0, stretch, n, 0).View.Offset - first.View.Offset
-	sum := products.Slice(0, 0, n, n)
-	sum.BatchStride = n * n
-	x.Batched(count).Gemm(1, first, first.H(), 0, sum)
-	sum.BatchStride = 0
-	if rest := a.Slice(0, count*stretch, n, length-count*stretch); !rest.View.Empty() {
-		x.Gemm(1, rest, rest.H(), 1, sum)
-	}
-	for ; count > 1; count -= count / 2 {
-		front, back := products.Slice(0, 0, n, count/2*n), products.Slice(0, (count-count/2)*n, n, count/2*n)
-		x.Geam(front, 1, front.Matrix(), 1, back.Matrix())
-	}
-	return x.Duplicate(sum.Matrix())
 }
 
 // takeHouseholderSigns gives R's diagonal, which is positive, the signs that Householder's method would. Those depend only on Q's top
 // square, so it is enough to factor that square above any C that makes the columns orthonormal: Cᴴ·C = I − topᴴ·top.
 func (f *cholesky) takeHouseholderSigns() error {
 	x, n := f.x, f.r.Rows
-	keepOnly := x.Scope()
+	freeAllExcept := x.Scope()
 	stacked, complement, tau := x.New(2*n, n), x.Identity(n), x.New(n, 1)
 	top := stacked.Slice(0, 0, n, n)
-	x.Gemm(1, f.first.Slice(0, 0, n, n), f.correction.Matrix(), 0, top)
+	x.Gemm(1, f.q1.Slice(0, 0, n, n), f.r2Inverse.Matrix(), 0, top)
 	x.Gemm(-1, top.Matrix().H(), top.Matrix(), 1, complement)
 	if info, err := solve.Cholesky(x, complement); err != nil || info != 0 {
 		return cmp.Or(err, op.ErrUnsuited)
@@ -162,25 +139,25 @@ func (f *cholesky) takeHouseholderSigns() error {
 		signs[i] = math.Round(signs[i])
 	}
 	flips := x.DiagonalMatrix(x.UploadValues(x.DType, signs)).Matrix()
-	f.correction = x.Product(flips, f.correction.Matrix().T()).View
+	f.r2Inverse = x.Product(flips, f.r2Inverse.Matrix().T()).View
 	f.r = x.Product(f.r.Matrix().T(), flips).View
 	// Multiplying by −1 has left negative zeros.
 	x.Fill(f.r, device.StrictLower, 0)
-	keepOnly(f.correction, f.r)
+	freeAllExcept(f.r2Inverse, f.r)
 	return nil
 }
 
 func (f *cholesky) R() device.View { return f.r }
 
 func (f *cholesky) Multiply(y device.Matrix) device.Matrix {
-	small := f.x.Product(f.correction.Matrix(), y)
+	small := f.x.Product(f.r2Inverse.Matrix(), y)
 	defer f.x.Release(small.View)
-	return f.x.Product(f.first, small)
+	return f.x.Product(f.q1, small)
 }
 
 func (f *cholesky) Project(b scaled.Matrix) device.View {
-	keepOnly := f.x.Scope()
-	c := f.x.Duplicate(f.x.Product(f.correction.Matrix().H(), f.x.Product(f.first.H(), b.Copy(f.x).Matrix())))
-	keepOnly(c)
+	freeAllExcept := f.x.Scope()
+	c := f.x.Duplicate(f.x.Product(f.r2Inverse.Matrix().H(), f.x.Product(f.q1.H(), b.Copy(f.x).Matrix())))
+	freeAllExcept(c)
 	return c
 }

@@ -1,6 +1,8 @@
 package qr
 
 import (
+	"math"
+
 	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/kernels/internal/scaled"
@@ -21,7 +23,8 @@ func blockWidth(k int) int { return max(1, min(k, max(128, min(k/8, 512)))) }
 func householderWorkspace(args op.Args, m, n, cols int) int64 {
 	k := min(m, n)
 	width := blockWidth(k)
-	applying := args.Bytes(k, n) + args.Bytes(m+2*width, cols) + args.Bytes(3, width, width)
+	applying := args.Bytes(k, n) + args.Bytes(m+2*width, cols) + args.Bytes(3, width, width) +
+		innerProductsWorkspace(args, width, max(width, cols), m)
 	return args.Bytes(m, n) + args.Bytes(k) + max(device.GeqrfWorkspace(args.DType, m, n), applying)
 }
 
@@ -35,6 +38,17 @@ func NewHouseholder(x *op.Exec, a device.View) Householder {
 	x.Fill(a.Slice(0, 0, k, k), device.StrictUpper, 0)
 	x.Fill(a.Slice(0, 0, k, k), device.Diagonal, 1)
 	return f
+}
+
+// perturbedCopy is a with random errors of about eps in each entry. That is no more than rounding adds, but it keeps a matrix with equal
+// rows from cancelling down to subnormal numbers, for which cuSOLVER's reflectors are not orthogonal.
+func perturbedCopy(x *op.Exec, a scaled.Matrix) device.View {
+	copied := x.New(a.Dims())
+	parts := copied.Rows * copied.Cols * x.DType.Size() / x.DType.Real().Size()
+	x.Random(device.NewView(copied.Buffer, x.DType.Real(), parts, 1), gaussians())
+	size := x.DType.Eps() * a.Norm() / math.Sqrt(float64(max(1, parts)))
+	x.Geam(copied, complex(size, 0), copied.Matrix(), complex(a.Scale, 0), a.Source)
+	return copied
 }
 
 // R implements Factors.
@@ -102,8 +116,8 @@ func (f Householder) visitBlocks(start, count, width int, trans device.Trans, vi
 			i = blocks - 1 - i
 		}
 		first, size := start+i*width, min(width, count-i*width)
-		v, gram := f.vectors.Slice(first, first, f.vectors.Rows-first, size).Matrix(), x.New(size, size)
-		x.Gemm(1, v.H(), v, 0, gram)
+		v := f.vectors.Slice(first, first, f.vectors.Rows-first, size).Matrix()
+		gram := innerProducts(x, v.H(), v)
 		if size > narrowWidth {
 			// The squared norm is about 4·size if the vectors are orthogonal, and size² if they are parallel.
 			if norm := x.Norms(gram); x.Sync() == nil && norm[0]*norm[0] > narrowWidth*float64(size) {
@@ -123,9 +137,8 @@ func (f Householder) visitBlocks(start, count, width int, trans device.Trans, vi
 // reflect sets c = c − v·t·vᴴ·c.
 func (f Householder) reflect(v, t, c device.Matrix) {
 	x := f.x
-	_, cols := c.Dims()
-	projected, weights := x.New(t.View.Rows, cols), x.New(t.View.Rows, cols)
-	x.Gemm(1, v.H(), c, 0, projected)
+	projected := innerProducts(x, v.H(), c)
+	weights := x.New(projected.Rows, projected.Cols)
 	x.Gemm(1, t, projected.Matrix(), 0, weights)
 	addProduct(x, c, -1, v, weights.Matrix())
 	x.Release(projected, weights)
@@ -139,15 +152,18 @@ func addProduct(x *op.Exec, c device.Matrix, alpha complex128, a, b device.Matri
 	x.Gemm(alpha, a, b, 1, c.View)
 }
 
+// gaussians is the same draw on every call, so that a job gives the same bits each time.
+func gaussians() device.Draw { return device.Draw{Distribution: device.Normal, Seed: 1} }
+
 // RandomUnitary is a random n×n matrix with orthonormal columns, which is the same on every call. Multiplying by it removes whatever
 // structure has defeated an algorithm, and changes no norm.
 func RandomUnitary(x *op.Exec, n int) device.Matrix {
-	keepOnly := x.Scope()
+	freeAllExcept := x.Scope()
 	gaussian := x.NewOf(x.DType.Real(), n, n)
-	x.Random(device.NewView(gaussian.Buffer, gaussian.DType, n*n, 1), device.Draw{Distribution: device.Normal, Seed: 0x51f15eed})
+	x.Random(device.NewView(gaussian.Buffer, gaussian.DType, n*n, 1), gaussians())
 	converted := x.Converted(gaussian, x.DType)
 	x.Release(gaussian)
 	q := NewHouseholder(x, converted).Q(n)
-	keepOnly(q.View)
+	freeAllExcept(q.View)
 	return q
 }

@@ -66,8 +66,8 @@ func flops(args op.Args) float64 {
 	return Flops(m, n, qCols)
 }
 
-// Workspace is the most memory that Reduce holds for an m×n matrix, up to the end of a Multiply with this many columns. Project
-// takes its result more.
+// Workspace is the most memory that Factor holds for an m×n matrix, up to the end of a Multiply with this many columns. Project
+// also needs room for its result.
 func Workspace(args op.Args, m, n, cols int) int64 {
 	return max(householderWorkspace(args, m, n, cols), choleskyWorkspace(args, m, n, cols))
 }
@@ -87,23 +87,32 @@ type Factors interface {
 	Project(b scaled.Matrix) device.View
 }
 
-// Reduce factors a, which is not conjugated, and calls use. If CholeskyQR's factors fail use's check, it gets Householder's.
-func Reduce(x *op.Exec, a scaled.Matrix, use func(Factors) error) error {
+// Factor factors a, which is not conjugated, and calls use. If the factors fail use's check, it gets another method's.
+func Factor(x *op.Exec, a scaled.Matrix, use func(Factors) error) error {
 	return tryMethods(x, a, func(f *cholesky) error { return use(f) }, func(f Householder) error { return use(f) })
 }
 
+// FactorByHouseholder is Factor for a caller that needs all of the square Q.
+func FactorByHouseholder(x *op.Exec, a scaled.Matrix, use func(Householder) error) error {
+	return tryMethods(x, a, nil, use)
+}
+
 func tryMethods(x *op.Exec, a scaled.Matrix, useCholesky func(*cholesky) error, useHouseholder func(Householder) error) error {
-	householder := op.Method{Name: "householder", Run: func() error { return useHouseholder(NewHouseholder(x, a.Copy(x))) }}
-	if useCholesky == nil || !triesCholesky(x, a) {
-		return householder.Run()
+	methods := []op.Method{
+		{Name: "cholesky_qr", Run: func() error {
+			f, err := newCholesky(x, a)
+			if err != nil {
+				return err
+			}
+			return useCholesky(f)
+		}},
+		{Name: "householder", Run: func() error { return useHouseholder(NewHouseholder(x, a.Copy(x))) }},
+		{Name: "perturbed_householder", Run: func() error { return useHouseholder(NewHouseholder(x, perturbedCopy(x, a))) }},
 	}
-	return x.Try(op.Method{Name: "cholesky_qr", Run: func() error {
-		f, err := newCholesky(x, a)
-		if err != nil {
-			return err
-		}
-		return useCholesky(f)
-	}}, householder)
+	if useCholesky == nil || !triesCholesky(x, a) {
+		methods = methods[1:]
+	}
+	return x.Try(methods...)
 }
 
 func run(x *op.Exec) error {
@@ -142,7 +151,7 @@ func verify(x *op.Exec, a scaled.Matrix, q, r device.Matrix) error {
 	if !x.Args.Wants("q") {
 		CheckGram(c, a, r)
 	} else {
-		c.Equal("Q·R = a", a.InCheck(), check.Of(q, r), a.AsScale(x))
+		c.Equal("Q·R = a", a.AsProduct(), check.Of(q, r), a.ErrorScale(x))
 		c.Orthonormal("Qᴴ·Q = I", q)
 	}
 	return c.Verify()
@@ -151,8 +160,8 @@ func verify(x *op.Exec, a scaled.Matrix, q, r device.Matrix) error {
 // CheckGram tests rᴴ·r = aᴴ·a, which is all that can be known of r without Q.
 func CheckGram(c *check.Normwise, a scaled.Matrix, r device.Matrix) {
 	norms := a.Norms()
-	difference := c.Measure(a.Apply(device.ConjTrans).InCheck().Times(a.InCheck()), check.Of(r.H(), r).Scaled(-1))
-	c.Close("Rᴴ·R = aᴴ·a", func(i int) (float64, float64) { return difference[i] / cmp.Or(norms[i], 1), norms[i] })
+	difference := c.Measure(a.Apply(device.ConjTrans).AsProduct().Times(a.AsProduct()), check.Of(r.H(), r).Scaled(-1))
+	c.Small("Rᴴ·R = aᴴ·a", func(i int) (float64, float64) { return difference[i] / cmp.Or(norms[i], 1), norms[i] })
 }
 
 func batchedWorkspace(args op.Args) int64 {

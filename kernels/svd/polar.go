@@ -7,7 +7,7 @@ package svd
 // where P is unitary and H Hermitian. The QDWH iteration finds P in six steps at most, each made of products and a QR or Cholesky
 // factorization. A step keeps the singular vectors of X, and moves each singular value that is in [l, 1] closer to 1:
 //
-//	X ← X·(a·I + b·Xᴴ·X)·(I + c·Xᴴ·X)⁻¹.
+//	X ← X·(linear·I + cubic·Xᴴ·X)·(I + c·Xᴴ·X)⁻¹.
 
 import (
 	"cmp"
@@ -51,7 +51,7 @@ func byPolar(x *op.Exec, a scaled.Matrix, vectors bool) (Factors, error) {
 func polarTolerance(n int) float64 { return 12 + 1.5*math.Sqrt(float64(n)) }
 
 func polarSVD(x *op.Exec, a scaled.Matrix, vectors bool, tolerance float64) (Factors, error) {
-	keepOnly := x.Scope()
+	freeAllExcept := x.Scope()
 	p, err := unitaryFactor(x, a)
 	if err != nil {
 		return Factors{}, err
@@ -75,13 +75,13 @@ func polarSVD(x *op.Exec, a scaled.Matrix, vectors bool, tolerance float64) (Fac
 	}
 	u := x.New(p.Rows, p.Rows)
 	x.Gemm(1, p.Matrix(), v.Matrix(), 0, u)
-	keepOnly(u, v, f.S)
+	freeAllExcept(u, v, f.S)
 	f.U, f.VH = u.Matrix(), v.Matrix().H()
 	// Singular values under eps·‖a‖ have not reached 1, so their columns of U are too short.
 	if s[len(s)-1] <= 100*x.DType.Eps()*a.Norm() {
 		f.U, err = orthonormalized(x, u)
 	}
-	keepOnly(f.U.View, v, f.S)
+	freeAllExcept(f.U.View, v, f.S)
 	return f, err
 }
 

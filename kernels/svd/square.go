@@ -44,12 +44,12 @@ func SquareWorkspace(args op.Args, n int, vectors bool) int64 {
 func Square(x *op.Exec, a scaled.Matrix, vectors bool, use func(Factors) error) error {
 	method := func(name string, factor func(*op.Exec, scaled.Matrix, bool) (Factors, error)) op.Method {
 		return op.Method{Name: name, Run: func() error {
-			keepOnly := x.Scope()
+			freeAllExcept := x.Scope()
 			f, err := factor(x, a, vectors)
 			if err != nil {
 				return err
 			}
-			keepOnly(f.U.View, f.S, f.VH.View)
+			freeAllExcept(f.U.View, f.S, f.VH.View)
 			return use(f)
 		}}
 	}

@@ -18,8 +18,8 @@ func Ops() op.Set {
 	return op.Set{{
 		Name:    "svd",
 		Summary: "Singular value decomposition",
-		Doc: "Factors a as u·diag(s)·vh. Each singular value is right to a few eps times the largest. `outputs=s` computes no vectors, " +
-			"and for a tall matrix, `outputs=s,vh` does not form `u`.",
+		Doc: "Factors a as u·diag(s)·vh. As in LAPACK, the error in each singular value is small beside the largest. " +
+			"`outputs=s` computes no vectors, and for a tall matrix, `outputs=s,vh` does not form `u`.",
 		Example:       `{"a": [[3, 0], [4, 5]]}`,
 		Signature:     "(m,n)->(m,p),(p),(p,n); p=min(m,n)",
 		SignatureWhen: map[string]string{"full_matrices=true": "(m,n)->(m,m),(p),(n,n); p=min(m,n)"},
@@ -28,7 +28,7 @@ func Ops() op.Set {
 		Outputs: []op.Output{
 			{Name: "u", Doc: "The left singular vectors, as columns."},
 			{Name: "s", Doc: "The singular values, descending.", Real: true},
-			{Name: "vh", Doc: "The conjugates of the right singular vectors, as rows."},
+			{Name: "vh", Doc: "Vᴴ, where the columns of V are the right singular vectors."},
 		},
 		DType:     op.PromoteToFloat(),
 		Flops:     func(args op.Args) float64 { return newTask(args).flops() },
@@ -139,10 +139,11 @@ func run(x *op.Exec) error {
 		})
 	}
 	if t.uCols > t.n {
-		q := qr.NewHouseholder(x, a.Copy(x))
-		return reduced(q, func(u device.Matrix) device.Matrix { return q.MultiplyPadded(u, t.uCols) })
+		return qr.FactorByHouseholder(x, a, func(q qr.Householder) error {
+			return reduced(q, func(u device.Matrix) device.Matrix { return q.MultiplyPadded(u, t.uCols) })
+		})
 	}
-	return qr.Reduce(x, a, func(q qr.Factors) error { return reduced(q, q.Multiply) })
+	return qr.Factor(x, a, func(q qr.Factors) error { return reduced(q, q.Multiply) })
 }
 
 // Check tests the factors of a matrix that is not wide. Without vectors, it can test only that s has the matrix's norm.
@@ -152,7 +153,8 @@ func Check(x *op.Exec, c *check.Normwise, a scaled.Matrix, f Factors) {
 		c.SameNorm("‖s‖ = ‖a‖", f.S, a.Norms())
 		return
 	}
-	c.Equal("u·diag(s)·vh = a", a.InCheck(), check.Of(f.U.Slice(0, 0, m, n)).Times(check.Diagonal(f.S), check.Of(f.VH)), a.AsScale(x))
+	product := check.Of(f.U.Slice(0, 0, m, n)).Times(check.Diagonal(f.S), check.Of(f.VH))
+	c.Equal("u·diag(s)·vh = a", a.AsProduct(), product, a.ErrorScale(x))
 	c.Orthonormal("the orthogonality of the left vectors", f.U)
 	c.Orthonormal("the orthogonality of the right vectors", f.VH.H())
 }

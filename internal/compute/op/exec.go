@@ -133,7 +133,7 @@ func (x *Exec) Release(views ...device.View) {
 }
 
 // Scope returns a function that frees all that has been allocated since, except for the matrices that it is given.
-func (x *Exec) Scope() (releaseAllBut func(kept ...device.View)) {
+func (x *Exec) Scope() (freeAllExcept func(kept ...device.View)) {
 	earlier := slices.Clone(x.buffers)
 	return func(kept ...device.View) {
 		for _, buffer := range slices.Clone(x.buffers) {

@@ -50,12 +50,18 @@ func (s *Step) Savings() (ways []string) {
 	if s.Args.Refines() && !s.Args.DType.IsSingle() {
 		ways = append(ways, "leave out refine")
 	}
+	if s.Args.Bool("full_matrices") {
+		ways = append(ways, "set full_matrices to false")
+	}
+	if s.Args.Text("mode") == "complete" {
+		ways = append(ways, "set mode to reduced")
+	}
 	if s.batchSize() > 1 {
 		ways = append(ways, "split the batch")
 	} else if s.copiesResults() && slices.ContainsFunc(s.operands, func(o boundOperand) bool { return o.Use == Overwritten }) {
 		ways = append(ways, "leave out on_error")
 	}
-	if s.Args.DType.IsFloat() && !s.Args.DType.IsSingle() {
+	if s.Args.DType.IsFloat() && !s.Args.DType.IsSingle() && !s.Op.DType.inDouble {
 		ways = append(ways, "use single precision")
 	}
 	return ways

@@ -102,6 +102,8 @@ func Run(t *testing.T, b Backend) {
 		"Decompositions":          testDecompositions,
 		"DecompositionsHard":      testHardDecompositions,
 		"DecompositionsTall":      testTallDecompositions,
+		"DecompositionsOnes":      testLongColumnsOfOnes,
+		"DecompositionsScaled":    testBadlyScaledDecompositions,
 		"DecompositionsSigns":     testQRSigns,
 		"DecompositionsBatched":   testBatchedDecompositions,
 		"DecompositionsCorrupted": testCorruptedDecompositions,

@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/cmplx"
@@ -162,6 +163,63 @@ func testTallDecompositions(t *testing.T, b Backend) {
 				}
 			}
 		}
+	}
+}
+
+// testLongColumnsOfOnes has sums of many equal terms, and columns that cancel down to subnormal numbers.
+func testLongColumnsOfOnes(t *testing.T, b Backend) {
+	rows, cols := 9000, 8
+	if b.HasGrids && !Quick() {
+		rows, cols = 1_000_000, 32
+	}
+	ones := optest.NewArray(array.NewSpec(array.Float32, rows, cols), func(int) complex128 { return 1 })
+	for _, call := range []string{"qr", "svd"} {
+		q := array.Elements[float32](b.open(t).MustCall(call, ones).Outputs[0].Data)
+		for j := range cols {
+			var dot float64
+			for i := range rows {
+				dot += float64(q[i*cols+j]) * float64(q[i*cols+cols-1])
+			}
+			if want := float64(boolToInt(j == cols-1)); !(math.Abs(dot-want) < 1e-3) {
+				t.Errorf("%s: column %d times the last is %v", call, j, dot)
+			}
+		}
+	}
+}
+
+// testBadlyScaledDecompositions has small entries that decide the answer, and that LAPACK does not lose.
+func testBadlyScaledDecompositions(t *testing.T, b Backend) {
+	s := b.open(t)
+	expect := func(what string, got, want complex128) {
+		if !(cmplx.Abs(got-want) <= 1e-8*cmplx.Abs(want)) {
+			t.Errorf("%s is %v, want %v", what, got, want)
+		}
+	}
+	const wide = "3e200 1e-200; 4e200 2e-200"
+	expect("the last entry of R", s.MustCall("qr?outputs=r", float64s(wide)).Outputs[0].At(3), 0.4e-200)
+	expect("the same in a batch", s.MustCall("qr", float64s(wide+" | "+wide)).Outputs[1].At(7), 0.4e-200)
+	w := s.MustCall("eig?outputs=w", float64s("0 1e200; 1e-200 0")).Outputs[0]
+	expect("the product of the eigenvalues", w.At(0)*w.At(1), -1)
+
+	// The eigenvalues of a companion matrix are its polynomial's roots. Without balancing, the smallest come out complex or positive.
+	const n = 12
+	roots, polynomial := make([]float64, n), []float64{1}
+	for i := range roots {
+		roots[i], polynomial = -math.Pow(10, -3*float64(i)/(n-1)), append(polynomial, 0)
+		for j := i + 1; j > 0; j-- {
+			polynomial[j] -= roots[i] * polynomial[j-1]
+		}
+	}
+	r := s.MustCall("eig", reference.Build(n, n, func(i, j int) complex128 {
+		if i == 0 {
+			return complex(-polynomial[j+1], 0)
+		}
+		return complex(float64(boolToInt(i == j+1)), 0)
+	}).Array(array.Float64, false))
+	found := optest.Entries(r.Outputs[0])
+	slices.SortFunc(found, func(a, b complex128) int { return cmp.Compare(real(a), real(b)) })
+	for i, root := range roots {
+		expect("a root", found[i], complex(root, 0))
 	}
 }
 

@@ -196,7 +196,7 @@ func testNotConverged(t *testing.T, b Backend) {
 				}
 				want = append(want, method+"/"+api.FallbackNotConverged)
 			}
-			s.Stream = &stallingStream{productsStream{own, true}, len(want)}
+			s.Stream = &stallingStream{productsStream{own, true}, math.MaxInt}
 			if _, err := s.Run(t.Context(), v.Op, v.Trial(dtype, c.n, 0).Call); optest.Describe(err) != "not_converged a info=1" {
 				t.Errorf("%s, %s, with every method stalled: %v", c.call, dtype, err)
 			}

@@ -26,8 +26,10 @@ type Normwise struct {
 
 type normwiseTest struct {
 	text string
-	// typical is the largest residual that is not unusual.
+	// typical is the residual above which the next method is tried.
 	typical float64
+	// isUnbounded lets any finite residual stand, if it repeats.
+	isUnbounded bool
 	// measure is called after Sync, for each member of a batch.
 	measure func(member int) (err, scale float64)
 	// ratios stands for measure in a batch, if it is not empty. Each member's entry is its error, and the scale is scale. largest
@@ -53,17 +55,24 @@ func NewNormwise(x *op.Exec) *Normwise {
 // Active reports whether there is anything to check.
 func (n *Normwise) Active() bool { return n.x.Args.Verifies() }
 
-// NormwiseWorkspace is the memory of a check whose largest test has probes of these lengths: one for each factor, but for the first of
+// NormwiseWorkspace is the memory of a check whose largest test has probes of these lengths: one for each factor, except the first of
 // each product, and two more.
 func NormwiseWorkspace(args op.Args, lengths ...int) int64 {
 	const mostRatios = 3
 	return NewPlan(args, 1, max(1, lengths[0]), lengths[1:]...).Bytes + array.Bytes(array.Float64, mostRatios)
 }
 
-// Close tests that an error is as small beside a scale as rounding leaves it. measure is called after Sync.
-func (n *Normwise) Close(text string, measure func(member int) (err, scale float64)) {
+// Small tests that an error is as small beside a scale as rounding leaves it. measure is called after Sync.
+func (n *Normwise) Small(text string, measure func(member int) (err, scale float64)) {
 	if n.Active() {
 		n.tests = append(n.tests, normwiseTest{text: text, typical: typicalResidual, measure: measure})
+	}
+}
+
+// Repeatable is Small for an error that a right result can make large. That stands if a second run gives the same. It is not for a batch.
+func (n *Normwise) Repeatable(text string, measure func(member int) (err, scale float64)) {
+	if n.Active() {
+		n.tests = append(n.tests, normwiseTest{text: text, isUnbounded: true, measure: measure})
 	}
 }
 
@@ -145,7 +154,7 @@ func (n *Normwise) equal(test normwiseTest, left, right Product, scale Scale) {
 func (n *Normwise) SameNorm(text string, v device.View, want []float64) {
 	if n.Active() {
 		norms := n.x.Norms(v)
-		n.Close(text, func(i int) (float64, float64) { return norms[i] - want[i], want[i] })
+		n.Small(text, func(i int) (float64, float64) { return norms[i] - want[i], want[i] })
 	}
 }
 
@@ -170,11 +179,13 @@ func (n *Normwise) Verify() error {
 		return n.verifyBatch()
 	}
 	// Errors that all have one sign grow in proportion to the length of a sum. But an error of a hundredth never passes.
-	limit := max(typicalResidual, min(32+8*n.longest*x.DType.Eps()/n.unit, 0.01/n.unit))
+	lastLimit := max(typicalResidual, min(32+8*n.longest*x.DType.Eps()/n.unit, 0.01/n.unit))
 	x.RecordResidual(0)
 	for _, test := range n.tests {
-		residual := n.residual(test.measure(0))
-		if x.HasNextMethod() {
+		residual, limit := n.residual(test.measure(0)), lastLimit
+		if test.isUnbounded {
+			limit = math.MaxFloat64
+		} else if x.HasNextMethod() {
 			limit = test.typical
 		}
 		if !(residual <= limit) {

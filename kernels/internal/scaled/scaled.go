@@ -1,5 +1,6 @@
 // Package scaled brings the operand of a decomposition to a moderate size, so that no square of an entry that matters overflows or
-// underflows. The scale is a power of two, and so changes no digit. The result is checked at that size, and then scaled back.
+// underflows. The scale is a power of two, which changes no digit of an entry that stays in range. The result is checked at that
+// size, and then scaled back.
 package scaled
 
 import (
@@ -51,25 +52,31 @@ func New(x *op.Exec, source device.Matrix, part device.Part, refuseNonFinite fun
 	if err := x.Sync(); err != nil {
 		return a, err
 	}
+	// A small matrix is brought up to 1. A large one is brought down no further than it must be, or its small entries would underflow.
+	lowest, highest := -100, 400
+	if x.DType.IsSingle() {
+		lowest, highest = -24, 40
+	}
 	if !(a.Norm() <= math.MaxFloat64) {
 		if err := refuseNonFinite(); err != nil {
 			return a, err
 		}
-		a.Scale = 0x1p-1000
+		a.Scale = evenPowerOfTwo(highest - 1056)
 		measure(a.Scale)
 		return a, x.Sync()
 	}
-	limit := 100
-	if x.DType.IsSingle() {
-		limit = 24
-	}
-	if _, exponent := math.Frexp(a.Norm()); exponent < -limit || exponent > limit {
-		// An even power has an exact root.
-		a.Scale = math.Ldexp(1, -min(max(exponent, -1000), 1000)/2*2)
+	if _, exponent := math.Frexp(a.Norm()); exponent < lowest {
+		a.Scale = evenPowerOfTwo(min(-exponent, 1000))
+		measure(a.Scale)
+	} else if exponent > highest {
+		a.Scale = evenPowerOfTwo(highest - exponent)
 		measure(a.Scale)
 	}
 	return a, x.Sync()
 }
+
+// evenPowerOfTwo is 2^exponent or next to it, and has an exact root.
+func evenPowerOfTwo(exponent int) float64 { return math.Ldexp(1, exponent/2*2) }
 
 // batchNorms also marks the members that need scaling for retry. The batched primitives scale for themselves, but their results must
 // be in the dtype's range, and the squares in a check in float64's.
@@ -87,8 +94,8 @@ func (a Matrix) Norm() float64 { return a.norms()[0] }
 // Norms has the Frobenius norm of each member. In a batch, they are there after the next Sync.
 func (a Matrix) Norms() []float64 { return a.norms() }
 
-// AsScale is the matrix's norm, as what a check compares errors with.
-func (a Matrix) AsScale(x *op.Exec) check.Scale {
+// ErrorScale is the matrix's norm, as what a check compares errors with.
+func (a Matrix) ErrorScale(x *op.Exec) check.Scale {
 	if x.Batch == nil {
 		return check.Scale{Norm: a.Norm()}
 	}
@@ -143,8 +150,8 @@ func (a Matrix) Times(x *op.Exec, m device.Matrix) device.Matrix {
 	return product
 }
 
-// InCheck is the matrix as part of a check's product. It is scaled as in Times.
-func (a Matrix) InCheck() check.Product {
+// AsProduct is the matrix as part of a check's product. It is scaled as in Times.
+func (a Matrix) AsProduct() check.Product {
 	p := check.Of(a.Source)
 	if a.Part != device.Full {
 		p = check.Product{{

@@ -687,8 +687,9 @@ class Operations(ABC):
     ) -> Any:
         """Eigenvalues and eigenvectors of a Hermitian matrix.
 
-        Solves a·v = w·v, or with `b`, a·v = w·b·v. Without `uplo`, both must be Hermitian to within rounding, as for
-        `potrf`. With `uplo`, the imaginary part of the diagonal is ignored. `outputs=w` computes no vectors.
+        Solves a·v = w·v, or with `b`, a·v = w·b·v. Without `uplo`, both must be Hermitian, as for `potrf`, except that
+        entries of `a` may also differ by 8·eps·‖a‖. `k` is `n` unless `subset_by_index` is given. With `uplo`, the
+        imaginary part of the diagonal is ignored. `outputs=w` computes no vectors.
 
         a: A Hermitian matrix.
         b: A Hermitian positive definite matrix.
@@ -710,15 +711,15 @@ class Operations(ABC):
     ) -> Any:
         """Singular value decomposition.
 
-        Factors a as u·diag(s)·vh. Each singular value is right to a few eps times the largest. `outputs=s` computes no
-        vectors, and for a tall matrix, `outputs=s,vh` does not form `u`.
+        Factors a as u·diag(s)·vh. As in LAPACK, the error in each singular value is small beside the largest.
+        `outputs=s` computes no vectors, and for a tall matrix, `outputs=s,vh` does not form `u`.
 
         a: A matrix of any shape.
         full_matrices: Makes `u` and `vh` square.
 
         Returns u: The left singular vectors, as columns.
         Returns s: The singular values, descending.
-        Returns vh: The conjugates of the right singular vectors, as rows.
+        Returns vh: Vᴴ, where the columns of V are the right singular vectors.
         """
         return self._call(SVD, locals())
 

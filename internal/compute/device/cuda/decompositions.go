@@ -96,8 +96,11 @@ func (s *stream) Geev(a, values, v device.View, info *int) {
 				complexType, address(values), dtype, 0, n, dtype, addressOrNull(v), n, dtype, &w.deviceBytes, &w.hostBytes)
 		},
 		func(w *solverMemory) lib.SolverStatus {
-			// Its balancing reads workspace that it has not written, which must not differ between runs.
+			// It reads parts of its workspace and of v that it has not written, which must not differ between runs.
 			s.zero(w.device, w.deviceBytes)
+			if !v.Empty() {
+				s.zero(address(v), n*n*v.DType.Size())
+			}
 			return s.Solver.Geev(s.solver, s.params, job(false), job(!v.Empty()), n, dtype, address(a), n,
 				complexType, address(values), dtype, 0, n, dtype, addressOrNull(v), n, dtype,
 				w.device, w.deviceBytes, w.host, w.hostBytes, w.info)

@@ -23,8 +23,10 @@ template <class T> struct Decomposition {
   // The input is a times unscale. That is NaN, and a is zero, if the input is not finite.
   double unscale;
 
-  // With hermitian, it reads the lower triangle and the real part of the diagonal.
-  __device__ Decomposition(Team team, Matrix<const T> input, int m, int n, bool conjugated, bool hermitian, double *memory)
+  // With hermitian, it reads the lower triangle and the real part of the diagonal. It scales the largest entry to between 1 and
+  // 2^(1 + headroom), and by as little as it can.
+  __device__ Decomposition(Team team, Matrix<const T> input, int m, int n, bool conjugated, bool hermitian, bits_t headroom,
+                           double *memory)
       : team(team), m(m), n(n) {
     int p = min(m, n);
     d = memory, e = memory + p;
@@ -45,6 +47,8 @@ template <class T> struct Decomposition {
     // The scale is a power of two, read from the exponent's bits.
     bits_t exponent = team.largest(largest) >> 52;
     bool finite = exponent < 0x7ff;
+    constexpr bits_t OF_ONE = 1023;
+    if (exponent > OF_ONE) exponent -= min(exponent - OF_ONE, headroom);
     unscale = __longlong_as_double(finite ? min(max(exponent, 1ull), 0x7fdull) << 52 : ~0ull);
     double scale = 1 / unscale;
     for_entries(team, input, m, n, [&](int i, int j) { a(i, j) = finite ? scale * a(i, j) : W{}; });
@@ -120,12 +124,12 @@ template <class T> struct Decomposition {
 };
 
 // Declares member, and its decomposition. The teams that are left over in the last block repeat the last member.
-#define LOAD_MEMBER(hermitian)                                                                                            \
+#define LOAD_MEMBER(hermitian, headroom)                                                                                  \
   extern __shared__ Wide shared_work[];                                                                                   \
   int slot = threadIdx.x / team_size;                                                                                     \
   index_t member = min((index_t)blockIdx.x * (TILE / team_size) + slot, count - 1);                                       \
   Decomposition<T> decomposition(Team(team_size), Matrix<const T>(MEMBER, ld, trans), trans & TRANSPOSE ? cols : rows,    \
-                                 trans & TRANSPOSE ? rows : cols, trans & CONJUGATE, hermitian,                           \
+                                 trans & TRANSPOSE ? rows : cols, trans & CONJUGATE, hermitian, headroom,                 \
                                  work ? work + member * work_length : (double *)shared_work + slot * work_length)
 
 template <class T> struct RealPart { typedef T R; };
@@ -133,16 +137,17 @@ template <class P> struct RealPart<Complex<P>> { typedef P R; };
 #define VALUES_PARAMS typename RealPart<T>::R *values, index_t values_stride
 
 template <class T> TEAM_KERNEL qr_batched(TEAM_PARAMS, MATRIX_PARAMS(T, q), MATRIX_PARAMS(T, r), index_t r_rows) {
-  LOAD_MEMBER(false);
+  // A column that is tiny beside the others still has an accurate reflector, if scaling has not made it underflow.
+  LOAD_MEMBER(false, 400);
   decomposition.qr(MEMBER_MATRIX(T, q), MEMBER_MATRIX(T, r), r_rows);
 }
 
 template <class T> TEAM_KERNEL eigh_batched(TEAM_PARAMS, VALUES_PARAMS, MATRIX_PARAMS(T, v)) {
-  LOAD_MEMBER(true);
+  LOAD_MEMBER(true, 0);
   decomposition.eigh(values + member * values_stride, MEMBER_MATRIX(T, v));
 }
 
 template <class T> TEAM_KERNEL svd_batched(TEAM_PARAMS, VALUES_PARAMS, MATRIX_PARAMS(T, u), index_t u_cols, MATRIX_PARAMS(T, vh)) {
-  LOAD_MEMBER(false);
+  LOAD_MEMBER(false, 0);
   decomposition.svd(MEMBER_MATRIX(T, u), u_cols, values + member * values_stride, MEMBER_MATRIX(T, vh));
 }
