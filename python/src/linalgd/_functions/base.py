@@ -23,8 +23,8 @@ LocalResult = TypeVar("LocalResult")
 RemoteResult = TypeVar("RemoteResult", bound=RemoteArray)
 Method = TypeVar("Method", bound=Callable[..., Any])
 
-_COMMON_OPTIONS = ("verify", "device", "timeout", "store")
-_OPTIONS = ("shift", "on_error", "check_condition", "report_rcond", "refine", *_COMMON_OPTIONS)
+COMMON_OPTIONS = ("verify", "device", "timeout", "store")
+_OPTIONS = ("shift", "on_error", "check_condition", "report_rcond", "refine", *COMMON_OPTIONS)
 
 
 def checked_options(options: dict[str, Any], allowed: Sequence[str] = _OPTIONS) -> dict[str, Any]:
@@ -66,7 +66,7 @@ class Functions(Operations, Generic[LocalResult, RemoteResult]):
     ) -> Any:
         """Calls a function of handles with these operands, of which any may be None, and these further arguments."""
         converted = [None if x is None else as_operand(x) for x in operands]
-        options = checked_options(options, _COMMON_OPTIONS)
+        options = checked_options(options, COMMON_OPTIONS)
         return self._executor.compose(functools.partial(function, **arguments), converted, **options)
 
     def _call(self, operation: Operation, arguments: dict[str, Any]) -> Any:

@@ -14,9 +14,18 @@ from .._array.handle import Handle
 from .._linalg.common import as_matrices, as_square
 from .._linalg.singular_values import hermitian_svd, singular_values
 from .._operations import EIG, EIGH, LSTSQ, QR, SVD
-from .base import Functions, LocalResult, RemoteResult, also_an_operation, checked_options, numpy_operand
+from .base import (
+    COMMON_OPTIONS,
+    Functions,
+    LocalResult,
+    RemoteResult,
+    also_an_operation,
+    checked_options,
+    numpy_operand,
+)
 from .scipy_linalg import uplo
 
+_OPTIONS = ("on_error", *COMMON_OPTIONS)
 # What LAPACK's least squares takes for an rcond that is not between 0 and 1.
 _UNIT_ROUNDOFF = 2.0**-53
 
@@ -71,12 +80,14 @@ class Decompositions(Functions[LocalResult, RemoteResult]):
             raise ValueError(f"Unrecognized mode {mode!r}")
         operands = {"a": as_matrices(numpy_operand(a))}
         if mode == "r":
-            return self._executor.apply(QR, operands, checked_options(options), ["r"])[0]
-        return QRResult(*self._executor.apply(QR, operands, {"mode": mode} | checked_options(options)))
+            return self._executor.apply(QR, operands, checked_options(options, _OPTIONS), ["r"])[0]
+        return QRResult(*self._executor.apply(QR, operands, {"mode": mode} | checked_options(options, _OPTIONS)))
 
     @also_an_operation
     def lstsq(self, a: ArrayLike, b: ArrayLike, rcond: float | None = None, **options: Any) -> Any:
-        """As numpy.linalg.lstsq: x, residuals, rank and s. outputs="x" gives only x, sooner, and takes stacks.
+        """As numpy.linalg.lstsq: x, residuals, rank and s.
+
+        With `outputs` it is the server's operation, which takes stacks, and for which rcond=0 means 0 and not eps.
 
         residuals is empty unless a is tall and has full rank. A plan cannot know the rank, so there it is only empty
         unless a is tall.
@@ -90,7 +101,7 @@ class Decompositions(Functions[LocalResult, RemoteResult]):
             raise np.linalg.LinAlgError("Incompatible dimensions")
         if rcond is not None and (rcond <= 0 or rcond >= 1):
             rcond = _UNIT_ROUNDOFF
-        params = {"rcond": rcond} | checked_options(options)
+        params = {"rcond": rcond} | checked_options(options, _OPTIONS)
         x, residuals, rank, s = self._executor.apply(LSTSQ, {"a": matrix, "b": rhs}, params, list(LSTSQ.outputs))
         # The rank came in the job's reply, so reading it makes no request.
         is_empty = m <= n or (self._executor.graph.can_read and int(rank) != n)
@@ -127,7 +138,9 @@ class Decompositions(Functions[LocalResult, RemoteResult]):
                 raise ValueError(f"the shapes of a {shape} and b {operands['b'].shape} are incompatible")
         if subset_by_index is not None:
             params["subset_by_index"] = _subset(subset_by_index, shape[-1])
-        results = self._executor.apply(EIGH, operands, params | checked_options(options), ["w"] if eigvals_only else ())
+        results = self._executor.apply(
+            EIGH, operands, params | checked_options(options, _OPTIONS), ["w"] if eigvals_only else ()
+        )
         return results[0] if eigvals_only else EighResult(*results)
 
     def eigvalsh(self, a: ArrayLike, b: ArrayLike | str | None = None, **options: Any) -> Any:
@@ -145,19 +158,23 @@ class Decompositions(Functions[LocalResult, RemoteResult]):
         if hermitian:
             return self._compose(singular_values, [operands["a"]], options, hermitian=True)
         if not compute_uv:
-            return self._executor.apply(SVD, operands, checked_options(options), ["s"])[0]
-        params = {"full_matrices": bool(full_matrices)} | checked_options(options)
+            return self._executor.apply(SVD, operands, checked_options(options, _OPTIONS), ["s"])[0]
+        params = {"full_matrices": bool(full_matrices)} | checked_options(options, _OPTIONS)
         return SVDResult(*self._executor.apply(SVD, operands, params))
 
     def svdvals(self, x: ArrayLike, /, **options: Any) -> Any:
         """As numpy.linalg.svdvals."""
-        return self.svd(x, compute_uv=False, **checked_options(options))
+        return self.svd(x, compute_uv=False, **checked_options(options, _OPTIONS))
 
     @also_an_operation
     def eig(self, a: ArrayLike, **options: Any) -> Any:
         """As numpy.linalg.eig. The results are always complex, as they are in NumPy 2.5."""
-        return EigResult(*self._executor.apply(EIG, {"a": as_square(numpy_operand(a))}, checked_options(options)))
+        return EigResult(
+            *self._executor.apply(EIG, {"a": as_square(numpy_operand(a))}, checked_options(options, _OPTIONS))
+        )
 
     def eigvals(self, a: ArrayLike, **options: Any) -> Any:
         """As numpy.linalg.eigvals. The result is always complex, as it is in NumPy 2.5."""
-        return self._executor.apply(EIG, {"a": as_square(numpy_operand(a))}, checked_options(options), ["w"])[0]
+        return self._executor.apply(EIG, {"a": as_square(numpy_operand(a))}, checked_options(options, _OPTIONS), ["w"])[
+            0
+        ]

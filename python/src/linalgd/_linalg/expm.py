@@ -40,14 +40,17 @@ def expm(a: Handle) -> Handle:
     a = in_double(where(is_lower, a.mT, a))
     s, numerator, denominator = _scaled_approximant(a)
     if a._graph.can_read:
-        count = int(primitives.reduce("max", s, None))
+        most = float(primitives.reduce("max", where(elementwise("isfinite", a), s, math.inf), None))
+        if most == math.inf:
+            raise ValueError("array must not contain infs or NaNs")
+        count = int(most)
     else:
         # A matrix that needs more must fail the job, and the solve refuses NaN.
         count, numerator = SQUARINGS_IN_A_PLAN, where(s > SQUARINGS_IN_A_PLAN, math.nan, numerator)
     (x,) = apply(GESV, {"a": denominator, "b": numerator}, check_condition=False)
     is_upper = _is_upper(a)
     for left in range(count, -1, -1):
-        x = where(is_upper, _with_exact_band(x, a, _halved(elementwise("minimum", s, left))), x)
+        x = where(is_upper, _with_exact_band(x, a, _two_to_minus(elementwise("minimum", s, left))), x)
         if left:
             x = where(s >= left, x @ x, x)
     # The zeros of a diagonal matrix stay zeros, even beside an overflow.
@@ -65,8 +68,8 @@ def _norm(a: Handle) -> Handle:
     return largest(primitives.reduce("sum", abs(a), (-2,), True), (-1,))
 
 
-def _halved(times: Handle) -> Handle:
-    return elementwise("exp2", -times)
+def _two_to_minus(k: Handle) -> Handle:
+    return elementwise("exp2", -k)
 
 
 def _halvings(log2_excess: Handle) -> Handle:
@@ -77,14 +80,14 @@ def _halvings(log2_excess: Handle) -> Handle:
 def _scaled_approximant(a: Handle) -> tuple[Handle, Handle, Handle]:
     """s, p(a / 2ˢ) and p(-a / 2ˢ)."""
     first_halvings = _halvings(elementwise("log2", _norm(a) / MAX_NORM))
-    a = a * _halved(first_halvings)
+    a = a * _two_to_minus(first_halvings)
     a2 = a @ a
     a4 = a2 @ a2
     a6 = a4 @ a2
     d6, d8, d10 = (_norm(power) ** (1 / k) for k, power in ((6, a6), (8, a4 @ a4), (10, a4 @ a6)))
     s = _halvings(elementwise("log2", elementwise("maximum", d8, elementwise("minimum", d6, d10)) / THETA))
-    s = s + _halvings_for_rounding(a * _halved(s))
-    a, a2, a4, a6 = (power * _halved(k * s) for k, power in ((1, a), (2, a2), (4, a4), (6, a6)))
+    s = s + _halvings_for_rounding(a * _two_to_minus(s))
+    a, a2, a4, a6 = (power * _two_to_minus(k * s) for k, power in ((1, a), (2, a2), (4, a4), (6, a6)))
 
     def in_even_powers(c: list[float]) -> Handle:
         return a6 @ (c[6] * a6 + c[5] * a4 + c[4] * a2) + c[3] * a6 + c[2] * a4 + c[1] * a2 + c[0] * identity(a)

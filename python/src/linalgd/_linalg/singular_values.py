@@ -47,7 +47,7 @@ def matrix_rank(a: Handle, tol: Handle | None, rtol: Handle | None, hermitian: b
 
 def pinv(a: Handle, rtol: Handle | None, hermitian: bool) -> Handle:
     """v·diag(1/s)·uᴴ, without the singular values up to rtol times the largest."""
-    wide = in_double(as_matrices(a))
-    u, s, vh = hermitian_svd(wide) if hermitian else apply(SVD, {"a": wide})
+    a64 = in_double(as_matrices(a))
+    u, s, vh = hermitian_svd(a64) if hermitian else apply(SVD, {"a": a64})
     reciprocals = where(s > _cutoff(a, s, rtol), 1 / s, 0)
     return primitives.astype(conj((vh.mT * reciprocals[..., None, :]) @ u.mT), compute_dtype(a.dtype))
