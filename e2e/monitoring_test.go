@@ -117,6 +117,8 @@ func causeEachErrorOnce(t *testing.T, s *servertest.Server, dataDir string) {
 	s.Set("cpu0", servertest.CorruptOnce, true)
 	expect("", "gemm?device=cpu0", product)
 	expect(problem.NotPositiveDefinite, "potrf?device=cpu0", "[[-1]]")
+	// Its two columns are equal, so it falls back from CholeskyQR.
+	expect("", "qr?device=cpu0", strings.Repeat("1 1\n", 1024))
 	if err := os.RemoveAll(dataDir); err != nil {
 		t.Fatal(err)
 	}
@@ -175,7 +177,7 @@ func TestDashboardAndAlertsAgainstPrometheus(t *testing.T) {
 		for _, panel := range dashboard.Panels {
 			for _, target := range panel.Targets {
 				queries++
-				narrow := dashboardVariables{instance(a.URL), "cpu0", "(gemm|potrf)"}
+				narrow := dashboardVariables{instance(a.URL), "cpu0", "(gemm|potrf|qr)"}
 				if strings.Contains(target.Expr, "linalgd_gpu_") {
 					narrow.node, narrow.device = instance(card.URL), "gpu0"
 				}
