@@ -32,16 +32,10 @@ func (b batch) MultiplyProbe(y device.View, term device.Term, x device.View) {
 
 // multiplyProbe gives each row to one thread, which always sums it in the same order, so the bits do not depend on the threads.
 func (t typed[T]) multiplyProbe(y device.View, term device.Term, x device.View) {
-	// The rows of a large column-major matrix are summed a narrow block at a time, so that it is read down its columns.
-	const blockCols = 8
 	rows, cols := term.Matrix.Dims()
-	blockRows := blockHeight(rows)
+	blockRows, width := blockHeight(rows), blockWidth(term.Matrix)
 	if x.Rows != cols || y.Rows != rows || x.Cols != 2 || y.Cols != 2 {
 		panic("the probes do not fit the term")
-	}
-	width := cols
-	if !term.Matrix.Transposed() && rows*cols > maxUnbufferedEntries {
-		width = blockCols
 	}
 	p := probeProduct[T]{Term: term, count: t.count, entries: t.matrix(term.Matrix), band: bandOf(term.Part.T())}
 	p.x, p.y = stridedOf[complex128](x.Matrix(), t.group), stridedOf[complex128](y.Matrix(), t.group)
@@ -64,6 +58,18 @@ func (t typed[T]) multiplyProbe(y device.View, term device.Term, x device.View) 
 // blockHeight is how many rows to sum together. It is few enough for every thread to get some.
 func blockHeight(rows int) int {
 	return min(max(rows/(piecesPerThread*runtime.GOMAXPROCS(0)), 128), 512)
+}
+
+// blockWidth is how many terms of a row to sum before they are added to the rest. One running sum of n equal terms errs by about
+// n·eps/5, which a check would blame on the result. Blocks of about √n terms leave √n·eps.
+func blockWidth(a device.Matrix) int {
+	rows, cols := a.Dims()
+	root := int(math.Sqrt(float64(cols)))
+	if !a.Transposed() && rows*cols > maxUnbufferedEntries {
+		// A narrow block of a column-major matrix is read down its columns.
+		return max(8, root/8)
+	}
+	return max(256, root)
 }
 
 // probeProduct is the arguments of one MultiplyProbe, for one group.

@@ -80,3 +80,15 @@ func TestMultiplyProbeDoesNotDependOnThreads(t *testing.T) {
 		f.expect("the probe", multiply(4), device.Full, f.get(multiply(1)))
 	}
 }
+
+func TestMultiplyProbeSumsLongRowsOfEqualTermsAccurately(t *testing.T) {
+	const terms = 100_000
+	f, probes := newFixture(t, cpu.Device{}, array.Float64), newFixture(t, cpu.Device{}, array.Complex128)
+	for _, row := range []device.Matrix{f.put(1, terms, all(0.1)).Matrix(), f.put(terms, 1, all(0.1)).Matrix().T()} {
+		y := probes.put(1, 2, all(0))
+		f.MultiplyProbe(y, device.Term{Matrix: row, Part: device.Full, Scale: 1}, probes.put(terms, 2, all(1)))
+		if off := math.Abs(real(f.get(y)(0, 0))/(terms/10)-1) / array.Float64.Eps(); off > 2*math.Sqrt(terms) {
+			t.Errorf("the sum is off by %.0f eps (transposed: %t)", off, row.Transposed())
+		}
+	}
+}
