@@ -1,7 +1,7 @@
 """Compares the errors of the decompositions with those of SciPy's LAPACK, in the same precision, on hard matrices.
 
-It prints the worst case of each operation, and each method that failed its check. It fails if an error is over ten
-times LAPACK's and over ten eps, or if a job warns. It runs on any device.
+It prints the worst case of each operation. It fails if an error is over ten times LAPACK's and over ten eps, if a job
+warns, or if a method fails its check. It runs on any device.
 """
 
 import argparse
@@ -85,14 +85,13 @@ class Survey:
         # For each operation and kind of error: its ratio to LAPACK's, or to eps if that is more, and a description.
         self.worst: dict[tuple[str, str], tuple[float, str]] = collections.defaultdict(lambda: (0, ""))
         self.fallbacks: collections.Counter[str] = collections.Counter()
-        self.alarms: list[str] = []
         self.faults: list[str] = []
 
     def run(self, op: str, a: Any, case: str) -> list[Any]:
         outputs, job = self.server.run(op, {"a": np.ascontiguousarray(a)})
         fallbacks = job["steps"][0].get("fallbacks", [])
         self.fallbacks.update(f"{f['method']} ({f['reason']})" for f in fallbacks)
-        self.alarms += [f"{op} of {case}: {f['method']}: {f['detail']}" for f in fallbacks if "detail" in f]
+        self.faults += [f"{op} of {case}: {f['method']}: {f['detail']}" for f in fallbacks if "detail" in f]
         if job["warnings"] or job["attempts"] > 1:
             self.faults.append(f"{op} of {case}: {job['warnings']}, in {job['attempts']} attempts")
         return outputs
@@ -134,7 +133,7 @@ def main() -> None:
     print("| operation | error | worst ratio | linalgd, eps | LAPACK, eps | matrix |\n|---|---|--:|--:|--:|---|")
     for (path, kind), (ratio, text) in sorted(survey.worst.items()):
         print(f"| {path} | {kind} | {ratio:.1f} | {text} |")
-    print(f"\nMethods that gave way: {dict(survey.fallbacks)}", *survey.alarms, sep="\n")
+    print(f"\nMethods that gave way: {dict(survey.fallbacks)}")
     if survey.faults:
         raise SystemExit("\n".join(survey.faults))
 

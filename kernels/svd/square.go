@@ -66,7 +66,7 @@ func Square(x *op.Exec, a scaled.Matrix, vectors bool, use func(Factors) error) 
 
 func byGesvd(x *op.Exec, a scaled.Matrix, vectors bool) (Factors, error) {
 	n, _ := a.Dims()
-	f := Factors{S: x.NewOf(x.DType.Real(), n, 1)}
+	f := Factors{S: x.NewOf(x.DType.Real(), n, 1), fromBidiagonal: true}
 	if vectors {
 		f.U, f.VH = x.New(n, n).Matrix(), x.New(n, n).Matrix()
 	}

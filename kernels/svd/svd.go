@@ -43,10 +43,15 @@ func Ops() op.Set {
 type Factors struct {
 	U, VH device.Matrix
 	S     device.View
+	// fromBidiagonal is set by the methods that iterate on a bidiagonal matrix.
+	fromBidiagonal bool
 }
 
 // T is the factors of the transpose.
-func (f Factors) T() Factors { return Factors{U: f.VH.T(), S: f.S, VH: f.U.T()} }
+func (f Factors) T() Factors {
+	f.U, f.VH = f.VH.T(), f.U.T()
+	return f
+}
 
 // task is a call, with a wide matrix transposed, so that m ≥ n.
 type task struct {
@@ -154,7 +159,11 @@ func Check(x *op.Exec, c *check.Normwise, a scaled.Matrix, f Factors) {
 		return
 	}
 	product := check.Of(f.U.Slice(0, 0, m, n)).Times(check.Diagonal(f.S), check.Of(f.VH))
-	c.Equal("u·diag(s)·vh = a", a.AsProduct(), product, a.ErrorScale(x))
+	equal := c.Equal
+	if f.fromBidiagonal {
+		equal = c.EqualAfterDeflation
+	}
+	equal("u·diag(s)·vh = a", a.AsProduct(), product, a.ErrorScale(x))
 	c.Orthonormal("the orthogonality of the left vectors", f.U)
 	c.Orthonormal("the orthogonality of the right vectors", f.VH.H())
 }
@@ -176,6 +185,7 @@ func Batch(x *op.Exec, c *check.Normwise, a scaled.Matrix, f Factors) {
 	x.Batch.SVD(f.U, f.S, f.VH, a.Source, work)
 	x.Release(work)
 	validate.BatchConverged(x, f.S)
+	f.fromBidiagonal = true
 	Check(x, c, a, f)
 }
 

@@ -103,6 +103,7 @@ func Run(t *testing.T, b Backend) {
 		"DecompositionsHard":      testHardDecompositions,
 		"DecompositionsTall":      testTallDecompositions,
 		"DecompositionsOnes":      testLongColumnsOfOnes,
+		"DecompositionsKahan":     testKahanRaisesNoAlarm,
 		"DecompositionsScaled":    testBadlyScaledDecompositions,
 		"DecompositionsSigns":     testQRSigns,
 		"DecompositionsBatched":   testBatchedDecompositions,

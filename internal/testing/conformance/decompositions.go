@@ -187,6 +187,23 @@ func testLongColumnsOfOnes(t *testing.T, b Backend) {
 	}
 }
 
+// testKahanRaisesNoAlarm has long rows of equal terms for the check to sum, and the square on which LAPACK's SVD is least accurate.
+func testKahanRaisesNoAlarm(t *testing.T, b Backend) {
+	if b.RealLAPACKOnly {
+		t.Skip("gonum's products really lose hundreds of eps on such rows, so the check is right to fail")
+	}
+	for _, spec := range []array.Spec{array.NewSpec(array.Float64, 16, 6000), array.NewSpec(array.Float32, 600, 600)} {
+		cols := spec.Shape[1]
+		kahan := optest.NewArray(spec, func(at int) complex128 {
+			i, j := at/cols, at%cols
+			return complex(math.Pow(math.Sin(1.4), float64(i))*(float64(boolToInt(i == j))-math.Cos(1.4)*float64(boolToInt(j > i))), 0)
+		})
+		if r := b.open(t).MustCall("svd", kahan); hasFallback(r, api.FallbackFailedCheck) {
+			t.Errorf("%s: %+v", spec, r.Steps[0].Fallbacks)
+		}
+	}
+}
+
 // testBadlyScaledDecompositions has small entries that decide the answer, and that LAPACK does not lose.
 func testBadlyScaledDecompositions(t *testing.T, b Backend) {
 	s := b.open(t)

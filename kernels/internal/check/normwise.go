@@ -5,7 +5,7 @@ package check
 //
 //	ρ = ‖E·x‖ / ((16 + 2√n)·eps·‖a‖),
 //
-// where n is the longest side of an operand. LAPACK's own results give from 0.1 to about 8.
+// where n is the longest side of an operand. LAPACK's own results give from 0.1 to about 8, and its SVD more.
 
 import (
 	"math"
@@ -39,8 +39,13 @@ type normwiseTest struct {
 	largest *device.ScanResult
 }
 
-// typicalOrthogonality is typicalResidual for qᴴ·q = I, which no iteration's tolerance enters.
-const typicalOrthogonality = 2
+const (
+	// typicalOrthogonality is typicalResidual for qᴴ·q = I, which no iteration's tolerance enters.
+	typicalOrthogonality = 2
+	// typicalDeflation is typicalResidual for an SVD by way of a bidiagonal matrix, whose iteration sets small entries to zero. On Kahan's
+	// matrix, LAPACK's gesdd leaves an error of 12, and one random vector can measure twice that.
+	typicalDeflation = 32
+)
 
 // NewNormwise starts a check that has no tests yet.
 func NewNormwise(x *op.Exec) *Normwise {
@@ -126,6 +131,11 @@ func (n *Normwise) Equal(text string, left, right Product, scale Scale) {
 	n.equal(normwiseTest{text: text, typical: typicalResidual}, left, right, scale)
 }
 
+// EqualAfterDeflation is Equal for an SVD by way of a bidiagonal matrix.
+func (n *Normwise) EqualAfterDeflation(text string, left, right Product, scale Scale) {
+	n.equal(normwiseTest{text: text, typical: typicalDeflation}, left, right, scale)
+}
+
 // Orthonormal tests that qᴴ·q = I.
 func (n *Normwise) Orthonormal(text string, q device.Matrix) {
 	_, cols := q.Dims()
@@ -186,12 +196,12 @@ func (n *Normwise) Verify() error {
 		if test.isUnbounded {
 			limit = math.MaxFloat64
 		} else if x.HasNextMethod() {
-			limit = test.typical
+			limit = min(limit, test.typical)
 		}
 		if !(residual <= limit) {
 			return failed("%s has a residual of %.3g, which is over %.0f", test.text, residual, limit)
 		}
-		x.RecordCheck(op.CheckSummary{Checksum: math.Float64bits(residual), NeedsRerun: residual > typicalResidual})
+		x.RecordCheck(op.CheckSummary{Checksum: math.Float64bits(residual), NeedsRerun: residual > max(typicalResidual, test.typical)})
 		x.RecordResidual(residual)
 	}
 	return nil
