@@ -129,34 +129,29 @@ type stallingStream struct {
 	stalls int
 }
 
-func (s *stallingStream) stall(info *int) bool {
-	s.stalls--
+// stall gives the info to pass on. The call is made either way, since one that does not converge still overwrites its arguments.
+func (s *stallingStream) stall(info *int) *int {
+	if s.stalls--; s.stalls < 0 {
+		return info
+	}
 	*info = 1
-	return s.stalls >= 0
+	return new(int)
 }
 
 func (s *stallingStream) Syevd(a, w device.View, vectors bool, info *int) {
-	if !s.stall(info) {
-		s.Stream.Syevd(a, w, vectors, info)
-	}
+	s.Stream.Syevd(a, w, vectors, s.stall(info))
 }
 
 func (s *stallingStream) Syevdx(a, w, v device.View, first int, info *int) {
-	if !s.stall(info) {
-		s.Stream.Syevdx(a, w, v, first, info)
-	}
+	s.Stream.Syevdx(a, w, v, first, s.stall(info))
 }
 
 func (s *stallingStream) Gesvd(a, values, u, vh device.View, info *int) {
-	if !s.stall(info) {
-		s.Stream.Gesvd(a, values, u, vh, info)
-	}
+	s.Stream.Gesvd(a, values, u, vh, s.stall(info))
 }
 
 func (s *stallingStream) Geev(a, w, v device.View, info *int) {
-	if !s.stall(info) {
-		s.Stream.Geev(a, w, v, info)
-	}
+	s.Stream.Geev(a, w, v, s.stall(info))
 }
 
 // testNotConverged stalls one method after another. Each that is left must give the right answer, and then the job must fail.
