@@ -25,9 +25,19 @@ func addressOrNull(v device.View) lib.Pointer {
 // job is the cusolverEigMode_t that says whether to compute vectors.
 func job(vectors bool) int32 { return int32(flag(vectors)) }
 
+// callDecomposition is callSolver with a workspace of zeros. These routines read parts of it before they have written them, and what
+// they find must not differ between runs. Geqrf's tau and Geev's v are cleared for the same reason.
+func (s *stream) callDecomposition(call string, a device.View, info *int, args []any, size, run func(*solverMemory) lib.SolverStatus) {
+	s.callSolver(call, a, nil, info, args, size, func(w *solverMemory) lib.SolverStatus {
+		s.zero(w.device, w.deviceBytes)
+		return run(w)
+	})
+}
+
 func (s *stream) Geqrf(a, tau device.View) {
 	dtype, info := lib.DataType(a.DType), 0
-	s.callSolver("cusolverDnXgeqrf", a, nil, &info, []any{"dtype", a.DType, "m", a.Rows, "n", a.Cols, "lda", a.Stride},
+	s.Fill(tau, device.Full, 0)
+	s.callDecomposition("cusolverDnXgeqrf", a, &info, []any{"dtype", a.DType, "m", a.Rows, "n", a.Cols, "lda", a.Stride},
 		func(w *solverMemory) lib.SolverStatus {
 			return s.Solver.GeqrfBufferSize(s.solver, s.params, a.Rows, a.Cols, dtype, address(a), a.Stride, dtype, address(tau), dtype,
 				&w.deviceBytes, &w.hostBytes)
@@ -40,7 +50,7 @@ func (s *stream) Geqrf(a, tau device.View) {
 
 func (s *stream) Syevd(a, values device.View, vectors bool, info *int) {
 	n, dtype, realType := a.Rows, lib.DataType(a.DType), lib.DataType(values.DType)
-	s.callSolver("cusolverDnXsyevd", a, nil, info, []any{"dtype", a.DType, "jobz", job(vectors), "n", n},
+	s.callDecomposition("cusolverDnXsyevd", a, info, []any{"dtype", a.DType, "jobz", job(vectors), "n", n},
 		func(w *solverMemory) lib.SolverStatus {
 			return s.Solver.SyevdBufferSize(s.solver, s.params, job(vectors), lib.FillLower, n, dtype, address(a), n,
 				realType, address(values), dtype, &w.deviceBytes, &w.hostBytes)
@@ -55,7 +65,7 @@ func (s *stream) Syevdx(a, values, v device.View, first int, info *int) {
 	n, dtype, realType := a.Rows, lib.DataType(a.DType), lib.DataType(values.DType)
 	// The library counts from 1. It does not read the bounds on the values, and sets found before it returns.
 	low, high, unusedBound, found := first+1, first+v.Cols, scalar(values.DType, 0), new(int)
-	s.callSolver("cusolverDnXsyevdx", a, nil, info, []any{"dtype", a.DType, "n", n, "il", low, "iu", high},
+	s.callDecomposition("cusolverDnXsyevdx", a, info, []any{"dtype", a.DType, "n", n, "il", low, "iu", high},
 		func(w *solverMemory) lib.SolverStatus {
 			return s.Solver.SyevdxBufferSize(s.solver, s.params, job(true), lib.RangeByIndex, lib.FillLower, n, dtype, address(a), n,
 				unusedBound, unusedBound, low, high, found, realType, address(values), dtype, &w.deviceBytes, &w.hostBytes)
@@ -73,7 +83,7 @@ func (s *stream) Gesvd(a, values, u, vh device.View, info *int) {
 	if u.Empty() {
 		vectors = 'N'
 	}
-	s.callSolver("cusolverDnXgesvd", a, nil, info, []any{"dtype", a.DType, "job", string(rune(vectors)), "n", n},
+	s.callDecomposition("cusolverDnXgesvd", a, info, []any{"dtype", a.DType, "job", string(rune(vectors)), "n", n},
 		func(w *solverMemory) lib.SolverStatus {
 			return s.Solver.GesvdBufferSize(s.solver, s.params, vectors, vectors, n, n, dtype, address(a), n, realType, address(values),
 				dtype, addressOrNull(u), n, dtype, addressOrNull(vh), n, dtype, &w.deviceBytes, &w.hostBytes)
@@ -90,14 +100,12 @@ func (s *stream) Geev(a, values, v device.View, info *int) {
 			s.Info().Libraries["cusolver"]).WithHint("Install CUDA 12.6 Update 2 or later, or send the job to a CPU device.")
 	}
 	n, dtype, complexType := a.Rows, lib.DataType(a.DType), lib.DataType(values.DType)
-	s.callSolver("cusolverDnXgeev", a, nil, info, []any{"dtype", a.DType, "jobvr", job(!v.Empty()), "n", n},
+	s.callDecomposition("cusolverDnXgeev", a, info, []any{"dtype", a.DType, "jobvr", job(!v.Empty()), "n", n},
 		func(w *solverMemory) lib.SolverStatus {
 			return s.Solver.GeevBufferSize(s.solver, s.params, job(false), job(!v.Empty()), n, dtype, address(a), n,
 				complexType, address(values), dtype, 0, n, dtype, addressOrNull(v), n, dtype, &w.deviceBytes, &w.hostBytes)
 		},
 		func(w *solverMemory) lib.SolverStatus {
-			// It reads parts of its workspace and of v that it has not written, which must not differ between runs.
-			s.zero(w.device, w.deviceBytes)
 			if !v.Empty() {
 				s.zero(address(v), n*n*v.DType.Size())
 			}
