@@ -59,7 +59,8 @@ const rangeStep = 4 * tile
 
 // Nonzero gives each warp a range of the mask. The counts of the earlier ranges tell it where in dst to write.
 func (s *stream) Nonzero(dst, mask array.Array, count *int) {
-	flags := columnOf(mask)
+	flags, positions := columnOf(mask), columnOf(dst)
+	positions.DType = array.Int64
 	blocks := min(max(1, ceilDiv(flags.Rows, warps*rangeStep)), s.maxBlocks)
 	span := uint64(ceilDiv(flags.Rows, blocks*warps*rangeStep) * rangeStep)
 	result := make([]byte, 8)
@@ -67,7 +68,8 @@ func (s *stream) Nonzero(dst, mask array.Array, count *int) {
 		total, counts := scratch.Slice(0, 0, 8, 1), pointer(scratch)+8
 		l := shape(blocks, 1, lib.Independent)
 		s.launchAs(l, "count_nonzero", flags, span, counts)
-		s.launchAs(l, "list_nonzero", flags, span, counts, pointer(columnOf(dst)), uint64(dst.Len()), pointer(total))
+		s.launchAs(l, "list_nonzero", flags, span, counts, pointer(positions), uint64(dst.Len()), pointer(total))
+		s.launch("fill_unlisted", threadPerRow(positions), positions, pointer(total))
 		s.Download(result, total)
 		s.afterWait = append(s.afterWait, func() { *count = int(array.Elements[int64](result)[0]) })
 	})

@@ -71,7 +71,7 @@ func kernelGroups() []kernelGroup {
 		{"integers.cu", []array.DType{array.Uint32, array.Uint64}, []string{"integer_gemm"}},
 		{"batched_lapack.cu", floats, []string{"potrf_batched", "getrf_batched"}},
 		{"indexing.cu", sizeTypes(), []string{"move_by_offsets"}},
-		{"indexing.cu", []array.DType{array.Int64}, []string{"insert_offsets", "mark_repeats"}},
+		{"indexing.cu", []array.DType{array.Int64}, []string{"insert_offsets", "mark_repeats", "fill_unlisted"}},
 		{"indexing.cu", []array.DType{array.Uint8}, []string{"count_nonzero", "list_nonzero"}},
 		{"sorting.cu", sizeTypes(), []string{"sort_tiles", "split_runs", "merge_runs", "search_sorted"}},
 		{"batched_decompositions.cu", floats, []string{"qr_batched", "eigh_batched", "svd_batched"}},

@@ -97,21 +97,22 @@ template <class T> KERNEL count_nonzero(VIEW, index_t span, index_t *counts) {
   if (threadIdx.x == 0) counts[warp_number()] = found;
 }
 
-// Writes capacity positions to dst, and the number of true elements to total. If there are too few, the rest are 0, since the next
-// kernel reads them before the host has seen total.
+// Writes at most capacity positions to dst, and the number of true elements to total.
 template <class T> KERNEL list_nonzero(VIEW, index_t span, const index_t *counts, index_t *dst, index_t capacity, index_t *total) {
-  index_t next = 0, found = 0;
-  for (index_t warp = threadIdx.x; warp < (index_t)gridDim.x * WARPS; warp += TILE) {
-    found += counts[warp];
-    if (warp < warp_number()) next += counts[warp];
-  }
-  next = from_lane(warp_sum(next), 0), found = from_lane(warp_sum(found), 0);
-  FOR_INDICES(capacity - found) dst[found + i] = 0;
+  index_t next = 0;
+  for (index_t earlier = threadIdx.x; earlier < warp_number(); earlier += TILE) next += counts[earlier];
+  next = from_lane(warp_sum(next), 0);
   visit_range(a, rows, span, [&](index_t first, unsigned set) {
     unsigned mine = 1u << threadIdx.x;
     index_t place = next + __popc(set & (mine - 1));
     if (set & mine && place < capacity) dst[place] = first + threadIdx.x;
     next += __popc(set);
   });
-  if (threadIdx.x == 0 && warp_number() == 0) *total = found;
+  if (threadIdx.x == 0 && warp_number() == (index_t)gridDim.x * WARPS - 1) *total = next;
+}
+
+// Sets to 0 the positions that list_nonzero had no element for, since the next kernel reads them before the host has seen total.
+template <class T> KERNEL fill_unlisted(VIEW, const index_t *total) {
+  index_t found = *total;
+  FOR_INDICES(rows - found) a[found + i] = 0;
 }
