@@ -116,12 +116,16 @@ func unpack(x *op.Exec, packed device.View, values array.Array) device.View {
 	}
 	v := x.Converted(packed, values.DType)
 	x.Release(packed)
-	for j := 0; j+1 < v.Cols; j++ {
-		if imag(values.At(j)) != 0 {
-			first, second := v.Slice(0, j, v.Rows, 1), v.Slice(0, j+1, v.Rows, 1)
+	for start, end := 0, 0; start < v.Cols; start = end + 1 {
+		for end = start; end+1 < v.Cols && imag(values.At(end)) != 0; {
+			end += 2
+		}
+		if pairs := (end - start) / 2; pairs > 0 {
+			// Two launches serve all the pairs up to the next real eigenvalue. Each view has every other column.
+			first, second := v.Slice(0, start, v.Rows, pairs), v.Slice(0, start+1, v.Rows, pairs)
+			first.Stride, second.Stride = 2*v.Stride, 2*v.Stride
 			x.Geam(first, 1, first.Matrix(), 1i, second.Matrix())
 			x.Assign(second, first.Matrix().Apply(device.Conjugate))
-			j++
 		}
 	}
 	return v
