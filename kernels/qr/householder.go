@@ -118,17 +118,18 @@ func (f Householder) visitBlocks(start, count, width int, trans device.Trans, vi
 		first, size := start+i*width, min(width, count-i*width)
 		v := f.vectors.Slice(first, first, f.vectors.Rows-first, size).Matrix()
 		gram := innerProducts(x, v.H(), v)
+		// T is queued before the wait below, so that a GPU has it to do as soon as it has applied the block before.
+		t, system := x.DiagonalMatrix(f.tau.Slice(first, 0, size, 1)), x.New(size, size)
+		x.Gemm(1, t.Matrix(), gram.Matrix(), 0, system)
+		x.Trsm(system.Matrix(), device.StrictUpper, t)
 		if size > narrowWidth {
 			// The squared norm is about 4·size if the vectors are orthogonal, and size² if they are parallel.
 			if norm := x.Norms(gram); x.Sync() == nil && norm[0]*norm[0] > narrowWidth*float64(size) {
-				x.Release(gram)
+				x.Release(t, gram, system)
 				f.visitBlocks(first, size, narrowWidth, trans, visit)
 				continue
 			}
 		}
-		t, system := x.DiagonalMatrix(f.tau.Slice(first, 0, size, 1)), x.New(size, size)
-		x.Gemm(1, t.Matrix(), gram.Matrix(), 0, system)
-		x.Trsm(system.Matrix(), device.StrictUpper, t)
 		visit(first, v, t.Matrix().Apply(trans))
 		x.Release(t, gram, system)
 	}
