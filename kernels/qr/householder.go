@@ -118,7 +118,7 @@ func (f Householder) visitBlocks(start, count, width int, trans device.Trans, vi
 		first, size := start+i*width, min(width, count-i*width)
 		v := f.vectors.Slice(first, first, f.vectors.Rows-first, size).Matrix()
 		gram := innerProducts(x, v.H(), v)
-		// T is queued before the wait below, so that a GPU has it to do as soon as it has applied the block before.
+		// T is queued before the Sync below, so that its launches overlap the previous block's products.
 		t, system := x.DiagonalMatrix(f.tau.Slice(first, 0, size, 1)), x.New(size, size)
 		x.Gemm(1, t.Matrix(), gram.Matrix(), 0, system)
 		x.Trsm(system.Matrix(), device.StrictUpper, t)

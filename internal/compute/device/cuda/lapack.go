@@ -92,7 +92,7 @@ func (s *stream) growHostWorkspace(bytes int) unsafe.Pointer {
 		if err != nil && s.err == nil {
 			s.err = fmt.Errorf("mapping %d bytes of host workspace for cuSOLVER: %w", bytes, err)
 		}
-		// Geev fills two new matrices there on every call, which takes 512 times fewer faults in huge pages. This is only advice.
+		// Geev gets a new mapping on every call, so huge pages save it many page faults. It works without them too.
 		_ = unix.Madvise(s.hostWorkspace, unix.MADV_HUGEPAGE)
 	}
 	return unsafe.Pointer(unsafe.SliceData(s.hostWorkspace))
