@@ -23,6 +23,11 @@ type Job struct {
 	ID        string    `json:"id"`
 	State     string    `json:"state"`
 	CreatedAt time.Time `json:"created_at"`
+	// Tag is the request's header TagHeader. Tenant is the job's owner, in a reply to a request with ?tenant=.
+	Tag    string `json:"tag,omitempty"`
+	Tenant string `json:"tenant,omitempty"`
+	// Progress is set while it is running.
+	Progress *Progress `json:"progress,omitempty"`
 	// Node is the replica that ran the job.
 	Node   string `json:"node,omitempty"`
 	Device string `json:"device,omitempty"`
@@ -42,6 +47,21 @@ type Job struct {
 	// A job that stores its outputs has them in Pending until it ends, and in Outputs if it succeeds.
 	Pending map[string]Matrix `json:"pending_outputs,omitzero"`
 	Outputs map[string]Matrix `json:"outputs,omitzero"`
+}
+
+// TagHeader labels the job that a request starts, so that its caller can find it with GET /v1/jobs?tag= before the reply comes.
+const TagHeader = "Linalgd-Tag"
+
+// Progress is how far a running job has come.
+type Progress struct {
+	// Step is the one that is running, counted from 0, and Op is its operation. Steps is how many the job has.
+	Step  int    `json:"step"`
+	Steps int    `json:"steps"`
+	Op    string `json:"op"`
+	// Fraction is the share of the job's work that is done, from 0 to 1.
+	Fraction float64 `json:"fraction"`
+	// StartedAt is when the job left the queue.
+	StartedAt time.Time `json:"started_at"`
 }
 
 // Timing is the time that a job spent in each phase.

@@ -18,15 +18,20 @@ const (
 
 // Matrix describes a stored array, which may have any number of axes.
 type Matrix struct {
-	ID    string      `json:"id"`
-	State string      `json:"state"`
-	DType array.DType `json:"dtype"`
-	Shape []int       `json:"shape"`
-	Order string      `json:"order"`
+	ID string `json:"id"`
+	// Name, if it has one, can be used in place of ID.
+	Name string `json:"name,omitempty"`
+	// Tenant is its owner, in a reply to a request with ?tenant=.
+	Tenant string      `json:"tenant,omitempty"`
+	State  string      `json:"state"`
+	DType  array.DType `json:"dtype"`
+	Shape  []int       `json:"shape"`
+	Order  string      `json:"order"`
 	// Triangle is set if only that half is stored, and the other is zero. Bytes is the size of the full matrix even so.
 	Triangle array.Triangle `json:"triangle,omitempty"`
 	Bytes    int64          `json:"bytes"`
-	// ExpiresAt is nil for a persisted matrix.
+	// UsedAt is when it was last stored, read or downloaded. ExpiresAt is nil if it lasts until it is deleted or replaced.
+	UsedAt    time.Time  `json:"used_at"`
 	ExpiresAt *time.Time `json:"expires_at"`
 	Persisted bool       `json:"persisted"`
 	// Written is set once a ready matrix has been copied to host memory or disk. A new result may be only on a device.
@@ -60,6 +65,8 @@ type UploadRequest struct {
 	TTL     *float64 `json:"ttl,omitempty"`
 	SoftTTL *bool    `json:"soft_ttl,omitempty"`
 	Persist *bool    `json:"persist,omitempty"`
+	// Name is given to the matrix when its last part has arrived.
+	Name string `json:"name,omitempty"`
 }
 
 // Shape is the length of each axis. It is empty for a scalar, and nil if it is missing.
@@ -74,20 +81,32 @@ func (s *Shape) UnmarshalJSON(text []byte) error {
 	return json.Unmarshal(text, (*[]int)(s))
 }
 
-// TTLChange is the body of PATCH /v1/matrices/{id}. TTL is in seconds, and is required.
-type TTLChange struct {
-	TTL *float64 `json:"ttl"`
+// MatrixChange is the body of PATCH /v1/matrices/{id}. It needs at least one field.
+type MatrixChange struct {
+	// TTL is in seconds.
+	TTL *float64 `json:"ttl,omitempty"`
+	// Name replaces its name, and "" removes that.
+	Name *string `json:"name,omitempty"`
+	// Persist writes it to disk, under the same id. It can only be true.
+	Persist *bool `json:"persist,omitempty"`
 }
 
-// Renewal is the body of PATCH /v1/matrices. It gives a new TTL, in seconds, to matrices and jobs. Both fields are required.
+// Renewal is the body of PATCH /v1/matrices. It gives a new TTL, in seconds, to matrices and jobs. IDs and TTL are required.
 type Renewal struct {
 	IDs []string `json:"ids"`
 	TTL *float64 `json:"ttl"`
+	// Lease, if set, leaves each matrix's own ttl alone, and takes or renews a lease of this name. A matrix lasts while it has one.
+	Lease string `json:"lease,omitempty"`
 }
+
+// CreatorLease is the name by which a Deletion ends a matrix's own ttl, as if that were a lease of the process that stored it.
+const CreatorLease = "creator"
 
 // Deletion is the body of DELETE /v1/matrices.
 type Deletion struct {
 	IDs []string `json:"ids"`
+	// Lease, if set, only ends the lease of this name. A matrix is then deleted if nothing else keeps it.
+	Lease string `json:"lease,omitempty"`
 }
 
 // SkippedIDs is the reply to a Renewal or a Deletion: the ids that do not exist, and those whose replica did not answer.

@@ -46,10 +46,24 @@ type KeyAnswer struct {
 
 // ClusterStatus is the reply to GET /v1/status.
 type ClusterStatus struct {
-	Tenant string   `json:"tenant"`
-	Nodes  []Status `json:"nodes"`
+	Tenant string `json:"tenant"`
+	// Admin is set if the caller's token has role=admin, and Tenants then has what each tenant holds on all the replicas.
+	Admin   bool            `json:"admin,omitempty"`
+	Tenants []TenantSummary `json:"tenants,omitempty"`
+	Nodes   []Status        `json:"nodes"`
 	// Unavailable names the replicas that did not answer.
 	Unavailable []string `json:"unavailable,omitempty"`
+}
+
+// TenantSummary is what one tenant holds.
+type TenantSummary struct {
+	Name     string `json:"name"`
+	Matrices int64  `json:"matrices"`
+	// Bytes is the size of its matrices, on disk too, and IdleBytes that of those which have not been used for ten minutes.
+	Bytes     int64 `json:"bytes"`
+	IdleBytes int64 `json:"idle_bytes"`
+	// Jobs counts those that have not ended.
+	Jobs int64 `json:"jobs"`
 }
 
 // Status is one replica's devices, and the caller's recent jobs on it.

@@ -17,7 +17,7 @@ import (
 // changeTTL serves PATCH /v1/matrices/{id}.
 func (h *handler) changeTTL(w http.ResponseWriter, r *http.Request) error {
 	const want = `{"ttl": SECONDS}`
-	var change api.TTLChange
+	var change api.MatrixChange
 	if err := readJSONObject(r, want, &change); err != nil {
 		return err
 	}
