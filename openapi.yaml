@@ -7,8 +7,8 @@ info:
     hangs up cancels it.
 
     Operands are npy, npz, JSON, CSV or Matrix Market, gzipped or not, as the body or as the parts of a form. The format is
-    recognised from the content, whatever the label. An operand in the query is the id of a stored matrix, and a bare array is the first
-    operand that the query has not given. In linear algebra, axes in front of a matrix's two make a batch, and are broadcast
+    recognised from the content, whatever the label. An operand in the query is the id or name of a stored matrix, and a bare array is the
+    first operand that the query has not given. In linear algebra, axes in front of a matrix's two make a batch, and are broadcast
     as in NumPy. Parameters go in the query, or beside the operands in JSON or a form. Indices count from 0, except `info` and `line`.
 
     `map`, `reduce` and `scan` take an expression, such as `t = a * b; t / (t + 1)`, over operands and numbers that the caller names.
@@ -52,15 +52,15 @@ paths:
       parameters:
         - name: a
           in: query
-          description: "A matrix, or a vector that counts as a row. In the query, it is the id of a stored matrix."
+          description: "A matrix, or a vector that counts as a row. In the query, it is the id or name of a stored matrix."
           schema: {$ref: "#/components/schemas/MatrixID"}
         - name: b
           in: query
-          description: "A matrix, or a vector that counts as a column. In the query, it is the id of a stored matrix."
+          description: "A matrix, or a vector that counts as a column. In the query, it is the id or name of a stored matrix."
           schema: {$ref: "#/components/schemas/MatrixID"}
         - name: c
           in: query
-          description: "What the product is added to. In the query, it is the id of a stored matrix."
+          description: "What the product is added to. In the query, it is the id or name of a stored matrix."
           schema: {$ref: "#/components/schemas/MatrixID"}
         - name: alpha
           in: query
@@ -89,6 +89,7 @@ paths:
         - $ref: "#/components/parameters/ttl"
         - $ref: "#/components/parameters/soft_ttl"
         - $ref: "#/components/parameters/persist"
+        - $ref: "#/components/parameters/name"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
         - $ref: "#/components/parameters/format"
@@ -121,6 +122,7 @@ paths:
                     ttl: {type: number}
                     soft_ttl: {type: boolean}
                     persist: {type: boolean}
+                    name: {type: string}
                     device: {type: string}
                     timeout: {type: number}
                     format: {type: string, enum: ["npy", "npz", "json", "csv", "mtx"]}
@@ -147,6 +149,7 @@ paths:
                 ttl: {$ref: "#/components/schemas/FormParameter"}
                 soft_ttl: {$ref: "#/components/schemas/FormParameter"}
                 persist: {$ref: "#/components/schemas/FormParameter"}
+                name: {$ref: "#/components/schemas/FormParameter"}
                 device: {$ref: "#/components/schemas/FormParameter"}
                 timeout: {$ref: "#/components/schemas/FormParameter"}
                 format: {$ref: "#/components/schemas/FormParameter"}
@@ -178,11 +181,11 @@ paths:
       parameters:
         - name: a
           in: query
-          description: "A matrix, or a vector that counts as a row. In the query, it is the id of a stored matrix."
+          description: "A matrix, or a vector that counts as a row. In the query, it is the id or name of a stored matrix."
           schema: {$ref: "#/components/schemas/MatrixID"}
         - name: b
           in: query
-          description: "A matrix, or a vector that counts as a column. In the query, it is the id of a stored matrix."
+          description: "A matrix, or a vector that counts as a column. In the query, it is the id or name of a stored matrix."
           schema: {$ref: "#/components/schemas/MatrixID"}
         - $ref: "#/components/parameters/on_error"
         - $ref: "#/components/parameters/verify"
@@ -191,6 +194,7 @@ paths:
         - $ref: "#/components/parameters/ttl"
         - $ref: "#/components/parameters/soft_ttl"
         - $ref: "#/components/parameters/persist"
+        - $ref: "#/components/parameters/name"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
         - $ref: "#/components/parameters/format"
@@ -217,6 +221,7 @@ paths:
                     ttl: {type: number}
                     soft_ttl: {type: boolean}
                     persist: {type: boolean}
+                    name: {type: string}
                     device: {type: string}
                     timeout: {type: number}
                     format: {type: string, enum: ["npy", "npz", "json", "csv", "mtx"]}
@@ -237,6 +242,7 @@ paths:
                 ttl: {$ref: "#/components/schemas/FormParameter"}
                 soft_ttl: {$ref: "#/components/schemas/FormParameter"}
                 persist: {$ref: "#/components/schemas/FormParameter"}
+                name: {$ref: "#/components/schemas/FormParameter"}
                 device: {$ref: "#/components/schemas/FormParameter"}
                 timeout: {$ref: "#/components/schemas/FormParameter"}
                 format: {$ref: "#/components/schemas/FormParameter"}
@@ -268,11 +274,11 @@ paths:
       parameters:
         - name: a
           in: query
-          description: "A matrix or a vector. In the query, it is the id of a stored matrix."
+          description: "A matrix or a vector. In the query, it is the id or name of a stored matrix."
           schema: {$ref: "#/components/schemas/MatrixID"}
         - name: b
           in: query
-          description: "Without it, `c` is alpha·op(a). In the query, it is the id of a stored matrix."
+          description: "Without it, `c` is alpha·op(a). In the query, it is the id or name of a stored matrix."
           schema: {$ref: "#/components/schemas/MatrixID"}
         - name: alpha
           in: query
@@ -301,6 +307,7 @@ paths:
         - $ref: "#/components/parameters/ttl"
         - $ref: "#/components/parameters/soft_ttl"
         - $ref: "#/components/parameters/persist"
+        - $ref: "#/components/parameters/name"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
         - $ref: "#/components/parameters/format"
@@ -332,6 +339,7 @@ paths:
                     ttl: {type: number}
                     soft_ttl: {type: boolean}
                     persist: {type: boolean}
+                    name: {type: string}
                     device: {type: string}
                     timeout: {type: number}
                     format: {type: string, enum: ["npy", "npz", "json", "csv", "mtx"]}
@@ -357,6 +365,7 @@ paths:
                 ttl: {$ref: "#/components/schemas/FormParameter"}
                 soft_ttl: {$ref: "#/components/schemas/FormParameter"}
                 persist: {$ref: "#/components/schemas/FormParameter"}
+                name: {$ref: "#/components/schemas/FormParameter"}
                 device: {$ref: "#/components/schemas/FormParameter"}
                 timeout: {$ref: "#/components/schemas/FormParameter"}
                 format: {$ref: "#/components/schemas/FormParameter"}
@@ -388,7 +397,7 @@ paths:
       parameters:
         - name: a
           in: query
-          description: "A Hermitian positive definite matrix. In the query, it is the id of a stored matrix."
+          description: "A Hermitian positive definite matrix. In the query, it is the id or name of a stored matrix."
           schema: {$ref: "#/components/schemas/MatrixID"}
         - name: uplo
           in: query
@@ -405,6 +414,7 @@ paths:
         - $ref: "#/components/parameters/ttl"
         - $ref: "#/components/parameters/soft_ttl"
         - $ref: "#/components/parameters/persist"
+        - $ref: "#/components/parameters/name"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
         - $ref: "#/components/parameters/format"
@@ -432,6 +442,7 @@ paths:
                     ttl: {type: number}
                     soft_ttl: {type: boolean}
                     persist: {type: boolean}
+                    name: {type: string}
                     device: {type: string}
                     timeout: {type: number}
                     format: {type: string, enum: ["npy", "npz", "json", "csv", "mtx"]}
@@ -453,6 +464,7 @@ paths:
                 ttl: {$ref: "#/components/schemas/FormParameter"}
                 soft_ttl: {$ref: "#/components/schemas/FormParameter"}
                 persist: {$ref: "#/components/schemas/FormParameter"}
+                name: {$ref: "#/components/schemas/FormParameter"}
                 device: {$ref: "#/components/schemas/FormParameter"}
                 timeout: {$ref: "#/components/schemas/FormParameter"}
                 format: {$ref: "#/components/schemas/FormParameter"}
@@ -484,11 +496,11 @@ paths:
       parameters:
         - name: factor
           in: query
-          description: "L or U, as `potrf` gives it. In the query, it is the id of a stored matrix."
+          description: "L or U, as `potrf` gives it. In the query, it is the id or name of a stored matrix."
           schema: {$ref: "#/components/schemas/MatrixID"}
         - name: b
           in: query
-          description: "A vector, or a matrix with one right side in each column. In the query, it is the id of a stored matrix."
+          description: "A vector, or a matrix with one right side in each column. In the query, it is the id or name of a stored matrix."
           schema: {$ref: "#/components/schemas/MatrixID"}
         - name: uplo
           in: query
@@ -501,6 +513,7 @@ paths:
         - $ref: "#/components/parameters/ttl"
         - $ref: "#/components/parameters/soft_ttl"
         - $ref: "#/components/parameters/persist"
+        - $ref: "#/components/parameters/name"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
         - $ref: "#/components/parameters/format"
@@ -528,6 +541,7 @@ paths:
                     ttl: {type: number}
                     soft_ttl: {type: boolean}
                     persist: {type: boolean}
+                    name: {type: string}
                     device: {type: string}
                     timeout: {type: number}
                     format: {type: string, enum: ["npy", "npz", "json", "csv", "mtx"]}
@@ -549,6 +563,7 @@ paths:
                 ttl: {$ref: "#/components/schemas/FormParameter"}
                 soft_ttl: {$ref: "#/components/schemas/FormParameter"}
                 persist: {$ref: "#/components/schemas/FormParameter"}
+                name: {$ref: "#/components/schemas/FormParameter"}
                 device: {$ref: "#/components/schemas/FormParameter"}
                 timeout: {$ref: "#/components/schemas/FormParameter"}
                 format: {$ref: "#/components/schemas/FormParameter"}
@@ -580,11 +595,11 @@ paths:
       parameters:
         - name: a
           in: query
-          description: "A Hermitian positive definite matrix. In the query, it is the id of a stored matrix."
+          description: "A Hermitian positive definite matrix. In the query, it is the id or name of a stored matrix."
           schema: {$ref: "#/components/schemas/MatrixID"}
         - name: b
           in: query
-          description: "A vector, or a matrix with one right side in each column. In the query, it is the id of a stored matrix."
+          description: "A vector, or a matrix with one right side in each column. In the query, it is the id or name of a stored matrix."
           schema: {$ref: "#/components/schemas/MatrixID"}
         - name: uplo
           in: query
@@ -609,6 +624,7 @@ paths:
         - $ref: "#/components/parameters/ttl"
         - $ref: "#/components/parameters/soft_ttl"
         - $ref: "#/components/parameters/persist"
+        - $ref: "#/components/parameters/name"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
         - $ref: "#/components/parameters/format"
@@ -639,6 +655,7 @@ paths:
                     ttl: {type: number}
                     soft_ttl: {type: boolean}
                     persist: {type: boolean}
+                    name: {type: string}
                     device: {type: string}
                     timeout: {type: number}
                     format: {type: string, enum: ["npy", "npz", "json", "csv", "mtx"]}
@@ -663,6 +680,7 @@ paths:
                 ttl: {$ref: "#/components/schemas/FormParameter"}
                 soft_ttl: {$ref: "#/components/schemas/FormParameter"}
                 persist: {$ref: "#/components/schemas/FormParameter"}
+                name: {$ref: "#/components/schemas/FormParameter"}
                 device: {$ref: "#/components/schemas/FormParameter"}
                 timeout: {$ref: "#/components/schemas/FormParameter"}
                 format: {$ref: "#/components/schemas/FormParameter"}
@@ -694,7 +712,7 @@ paths:
       parameters:
         - name: a
           in: query
-          description: "A matrix. In the query, it is the id of a stored matrix."
+          description: "A matrix. In the query, it is the id or name of a stored matrix."
           schema: {$ref: "#/components/schemas/MatrixID"}
         - name: shift
           in: query
@@ -707,6 +725,7 @@ paths:
         - $ref: "#/components/parameters/ttl"
         - $ref: "#/components/parameters/soft_ttl"
         - $ref: "#/components/parameters/persist"
+        - $ref: "#/components/parameters/name"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
         - $ref: "#/components/parameters/format"
@@ -733,6 +752,7 @@ paths:
                     ttl: {type: number}
                     soft_ttl: {type: boolean}
                     persist: {type: boolean}
+                    name: {type: string}
                     device: {type: string}
                     timeout: {type: number}
                     format: {type: string, enum: ["npy", "npz", "json", "csv", "mtx"]}
@@ -753,6 +773,7 @@ paths:
                 ttl: {$ref: "#/components/schemas/FormParameter"}
                 soft_ttl: {$ref: "#/components/schemas/FormParameter"}
                 persist: {$ref: "#/components/schemas/FormParameter"}
+                name: {$ref: "#/components/schemas/FormParameter"}
                 device: {$ref: "#/components/schemas/FormParameter"}
                 timeout: {$ref: "#/components/schemas/FormParameter"}
                 format: {$ref: "#/components/schemas/FormParameter"}
@@ -784,15 +805,15 @@ paths:
       parameters:
         - name: lu
           in: query
-          description: "The packed factors of `a`. In the query, it is the id of a stored matrix."
+          description: "The packed factors of `a`. In the query, it is the id or name of a stored matrix."
           schema: {$ref: "#/components/schemas/MatrixID"}
         - name: piv
           in: query
-          description: "The pivots, counting from 0, in any dtype. In the query, it is the id of a stored matrix."
+          description: "The pivots, counting from 0, in any dtype. In the query, it is the id or name of a stored matrix."
           schema: {$ref: "#/components/schemas/MatrixID"}
         - name: b
           in: query
-          description: "A vector, or a matrix with one right side in each column. In the query, it is the id of a stored matrix."
+          description: "A vector, or a matrix with one right side in each column. In the query, it is the id or name of a stored matrix."
           schema: {$ref: "#/components/schemas/MatrixID"}
         - name: trans
           in: query
@@ -805,6 +826,7 @@ paths:
         - $ref: "#/components/parameters/ttl"
         - $ref: "#/components/parameters/soft_ttl"
         - $ref: "#/components/parameters/persist"
+        - $ref: "#/components/parameters/name"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
         - $ref: "#/components/parameters/format"
@@ -833,6 +855,7 @@ paths:
                     ttl: {type: number}
                     soft_ttl: {type: boolean}
                     persist: {type: boolean}
+                    name: {type: string}
                     device: {type: string}
                     timeout: {type: number}
                     format: {type: string, enum: ["npy", "npz", "json", "csv", "mtx"]}
@@ -855,6 +878,7 @@ paths:
                 ttl: {$ref: "#/components/schemas/FormParameter"}
                 soft_ttl: {$ref: "#/components/schemas/FormParameter"}
                 persist: {$ref: "#/components/schemas/FormParameter"}
+                name: {$ref: "#/components/schemas/FormParameter"}
                 device: {$ref: "#/components/schemas/FormParameter"}
                 timeout: {$ref: "#/components/schemas/FormParameter"}
                 format: {$ref: "#/components/schemas/FormParameter"}
@@ -886,11 +910,11 @@ paths:
       parameters:
         - name: a
           in: query
-          description: "A square matrix. In the query, it is the id of a stored matrix."
+          description: "A square matrix. In the query, it is the id or name of a stored matrix."
           schema: {$ref: "#/components/schemas/MatrixID"}
         - name: b
           in: query
-          description: "A vector, or a matrix with one right side in each column. In the query, it is the id of a stored matrix."
+          description: "A vector, or a matrix with one right side in each column. In the query, it is the id or name of a stored matrix."
           schema: {$ref: "#/components/schemas/MatrixID"}
         - name: shift
           in: query
@@ -915,6 +939,7 @@ paths:
         - $ref: "#/components/parameters/ttl"
         - $ref: "#/components/parameters/soft_ttl"
         - $ref: "#/components/parameters/persist"
+        - $ref: "#/components/parameters/name"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
         - $ref: "#/components/parameters/format"
@@ -945,6 +970,7 @@ paths:
                     ttl: {type: number}
                     soft_ttl: {type: boolean}
                     persist: {type: boolean}
+                    name: {type: string}
                     device: {type: string}
                     timeout: {type: number}
                     format: {type: string, enum: ["npy", "npz", "json", "csv", "mtx"]}
@@ -969,6 +995,7 @@ paths:
                 ttl: {$ref: "#/components/schemas/FormParameter"}
                 soft_ttl: {$ref: "#/components/schemas/FormParameter"}
                 persist: {$ref: "#/components/schemas/FormParameter"}
+                name: {$ref: "#/components/schemas/FormParameter"}
                 device: {$ref: "#/components/schemas/FormParameter"}
                 timeout: {$ref: "#/components/schemas/FormParameter"}
                 format: {$ref: "#/components/schemas/FormParameter"}
@@ -1000,7 +1027,7 @@ paths:
       parameters:
         - name: a
           in: query
-          description: "A square matrix. In the query, it is the id of a stored matrix."
+          description: "A square matrix. In the query, it is the id or name of a stored matrix."
           schema: {$ref: "#/components/schemas/MatrixID"}
         - name: check_condition
           in: query
@@ -1013,6 +1040,7 @@ paths:
         - $ref: "#/components/parameters/ttl"
         - $ref: "#/components/parameters/soft_ttl"
         - $ref: "#/components/parameters/persist"
+        - $ref: "#/components/parameters/name"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
         - $ref: "#/components/parameters/format"
@@ -1039,6 +1067,7 @@ paths:
                     ttl: {type: number}
                     soft_ttl: {type: boolean}
                     persist: {type: boolean}
+                    name: {type: string}
                     device: {type: string}
                     timeout: {type: number}
                     format: {type: string, enum: ["npy", "npz", "json", "csv", "mtx"]}
@@ -1059,6 +1088,7 @@ paths:
                 ttl: {$ref: "#/components/schemas/FormParameter"}
                 soft_ttl: {$ref: "#/components/schemas/FormParameter"}
                 persist: {$ref: "#/components/schemas/FormParameter"}
+                name: {$ref: "#/components/schemas/FormParameter"}
                 device: {$ref: "#/components/schemas/FormParameter"}
                 timeout: {$ref: "#/components/schemas/FormParameter"}
                 format: {$ref: "#/components/schemas/FormParameter"}
@@ -1090,11 +1120,11 @@ paths:
       parameters:
         - name: a
           in: query
-          description: "A triangular matrix. In the query, it is the id of a stored matrix."
+          description: "A triangular matrix. In the query, it is the id or name of a stored matrix."
           schema: {$ref: "#/components/schemas/MatrixID"}
         - name: b
           in: query
-          description: "A vector, or a matrix with one right side in each column. In the query, it is the id of a stored matrix."
+          description: "A vector, or a matrix with one right side in each column. In the query, it is the id or name of a stored matrix."
           schema: {$ref: "#/components/schemas/MatrixID"}
         - name: uplo
           in: query
@@ -1123,6 +1153,7 @@ paths:
         - $ref: "#/components/parameters/ttl"
         - $ref: "#/components/parameters/soft_ttl"
         - $ref: "#/components/parameters/persist"
+        - $ref: "#/components/parameters/name"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
         - $ref: "#/components/parameters/format"
@@ -1154,6 +1185,7 @@ paths:
                     ttl: {type: number}
                     soft_ttl: {type: boolean}
                     persist: {type: boolean}
+                    name: {type: string}
                     device: {type: string}
                     timeout: {type: number}
                     format: {type: string, enum: ["npy", "npz", "json", "csv", "mtx"]}
@@ -1179,6 +1211,7 @@ paths:
                 ttl: {$ref: "#/components/schemas/FormParameter"}
                 soft_ttl: {$ref: "#/components/schemas/FormParameter"}
                 persist: {$ref: "#/components/schemas/FormParameter"}
+                name: {$ref: "#/components/schemas/FormParameter"}
                 device: {$ref: "#/components/schemas/FormParameter"}
                 timeout: {$ref: "#/components/schemas/FormParameter"}
                 format: {$ref: "#/components/schemas/FormParameter"}
@@ -1210,7 +1243,7 @@ paths:
       parameters:
         - name: a
           in: query
-          description: "A triangular matrix. In the query, it is the id of a stored matrix."
+          description: "A triangular matrix. In the query, it is the id or name of a stored matrix."
           schema: {$ref: "#/components/schemas/MatrixID"}
         - name: uplo
           in: query
@@ -1231,6 +1264,7 @@ paths:
         - $ref: "#/components/parameters/ttl"
         - $ref: "#/components/parameters/soft_ttl"
         - $ref: "#/components/parameters/persist"
+        - $ref: "#/components/parameters/name"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
         - $ref: "#/components/parameters/format"
@@ -1259,6 +1293,7 @@ paths:
                     ttl: {type: number}
                     soft_ttl: {type: boolean}
                     persist: {type: boolean}
+                    name: {type: string}
                     device: {type: string}
                     timeout: {type: number}
                     format: {type: string, enum: ["npy", "npz", "json", "csv", "mtx"]}
@@ -1281,6 +1316,7 @@ paths:
                 ttl: {$ref: "#/components/schemas/FormParameter"}
                 soft_ttl: {$ref: "#/components/schemas/FormParameter"}
                 persist: {$ref: "#/components/schemas/FormParameter"}
+                name: {$ref: "#/components/schemas/FormParameter"}
                 device: {$ref: "#/components/schemas/FormParameter"}
                 timeout: {$ref: "#/components/schemas/FormParameter"}
                 format: {$ref: "#/components/schemas/FormParameter"}
@@ -1312,7 +1348,7 @@ paths:
       parameters:
         - name: a
           in: query
-          description: "A matrix of any shape. In the query, it is the id of a stored matrix."
+          description: "A matrix of any shape. In the query, it is the id or name of a stored matrix."
           schema: {$ref: "#/components/schemas/MatrixID"}
         - name: mode
           in: query
@@ -1325,6 +1361,7 @@ paths:
         - $ref: "#/components/parameters/ttl"
         - $ref: "#/components/parameters/soft_ttl"
         - $ref: "#/components/parameters/persist"
+        - $ref: "#/components/parameters/name"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
         - $ref: "#/components/parameters/format"
@@ -1351,6 +1388,7 @@ paths:
                     ttl: {type: number}
                     soft_ttl: {type: boolean}
                     persist: {type: boolean}
+                    name: {type: string}
                     device: {type: string}
                     timeout: {type: number}
                     format: {type: string, enum: ["npy", "npz", "json", "csv", "mtx"]}
@@ -1371,6 +1409,7 @@ paths:
                 ttl: {$ref: "#/components/schemas/FormParameter"}
                 soft_ttl: {$ref: "#/components/schemas/FormParameter"}
                 persist: {$ref: "#/components/schemas/FormParameter"}
+                name: {$ref: "#/components/schemas/FormParameter"}
                 device: {$ref: "#/components/schemas/FormParameter"}
                 timeout: {$ref: "#/components/schemas/FormParameter"}
                 format: {$ref: "#/components/schemas/FormParameter"}
@@ -1402,11 +1441,11 @@ paths:
       parameters:
         - name: a
           in: query
-          description: "A matrix of any shape and rank. In the query, it is the id of a stored matrix."
+          description: "A matrix of any shape and rank. In the query, it is the id or name of a stored matrix."
           schema: {$ref: "#/components/schemas/MatrixID"}
         - name: b
           in: query
-          description: "A vector, or a matrix with one right side in each column. In the query, it is the id of a stored matrix."
+          description: "A vector, or a matrix with one right side in each column. In the query, it is the id or name of a stored matrix."
           schema: {$ref: "#/components/schemas/MatrixID"}
         - name: rcond
           in: query
@@ -1419,6 +1458,7 @@ paths:
         - $ref: "#/components/parameters/ttl"
         - $ref: "#/components/parameters/soft_ttl"
         - $ref: "#/components/parameters/persist"
+        - $ref: "#/components/parameters/name"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
         - $ref: "#/components/parameters/format"
@@ -1446,6 +1486,7 @@ paths:
                     ttl: {type: number}
                     soft_ttl: {type: boolean}
                     persist: {type: boolean}
+                    name: {type: string}
                     device: {type: string}
                     timeout: {type: number}
                     format: {type: string, enum: ["npy", "npz", "json", "csv", "mtx"]}
@@ -1467,6 +1508,7 @@ paths:
                 ttl: {$ref: "#/components/schemas/FormParameter"}
                 soft_ttl: {$ref: "#/components/schemas/FormParameter"}
                 persist: {$ref: "#/components/schemas/FormParameter"}
+                name: {$ref: "#/components/schemas/FormParameter"}
                 device: {$ref: "#/components/schemas/FormParameter"}
                 timeout: {$ref: "#/components/schemas/FormParameter"}
                 format: {$ref: "#/components/schemas/FormParameter"}
@@ -1498,11 +1540,11 @@ paths:
       parameters:
         - name: a
           in: query
-          description: "A Hermitian matrix. In the query, it is the id of a stored matrix."
+          description: "A Hermitian matrix. In the query, it is the id or name of a stored matrix."
           schema: {$ref: "#/components/schemas/MatrixID"}
         - name: b
           in: query
-          description: "A Hermitian positive definite matrix. In the query, it is the id of a stored matrix."
+          description: "A Hermitian positive definite matrix. In the query, it is the id or name of a stored matrix."
           schema: {$ref: "#/components/schemas/MatrixID"}
         - name: uplo
           in: query
@@ -1520,6 +1562,7 @@ paths:
         - $ref: "#/components/parameters/ttl"
         - $ref: "#/components/parameters/soft_ttl"
         - $ref: "#/components/parameters/persist"
+        - $ref: "#/components/parameters/name"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
         - $ref: "#/components/parameters/format"
@@ -1548,6 +1591,7 @@ paths:
                     ttl: {type: number}
                     soft_ttl: {type: boolean}
                     persist: {type: boolean}
+                    name: {type: string}
                     device: {type: string}
                     timeout: {type: number}
                     format: {type: string, enum: ["npy", "npz", "json", "csv", "mtx"]}
@@ -1570,6 +1614,7 @@ paths:
                 ttl: {$ref: "#/components/schemas/FormParameter"}
                 soft_ttl: {$ref: "#/components/schemas/FormParameter"}
                 persist: {$ref: "#/components/schemas/FormParameter"}
+                name: {$ref: "#/components/schemas/FormParameter"}
                 device: {$ref: "#/components/schemas/FormParameter"}
                 timeout: {$ref: "#/components/schemas/FormParameter"}
                 format: {$ref: "#/components/schemas/FormParameter"}
@@ -1601,7 +1646,7 @@ paths:
       parameters:
         - name: a
           in: query
-          description: "A matrix of any shape. In the query, it is the id of a stored matrix."
+          description: "A matrix of any shape. In the query, it is the id or name of a stored matrix."
           schema: {$ref: "#/components/schemas/MatrixID"}
         - name: full_matrices
           in: query
@@ -1614,6 +1659,7 @@ paths:
         - $ref: "#/components/parameters/ttl"
         - $ref: "#/components/parameters/soft_ttl"
         - $ref: "#/components/parameters/persist"
+        - $ref: "#/components/parameters/name"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
         - $ref: "#/components/parameters/format"
@@ -1640,6 +1686,7 @@ paths:
                     ttl: {type: number}
                     soft_ttl: {type: boolean}
                     persist: {type: boolean}
+                    name: {type: string}
                     device: {type: string}
                     timeout: {type: number}
                     format: {type: string, enum: ["npy", "npz", "json", "csv", "mtx"]}
@@ -1660,6 +1707,7 @@ paths:
                 ttl: {$ref: "#/components/schemas/FormParameter"}
                 soft_ttl: {$ref: "#/components/schemas/FormParameter"}
                 persist: {$ref: "#/components/schemas/FormParameter"}
+                name: {$ref: "#/components/schemas/FormParameter"}
                 device: {$ref: "#/components/schemas/FormParameter"}
                 timeout: {$ref: "#/components/schemas/FormParameter"}
                 format: {$ref: "#/components/schemas/FormParameter"}
@@ -1691,7 +1739,7 @@ paths:
       parameters:
         - name: a
           in: query
-          description: "A square matrix. In the query, it is the id of a stored matrix."
+          description: "A square matrix. In the query, it is the id or name of a stored matrix."
           schema: {$ref: "#/components/schemas/MatrixID"}
         - $ref: "#/components/parameters/on_error"
         - $ref: "#/components/parameters/verify"
@@ -1700,6 +1748,7 @@ paths:
         - $ref: "#/components/parameters/ttl"
         - $ref: "#/components/parameters/soft_ttl"
         - $ref: "#/components/parameters/persist"
+        - $ref: "#/components/parameters/name"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
         - $ref: "#/components/parameters/format"
@@ -1725,6 +1774,7 @@ paths:
                     ttl: {type: number}
                     soft_ttl: {type: boolean}
                     persist: {type: boolean}
+                    name: {type: string}
                     device: {type: string}
                     timeout: {type: number}
                     format: {type: string, enum: ["npy", "npz", "json", "csv", "mtx"]}
@@ -1744,6 +1794,7 @@ paths:
                 ttl: {$ref: "#/components/schemas/FormParameter"}
                 soft_ttl: {$ref: "#/components/schemas/FormParameter"}
                 persist: {$ref: "#/components/schemas/FormParameter"}
+                name: {$ref: "#/components/schemas/FormParameter"}
                 device: {$ref: "#/components/schemas/FormParameter"}
                 timeout: {$ref: "#/components/schemas/FormParameter"}
                 format: {$ref: "#/components/schemas/FormParameter"}
@@ -1774,7 +1825,7 @@ paths:
       parameters:
         - name: a
           in: query
-          description: "Any array. In the query, it is the id of a stored matrix."
+          description: "Any array. In the query, it is the id or name of a stored matrix."
           schema: {$ref: "#/components/schemas/MatrixID"}
         - name: index
           in: query
@@ -1821,6 +1872,7 @@ paths:
         - $ref: "#/components/parameters/ttl"
         - $ref: "#/components/parameters/soft_ttl"
         - $ref: "#/components/parameters/persist"
+        - $ref: "#/components/parameters/name"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
         - $ref: "#/components/parameters/format"
@@ -1853,6 +1905,7 @@ paths:
                     ttl: {type: number}
                     soft_ttl: {type: boolean}
                     persist: {type: boolean}
+                    name: {type: string}
                     device: {type: string}
                     timeout: {type: number}
                     format: {type: string, enum: ["npy", "npz", "json", "csv", "mtx"]}
@@ -1879,6 +1932,7 @@ paths:
                 ttl: {$ref: "#/components/schemas/FormParameter"}
                 soft_ttl: {$ref: "#/components/schemas/FormParameter"}
                 persist: {$ref: "#/components/schemas/FormParameter"}
+                name: {$ref: "#/components/schemas/FormParameter"}
                 device: {$ref: "#/components/schemas/FormParameter"}
                 timeout: {$ref: "#/components/schemas/FormParameter"}
                 format: {$ref: "#/components/schemas/FormParameter"}
@@ -1904,7 +1958,7 @@ paths:
       description: |
         Gives the value of `expr` at each element, in one pass over the operands. Dtypes and values are NumPy's.
 
-        It takes operands under names of the caller's choice. The arrays and numbers that `expr` names. The arrays are broadcast together, as in NumPy. In the query, each is the id of a stored matrix or a number.
+        It takes operands under names of the caller's choice. The arrays and numbers that `expr` names. The arrays are broadcast together, as in NumPy. In the query, each is the id or name of a stored matrix or a number.
 
         The outputs are `result`.
       parameters:
@@ -1929,6 +1983,7 @@ paths:
         - $ref: "#/components/parameters/ttl"
         - $ref: "#/components/parameters/soft_ttl"
         - $ref: "#/components/parameters/persist"
+        - $ref: "#/components/parameters/name"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
         - $ref: "#/components/parameters/format"
@@ -1956,6 +2011,7 @@ paths:
                     ttl: {type: number}
                     soft_ttl: {type: boolean}
                     persist: {type: boolean}
+                    name: {type: string}
                     device: {type: string}
                     timeout: {type: number}
                     format: {type: string, enum: ["npy", "npz", "json", "csv", "mtx"]}
@@ -1977,6 +2033,7 @@ paths:
                 ttl: {$ref: "#/components/schemas/FormParameter"}
                 soft_ttl: {$ref: "#/components/schemas/FormParameter"}
                 persist: {$ref: "#/components/schemas/FormParameter"}
+                name: {$ref: "#/components/schemas/FormParameter"}
                 device: {$ref: "#/components/schemas/FormParameter"}
                 timeout: {$ref: "#/components/schemas/FormParameter"}
                 format: {$ref: "#/components/schemas/FormParameter"}
@@ -2004,7 +2061,7 @@ paths:
       description: |
         Combines the values of `expr` along some axes, without storing them. Sums are pairwise or compensated, and the same operands give the same bits on the same device. The expression may have up to 2⁴⁰ elements.
 
-        It takes operands under names of the caller's choice. The arrays and numbers that `expr` names. The arrays are broadcast together, as in NumPy. In the query, each is the id of a stored matrix or a number.
+        It takes operands under names of the caller's choice. The arrays and numbers that `expr` names. The arrays are broadcast together, as in NumPy. In the query, each is the id or name of a stored matrix or a number.
 
         The outputs are `result`.
       parameters:
@@ -2046,6 +2103,7 @@ paths:
         - $ref: "#/components/parameters/ttl"
         - $ref: "#/components/parameters/soft_ttl"
         - $ref: "#/components/parameters/persist"
+        - $ref: "#/components/parameters/name"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
         - $ref: "#/components/parameters/format"
@@ -2077,6 +2135,7 @@ paths:
                     ttl: {type: number}
                     soft_ttl: {type: boolean}
                     persist: {type: boolean}
+                    name: {type: string}
                     device: {type: string}
                     timeout: {type: number}
                     format: {type: string, enum: ["npy", "npz", "json", "csv", "mtx"]}
@@ -2102,6 +2161,7 @@ paths:
                 ttl: {$ref: "#/components/schemas/FormParameter"}
                 soft_ttl: {$ref: "#/components/schemas/FormParameter"}
                 persist: {$ref: "#/components/schemas/FormParameter"}
+                name: {$ref: "#/components/schemas/FormParameter"}
                 device: {$ref: "#/components/schemas/FormParameter"}
                 timeout: {$ref: "#/components/schemas/FormParameter"}
                 format: {$ref: "#/components/schemas/FormParameter"}
@@ -2129,7 +2189,7 @@ paths:
       description: |
         Gives the running sums or products of `expr` along one axis, as `numpy.cumsum` and `numpy.cumprod` do.
 
-        It takes operands under names of the caller's choice. The arrays and numbers that `expr` names. The arrays are broadcast together, as in NumPy. In the query, each is the id of a stored matrix or a number.
+        It takes operands under names of the caller's choice. The arrays and numbers that `expr` names. The arrays are broadcast together, as in NumPy. In the query, each is the id or name of a stored matrix or a number.
 
         The outputs are `result`.
       parameters:
@@ -2162,6 +2222,7 @@ paths:
         - $ref: "#/components/parameters/ttl"
         - $ref: "#/components/parameters/soft_ttl"
         - $ref: "#/components/parameters/persist"
+        - $ref: "#/components/parameters/name"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
         - $ref: "#/components/parameters/format"
@@ -2191,6 +2252,7 @@ paths:
                     ttl: {type: number}
                     soft_ttl: {type: boolean}
                     persist: {type: boolean}
+                    name: {type: string}
                     device: {type: string}
                     timeout: {type: number}
                     format: {type: string, enum: ["npy", "npz", "json", "csv", "mtx"]}
@@ -2214,6 +2276,7 @@ paths:
                 ttl: {$ref: "#/components/schemas/FormParameter"}
                 soft_ttl: {$ref: "#/components/schemas/FormParameter"}
                 persist: {$ref: "#/components/schemas/FormParameter"}
+                name: {$ref: "#/components/schemas/FormParameter"}
                 device: {$ref: "#/components/schemas/FormParameter"}
                 timeout: {$ref: "#/components/schemas/FormParameter"}
                 format: {$ref: "#/components/schemas/FormParameter"}
@@ -2241,13 +2304,13 @@ paths:
       description: |
         Gives `a[index]`, by NumPy's rules for advanced indexing. A mask needs `count`.
 
-        It takes operands under names of the caller's choice. Arrays of integers, and masks of dtype bool, under the names that `index` uses. In the query, each is the id of a stored matrix.
+        It takes operands under names of the caller's choice. Arrays of integers, and masks of dtype bool, under the names that `index` uses. In the query, each is the id or name of a stored matrix.
 
         The outputs are `result`.
       parameters:
         - name: a
           in: query
-          description: "Any array. In the query, it is the id of a stored matrix."
+          description: "Any array. In the query, it is the id or name of a stored matrix."
           schema: {$ref: "#/components/schemas/MatrixID"}
         - name: index
           in: query
@@ -2266,6 +2329,7 @@ paths:
         - $ref: "#/components/parameters/ttl"
         - $ref: "#/components/parameters/soft_ttl"
         - $ref: "#/components/parameters/persist"
+        - $ref: "#/components/parameters/name"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
         - $ref: "#/components/parameters/format"
@@ -2292,6 +2356,7 @@ paths:
                     ttl: {type: number}
                     soft_ttl: {type: boolean}
                     persist: {type: boolean}
+                    name: {type: string}
                     device: {type: string}
                     timeout: {type: number}
                     format: {type: string, enum: ["npy", "npz", "json", "csv", "mtx"]}
@@ -2312,6 +2377,7 @@ paths:
                 ttl: {$ref: "#/components/schemas/FormParameter"}
                 soft_ttl: {$ref: "#/components/schemas/FormParameter"}
                 persist: {$ref: "#/components/schemas/FormParameter"}
+                name: {$ref: "#/components/schemas/FormParameter"}
                 device: {$ref: "#/components/schemas/FormParameter"}
                 timeout: {$ref: "#/components/schemas/FormParameter"}
                 format: {$ref: "#/components/schemas/FormParameter"}
@@ -2338,17 +2404,17 @@ paths:
       description: |
         Gives `a` as it is after `a[index] = values`. The last of repeated indices wins. A mask needs `count`, unless it is the only index array and `values` is broadcast along it. With `shape` and `strides`, `index` applies to that view of `a`.
 
-        It takes operands under names of the caller's choice. Arrays of integers, and masks of dtype bool, under the names that `index` uses. In the query, each is the id of a stored matrix.
+        It takes operands under names of the caller's choice. Arrays of integers, and masks of dtype bool, under the names that `index` uses. In the query, each is the id or name of a stored matrix.
 
         The outputs are `result`.
       parameters:
         - name: a
           in: query
-          description: "Any array. In the query, it is the id of a stored matrix."
+          description: "Any array. In the query, it is the id or name of a stored matrix."
           schema: {$ref: "#/components/schemas/MatrixID"}
         - name: values
           in: query
-          description: "They are broadcast to the shape of `a[index]`, and converted to the dtype of `a`. In the query, it is the id of a stored matrix."
+          description: "They are broadcast to the shape of `a[index]`, and converted to the dtype of `a`. In the query, it is the id or name of a stored matrix."
           schema: {$ref: "#/components/schemas/MatrixID"}
         - name: index
           in: query
@@ -2381,6 +2447,7 @@ paths:
         - $ref: "#/components/parameters/ttl"
         - $ref: "#/components/parameters/soft_ttl"
         - $ref: "#/components/parameters/persist"
+        - $ref: "#/components/parameters/name"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
         - $ref: "#/components/parameters/format"
@@ -2411,6 +2478,7 @@ paths:
                     ttl: {type: number}
                     soft_ttl: {type: boolean}
                     persist: {type: boolean}
+                    name: {type: string}
                     device: {type: string}
                     timeout: {type: number}
                     format: {type: string, enum: ["npy", "npz", "json", "csv", "mtx"]}
@@ -2435,6 +2503,7 @@ paths:
                 ttl: {$ref: "#/components/schemas/FormParameter"}
                 soft_ttl: {$ref: "#/components/schemas/FormParameter"}
                 persist: {$ref: "#/components/schemas/FormParameter"}
+                name: {$ref: "#/components/schemas/FormParameter"}
                 device: {$ref: "#/components/schemas/FormParameter"}
                 timeout: {$ref: "#/components/schemas/FormParameter"}
                 format: {$ref: "#/components/schemas/FormParameter"}
@@ -2465,7 +2534,7 @@ paths:
       parameters:
         - name: a
           in: query
-          description: "Any array. In the query, it is the id of a stored matrix."
+          description: "Any array. In the query, it is the id or name of a stored matrix."
           schema: {$ref: "#/components/schemas/MatrixID"}
         - name: count
           in: query
@@ -2478,6 +2547,7 @@ paths:
         - $ref: "#/components/parameters/ttl"
         - $ref: "#/components/parameters/soft_ttl"
         - $ref: "#/components/parameters/persist"
+        - $ref: "#/components/parameters/name"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
         - $ref: "#/components/parameters/format"
@@ -2504,6 +2574,7 @@ paths:
                     ttl: {type: number}
                     soft_ttl: {type: boolean}
                     persist: {type: boolean}
+                    name: {type: string}
                     device: {type: string}
                     timeout: {type: number}
                     format: {type: string, enum: ["npy", "npz", "json", "csv", "mtx"]}
@@ -2524,6 +2595,7 @@ paths:
                 ttl: {$ref: "#/components/schemas/FormParameter"}
                 soft_ttl: {$ref: "#/components/schemas/FormParameter"}
                 persist: {$ref: "#/components/schemas/FormParameter"}
+                name: {$ref: "#/components/schemas/FormParameter"}
                 device: {$ref: "#/components/schemas/FormParameter"}
                 timeout: {$ref: "#/components/schemas/FormParameter"}
                 format: {$ref: "#/components/schemas/FormParameter"}
@@ -2550,7 +2622,7 @@ paths:
       description: |
         The arrays must have the same shape, except along `axis`. Their dtypes combine as in NumPy.
 
-        It takes operands under names of the caller's choice. The arrays to join, under any names. In the query, each is the id of a stored matrix.
+        It takes operands under names of the caller's choice. The arrays to join, under any names. In the query, each is the id or name of a stored matrix.
 
         The outputs are `result`.
       parameters:
@@ -2570,6 +2642,7 @@ paths:
         - $ref: "#/components/parameters/ttl"
         - $ref: "#/components/parameters/soft_ttl"
         - $ref: "#/components/parameters/persist"
+        - $ref: "#/components/parameters/name"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
         - $ref: "#/components/parameters/format"
@@ -2596,6 +2669,7 @@ paths:
                     ttl: {type: number}
                     soft_ttl: {type: boolean}
                     persist: {type: boolean}
+                    name: {type: string}
                     device: {type: string}
                     timeout: {type: number}
                     format: {type: string, enum: ["npy", "npz", "json", "csv", "mtx"]}
@@ -2616,6 +2690,7 @@ paths:
                 ttl: {$ref: "#/components/schemas/FormParameter"}
                 soft_ttl: {$ref: "#/components/schemas/FormParameter"}
                 persist: {$ref: "#/components/schemas/FormParameter"}
+                name: {$ref: "#/components/schemas/FormParameter"}
                 device: {$ref: "#/components/schemas/FormParameter"}
                 timeout: {$ref: "#/components/schemas/FormParameter"}
                 format: {$ref: "#/components/schemas/FormParameter"}
@@ -2647,7 +2722,7 @@ paths:
       parameters:
         - name: a
           in: query
-          description: "An array with at least one axis. In the query, it is the id of a stored matrix."
+          description: "An array with at least one axis. In the query, it is the id or name of a stored matrix."
           schema: {$ref: "#/components/schemas/MatrixID"}
         - name: axis
           in: query
@@ -2664,6 +2739,7 @@ paths:
         - $ref: "#/components/parameters/ttl"
         - $ref: "#/components/parameters/soft_ttl"
         - $ref: "#/components/parameters/persist"
+        - $ref: "#/components/parameters/name"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
         - $ref: "#/components/parameters/format"
@@ -2691,6 +2767,7 @@ paths:
                     ttl: {type: number}
                     soft_ttl: {type: boolean}
                     persist: {type: boolean}
+                    name: {type: string}
                     device: {type: string}
                     timeout: {type: number}
                     format: {type: string, enum: ["npy", "npz", "json", "csv", "mtx"]}
@@ -2712,6 +2789,7 @@ paths:
                 ttl: {$ref: "#/components/schemas/FormParameter"}
                 soft_ttl: {$ref: "#/components/schemas/FormParameter"}
                 persist: {$ref: "#/components/schemas/FormParameter"}
+                name: {$ref: "#/components/schemas/FormParameter"}
                 device: {$ref: "#/components/schemas/FormParameter"}
                 timeout: {$ref: "#/components/schemas/FormParameter"}
                 format: {$ref: "#/components/schemas/FormParameter"}
@@ -2742,11 +2820,11 @@ paths:
       parameters:
         - name: a
           in: query
-          description: "A vector in ascending order, as `sort` gives it. That is not checked. In the query, it is the id of a stored matrix."
+          description: "A vector in ascending order, as `sort` gives it. That is not checked. In the query, it is the id or name of a stored matrix."
           schema: {$ref: "#/components/schemas/MatrixID"}
         - name: values
           in: query
-          description: "Any array. In the query, it is the id of a stored matrix."
+          description: "Any array. In the query, it is the id or name of a stored matrix."
           schema: {$ref: "#/components/schemas/MatrixID"}
         - name: side
           in: query
@@ -2759,6 +2837,7 @@ paths:
         - $ref: "#/components/parameters/ttl"
         - $ref: "#/components/parameters/soft_ttl"
         - $ref: "#/components/parameters/persist"
+        - $ref: "#/components/parameters/name"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
         - $ref: "#/components/parameters/format"
@@ -2786,6 +2865,7 @@ paths:
                     ttl: {type: number}
                     soft_ttl: {type: boolean}
                     persist: {type: boolean}
+                    name: {type: string}
                     device: {type: string}
                     timeout: {type: number}
                     format: {type: string, enum: ["npy", "npz", "json", "csv", "mtx"]}
@@ -2807,6 +2887,7 @@ paths:
                 ttl: {$ref: "#/components/schemas/FormParameter"}
                 soft_ttl: {$ref: "#/components/schemas/FormParameter"}
                 persist: {$ref: "#/components/schemas/FormParameter"}
+                name: {$ref: "#/components/schemas/FormParameter"}
                 device: {$ref: "#/components/schemas/FormParameter"}
                 timeout: {$ref: "#/components/schemas/FormParameter"}
                 format: {$ref: "#/components/schemas/FormParameter"}
@@ -2871,6 +2952,7 @@ paths:
         - $ref: "#/components/parameters/ttl"
         - $ref: "#/components/parameters/soft_ttl"
         - $ref: "#/components/parameters/persist"
+        - $ref: "#/components/parameters/name"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
         - $ref: "#/components/parameters/format"
@@ -2902,6 +2984,7 @@ paths:
                     ttl: {type: number}
                     soft_ttl: {type: boolean}
                     persist: {type: boolean}
+                    name: {type: string}
                     device: {type: string}
                     timeout: {type: number}
                     format: {type: string, enum: ["npy", "npz", "json", "csv", "mtx"]}
@@ -2927,6 +3010,7 @@ paths:
                 ttl: {$ref: "#/components/schemas/FormParameter"}
                 soft_ttl: {$ref: "#/components/schemas/FormParameter"}
                 persist: {$ref: "#/components/schemas/FormParameter"}
+                name: {$ref: "#/components/schemas/FormParameter"}
                 device: {$ref: "#/components/schemas/FormParameter"}
                 timeout: {$ref: "#/components/schemas/FormParameter"}
                 format: {$ref: "#/components/schemas/FormParameter"}
@@ -2957,6 +3041,7 @@ paths:
         - $ref: "#/components/parameters/ttl"
         - $ref: "#/components/parameters/soft_ttl"
         - $ref: "#/components/parameters/persist"
+        - $ref: "#/components/parameters/name"
         - $ref: "#/components/parameters/near"
         - $ref: "#/components/parameters/sep"
         - $ref: "#/components/parameters/decimal"
@@ -2980,7 +3065,7 @@ paths:
       operationId: renew
       tags: [matrices]
       summary: Renew many matrices and job records at once
-      description: Each lasts for `ttl` from now, and after each later use. A persisted matrix counts as renewed.
+      description: Each lasts for `ttl` from now, and after each later use. One that is persisted or kept by its name counts as renewed.
       requestBody:
         required: true
         content:
@@ -2993,6 +3078,9 @@ paths:
               properties:
                 ids: {type: array, maxItems: 100000, items: {type: string}, description: "Of matrices or jobs, on any replicas."}
                 ttl: {$ref: "#/components/schemas/TTL"}
+                lease:
+                  description: Leaves each matrix's own `ttl` alone, and takes or renews a lease of this name. A matrix lasts while it has one.
+                  allOf: [{$ref: "#/components/schemas/Label"}]
       responses:
         "200": {$ref: "#/components/responses/SkippedIDs"}
         "4XX": {$ref: "#/components/responses/Problem"}
@@ -3002,6 +3090,8 @@ paths:
       tags: [matrices]
       summary: Delete many matrices at once
       description: A plan's `free` does the same without a request of its own.
+      parameters:
+        - $ref: "#/components/parameters/tenant"
       requestBody:
         required: true
         content:
@@ -3013,6 +3103,9 @@ paths:
               required: [ids]
               properties:
                 ids: {type: array, maxItems: 100000, items: {type: string}, description: "Of matrices, on any replicas."}
+                lease:
+                  description: Only ends this lease, or with `creator` the matrix's own `ttl`. A matrix is deleted if nothing else keeps it.
+                  allOf: [{$ref: "#/components/schemas/Label"}]
       responses:
         "200": {$ref: "#/components/responses/SkippedIDs"}
         "4XX": {$ref: "#/components/responses/Problem"}
@@ -3024,6 +3117,7 @@ paths:
       parameters:
         - $ref: "#/components/parameters/limit"
         - $ref: "#/components/parameters/cursor"
+        - $ref: "#/components/parameters/tenant"
       responses:
         "200":
           description: Some of the matrices, the newest first.
@@ -3049,6 +3143,7 @@ paths:
         - $ref: "#/components/parameters/ttl"
         - $ref: "#/components/parameters/soft_ttl"
         - $ref: "#/components/parameters/persist"
+        - $ref: "#/components/parameters/name"
         - $ref: "#/components/parameters/near"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/triangle"
@@ -3071,6 +3166,7 @@ paths:
                 ttl: {$ref: "#/components/schemas/TTL"}
                 soft_ttl: {$ref: "#/components/schemas/Flag"}
                 persist: {$ref: "#/components/schemas/Flag"}
+                name: {type: string, description: It gets this name when its last part has arrived.}
       responses:
         "201": {$ref: "#/components/responses/Matrix"}
         "4XX": {$ref: "#/components/responses/Problem"}
@@ -3084,6 +3180,8 @@ paths:
       tags: [matrices]
       summary: Describe a stored matrix
       description: This does not count as a use.
+      parameters:
+        - $ref: "#/components/parameters/tenant"
       responses:
         "200": {$ref: "#/components/responses/Matrix"}
         "4XX": {$ref: "#/components/responses/Problem"}
@@ -3091,7 +3189,8 @@ paths:
     patch:
       operationId: changeTTL
       tags: [matrices]
-      summary: Change a matrix's time to live, and start it again
+      summary: Name a matrix, persist it, or change its time to live
+      description: Its id stays the same.
       requestBody:
         required: true
         content:
@@ -3100,9 +3199,11 @@ paths:
             schema:
               type: object
               additionalProperties: false
-              required: [ttl]
+              minProperties: 1
               properties:
                 ttl: {$ref: "#/components/schemas/TTL"}
+                name: {type: string, description: "It takes the place of any name that the matrix has, and `\"\"` removes that."}
+                persist: {type: boolean, enum: [true]}
       responses:
         "200": {$ref: "#/components/responses/Matrix"}
         "4XX": {$ref: "#/components/responses/Problem"}
@@ -3111,6 +3212,8 @@ paths:
       operationId: deleteMatrix
       tags: [matrices]
       summary: Delete a stored matrix
+      parameters:
+        - $ref: "#/components/parameters/tenant"
       responses:
         "204": {description: It is gone. Jobs that have been accepted and downloads that have begun still finish.}
         "4XX": {$ref: "#/components/responses/Problem"}
@@ -3186,6 +3289,7 @@ paths:
         - $ref: "#/components/parameters/ttl"
         - $ref: "#/components/parameters/soft_ttl"
         - $ref: "#/components/parameters/persist"
+        - $ref: "#/components/parameters/name"
         - $ref: "#/components/parameters/verify"
         - $ref: "#/components/parameters/device"
         - $ref: "#/components/parameters/timeout"
@@ -3233,8 +3337,17 @@ paths:
       tags: [jobs]
       summary: List jobs
       parameters:
+        - name: state
+          in: query
+          description: Only jobs in these states, with commas between, such as `queued,running`.
+          schema: {type: string}
+        - name: tag
+          in: query
+          description: Only jobs whose request had this text in the header `Linalgd-Tag`. Any call or plan may have one.
+          schema: {$ref: "#/components/schemas/Label"}
         - $ref: "#/components/parameters/limit"
         - $ref: "#/components/parameters/cursor"
+        - $ref: "#/components/parameters/tenant"
       responses:
         "200":
           description: Some of the jobs, the newest first.
@@ -3259,6 +3372,7 @@ paths:
       summary: Describe a job, or wait for it
       description: Its record lasts for `--job-ttl`, while any of its outputs is stored, and for its `ttl` if it did not succeed.
       parameters:
+        - $ref: "#/components/parameters/tenant"
         - $ref: "#/components/parameters/wait"
       responses:
         "200": {$ref: "#/components/responses/Job"}
@@ -3269,6 +3383,8 @@ paths:
       tags: [jobs]
       summary: Cancel a job
       description: One that has ended stays as it is.
+      parameters:
+        - $ref: "#/components/parameters/tenant"
       responses:
         "200": {$ref: "#/components/responses/Job"}
         "4XX": {$ref: "#/components/responses/Problem"}
@@ -3330,6 +3446,55 @@ paths:
         "4XX": {$ref: "#/components/responses/Problem"}
         "5XX": {$ref: "#/components/responses/Problem"}
 
+  /peer/names:
+    post:
+      operationId: exchangeNames
+      tags: [replicas]
+      summary: Exchange changes to the names of matrices
+      description: Only a replica may call the routes under `/peer/`, and their bodies may change with any release.
+      responses:
+        "200": {description: It is done.}
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
+
+  /peer/matrices:
+    post:
+      operationId: receiveMatrix
+      tags: [replicas]
+      summary: Take a matrix from a replica that is being removed
+      responses:
+        "200": {description: It is done.}
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: listReceived
+      tags: [replicas]
+      summary: List the matrices that have been taken in that way
+      responses:
+        "200": {description: It is done.}
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
+
+  /peer/jobs:
+    post:
+      operationId: receiveJobs
+      tags: [replicas]
+      summary: Take the records of that replica's jobs
+      responses:
+        "200": {description: It is done.}
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
+
+  /peer/leave:
+    post:
+      operationId: notePeerLeft
+      tags: [replicas]
+      summary: Note that it has nothing left, and will not be back
+      responses:
+        "200": {description: It is done.}
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
+
   /v1/status:
     get:
       operationId: status
@@ -3345,6 +3510,19 @@ paths:
                 required: [tenant, nodes]
                 properties:
                   tenant: {type: string}
+                  admin: {type: boolean, description: "True for a token with `role=admin`, which also gets `tenants`."}
+                  tenants:
+                    description: What each tenant holds, on all the replicas that answered.
+                    type: array
+                    items:
+                      type: object
+                      required: [name, matrices, bytes, idle_bytes, jobs]
+                      properties:
+                        name: {type: string}
+                        matrices: {type: integer}
+                        bytes: {type: integer, format: int64, description: "Of its matrices, on disk too."}
+                        idle_bytes: {type: integer, format: int64, description: Of those that have not been used for ten minutes.}
+                        jobs: {type: integer, description: Those that have not ended.}
                   nodes: {type: array, items: {$ref: "#/components/schemas/Replica"}}
                   unavailable: {$ref: "#/components/schemas/Unavailable"}
         "4XX": {$ref: "#/components/responses/Problem"}
@@ -3462,6 +3640,19 @@ components:
       in: query
       description: Has what is stored on disk before the reply, to outlive restarts and never expire. It needs `--data-dir`, and excludes `ttl` and `soft_ttl`.
       schema: {$ref: "#/components/schemas/Flag"}
+    name:
+      name: name
+      in: query
+      description: |
+        A name for what is stored, which then works in place of its id. For several outputs, give one for each, with commas between.
+        A name has up to 128 letters, digits and `._-`, starts with a letter, and is neither an id nor a number. A matrix that had it is
+        replaced. Unless `ttl` or `soft_ttl` is given, a named matrix lasts until it is deleted or replaced.
+      schema: {type: string}
+    tenant:
+      name: tenant
+      in: query
+      description: Whose matrices or jobs these are. Only a token with `role=admin` may name another tenant, or in a list `*` for all.
+      schema: {type: string}
     outputs:
       name: outputs
       in: query
@@ -3495,9 +3686,9 @@ components:
     near:
       name: near
       in: query
-      description: The id of a matrix or a job. The new matrix goes to the replica that holds it.
+      description: The id of a matrix or a job, or a name. The new matrix goes to the replica that holds it.
       schema: {type: string}
-    id: {name: id, in: path, required: true, schema: {type: string}}
+    id: {name: id, in: path, required: true, description: "An id, or the name of a matrix.", schema: {type: string}}
     limit: {name: limit, in: query, description: More than 1000 counts as 1000., schema: {type: integer, minimum: 1, default: 100}}
     cursor: {name: cursor, in: query, description: The `next` of an earlier reply., schema: {type: string}}
     device:
@@ -3656,7 +3847,8 @@ components:
         - $ref: "#/components/schemas/Operand"
         - $ref: "#/components/schemas/Scalar"
 
-    MatrixID: {type: string, pattern: "^m_"}
+    MatrixID: {type: string, pattern: "^[A-Za-z]", description: "The id of a stored matrix. In a request, its name will do."}
+    Label: {type: string, pattern: "^[A-Za-z0-9._-]{1,64}$"}
     StoredType: {type: string, enum: [bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float32, float64, complex64, complex128]}
     Shape: {type: array, maxItems: 32, items: {type: integer, format: int64, minimum: 0}}
     Triangle:
@@ -3674,14 +3866,17 @@ components:
       required: [id, state, dtype, shape, order, bytes, expires_at, written, devices]
       properties:
         id: {$ref: "#/components/schemas/MatrixID"}
+        name: {type: string}
+        tenant: {type: string, description: "Its owner, if the request has `tenant`."}
         state: {type: string, enum: [uploading, computing, ready], description: "`computing` is the output of a job that has not ended."}
         dtype: {$ref: "#/components/schemas/StoredType"}
         shape: {$ref: "#/components/schemas/Shape"}
         order: {type: string, enum: [C, F]}
         triangle: {type: string, enum: [lower, upper], description: "If present, the rest is zero, and takes no host memory."}
         bytes: {type: integer, format: int64, description: The size of the whole array.}
-        expires_at: {type: string, format: date-time, nullable: true, description: "Null once it is persisted. With `soft_ttl` it may be in the past."}
-        persisted: {type: boolean, description: Whether it is on disk.}
+        expires_at: {type: string, format: date-time, nullable: true, description: "Null if it is persisted, or kept by its name. With `soft_ttl` it may be in the past."}
+        used_at: {type: string, format: date-time, description: "When it was last stored, read or downloaded."}
+        persisted: {type: boolean, description: Whether it would outlast a crash.}
         written: {type: boolean, description: "Whether all of it is in host memory or on disk. A new result may be ready while it is only on a device."}
         warnings: {type: array, items: {$ref: "#/components/schemas/Warning"}, description: "In the reply that stores it, how its file was read."}
         devices: {type: array, items: {type: string}, description: Those that have a copy now.}
@@ -3737,7 +3932,7 @@ components:
         outputs: [alpha]
 
     ScalarText:
-      description: A real or complex number, such as 0.5 or 1-2j, or the id of a stored matrix that has one element.
+      description: A real or complex number, such as 0.5 or 1-2j, or the id or name of a stored matrix that has one element.
       type: string
     Scalar:
       anyOf:
@@ -3781,6 +3976,18 @@ components:
         id: {type: string}
         state: {type: string, enum: [queued, running, succeeded, failed, cancelled]}
         created_at: {type: string, format: date-time}
+        tag: {type: string, description: The request's header `Linalgd-Tag`.}
+        tenant: {type: string, description: "Its owner, if the request has `tenant`."}
+        progress:
+          description: Present while it is on a stream.
+          type: object
+          required: [step, steps, op, fraction, started_at]
+          properties:
+            step: {type: integer, description: The one that is running.}
+            steps: {type: integer}
+            op: {type: string, description: That step's operation.}
+            fraction: {type: number, minimum: 0, maximum: 1, description: "The share of the work that is done. Within a step it is estimated from the time."}
+            started_at: {type: string, format: date-time}
         node: {$ref: "#/components/schemas/Node"}
         device: {type: string, description: "With `stream`, present once the job has started."}
         devices: {type: array, items: {type: string}, description: "All that had a share, if a product was spread over idle devices. `device` is one of them."}
@@ -3916,6 +4123,10 @@ components:
         state: {type: string, enum: [ready, stopping, no_device]}
         kind: {type: string, enum: [gpu, cpu], description: What `device=auto` means there.}
         room: {type: integer, description: How many more jobs it could start at once.}
+        boot: {type: string, description: The part of its ids that changes at each start.}
+        key_hash: {type: string, description: "The SHA-256 of the key that it sends to its peers' routes under `/peer/`, which take no other caller."}
+        names_cursor: {type: string, description: Changes when its table of names does.}
+        has_received: {type: boolean, description: Whether it holds ids that another replica handed over.}
     Replica:
       allOf:
         - $ref: "#/components/schemas/Load"

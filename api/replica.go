@@ -26,6 +26,13 @@ type Load struct {
 	// Kind is "gpu" or "cpu": the devices that device=auto uses. FreeStreams is how many more jobs they could start now.
 	Kind        string `json:"kind"`
 	FreeStreams int    `json:"room"`
+	// Boot is the part of its ids that changes at each start. KeyHash lets a peer confirm that a request is from this replica.
+	Boot    string `json:"boot,omitempty"`
+	KeyHash string `json:"key_hash,omitempty"`
+	// NamesCursor changes when its table of names does.
+	NamesCursor string `json:"names_cursor,omitempty"`
+	// HasReceived is set if it holds ids that another replica handed over.
+	HasReceived bool `json:"has_received,omitempty"`
 }
 
 // KeyQuery is the body of POST /v1/peer/keys, by which one replica asks another about a caller's idempotency key.

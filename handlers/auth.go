@@ -1,20 +1,17 @@
 package handlers
 
 import (
-	"context"
 	"net/http"
 	"strings"
 
+	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/cluster"
+	"github.com/linalgd/linalgd/internal/platform/ids"
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/server/listener"
 	"github.com/linalgd/linalgd/internal/server/tenant"
+	"github.com/linalgd/linalgd/jobs"
 )
-
-type tenantKey struct{}
-
-// tenantOf is the tenant that made a request under /v1.
-func tenantOf(r *http.Request) *tenant.Tenant { return r.Context().Value(tenantKey{}).(*tenant.Tenant) }
 
 // authorize is the middleware that finds the caller's tenant, and refuses whatever can be refused from the headers alone.
 // Only the routes under /v1 need a token and count against the limits, so probes and metrics work on a server that is full.
@@ -46,7 +43,7 @@ func (h *handler) authorize(next http.Handler) http.Handler {
 			return nil
 		}
 
-		caller, _, err := h.authenticate(r)
+		caller, role, err := h.authenticate(r)
 		if claimed := r.Header.Get(cluster.TenantHeader); claimed != "" && (err != nil || claimed != caller.Name) {
 			code := problem.Forbidden
 			if err != nil {
@@ -72,27 +69,37 @@ func (h *handler) authorize(next http.Handler) http.Handler {
 			return problem.New(problem.Busy, "%d connections are open, which is the limit (--max-connections)", h.Limits.Connections).
 				WithHint("Retry when some have closed.")
 		}
-		ctx := context.WithValue(r.Context(), tenantKey{}, caller)
-		next.ServeHTTP(w, r.WithContext(cluster.WithCaller(ctx, caller.Name, r.Header.Get("Authorization"))))
+		access, err := h.grantAccess(r, caller, role)
+		if err != nil {
+			return err
+		}
+		ctx := cluster.WithCaller(r.Context(),
+			&cluster.Caller{Tenant: caller.Name, Authorization: r.Header.Get("Authorization"), ActsFor: access.param})
+		if tag := r.Header.Get(api.TagHeader); ids.IsLabel(tag) {
+			ctx = jobs.WithTag(ctx, tag)
+		} else if tag != "" {
+			return problem.New(problem.BadRequest, "%s must be %s, not %s", api.TagHeader, ids.LabelRule, problem.Quote(tag))
+		}
+		h.serveWithAccess(ctx, w, r, next, caller.Name, access)
 		return nil
 	})
 }
 
 func isAPI(r *http.Request) bool { return strings.HasPrefix(r.URL.Path, "/v1/") }
 
-// authenticate returns the caller's tenant, and whether its token has role=admin. Without tokens, everyone is an admin.
-func (h *handler) authenticate(r *http.Request) (caller *tenant.Tenant, admin bool, err error) {
+// authenticate returns the caller's tenant, and its token's role. Without tokens, everyone is an admin.
+func (h *handler) authenticate(r *http.Request) (caller *tenant.Tenant, role tenant.Role, err error) {
 	if !h.Tenants.NeedsTokens() {
-		return h.Tenants.Named(tenant.Anonymous), true, nil
+		return h.Tenants.Named(tenant.Anonymous), tenant.Admin, nil
 	}
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
-		return nil, false, problem.New(problem.Unauthorized, "this server needs a token").
+		return nil, role, problem.New(problem.Unauthorized, "this server needs a token").
 			WithHint("Send the header Authorization: Bearer TOKEN. The Python client takes token=, or LINALGD_TOKEN.")
 	}
-	if caller, admin = h.Tenants.Authenticate(strings.TrimSpace(token)); caller == nil {
-		return nil, false, problem.New(problem.Unauthorized, "the token is not one of this server's").
+	if caller, role = h.Tenants.Authenticate(strings.TrimSpace(token)); caller == nil {
+		return nil, role, problem.New(problem.Unauthorized, "the token is not one of this server's").
 			WithHint("It may have been withdrawn. Ask the operator for another.")
 	}
-	return caller, admin, nil
+	return caller, role, nil
 }

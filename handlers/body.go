@@ -14,9 +14,9 @@ import (
 	"strings"
 
 	"github.com/linalgd/linalgd/internal/array/codec"
+	"github.com/linalgd/linalgd/internal/platform/ids"
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/server/request"
-	"github.com/linalgd/linalgd/internal/storage"
 )
 
 // readBody calls read once with the whole body, or once for each part of a form. It reads the body to its end, because
@@ -112,8 +112,8 @@ type bodySink interface {
 	ReadFile(src codec.Source, name string, sink codec.Sink) (codec.Format, error)
 }
 
-// readSource passes a whole body, or one part of a form, to the sink. A part is an array, the id of a stored matrix or a
-// parameter. For an array, it returns the format that it was in.
+// readSource passes a whole body, or one part of a form, to the sink. A part is an array, the id or name of a stored matrix,
+// or a parameter. For an array, it returns the format that it was in.
 func readSource(src codec.Source, sink bodySink) (codec.Format, error) {
 	if src.Name == "" {
 		return sink.ReadFile(src, src.Name, sink)
@@ -123,11 +123,8 @@ func readSource(src codec.Source, sink bodySink) (codec.Format, error) {
 		return "", err
 	}
 	part := bufio.NewReader(src.Reader)
-	// Peek at enough to recognise an id's prefix, or any value of a CSV parameter, of which semicolon is the longest.
-	enough := len("semicolon\r\n") + 1
-	if role == codec.OperandOrScalar {
-		enough = request.MaxValueBytes + 1
-	}
+	// Peek at enough for any name or number.
+	const enough = request.MaxValueBytes + 1
 	peeked, _ := part.Peek(enough)
 	start := strings.TrimRight(string(peeked), "\r\n")
 	// A plan or an upload accepts an array of any name, but a part such as header=true is still a CSV parameter.
@@ -136,7 +133,7 @@ func readSource(src codec.Source, sink bodySink) (codec.Format, error) {
 		// A file in any format has one of these bytes, unless it is CSV of one number.
 		isOperand = len(peeked) == enough || strings.ContainsAny(start, "[{,;\t\n\x00")
 	}
-	if isOperand && !strings.HasPrefix(start, storage.IDPrefix) {
+	if isOperand && !ids.IsMatrix(start) {
 		src.Reader = part
 		return sink.ReadFile(src, src.Name, sink)
 	}

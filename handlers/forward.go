@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"sync"
 
+	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/cluster"
 	"github.com/linalgd/linalgd/internal/problem"
 )
@@ -22,6 +23,7 @@ func forward(w http.ResponseWriter, r *http.Request, route cluster.Route, mayDec
 	request := route.NewRequest(r.Context(), r.Method, r.URL.RequestURI(), nil)
 	for _, name := range []string{
 		"Accept", "Content-Encoding", "Content-Range", "Content-Type", "Idempotency-Key", "If-Match", "If-None-Match", "If-Range", "Range",
+		api.TagHeader,
 	} {
 		if values := r.Header[name]; values != nil {
 			request.Header[name] = values

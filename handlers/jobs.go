@@ -16,6 +16,7 @@ import (
 	"github.com/linalgd/linalgd/internal/array/codec"
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/server/request"
+	"github.com/linalgd/linalgd/internal/storage"
 	"github.com/linalgd/linalgd/jobs"
 )
 
@@ -69,22 +70,24 @@ func (h *handler) readPlan(r *http.Request, p *request.Plan) error {
 
 // free deletes the matrices that a plan lists in free, on any replica. One that cannot be deleted is no reason to fail the job: the
 // disk package logs a file that it cannot remove, and a matrix on a replica that does not answer is left to its ttl.
-func (h *handler) free(r *http.Request, ids []string) {
-	notHere, _ := h.deleteLocal(r, ids)
-	if len(notHere) == 0 || h.Cluster.IsAlone() {
+func (h *handler) free(r *http.Request, list []string) {
+	if len(list) == 0 {
 		return
 	}
-	// The job needs nothing from the other replicas, so it waits only briefly for one that is slow.
-	const maxWait = 100 * time.Millisecond
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		h.Cluster.Delete(context.WithoutCancel(r.Context()), notHere)
-	}()
-	select {
-	case <-done:
-	case <-time.After(maxWait):
-	}
+	_, _ = h.applyToAll(r, list, (*storage.Matrix).Remove, func(notHere []string) (ignored api.SkippedIDs) {
+		// The job needs nothing from the other replicas, so it waits only briefly for one that is slow.
+		const maxWait = 100 * time.Millisecond
+		done := make(chan struct{})
+		go func() {
+			defer close(done)
+			h.Cluster.Delete(context.WithoutCancel(r.Context()), notHere, "")
+		}()
+		select {
+		case <-done:
+		case <-time.After(maxWait):
+		}
+		return ignored
+	})
 }
 
 // waitIfAsked waits for the job if the request has ?wait=, and reports whether the job ended in that time.
@@ -112,6 +115,15 @@ func (h *handler) describeJob(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	if accessOf(r).forOther {
+		// An admin's request must not count as the owner's, nor collect its values.
+		limit, _ := s.Wait()
+		ctx, cancel := context.WithTimeout(r.Context(), limit)
+		defer cancel()
+		job.Await(ctx)
+		writeOK(w, showJob(r, tenantOf(r), job.Record()))
+		return nil
+	}
 	waitIfAsked(r, job, s)
 	if r.Method != http.MethodHead {
 		h.writeJob(w, r, job)
@@ -135,6 +147,10 @@ func (h *handler) cancelJob(w http.ResponseWriter, r *http.Request) error {
 	}
 	job.Cancel()
 	job.Await(r.Context())
+	if accessOf(r).forOther {
+		writeOK(w, showJob(r, tenantOf(r), job.Record()))
+		return nil
+	}
 	// If the job had already succeeded with store=false, drop the outputs that it is holding.
 	h.Runner.Collect(job, func([]array.Named) error { return nil })
 	writeOK(w, job.Report(r.Context()))

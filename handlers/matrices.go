@@ -2,12 +2,11 @@ package handlers
 
 import (
 	"cmp"
+	"context"
 	"net/http"
-	"slices"
 
 	"github.com/go-chi/chi/v5"
 
-	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/array/codec"
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/server/request"
@@ -33,7 +32,14 @@ func (h *handler) storeMatrix(w http.ResponseWriter, r *http.Request) error {
 		if err := upload.CheckCSVParams(); err != nil {
 			return err
 		}
-		return upload.Matrix.Finish()
+		if err := upload.Matrix.Save(); err != nil {
+			return err
+		}
+		// A caller who has hung up meanwhile moves no name.
+		if r.Context().Err() != nil {
+			return nil
+		}
+		return upload.Matrix.Finish(context.WithoutCancel(r.Context()))
 	})
 }
 
@@ -42,10 +48,17 @@ func (h *handler) createMatrix(w http.ResponseWriter, r *http.Request, s request
 	if h.Runner.Draining() {
 		return problem.Stopping()
 	}
+	names, err := s.Names("one array")
+	if err != nil {
+		return err
+	}
 	retention, err := s.Retention()
+	retention.Name = names[0]
 	// ?near=ID asks for the replica that holds that id. The request has been routed already, so it must be this one.
 	if near := s.Text("near"); err == nil && near != "" {
-		err = h.checkLocal(r, near)
+		if near, err = h.Store.Resolve(r.Context(), tenantOf(r), near); err == nil {
+			err = h.checkLocal(r, near)
+		}
 	}
 	if err == nil {
 		err = h.Store.CheckCapacity(tenantOf(r), retention)
@@ -57,13 +70,16 @@ func (h *handler) createMatrix(w http.ResponseWriter, r *http.Request, s request
 	defer memory.Release()
 	upload := request.NewUpload(r.Context(), h.Store, memory, s, retention)
 	exchangeOf(r).heldBytes = upload.Held
-	if err := fill(upload); err != nil {
-		return err
-	}
+	err = fill(upload)
 	m := upload.Matrix
-	if r.Context().Err() != nil {
+	if err == nil && r.Context().Err() != nil && m.Name() == "" {
 		// Nobody would ever learn the matrix's id.
-		return cmp.Or(m.Remove(), error(problem.New(problem.Cancelled, "the client hung up before the reply, so nothing is stored")))
+		err = problem.New(problem.Cancelled, "the client hung up before the reply, so nothing is stored")
+	}
+	if err != nil && m != nil {
+		return cmp.Or(m.Remove(), err)
+	} else if err != nil {
+		return err
 	}
 	m.Publish()
 	w.Header().Set("Location", "/v1/matrices/"+m.ID)
@@ -98,7 +114,7 @@ func (h *handler) describeMatrix(w http.ResponseWriter, r *http.Request) error {
 		err = m.CheckReadable()
 	}
 	if err == nil {
-		writeOK(w, m.Describe())
+		writeOK(w, showMatrix(r, tenantOf(r), m.Describe()))
 	}
 	return err
 }
@@ -113,40 +129,4 @@ func (h *handler) deleteMatrix(w http.ResponseWriter, r *http.Request) error {
 		w.WriteHeader(http.StatusNoContent)
 	}
 	return err
-}
-
-// deleteMatrices serves DELETE /v1/matrices.
-func (h *handler) deleteMatrices(w http.ResponseWriter, r *http.Request) error {
-	if _, err := parseQuery(r); err != nil {
-		return err
-	}
-	var deletion api.Deletion
-	release, err := readIDList(r, `{"ids": [ID, ...]}`, &deletion, &deletion.IDs)
-	defer release()
-	if err != nil {
-		return err
-	}
-	notHere, err := h.deleteLocal(r, deletion.IDs)
-	skipped := api.SkippedIDs{NotFound: notHere, Unavailable: []string{}}
-	if !isForwarded(r) {
-		skipped = h.Cluster.Delete(r.Context(), notHere)
-	}
-	if err == nil {
-		writeOK(w, skipped)
-	}
-	return err
-}
-
-// deleteLocal deletes those of the ids that are the caller's matrices on this replica, and returns the others. If a file cannot
-// be removed it goes on, and returns that error at the end.
-func (h *handler) deleteLocal(r *http.Request, ids []string) (notHere []string, err error) {
-	notHere = []string{}
-	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
-		if m, unknown := h.Store.Find(tenantOf(r), id); unknown != nil {
-			notHere = append(notHere, id)
-		} else {
-			err = cmp.Or(err, m.Remove())
-		}
-	}
-	return notHere, err
 }

@@ -72,7 +72,7 @@ func TestMistakesWithNamesAreExplained(t *testing.T) {
 		{"map", `{"expr": "1", "a-b": [1]}`, "any identifier"},
 		{"map?expr=s&s=1", `{"s": [1]}`, "s is given twice"},
 		{"map?expr=s&s=1", `{"s": 2}`, "s is given twice"},
-		{"map?expr=s&s=one", "", "not a number"},
+		{"map?expr=s&s=1one", "", "not a number"},
 		{"map", "", "expr is missing"},
 		{"map", `{"expr": "1` + strings.Repeat(" ", expr.MaxTextBytes) + `"}`, "8192 bytes"},
 		{"map", "{" + manyNames.String() + `"expr": "x0"}`, "more than 128"},

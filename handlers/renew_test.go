@@ -25,7 +25,7 @@ func renewal(ttl float64, ids ...string) string {
 }
 
 func persistedFiles(dir string) []string {
-	found, _ := filepath.Glob(filepath.Join(dir, "matrices", "*", "*"))
+	found, _ := filepath.Glob(filepath.Join(dir, "matrices", "*", "*.matrix"))
 	return found
 }
 

@@ -51,13 +51,15 @@ type Config struct {
 type handler struct {
 	Config
 	ops op.Set
+	// nobody stands in for a tenant that this replica does not know. It holds nothing.
+	nobody *tenant.Tenant
 }
 
 // New returns the handler of every route.
 func New(config Config) http.Handler {
 	config.Limits.Body = cmp.Or(config.Limits.Body, 4*config.Host.Size())
 	config.Limits.Decompressed = cmp.Or(config.Limits.Decompressed, config.Host.Size())
-	h := &handler{config, all.Ops()}
+	h := &handler{config, all.Ops(), &tenant.Tenant{}}
 	router := chi.NewRouter()
 	router.Use(h.observe, h.authorize)
 	for _, operation := range h.ops {
@@ -65,29 +67,35 @@ func New(config Config) http.Handler {
 	}
 	for route, serve := range map[string]http.Handler{
 		"POST /v1/jobs":        h.routed(h.routeJob, h.submitJob),
-		"GET /v1/jobs":         listHandler(h.Cluster, h.Runner.List),
+		"GET /v1/jobs":         handlerFunc(h.listJobs),
 		"GET /v1/jobs/{id}":    h.routed(h.routeByID, h.describeJob),
 		"DELETE /v1/jobs/{id}": h.routed(h.routeByID, h.cancelJob),
 
 		"POST /v1/matrices":          h.routed(h.routeNewMatrix, h.storeMatrix),
 		"POST /v1/uploads":           h.routed(h.routeNewMatrix, h.beginUpload),
-		"GET /v1/matrices":           listHandler(h.Cluster, h.Store.List),
+		"GET /v1/matrices":           handlerFunc(h.listMatrices),
 		"PATCH /v1/matrices":         handlerFunc(h.renew),
 		"DELETE /v1/matrices":        handlerFunc(h.deleteMatrices),
-		"GET /v1/matrices/{id}":      h.routed(h.routeByID, h.describeMatrix),
-		"PATCH /v1/matrices/{id}":    h.routed(h.routeByID, h.changeTTL),
-		"DELETE /v1/matrices/{id}":   h.routed(h.routeByID, h.deleteMatrix),
-		"GET /v1/matrices/{id}/data": h.routed(h.routeByID, h.download),
-		"PUT /v1/matrices/{id}/data": h.routed(h.routeByID, h.receivePart),
+		"GET /v1/matrices/{id}":      h.byIDOrName(h.describeMatrix),
+		"PATCH /v1/matrices/{id}":    h.byIDOrName(h.changeMatrix),
+		"DELETE /v1/matrices/{id}":   h.byIDOrName(h.deleteMatrix),
+		"GET /v1/matrices/{id}/data": h.byIDOrName(h.download),
+		"PUT /v1/matrices/{id}/data": h.byIDOrName(h.receivePart),
 
-		"GET /healthz":            http.HandlerFunc(health),
-		"GET /readyz":             http.HandlerFunc(h.readiness),
-		"GET /metrics":            h.metrics(),
-		"GET /v1/info":            http.HandlerFunc(h.info),
-		"GET /v1/devices":         http.HandlerFunc(h.devices),
-		"GET /v1/status":          handlerFunc(h.status),
-		"GET " + cluster.LoadPath: http.HandlerFunc(h.serveLoad),
-		"POST " + cluster.KeyPath: handlerFunc(h.answerKeyQuery),
+		"GET /healthz":    http.HandlerFunc(health),
+		"GET /readyz":     http.HandlerFunc(h.readiness),
+		"GET /metrics":    h.metrics(),
+		"GET /v1/info":    http.HandlerFunc(h.info),
+		"GET /v1/devices": http.HandlerFunc(h.devices),
+		"GET /v1/status":  handlerFunc(h.status),
+
+		"POST " + cluster.NamesPath:    h.fromPeer(h.exchangeNames),
+		"POST " + cluster.MatricesPath: h.fromPeer(h.receiveMatrix),
+		"GET " + cluster.MatricesPath:  h.fromPeer(h.listReceived),
+		"POST " + cluster.JobsPath:     h.fromPeer(h.receiveJobs),
+		"POST " + cluster.LeavePath:    h.fromPeer(notePeerLeft),
+		"GET " + cluster.LoadPath:      http.HandlerFunc(h.serveLoad),
+		"POST " + cluster.KeyPath:      handlerFunc(h.answerKeyQuery),
 
 		"GET /":              ui.Status(h.Tenants.NeedsTokens()),
 		"GET /docs":          ui.Docs(),

@@ -8,6 +8,7 @@ import (
 	"compress/gzip"
 	"io"
 	"net/http"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -20,7 +21,6 @@ import (
 	"github.com/linalgd/linalgd/internal/compute/plan"
 	"github.com/linalgd/linalgd/internal/platform/ids"
 	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/storage"
 )
 
 // peekBytes is how much of a job's body is searched for ids. An id after that has no say in where the job runs, but its
@@ -29,6 +29,9 @@ const peekBytes = 256 << 10
 
 // freeList matches the ids that a plan frees, which are not its operands.
 var freeList = regexp.MustCompile(`"free"\s*:\s*\[[^\]]*`)
+
+// possibleName matches where a matrix's name may stand: as a value in a query, as an id in JSON, or as a part of a form.
+var possibleName = regexp.MustCompile(`(?:(?:^|&)(\w+)=|"id"\s*:\s*"|\r\n\r\n)([A-Za-z][\w.-]*)`)
 
 // routeFunc may forward a request to another replica, and reports whether the client has been answered.
 type routeFunc func(http.ResponseWriter, *http.Request) (answered bool, err error)
@@ -54,12 +57,29 @@ func isForwarded(r *http.Request) bool { return r.Header.Get(cluster.HopHeader) 
 
 // checkLocal returns an error unless id is one of the caller's matrices or jobs on this replica.
 func (h *handler) checkLocal(r *http.Request, id string) (err error) {
-	if strings.HasPrefix(id, storage.IDPrefix) {
+	if ids.IsMatrix(id) {
 		_, err = h.Store.Find(tenantOf(r), id)
 	} else {
 		_, err = h.Runner.Find(tenantOf(r), id)
 	}
 	return err
+}
+
+// byIDOrName routes a request for the matrix in its path. A name there is replaced with its id, since it may move meanwhile.
+func (h *handler) byIDOrName(serve handlerFunc) handlerFunc {
+	routed := h.routed(h.routeByID, serve)
+	return func(w http.ResponseWriter, r *http.Request) error {
+		given := chi.URLParam(r, "id")
+		id, err := h.Store.Resolve(r.Context(), tenantOf(r), given)
+		if err != nil {
+			return err
+		}
+		if id != given {
+			chi.RouteContext(r.Context()).URLParams.Add("id", id)
+			r.URL = &url.URL{Path: strings.Replace(r.URL.Path, "/v1/matrices/"+given, "/v1/matrices/"+id, 1), RawQuery: r.URL.RawQuery}
+		}
+		return routed(w, r)
+	}
 }
 
 // routeByID sends a request to the replica that holds the id in its path.
@@ -80,7 +100,11 @@ func (h *handler) forwardToOwner(w http.ResponseWriter, r *http.Request, id stri
 
 // routeNewMatrix keeps a new matrix here, unless ?near= names an id on another replica or this one is stopping.
 func (h *handler) routeNewMatrix(w http.ResponseWriter, r *http.Request) (bool, error) {
-	if id := r.URL.Query().Get("near"); id != "" {
+	if near := r.URL.Query().Get("near"); near != "" {
+		id, err := h.Store.Resolve(r.Context(), tenantOf(r), near)
+		if err != nil {
+			return false, err
+		}
 		return h.forwardToOwner(w, r, id)
 	}
 	if !h.isStopping() {
@@ -129,7 +153,7 @@ func offer(w http.ResponseWriter, r *http.Request, routes []cluster.Route) (answ
 }
 
 // peekJob finds a job's stored operands by searching its query and the start of its body for anything that looks like an
-// id, whatever the format. A wrong guess only makes the job slower.
+// id or a name, whatever the format. A wrong guess only makes the job slower.
 func (h *handler) peekJob(r *http.Request, here api.Load) (job cluster.Job, err error) {
 	x := exchangeOf(r)
 	// An npy file is one array, and has no ids.
@@ -146,6 +170,14 @@ func (h *handler) peekJob(r *http.Request, here api.Load) (job cluster.Job, err 
 	}
 	text = freeList.ReplaceAllLiteral(text, nil)
 	named := append(ids.MatricesIn([]byte(r.URL.RawQuery), plan.MaxSteps), ids.MatricesIn(text, plan.MaxSteps)...)
+	for _, where := range [][]byte{[]byte(r.URL.RawQuery), text} {
+		for _, match := range possibleName.FindAllSubmatch(where, plan.MaxSteps) {
+			// The parameter name is about the job's outputs.
+			if id, found := h.Store.LookUp(tenantOf(r), string(match[2])); found && string(match[1]) != "name" {
+				named = append(named, id)
+			}
+		}
+	}
 	slices.Sort(named)
 	for _, id := range slices.Compact(named) {
 		if m, err := h.Store.Find(tenantOf(r), id); err != nil {

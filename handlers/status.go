@@ -5,11 +5,13 @@ package handlers
 import (
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/cluster"
 	"github.com/linalgd/linalgd/internal/platform/version"
 	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/server/tenant"
 	"github.com/linalgd/linalgd/internal/worker/process"
 )
 
@@ -37,7 +39,12 @@ func (h *handler) devices(w http.ResponseWriter, _ *http.Request) {
 }
 
 // serveLoad serves GET /loadz, which the other replicas probe.
-func (h *handler) serveLoad(w http.ResponseWriter, _ *http.Request) { writeOK(w, h.load()) }
+func (h *handler) serveLoad(w http.ResponseWriter, _ *http.Request) {
+	load := h.load()
+	load.Boot, load.KeyHash, load.NamesCursor = h.Cluster.Origin().Boot, h.Cluster.KeyHash(), h.Store.NamesCursor()
+	load.HasReceived = h.Store.HasReceived() || h.Runner.HasReceived()
+	writeOK(w, load)
+}
 
 // load says how many more jobs could start on the devices that device=auto would use: the GPUs if there are any. A job takes up
 // one of their streams as soon as its headers arrive. Otherwise every job of a burst would see a free stream, and none
@@ -63,7 +70,8 @@ func (h *handler) load() api.Load {
 	return load
 }
 
-// status serves GET /v1/status: the devices of every replica, and the caller's recent jobs on each.
+// status serves GET /v1/status: the devices of every replica, and the caller's recent jobs on each. An admin also gets
+// what each tenant holds.
 func (h *handler) status(w http.ResponseWriter, r *http.Request) error {
 	if _, err := parseQuery(r); err != nil {
 		return err
@@ -72,33 +80,52 @@ func (h *handler) status(w http.ResponseWriter, r *http.Request) error {
 	all := api.ClusterStatus{Tenant: caller.Name, Nodes: []api.Status{{
 		Load: h.load(), Version: version.Number, Devices: h.Cards.Describe(h.Pool.Devices()), Activity: h.Runner.Activity(caller),
 	}}}
+	if all.Admin = accessOf(r).isAdmin; all.Admin {
+		all.Tenants = h.Store.Summarize(h.Tenants.All())
+	}
 	if !isForwarded(r) {
 		var others []api.ClusterStatus
 		others, all.Unavailable = cluster.Gather[api.ClusterStatus](r.Context(), h.Cluster, r.URL.Path)
 		for _, other := range others {
-			all.Nodes = append(all.Nodes, other.Nodes...)
+			all.Nodes, all.Tenants = append(all.Nodes, other.Nodes...), append(all.Tenants, other.Tenants...)
 		}
 	}
+	all.Tenants = sumByName(all.Tenants)
 	writeOK(w, all)
 	return nil
 }
 
-// metrics serves GET /metrics. An admin gets every series, and a caller with no token all but the tenants'. Any other token
+func sumByName(parts []api.TenantSummary) (sums []api.TenantSummary) {
+	slices.SortFunc(parts, func(a, b api.TenantSummary) int { return strings.Compare(a.Name, b.Name) })
+	for _, part := range parts {
+		if len(sums) == 0 || sums[len(sums)-1].Name != part.Name {
+			sums = append(sums, api.TenantSummary{Name: part.Name})
+		}
+		sum := &sums[len(sums)-1]
+		sum.Matrices += part.Matrices
+		sum.Bytes += part.Bytes
+		sum.IdleBytes += part.IdleBytes
+		sum.Jobs += part.Jobs
+	}
+	return sums
+}
+
+// metrics serves GET /metrics. A token with a role gets every series, and a caller with no token all but the tenants'. Any other token
 // is refused, so that a misconfigured scraper learns why it does not get the tenants' series.
 func (h *handler) metrics() handlerFunc {
 	everything, public := h.Metrics.Handler(), h.Metrics.PublicHandler()
 	return func(w http.ResponseWriter, r *http.Request) error {
 		w.Header().Set("Cache-Control", "no-store")
-		switch _, admin, err := h.authenticate(r); {
-		case admin:
+		switch _, role, err := h.authenticate(r); {
+		case role >= tenant.Metrics:
 			everything.ServeHTTP(w, r)
 		case r.Header.Get("Authorization") == "":
 			public.ServeHTTP(w, r)
 		case err != nil:
 			return err
 		default:
-			return problem.New(problem.Forbidden, "the tenants' series need a token with role=admin").
-				WithHint("Add role=admin to the token's line in the token file, or send no token to get the other series.")
+			return problem.New(problem.Forbidden, "the tenants' series need a token with role=metrics or role=admin").
+				WithHint("Add role=metrics to the token's line in the token file, or send no token to get the other series.")
 		}
 		return nil
 	}

@@ -53,14 +53,14 @@ func (h *handler) beginUpload(w http.ResponseWriter, r *http.Request) error {
 	var req api.UploadRequest
 	params, err := parseQuery(r, append(request.RetentionParams(), request.Near(), request.Device(), triangleParam())...)
 	if err == nil {
-		err = readJSONObject(r, `{"dtype", "shape"} with any of order, triangle, prefetch, device, ttl, soft_ttl and persist`, &req)
+		err = readJSONObject(r, `{"dtype", "shape"} with any of order, triangle, prefetch, device, ttl, soft_ttl, persist and name`, &req)
 	}
 	// These may be in the query or in the body.
 	for _, param := range [][2]string{
-		{"ttl", string(mustMarshal(req.TTL))}, {"soft_ttl", string(mustMarshal(req.SoftTTL))},
-		{"persist", string(mustMarshal(req.Persist))}, {"device", req.Device}, {"triangle", req.Triangle},
+		{"ttl", textOf(req.TTL)}, {"soft_ttl", textOf(req.SoftTTL)}, {"persist", textOf(req.Persist)},
+		{"device", req.Device}, {"triangle", req.Triangle}, {"name", req.Name},
 	} {
-		if err == nil && param[1] != "" && param[1] != "null" {
+		if err == nil && param[1] != "" {
 			err = params.SetParam(param[0], param[1])
 		}
 	}
@@ -82,8 +82,16 @@ func (h *handler) beginUpload(w http.ResponseWriter, r *http.Request) error {
 		if req.Prefetch && spec.Bytes() > 0 {
 			h.Pool.Prefetch(params.Device(), upload.Matrix)
 		}
-		return upload.Matrix.BeginUpload(storage.MinRate{BytesPerSecond: h.Limits.UploadRate, StallTimeout: h.StallTimeout})
+		return upload.Matrix.BeginUpload(r.Context(), storage.MinRate{BytesPerSecond: h.Limits.UploadRate, StallTimeout: h.StallTimeout})
 	})
+}
+
+// textOf is a field of a JSON body as a parameter's text, or "" if it is absent.
+func textOf[T any](field *T) string {
+	if field == nil {
+		return ""
+	}
+	return string(mustMarshal(field))
 }
 
 // receivePart serves PUT /v1/matrices/{id}/data.

@@ -35,10 +35,6 @@ func (r *Runner) Do(
 	if err == nil {
 		outcome, err = r.run(jobCtx, j, &call.Job, memory)
 	}
-	if err == nil && j.storesOutputs {
-		// Saving to disk can be slow. A caller who has hung up meanwhile would never learn the outputs' ids, so they are deleted.
-		err = ctx.Err()
-	}
 	if err != nil {
 		p := problem.From(err).InStep(0, operation.Name)
 		p.Detail = operation.Name + ": " + p.Detail

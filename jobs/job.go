@@ -15,8 +15,11 @@ import (
 
 // Job is the handle by which a job is described, waited for and cancelled. Its record is what the API shows of it.
 type Job struct {
-	id     string
-	owner  *tenant.Tenant
+	id    string
+	owner *tenant.Tenant
+	pool  *pool.Pool
+	// ctx ends when the job is cancelled.
+	ctx    context.Context
 	cancel context.CancelCauseFunc
 	done   chan struct{}
 
@@ -51,10 +54,13 @@ type output struct {
 	*storage.Matrix
 }
 
+// removeOutputs spares any that has been given its name: its owner can find it, and the matrix that it replaced is gone.
 func removeOutputs(outputs []output) {
 	for _, out := range outputs {
-		// The disk package has logged any file that cannot be removed.
-		_ = out.Remove()
+		if out.Name() == "" {
+			// The disk package has logged any file that cannot be removed.
+			_ = out.Remove()
+		}
 	}
 }
 
@@ -93,9 +99,12 @@ func (j *Job) Record() *api.Job {
 	return j.withOutputs(record, outputs)
 }
 
-// withOutputs adds descriptions of the stored outputs to a record. Job.mu must not be held: describing a matrix takes the pool's
+// withOutputs adds the progress, and descriptions of the stored outputs, to a record. Job.mu must not be held: both take the pool's
 // lock, and the pool holds that lock when it calls j.started, which takes Job.mu.
 func (j *Job) withOutputs(record api.Job, outputs []output) *api.Job {
+	if record.State == api.Running {
+		record.Progress = j.pool.Progress(j.id)
+	}
 	if !j.storesOutputs || record.State == api.Failed || record.State == api.Cancelled {
 		return &record
 	}
@@ -129,17 +138,12 @@ func (j *Job) setOutcome(outcome pool.Outcome) {
 	}
 }
 
-// end sets the job's final state, and returns its record. why is nil if it succeeded. The outputs are made ready or deleted first,
-// so whoever sees that state finds them so.
+// end sets the job's final state, and returns its record. why is nil if it succeeded. Otherwise its outputs are deleted first, so
+// whoever sees that state finds them so.
 func (j *Job) end(outcome pool.Outcome, why *problem.Problem) api.Job {
 	outputs := j.currentOutputs()
 	if why != nil {
 		removeOutputs(outputs)
-	} else if j.storesOutputs {
-		for _, out := range outputs {
-			// Only saving can fail, and Runner.run has done that.
-			_ = out.Finish()
-		}
 	}
 	j.mu.Lock()
 	j.setOutcome(outcome)

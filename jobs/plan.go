@@ -118,7 +118,8 @@ func (r *Runner) Collect(j *Job, deliver func([]array.Named) error) bool {
 	var values []array.Named
 	outputs := j.currentOutputs()
 	for _, out := range outputs {
-		if _, err := r.config.Store.Acquire(memory, out.ID); err != nil {
+		// After a restart it is on disk.
+		if r.config.Store.AcquireResident(context.Background(), memory, out.Matrix) != nil || out.Load(context.Background()) != nil {
 			return false
 		}
 		values = append(values, array.Named{Name: out.name, Array: array.Array{Spec: out.Spec, Data: out.Data}})

@@ -37,8 +37,8 @@ func (r *Runner) recordsOf(owner *tenant.Tenant) *tenantRecords {
 	return t
 }
 
-func (t *tenantRecords) add(j *Job) {
-	j.serial = t.serials.Next(time.Now())
+func (t *tenantRecords) add(j *Job, created time.Time) {
+	j.serial = t.serials.Next(created)
 	t.byID[j.id] = j
 	if j.key != "" {
 		t.byKey[j.key] = j
@@ -70,10 +70,36 @@ func (r *Runner) HasKey(owner *tenant.Tenant, key string) bool {
 	return r.recordsOf(owner).byKey[key] != nil
 }
 
+// Filter chooses jobs. A field that is empty allows any.
+type Filter struct {
+	States []string
+	Tag    string
+}
+
+func (f Filter) excludes(j *Job) bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return len(f.States) > 0 && !slices.Contains(f.States, j.record.State) || f.Tag != "" && f.Tag != j.record.Tag
+}
+
 // List returns a page of a tenant's records.
-func (r *Runner) List(owner *tenant.Tenant, at paging.Cursor) api.Page[*api.Job] {
+func (r *Runner) List(owner *tenant.Tenant, filter Filter, at paging.Cursor) api.Page[*api.Job] {
 	r.mu.Lock()
 	all := slices.Collect(maps.Values(r.recordsOf(owner).byID))
 	r.mu.Unlock()
-	return paging.NewPage(all, at, func(j *Job) uint64 { return j.serial }, (*Job).Record)
+	return paging.NewPage(slices.DeleteFunc(all, filter.excludes), at, func(j *Job) uint64 { return j.serial }, (*Job).Record)
+}
+
+// HasUncollected reports whether a plan with store=false has ended since a time, and its values have yet to be delivered.
+func (r *Runner) HasUncollected(since time.Time) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, t := range r.records {
+		for _, j := range t.byID {
+			if j.queue != nil && !j.storesOutputs && j.liveOutputs > 0 && j.ended.After(since) {
+				return true
+			}
+		}
+	}
+	return false
 }

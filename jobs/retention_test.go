@@ -32,7 +32,7 @@ func (r *fixture) plan(state string, steps int, kept retention) *Job {
 	j := &Job{id: fmt.Sprint(r.count), owner: r.owner, done: make(chan struct{}), storesOutputs: true, retention: kept, ended: time.Now()}
 	warnings := []api.Warning{{Code: api.WarnOverflow}, {Code: api.WarnIllConditioned}, {Code: api.WarnOverflow, Step: 1}}
 	j.record = api.Job{State: state, Steps: make([]api.Step, steps), Warnings: warnings}
-	r.recordsOf(r.owner).add(j)
+	r.recordsOf(r.owner).add(j, time.Now())
 	r.announceEnd(j, true)
 	return j
 }

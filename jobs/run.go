@@ -32,10 +32,10 @@ func (r *Runner) publish(j *Job, req *request.Job) {
 		m.OnFree(func() { r.outputFreed(j) })
 		m.Publish()
 	}
-	r.recordsOf(j.owner).add(j)
+	r.recordsOf(j.owner).add(j, time.Now())
 }
 
-// run has the pool run the job, within its timeout, and then saves the outputs that are to persist.
+// run has the pool run the job, within its timeout, and then makes its stored outputs ready.
 func (r *Runner) run(ctx context.Context, j *Job, req *request.Job, memory *storage.Account) (pool.Outcome, error) {
 	if limit, given := req.Timeout(); given {
 		timeout := problem.New(problem.Timeout, "the job did not end within its timeout of %v", limit).
@@ -56,6 +56,16 @@ func (r *Runner) run(ctx context.Context, j *Job, req *request.Job, memory *stor
 	for _, m := range req.StoredOutputs {
 		if err == nil {
 			err = m.Save()
+		}
+	}
+	if err != nil || !j.storesOutputs {
+		return outcome, err
+	}
+	// Saving to disk can be slow. A job that has been cancelled meanwhile must move no name, and its caller would never learn the ids.
+	err = context.Cause(j.ctx)
+	for _, m := range req.StoredOutputs {
+		if err == nil {
+			err = m.Finish(context.WithoutCancel(ctx))
 		}
 	}
 	return outcome, err

@@ -56,6 +56,8 @@ type Runner struct {
 	// active counts the jobs that hold one of the MaxJobs slots.
 	active  int
 	records map[*tenant.Tenant]*tenantRecords
+	// receivedUntil is when the last record that another replica handed over is due to go.
+	receivedUntil time.Time
 }
 
 // NewRunner makes a runner, and starts the metrics of every operation at zero.
@@ -71,21 +73,30 @@ func NewRunner(config Config) *Runner {
 	return &Runner{
 		config:   config,
 		server:   request.Server{Ops: all.Ops().WithCache(), Store: config.Store, Cluster: config.Cluster, CheckFits: config.Pool.Check},
-		ids:      ids.NewSource("j_", "job", config.Cluster.Node()),
+		ids:      ids.NewSource(ids.JobPrefix, "job", config.Cluster.Origin()),
 		inFlight: map[*Job]bool{},
 		records:  map[*tenant.Tenant]*tenantRecords{},
 	}
 }
 
+type tagKey struct{}
+
+// WithTag returns a context whose job has this tag.
+func WithTag(ctx context.Context, tag string) context.Context {
+	return context.WithValue(ctx, tagKey{}, tag)
+}
+
 // admit makes a job, and the context that cancelling it ends. It returns an error if the runner is draining or full, or the
 // tenant is at its quota. Even then there is a job, whose id the error is logged under, and the caller must call release.
 func (r *Runner) admit(ctx context.Context, owner *tenant.Tenant) (*Job, context.Context, error) {
-	j := &Job{id: r.ids.New(), owner: owner, done: make(chan struct{})}
+	j := &Job{id: r.ids.New(), owner: owner, pool: r.config.Pool, done: make(chan struct{})}
 	j.record = api.Job{
 		ID: j.id, State: api.Queued, CreatedAt: time.Now().UTC().Truncate(time.Millisecond), Node: r.config.Cluster.Node(),
 		Steps: []api.Step{}, Warnings: []api.Warning{},
 	}
+	j.record.Tag, _ = ctx.Value(tagKey{}).(string)
 	ctx, j.cancel = context.WithCancelCause(ctx)
+	j.ctx = ctx
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.draining {
@@ -142,18 +153,39 @@ func (r *Runner) Draining() bool {
 	return r.draining
 }
 
+// CancelAll cancels a tenant's jobs, and returns how many had not ended or been cancelled already.
+func (r *Runner) CancelAll(owner *tenant.Tenant) (cancelled int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for j := range r.inFlight {
+		if j.owner == owner && j.holdsSlot && j.ctx.Err() == nil {
+			j.Cancel()
+			cancelled++
+		}
+	}
+	return cancelled
+}
+
 // Drain refuses new jobs and waits for the others. When ctx ends it cancels those that are left, and returns how many.
 func (r *Runner) Drain(ctx context.Context) (cancelled int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.draining = true
-	for len(r.inFlight) > 0 && ctx.Err() == nil {
-		r.mu.Unlock()
-		time.Sleep(10 * time.Millisecond)
-		r.mu.Lock()
+	waitUntil := func(ctx context.Context) {
+		for len(r.inFlight) > 0 && ctx.Err() == nil {
+			r.mu.Unlock()
+			time.Sleep(10 * time.Millisecond)
+			r.mu.Lock()
+		}
 	}
+	waitUntil(ctx)
 	for j := range r.inFlight {
 		j.cancel(problem.Stopping())
 	}
-	return len(r.inFlight)
+	cancelled = len(r.inFlight)
+	// They end at once, unless they are still being received. Their records can then be saved.
+	briefly, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	waitUntil(briefly)
+	return cancelled
 }

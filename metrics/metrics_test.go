@@ -10,8 +10,10 @@ import (
 
 	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/compute/plan"
+	"github.com/linalgd/linalgd/internal/platform/ids"
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/server/tenant"
+	"github.com/linalgd/linalgd/internal/storage"
 )
 
 // scrape returns the value of each of linalgd's series, asking as Prometheus does.
@@ -50,7 +52,8 @@ func TestFirstFailuresCountInSeriesThatStartedAtZero(t *testing.T) {
 		t.Fatal(err)
 	}
 	m := New()
-	m.WatchTenants(tenants)
+	store := storage.NewStore(&storage.Arena{}, nil, nil, 1, ids.NewOrigin(""))
+	m.WatchTenants(tenants, store, func() StreamUse { return StreamUse{} })
 	m.InitWorkerSeries("gpu0", []string{"crashed"}, []string{"worker_ended"})
 	m.InitJobSeries([]string{"potrf"}, []string{"gpu0"})
 	before := scrape(m.Handler())

@@ -77,15 +77,28 @@ func (m *Metrics) WatchStorage(host *storage.Arena, store *storage.Store) {
 	})
 }
 
-// WatchTenants exports what each tenant holds. The names come from the token file, so a caller cannot add a series.
-func (m *Metrics) WatchTenants(tenants *tenant.Registry) {
+// StreamUse is the time for which each tenant's jobs have held streams, and that for which the oldest running job has held its own.
+type StreamUse struct {
+	TenantSeconds map[string]float64
+	OldestSeconds float64
+}
+
+// WatchTenants exports what each tenant holds and uses. The names come from the token file, so a caller cannot add a series.
+func (m *Metrics) WatchTenants(tenants *tenant.Registry, store *storage.Store, streamUse func() StreamUse) {
 	m.watch(func(emit emitFunc) {
-		for _, t := range tenants.All() {
+		all, use := tenants.All(), streamUse()
+		emit("oldest_running_job_seconds", "How long the job that started first has been on its stream, or 0.", nil, use.OldestSeconds)
+		for i, held := range store.Summarize(all) {
+			t := all[i]
 			m.initTenant(t.Name)
 			labels := prometheus.Labels{"tenant": t.Name}
-			bytes, jobs := t.Used(tenant.Bytes), t.Used(tenant.Jobs)
+			bytes := t.Used(tenant.Bytes)
 			emit("tenant_bytes", "The tenant's stored matrices, on disk too, and the host memory of its requests.", labels, float64(bytes))
-			emit("tenant_jobs", "The tenant's jobs that are being received, queued or running.", labels, float64(jobs))
+			emit("tenant_jobs", "The tenant's jobs that are being received, queued or running.", labels, float64(held.Jobs))
+			emit("tenant_matrices", "The tenant's stored matrices.", labels, float64(held.Matrices))
+			emit("tenant_idle_bytes", "The tenant's stored matrices that have been unused for ten minutes.", labels, float64(held.IdleBytes))
+			emit("tenant_device_seconds_total", "Time that the tenant's jobs have held a stream, whatever their outcome.", labels,
+				use.TenantSeconds[t.Name])
 			if limit := t.Quota()[tenant.Bytes]; limit > 0 {
 				emit("tenant_quota_bytes", "The tenant's quota of bytes, if it has one.", labels, float64(limit))
 			}

@@ -43,6 +43,8 @@ type device struct {
 	retryQueued   bool
 	// firstQueued is the first of those tasks, if it has a stream to run on, so that it may be waiting for memory.
 	firstQueued *taskState
+	// tenantSeconds is the time for which each tenant's tasks have held its streams, apart from those that are running.
+	tenantSeconds map[string]float64
 }
 
 func (d *device) running() iter.Seq[*taskState] {

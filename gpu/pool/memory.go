@@ -154,6 +154,7 @@ func (d *device) reserveMemory(t *taskState) {
 // was never copied, as when the task failed early, loses its entry, and so does one that was donated.
 func (d *device) release(t *taskState, cached []string) {
 	d.streams[t.outcome.Stream] = nil
+	d.chargeTenant(t)
 	if !t.usesCache {
 		return
 	}

@@ -38,6 +38,8 @@ func (p *Pool) handleMessage(d *device, message protocol.FromWorker) {
 		p.config.Metrics.CompilationEnded(d.Name, *message.Compilation)
 	case message.Compiling:
 		d.restartTimeLimits()
+	case message.Progress != nil:
+		p.noteStep(d.streams[message.Progress.Stream], message.Progress.Progress)
 	case message.BytesWritten != nil:
 		written := message.BytesWritten
 		d.streams[written.Stream].OnBytesWritten(written.Output, written.Bytes)

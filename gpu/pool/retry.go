@@ -116,6 +116,7 @@ func (p *Pool) requeueOrFailRunning(d *device, exit workerExit) (causeFound bool
 		d.faults.add(time.Now())
 	}
 	for _, t := range tasks {
+		d.chargeTenant(t)
 		if t.replay != nil {
 			t.replay.exit = &exit
 			t.end(exit.Problem)

@@ -130,6 +130,7 @@ func (d *device) start(t *taskState) {
 	d.streams[stream] = t
 	t.device = d
 	t.attempts++
+	t.progress = attemptProgress{began: t.started, stepBegan: t.started}
 	t.outcome = Outcome{Device: d.Name, Stream: stream, Attempts: t.attempts}
 	t.outcome.Timing.Queue = api.ToMillis(t.started.Sub(t.queued))
 	d.reserveMemory(t)

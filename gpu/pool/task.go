@@ -56,6 +56,7 @@ type taskState struct {
 	forecast placement
 	// expectedSeconds is how long it should run.
 	expectedSeconds float64
+	progress        attemptProgress
 	// The watchdog allows it timeLimitAlone seconds on an idle device, and timeLimit beside the tasks that share its device.
 	timeLimitAlone, timeLimit float64
 	// usesCache is set if its stored operands are in the device's cache, and reservedBytes is its memory outside the cache.

@@ -14,21 +14,24 @@ import (
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
-// Renew gives a new ttl to ids that this replica does not hold. It returns the ids that no peer renewed.
-func (c *Cluster) Renew(ctx context.Context, list []string, ttl time.Duration) api.SkippedIDs {
-	return c.sendToHolders(ctx, http.MethodPatch, list, func(ids []string) any { return api.Renewal{IDs: ids, TTL: new(ttl.Seconds())} })
+// Renew renews ids that this replica does not hold. It returns the ids that no peer renewed.
+func (c *Cluster) Renew(ctx context.Context, list []string, lease string, ttl time.Duration) api.SkippedIDs {
+	return c.sendToHolders(ctx, http.MethodPatch, list, func(ids []string) any {
+		return api.Renewal{IDs: ids, TTL: new(ttl.Seconds()), Lease: lease}
+	})
 }
 
-// Delete deletes matrices that this replica does not hold. It returns the ids that no peer deleted.
-func (c *Cluster) Delete(ctx context.Context, list []string) api.SkippedIDs {
-	return c.sendToHolders(ctx, http.MethodDelete, list, func(ids []string) any { return api.Deletion{IDs: ids} })
+// Delete deletes matrices that this replica does not hold, or only ends a lease on them. It returns the ids that no peer had.
+func (c *Cluster) Delete(ctx context.Context, list []string, lease string) api.SkippedIDs {
+	return c.sendToHolders(ctx, http.MethodDelete, list, func(ids []string) any { return api.Deletion{IDs: ids, Lease: lease} })
 }
 
 // sendToHolders sends one request for /v1/matrices to each peer that may hold some of the ids, all in parallel. body makes its JSON.
 func (c *Cluster) sendToHolders(ctx context.Context, method string, list []string, body func(ids []string) any) api.SkippedIDs {
 	idsByPeer := map[*Peer][]string{}
 	found, unavailable := map[string]bool{}, map[string]bool{}
-	// issuerOf names the replica that created each id, where that is known. Only its silence makes such an id unavailable.
+	// issuerOf names the replica that created each id, where that is known. Such an id is unavailable only if that replica is silent,
+	// or one that holds the ids of others.
 	issuerOf := map[string]string{}
 	allPeers := c.allPeers()
 	for _, id := range list {
@@ -42,8 +45,8 @@ func (c *Cluster) sendToHolders(ctx context.Context, method string, list []strin
 		} else if issuer != nil || origin.Node == c.config.Node {
 			issuerOf[id] = origin.Node
 		}
-		// The file of a persisted matrix may have been moved to any replica.
-		if origin.Persistent {
+		if c.mayHaveMoved(origin) {
+			unavailable[id] = unavailable[id] || c.unlistedHolder() != ""
 			for _, p := range allPeers {
 				idsByPeer[p] = append(idsByPeer[p], id)
 			}
@@ -58,14 +61,17 @@ func (c *Cluster) sendToHolders(ctx context.Context, method string, list []strin
 		return call[api.SkippedIDs](ctx, p, c.config.Timeout*4/3, method, "/v1/matrices", body(idsByPeer[p]))
 	})
 	for i, p := range peers {
-		notFound := map[string]bool{}
+		skipped := map[string]bool{}
 		for _, id := range answers[i].NotFound {
-			notFound[id] = true
+			skipped[id] = true
+		}
+		for _, id := range answers[i].Unavailable {
+			skipped[id], unavailable[id] = true, true
 		}
 		for _, id := range idsByPeer[p] {
 			if errs[i] == nil {
-				found[id] = found[id] || !notFound[id]
-			} else if issuer, known := issuerOf[id]; !known || issuer == p.Name {
+				found[id] = found[id] || !skipped[id]
+			} else if issuer, known := issuerOf[id]; !known || issuer == p.Name || p.hasReceived.Load() {
 				unavailable[id] = true
 			}
 		}

@@ -44,7 +44,7 @@ func TestRenewalDoesNotWaitForAStuckReplica(t *testing.T) {
 		}),
 	}})
 	defer c.Close()
-	got := c.Renew(t.Context(), []string{healthy, deleted, stuck, moved, deletedFile, stuckFile, stranger, own, "m_x"}, time.Hour)
+	got := c.Renew(t.Context(), []string{healthy, deleted, stuck, moved, deletedFile, stuckFile, stranger, own, "m_x"}, "", time.Hour)
 	if !slices.Equal(got.NotFound, []string{deleted, deletedFile, stranger, own, "m_x"}) ||
 		!slices.Equal(got.Unavailable, []string{stuck, stuckFile}) || requests.Load() != 1 {
 		t.Errorf("got %+v after %d requests", got, requests.Load())

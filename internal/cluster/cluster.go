@@ -1,12 +1,13 @@
-// Package cluster lets several servers, called replicas, act as one. Replicas share nothing and have no leader. Each owns
-// the matrices and jobs that it created, and their ids end in its name. A Cluster is one replica's view of the others,
-// its peers: it probes their load twice a second, finds which one holds an id, and chooses where a job should run. The
+// Package cluster lets several servers, called replicas, act as one. Replicas share only the names of matrices, and have
+// no leader. Each owns the matrices and jobs that it created, and their ids end in its name. A Cluster is one replica's view of
+// the others, its peers: it probes their load twice a second, finds which one holds an id, and chooses where a job should run. The
 // package handlers does the forwarding, and a request is forwarded at most once.
 package cluster
 
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"log/slog"
 	"maps"
 	"net"
@@ -17,6 +18,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/linalgd/linalgd/internal/platform/ids"
 )
 
 // Config says who the replicas are. The zero value is a server on its own, with no name.
@@ -38,10 +41,18 @@ type Config struct {
 type Cluster struct {
 	config    Config
 	transport *http.Transport
-	stopping  atomic.Bool
+	origin    ids.Origin
+	// key proves to a peer that a request is from this replica.
+	key, keyHash string
+	// store is set by Reconcile.
+	store    Store
+	stopping atomic.Bool
+	// knowsMembers is set once the peers have been listed or looked up, and heardNames once one of them has sent its names.
+	knowsMembers, heardNames atomic.Bool
 	// claims has the replica that is to run the job, for each idempotency key that this one coordinates.
 	claims claims
 
+	ctx        context.Context
 	cancel     context.CancelFunc
 	goroutines sync.WaitGroup
 	// A send on refresh brings forward the next DNS lookup of Service.
@@ -49,6 +60,10 @@ type Cluster struct {
 
 	mu    sync.Mutex
 	peers map[string]*Peer
+	// left has the boot of each replica that has handed everything over.
+	left map[string]string
+	// unlisted has the time at which a peer that holds other replicas' ids left the service's records, as a restarting pod does.
+	unlisted map[string]time.Time
 }
 
 // Join starts discovering and probing the peers in the background, until Close.
@@ -68,8 +83,11 @@ func Join(config Config) *Cluster {
 		IdleConnTimeout:       time.Minute,
 		DisableCompression:    true,
 	}}
-	c.setMembers(ctx, config.Listed)
-	if config.Service != nil {
+	c.ctx, c.origin, c.key = ctx, ids.NewOrigin(config.Node), rand.Text()
+	c.keyHash, c.left, c.unlisted = hashOfKey(c.key), map[string]string{}, map[string]time.Time{}
+	if config.Service == nil {
+		c.setMembers(ctx, config.Listed)
+	} else {
 		c.goroutines.Go(func() { c.discover(ctx) })
 	}
 	return c
@@ -84,6 +102,9 @@ func (c *Cluster) Close() {
 
 // Node is this replica's name, or "" if it has none.
 func (c *Cluster) Node() string { return c.config.Node }
+
+// Origin is what this replica's ids say of it.
+func (c *Cluster) Origin() ids.Origin { return c.origin }
 
 // IsAlone reports whether no peers have been configured.
 func (c *Cluster) IsAlone() bool { return c.config.Service == nil && len(c.config.Listed) == 0 }
@@ -113,6 +134,9 @@ func (c *Cluster) setMembers(ctx context.Context, members map[string]*url.URL) {
 		if now := members[name]; now == nil || *now != *p.url {
 			p.stopProbing()
 			delete(c.peers, name)
+			if _, left := c.left[name]; !left && p.hasReceived.Load() {
+				c.unlisted[name] = time.Now()
+			}
 			c.config.Log.Info("peer left", "peer", name)
 		}
 	}
@@ -121,9 +145,13 @@ func (c *Cluster) setMembers(ctx context.Context, members map[string]*url.URL) {
 			probing, stopProbing := context.WithCancel(ctx)
 			p := newPeer(c, name, address, stopProbing)
 			c.peers[name] = p
+			_, hadReceived := c.unlisted[name]
+			p.hasReceived.Store(hadReceived)
+			delete(c.unlisted, name)
 			c.goroutines.Go(func() { p.keepProbing(probing) })
 		}
 	}
+	c.knowsMembers.Store(true)
 }
 
 func (c *Cluster) peerNamed(name string) *Peer {
@@ -132,10 +160,12 @@ func (c *Cluster) peerNamed(name string) *Peer {
 	return c.peers[name]
 }
 
+// allPeers leaves out those that have left.
 func (c *Cluster) allPeers() []*Peer {
 	c.mu.Lock()
-	defer c.mu.Unlock()
-	return slices.SortedFunc(maps.Values(c.peers), func(a, b *Peer) int { return strings.Compare(a.Name, b.Name) })
+	peers := slices.SortedFunc(maps.Values(c.peers), func(a, b *Peer) int { return strings.Compare(a.Name, b.Name) })
+	c.mu.Unlock()
+	return slices.DeleteFunc(peers, func(p *Peer) bool { return c.hasLeft(p.Name) })
 }
 
 // PeerStats is what the metrics show about a peer.

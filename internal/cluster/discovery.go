@@ -92,3 +92,11 @@ func sleep(ctx context.Context, d time.Duration, wake <-chan struct{}) {
 	case <-time.After(d):
 	}
 }
+
+// refreshSoon brings forward the next lookup of the service, if there is one.
+func (c *Cluster) refreshSoon() {
+	select {
+	case c.refresh <- struct{}{}:
+	default:
+	}
+}

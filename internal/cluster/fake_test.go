@@ -48,7 +48,7 @@ func newCluster(t *testing.T, loads ...api.Load) (*Cluster, []*fakePeer) {
 	var fakes []*fakePeer
 	for i, load := range loads {
 		load.Node = string(rune('b' + i))
-		f := &fakePeer{load: load, ids: ids.NewSource("m_", "matrix", load.Node), matrices: map[string][]byte{}}
+		f := &fakePeer{load: load, ids: ids.NewSource("m_", "matrix", ids.NewOrigin(load.Node)), matrices: map[string][]byte{}}
 		f.Server = httptest.NewServer(f)
 		t.Cleanup(f.Close)
 		address := &url.URL{Scheme: "http", Host: f.Listener.Addr().String()}

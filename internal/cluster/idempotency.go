@@ -90,7 +90,7 @@ type keyHash = [sha256.Size]byte
 
 // hashKey includes the caller's tenant, since two tenants may use the same key.
 func hashKey(ctx context.Context, node, key string) keyHash {
-	return sha256.Sum256([]byte(node + "\x00" + callerOf(ctx).tenant + "\x00" + key))
+	return sha256.Sum256([]byte(node + "\x00" + callerOf(ctx).Tenant + "\x00" + key))
 }
 
 // claims has the first proposal for each key that this replica coordinates. A claim is needed only until its job has been

@@ -65,7 +65,7 @@ func TestClaimLastsWhileItsReplicaCanRunJobs(t *testing.T) {
 	c, peers := newCluster(t, ready(1), ready(1))
 	expect := func(tenant, proposed, want string) {
 		t.Helper()
-		if got := c.Claim(WithCaller(t.Context(), tenant, ""), "key", proposed); got != want {
+		if got := c.Claim(WithCaller(t.Context(), &Caller{Tenant: tenant}), "key", proposed); got != want {
 			t.Errorf("%s proposed %s and got %s, want %s", tenant, proposed, got, want)
 		}
 	}

@@ -1,12 +1,15 @@
 package cluster
 
 // This file finds the replica that holds an id. An id ends in the name of the replica that issued it, so that is usually
-// enough. The exception is a persisted matrix, whose file may have been moved to another replica.
+// enough. But that replica may have handed it over, and the file of a persisted matrix may have been moved to any other.
 
 import (
 	"context"
+	"net/http"
 	"slices"
+	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -61,33 +64,66 @@ func (c *Cluster) locate(ctx context.Context, id string) (RemoteMatrix, error) {
 	switch {
 	case c.IsAlone() || !valid:
 		return RemoteMatrix{}, nil
-	case origin.Persistent:
-		return c.searchPersisted(ctx, id, origin.Node)
+	case c.mayHaveMoved(origin):
+		return c.search(ctx, id, origin.Node)
 	}
 	issuer, err := c.issuer(id, origin.Node)
 	return RemoteMatrix{peer: issuer}, err
 }
 
-// issuer returns the peer whose name, node, an id ends in. It is nil if the id has no name, or has this replica's.
+// mayHaveMoved reports whether an id may be on a peer other than the replica that issued it.
+func (c *Cluster) mayHaveMoved(origin ids.Origin) bool {
+	boot, stopping := c.origin.Boot, c.IsStopping()
+	if origin.Node != c.config.Node {
+		var load api.Load
+		if issuer := c.peerNamed(origin.Node); issuer != nil {
+			load = issuer.lastLoad()
+		}
+		boot, stopping = load.Boot, load.State == api.Stopping
+	}
+	if origin.Persistent || stopping || boot == origin.Boot {
+		return origin.Persistent || stopping
+	}
+	return c.hasLeft(origin.Node) || c.unlistedHolder() != "" ||
+		slices.ContainsFunc(c.allPeers(), func(p *Peer) bool { return p.hasReceived.Load() })
+}
+
+// unlistedHolder names a replica that holds other replicas' ids, and has lately left the service's records. It is "" if none has.
+func (c *Cluster) unlistedHolder() string {
+	const restartTime = 10 * time.Minute
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for name, since := range c.unlisted {
+		if time.Since(since) < restartTime {
+			return name
+		}
+	}
+	return ""
+}
+
+// issuer returns the peer whose name, node, an id ends in. It is nil if the id has no name, this replica's, or that of one that has left.
 func (c *Cluster) issuer(id, node string) (*Peer, error) {
-	if p := c.peerNamed(node); p != nil || node == "" || node == c.config.Node {
+	if node == "" || node == c.config.Node || c.hasLeft(node) {
+		return nil, nil
+	}
+	if p := c.peerNamed(node); p != nil {
 		return p, nil
 	}
 	if c.config.Service == nil {
 		return nil, problem.New(problem.NotFound, "%q is from the replica %s, which is not among the --peers of %s", id, node,
 			c.config.Node)
 	}
-	select {
-	case c.refresh <- struct{}{}:
-	default:
-	}
-	return nil, problem.New(problem.Unavailable, "%q is from the replica %s, which %s does not list now",
-		id, node, c.config.Service.Hostname()).
-		WithHint("Retry, since it may be restarting. If it was scaled away, its persisted matrices come back when it does.")
+	return nil, c.unlistedError(id, node)
 }
 
-// searchPersisted asks the replica that issued the id, which is called node, and then all the others.
-func (c *Cluster) searchPersisted(ctx context.Context, id, node string) (RemoteMatrix, error) {
+func (c *Cluster) unlistedError(id, node string) error {
+	c.refreshSoon()
+	return problem.New(problem.Unavailable, "%q may be on the replica %s, which %s does not list now", id, node, c.config.Service.Hostname()).
+		WithHint("Retry, since it may be restarting. If it was scaled away, the id has been deleted, or is still on that replica's volume.")
+}
+
+// search asks the replica that issued the id, which is called node, and then all the others.
+func (c *Cluster) search(ctx context.Context, id, node string) (RemoteMatrix, error) {
 	// A replica whose file is damaged does hold the matrix, and should be the one to say so.
 	holdsIt := func(err error) bool { return err == nil || problem.From(err).Code == problem.Damaged }
 	issuer, issuerErr := c.issuer(id, node)
@@ -102,16 +138,29 @@ func (c *Cluster) searchPersisted(ctx context.Context, id, node string) (RemoteM
 	if i := slices.IndexFunc(errs, holdsIt); i >= 0 {
 		return answers[i], nil
 	}
-	// The issuer's answer is final. If there is no issuer, the matrix may be on any replica that could not be reached.
-	for _, err := range errs {
-		if issuer == nil && node != c.config.Node && problem.From(err).Code == problem.Unavailable {
+	// A peer that could not answer may hold it, if it holds any ids of others, or if there is no issuer to ask.
+	for i, err := range errs {
+		mayHoldIt := others[i].hasReceived.Load() || issuer == nil && node != c.config.Node
+		if p := problem.From(err); p.Code == problem.Draining || mayHoldIt && p.Code == problem.Unavailable {
 			return RemoteMatrix{}, err
 		}
+	}
+	if holder := c.unlistedHolder(); holder != "" {
+		return RemoteMatrix{}, c.unlistedError(id, holder)
 	}
 	return RemoteMatrix{}, issuerErr
 }
 
+// describe fails unless the peer holds a matrix or a job. For a job the description is empty.
 func (p *Peer) describe(ctx context.Context, id string) (RemoteMatrix, error) {
-	description, err := get[api.Matrix](ctx, p, "/v1/matrices/"+id)
-	return RemoteMatrix{description, p}, err
+	if strings.HasPrefix(id, ids.MatrixPrefix) {
+		description, err := get[api.Matrix](ctx, p, "/v1/matrices/"+id)
+		return RemoteMatrix{description, p}, err
+	}
+	// A GET would collect the job's values, so it is sent only for the error.
+	response, err := p.Do(p.NewRequest(ctx, http.MethodHead, "/v1/jobs/"+id, nil))
+	if err == nil && response.Body.Close() == nil && response.StatusCode != http.StatusOK {
+		_, err = get[struct{}](ctx, p, "/v1/jobs/"+id)
+	}
+	return RemoteMatrix{peer: p}, err
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
-func sourceOf(node string) ids.Source { return ids.NewSource("m_", "matrix", node) }
+func sourceOf(node string) ids.Source { return ids.NewSource("m_", "matrix", ids.NewOrigin(node)) }
 
 func expectOwner(t *testing.T, c *Cluster, what, id, wantPeer string, wantCode problem.Code) {
 	t.Helper()
@@ -86,7 +86,7 @@ func TestFetchCopiesRangesWithTheCallersToken(t *testing.T) {
 	b := peers[0]
 	large, empty := b.store(2*minRangeBytes+8), b.store(0)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(b.matrices[large])
-	ctx := WithCaller(t.Context(), "lab", "Bearer token")
+	ctx := WithCaller(t.Context(), &Caller{Tenant: "lab", Authorization: "Bearer token"})
 	found, _ := c.Find(ctx, []string{large, empty})
 	into := make([]byte, len(b.matrices[large]))
 	if err := Fetch(ctx, []Copy{{found[large], into}, {found[empty], nil}}); err != nil || !bytes.Equal(into, b.matrices[large]) {

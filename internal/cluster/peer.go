@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -34,7 +35,17 @@ type Peer struct {
 	url         *url.URL
 	stopProbing context.CancelFunc
 
+	// hasReceived is the last api.Load.HasReceived that it gave, even if it is down now.
+	hasReceived atomic.Bool
+	// sentBytes counts the matrices that this replica has handed to it.
+	sentBytes atomic.Int64
+	// Only reconcile uses these. They say when the two replicas' copies were last compared.
+	comparedBoot string
+	comparedAt   time.Time
+
 	mu sync.Mutex
+	// cursor is that of its last reply to a NameExchange, or "".
+	cursor string
 	// load is the answer to the last probe, or the zero value if that failed.
 	load api.Load
 	// fullAt is when the peer was last known to have no free stream.
@@ -59,12 +70,14 @@ func newPeer(c *Cluster, name string, address *url.URL, stopProbing context.Canc
 	return p
 }
 
-// isUp reports whether the peer answered its last probe.
-func (p *Peer) isUp() bool {
+func (p *Peer) lastLoad() api.Load {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.load.State != ""
+	return p.load
 }
+
+// isUp reports whether the peer answered its last probe.
+func (p *Peer) isUp() bool { return p.lastLoad().State != "" }
 
 // mayRunJobs reports whether the peer is ready, or has only refused its last probe and so is worth trying.
 func (p *Peer) mayRunJobs() bool {
@@ -88,6 +101,10 @@ func (p *Peer) probe(ctx context.Context) {
 	// If the probe overran its timeout by far, it was this process that stalled, and nothing is known about the peer.
 	if ctx.Err() != nil || err != nil && took > timeout*3/2 {
 		return
+	}
+	if err == nil {
+		p.hasReceived.Store(load.HasReceived)
+		p.cluster.noteBoot(p.Name, load.Boot)
 	}
 
 	p.mu.Lock()

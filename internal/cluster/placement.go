@@ -112,7 +112,7 @@ func (c *Cluster) soleHolder(job Job) (holder *Peer) {
 	for _, id := range job.RemoteIDs {
 		origin, _ := ids.Parse(id)
 		p := c.peerNamed(origin.Node)
-		if p == nil || origin.Persistent || holder != nil && p != holder || !p.mayRunJobs() {
+		if p == nil || c.mayHaveMoved(origin) || holder != nil && p != holder || !p.mayRunJobs() {
 			return nil
 		}
 		holder = p

@@ -12,7 +12,9 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/linalgd/linalgd/internal/problem"
@@ -34,18 +36,26 @@ const (
 // callTimeout limits a short request for JSON. Forwarded requests and downloads have no limit.
 const callTimeout = 30 * time.Second
 
-type caller struct{ tenant, authorization string }
+// Caller is whom a request is made for.
+type Caller struct {
+	// Tenant is the one that Authorization identifies. ActsFor is an admin's ?tenant=, or "".
+	Tenant, Authorization, ActsFor string
+
+	namesFetched atomic.Bool
+}
 
 type callerKey struct{}
 
-// WithCaller returns a context whose requests to peers carry this tenant's name and Authorization header.
-func WithCaller(ctx context.Context, tenant, authorization string) context.Context {
-	return context.WithValue(ctx, callerKey{}, caller{tenant, authorization})
+// WithCaller returns a context whose requests to peers are on a caller's behalf.
+func WithCaller(ctx context.Context, caller *Caller) context.Context {
+	return context.WithValue(ctx, callerKey{}, caller)
 }
 
-func callerOf(ctx context.Context) caller {
-	c, _ := ctx.Value(callerKey{}).(caller)
-	return c
+func callerOf(ctx context.Context) *Caller {
+	if c, found := ctx.Value(callerKey{}).(*Caller); found {
+		return c
+	}
+	return &Caller{}
 }
 
 // NewRequest makes a request to the peer. target is an escaped path, and may have a query.
@@ -55,12 +65,19 @@ func (p *Peer) NewRequest(ctx context.Context, method, target string, body io.Re
 	if err != nil {
 		panic(err)
 	}
+	caller := callerOf(ctx)
+	// A request that is forwarded whole has its own query.
+	if caller.ActsFor != "" && !strings.Contains(target, "?") {
+		target += "?tenant=" + url.QueryEscape(caller.ActsFor)
+	}
 	request.URL = &url.URL{Scheme: p.url.Scheme, Host: p.url.Host, Opaque: target}
 	request.Header.Set(HopHeader, p.Name)
-	if c := callerOf(ctx); c.tenant != "" {
-		request.Header.Set(TenantHeader, c.tenant)
-		if c.authorization != "" {
-			request.Header.Set("Authorization", c.authorization)
+	if strings.HasPrefix(target, PeerPrefix) {
+		request.Header.Set(keyHeader, p.cluster.config.Node+" "+p.cluster.key)
+	} else if caller.Tenant != "" {
+		request.Header.Set(TenantHeader, caller.Tenant)
+		if caller.Authorization != "" {
+			request.Header.Set("Authorization", caller.Authorization)
 		}
 	}
 	return request
@@ -161,7 +178,7 @@ func (p *Peer) decode(response *http.Response, into any) error {
 
 func (p *Peer) unavailable(why error) *problem.Problem {
 	return problem.New(problem.Unavailable, "the replica %s cannot be reached: %v", p.Name, why).
-		WithHint("Retry. If it has restarted, its persisted matrices come back with it, and its other ids are gone.")
+		WithHint("Retry, since it may be restarting. After a crash only its persisted matrices come back with it.")
 }
 
 // askAll calls ask for all the peers in parallel, and returns the results in the same order.

@@ -30,8 +30,9 @@ type options struct {
 	allowAnonymous                    bool
 	deviceList, openBLAS              string
 	deviceMemory                      int64
-	peers, peerService                string
+	peers, peerService, statefulSet   string
 	drainDelay, drainTimeout          time.Duration
+	saveTimeout, handOverTimeout      time.Duration
 	logLevel                          slog.Level
 }
 
@@ -57,13 +58,16 @@ func (o *options) flags() *flag.FlagSet {
 		"(default a quarter of the machine's memory, or of the cgroup's limit)")
 	sizeVar(&o.deviceMemory, "device-memory", 0, "the `SIZE` that jobs and cached matrices may hold on each device "+
 		"(default half of a GPU's free memory; CPU workers share a quarter of the machine's)")
-	set.StringVar(&o.DataDir, "data-dir", "", "the `FOLDER` for matrices that are stored with persist=true")
+	set.StringVar(&o.DataDir, "data-dir", "", "the `FOLDER` for persisted matrices, and for the others during a restart")
 	timeVar(&o.JobTTL, "job-ttl", time.Hour, "the minimum `TIME` that a job's record is kept after the job ends")
 	timeVar(&o.Watchdog, "watchdog", 10*time.Second, "the `TIME` without a heartbeat after which a worker is restarted")
 	timeVar(&o.drainDelay, "drain-delay", unsetTime,
 		"the `TIME` between SIGTERM and draining, for a load balancer to see that /readyz fails (default 3s with peers, and otherwise 0s)")
 	timeVar(&o.drainTimeout, "drain-timeout", 30*time.Second,
 		"the `TIME` that draining allows for jobs to end and results to be downloaded")
+	timeVar(&o.saveTimeout, "save-timeout", time.Minute, "the `TIME` that a stopping server then has to write its matrices to --data-dir")
+	timeVar(&o.handOverTimeout, "hand-over-timeout", 10*time.Minute,
+		"the `TIME` that a replica which is being removed, as by SIGUSR1, has to send its matrices to the others")
 	set.TextVar(&o.logLevel, "log-level", slog.LevelInfo, "the lowest `LEVEL` to log: debug, info, warn or error")
 
 	set.StringVar(&o.TokenFile, "token-file", "", "a `FILE` with lines of NAME TOKEN; every request under /v1 then needs one of the tokens")
@@ -77,6 +81,8 @@ func (o *options) flags() *flag.FlagSet {
 	set.StringVar(&o.peers, "peers", "", "a `LIST` of the replicas, such as a=http://a:8080,b=http://b:8080; it may include this one")
 	set.StringVar(&o.peerService, "peer-service", "",
 		"the `URL` of a headless service whose pods are the replicas, such as http://linalgd-peers.default.svc")
+	set.StringVar(&o.statefulSet, "statefulset", "",
+		"the `NAME` of this pod's StatefulSet, which it reads at SIGTERM to learn whether it is being removed")
 
 	sizeVar(&o.DefaultQuota[tenant.Bytes], "tenant-bytes", 0,
 		"the total `SIZE` that each tenant's stored matrices and requests may hold (default half of --host-memory)")

@@ -2,7 +2,11 @@ package storage
 
 // A server that is stopping waits for clients to download their results. This file tracks which downloads are pending.
 
-import "time"
+import (
+	"time"
+
+	"github.com/linalgd/linalgd/api"
+)
 
 // downloadState is how much of a matrix its client has downloaded. Store.mu guards it.
 type downloadState struct {
@@ -17,7 +21,7 @@ type downloadState struct {
 // server need not wait for it.
 func (m *Matrix) ExpectDownload() {
 	defer m.lock()()
-	if !m.retention.Persist {
+	if !m.persisted {
 		m.download.expectedSince = time.Now()
 	}
 }
@@ -46,11 +50,23 @@ func (s *Store) PendingDownloads(since time.Time) (expected, possible int) {
 		d := &m.download
 		notBegun := d.lastSent.IsZero() && d.expectedSince.After(since)
 		incomplete := len(d.unsent) > 0 && d.lastSent.After(since)
-		if notBegun && m.retention.SoftTTL {
+		if notBegun && m.softTTL {
 			possible++
 		} else if notBegun || incomplete {
 			expected++
 		}
 	}
 	return expected, possible
+}
+
+// UploadsInProgress counts the uploads in parts that are unfinished, and have not stalled.
+func (s *Store) UploadsInProgress() (count int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, m := range s.byID {
+		if m.state == api.Uploading && m.queue != &s.stalled {
+			count++
+		}
+	}
+	return count
 }

@@ -5,7 +5,7 @@ package storage
 //
 //   - idle: a saved matrix that nothing uses is unloaded, and read from its file when it is next needed;
 //   - stalled: an upload that has fallen behind its minimum rate is deleted;
-//   - expired: a matrix that is past its soft ttl is deleted.
+//   - expired: a matrix that is past its soft ttl, or has been replaced, is deleted.
 //
 // Nothing is evicted for a request that would be refused anyway. Every function here but evictFor needs Store.mu held.
 
@@ -65,11 +65,16 @@ type freed struct {
 	bytes, arenaBytes, matrices int64
 }
 
+// isOnlyUnloaded reports whether evicting the matrix leaves it on disk.
+func (m *Matrix) isOnlyUnloaded() bool { return m.queue == &m.store.idle }
+
 // plus adds a matrix if sign is 1, and takes it out again if sign is -1.
 func (f freed) plus(m *Matrix, sign int64) freed {
 	bytes, arenaBytes, deleted := sign*m.PackedBytes(), sign*aligned(m.PackedBytes()), sign
-	if m.saved {
+	if m.isOnlyUnloaded() {
 		deleted = 0
+	} else if !m.resident {
+		bytes, arenaBytes = 0, 0
 	}
 	f.bytes += bytes
 	f.arenaBytes += arenaBytes
@@ -117,7 +122,7 @@ func (s *Store) evict(victims []*Matrix) bool {
 	var afterUnlock []func()
 	for _, m := range victims {
 		switch {
-		case m.saved:
+		case m.isOnlyUnloaded():
 			afterUnlock = append(afterUnlock, m.unload())
 		case !m.deleted.Load():
 			if m.queue == &s.stalled {
@@ -187,7 +192,7 @@ func (s *Store) evictFor(req *allocRequest) bool {
 	}
 	forShare, _ := chooseVictims(s.evictable(func(m *Matrix) bool { return chosen[m] }), f, withinShare)
 	victims = append(victims, forShare...)
-	if trial.isEstimate && slices.ContainsFunc(victims, func(m *Matrix) bool { return !m.saved }) {
+	if trial.isEstimate && slices.ContainsFunc(victims, func(m *Matrix) bool { return !m.isOnlyUnloaded() }) {
 		// The request is only a guess at the memory that a body will need, and no matrix is deleted for that.
 		a.dropEstimate(req)
 		return true
@@ -200,7 +205,7 @@ func (s *Store) evictFor(req *allocRequest) bool {
 func (s *Store) victimsForSpans(req *allocRequest, free spanSet) (victims []*Matrix, fits bool) {
 	var taken []*Matrix
 	var nextTry int
-	for m := range s.evictable(nil) {
+	for m := range s.evictable(func(m *Matrix) bool { return m.memory == nil }) {
 		// Each try scans every free span, so tries become rarer as the list grows.
 		if len(taken) >= nextTry {
 			if fits = free.allocate(req, s.arena.smallBytes); fits {

@@ -3,6 +3,7 @@ package storage
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"io"
 	"log/slog"
 	"math/rand/v2"
@@ -16,6 +17,7 @@ import (
 	"time"
 
 	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/platform/ids"
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/server/tenant"
 	"github.com/linalgd/linalgd/internal/storage/disk"
@@ -43,7 +45,7 @@ func withStore(t *testing.T, maxMatrices int, quota *tenant.Quota, test func(fix
 		if err != nil {
 			t.Fatal(err)
 		}
-		test(fixture{NewStore(newArena(t), noCopies{}, maxMatrices, ""), t, tenants})
+		test(fixture{NewStore(newArena(t), noCopies{}, noReplicas{}, maxMatrices, ids.NewOrigin("")), t, tenants})
 	})
 }
 
@@ -75,18 +77,18 @@ func (f fixture) must(m *Matrix, err error) *Matrix {
 }
 
 func (f fixture) store(name string, length int64) (*Matrix, error) {
-	return f.create(name, length, Retention{TTL: 24 * time.Hour}, (*Matrix).Finish)
+	return f.create(name, length, Retention{TTL: 24 * time.Hour}, func(m *Matrix) error { return m.Finish(context.Background()) })
 }
 
 func (f fixture) soft(name string, length int64, ttl time.Duration) *Matrix {
 	f.t.Helper()
-	return f.must(f.create(name, length, Retention{TTL: ttl, SoftTTL: true}, (*Matrix).Finish))
+	return f.must(f.create(name, length, Retention{TTL: ttl, SoftTTL: true}, func(m *Matrix) error { return m.Finish(context.Background()) }))
 }
 
 func (f fixture) reserve(length int64) *Matrix {
 	f.t.Helper()
 	begin := func(m *Matrix) error {
-		return m.BeginUpload(MinRate{BytesPerSecond: 1000, StallTimeout: 30 * time.Second})
+		return m.BeginUpload(context.Background(), MinRate{BytesPerSecond: 1000, StallTimeout: 30 * time.Second})
 	}
 	return f.must(f.create("a", length, Retention{TTL: time.Hour, SoftTTL: true}, begin))
 }
@@ -158,8 +160,10 @@ func TestUseOrRenewalRestartsASoftTTL(t *testing.T) {
 		ac := f.arena.NewAccount(used.owner)
 		f.must(f.Acquire(ac, used.ID))
 		ac.Release()
-		f.Renew(renewed.owner, renewed.ID, time.Now(), time.Minute)
-		hard := f.must(f.create("a", 8, Retention{TTL: time.Second}, (*Matrix).Finish))
+		if err := renewed.Renew("", time.Minute); err != nil {
+			t.Fatal(err)
+		}
+		hard := f.must(f.create("a", 8, Retention{TTL: time.Second}, func(m *Matrix) error { return m.Finish(context.Background()) }))
 		if f.expect("xx-", used, renewed, left); errorOf(f.store("a", 8)) == nil {
 			f.t.Error("a matrix was evicted within its ttl")
 		}
@@ -342,7 +346,7 @@ func TestConcurrentEvictionKeepsDataAndLeaksNothing(t *testing.T) {
 				random, name, mark := rand.New(rand.NewPCG(caller, 1)), []string{"a", "b"}[caller%2], byte(caller+2)
 				fill := func(m *Matrix) error {
 					copy(m.Data, bytes.Repeat([]byte{mark}, len(m.Data)))
-					return m.Finish()
+					return m.Finish(context.Background())
 				}
 				var mine []*Matrix
 				for range 200 {
@@ -355,7 +359,7 @@ func TestConcurrentEvictionKeepsDataAndLeaksNothing(t *testing.T) {
 							mine = append(mine, m)
 						}
 					case choice == 3:
-						begin := func(m *Matrix) error { return m.BeginUpload(MinRate{StallTimeout: time.Second}) }
+						begin := func(m *Matrix) error { return m.BeginUpload(context.Background(), MinRate{StallTimeout: time.Second}) }
 						_, _ = f.create(name, length, Retention{TTL: time.Minute}, begin)
 					case choice == 4:
 						ac := f.arena.NewAccount(f.tenants.Named(name))

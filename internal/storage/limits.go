@@ -23,8 +23,7 @@ func (s *Store) MaxMatrices() int { return s.maxMatrices }
 // request may yet fail.
 func (s *Store) CheckCapacity(owner *tenant.Tenant, retention Retention, arrays ...array.Packing) error {
 	if retention.Persist && !s.CanPersist() {
-		return problem.New(problem.BadRequest, "persist is true, but this server has no --data-dir").
-			WithHint("Leave persist out, or start the server with --data-dir.")
+		return s.checkCanPersist()
 	}
 	var bytes int64
 	for _, a := range arrays {
@@ -57,6 +56,19 @@ func (s *Store) checkFitsEmptyStore(owner *tenant.Tenant, bytes int64) error {
 			WithHint("Use fewer matrices or a smaller dtype, or raise --host-memory.")
 	}
 	return nil
+}
+
+// makeRoom evicts matrices until a tenant can store one more, of this size. Store.mu must be held, and is released meanwhile.
+func (s *Store) makeRoom(owner *tenant.Tenant, bytes int64) error {
+	for mayRetry := true; ; {
+		victims, err := s.victimsToStore(owner, 1, bytes)
+		if err != nil || len(victims) == 0 {
+			return err
+		} else if !mayRetry {
+			return problem.New(problem.Busy, "a stalled upload still holds the memory that this matrix needs").WithHint("Retry.")
+		}
+		mayRetry = s.evict(victims)
+	}
 }
 
 // victimsToStore chooses the matrices to evict so that a tenant can store count more, of these bytes in all. It fails if
@@ -99,7 +111,7 @@ func (s *Store) chargeQuotaEvicting(owner *tenant.Tenant, bytes, held int64) err
 	defer s.mu.Unlock()
 	for owner.Take(tenant.Bytes, bytes) != nil {
 		// Unloading a saved matrix would not help, since the quota counts it on disk too.
-		own := s.evictable(func(m *Matrix) bool { return m.owner != owner || m.saved })
+		own := s.evictable(func(m *Matrix) bool { return m.owner != owner || m.isOnlyUnloaded() })
 		victims, _ := chooseVictims(own, freed{owner: owner}, func(f freed) bool {
 			return owner.Fits(tenant.Bytes, bytes-f.ofOwner[tenant.Bytes])
 		})

@@ -27,7 +27,7 @@ func (s *Store) AcquireResident(ctx context.Context, ac *Account, matrices ...*M
 		var needed int64
 		for m := range saved {
 			if !m.published {
-				return s.unknownError(m.ID)
+				return s.missingError(m.owner, m.ID)
 			} else if !m.resident {
 				needed += m.PackedBytes()
 			}
@@ -61,7 +61,7 @@ func (s *Store) acquireUnsaved(ac *Account, matrices []*Matrix) (saved map[*Matr
 		case seen[m]:
 			continue
 		case !m.published:
-			return nil, s.unknownError(m.ID)
+			return nil, s.missingError(m.owner, m.ID)
 		case m.saved:
 			saved[m] = true
 		default:
@@ -75,7 +75,7 @@ func (s *Store) acquireUnsaved(ac *Account, matrices []*Matrix) (saved map[*Matr
 
 // Load reads the matrix's file into Data, unless it is in memory already. The caller must have made it resident.
 func (m *Matrix) Load(ctx context.Context) error {
-	if !m.retention.Persist || m.headerErr != nil || m.isLoaded() {
+	if m.headerErr != nil || m.isLoaded() {
 		return m.headerErr
 	}
 	m.fileMu.Lock()
@@ -83,7 +83,7 @@ func (m *Matrix) Load(ctx context.Context) error {
 	if m.isLoaded() {
 		return nil
 	} else if m.fileRemoved {
-		return m.store.unknownError(m.ID)
+		return m.missingError()
 	}
 	// The account has no owner, since the quota counts the matrix already. The owner's share of host memory still applies.
 	memory := m.store.arena.NewAccount(nil)

@@ -11,6 +11,7 @@ import (
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/server/tenant"
 	"github.com/linalgd/linalgd/internal/storage/disk"
+	"github.com/linalgd/linalgd/internal/storage/names"
 )
 
 // Matrix is a stored array, of any dtype and shape. Once its state is ready, its elements never change.
@@ -25,18 +26,27 @@ type Matrix struct {
 
 	store *Store
 	owner *tenant.Tenant
+	// retention is what it was stored with.
+	retention Retention
+	created   time.Time
 	// serial is its position in listings.
 	serial uint64
+	// adopted is set if an earlier server, or another replica, made it.
+	adopted bool
 	// headerErr is set if it was restored from a file whose header cannot be read.
 	headerErr error
 	// deleted is set with Store.mu held, and may be read without.
 	deleted atomic.Bool
 
-	// fileMu is held while its file is read, written or removed, and guards the next four fields.
+	// finishMu is held during Finish, and guards finished.
+	finishMu sync.Mutex
+	finished bool
+
+	// fileMu is held while its files are read, written or removed, and guards the next five fields.
 	fileMu sync.Mutex
 	// saved is set once it is on disk. Setting it takes Store.mu too, so either lock is enough to read it.
-	saved       bool
-	fileRemoved bool
+	saved                        bool
+	fileIsTemporary, fileRemoved bool
 	// mapping is its file, while mappingRefs downloads read that directly.
 	mapping     *disk.Mapping
 	mappingRefs int
@@ -47,10 +57,13 @@ type Matrix struct {
 	published, freed bool
 	refs             int
 	// resident is set while its bytes count against the store's limit: it is in memory, or about to be loaded.
-	resident  bool
-	retention Retention
-	expires   time.Time
-	ttlTimer  *time.Timer
+	resident bool
+	lifetime
+	// binding has its name, if it has one.
+	binding names.Binding
+	// frozen is set while it is being written out or handed over. handOvers counts its moves between replicas.
+	frozen    bool
+	handOvers int
 	onFree    func()
 	// queue is the eviction queue that it is in, or nil.
 	queue          *list.List
@@ -84,10 +97,11 @@ func (m *Matrix) Publish() {
 // IsDeleted reports whether the matrix has been deleted, by its owner, its ttl or eviction.
 func (m *Matrix) IsDeleted() bool { return m.deleted.Load() }
 
-// OnFree sets a function to call, without Store.mu, when the matrix is freed. The caller must hold a reference.
-func (m *Matrix) OnFree(call func()) {
+// OnFree sets a function to call, without Store.mu, when the matrix is freed. It returns false if that has happened already.
+func (m *Matrix) OnFree(call func()) bool {
 	defer m.lock()()
 	m.onFree = call
+	return !m.freed
 }
 
 // CheckReady returns not_ready if the matrix is still being uploaded or computed.
@@ -110,9 +124,18 @@ func NotReadyError(id, state string) *problem.Problem {
 
 // markDeleted is called with Store.mu held.
 func (m *Matrix) markDeleted() {
+	if m.deleted.Swap(true) {
+		return
+	}
 	m.published = false
-	m.deleted.Store(true)
 	delete(m.store.byID, m.ID)
+	delete(m.store.received, m.ID)
+	if m.binding.Name != "" {
+		m.dropName()
+	}
+	if m.adopted {
+		m.store.removed.add(m, deletedAfterRestart)
+	}
 	m.changed.broadcast()
 }
 
@@ -123,16 +146,15 @@ func (m *Matrix) release() {
 		m.refs--
 		m.store.totalRefs--
 		m.store.lastRelease = now
-		switch {
-		case m.refs > 0 || !m.published:
-		case !m.saved:
-			m.startTTL(now)
-		case m.memory != nil:
-			m.enqueue(&m.store.idle, now)
-		default:
+		// Writing it out is no use of it.
+		if !m.frozen {
+			m.usedAt, m.expires = now, now.Add(m.ttl)
+		}
+		if m.refs == 0 && m.saved && m.memory == nil {
 			// It may be resident, but it was never loaded, so no device has a copy to drop.
 			m.unload()
 		}
+		m.applyLifetime(now)
 	})
 }
 
@@ -157,16 +179,20 @@ func (m *Matrix) freeIfUnreachable() (afterUnlock func()) {
 	m.owner.Add(tenant.Matrices, -1)
 	m.owner.Add(tenant.Bytes, -m.PackedBytes())
 	m.owner.Add(tenant.Stored, -m.PackedBytes())
-	if m.ttlTimer != nil {
-		m.ttlTimer.Stop()
+	if m.timer != nil {
+		m.timer.Stop()
 	}
 	if m.upload != nil {
 		m.upload.stallTimer.Stop()
 	}
-	dropDeviceCopies, onFree := m.unload(), m.onFree
+	dropDeviceCopies, onFree, saved := m.unload(), m.onFree, m.saved
 	m.onFree = nil
 	return func() {
 		dropDeviceCopies()
+		if saved {
+			// The disk package has logged any failure.
+			_ = m.removeFiles()
+		}
 		if onFree != nil {
 			onFree()
 		}
@@ -185,13 +211,9 @@ func (m *Matrix) Describe() api.Matrix {
 func (m *Matrix) describeState() api.Matrix {
 	d := api.Matrix{ID: m.ID, Node: m.store.node, DType: m.DType, Shape: m.Shape, Order: m.Order(), Triangle: m.Triangle, Bytes: m.Bytes()}
 	defer m.lock()()
-	d.State, d.Persisted = m.state, m.saved
-	if !m.saved {
-		expires := m.expires
-		if m.refs > 0 || m.ttlTimer == nil {
-			expires = time.Now().Add(m.retention.TTL)
-		}
-		d.ExpiresAt = new(expires.UTC().Truncate(time.Millisecond))
+	d.State, d.Name, d.Persisted, d.UsedAt = m.state, m.binding.Name, m.persisted, m.usedAt.UTC().Truncate(time.Millisecond)
+	if until := m.keptUntil(time.Now()); !until.IsZero() {
+		d.ExpiresAt = new(until.UTC().Truncate(time.Millisecond))
 	}
 	if m.upload != nil {
 		d.UploadBytes, d.Missing = new(m.PackedBytes()), [][2]int64{}

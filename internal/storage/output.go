@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/problem"
 )
 
 // Attempt identifies one run of the job that writes a matrix.
@@ -24,12 +25,39 @@ func (m *Matrix) SetBytesWritten(bytes int64) {
 	m.changed.broadcast()
 }
 
-// Finish makes a matrix ready, once all of Data has been written or the pool can write it. It first saves it, if it is to persist.
-func (m *Matrix) Finish() error {
+// Finish makes a matrix ready, once all of Data has been written or the pool can write it. It first saves it, if it is to persist, and
+// last gives it its name. It may be called again, and then does only what has failed.
+func (m *Matrix) Finish(ctx context.Context) error {
+	m.finishMu.Lock()
+	defer m.finishMu.Unlock()
+	if m.finished {
+		return nil
+	}
 	if err := m.Save(); err != nil {
 		return err
 	}
+	if err := m.markReady(); err != nil {
+		return err
+	}
+	if name := m.retention.Name; name != "" {
+		m.Publish()
+		if err := m.SetName(ctx, name, m.retention.KeptByName); err != nil {
+			return err
+		}
+		if m.retention.KeptByName {
+			defer m.lock()()
+			m.endTTL()
+		}
+	}
+	m.finished = true
+	return nil
+}
+
+func (m *Matrix) markReady() error {
 	defer m.lock()()
+	if m.store.frozen && !m.saved {
+		return problem.Stopping()
+	}
 	m.state, m.bytesWritten = api.Ready, m.PackedBytes()
 	m.changed.broadcast()
 	return nil
@@ -73,7 +101,7 @@ func (m *Matrix) waitUntil(ctx context.Context, done func() bool) error {
 	defer m.lock()()
 	for !done() && m.state != api.Ready {
 		if !m.published {
-			return m.store.unknownError(m.ID)
+			return m.store.missingError(m.owner, m.ID)
 		}
 		if state := m.state; !m.store.wait(ctx, &m.changed) {
 			return NotReadyError(m.ID, state)

@@ -8,7 +8,7 @@ import (
 	"github.com/linalgd/linalgd/internal/storage/disk"
 )
 
-// Read calls read with the matrix's packed elements, and restarts its ttl. A persisted matrix that does not fit in host
+// Read calls read with the matrix's packed elements, and restarts its ttl. A saved matrix that does not fit in host
 // memory now is read straight from its file, so its owner can always download it. If the file fails meanwhile, read is
 // aborted and Read returns the error. read must call Await and AwaitWritten before it relies on data.
 func (m *Matrix) Read(read func(data []byte)) error {
@@ -65,7 +65,7 @@ func (m *Matrix) mapFile() (_ *disk.Mapping, err error) {
 	m.fileMu.Lock()
 	defer m.fileMu.Unlock()
 	if m.fileRemoved {
-		return nil, m.store.unknownError(m.ID)
+		return nil, m.missingError()
 	}
 	if m.mappingRefs == 0 {
 		if m.mapping, err = m.store.disk.Map(m.diskEntry()); err != nil {

@@ -10,13 +10,10 @@ import (
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/platform/ids"
 	"github.com/linalgd/linalgd/internal/platform/paging"
-	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/server/tenant"
 	"github.com/linalgd/linalgd/internal/storage/disk"
+	"github.com/linalgd/linalgd/internal/storage/names"
 )
-
-// IDPrefix starts the id of every stored matrix.
-const IDPrefix = "m_"
 
 // DeviceCache is the copies of stored matrices that devices keep. The pool implements it.
 type DeviceCache interface {
@@ -35,24 +32,32 @@ type DeviceCache interface {
 type Store struct {
 	arena       *Arena
 	deviceCache DeviceCache
+	replicas    Replicas
 	ids         ids.Source
+	started     time.Time
 	node        string
 	maxMatrices int
 	// disk is nil without --data-dir.
 	disk *disk.Dir
+	// receiving has the ids of the matrices that other replicas are handing over now.
+	receiving sync.Map
 
 	// mu guards the fields below, and most of each Matrix.
 	mu sync.Mutex
 	// byID has the published matrices, those that can be found by id. count also includes the others that still have references.
 	byID  map[string]*Matrix
 	count int
+	// received has those of byID that another replica handed over.
+	received map[string]*Matrix
+	names    *names.Table
+	// frozen is set once the matrices are being written out. No more can then become ready.
+	frozen bool
 	// residentBytes is the size of the matrices that are in host memory, or about to be loaded.
 	residentBytes int64
 	serials       paging.Serials
-	// These queues have the evictable matrices: persisted ones that are loaded but unused, stalled uploads, and those past a soft ttl.
+	// These queues have the evictable matrices: saved ones that are loaded but unused, stalled uploads, and those past a soft ttl.
 	idle, stalled, expired list.List
-	// evictedUploads has the ids of the latest uploads that were evicted, so that their clients can be told why.
-	evictedUploads evictedUploads
+	removed                removals
 	// totalRefs counts the references to all matrices, and lastRelease is when one was last released.
 	totalRefs   int
 	lastRelease time.Time
@@ -86,11 +91,12 @@ func (s *signal) broadcast() {
 	}
 }
 
-// NewStore makes an empty store in an arena. node is this replica's name, or "" for a server on its own.
-func NewStore(arena *Arena, deviceCache DeviceCache, maxMatrices int, node string) *Store {
+// NewStore makes an empty store in an arena. origin is what its ids say of this server.
+func NewStore(arena *Arena, deviceCache DeviceCache, replicas Replicas, maxMatrices int, origin ids.Origin) *Store {
 	arena.store = &Store{
-		arena: arena, deviceCache: deviceCache, maxMatrices: maxMatrices, node: node,
-		ids: ids.NewSource(IDPrefix, "matrix", node), serials: paging.NewSerials(node), byID: map[string]*Matrix{},
+		arena: arena, deviceCache: deviceCache, replicas: replicas, maxMatrices: maxMatrices, node: origin.Node, started: time.Now(),
+		ids: ids.NewSource(ids.MatrixPrefix, "matrix", origin), serials: paging.NewSerials(origin.Node),
+		byID: map[string]*Matrix{}, received: map[string]*Matrix{}, names: names.NewTable(),
 	}
 	return arena.store
 }
@@ -117,16 +123,8 @@ func (s *Store) IdleFor() time.Duration {
 func (s *Store) NewMatrix(ac *Account, packing array.Packing, buffer []byte, retention Retention) (*Matrix, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for mayRetry := true; ; {
-		victims, err := s.victimsToStore(ac.owner, 1, packing.PackedBytes())
-		if err != nil {
-			return nil, err
-		} else if len(victims) == 0 {
-			break
-		} else if !mayRetry {
-			return nil, problem.New(problem.Busy, "a stalled upload still holds the memory that this matrix needs").WithHint("Retry.")
-		}
-		mayRetry = s.evict(victims)
+	if err := s.makeRoom(ac.owner, packing.PackedBytes()); err != nil {
+		return nil, err
 	}
 	id := s.ids.New()
 	if retention.Persist {
@@ -146,7 +144,8 @@ func (s *Store) newMatrix(id string, owner *tenant.Tenant, packing array.Packing
 	owner.Add(tenant.Bytes, packing.PackedBytes())
 	owner.Add(tenant.Stored, packing.PackedBytes())
 	return &Matrix{
-		ID: id, Packing: packing, store: s, owner: owner, serial: s.serials.Next(created), state: api.Computing, retention: retention,
+		ID: id, Packing: packing, store: s, owner: owner, created: created, serial: s.serials.Next(created), state: api.Computing,
+		retention: retention, lifetime: lifetime{ttl: retention.TTL, softTTL: retention.SoftTTL, usedAt: created},
 	}
 }
 
@@ -185,26 +184,5 @@ func (s *Store) find(owner *tenant.Tenant, id string) (*Matrix, error) {
 	if m := s.byID[id]; m != nil && m.owner == owner {
 		return m, nil
 	}
-	return nil, s.evictedOrUnknownError(owner, id)
-}
-
-func (s *Store) unknownError(id string) error {
-	if origin, _ := ids.Parse(id); origin.Persistent && !s.CanPersist() {
-		return s.ids.Unknown(id, "Its id is that of a persisted matrix, but this server was started without --data-dir.")
-	}
-	return s.ids.Unknown(id, "It may have been deleted, its ttl may have passed, or its job may have failed. "+
-		"GET /v1/matrices lists the matrices that exist.")
-}
-
-// List describes a tenant's matrices, except the outputs of jobs that have not ended.
-func (s *Store) List(owner *tenant.Tenant, at paging.Cursor) api.Page[api.Matrix] {
-	s.mu.Lock()
-	listed := make([]*Matrix, 0, len(s.byID))
-	for _, m := range s.byID {
-		if m.owner == owner && m.state != api.Computing && m.headerErr == nil {
-			listed = append(listed, m)
-		}
-	}
-	s.mu.Unlock()
-	return paging.NewPage(listed, at, func(m *Matrix) uint64 { return m.serial }, (*Matrix).Describe)
+	return nil, s.missingError(owner, id)
 }

@@ -15,9 +15,11 @@ import (
 	"time"
 
 	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/platform/ids"
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/server/tenant"
 	"github.com/linalgd/linalgd/internal/storage/disk"
+	"github.com/linalgd/linalgd/internal/storage/names"
 )
 
 type noCopies struct{}
@@ -27,6 +29,13 @@ func (noCopies) Evict(string)                        {}
 func (noCopies) IsUnwritten(string) bool             { return false }
 func (noCopies) Write(context.Context, string) error { return nil }
 func (noCopies) ReleaseHostMemory(context.Context)   {}
+
+type noReplicas struct{}
+
+func (noReplicas) FetchNames(context.Context) error           { return nil }
+func (noReplicas) SendNames(context.Context, []names.Binding) {}
+func (noReplicas) CheckAllHeard() error                       { return nil }
+func (noReplicas) IsStopping() bool                           { return false }
 
 // Whatever two tenants reserve, store, persist, use and delete, each reads its own bytes and keeps to its quota, and in the
 // end nothing is held.
@@ -38,7 +47,7 @@ func TestRandomUseKeepsDataAndLeaksNothing(t *testing.T) {
 	dir, dirErr := disk.Open(t.TempDir(), func(p *problem.Problem) { t.Error(p) })
 	a, random := newArena(t), rand.New(rand.NewPCG(5, 6))
 	a.maxWait = 0
-	s := NewStore(a, noCopies{}, 100, "")
+	s := NewStore(a, noCopies{}, noReplicas{}, 100, ids.NewOrigin(""))
 	if err := errors.Join(err, tenantsErr, dirErr, s.Restore(dir, tenants.Named)); err != nil {
 		t.Fatal(err)
 	}
@@ -114,7 +123,7 @@ func persisted(t *testing.T, count int) (*Arena, *Store, []*Matrix) {
 	dir, err := disk.Open(t.TempDir(), func(p *problem.Problem) { t.Error(p) })
 	tenants, tenantsErr := tenant.Open("", tenant.Quota{}, slog.Default())
 	a := newArena(t)
-	s := NewStore(a, noCopies{}, 100, "")
+	s := NewStore(a, noCopies{}, noReplicas{}, 100, ids.NewOrigin(""))
 	if err := errors.Join(err, tenantsErr, s.Restore(dir, tenants.Named)); err != nil {
 		t.Fatal(err)
 	}
@@ -184,7 +193,7 @@ func storeFilled(s *Store, ac *Account, length int64, mark byte, persist bool) (
 	}
 	copy(m.Data, bytes.Repeat([]byte{mark}, int(length)))
 	m.Publish()
-	return m, m.Finish()
+	return m, m.Finish(context.Background())
 }
 
 func TestArraysOfAnyDTypeAndAxesAreStoredAligned(t *testing.T) {

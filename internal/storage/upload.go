@@ -65,7 +65,7 @@ func (p *activePart) Read(into []byte) (int, error) {
 }
 
 // BeginUpload makes the matrix wait for its parts.
-func (m *Matrix) BeginUpload(rate MinRate) error {
+func (m *Matrix) BeginUpload(ctx context.Context, rate MinRate) error {
 	unlock := m.lock()
 	m.state = api.Uploading
 	m.upload = &upload{deadline: stallDeadline{MinRate: rate, at: time.Now().Add(rate.StallTimeout)}}
@@ -75,17 +75,17 @@ func (m *Matrix) BeginUpload(rate MinRate) error {
 	})
 	m.upload.missing.add(span{0, m.PackedBytes()})
 	unlock()
-	return m.finishIfComplete()
+	return m.finishIfComplete(ctx)
 }
 
-func (m *Matrix) finishIfComplete() error {
+func (m *Matrix) finishIfComplete(ctx context.Context) error {
 	unlock := m.lock()
 	complete := len(m.upload.missing) == 0
 	unlock()
 	if !complete {
 		return nil
 	}
-	return m.Finish()
+	return m.Finish(ctx)
 }
 
 // UploadBytes is the length of the matrix's upload. It returns an error if the matrix is not an upload.
@@ -107,11 +107,11 @@ func (m *Matrix) Receive(ctx context.Context, part Part) error {
 		err = m.receiveAndUnlockRange(p, missing)
 	}
 	if err == nil && !m.deleted.Load() {
-		err = m.finishIfComplete()
+		err = m.finishIfComplete(ctx)
 	}
 	if m.deleted.Load() {
 		defer m.lock()()
-		return m.store.evictedOrUnknownError(m.owner, m.ID)
+		return m.store.missingError(m.owner, m.ID)
 	}
 	return err
 }

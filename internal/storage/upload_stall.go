@@ -7,9 +7,6 @@ package storage
 import (
 	"sync"
 	"time"
-
-	"github.com/linalgd/linalgd/internal/problem"
-	"github.com/linalgd/linalgd/internal/server/tenant"
 )
 
 // MinRate is how fast an upload must arrive so as not to count as stalled.
@@ -62,34 +59,10 @@ func (m *Matrix) checkStalled() {
 	})
 }
 
-// evictedUploads remembers the latest uploads that were evicted, so that their clients can be told why. When newer is
-// full it replaces older, which bounds the size. Store.mu guards it.
-type evictedUploads struct{ newer, older map[ownedID]bool }
-
-type ownedID struct {
-	owner *tenant.Tenant
-	id    string
-}
-
 // abortUpload interrupts the parts that are being received, and records the eviction. Store.mu must be held.
 func (m *Matrix) abortUpload() {
-	const maxNewer = 4096
 	for _, part := range m.upload.activeParts {
 		part.Interrupt()
 	}
-	e := &m.store.evictedUploads
-	if e.newer == nil || len(e.newer) == maxNewer {
-		e.newer, e.older = map[ownedID]bool{}, e.newer
-	}
-	e.newer[ownedID{m.owner, m.ID}] = true
-}
-
-// evictedOrUnknownError is the error for an id that names none of a tenant's matrices. Store.mu must be held.
-func (s *Store) evictedOrUnknownError(owner *tenant.Tenant, id string) error {
-	if key := (ownedID{owner, id}); s.evictedUploads.newer[key] || s.evictedUploads.older[key] {
-		return problem.New(problem.NotFound, "the upload %q was deleted because it stalled and another request needed its memory", id).
-			WithHint("Reserve it again with POST /v1/uploads, just before sending its parts. " +
-				"An upload stalls when it falls --stall-timeout behind --min-upload-rate.")
-	}
-	return s.unknownError(id)
+	m.store.removed.add(m, stalledUpload)
 }

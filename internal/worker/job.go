@@ -7,6 +7,7 @@ import (
 	"os"
 	"runtime/debug"
 	"slices"
+	"sync/atomic"
 
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/device"
@@ -71,7 +72,7 @@ func (w *worker) execute(j job, stream device.Stream, done *protocol.Done) (err 
 	if j.Replay != nil {
 		return w.replay(j, stream)
 	}
-	env := plan.Environment{Stream: stream, Exclusive: j.Exclusive}
+	env := plan.Environment{Stream: stream, Exclusive: j.Exclusive, Step: new(atomic.Int64)}
 	env.OnBytesWritten = func(output int, bytes int64) {
 		w.conn.Send(protocol.FromWorker{BytesWritten: &protocol.BytesWritten{Stream: j.Stream, Output: output, Bytes: bytes}})
 	}
@@ -82,6 +83,7 @@ func (w *worker) execute(j job, stream device.Stream, done *protocol.Done) (err 
 	if err != nil {
 		return err
 	}
+	defer w.reportProgress(j.Stream, compiled, env.Step)()
 	done.Run, err = compiled.Execute(j.ctx, env)
 	if slices.ContainsFunc(j.Outputs, func(out protocol.Location) bool { return out.Unwritten }) {
 		done.Checksum = checksum(compiled, done.Run, env.Outputs)

@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/linalgd/linalgd/api"
@@ -43,6 +44,8 @@ type Environment struct {
 	Cache Cache
 	// OnBytesWritten, if set, is told how much of a large stored output is in host memory so far.
 	OnBytesWritten func(output int, bytes int64)
+	// Step, if set, gets the index of each step as that starts.
+	Step *atomic.Int64
 	// Seed seeds the random vectors with which results are checked.
 	Seed uint64
 	// Exclusive is set for a job that has the device to itself.
@@ -120,6 +123,9 @@ func (p *Plan) execute(e *execution) (err error) {
 	}()
 
 	for i, s := range p.steps {
+		if e.Step != nil {
+			e.Step.Store(int64(i))
+		}
 		// A plan with a budget of device memory is a product that runs in tiles.
 		if p.budget > 0 {
 			err = e.runTiled(s, p.budget, p.share)

@@ -17,6 +17,9 @@ import (
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
+// The prefixes of the ids of stored matrices and of jobs.
+const MatrixPrefix, JobPrefix = "m_", "j_"
+
 const bootLength, randomLength = 6, 26
 
 // persistentBoot is the boot in the id of a persisted matrix. No real boot can equal it, because base32 has no 0.
@@ -37,10 +40,15 @@ func ValidNode(name string) bool { return nodePattern.MatchString(name) }
 type Origin struct {
 	// Node is the name of the replica, or "" if the server had none.
 	Node string
-	// Persistent is set for the id of a persisted matrix.
+	// Boot tells one start of the server from another.
+	Boot string
+	// Persistent is set for the id of a matrix that was stored with persist=true. Its Boot is then no server's.
 	Persistent bool
+}
 
-	boot string
+// NewOrigin is the origin of the ids that a server issues until it stops. node is its name, or "".
+func NewOrigin(node string) Origin {
+	return Origin{Node: node, Boot: withChecksum(random()[:bootLength])}
 }
 
 // Parse reads an id. It returns false if no server can have issued it.
@@ -49,7 +57,7 @@ func Parse(id string) (Origin, bool) {
 	if parts == nil || parts[1] != withChecksum(parts[1][:bootLength]) {
 		return Origin{}, false
 	}
-	return Origin{Node: parts[2], Persistent: strings.HasPrefix(parts[1], persistentBoot), boot: parts[1]}, true
+	return Origin{Node: parts[2], Persistent: strings.HasPrefix(parts[1], persistentBoot), Boot: parts[1]}, true
 }
 
 // MatricesIn finds up to limit strings that look like ids of matrices, in a text of any format.
@@ -63,11 +71,11 @@ func MatricesIn(text []byte, limit int) (found []string) {
 // Source issues the ids of one kind.
 type Source struct{ prefix, noun, boot, suffix string }
 
-// NewSource makes a source of ids that start with prefix, on the replica node, which may be "". noun is for error messages.
-func NewSource(prefix, noun, node string) Source {
-	s := Source{prefix: prefix, noun: noun, boot: withChecksum(random()[:bootLength])}
-	if node != "" {
-		s.suffix = "_" + node
+// NewSource makes a source of ids that start with prefix. noun is for error messages.
+func NewSource(prefix, noun string, origin Origin) Source {
+	s := Source{prefix: prefix, noun: noun, boot: origin.Boot}
+	if origin.Node != "" {
+		s.suffix = "_" + origin.Node
 	}
 	return s
 }
@@ -94,9 +102,9 @@ func (s Source) Unknown(id, why string) *problem.Problem {
 		return problem.New(problem.NotFound, "there is no %s %s", s.noun, problem.Quote(id)).WithHint("%s", why)
 	}
 	p := problem.New(problem.NotFound, "there is no %s %q", s.noun, id).WithHint("%s", why)
-	if origin.boot != s.boot && !origin.Persistent {
+	if origin.Boot != s.boot && !origin.Persistent {
 		p = problem.New(problem.Gone, "the %s %q is from before this server started", s.noun, id).
-			WithHint("Only a matrix that is stored with persist=true outlives a restart. Send it again.")
+			WithHint("It was deleted, or lost in a crash or in a restart that could not write it to --data-dir. Send it again.")
 	}
 	// An id with no replica's name has either been cut short, or is from a time when this server had no name.
 	if origin.Node == "" && s.suffix != "" {

@@ -11,6 +11,7 @@ import (
 	"github.com/linalgd/linalgd/internal/array/codec"
 	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/internal/compute/plan"
+	"github.com/linalgd/linalgd/internal/platform/ids"
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/storage"
 )
@@ -62,10 +63,10 @@ func (c *Call) Role(name string) (codec.Role, error) {
 		problem.Quote(name), c.describeOperands(), strings.Join(c.known.Names(), ", "))
 }
 
-// SetParam implements codec.Sink. In the query, an operand's name goes with the id of a stored matrix.
+// SetParam implements codec.Sink. In the query, an operand's name goes with the id or the name of a stored matrix.
 func (c *Call) SetParam(name, text string) error {
 	role, err := c.Role(name)
-	switch isID := strings.HasPrefix(text, storage.IDPrefix); {
+	switch isID := ids.IsMatrix(text); {
 	case err != nil:
 		return err
 	case role == codec.Param, !isID && c.Op.TakesResident(name):
@@ -73,7 +74,7 @@ func (c *Call) SetParam(name, text string) error {
 	case !isID && role == codec.OperandOrScalar:
 		return c.setScalar(name, text)
 	case !isID:
-		return problem.New(problem.BadRequest, "%s is an operand, so in the query it must be the id of a stored matrix, not %s",
+		return problem.New(problem.BadRequest, "%s is an operand, so in the query it must be the id or the name of a stored matrix, not %s",
 			name, problem.Quote(text)).
 			In(name).WithHint("Values go in the body.")
 	}

@@ -50,8 +50,11 @@ func (j *Job) allocateInput(name string, spec array.Spec) (array.Array, error) {
 
 // compile checks the job as a whole, and holds its stored inputs so that they cannot expire.
 func (j *Job) compile() (err error) {
-	if j.values.Has("ttl") && !j.Definition.Stores {
-		return problem.New(problem.BadRequest, "ttl is given, but nothing is stored").WithHint("Pass store=true, or leave ttl out.")
+	for _, name := range []string{"ttl", "name"} {
+		if j.values.Has(name) && !j.Definition.Stores {
+			return problem.New(problem.BadRequest, "%s is given, but nothing is stored", name).
+				WithHint("Pass store=true, or leave %s out.", name)
+		}
 	}
 	for _, name := range []string{"soft_ttl", "persist"} {
 		if j.values.Bool(name) && !j.Definition.Stores {
@@ -86,6 +89,10 @@ func (j *Job) admit(names []string, retention *storage.Retention, sizes ...int64
 	if err := j.compile(); err != nil {
 		return nil, err
 	}
+	storedNames, err := j.Names(names...)
+	if err != nil {
+		return nil, err
+	}
 	if retention != nil {
 		if err := j.server.Store.CheckCapacity(j.memory.Owner(), *retention, j.compiled.Outputs...); err != nil {
 			return nil, err
@@ -111,6 +118,7 @@ func (j *Job) admit(names []string, retention *storage.Retention, sizes ...int64
 		out := array.Array{Spec: packing.Spec, Data: extents[others+i]}
 		j.Outputs = append(j.Outputs, array.Named{Name: names[i], Array: out})
 		if retention != nil {
+			retention.Name = storedNames[i]
 			m, err := j.server.Store.NewMatrix(j.memory, packing, out.Data, *retention)
 			if err != nil {
 				return nil, err

@@ -6,7 +6,7 @@ import (
 
 	"github.com/linalgd/linalgd/internal/array/codec"
 	"github.com/linalgd/linalgd/internal/compute/op"
-	"github.com/linalgd/linalgd/internal/storage"
+	"github.com/linalgd/linalgd/internal/platform/ids"
 	"github.com/linalgd/linalgd/internal/worker/process"
 )
 
@@ -23,15 +23,20 @@ func Device() op.Param {
 func TTL() op.Param { return positiveSeconds("ttl") }
 
 // RetentionParams lists the parameters that say how long a matrix is kept. soft_ttl keeps it past its ttl, until its memory is
-// needed, and persist keeps it on disk, with no ttl.
-func RetentionParams() op.Params { return op.Params{TTL(), op.Bool("soft_ttl"), op.Bool("persist")} }
+// needed, and persist keeps it on disk, with no ttl. name has a name for each matrix that the request stores, with commas between.
+func RetentionParams() op.Params {
+	areNames := func(text string) bool {
+		return !slices.ContainsFunc(strings.Split(text, ","), func(name string) bool { return name != "" && !ids.IsName(name) })
+	}
+	name := op.String("name", ids.NameRule, areNames)
+	name.MaxBytes = 16 << 10
+	return op.Params{TTL(), op.Bool("soft_ttl"), op.Bool("persist"), name}
+}
 
 // Near is the parameter that puts a new matrix on the replica that holds another id.
 func Near() op.Param {
-	isID := func(text string) bool {
-		return strings.HasPrefix(text, storage.IDPrefix) || strings.HasPrefix(text, "j_")
-	}
-	return op.String("near", "the id of a stored matrix or of a job", isID)
+	isID := func(text string) bool { return ids.IsMatrix(text) || strings.HasPrefix(text, ids.JobPrefix) }
+	return op.String("near", "the id of a stored matrix or of a job, or a name", isID)
 }
 
 // Wait is the parameter that says how long a reply may wait for a job or an upload to end.

@@ -4,6 +4,7 @@ package request
 // free has matrices to delete first, and donate has inputs whose memory on the device the job may reuse.
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -47,7 +48,13 @@ func (p *Plan) Free(id string) error {
 // Frees lists the matrices to delete, as far as the plan has been read. It leaves out any that is an input too.
 func (p *Plan) Frees() []string {
 	inputs := p.inputNamesByID()
-	return slices.DeleteFunc(slices.Clone(p.free), func(id string) bool { return inputs[id] != "" })
+	return slices.DeleteFunc(slices.Clone(p.free), func(id string) bool { return inputs[p.idOf(id)] != "" })
+}
+
+// idOf is the id that a name stands for, or else the text itself.
+func (p *Plan) idOf(text string) string {
+	id, _ := p.server.Store.Resolve(p.ctx, p.memory.Owner(), text)
+	return cmp.Or(id, text)
 }
 
 func (p *Plan) inputNamesByID() map[string]string {
@@ -57,7 +64,7 @@ func (p *Plan) inputNamesByID() map[string]string {
 	names := make(map[string]string, len(p.Inputs))
 	for _, name := range slices.Sorted(maps.Keys(p.Inputs)) {
 		if id := p.Inputs[name].ID; id != "" {
-			names[id] = name
+			names[p.idOf(id)] = name
 		}
 	}
 	return names
@@ -67,7 +74,7 @@ func (p *Plan) inputNamesByID() map[string]string {
 func (p *Plan) CheckFreeAndDonate() error {
 	inputs := p.inputNamesByID()
 	for _, id := range p.free {
-		if name := inputs[id]; name != "" {
+		if name := inputs[p.idOf(id)]; name != "" {
 			return problem.New(problem.BadRequest, "free has %s, which is also the input %s", problem.Quote(id), problem.Quote(name)).
 				In(name).WithHint("Free it with the next request. To let this job reuse its memory, name it in donate.")
 		}

@@ -2,6 +2,7 @@ package request
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -61,6 +62,9 @@ func (s Settings) SetParam(name, text string) error {
 // Text is a parameter as it was given, or "".
 func (s Settings) Text(name string) string { return s.given[name] }
 
+// List is the items of a parameter that is a list of words.
+func (s Settings) List(name string) []string { return op.ListOf[string](s.values, name) }
+
 func (s Settings) duration(name string) (_ time.Duration, given bool) {
 	// Any longer would overflow a Duration.
 	const century = 100 * 365 * 86400
@@ -84,11 +88,33 @@ func (s Settings) TTL() time.Duration {
 // Retention is how long a matrix that the request stores is to be kept: for its TTL, or on disk until it is deleted.
 func (s Settings) Retention() (storage.Retention, error) {
 	retention := storage.Retention{TTL: s.TTL(), SoftTTL: s.values.Bool("soft_ttl"), Persist: s.values.Bool("persist")}
+	retention.KeptByName = !s.values.Has("ttl") && !retention.SoftTTL
 	if retention.Persist && (s.values.Has("ttl") || retention.SoftTTL) {
 		return retention, problem.New(problem.BadRequest, "ttl or soft_ttl is given, but a persisted matrix never expires").
 			WithHint("Leave out either those or persist.")
 	}
 	return retention, nil
+}
+
+// Names has the name, or "", for each of the matrices that the request stores. what says which those are, for an error message.
+func (s Settings) Names(what ...string) ([]string, error) {
+	if !s.values.Has("name") {
+		return make([]string, len(what)), nil
+	}
+	names := strings.Split(s.Text("name"), ",")
+	if len(names) != len(what) {
+		return nil, problem.New(problem.BadRequest, "name has %d entries, but the request stores %d: %s", len(names), len(what),
+			problem.Quote(strings.Join(what, ","))).WithHint("Give one for each, with commas between. Leave an entry empty to skip one.")
+	}
+	if s.Text("name") == "" {
+		return nil, problem.New(problem.BadRequest, "name is empty").WithHint("Leave it out to store a matrix without a name.")
+	}
+	for i, name := range names {
+		if name != "" && slices.Contains(names[:i], name) {
+			return nil, problem.New(problem.BadRequest, "name has %s twice", problem.Quote(name))
+		}
+	}
+	return names, nil
 }
 
 // Wait is how long the reply may wait, if the caller has asked it to.

@@ -9,11 +9,12 @@ import (
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/cluster"
 	"github.com/linalgd/linalgd/internal/compute/plan"
+	"github.com/linalgd/linalgd/internal/platform/ids"
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/storage"
 )
 
-// This file resolves the inputs that a job names by id. Each is a stored matrix, on this replica or on another.
+// This file resolves the inputs that a job gives by id or by name. Each is a stored matrix, on this replica or on another.
 
 // remoteInput is a matrix on another replica, with the names under which the job takes it. The job gets a private copy,
 // just as if the array had come in its body.
@@ -30,6 +31,9 @@ func (j *Job) UsesStored() bool {
 
 // useStored holds the stored inputs. It loads those that are on disk only once it knows that all of them fit.
 func (j *Job) useStored() error {
+	if err := j.resolveNames(); err != nil {
+		return err
+	}
 	stored, absent := map[string]*storage.Matrix{}, map[string]error{}
 	for _, name := range slices.Sorted(maps.Keys(j.Inputs)) {
 		if id := j.Inputs[name].ID; id != "" {
@@ -55,6 +59,25 @@ func (j *Job) useStored() error {
 			return problem.From(err).In(name)
 		}
 		j.Inputs[name] = plan.Input{Array: array.Array{Spec: m.Spec, Data: m.Data}, ID: m.ID, Triangle: m.Triangle}
+	}
+	return nil
+}
+
+// resolveNames replaces the names of stored inputs with their ids. A name that is given twice is one matrix, even if it is moving.
+func (j *Job) resolveNames() (err error) {
+	var idOf map[string]string
+	for input, in := range j.Inputs {
+		if !ids.IsName(in.ID) {
+			continue
+		} else if idOf == nil {
+			idOf = map[string]string{}
+		}
+		if idOf[in.ID] == "" {
+			if idOf[in.ID], err = j.server.Store.Resolve(j.ctx, j.memory.Owner(), in.ID); err != nil {
+				return problem.From(err).In(input)
+			}
+		}
+		j.Inputs[input] = plan.Input{ID: idOf[in.ID]}
 	}
 	return nil
 }

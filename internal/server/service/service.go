@@ -4,7 +4,9 @@ package service
 
 import (
 	"context"
+	"io"
 	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/linalgd/linalgd/api"
@@ -48,11 +50,16 @@ type Service struct {
 	handlers.Config
 	// Disk is the open data folder, or nil. Close leaves it locked, because a request may still be writing to it.
 	Disk *disk.Dir
+
+	stopWatching context.CancelFunc
+	watchers     sync.WaitGroup
 }
 
-// Start starts the workers and restores the persisted matrices. The caller must call Close, unless there is an error.
+// Start starts the workers and restores what is in the data folder. The caller must call Close, unless there is an error.
 func Start(ctx context.Context, c Config, log *slog.Logger) (_ *Service, err error) {
 	s := &Service{Config: handlers.Config{Metrics: metrics.New(), Log: log, StallTimeout: c.StallTimeout, Limits: c.Limits}}
+	watching, stopWatching := context.WithCancel(context.Background())
+	s.stopWatching = stopWatching
 	c.Cluster.Log = log
 	s.Cluster = cluster.Join(c.Cluster)
 	s.Hosts = append(s.Cluster.Hosts(), c.AllowedHosts...)
@@ -66,7 +73,6 @@ func Start(ctx context.Context, c Config, log *slog.Logger) (_ *Service, err err
 	if s.Tenants, err = tenant.Open(c.TokenFile, c.DefaultQuota, log); err != nil {
 		return nil, err
 	}
-	s.Metrics.WatchTenants(s.Tenants)
 	if s.Host, err = storage.NewArena(c.HostMemory, c.MemoryWait); err != nil {
 		return nil, err
 	}
@@ -83,27 +89,47 @@ func Start(ctx context.Context, c Config, log *slog.Logger) (_ *Service, err err
 		s.Cards = gpumonitor.Watch(c.MonitorCommand, log)
 		s.Metrics.WatchCards(func() []api.Device { return s.Cards.Describe(s.Pool.Devices()) })
 	}
-	s.Store = storage.NewStore(s.Host, s.Pool, c.MaxMatrices, c.Cluster.Node)
+	s.Store = storage.NewStore(s.Host, s.Pool, s.Cluster, c.MaxMatrices, s.Cluster.Origin())
+	s.Metrics.WatchTenants(s.Tenants, s.Store, s.Pool.StreamUse)
 	s.Metrics.WatchStorage(s.Host, s.Store)
 	s.Runner = jobs.NewRunner(jobs.Config{
 		Pool: s.Pool, Host: s.Host, Store: s.Store, Metrics: s.Metrics, Log: log, Cluster: s.Cluster,
 		JobTTL: c.JobTTL, FirstWait: c.FirstWait, MaxJobs: c.MaxJobs,
 	})
-	if c.DataDir == "" {
-		return s, nil
+	if c.DataDir != "" {
+		if err := s.restore(c.DataDir); err != nil {
+			return nil, err
+		}
 	}
-	s.Disk, err = disk.Open(c.DataDir, func(p *problem.Problem) {
+	s.Cluster.Reconcile(s.Store)
+	if s.Tenants.NeedsTokens() {
+		s.watchers.Go(func() { s.cancelRevokedJobs(watching) })
+	}
+	return s, nil
+}
+
+// restore takes up what the last server left in the data folder.
+func (s *Service) restore(dataDir string) (err error) {
+	s.Disk, err = disk.Open(dataDir, func(p *problem.Problem) {
 		s.Metrics.DiskFailed(p)
-		p.Log(log, "disk fault")
+		p.Log(s.Log, "disk fault")
 	})
-	if err != nil {
-		return nil, err
+	if err == nil {
+		err = s.Store.Restore(s.Disk, s.Tenants.Named)
 	}
-	return s, s.Store.Restore(s.Disk, s.Tenants.Named)
+	if err != nil {
+		return err
+	}
+	if err := s.Disk.TakeJobs(func(from io.Reader) error { return s.Runner.Import(from, s.Tenants.Named) }); err != nil {
+		s.Log.Warn("the records of earlier jobs cannot be read", "error", err)
+	}
+	return nil
 }
 
 // Close stops the workers, the NVML process and the probes of other replicas.
 func (s *Service) Close() {
+	s.stopWatching()
+	s.watchers.Wait()
 	s.Cards.Close()
 	if s.Pool != nil {
 		s.Pool.Close()

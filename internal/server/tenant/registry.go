@@ -29,7 +29,7 @@ type Registry struct {
 type key struct {
 	digest digest
 	tenant *Tenant
-	admin  bool
+	role   Role
 }
 
 // Open reads the token file at path, unless that is "", and reads it again whenever it changes. defaults is the quota of a
@@ -72,7 +72,7 @@ func (r *Registry) apply(grants map[digest]grant, quotas map[string]Quota) (keys
 		t := r.Named(g.name)
 		t.setQuota(quotas[g.name])
 		t.tenantCount.Store(int64(len(quotas)))
-		keys = append(keys, key{token, t, g.admin})
+		keys = append(keys, key{token, t, g.role})
 	}
 	return keys
 }
@@ -80,16 +80,16 @@ func (r *Registry) apply(grants map[digest]grant, quotas map[string]Quota) (keys
 // NeedsTokens reports whether there is a token file.
 func (r *Registry) NeedsTokens() bool { return r.keys != nil }
 
-// Authenticate returns the tenant that has a token, or nil, and whether the token has role=admin.
+// Authenticate returns the tenant that has a token, or nil, and the token's role.
 // It compares the token with every key in constant time, so that its timing reveals nothing.
-func (r *Registry) Authenticate(token string) (holder *Tenant, admin bool) {
+func (r *Registry) Authenticate(token string) (holder *Tenant, role Role) {
 	presented := sha256.Sum256([]byte(token))
 	for _, k := range r.keys.Get() {
 		if subtle.ConstantTimeCompare(presented[:], k.digest[:]) == 1 {
-			holder, admin = k.tenant, k.admin
+			holder, role = k.tenant, k.role
 		}
 	}
-	return holder, admin
+	return holder, role
 }
 
 // Named returns the tenant of a name, whether or not it has a token.
@@ -111,4 +111,21 @@ func (r *Registry) All() []*Tenant {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return slices.Collect(maps.Values(r.byName))
+}
+
+// Find returns the tenant of a name, or nil if it has had neither a token nor a matrix since the server started.
+func (r *Registry) Find(name string) *Tenant {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.byName[name]
+}
+
+// WithoutTokens lists the tenants that the token file does not have now.
+func (r *Registry) WithoutTokens() []*Tenant {
+	// All comes first, since a tenant that it adds has a token.
+	all, hasToken := r.All(), map[*Tenant]bool{}
+	for _, k := range r.keys.Get() {
+		hasToken[k.tenant] = true
+	}
+	return slices.DeleteFunc(all, func(t *Tenant) bool { return hasToken[t] })
 }

@@ -29,13 +29,25 @@ func ValidName(name string) bool { return namePattern.MatchString(name) }
 // digest is the hash of a token. Comparing hashes takes the same time whatever the token's length.
 type digest = [sha256.Size]byte
 
-// grant is the access that one token gives. The admin role belongs to the token, and not to the tenant's other tokens.
+// Role is what a token may do besides its own tenant's work. Each role includes those before it.
+type Role int
+
+const (
+	// User may do nothing else.
+	User Role = iota
+	// Metrics may read every tenant's metrics.
+	Metrics
+	// Admin may also list, cancel and delete any tenant's jobs and matrices.
+	Admin
+)
+
+// grant is the access that one token gives. The role belongs to the token, and not to the tenant's other tokens.
 type grant struct {
-	name  string
-	admin bool
+	name string
+	role Role
 }
 
-// parseTokens reads lines of NAME TOKEN [bytes=SIZE] [jobs=COUNT] [role=admin]. It returns what the good lines give, and an error
+// parseTokens reads lines of NAME TOKEN [bytes=SIZE] [jobs=COUNT] [role=ROLE]. It returns what the good lines give, and an error
 // for the others. The error never quotes the file, since any word in it may be a token.
 func parseTokens(text string, defaults Quota) (grants map[digest]grant, quotas map[string]Quota, badLines error) {
 	grants, quotas = map[digest]grant{}, map[string]Quota{}
@@ -55,7 +67,7 @@ func parseTokens(text string, defaults Quota) (grants map[digest]grant, quotas m
 		if !known {
 			quota = defaults
 		}
-		token, admin, err := parseLine(words, &quota)
+		token, role, err := parseLine(words, &quota)
 		earlier, repeated := grants[token]
 		if err == nil && repeated && earlier.name != name {
 			err = errors.New("another name has the same token")
@@ -65,7 +77,7 @@ func parseTokens(text string, defaults Quota) (grants map[digest]grant, quotas m
 			errs = append(errs, fmt.Errorf("line %d: %w", i+1, err))
 			continue
 		}
-		grants[token] = grant{name, admin || earlier.admin}
+		grants[token] = grant{name, max(role, earlier.role)}
 		quotas[name] = quota
 	}
 	// A token with two names works for neither, since either line could be the mistake.
@@ -76,35 +88,35 @@ func parseTokens(text string, defaults Quota) (grants map[digest]grant, quotas m
 }
 
 // parseLine checks a line's words, and applies its settings to quota.
-func parseLine(words []string, quota *Quota) (token digest, admin bool, err error) {
+func parseLine(words []string, quota *Quota) (token digest, role Role, err error) {
 	switch {
 	case len(words) < 2 || settingPattern.MatchString(words[1]):
-		return token, false, errors.New("a line is NAME TOKEN, and a word that starts with # begins a comment")
+		return token, User, errors.New("a line is NAME TOKEN, and a word that starts with # begins a comment")
 	case !ValidName(words[0]):
-		return token, false, errors.New("a name is up to 64 letters, digits and ._@+-, and starts with a letter or a digit")
+		return token, User, errors.New("a name is up to 64 letters, digits and ._@+-, and starts with a letter or a digit")
 	case strings.ContainsFunc(words[1], func(r rune) bool { return r < '!' || r > '~' }):
-		return token, false, errors.New("a token is printable ASCII")
+		return token, User, errors.New("a token is printable ASCII")
 	case len(words[1]) < minTokenLength:
-		return token, false, fmt.Errorf("the token, which follows the name, has under %d characters and could be guessed: "+
+		return token, User, fmt.Errorf("the token, which follows the name, has under %d characters and could be guessed: "+
 			"make one with `openssl rand -hex 24`", minTokenLength)
 	}
 	for _, word := range words[2:] {
 		switch name, value, _ := strings.Cut(word, "="); name {
 		case "bytes":
 			if quota[Bytes], err = array.ParseBytes(value); err != nil {
-				return token, false, fmt.Errorf("bytes: %w", err)
+				return token, User, fmt.Errorf("bytes: %w", err)
 			}
 		case "jobs":
 			if quota[Jobs], err = strconv.ParseInt(value, 10, 32); err != nil || quota[Jobs] < 1 {
-				return token, false, errors.New("jobs must be a positive whole number")
+				return token, User, errors.New("jobs must be a positive whole number")
 			}
 		case "role":
-			if admin = value == "admin"; !admin {
-				return token, false, errors.New("the only role is admin")
+			if role = map[string]Role{"metrics": Metrics, "admin": Admin}[value]; role == User {
+				return token, User, errors.New("the only roles are admin and metrics")
 			}
 		default:
-			return token, false, errors.New("only bytes=SIZE, jobs=COUNT and role=admin may follow the token")
+			return token, User, errors.New("only bytes=SIZE, jobs=COUNT and role=ROLE may follow the token")
 		}
 	}
-	return sha256.Sum256([]byte(words[1])), admin, nil
+	return sha256.Sum256([]byte(words[1])), role, nil
 }

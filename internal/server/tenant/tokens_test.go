@@ -14,9 +14,9 @@ func digestOf(token string) digest { return sha256.Sum256([]byte(token)) }
 
 func TestTokenFile(t *testing.T) {
 	grants, quotas, err := parseTokens("\ufeff# teams\r\n\r\nlab "+oldToken+" bytes=1KiB # being replaced\r\n  lab\t"+newToken+
-		" role=admin jobs=3\rci@example.org "+otherToken+"\n", Quota{Bytes: 5, Jobs: 6})
+		" role=admin jobs=3\rci@example.org "+otherToken+" role=metrics\n", Quota{Bytes: 5, Jobs: 6})
 	want := map[digest]grant{
-		digestOf(oldToken): {"lab", false}, digestOf(newToken): {"lab", true}, digestOf(otherToken): {"ci@example.org", false},
+		digestOf(oldToken): {"lab", User}, digestOf(newToken): {"lab", Admin}, digestOf(otherToken): {"ci@example.org", Metrics},
 	}
 	if err != nil || !maps.Equal(grants, want) || quotas["lab"] != (Quota{Bytes: 1024, Jobs: 3}) || quotas["ci@example.org"][Bytes] != 5 {
 		t.Errorf("got %v, %v, %v", grants, quotas, err)
@@ -47,7 +47,8 @@ func FuzzTokens(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		grants, quotas, _ := parseTokens(text, Quota{Bytes: 1, Jobs: 1})
 		for _, g := range grants {
-			if !ValidName(g.name) || quotas[g.name][Bytes] < 1 || quotas[g.name][Jobs] < 1 || g.admin && !strings.Contains(text, "admin") {
+			if !ValidName(g.name) || quotas[g.name][Bytes] < 1 || quotas[g.name][Jobs] < 1 ||
+				g.role == Admin && !strings.Contains(text, "admin") {
 				t.Errorf("%+v has the quota %v", g, quotas[g.name])
 			}
 		}

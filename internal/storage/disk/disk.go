@@ -1,10 +1,13 @@
-// Package disk keeps persisted matrices, one file each, at FOLDER/matrices/TENANT/ID.matrix. There is no index, so damage to one
-// file cannot affect another.
+// Package disk keeps matrices in FOLDER/matrices/TENANT, one file each. That is ID.matrix for a persisted matrix, and ID.temporary for
+// any other, as a stopping server leaves them. What can change, such as a name, is beside it in ID.json. There is no index, so damage
+// to one matrix cannot affect another.
 package disk
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -21,17 +24,23 @@ import (
 )
 
 const (
-	matrixSuffix = ".matrix"
+	persistedSuffix = ".matrix"
+	temporarySuffix = ".temporary"
+	metadataSuffix  = ".json"
 	// unfinishedSuffix is added to the name of a file while it is being written.
 	unfinishedSuffix = ".unfinished"
 )
 
-// Entry describes one persisted matrix.
+// Entry describes one matrix on disk.
 type Entry struct {
 	Tenant, ID string
 	array.Packing
 	Created time.Time
-	// Err is set if the file's header could not be read. Then only Tenant and ID are known.
+	// Temporary is set if it is not persisted.
+	Temporary bool
+	// Metadata is nil if it has none that can be read.
+	Metadata *Metadata
+	// Err is set if the file's header could not be read, or only its metadata is there. Packing and Created are then unknown.
 	Err error
 }
 
@@ -54,7 +63,7 @@ func Open(path string, report func(*problem.Problem)) (_ *Dir, err error) {
 	if err = unix.Flock(int(d.lock.Fd()), unix.LOCK_EX|unix.LOCK_NB); errors.Is(err, unix.EWOULDBLOCK) {
 		err = errors.New("another linalgd is using it")
 	} else if err == nil {
-		err = syncFolder(path)
+		err = syncPath(path)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("--data-dir %s: %w", path, errors.Join(err, d.Close()))
@@ -65,29 +74,15 @@ func Open(path string, report func(*problem.Problem)) (_ *Dir, err error) {
 // Close unlocks the folder.
 func (d *Dir) Close() error { return d.lock.Close() }
 
-// Entries reads the header of every file, and lists them, the oldest first. It removes what a crash left unfinished, so
-// it must come before any Write.
+// Entries reads the header and the metadata of every matrix, and lists them, the oldest first. It removes what a crash left
+// unfinished, so it must come before any Write.
 func (d *Dir) Entries() ([]Entry, error) {
 	folders, err := os.ReadDir(d.matrices)
 	var entries []Entry
 	for _, folder := range folders {
-		if !tenant.ValidName(folder.Name()) || folder.Type().IsRegular() {
-			continue
-		}
-		files, listErr := os.ReadDir(filepath.Join(d.matrices, folder.Name()))
-		err = errors.Join(err, listErr)
-		for _, file := range files {
-			if id, isMatrix := strings.CutSuffix(file.Name(), matrixSuffix); isMatrix {
-				e := Entry{Tenant: folder.Name(), ID: id}
-				e.Err = d.read(e, func(found Entry, _ *os.File) error {
-					e.Packing, e.Created = found.Packing, found.Created
-					return nil
-				})
-				entries = append(entries, e)
-			} else if strings.HasSuffix(file.Name(), unfinishedSuffix) {
-				// If this fails, the file only wastes space.
-				_ = os.Remove(filepath.Join(d.matrices, folder.Name(), file.Name()))
-			}
+		if tenant.ValidName(folder.Name()) && !folder.Type().IsRegular() {
+			found, listErr := d.entriesOf(folder.Name())
+			entries, err = append(entries, found...), errors.Join(err, listErr)
 		}
 	}
 	if err != nil {
@@ -97,50 +92,85 @@ func (d *Dir) Entries() ([]Entry, error) {
 	return entries, nil
 }
 
-func (d *Dir) path(e Entry) string { return filepath.Join(d.matrices, e.Tenant, e.ID+matrixSuffix) }
+func (d *Dir) entriesOf(tenant string) (entries []Entry, err error) {
+	files, err := os.ReadDir(filepath.Join(d.matrices, tenant))
+	suffixesOf := map[string][]string{}
+	for _, file := range files {
+		if suffix := filepath.Ext(file.Name()); suffix == unfinishedSuffix {
+			// If this fails, the file only wastes space.
+			_ = os.Remove(filepath.Join(d.matrices, tenant, file.Name()))
+		} else if suffix == persistedSuffix || suffix == temporarySuffix || suffix == metadataSuffix {
+			id := strings.TrimSuffix(file.Name(), suffix)
+			suffixesOf[id] = append(suffixesOf[id], suffix)
+		}
+	}
+	for id, suffixes := range suffixesOf {
+		e := Entry{Tenant: tenant, ID: id, Temporary: !slices.Contains(suffixes, persistedSuffix)}
+		if slices.Contains(suffixes, metadataSuffix) {
+			e.Metadata = d.readMetadata(e)
+		}
+		if e.Temporary && !slices.Contains(suffixes, temporarySuffix) {
+			e.Err = fs.ErrNotExist
+		} else {
+			e.Err = d.read(e, func(found Entry, _ *os.File) error {
+				e.Packing, e.Created = found.Packing, found.Created
+				return nil
+			})
+		}
+		entries = append(entries, e)
+	}
+	return entries, err
+}
 
-// Write returns once the file would survive a power cut. Until then it has another name, and after a failure it is gone.
-func (d *Dir) Write(e Entry, data []byte) error {
-	path := d.path(e)
-	err := os.MkdirAll(filepath.Dir(path), 0o700)
-	if err == nil {
-		err = writeFile(path+unfinishedSuffix, e, data)
+func (d *Dir) path(e Entry) string {
+	if e.Temporary {
+		return d.pathWith(e, temporarySuffix)
 	}
+	return d.pathWith(e, persistedSuffix)
+}
+
+func (d *Dir) pathWith(e Entry, suffix string) string {
+	return filepath.Join(d.matrices, e.Tenant, e.ID+suffix)
+}
+
+// Write writes a matrix's file, or gives up when ctx ends. After a failure there is none. Unless the matrix is temporary, the file
+// would survive a power cut once Write has returned.
+func (d *Dir) Write(ctx context.Context, e Entry, data []byte) error {
+	return d.write(ctx, e, func(w io.Writer) error { return encodeData(w, data) })
+}
+
+func (d *Dir) write(ctx context.Context, e Entry, writeData func(io.Writer) error) error {
+	err := replaceFile(d.path(e), !e.Temporary, func(file io.Writer) error {
+		if err := encodeHeader(file, e); err != nil {
+			return err
+		}
+		return writeData(cancellableWriter{ctx, file})
+	})
 	if err == nil {
-		err = os.Rename(path+unfinishedSuffix, path)
+		return nil
 	}
-	if err == nil {
-		err = errors.Join(syncFolder(filepath.Dir(path)), syncFolder(d.matrices))
-	}
-	if err != nil {
-		// The failure may have come before or after the rename.
-		_, _ = os.Remove(path+unfinishedSuffix), os.Remove(path)
+	// The failure may have come after the rename.
+	_ = os.Remove(d.path(e))
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
 	}
 	return d.toProblem(err, e, "written")
 }
 
-func writeFile(path string, e Entry, data []byte) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
+// SetTemporary makes a persisted matrix's file temporary, or the other way round.
+func (d *Dir) SetTemporary(e Entry, temporary bool) error {
+	from := d.path(e)
+	e.Temporary = temporary
+	err := syncPath(from)
+	if err == nil {
+		err = renameDurably(from, d.path(e))
 	}
-	if err = encode(file, e, data); err == nil {
-		err = file.Sync()
-	}
-	return errors.Join(err, file.Close())
-}
-
-func syncFolder(path string) error {
-	folder, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
+	return d.toProblem(err, e, "written")
 }
 
 // Read fills into with a matrix's elements, and verifies their checksum. After an error, into must not be used.
 func (d *Dir) Read(e Entry, into []byte) error {
-	return d.readUnchanged(e, func(file *os.File) error { return decodeData(file, into) })
+	return d.readUnchanged(e, func(file *os.File) error { return DecodeData(file, into) })
 }
 
 // readUnchanged is read, but fails if the header no longer describes the same array as e.
@@ -177,15 +207,18 @@ func (d *Dir) read(e Entry, use func(Entry, *os.File) error) error {
 	return d.toProblem(err, e, "read")
 }
 
-// Remove returns once the file would not come back after a power cut.
+// Remove removes a matrix's files. Once it has returned, a persisted matrix would not come back after a power cut.
 func (d *Dir) Remove(e Entry) error {
 	err := os.Remove(d.path(e))
-	if err == nil {
-		err = syncFolder(filepath.Dir(d.path(e)))
-	} else if errors.Is(err, fs.ErrNotExist) {
-		return nil
+	if err == nil && !e.Temporary {
+		err = syncPath(filepath.Dir(d.path(e)))
 	}
-	return d.toProblem(err, e, "removed")
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return d.toProblem(err, e, "removed")
+	}
+	// Most have none, and the next server removes any that is left.
+	_ = os.Remove(d.pathWith(e, metadataSuffix))
+	return nil
 }
 
 // toProblem reports an error and converts it to a Problem. action is "read", "written" or "removed". The message leaves out
@@ -208,5 +241,10 @@ func (d *Dir) toProblem(err error, e Entry, action string) error {
 			WithHint("Nothing of it was persisted. Delete persisted matrices, or store it without persist.")
 	}
 	d.report(p)
+	if p.Code == problem.Damaged && e.Temporary {
+		// Such a file is not flushed as it is written, so a power cut can spoil it.
+		return problem.New(problem.Gone, "the matrix %s was lost in a restart, since its file is not whole: %v", e.ID, err).
+			WithHint("Send it again.")
+	}
 	return p
 }

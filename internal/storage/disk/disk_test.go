@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -111,7 +112,7 @@ func TestFolderIsLockedAndUnfinishedFilesAreRemoved(t *testing.T) {
 	}
 	e := sample()
 	leftover, note := d.path(e)+"2"+unfinishedSuffix, filepath.Join(path, "matrices", "README")
-	err := errors.Join(d.Write(e, make([]byte, 24)), os.WriteFile(leftover, nil, 0o600), os.WriteFile(note, nil, 0o600))
+	err := errors.Join(d.Write(t.Context(), e, make([]byte, 24)), os.WriteFile(leftover, nil, 0o600), os.WriteFile(note, nil, 0o600))
 	entries, listErr := d.Entries()
 	_, gone := os.Stat(leftover)
 	if err != nil || listErr != nil || len(entries) != 1 || !reflect.DeepEqual(entries[0], e) || gone == nil {
@@ -129,7 +130,7 @@ func decode(file []byte) (data []byte, err error) {
 	e, err := decodeHeader(r, r.Size())
 	if err == nil {
 		data = make([]byte, e.PackedBytes())
-		err = decodeData(r, data)
+		err = DecodeData(r, data)
 	}
 	return data, err
 }
@@ -165,4 +166,8 @@ func FuzzFile(f *testing.F) {
 			t.Errorf("got %q, %v", data, err)
 		}
 	})
+}
+
+func encode(w io.Writer, e Entry, data []byte) error {
+	return errors.Join(encodeHeader(w, e), encodeData(w, data))
 }

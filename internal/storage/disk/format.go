@@ -55,7 +55,7 @@ func checksum(sum uint32, data []byte) uint32 {
 	return crc32.Update(sum, crc32.MakeTable(crc32.Castagnoli), data)
 }
 
-func encode(w io.Writer, e Entry, data []byte) error {
+func encodeHeader(w io.Writer, e Entry) error {
 	h := header{
 		ID: e.ID, DType: e.DType.String(), Shape: append([]int{}, e.Shape...), Order: e.Order(),
 		Triangle: string(e.Triangle), Created: e.Created.UTC(),
@@ -66,9 +66,11 @@ func encode(w io.Writer, e Entry, data []byte) error {
 	}
 	p := preamble{[len(magic)]byte([]byte(magic)), oldestVersion(e.Spec), uint32(len(text)), checksum(0, text)}
 	start, _ := binary.Append(nil, binary.LittleEndian, p)
-	if _, err := w.Write(append(start, text...)); err != nil {
-		return err
-	}
+	_, err = w.Write(append(start, text...))
+	return err
+}
+
+func encodeData(w io.Writer, data []byte) error {
 	var sum uint32
 	for _, chunk := range array.Chunks(data) {
 		if _, err := w.Write(chunk); err != nil {
@@ -79,7 +81,7 @@ func encode(w io.Writer, e Entry, data []byte) error {
 	return binary.Write(w, binary.LittleEndian, sum)
 }
 
-// decodeHeader reads all that comes before the elements, in a file of this size.
+// decodeHeader reads all that comes before the elements, in a file of this size. size is negative if it is not known.
 func decodeHeader(r io.Reader, size int64) (e Entry, err error) {
 	var p preamble
 	switch err := binary.Read(r, binary.LittleEndian, &p); {
@@ -107,7 +109,7 @@ func decodeHeader(r io.Reader, size int64) (e Entry, err error) {
 	e = Entry{ID: h.ID, Created: h.Created, Packing: array.Packing{
 		Spec: array.Spec{DType: dtype, Shape: h.Shape}.WithOrder(h.Order == "F"), Triangle: array.Triangle(h.Triangle),
 	}}
-	if want := int64(binary.Size(p)+len(text)+checksumBytes) + e.PackedBytes(); size != want {
+	if want := int64(binary.Size(p)+len(text)+checksumBytes) + e.PackedBytes(); size >= 0 && size != want {
 		return Entry{}, damageError(fmt.Sprintf("it has %d bytes, but its header calls for %d", size, want))
 	}
 	return e, nil
@@ -124,14 +126,32 @@ func (h header) valid() bool {
 
 const errWrongChecksum = damageError("its elements do not match their checksum")
 
-func decodeData(r io.Reader, into []byte) error {
-	var sum, stored uint32
+// DecodeData fills into with the elements that follow a header, and verifies their checksum.
+func DecodeData(r io.Reader, into []byte) error {
+	var sum uint32
 	for _, chunk := range array.Chunks(into) {
 		if _, err := io.ReadFull(r, chunk); err != nil {
 			return truncationAsDamage(err)
 		}
 		sum = checksum(sum, chunk)
 	}
+	return verifyChecksum(r, sum)
+}
+
+// copyData is DecodeData into a file.
+func copyData(w io.Writer, r io.Reader, bytes int64) error {
+	sum := crc32.New(crc32.MakeTable(crc32.Castagnoli))
+	if _, err := io.CopyBuffer(io.MultiWriter(w, sum), io.LimitReader(r, bytes), make([]byte, min(bytes+1, 1<<20))); err != nil {
+		return err
+	}
+	if err := verifyChecksum(r, sum.Sum32()); err != nil {
+		return err
+	}
+	return binary.Write(w, binary.LittleEndian, sum.Sum32())
+}
+
+func verifyChecksum(r io.Reader, sum uint32) error {
+	var stored uint32
 	if err := binary.Read(r, binary.LittleEndian, &stored); err != nil {
 		return truncationAsDamage(err)
 	} else if sum != stored {

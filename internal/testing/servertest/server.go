@@ -6,7 +6,9 @@ package servertest
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
+	"io"
 	"log/slog"
 	"math"
 	"net"
@@ -136,6 +138,10 @@ func (s *Server) checkForLeaks(t *testing.T) {
 					must(m.Remove())
 				}
 			}
+		}
+		// Replaced matrices are not listed, and would take some seconds to go.
+		p.Store.HandOver(context.Background(), func(context.Context, int64, func(io.Writer) error) error { return nil })
+		for _, owner := range p.Tenants.All() {
 			for resource := range len(tenant.Quota{}) {
 				held |= owner.Used(tenant.Resource(resource))
 			}

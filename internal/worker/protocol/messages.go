@@ -16,7 +16,7 @@ import (
 )
 
 // Version changes whenever a message's meaning does. The server refuses a worker that speaks another.
-const Version = 8
+const Version = 9
 
 // The descriptors that a worker is started with.
 const (
@@ -144,6 +144,7 @@ type FromWorker struct {
 	// Started says that an idle device has taken a job, so that the pool is awake when a short one ends.
 	Started      bool          `json:"started,omitempty"`
 	BytesWritten *BytesWritten `json:"bytes_written,omitempty"`
+	Progress     *Progress     `json:"progress,omitempty"`
 	Heartbeat    bool          `json:"heartbeat,omitempty"`
 	// Writing says that a Write has made progress, and Written that one has ended.
 	Writing bool     `json:"writing,omitempty"`
@@ -179,6 +180,12 @@ type BytesWritten struct {
 	Stream int   `json:"stream"`
 	Output int   `json:"output"`
 	Bytes  int64 `json:"bytes"`
+}
+
+// Progress says that a running job has reached a step. Short jobs and short steps go unreported.
+type Progress struct {
+	Stream int `json:"stream"`
+	plan.Progress
 }
 
 // Written says that the worker will not touch a matrix's host memory again. Unless Problem is set, all of the matrix is there.

@@ -1,0 +1,105 @@
+package pool
+
+// This file reports on running tasks: how far each has come, and the time for which each tenant's have held streams.
+
+import (
+	"time"
+
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/compute/plan"
+	"github.com/linalgd/linalgd/metrics"
+)
+
+// attemptProgress is how far the running attempt at a task has come.
+type attemptProgress struct {
+	plan.Progress
+	began, stepBegan time.Time
+	// expectedSeconds is the time of the whole task, by the best estimate that there was when its step began.
+	expectedSeconds float64
+}
+
+// noteStep records a worker's report that a task has reached a step.
+func (p *Pool) noteStep(t *taskState, reached plan.Progress) {
+	progress := &t.progress
+	progress.Progress, progress.expectedSeconds = reached, t.expectedSeconds
+	if reached.Step > 0 {
+		progress.stepBegan = time.Now()
+	}
+	class, _ := nominalSeconds(t.device, t.runWork)
+	switch _, calibrated := p.calibration[class]; {
+	case reached.Before >= 0.1:
+		progress.expectedSeconds = time.Since(progress.began).Seconds() / reached.Before
+	case !calibrated && t.device.flopRates != nil:
+		// Few operations reach the rate of a product.
+		progress.expectedSeconds = 2*measuredSeconds(t.device, t.runWork) + copySeconds(t.device, t.Work.ToDeviceBytes+t.Work.ToHostBytes)
+	}
+}
+
+// fraction counts the steps that have ended. A library call says nothing until it returns, so the running step counts by its time
+// against the expected time. Past 80% that slows down, and it never reaches the step's end.
+func (a attemptProgress) fraction(now time.Time) float64 {
+	const linearUpTo = 0.8
+	share := a.After - a.Before
+	if share*a.expectedSeconds <= 0 {
+		return a.Before
+	}
+	done := now.Sub(a.stepBegan).Seconds() / (share * a.expectedSeconds)
+	if done > linearUpTo {
+		done = 1 - (1-linearUpTo)*linearUpTo/done
+	}
+	return a.Before + share*done
+}
+
+// Progress says how far a job has come, or is nil if it is not on a stream.
+func (p *Pool) Progress(job string) *api.Progress {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	now := time.Now()
+	for _, d := range p.devices {
+		for t := range d.running() {
+			if t.Message.Job != job || t.replay != nil {
+				continue
+			}
+			steps := t.Message.Plan.Steps
+			progress := &api.Progress{
+				Step: t.progress.Step, Steps: len(steps), Op: steps[t.progress.Step].Op,
+				StartedAt: t.progress.began.UTC().Truncate(time.Millisecond),
+			}
+			for _, share := range t.shares {
+				if share.ended {
+					progress.Fraction += 1 / float64(len(t.shares))
+				} else if share.device != nil {
+					progress.Fraction += share.progress.fraction(now) / float64(len(t.shares))
+				}
+			}
+			return progress
+		}
+	}
+	return nil
+}
+
+// chargeTenant adds the time of an attempt that has left its stream, however it ended.
+func (d *device) chargeTenant(t *taskState) {
+	if d.tenantSeconds == nil {
+		d.tenantSeconds = map[string]float64{}
+	}
+	d.tenantSeconds[t.Tenant] += time.Since(t.progress.began).Seconds()
+}
+
+// StreamUse is the use of all streams so far, with that of the running tasks up to now.
+func (p *Pool) StreamUse() metrics.StreamUse {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	use := metrics.StreamUse{TenantSeconds: map[string]float64{}}
+	for _, d := range p.devices {
+		for tenant, seconds := range d.tenantSeconds {
+			use.TenantSeconds[tenant] += seconds
+		}
+		for t := range d.running() {
+			seconds := time.Since(t.progress.began).Seconds()
+			use.TenantSeconds[t.Tenant] += seconds
+			use.OldestSeconds = max(use.OldestSeconds, seconds)
+		}
+	}
+	return use
+}

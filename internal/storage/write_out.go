@@ -1,0 +1,154 @@
+package storage
+
+// A server that is stopping writes its matrices to --data-dir, where Restore finds them. First it freezes them: they can still be
+// read, but a change would be missing from the files, so it is refused and the client repeats it with the next server.
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/storage/disk"
+)
+
+// parallelWrites is how many matrices are written out, or handed over, at once.
+const parallelWrites = 8
+
+// Unsaved is a matrix that could not be written out or handed over.
+type Unsaved struct {
+	api.Matrix
+	Err error
+}
+
+// checkChangeable is called with Store.mu held.
+func (m *Matrix) checkChangeable() error {
+	switch {
+	case m.deleted.Load():
+		return m.store.missingError(m.owner, m.ID)
+	case m.frozen:
+		return problem.Stopping()
+	}
+	return nil
+}
+
+// readyByValue lists the ready matrices, in the order that loses least if time runs out: named ones first, and last those that
+// nothing keeps. Among equals the smallest come first. Store.mu must be held.
+func (s *Store) readyByValue() []*Matrix {
+	var ready []*Matrix
+	now, rank := time.Now(), map[*Matrix]int{}
+	for _, m := range s.byID {
+		if m.state != api.Ready || m.headerErr != nil {
+			continue
+		}
+		ready = append(ready, m)
+		if !m.isKept(now) {
+			rank[m] = 2
+		} else if m.binding.Name == "" && !m.persisted {
+			rank[m] = 1
+		}
+	}
+	slices.SortFunc(ready, func(a, b *Matrix) int {
+		return cmp.Or(cmp.Compare(rank[a], rank[b]), cmp.Compare(a.PackedBytes(), b.PackedBytes()))
+	})
+	return ready
+}
+
+// WriteOut freezes the store, and writes its ready matrices to disk until ctx ends. It returns the number that the next server will
+// find, and the others. Nothing is flushed, since only a power cut could then lose a file, and the checksums would show that.
+func (s *Store) WriteOut(ctx context.Context) (saved int, unsaved []Unsaved) {
+	s.mu.Lock()
+	s.frozen = true
+	ready := s.readyByValue()
+	for _, m := range ready {
+		m.frozen = true
+	}
+	s.mu.Unlock()
+	// A name is written even if its matrix will not be, so that it answers gone.
+	for _, m := range ready {
+		if m.Name() != "" && !m.isSaved() {
+			_ = m.writeOut(ctx, false)
+		}
+	}
+	unsaved = forEach(ready, func(m *Matrix) error { return m.writeOut(ctx, true) })
+	return len(ready) - len(unsaved), unsaved
+}
+
+// forEach calls do for a few matrices at a time, and returns those for which it fails.
+func forEach(matrices []*Matrix, do func(*Matrix) error) (failed []Unsaved) {
+	var mu sync.Mutex
+	var group errgroup.Group
+	group.SetLimit(parallelWrites)
+	for _, m := range matrices {
+		group.Go(func() error {
+			if err := do(m); err != nil && !m.IsDeleted() {
+				described := m.describeState()
+				described.Tenant = m.owner.Name
+				mu.Lock()
+				defer mu.Unlock()
+				failed = append(failed, Unsaved{described, err})
+			}
+			return nil
+		})
+	}
+	_ = group.Wait()
+	return failed
+}
+
+// writeOut writes the matrix's metadata, and with withData its elements.
+func (m *Matrix) writeOut(ctx context.Context, withData bool) error {
+	if m.isSaved() {
+		// Its file has all that matters, so it is not lost if this fails or there is no time for it.
+		if ctx.Err() == nil && m.hasNewMetadata() {
+			_ = m.SaveMetadata()
+		}
+		return nil
+	}
+	if withData && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	holder := m.store.arena.NewAccount(nil)
+	defer holder.Release()
+	m.fileMu.Lock()
+	defer m.fileMu.Unlock()
+	e, err := m.export(holder)
+	if err != nil || m.saved || m.fileRemoved {
+		return err
+	}
+	if err := m.store.disk.WriteMetadata(e); err != nil || !withData {
+		return err
+	}
+	if err := m.AwaitWritten(ctx); err != nil {
+		return err
+	}
+	if err := m.store.disk.Write(ctx, e, m.Data); err != nil {
+		return err
+	}
+	defer m.lock()()
+	m.saved, m.fileIsTemporary = true, true
+	return nil
+}
+
+// hasNewMetadata is false for a persisted matrix that this server has only kept. There may be very many of those.
+func (m *Matrix) hasNewMetadata() bool {
+	defer m.lock()()
+	return !m.persisted || m.ttl > 0 || len(m.leases) > 0 || m.usedAt.After(m.store.started)
+}
+
+// export freezes the matrix, describes it for another server, and gives an account a reference to it. Matrix.fileMu must be held.
+func (m *Matrix) export(holder *Account) (disk.Entry, error) {
+	defer m.lock()()
+	if !m.published {
+		return disk.Entry{}, m.store.missingError(m.owner, m.ID)
+	}
+	m.frozen = true
+	e := m.diskEntryWithMetadata()
+	e.Temporary = !m.persisted
+	m.store.addReference(holder, m)
+	return e, nil
+}
