@@ -183,7 +183,7 @@ func TestProblems(t *testing.T) {
 		{s.Post("potrf", `{"A": [[1]]}`), problem.BadRequest, `"A" is unknown (operands: a;`, false},
 		{s.Post("potrf", npz(array.Named{Name: "arr_1", Array: vector(1)})), problem.BadRequest, "(operands: a)", false},
 		{s.Post("potrf?a=m_1", "[[1]]"), problem.BadRequest, "the query has given every operand", false},
-		{s.Post("potrf?a=[[1]]", ""), problem.BadRequest, "id of a stored matrix", false},
+		{s.Post("potrf?a=[[1]]", ""), problem.BadRequest, "id or the name of a stored matrix", false},
 		{s.Post("potrf?a=m_1", ""), problem.NotFound, `no matrix "m_1"`, false},
 		{s.Post("potrf?outputs=lu", "[[1]]"), problem.BadRequest, "factor, info, logdet, sign, det", false},
 		{s.Post("potrf?outputs=info,info", "[[1]]"), problem.BadRequest, "several different ones", false},
@@ -206,7 +206,7 @@ func TestProblems(t *testing.T) {
 		{s.Post("potrf?"+url.QueryEscape("\n\"x\""), "[[1]]"), problem.BadRequest, `"\n\"x\""`, false},
 		{s.Post("potrf?device=gpu", "[[1]]"), problem.NoDevice, "its devices are cpu0", false},
 		{form("a", "[[1]]", "a", "[[1]]"), problem.BadRequest, "given twice", false},
-		{form("a", "[[1]]", "b", "b.npy"), problem.BadFormat, `b: text that starts with "b.npy"`, false},
+		{form("a", "[[1]]", "b", "b.npy"), problem.NotFound, `no matrix "b.npy"`, false},
 	} {
 		p := c.reply.Problem()
 		if p.Code != c.code || p.Status != c.reply.Status || !strings.Contains(p.Detail, c.detail) || (p.Device != "") != c.ran ||

@@ -33,7 +33,7 @@ func (r *Runner) Do(
 
 	var outcome pool.Outcome
 	if err == nil {
-		outcome, err = r.run(jobCtx, j, &call.Job, memory)
+		outcome, err = r.run(jobCtx, ctx, j, &call.Job, memory)
 	}
 	if err != nil {
 		p := problem.From(err).InStep(0, operation.Name)

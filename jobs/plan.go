@@ -47,7 +47,7 @@ func (r *Runner) Submit(ctx context.Context, owner *tenant.Tenant, key string, l
 	running = true
 	go func() {
 		defer r.release(j)
-		outcome, err := r.run(jobCtx, j, &plan.Job, memory)
+		outcome, err := r.run(jobCtx, jobCtx, j, &plan.Job, memory)
 		// The caller gets the error from the job's record.
 		_ = r.recordEnd(j, plan.Work, outcome, withStep(err, plan))
 		// With cancel_on_disconnect, persisted outputs are deleted if no reply ever tells the caller of them.

@@ -35,8 +35,9 @@ func (r *Runner) publish(j *Job, req *request.Job) {
 	r.recordsOf(j.owner).add(j, time.Now())
 }
 
-// run has the pool run the job, within its timeout, and then makes its stored outputs ready.
-func (r *Runner) run(ctx context.Context, j *Job, req *request.Job, memory *storage.Account) (pool.Outcome, error) {
+// run has the pool run the job, within its timeout, and then makes its stored outputs ready. caller ends if whoever asked
+// for the job no longer wants it.
+func (r *Runner) run(ctx, caller context.Context, j *Job, req *request.Job, memory *storage.Account) (pool.Outcome, error) {
 	if limit, given := req.Timeout(); given {
 		timeout := problem.New(problem.Timeout, "the job did not end within its timeout of %v", limit).
 			WithHint("The timeout counts time in the queue too.")
@@ -62,7 +63,7 @@ func (r *Runner) run(ctx context.Context, j *Job, req *request.Job, memory *stor
 		return outcome, err
 	}
 	// Saving to disk can be slow. A job that has been cancelled meanwhile must move no name, and its caller would never learn the ids.
-	err = context.Cause(j.ctx)
+	err = context.Cause(caller)
 	for _, m := range req.StoredOutputs {
 		if err == nil {
 			err = m.Finish(context.WithoutCancel(ctx))

@@ -114,21 +114,17 @@ func (h *handler) deleteMatrices(w http.ResponseWriter, r *http.Request) error {
 func (h *handler) applyToAll(
 	r *http.Request, list []string, here func(*storage.Matrix) error, elsewhere func(ids []string) api.SkippedIDs,
 ) (skipped api.SkippedIDs, failure error) {
-	skipped = api.SkippedIDs{NotFound: []string{}, Unavailable: []string{}}
 	var notHere []string
-	asWritten := map[string]string{}
-	for _, text := range list {
+	idOf, whySkipped := make([]string, len(list)), map[string]problem.Code{}
+	for i, text := range list {
 		id, err := h.Store.Resolve(r.Context(), tenantOf(r), text)
+		idOf[i] = cmp.Or(id, text)
 		if err == nil {
 			var m *storage.Matrix
 			if m, err = h.Store.Find(tenantOf(r), id); err == nil {
 				err = here(m)
-			} else if !isForwarded(r) {
+			} else {
 				notHere = append(notHere, id)
-				if id != text {
-					asWritten[id] = text
-				}
-				continue
 			}
 		}
 		if err == nil {
@@ -136,23 +132,42 @@ func (h *handler) applyToAll(
 		}
 		switch problem.From(err).Code {
 		case problem.NotFound, problem.Gone:
-			skipped.NotFound = append(skipped.NotFound, text)
+			whySkipped[idOf[i]] = problem.NotFound
 		case problem.Draining, problem.Unavailable:
-			skipped.Unavailable = append(skipped.Unavailable, text)
+			whySkipped[idOf[i]] = problem.Unavailable
 		default:
 			failure = cmp.Or(failure, err)
 		}
 	}
-	if len(notHere) > 0 {
+	if len(notHere) > 0 && elsewhere != nil && !h.Cluster.IsAlone() {
 		others := elsewhere(notHere)
-		for _, id := range others.NotFound {
-			skipped.NotFound = append(skipped.NotFound, cmp.Or(asWritten[id], id))
+		for _, id := range notHere {
+			delete(whySkipped, id)
 		}
-		for _, id := range others.Unavailable {
-			skipped.Unavailable = append(skipped.Unavailable, cmp.Or(asWritten[id], id))
+		for code, ids := range map[problem.Code][]string{problem.NotFound: others.NotFound, problem.Unavailable: others.Unavailable} {
+			for _, id := range ids {
+				whySkipped[id] = code
+			}
+		}
+	}
+	skipped = api.SkippedIDs{NotFound: []string{}, Unavailable: []string{}}
+	for i, text := range list {
+		switch whySkipped[idOf[i]] {
+		case problem.NotFound:
+			skipped.NotFound = append(skipped.NotFound, text)
+		case problem.Unavailable:
+			skipped.Unavailable = append(skipped.Unavailable, text)
 		}
 	}
 	return skipped, failure
+}
+
+// unlessForwarded is nil for a request from another replica, which asks the rest of them itself.
+func unlessForwarded(r *http.Request, elsewhere func([]string) api.SkippedIDs) func([]string) api.SkippedIDs {
+	if isForwarded(r) {
+		return nil
+	}
+	return elsewhere
 }
 
 func checkLease(name string) error {
