@@ -23,14 +23,15 @@ services:
     environment:
       LINALGD_ALLOW_ANONYMOUS: "true"
       LINALGD_DATA_DIR: /var/lib/linalgd
+      LINALGD_SAVE_TIMEOUT: 5m
       LINALGD_HOST_MEMORY:
       LINALGD_DEVICE_MEMORY:
       LINALGD_STREAMS:
       LINALGD_LOG_LEVEL:
     ports: ["127.0.0.1:8080:8080"]
     volumes: ["data:/var/lib/linalgd", "kernels:/var/cache/linalgd"]
-    # Jobs and downloads have 30 s to drain, and then the workers have to stop.
-    stop_grace_period: 40s
+    # Jobs have 30 s to drain, the matrices 5 minutes to be written out, and then the workers have to stop. It seldom takes as long.
+    stop_grace_period: 340s
     deploy:
       resources:
         reservations:

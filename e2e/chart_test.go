@@ -7,12 +7,14 @@ package e2e
 import (
 	"encoding/base64"
 	"net/http"
+	"net/url"
 	"reflect"
 	"slices"
 	"strings"
 	"syscall"
 	"testing"
 
+	"github.com/linalgd/linalgd/internal/cluster"
 	"github.com/linalgd/linalgd/internal/testing/servertest"
 )
 
@@ -86,7 +88,7 @@ func TestChartInACluster(t *testing.T) {
 			"plain":                 nil,
 			strings.Repeat("x", 53): {"--set", allMonitoring + ",autoscaling.enabled=true"},
 			"2.bare": {"--set", "gpus=0,tokens.enabled=false,persistence.enabled=false," +
-				"disruptionBudget.enabled=false,resources=null"},
+				"handOver.enabled=false,disruptionBudget.enabled=false,resources=null"},
 			"manual": {"--values", write(t, c.path("values.yaml"), example("docs/deployment.md", "yaml"))},
 			"placed": {"--set", "tokens.existingSecret=mine,nodeSelector.pool=gpu,runtimeClassName=nvidia," +
 				"imagePullSecrets[0].name=pull,env[0].name=A,env[0].value=b,podLabels.team=x,podAnnotations.a=b," +
@@ -102,7 +104,7 @@ func TestChartInACluster(t *testing.T) {
 		const pods = "linalgd-0 linalgd-1 linalgd-2"
 		c.awaitPods("linalgd", pods)
 		c.expect("pod/linalgd-0", `.spec.containers[0].resources.limits.nvidia\.com/gpu`, "2")
-		c.expect("pod/linalgd-0", ".spec.terminationGracePeriodSeconds", "45")
+		c.expect("pod/linalgd-0", ".spec.terminationGracePeriodSeconds", "765")
 		c.expect("pvc", ".items[*].metadata.name", "data-linalgd-0 data-linalgd-1 data-linalgd-2")
 		servertest.Eventually(t, "the budget covers the pods", func() bool {
 			return c.field("pdb/linalgd", ".status.desiredHealthy") == "2"
@@ -139,7 +141,7 @@ func TestChartInACluster(t *testing.T) {
 		}
 	})
 
-	run("Prometheus has a token with role=admin", func(t *testing.T, c kubernetes) {
+	run("Prometheus has a token with role=metrics", func(t *testing.T, c kubernetes) {
 		const release, monitored, text = "linalgd-watched", "serviceMonitor.enabled=true", "tokens.text=# a b\n" + twoTenants
 		expect := func(want string, settings ...string) {
 			t.Helper()
@@ -151,7 +153,7 @@ func TestChartInACluster(t *testing.T) {
 		c.run("helm", upgrade(release)...)
 		plain := c.tokens(release)
 		c.run("helm", upgrade(release, monitored)...)
-		line := "linalgd-metrics " + c.scrapeToken(release) + " role=admin\n"
+		line := "linalgd-metrics " + c.scrapeToken(release) + " role=metrics\n"
 		expect(plain+line, monitored)
 		expect("# a b\n"+twoTenants+"\n"+line, monitored, text)
 		expect("# a b\n"+twoTenants+"\n", "serviceMonitor.enabled=false")
@@ -197,6 +199,36 @@ func TestChartInACluster(t *testing.T) {
 		c.expect("pvc/data-linalgd-scaled-2", ".metadata.deletionTimestamp", "")
 	})
 
+	run("a pod can tell its removal from a restart", func(t *testing.T, c kubernetes) {
+		const release = "linalgd-shrunk"
+		c.run("helm", upgrade(release, "replicas=3")...)
+		c.awaitPods(release, release+"-0 "+release+"-1 "+release+"-2")
+		if args := c.field("pod/"+release+"-2", ".spec.containers[0].args"); !strings.Contains(args, "--statefulset="+release+`"`) {
+			t.Errorf("the pod has %s", args)
+		}
+		// These are the files and the variables that a kubelet would give the pod.
+		account := c.field("pod/"+release+"-2", ".spec.serviceAccountName")
+		write(t, c.path("account/token"), strings.TrimSpace(c.run("kubectl", "create", "token", account)))
+		write(t, c.path("account/namespace"), "lab")
+		write(t, c.path("account/ca.crt"), read(c.path("certs/apiserver.crt")))
+		server := must(url.Parse(c.run("kubectl", "config", "view", "-o", "jsonpath={.clusters[0].cluster.server}")))
+		env := map[string]string{"KUBERNETES_SERVICE_HOST": server.Hostname(), "KUBERNETES_SERVICE_PORT": server.Port()}
+		set := cluster.StatefulSet{Name: release, Credentials: c.path("account"), Getenv: func(name string) string { return env[name] }}
+		for _, step := range []struct {
+			replicas, pod string
+			removed       bool
+		}{{"3", "2", false}, {"2", "2", true}, {"2", "1", false}, {"0", "1", false}} {
+			c.run("kubectl", "scale", "statefulset/"+release, "--replicas", step.replicas)
+			if removed, err := set.Removes(t.Context(), release+"-"+step.pod); removed != step.removed || err != nil {
+				t.Errorf("%+v gave %v, %v", step, removed, err)
+			}
+		}
+		set.Name = "linalgd"
+		if _, err := set.Removes(t.Context(), "linalgd-0"); err == nil || !strings.Contains(err.Error(), "403") {
+			t.Errorf("reading another release's StatefulSet gave %v", err)
+		}
+	})
+
 	run("the server runs on a pod's arguments", func(t *testing.T, c kubernetes) {
 		c.run("helm", upgrade("linalgd-cpu", "gpus=0", "drain.delaySeconds=1", "flags.host-memory=256MiB", "flags.streams=3",
 			"flags.tenant-jobs=1000000", "serviceMonitor.enabled=true")...)
@@ -216,7 +248,7 @@ func TestChartInACluster(t *testing.T) {
 		write(t, c.path("tokens/tokens"), tokens)
 		// There is no cluster DNS to ask for peers.
 		args := slices.DeleteFunc(container.Args, func(arg string) bool { return strings.HasPrefix(arg, "--peer-service=") })
-		server := c.start(inCheckout("bin/linalgd"), strings.Fields(strings.NewReplacer(changes...).Replace(strings.Join(args, " ")))...)
+		server := c.with("KUBERNETES_SERVICE_HOST=").start(inCheckout("bin/linalgd"), strings.Fields(strings.NewReplacer(changes...).Replace(strings.Join(args, " ")))...)
 		for _, p := range []probe{container.StartupProbe, container.ReadinessProbe, container.LivenessProbe} {
 			server.await("http://" + address + p.HTTPGet.Path)
 		}

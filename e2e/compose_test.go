@@ -48,7 +48,7 @@ func composeFlags(overlays ...string) []string {
 
 const (
 	metricsToken     = "Wc5nY2hKr8Ds4QfM7bVe"
-	monitoredTenants = twoTenants + "\nprometheus " + metricsToken + " role=admin\n"
+	monitoredTenants = twoTenants + "\nprometheus " + metricsToken + " role=metrics\n"
 )
 
 // compose merges compose.yaml with the named overlays. LINALGD_TOKEN_DIR holds the two files that the manual asks for.
@@ -84,7 +84,8 @@ func TestCompose(t *testing.T) {
 			if reserved := s.Deploy.Resources.Reservations.Devices; (len(reserved) == 0) != cpu || (s.Build.Target == "cpu") != cpu {
 				t.Errorf("the target %s has the devices %v", s.Build.Target, reserved)
 			}
-			if !strings.HasPrefix(s.Image, "linalgd:"+version(t)) || must(time.ParseDuration(s.Grace)) <= 30*time.Second {
+			if !strings.HasPrefix(s.Image, "linalgd:"+version(t)) ||
+				must(time.ParseDuration(s.Grace)) <= 30*time.Second+must(time.ParseDuration(s.Environment["LINALGD_SAVE_TIMEOUT"])) {
 				t.Errorf("%s has %s to stop", s.Image, s.Grace)
 			}
 

@@ -7,7 +7,8 @@ image:
 imagePullSecrets: []
 
 replicas: 1
-# Removing a replica loses its matrices, or strands them on its volume. So upgrades and the autoscaler remove none unless this is true.
+# A replica that is removed hands its matrices to the others, which need room for them. So upgrades and the autoscaler remove none
+# unless this is true.
 allowScaleDown: false
 
 # GPUs for each replica. With 0, use the CPU image.
@@ -27,21 +28,29 @@ env: []
 drain:
   # The time for the Service to stop sending requests to a pod that is stopping.
   delaySeconds: 5
-  # The time after that for jobs to end and results to be downloaded. The pod's grace period is the sum of both, plus 10 s.
+  # The time after that for jobs and uploads to end.
   timeoutSeconds: 30
+  # The time after that to write the matrices to the pod's volume, for the next pod. Allow for host-memory at the volume's speed.
+  saveSeconds: 120
+
+# Lets a pod read its StatefulSet's size. One that is scaled away then hands its matrices to the others, within timeoutSeconds.
+# A pod's grace period is the sum of this time and those of drain, plus 10 s. It stops as soon as it is done.
+handOver:
+  enabled: true
+  timeoutSeconds: 600
 
 tokens:
   # If false, whoever can reach the Service can use it.
   enabled: true
   # A Secret of your own, with the token file under the key "tokens". For serviceMonitor it also needs the key "metrics-token",
-  # holding one of that file's tokens that has role=admin, with no line feed after it.
+  # holding one of that file's tokens that has role=metrics, with no line feed after it.
   existingSecret: ""
   # Or the file's text, with NAME TOKEN on each line. With neither, the tenant "default" gets a random token, which upgrades keep.
   # A token has 16 characters or more. For serviceMonitor, the chart adds a line for the name linalgd-metrics.
   text: ""
 
 persistence:
-  # A volume for each replica's persisted matrices. It outlives the replica, and the release.
+  # A volume for each replica's persisted matrices, and for its others during a restart. It outlives the replica, and the release.
   # Kubernetes does not let these three settings change after the install. To grow a volume later, patch its claim.
   enabled: true
   size: 100Gi
@@ -66,7 +75,7 @@ autoscaling:
   queueDepth: 4
 
 # serviceMonitor and rules need the Prometheus operator. Set their labels to those that your Prometheus selects.
-# With tokens, the ServiceMonitor sends one with role=admin, which the dashboard's per-tenant panels need.
+# With tokens, the ServiceMonitor sends one with role=metrics, which the dashboard's per-tenant panels need.
 serviceMonitor:
   enabled: false
   interval: 15s

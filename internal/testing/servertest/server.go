@@ -61,6 +61,7 @@ type Options struct {
 type Server struct {
 	*Client
 	Parts     handlers.Config
+	Service   *service.Service
 	Log       *Log
 	TokenFile string
 
@@ -114,7 +115,7 @@ func Start(t *testing.T, o Options) *Server {
 		listener.Limit(server.Config, o.Limits.Connections)
 	}
 	server.Start()
-	s.Parts, s.Client = svc.Config, NewClient(t, server.URL)
+	s.Parts, s.Service, s.Client = svc.Config, svc, NewClient(t, server.URL)
 	t.Cleanup(func() {
 		defer server.Close()
 		defer svc.Close()
@@ -135,11 +136,12 @@ func (s *Server) checkForLeaks(t *testing.T) {
 		for _, owner := range p.Tenants.All() {
 			for _, listed := range p.Store.List(owner, paging.Cursor{Before: math.MaxUint64, Limit: 1000}).Items {
 				if m, err := p.Store.Find(owner, listed.ID); err == nil {
-					must(m.Remove())
+					// This fails for a matrix that has been written out.
+					_ = m.Remove()
 				}
 			}
 		}
-		// Replaced matrices are not listed, and would take some seconds to go.
+		// This removes those too, and replaced ones, which are not listed.
 		p.Store.HandOver(context.Background(), func(context.Context, int64, func(io.Writer) error) error { return nil })
 		for _, owner := range p.Tenants.All() {
 			for resource := range len(tenant.Quota{}) {

@@ -32,7 +32,7 @@ linalgd/{{ .Release.Namespace }}/{{ include "linalgd.name" . }}
 {{- if and .Values.autoscaling.enabled (or (lt $min 1) (gt $min $max)) -}}
 {{- fail "with autoscaling, replicas must be from 1 to autoscaling.maxReplicas" -}}
 {{- else if and (gt $live $max) (not .Values.allowScaleDown) -}}
-{{- fail (printf "this would go from %d replicas to %d. The removed replicas would lose their unpersisted matrices, and their persisted ones would be unavailable. Keep %d replicas, or set allowScaleDown=true" $live $max $live) -}}
+{{- fail (printf "this would go from %d replicas to %d. The replicas that stay would have to hold the matrices of those that go. Keep %d replicas, or set allowScaleDown=true" $live $max $live) -}}
 {{- else if not .Values.autoscaling.enabled -}}
 {{- $min -}}
 {{- else if $live -}}

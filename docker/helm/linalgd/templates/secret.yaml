@@ -10,7 +10,7 @@
 {{- end }}
 {{- $existing := lookup "v1" "Secret" .Release.Namespace .Values.tokens.existingSecret }}
 {{- if and .Values.serviceMonitor.enabled $existing (not (dig "data" "metrics-token" "" $existing)) }}
-{{- fail (printf "serviceMonitor.enabled needs the key metrics-token in the Secret %s, holding a token that has role=admin under its key tokens" .Values.tokens.existingSecret) }}
+{{- fail (printf "serviceMonitor.enabled needs the key metrics-token in the Secret %s, holding a token that has role=metrics under its key tokens" .Values.tokens.existingSecret) }}
 {{- end }}
 {{- else if .Values.tokens.enabled }}
 {{- $current := lookup "v1" "Secret" .Release.Namespace $own | dig "data" dict }}
@@ -22,7 +22,7 @@
 {{- fail "a token has under 16 characters, so the server would not start: make one with `openssl rand -hex 24`, and give it in tokens.text" }}
 {{- end }}
 {{- if .Values.serviceMonitor.enabled }}
-{{- $tokens = printf "%s\nlinalgd-metrics %s role=admin\n" (trimSuffix "\n" $tokens) $metricsToken }}
+{{- $tokens = printf "%s\nlinalgd-metrics %s role=metrics\n" (trimSuffix "\n" $tokens) $metricsToken }}
 {{- end -}}
 apiVersion: v1
 kind: Secret

@@ -23,8 +23,12 @@ spec:
       annotations: {{- toYaml . | nindent 8 }}
       {{- end }}
     spec:
-      terminationGracePeriodSeconds: {{ add .Values.drain.delaySeconds .Values.drain.timeoutSeconds 10 }}
-      automountServiceAccountToken: false
+      {{- $handOver := .Values.handOver.enabled | ternary .Values.handOver.timeoutSeconds 0 }}
+      terminationGracePeriodSeconds: {{ add .Values.drain.delaySeconds .Values.drain.timeoutSeconds .Values.drain.saveSeconds $handOver 10 }}
+      automountServiceAccountToken: {{ .Values.handOver.enabled }}
+      {{- if .Values.handOver.enabled }}
+      serviceAccountName: {{ $name }}
+      {{- end }}
       # Service links add variables that start with LINALGD_, which the server would take for flags.
       enableServiceLinks: false
       securityContext:
@@ -49,6 +53,11 @@ spec:
             - --peer-service=http://{{ $name }}-peers.{{ .Release.Namespace }}.svc.{{ .Values.clusterDomain }}.
             - --drain-delay={{ int .Values.drain.delaySeconds }}s
             - --drain-timeout={{ int .Values.drain.timeoutSeconds }}s
+            - --save-timeout={{ int .Values.drain.saveSeconds }}s
+            {{- if .Values.handOver.enabled }}
+            - --statefulset={{ $name }}
+            - --hand-over-timeout={{ int .Values.handOver.timeoutSeconds }}s
+            {{- end }}
             {{- if not (hasKey .Values.flags "devices") }}
             - --devices={{ gt (int .Values.gpus) 0 | ternary "gpu" "cpu" }}
             {{- end }}
@@ -64,8 +73,8 @@ spec:
             - --data-dir=/var/lib/linalgd
             {{- end }}
             {{- range $flag, $value := .Values.flags }}
-            {{- if has $flag (list "listen" "node" "peers" "peer-service" "drain-delay" "drain-timeout" "token-file" "allow-anonymous" "data-dir" "tls-cert" "tls-key") }}
-            {{- fail (printf "flags.%s cannot be set: the chart sets the addresses and node names itself. Use the values drain, tokens and persistence, and put TLS on the ingress" $flag) }}
+            {{- if has $flag (list "listen" "node" "peers" "peer-service" "drain-delay" "drain-timeout" "save-timeout" "hand-over-timeout" "statefulset" "token-file" "allow-anonymous" "data-dir" "tls-cert" "tls-key") }}
+            {{- fail (printf "flags.%s cannot be set: the chart sets the addresses and node names itself. Use the values drain, handOver, tokens and persistence, and put TLS on the ingress" $flag) }}
             {{- end }}
             - {{ printf "--%s=%s" $flag (kindIs "string" $value | ternary $value (toJson $value)) | quote }}
             {{- end }}
@@ -79,7 +88,7 @@ spec:
           # The server answers only once its workers have started.
           startupProbe: {httpGet: {path: /healthz, port: http}, periodSeconds: 2, failureThreshold: 150}
           readinessProbe: {httpGet: {path: /readyz, port: http}, periodSeconds: 2, timeoutSeconds: 2, failureThreshold: 3}
-          # Liveness ignores the devices: the server replaces broken workers itself, and a restart would lose the matrices.
+          # Liveness ignores the devices: the server replaces broken workers itself, and a restart would interrupt every job.
           livenessProbe: {httpGet: {path: /healthz, port: http}, periodSeconds: 10, timeoutSeconds: 5, failureThreshold: 6}
           {{- $gpus := gt (int .Values.gpus) 0 | ternary (dict "limits" (dict "nvidia.com/gpu" .Values.gpus)) dict }}
           resources: {{- merge $gpus (.Values.resources | default dict) | toYaml | nindent 12 }}

@@ -1,0 +1,168 @@
+//go:build e2e
+
+package e2e
+
+// These tests restart and remove real servers under clients that hold handles, and kill them while they save their matrices.
+
+import (
+	"encoding/binary"
+	"fmt"
+	"net/http"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/testing/servertest"
+)
+
+func TestRollingRestartAndScaleDownUnderClients(t *testing.T) {
+	sh := newShell(t)
+	f := startFleet(t, "--streams", "2", "--token-file", write(t, sh.path("tokens"), twoTenants))
+	var clients []*daemon
+	for i, token := range []string{visionToken, visionToken, physicsToken} {
+		python := sh.with("PYTHONPATH="+inCheckout("python/src"), "LINALGD_URL="+f.URL, "LINALGD_TOKEN="+token, "OPENBLAS_NUM_THREADS=1")
+		clients = append(clients, python.start(inCheckout(".tools/python/bin/python"), inCheckout("e2e/testdata/keep_computing.py"), fmt.Sprint(i)))
+	}
+	turns := func(client *daemon) int { return strings.Count(client.log.String(), "turn\n") }
+	awaitTurns := func() {
+		for _, client := range clients {
+			want := turns(client) + 2
+			servertest.Eventually(t, "a client goes on", func() bool { return turns(client) >= want || client.hasEnded() })
+			if client.hasEnded() {
+				t.Fatalf("a client failed:\n%s", client.log)
+			}
+		}
+	}
+	stop := func(r *replica, signal syscall.Signal, event string) {
+		if status := r.stop(signal); status != 0 || len(r.log.Lines("level", "ERROR")) > 0 {
+			t.Fatalf("%s exited with %d:\n%s", r.name, status, r.log)
+		}
+		line := r.log.Lines("msg", event)[0]
+		if t.Logf("%s has %s %v matrices", r.name, event, line["matrices"]); line["matrices"] == 0.0 {
+			t.Errorf("%s held nothing", r.name)
+		}
+	}
+	restart := func(r *replica) {
+		stop(r, syscall.SIGTERM, "written out")
+		r.start()
+		f.awaitAllConnected()
+		awaitTurns()
+	}
+
+	awaitTurns()
+	for _, r := range f.replicas {
+		restart(r)
+	}
+	stop(f.replicas[2], syscall.SIGUSR1, "handed over")
+	if files := must(filepath.Glob(f.replicas[2].shell.path("c/matrices/*/*"))); len(files) > 0 {
+		t.Errorf("the removed replica still has %v", files)
+	}
+	awaitTurns()
+
+	// As the manual says, the others then restart without it in their lists.
+	f.replicas = f.replicas[:2]
+	for _, r := range f.replicas {
+		r.flags = append(r.flags, "--peers", fmt.Sprintf("a=%s,b=%s", f.replicas[0].URL, f.replicas[1].URL))
+		restart(r)
+	}
+	for _, client := range clients {
+		if status := client.stop(syscall.SIGUSR2); status != 0 {
+			t.Errorf("a client failed its last check:\n%s", client.log)
+		}
+		t.Logf("a client made %d turns", turns(client))
+	}
+}
+
+// filled is a vector of 8 MB, which takes long enough to write that a kill can land in the middle.
+func filled(value int) string {
+	a := array.NewArray(array.NewSpec(array.Int64, 1<<20))
+	for at := 0; at < len(a.Data); at += 8 {
+		binary.LittleEndian.PutUint64(a.Data[at:], uint64(value<<32+at))
+	}
+	return servertest.NPY(a)
+}
+
+const killedMatrices = 60
+
+// storeMany stores matrices named m0, m1 and so on, and persists every other one.
+func storeMany(t *testing.T, r *replica) {
+	for i := range killedMatrices {
+		if reply := r.Post(fmt.Sprintf("matrices?name=m%d&persist=%v", i, i%2 == 0), filled(i)); reply.Status != http.StatusCreated {
+			t.Fatalf("storing gave %s", reply.Body)
+		}
+	}
+}
+
+// expectWholeOrGone returns how many of those are gone. Only one that was not persisted may be.
+func expectWholeOrGone(t *testing.T, c *servertest.Client) (gone int) {
+	t.Helper()
+	for i := range killedMatrices {
+		switch reply := c.Get(fmt.Sprintf("/v1/matrices/m%d/data", i)); {
+		case i%2 == 1 && reply.Problem().Code == problem.Gone:
+			gone++
+		case string(reply.Body) != filled(i):
+			t.Errorf("m%d gave %d: %.200q", i, reply.Status, reply.Body)
+		}
+	}
+	return gone
+}
+
+// killOnceThere kills a replica as soon as some files match a pattern in the fleet's folder.
+func killOnceThere(t *testing.T, r *replica, count int, pattern string) {
+	servertest.Eventually(t, "the files appear", func() bool { return len(must(filepath.Glob(r.shell.path(pattern)))) >= count })
+	r.stop(syscall.SIGKILL)
+}
+
+func TestKilledWhileWritingOut(t *testing.T) {
+	f := startFleet(t, "--drain-delay", "0")
+	a := f.replicas[0]
+	storeMany(t, a)
+	a.signal(syscall.SIGTERM)
+	killOnceThere(t, a, 1, "a/matrices/*/*.temporary")
+	a.start()
+	f.awaitAllConnected()
+	if gone := expectWholeOrGone(t, f.Client); gone == 0 || gone == killedMatrices/2 {
+		t.Errorf("%d are gone, so the kill did not come in the middle", gone)
+	}
+}
+
+func TestWhatIsNotWrittenInTimeIsLogged(t *testing.T) {
+	f := startFleet(t, "--drain-delay", "0", "--save-timeout", "1ms")
+	a := f.replicas[0]
+	storeMany(t, a)
+	a.stop(syscall.SIGTERM)
+	logged := a.log.Lines("msg", "matrix not saved")
+	a.start()
+	if gone := expectWholeOrGone(t, a.Client); gone == 0 || gone != len(logged) || logged[0]["tenant"] != "anonymous" {
+		t.Errorf("%d are gone, and the log has %v", gone, logged)
+	}
+}
+
+func TestKilledWhileHandingOver(t *testing.T) {
+	for name, victim := range map[string]int{"the sender": 2, "a receiver": 0} {
+		t.Run(name, func(t *testing.T) {
+			f := startFleet(t, "--drain-delay", "0")
+			c, killed := f.replicas[2], f.replicas[victim]
+			storeMany(t, c)
+			c.signal(syscall.SIGUSR1)
+			killOnceThere(t, killed, 3, "a/matrices/*/*.matrix")
+			if len(c.log.Lines("msg", "handed over")) > 0 {
+				t.Fatal("the kill did not come in the middle")
+			}
+			if killed != c {
+				servertest.Eventually(t, "the rest goes to the other replica", c.hasEnded)
+				f.replicas = f.replicas[:2]
+			}
+			killed.start()
+			f.awaitAllConnected()
+			gone := expectWholeOrGone(t, f.Client)
+			if killed != c && (gone > 0 || c.ProcessState.ExitCode() != 0) {
+				t.Errorf("%d are gone, and the sender exited with %d", gone, c.ProcessState.ExitCode())
+			}
+			servertest.Eventually(t, "each has one copy", func() bool { return f.sum("linalgd_stored_matrices") == float64(killedMatrices-gone) })
+		})
+	}
+}
