@@ -22,7 +22,7 @@ func (s *Store) HandOver(ctx context.Context, send SendFunc) (moved int, left []
 	s.mu.Lock()
 	ready := s.readyByValue()
 	s.mu.Unlock()
-	left = forEach(ready, func(m *Matrix) error {
+	left = forEach(ctx, ready, func(m *Matrix) error {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}

@@ -24,6 +24,8 @@ const parallelWrites = 8
 type Unsaved struct {
 	api.Matrix
 	Err error
+
+	wasSaved bool
 }
 
 // checkChangeable is called with Store.mu held.
@@ -70,33 +72,50 @@ func (s *Store) WriteOut(ctx context.Context) (saved int, unsaved []Unsaved) {
 	}
 	s.mu.Unlock()
 	// A name is written even if its matrix will not be, so that it answers gone.
-	for _, m := range ready {
-		if m.Name() != "" && !m.isSaved() {
-			_ = m.writeOut(ctx, false)
-		}
-	}
-	unsaved = forEach(ready, func(m *Matrix) error { return m.writeOut(ctx, true) })
+	named := slices.DeleteFunc(slices.Clone(ready), func(m *Matrix) bool { return m.Name() == "" || m.isSaved() })
+	forEach(ctx, named, func(m *Matrix) error { return m.writeOut(ctx, false) })
+	unsaved = forEach(ctx, ready, func(m *Matrix) error { return m.writeOut(ctx, true) })
+	unsaved = slices.DeleteFunc(unsaved, func(m Unsaved) bool { return m.wasSaved })
 	return len(ready) - len(unsaved), unsaved
 }
 
-// forEach calls do for a few matrices at a time, and returns those for which it fails.
-func forEach(matrices []*Matrix, do func(*Matrix) error) (failed []Unsaved) {
-	var mu sync.Mutex
-	var group errgroup.Group
-	group.SetLimit(parallelWrites)
-	for _, m := range matrices {
-		group.Go(func() error {
-			if err := do(m); err != nil && !m.IsDeleted() {
-				described := m.describeState()
-				described.Tenant = m.owner.Name
-				mu.Lock()
-				defer mu.Unlock()
-				failed = append(failed, Unsaved{described, err})
-			}
-			return nil
-		})
+// forEach calls do for a few matrices at a time, and returns those for which it fails. A disk can hang, so shortly after ctx ends it
+// stops waiting, and counts the calls that are left as failed.
+func forEach(ctx context.Context, matrices []*Matrix, do func(*Matrix) error) (failed []Unsaved) {
+	var results sync.Map
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		var group errgroup.Group
+		group.SetLimit(parallelWrites)
+		for _, m := range matrices {
+			group.Go(func() error {
+				results.Store(m, do(m))
+				return nil
+			})
+		}
+		_ = group.Wait()
+	}()
+	select {
+	case <-done:
+	case <-ctx.Done():
+		select {
+		case <-done:
+		case <-time.After(2 * time.Second):
+		}
 	}
-	_ = group.Wait()
+	for _, m := range matrices {
+		result, returned := results.Load(m)
+		err, _ := result.(error)
+		if !returned {
+			err = context.Cause(ctx)
+		}
+		if err != nil && !m.IsDeleted() {
+			described := m.describeState()
+			described.Tenant = m.owner.Name
+			failed = append(failed, Unsaved{described, err, m.isSaved()})
+		}
+	}
 	return failed
 }
 
