@@ -85,7 +85,7 @@ func (m *Matrix) endTTL() { m.ttl, m.softTTL, m.expires = 0, false, time.Now() }
 // applyLifetime deletes an unused matrix that nothing keeps, or makes it evictable, or sets the timer that will. Call it within
 // Matrix.update, after any change to the lifetime.
 func (m *Matrix) applyLifetime(now time.Time) {
-	if m.refs > 0 || !m.published {
+	if m.refs > 0 || !m.published || m.frozen {
 		return
 	}
 	s, until := m.store, m.keptUntil(now)
