@@ -13,7 +13,7 @@ OPENBLAS := $(CURDIR)/$(TOOLS)/openblas/lib/libopenblas.so.0
 endif
 export PATH := $(PATH):$(CURDIR)/$(TOOLS)/prometheus/launch
 
-.PHONY: run build openblas cuda test test-openblas test-go test-python test-e2e dist generate dashboard test-gpu sanitize gpu-tests fuzz check-kernels lint bench bench-arrays bench-decompositions bench-accuracy bench-compute bench-algorithms bench-startup bench-cpu load clean
+.PHONY: run build openblas cuda test test-openblas test-go test-python test-e2e dist generate dashboard test-gpu sanitize gpu-tests fuzz check-kernels lint bench bench-arrays bench-decompositions bench-accuracy bench-compute bench-algorithms bench-startup bench-go bench-cpu load goclient clean
 
 # Flags go in ARGS, as in: make run ARGS='--listen 127.0.0.1:9000'
 run: build
@@ -137,6 +137,11 @@ bench-algorithms: build cuda openblas
 bench-startup: build cuda
 	PYTHONPATH=python/src python3 bench/startup.py $(ARGS)
 
+# This needs only NumPy, and with ARGS='--device cpu --size 2048' no GPU.
+bench-go: build goclient
+	@if build/has-driver.sh; then $(MAKE) --no-print-directory cuda; fi
+	PYTHONPATH=python/src python3 bench/go_client.py $(ARGS)
+
 # This needs no GPU.
 bench-cpu: build openblas
 	build/python-env.sh $(TOOLS)/python
@@ -144,6 +149,9 @@ bench-cpu: build openblas
 
 load:
 	CGO_ENABLED=0 $(GO) build -trimpath -ldflags=-s -o bin/linalgd-load ./bench/load
+
+goclient:
+	CGO_ENABLED=0 $(GO) build -trimpath -ldflags=-s -o bin/linalgd-goclient ./bench/goclient
 
 clean:
 	rm -rf bin dist .tools
