@@ -21,9 +21,9 @@ run: build
 	@if build/has-driver.sh; then $(MAKE) --no-print-directory cuda && build/cuda-libraries.sh; fi
 	exec bin/linalgd $(ARGS)
 
-# With TAGS=static the program needs no C library, and cannot load OpenBLAS.
+# The server and the command line. With TAGS=static the server needs no C library, and cannot load OpenBLAS.
 build:
-	CGO_ENABLED=0 $(GO) build -trimpath -tags '$(TAGS)' -o bin/linalgd ./cmd/linalgd
+	CGO_ENABLED=0 $(GO) build -trimpath -tags '$(TAGS)' -o bin/ ./cmd/linalgd ./cmd/linalg
 
 # Fetches OpenBLAS to where bin/linalgd looks last.
 openblas:
@@ -32,7 +32,7 @@ openblas:
 cuda:
 	build/with-cuda.sh $(GO) build -trimpath -tags cuda -o bin/linalgd-cuda ./cmd/linalgd-cuda
 
-# A tarball of both programs, and the client's wheel.
+# A tarball of the programs, and the client's wheel.
 dist: build cuda
 	GO='$(GO)' build/dist.sh
 

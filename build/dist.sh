@@ -9,11 +9,11 @@ trap 'rm -rf "$work"' EXIT
 rm -rf dist
 mkdir -p dist "$work/$name/bin" "$work/python/src"
 
-cp bin/linalgd bin/linalgd-cuda "$work/$name/bin"
+cp bin/linalgd bin/linalgd-cuda bin/linalg "$work/$name/bin"
 strip "$work/$name"/bin/*
 cp -R LICENSE README.md CHANGELOG.md CONTRIBUTING.md openapi.yaml docs examples "$work/$name"
 cp -R docker/helm/linalgd/files "$work/$name/monitoring"
-build/licenses.sh "$work/$name/licenses" bin/linalgd bin/linalgd-cuda
+build/licenses.sh "$work/$name/licenses" bin/linalgd bin/linalgd-cuda bin/linalg
 tar -C "$work" --owner 0 --group 0 -czf "dist/$name.tar.gz" "$name"
 
 # The wheel is built from a copy, since setuptools would add whatever an earlier build left in the source's folder.

@@ -10,7 +10,7 @@ FROM ${GO_IMAGE} AS server
 WORKDIR /src
 COPY . .
 RUN --mount=type=cache,target=/go/pkg/mod --mount=type=cache,target=/root/.cache/go-build \
-    make build && strip bin/linalgd && build/licenses.sh /licenses bin/linalgd && cp LICENSE /licenses
+    make build && strip bin/linalgd bin/linalg && build/licenses.sh /licenses bin/linalgd bin/linalg && cp LICENSE /licenses
 
 FROM ${BASE_IMAGE} AS base
 RUN echo 'linalgd:x:65532:65532::/nonexistent:/usr/sbin/nologin' >>/etc/passwd && echo 'linalgd:x:65532:' >>/etc/group && \
@@ -27,7 +27,7 @@ LABEL org.opencontainers.image.title=linalgd org.opencontainers.image.licenses=A
 FROM base AS cpu
 RUN apt-get update && apt-get install --yes --no-install-recommends libopenblas0-pthread && rm -rf /var/lib/apt/lists/*
 COPY --from=server /licenses /usr/share/doc/linalgd
-COPY --from=server /src/bin/linalgd /usr/local/bin/
+COPY --from=server /src/bin/linalgd /src/bin/linalg /usr/local/bin/
 ENV LINALGD_DEVICES=cpu
 USER 65532:65532
 
@@ -44,7 +44,7 @@ RUN --mount=type=cache,target=/go/pkg/mod --mount=type=cache,target=/root/.cache
 FROM base AS gpu
 COPY --from=toolkit /picked /usr/local/cuda/lib64
 COPY --from=worker /licenses /usr/share/doc/linalgd
-COPY --from=worker /src/bin/linalgd /src/bin/linalgd-cuda /usr/local/bin/
+COPY --from=worker /src/bin/linalgd /src/bin/linalgd-cuda /src/bin/linalg /usr/local/bin/
 # With LINALGD_DEVICES=gpu, a container that was given no GPU stops with an error; the default would quietly use the CPU.
 # The utility capability provides NVML. Some clusters mount the driver under /usr/local/nvidia.
 ENV LINALGD_DEVICES=gpu \
