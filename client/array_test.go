@@ -1,6 +1,7 @@
 package client_test
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -33,7 +34,7 @@ func TestGonumMatricesArriveWhole(t *testing.T) {
 			"symmetric view": mat.NewSymDense(n+2, square).SliceSym(1, n+1), "diagonal": mat.NewDiagDense(3, []float64{1, 2, 3}),
 		} {
 			h := must(c.Put(t.Context(), m, nil))
-			if got := must(must(h.Get(t.Context())).Dense()); !mat.Equal(got, mat.DenseCopyOf(m)) {
+			if got := must(must(h.Get(t.Context())).Dense()); !equal(got, mat.DenseCopyOf(m)) {
 				t.Errorf("%s of order %d has changed", name, n)
 			}
 			check(t, h.Free(t.Context()))
@@ -44,6 +45,19 @@ func TestGonumMatricesArriveWhole(t *testing.T) {
 		if got := must(must(must(c.Put(t.Context(), m, nil)).Get(t.Context())).CDense()); !mat.CEqual(got, m) {
 			t.Errorf("a %T has changed", m)
 		}
+	}
+}
+
+// Beyond 16 MiB a connection has several parts, which come in one reply and are cut in the middle of a row.
+func TestOneConnectionCarriesSeveralParts(t *testing.T) {
+	const n = 2060
+	c, values, row := connect(t, client.Config{Connections: 1}), make([]float64, n*n), random(1, 2*n).RawMatrix().Data
+	for i := range n {
+		copy(values[i*n+i:(i+1)*n], row[i:])
+	}
+	h := must(c.Put(t.Context(), mat.NewTriDense(n, mat.Upper, values), nil))
+	if !bytes.Equal(must(h.Get(t.Context())).Data, client.NewArray(values).Data) {
+		t.Error("the matrix has changed")
 	}
 }
 

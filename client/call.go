@@ -77,11 +77,15 @@ func (c *Client) Store(ctx context.Context, operation string, args Args) (Result
 	life := c.setLifetime(k.params)
 	var job api.Job
 	inOneRequest := func(a *attempt, stages bool) error {
-		err := c.post(ctx, a, k, stages, readJSON(&job))
-		if err == nil {
-			a.job = job.ID
-		}
-		return err
+		return c.post(ctx, a, k, stages, &request{read: readJSON(&job), findEffect: func() (found bool, err error) {
+			// Running twice could be wrong, and not only wasteful: the first run may have moved an operand's name to its result.
+			jobs, err := c.cancelTagged(ctx, k.params["name"] != "")
+			if i := slices.IndexFunc(jobs, func(j api.Job) bool { return j.State == api.Succeeded && len(j.Outputs) > 0 }); i >= 0 {
+				job = jobs[i]
+				return true, nil
+			}
+			return false, err
+		}})
 	}
 	if err := c.transactOrFallBack(ctx, k, inOneRequest, func(a *attempt) error { return inOneRequest(a, true) }); err != nil {
 		return Result[*Handle]{}, err
@@ -204,14 +208,14 @@ func (c *Client) callForArrays(ctx context.Context, a *attempt, k call, stages b
 	}
 	k.params = without(k.params)
 	k.params["format"] = string(format)
-	err = c.post(ctx, a, k, stages, func(reply *http.Response) (err error) {
+	err = c.post(ctx, a, k, stages, &request{read: func(reply *http.Response) (err error) {
 		if json.Unmarshal([]byte(reply.Header.Get("Linalgd-Job")), &result.Job) != nil {
 			return errors.New("the reply has no job in the header Linalgd-Job; a proxy may have dropped it")
 		}
 		meterOf(ctx).toReceive.Store(max(0, reply.ContentLength))
 		result.Outputs, err = decodeArrays(reply.Body, name, reply.ContentLength)
 		return err
-	})
+	}})
 	if err == nil && result.Job.Truncated {
 		// The header had no room for the warnings.
 		if whole, err := c.Job(ctx, result.Job.ID); err == nil {
@@ -221,18 +225,17 @@ func (c *Client) callForArrays(ctx context.Context, a *attempt, k call, stages b
 	return result, err
 }
 
-// post sends POST /v1/{op}, after uploading the large arrays if stages is set. The others go in its body.
-func (c *Client) post(ctx context.Context, a *attempt, k call, stages bool, read func(*http.Response) error) (err error) {
+// post sends POST /v1/{op}, after uploading the large arrays if stages is set. The others go in its body. r says only how
+// to read the reply, and post fills in the rest.
+func (c *Client) post(ctx context.Context, a *attempt, k call, stages bool, r *request) (err error) {
 	if stages {
 		if k.arguments, err = c.stage(ctx, a, k.arguments, k.params["device"], true); err != nil {
 			return err
 		}
 	}
 	m := meterOf(ctx)
-	r := &request{
-		method: http.MethodPost, path: "/v1/" + url.PathEscape(k.op.Name), query: without(k.params), header: m.jobHeader(), read: read,
-		carriesArrays: true, failsWhenFull: stages,
-	}
+	r.method, r.path, r.query, r.header = http.MethodPost, "/v1/"+url.PathEscape(k.op.Name), without(k.params), m.jobHeader()
+	r.carriesArrays, r.failsWhenFull = true, stages
 	for name, matrix := range k.stored {
 		r.query[name] = matrix.ID
 	}
@@ -243,6 +246,6 @@ func (c *Client) post(ctx context.Context, a *attempt, k call, stages bool, read
 	}
 	m.toSend.Add(r.body.size())
 	err = c.do(ctx, r)
-	a.mayHaveStrays = err != nil && ctx.Err() != nil || r.lostReply && k.params["store"] != ""
+	a.mayHaveStrays = err != nil && ctx.Err() != nil
 	return err
 }

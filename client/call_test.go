@@ -20,7 +20,7 @@ import (
 func TestLargeCallsLeaveNothingStored(t *testing.T) {
 	_, c := start(t, servertest.Options{})
 	args, product := outer()
-	if got := must(c.Mul(t.Context(), args["a"], args["b"])); !mat.Equal(got, product) {
+	if got := must(c.Mul(t.Context(), args["a"], args["b"])); !equal(got, product) {
 		t.Error("the large product is wrong")
 	}
 	var want mat.Dense
@@ -39,7 +39,7 @@ func TestAFullStoreFallsBackOnOneRequest(t *testing.T) {
 	_, c := start(t, servertest.Options{MaxMatrices: 1})
 	must(c.Put(t.Context(), []float64{1}, client.Args{"ttl": 3600}))
 	args, product := outer()
-	if got := must(c.Mul(t.Context(), args["a"], args["b"])); !mat.Equal(got, product) {
+	if got := must(c.Mul(t.Context(), args["a"], args["b"])); !equal(got, product) {
 		t.Error("the product is wrong")
 	}
 }
@@ -58,6 +58,7 @@ func TestSeveralOutputsAndWarnings(t *testing.T) {
 }
 
 func TestProgressAndCancellation(t *testing.T) {
+	t.Parallel()
 	args, product := outer()
 	for name, call := range map[string]func(context.Context, *client.Client) error{
 		"a small call": func(ctx context.Context, c *client.Client) error {
@@ -140,6 +141,7 @@ func square(a any) client.Plan {
 }
 
 func TestSubmitWaitAndCancel(t *testing.T) {
+	t.Parallel()
 	ctx := t.Context()
 	s, c := start(t, servertest.Options{})
 	must(c.Put(ctx, mat.NewDense(1, 1, []float64{3}), client.Args{"name": "three"}))
@@ -161,6 +163,7 @@ func TestSubmitWaitAndCancel(t *testing.T) {
 }
 
 func TestAJobThatAnotherCancelsIsNotSentAgain(t *testing.T) {
+	t.Parallel()
 	s, c := start(t, servertest.Options{})
 	s.Set("cpu0", servertest.Hold, true)
 	defer s.Set("cpu0", servertest.Hold, false)

@@ -2,6 +2,7 @@ package client_test
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"encoding/json"
 	"io"
@@ -121,6 +122,12 @@ func random(rows, cols int) *mat.Dense {
 		values[i] = rand.Float64()
 	}
 	return mat.NewDense(rows, cols, values)
+}
+
+// equal compares bytes, since mat.Equal is slow under the race detector.
+func equal(a, b *mat.Dense) bool {
+	x, y := a.RawMatrix(), b.RawMatrix()
+	return x.Rows == y.Rows && bytes.Equal(client.NewArray(x.Data).Data, client.NewArray(y.Data).Data)
 }
 
 func matrices(c *client.Client) (all []api.Matrix) {

@@ -32,6 +32,8 @@ type request struct {
 	createsMatrices bool
 	// failsWhenFull is for a caller that has another way if memory or quota is short.
 	failsWhenFull bool
+	// findEffect, if set, is asked before the request is repeated after a lost reply. If that one took effect, it is not repeated.
+	findEffect func() (found bool, err error)
 
 	// lostReply is set once it has been sent and the server's answer has not come, so that it may or may not have taken effect.
 	lostReply bool
@@ -65,6 +67,11 @@ func fetch[T any](ctx context.Context, c *Client, method, path string, query map
 // do sends a request until it succeeds, fails for good, or has used up Config.Patience.
 func (c *Client) do(ctx context.Context, r *request) error {
 	return c.retry(ctx, func() (again bool, err error) {
+		if r.lostReply && r.findEffect != nil {
+			if found, err := r.findEffect(); found || err != nil {
+				return c.isTransient(err), err
+			}
+		}
 		err = c.exchange(ctx, r)
 		r.lostReply = r.lostReply || errors.Is(err, ErrUnreachable) || errors.Is(err, ErrUnavailable)
 		return c.isTransient(err) && (!r.failsWhenFull || !isFull(err)), err

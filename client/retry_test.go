@@ -53,7 +53,7 @@ func TestEveryRequestSurvivesAFault(t *testing.T) {
 					fault(w, r, server)
 				}
 			})})
-			if got := must(must(c.Call(t.Context(), "add", client.Args{"a": product})).Outputs["c"].Dense()); !mat.Equal(got, product) {
+			if got := must(must(c.Call(t.Context(), "add", client.Args{"a": product})).Outputs["c"].Dense()); !equal(got, product) {
 				t.Error("the large result is wrong")
 			}
 			h := must(c.Store(t.Context(), "gemm", client.Args{"a": args["b"], "b": args["a"]})).Outputs["c"]
@@ -61,6 +61,22 @@ func TestEveryRequestSurvivesAFault(t *testing.T) {
 				t.Errorf("these are stored: %+v", left)
 			}
 		})
+	}
+}
+
+func TestALostReplyDoesNotRunAnUpdateTwice(t *testing.T) {
+	direct := connect(t, client.Config{})
+	must(direct.Put(t.Context(), []float64{1}, client.Args{"name": "total"}))
+	var lost atomic.Bool
+	c := connect(t, client.Config{URL: behindProxy(t, direct.URL(), func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		if r.Method == http.MethodPost && !lost.Swap(true) {
+			w = halfReply{w}
+		}
+		server.ServeHTTP(w, r)
+	})})
+	total := must(c.Store(t.Context(), "add", client.Args{"a": "total", "alpha": 2, "name": "total"})).Outputs["c"]
+	if got := must(client.Values[float64](must(total.Get(t.Context())))); got[0] != 2 {
+		t.Errorf("twice 1 is %v", got)
 	}
 }
 
@@ -75,7 +91,7 @@ func TestALostUploadStartsAgain(t *testing.T) {
 	})})
 	a := random(large, large)
 	h := must(c.Put(t.Context(), a, nil))
-	if !mat.Equal(must(must(h.Get(t.Context())).Dense()), a) {
+	if !equal(must(must(h.Get(t.Context())).Dense()), a) {
 		t.Error("the matrix has changed")
 	}
 	// The caller's own matrix is another matter.
@@ -86,6 +102,7 @@ func TestALostUploadStartsAgain(t *testing.T) {
 }
 
 func TestABusyServerIsWaitedFor(t *testing.T) {
+	t.Parallel()
 	s, c := start(t, servertest.Options{MaxJobs: 1})
 	s.Set("cpu0", servertest.Hold, true)
 	must(c.Submit(t.Context(), square(random(2, 2)), nil))
@@ -129,6 +146,7 @@ func TestPartsTravelOverTLS(t *testing.T) {
 }
 
 func TestACallWaitsThroughARestart(t *testing.T) {
+	t.Parallel()
 	flags := []string{"--data-dir", t.TempDir(), "--drain-delay", "0s", "--drain-timeout", "1ms"}
 	url, stop := startProgram(append(flags, "--listen", "127.0.0.1:0")...)
 	t.Cleanup(func() { stop(syscall.SIGKILL) })

@@ -19,7 +19,7 @@ type attempt struct {
 	job string
 	// jobLost is set if the job ended through no fault or wish of the caller's.
 	jobLost bool
-	// mayHaveStrays is set if it may have started other jobs, whose replies it never read.
+	// mayHaveStrays is set if it was cancelled, and may have started a job whose reply it never read.
 	mayHaveStrays bool
 }
 
@@ -34,7 +34,7 @@ func (c *Client) transact(ctx context.Context, call func(*attempt) error) error 
 			c.tidy(ctx, &request{method: http.MethodDelete, path: jobPath(a.job)})
 		}
 		if a.mayHaveStrays {
-			a.matrices = append(a.matrices, c.cancelStrays(ctx, a.job)...)
+			a.matrices = append(a.matrices, c.cancelStrays(ctx)...)
 		}
 		c.discard(ctx, a.matrices)
 		refusal, ok := errors.AsType[*Error](err)
@@ -54,18 +54,14 @@ func (c *Client) tidy(ctx context.Context, r *request) {
 	_ = c.exchange(ctx, r)
 }
 
-// cancelStrays cancels the jobs that have the call's tag, but for one, and returns their outputs. Hanging up on a job does as much,
-// unless its reply was already on the way or a proxy does not pass the hang-up on. An output that has taken a name is left out, since
-// the name cannot go back to the matrix that had it.
-func (c *Client) cancelStrays(ctx context.Context, keep string) (outputs []string) {
-	var found api.Page[api.Job]
-	query := map[string]string{"tag": meterOf(ctx).tag}
-	c.tidy(ctx, &request{method: http.MethodGet, path: "/v1/jobs", query: query, read: readJSON(&found)})
-	for _, job := range found.Items {
-		if job.ID == keep {
-			continue
-		}
-		c.tidy(ctx, &request{method: http.MethodDelete, path: jobPath(job.ID), read: readJSON(&job)})
+// cancelStrays cancels the call's jobs, and returns their outputs. Hanging up on a job does as much, unless its reply was already on the
+// way or a proxy does not pass the hang-up on. An output that has taken a name is left out, since the name cannot go back to the matrix
+// that had it.
+func (c *Client) cancelStrays(ctx context.Context) (outputs []string) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
+	defer cancel()
+	jobs, _ := c.cancelTagged(ctx, false)
+	for _, job := range jobs {
 		for _, m := range job.Outputs {
 			if m.Name == "" {
 				outputs = append(outputs, m.ID)
@@ -73,6 +69,26 @@ func (c *Client) cancelStrays(ctx context.Context, keep string) (outputs []strin
 		}
 	}
 	return outputs
+}
+
+// cancelTagged cancels the jobs that have the call's tag, and returns how each ended. It tries once.
+func (c *Client) cancelTagged(ctx context.Context, needsEveryReplica bool) (jobs []api.Job, err error) {
+	var found api.Page[api.Job]
+	query := map[string]string{"tag": meterOf(ctx).tag}
+	if err := c.exchange(ctx, &request{method: http.MethodGet, path: "/v1/jobs", query: query, read: readJSON(&found)}); err != nil {
+		return nil, err
+	}
+	for _, listed := range found.Items {
+		var job api.Job
+		if err := c.exchange(ctx, &request{method: http.MethodDelete, path: jobPath(listed.ID), read: readJSON(&job)}); err != nil {
+			return jobs, err
+		}
+		jobs = append(jobs, job)
+	}
+	if needsEveryReplica && len(found.Unavailable) > 0 {
+		err = newError(problem.Unavailable, "the job may have run on %s, which does not answer", found.Unavailable[0])
+	}
+	return jobs, err
 }
 
 // discard deletes matrices that no caller knows of.

@@ -68,6 +68,7 @@ func (c *container) expectServes(env ...string) {
 	if user := c.sh("id && touch $XDG_CACHE_HOME/linalgd/file"); !strings.HasPrefix(user, "uid=65532(linalgd) gid=65532(linalgd)") {
 		t.Errorf("the user is %s", user)
 	}
+	expectCommandLicences(t, c.root+"/usr/share/doc/linalgd")
 	var stored string
 	for range 2 {
 		c.expectFailure("connection refused", "unshare", check...)
@@ -79,6 +80,7 @@ func (c *container) expectServes(env ...string) {
 		if got := client.Post("potrf?format=json&a="+stored, "").Outputs(); !strings.Contains(got, "[[2,0],[1,3]]") {
 			t.Errorf("potrf gave %s", got)
 		}
+		expectCommandWorks(c.shell, append([]string{"unshare"}, c.readOnly([]string{"LINALGD_URL=" + address}, "linalg")...)...)
 		status := read(fmt.Sprintf("/proc/%d/status", server.Process.Pid))
 		if !strings.HasPrefix(status, "Name:\tlinalgd\n") || !strings.Contains(status, "Uid:\t65532\t65532") {
 			t.Errorf("the server is\n%s", status)

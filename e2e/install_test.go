@@ -7,6 +7,7 @@ package e2e
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -34,7 +35,7 @@ func publish(t *testing.T) shell {
 	return sh.with("GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://"+repository+".insteadOf", "GIT_CONFIG_VALUE_0=https://"+module)
 }
 
-// serve starts the installed server, and expects it to find the GPU worker beside it.
+// serve starts the installed server, and expects it to find the GPU worker beside it. The command linalg must be there too.
 func serve(sh shell, folder string) string {
 	program, address := filepath.Join(folder, "linalgd"), freeAddress()
 	if report := sh.run(program, "doctor", "--devices", "cpu"); !strings.Contains(report, "All checks passed") {
@@ -43,6 +44,7 @@ func serve(sh shell, folder string) string {
 	sh.with("CUDA_VISIBLE_DEVICES=").expectFailure("driver", program, "--listen", address, "--devices", "gpu")
 	sh.start(program, "--listen", address, "--devices", "cpu").await("http://" + address + "/readyz")
 	expectFactor(sh.t, servertest.NewClient(sh.t, "http://"+address))
+	expectCommandWorks(sh.with("LINALGD_URL="+address), filepath.Join(folder, "linalg"))
 	for _, page := range []string{"/", "/docs", "/openapi.yaml"} {
 		if _, body := get("http://" + address + page); !strings.Contains(body, "linalgd") {
 			sh.t.Errorf("%s gave %.200s", page, body)
@@ -78,6 +80,7 @@ func TestTarballAndWheel(t *testing.T) {
 	sh.run("tar", "-xzf", globOne(t, inCheckout("dist/*.tar.gz")))
 	globOne(t, sh.path("linalgd-*/monitoring/alerts.yaml"))
 	globOne(t, sh.path("linalgd-*/monitoring/dashboard.json"))
+	expectCommandLicences(t, sh.path("linalgd-*/licenses"))
 	installClient(sh, serve(sh, globOne(t, sh.path("linalgd-*/bin"))), "pip install "+globOne(t, inCheckout("dist/*.whl")))
 }
 
@@ -90,5 +93,6 @@ func TestInstallFromGit(t *testing.T) {
 		"GOPROXY=file://"+modules+","+strings.TrimSpace(sh.run("go", "env", "GOPROXY")), "CUDA_HOME="+inCheckout(".tools/cuda-header"))
 	sh.run("sh", "-ec", commandFromManual(t, "/cmd/linalgd@latest"))
 	sh.run("sh", "-ec", commandFromManual(t, "/cmd/linalgd-cuda@latest"))
+	sh.run("sh", "-ec", regexp.MustCompile("go install [^`]*").FindString(read(inCheckout("docs/cli.md"))))
 	installClient(sh, serve(sh, sh.path("bin")), commandFromManual(t, "git+https"))
 }

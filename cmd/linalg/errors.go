@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -55,7 +56,8 @@ func exitStatus(err error) int {
 	refusal, isRefusal := errors.AsType[*client.Error](err)
 	_, isUsage := errors.AsType[usageError](err)
 	switch {
-	case isUsage, errors.Is(err, client.ErrBadRequest):
+	// The last is a --device that does not exist.
+	case isUsage, errors.Is(err, client.ErrBadRequest), isRefusal && refusal.Code == problem.NoDevice && !refusal.Retryable:
 		return exitUsage
 	case errors.Is(err, client.ErrUnreachable):
 		return exitUnavailable
@@ -118,14 +120,23 @@ func (a *app) explain(command *cobra.Command, err error) client.Problem {
 		return p
 	}
 	p := refusal.Problem
-	// The server's hints speak of a query, whose parameters are written the same way here.
-	p.Hint = strings.ReplaceAll(p.Hint, "to the query", "to the command")
+	p.Hint = forCommandLine(p.Hint)
 	if p.Code == problem.Unauthorized {
 		p.Hint = "Put your token in LINALGD_TOKEN."
 	} else if p.Code == problem.BadFormat || p.Operand != "" {
 		p.Detail = a.inputs.withFileName(p.Operand, p.Detail)
 	}
 	return p
+}
+
+// forCommandLine rewords a hint that was written for someone who makes the requests by hand. A query's parameters are written the same
+// way here, and advice on curl or forms does not apply.
+func forCommandLine(hint string) string {
+	hint = strings.NewReplacer("to the query", "to the command", "GET /v1/matrices lists", "`linalg ls` lists").Replace(hint)
+	sentences := slices.DeleteFunc(strings.SplitAfter(hint, ". "), func(sentence string) bool {
+		return strings.Contains(sentence, "curl") || strings.Contains(sentence, " a form.")
+	})
+	return strings.TrimSpace(strings.Join(sentences, ""))
 }
 
 // warn prints one of the server's warnings. With --json they are in the reply instead.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -46,9 +47,14 @@ func (in *inputs) note(operand, path string) {
 	if in.paths == nil {
 		in.paths = map[string]string{}
 	}
-	if in.paths[operand] = path; path == "-" {
-		in.paths[operand] = "standard input"
+	in.paths[operand] = displayName(path)
+}
+
+func displayName(path string) string {
+	if path == "-" {
+		return "standard input"
 	}
+	return path
 }
 
 // withFileName starts a message about an operand with the name of its file. The server names no operand if there is only one file.
@@ -80,7 +86,7 @@ func (a *app) operand(ctx context.Context, c *client.Client, word string) (any, 
 	return stored, err
 }
 
-// openFile opens a file, or "-". A pipe is first copied to a temporary file, since a request may have to be sent again.
+// openFile opens a file, or "-". A pipe is first read to its end, since a request may have to be sent again.
 func (a *app) openFile(ctx context.Context, path string) (client.File, error) {
 	source := a.stdin
 	if path != "-" {
@@ -104,18 +110,29 @@ func (a *app) openFile(ctx context.Context, path string) (client.File, error) {
 		start, err := source.Seek(0, io.SeekCurrent)
 		return client.File{Data: io.NewSectionReader(source, start, info.Size()-start), Size: info.Size() - start}, err
 	}
+	file, err := a.inputs.spool(ctx, source)
+	if err == nil && file.Size == 0 {
+		err = fmt.Errorf("%s is empty", displayName(path))
+	}
+	return file, err
+}
+
+// spool keeps all that a pipe gives: in memory, or if it is much, in a temporary file.
+func (in *inputs) spool(ctx context.Context, pipe io.Reader) (client.File, error) {
+	const maxInMemory = 64 << 20
+	start, err := interruptibly(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(pipe, maxInMemory)) })
+	if err != nil || len(start) < maxInMemory {
+		return client.File{Data: bytes.NewReader(start), Size: int64(len(start))}, err
+	}
 	spool, err := os.CreateTemp("", "linalg")
 	if err != nil {
 		return client.File{}, err
 	}
-	a.inputs.open = append(a.inputs.open, spool)
+	in.open = append(in.open, spool)
 	if err := os.Remove(spool.Name()); err != nil {
 		return client.File{}, err
 	}
-	size, err := interruptibly(ctx, func() (int64, error) { return io.Copy(spool, source) })
-	if err == nil && size == 0 {
-		err = fmt.Errorf("%s is empty", strings.Replace(source.Name(), "/dev/stdin", "standard input", 1))
-	}
+	size, err := interruptibly(ctx, func() (int64, error) { return io.Copy(spool, io.MultiReader(bytes.NewReader(start), pipe)) })
 	return client.File{Data: spool, Size: size}, err
 }
 

@@ -46,6 +46,11 @@ func (a *app) addOperands(ctx context.Context, c *client.Client, o op.Op, words 
 		value, err := a.operand(ctx, c, text)
 		if err != nil {
 			return err
+		}
+		if file, isFile := value.(client.File); isFile && name == "" && len(words) == 1 && mayBeJSON(file) {
+			// An operation with no operands may still have its parameters in a file.
+			args[""] = file
+			return nil
 		} else if name == "" {
 			return usagef("%s is one operand too many for %s", word, o.Name)
 		}
