@@ -55,7 +55,8 @@ func (a arguments) findLargeNPY() {
 		var probe specSink
 		_, _ = codec.Read(codec.Source{Reader: bytes.NewReader(header), MaxBytes: -1}, &probe)
 		spec := probe.spec
-		if spec.DType != 0 && int64(len(header))+spec.Bytes() == file.Size && bytes.Contains(header, []byte("'<"+spec.DType.NPYCode()+"'")) {
+		if spec.DType != 0 && int64(len(header))+spec.Bytes() == file.Size &&
+			bytes.Contains(header, []byte("'<"+spec.DType.NPYCode()+"'")) {
 			a.arrays[name] = layout{Packing: array.Packing{Spec: spec}, file: &file}
 			delete(a.files, name)
 		}

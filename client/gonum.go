@@ -55,7 +55,8 @@ func gonumLayout(value any) (_ layout, ok bool) {
 
 func stridedLayout[T Element](data []T, rows, cols, stride int) layout {
 	a := NewArray(data)
-	return layout{Packing: array.Packing{Spec: array.NewSpec(a.DType, rows, cols)}, data: a.Data, gap: int64((stride - cols) * a.DType.Size())}
+	gap := int64((stride - cols) * a.DType.Size())
+	return layout{Packing: array.Packing{Spec: array.NewSpec(a.DType, rows, cols)}, data: a.Data, gap: gap}
 }
 
 // matrixValues gives the rows, columns and elements of an array of at most two axes, converted if T is not its dtype.

@@ -166,7 +166,8 @@ func (l *leaseRenewer) release(ctx context.Context, holds ...*hold) error {
 	}
 	l.mu.Unlock()
 	for lease, ids := range byLease {
-		if _, err := l.send(ctx, http.MethodDelete, ids, func(ids []string) any { return api.Deletion{IDs: ids, Lease: lease} }); err != nil {
+		deletion := func(ids []string) any { return api.Deletion{IDs: ids, Lease: lease} }
+		if _, err := l.send(ctx, http.MethodDelete, ids, deletion); err != nil {
 			return err
 		}
 	}

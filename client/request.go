@@ -20,12 +20,15 @@ const (
 	maxWait = "50"
 )
 
+// replyHandler reads a successful reply, which its caller closes.
+type replyHandler func(*http.Response) error
+
 // request is one HTTP request, which may be sent several times.
 type request struct {
 	method, path  string
 	query, header map[string]string
 	body          body
-	read          func(*http.Response) error
+	read          replyHandler
 	// carriesArrays counts its bytes as progress.
 	carriesArrays bool
 	// createsMatrices makes a call that is cancelled after sending it wait for the reply, to learn what must be deleted.
@@ -45,7 +48,7 @@ func jsonBody(value any) body {
 	return body{{data: text}}
 }
 
-func readJSON(into any) func(*http.Response) error {
+func readJSON(into any) replyHandler {
 	return func(reply *http.Response) error {
 		text, err := io.ReadAll(reply.Body)
 		if err != nil {

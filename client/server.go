@@ -96,7 +96,8 @@ func list[T any](ctx context.Context, c *Client, path string, filter map[string]
 				}
 			}
 			if len(page.Unavailable) > 0 {
-				incomplete = newError(problem.Unavailable, "the list is incomplete: %s did not answer", strings.Join(page.Unavailable, ", "))
+				silent := strings.Join(page.Unavailable, ", ")
+				incomplete = newError(problem.Unavailable, "the list is incomplete: %s did not answer", silent)
 			}
 			if page.Next == nil {
 				break

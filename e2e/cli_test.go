@@ -78,7 +78,8 @@ func TestACommandOutlastsARestart(t *testing.T) {
 	server, program := start(), inCheckout("bin/linalg")
 	sh.run(program, "map", "--expr", "1.0", "--shape", "1024,1024", "--name", "ones")
 	sh.run(program, "map", "--expr", "0.0", "--shape", "400,1,1", "--name", "zeros")
-	command := sh.start(program, "reduce", "ones", "zeros", "--reduction", "sum", "--expr", "a * cos(a * b)", "--axes", "0", "-o", "sums.npy")
+	command := sh.start(program, "reduce", "ones", "zeros", "--reduction", "sum", "--expr", "a * cos(a * b)",
+		"--axes", "0", "-o", "sums.npy")
 	awaitRunningJob(sh)
 	server.stop(syscall.SIGTERM)
 	start()

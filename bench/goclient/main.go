@@ -41,7 +41,9 @@ func random(count int) []float64 {
 	return values
 }
 
-func vector(values []float64) blas64.Vector { return blas64.Vector{N: len(values), Inc: 1, Data: values} }
+func vector(values []float64) blas64.Vector {
+	return blas64.Vector{N: len(values), Inc: 1, Data: values}
+}
 
 func times(m *mat.Dense, v []float64) []float64 {
 	product := make([]float64, len(v))
@@ -60,7 +62,8 @@ func (b *benchmark) call(ctx context.Context, function string) (check func() (go
 			full, half := mat.NewDense(n, n, l.RawTriangular().Data), slices.Clone(b.v)
 			blas64.Trmv(blas.Trans, l.RawTriangular(), vector(half))
 			want = make([]float64, n)
-			blas64.Symv(1, blas64.Symmetric{Uplo: blas.Lower, N: n, Stride: n, Data: b.definite.RawMatrix().Data}, vector(b.v), 0, vector(want))
+			symmetric := blas64.Symmetric{Uplo: blas.Lower, N: n, Stride: n, Data: b.definite.RawMatrix().Data}
+			blas64.Symv(1, symmetric, vector(b.v), 0, vector(want))
 			return times(full, half), want
 		}, err
 	case "matmul":

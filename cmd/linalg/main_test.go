@@ -299,7 +299,8 @@ func TestAnAdminCancelsAJob(t *testing.T) {
 	if got := <-ended; got.status != exitFailed || !strings.Contains(got.stderr, "cancelled") {
 		t.Errorf("the cancelled command gave %+v", got)
 	}
-	if status := decode[api.ClusterStatus](sh.run("status --tenant alice --json")); len(status.Tenants) != 1 || status.Tenants[0].Matrices != 1 {
+	status := decode[api.ClusterStatus](sh.run("status --tenant alice --json"))
+	if len(status.Tenants) != 1 || status.Tenants[0].Matrices != 1 {
 		t.Errorf("the tenants are %+v", status.Tenants)
 	}
 	sh.run("rm --tenant alice K")

@@ -89,7 +89,9 @@ func (a *app) newGet() *cobra.Command {
 func storedName(word string) string { return strings.TrimPrefix(word, "@") }
 
 func (a *app) newList() *cobra.Command {
-	command := &cobra.Command{Use: "ls [NAME|ID...]", Short: "List stored matrices, the newest first", ValidArgsFunction: a.completeStored}
+	command := &cobra.Command{
+		Use: "ls [NAME|ID...]", Short: "List stored matrices, the newest first", ValidArgsFunction: a.completeStored,
+	}
 	a.addTenantFlag(command, "Lists this `TENANT`'s, or with '*' everyone's.")
 	command.RunE = a.withClient(func(ctx context.Context, c *client.Client, args []string) error {
 		return listing[api.Matrix]{

@@ -86,9 +86,9 @@ func (a *app) newRoot() *cobra.Command {
 	flags.Var(&a.patience, "patience", "How long to wait for a server that is busy or restarting.")
 
 	root.AddGroup(&cobra.Group{ID: serverGroup, Title: "Stored matrices and jobs:"}, &cobra.Group{ID: operationGroup, Title: "Operations:"})
-	for _, command := range []*cobra.Command{a.newPut(), a.newGet(), a.newList(), a.newRemove(), a.newJobs(), a.newCancel(), a.newStatus()} {
+	root.AddCommand(a.newPut(), a.newGet(), a.newList(), a.newRemove(), a.newJobs(), a.newCancel(), a.newStatus())
+	for _, command := range root.Commands() {
 		command.GroupID = serverGroup
-		root.AddCommand(command)
 	}
 	for _, operation := range all.Ops() {
 		root.AddCommand(a.newOperation(operation))

@@ -18,8 +18,10 @@ import (
 
 func (a *app) newStatus() *cobra.Command {
 	command := &cobra.Command{
-		Use: "status", Short: "Show the server's devices, and what you hold", Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
-		Long: "Show the server's devices, and what you hold. An admin sees every tenant.\nIt fails if a replica is silent, or none is ready.",
+		Use: "status", Short: "Show the server's devices, and what you hold", Args: cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		Long: "Show the server's devices, and what you hold. An admin sees every tenant.\n" +
+			"It fails if a replica is silent, or none is ready.",
 	}
 	a.addTenantFlag(command, "Shows only this `TENANT`.")
 	command.RunE = a.withClient(func(ctx context.Context, c *client.Client, _ []string) error {
@@ -52,7 +54,8 @@ func keepTenant(status *api.ClusterStatus, name string) error {
 	} else if name == "" || name == "*" || !status.Admin {
 		return nil
 	}
-	if status.Tenants = slices.DeleteFunc(status.Tenants, func(t api.TenantSummary) bool { return t.Name != name }); len(status.Tenants) == 0 {
+	status.Tenants = slices.DeleteFunc(status.Tenants, func(t api.TenantSummary) bool { return t.Name != name })
+	if len(status.Tenants) == 0 {
 		return refuse(problem.NotFound, "there is no tenant %s", problem.Quote(name))
 	}
 	return nil

@@ -29,7 +29,8 @@ func addOutputFlags(command *cobra.Command, doc string) *outputFlags {
 	f := &outputFlags{}
 	command.Flags().SortFlags = false
 	command.Flags().StringArrayVarP(&f.words, "output", "o", nil, doc)
-	command.Flags().StringVar(&f.format, "format", "", "The `FORMAT` to write, whatever the extension: "+strings.Join(formatNames(), ", ")+".")
+	choices := strings.Join(formatNames(), ", ")
+	command.Flags().StringVar(&f.format, "format", "", "The `FORMAT` to write, whatever the extension: "+choices+".")
 	_ = command.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formatNames(), cobra.ShellCompDirectiveNoFileComp))
 	return f
 }
