@@ -35,6 +35,21 @@ func TestLargeCallsLeaveNothingStored(t *testing.T) {
 	expectNothingStored(t, c)
 }
 
+func TestRequestsMayGoToAnyReplica(t *testing.T) {
+	replicas := servertest.StartCluster(t, servertest.Options{}, servertest.Options{})
+	var requests atomic.Int32
+	second := proxyTo(t, replicas[1].URL)
+	c := connect(t, client.Config{URL: behindProxy(t, replicas[0].URL, func(w http.ResponseWriter, r *http.Request, first http.Handler) {
+		[]http.Handler{first, second}[requests.Add(1)%2].ServeHTTP(w, r)
+	})})
+	_, a := outer()
+	sum := must(c.Call(t.Context(), "add", client.Args{"a": a, "b": a, "alpha": 0.5, "beta": 0.5})).Outputs["c"]
+	if !equal(must(sum.Dense()), a) {
+		t.Error("the sum is wrong")
+	}
+	expectNothingStored(t, c)
+}
+
 func TestAFullStoreFallsBackOnOneRequest(t *testing.T) {
 	_, c := start(t, servertest.Options{MaxMatrices: 1})
 	must(c.Put(t.Context(), []float64{1}, client.Args{"ttl": 3600}))

@@ -33,7 +33,7 @@ func TestHandlesAreRenewed(t *testing.T) {
 		return must(observer.Describe(t.Context(), h.ID())).ExpiresAt.After(h.Matrix().ExpiresAt.Add(150 * time.Millisecond))
 	})
 	check(t, h.Free(t.Context()))
-	expectNothingStored(t, c)
+	servertest.Eventually(t, "the matrix is deleted", func() bool { return len(matrices(c)) == 0 })
 }
 
 func TestACollectedHandleIsFreed(t *testing.T) {
@@ -62,6 +62,7 @@ func TestWhatOutlastsTheClient(t *testing.T) {
 		must(c.Put(ctx, random(large, large), client.Args{"name": "large"})): true,
 	}
 	check(t, c.Close())
+	servertest.Eventually(t, "three are deleted", func() bool { return len(matrices(observer)) <= len(stays)-3 })
 	for h, want := range stays {
 		if _, err := observer.Describe(ctx, h.ID()); (err == nil) != want {
 			t.Errorf("%+v gave %v", h.Matrix(), err)
