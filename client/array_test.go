@@ -152,7 +152,7 @@ func TestALargeNPYFileTravelsInParts(t *testing.T) {
 	for text, inParts := range map[string]bool{little: true, string(big): false} {
 		parts.Store(0)
 		h := must(c.Put(t.Context(), client.File{Data: strings.NewReader(text), Size: int64(len(text))}, nil))
-		if !mat.Equal(must(must(h.Get(t.Context())).Dense()), a.T()) || (parts.Load() > 1) != inParts {
+		if !equal(must(must(h.Get(t.Context())).Dense()), mat.DenseCopyOf(a.T())) || (parts.Load() > 1) != inParts {
 			t.Errorf("%.30q came in %d parts, or has changed", text, parts.Load())
 		}
 	}

@@ -23,10 +23,9 @@ func TestLargeCallsLeaveNothingStored(t *testing.T) {
 	if got := must(c.Mul(t.Context(), args["a"], args["b"])); !equal(got, product) {
 		t.Error("the large product is wrong")
 	}
-	var want mat.Dense
-	want.Mul(product, args["a"].(*mat.Dense))
-	if got := must(c.Mul(t.Context(), product, args["a"])); !mat.EqualApprox(got, &want, 1e-12) {
-		t.Error("the product of a large operand is wrong")
+	row := must(c.Call(t.Context(), "view", client.Args{"a": product, "index": -1})).Outputs["result"]
+	if !slices.Equal(must(client.Values[float64](row)), product.RawRowView(large-1)) {
+		t.Error("the row of a large operand is wrong")
 	}
 	_, err := c.Cholesky(t.Context(), mat.NewDense(large, large, nil))
 	if !errors.Is(err, client.ErrNotPositiveDefinite) || !strings.HasPrefix(err.Error(), "potrf: ") {

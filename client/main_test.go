@@ -19,6 +19,7 @@ import (
 	"testing"
 
 	"go.uber.org/goleak"
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/linalgd/linalgd/api"
@@ -116,10 +117,15 @@ func behindProxy(t *testing.T, target string, serve func(w http.ResponseWriter, 
 	return proxy.URL
 }
 
+// random repeats a prime number of values, which is quick under the race detector, and still shows a part that is out of place.
 func random(rows, cols int) *mat.Dense {
 	values := make([]float64, rows*cols)
-	for i := range values {
-		values[i] = rand.Float64()
+	period := values[:min(len(values), 10007)]
+	for i := range period {
+		period[i] = rand.Float64()
+	}
+	for at := len(period); at < len(values); at += len(period) {
+		copy(values[at:], period)
 	}
 	return mat.NewDense(rows, cols, values)
 }
@@ -153,8 +159,9 @@ func expectNothingStored(t *testing.T, c *client.Client) {
 
 // outer gives a call with small operands and a large product, and the product.
 func outer() (client.Args, *mat.Dense) {
-	var product mat.Dense
-	a, b := random(large, 1), random(1, large)
-	product.Mul(a, b)
-	return client.Args{"a": a, "b": b}, &product
+	a, b, product := random(large, 1), random(1, large), mat.NewDense(large, large, nil)
+	for i := range large {
+		floats.ScaleTo(product.RawRowView(i), a.At(i, 0), b.RawRowView(0))
+	}
+	return client.Args{"a": a, "b": b}, product
 }
