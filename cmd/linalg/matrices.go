@@ -98,8 +98,8 @@ func (a *app) newList() *cobra.Command {
 			all: c.Matrices(ctx), one: func(word string) (api.Matrix, error) { return c.Describe(ctx, storedName(word)) },
 			heading: []string{"ID", "TENANT", "NAME", "SHAPE", "DTYPE", "SIZE", "IDLE", "KEPT"},
 			row: func(m api.Matrix) []string {
-				shape := array.FormatShape(m.Shape)
-				return []string{m.ID, m.Tenant, m.Name, shape, m.DType.String(), array.FormatBytes(m.Bytes), age(m.UsedAt).String(), kept(m)}
+				shape, size := array.FormatShape(m.Shape), array.FormatBytes(m.Bytes)
+				return []string{m.ID, m.Tenant, m.Name, shape, m.DType.String(), size, age(m.UsedAt).String(), kept(m)}
 			},
 		}.print(a, args)
 	})
