@@ -64,13 +64,14 @@ test-go: test-openblas
 	CGO_ENABLED=0 $(GO) test -trimpath -vet=off ./internal/compute/device/...
 	CGO_ENABLED=0 $(GO) test -trimpath -vet=off ./internal/server -run 'TenTimesTheLoad|TestCommands'
 
-# The image, Compose, the chart, the dashboard, the alerts, replicas, the pages and the installs, each with the real program.
-test-e2e: export PATH := $(CURDIR)/$(TOOLS)/cluster/bin:$(PATH):$(CURDIR)/$(TOOLS)/debian/launch
+# The image, Compose, the chart, the dashboard, the alerts, replicas, the pages, the installs and the recipes, each with the real program.
+test-e2e: export PATH := $(CURDIR)/$(TOOLS)/cluster/bin:$(PATH):$(CURDIR)/$(TOOLS)/debian/launch:$(CURDIR)/$(TOOLS)/languages/bin
 test-e2e: dist
 	command -v prometheus || build/debian.sh $(TOOLS)/prometheus prometheus
 	command -v haproxy && command -v dnsmasq && command -v chromium && command -v debootstrap || \
 		build/debian.sh $(TOOLS)/debian haproxy dnsmasq-base chromium fonts-dejavu-core debootstrap
 	build/conda-forge.sh $(TOOLS)/cluster 'kubernetes-server=1.34' 'kubernetes-client=1.34' 'kubernetes-helm=4' etcd docker-compose buildah netavark
+	build/conda-forge.sh $(TOOLS)/languages r-base r-curl r-jsonlite julia octave
 	build/python-env.sh $(TOOLS)/python
 	CGO_ENABLED=0 $(GO) test -trimpath -vet=off -count=1 -timeout 45m -tags e2e ./e2e $(ARGS)
 
