@@ -27,5 +27,21 @@ export function setText(element, text) {
   element.hidden = !text;
 }
 
+// update gives a parent these children, but keeps the nodes that it has where they match. A button thus keeps its focus, and a
+// click that has begun on it, while its row changes. Nodes are paired by `data-key`, or else by position.
+export function update(parent, children) {
+  const keyOf = (node, i) => node.dataset?.key ?? i;
+  const present = new Map([...parent.childNodes].map((node, i) => [keyOf(node, i), node]));
+  const wanted = children.map((child, i) => {
+    const node = present.get(keyOf(child, i));
+    if (node?.isEqualNode(child)) return node;
+    if (!node?.cloneNode().isEqualNode(child.cloneNode())) return child;
+    update(node, [...child.childNodes]);
+    return node;
+  });
+  for (const node of [...parent.childNodes]) if (!wanted.includes(node)) node.remove();
+  wanted.forEach((node, i) => parent.childNodes[i] === node || parent.insertBefore(node, parent.childNodes[i] ?? null));
+}
+
 const tones = { healthy: "good", succeeded: "good", down: "bad", failed: "bad", unavailable: "bad", cancelled: "plain", unknown: "plain" };
 export const stateBadge = (state) => make("span", `badge ${tones[state] ?? "warn"}`, state.replaceAll("_", " "));

@@ -30,14 +30,16 @@ export function throwIfGateway(response) {
   }
 }
 
-// getJSON throws a ProblemError if the server refuses, and an UnreachableError for any other failure.
-export async function getJSON(path, token) {
+// requestJSON throws a ProblemError if the server refuses, and an UnreachableError for any other failure.
+export async function requestJSON(method, path, token) {
   const throwUnreachable = (error) => {
     throw new UnreachableError(error.name === "TimeoutError" ? `no answer in ${timeoutMilliseconds / 1000} s` : "");
   };
-  const options = { headers: authorization(token), cache: "no-store", signal: AbortSignal.timeout(timeoutMilliseconds) };
+  const options = { method, headers: authorization(token), cache: "no-store", signal: AbortSignal.timeout(timeoutMilliseconds) };
   const response = await fetch(new URL(path, base), options).catch(throwUnreachable);
   if (isProblem(response)) throw new ProblemError(await response.json().catch(throwUnreachable));
   if (!response.ok) throw new UnreachableError(`a proxy answered ${response.status}`);
-  return response.json().catch(throwUnreachable);
+  return response.status === 204 ? null : response.json().catch(throwUnreachable);
 }
+
+export const getJSON = (path, token) => requestJSON("GET", path, token);

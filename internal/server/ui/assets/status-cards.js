@@ -1,9 +1,9 @@
-// Renders the sections of the status page from the JSON of /v1/status and /v1/jobs. A node is one replica.
-import { code, make, stateBadge } from "./dom.js";
+// Renders the status page's cards from the JSON of /v1/status. A node is one replica.
+import { make, stateBadge } from "./dom.js";
 import * as format from "./format.js";
 
-const sum = (values) => values.reduce((a, b) => a + b, 0);
-const nodeAndDevice = (node, device) => [node, device].filter(Boolean).join(" / ");
+export const sum = (values) => values.reduce((a, b) => a + b, 0);
+export const nodeAndDevice = (node, device) => [node, device].filter(Boolean).join(" / ");
 
 function bars(values, tone) {
   const chart = make("div", `bars ${tone}`);
@@ -76,35 +76,4 @@ export function devices({ nodes, unavailable = [] }) {
 
 export function unknownDevices({ nodes }) {
   return nodes.flatMap((node) => node.devices.map((d) => deviceWithoutData(nodeAndDevice(node.node, d.name), "unknown", d.model)));
-}
-
-// Each cell has its heading as its class. On a narrow screen, the style sheet uses that to lay a row out as a few lines.
-function table(headings, rows) {
-  if (rows.length === 0) return [make("p", "quiet", "None.")];
-  const row = (tag, cells) => make("tr", "", cells.map((cell, i) => make(tag, headings[i].toLowerCase(), cell)));
-  return [make("table", "", make("thead", "", row("th", headings)), make("tbody", "", rows.map((cells) => row("td", cells))))];
-}
-
-export function errors(failures) {
-  const cause = ({ detail, cuda, hint }) =>
-    make("div", "", detail, cuda && code(`${cuda.call}: ${cuda.status}`), hint && make("span", "quiet", hint));
-  const badge = (p) => make("span", `badge ${p.status >= 500 ? "bad" : "warn"}`, p.code);
-  return table(["Time", "Job", "Where", "Code", "Cause"], failures.map(({ at, problem: p }) =>
-    [format.time(at), code(p.job), nodeAndDevice(p.node, p.device), badge(p), cause(p)]));
-}
-
-export const hasEnded = (job) => job.state !== "queued" && job.state !== "running";
-
-// An unfinished job lists its operations in `ops`. A finished one has the successful ones in `steps`, and a failed one in `error`.
-function operations(job) {
-  const names = [...new Set(job.ops ?? [...job.steps.map((step) => step.op), job.error?.op])].filter(Boolean);
-  return names.join(", ") + (job.state === "succeeded" && job.steps.length > names.length ? ` (${job.steps.length} steps)` : "");
-}
-
-export function jobs(items) {
-  const timing = ({ state, timing: t }) =>
-    [t.queue_ms, t.to_device_ms + t.to_host_ms, t.compute_ms].map((ms) => (state === "succeeded" ? format.millis(ms) : ""));
-  return table(["Time", "Job", "Where", "State", "Operations", "Queue", "Copies", "Compute"], items.map((job) =>
-    [format.time(job.created_at), code(job.id), nodeAndDevice(job.node, job.device), stateBadge(job.state),
-      operations(job), ...timing(job)]));
 }
