@@ -157,12 +157,20 @@ func failures() []panel {
 
 func tenants() []panel {
 	return []panel{
-		{kind: stackedGraph, width: 6, title: "Jobs by tenant", about: "Whatever their outcome.", unit: "ops",
+		{kind: stackedGraph, width: 8, title: "Jobs by tenant", about: "Whatever their outcome.", unit: "ops",
 			queries: one("{{tenant}}", rate("tenant", "linalgd_tenant_jobs_ended_total{NODE}"))},
-		{kind: stackedGraph, width: 6, title: "Streams by tenant", about: "How many its jobs held, on average.",
-			queries: one("{{tenant}}", rate("tenant", "linalgd_tenant_stream_seconds_total{NODE}"))},
+		{kind: stackedGraph, width: 8, title: "Device time by tenant",
+			about:   "Seconds each second, which is how many streams its jobs held. Running, failed and cancelled jobs count too.",
+			queries: one("{{tenant}}", rate("tenant", "linalgd_tenant_device_seconds_total{NODE}"))},
+		{width: 8, title: "Oldest running job", about: "To find it: linalg jobs --tenant '*' --state running", unit: "s",
+			queries: one("{{instance}}", "linalgd_oldest_running_job_seconds{NODE}")},
+		{kind: stackedGraph, width: 6, title: "Matrices by tenant", about: "Stored ones, on disk too.", unit: "short",
+			queries: one("{{tenant}}", "sum by (tenant) (linalgd_tenant_matrices{NODE})")},
 		{kind: stackedGraph, width: 6, title: "Bytes by tenant", about: "Stored matrices, on disk too, and requests.", unit: "bytes",
 			queries: one("{{tenant}}", "sum by (tenant) (linalgd_tenant_bytes{NODE})")},
+		{kind: stackedGraph, width: 6, title: "Idle bytes by tenant", unit: "bytes",
+			about:   "Matrices that have not been used for 10 minutes. To see them: linalg ls --tenant NAME",
+			queries: one("{{tenant}}", "sum by (tenant) (linalgd_tenant_idle_bytes{NODE})")},
 		{width: 6, title: "Quota used", about: "On the node where the tenant is nearest its quota.", unit: "percentunit",
 			queries: one("{{tenant}}", "max by (tenant) (linalgd_tenant_bytes{NODE} / linalgd_tenant_quota_bytes)")},
 	}
