@@ -23,10 +23,11 @@ const (
 	operatorToken = "Wb5tN8cQx2Le7RkA4mZj"
 	labToken      = "Py6gV1hEs9Dn3UqJ0fTo"
 	// lab's name needs escaping in a URL.
-	lab           = "a+b@lab.example.org"
-	withAnAdmin   = twoTenants + "\n" + lab + " " + labToken + "\noperator " + operatorToken + " role=admin"
-	threeProducts = `{"inputs": {"k": [[4]]}, "outputs": ["c"], "steps": [{"op": "gemm", "in": {"a": "k", "b": "k"}, "out": {"c": "a"}},
-		{"op": "gemm", "in": {"a": "a", "b": "a"}, "out": {"c": "b"}}, {"op": "gemm", "in": {"a": "b", "b": "b"}, "out": {"c": "c"}}]}`
+	lab         = "a+b@lab.example.org"
+	withAnAdmin = twoTenants + "\n" + lab + " " + labToken + "\noperator " + operatorToken + " role=admin"
+	// Hold stops threeSteps at its second step.
+	threeSteps = `{"inputs": {"k": [[4]]}, "outputs": ["c"], "steps": [{"op": "add", "in": {"a": "k"}, "out": {"c": "a"}},
+		{"op": "gemm", "in": {"a": "a", "b": "a"}, "out": {"c": "b"}}, {"op": "add", "in": {"a": "b"}, "out": {"c": "c"}}]}`
 )
 
 // row selects the row of a job, a matrix or a tenant.
@@ -58,19 +59,22 @@ func TestStatusPageShowsProgressAndCancels(t *testing.T) {
 	vision := s.As(visionToken)
 	s.Set("cpu0", servertest.Hold, true)
 	defer s.Set("cpu0", servertest.Hold, false)
-	job := vision.Post("jobs", threeProducts).Job().ID
+	job := vision.Post("jobs", threeSteps).Job().ID
 	// Newer jobs must not push it off the page.
 	for range 12 {
 		vision.Post("map?expr=a", "[1]")
 	}
 	page := openStatusPage(t, s.URL, visionToken)
-	page.expect(row(job), "running", "step 1 of 3: gemm")
+	page.expect(row(job), "running", "step 2 of 3: gemm")
 	page.do(chromedp.Focus(chromedp.CSS(row(job) + " button")))
-
-	s.Set("cpu0", servertest.PassOnce, true)
-	page.expect(row(job), "step 2 of 3: gemm", "33%")
-	if done := evaluate[float64](page, row(job)+" progress", "e.position"); done < 0.33 || done > 0.34 {
-		t.Errorf("the bar shows %v", done)
+	before := page.text(row(job))
+	servertest.Eventually(t, "the row changes", func() bool { return page.text(row(job)) != before })
+	bar := evaluate[struct {
+		Share float64
+		Text  string
+	}](page, row(job)+" progress", "({share: e.position, text: e.parentElement.innerText})")
+	if bar.Share < 0.2 || bar.Share > 0.8 || !strings.Contains(bar.Text, fmt.Sprintf(" %d%% ", int(100*bar.Share))) {
+		t.Errorf("in the second of three steps the bar is %+v", bar)
 	}
 	page.screenshot("status-progress")
 
@@ -89,7 +93,7 @@ func TestStatusPageListsAndDeletesMatrices(t *testing.T) {
 	vision := s.As(visionToken)
 	oldest := vision.Store("[1]")
 	for range 7 {
-		vision.Store("2")
+		vision.Store(`{"data": 2}`)
 	}
 	longName := strings.Repeat("long_name.", 12)
 	persisted := vision.Post("matrices?persist=true&name="+longName, "[1, 2]").Matrix().ID
@@ -159,9 +163,10 @@ func TestStatusPageServesAnAdmin(t *testing.T) {
 	stiffness := b.As(visionToken).Post("matrices?name=stiffness", servertest.Identity(64, 1)).Matrix().ID
 	samples := a.As(labToken).Post("matrices?name=samples&ttl=86400", "[1, 2, 3]").Matrix().ID
 	b.As(physicsToken).Post("potrf", "[[-1]]")
+	a.As(labToken).Post("potrf", "[[1]]")
 	b.Set("cpu0", servertest.Hold, true)
 	defer b.Set("cpu0", servertest.Hold, false)
-	job := b.As(visionToken).Post("jobs?device=cpu0", threeProducts).Job().ID
+	job := b.As(visionToken).Post("jobs?device=cpu0", threeSteps).Job().ID
 
 	page := openStatusPage(t, a.URL, operatorToken)
 	page.expect(row("vision"), "32 KiB")
@@ -169,7 +174,7 @@ func TestStatusPageServesAnAdmin(t *testing.T) {
 	page.expectWithout("body", stiffness, job)
 
 	page.click(row("vision") + " button")
-	page.expect("main", "Matrices of vision", "stiffness", job, "step 1 of 3")
+	page.expect("main", "Matrices of vision", "stiffness", job, "step 2 of 3")
 	page.expectWithout("body", samples)
 
 	page.click(row("*") + " button")
@@ -178,8 +183,15 @@ func TestStatusPageServesAnAdmin(t *testing.T) {
 	page.expect("#jobs", "physics", "failed")
 	page.expectNoSideScroll()
 	page.screenshot("status-admin")
+	// This is the narrowest window in which rows stay on one line.
+	page.do(chromedp.EmulateViewport(1152, 800))
+	page.expectNoSideScroll()
+	page.screenshot("status-admin-narrow")
 	page.usePhone()
 	page.expectNoSideScroll()
+	if width := evaluate[float64](page, "progress", "e.offsetWidth"); width < 200 {
+		t.Errorf("on a phone the bar is %v pixels wide", width)
+	}
 	page.screenshot("status-admin-phone")
 
 	page.click(row(job) + " button")
@@ -227,5 +239,6 @@ func TestStatusPageMakesFewLoggedReads(t *testing.T) {
 
 	write(t, s.TokenFile, strings.TrimSuffix(withAnAdmin, " role=admin"))
 	page.expect("main", "Your matrices")
-	page.expectWithout("body", "Tenants", first, job)
+	page.expectGone("#tenants")
+	page.expectWithout("body", first, job)
 }

@@ -49,7 +49,7 @@ function showLists() {
   setText(byID("matrices-heading"), picked ? `Matrices of ${owner}` : "Your matrices");
   const readAt = Math.min(lists.jobs.readAt, lists.matrices.readAt);
   setText(byID("picked").firstElementChild,
-    picked ? `You see ${owner}${readAt ? `, as of ${format.time(readAt)} or later` : ""}. The server logs what you read and do here.` : "");
+    picked ? `Showing ${owner}${readAt ? `, as of ${format.time(readAt)}` : ""}. The server logs what you read and do here.` : "");
   byID("picked").hidden = !picked;
   draw("jobs", tables.jobs(lists));
   draw("matrices", tables.matrices(lists));
