@@ -201,6 +201,10 @@ func TestMatrixLastsWhileAnyoneHasALease(t *testing.T) {
 	end(named, api.CreatorLease)
 	expectStored(t, a.Client, true, borrowed, named)
 
+	own := a.Store("[4]")
+	end(own, api.CreatorLease)
+	expectStored(t, a.Client, false, own)
+
 	take(borrowed, "dies", 0.05)
 	end(borrowed, api.CreatorLease)
 	servertest.Eventually(t, "the lease runs out", func() bool { return a.Get("/v1/matrices/"+borrowed).Status == http.StatusNotFound })

@@ -80,7 +80,7 @@ func later(a, b time.Time) time.Time {
 	return b
 }
 
-func (m *Matrix) endTTL() { m.ttl, m.softTTL, m.expires = 0, false, time.Now() }
+func (m *Matrix) endTTL(now time.Time) { m.ttl, m.softTTL, m.expires = 0, false, now }
 
 // applyLifetime deletes an unused matrix that nothing keeps, or makes it evictable, or sets the timer that will. Call it within
 // Matrix.update, after any change to the lifetime.
@@ -168,9 +168,9 @@ func (m *Matrix) Renew(lease string, ttl time.Duration) error {
 // EndLease ends a lease, and deletes the matrix if nothing else keeps it.
 func (m *Matrix) EndLease(lease string) error {
 	defer m.store.arena.evictForWaiters()
-	return m.changeLifetime(func(time.Time) error {
+	return m.changeLifetime(func(now time.Time) error {
 		if delete(m.leases, lease); lease == api.CreatorLease {
-			m.endTTL()
+			m.endTTL(now)
 		}
 		return nil
 	})

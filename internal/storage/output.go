@@ -6,6 +6,7 @@ package storage
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/problem"
@@ -46,7 +47,7 @@ func (m *Matrix) Finish(ctx context.Context) error {
 		}
 		if m.retention.KeptByName {
 			defer m.lock()()
-			m.endTTL()
+			m.endTTL(time.Now())
 		}
 	}
 	m.finished = true

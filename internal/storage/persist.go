@@ -119,7 +119,7 @@ func (m *Matrix) Save() error {
 	}
 	defer m.lock()()
 	m.saved, m.persisted = true, true
-	m.endTTL()
+	m.endTTL(time.Now())
 	return nil
 }
 
