@@ -3,6 +3,7 @@ package pool
 // This file reports on running tasks: how far each has come, and the time for which each tenant's have held streams.
 
 import (
+	"math"
 	"time"
 
 	"github.com/linalgd/linalgd/api"
@@ -14,29 +15,34 @@ import (
 type attemptProgress struct {
 	plan.Progress
 	began, stepBegan time.Time
-	// expectedSeconds is the time of the whole task, by the best estimate that there was when its step began.
+	// expectedSeconds is the time of the whole task, by the best estimate that there was when its step began. isGuess is set if no
+	// such work has been timed yet.
 	expectedSeconds float64
+	isGuess         bool
 }
 
 // noteStep records a worker's report that a task has reached a step.
 func (p *Pool) noteStep(t *taskState, reached plan.Progress) {
-	progress := &t.progress
-	progress.Progress, progress.expectedSeconds = reached, t.expectedSeconds
+	progress, d := &t.progress, t.device
+	progress.Progress, progress.expectedSeconds, progress.isGuess = reached, t.expectedSeconds, false
 	if reached.Step > 0 {
 		progress.stepBegan = time.Now()
 	}
-	class, _ := nominalSeconds(t.device, t.runWork)
+	class, _ := nominalSeconds(d, t.runWork)
 	switch _, calibrated := p.calibration[class]; {
 	case reached.Before >= 0.1:
 		progress.expectedSeconds = time.Since(progress.began).Seconds() / reached.Before
-	case !calibrated && t.device.flopRates != nil:
-		// Few operations reach the rate of a product.
-		progress.expectedSeconds = 2*measuredSeconds(t.device, t.runWork) + copySeconds(t.device, t.Work.ToDeviceBytes+t.Work.ToHostBytes)
+	case !calibrated:
+		// Few operations reach the rate of a product, and eig is dozens of times slower.
+		progress.isGuess = true
+		if seconds := measuredSeconds(d, t.runWork); seconds > 0 {
+			progress.expectedSeconds = seconds + copySeconds(d, t.Work.ToDeviceBytes+t.Work.ToHostBytes)
+		}
 	}
 }
 
 // fraction counts the steps that have ended. A library call says nothing until it returns, so the running step counts by its time
-// against the expected time. Past 80% that slows down, and it never reaches the step's end.
+// against the expected time. That slows down towards the step's end, and sooner if the expected time is a guess.
 func (a attemptProgress) fraction(now time.Time) float64 {
 	const linearUpTo = 0.8
 	share := a.After - a.Before
@@ -44,7 +50,9 @@ func (a attemptProgress) fraction(now time.Time) float64 {
 		return a.Before
 	}
 	done := now.Sub(a.stepBegan).Seconds() / (share * a.expectedSeconds)
-	if done > linearUpTo {
+	if a.isGuess {
+		done = 1 - 1/(1+math.Log1p(done))
+	} else if done > linearUpTo {
 		done = 1 - (1-linearUpTo)*linearUpTo/done
 	}
 	return a.Before + share*done
