@@ -9,6 +9,9 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+# After a check, a BLAS's threads would spin for a while, and slow the other client's next call by a tenth.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
 import numpy as np
 
 import linalgd
@@ -87,7 +90,7 @@ def main() -> None:
     parser.add_argument("--bin", type=pathlib.Path, default=service.BIN, help="has linalgd and linalgd-goclient")
     parser.add_argument("--device", default="gpu0")
     parser.add_argument("--size", type=int, default=8192)
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=11)
     parser.add_argument("--only", choices=[group[0] for group in GROUPS], help="one function; put includes get")
     options = parser.parse_args()
 
@@ -104,7 +107,7 @@ def main() -> None:
                 for _ in range(WARM_UPS + options.repeats):
                     for name, measure in clients.items():
                         for function in group:
-                            # A BLAS's threads spin for a while after a check, and would slow the next call.
+                            # The last call's deletions and garbage collection end meanwhile.
                             time.sleep(0.1)
                             times[function][name].append(measure(function))
                 for function in group:
