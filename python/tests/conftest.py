@@ -17,6 +17,11 @@ import linalgd
 
 ROOT = pathlib.Path(__file__).parent.parent.parent
 
+slow = pytest.mark.skipif(
+    not {"LINALGD_TEST_URL", "LINALGD_TEST_SLOW"} & os.environ.keys(),
+    reason="it runs with the end-to-end tests, or if LINALGD_TEST_SLOW is set",
+)
+
 
 @contextlib.contextmanager
 def server_process(*flags):
@@ -47,9 +52,9 @@ def serving(*flags):
 
 
 @contextlib.contextmanager
-def running(script, url):
+def running(script, url, **variables):
     """Runs a program that uses the client, with pipes to talk to it."""
-    environment = os.environ | {"LINALGD_URL": url, "PYTHONPATH": str(ROOT / "python" / "src")}
+    environment = os.environ | {"LINALGD_URL": url, "PYTHONPATH": str(ROOT / "python" / "src")} | variables
     command = [sys.executable, "-W", "ignore", "-c", script]
     with subprocess.Popen(
         command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
@@ -87,6 +92,14 @@ def metric(gpu, series):
 
 def newest_job(gpu):
     return next(iter(rest(gpu, "GET", "/v1/jobs?limit=1")["items"]), {})
+
+
+def long_work(plan):
+    """A value of ones that takes minutes, in many short steps."""
+    batch = plan.gemm(np.ones((1000, 1, 1, 1)), np.ones((1000, 1, 1)))
+    for _ in range(1000):
+        batch = plan.inv(batch)
+    return batch[0, 0]
 
 
 def skips_without_lapack(test):

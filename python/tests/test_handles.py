@@ -1,7 +1,6 @@
 import copy
 import gc
 import inspect
-import pickle
 import threading
 import weakref
 
@@ -48,7 +47,7 @@ def test_conversions(gpu):
     np.testing.assert_array_equal(np.from_dlpack(x.T), [[1, 3], [2, 4]])
     corner.get()[...] = 0
     assert corner.item() == 4
-    for kind, misuse in [(ValueError, bool), (TypeError, float), (TypeError, pickle.dumps), (TypeError, range)]:
+    for kind, misuse in [(ValueError, bool), (TypeError, float), (TypeError, range)]:
         with pytest.raises(kind):
             misuse(x)
 
@@ -138,8 +137,8 @@ def test_refine(gpu, random, dtype):
 
 
 def test_every_parameter_of_an_operations_method_is_reachable(gpu):
-    common = {"on_error", "verify", "outputs", "store", "ttl", "soft_ttl", "persist", "device", "timeout", "format"}
-    common |= {"sep", "decimal", "header", "index"}  # These are for CSV, and the client sends npy.
+    common = {"on_error", "verify", "outputs", "store", "ttl", "soft_ttl", "persist", "name", "device", "timeout"}
+    common |= {"format", "sep", "decimal", "header", "index"}  # The client sends and asks for npy.
     for op, signature in gpu.info()["signatures"].items():
         if not hasattr(Operations, op):
             continue  # It is reached through handles.

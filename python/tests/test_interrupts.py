@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import linalgd
-from conftest import eventually, metric, serving
+from conftest import eventually, metric, serving, slow
 from linalgd._storage import leases
 from linalgd._transport import connection
 
@@ -121,6 +121,22 @@ def test_ctrl_c_at_any_moment_leaves_every_handle_valid(server, monkeypatch):
             assert (counts.get() - before).tolist() in ([0, 0, 0], [0, 1, 1])
             np.testing.assert_array_equal(doubled.get(), 2 * before)
         eventually(lambda: gc.collect() >= 0 and metric(gpu, "linalgd_stored_matrices") == 2)
+
+
+@slow
+@pytest.mark.parametrize("persist", [False, True])
+def test_ctrl_c_at_any_moment_moves_all_names_or_none(persist, tmp_path, monkeypatch):
+    def call():
+        return gpu.eigh(SMALL, name=["w", "v"], persist=persist)
+
+    monkeypatch.setattr(connection, "POLL_SECONDS", 0)
+    with serving("--data-dir", tmp_path) as url, linalgd.connect(url) as gpu:
+        places = interrupted_at(-1, call)[1]
+        for moment in range(0, places, max(1, places // (3 * MOMENTS))):
+            before = {gpu.open(name).id for name in "wv"}
+            interrupted_at(moment, call)
+            assert len(before & {gpu.open(name).id for name in "wv"}) in (0, 2)
+        eventually(lambda: gc.collect() >= 0 and len(gpu.matrices()) == 2)
 
 
 @pytest.mark.parametrize("source", ["gpu.put(SMALL, persist=True)", "gpu.put(LARGE, persist=True)", "held.get()"])

@@ -11,8 +11,8 @@ from conftest import ROOT
 SOURCE = ROOT / "python" / "src"
 # The lowest first. A module may import from its own layer and from those before it.
 LAYERS = [
-    "_call_site", "_errors", "_types", "_convert", "_transport", "_storage", "_graph", "_operations", "_array",
-    "_linalg", "_functions", "_plan", "_client", "array_api", "_numpy", "__init__",
+    "_call_site", "_workers", "_errors", "_types", "_convert", "_transport", "_storage", "_graph", "_operations",
+    "_array", "_linalg", "_functions", "_plan", "_tables", "_client", "array_api", "_numpy", "__init__",
 ]  # fmt: skip
 MODULES = {".".join(path.relative_to(SOURCE).with_suffix("").parts): path for path in SOURCE.glob("linalgd/**/*.py")}
 

@@ -47,7 +47,7 @@ def proxy(url, refusals=(), hang_up=False):
             self.wfile.write(b"0\r\n\r\n")
             self.close_connection = hang_up
 
-        do_GET = do_POST = do_PUT = do_DELETE = relay
+        do_GET = do_PATCH = do_POST = do_PUT = do_DELETE = relay
 
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Relay, bind_and_activate=False) as server:
         server.request_queue_size = 64
@@ -79,13 +79,13 @@ def test_through_a_proxy(url, hang_up):
 
 
 def test_429_and_503_are_retried_with_back_off(url, pauses):
-    with proxy(url, [(429, True), (503, None)] + [(503, True)] * 6) as (address, _), linalgd.connect(address) as gpu:
+    with proxy(url, [(429, True)] + [(503, True)] * 7) as (address, _), linalgd.connect(address) as gpu:
         assert gpu.det([[3]]) == 3
     assert len(pauses) == 8 and min(pauses) >= 2 and pauses[-1] > 4 * pauses[0]
 
 
 @pytest.mark.parametrize(
-    ("refusal", "requests"), [((503, True), 3), ((503, False), 1), ((500, True), 1), ((502, None), 1)]
+    ("refusal", "requests"), [((503, True), 3), ((503, False), 1), ((500, True), 1), ((500, None), 1)]
 )
 def test_retries_end(url, pauses, refusal, requests):
     with (
@@ -95,6 +95,17 @@ def test_retries_end(url, pauses, refusal, requests):
     ):
         gpu.det([[3]])
     assert (caught.value.status, len(seen), len(pauses)) == (refusal[0], requests, requests - 1)
+
+
+@pytest.mark.parametrize("status", [502, 503, 504])
+def test_a_proxys_own_page_is_waited_through_by_time(url, pauses, status):
+    with proxy(url, [(status, None)] * 20) as (address, seen):
+        for impatient in ({"retries": 0}, {"restart_timeout": 1e-9}):
+            with linalgd.connect(address, **impatient) as gpu, pytest.raises(linalgd.Error, match=f"HTTP {status}"):
+                gpu.det([[3]])
+        assert len(seen) == 2
+        with linalgd.connect(address, retries=1) as gpu:
+            assert gpu.det([[3]]) == 3 and len(pauses) == 18
 
 
 def test_errors_carry_the_problem(gpu):

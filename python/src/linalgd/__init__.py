@@ -6,8 +6,8 @@ K = gpu.put(A)                                   # any handle in, handles out
 x = gpu.cho_solve(gpu.cho_factor(K), y).get()
 """
 
-# The package is in layers, and each imports only from those before it: _errors, _types and _convert; _transport;
-# _storage; _graph; _operations, which is generated; _array; _linalg; _functions; _plan and _client;
+# The package is in layers, and each imports only from those before it: _workers, _errors, _types and _convert;
+# _transport; _storage; _graph; _operations, which is generated; _array; _linalg; _functions; _plan, _tables and _client;
 # array_api; _numpy. A handle imports the last two when it first needs them.
 
 from ._array.handle import Handle
@@ -26,6 +26,7 @@ from ._functions.decompositions import EighResult, EigResult, QRResult, SVDResul
 from ._functions.numpy_linalg import SlogdetResult
 from ._graph.job import Job
 from ._plan import Plan
+from ._tables import Table
 
 __version__ = "0.1.0"
 
@@ -49,6 +50,7 @@ __all__ = [
     "QRResult",
     "SVDResult",
     "SlogdetResult",
+    "Table",
     "TimeLimitError",
     "Value",
     "connect",

@@ -6,26 +6,37 @@ import contextlib
 import functools
 import math
 import os
+import time
 import urllib.parse
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 from numpy.typing import ArrayLike
 
+from ._array.creation import diagonal_offsets
 from ._array.default_device import DEFAULT_DEVICE
 from ._array.executor import Executor
 from ._array.handle import Handle
+from ._array.live_clients import LIVE_CLIENTS
+from ._array.primitives import elementwise
 from ._array.remote import as_local, as_operand
-from ._errors import TooLargeError
+from ._errors import NotFoundError, TooLargeError
 from ._functions.numpy_linalg import NumPyFunctions
 from ._graph.client_graph import ClientGraph
 from ._graph.node import stored_node
 from ._graph.plan_graph import PlanGraph
 from ._graph.runner import Runner
+from ._graph.settings import Settings
 from ._plan import Plan
+from ._storage.names import checked_name, give_names, is_id
 from ._storage.store import Store
 from ._storage.stored_array import Lifetime, StoredArray
+from ._tables import Table, read_table
+from ._transport.encoding import as_text
 from ._transport.interrupts import atomically
-from ._transport.session import Session
+from ._transport.progress import ProgressWatcher
+from ._transport.progress_bar import bar_for_this_process
+from ._transport.session import Session, with_query
 from ._transport.transfer_pool import TransferPool
 from ._types import Array
 
@@ -43,6 +54,7 @@ def connect(
     device: str | None = None,
     connections: int = 12,
     retries: int = 8,
+    restart_timeout: float = 180,
     ttl: float = 3600,
     progress: bool = True,
 ) -> Client:
@@ -52,31 +64,69 @@ def connect(
     token: sent as a bearer token; by default $LINALGD_TOKEN.
     device: where jobs may run, such as "gpu1"; by default the server chooses.
     connections: how many connections a large array is sent over.
-    retries: how often a request that meets 429 or 503 is sent again.
+    retries: how often a request that meets 429 or 503 is sent again. With 0, nothing waits for a restart either.
+    restart_timeout: how many seconds a call waits for a server that has gone away, as it does to restart.
     ttl: the least time, in seconds, for which a handle's matrix is kept while this process sleeps, or after it dies.
-    progress: whether a long transfer shows a bar, if tqdm is installed.
+    progress: whether a long job shows a bar in a notebook or on a terminal, and a long transfer if tqdm is installed.
     """
-    if connections < 1 or retries < 0 or not 0 < ttl < math.inf:
-        raise ValueError("connections and ttl must be positive, and retries must not be negative")
+    if connections < 1 or retries < 0 or not 0 < ttl < math.inf or not restart_timeout >= 0:
+        raise ValueError("connections and ttl must be positive, and retries and restart_timeout must not be negative")
     url = url or os.environ.get("LINALGD_URL") or "http://localhost:8080"
     token = token or os.environ.get("LINALGD_TOKEN")
-    store = Store(Session(url, token, retries), TransferPool(connections, progress), float(ttl))
-    graph = ClientGraph(Runner(store, device), Client)
-    settings: dict[str, Any] = {"connections": connections, "retries": retries, "ttl": ttl, "progress": progress}
-    DEFAULT_DEVICE.set(graph, functools.partial(connect, url, token=token, device=device, **settings))
+    settings = Settings(url, device, connections, retries, restart_timeout, ttl, progress, os.urandom(8).hex())
+    return _connect(settings, token)
+
+
+def _connect(settings: Settings, token: str | None) -> Client:
+    graph = _new_graph(settings, token)
+    DEFAULT_DEVICE.set(graph, functools.partial(_connect, settings, token))
     client: Client = graph.device
     return client
 
 
+def _new_graph(settings: Settings, token: str | None) -> ClientGraph:
+    session = Session(settings.url, token, settings.retries, settings.restart_timeout)
+    progress = ProgressWatcher(session, bar_for_this_process() if settings.progress else None)
+    store = Store(session, TransferPool(settings.connections, settings.progress), progress, float(settings.ttl))
+    graph = ClientGraph(Runner(store, settings.device), settings._replace(url=session.url), Client)
+    LIVE_CLIENTS.add(graph)
+    return graph
+
+
 DEFAULT_DEVICE.reconnect = connect
+LIVE_CLIENTS.new_graph = _new_graph
+
+
+def _unpickled(settings: Settings) -> Any:
+    return LIVE_CLIENTS.find(settings, same_device=True).device
 
 
 def _path(id: str) -> str:
+    if not isinstance(id, str):
+        raise TypeError(f"expected a matrix's name or id, not {type(id).__name__}")
+    if not id:
+        raise ValueError("a matrix's name or id cannot be empty")
     return "/v1/matrices/" + urllib.parse.quote(id.removesuffix(TRANSPOSE_SUFFIX), safe="")
 
 
+def _id_to_delete(handle: Handle) -> str:
+    """The id of a handle's matrix. For a view that is its base's, unless the view itself was named or persisted."""
+    version = handle._live_base.version
+    base, own = version.node, handle._known_matrix
+    if (
+        own
+        and own is not base.stored
+        and (handle.name or (own.persisted and not (base.stored and base.stored.persisted)))
+    ):
+        del (version.view_ids or {})[handle._window, handle._part]
+        return own.id
+    if handle._part or handle._place.permutation_of(base.shape) is None:
+        raise ValueError("this handle is a view of a part of a matrix: delete its base")
+    return handle._client_graph.stored(base).id
+
+
 class Client(NumPyFunctions[Array, Handle]):
-    """A linalgd server, from `connect`. Any thread may use it.
+    """A linalgd server, from `connect`. Any thread may use it, and it pickles without its token.
 
     A function gives arrays if its operands are all arrays, and handles if any is a handle, unless `store` says which.
     """
@@ -104,43 +154,108 @@ class Client(NumPyFunctions[Array, Handle]):
         """The server's devices as they are now."""
         return list(self._store.session.json("GET", "/v1/devices")["devices"])
 
-    def put(self, a: ArrayLike, *, triangle: Literal["lower", "upper"] | None = None, persist: bool = False) -> Handle:
+    def put(
+        self,
+        a: ArrayLike,
+        *,
+        triangle: Literal["lower", "upper"] | None = None,
+        persist: bool = False,
+        name: str | None = None,
+    ) -> Handle:
         """Stores an array on the server, with its shape and dtype, except that float16 becomes float32.
 
         With triangle, the entries outside that triangle are not read, and are stored as zero.
         With persist it goes on the server's disk, and lasts until `delete`. Keep the handle's id, for `open`.
+        With name it lasts until `delete`, or until another matrix takes the name. `open` takes the name.
+        A handle's values stay on the server, and deleting the result leaves that handle as it is.
         """
         graph = self._graph
-        if isinstance(a, Handle) and a._graph is graph and triangle is None:
-            if not persist:
-                return a._copy()
-            # A device makes the copy, unless it is too small.
-            with contextlib.suppress(TooLargeError):
-                persisted: Handle = self.plan().run(a, persist=True)
-                return persisted
         if triangle not in (None, "lower", "upper"):
             raise ValueError(f"triangle must be 'lower' or 'upper', not {triangle!r}")
+        if name is not None:
+            checked_name(name)
+        if isinstance(a, Handle) and isinstance(a._graph, ClientGraph) and graph.runner.mixes_with(a._graph.runner):
+            # The values travel after all if no device is large enough to copy them.
+            with contextlib.suppress(TooLargeError):
+                if triangle is None:
+                    return self._put_handle(a.to_device(self), persist, name)
+                if a.shape == a.shape[:1] * 2 and a.ndim:
+                    offsets = diagonal_offsets(len(a), len(a), self)
+                    kept = offsets <= 0 if triangle == "lower" else offsets >= 0
+                    cut = elementwise("where", kept, a, a.dtype.type(0))
+                    if not persist:
+                        # Now, since it may be too large for a device.
+                        cut._matrix()
+                    return self._put_handle(cut, persist, name)
         array, lifetime = as_local(as_operand(a)), Lifetime.PERSISTED if persist else Lifetime.HANDLE
-        return atomically(lambda: Handle(graph, graph.add(graph.put(array, triangle, lifetime))))
+
+        def upload() -> Handle:
+            handle = Handle(graph, graph.add(graph.put(array, triangle, lifetime)))
+            if name:
+                give_names([handle._matrix()], [name])
+            return handle
+
+        return atomically(upload)
+
+    def _put_handle(self, a: Handle, persist: bool, name: str | None) -> Handle:
+        result = a._copy()
+        if not persist and not name:
+            return result
+        # A name can be taken off again, so it needs no copy. But a matrix has only one, and persisting is for good.
+        if name and not persist:
+            matrix = result._matrix()
+            if (present := matrix.current_name()) == name:
+                return result
+            if present is None and not matrix.persisted and (matrix.is_owned or matrix.stands_for_copy):
+                give_names([matrix], [name])
+                matrix.stands_for_copy = True
+                return result
+        copy: Handle = self.plan().run(result, persist=persist or None, name=name)
+        return copy
 
     def open(self, id: str) -> Handle:
-        """A handle on a matrix that is stored already. Freeing it, or assigning to it, leaves the matrix as it is."""
-        stored = StoredArray(self._store.leases, self._store.session.json("GET", _path(id)), None)
+        """A handle on a stored matrix, by its name or id. Freeing it, or assigning to it, leaves the matrix as it is.
+
+        A named matrix's handle keeps its values if the name moves to another.
+        """
+        stored = StoredArray.opened(self._store.leases, self._store.session.json("GET", _path(id)))
         handle = Handle(self._graph, version := self._graph.add(stored_node(stored)))
         if id.endswith(TRANSPOSE_SUFFIX):
             handle = handle.mT
             version.view_ids = {(handle._window, ""): (id, None)}
         return handle
 
-    def delete(self, id: str | Handle) -> None:
-        """Deletes a stored matrix, from the disk too. Recorded work that reads it runs first."""
-        if isinstance(id, Handle):
-            base = id._live_base.version.node
-            if id._part or id._place.permutation_of(base.shape) is None:
-                raise ValueError("this handle is a view of a part of a matrix: delete its base")
-            id = id._client_graph.stored(base).id
-        self._graph.compute_readers(id.removesuffix(TRANSPOSE_SUFFIX))
-        self._store.session.json("DELETE", _path(id))
+    def delete(self, id: str | Handle, *, tenant: str | None = None) -> None:
+        """Deletes a stored matrix, by its name, id or handle, from the disk too. Recorded work that reads it runs first.
+
+        An admin may give the tenant whose matrix it is.
+        """
+        session, id = self._store.session, _id_to_delete(id) if isinstance(id, Handle) else id
+        path = _path(id)
+        if tenant is None:
+            id = id.removesuffix(TRANSPOSE_SUFFIX)
+            id = id if is_id(id) else session.json("GET", path)["id"]
+            matrix = self._store.leases.holder(id)
+            if matrix and matrix.stands_for_copy and matrix.current_name():
+                session.json("PATCH", matrix.path, {"name": ""})
+                return
+            self._graph.compute_readers(id)
+        began = time.monotonic()
+        try:
+            session.json("DELETE", with_query(path, as_text({"tenant": tenant})))
+        except NotFoundError:
+            # The server may have deleted it just before a restart lost the reply.
+            if session.restarts.last_gap < began:
+                raise
+
+    def matrices(self, *, tenant: str | None = None) -> Table:
+        """The stored matrices, as a list of dicts that shows as a table. An admin may give a tenant, or "*" for all."""
+        return read_table(self._store.session, "matrices", {"tenant": tenant})
+
+    def jobs(self, state: str | Sequence[str] | None = None, *, tenant: str | None = None) -> Table:
+        """The jobs, as `matrices` gives those. state is one or more of queued, running, succeeded, failed, cancelled."""
+        states = state if state is None or isinstance(state, str) else ",".join(state)
+        return read_table(self._store.session, "jobs", {"state": states, "tenant": tenant})
 
     def synchronize(self) -> None:
         """Runs the work that has been recorded on this client's handles, and waits for it."""
@@ -153,8 +268,12 @@ class Client(NumPyFunctions[Array, Handle]):
 
     def close(self) -> None:
         """Frees the matrix of every handle, drops recorded work, and ends the connections and the threads."""
+        self._graph.is_closed = True
         self._graph.discard()
         self._store.close()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled, (self._graph.settings,)
 
     def __enter__(self) -> Self:
         return self

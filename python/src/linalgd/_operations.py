@@ -328,7 +328,7 @@ class Operations(ABC):
     """An operand is a matrix or a vector, or a stack of any depth. Stacks are broadcast as in NumPy.
 
     The options are outputs (a name gives an array, and a list of names a tuple), on_error and verify. Outside a plan
-    they are also device, timeout, store and persist.
+    they are also device, timeout, store, persist and name (a list, if there are several outputs).
     """
 
     @abstractmethod

@@ -12,6 +12,7 @@ from ._array.remote import as_node, common_graph
 from ._functions.numpy_linalg import NumPyFunctions
 from ._graph.job import Job, Result
 from ._graph.plan_graph import PlanGraph, submit
+from ._storage.names import give_names, output_names
 from ._transport.interrupts import atomically
 
 
@@ -36,13 +37,23 @@ class Plan(NumPyFunctions[Handle, Handle]):
         """Sends the work that these values need, and returns without waiting. Only these values leave the device.
 
         They come as handles if any input is one, and otherwise as arrays, unless `store` says which. The other options
-        are `device`, `timeout`, `verify` and `persist`.
+        are `device`, `timeout`, `verify`, `persist` and `name`, which is a list if there are several outputs. The
+        names move when the job succeeds, even if this process has ended.
         """
-        return atomically(lambda: self._submit(outputs, options, detached=True))
+        names = _pop_names(outputs, options)
+        return atomically(lambda: self._submit(outputs, options | {"name": names}, detached=True))
 
     def run(self, *outputs: Handle, **options: Any) -> Any:
         """Submits the plan, and waits for its output, or a tuple of several. The job ends if this process does."""
-        return atomically(lambda: self._submit(outputs, options, detached=False).result())
+        names = _pop_names(outputs, options)
+
+        def run() -> Any:
+            result = self._submit(outputs, options, detached=False).result()
+            if names:
+                give_names([handle._matrix() for handle in (result if len(outputs) > 1 else [result])], names)
+            return result
+
+        return atomically(run)
 
     def _submit(self, outputs: tuple[Handle, ...], options: dict[str, Any], detached: bool) -> Job:
         for value in outputs:
@@ -63,3 +74,15 @@ class Plan(NumPyFunctions[Handle, Handle]):
 
     def __repr__(self) -> str:
         return f"<linalgd.Plan for {self._graph.runner.store.session.url}>"
+
+
+def _pop_names(outputs: tuple[Handle, ...], options: dict[str, Any]) -> list[str | None] | None:
+    """Takes `name` out of the options, as a name or None for each output, and has the outputs stored."""
+    if (given := options.pop("name", None)) is None:
+        return None
+    names = output_names(given, len(outputs), options.get("store"))
+    named = [value._read() for value, name in zip(outputs, names, strict=True) if name and isinstance(value, Handle)]
+    if len(set(named)) < len(named):
+        raise ValueError("one value cannot have two names")
+    options["store"] = True
+    return names

@@ -20,10 +20,17 @@ class DefaultDevice:
         self.reconnect: Callable[[], Any]
         # A client that was made here has no other owner.
         self._own_client: Any = None
+        self._is_set = False
 
     def set(self, graph: ClientGraph, reconnect: Callable[[], Any]) -> None:
         with self._lock:
             self._graph, self.reconnect, self._own_client = weakref.ref(graph), reconnect, None
+            self._is_set = True
+
+    def set_if_unset(self, graph: ClientGraph) -> None:
+        """For a client that was made for a pickle, and is never dropped."""
+        if not self._is_set:
+            self.set(graph, self.reconnect)
 
     def get(self) -> Any:
         with self._lock:

@@ -8,7 +8,7 @@ import operator
 import weakref
 from collections.abc import Callable
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,11 +16,17 @@ from .._errors import TooLargeError
 from .._graph.client_graph import ClientGraph
 from .._graph.node import REDUCTION, Call, Node
 from .._graph.plan_graph import submit
+from .._graph.settings import Settings
+from .._graph.window import Window
+from .._storage.names import checked_name
 from .._storage.stored_array import StoredArray
 from .._transport.interrupts import atomically
 from .display import entries_text, size_text
+from .live_clients import LIVE_CLIENTS
 from .methods import NumPyMethods
 from .operators import Operators
+from .pickling import PickledValue, pickled_value, unpickled_value
+from .remote import READ_ONLY, SCALAR, WRITABLE
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -33,7 +39,8 @@ _DLPACK_CPU = (1, 0)
 class Handle(Operators, NumPyMethods):
     """An array on the server, or in a plan. It behaves as a NumPy array does, but its work is sent only when needed.
 
-    It is freed when the handle and its views are garbage collected, unless it is persisted or came from `open`.
+    It is freed when the handle and its views are garbage collected, unless it is named or persisted, came from `open`,
+    or is held by another process. It pickles as a reference to its matrix.
     """
 
     __slots__ = ()
@@ -44,8 +51,14 @@ class Handle(Operators, NumPyMethods):
     def __deepcopy__(self, memo: Any) -> Self:
         return self._copy()
 
-    def __reduce__(self) -> NoReturn:
-        raise TypeError("a handle cannot be pickled: pickle its .get()")
+    def __reduce__(self) -> tuple[Any, ...]:
+        if not isinstance(graph := self._graph, ClientGraph):
+            raise TypeError("a plan's value cannot be pickled: run the plan, and pickle its outputs")
+        node, window, part = self._live_base.version.node, self._window, self._part
+        if (window or part) and (not self.ndim or not node.shape or node.stored is None and self.size < node.size):
+            # What is yet to be computed is computed only where the view shows it, and one element needs no reference.
+            node, window, part = self._read(), None, ""
+        return _unpickled, (graph.settings, pickled_value(graph, node), window, part, self._access)
 
     @property
     def _client_graph(self) -> ClientGraph:
@@ -61,7 +74,7 @@ class Handle(Operators, NumPyMethods):
         """
         graph, version = self._client_graph, self._live_base.version
         if self._window is None and not self._part:
-            return graph.stored(version.node).id
+            return graph.stored(version.node).share()
         ids = version.view_ids = version.view_ids or {}
         if (key := (self._window, self._part)) not in ids:
             node = self._read()
@@ -69,8 +82,52 @@ class Handle(Operators, NumPyMethods):
                 copy: StoredArray = atomically(lambda: submit(graph, [node], {"persist": True}, list, False).result())
             else:
                 copy = graph.stored(node)
-            ids[key] = (copy.id, copy)
+            ids[key] = (copy.share(), copy)
         return ids[key][0]
+
+    @property
+    def _known_matrix(self) -> StoredArray | None:
+        """The matrix that has its present value, if there is one yet. For a view that is a copy."""
+        version = self._live_base.version
+        if self._window is None and not self._part:
+            return version.node.stored
+        return (version.view_ids or {}).get((self._window, self._part), ("", None))[1]
+
+    def _matrix(self) -> StoredArray:
+        """As _known_matrix, but runs recorded work, or copies a view, if need be."""
+        graph, version = self._client_graph, self._live_base.version
+        if (matrix := self._known_matrix) is None:
+            matrix = graph.stored(self._read())
+            if self._window is not None or self._part:
+                version.view_ids = (version.view_ids or {}) | {(self._window, self._part): (matrix.share(), matrix)}
+        return matrix
+
+    @property
+    def name(self) -> str | None:
+        """The name that its matrix has now. After an assignment it has none: the name stays with the earlier values."""
+        matrix = self._known_matrix
+        return matrix.current_name() if matrix else None
+
+    def rename(self, name: str | None) -> Self:
+        """Names its matrix, which then outlives every handle, and returns this handle. None removes the name.
+
+        A matrix that had the name loses it, though its handles keep their values. A view names a copy of itself.
+        """
+        if name is not None:
+            checked = checked_name(name)
+            self._matrix().change(name=checked)
+        elif self.name:
+            self._matrix().change(name="")
+        return self
+
+    def persist(self, name: str | None = None) -> Self:
+        """Writes its matrix to the server's disk, where it lasts until it is deleted, and returns this handle.
+
+        The id stays the same, and nothing travels. With name it is renamed too. A view persists a copy of itself.
+        """
+        checked = None if name is None else checked_name(name)
+        self._matrix().change(name=checked, persist=True)
+        return self
 
     @property
     def devices(self) -> list[str]:
@@ -142,7 +199,7 @@ class Handle(Operators, NumPyMethods):
         graph = device._graph
         if graph is self._graph:
             return self
-        if graph.runner is self._graph.runner and graph.joined(self._graph) is graph:
+        if graph.runner.mixes_with(self._graph.runner) and graph.joined(self._graph) is graph:
             return Handle(graph, graph.version(self._read()))
         return Handle(graph, graph.add(graph.input(self.get())))
 
@@ -166,19 +223,22 @@ class Handle(Operators, NumPyMethods):
         return self.get().__dlpack__(**{name: value for name, value in options.items() if value is not None})
 
     def free(self) -> None:
-        """Frees the matrix now, unless a view, a copy or a plan still uses it. Recorded work that reads it runs first."""
+        """Frees the matrix now, unless a view, a copy, a plan, a name or another process keeps it.
+
+        Recorded work that reads it runs first.
+        """
         base, self._base = self._base, None
         if base is None or not isinstance(graph := self._graph, ClientGraph):
             return
         version, stored = weakref.ref(base.version), base.version.node.stored
         copies = [copy for _, copy in (base.version.view_ids or {}).values() if copy]
-        matrices = {matrix.id: weakref.ref(matrix) for matrix in (stored, *copies) if matrix and matrix.is_owned}
+        matrices = {each.id: (weakref.ref(each), each.leases) for each in (stored, *copies) if each and each.is_held}
         del base, stored, copies
-        for id, matrix in matrices.items() if version() is None else ():
+        for id, (matrix, leases) in matrices.items() if version() is None else ():
             if matrix():
                 graph.compute_readers(id)
             if not matrix():
-                graph.runner.store.leases.delete(id)
+                leases.delete_collected(id)
 
     def __enter__(self) -> Self:
         return self
@@ -218,3 +278,14 @@ class Handle(Operators, NumPyMethods):
     def _repr_html_(self) -> str:
         caption = f"{self._summary()} on {self._graph.runner.store.session.url}"
         return f"<div>{html.escape(caption)}<pre>{html.escape(str(self))}</pre></div>"
+
+
+def _unpickled(settings: Settings, value: PickledValue, window: Window | None, part: str, access: str) -> Handle:
+    """As in NumPy, an unpickled view shares its elements with no other array."""
+    graph = LIVE_CLIENTS.find(settings, same_device=False)
+    handle = Handle(graph, unpickled_value(graph, value))
+    handle = handle._view(window) if window else handle
+    handle = handle._part_view(part) if part else handle
+    # These are compared by identity.
+    handle._access = next(each for each in (WRITABLE, READ_ONLY, SCALAR) if each == access)
+    return handle

@@ -11,8 +11,10 @@ from numpy.typing import ArrayLike
 
 from .._array.executor import Executor
 from .._array.remote import AnyArray, RemoteArray, as_operand
+from .._graph.client_graph import ClientGraph
 from .._graph.declaration import Operation
 from .._operations import Operations
+from .._storage.names import give_names, output_names
 from .._transport.interrupts import atomically
 from .._types import Array
 
@@ -45,14 +47,14 @@ def numpy_operand(operand: ArrayLike) -> AnyArray:
 
 
 def also_an_operation(method: Method) -> Method:
-    """For a function of NumPy's with the name of a server's operation. With `outputs` or `persist` it is the latter."""
+    """For a function of NumPy's with the name of a server's operation. With `outputs`, `persist` or `name` it is that."""
     operation = getattr(Operations, method.__name__)
 
     @functools.wraps(method)
     def either(*args: Any, **options: Any) -> Any:
-        return (operation if "outputs" in options or "persist" in options else method)(*args, **options)
+        return (method if options.keys().isdisjoint(("outputs", "persist", "name")) else operation)(*args, **options)
 
-    note = "With `outputs` or `persist` it is the server's operation of the same name, with that one's defaults."
+    note = "With `outputs`, `persist` or `name` it is the server's operation of the same name, with its defaults."
     either.__doc__ = f"{inspect.getdoc(method)}\n\n{note}"
     return cast(Method, either)
 
@@ -77,10 +79,17 @@ class Functions(Operations, Generic[LocalResult, RemoteResult]):
         outputs = params.pop("outputs", None)
         names = outputs.split(",") if isinstance(outputs, str) else outputs or ()
         operands = {name: as_operand(arguments[name]) for name in operation.operands if arguments[name] is not None}
+        if (given := params.pop("name", None)) is not None:
+            if not isinstance(self._executor.graph, ClientGraph):
+                raise TypeError("pass name to the plan's run, and not to this function")
+            given = output_names(given, len(names or operation.default_outputs), params.get("store"))
+            params["store"] = True
 
         def run() -> Any:
             results = self._executor.apply(operation, operands, params, names, checks_batch_shapes=False)
+            if given:
+                give_names([handle._matrix() for handle in results], given)
             return results[0] if len(results) == 1 and (outputs is None or isinstance(outputs, str)) else tuple(results)
 
         # If the call is interrupted at any moment before the caller has its handle, a persisted result is deleted.
-        return atomically(run) if params.get("persist") else run()
+        return atomically(run) if given or params.get("persist") else run()

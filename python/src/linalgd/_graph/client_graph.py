@@ -14,11 +14,13 @@ from .._errors import Error
 from .._storage.store import is_large
 from .._storage.stored_array import Lifetime, StoredArray
 from .._transport.interrupts import independently
+from .._transport.session import Session
 from .._types import Array
 from .flush import Flusher, blames_the_work, is_refused_for_room
 from .graph import Graph
 from .node import Node, Version, ancestors, local_node, stored_node
 from .runner import Runner
+from .settings import Settings
 
 # Work is sent once a thread has recorded this many operations, or has brought in this many bytes that the work may hold.
 MAX_RECORDED = 512
@@ -47,12 +49,18 @@ class _Backlog:
 
 
 class ClientGraph(Graph):
-    def __init__(self, runner: Runner, new_client: Callable[[ClientGraph], Any]) -> None:
+    def __init__(self, runner: Runner, settings: Settings, new_client: Callable[[ClientGraph], Any]) -> None:
         super().__init__(runner)
+        self.settings = settings
+        self.is_closed = False
         self.flusher = Flusher(runner)
         self._backlogs: defaultdict[int, _Backlog] = defaultdict(_Backlog)
         self._new_client = new_client
         self._client: Callable[[], Any] = lambda: None
+
+    @property
+    def session(self) -> Session:
+        return self.runner.store.session
 
     @property
     def device(self) -> Any:

@@ -50,10 +50,12 @@ class _Flight:
 
 
 class Flusher:
+    # Held to read or drop recipes, but never during a request, so that threads' jobs run side by side. All clients have
+    # the same one, since an unpickled handle's recipe may become a part of another client's.
+    lock = threading.RLock()
+
     def __init__(self, runner: Runner) -> None:
         self._runner = runner
-        # Held to read or drop recipes, but never during a request, so that threads' jobs run side by side.
-        self.lock = threading.RLock()
         self._flights: list[_Flight] = []
         self._stored_scalars: weakref.WeakSet[Node] = weakref.WeakSet()
 
@@ -163,6 +165,11 @@ class Flusher:
                         node.keep(results[name], value)
             self._stored_scalars.update(scalars - local)
         self._runner.job_succeeded(record, definition.step_nodes)
+
+
+if hasattr(os, "register_at_fork"):
+    # Another thread may hold it at the fork.
+    os.register_at_fork(after_in_child=lambda: setattr(Flusher, "lock", threading.RLock()))
 
 
 def _choose(required: Sequence[Node], optional: Sequence[Node] | None) -> tuple[set[Node], set[Node]]:

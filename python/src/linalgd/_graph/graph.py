@@ -90,9 +90,9 @@ class Graph(ABC):
 
     def joined(self, other: Graph) -> Graph:
         """The graph that records an operation on arrays of both: the plan's, if one is a plan."""
-        if self.runner is not other.runner:
+        if not self.runner.mixes_with(other.runner):
             raise ValueError("the handles belong to different clients: move one with its to_device")
-        return other.joined(self) if self is not other else self
+        return other.joined(self) if type(self) is not type(other) else self
 
 
 def check_axes(shape: Shape) -> None:

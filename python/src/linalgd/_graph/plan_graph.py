@@ -59,12 +59,11 @@ class PlanGraph(Graph):
         return node
 
     def joined(self, other: Graph) -> Graph:
-        if other is self.client:
+        if isinstance(other, ClientGraph):
+            self.client.joined(other)
             self.reads_handles = True
-        elif isinstance(other, PlanGraph) and other is not self:
-            raise ValueError("the value belongs to another plan")
         elif other is not self:
-            return super().joined(other)
+            raise ValueError("the value belongs to another plan")
         return self
 
 
@@ -97,7 +96,7 @@ def submit(
 
 def _run_earlier(client: ClientGraph, earlier: list[Definition], last: Definition, options: Mapping[str, Any]) -> None:
     """Runs the jobs before the last. Each value that passes between jobs is kept until its last reader has it."""
-    options = {name: value for name, value in options.items() if name not in ("persist", "store")}
+    options = {name: value for name, value in options.items() if name not in ("persist", "store", "name")}
     last_reader = {node: definition for definition in (*earlier, last) for node in definition.awaited.values()}
     passing: dict[Node, StoredArray] = {}
     for definition in (*earlier, last):

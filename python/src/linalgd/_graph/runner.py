@@ -16,6 +16,7 @@ from .._storage.stored_array import Lifetime, StoredArray
 from .._transport.connection import Connection, ResponseHead
 from .._transport.encoding import as_form, as_npy, as_text, read_arrays
 from .._transport.interrupts import atomically, independently
+from .._transport.progress import WatchedCall
 from .._transport.session import read_json, with_query
 from .definition import Definition, define
 from .job import Job, Result
@@ -32,6 +33,14 @@ class Runner:
         self.device = device
         # Its attribute `last_job` has the record of the last job that succeeded for the thread.
         self.per_thread = threading.local()
+        # Whether a pickle has been given to this client.
+        self.has_unpickled = False
+
+    def mixes_with(self, other: Runner) -> bool:
+        """Whether their handles may meet. A program does not choose the client of an unpickled handle, so any will do."""
+        if other is self:
+            return True
+        return (self.has_unpickled or other.has_unpickled) and self.store.session.url == other.store.session.url
 
     @functools.cached_property
     def limits(self) -> dict[str, int]:
@@ -71,7 +80,10 @@ class Runner:
             return convert([results[name] for name in names])
 
         options = self._with_defaults(options)
-        return Job(self.store, definition, options, finish, detached=detached, retry_when_full=retry_when_full)
+        given = {output: name for output, name in zip(names, options.pop("name", ()), strict=False) if name}
+        return Job(
+            self.store, definition, options, finish, detached=detached, retry_when_full=retry_when_full, names=given
+        )
 
     def run_stored(
         self, definition: Definition, options: Mapping[str, Any], retry_when_full: bool = True
@@ -121,7 +133,8 @@ class Runner:
         except Error as error:
             # When the store is full, fall back on a single request. That is slower, but holds no memory while it waits.
             # Callers who kept their operands stored while they waited to store a result would starve each other.
-            if error.code not in ("busy", "quota_exceeded", "too_large"):
+            # A single request also serves if a restart has lost the staged operands.
+            if error.code not in ("busy", "quota_exceeded", "too_large", "gone"):
                 raise
         if stores:
             return atomically(lambda: self._run_as_request(step, params, stores, {}))
@@ -159,8 +172,16 @@ class Runner:
         body, headers = as_form(small) if len(small) > 1 else (next(iter(small.values()), []), {})
         target = with_query(f"/v1/{step.operation.name}", query)
         on_interrupt = Connection.cancel_request if stores else None
-        record, results = self.store.session.request(
-            "POST", target, read, body, headers, retry_when_full=not staged, on_interrupt=on_interrupt
-        )
+        watched = WatchedCall(self.store.progress)
+        with watched:
+            record, results = self.store.session.request(
+                "POST",
+                target,
+                read,
+                body,
+                headers | watched.headers,
+                retry_when_full=not staged,
+                on_interrupt=on_interrupt,
+            )
         self.job_succeeded(record, (), step.expected_warning)
         return results

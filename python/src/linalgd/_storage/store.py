@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import threading
+import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -13,6 +14,7 @@ from .._errors import Error, NotFoundError
 from .._transport.connection import Connection, ResponseHead
 from .._transport.encoding import as_npy, as_text, is_fortran, read_arrays
 from .._transport.parts import Part, WireLayout
+from .._transport.progress import ProgressWatcher
 from .._transport.session import MAX_WAIT_SECONDS, CancelScope, Session, read_json, with_query
 from .._transport.transfer_pool import Task, TransferPool
 from .._types import Array, T, is_float, stored_dtype
@@ -33,8 +35,9 @@ def is_large(array: Array) -> bool:
 class Store:
     """Call `put` and `stage` within `atomically`, which deletes what they stored if the call fails."""
 
-    def __init__(self, session: Session, transfers: TransferPool, ttl: float) -> None:
+    def __init__(self, session: Session, transfers: TransferPool, progress: ProgressWatcher, ttl: float) -> None:
         self.session, self.leases, self._transfers = session, LeaseRenewer(session, ttl), transfers
+        self.progress = progress
 
     def close(self) -> None:
         self.leases.close()
@@ -72,8 +75,14 @@ class Store:
         return lambda connection, head: StoredArray(self.leases, read_json(connection, head), lifetime)
 
     def _upload(
-        self, arrays: Sequence[tuple[Array, str | None]], device: str | None, lifetime: Lifetime, retry_when_full: bool
+        self,
+        arrays: Sequence[tuple[Array, str | None]],
+        device: str | None,
+        lifetime: Lifetime,
+        retry_when_full: bool,
+        attempt: int = 0,
     ) -> list[StoredArray]:
+        began = time.monotonic()
         stored: list[StoredArray] = []
         tasks: list[Task] = []
         total = 0
@@ -96,14 +105,16 @@ class Store:
             total += layout.bytes
         try:
             self._transfers.run(tasks, "upload", total)
-        except NotFoundError:
-            if len(arrays) == 1:
+        except NotFoundError as error:
+            restarted = error.code == "gone" or self.session.restarts.last_gap > began
+            if len(arrays) == 1 and not (restarted and attempt < self.session.retries):
                 raise
-            # A reservation expired while the arrays before it were being sent. Send what is missing, one at a time.
+            # A reservation was lost in a restart, or expired while the arrays before it were being sent. Send what is
+            # missing, one at a time.
             for index, matrix in enumerate(stored):
                 if not self.is_ready(matrix):
                     matrix.delete()
-                    (stored[index],) = self._upload([arrays[index]], device, lifetime, retry_when_full)
+                    (stored[index],) = self._upload([arrays[index]], device, lifetime, retry_when_full, attempt + 1)
         return stored
 
     def is_ready(self, matrix: StoredArray) -> bool:

@@ -41,8 +41,8 @@ class ResponseHead(NamedTuple):
 
 
 class Connection:
-    def __init__(self, host: str, port: int, tls: ssl.SSLContext | None) -> None:
-        plain = socket.create_connection((host, port), CONNECT_SECONDS)
+    def __init__(self, host: str, port: int, tls: ssl.SSLContext | None, timeout: float | None = None) -> None:
+        plain = socket.create_connection((host, port), timeout or CONNECT_SECONDS)
         plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         # A job may take any time, so only the kernel's probes can tell that a server has vanished.
         plain.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
@@ -60,8 +60,8 @@ class Connection:
         self.bytes_moved = 0
         if self._vectored:
             # A long system call then returns every 250 ms with its count so far, which the progress bar needs.
-            for timeout in (socket.SO_SNDTIMEO, socket.SO_RCVTIMEO):
-                plain.setsockopt(socket.SOL_SOCKET, timeout, struct.pack("ll", 0, 250_000))
+            for direction in (socket.SO_SNDTIMEO, socket.SO_RCVTIMEO):
+                plain.setsockopt(socket.SOL_SOCKET, direction, struct.pack("ll", 0, 250_000))
 
     def _count_bytes(self, moved: int) -> None:
         self.bytes_moved += moved

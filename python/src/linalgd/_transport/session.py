@@ -1,10 +1,11 @@
-"""Requests to one server: a pool of connections, retries, and problems as exceptions."""
+"""Requests to one server: a pool of connections, retries, waiting through restarts, and problems as exceptions."""
 
 from __future__ import annotations
 
 import contextlib
 import functools
 import json
+import math
 import os
 import random
 import threading
@@ -13,12 +14,13 @@ import urllib.parse
 import weakref
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from .._errors import from_reply
+from .._errors import Error, from_problem, from_reply
 from .._types import T
 from .connection import Buffer, Connection, ResponseHead
 from .interrupts import DeferredInterrupt
+from .restarts import RestartPolicy, UnreachableError, is_gap
 
 FIRST_BACKOFF_SECONDS = 0.1
 MAX_BACKOFF_SECONDS = 30.0
@@ -26,6 +28,10 @@ MAX_BACKOFF_SECONDS = 30.0
 DELETION_SECONDS = 0.01
 # The server's limit on a request's `wait` parameter.
 MAX_WAIT_SECONDS = 50
+# A server that kept a request for this long before it began to drain was up meanwhile, so that is a new gap.
+NEW_GAP_SECONDS = 10
+# A connection that was closed while idle fails sooner than this. One that fails later was cut in mid-request.
+IDLE_CLOSE_SECONDS = 1
 
 _NOT_DEFERRED = contextlib.nullcontext()
 
@@ -75,6 +81,15 @@ def read_json(connection: Connection, head: ResponseHead) -> Any:
     return json.loads(connection.read(head.length)) if head.length else None
 
 
+def read_skipped_ids(connection: Connection, head: ResponseHead) -> Any:
+    """Reads the reply to a renewal of many ids. If a replica did not answer, the request counts as refused."""
+    reply = read_json(connection, head)
+    if not reply["unavailable"]:
+        return reply
+    detail = f"the replica that holds {reply['unavailable'][0]} did not answer"
+    return _Failure(from_problem({"status": 503, "code": "unavailable", "detail": detail, "retryable": True}))
+
+
 def with_query(path: str, query: Mapping[str, str]) -> str:
     return f"{path}?{'&'.join(map(_encode_field, query.items()))}" if query else path
 
@@ -85,12 +100,12 @@ def _encode_field(field: tuple[str, str]) -> str:
 
 
 class Session:
-    def __init__(self, url: str, token: str | None, retries: int) -> None:
+    def __init__(self, url: str, token: str | None, retries: int, restart_timeout: float) -> None:
         parts = urllib.parse.urlsplit(url if "://" in url else f"http://{url}")
         if parts.scheme not in ("http", "https") or not parts.hostname or parts.query or parts.username:
             raise ValueError(f"the server's URL must be like http://gpu-node:8080, not {url!r}")
-        if token is not None and not (token.isascii() and token.isprintable()):
-            raise ValueError("the token must be one line of ASCII")
+        self._netloc = parts.netloc
+        self.set_token(token)
         self._prefix = urllib.parse.quote(parts.path.rstrip("/"), safe="/%")
         self.url = f"{parts.scheme}://{parts.netloc}{self._prefix}"
         self._host, self._port, self._tls = parts.hostname, parts.port or 80, None
@@ -98,8 +113,10 @@ class Session:
             import ssl
 
             self._port, self._tls = parts.port or 443, ssl.create_default_context()
-        self._headers = f"Host: {parts.netloc}\r\n" + (f"Authorization: Bearer {token}\r\n" if token else "")
-        self._retries = retries
+        self.retries = retries
+        self.restarts = RestartPolicy(restart_timeout if retries else 0)
+        # Advice that the server cannot give, under an error's code, an id that it lacks, or "unreachable".
+        self.hints: dict[str, str] = {}
         self._idle: deque[Connection] = deque()
         self._pid = os.getpid()
         # Connection has no __del__, because Python discards a KeyboardInterrupt that is raised inside one.
@@ -107,6 +124,12 @@ class Session:
         # Tells whether this client has deleted a matrix since a given time, or is about to. If so, a request that met
         # quota_exceeded is worth repeating.
         self.is_freeing_quota: Callable[[float], bool] = lambda since: False
+
+    def set_token(self, token: str | None) -> None:
+        if token is not None and not (token.isascii() and token.isprintable()):
+            raise ValueError("the token must be one line of ASCII")
+        self.token = token
+        self._headers = f"Host: {self._netloc}\r\n" + (f"Authorization: Bearer {token}\r\n" if token else "")
 
     def close(self) -> None:
         """Closes the idle connections. A later request makes a new one."""
@@ -141,9 +164,11 @@ class Session:
         retry_when_full: bool = True,
         timeout: float | None = None,
         on_interrupt: Callable[[Connection], None] | None = None,
+        give_up_at: float = math.inf,
     ) -> T:
         """Makes a request and returns read(reply). It retries after 429 or 503, and raises any other error.
 
+        It waits through a restart of the server, unless retries is 0, but not past give_up_at on the monotonic clock.
         Without retry_when_full, `busy` and `quota_exceeded` are not retried. A request that creates something passes
         on_interrupt, which ends it early. Ctrl-C is then raised only after read has had the reply, and so the new id.
         """
@@ -151,27 +176,57 @@ class Session:
         length = sum(map(len, body))
         start = f"{method} {self._prefix}{target} HTTP/1.1\r\n{self._headers}{lines}Content-Length: {length}\r\n\r\n"
         message, attempt = [start.encode(), *body], 0
+        retries = self.retries if retries is None else retries
+        gap_began = None
         while True:
             began = time.monotonic()
-            reply = self._exchange(message, read, scope, timeout, on_interrupt)
-            if not isinstance(reply, _ErrorReply):
+            try:
+                reply = self._exchange(message, read, scope, timeout, on_interrupt)
+            except UnreachableError as lost:
+                reply = _Failure(lost)
+            if not isinstance(reply, _Failure):
                 return reply
-            error = reply.error
-            transient = error.status in (429, 503) and error.problem.get("retryable", True)
-            transient = transient or (error.code == "quota_exceeded" and self.is_freeing_quota(began))
-            transient = transient and (retry_when_full or error.code not in ("busy", "quota_exceeded"))
-            if not transient or attempt >= (self._retries if retries is None else retries):
-                try:
-                    raise error
-                finally:
-                    # Break the cycle through the traceback, which would delay freeing the handles in its frames.
-                    del error, reply
-            pause = min(max(reply.retry_after, FIRST_BACKOFF_SECONDS * 2**attempt), MAX_BACKOFF_SECONDS)
-            if attempt == 0 and error.code in ("busy", "quota_exceeded") and self.is_freeing_quota(began):
-                pause = DELETION_SECONDS
+            error, retry_after = reply
+            try:
+                pause = None
+                if not retries or (scope and scope.cancelled):
+                    pass
+                elif is_gap(error) and self.restarts.timeout:
+                    now = time.monotonic()
+                    is_new = getattr(error, "code", "") == "draining" and now - began > NEW_GAP_SECONDS
+                    gap_began = now if gap_began is None or is_new else gap_began
+                    if (pause := self.restarts.pause(error, gap_began)) is not None:
+                        pause = min(max(pause, retry_after), give_up_at - now) if now < give_up_at else None
+                    # Behind a balancer, a new connection may reach another replica.
+                    self.close()
+                elif isinstance(error, Error) and attempt < retries:
+                    pause = self._backoff(error, retry_after, attempt, began, retry_when_full)
+                    attempt += 1
+                if pause is None:
+                    raise self._with_hint(error)
+            finally:
+                # Break the cycle through the traceback, which would delay freeing the handles in its frames.
+                del error, reply
             # The jitter keeps clients that were refused together from coming back together.
             (scope or CancelScope()).pause(pause * _JITTER.uniform(1, 1.25))
-            attempt += 1
+
+    def _backoff(self, error: Error, least: int, attempt: int, began: float, retry_when_full: bool) -> float | None:
+        """How long to pause before a refused request is sent again, or None if it should not be."""
+        is_full = error.code in ("busy", "quota_exceeded")
+        is_freeing = is_full and self.is_freeing_quota(began)
+        transient = error.status in (429, 503) and error.problem.get("retryable", True)
+        if not (transient or (is_freeing and error.code == "quota_exceeded")) or (is_full and not retry_when_full):
+            return None
+        if attempt == 0 and is_freeing:
+            return DELETION_SECONDS
+        return min(max(least, FIRST_BACKOFF_SECONDS * 2.0**attempt), MAX_BACKOFF_SECONDS)
+
+    def _with_hint(self, error: Exception) -> Exception:
+        if isinstance(error, Error):
+            for subject, hint in self.hints.copy().items():
+                if subject == error.code or (subject.startswith("m_") and subject in error.problem.get("detail", "")):
+                    error.problem["hint"] = hint
+        return error
 
     def _exchange(
         self,
@@ -180,10 +235,10 @@ class Session:
         scope: CancelScope | None,
         timeout: float | None,
         on_interrupt: Callable[[Connection], None] | None,
-    ) -> T | _ErrorReply:
+    ) -> T | _Failure:
         reused = self._take_idle()
-        connection = reused or self._connect()
-        head, finished = None, False
+        connection = reused or self._connect(timeout)
+        head, finished, began = None, False, time.monotonic()
         try:
             if scope:
                 scope.watch(connection)
@@ -193,7 +248,8 @@ class Session:
             polls = not scope and threading.current_thread() is threading.main_thread()
             with DeferredInterrupt(functools.partial(on_interrupt, connection)) if on_interrupt else _NOT_DEFERRED:
                 head = _send_and_read_head(connection, message, polls)
-                result = read(connection, head) if head.status < 300 else _ErrorReply(connection, head)
+                self.restarts.has_reached_server = True
+                result = read(connection, head) if head.status < 300 else _read_failure(connection, head)
             finished = True
             return result
         except OSError as error:
@@ -201,7 +257,9 @@ class Session:
                 # The socket has no time limit, so this is the program's own, raised by a signal's handler.
                 raise
             if not reused or head or (scope and scope.cancelled):
-                raise ConnectionError(f"the connection to linalgd at {self.url} was lost: {error}") from error
+                # A plain ConnectionError is this package's own, for a reply that makes no sense.
+                kind = ConnectionError if type(error) is ConnectionError else UnreachableError
+                raise kind(f"the connection to linalgd at {self.url} was lost: {error}") from error
         finally:
             if scope:
                 scope.unwatch(connection)
@@ -210,18 +268,27 @@ class Session:
                 self._idle.append(connection)
             else:
                 connection.close()
+        if time.monotonic() - began > IDLE_CLOSE_SECONDS:
+            self.restarts.last_gap = time.monotonic()
         # The server had closed this idle connection, so it has probably closed the others too. Try a new one.
         self.close()
         return self._exchange(message, read, scope, timeout, on_interrupt)
 
-    def _connect(self) -> Connection:
+    def _connect(self, timeout: float | None) -> Connection:
         try:
-            return Connection(self._host, self._port, self._tls)
+            return Connection(self._host, self._port, self._tls, timeout)
         except OSError as error:
+            kind: type[ConnectionError] = UnreachableError
             advice = "Start it with `make run`, or give its address to connect() or in LINALGD_URL."
             if hasattr(error, "verify_code"):
-                advice = "To trust a certificate of your own, name its file in SSL_CERT_FILE."
-            raise ConnectionError(f"linalgd cannot be reached at {self.url}: {error}. {advice}") from error
+                kind, advice = ConnectionError, "To trust a certificate of your own, name its file in SSL_CERT_FILE."
+            elif self.restarts.has_reached_server:
+                advice = (
+                    "It answered earlier, so it may be restarting. connect()'s restart_timeout is how long calls wait."
+                )
+            else:
+                advice = self.hints.get("unreachable", advice)
+            raise kind(f"linalgd cannot be reached at {self.url}: {error}. {advice}") from error
 
 
 # Not the global generator: a seeded program's random numbers must not depend on whether a request was retried.
@@ -246,8 +313,11 @@ def _send_and_read_head(connection: Connection, message: list[Buffer], polls: bo
     return connection.read_head()
 
 
-class _ErrorReply:
-    def __init__(self, connection: Connection, head: ResponseHead) -> None:
-        self.error = from_reply(head.status, connection.read(head.length))
-        seconds = head.headers.get("retry-after", "")
-        self.retry_after = int(seconds) if seconds.isdecimal() else 0
+class _Failure(NamedTuple):
+    error: Exception
+    retry_after: int = 0
+
+
+def _read_failure(connection: Connection, head: ResponseHead) -> _Failure:
+    seconds = head.headers.get("retry-after", "")
+    return _Failure(from_reply(head.status, connection.read(head.length)), int(seconds) if seconds.isdecimal() else 0)
