@@ -3,8 +3,8 @@
 # Makes the environment of the Python tests in FOLDER: from conda-forge if there is an installer for it, else with pip.
 set -eu
 folder=$1
-# The tests compare with SciPy's stacks of matrices, which came in 1.16, and run scikit-learn on handles.
-set -- 'numpy>=2' 'scipy>=1.16' 'scikit-learn>=1.9' pytest ruff mypy tqdm nbclient nbformat ipykernel 'setuptools>=77'
+# The tests compare with SciPy's stacks of matrices, which came in 1.16, run scikit-learn on handles, and send handles to Dask.
+set -- 'numpy>=2' 'scipy>=1.16' 'scikit-learn>=1.9' pytest ruff mypy tqdm nbclient nbformat ipykernel distributed 'setuptools>=77'
 
 for installer in micromamba mamba "${CONDA_EXE:-conda}"; do
 	if command -v "$installer" >/dev/null; then
