@@ -69,7 +69,7 @@ func (h *handler) readPlan(r *http.Request, p *request.Plan) error {
 }
 
 // free deletes the matrices that a plan lists in free, on any replica. One that cannot be deleted is no reason to fail the job: the
-// disk package logs a file that it cannot remove, and a matrix on a replica that does not answer is left to its ttl.
+// disk package logs a file that it cannot remove, and a matrix on a replica that does not answer is deleted when that comes back.
 func (h *handler) free(r *http.Request, list []string) {
 	if len(list) == 0 {
 		return
@@ -80,7 +80,7 @@ func (h *handler) free(r *http.Request, list []string) {
 		done := make(chan struct{})
 		go func() {
 			defer close(done)
-			h.Cluster.Delete(context.WithoutCancel(r.Context()), notHere, "")
+			h.Cluster.DeleteEventually(context.WithoutCancel(r.Context()), notHere)
 		}()
 		select {
 		case <-done:

@@ -50,3 +50,31 @@ func TestRenewalDoesNotWaitForAStuckReplica(t *testing.T) {
 		t.Errorf("got %+v after %d requests", got, requests.Load())
 	}
 }
+
+func TestDeletionWaitsForAReplicaThatIsAway(t *testing.T) {
+	var isBack atomic.Bool
+	deleted := make(chan string, 2)
+	c := Join(Config{Node: "a", Log: slog.New(slog.DiscardHandler), Listed: map[string]*url.URL{
+		"b": replica(t, "b", func(w http.ResponseWriter, r *http.Request) {
+			var deletion api.Deletion
+			_ = json.NewDecoder(r.Body).Decode(&deletion)
+			reply := api.SkippedIDs{Unavailable: deletion.IDs}
+			if isBack.Load() {
+				reply.Unavailable = nil
+				for _, id := range deletion.IDs {
+					deleted <- r.Header.Get("Authorization") + " " + id
+				}
+			}
+			_ = json.NewEncoder(w).Encode(reply)
+		}),
+	}})
+	defer c.Close()
+	ctx := WithCaller(t.Context(), &Caller{Tenant: "vision", Authorization: "secret"})
+	first, second := sourceOf("b").New(), sourceOf("b").New()
+	c.DeleteEventually(ctx, []string{first})
+	c.DeleteEventually(ctx, []string{second})
+	isBack.Store(true)
+	if got := []string{<-deleted, <-deleted}; !slices.Contains(got, "secret "+first) || !slices.Contains(got, "secret "+second) {
+		t.Errorf("the replica was asked to delete %v", got)
+	}
+}

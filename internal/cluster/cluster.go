@@ -51,6 +51,8 @@ type Cluster struct {
 	knowsMembers, heardNames atomic.Bool
 	// claims has the replica that is to run the job, for each idempotency key that this one coordinates.
 	claims claims
+	// deferred has the deletions that wait for a replica to come back.
+	deferred deferredDeletions
 
 	ctx        context.Context
 	cancel     context.CancelFunc
@@ -85,6 +87,7 @@ func Join(config Config) *Cluster {
 	}}
 	c.ctx, c.origin, c.key = ctx, ids.NewOrigin(config.Node), rand.Text()
 	c.keyHash, c.left, c.unlisted = hashOfKey(c.key), map[string]string{}, map[string]time.Time{}
+	c.goroutines.Go(func() { c.repeatDeletions(ctx) })
 	if config.Service == nil {
 		c.setMembers(ctx, config.Listed)
 	} else {
