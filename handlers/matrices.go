@@ -36,10 +36,12 @@ func (h *handler) storeMatrix(w http.ResponseWriter, r *http.Request) error {
 			return err
 		}
 		// A caller who has hung up meanwhile moves no name.
-		if r.Context().Err() != nil {
+		select {
+		case <-r.Context().Done():
 			return nil
+		default:
+			return upload.Matrix.Finish(context.WithoutCancel(r.Context()))
 		}
-		return upload.Matrix.Finish(context.WithoutCancel(r.Context()))
 	})
 }
 

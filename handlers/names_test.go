@@ -180,8 +180,8 @@ func TestPersistingAndNamingHappenInPlace(t *testing.T) {
 func TestMatrixLastsWhileAnyoneHasALease(t *testing.T) {
 	replicas := servertest.StartCluster(t, servertest.Options{}, servertest.Options{})
 	a, b := replicas[0], replicas[1]
-	take := func(id, lease string, ttl float64) servertest.Reply {
-		return b.Do(t.Context(), http.MethodPatch, "/v1/matrices", fmt.Sprintf(`{"ids": [%q], "lease": %q, "ttl": %v}`, id, lease, ttl))
+	take := func(id, lease string, ttl float64) {
+		b.Do(t.Context(), http.MethodPatch, "/v1/matrices", fmt.Sprintf(`{"ids": [%q], "lease": %q, "ttl": %v}`, id, lease, ttl))
 	}
 	end := func(id, lease string) {
 		b.Do(t.Context(), http.MethodDelete, "/v1/matrices", fmt.Sprintf(`{"ids": [%q], "lease": %q}`, id, lease))

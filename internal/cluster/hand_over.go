@@ -5,6 +5,7 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"slices"
@@ -71,7 +72,7 @@ func (p *Peer) send(ctx context.Context, path string, encode func(io.Writer) err
 	}
 	body.Close()
 	// A fault of this replica, such as a damaged file, would otherwise look like the peer's.
-	if own, isProblem := (<-encoded).(*problem.Problem); isProblem && err != nil {
+	if own, isProblem := errors.AsType[*problem.Problem](<-encoded); isProblem && err != nil {
 		return own
 	}
 	return err
