@@ -13,7 +13,7 @@ import pytest
 import linalgd
 import linalgd.array_api as xp
 from conftest import ROOT, eventually, gaussian, running, serving, slow, stored_ids
-from linalgd._storage import leases
+from linalgd._storage import renewer
 
 TOKEN = "q7Lw2xVd9KpR4mZs"
 
@@ -81,7 +81,7 @@ def test_other_process_needs_a_token_and_renews_its_own_lease(tmp_path):
     (tmp_path / "tokens").write_text(f"first {TOKEN}\n")
     script = f"""
 import pickle, linalgd, linalgd.array_api as xp
-linalgd._storage.leases.RETRY_SECONDS = 0.05
+linalgd._storage.leases.RETRY_SECONDS = linalgd._storage.lease_table.RETRY_SECONDS = 0.05
 handle, gpu = pickle.loads(bytes.fromhex(input()))
 try:
     handle.get()
@@ -116,7 +116,7 @@ input()
 
 
 def test_unpickling_waits_only_once_for_a_server_that_says_nothing(gpu, monkeypatch):
-    monkeypatch.setattr(leases, "UNPICKLE_SECONDS", 0.15)
+    monkeypatch.setattr(renewer, "UNPICKLE_SECONDS", 0.15)
     restore, (settings, *rest) = gpu.put([1]).__reduce__()
     restore(settings, *rest)
     with socket.create_server(("127.0.0.1", 0)) as silent:

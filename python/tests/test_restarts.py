@@ -11,7 +11,7 @@ import pytest
 import linalgd
 from conftest import eventually, free_address, long_work, server_process, slow, stored_ids
 from linalgd._storage import leases
-from linalgd._transport.session import CancelScope
+from linalgd._transport.cancel_scope import CancelScope
 
 
 class Server:

@@ -12,7 +12,7 @@ import pytest
 
 import linalgd
 from conftest import free_address, serving
-from linalgd._transport.session import CancelScope
+from linalgd._transport.cancel_scope import CancelScope
 
 
 @contextlib.contextmanager

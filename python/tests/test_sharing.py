@@ -8,7 +8,7 @@ import pytest
 
 import linalgd
 from conftest import dominant, eventually, serving, stored_ids
-from linalgd._transport.session import CancelScope
+from linalgd._transport.cancel_scope import CancelScope
 
 ONE, TWO = "q7Lw2xVd9KpR4mZs", "Hb3nT8cYf5JgA1uE"
 
@@ -78,8 +78,8 @@ def test_over_quota_fails_at_once_unless_a_matrix_is_being_deleted(tmp_path, mon
                 call()
 
         # A handle that has been collected is deleted in the background, here only once the next call has been refused.
-        refused, delete = threading.Event(), gpu._store.leases._delete
-        monkeypatch.setattr(gpu._store.leases, "_delete", lambda lease: refused.wait(60) and delete(lease))
+        refused, delete = threading.Event(), gpu._store.leases._deleter.delete
+        monkeypatch.setattr(gpu._store.leases._deleter, "delete", lambda lease: refused.wait(60) and delete(lease))
         monkeypatch.setattr(
             CancelScope, "pause", lambda *_: refused.set() or eventually(lambda: len(stored_ids(gpu)) == 1)
         )
@@ -90,8 +90,8 @@ def test_over_quota_fails_at_once_unless_a_matrix_is_being_deleted(tmp_path, mon
 def test_upload_that_needs_the_room_of_a_collected_handle_is_soon_sent_again(monkeypatch):
     a, pauses = np.eye(1000), []
     with serving("--host-memory", "16MiB") as url, linalgd.connect(url) as gpu:
-        refused, delete = threading.Event(), gpu._store.leases._delete
-        monkeypatch.setattr(gpu._store.leases, "_delete", lambda leases: refused.wait(60) and delete(leases))
+        refused, delete = threading.Event(), gpu._store.leases._deleter.delete
+        monkeypatch.setattr(gpu._store.leases._deleter, "delete", lambda leases: refused.wait(60) and delete(leases))
 
         def pause(_, seconds):
             pauses.append(seconds)

@@ -12,15 +12,16 @@ from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from .._errors import CancelledError, Error, NotFoundError, from_problem
-from .._storage.leases import REPLY_TIMEOUT_SECONDS
+from .._storage.lease_table import REPLY_TIMEOUT_SECONDS
 from .._storage.store import Store
 from .._storage.stored_array import Lifetime, StoredArray
+from .._transport.cancel_scope import CancelScope
 from .._transport.connection import Connection, ResponseHead
 from .._transport.encoding import as_form, as_npy, as_text
 from .._transport.interrupts import atomically, created_by_call
 from .._transport.progress import WatchedCall
 from .._transport.restarts import is_gap
-from .._transport.session import MAX_WAIT_SECONDS, CancelScope, read_json, with_query
+from .._transport.session import MAX_WAIT_SECONDS, read_json, with_query
 from .._types import Array
 from .awaiting import await_result
 from .definition import Definition

@@ -8,9 +8,9 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from .._transport.cancel_scope import CancelScope
 from .._transport.connection import GRACE_SECONDS
 from .._transport.interrupts import DeferredInterrupt
-from .._transport.session import CancelScope
 from .stored_array import StoredArray
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9._-]{0,127}")

@@ -11,14 +11,15 @@ from typing import Any
 import numpy as np
 
 from .._errors import Error, NotFoundError
+from .._transport.cancel_scope import CancelScope
 from .._transport.connection import Connection, ResponseHead
 from .._transport.encoding import as_npy, as_text, is_fortran, read_arrays
 from .._transport.parts import Part, WireLayout
 from .._transport.progress import ProgressWatcher
-from .._transport.session import MAX_WAIT_SECONDS, CancelScope, Session, read_json, with_query
+from .._transport.session import MAX_WAIT_SECONDS, Session, read_json, with_query
 from .._transport.transfer_pool import Task, TransferPool
 from .._types import Array, T, is_float, stored_dtype
-from .leases import LeaseRenewer
+from .leases import Leases
 from .stored_array import Lifetime, StoredArray
 
 # From this size on, several connections save more time than their extra requests cost.
@@ -36,7 +37,7 @@ class Store:
     """Call `put` and `stage` within `atomically`, which deletes what they stored if the call fails."""
 
     def __init__(self, session: Session, transfers: TransferPool, progress: ProgressWatcher, ttl: float) -> None:
-        self.session, self.leases, self._transfers = session, LeaseRenewer(session, ttl), transfers
+        self.session, self.leases, self._transfers = session, Leases(session, ttl), transfers
         self.progress = progress
 
     def close(self) -> None:

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from .._errors import Error
+from .._transport.cancel_scope import CancelScope
 from .._transport.interrupts import created_by_call
-from .._transport.session import CancelScope
 from .._types import DType, stored_dtype
-from .leases import LeaseRenewer
+from .leases import Leases
 
 
 class Lifetime(enum.Enum):
@@ -39,7 +39,7 @@ class StoredArray:
     Nor is it while it has a name, or while another process holds it.
     """
 
-    def __init__(self, leases: LeaseRenewer, description: Mapping[str, Any], lifetime: Lifetime | None) -> None:
+    def __init__(self, leases: Leases, description: Mapping[str, Any], lifetime: Lifetime | None) -> None:
         self.id: str = description["id"]
         self.path = f"/v1/matrices/{self.id}"
         self.shape = tuple(description["shape"])
@@ -62,7 +62,7 @@ class StoredArray:
             leases.add(self, self.id, self._node, id(created) if lifetime is Lifetime.CALL else None)
 
     @classmethod
-    def opened(cls, leases: LeaseRenewer, description: Mapping[str, Any]) -> StoredArray:
+    def opened(cls, leases: Leases, description: Mapping[str, Any]) -> StoredArray:
         """A matrix that is stored already. A named one is held, since its name may move."""
         if not description.get("name"):
             return cls(leases, description, None)
@@ -72,13 +72,13 @@ class StoredArray:
         return matrix
 
     @classmethod
-    def unpickled(cls, leases: LeaseRenewer, description: Mapping[str, Any], ticket: str | None) -> StoredArray:
+    def unpickled(cls, leases: Leases, description: Mapping[str, Any], ticket: str | None) -> StoredArray:
         matrix = cls._for_another_handle(leases, description)
         leases.redeem(matrix, matrix.id, matrix._node, ticket)
         return matrix
 
     @classmethod
-    def _for_another_handle(cls, leases: LeaseRenewer, description: Mapping[str, Any]) -> StoredArray:
+    def _for_another_handle(cls, leases: Leases, description: Mapping[str, Any]) -> StoredArray:
         """The object that already holds the matrix, if there is one, so that a client needs only one lease on it."""
         matrix: StoredArray = leases.holder(description["id"]) or cls(leases, description, None)
         matrix.share()

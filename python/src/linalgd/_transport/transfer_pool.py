@@ -12,8 +12,8 @@ from concurrent import futures
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+from .cancel_scope import CancelScope
 from .interrupts import DeferredInterrupt
-from .session import CancelScope
 
 Task = Callable[[CancelScope], object]
 
