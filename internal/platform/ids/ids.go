@@ -20,7 +20,7 @@ import (
 // The prefixes of the ids of stored matrices and of jobs.
 const MatrixPrefix, JobPrefix = "m_", "j_"
 
-const bootLength, randomLength = 6, 26
+const bootLength, checksumLength, randomLength = 6, 4, 26
 
 // persistentBoot is the boot in the id of a persisted matrix. No real boot can equal it, because base32 has no 0.
 const persistentBoot = "disk00"
