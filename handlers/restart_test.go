@@ -176,9 +176,6 @@ func TestRemovedReplicasIDsKeepWorking(t *testing.T) {
 		if count, _ := leaving.Parts.Store.Usage(); count != 0 {
 			t.Errorf("it still has %d matrices", count)
 		}
-		servertest.Eventually(t, "a knows who holds them", func() bool {
-			return a.As(firstToken).Get("/v1/jobs/"+held.job.ID).Status == http.StatusOK
-		})
 		held.expect(t, a.As(firstToken))
 	}
 	expectBody(t, a.As(firstToken).Do(t.Context(), http.MethodPatch, "/v1/matrices", renewal(5, held.brief)), `{"not_found":[],"unavailable":[]}`)

@@ -79,13 +79,13 @@ func (c *Cluster) mayHaveMoved(origin ids.Origin) bool {
 		if issuer := c.peerNamed(origin.Node); issuer != nil {
 			load = issuer.lastLoad()
 		}
-		boot, stopping = load.Boot, load.State == api.Stopping
+		// A replica can stop and leave between two probes.
+		boot, stopping = load.Boot, load.State == api.Stopping || c.hasLeft(origin.Node)
 	}
 	if origin.Persistent || stopping || boot == origin.Boot {
 		return origin.Persistent || stopping
 	}
-	return c.hasLeft(origin.Node) || c.unlistedHolder() != "" ||
-		slices.ContainsFunc(c.allPeers(), func(p *Peer) bool { return p.hasReceived.Load() })
+	return c.unlistedHolder() != "" || slices.ContainsFunc(c.allPeers(), func(p *Peer) bool { return p.hasReceived.Load() })
 }
 
 // unlistedHolder names a replica that holds other replicas' ids, and has lately left the service's records. It is "" if none has.
