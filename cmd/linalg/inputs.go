@@ -50,6 +50,18 @@ func (in *inputs) note(operand, path string) {
 	in.paths[operand] = displayName(path)
 }
 
+// describe says which files were taken for these operands, as the end of a sentence.
+func (in *inputs) describe(operands []string) string {
+	if len(operands) == 0 {
+		return ""
+	}
+	each := make([]string, len(operands))
+	for i, name := range operands {
+		each[i] = name + " from " + in.paths[name]
+	}
+	return ", and has " + strings.Join(each, ", ")
+}
+
 func displayName(path string) string {
 	if path == "-" {
 		return "standard input"

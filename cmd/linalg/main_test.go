@@ -12,6 +12,8 @@ import (
 	"testing"
 
 	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/array/codec"
 	"github.com/linalgd/linalgd/internal/testing/servertest"
 	"github.com/linalgd/linalgd/kernels/all"
 )
@@ -162,6 +164,25 @@ func TestOperands(t *testing.T) {
 	if got := sh.try("gesv A.mtx b.csv").stderr; !strings.HasPrefix(got, "linalg: warning: b.csv: ") || !strings.Contains(got, "load") {
 		t.Errorf("the warning is %q", got)
 	}
+}
+
+func TestMistakesNameTheirCause(t *testing.T) {
+	sh := newShell(t, servertest.Options{})
+	one := array.Array{Spec: array.NewSpec(array.Float64, 1, 1), Data: make([]byte, 8)}
+	for name, members := range map[string]string{"Ab.npz": "A b", "sparse.npz": "indices indptr format shape data"} {
+		var arrays []array.Named
+		for member := range strings.FieldsSeq(members) {
+			arrays = append(arrays, array.Named{Name: member, Array: one})
+		}
+		var archive strings.Builder
+		must(0, codec.WriteNPZ(&archive, arrays))
+		sh.write(name, archive.String())
+	}
+	sh.expectFailure("gesv Ab.npz", exitUsage, "needs the operand a, and has A from Ab.npz, b from Ab.npz")
+	sh.expectFailure("gesv sparse.npz b.csv", exitFailed, "SciPy sparse matrix")
+	sh.expectFailure("put sparse.npz", exitFailed, "a SciPy sparse matrix")
+	sh.expectFailure("inv A.mtx -o shift=0.1.csv", exitUsage, "start with ./")
+	sh.expectFailure("solve A.mtx b.csv", exitUsage, "gesv")
 }
 
 func TestOutputs(t *testing.T) {

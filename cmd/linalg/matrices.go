@@ -111,9 +111,9 @@ func kept(m api.Matrix) string {
 	case m.State != api.Ready:
 		return m.State
 	case m.Persisted:
-		return "on disk"
+		return "until deleted, on disk"
 	case m.ExpiresAt == nil:
-		return "until deleted"
+		return "until deleted, in memory"
 	}
 	return max(0, time.Until(*m.ExpiresAt)).Round(time.Second).String() + " more"
 }

@@ -88,7 +88,7 @@ func (a *app) addOperands(ctx context.Context, c *client.Client, o op.Op, words 
 	}
 	for _, operand := range o.Operands {
 		if !operand.Optional && !given[operand.Name] {
-			return usagef("%s needs the operand %s", o.Name, operand.Name)
+			return usagef("%s needs the operand %s%s", o.Name, operand.Name, a.inputs.describe(files))
 		}
 	}
 	return nil
@@ -121,7 +121,7 @@ func isNumber(text string) bool {
 // npzOperands names the operands that an npz file has, or none if it is another kind of file.
 func npzOperands(o op.Op, file client.File) (names []string) {
 	archive, err := zip.NewReader(file.Data, file.Size)
-	if err != nil || !startsWith(file, "PK") {
+	if err != nil || !startsWith(file, "PK") || codec.CheckIsNPZ(archive) != nil {
 		return nil
 	}
 	for _, member := range archive.File {

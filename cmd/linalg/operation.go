@@ -13,16 +13,23 @@ import (
 	"github.com/linalgd/linalgd/internal/compute/op"
 )
 
+// numpyNames are what NumPy and SciPy call some operations, so that typing one suggests the command.
+var numpyNames = map[string][]string{
+	"gesv": {"solve"}, "potrf": {"cholesky", "cho_factor"}, "potrs": {"cho_solve"}, "getrf": {"lu", "lu_factor", "det", "slogdet"},
+	"getrs": {"lu_solve"}, "trsm": {"solve_triangular"}, "eigh": {"eigvalsh"}, "eig": {"eigvals"},
+}
+
 // newOperation makes the command of an operation, from its declaration.
 func (a *app) newOperation(o op.Op) *cobra.Command {
 	command := &cobra.Command{
 		Use: o.Name + usageOfOperands(o), Short: o.Summary, Long: describe(o), GroupID: operationGroup,
 		Example: fmt.Sprintf("  echo '%s' | linalg %s -", o.Example, o.Name), ValidArgsFunction: a.completeOperand,
+		SuggestFor: numpyNames[o.Name],
 	}
 	out := addOutputFlags(command, "Writes to `FILE`, in the format of its extension. NAME=FILE is for one output, and may be repeated.")
 	flags := addParamFlags(command, o.StepParams(), op.Params{
 		op.List(op.Choice("outputs", o.OutputNames()...)).WithDoc("The outputs to give, with commas between."),
-		op.Bool("store").WithDoc("Keeps the outputs on the server, and prints their ids. The next three imply it."),
+		op.Bool("store").WithDoc("Keeps the outputs on the server, and prints their ids. --name, --persist and --ttl imply it."),
 	}, keepParams("Stores it under a name, which moves from any other matrix. Several outputs take a list."), op.Params{
 		textParam("device", "Where to run: cpu, gpu, or a name such as gpu0."),
 		durationParam("timeout", "Fails the job if it takes longer, queueing included."),
@@ -67,7 +74,8 @@ func chooseOutputs(o op.Op, args client.Args, named []string) ([]string, error) 
 	}
 	for _, name := range named {
 		if !slices.Contains(o.OutputNames(), name) {
-			return nil, usagef("%s has no output %s; its outputs are %s", o.Name, name, strings.Join(o.OutputNames(), ", "))
+			return nil, usagef("%s has no output %s; its outputs are %s. For a file with = in its name, start with ./",
+				o.Name, name, strings.Join(o.OutputNames(), ", "))
 		} else if !slices.Contains(names, name) {
 			return nil, usagef("-o has the output %s, but --outputs does not", name)
 		}

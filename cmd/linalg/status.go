@@ -96,12 +96,12 @@ func (a *app) printStatus(ctx context.Context, c *client.Client, status api.Clus
 		}
 		own, where := info.Tenant, ""
 		if len(status.Nodes) > 1 {
-			where = "on one replica"
+			where = "counts only the replica that answered"
 		}
 		tenants = [][]string{{own.Name, usage(own.Matrices, count), usage(own.Bytes, array.FormatBytes), "", usage(own.Jobs, count), where}}
 	}
 	fmt.Fprintln(a.stdout)
-	return a.printTable([]string{"TENANT", "MATRICES", "SIZE", "IDLE", "JOBS", "COUNTED"}, tenants)
+	return a.printTable([]string{"TENANT", "MATRICES", "SIZE", "IDLE", "JOBS", "NOTE"}, tenants)
 }
 
 func count(n int64) string { return strconv.FormatInt(n, 10) }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -37,7 +38,7 @@ func readNPZ(data []byte, name string, sink Sink) error {
 	if err != nil {
 		return readError(err, "the npz archive")
 	}
-	if err := checkIsNotSpreadsheet(archive); err != nil {
+	if err := CheckIsNPZ(archive); err != nil {
 		return err
 	}
 	source.remaining = math.MaxInt
@@ -58,6 +59,17 @@ func readNPZ(data []byte, name string, sink Sink) error {
 		}
 	}
 	return nil
+}
+
+// CheckIsNPZ returns an error for the archives of other formats that people take for an npz file of dense arrays.
+func CheckIsNPZ(archive *zip.Reader) error {
+	has := func(name string) bool {
+		return slices.ContainsFunc(archive.File, func(file *zip.File) bool { return file.Name == name+".npy" })
+	}
+	if has("format") && has("shape") && has("data") {
+		return unsupported("a SciPy sparse matrix", "Write it with scipy.io.mmwrite, or save its toarray().")
+	}
+	return checkIsNotSpreadsheet(archive)
 }
 
 func readMember(file *zip.File, name string, sink Sink) error {
