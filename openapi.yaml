@@ -3646,7 +3646,8 @@ components:
       description: |
         A name for what is stored, which then works in place of its id. For several outputs, give one for each, with commas between.
         A name has up to 128 letters, digits and `._-`, starts with a letter, and is neither an id nor a number. A matrix that had it is
-        replaced. Unless `ttl` or `soft_ttl` is given, a named matrix lasts until it is deleted or replaced.
+        replaced. Unless `ttl` or `soft_ttl` is given, a named matrix lasts until it is deleted or replaced, and is persisted if the
+        one that it replaces was.
       schema: {type: string}
     tenant:
       name: tenant
@@ -4003,7 +4004,7 @@ components:
             to_host_ms: {type: number}
         steps: {type: array, items: {$ref: "#/components/schemas/Step"}, description: "Once the job has ended, the steps that went well."}
         warnings: {type: array, items: {$ref: "#/components/schemas/Warning"}}
-        ops: {type: array, items: {type: string}, description: "Until the job has ended, the operations of its steps, each once."}
+        ops: {type: array, items: {type: string}, description: "Unless the job has succeeded, the operations of its steps, each once."}
         truncated: {type: boolean, description: "True in a header whose warnings had to be cut, and in an old record that has been shortened."}
         error: {$ref: "#/components/schemas/Problem"}
         pending_outputs:

@@ -42,7 +42,7 @@ type Job struct {
 	// Truncated is set if steps or warnings have been shortened or left out, to save space.
 	Truncated bool             `json:"truncated,omitempty"`
 	Error     *problem.Problem `json:"error,omitempty"`
-	// Ops lists the distinct operations of a job that has not ended. Steps is empty until it has.
+	// Ops lists the distinct operations of a job that has not succeeded. Steps has only those that ran, once it has ended.
 	Ops []string `json:"ops,omitempty"`
 	// A job that stores its outputs has them in Pending until it ends, and in Outputs if it succeeds.
 	Pending map[string]Matrix `json:"pending_outputs,omitzero"`

@@ -51,6 +51,8 @@ var (
 	ErrQuotaExceeded       = Code(problem.QuotaExceeded)
 	ErrBusy                = Code(problem.Busy)
 	ErrUnavailable         = Code(problem.Unavailable)
+	// ErrDraining is a job or a request that a restart has cut short.
+	ErrDraining = Code(problem.Draining)
 	// ErrCancelled is a job that someone else cancelled. When a call's own context ends, it returns the context's error.
 	ErrCancelled = Code(problem.Cancelled)
 	// ErrTimeout is a job that outlasted its parameter timeout.

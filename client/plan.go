@@ -3,7 +3,6 @@ package client
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"net/http"
 	"runtime"
 	"slices"
@@ -177,7 +176,8 @@ func (c *Client) run(ctx context.Context, a *attempt, j job) (Result[Array], err
 	if err == nil {
 		err = jobError(ended)
 		// The server cancels such a job when the connection that waits for it breaks.
-		a.jobLost = c.isTransient(err) && (!j.failsWhenFull || !isFull(err)) || reconnected && errors.Is(err, ErrCancelled)
+		hungUp := reconnected && ended.State == api.Cancelled && ended.Error == nil
+		a.jobLost = c.isTransient(err) && (!j.failsWhenFull || !isFull(err)) || hungUp
 	}
 	if err != nil {
 		stopDownload()

@@ -94,6 +94,19 @@ func (h *handler) serveWithAccess(ctx context.Context, w http.ResponseWriter, r 
 	log.Info("admin action", "status", recorded.Status())
 }
 
+// hintAtTenant tells an admin who has named no tenant why another's matrix or job is not found.
+func (h *handler) hintAtTenant(serve handlerFunc) handlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		err := serve(w, r)
+		if a := accessOf(r); err != nil && a.isAdmin && a.param == "" && h.Tenants.NeedsTokens() {
+			if p := problem.From(err); p.Code == problem.NotFound {
+				return p.WithHint("If it is another tenant's, say whose: ?tenant=NAME, or --tenant NAME on the command line.")
+			}
+		}
+		return err
+	}
+}
+
 // tenantsOf lists the tenants whose items a list is to have.
 func (h *handler) tenantsOf(r *http.Request) []*tenant.Tenant {
 	if accessOf(r).param == allTenants {

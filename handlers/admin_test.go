@@ -44,8 +44,12 @@ func TestAdminManagesAnyTenantThroughAnyReplica(t *testing.T) {
 		t.Errorf("the status is %s", reply.Body)
 	}
 
-	if got := admin.Delete("/v1/jobs/" + job + "?tenant=first").Job(); got.State != api.Cancelled {
+	if got := admin.Delete("/v1/jobs/" + job + "?tenant=first").Job(); got.State != api.Cancelled || len(got.Ops) == 0 {
 		t.Errorf("the job is %+v", got)
+	}
+	expectBody(t, owner.Get("/v1/jobs/"+job), "cancelled by an admin")
+	if got := admin.Delete("/v1/matrices/k").Problem(); !strings.Contains(got.Hint, "?tenant=NAME") {
+		t.Errorf("without a tenant the admin gets %+v", got)
 	}
 	admin.Delete("/v1/matrices/k?tenant=first")
 	admin.Do(t.Context(), http.MethodDelete, "/v1/matrices?tenant=first", `{"ids": `+jsonList(persisted)+`}`)
@@ -127,6 +131,9 @@ func TestWithdrawingTheLastTokenCancelsJobs(t *testing.T) {
 	s.Set("cpu0", servertest.Hold, true)
 	admin := s.As(adminToken)
 	revoked, kept := s.As(firstToken).Post("jobs", onePlan).Job().ID, s.As(secondToken).Post("jobs", onePlan).Job().ID
+	call := make(chan servertest.Reply)
+	go func() { call <- s.As(firstToken).Post("potrf", "[[4]]") }()
+	servertest.Eventually(t, "the call is a job", func() bool { return admin.Metric(`linalgd_tenant_jobs{tenant="first"}`) == 2 })
 	servertest.Eventually(t, "the oldest job ages", func() bool { return admin.Metric("linalgd_oldest_running_job_seconds") > 0.05 })
 	if err := os.WriteFile(s.TokenFile, []byte("ops "+adminToken+" role=admin\nsecond "+scraperToken), 0o600); err != nil {
 		t.Fatal(err)
@@ -134,6 +141,7 @@ func TestWithdrawingTheLastTokenCancelsJobs(t *testing.T) {
 	if got := admin.Get("/v1/jobs/" + revoked + "?tenant=first&wait=50").Job(); got.State != api.Cancelled {
 		t.Errorf("the job is %+v", got)
 	}
+	expectCode(t, <-call, problem.Cancelled, "last token was withdrawn")
 	s.Set("cpu0", servertest.Hold, false)
 	if got := s.As(scraperToken).Get("/v1/jobs/" + kept + "?wait=50").Job(); got.State != api.Succeeded {
 		t.Errorf("the job of a tenant that still has a token is %+v", got)

@@ -145,7 +145,11 @@ func (h *handler) cancelJob(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	job.Cancel()
+	var why error
+	if accessOf(r).forOther {
+		why = problem.New(problem.Cancelled, "the job was cancelled by an admin")
+	}
+	job.Cancel(why)
 	job.Await(r.Context())
 	if accessOf(r).forOther {
 		writeOK(w, showJob(r, tenantOf(r), job.Record()))

@@ -32,7 +32,7 @@ func (h *handler) storeMatrix(w http.ResponseWriter, r *http.Request) error {
 		if err := upload.CheckCSVParams(); err != nil {
 			return err
 		}
-		if err := upload.Matrix.Save(); err != nil {
+		if err := upload.Matrix.Save(r.Context()); err != nil {
 			return err
 		}
 		// A caller who has hung up meanwhile moves no name.

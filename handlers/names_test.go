@@ -4,12 +4,16 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/storage/names"
 	"github.com/linalgd/linalgd/internal/testing/servertest"
 )
 
@@ -209,4 +213,90 @@ func TestMatrixLastsWhileAnyoneHasALease(t *testing.T) {
 	end(borrowed, api.CreatorLease)
 	servertest.Eventually(t, "the lease runs out", func() bool { return a.Get("/v1/matrices/"+borrowed).Status == http.StatusNotFound })
 	expectCode(t, a.Do(t.Context(), http.MethodPatch, "/v1/matrices", `{"ids": [], "ttl": 1, "lease": "a b"}`), problem.BadRequest, "lease")
+}
+
+func TestMatrixThatReplacesAPersistedOneIsPersisted(t *testing.T) {
+	dir := t.TempDir()
+	replicas := servertest.StartCluster(t,
+		servertest.Options{DataDir: dir, WriteAfter: time.Hour}, servertest.Options{DataDir: t.TempDir()}, servertest.Options{})
+	a, b, noDisk := replicas[0], replicas[1], replicas[2]
+	for _, name := range []string{"put", "result", "renamed", "brief", "deleted"} {
+		b.Post("matrices?persist=true&name="+name, "[1]")
+	}
+	b.Post("matrices?name=later", "[1]")
+	change(t, b.Client, "later", `{"persist": true}`)
+	b.Delete("/v1/matrices/deleted")
+
+	expectCode(t, noDisk.Post("matrices?name=put", "[2]"), problem.Conflict, "no --data-dir")
+	expectValues(t, noDisk.Client, "put", "[1]")
+	for _, query := range []string{"name=put", "name=later", "name=brief&ttl=500", "name=deleted"} {
+		a.Post("matrices?"+query, "[2]")
+	}
+	a.Post("add?store=true&name=result&a="+a.Store("[2]"), "")
+	change(t, a.Client, a.Store("[2]"), `{"name": "renamed"}`)
+
+	afterCrash := servertest.Start(t, servertest.Options{DataDir: snapshot(t, dir)})
+	for _, name := range []string{"put", "later", "result", "renamed"} {
+		expectValues(t, afterCrash.Client, name, "[2]")
+	}
+	for _, name := range []string{"brief", "deleted"} {
+		expectCode(t, afterCrash.Get("/v1/matrices/"+name), problem.Gone, name)
+	}
+}
+
+func TestRestartedReplicasNeverGiveAnEarlierMatrix(t *testing.T) {
+	dirs := []string{t.TempDir(), t.TempDir(), t.TempDir()}
+	restart := func(dirs ...string) []*servertest.Server {
+		each := make([]servertest.Options, len(dirs))
+		for i, dir := range dirs {
+			if each[i].Down = dir == ""; dir != "" {
+				each[i].DataDir = snapshot(t, dir)
+			}
+		}
+		return servertest.StartCluster(t, each...)
+	}
+	first := servertest.StartCluster(t,
+		servertest.Options{DataDir: dirs[0]}, servertest.Options{DataDir: dirs[1]}, servertest.Options{DataDir: dirs[2]})
+	a, c := first[0], first[2]
+	c.Post("matrices?persist=true&name=moved", "[1]")
+	c.Post("matrices?persist=true&name=deleted", "[1]")
+	// These are b and c as if they had stopped now, so only a sees the next changes.
+	earlyB, earlyC := snapshot(t, dirs[1]), snapshot(t, dirs[2])
+	a.Post("matrices?name=moved", "[2]")
+	a.Post("matrices?name=deleted", "[2]")
+	a.Delete("/v1/matrices/deleted")
+
+	for _, s := range restart("", earlyB, earlyC) {
+		expectCode(t, s.Get(dataOf("moved")), problem.Unavailable, "has not reached a since")
+	}
+	for _, s := range restart(dirs[0], earlyB, earlyC) {
+		expectValues(t, s.Client, "moved", "[2]")
+		expectCode(t, s.Get(dataOf("deleted")), problem.NotFound, "deleted")
+	}
+}
+
+func TestLogOfNamesStaysShortAndSurvivesATornLine(t *testing.T) {
+	dir := t.TempDir()
+	path := filepath.Join(dir, "names.jsonl")
+	const lost = `{"tenant":"anonymous","name":"lost","id":"m_ybnqps02a023uwgxrjwhdnwny7vkkgegggk4","version":1}`
+	if err := os.WriteFile(path, []byte(lost+"\n"+lost[:30]), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	s := servertest.Start(t, servertest.Options{DataDir: dir})
+	s.Post("matrices?name=next", "[1]")
+	const changes = 5000
+	for turn := range int64(changes / 500) {
+		batch := make([]names.Binding, 500)
+		for i := range batch {
+			batch[i] = names.Binding{Tenant: "anonymous", Name: fmt.Sprint("k", i), ID: "m_elsewhere", Version: turn + 1}
+		}
+		s.Parts.Store.MergeNames(batch)
+	}
+	if text, err := os.ReadFile(path); err != nil || strings.Count(string(text), "\n") > changes/2 {
+		t.Errorf("the log has %d lines: %v", strings.Count(string(text), "\n"), err)
+	}
+	after := servertest.Start(t, servertest.Options{DataDir: snapshot(t, dir)})
+	for _, name := range []string{"lost", "next"} {
+		expectCode(t, after.Get("/v1/matrices/"+name), problem.Gone, name)
+	}
 }

@@ -32,6 +32,7 @@ func (h *handler) exchangeNames(r *http.Request, _ *cluster.Peer) (any, error) {
 		return nil, problem.New(problem.BadFormat, "the names cannot be read: %v", err)
 	}
 	h.Store.MergeNames(theirs.Changes)
+	ours.Current = h.Cluster.HasCurrentNames()
 	ours.Changes, ours.Cursor = h.Store.NamesSince(theirs.Cursor)
 	return ours, nil
 }

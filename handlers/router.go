@@ -69,7 +69,7 @@ func New(config Config) http.Handler {
 		"POST /v1/jobs":        h.routed(h.routeJob, h.submitJob),
 		"GET /v1/jobs":         handlerFunc(h.listJobs),
 		"GET /v1/jobs/{id}":    h.routed(h.routeByID, h.describeJob),
-		"DELETE /v1/jobs/{id}": h.routed(h.routeByID, h.cancelJob),
+		"DELETE /v1/jobs/{id}": h.hintAtTenant(h.routed(h.routeByID, h.cancelJob)),
 
 		"POST /v1/matrices":          h.routed(h.routeNewMatrix, h.storeMatrix),
 		"POST /v1/uploads":           h.routed(h.routeNewMatrix, h.beginUpload),
@@ -78,7 +78,7 @@ func New(config Config) http.Handler {
 		"DELETE /v1/matrices":        handlerFunc(h.deleteMatrices),
 		"GET /v1/matrices/{id}":      h.byIDOrName(h.describeMatrix),
 		"PATCH /v1/matrices/{id}":    h.byIDOrName(h.changeMatrix),
-		"DELETE /v1/matrices/{id}":   h.byIDOrName(h.deleteMatrix),
+		"DELETE /v1/matrices/{id}":   h.hintAtTenant(h.byIDOrName(h.deleteMatrix)),
 		"GET /v1/matrices/{id}/data": h.byIDOrName(h.download),
 		"PUT /v1/matrices/{id}/data": h.byIDOrName(h.receivePart),
 

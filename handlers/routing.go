@@ -6,6 +6,7 @@ package handlers
 import (
 	"bytes"
 	"compress/gzip"
+	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -78,7 +79,12 @@ func (h *handler) byIDOrName(serve handlerFunc) handlerFunc {
 			chi.RouteContext(r.Context()).URLParams.Add("id", id)
 			r.URL = &url.URL{Path: strings.Replace(r.URL.Path, "/v1/matrices/"+given, "/v1/matrices/"+id, 1), RawQuery: r.URL.RawQuery}
 		}
-		return routed(w, r)
+		if err = routed(w, r); err != nil && id != given {
+			p := problem.From(err)
+			p.Detail = fmt.Sprintf("%s (named %q)", p.Detail, given)
+			return p
+		}
+		return err
 	}
 }
 

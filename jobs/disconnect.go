@@ -101,7 +101,7 @@ func (j *Job) abandon() {
 			return
 		}
 		c.abandoned = true
-		j.Cancel()
+		j.Cancel(nil)
 		if j.record.State == api.Succeeded {
 			j.record.State = api.Cancelled
 			unwanted = j.outputs

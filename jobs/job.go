@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"context"
+	"errors"
 	"crypto/sha256"
 	"sync"
 	"time"
@@ -73,8 +74,8 @@ func (j *Job) currentOutputs() []output {
 // ID is the job's id.
 func (j *Job) ID() string { return j.id }
 
-// Cancel asks the job to end now. It does nothing to one that has ended.
-func (j *Job) Cancel() { j.cancel(nil) }
+// Cancel asks the job to end now. It does nothing to one that has ended. why is nil if its owner asks, and otherwise tells the owner.
+func (j *Job) Cancel(why error) { j.cancel(why) }
 
 // Await waits until the job or ctx ends, and reports whether the job has.
 func (j *Job) Await(ctx context.Context) bool {
@@ -147,7 +148,9 @@ func (j *Job) end(outcome pool.Outcome, why *problem.Problem) api.Job {
 	}
 	j.mu.Lock()
 	j.setOutcome(outcome)
-	j.record.Ops = nil
+	if why == nil {
+		j.record.Ops = nil
+	}
 	j.ended = time.Now()
 	abandoned := j.caller != nil && j.caller.abandoned
 	switch {
@@ -155,6 +158,9 @@ func (j *Job) end(outcome pool.Outcome, why *problem.Problem) api.Job {
 		j.record.State = api.Succeeded
 	case why == nil || why.Code == problem.Cancelled:
 		j.record.State = api.Cancelled
+		if _, byOthers := errors.AsType[*problem.Problem](context.Cause(j.ctx)); byOthers {
+			j.record.Error = why
+		}
 	default:
 		j.record.State, j.record.Error = api.Failed, why
 	}

@@ -56,7 +56,7 @@ func (r *Runner) run(ctx, caller context.Context, j *Job, req *request.Job, memo
 	})
 	for _, m := range req.StoredOutputs {
 		if err == nil {
-			err = m.Save()
+			err = m.Save(ctx)
 		}
 	}
 	if err != nil || !j.storesOutputs {

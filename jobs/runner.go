@@ -117,7 +117,7 @@ func (r *Runner) admit(ctx context.Context, owner *tenant.Tenant) (*Job, context
 
 // release undoes admit, once there is nothing more to do for the job.
 func (r *Runner) release(j *Job) {
-	j.Cancel()
+	j.Cancel(nil)
 	for _, out := range j.currentOutputs() {
 		out.ExpectDownload()
 	}
@@ -154,12 +154,12 @@ func (r *Runner) Draining() bool {
 }
 
 // CancelAll cancels a tenant's jobs, and returns how many had not ended or been cancelled already.
-func (r *Runner) CancelAll(owner *tenant.Tenant) (cancelled int) {
+func (r *Runner) CancelAll(owner *tenant.Tenant, why error) (cancelled int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for j := range r.inFlight {
 		if j.owner == owner && j.holdsSlot && j.ctx.Err() == nil {
-			j.Cancel()
+			j.Cancel(why)
 			cancelled++
 		}
 	}

@@ -47,8 +47,8 @@ type Cluster struct {
 	// store is set by Reconcile.
 	store    Store
 	stopping atomic.Bool
-	// knowsMembers is set once the peers have been listed or looked up, and heardNames once one of them has sent its names.
-	knowsMembers, heardNames atomic.Bool
+	// knowsMembers is set once the peers have been listed or looked up.
+	knowsMembers, hasCurrentNames atomic.Bool
 	// claims has the replica that is to run the job, for each idempotency key that this one coordinates.
 	claims claims
 	// deferred has the deletions that wait for a replica to come back.

@@ -4,8 +4,10 @@ package cluster
 // first asks the others for their changes, in case it was down or cut off when they told it. So a name works while a replica is down.
 
 import (
+	"cmp"
 	"context"
 	"net/http"
+	"strings"
 
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/storage/names"
@@ -18,15 +20,20 @@ const NamesPath = PeerPrefix + "names"
 type NameExchange struct {
 	Changes []names.Binding `json:"changes,omitempty"`
 	Cursor  string          `json:"cursor"`
+	// Current is the HasCurrentNames of the replica that replies.
+	Current bool `json:"current,omitempty"`
 }
 
 func (p *Peer) exchangeNames(ctx context.Context, changes []names.Binding) error {
-	reply, err := call[NameExchange](ctx, p, callTimeout, http.MethodPost, NamesPath, NameExchange{changes, p.namesCursor()})
+	ours := NameExchange{Changes: changes, Cursor: p.namesCursor()}
+	reply, err := call[NameExchange](ctx, p, callTimeout, http.MethodPost, NamesPath, ours)
 	if err != nil {
 		return err
 	}
 	p.cluster.store.MergeNames(reply.Changes)
-	p.cluster.heardNames.Store(true)
+	if reply.Current {
+		p.cluster.hasCurrentNames.Store(true)
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.cursor = reply.Cursor
@@ -60,26 +67,41 @@ func (c *Cluster) fetchNames(ctx context.Context) error {
 				WithHint("Retry, since a replica that has just started takes a moment to be found. If it lasts, compare their --peers.")
 		}
 	}
-	// Names that came from disk may have moved while this replica was down.
-	if !c.heardNames.Load() && (len(peers) > 0 || !c.knowsMembers.Load()) {
-		return problem.New(problem.Unavailable, "%s has reached no other replica since it started, so its names may be out of date",
-			c.config.Node).WithHint("Retry, or use the id. If the others are gone for good, take them out of --peers.")
+	if !c.HasCurrentNames() {
+		return problem.New(problem.Unavailable, "%s has not reached %s since it started, so its names may be out of date",
+			c.config.Node, cmp.Or(strings.Join(unheard(peers), " or "), "the other replicas")).
+			WithHint("Retry, or use the id. If a replica is gone for good, take it out of --peers.")
 	}
 	return context.Cause(ctx)
+}
+
+// HasCurrentNames reports whether this replica has caught up with the names that moved while it was down. It has, once it has heard
+// from a peer that has caught up, or from all of them: any one may have been the last to stop.
+func (c *Cluster) HasCurrentNames() bool {
+	if c.hasCurrentNames.Load() {
+		return true
+	}
+	knowsMembers := c.knowsMembers.Load()
+	peers := c.allPeers()
+	heardAll := knowsMembers && len(unheard(peers)) == 0
+	// A pod may be the first that DNS lists, which says nothing about those that follow.
+	if heardAll && len(peers) > 0 {
+		c.hasCurrentNames.Store(true)
+	}
+	return heardAll
+}
+
+// unheard names the peers that have not sent their names.
+func unheard(peers []*Peer) (nodes []string) {
+	for _, p := range peers {
+		if p.namesCursor() == "" {
+			nodes = append(nodes, p.Name)
+		}
+	}
+	return nodes
 }
 
 // SendNames implements storage.Replicas. A peer that does not answer fetches the changes later.
 func (c *Cluster) SendNames(ctx context.Context, changes []names.Binding) {
 	askAll(c.allPeers(), func(p *Peer) (_ any, err error) { return nil, p.exchangeNames(ctx, changes) })
-}
-
-// CheckAllHeard implements storage.Replicas.
-func (c *Cluster) CheckAllHeard() error {
-	for _, p := range c.allPeers() {
-		if p.namesCursor() == "" {
-			return problem.New(problem.Unavailable, "no matrix is known by that name, but it may be on %s, which cannot be reached", p.Name).
-				WithHint("Retry. If that replica is gone for good, take it out of --peers.")
-		}
-	}
-	return nil
 }

@@ -2,6 +2,8 @@ package server
 
 import (
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -30,6 +32,23 @@ func (p serverProcess) awaitStop(t *testing.T, undelivered float64) {
 	servertest.Eventually(t, "the server stops", func() bool { return len(p.log.Lines("msg", "stopped")) > 0 })
 	if err := p.Wait(); err != nil || p.log.Lines("msg", "stopped")[0]["undelivered_results"] != undelivered {
 		t.Errorf("%v:\n%s", err, p.log)
+	}
+}
+
+func TestServerThatLosesAMatrixExitsWithAnError(t *testing.T) {
+	dir := t.TempDir()
+	p := startServer(t, "--data-dir", dir, "--drain-delay", "0s")
+	p.Post("matrices?name=k", "[1]")
+	// A file stands where the tenant's folder would go.
+	if err := os.WriteFile(filepath.Join(dir, "matrices", "anonymous"), nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	p.drain(t)
+	if err := p.Wait(); err == nil || len(p.log.Lines("msg", "matrix not saved")) != 1 {
+		t.Errorf("%v:\n%s", err, p.log)
+	}
+	if got := startServer(t, "--data-dir", dir).Get("/v1/matrices/k").Problem(); got.Code != problem.Gone {
+		t.Errorf("its name gives %+v", got)
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 
 // shutDown fails /readyz, waits so that a load balancer notices, lets the jobs end, and then keeps what it can of what the server
 // holds. It listens until the end, so that matrices can still be read, and other callers are told why they are refused. leaves says
-// that the server is being removed from its replicas. It then returns an error unless all of its matrices have gone to them.
+// that the server is being removed from its replicas. It returns an error if a matrix that it should have kept or moved is left behind.
 func shutDown(server *http.Server, svc *service.Service, opts options, leaves bool) (err error) {
 	// A result that was already older than the timeout is being kept for later. Nobody is about to download it.
 	recent := time.Now().Add(-opts.drainTimeout)
@@ -51,7 +51,7 @@ func shutDown(server *http.Server, svc *service.Service, opts options, leaves bo
 		// It has no disk to leave them on.
 		saving, cancel := context.WithTimeout(context.Background(), opts.saveTimeout)
 		defer cancel()
-		svc.LogUnsaved("matrix not saved", svc.HandOver(saving, false))
+		err = reportLost(svc, svc.HandOver(saving, false))
 	}
 	var undelivered int
 	if svc.Disk == nil {
@@ -60,7 +60,7 @@ func shutDown(server *http.Server, svc *service.Service, opts options, leaves bo
 	} else if !leaves || err != nil {
 		saving, cancel := context.WithTimeout(context.Background(), opts.saveTimeout)
 		defer cancel()
-		svc.LogUnsaved("matrix not saved", svc.WriteOut(saving))
+		err = errors.Join(err, reportLost(svc, svc.WriteOut(saving)))
 	}
 
 	lastReplies, cancel := context.WithTimeout(context.Background(), max(timeLeft, time.Second))
@@ -71,6 +71,15 @@ func shutDown(server *http.Server, svc *service.Service, opts options, leaves bo
 	}
 	svc.Log.Info("stopped", "cancelled_jobs", cancelled, "undelivered_results", undelivered)
 	return err
+}
+
+// reportLost logs each of the matrices, and returns an error if there are any.
+func reportLost(svc *service.Service, lost []storage.Unsaved) error {
+	if len(lost) == 0 {
+		return nil
+	}
+	svc.LogUnsaved("matrix not saved", lost)
+	return fmt.Errorf("%d matrices were not saved", len(lost))
 }
 
 // isScaledAway asks Kubernetes whether this pod is being removed. If it cannot be asked, the matrices are safe on the pod's volume.

@@ -287,7 +287,7 @@ func TestUnfinishedUploadExpiresDespiteSoftTTL(t *testing.T) {
 
 func TestPersistedMatrixIsReadInPlaceWhenMemoryIsFull(t *testing.T) {
 	path := t.TempDir()
-	dir, err := disk.Open(path, func(*problem.Problem) {})
+	dir, err := disk.Open(path, func(string, *problem.Problem) {})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -330,7 +330,7 @@ func TestPersistedMatrixIsReadInPlaceWhenMemoryIsFull(t *testing.T) {
 
 // Whatever is evicted while others store, upload and read, no reader sees another matrix's bytes, and in the end nothing is held.
 func TestConcurrentEvictionKeepsDataAndLeaksNothing(t *testing.T) {
-	dir, err := disk.Open(t.TempDir(), func(p *problem.Problem) { t.Error(p) })
+	dir, err := disk.Open(t.TempDir(), func(_ string, p *problem.Problem) { t.Error(p) })
 	if err != nil {
 		t.Fatal(err)
 	}

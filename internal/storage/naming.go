@@ -5,6 +5,7 @@ package storage
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/linalgd/linalgd/internal/platform/ids"
@@ -19,8 +20,6 @@ type Replicas interface {
 	FetchNames(ctx context.Context) error
 	// SendNames has them merge these changes.
 	SendNames(ctx context.Context, changes []names.Binding)
-	// CheckAllHeard fails if one of them may have names that the store has never been told of.
-	CheckAllHeard() error
 	// IsStopping reports whether this replica is shutting down.
 	IsStopping() bool
 }
@@ -36,11 +35,11 @@ func (s *Store) Resolve(ctx context.Context, owner *tenant.Tenant, name string) 
 	if id, found := s.LookUp(owner, name); found {
 		return id, nil
 	}
-	if err := s.replicas.CheckAllHeard(); err != nil {
-		return "", err
+	hint := "GET /v1/matrices lists the names and ids that exist."
+	if strings.Contains(name, ".") {
+		hint += " To send a file in a form with curl, put @ before its name."
 	}
-	return "", problem.New(problem.NotFound, "there is no matrix %s", problem.Quote(name)).
-		WithHint("GET /v1/matrices lists the names and ids that exist. To send a file in a form with curl, put @ before its name.")
+	return "", problem.New(problem.NotFound, "there is no matrix %s", problem.Quote(name)).WithHint("%s", hint)
 }
 
 // LookUp is Resolve without asking the other replicas, so its answer may be a moment out of date.
@@ -64,12 +63,47 @@ func (m *Matrix) SetName(ctx context.Context, name string, keeps bool) error {
 	if err := m.store.replicas.FetchNames(ctx); err != nil {
 		return err
 	}
+	if keeps {
+		inherits, err := m.inheritsPersistence(ctx, name)
+		if inherits {
+			err = m.Persist(ctx)
+		}
+		if err != nil {
+			return err
+		}
+	}
 	changes, replaced, err := m.bind(name, keeps)
 	if err == nil {
 		m.store.unpersist(replaced)
-		m.store.replicas.SendNames(context.WithoutCancel(ctx), changes)
+		m.store.announceNames(ctx, changes)
 	}
 	return err
+}
+
+// inheritsPersistence reports whether the matrix must be persisted before it takes a name, since the one that it replaces is. A crash
+// would otherwise lose both.
+func (m *Matrix) inheritsPersistence(ctx context.Context, name string) (bool, error) {
+	s := m.store
+	if err := s.replicas.FetchNames(ctx); err != nil {
+		return false, err
+	}
+	s.mu.Lock()
+	current, persisted := s.names.Get(m.owner.Name, name), m.persisted
+	s.mu.Unlock()
+	switch {
+	case persisted || !current.Persisted || current.Deleted:
+		return false, nil
+	case !s.CanPersist():
+		return false, problem.New(problem.Conflict, "%q names a persisted matrix, but the replica %s has no --data-dir", name, s.node).
+			WithHint("Store it near that matrix, or delete that one first.")
+	}
+	return true, nil
+}
+
+// announceNames records changes that began here on disk, and on the other replicas.
+func (s *Store) announceNames(ctx context.Context, changes []names.Binding) {
+	s.saveNames()
+	s.replicas.SendNames(context.WithoutCancel(ctx), changes)
 }
 
 // bind writes the name to disk before it takes effect. So after a crash the name has either matrix, and never neither.
@@ -106,7 +140,7 @@ func (m *Matrix) bind(name string, keeps bool) (changes []names.Binding, replace
 
 // takeName binds a name to the matrix, which is itself replaced at once if the table has a later binding.
 func (m *Matrix) takeName(name string, version int64, keeps bool) (replaced []*Matrix) {
-	m.binding = names.Binding{Tenant: m.owner.Name, Name: name, ID: m.ID, Version: version}
+	m.binding = names.Binding{Tenant: m.owner.Name, Name: name, ID: m.ID, Version: version, Persisted: m.persisted}
 	m.keptByName, m.replacedAt = keeps, time.Time{}
 	return append(m.store.putName(m.binding), m.loseStaleName()...)
 }
@@ -156,6 +190,9 @@ func (s *Store) unpersist(replaced []*Matrix) {
 
 // MergeNames takes in another replica's changes.
 func (s *Store) MergeNames(changes []names.Binding) {
+	if len(changes) == 0 {
+		return
+	}
 	var replaced []*Matrix
 	s.mu.Lock()
 	for _, b := range changes {
@@ -163,6 +200,7 @@ func (s *Store) MergeNames(changes []names.Binding) {
 	}
 	s.mu.Unlock()
 	s.unpersist(replaced)
+	s.saveNames()
 }
 
 // NamesSince lists the changes to names since the call that gave a cursor, and gives the next cursor.

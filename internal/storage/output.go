@@ -34,7 +34,7 @@ func (m *Matrix) Finish(ctx context.Context) error {
 	if m.finished {
 		return nil
 	}
-	if err := m.Save(); err != nil {
+	if err := m.Save(ctx); err != nil {
 		return err
 	}
 	if err := m.markReady(); err != nil {

@@ -16,6 +16,11 @@ import (
 
 // Restore gives the store a directory, and lets its matrices be found, without loading them. Call it first.
 func (s *Store) Restore(dir *disk.Dir, tenantNamed func(name string) *tenant.Tenant) error {
+	bindings, err := dir.ReadNames()
+	if err != nil {
+		return err
+	}
+	s.MergeNames(bindings)
 	entries, err := dir.Entries()
 	s.disk = dir
 	for _, e := range entries {
@@ -23,13 +28,10 @@ func (s *Store) Restore(dir *disk.Dir, tenantNamed func(name string) *tenant.Ten
 			s.adopt(tenantNamed(e.Tenant), e, nil)
 			continue
 		}
-		// It was not written in time. Its name is then gone like its id, and does not fall back to an earlier matrix.
-		if e.Metadata != nil && e.Metadata.Name != "" {
-			s.MergeNames([]names.Binding{{Tenant: e.Tenant, Name: e.Metadata.Name, ID: e.ID, Version: e.Metadata.NameVersion}})
-		}
-		// The disk package has logged any failure.
+		// It was not written in time. The disk package has logged any failure.
 		_ = dir.Remove(e)
 	}
+	s.saveNames()
 	return err
 }
 
@@ -104,10 +106,16 @@ func (m *Matrix) setMetadata(from disk.Metadata) (replaced []*Matrix) {
 	return m.takeName(from.Name, from.NameVersion, from.KeptByName)
 }
 
-// Save writes a new matrix to disk, if it is to persist. Data must be complete, and the caller must hold a reference.
-func (m *Matrix) Save() error {
+// Save writes a new matrix to disk, if it is to persist. It must be complete, and the caller must hold a reference.
+func (m *Matrix) Save(ctx context.Context) error {
 	if !m.retention.Persist {
-		return nil
+		if !m.retention.KeptByName || m.retention.Name == "" {
+			return nil
+		} else if inherits, err := m.inheritsPersistence(ctx, m.retention.Name); !inherits {
+			return err
+		} else if err = m.AwaitWritten(ctx); err != nil {
+			return err
+		}
 	}
 	m.fileMu.Lock()
 	defer m.fileMu.Unlock()
@@ -131,6 +139,23 @@ func (m *Matrix) Persist(ctx context.Context) error {
 	if err := m.AwaitWritten(ctx); err != nil {
 		return err
 	}
+	if err := m.writeDurably(ctx); err != nil {
+		return err
+	}
+	unlock := m.lock()
+	binding := m.binding
+	if binding.Name != "" {
+		binding.Persisted = true
+		m.store.names.Put(binding)
+	}
+	unlock()
+	if binding.Name != "" {
+		m.store.announceNames(ctx, []names.Binding{binding})
+	}
+	return nil
+}
+
+func (m *Matrix) writeDurably(ctx context.Context) error {
 	m.fileMu.Lock()
 	defer m.fileMu.Unlock()
 	unlock := m.lock()
@@ -180,10 +205,13 @@ func (m *Matrix) SaveMetadata() error {
 // Remove deletes the matrix and its files. Its memory stays valid until its last reference is released.
 func (m *Matrix) Remove() error {
 	unlock := m.lock()
-	frozen := m.frozen && m.published
+	frozen, named := m.frozen && m.published, m.binding.Name != ""
 	unlock()
 	if frozen {
 		return problem.Stopping()
+	}
+	if named {
+		defer m.store.saveNames()
 	}
 	return m.remove(m.markDeleted)
 }

@@ -38,7 +38,8 @@ type Store struct {
 	node        string
 	maxMatrices int
 	// disk is nil without --data-dir.
-	disk *disk.Dir
+	disk    *disk.Dir
+	nameLog nameLog
 	// receiving has the ids of the matrices that other replicas are handing over now.
 	receiving sync.Map
 

@@ -34,7 +34,6 @@ type noReplicas struct{}
 
 func (noReplicas) FetchNames(context.Context) error           { return nil }
 func (noReplicas) SendNames(context.Context, []names.Binding) {}
-func (noReplicas) CheckAllHeard() error                       { return nil }
 func (noReplicas) IsStopping() bool                           { return false }
 
 // Whatever two tenants reserve, store, persist, use and delete, each reads its own bytes and keeps to its quota, and in the
@@ -44,7 +43,7 @@ func TestRandomUseKeepsDataAndLeaksNothing(t *testing.T) {
 	tokens := filepath.Join(t.TempDir(), "tokens")
 	err := os.WriteFile(tokens, []byte("a kQ7vZ2mXp9Lw4RtBs5Ue\nb h3Nf8Ys1Dc6GbJ0eTa2x"), 0o600)
 	tenants, tenantsErr := tenant.Open(tokens, tenant.Quota{tenant.Bytes: quota}, slog.Default())
-	dir, dirErr := disk.Open(t.TempDir(), func(p *problem.Problem) { t.Error(p) })
+	dir, dirErr := disk.Open(t.TempDir(), func(_ string, p *problem.Problem) { t.Error(p) })
 	a, random := newArena(t), rand.New(rand.NewPCG(5, 6))
 	a.maxWait = 0
 	s := NewStore(a, noCopies{}, noReplicas{}, 100, ids.NewOrigin(""))
@@ -120,7 +119,7 @@ func TestRandomUseKeepsDataAndLeaksNothing(t *testing.T) {
 
 // persisted saves matrices of a quarter of the arena each. The last three stay in memory.
 func persisted(t *testing.T, count int) (*Arena, *Store, []*Matrix) {
-	dir, err := disk.Open(t.TempDir(), func(p *problem.Problem) { t.Error(p) })
+	dir, err := disk.Open(t.TempDir(), func(_ string, p *problem.Problem) { t.Error(p) })
 	tenants, tenantsErr := tenant.Open("", tenant.Quota{}, slog.Default())
 	a := newArena(t)
 	s := NewStore(a, noCopies{}, noReplicas{}, 100, ids.NewOrigin(""))

@@ -71,10 +71,7 @@ func (s *Store) WriteOut(ctx context.Context) (saved int, unsaved []Unsaved) {
 		m.frozen = true
 	}
 	s.mu.Unlock()
-	// A name is written even if its matrix will not be, so that it answers gone.
-	named := slices.DeleteFunc(slices.Clone(ready), func(m *Matrix) bool { return m.Name() == "" || m.isSaved() })
-	forEach(ctx, named, func(m *Matrix) error { return m.writeOut(ctx, false) })
-	unsaved = forEach(ctx, ready, func(m *Matrix) error { return m.writeOut(ctx, true) })
+	unsaved = forEach(ctx, ready, func(m *Matrix) error { return m.writeOut(ctx) })
 	unsaved = slices.DeleteFunc(unsaved, func(m Unsaved) bool { return m.wasSaved })
 	return len(ready) - len(unsaved), unsaved
 }
@@ -119,8 +116,8 @@ func forEach(ctx context.Context, matrices []*Matrix, do func(*Matrix) error) (f
 	return failed
 }
 
-// writeOut writes the matrix's metadata, and with withData its elements.
-func (m *Matrix) writeOut(ctx context.Context, withData bool) error {
+// writeOut writes the matrix's metadata and its elements.
+func (m *Matrix) writeOut(ctx context.Context) error {
 	if m.isSaved() {
 		// Its file has all that matters, so it is not lost if this fails or there is no time for it.
 		if ctx.Err() == nil && m.hasNewMetadata() {
@@ -128,7 +125,7 @@ func (m *Matrix) writeOut(ctx context.Context, withData bool) error {
 		}
 		return nil
 	}
-	if withData && ctx.Err() != nil {
+	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	holder := m.store.arena.NewAccount(nil)
@@ -139,7 +136,7 @@ func (m *Matrix) writeOut(ctx context.Context, withData bool) error {
 	if err != nil || m.saved || m.fileRemoved {
 		return err
 	}
-	if err := m.store.disk.WriteMetadata(e); err != nil || !withData {
+	if err := m.store.disk.WriteMetadata(e); err != nil {
 		return err
 	}
 	if err := m.AwaitWritten(ctx); err != nil {

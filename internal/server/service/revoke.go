@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/server/tenant"
 )
 
@@ -13,6 +14,8 @@ const revocationInterval = 500 * time.Millisecond
 
 // cancelRevokedJobs cancels the jobs of each tenant whose last token has been withdrawn, until ctx ends.
 func (s *Service) cancelRevokedJobs(ctx context.Context) {
+	why := problem.New(problem.Cancelled, "the job was cancelled, since its tenant's last token was withdrawn").
+		WithHint("Ask the operator for another.")
 	wasMissing := map[*tenant.Tenant]bool{}
 	for ticks := time.Tick(revocationInterval); ; {
 		select {
@@ -26,7 +29,7 @@ func (s *Service) cancelRevokedJobs(ctx context.Context) {
 			if !wasMissing[t] {
 				continue
 			}
-			if count := s.Runner.CancelAll(t); count > 0 {
+			if count := s.Runner.CancelAll(t, why); count > 0 {
 				s.Log.Warn("tenant's jobs cancelled", "tenant", t.Name, "jobs", count, "reason", "its last token was withdrawn")
 			}
 		}

@@ -110,9 +110,9 @@ func Start(ctx context.Context, c Config, log *slog.Logger) (_ *Service, err err
 
 // restore takes up what the last server left in the data folder.
 func (s *Service) restore(dataDir string) (err error) {
-	s.Disk, err = disk.Open(dataDir, func(p *problem.Problem) {
+	s.Disk, err = disk.Open(dataDir, func(tenant string, p *problem.Problem) {
 		s.Metrics.DiskFailed(p)
-		p.Log(s.Log, "disk fault")
+		p.Log(s.Log.With("tenant", tenant), "disk fault")
 	})
 	if err == nil {
 		err = s.Store.Restore(s.Disk, s.Tenants.Named)

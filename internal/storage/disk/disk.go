@@ -48,11 +48,11 @@ type Entry struct {
 type Dir struct {
 	matrices string
 	lock     *os.File
-	report   func(*problem.Problem)
+	report   func(tenant string, p *problem.Problem)
 }
 
 // Open locks a data folder, and creates it if necessary. report is called for each failure to write or read a matrix.
-func Open(path string, report func(*problem.Problem)) (_ *Dir, err error) {
+func Open(path string, report func(tenant string, p *problem.Problem)) (_ *Dir, err error) {
 	d := &Dir{matrices: filepath.Join(path, "matrices"), report: report}
 	if err = os.MkdirAll(d.matrices, 0o700); err == nil {
 		d.lock, err = os.OpenFile(filepath.Join(path, "lock"), os.O_RDWR|os.O_CREATE, 0o600)
@@ -240,7 +240,7 @@ func (d *Dir) toProblem(err error, e Entry, action string) error {
 		p = problem.New(problem.DiskFull, "there is no room in --data-dir for %s: %v", array.FormatBytes(e.PackedBytes()), err).
 			WithHint("Nothing of it was persisted. Delete persisted matrices, or store it without persist.")
 	}
-	d.report(p)
+	d.report(e.Tenant, p)
 	if p.Code == problem.Damaged && e.Temporary {
 		// Such a file is not flushed as it is written, so a power cut can spoil it.
 		return problem.New(problem.Gone, "the matrix %s was lost in a restart, since its file is not whole: %v", e.ID, err).

@@ -19,7 +19,7 @@ import (
 )
 
 func open(t *testing.T, path string) *Dir {
-	d, err := Open(path, func(*problem.Problem) {})
+	d, err := Open(path, func(string, *problem.Problem) {})
 	if err != nil {
 		t.Fatal(err)
 	}

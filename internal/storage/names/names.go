@@ -22,13 +22,15 @@ type Binding struct {
 	ID     string `json:"id"`
 	// Version is the time of the binding in nanoseconds, raised if need be above every version that its replica had seen.
 	Version int64 `json:"version"`
+	// Persisted is set once the matrix is, so that whatever takes the name from it is persisted too.
+	Persisted bool `json:"persisted,omitempty"`
 	// Deleted makes it a tombstone: the matrix no longer has the name. It keeps its version, so it hides no later binding.
 	Deleted bool `json:"deleted,omitempty"`
 }
 
 func (b Binding) supersedes(other Binding) bool {
 	order := cmp.Or(cmp.Compare(b.Version, other.Version), cmp.Compare(b.ID, other.ID))
-	return order > 0 || order == 0 && b.Deleted && !other.Deleted
+	return order > 0 || order == 0 && !other.Deleted && (b.Deleted || b.Persisted && !other.Persisted)
 }
 
 type key struct{ tenant, name string }

@@ -23,11 +23,15 @@ func StartCluster(t *testing.T, each ...Options) []*Server {
 	}
 	var servers []*Server
 	for _, o := range each {
-		servers = append(servers, Start(t, o))
+		if o.Down {
+			must(o.socket.Close())
+		} else {
+			servers = append(servers, Start(t, o))
+		}
 	}
 	for _, s := range servers {
 		Eventually(t, "the peers are up", func() bool {
-			return !slices.ContainsFunc(s.Parts.Cluster.Peers(), func(p cluster.PeerStats) bool { return !p.Up })
+			return !slices.ContainsFunc(s.Parts.Cluster.Peers(), func(p cluster.PeerStats) bool { return !p.Up && !each[p.Name[0]-'a'].Down })
 		})
 	}
 	return servers

@@ -51,6 +51,8 @@ type Options struct {
 	DataDir string
 	// Cards turns on the monitor that reads NVML.
 	Cards bool
+	// Down makes StartCluster list this replica, but not start it.
+	Down bool
 
 	// StartCluster sets these.
 	socket  net.Listener

@@ -59,7 +59,7 @@ export function tenants(summaries, picked) {
 
 const isUnfinished = (job) => job.state === "queued" || job.state === "running";
 
-// An unfinished job lists its operations in `ops`. A finished one has the successful ones in `steps`, and a failed one in `error`.
+// A job lists its operations in `ops` unless it has succeeded, and then in `steps`. A call that was refused has only `error`.
 function operations({ ops, steps, error, state }) {
   const done = (steps ?? []).map((step) => step.op);
   const names = [...new Set(ops ?? [...done, error?.op])].filter(Boolean);
