@@ -1,5 +1,6 @@
 """Names, persisting a handle, and the lists of matrices and jobs."""
 
+import copy
 import pickle
 import uuid
 
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 
 import linalgd
+import linalgd.array_api as xp
 from conftest import eventually, long_work, rest, running, serving, stored_ids
 from linalgd import _tables
 
@@ -61,16 +63,56 @@ def test_naming_a_handle_moves_no_values_and_makes_no_copy(gpu, name, sent):
     a = np.eye(803)
     held = gpu.put(a)
     sent.clear()
-    named = gpu.put(held, name=name)
-    assert gpu.put(held, name=name).id == named.id == held.id and stored_ids(gpu) == {held.id}
+    assert held.rename(name).id == gpu.open(name).id and stored_ids(gpu) == {held.id}
     assert not sent.plans
     also = gpu.put(held, name=name + ".also")
     cut = gpu.put(held + 1, triangle="lower", name=name + ".cut")
-    assert (named.name, also.name, cut.name) == (name, name + ".also", name + ".cut")
+    assert (held.name, also.name, cut.name) == (name, name + ".also", name + ".cut")
     assert sent.bytes < 10_000 and not [request for request in sent.requests if "/data" in request]
     assert np.array_equal(cut.get(), np.tril(a + 1))
-    gpu.delete(name)
-    assert held.name is None and np.array_equal(held.get(), a)
+    gpu.delete(also)
+    assert held.name == name and np.array_equal(held.get(), a)
+
+
+def assigned(source):
+    target = source.device.put(0 * A)
+    target[...] = source
+    return target
+
+
+@pytest.mark.parametrize(
+    "copy_of",
+    [
+        lambda h: h.copy(),
+        copy.deepcopy,
+        np.copy,
+        lambda h: h.astype("float64"),
+        lambda h: xp.asarray(h, copy=True),
+        lambda h: h.device.put(h),
+        lambda h: pickle.loads(pickle.dumps(h.copy())),
+        assigned,
+    ],
+)
+def test_copy_and_its_original_are_named_and_deleted_apart(gpu, name, copy_of):
+    gpu.put(A, name=name)
+    renamed = copy_of(gpu.open(name))
+    assert renamed.name is None and renamed.rename(name + ".copy").name == name + ".copy"
+    gpu.delete(name + ".copy")
+    gpu.delete(copy_of(gpu.open(name)))
+    gpu.delete((with_id := copy_of(gpu.open(name))).id)
+    assert gpu.open(name).tolist() == A.tolist()
+    del with_id
+
+    unnamed = gpu.put(A)
+    copies = copy_of(gpu.open(name)), copy_of(unnamed)
+    for each in copies:
+        each.device.delete(name if each is copies[0] else unnamed)
+    assert [each.tolist() for each in copies] == 2 * [A.tolist()]
+
+
+def test_copy_takes_over_the_matrix_of_an_original_that_has_gone(gpu, name, sent):
+    only = gpu.put(A).copy()
+    assert only.rename(name).id == gpu.open(name).id and not sent.plans
 
 
 def test_views_assignments_and_recorded_work(gpu, name):
@@ -134,6 +176,8 @@ def test_call_that_fails_leaves_the_name_where_it_was(gpu, name):
         (ValueError, "store=False", lambda: gpu.potrf(A, name=name, store=False)),
         (TypeError, "plan's run", lambda: plan.potrf(A, name=name)),
         (ValueError, "run the plan", lambda: value.rename(name)),
+        (TypeError, "rename", lambda: gpu.cholesky(A, name=name)),
+        (TypeError, "gpu.open", lambda: gpu.potrf(name)),
         (TypeError, "string", lambda: gpu.put(A, name=3)),
         (ValueError, "empty", lambda: gpu.delete("")),
         *((ValueError, "cannot be a name", lambda bad=bad: gpu.put(A, name=bad)) for bad in ("", "1a", "NaN", kept)),
@@ -166,7 +210,7 @@ def test_persisted_handle_outlives_its_name_and_its_source_outlives_it(disk):
         source = gpu.put(A)
         gpu.delete(gpu.put(source, persist=True))
         first = gpu.put(source, persist=True, name="checkpoint")
-        gpu.put([0], name="checkpoint")
+        assert rest(gpu, "GET", f"/v1/matrices/{gpu.put([0], name='checkpoint').id}")["persisted"]
         assert rest(gpu, "GET", f"/v1/matrices/{first.id}")["persisted"] is False
         assert first.tolist() == source.tolist() == A.tolist()
 
@@ -197,7 +241,10 @@ def test_admin_lists_and_deletes_another_tenants(tmp_path):
         plan = ada.plan()
         job = plan.submit(long_work(plan))
         assert [row["id"] for row in root.jobs(["queued", "running"], tenant="ada")] == [job.id]
-        assert job.cancel() and "potrf" in repr(ada.jobs("succeeded")) and len(ada.jobs()) == 2
+        assert root.cancel(job.id, tenant="ada")
+        with pytest.raises(linalgd.CancelledError, match="by an admin"):
+            job.result()
+        assert "potrf" in repr(ada.jobs("succeeded")) and len(ada.jobs()) == 2
         assert not root.jobs() and not root.matrices() and "ada" in repr(root.matrices(tenant="*"))
         with pytest.raises(linalgd.Error, match="forbidden"):
             ada.matrices(tenant="root")

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from numpy.typing import ArrayLike
 
+from ._array.base import separate_copies
 from ._array.creation import diagonal_offsets
 from ._array.default_device import DEFAULT_DEVICE
 from ._array.executor import Executor
@@ -167,7 +168,7 @@ class Client(NumPyFunctions[Array, Handle]):
         With triangle, the entries outside that triangle are not read, and are stored as zero.
         With persist it goes on the server's disk, and lasts until `delete`. Keep the handle's id, for `open`.
         With name it lasts until `delete`, or until another matrix takes the name. `open` takes the name.
-        A handle's values stay on the server, and deleting the result leaves that handle as it is.
+        Of a handle it makes a copy on the server.
         """
         graph = self._graph
         if triangle not in (None, "lower", "upper"):
@@ -198,19 +199,9 @@ class Client(NumPyFunctions[Array, Handle]):
         return atomically(upload)
 
     def _put_handle(self, a: Handle, persist: bool, name: str | None) -> Handle:
-        result = a._copy()
         if not persist and not name:
-            return result
-        # A name can be taken off again, so it needs no copy. But a matrix has only one, and persisting is for good.
-        if name and not persist:
-            matrix = result._matrix()
-            if (present := matrix.current_name()) == name:
-                return result
-            if present is None and not matrix.persisted and (matrix.is_owned or matrix.stands_for_copy):
-                give_names([matrix], [name])
-                matrix.stands_for_copy = True
-                return result
-        copy: Handle = self.plan().run(result, persist=persist or None, name=name)
+            return a._copy()
+        copy: Handle = self.plan().run(a, persist=persist or None, name=name)
         return copy
 
     def open(self, id: str) -> Handle:
@@ -230,15 +221,15 @@ class Client(NumPyFunctions[Array, Handle]):
 
         An admin may give the tenant whose matrix it is.
         """
+        if isinstance(id, Handle) and id._live_base.is_copy():
+            # It has no matrix of its own yet.
+            return id.free()
         session, id = self._store.session, _id_to_delete(id) if isinstance(id, Handle) else id
         path = _path(id)
         if tenant is None:
             id = id.removesuffix(TRANSPOSE_SUFFIX)
             id = id if is_id(id) else session.json("GET", path)["id"]
-            matrix = self._store.leases.holder(id)
-            if matrix and matrix.stands_for_copy and matrix.current_name():
-                session.json("PATCH", matrix.path, {"name": ""})
-                return
+            separate_copies(self._graph, id)
             self._graph.compute_readers(id)
         began = time.monotonic()
         try:
@@ -256,6 +247,11 @@ class Client(NumPyFunctions[Array, Handle]):
         """The jobs, as `matrices` gives those. state is one or more of queued, running, succeeded, failed, cancelled."""
         states = state if state is None or isinstance(state, str) else ",".join(state)
         return read_table(self._store.session, "jobs", {"state": states, "tenant": tenant})
+
+    def cancel(self, id: str, *, tenant: str | None = None) -> bool:
+        """Cancels a job that `jobs` lists, and says whether that is how it ended. An admin may give its tenant."""
+        path = with_query("/v1/jobs/" + urllib.parse.quote(id, safe=""), as_text({"tenant": tenant}))
+        return bool(self._store.session.json("DELETE", path)["state"] == "cancelled")
 
     def synchronize(self) -> None:
         """Runs the work that has been recorded on this client's handles, and waits for it."""

@@ -38,7 +38,8 @@ def as_array(x: Any, not_numeric: type[Exception] = TypeError) -> Array:
     if array.dtype.kind in "biufc":
         return array
     if array.dtype.kind in "OUS" and array.ndim == 0:
-        raise not_numeric(f"a {type(array.item()).__name__} is not an array of numbers")
+        advice = ": for a stored matrix, pass gpu.open(name)" if isinstance(x, str) else ""
+        raise not_numeric(f"a {type(array.item()).__name__} is not an array of numbers{advice}")
     holds = _KIND_NAMES.get(array.dtype.kind, "Python objects")
     raise not_numeric(
         f"this {type(x).__name__} holds {holds} (dtype {array.dtype}), not numbers: convert it to float64 or complex128"

@@ -75,7 +75,7 @@ def _local_time(text: str | None) -> str:
 def _operations(job: Row) -> str:
     if progress := job.get("progress"):
         return f"{progress['op']} (step {progress['step'] + 1} of {progress['steps']})"
-    ops = list(dict.fromkeys(step["op"] for step in job.get("steps") or ()))
+    ops = job.get("ops") or list(dict.fromkeys(step["op"] for step in job.get("steps") or ()))
     return ", ".join(ops if len(ops) <= 3 else [*ops[:3], "..."])
 
 

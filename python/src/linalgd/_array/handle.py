@@ -14,7 +14,7 @@ import numpy as np
 
 from .._errors import TooLargeError
 from .._graph.client_graph import ClientGraph
-from .._graph.node import REDUCTION, Call, Node
+from .._graph.node import REDUCTION, Call, Node, Version
 from .._graph.plan_graph import submit
 from .._graph.settings import Settings
 from .._graph.window import Window
@@ -58,7 +58,8 @@ class Handle(Operators, NumPyMethods):
         if (window or part) and (not self.ndim or not node.shape or node.stored is None and self.size < node.size):
             # What is yet to be computed is computed only where the view shows it, and one element needs no reference.
             node, window, part = self._read(), None, ""
-        return _unpickled, (graph.settings, pickled_value(graph, node), window, part, self._access)
+        value = pickled_value(graph, node)
+        return _unpickled, (graph.settings, value, window, part, self._access, self._live_base.is_copy())
 
     @property
     def _client_graph(self) -> ClientGraph:
@@ -72,7 +73,7 @@ class Handle(Operators, NumPyMethods):
 
         A view's id is that of a copy. The copy lasts as long as the base's matrix, or is persisted if that is.
         """
-        graph, version = self._client_graph, self._live_base.version
+        graph, version = self._client_graph, self._own_version()
         if self._window is None and not self._part:
             return graph.stored(version.node).share()
         ids = version.view_ids = version.view_ids or {}
@@ -85,17 +86,24 @@ class Handle(Operators, NumPyMethods):
             ids[key] = (copy.share(), copy)
         return ids[key][0]
 
+    def _own_version(self) -> Version:
+        """Its present version, whose matrix is not that of an array that it was copied from."""
+        (base := self._live_base).separate(self._graph)
+        return base.version
+
     @property
     def _known_matrix(self) -> StoredArray | None:
         """The matrix that has its present value, if there is one yet. For a view that is a copy."""
-        version = self._live_base.version
+        if (base := self._live_base).is_copy():
+            return None
+        version = base.version
         if self._window is None and not self._part:
             return version.node.stored
         return (version.view_ids or {}).get((self._window, self._part), ("", None))[1]
 
     def _matrix(self) -> StoredArray:
         """As _known_matrix, but runs recorded work, or copies a view, if need be."""
-        graph, version = self._client_graph, self._live_base.version
+        graph, version = self._client_graph, self._own_version()
         if (matrix := self._known_matrix) is None:
             matrix = graph.stored(self._read())
             if self._window is not None or self._part:
@@ -111,7 +119,7 @@ class Handle(Operators, NumPyMethods):
     def rename(self, name: str | None) -> Self:
         """Names its matrix, which then outlives every handle, and returns this handle. None removes the name.
 
-        A matrix that had the name loses it, though its handles keep their values. A view names a copy of itself.
+        A matrix that had the name loses it, though its handles keep their values. A slice or a transpose names a copy.
         """
         if name is not None:
             checked = checked_name(name)
@@ -123,7 +131,7 @@ class Handle(Operators, NumPyMethods):
     def persist(self, name: str | None = None) -> Self:
         """Writes its matrix to the server's disk, where it lasts until it is deleted, and returns this handle.
 
-        The id stays the same, and nothing travels. With name it is renamed too. A view persists a copy of itself.
+        The id stays the same, and nothing travels. With name it is renamed too. A slice or a transpose persists a copy.
         """
         checked = None if name is None else checked_name(name)
         self._matrix().change(name=checked, persist=True)
@@ -280,10 +288,13 @@ class Handle(Operators, NumPyMethods):
         return f"<div>{html.escape(caption)}<pre>{html.escape(str(self))}</pre></div>"
 
 
-def _unpickled(settings: Settings, value: PickledValue, window: Window | None, part: str, access: str) -> Handle:
+def _unpickled(
+    settings: Settings, value: PickledValue, window: Window | None, part: str, access: str, is_copy: bool
+) -> Handle:
     """As in NumPy, an unpickled view shares its elements with no other array."""
     graph = LIVE_CLIENTS.find(settings, same_device=False)
     handle = Handle(graph, unpickled_value(graph, value))
+    handle = handle._copy() if is_copy else handle
     handle = handle._view(window) if window else handle
     handle = handle._part_view(part) if part else handle
     # These are compared by identity.

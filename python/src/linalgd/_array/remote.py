@@ -17,6 +17,7 @@ from .._graph.graph import Graph, check_axes
 from .._graph.node import MAP, STEP, VIEW, Call, Node, Version
 from .._graph.window import Window, whole
 from .._types import Array, DType, Shape, stored_dtype
+from .base import Base
 from .partial_download import download_window
 
 if TYPE_CHECKING:
@@ -29,22 +30,13 @@ AnyArray: TypeAlias = "Array | RemoteArray"
 WRITABLE, READ_ONLY, SCALAR = "writable", "read-only", "scalar"
 
 
-class Base:
-    """What an array and its views share, as they would share memory in NumPy. An assignment gives it a new version."""
-
-    __slots__ = ("version",)
-
-    def __init__(self, version: Version) -> None:
-        self.version = version
-
-
 class RemoteArray:
     __slots__ = ("__weakref__", "_access", "_base", "_dtype", "_graph", "_part", "_shape", "_window")
 
     def __init__(self, graph: Graph, version: Version, access: str = WRITABLE) -> None:
         self._graph = graph
         # None once the handle has been freed.
-        self._base: Base | None = Base(version)
+        self._base: Base | None = Base(graph, version)
         # A view's place in the base, or None for all of it.
         self._window: Window | None = None
         # "real" or "imag" for a view of one part of complex numbers.
@@ -150,7 +142,7 @@ class RemoteArray:
         check_axes(window.shape)
         base, view = self._live_base, object.__new__(type(self))
         is_scalar = self._access is SCALAR
-        base = Base(base.version) if is_scalar else base
+        base = Base(self._graph, base.version) if is_scalar else base
         view._graph, view._base, view._part, view._dtype = self._graph, base, self._part, self._dtype
         view._window = None if window == whole(base.version.node.shape) else window
         view._access = READ_ONLY if read_only else WRITABLE if is_scalar and window.shape else self._access
@@ -177,7 +169,7 @@ class RemoteArray:
             new = _scattered(old, self._window, values, index, arrays)
             if now:
                 graph.run_now([new], {})
-            base.version = graph.version(new)
+            base.assign(graph, graph.version(new))
 
     @property
     def T(self) -> Self:

@@ -32,6 +32,8 @@ _OPTIONS = ("shift", "on_error", "check_condition", "report_rcond", "refine", *C
 def checked_options(options: dict[str, Any], allowed: Sequence[str] = _OPTIONS) -> dict[str, Any]:
     """The extra keywords of a NumPy or SciPy function. One that would change its meaning, such as uplo, is refused."""
     for name in options:
+        if name == "name":
+            raise TypeError("this function takes no name: pass store=True, and call rename on the result")
         if name not in allowed:
             raise TypeError(
                 f"unexpected keyword argument {name!r}; beside its own, the function takes {', '.join(allowed)}"

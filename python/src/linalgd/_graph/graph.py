@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import threading
+import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -31,6 +32,8 @@ class Graph(ABC):
         self.runner = runner
         # Held while an assignment reads a handle's value and replaces it, so that no other thread's write is lost.
         self.write_lock = threading.RLock()
+        # Each Base that has taken a version from another, under its address.
+        self.copies: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
 
     @property
     @abstractmethod

@@ -225,7 +225,7 @@ class Job:
         if error.code == "gone" or self._is_drained():
             return True
         # The server cancels a job that is not detached if nobody waits for it, and nobody can while it is away.
-        codes = ("not_found",) if self._detached else ("not_found", "cancelled")
+        codes = ("not_found",) if self._detached or "error" in self._record else ("not_found", "cancelled")
         return error.code in codes and self._store.session.restarts.has_just_ended(self._accepted_at)
 
     def _resend(self, id: str) -> None:
@@ -306,9 +306,8 @@ class Job:
             with self._watched:
                 self._poll(math.inf, scope)
         if self._record["state"] == "cancelled":
-            raise CancelledError(
-                {"status": 499, "code": "cancelled", "detail": "the job was cancelled", "job": self.id}
-            )
+            unexplained = {"status": 499, "code": "cancelled", "detail": "the job was cancelled", "job": self.id}
+            raise CancelledError(self._record.get("error", unexplained))
         if self._record["state"] == "failed":
             raise self._located(from_problem(self._record["error"]))
 

@@ -119,10 +119,12 @@ class Node:
 class Version:
     """Exists for as long as a node is some handle's present value. Other nodes refer to the node, and not to this."""
 
-    __slots__ = ("__weakref__", "node", "view_ids")
+    __slots__ = ("__weakref__", "node", "owner", "view_ids")
 
     def __init__(self, node: Node) -> None:
         self.node = node
+        # The Base that its matrix belongs to.
+        self.owner: weakref.ref[Any] | None = None
         # For each view whose id has been asked for: that id, and the copy that has it.
         self.view_ids: dict[object, tuple[str, StoredArray | None]] | None = None
 

@@ -53,8 +53,6 @@ class StoredArray:
         self.is_owned = lifetime is not None and not self.persisted
         # Whether its id has been given out, so that it may have a name, or other holders.
         self.is_shared = lifetime is None
-        # Set if `put` gave it a name in place of making a copy. Deleting that name must then leave the matrix.
-        self.stands_for_copy = False
         self._may_be_named = False
         self.leases, self._node = leases, description.get("node")
         if lifetime is not None:
@@ -133,7 +131,7 @@ class StoredArray:
         except Error:
             self._may_be_named = before
             raise
-        self.is_owned = self.stands_for_copy = False
+        self.is_owned = False
 
     def delete(self) -> None:
         """Deletes the matrix if it is this object's to delete."""
