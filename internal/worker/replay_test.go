@@ -16,7 +16,7 @@ func TestReplayThatGivesOtherPivotsFails(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	w := &worker{ops: all.Ops(), shared: make([]byte, 512), cache: newCache(nil, nil)}
+	w := &worker{ops: all.Ops(), shared: make([]byte, 512), cache: newCache(nil, nil), samplers: make([]progressSampler, 1)}
 	a := array.Elements[float64](w.shared[:32])
 	copy(a, []float64{1, 2, 3, 4})
 	run := protocol.Run{

@@ -50,7 +50,8 @@ type worker struct {
 	cache     *cache
 	writes    *writeQueue
 	// inboxes has a channel for each stream, through which it gets its next job.
-	inboxes []chan job
+	inboxes  []chan job
+	samplers []progressSampler
 
 	// ctx is the parent of every job's context. It ends when the worker begins to stop.
 	ctx       context.Context
@@ -144,6 +145,7 @@ func (w *worker) handshake(backend Backend) (*protocol.Start, error) {
 	for range message.Start.Streams {
 		w.inboxes = append(w.inboxes, make(chan job, 1))
 	}
+	w.samplers = make([]progressSampler, message.Start.Streams)
 	return message.Start, nil
 }
 

@@ -69,7 +69,7 @@ def test_hashing_takes_no_ticket(gpu):
 
 
 def test_pickle_finds_its_own_client_and_its_handle_mixes_with_any(gpu):
-    with linalgd.connect(gpu.url, device="cpu") as newer:
+    with linalgd.connect(gpu.url, device=gpu.devices()[0]["name"]) as newer:
         loaded, client = pickle.loads(pickle.dumps((gpu.put([1.0]), gpu)))
         assert client is loaded.device is gpu and xp.eye(1).device is newer
         plan = newer.plan()

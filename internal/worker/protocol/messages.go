@@ -182,7 +182,7 @@ type BytesWritten struct {
 	Bytes  int64 `json:"bytes"`
 }
 
-// Progress says that a running job has reached a step. Short jobs and short steps go unreported.
+// Progress says that a running job has reached a step. Most short jobs and short steps go unreported.
 type Progress struct {
 	Stream int `json:"stream"`
 	plan.Progress

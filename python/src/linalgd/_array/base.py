@@ -18,15 +18,14 @@ class Base:
 
     __slots__ = ("__weakref__", "version")
 
-    def __init__(self, graph: Graph, version: Version) -> None:
-        self.assign(graph, version)
-
     def assign(self, graph: Graph, version: Version) -> None:
         self.version = version
         if version.owner is None:
             version.owner = weakref.ref(self)
         else:
             graph.copies[id(self)] = self
+
+    __init__ = assign
 
     def is_copy(self) -> bool:
         version, stored = self.version, self.version.node.stored

@@ -43,9 +43,11 @@ class Lease(weakref.ref[Any]):
 
 
 class LeaseTable:
-    def __init__(self, on_add: Callable[[], None]) -> None:
-        """on_add is called with the lock held."""
-        self._on_add = on_add
+    def __init__(self, start_thread: Callable[[], None]) -> None:
+        """start_thread is called with the lock held, when a lease is added while `thread` is None."""
+        self._start_thread = start_thread
+        # The one that looks after the leases.
+        self.thread: threading.Thread | None = None
         self.lock = threading.Lock()
         self.by_key: dict[str, Lease] = {}
         # A weak reference's callback can run in any code, even under a lock. set.add is safe there.
@@ -65,7 +67,8 @@ class LeaseTable:
         lease.key = id if name is None else f"{id} {name}"
         with self.lock:
             self.by_key[lease.key] = lease
-            self._on_add()
+            if self.thread is None:
+                self._start_thread()
         return lease
 
     def borrow(self, holder: object, id: str, node: str | None) -> Lease:

@@ -46,11 +46,10 @@ class Leases:
         session.is_freeing_quota = lambda since: (leases := weak()) is not None and leases._is_freeing_quota(since)
 
     def _reset(self) -> None:
-        self._table = LeaseTable(on_add=_weakly(self._start_thread))
+        self._table = LeaseTable(_weakly(self._start_thread))
         self._renewer = Renewer(self.session, self._table, self.server_ttl)
         self._deleter = Deleter(self.session, self._table, self.server_ttl)
         self._messages: queue.SimpleQueue[str] = queue.SimpleQueue()
-        self._thread: threading.Thread | None = None
         self._pid = os.getpid()
         self._hook_exit()
 
@@ -179,14 +178,13 @@ class Leases:
             self._messages.put(_WAKE)
 
     def _exit(self) -> None:
-        if self._pid == os.getpid() and (thread := self._thread):
+        if self._pid == os.getpid() and (thread := self._table.thread):
             self._messages.put(_EXIT)
             thread.join(EXIT_SECONDS)
 
     def _start_thread(self) -> None:
-        if self._thread is None:
-            self._thread = threading.Thread(target=self._run, name="linalgd leases", daemon=True)
-            self._thread.start()
+        self._table.thread = threading.Thread(target=self._run, name="linalgd leases", daemon=True)
+        self._table.thread.start()
 
     def _run(self) -> None:
         """The background thread: deletes what has been collected, and starts each renewal when it is due."""
@@ -206,7 +204,7 @@ class Leases:
                 table.postponed = {node: until for node, until in table.postponed.items() if until > time.monotonic()}
                 # The thread ends only after an idle tick, so that a series of calls does not start a thread for each.
                 if message in (_WAKE, _EXIT) and not table.by_key:
-                    self._thread = None
+                    table.thread = None
                     return
             elapsed = max(now - then for now, then in zip(_clocks(), renewed, strict=True))
             due = min(self._period, RETRY_SECONDS) if self._renewer.has_failed else self._period
