@@ -74,7 +74,8 @@ func (j *Job) currentOutputs() []output {
 // ID is the job's id.
 func (j *Job) ID() string { return j.id }
 
-// Cancel asks the job to end now. It does nothing to one that has ended. why is nil if its owner asks, and otherwise tells the owner.
+// Cancel asks the job to end now. It does nothing to one that has ended. why is nil if its owner asks.
+// Otherwise it is the error that the owner sees.
 func (j *Job) Cancel(why error) { j.cancel(why) }
 
 // Await waits until the job or ctx ends, and reports whether the job has.

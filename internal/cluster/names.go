@@ -75,8 +75,8 @@ func (c *Cluster) fetchNames(ctx context.Context) error {
 	return context.Cause(ctx)
 }
 
-// HasCurrentNames reports whether this replica has caught up with the names that moved while it was down. It has, once it has heard
-// from a peer that has caught up, or from all of them: any one may have been the last to stop.
+// HasCurrentNames reports whether this replica has caught up with the names that moved while it was down. One peer that has caught
+// up is enough for that. Otherwise it must hear from every peer, since any of them may have been the last to stop.
 func (c *Cluster) HasCurrentNames() bool {
 	if c.hasCurrentNames.Load() {
 		return true

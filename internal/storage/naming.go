@@ -100,7 +100,7 @@ func (m *Matrix) inheritsPersistence(ctx context.Context, name string) (bool, er
 	return true, nil
 }
 
-// announceNames records changes that began here on disk, and on the other replicas.
+// announceNames writes this replica's own changes to disk, and sends them to the other replicas.
 func (s *Store) announceNames(ctx context.Context, changes []names.Binding) {
 	s.saveNames()
 	s.replicas.SendNames(context.WithoutCancel(ctx), changes)

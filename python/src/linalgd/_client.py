@@ -168,7 +168,7 @@ class Client(NumPyFunctions[Array, Handle]):
         With triangle, the entries outside that triangle are not read, and are stored as zero.
         With persist it goes on the server's disk, and lasts until `delete`. Keep the handle's id, for `open`.
         With name it lasts until `delete`, or until another matrix takes the name. `open` takes the name.
-        Of a handle it makes a copy on the server.
+        A handle is copied on the server.
         """
         graph = self._graph
         if triangle not in (None, "lower", "upper"):
