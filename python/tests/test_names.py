@@ -110,6 +110,52 @@ def test_copy_and_its_original_are_named_and_deleted_apart(gpu, name, copy_of):
     assert [each.tolist() for each in copies] == 2 * [A.tolist()]
 
 
+@pytest.mark.parametrize("copy_of", [lambda h: h.copy(), copy.deepcopy, np.copy, lambda h: h.device.put(h), assigned])
+def test_copy_outlives_an_original_that_another_client_deletes(gpu, name, copy_of):
+    original = gpu.put(A)
+    copies = [copy_of(original), copy_of(original.rename(name)), copy_of(gpu.open(name))]
+    gpu.synchronize()
+    rest(gpu, "DELETE", f"/v1/matrices/{name}")
+    assert [each.tolist() for each in copies] == 3 * [A.tolist()]
+
+    unnamed = gpu.put(A)
+    pickled = pickle.dumps(copy_of(unnamed))
+    gpu.delete(unnamed)
+    assert pickle.loads(pickled).tolist() == A.tolist()
+
+
+@pytest.mark.parametrize("asks_for_ids", [False, True])
+@pytest.mark.parametrize(
+    "view_of",
+    [
+        lambda h: h[1:],
+        lambda h: h.T,
+        lambda h: h[0:2],
+        lambda h: h.T.T,
+        lambda h: h.reshape(2, 2),
+        lambda h: h.real,
+    ],
+)
+def test_each_view_is_named_apart_from_its_base_and_from_equal_views(gpu, name, view_of, asks_for_ids):
+    held = gpu.put(A, name=name)
+    views = [view_of(held), view_of(held), view_of(gpu.open(name)), pickle.loads(pickle.dumps(view_of(held)))]
+    ids = [view.id for view in views if asks_for_ids]
+    for k, view in enumerate(views):
+        assert view.name is None and view.rename(f"{name}.{k}").name == f"{name}.{k}"
+    assert held.id not in ids and ids[:1] in ([], [views[0].id])
+    gpu.delete(f"{name}.1")
+    gpu.delete(views[2])
+    gpu.delete(views[3].id)
+    gpu.delete(view_of(held).id)
+    assert {row.get("name") for row in gpu.matrices()} - {None} == {name, name + ".0"}
+    assert gpu.open(name).tolist() == A.tolist() and gpu.open(name + ".0").tolist() == view_of(A).tolist()
+
+
+def test_view_takes_over_the_matrix_of_a_base_that_has_gone(gpu, name, sent):
+    only = gpu.put(A)[:]
+    assert only.rename(name).id == gpu.open(name).id and not sent.plans
+
+
 def test_copy_takes_over_the_matrix_of_an_original_that_has_gone(gpu, name, sent):
     only = gpu.put(A).copy()
     assert only.rename(name).id == gpu.open(name).id and not sent.plans

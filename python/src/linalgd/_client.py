@@ -110,22 +110,6 @@ def _path(id: str) -> str:
     return "/v1/matrices/" + urllib.parse.quote(id.removesuffix(TRANSPOSE_SUFFIX), safe="")
 
 
-def _id_to_delete(handle: Handle) -> str:
-    """The id of a handle's matrix. For a view that is its base's, unless the view itself was named or persisted."""
-    version = handle._live_base.version
-    base, own = version.node, handle._known_matrix
-    if (
-        own
-        and own is not base.stored
-        and (handle.name or (own.persisted and not (base.stored and base.stored.persisted)))
-    ):
-        del (version.view_ids or {})[handle._window, handle._part]
-        return own.id
-    if handle._part or handle._place.permutation_of(base.shape) is None:
-        raise ValueError("this handle is a view of a part of a matrix: delete its base")
-    return handle._client_graph.stored(base).id
-
-
 class Client(NumPyFunctions[Array, Handle]):
     """A linalgd server, from `connect`. Any thread may use it, and it pickles without its token.
 
@@ -224,11 +208,13 @@ class Client(NumPyFunctions[Array, Handle]):
         if isinstance(id, Handle) and id._live_base.is_copy():
             # It has no matrix of its own yet.
             return id.free()
-        session, id = self._store.session, _id_to_delete(id) if isinstance(id, Handle) else id
+        session, id = self._store.session, id._id_to_delete() if isinstance(id, Handle) else id
         path = _path(id)
         if tenant is None:
             id = id.removesuffix(TRANSPOSE_SUFFIX)
-            id = id if is_id(id) else session.json("GET", path)["id"]
+            # A name whose matrix was lost in a crash can still be deleted.
+            with contextlib.suppress(NotFoundError):
+                id = id if is_id(id) else session.json("GET", path)["id"]
             separate_copies(self._graph, id)
             self._graph.compute_readers(id)
         began = time.monotonic()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import weakref
 
+from .._graph.client_graph import ClientGraph
 from .._graph.expression import copied
 from .._graph.graph import Graph
 from .._graph.node import Version
@@ -13,27 +14,43 @@ class Base:
     """Stands where NumPy has memory. An assignment gives it a new version.
 
     A copy of an array shares its version, and so its matrix. That matrix belongs to the first base that had it. A copy
-    gets one of its own before it is named, persisted or given an id, and before the shared one is deleted.
+    gets one of its own before it is named, persisted, pickled or given an id, and once others may delete the shared one.
     """
 
-    __slots__ = ("__weakref__", "version")
+    __slots__ = ("__weakref__", "_array", "version")
+
+    def __init__(self, graph: Graph, version: Version, array: object) -> None:
+        # Any other array that has this base is a view, even if it shows every element.
+        self._array = weakref.ref(array)
+        self.assign(graph, version)
 
     def assign(self, graph: Graph, version: Version) -> None:
+        stored = version.node.stored
+        if version.owner is not None and stored and not stored.is_owned and isinstance(graph, ClientGraph):
+            version = graph.add(copied(version.node))
         self.version = version
         if version.owner is None:
             version.owner = weakref.ref(self)
         else:
             graph.copies[id(self)] = self
 
-    __init__ = assign
+    def _can_be_taken_over(self) -> bool:
+        """Whether nothing outside this client can refer to the matrix."""
+        stored = self.version.node.stored
+        return stored is None or (stored.is_owned and not stored.is_shared)
 
     def is_copy(self) -> bool:
-        version, stored = self.version, self.version.node.stored
+        version = self.version
         owner = version.owner and version.owner()
-        if owner is None and (stored is None or (stored.is_owned and not stored.is_shared)):
-            # Nothing else can refer to the matrix, so this base takes it over.
+        if owner is None and self._can_be_taken_over():
             version.owner = weakref.ref(owner := self)
         return owner is not self
+
+    def belongs_to(self, array: object) -> bool:
+        """Whether an array that shows every element stands for the matrix itself, and is not just a view of it."""
+        if self._array() is None and self._can_be_taken_over():
+            self._array = weakref.ref(array)
+        return self._array() is array
 
     def separate(self, graph: Graph) -> None:
         """If it is a copy, records the work that gives it a matrix of its own."""

@@ -1,4 +1,4 @@
-"""Handle, the array on the server that callers see: its conversions, its id and its lifetime."""
+"""Handle, the array on the server that callers see: its conversions and its lifetime."""
 
 from __future__ import annotations
 
@@ -14,14 +14,11 @@ import numpy as np
 
 from .._errors import TooLargeError
 from .._graph.client_graph import ClientGraph
-from .._graph.node import REDUCTION, Call, Node, Version
-from .._graph.plan_graph import submit
+from .._graph.node import REDUCTION, Call, Node
 from .._graph.settings import Settings
 from .._graph.window import Window
-from .._storage.names import checked_name
-from .._storage.stored_array import StoredArray
-from .._transport.interrupts import atomically
 from .display import entries_text, size_text
+from .identity import Identity
 from .live_clients import LIVE_CLIENTS
 from .methods import NumPyMethods
 from .operators import Operators
@@ -36,7 +33,7 @@ _API_VERSIONS = (None, "2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 _DLPACK_CPU = (1, 0)
 
 
-class Handle(Operators, NumPyMethods):
+class Handle(Operators, NumPyMethods, Identity):
     """An array on the server, or in a plan. It behaves as a NumPy array does, but its work is sent only when needed.
 
     It is freed when the handle and its views are garbage collected, unless it is named or persisted, came from `open`,
@@ -54,88 +51,14 @@ class Handle(Operators, NumPyMethods):
     def __reduce__(self) -> tuple[Any, ...]:
         if not isinstance(graph := self._graph, ClientGraph):
             raise TypeError("a plan's value cannot be pickled: run the plan, and pickle its outputs")
-        node, window, part = self._live_base.version.node, self._window, self._part
+        node, window, part = self._own_version().node, self._window, self._part
         if (window or part) and (not self.ndim or not node.shape or node.stored is None and self.size < node.size):
             # What is yet to be computed is computed only where the view shows it, and one element needs no reference.
             node, window, part = self._read(), None, ""
+        elif self._is_view:
+            window = self._place
         value = pickled_value(graph, node)
-        return _unpickled, (graph.settings, value, window, part, self._access, self._live_base.is_copy())
-
-    @property
-    def _client_graph(self) -> ClientGraph:
-        if not isinstance(self._graph, ClientGraph):
-            raise ValueError("a plan's value is not stored: run the plan, and go on from its outputs")  # noqa: TRY004
-        return self._graph
-
-    @property
-    def id(self) -> str:
-        """The id of the matrix that has its present value, for the REST API. An assignment gives the handle a new one.
-
-        A view's id is that of a copy. The copy lasts as long as the base's matrix, or is persisted if that is.
-        """
-        graph, version = self._client_graph, self._own_version()
-        if self._window is None and not self._part:
-            return graph.stored(version.node).share()
-        ids = version.view_ids = version.view_ids or {}
-        if (key := (self._window, self._part)) not in ids:
-            node = self._read()
-            if version.node.stored and version.node.stored.persisted:
-                copy: StoredArray = atomically(lambda: submit(graph, [node], {"persist": True}, list, False).result())
-            else:
-                copy = graph.stored(node)
-            ids[key] = (copy.share(), copy)
-        return ids[key][0]
-
-    def _own_version(self) -> Version:
-        """Its present version, whose matrix is not that of an array that it was copied from."""
-        (base := self._live_base).separate(self._graph)
-        return base.version
-
-    @property
-    def _known_matrix(self) -> StoredArray | None:
-        """The matrix that has its present value, if there is one yet. For a view that is a copy."""
-        if (base := self._live_base).is_copy():
-            return None
-        version = base.version
-        if self._window is None and not self._part:
-            return version.node.stored
-        return (version.view_ids or {}).get((self._window, self._part), ("", None))[1]
-
-    def _matrix(self) -> StoredArray:
-        """As _known_matrix, but runs recorded work, or copies a view, if need be."""
-        graph, version = self._client_graph, self._own_version()
-        if (matrix := self._known_matrix) is None:
-            matrix = graph.stored(self._read())
-            if self._window is not None or self._part:
-                version.view_ids = (version.view_ids or {}) | {(self._window, self._part): (matrix.share(), matrix)}
-        return matrix
-
-    @property
-    def name(self) -> str | None:
-        """The name that its matrix has now. After an assignment it has none: the name stays with the earlier values."""
-        matrix = self._known_matrix
-        return matrix.current_name() if matrix else None
-
-    def rename(self, name: str | None) -> Self:
-        """Names its matrix, which then outlives every handle, and returns this handle. None removes the name.
-
-        A matrix that had the name loses it, though its handles keep their values. A slice or a transpose names a copy.
-        """
-        if name is not None:
-            checked = checked_name(name)
-            self._matrix().change(name=checked)
-        elif self.name:
-            self._matrix().change(name="")
-        return self
-
-    def persist(self, name: str | None = None) -> Self:
-        """Writes its matrix to the server's disk, where it lasts until it is deleted, and returns this handle.
-
-        The id stays the same, and nothing travels. With name it is renamed too. A slice or a transpose persists a copy.
-        """
-        checked = None if name is None else checked_name(name)
-        self._matrix().change(name=checked, persist=True)
-        return self
+        return _unpickled, (graph.settings, value, window, part, self._access)
 
     @property
     def devices(self) -> list[str]:
@@ -235,7 +158,7 @@ class Handle(Operators, NumPyMethods):
 
         Recorded work that reads it runs first.
         """
-        base, self._base = self._base, None
+        base, self._base, self._view_copy = self._base, None, None
         if base is None or not isinstance(graph := self._graph, ClientGraph):
             return
         version, stored = weakref.ref(base.version), base.version.node.stored
@@ -288,13 +211,10 @@ class Handle(Operators, NumPyMethods):
         return f"<div>{html.escape(caption)}<pre>{html.escape(str(self))}</pre></div>"
 
 
-def _unpickled(
-    settings: Settings, value: PickledValue, window: Window | None, part: str, access: str, is_copy: bool
-) -> Handle:
+def _unpickled(settings: Settings, value: PickledValue, window: Window | None, part: str, access: str) -> Handle:
     """As in NumPy, an unpickled view shares its elements with no other array."""
     graph = LIVE_CLIENTS.find(settings, same_device=False)
     handle = Handle(graph, unpickled_value(graph, value))
-    handle = handle._copy() if is_copy else handle
     handle = handle._view(window) if window else handle
     handle = handle._part_view(part) if part else handle
     # These are compared by identity.

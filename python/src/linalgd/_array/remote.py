@@ -36,7 +36,7 @@ class RemoteArray:
     def __init__(self, graph: Graph, version: Version, access: str = WRITABLE) -> None:
         self._graph = graph
         # None once the handle has been freed.
-        self._base: Base | None = Base(graph, version)
+        self._base: Base | None = Base(graph, version, self)
         # A view's place in the base, or None for all of it.
         self._window: Window | None = None
         # "real" or "imag" for a view of one part of complex numbers.
@@ -142,7 +142,7 @@ class RemoteArray:
         check_axes(window.shape)
         base, view = self._live_base, object.__new__(type(self))
         is_scalar = self._access is SCALAR
-        base = Base(self._graph, base.version) if is_scalar else base
+        base = Base(self._graph, base.version, view) if is_scalar else base
         view._graph, view._base, view._part, view._dtype = self._graph, base, self._part, self._dtype
         view._window = None if window == whole(base.version.node.shape) else window
         view._access = READ_ONLY if read_only else WRITABLE if is_scalar and window.shape else self._access
