@@ -37,6 +37,9 @@ func (c *Cluster) SendJobs(ctx context.Context, encode func(io.Writer) error) er
 // sendToAny tries the peers that are not stopping until one accepts. It starts with the one that has been sent the fewest bytes.
 func (c *Cluster) sendToAny(ctx context.Context, path string, bytes int64, encode func(io.Writer) error) error {
 	peers, sent := c.allPeers(), map[*Peer]int64{}
+	if len(peers) == 0 && c.config.Service == nil {
+		return problem.New(problem.Conflict, "every other replica has been removed")
+	}
 	for _, p := range peers {
 		sent[p] = p.sentBytes.Load()
 	}

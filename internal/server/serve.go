@@ -19,13 +19,17 @@ import (
 	"github.com/linalgd/linalgd/internal/server/listener"
 )
 
-// serve runs the server until SIGTERM or Ctrl-C, and then shuts it down gracefully. A second signal ends it at once. SIGUSR1 also
-// removes it from its replicas.
+// serve runs the server until SIGTERM or Ctrl-C, and then shuts it down gracefully. A second one ends it at once. SIGUSR1 also
+// removes it from its replicas, and does not count as one of the two.
 func serve(opts options) error {
 	log := slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: opts.logLevel}))
 	ctx, stopNotify := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
 	defer stopNotify()
-	removal := make(chan os.Signal, 1)
+	// The second signal is caught too, so that svc.Close still waits for the workers. In a container they would be
+	// killed, in the middle of releasing their devices, when this process exits.
+	stops, removal := make(chan os.Signal, 2), make(chan os.Signal, 1)
+	signal.Notify(stops, syscall.SIGTERM, os.Interrupt)
+	defer signal.Stop(stops)
 	signal.Notify(removal, syscall.SIGUSR1)
 	defer runtime.KeepAlive(latency.Ballast())
 
@@ -67,16 +71,19 @@ func serve(opts options) error {
 	case <-ctx.Done():
 	}
 
-	// The second signal is caught too, so that svc.Close still waits for the workers. In a container they would be
-	// killed, in the middle of releasing their devices, when this process exits.
-	second, stopSecondNotify := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
-	defer stopSecondNotify()
-	stopped := make(chan error, 1)
-	go func() { stopped <- shutDown(server, svc, opts, leaves) }()
-	select {
-	case err := <-stopped:
-		return err
-	case <-second.Done():
-		return errors.New("a second signal cut the draining short")
+	// Whoever sends SIGTERM during a removal may send SIGKILL next, so what has not moved by then goes to disk, if there is one.
+	handingOver := context.Background()
+	if leaves && svc.Disk != nil {
+		handingOver = ctx
 	}
+	stopped := make(chan error, 1)
+	go func() { stopped <- shutDown(handingOver, server, svc, opts, leaves) }()
+	for range cap(stops) {
+		select {
+		case err := <-stopped:
+			return err
+		case <-stops:
+		}
+	}
+	return errors.New("a second signal cut the draining short")
 }

@@ -15,8 +15,9 @@ import (
 
 // shutDown fails /readyz, waits so that a load balancer notices, lets the jobs end, and then keeps what it can of what the server
 // holds. It listens until the end, so that matrices can still be read, and other callers are told why they are refused. leaves says
-// that the server is being removed from its replicas. It returns an error if a matrix that it should have kept or moved is left behind.
-func shutDown(server *http.Server, svc *service.Service, opts options, leaves bool) (err error) {
+// that the server is being removed from its replicas, and the end of handingOver ends that attempt. It returns an error if a matrix that
+// it should have kept or moved is left behind.
+func shutDown(handingOver context.Context, server *http.Server, svc *service.Service, opts options, leaves bool) (err error) {
 	// A result that was already older than the timeout is being kept for later. Nobody is about to download it.
 	recent := time.Now().Add(-opts.drainTimeout)
 	svc.Cluster.MarkStopping()
@@ -46,7 +47,7 @@ func shutDown(server *http.Server, svc *service.Service, opts options, leaves bo
 
 	switch {
 	case leaves:
-		err = leave(svc, opts.handOverTimeout)
+		err = leave(handingOver, svc, opts.handOverTimeout)
 	case svc.Disk == nil && !svc.Cluster.IsAlone():
 		// It has no disk to leave them on.
 		saving, cancel := context.WithTimeout(context.Background(), opts.saveTimeout)
@@ -79,7 +80,7 @@ func reportLost(svc *service.Service, lost []storage.Unsaved) error {
 		return nil
 	}
 	svc.LogUnsaved("matrix not saved", lost)
-	return fmt.Errorf("%d matrices were not saved", len(lost))
+	return fmt.Errorf("matrices not saved: %d", len(lost))
 }
 
 // isScaledAway asks Kubernetes whether this pod is being removed. If it cannot be asked, the matrices are safe on the pod's volume.
@@ -98,17 +99,17 @@ func isScaledAway(svc *service.Service, opts options) bool {
 }
 
 // leave hands everything over, and then tells the other replicas that this one will not be back.
-func leave(svc *service.Service, timeout time.Duration) error {
+func leave(ctx context.Context, svc *service.Service, timeout time.Duration) error {
 	if svc.Cluster.IsAlone() {
 		return errors.New("there are no --peers to hand the matrices to")
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), timeout)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	if left := svc.HandOver(ctx, true); len(left) > 0 {
 		svc.LogUnsaved("matrix not handed over", left)
-		return fmt.Errorf("%d matrices were not handed over: with --data-dir they are still there, so start again and repeat this", len(left))
+		return fmt.Errorf("matrices not handed over: %d. Any --data-dir still has them, so start this replica and remove it again", len(left))
 	}
-	svc.Cluster.Leave(ctx)
+	svc.Cluster.Leave(context.WithoutCancel(ctx))
 	return nil
 }
 

@@ -16,7 +16,7 @@ import (
 // retry it goes on until ctx ends, for as long as a replica that is down or busy might yet take them.
 func (s *Service) HandOver(ctx context.Context, retry bool) (left []storage.Unsaved) {
 	s.Log.Info("handing over")
-	for total := 0; ; {
+	for total, hasWaited := 0, false; ; {
 		var moved int
 		moved, left = s.Store.HandOver(ctx, s.Cluster.SendMatrix)
 		total += moved
@@ -25,9 +25,14 @@ func (s *Service) HandOver(ctx context.Context, retry bool) (left []storage.Unsa
 			continue
 		}
 		mayPass := func(m storage.Unsaved) bool { return problem.From(m.Err).Status == problem.Stopping().Status }
-		if !retry || ctx.Err() != nil || !slices.ContainsFunc(left, mayPass) {
+		waiting := slices.IndexFunc(left, mayPass)
+		if !retry || ctx.Err() != nil || waiting < 0 {
 			s.Log.Info("handed over", "matrices", total, "left", len(left))
 			break
+		}
+		if !hasWaited {
+			s.Log.Warn("waiting for a replica to take the matrices", "left", len(left), "error", left[waiting].Err)
+			hasWaited = true
 		}
 		time.Sleep(500 * time.Millisecond)
 	}
@@ -54,6 +59,8 @@ func (s *Service) LogUnsaved(event string, matrices []storage.Unsaved) {
 		why := m.Err
 		if errors.Is(why, context.DeadlineExceeded) {
 			why = errors.New("the time ran out")
+		} else if errors.Is(why, context.Canceled) {
+			why = errors.New("a signal stopped the server")
 		}
 		s.Log.Error(event, "tenant", m.Tenant, "id", m.ID, "name", m.Name, "bytes", m.Bytes, "persisted", m.Persisted, "error", why)
 	}
