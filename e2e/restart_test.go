@@ -151,6 +151,54 @@ func TestWhatIsNotWrittenInTimeIsLogged(t *testing.T) {
 	}
 }
 
+func TestRemovalWithNobodyToTakeTheMatricesLosesNone(t *testing.T) {
+	for name, othersGet := range map[string]syscall.Signal{"the others are down": syscall.SIGTERM, "the others have left": syscall.SIGUSR1} {
+		t.Run(name, func(t *testing.T) {
+			f := startFleet(t, "--drain-delay", "0")
+			a := f.replicas[0]
+			id := a.Post("matrices", filled(1)).Matrix().ID
+			for _, other := range f.replicas[1:] {
+				other.stop(othersGet)
+			}
+			a.signal(syscall.SIGUSR1)
+			if othersGet == syscall.SIGTERM {
+				servertest.Eventually(t, "it says why it waits", func() bool {
+					return len(a.log.Lines("msg", "waiting for a replica to take the matrices")) > 0
+				})
+				a.signal(syscall.SIGTERM)
+			}
+			servertest.Eventually(t, "it gives up", a.hasEnded)
+			if status := a.ProcessState.ExitCode(); status != 1 {
+				t.Errorf("it exited with %d", status)
+			}
+			a.start()
+			if reply := a.Get("/v1/matrices/" + id + "/data"); string(reply.Body) != filled(1) {
+				t.Errorf("the matrix gave %d: %.200q", reply.Status, reply.Body)
+			}
+		})
+	}
+}
+
+func TestNameLostInACrashCanBeDeleted(t *testing.T) {
+	f := startFleet(t, "--drain-delay", "0")
+	a, b := f.replicas[0], f.replicas[1]
+	a.Post("matrices?name=lost", filled(1))
+	a.stop(syscall.SIGKILL)
+	a.start()
+	f.awaitAllConnected()
+	if code := b.Get("/v1/matrices/lost").Problem().Code; code != problem.Gone {
+		t.Fatalf("after the crash it is %q", code)
+	}
+	if reply := b.Delete("/v1/matrices/lost"); reply.Status != http.StatusNoContent {
+		t.Errorf("deleting gave %s", reply.Body)
+	}
+	for _, r := range f.replicas {
+		if code := r.Get("/v1/matrices/lost").Problem().Code; code != problem.NotFound {
+			t.Errorf("after deleting it is %q", code)
+		}
+	}
+}
+
 func TestKilledWhileHandingOver(t *testing.T) {
 	for name, victim := range map[string]int{"the sender": 2, "a receiver": 0} {
 		t.Run(name, func(t *testing.T) {

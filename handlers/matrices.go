@@ -126,6 +126,8 @@ func (h *handler) deleteMatrix(w http.ResponseWriter, r *http.Request) error {
 	m, err := h.findMatrix(r)
 	if err == nil {
 		err = m.Remove()
+	} else if problem.From(err).Code == problem.Gone && h.Store.DropLostName(r.Context(), tenantOf(r), chi.URLParam(r, "id")) {
+		err = nil
 	}
 	if err == nil {
 		w.WriteHeader(http.StatusNoContent)

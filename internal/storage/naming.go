@@ -100,6 +100,21 @@ func (m *Matrix) inheritsPersistence(ctx context.Context, name string) (bool, er
 	return true, nil
 }
 
+// DropLostName deletes the name of a matrix that a crash has lost, and reports whether it had one.
+func (s *Store) DropLostName(ctx context.Context, owner *tenant.Tenant, id string) bool {
+	s.mu.Lock()
+	b, found := s.names.Find(owner.Name, id)
+	if found {
+		b.Deleted = true
+		s.names.Put(b)
+	}
+	s.mu.Unlock()
+	if found {
+		s.announceNames(ctx, []names.Binding{b})
+	}
+	return found
+}
+
 // announceNames writes this replica's own changes to disk, and sends them to the other replicas.
 func (s *Store) announceNames(ctx context.Context, changes []names.Binding) {
 	s.saveNames()

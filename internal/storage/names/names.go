@@ -62,6 +62,16 @@ func (t *Table) Get(tenant, name string) Binding {
 	return Binding{}
 }
 
+// Find searches the whole table for the binding of an id.
+func (t *Table) Find(tenant, id string) (b Binding, found bool) {
+	for e := t.bound.Front(); e != nil; e = e.Next() {
+		if each := e.Value.(entry).Binding; each.ID == id && each.Tenant == tenant {
+			return each, true
+		}
+	}
+	return Binding{}, false
+}
+
 // NextVersion returns a version that supersedes every binding that the table has seen.
 func (t *Table) NextVersion() int64 {
 	t.maxVersion = max(t.maxVersion+1, time.Now().UnixNano())
