@@ -31,6 +31,14 @@ type usageError struct{ error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
+// noneEmpty refuses an empty name or id, which is what a shell variable that is not set gives.
+func noneEmpty(_ *cobra.Command, args []string) error {
+	if slices.Contains(args, "") {
+		return usagef("a name or id is empty")
+	}
+	return nil
+}
+
 // errorList is the failures of a command that goes on after one, as rm does.
 type errorList []error
 
@@ -132,7 +140,9 @@ func (a *app) explain(command *cobra.Command, err error) client.Problem {
 // forCommandLine rewords a hint that was written for someone who makes the requests by hand. A query's parameters are written the same
 // way here, and advice on curl or forms does not apply.
 func forCommandLine(hint string) string {
-	hint = strings.NewReplacer("to the query", "to the command", "GET /v1/matrices lists", "`linalg ls` lists").Replace(hint)
+	hint = strings.NewReplacer(
+		"to the query", "to the command", "GET /v1/matrices lists", "`linalg ls` lists", "GET /v1/status lists", "`linalg status` lists",
+	).Replace(hint)
 	sentences := slices.DeleteFunc(strings.SplitAfter(hint, ". "), func(sentence string) bool {
 		return strings.Contains(sentence, "curl") || strings.Contains(sentence, " a form.")
 	})

@@ -69,7 +69,7 @@ func keepParams(nameDoc string) op.Params {
 	return op.Params{
 		textParam("name", nameDoc),
 		op.Bool("persist").WithDoc("Keeps it on the server's disk, until it is deleted."),
-		durationParam("ttl", "Keeps it this long after its last use. Without --name or --persist, that is an hour."),
+		durationParam("ttl", "Keeps it this long after its last use. The default is an hour, or no limit with --name or --persist."),
 	}
 }
 

@@ -17,13 +17,13 @@ import (
 func (a *app) newJobs() *cobra.Command {
 	command := &cobra.Command{
 		Use: "jobs [ID...]", Short: "List jobs, the newest first", Example: "  linalg jobs --state running,queued",
-		ValidArgsFunction: a.completeJob,
+		Args: noneEmpty, ValidArgsFunction: a.completeJob,
 	}
 	states := []string{api.Queued, api.Running, api.Succeeded, api.Failed, api.Cancelled}
 	wanted := command.Flags().StringSlice("state", nil, "Lists only those in these `STATES`: "+strings.Join(states, ", ")+".")
 	_ = command.RegisterFlagCompletionFunc("state", cobra.FixedCompletions(states, cobra.ShellCompDirectiveNoFileComp))
 	limit := command.Flags().Uint("limit", 0, "Lists at most `N`. 0 is all, and is the default unless the list goes to a terminal.")
-	a.addTenantFlag(command, "Lists this `TENANT`'s, or with '*' everyone's.")
+	a.addTenantFlag(command, "Lists the jobs of `TENANT`, or with '*' of every tenant.")
 	command.RunE = a.withClient(func(ctx context.Context, c *client.Client, args []string) error {
 		if !command.Flags().Changed("limit") && !a.json && isTerminal(a.stdout) {
 			*limit = 30
@@ -68,8 +68,10 @@ func detailOf(job api.Job) string {
 }
 
 func (a *app) newCancel() *cobra.Command {
-	command := &cobra.Command{Use: "cancel ID...", Short: "Cancel jobs", Args: cobra.MinimumNArgs(1), ValidArgsFunction: a.completeJob}
-	a.addTenantFlag(command, "Cancels this `TENANT`'s.")
+	command := &cobra.Command{
+		Use: "cancel ID...", Short: "Cancel jobs", Args: cobra.MatchAll(cobra.MinimumNArgs(1), noneEmpty), ValidArgsFunction: a.completeJob,
+	}
+	a.addTenantFlag(command, "Cancels jobs that belong to `TENANT`.")
 	command.RunE = a.withClient(func(ctx context.Context, c *client.Client, args []string) error {
 		jobs := []api.Job{}
 		err := forEach(args, func(id string) error {

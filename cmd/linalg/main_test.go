@@ -287,7 +287,13 @@ func TestStoredMatrices(t *testing.T) {
 	sh.expect("__completeNoDesc rm p", "piv :4")
 	sh.expect("__completeNoDesc getrs lu=l", "lu=lu :0")
 	sh.expect("__completeNoDesc potrf --uplo=", "lower upper :4")
-	sh.expectFailure("rm lu absent piv K", exitFailed, `"absent"`)
+	sh.expectFailure("inv batch.json --name stack -o x.csv --json", exitFailed, "the result is stored on the server, but not written")
+	for _, command := range []string{"get", "ls", "rm", "jobs", "cancel"} {
+		if got := sh.runArgs(sh.Context(), command, ""); got.status != exitUsage || !strings.Contains(got.stderr, "is empty") {
+			t.Errorf("%s of an empty name gave %+v", command, got)
+		}
+	}
+	sh.expectFailure("rm lu absent piv K stack", exitFailed, `"absent"`)
 	if left := decode[[]api.Matrix](sh.run("ls --json")); len(left) != 2 || left[0].ID != factor || left[1].ID != unnamed {
 		t.Errorf("these are left: %+v", left)
 	}

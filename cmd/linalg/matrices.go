@@ -53,8 +53,8 @@ func (a *app) newPut() *cobra.Command {
 
 func (a *app) newGet() *cobra.Command {
 	command := &cobra.Command{
-		Use: "get NAME|ID", Short: "Download a stored matrix", Example: "  linalg get stiffness -o A.npy", Args: cobra.ExactArgs(1),
-		ValidArgsFunction: a.completeStored,
+		Use: "get NAME|ID", Short: "Download a stored matrix", Example: "  linalg get stiffness -o A.npy",
+		Args: cobra.MatchAll(cobra.ExactArgs(1), noneEmpty), ValidArgsFunction: a.completeStored,
 	}
 	out := addOutputFlags(command, "Writes to `FILE`, in the format of its extension.")
 	command.RunE = a.withClient(func(ctx context.Context, c *client.Client, args []string) error {
@@ -90,9 +90,9 @@ func storedName(word string) string { return strings.TrimPrefix(word, "@") }
 
 func (a *app) newList() *cobra.Command {
 	command := &cobra.Command{
-		Use: "ls [NAME|ID...]", Short: "List stored matrices, the newest first", ValidArgsFunction: a.completeStored,
+		Use: "ls [NAME|ID...]", Short: "List stored matrices, the newest first", Args: noneEmpty, ValidArgsFunction: a.completeStored,
 	}
-	a.addTenantFlag(command, "Lists this `TENANT`'s, or with '*' everyone's.")
+	a.addTenantFlag(command, "Lists the matrices of `TENANT`, or with '*' of every tenant.")
 	command.RunE = a.withClient(func(ctx context.Context, c *client.Client, args []string) error {
 		return listing[api.Matrix]{
 			all: c.Matrices(ctx), one: func(word string) (api.Matrix, error) { return c.Describe(ctx, storedName(word)) },
@@ -120,9 +120,10 @@ func kept(m api.Matrix) string {
 
 func (a *app) newRemove() *cobra.Command {
 	command := &cobra.Command{
-		Use: "rm NAME|ID...", Short: "Delete stored matrices", Args: cobra.MinimumNArgs(1), ValidArgsFunction: a.completeStored,
+		Use: "rm NAME|ID...", Short: "Delete stored matrices",
+		Args: cobra.MatchAll(cobra.MinimumNArgs(1), noneEmpty), ValidArgsFunction: a.completeStored,
 	}
-	a.addTenantFlag(command, "Deletes this `TENANT`'s.")
+	a.addTenantFlag(command, "Deletes matrices that belong to `TENANT`.")
 	command.RunE = a.withClient(func(ctx context.Context, c *client.Client, args []string) error {
 		deleted := []string{}
 		err := forEach(args, func(word string) error {

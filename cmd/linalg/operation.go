@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -120,7 +121,12 @@ func (a *app) store(ctx context.Context, c *client.Client, o op.Op, args client.
 			}
 		}
 	}
-	return a.deliver(ctx, targets, result.Job, names, arrays)
+	err = a.deliver(ctx, targets, result.Job, names, arrays)
+	if _, isUsage := errors.AsType[usageError](err); isUsage {
+		// The status of a command that is not valid would say that nothing has changed.
+		return errors.New("the result is stored on the server, but not written: " + err.Error())
+	}
+	return err
 }
 
 func usageOfOperands(o op.Op) (usage string) {

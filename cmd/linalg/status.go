@@ -101,7 +101,7 @@ func (a *app) printStatus(ctx context.Context, c *client.Client, status api.Clus
 		tenants = [][]string{{own.Name, usage(own.Matrices, count), usage(own.Bytes, array.FormatBytes), "", usage(own.Jobs, count), where}}
 	}
 	fmt.Fprintln(a.stdout)
-	return a.printTable([]string{"TENANT", "MATRICES", "SIZE", "IDLE", "JOBS", "NOTE"}, tenants)
+	return a.printTable([]string{"TENANT", "MATRICES", "SIZE", "IDLE SIZE", "JOBS", "NOTE"}, tenants)
 }
 
 func count(n int64) string { return strconv.FormatInt(n, 10) }
