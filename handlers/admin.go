@@ -69,7 +69,7 @@ func (h *handler) grantAccess(r *http.Request, caller *tenant.Tenant, role tenan
 		return nil, problem.New(problem.BadRequest, "tenant=* is only for lists").WithHint("Name the tenant that the list shows.")
 	case a.param != allTenants:
 		if a.tenant = h.Tenants.Find(a.param); a.tenant == nil && h.Cluster.IsAlone() {
-			return nil, problem.New(problem.NotFound, "there is no tenant %s", problem.Quote(a.param)).WithHint("/v1/status lists them.")
+			return nil, problem.New(problem.NotFound, "there is no tenant %s", problem.Quote(a.param)).WithHint("GET /v1/status lists them.")
 		} else if a.tenant == nil {
 			// One whose tokens have been withdrawn is known only to the replicas that hold its matrices.
 			a.tenant = h.nobody

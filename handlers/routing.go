@@ -81,7 +81,7 @@ func (h *handler) byIDOrName(serve handlerFunc) handlerFunc {
 		}
 		if err = routed(w, r); err != nil && id != given {
 			p := problem.From(err)
-			p.Detail = fmt.Sprintf("%s (named %q)", p.Detail, given)
+			p.Detail = fmt.Sprintf("%q: %s", given, p.Detail)
 			return p
 		}
 		return err
