@@ -3485,6 +3485,16 @@ paths:
         "4XX": {$ref: "#/components/responses/Problem"}
         "5XX": {$ref: "#/components/responses/Problem"}
 
+  /peer/stopping:
+    post:
+      operationId: notePeerStopping
+      tags: [replicas]
+      summary: Probe the replica that is about to hand over, to learn that it is stopping
+      responses:
+        "200": {description: It is done.}
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
+
   /peer/leave:
     post:
       operationId: notePeerLeft

@@ -58,6 +58,12 @@ func (h *handler) receiveJobs(r *http.Request, _ *cluster.Peer) (any, error) {
 	return struct{}{}, h.Runner.Import(r.Body, h.Tenants.Named)
 }
 
+// notePeerStopping serves POST /peer/stopping.
+func notePeerStopping(r *http.Request, peer *cluster.Peer) (any, error) {
+	peer.Probe(r.Context())
+	return struct{}{}, nil
+}
+
 // notePeerLeft serves POST /peer/leave.
 func notePeerLeft(_ *http.Request, peer *cluster.Peer) (any, error) {
 	peer.MarkLeft()

@@ -93,6 +93,7 @@ func New(config Config) http.Handler {
 		"POST " + cluster.MatricesPath: h.fromPeer(h.receiveMatrix),
 		"GET " + cluster.MatricesPath:  h.fromPeer(h.listReceived),
 		"POST " + cluster.JobsPath:     h.fromPeer(h.receiveJobs),
+		"POST " + cluster.StoppingPath: h.fromPeer(notePeerStopping),
 		"POST " + cluster.LeavePath:    h.fromPeer(notePeerLeft),
 		"GET " + cluster.LoadPath:      http.HandlerFunc(h.serveLoad),
 		"POST " + cluster.KeyPath:      handlerFunc(h.answerKeyQuery),

@@ -30,9 +30,6 @@ func (c *Cluster) Delete(ctx context.Context, list []string, lease string) api.S
 func (c *Cluster) sendToHolders(ctx context.Context, method string, list []string, body func(ids []string) any) api.SkippedIDs {
 	idsByPeer := map[*Peer][]string{}
 	found, unavailable := map[string]bool{}, map[string]bool{}
-	// issuerOf names the replica that created each id, where that is known. Such an id is unavailable only if that replica is silent,
-	// or one that holds the ids of others.
-	issuerOf := map[string]string{}
 	allPeers := c.allPeers()
 	for _, id := range list {
 		origin, valid := ids.Parse(id)
@@ -42,8 +39,6 @@ func (c *Cluster) sendToHolders(ctx context.Context, method string, list []strin
 		issuer, err := c.issuer(id, origin.Node)
 		if err != nil && problem.From(err).Code == problem.Unavailable {
 			unavailable[id] = true
-		} else if issuer != nil || origin.Node == c.config.Node {
-			issuerOf[id] = origin.Node
 		}
 		if c.mayHaveMoved(origin) {
 			unavailable[id] = unavailable[id] || c.unlistedHolder() != ""
@@ -71,7 +66,7 @@ func (c *Cluster) sendToHolders(ctx context.Context, method string, list []strin
 		for _, id := range idsByPeer[p] {
 			if errs[i] == nil {
 				found[id] = found[id] || !skipped[id]
-			} else if issuer, known := issuerOf[id]; !known || issuer == p.Name || p.hasReceived.Load() {
+			} else if p.mayHold(id) {
 				unavailable[id] = true
 			}
 		}

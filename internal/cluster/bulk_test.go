@@ -36,7 +36,7 @@ func TestRenewalDoesNotWaitForAStuckReplica(t *testing.T) {
 	c := Join(Config{Node: "a", Log: slog.New(slog.DiscardHandler), Timeout: 2 * time.Second, Listed: map[string]*url.URL{
 		"b": replica(t, "b", func(w http.ResponseWriter, _ *http.Request) {
 			requests.Add(1)
-			_ = json.NewEncoder(w).Encode(api.SkippedIDs{NotFound: []string{deleted, deletedFile, stuckFile}})
+			_ = json.NewEncoder(w).Encode(api.SkippedIDs{NotFound: []string{deleted, stuck, deletedFile, stuckFile, stranger, own}})
 		}),
 		"c": replica(t, "c", func(_ http.ResponseWriter, r *http.Request) {
 			_, _ = io.Copy(io.Discard, r.Body)

@@ -47,14 +47,15 @@ func newCluster(t *testing.T, loads ...api.Load) (*Cluster, []*fakePeer) {
 	c.config.Listed = map[string]*url.URL{}
 	var fakes []*fakePeer
 	for i, load := range loads {
-		load.Node = string(rune('b' + i))
-		f := &fakePeer{load: load, ids: ids.NewSource("m_", "matrix", ids.NewOrigin(load.Node)), matrices: map[string][]byte{}}
+		origin := ids.NewOrigin(string(rune('b' + i)))
+		load.Node, load.Boot = origin.Node, origin.Boot
+		f := &fakePeer{load: load, ids: ids.NewSource("m_", "matrix", origin), matrices: map[string][]byte{}}
 		f.Server = httptest.NewServer(f)
 		t.Cleanup(f.Close)
 		address := &url.URL{Scheme: "http", Host: f.Listener.Addr().String()}
 		f.peer = newPeer(c, load.Node, address, func() {})
 		c.config.Listed[load.Node], c.peers[load.Node] = address, f.peer
-		f.peer.probe(t.Context())
+		f.peer.Probe(t.Context())
 		fakes = append(fakes, f)
 	}
 	return c, fakes

@@ -16,6 +16,8 @@ import (
 
 // The routes of a hand-over.
 const (
+	// StoppingPath tells a peer that the sender is about to hand over.
+	StoppingPath = PeerPrefix + "stopping"
 	// MatricesPath takes one matrix by POST. GET lists those that it has taken.
 	MatricesPath = PeerPrefix + "matrices"
 	// JobsPath takes the records of jobs.
@@ -23,6 +25,10 @@ const (
 	// LeavePath tells a peer that the sender has nothing left, and will not be back.
 	LeavePath = PeerPrefix + "leave"
 )
+
+// AnnounceStopping has the peers probe this replica now. Otherwise it could hand over, crash and be back between two probes, and they
+// would look for its ids on it alone.
+func (c *Cluster) AnnounceStopping(ctx context.Context) { c.notifyAll(ctx, StoppingPath) }
 
 // SendMatrix is a storage.SendFunc.
 func (c *Cluster) SendMatrix(ctx context.Context, bytes int64, encode func(io.Writer) error) error {
@@ -82,9 +88,11 @@ func (p *Peer) send(ctx context.Context, path string, encode func(io.Writer) err
 }
 
 // Leave tells the peers not to expect this replica back.
-func (c *Cluster) Leave(ctx context.Context) {
+func (c *Cluster) Leave(ctx context.Context) { c.notifyAll(ctx, LeavePath) }
+
+func (c *Cluster) notifyAll(ctx context.Context, path string) {
 	askAll(c.allPeers(), func(p *Peer) (struct{}, error) {
-		return call[struct{}](ctx, p, callTimeout, http.MethodPost, LeavePath, nil)
+		return call[struct{}](ctx, p, callTimeout, http.MethodPost, path, nil)
 	})
 }
 

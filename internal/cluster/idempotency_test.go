@@ -73,7 +73,7 @@ func TestClaimLastsWhileItsReplicaCanRunJobs(t *testing.T) {
 	expect("lab", "c", "b")
 	expect("other", "c", "c")
 	peers[0].crash()
-	peers[0].peer.probe(t.Context())
+	peers[0].peer.Probe(t.Context())
 	expect("lab", "a", "a")
 	expect("lab", "c", "a")
 	c.MarkStopping()

@@ -82,10 +82,16 @@ func (c *Cluster) mayHaveMoved(origin ids.Origin) bool {
 		// A replica can stop and leave between two probes.
 		boot, stopping = load.Boot, load.State == api.Stopping || c.hasLeft(origin.Node)
 	}
-	if origin.Persistent || stopping || boot == origin.Boot {
-		return origin.Persistent || stopping
-	}
-	return c.unlistedHolder() != "" || slices.ContainsFunc(c.allPeers(), func(p *Peer) bool { return p.hasReceived.Load() })
+	return origin.Persistent || stopping || boot != origin.Boot
+}
+
+// mayHold reports whether a peer that cannot be asked may hold an id.
+func (p *Peer) mayHold(id string) bool {
+	c := p.cluster
+	origin, _ := ids.Parse(id)
+	fromUnknownReplica := origin.Node != c.config.Node && c.peerNamed(origin.Node) == nil
+	return origin.Node == p.Name || p.hasReceived.Load() || !p.hasAnswered.Load() ||
+		c.hasLeft(origin.Node) || origin.Persistent && fromUnknownReplica
 }
 
 // unlistedHolder names a replica that holds other replicas' ids, and has lately left the service's records. It is "" if none has.
@@ -138,15 +144,17 @@ func (c *Cluster) search(ctx context.Context, id, node string) (RemoteMatrix, er
 	if i := slices.IndexFunc(errs, holdsIt); i >= 0 {
 		return answers[i], nil
 	}
-	// A peer that could not answer may hold it, if it holds any ids of others, or if there is no issuer to ask.
 	for i, err := range errs {
-		mayHoldIt := others[i].hasReceived.Load() || issuer == nil && node != c.config.Node
-		if p := problem.From(err); p.Code == problem.Draining || mayHoldIt && p.Code == problem.Unavailable {
+		if p := problem.From(err); p.Code == problem.Draining || p.Code == problem.Unavailable && others[i].mayHold(id) {
 			return RemoteMatrix{}, err
 		}
 	}
 	if holder := c.unlistedHolder(); holder != "" {
 		return RemoteMatrix{}, c.unlistedError(id, holder)
+	}
+	// The issuer answers for what it has lost, since a deletion must still remove the name.
+	if issuerErr != nil && problem.From(issuerErr).Code == problem.Gone {
+		return RemoteMatrix{peer: issuer}, nil
 	}
 	return RemoteMatrix{}, issuerErr
 }

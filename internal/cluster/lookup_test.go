@@ -4,8 +4,11 @@ import (
 	"bytes"
 	"math/rand/v2"
 	"net/url"
+	"slices"
 	"testing"
+	"time"
 
+	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/platform/ids"
 	"github.com/linalgd/linalgd/internal/problem"
 )
@@ -26,14 +29,14 @@ func expectOwner(t *testing.T, c *Cluster, what, id, wantPeer string, wantCode p
 
 func TestOwnerIsTheNameAtTheEndOfTheID(t *testing.T) {
 	c, peers := newCluster(t, ready(1))
-	expectOwner(t, c, "a peer's", sourceOf("b").New(), "b", "")
-	expectOwner(t, c, "this replica's", sourceOf("a").New(), "", "")
-	expectOwner(t, c, "no name", sourceOf("").New(), "", "")
+	expectOwner(t, c, "a peer's", peers[0].ids.New(), "b", "")
+	expectOwner(t, c, "this replica's", ids.NewSource("m_", "matrix", c.origin).New(), "", "")
 	expectOwner(t, c, "not an id", "m_x_b", "", "")
-	expectOwner(t, c, "not in --peers", sourceOf("z").New(), "", problem.NotFound)
 	if len(peers[0].requests) != 0 {
 		t.Errorf("the peer was sent %d requests", len(peers[0].requests))
 	}
+	expectOwner(t, c, "no name", sourceOf("").New(), "", "")
+	expectOwner(t, c, "not in --peers", sourceOf("z").New(), "", problem.NotFound)
 
 	c.config.Service = &url.URL{Scheme: "http", Host: "peers.invalid"}
 	expectOwner(t, c, "not in the service's records", sourceOf("z").New(), "", problem.Unavailable)
@@ -61,6 +64,26 @@ func TestPersistedMatrixIsSearchedForOnEveryPeer(t *testing.T) {
 	expectOwner(t, c, "deleted from its issuer", b.ids.NewPersistent(), "", problem.NotFound)
 	expectOwner(t, c, "deleted from this replica", sourceOf("a").NewPersistent(), "", "")
 	expectOwner(t, c, "perhaps on the peer that is down", unnamed, "", problem.Unavailable)
+}
+
+func TestIDFromBeforeARestartIsFoundWhateverTheLastProbeSaid(t *testing.T) {
+	c, peers := newCluster(t, ready(1), ready(1))
+	for _, issuer := range []string{"a", "b", "z"} {
+		id := sourceOf(issuer).New()
+		peers[1].matrices[id] = nil
+		expectOwner(t, c, "handed over by "+issuer, id, "c", "")
+	}
+}
+
+func TestPeerThatHasNeverAnsweredMayHoldAnIDFromBeforeARestart(t *testing.T) {
+	c, _ := newCluster(t, api.Load{})
+	earlier, deleted := sourceOf("a").New(), ids.NewSource("m_", "matrix", c.origin).New()
+	expectOwner(t, c, "from before the restart", earlier, "", problem.Unavailable)
+	expectOwner(t, c, "from after it", deleted, "", "")
+	got := c.Renew(t.Context(), []string{earlier, deleted}, "", time.Minute)
+	if !slices.Equal(got.Unavailable, []string{earlier}) || !slices.Equal(got.NotFound, []string{deleted}) {
+		t.Errorf("renewing them gave %+v", got)
+	}
 }
 
 func TestFindTellsFoundFromFailedFromUnknown(t *testing.T) {

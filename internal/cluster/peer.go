@@ -35,8 +35,8 @@ type Peer struct {
 	url         *url.URL
 	stopProbing context.CancelFunc
 
-	// hasReceived is the last api.Load.HasReceived that it gave, even if it is down now.
-	hasReceived atomic.Bool
+	// hasReceived is the last api.Load.HasReceived that it gave, even if it is down now. hasAnswered is set once it has given one.
+	hasReceived, hasAnswered atomic.Bool
 	// sentBytes counts the matrices that this replica has handed to it.
 	sentBytes atomic.Int64
 	// Only reconcile uses these. They say when the two replicas' copies were last compared.
@@ -88,12 +88,13 @@ func (p *Peer) mayRunJobs() bool {
 
 func (p *Peer) keepProbing(ctx context.Context) {
 	for ctx.Err() == nil {
-		p.probe(ctx)
+		p.Probe(ctx)
 		sleep(ctx, probeInterval, nil)
 	}
 }
 
-func (p *Peer) probe(ctx context.Context) {
+// Probe asks the peer for its load, and records the answer or the failure.
+func (p *Peer) Probe(ctx context.Context) {
 	timeout := p.cluster.config.Timeout
 	start := time.Now()
 	load, err := p.fetchLoad(ctx, timeout)
@@ -104,6 +105,7 @@ func (p *Peer) probe(ctx context.Context) {
 	}
 	if err == nil {
 		p.hasReceived.Store(load.HasReceived)
+		p.hasAnswered.Store(true)
 		p.cluster.noteBoot(p.Name, load.Boot)
 	}
 

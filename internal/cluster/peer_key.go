@@ -38,7 +38,7 @@ func (c *Cluster) Authenticate(ctx context.Context, header http.Header) (*Peer, 
 	}
 	// The peer may have restarted since its last probe.
 	if p.lastLoad().KeyHash != hashOfKey(key) {
-		p.probe(ctx)
+		p.Probe(ctx)
 	}
 	if p.lastLoad().KeyHash != hashOfKey(key) {
 		return nil, problem.New(problem.Forbidden, "%s cannot confirm that the request is from %s, at the address that it has for it",

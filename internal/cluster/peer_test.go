@@ -16,7 +16,7 @@ func TestPeerThatAnswersUnderAnotherNameIsDown(t *testing.T) {
 	c, peers := newCluster(t, ready(1))
 	for _, name := range []string{"stranger", "b"} {
 		peers[0].load.Node = name
-		peers[0].peer.probe(t.Context())
+		peers[0].peer.Probe(t.Context())
 		if up := c.Peers()[0].Up; up != (name == "b") {
 			t.Errorf("when it answers as %s, up is %v", name, up)
 		}
@@ -33,7 +33,7 @@ func TestUnreachableReplicaIsNotDialledForEachRequest(t *testing.T) {
 			return nil, &net.OpError{Op: "dial", Err: cause}
 		}
 		p := newPeer(c, "b", &url.URL{Scheme: "http", Host: "b"}, nil)
-		p.probe(t.Context())
+		p.Probe(t.Context())
 		for range 3 {
 			if _, err := p.describe(t.Context(), "m_x"); codeOf(err) != problem.Unavailable {
 				t.Errorf("got %v", err)

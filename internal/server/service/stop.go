@@ -16,6 +16,7 @@ import (
 // retry it goes on until ctx ends, for as long as a replica that is down or busy might yet take them.
 func (s *Service) HandOver(ctx context.Context, retry bool) (left []storage.Unsaved) {
 	s.Log.Info("handing over")
+	s.Cluster.AnnounceStopping(ctx)
 	for total, hasWaited := 0, false; ; {
 		var moved int
 		moved, left = s.Store.HandOver(ctx, s.Cluster.SendMatrix)
