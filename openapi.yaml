@@ -4138,6 +4138,7 @@ components:
         key_hash: {type: string, description: "The SHA-256 of the key that it sends to its peers' routes under `/peer/`, which take no other caller."}
         names_cursor: {type: string, description: Changes when its table of names does.}
         has_received: {type: boolean, description: Whether it holds ids that another replica handed over.}
+        received_total: {type: integer, description: How many matrices it has been handed since it started.}
     Replica:
       allOf:
         - $ref: "#/components/schemas/Load"

@@ -33,6 +33,8 @@ type Load struct {
 	NamesCursor string `json:"names_cursor,omitempty"`
 	// HasReceived is set if it holds ids that another replica handed over.
 	HasReceived bool `json:"has_received,omitempty"`
+	// ReceivedTotal counts the matrices that it has been handed since it started.
+	ReceivedTotal int64 `json:"received_total,omitempty"`
 }
 
 // KeyQuery is the body of POST /v1/peer/keys, by which one replica asks another about a caller's idempotency key.

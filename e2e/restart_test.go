@@ -210,6 +210,9 @@ func TestKilledWhileHandingOver(t *testing.T) {
 			if killed != c {
 				servertest.Eventually(t, "the rest goes to the other replica", c.hasEnded)
 				f.replicas = f.replicas[:2]
+				if load := f.replicas[1].Get("/loadz").Body; !strings.Contains(string(load), `"received_total"`) {
+					t.Errorf("the other replica's load is %s", load)
+				}
 			}
 			killed.start()
 			f.awaitAllConnected()

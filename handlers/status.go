@@ -43,6 +43,7 @@ func (h *handler) serveLoad(w http.ResponseWriter, _ *http.Request) {
 	load := h.load()
 	load.Boot, load.KeyHash, load.NamesCursor = h.Cluster.Origin().Boot, h.Cluster.KeyHash(), h.Store.NamesCursor()
 	load.HasReceived = h.Store.HasReceived() || h.Runner.HasReceived()
+	load.ReceivedTotal = h.Store.ReceivedTotal()
 	writeOK(w, load)
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/platform/ids"
 	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/storage"
 )
 
 // fakePeer is an HTTP server that answers the routes which replicas use among themselves.
@@ -94,6 +95,14 @@ func (f *fakePeer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			f.firstProposal = query.Node
 		}
 		_ = reply.Encode(api.KeyAnswer{Held: string(query.Key) == f.heldKey, Node: f.firstProposal})
+		return
+	}
+	if r.URL.Path == MatricesPath {
+		received := map[string]storage.Copy{}
+		for id := range f.matrices {
+			received[id] = storage.Copy{HandOvers: 1}
+		}
+		_ = reply.Encode(received)
 		return
 	}
 	id, wantsData := strings.CutSuffix(strings.TrimPrefix(r.URL.Path, "/v1/matrices/"), "/data")

@@ -86,6 +86,25 @@ func TestPeerThatHasNeverAnsweredMayHoldAnIDFromBeforeARestart(t *testing.T) {
 	}
 }
 
+func TestReceiverThatCrashesBetweenProbesMayHoldAnID(t *testing.T) {
+	c, peers := newCluster(t, ready(1), ready(1))
+	sender, receiver := peers[0], peers[1]
+	probe := func(f *fakePeer, state string) {
+		f.load.State = state
+		f.peer.Probe(t.Context())
+	}
+	probe(sender, api.Stopping)
+	probe(receiver, api.Ready)
+	receiver.crash()
+	probe(sender, api.Ready)
+	id := sender.ids.NewPersistent()
+	expectOwner(t, c, "before the receiver is back", id, "", problem.Unavailable)
+
+	probe(receiver, api.Ready)
+	receiver.crash()
+	expectOwner(t, c, "once it has said that it holds none", id, "", problem.NotFound)
+}
+
 func TestFindTellsFoundFromFailedFromUnknown(t *testing.T) {
 	c, peers := newCluster(t, ready(1), ready(1))
 	held, deleted, unreachable := peers[0].store(24), peers[0].ids.New(), peers[1].store(8)

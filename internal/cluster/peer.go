@@ -35,13 +35,15 @@ type Peer struct {
 	url         *url.URL
 	stopProbing context.CancelFunc
 
-	// hasReceived is the last api.Load.HasReceived that it gave, even if it is down now. hasAnswered is set once it has given one.
-	hasReceived, hasAnswered atomic.Bool
+	// hasReceived is the last api.Load.HasReceived that it gave, even if it is down now.
+	hasReceived atomic.Bool
+	// hasAnswered is set if it has answered a probe since another replica was last seen stopping, and so might have handed over to it.
+	hasAnswered atomic.Bool
 	// sentBytes counts the matrices that this replica has handed to it.
 	sentBytes atomic.Int64
-	// Only reconcile uses these. They say when the two replicas' copies were last compared.
-	comparedBoot string
-	comparedAt   time.Time
+	// Only reconcile uses these. They are its load, and the time, when the two replicas' copies were last compared.
+	compared   api.Load
+	comparedAt time.Time
 
 	mu sync.Mutex
 	// cursor is that of its last reply to a NameExchange, or "".
@@ -107,6 +109,13 @@ func (p *Peer) Probe(ctx context.Context) {
 		p.hasReceived.Store(load.HasReceived)
 		p.hasAnswered.Store(true)
 		p.cluster.noteBoot(p.Name, load.Boot)
+	}
+	if load.State == api.Stopping || p.lastLoad().State == api.Stopping {
+		for _, other := range p.cluster.allPeers() {
+			if other != p {
+				other.hasAnswered.Store(false)
+			}
+		}
 	}
 
 	p.mu.Lock()

@@ -36,13 +36,14 @@ func (p *Peer) reconcile(ctx context.Context) error {
 			return err
 		}
 	}
-	if !load.HasReceived || load.Boot == p.comparedBoot && time.Since(p.comparedAt) < copiesInterval {
+	unchanged := load.Boot == p.compared.Boot && load.ReceivedTotal == p.compared.ReceivedTotal
+	if !load.HasReceived || unchanged && time.Since(p.comparedAt) < copiesInterval {
 		return nil
 	}
 	theirs, err := get[map[string]storage.Copy](ctx, p, MatricesPath)
 	if err == nil {
 		p.cluster.store.DropCopies(p.Name, theirs)
-		p.comparedBoot, p.comparedAt = load.Boot, time.Now()
+		p.compared, p.comparedAt = load, time.Now()
 	}
 	return err
 }

@@ -95,6 +95,7 @@ func (s *Store) Receive(ctx context.Context, body io.Reader, tenantNamed func(na
 		return err
 	}
 	s.adopt(owner, e, nil)
+	s.receivedTotal.Add(1)
 	return nil
 }
 
@@ -126,6 +127,7 @@ func (s *Store) receiveIntoMemory(ctx context.Context, owner *tenant.Tenant, e d
 		m.Data, m.memory = buffers[0], memory
 		m.setResident(true)
 	})
+	s.receivedTotal.Add(1)
 	return nil
 }
 
@@ -143,7 +145,10 @@ func (s *Store) HasReceived() bool {
 	return len(s.received) > 0
 }
 
-// Received lists those matrices by their ids.
+// ReceivedTotal counts the calls of Receive that have succeeded.
+func (s *Store) ReceivedTotal() int64 { return s.receivedTotal.Load() }
+
+// Received lists the matrices here that another replica handed over, by their ids.
 func (s *Store) Received() map[string]Copy {
 	s.mu.Lock()
 	defer s.mu.Unlock()

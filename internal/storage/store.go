@@ -4,6 +4,7 @@ import (
 	"container/list"
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/linalgd/linalgd/api"
@@ -41,7 +42,8 @@ type Store struct {
 	disk    *disk.Dir
 	nameLog nameLog
 	// receiving has the ids of the matrices that other replicas are handing over now.
-	receiving sync.Map
+	receiving     sync.Map
+	receivedTotal atomic.Int64
 
 	// mu guards the fields below, and most of each Matrix.
 	mu sync.Mutex
