@@ -25,14 +25,12 @@ class Base:
         self.assign(graph, version)
 
     def assign(self, graph: Graph, version: Version) -> None:
-        stored = version.node.stored
-        if version.owner is not None and stored and not stored.is_owned and isinstance(graph, ClientGraph):
-            version = graph.add(copied(version.node))
-        self.version = version
         if version.owner is None:
-            version.owner = weakref.ref(self)
+            self.version, version.owner = version, weakref.ref(self)
+        elif (stored := version.node.stored) and not stored.is_owned and isinstance(graph, ClientGraph):
+            self.assign(graph, graph.add(copied(version.node)))
         else:
-            graph.copies[id(self)] = self
+            self.version, graph.copies[id(self)] = version, self
 
     def _can_be_taken_over(self) -> bool:
         """Whether nothing outside this client can refer to the matrix."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 import numpy as np
@@ -22,10 +22,12 @@ if TYPE_CHECKING:
 R = TypeVar("R", bound=RemoteArray)
 
 
-def _node(graph: Graph, name: str, a: Any, b: Any) -> Node:
-    if name == "matmul":
-        return matmul_node(as_node(graph, a), as_node(graph, b), {})
-    return elementwise_node(graph, name, (a, b))
+def _product_node(graph: Graph, _: str, operands: Sequence[Any]) -> Node:
+    return matmul_node(as_node(graph, operands[0]), as_node(graph, operands[1]), {})
+
+
+def _node_maker(name: str) -> Callable[[Graph, str, Sequence[Any]], Node]:
+    return _product_node if name == "matmul" else elementwise_node
 
 
 def _unary(name: str) -> Callable[[R], R]:
@@ -33,6 +35,8 @@ def _unary(name: str) -> Callable[[R], R]:
 
 
 def _binary(name: str, reflected: bool = False) -> Callable[[R, Any], R]:
+    make_node = _node_maker(name)
+
     def apply(x: R, other: Any) -> Any:
         graph = x._graph
         if isinstance(other, RemoteArray):
@@ -48,7 +52,7 @@ def _binary(name: str, reflected: bool = False) -> Callable[[R, Any], R]:
         ):
             # As with NumPy's scalars, `[0] * count` repeats the list.
             return NotImplemented
-        return x._result(graph, _node(graph, name, other, x) if reflected else _node(graph, name, x, other))
+        return x._result(graph, make_node(graph, name, (other, x) if reflected else (x, other)))
 
     return apply
 
@@ -62,7 +66,7 @@ def _in_place(name: str) -> Callable[[R, Any], R]:
         graph = common_graph(x._graph, other)
         check_writable(x, graph)
         with graph.write_lock:
-            node = _node(graph, name, x, other)
+            node = _node_maker(name)(graph, name, (x, other))
             if node.dtype != x.dtype and not np.can_cast(node.dtype, x.dtype, "same_kind"):
                 raise TypeError(
                     f"Cannot cast ufunc {name!r} output from {node.dtype!r} to {x.dtype!r} with casting rule 'same_kind'"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import operator
 from collections.abc import Collection
@@ -54,11 +55,12 @@ class Group:
     def can_absorb(self, node: Node) -> bool:
         """Whether an elementwise operand can become part of the expression."""
         text = node.detail
+        calls, text_bytes = _cost(text)
         # The last tenth of the room is kept for constants, so that one does not become a step of its own.
         share = 0.9 if node.args else 1
-        if self.results[0].kind in (STEP, VIEW) or self._text_bytes + _text_bytes(node) > share * MAX_TEXT_BYTES:
+        if self.results[0].kind in (STEP, VIEW) or self._text_bytes + text_bytes > share * MAX_TEXT_BYTES:
             return False
-        if self._calls + text.count("(") + text.count("-") > share * MAX_CALLS:
+        if self._calls + calls > share * MAX_CALLS:
             return False
         is_repeated = node.shape != self.shape and math.prod(self.shape) > max(SMALL_SIZE, node.size)
         if is_repeated and not text.startswith(_CHEAP_FUNCTIONS):
@@ -75,8 +77,9 @@ class Group:
     def absorb(self, node: Node) -> None:
         text, operands = node.detail, self.operands
         self.members.append(node)
-        self._calls += text.count("(") + text.count("-")
-        self._text_bytes += _text_bytes(node)
+        calls, text_bytes = _cost(text)
+        self._calls += calls
+        self._text_bytes += text_bytes
         if text.startswith("index"):
             self._axes.add(text)
         operands.pop(node, None)
@@ -105,9 +108,10 @@ class Group:
         return assignments + text
 
 
-def _text_bytes(node: Node) -> int:
-    """The most that a node adds to an expression, if it and its arguments have names."""
-    return len(node.detail) + 16
+@functools.lru_cache(256)
+def _cost(text: str) -> tuple[int, int]:
+    """The calls that a node's text adds to an expression, and the most bytes, if it and its arguments have names."""
+    return text.count("(") + text.count("-"), len(text) + 16
 
 
 def fuse(nodes: Collection[Node], outputs: Collection[Node]) -> list[Group]:

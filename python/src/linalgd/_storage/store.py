@@ -69,7 +69,9 @@ class Store:
     ) -> dict[str, StoredArray]:
         """Uploads those of a job's operands that are large. The caller deletes them once the job has been accepted."""
         large = {name: (array, triangles.get(name)) for name, array in arrays.items() if is_large(array)}
-        stored = self._upload(list(large.values()), device, Lifetime.CALL, retry_when_full) if large else []
+        if not large:
+            return {}
+        stored = self._upload(list(large.values()), device, Lifetime.CALL, retry_when_full)
         return dict(zip(large, stored, strict=True))
 
     def _reader(self, lifetime: Lifetime) -> Callable[[Connection, ResponseHead], StoredArray]:

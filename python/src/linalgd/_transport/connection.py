@@ -68,8 +68,10 @@ class Connection:
 
     def _recv(self, max_bytes: int) -> bytes:
         while True:
-            with contextlib.suppress(BlockingIOError):
+            try:
                 return self._socket.recv(max_bytes)
+            except BlockingIOError:
+                continue
 
     def close(self) -> None:
         self._socket.close()

@@ -38,7 +38,7 @@ _NOT_DEFERRED = contextlib.nullcontext()
 
 
 def read_json(connection: Connection, head: ResponseHead) -> Any:
-    return json.loads(connection.read(head.length)) if head.length else None
+    return json.loads(connection.read(head.length).decode()) if head.length else None
 
 
 def read_skipped_ids(connection: Connection, head: ResponseHead) -> Any:
