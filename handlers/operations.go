@@ -8,13 +8,12 @@ import (
 	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/array/codec"
-	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/server/request"
 )
 
 // runOperation serves POST /v1/{op}. It runs one operation as a job, and replies with the result.
-func (h *handler) runOperation(operation op.Op) handlerFunc {
+func (h *handler) runOperation(operation request.Operation) handlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		w.Header().Set("Vary", "Accept")
 		x := exchangeOf(r)

@@ -21,6 +21,7 @@ import (
 	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/internal/platform/gpumonitor"
 	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/internal/server/request"
 	"github.com/linalgd/linalgd/internal/server/tenant"
 	"github.com/linalgd/linalgd/internal/server/ui"
 	"github.com/linalgd/linalgd/internal/storage"
@@ -63,7 +64,7 @@ func New(config Config) http.Handler {
 	router := chi.NewRouter()
 	router.Use(h.observe, h.authorize)
 	for _, operation := range h.ops {
-		router.Method("POST", "/v1/"+operation.Name, h.routed(h.routeJob, h.runOperation(operation)))
+		router.Method("POST", "/v1/"+operation.Name, h.routed(h.routeJob, h.runOperation(request.NewOperation(operation))))
 	}
 	for route, serve := range map[string]http.Handler{
 		"POST /v1/jobs":        h.routed(h.routeJob, h.submitJob),

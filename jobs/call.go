@@ -6,7 +6,6 @@ import (
 	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/gpu/pool"
 	"github.com/linalgd/linalgd/internal/array"
-	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/server/request"
 	"github.com/linalgd/linalgd/internal/server/tenant"
@@ -15,7 +14,8 @@ import (
 // Do runs a call of one operation, such as POST /v1/potrf, and cancels it if ctx ends. load fills in the call and completes it.
 // deliver sends the outputs, whose memory is valid until it returns. An error is a *problem.Problem, already logged and counted.
 func (r *Runner) Do(
-	ctx context.Context, owner *tenant.Tenant, operation op.Op, load func(*request.Call) error, deliver func(*api.Job, []array.Named),
+	ctx context.Context, owner *tenant.Tenant, operation request.Operation,
+	load func(*request.Call) error, deliver func(*api.Job, []array.Named),
 ) error {
 	j, jobCtx, err := r.admit(ctx, owner)
 	defer r.release(j)

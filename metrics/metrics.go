@@ -89,20 +89,23 @@ func New() *Metrics {
 	}
 }
 
-// observe adds a duration to a histogram, with the job's id as its exemplar if there is a job.
-func observe(histogram prometheus.Observer, seconds float64, job string) {
+// exemplarOf is nil if there is no job.
+func exemplarOf(job string) prometheus.Labels {
 	if job == "" {
-		histogram.Observe(seconds)
-	} else {
-		histogram.(prometheus.ExemplarObserver).ObserveWithExemplar(seconds, prometheus.Labels{"job_id": job})
+		return nil
 	}
+	return prometheus.Labels{"job_id": job}
+}
+
+func observe(histogram prometheus.Observer, seconds float64, exemplar prometheus.Labels) {
+	histogram.(prometheus.ExemplarObserver).ObserveWithExemplar(seconds, exemplar)
 }
 
 // ObserveRequest counts one HTTP request. job is the id of the job that it started, or "". route is the router's pattern,
 // never the caller's path.
 func (m *Metrics) ObserveRequest(job, route string, status int, took time.Duration, received, sent int64) {
 	m.requests.WithLabelValues(orNone(route), strconv.Itoa(status)).Inc()
-	observe(m.requestDuration.WithLabelValues(orNone(route)), took.Seconds(), job)
+	observe(m.requestDuration.WithLabelValues(orNone(route)), took.Seconds(), exemplarOf(job))
 	m.httpBytes.WithLabelValues("received").Add(float64(received))
 	m.httpBytes.WithLabelValues("sent").Add(float64(sent))
 }
@@ -125,10 +128,11 @@ func (m *Metrics) JobSucceeded(job *api.Job, work plan.Work) {
 			m.fallbacks.WithLabelValues(step.Op, job.Device, f.Method, f.Reason).Add(float64(f.Count))
 		}
 	}
+	exemplar := exemplarOf(job.ID)
 	for phase, took := range map[string]api.Millis{
 		"queue": job.Timing.Queue, "to_device": job.Timing.ToDevice, "compute": job.Timing.Compute, "to_host": job.Timing.ToHost,
 	} {
-		observe(m.jobDuration.WithLabelValues(work.Op, job.Device, phase), took.Seconds(), job.ID)
+		observe(m.jobDuration.WithLabelValues(work.Op, job.Device, phase), took.Seconds(), exemplar)
 	}
 }
 

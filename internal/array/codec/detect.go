@@ -14,11 +14,12 @@ import (
 // open detects a source's format, which is empty after an error. The reader that it returns has undone gzip, and gives text as
 // UTF-8. open reads as few bytes as it can, so that an array that is too large is refused as soon as its header has arrived.
 func (src *Source) open() (r *bufio.Reader, format Format, err error) {
-	r = bufio.NewReader(src.Reader)
+	// Little is needed, since longer reads pass the buffer by.
+	r = bufio.NewReaderSize(src.Reader, 256)
 	head, err := peek(r, len(NPYMagic))
 	if bytes.HasPrefix(head, []byte("\x1f\x8b")) {
 		var inner io.Reader
-		if inner, err = src.Gzip.Inflate(r); err == nil {
+		if inner, err = src.Gzip.Inflate(bufio.NewReader(r)); err == nil {
 			r = bufio.NewReader(inner)
 			head, err = peek(r, len(NPYMagic))
 		}

@@ -50,7 +50,7 @@ func try(ctx context.Context, runner *jobs.Runner, device string, c reference.Ca
 			wrong = fmt.Errorf("%s succeeded only in attempt %d, after a failed check or a lost worker", c.Op, job.Attempts)
 		}
 	}
-	if err := runner.Do(ctx, &tenant.Tenant{Name: "doctor"}, operation, func(r *request.Call) error {
+	if err := runner.Do(ctx, &tenant.Tenant{Name: "doctor"}, request.NewOperation(operation), func(r *request.Call) error {
 		call = r
 		return load(r, device, c)
 	}, verify); err != nil {

@@ -27,9 +27,18 @@ type Call struct {
 	scalars map[string]string
 }
 
+// Operation is an operation with all the parameters of its calls, listed once.
+type Operation struct {
+	op.Op
+	callParams op.Params
+}
+
+// NewOperation prepares an operation for any number of calls.
+func NewOperation(operation op.Op) Operation { return Operation{operation, Params(operation)} }
+
 // New starts a call whose memory comes from an account.
-func New(ctx context.Context, server Server, memory *storage.Account, operation op.Op) *Call {
-	c := &Call{Job: newJob(ctx, server, memory, Params(operation)), Op: operation, unnamed: operation.OperandNames()}
+func New(ctx context.Context, server Server, memory *storage.Account, operation Operation) *Call {
+	c := &Call{Job: newJob(ctx, server, memory, operation.callParams), Op: operation.Op, unnamed: operation.OperandNames()}
 	c.own, c.scalars = operation.Params, map[string]string{}
 	return c
 }
