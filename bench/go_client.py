@@ -90,7 +90,7 @@ def main() -> None:
     parser.add_argument("--bin", type=pathlib.Path, default=service.BIN, help="has linalgd and linalgd-goclient")
     parser.add_argument("--device", default="gpu0")
     parser.add_argument("--size", type=int, default=8192)
-    parser.add_argument("--repeats", type=int, default=11)
+    parser.add_argument("--repeats", type=int, default=21)
     parser.add_argument("--only", choices=[group[0] for group in GROUPS], help="one function; put includes get")
     options = parser.parse_args()
 
