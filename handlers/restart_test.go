@@ -226,3 +226,44 @@ func TestInterruptedHandOverLeavesOneWholeCopy(t *testing.T) {
 	servertest.Eventually(t, "one copy is left", func() bool { return count() == 1 })
 	expectNode(t, b.Get("/v1/matrices/k"), "a", id)
 }
+
+func TestDeletingOneCopyDeletesThatOfAReplicaWhichIsDown(t *testing.T) {
+	for name, away := range map[string]int{"the receiver": 0, "the sender": 1} {
+		t.Run(name, func(t *testing.T) {
+			start := func(dirs [2]string) []*servertest.Server {
+				return servertest.StartCluster(t,
+					servertest.Options{DataDir: dirs[0], Down: dirs[0] == ""}, servertest.Options{DataDir: dirs[1], Down: dirs[1] == ""})
+			}
+			live := [2]string{t.TempDir(), t.TempDir()}
+			sender := start(live)[1]
+			id := sender.Post("matrices?persist=true", "[1]").Matrix().ID
+			// These are the folders as a crash would leave them, just after the matrix has arrived.
+			var crashed [2]string
+			sender.Parts.Store.HandOver(t.Context(), func(ctx context.Context, bytes int64, encode func(io.Writer) error) error {
+				err := sender.Parts.Cluster.SendMatrix(ctx, bytes, encode)
+				crashed = [2]string{snapshot(t, live[0]), snapshot(t, live[1])}
+				return err
+			})
+			backup, alone := snapshot(t, crashed[away]), crashed
+			alone[away] = ""
+			if reply := start(alone)[0].Delete("/v1/matrices/" + id); reply.Status != http.StatusNoContent {
+				t.Fatalf("deleting gave %s", reply.Body)
+			}
+
+			crashed[1-away] = snapshot(t, crashed[1-away])
+			back := start(crashed)[away]
+			servertest.Eventually(t, "the other copy is deleted", func() bool {
+				log, _ := os.ReadFile(filepath.Join(crashed[away], "names.jsonl"))
+				return back.Get(dataOf(id)).Status == http.StatusNotFound && strings.Contains(string(log), id)
+			})
+
+			restored := [2]string{snapshot(t, crashed[0]), snapshot(t, crashed[1])}
+			if err := os.CopyFS(filepath.Join(restored[away], "matrices"), os.DirFS(filepath.Join(backup, "matrices"))); err != nil {
+				t.Fatal(err)
+			}
+			back = start(restored)[away]
+			expectCode(t, back.Get(dataOf("unknown")), problem.NotFound, "unknown")
+			expectValues(t, back.Client, id, "[1]")
+		})
+	}
+}

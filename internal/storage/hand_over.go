@@ -2,6 +2,7 @@ package storage
 
 // A replica that is being removed hands its matrices to the others. It deletes each only once the receiver has it, on disk if it is
 // persisted. So a crash can leave two copies but never none, and DropCopies removes the earlier one when both replicas are up again.
+// If one is deleted before then, a tombstone in the table of names deletes the other.
 
 import (
 	"cmp"
@@ -34,6 +35,9 @@ func (s *Store) HandOver(ctx context.Context, send SendFunc) (moved int, left []
 func (m *Matrix) handOver(ctx context.Context, send SendFunc) error {
 	holder := m.store.arena.NewAccount(nil)
 	defer holder.Release()
+	m.update(func() { m.mayHaveCopy = true })
+	// The disk package logs any failure, which must not keep the matrix on a bad disk.
+	_ = m.SaveMetadata()
 	m.fileMu.Lock()
 	e, err := m.export(holder)
 	m.fileMu.Unlock()
@@ -61,6 +65,15 @@ func (m *Matrix) removeCopy() error {
 		m.markDeleted()
 		m.store.removed.add(m, handedOver)
 	})
+}
+
+// copyDeletedBy returns the matrix here that another replica's change deletes, if any. A tombstone that the table has already deletes
+// nothing, so that the matrix can be restored from a backup. Store.mu must be held.
+func (s *Store) copyDeletedBy(b names.Binding) *Matrix {
+	if m := s.byID[b.ID]; m != nil && b == names.IDTombstone(m.owner.Name, m.ID) && b != s.names.Get(b.Tenant, b.Name) {
+		return m
+	}
+	return nil
 }
 
 // Receive takes a matrix that another replica hands over, whatever its tenant's quota. With a directory it goes straight to disk.

@@ -64,7 +64,9 @@ type Matrix struct {
 	// frozen is set while it is being written out or handed over. handOvers counts its moves between replicas.
 	frozen    bool
 	handOvers int
-	onFree    func()
+	// mayHaveCopy is as in disk.Metadata.
+	mayHaveCopy bool
+	onFree      func()
 	// queue is the eviction queue that it is in, or nil.
 	queue          *list.List
 	queueElement   *list.Element

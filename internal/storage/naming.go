@@ -208,12 +208,19 @@ func (s *Store) MergeNames(changes []names.Binding) {
 	if len(changes) == 0 {
 		return
 	}
-	var replaced []*Matrix
+	var replaced, deleted []*Matrix
 	s.mu.Lock()
 	for _, b := range changes {
+		if m := s.copyDeletedBy(b); m != nil {
+			deleted = append(deleted, m)
+		}
 		replaced = append(replaced, s.putName(b)...)
 	}
 	s.mu.Unlock()
+	for _, m := range deleted {
+		// The disk package has logged any failure.
+		_ = m.remove(m.markDeleted)
+	}
 	s.unpersist(replaced)
 	s.saveNames()
 }

@@ -81,7 +81,7 @@ func (m *Matrix) diskEntryWithMetadata() disk.Entry {
 	e, now := m.diskEntry(), time.Now()
 	e.Metadata = &disk.Metadata{
 		Name: m.binding.Name, NameVersion: m.binding.Version, KeptByName: m.keptByName, UsedAt: m.usedAt.UTC(), HandOvers: m.handOvers,
-		TTL: m.ttl, Remaining: m.ttlEnd(now).Sub(now), SoftTTL: m.softTTL, Leases: map[string]time.Duration{},
+		TTL: m.ttl, Remaining: m.ttlEnd(now).Sub(now), SoftTTL: m.softTTL, Leases: map[string]time.Duration{}, MayHaveCopy: m.mayHaveCopy,
 	}
 	for lease, end := range m.leases {
 		e.Metadata.Leases[lease] = end.Sub(now)
@@ -97,7 +97,7 @@ func (m *Matrix) setMetadata(from disk.Metadata) (replaced []*Matrix) {
 	for lease, remaining := range from.Leases {
 		m.leases[lease] = now.Add(remaining)
 	}
-	if m.handOvers = from.HandOvers; m.handOvers > 0 {
+	if m.handOvers, m.mayHaveCopy = from.HandOvers, from.MayHaveCopy; m.handOvers > 0 {
 		m.store.received[m.ID] = m
 	}
 	if from.Name == "" {
@@ -205,15 +205,20 @@ func (m *Matrix) SaveMetadata() error {
 // Remove deletes the matrix and its files. Its memory stays valid until its last reference is released.
 func (m *Matrix) Remove() error {
 	unlock := m.lock()
-	frozen, named := m.frozen && m.published, m.binding.Name != ""
+	frozen, changesNames := m.frozen && m.published, m.binding.Name != "" || m.mayHaveCopy
 	unlock()
 	if frozen {
 		return problem.Stopping()
 	}
-	if named {
+	if changesNames {
 		defer m.store.saveNames()
 	}
-	return m.remove(m.markDeleted)
+	return m.remove(func() {
+		m.markDeleted()
+		if m.mayHaveCopy {
+			m.store.names.Put(names.IDTombstone(m.owner.Name, m.ID))
+		}
+	})
 }
 
 // remove removes the files, and then calls unpublish within Matrix.update.

@@ -17,6 +17,8 @@ import (
 func (s *Service) HandOver(ctx context.Context, retry bool) (left []storage.Unsaved) {
 	s.Log.Info("handing over")
 	s.Cluster.AnnounceStopping(ctx)
+	// A replica that has only just started may have matrices that were deleted while it was down. It can go on without the answer.
+	_ = s.Cluster.FetchNames(ctx)
 	for total, hasWaited := 0, false; ; {
 		var moved int
 		moved, left = s.Store.HandOver(ctx, s.Cluster.SendMatrix)

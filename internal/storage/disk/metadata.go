@@ -21,6 +21,8 @@ type Metadata struct {
 	UsedAt    time.Time                `json:"used_at"`
 	// HandOvers counts the times that it has moved to another replica. Of two copies, that with more is the later.
 	HandOvers int `json:"hand_overs,omitempty"`
+	// MayHaveCopy is set once a hand-over has begun. If that was interrupted, another replica has the matrix too.
+	MayHaveCopy bool `json:"may_have_copy,omitempty"`
 }
 
 // WriteMetadata replaces the matrix's metadata with e's. It is as durable as Write.

@@ -28,6 +28,11 @@ type Binding struct {
 	Deleted bool `json:"deleted,omitempty"`
 }
 
+// IDTombstone says that a matrix has been deleted, for a replica that may have a copy. It has the id as its name, which no name can equal.
+func IDTombstone(tenant, id string) Binding {
+	return Binding{Tenant: tenant, Name: id, ID: id, Deleted: true}
+}
+
 func (b Binding) supersedes(other Binding) bool {
 	order := cmp.Or(cmp.Compare(b.Version, other.Version), cmp.Compare(b.ID, other.ID))
 	return order > 0 || order == 0 && !other.Deleted && (b.Deleted || b.Persisted && !other.Persisted)
