@@ -183,6 +183,7 @@ func TestNameLostInACrashCanBeDeleted(t *testing.T) {
 	f := startFleet(t, "--drain-delay", "0")
 	a, b := f.replicas[0], f.replicas[1]
 	a.Post("matrices?name=lost", filled(1))
+	a.Post("matrices?name=other", filled(1))
 	a.stop(syscall.SIGKILL)
 	a.start()
 	f.awaitAllConnected()
@@ -192,9 +193,15 @@ func TestNameLostInACrashCanBeDeleted(t *testing.T) {
 	if reply := b.Delete("/v1/matrices/lost"); reply.Status != http.StatusNoContent {
 		t.Errorf("deleting gave %s", reply.Body)
 	}
+	reply := b.Do(t.Context(), http.MethodDelete, "/v1/matrices", `{"ids": ["other", "lost"]}`)
+	if !strings.Contains(string(reply.Body), `"not_found":["lost"]`) {
+		t.Errorf("deleting a list gave %s", reply.Body)
+	}
 	for _, r := range f.replicas {
-		if code := r.Get("/v1/matrices/lost").Problem().Code; code != problem.NotFound {
-			t.Errorf("after deleting it is %q", code)
+		for _, name := range []string{"lost", "other"} {
+			if code := r.Get("/v1/matrices/" + name).Problem().Code; code != problem.NotFound {
+				t.Errorf("after deleting, %s is %q", name, code)
+			}
 		}
 	}
 }

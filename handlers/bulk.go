@@ -57,10 +57,18 @@ func (h *handler) deleteMatrices(w http.ResponseWriter, r *http.Request) error {
 	accessOf(r).ids = slices.Compact(slices.Sorted(slices.Values(deletion.IDs)))
 	skipped, err := h.applyToAll(r, accessOf(r).ids, remove,
 		unlessForwarded(r, func(notHere []string) api.SkippedIDs { return h.Cluster.Delete(r.Context(), notHere, deletion.Lease) }))
-	if err == nil {
-		writeOK(w, skipped)
+	if err != nil {
+		return err
 	}
-	return err
+	if deletion.Lease == "" {
+		// A name that is bound, but whose matrix is on no replica, is that of one which a crash has lost.
+		skipped.NotFound = slices.DeleteFunc(skipped.NotFound, func(name string) bool {
+			id, bound := h.Store.LookUp(tenantOf(r), name)
+			return bound && h.Store.DropLostName(r.Context(), tenantOf(r), id)
+		})
+	}
+	writeOK(w, skipped)
+	return nil
 }
 
 // applyToAll calls here for each of the ids and names that is a matrix on this replica, and elsewhere with the other ids. It returns
