@@ -151,9 +151,19 @@ def test_each_view_is_named_apart_from_its_base_and_from_equal_views(gpu, name, 
     assert gpu.open(name).tolist() == A.tolist() and gpu.open(name + ".0").tolist() == view_of(A).tolist()
 
 
-def test_view_takes_over_the_matrix_of_a_base_that_has_gone(gpu, name, sent):
-    only = gpu.put(A)[:]
-    assert only.rename(name).id == gpu.open(name).id and not sent.plans
+def test_views_are_named_apart_once_their_base_has_gone(gpu, name):
+    held = gpu.put(A)
+    early, flat = held[:].rename(name + ".early"), held.reshape(-1)
+    del held
+    gpu.delete(flat.reshape(A.shape).rename(name).name)
+    assert flat.tolist() == A.ravel().tolist() and early.name == name + ".early"
+
+
+def test_view_is_named_again_after_its_name_was_deleted(gpu, name):
+    view = gpu.put(A).T.rename(name)
+    gpu.delete(name)
+    assert view.name is None and gpu.open(view.id).tolist() == A.T.tolist()
+    assert view.rename(name).name == name and gpu.open(name).tolist() == A.T.tolist()
 
 
 def test_copy_takes_over_the_matrix_of_an_original_that_has_gone(gpu, name, sent):

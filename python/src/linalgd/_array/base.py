@@ -17,11 +17,9 @@ class Base:
     gets one of its own before it is named, persisted, pickled or given an id, and once others may delete the shared one.
     """
 
-    __slots__ = ("__weakref__", "_array", "version")
+    __slots__ = ("__weakref__", "version")
 
-    def __init__(self, graph: Graph, version: Version, array: object) -> None:
-        # Any other array that has this base is a view, even if it shows every element.
-        self._array = weakref.ref(array)
+    def __init__(self, graph: Graph, version: Version) -> None:
         self.assign(graph, version)
 
     def assign(self, graph: Graph, version: Version) -> None:
@@ -43,12 +41,6 @@ class Base:
         if owner is None and self._can_be_taken_over():
             version.owner = weakref.ref(owner := self)
         return owner is not self
-
-    def belongs_to(self, array: object) -> bool:
-        """Whether an array that shows every element stands for the matrix itself, and is not just a view of it."""
-        if self._array() is None and self._can_be_taken_over():
-            self._array = weakref.ref(array)
-        return self._array() is array
 
     def separate(self, graph: Graph) -> None:
         """If it is a copy, records the work that gives it a matrix of its own."""

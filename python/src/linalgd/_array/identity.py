@@ -5,6 +5,7 @@ from __future__ import annotations
 import weakref
 from typing import TYPE_CHECKING, NamedTuple
 
+from .._errors import NotFoundError
 from .._graph.client_graph import ClientGraph
 from .._graph.expression import copied
 from .._graph.node import Node, Version
@@ -40,10 +41,6 @@ class Identity(RemoteArray):
             raise ValueError("a plan's value is not stored: run the plan, and go on from its outputs")  # noqa: TRY004
         return self._graph
 
-    @property
-    def _is_view(self) -> bool:
-        return self._window is not None or bool(self._part) or not self._live_base.belongs_to(self)
-
     def _own_version(self) -> Version:
         """Its present version, whose matrix is not that of an array that it was copied from."""
         (base := self._live_base).separate(self._graph)
@@ -63,6 +60,16 @@ class Identity(RemoteArray):
         copy: _ViewCopy | None = getattr(self, "_view_copy", None)
         return copy.matrix if copy and copy.version() is base.version else None
 
+    def _existing_matrix(self) -> StoredArray | None:
+        """As _known_matrix, but None for a view whose copy has been deleted since. The view can make another."""
+        matrix = self._known_matrix
+        if matrix and self._is_view:
+            try:
+                matrix.current_name()
+            except NotFoundError:
+                return None
+        return matrix
+
     def _matrix(self) -> StoredArray:
         """As _known_matrix, but runs recorded work, or copies a view, if need be. Call it to name or persist that."""
         graph, version = self._client_graph, self._own_version()
@@ -70,7 +77,7 @@ class Identity(RemoteArray):
             matrix = graph.stored(version.node)
             separate_copies(graph, matrix.id)
             return matrix
-        if known := self._known_matrix:
+        if known := self._existing_matrix():
             return known
         ids, key = version.view_ids or {}, (self._window, self._part)
         id, shared = ids.get(key, ("", None))
@@ -92,7 +99,7 @@ class Identity(RemoteArray):
         graph, version = self._client_graph, self._own_version()
         if not self._is_view:
             return graph.stored(version.node).share()
-        if known := self._known_matrix:
+        if known := self._existing_matrix():
             return known.share()
         ids = version.view_ids = version.view_ids or {}
         if (key := (self._window, self._part)) not in ids:
@@ -108,7 +115,7 @@ class Identity(RemoteArray):
     @property
     def name(self) -> str | None:
         """The name that its matrix has now. After an assignment it has none: the name stays with the earlier values."""
-        matrix = self._known_matrix
+        matrix = self._existing_matrix()
         return matrix.current_name() if matrix else None
 
     def rename(self, name: str | None) -> Self:
