@@ -9,8 +9,10 @@ import (
 	"io/fs"
 	"os"
 	"regexp"
+	"strconv"
 	"strings"
 
+	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/client"
 )
 
@@ -82,13 +84,13 @@ func (in *inputs) withFileName(operand, message string) string {
 // operand finds what a word stands for: standard input, a file, or else a stored matrix. @NAME is never a file.
 func (a *app) operand(ctx context.Context, c *client.Client, word string) (any, error) {
 	if name, forced := strings.CutPrefix(word, "@"); forced && storedPattern.MatchString(name) {
-		return c.Describe(ctx, name)
+		return describeStored(ctx, c, name)
 	}
 	file, err := a.openFile(ctx, word)
 	if !errors.Is(err, fs.ErrNotExist) || !storedPattern.MatchString(word) {
 		return file, err
 	}
-	stored, err := c.Describe(ctx, word)
+	stored, err := describeStored(ctx, c, word)
 	if errors.Is(err, client.ErrNotFound) || errors.Is(err, client.ErrBadRequest) {
 		if word == "true" || word == "false" {
 			return nil, usagef("%s is not an operand; write a flag's value as in --verify=%[1]s", word)
@@ -98,10 +100,22 @@ func (a *app) operand(ctx context.Context, c *client.Client, word string) (any, 
 	return stored, err
 }
 
+// describeStored's errors have the name as it was typed. A replica that another has asked knows only the id.
+func describeStored(ctx context.Context, c *client.Client, name string) (api.Matrix, error) {
+	stored, err := c.Describe(ctx, name)
+	quoted := strconv.Quote(name)
+	if refusal, ok := errors.AsType[*client.Error](err); ok && errors.Is(err, client.ErrGone) && !strings.Contains(refusal.Detail, quoted) {
+		refusal.Detail = quoted + ": " + refusal.Detail
+	}
+	return stored, err
+}
+
 // openFile opens a file, or "-". A pipe is first read to its end, since a request may have to be sent again.
 func (a *app) openFile(ctx context.Context, path string) (client.File, error) {
 	source := a.stdin
-	if path != "-" {
+	if path == "" {
+		return client.File{}, usagef("an operand is empty, where a file or a stored matrix should be")
+	} else if path != "-" {
 		opened, err := interruptibly(ctx, func() (*os.File, error) { return os.Open(path) })
 		if err != nil {
 			return client.File{}, err

@@ -140,6 +140,8 @@ func TestOperands(t *testing.T) {
 	sh := newShell(t, servertest.Options{})
 	id := strings.TrimSpace(sh.run("put A.mtx --name stiffness"))
 	sh.run("getrf A.mtx -o factors.npz")
+	sh.run("getrf A.mtx -o factors.npz.gz")
+	sh.run("add b.csv -o c.npz.gz")
 	sh.write("stiffness", "[[2, 0], [0, 4]]")
 	sh.write("k=2.json", "[2]")
 	for line, want := range map[string]string{
@@ -149,6 +151,8 @@ func TestOperands(t *testing.T) {
 		"gesv @stiffness -":                                         "1 1",
 		"gesv stiffness b.csv":                                      "3 3",
 		"getrs factors.npz b.csv":                                   "1 1",
+		"getrs factors.npz.gz b.csv":                                "1 1",
+		"gesv @stiffness c.npz.gz":                                  "1 1",
 		"add b.csv --alpha k=2.json":                                "12 24",
 		"add b.csv b.csv --alpha -1 beta=2":                         "6 12",
 		"add two.csv --decimal comma":                               "1.5 2.5",
@@ -183,6 +187,10 @@ func TestMistakesNameTheirCause(t *testing.T) {
 	sh.expectFailure("put sparse.npz", exitFailed, "a SciPy sparse matrix")
 	sh.expectFailure("inv A.mtx -o shift=0.1.csv", exitUsage, "start with ./")
 	sh.expectFailure("solve A.mtx b.csv", exitUsage, "gesv")
+	sh.expectFailure("gesv A.mtx b=", exitUsage, "an operand is empty")
+	sh.run("getrf A.mtx -o factors.npz.gz")
+	sh.write("cut.npz.gz", read("factors.npz.gz")[:len(read("factors.npz.gz"))-20])
+	sh.expectFailure("getrs cut.npz.gz b.csv", exitFailed, "cut.npz.gz: unexpected EOF")
 }
 
 func TestOutputs(t *testing.T) {
@@ -250,7 +258,7 @@ func TestFailuresChangeNoFile(t *testing.T) {
 		{"svd A.mtx -o x.csv", exitUsage, "the outputs are u, s, vh"},
 		{"svd A.mtx -o u=x.csv -o s=./x.csv", exitUsage, "cannot both go"},
 		{"svd A.mtx -o u=x.csv --outputs u,s", exitUsage, "s has nowhere to go"},
-		{"svd A.mtx --name u", exitUsage, "one name for each output"},
+		{"svd A.mtx --name u", exitUsage, "a name for each of the outputs"},
 		{"inv A.mtx -o x.txt", exitUsage, "shows no format"},
 		{"inv A.mtx -o - --json", exitUsage, `"code":"usage"`},
 		{"gesv A.mtx", exitUsage, "needs the operand b"},

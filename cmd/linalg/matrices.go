@@ -115,7 +115,7 @@ func kept(m api.Matrix) string {
 	case m.ExpiresAt == nil:
 		return "until deleted, in memory"
 	}
-	return max(0, time.Until(*m.ExpiresAt)).Round(time.Second).String() + " more"
+	return "for " + max(0, time.Until(*m.ExpiresAt)).Round(time.Second).String()
 }
 
 func (a *app) newRemove() *cobra.Command {

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"archive/zip"
-	"bytes"
 	"context"
 	"fmt"
 	"slices"
@@ -10,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/linalgd/linalgd/client"
-	"github.com/linalgd/linalgd/internal/array/codec"
 	"github.com/linalgd/linalgd/internal/compute/op"
 )
 
@@ -56,7 +53,10 @@ func (a *app) addOperands(ctx context.Context, c *client.Client, o op.Op, words 
 		}
 		names := []string{name}
 		if file, isFile := value.(client.File); isFile {
-			if members := npzOperands(o, file); len(members) > 1 {
+			members, err := a.npzOperands(ctx, o, file)
+			if err != nil {
+				return fmt.Errorf("%s: %w", displayName(text), err)
+			} else if len(members) > 1 {
 				delete(given, name)
 				names = members
 			} else if !isNamed && mayBeJSON(file) {
@@ -116,37 +116,4 @@ func nextOperand(o op.Op, given map[string]bool) string {
 func isNumber(text string) bool {
 	_, ok := op.Complex("").Parse(text)
 	return ok || slices.Contains([]string{"true", "false", "pi"}, strings.ToLower(text))
-}
-
-// npzOperands names the operands that an npz file has, or none if it is another kind of file.
-func npzOperands(o op.Op, file client.File) (names []string) {
-	archive, err := zip.NewReader(file.Data, file.Size)
-	if err != nil || !startsWith(file, "PK") || codec.CheckIsNPZ(archive) != nil {
-		return nil
-	}
-	for _, member := range archive.File {
-		name, isArray := strings.CutSuffix(member.Name, ".npy")
-		if !isArray {
-			return nil
-		}
-		// numpy.savez calls its unnamed arrays arr_0, arr_1 and so on.
-		for i, operand := range o.OperandNames() {
-			if name == fmt.Sprint("arr_", i) {
-				name = operand
-			}
-		}
-		names = append(names, name)
-	}
-	return names
-}
-
-// mayBeJSON is false for the formats that are sure to be one array.
-func mayBeJSON(file client.File) bool {
-	return !startsWith(file, codec.NPYMagic) && !startsWith(file, "PK") && !startsWith(file, "%%")
-}
-
-func startsWith(file client.File, prefix string) bool {
-	start := make([]byte, len(prefix))
-	_, _ = file.Data.ReadAt(start, 0)
-	return bytes.Equal(start, []byte(prefix))
 }

@@ -83,7 +83,8 @@ func chooseOutputs(o op.Op, args client.Args, named []string) ([]string, error) 
 	}
 	if list, given := args["name"].(string); given {
 		if each := strings.Split(list, ","); len(each) != len(names) || slices.Contains(each, "") {
-			return nil, usagef("--name needs one name for each output: %s. Give a list, or choose with --outputs", strings.Join(names, ","))
+			return nil, usagef("--name needs a name for each of the outputs %s, but is %q. To store fewer, add --outputs",
+				strings.Join(names, ","), list)
 		}
 	}
 	return names, nil
