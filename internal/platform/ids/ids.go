@@ -103,7 +103,7 @@ func (s Source) Unknown(id, why string) *problem.Problem {
 	}
 	p := problem.New(problem.NotFound, "there is no %s %q", s.noun, id).WithHint("%s", why)
 	if origin.Boot != s.boot && !origin.Persistent {
-		p = problem.New(problem.Gone, "the %s %q is from before this server started", s.noun, id).
+		p = problem.New(problem.Gone, "the %s %q did not outlast a restart of this server", s.noun, id).
 			WithHint("It was deleted, or lost in a crash or in a restart that could not write it to --data-dir. Send it again.")
 	}
 	// An id with no replica's name has either been cut short, or is from a time when this server had no name.

@@ -90,8 +90,8 @@ func (s Settings) Retention() (storage.Retention, error) {
 	retention := storage.Retention{TTL: s.TTL(), SoftTTL: s.values.Bool("soft_ttl"), Persist: s.values.Bool("persist")}
 	retention.KeptByName = !s.values.Has("ttl") && !retention.SoftTTL
 	if retention.Persist && (s.values.Has("ttl") || retention.SoftTTL) {
-		return retention, problem.New(problem.BadRequest, "ttl or soft_ttl is given, but a persisted matrix never expires").
-			WithHint("Leave out either those or persist.")
+		return retention, problem.New(problem.BadRequest, "a ttl is given, but a persisted matrix never expires").
+			WithHint("Leave out either the ttl or persist.")
 	}
 	return retention, nil
 }

@@ -38,7 +38,7 @@ func (u *Upload) Array(name string, spec array.Spec) (array.Array, error) {
 	if u.Matrix != nil {
 		return array.Array{}, problem.New(problem.BadRequest, "the body has a second array, %s, but a request stores one",
 			problem.Quote(name)).
-			WithHint("Store each array with a request of its own, and put ttl in the query.")
+			WithHint("Store one array at a time. In a form, a parameter such as ttl counts as an array, so give it in the URL.")
 	}
 	if err := u.Reserve(array.Packing{Spec: spec}); err != nil {
 		return array.Array{}, err
