@@ -231,6 +231,8 @@ func occupy(t *testing.T, s *servertest.Server) {
 		s.Set("cpu0", servertest.Hold, false)
 		s.Do(context.Background(), http.MethodGet, "/v1/jobs/"+job.ID+"?wait=50", "")
 	})
+	// The reply can come before the job has its stream, which the next job would then take.
+	servertest.Eventually(t, "the job runs", func() bool { return s.Get("/v1/jobs/"+job.ID).Job().State == api.Running })
 }
 
 func TestFullReplicaPassesJobsToAnIdleOne(t *testing.T) {

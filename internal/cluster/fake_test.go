@@ -70,10 +70,12 @@ func (f *fakePeer) store(size int) string {
 }
 
 // crash makes the peer break every connection from now on.
-func (f *fakePeer) crash() {
+func (f *fakePeer) crash() { f.setState("") }
+
+func (f *fakePeer) setState(state string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.load.State = ""
+	f.load.State = state
 }
 
 func (f *fakePeer) ServeHTTP(w http.ResponseWriter, r *http.Request) {

@@ -90,7 +90,7 @@ func TestReceiverThatCrashesBetweenProbesMayHoldAnID(t *testing.T) {
 	c, peers := newCluster(t, ready(1), ready(1))
 	sender, receiver := peers[0], peers[1]
 	probe := func(f *fakePeer, state string) {
-		f.load.State = state
+		f.setState(state)
 		f.peer.Probe(t.Context())
 	}
 	probe(sender, api.Stopping)

@@ -20,8 +20,10 @@ func TestCopiesAreComparedAgainWhenAPeerHasReceivedMore(t *testing.T) {
 	receiver, store := peers[0], &comparedStore{}
 	c.store = store
 	for want := 1; want <= 2; want++ {
+		receiver.mu.Lock()
 		receiver.store(8)
 		receiver.load.HasReceived, receiver.load.ReceivedTotal = true, int64(want)
+		receiver.mu.Unlock()
 		for range 3 {
 			receiver.peer.Probe(t.Context())
 			if err := receiver.peer.reconcile(t.Context()); err != nil {
