@@ -187,8 +187,10 @@ func TestNameLostInACrashCanBeDeleted(t *testing.T) {
 	a.stop(syscall.SIGKILL)
 	a.start()
 	f.awaitAllConnected()
-	if code := b.Get("/v1/matrices/lost").Problem().Code; code != problem.Gone {
-		t.Fatalf("after the crash it is %q", code)
+	for _, r := range f.replicas {
+		if p := r.Get("/v1/matrices/lost").Problem(); p.Code != problem.Gone || strings.Count(p.Detail, `"lost"`) != 1 {
+			t.Fatalf("after the crash, %s says %s: %s", r.name, p.Code, p.Detail)
+		}
 	}
 	if reply := b.Delete("/v1/matrices/lost"); reply.Status != http.StatusNoContent {
 		t.Errorf("deleting gave %s", reply.Body)

@@ -5,6 +5,7 @@ package handlers
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"fmt"
 	"io"
@@ -79,12 +80,18 @@ func (h *handler) byIDOrName(serve handlerFunc) handlerFunc {
 			chi.RouteContext(r.Context()).URLParams.Add("id", id)
 			r.URL = &url.URL{Path: strings.Replace(r.URL.Path, "/v1/matrices/"+given, "/v1/matrices/"+id, 1), RawQuery: r.URL.RawQuery}
 		}
-		if err = routed(w, r); err != nil && id != given {
-			p := problem.From(err)
-			p.Detail = fmt.Sprintf("%q: %s", given, p.Detail)
-			return p
+		if err = routed(w, r); err == nil {
+			return nil
 		}
-		return err
+		p := problem.From(err)
+		// A request that another replica has forwarded has only the id.
+		if id == given && p.Code == problem.Gone {
+			given = cmp.Or(h.Store.NameOf(tenantOf(r), id), id)
+		}
+		if id != given {
+			p.Detail = fmt.Sprintf("%q: %s", given, p.Detail)
+		}
+		return p
 	}
 }
 

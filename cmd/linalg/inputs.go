@@ -9,10 +9,8 @@ import (
 	"io/fs"
 	"os"
 	"regexp"
-	"strconv"
 	"strings"
 
-	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/client"
 )
 
@@ -84,28 +82,18 @@ func (in *inputs) withFileName(operand, message string) string {
 // operand finds what a word stands for: standard input, a file, or else a stored matrix. @NAME is never a file.
 func (a *app) operand(ctx context.Context, c *client.Client, word string) (any, error) {
 	if name, forced := strings.CutPrefix(word, "@"); forced && storedPattern.MatchString(name) {
-		return describeStored(ctx, c, name)
+		return c.Describe(ctx, name)
 	}
 	file, err := a.openFile(ctx, word)
 	if !errors.Is(err, fs.ErrNotExist) || !storedPattern.MatchString(word) {
 		return file, err
 	}
-	stored, err := describeStored(ctx, c, word)
+	stored, err := c.Describe(ctx, word)
 	if errors.Is(err, client.ErrNotFound) || errors.Is(err, client.ErrBadRequest) {
 		if word == "true" || word == "false" {
 			return nil, usagef("%s is not an operand; write a flag's value as in --verify=%[1]s", word)
 		}
 		return nil, fmt.Errorf("%s is neither a file nor a stored matrix", word)
-	}
-	return stored, err
-}
-
-// describeStored's errors have the name as it was typed. A replica that another has asked knows only the id.
-func describeStored(ctx context.Context, c *client.Client, name string) (api.Matrix, error) {
-	stored, err := c.Describe(ctx, name)
-	quoted := strconv.Quote(name)
-	if refusal, ok := errors.AsType[*client.Error](err); ok && errors.Is(err, client.ErrGone) && !strings.Contains(refusal.Detail, quoted) {
-		refusal.Detail = quoted + ": " + refusal.Detail
 	}
 	return stored, err
 }

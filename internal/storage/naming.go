@@ -50,6 +50,14 @@ func (s *Store) LookUp(owner *tenant.Tenant, name string) (id string, found bool
 	return b.ID, b.ID != "" && !b.Deleted
 }
 
+// NameOf is the name that stands for an id, even if its matrix is lost, or "". It searches the whole table.
+func (s *Store) NameOf(owner *tenant.Tenant, id string) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	b, _ := s.names.Find(owner.Name, id)
+	return b.Name
+}
+
 // Name is the matrix's name, or "".
 func (m *Matrix) Name() string {
 	defer m.lock()()
