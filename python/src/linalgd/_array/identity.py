@@ -41,6 +41,10 @@ class Identity(RemoteArray):
             raise ValueError("a plan's value is not stored: run the plan, and go on from its outputs")  # noqa: TRY004
         return self._graph
 
+    @property
+    def _is_view(self) -> bool:
+        return self._shares_base or self._window is not None or bool(self._part)
+
     def _own_version(self) -> Version:
         """Its present version, whose matrix is not that of an array that it was copied from."""
         (base := self._live_base).separate(self._graph)
@@ -121,7 +125,7 @@ class Identity(RemoteArray):
     def rename(self, name: str | None) -> Self:
         """Names its matrix, which then outlives every handle, and returns this handle. None removes the name.
 
-        A matrix that had the name loses it, though its handles keep their values. A slice or a transpose names a copy.
+        A matrix that had the name loses it, though its handles keep their values. A view names a copy.
         """
         if name is not None:
             checked = checked_name(name)
@@ -133,7 +137,7 @@ class Identity(RemoteArray):
     def persist(self, name: str | None = None) -> Self:
         """Writes its matrix to the server's disk, where it lasts until it is deleted, and returns this handle.
 
-        The id stays the same, and nothing travels. With name it is renamed too. A slice or a transpose persists a copy.
+        The id stays the same, and nothing travels. With name it is renamed too. A view persists a copy.
         """
         checked = None if name is None else checked_name(name)
         self._matrix().change(name=checked, persist=True)

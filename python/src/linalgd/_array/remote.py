@@ -31,14 +31,14 @@ WRITABLE, READ_ONLY, SCALAR = "writable", "read-only", "scalar"
 
 
 class RemoteArray:
-    __slots__ = ("__weakref__", "_access", "_base", "_dtype", "_graph", "_is_view", "_part", "_shape", "_window")
+    __slots__ = ("__weakref__", "_access", "_base", "_dtype", "_graph", "_part", "_shape", "_shares_base", "_window")
 
     def __init__(self, graph: Graph, version: Version, access: str = WRITABLE) -> None:
         self._graph = graph
         # None once the handle has been freed.
         self._base: Base | None = Base(graph, version)
-        # Set for any array that was made from another and shares its base, even if it shows every element.
-        self._is_view = False
+        # Whether its base is that of an array that it was made from.
+        self._shares_base = False
         # A view's place in the base, or None for all of it.
         self._window: Window | None = None
         # "real" or "imag" for a view of one part of complex numbers.
@@ -147,7 +147,7 @@ class RemoteArray:
         base = Base(self._graph, base.version) if is_scalar else base
         view._graph, view._base, view._part, view._dtype = self._graph, base, self._part, self._dtype
         view._window = None if window == whole(base.version.node.shape) else window
-        view._is_view = not is_scalar or view._window is not None or bool(self._part)
+        view._shares_base = not is_scalar
         view._access = READ_ONLY if read_only else WRITABLE if is_scalar and window.shape else self._access
         view._shape = window.shape
         return view
@@ -189,7 +189,7 @@ class RemoteArray:
     def _part_view(self, part: str) -> Self:
         view = self._view(self._place)
         if self._dtype.kind == "c":
-            view._part, view._dtype, view._is_view = part, np.finfo(self._dtype).dtype, True
+            view._part, view._dtype = part, np.finfo(self._dtype).dtype
         return view
 
 
