@@ -36,7 +36,7 @@ func (m *Matrix) handOver(ctx context.Context, send SendFunc) error {
 	holder := m.store.arena.NewAccount(nil)
 	defer holder.Release()
 	m.update(func() { m.mayHaveCopy = true })
-	// The disk package logs any failure, which must not keep the matrix on a bad disk.
+	// The disk package logs any failure. The matrix moves all the same, since a bad disk may be why this replica is being removed.
 	_ = m.SaveMetadata()
 	m.fileMu.Lock()
 	e, err := m.export(holder)
@@ -67,8 +67,8 @@ func (m *Matrix) removeCopy() error {
 	})
 }
 
-// copyDeletedBy returns the matrix here that another replica's change deletes, if any. A tombstone that the table has already deletes
-// nothing, so that the matrix can be restored from a backup. Store.mu must be held.
+// copyDeletedBy returns the matrix here that another replica's change deletes, if any. Only a tombstone that is new to the table
+// counts, so that the matrix can later be restored from a backup. Store.mu must be held.
 func (s *Store) copyDeletedBy(b names.Binding) *Matrix {
 	if m := s.byID[b.ID]; m != nil && b == names.IDTombstone(m.owner.Name, m.ID) && b != s.names.Get(b.Tenant, b.Name) {
 		return m

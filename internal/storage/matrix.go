@@ -64,7 +64,7 @@ type Matrix struct {
 	// frozen is set while it is being written out or handed over. handOvers counts its moves between replicas.
 	frozen    bool
 	handOvers int
-	// mayHaveCopy is as in disk.Metadata.
+	// mayHaveCopy is set once a hand-over has begun, since an interrupted one leaves a copy on both replicas.
 	mayHaveCopy bool
 	onFree      func()
 	// queue is the eviction queue that it is in, or nil.

@@ -42,7 +42,8 @@ type Store struct {
 	disk    *disk.Dir
 	nameLog nameLog
 	// receiving has the ids of the matrices that other replicas are handing over now.
-	receiving     sync.Map
+	receiving sync.Map
+	// receivedTotal counts those that have arrived.
 	receivedTotal atomic.Int64
 
 	// mu guards the fields below, and most of each Matrix.

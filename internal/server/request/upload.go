@@ -38,7 +38,7 @@ func (u *Upload) Array(name string, spec array.Spec) (array.Array, error) {
 	if u.Matrix != nil {
 		return array.Array{}, problem.New(problem.BadRequest, "the body has a second array, %s, but a request stores one",
 			problem.Quote(name)).
-			WithHint("Store one array at a time. In a form, a parameter such as ttl counts as an array, so give it in the URL.")
+			WithHint("Store one array at a time. Give a parameter such as ttl in the URL, not in a form.")
 	}
 	if err := u.Reserve(array.Packing{Spec: spec}); err != nil {
 		return array.Array{}, err
