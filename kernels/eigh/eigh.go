@@ -53,12 +53,17 @@ func requireSubsetInRange(args op.Args) error {
 	return nil
 }
 
+// vectorCount is how many eigenvectors are wanted.
+func vectorCount(args op.Args) int {
+	if !args.Wants("v") {
+		return 0
+	}
+	return args.Dims["k"]
+}
+
 func flops(args op.Args) float64 {
 	n := float64(args.Dims["n"])
-	count := 4 * n * n * n / 3
-	if args.Wants("v") {
-		count += 10 * n * n * float64(args.Dims["k"]) / 3
-	}
+	count := 4*n*n*n/3 + 10*n*n*float64(vectorCount(args))/3
 	if args.HasOperand("b") {
 		count += 3 * n * n * n
 	}
@@ -69,10 +74,10 @@ func checkWorkspace(args op.Args) int64 {
 	return check.NormwiseWorkspace(args, slices.Repeat([]int{args.Dims["n"]}, 5)...)
 }
 
-// workspace allows for a rotation and the rotated matrix, beside the library's workspace or a third matrix.
+// workspace allows for a rotation and the rotated matrix, beside a solver's workspace.
 func workspace(args op.Args) int64 {
 	n := args.Dims["n"]
-	solving := args.Bytes(2, n, n) + max(args.Bytes(n, n), device.SyevdWorkspace(args.DType, n))
+	solving := args.Bytes(2, n, n) + hermitian.Workspace(args, n)
 	return max(solving, qr.Workspace(args, n, n, n)) + args.Bytes(4, n) + checkWorkspace(args) + generalizedWorkspace(args)
 }
 
@@ -163,12 +168,15 @@ func standard(x *op.Exec, a scaled.Matrix, place func(v device.Matrix) device.Ma
 			return finish(found)
 		}}
 	}
-	methods := []op.Method{method("syevdx", bySyevdx), method("syevd", bySyevd), method("rotated_syevd", byRotatedSyevd)}
-	// On the CPU, inverse iteration for more than a quarter of the vectors is slower than divide and conquer for all.
-	if !x.Args.Wants("v") || k == n || k > n/4 {
-		methods = methods[1:]
+	var methods []op.Method
+	if hermitian.PrefersTwoStage(x, n, vectorCount(x.Args)) {
+		methods = append(methods, method("two_stage", byTwoStage))
 	}
-	return x.Try(methods...)
+	// On the CPU, inverse iteration for more than a quarter of the vectors is slower than divide and conquer for all.
+	if x.Args.Wants("v") && k < n && k <= n/4 {
+		methods = append(methods, method("syevdx", bySyevdx))
+	}
+	return x.Try(append(methods, method("syevd", bySyevd), method("rotated_syevd", byRotatedSyevd))...)
 }
 
 // subset cuts out the eigenpairs that are wanted, as whole allocations.
@@ -223,15 +231,21 @@ func inBatch(x *op.Exec, a scaled.Matrix) (found eigenpairs) {
 	return found
 }
 
+func byTwoStage(x *op.Exec, a scaled.Matrix) (eigenpairs, error) {
+	first, _ := x.Args.Subset(x.Args.Dims["n"])
+	found, err := hermitian.TwoStage(x, a.Copy(x), first, vectorCount(x.Args))
+	return eigenpairs{x.UploadValues(x.DType.Real(), found.Values), found.V}, err
+}
+
 func bySyevd(x *op.Exec, a scaled.Matrix) (eigenpairs, error) {
-	found, err := hermitian.All(x, a.Copy(x), x.Args.Wants("v"))
-	return eigenpairs{x.UploadValues(x.DType.Real(), found.Values), found.V.Matrix()}, err
+	found, err := hermitian.Syevd(x, a.Copy(x), x.Args.Wants("v"))
+	return eigenpairs{x.UploadValues(x.DType.Real(), found.Values), found.V}, err
 }
 
 func bySyevdx(x *op.Exec, a scaled.Matrix) (eigenpairs, error) {
 	first, count := x.Args.Subset(x.Args.Dims["n"])
-	found, err := hermitian.Range(x, a.Copy(x), first, count)
-	return eigenpairs{x.UploadValues(x.DType.Real(), found.Values), found.V.Matrix()}, err
+	found, err := hermitian.Syevdx(x, a.Copy(x), first, count)
+	return eigenpairs{x.UploadValues(x.DType.Real(), found.Values), found.V}, err
 }
 
 // byRotatedSyevd solves for Qᴴ·a·Q, where Q is random and unitary. That has the same eigenvalues, but another tridiagonal form. It also
@@ -243,10 +257,10 @@ func byRotatedSyevd(x *op.Exec, a scaled.Matrix) (eigenpairs, error) {
 	rotated := x.ColumnMajor(x.Product(rotation.H(), right))
 	freeAllExcept(rotated)
 	x.AddDiagonal(rotated, 0, true)
-	found, err := hermitian.All(x, rotated, x.Args.Wants("v"))
+	found, err := hermitian.Syevd(x, rotated, x.Args.Wants("v"))
 	pairs := eigenpairs{w: x.UploadValues(x.DType.Real(), found.Values)}
-	if err == nil && !found.V.Empty() {
-		pairs.v = x.Product(rotation, found.V.Matrix())
+	if err == nil && !found.V.View.Empty() {
+		pairs.v = x.Product(rotation, found.V)
 	}
 	return pairs, err
 }

@@ -20,24 +20,43 @@ type Householder struct {
 // blockWidth is how many of k reflectors are applied at once. Forming T costs about 4·width/k of applying them.
 func blockWidth(k int) int { return max(1, min(k, max(128, min(k/8, 512)))) }
 
+// UnmqrWorkspace is the memory for applying k reflectors to an m×cols matrix.
+func UnmqrWorkspace(args op.Args, m, k, cols int) int64 {
+	width := blockWidth(k)
+	return args.Bytes(2*width, cols) + args.Bytes(3, width, width) + innerProductsWorkspace(args, width, max(width, cols), m)
+}
+
 func householderWorkspace(args op.Args, m, n, cols int) int64 {
 	k := min(m, n)
-	width := blockWidth(k)
-	applying := args.Bytes(k, n) + args.Bytes(m+2*width, cols) + args.Bytes(3, width, width) +
-		innerProductsWorkspace(args, width, max(width, cols), m)
+	applying := args.Bytes(k, n) + args.Bytes(m, cols) + UnmqrWorkspace(args, m, k, cols)
 	return args.Bytes(m, n) + args.Bytes(k) + max(device.GeqrfWorkspace(args.DType, m, n), applying)
 }
 
 // NewHouseholder factors a contiguous matrix in place.
 func NewHouseholder(x *op.Exec, a device.View) Householder {
 	k := min(a.Rows, a.Cols)
-	f := Householder{x: x, vectors: a.Slice(0, 0, a.Rows, k), tau: x.New(k, 1)}
-	x.Geqrf(a, f.tau)
-	f.r = x.Duplicate(a.Slice(0, 0, k, a.Cols).Matrix())
-	x.Fill(f.r, device.StrictLower, 0)
+	tau := x.New(k, 1)
+	x.Geqrf(a, tau)
+	r := x.Duplicate(a.Slice(0, 0, k, a.Cols).Matrix())
+	x.Fill(r, device.StrictLower, 0)
+	f := reflectors(x, a, tau)
+	f.r = r
+	return f
+}
+
+// reflectors takes the Q of a matrix as Geqrf leaves it, and overwrites R.
+func reflectors(x *op.Exec, a, tau device.View) Householder {
+	k := tau.Rows
 	x.Fill(a.Slice(0, 0, k, k), device.StrictUpper, 0)
 	x.Fill(a.Slice(0, 0, k, k), device.Diagonal, 1)
-	return f
+	return Householder{x: x, vectors: a.Slice(0, 0, a.Rows, k), tau: tau}
+}
+
+// Unmqr sets c = Q·c, for a matrix as Geqrf leaves it. It overwrites R, and takes UnmqrWorkspace.
+func Unmqr(x *op.Exec, a, tau device.View, c device.Matrix) {
+	f := reflectors(x, a, tau)
+	_, cols := c.Dims()
+	f.forEachBlock(cols > 0, device.NoTrans, func(first int, v, t device.Matrix) { f.reflect(v, t, c.Slice(first, 0, v.View.Rows, cols)) })
 }
 
 // perturbedCopy is a with random errors of about eps in each entry. That is no more than rounding adds, but it keeps a matrix with equal

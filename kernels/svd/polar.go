@@ -26,7 +26,7 @@ const maxCholeskyWeight = 100
 
 // polarWorkspace allows for a rotation, the rotated matrix and P, beside a step by QR or beside H and its eigenvectors.
 func polarWorkspace(args op.Args, n int) int64 {
-	return args.Bytes(3, n, n) + max(qr.Workspace(args, 2*n, n, n), args.Bytes(n, n)+device.SyevdWorkspace(args.DType, n))
+	return args.Bytes(3, n, n) + max(qr.Workspace(args, 2*n, n, n), args.Bytes(n, n)+hermitian.Workspace(args, n))
 }
 
 // byRotatedPolar factors a·W for a random unitary W. QDWH's QR has no pivoting, so it is accurate only if the leading columns of its
@@ -61,11 +61,11 @@ func polarSVD(x *op.Exec, a scaled.Matrix, vectors bool, tolerance float64) (Fac
 	if err != nil {
 		return Factors{}, err
 	}
-	found, err := hermitian.All(x, negated, vectors)
+	found, err := hermitian.Fastest(x, negated, vectors)
 	if err != nil {
 		return Factors{}, err
 	}
-	s, v := found.Values, found.V
+	s := found.Values
 	for i := range s {
 		s[i] = max(0, -s[i])
 	}
@@ -73,7 +73,7 @@ func polarSVD(x *op.Exec, a scaled.Matrix, vectors bool, tolerance float64) (Fac
 	if !vectors {
 		return f, nil
 	}
-	u := x.New(p.Rows, p.Rows)
+	u, v := x.New(p.Rows, p.Rows), x.ColumnMajor(found.V)
 	x.Gemm(1, p.Matrix(), v.Matrix(), 0, u)
 	freeAllExcept(u, v, f.S)
 	f.U, f.VH = u.Matrix(), v.Matrix().H()

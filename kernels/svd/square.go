@@ -35,7 +35,7 @@ func SquareWorkspace(args op.Args, n int, vectors bool) int64 {
 	}
 	bytes := max(args.Bytes(matrices, n, n)+device.GesvdWorkspace(args.DType, n), polarWorkspace(args, n))
 	if !vectors && n <= maxJordanWielandtOrder {
-		bytes = max(bytes, args.Bytes(2*n, 2*n)+device.SyevdWorkspace(args.DType, 2*n))
+		bytes = max(bytes, args.Bytes(2*n, 2*n)+hermitian.Workspace(args, 2*n))
 	}
 	return bytes + args.Bytes(4, n)
 }
@@ -80,7 +80,7 @@ func byJordanWielandt(x *op.Exec, a scaled.Matrix, _ bool) (Factors, error) {
 	lower := x.New(2*n, 2*n)
 	x.Fill(lower, device.Full, 0)
 	x.Geam(lower.Slice(n, 0, n, n), complex(a.Scale, 0), a.Source, 0, device.Matrix{})
-	found, err := hermitian.All(x, lower, false)
+	found, err := hermitian.Fastest(x, lower, false)
 	if err != nil {
 		return Factors{}, err
 	}

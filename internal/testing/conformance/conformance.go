@@ -25,6 +25,8 @@ type Backend struct {
 	FactorSizes []int
 	// DecompositionSizes are the orders for QR, least squares, eigenvalues and the SVD.
 	DecompositionSizes []int
+	// TwoStageSizes are the orders at which the two-stage eigensolver is tried, whether or not the device would choose it.
+	TwoStageSizes []int
 	// RealLAPACKOnly is set for a CPU without OpenBLAS, which has those operations only for the real types.
 	RealLAPACKOnly bool
 	// BadPivotOrders is the largest order at which potrf is given a negative pivot. Every smaller order is tried too.
@@ -111,6 +113,12 @@ func Run(t *testing.T, b Backend) {
 		"DecompositionsSpoiled":   testSpoiledBatches,
 		"DecompositionsStalled":   testNotConverged,
 		"DecompositionsUnstable":  testPolarDetectsInstability,
+
+		"TwoStage":         testTwoStage,
+		"TwoStageHard":     testTwoStageOfHardMatrices,
+		"TwoStageLarge":    testTwoStageOfLargeMatrices,
+		"TwoStageDiagonal": testTwoStageIsExactOnADiagonal,
+		"TwoStageAtOnce":   testTwoStageAmongOtherJobs,
 
 		"Declarations":      testDeclarationsAreComplete,
 		"Examples":          testExamples,

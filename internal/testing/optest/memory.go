@@ -69,6 +69,16 @@ func (m *meteredStream) Geev(a, w, v device.View, info *int) {
 	m.Stream.Geev(a, w, v, info)
 }
 
+func (m *meteredStream) Hb2st(a, d, e device.View) {
+	m.peak = max(m.peak, m.live+device.TwoStageWorkspace(a.DType, a.Rows))
+	m.Stream.Hb2st(a, d, e)
+}
+
+func (m *meteredStream) UnmtrHb2st(a device.View, z device.Matrix) {
+	m.peak = max(m.peak, m.live+device.TwoStageWorkspace(a.DType, a.Rows))
+	m.Stream.UnmtrHb2st(a, z)
+}
+
 // deviceCache is a plan.Cache that lasts for one job.
 type deviceCache map[string]*plan.DeviceCopy
 

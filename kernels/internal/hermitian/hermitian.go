@@ -1,4 +1,5 @@
-// Package hermitian finds the eigenvalues and eigenvectors of a Hermitian matrix on the device, for eigh and for the SVD.
+// Package hermitian finds the eigenvalues and eigenvectors of a Hermitian matrix on the device, for eigh and for the SVD. It has the
+// library's routines, in this file, and a solver of our own, in two_stage.go.
 package hermitian
 
 import (
@@ -13,11 +14,28 @@ import (
 // Eigenpairs is eigenvalues in ascending order, and their vectors as the columns of V. V is empty if they were not asked for.
 type Eigenpairs struct {
 	Values []float64
-	V      device.View
+	V      device.Matrix
 }
 
-// All consumes a matrix, of which it reads the lower triangle. It takes a second one for a moment, or device.SyevdWorkspace.
-func All(x *op.Exec, a device.View, vectors bool) (Eigenpairs, error) {
+// Workspace is the most memory that any of these functions holds at order n, beside the matrix that it consumes.
+func Workspace(args op.Args, n int) int64 {
+	return max(args.Bytes(n, n), device.SyevdWorkspace(args.DType, n), twoStageWorkspace(args, n))
+}
+
+// Fastest is Syevd or TwoStage, whichever the device prefers.
+func Fastest(x *op.Exec, a device.View, vectors bool) (Eigenpairs, error) {
+	count := 0
+	if vectors {
+		count = a.Rows
+	}
+	if PrefersTwoStage(x, a.Rows, count) {
+		return TwoStage(x, a, 0, count)
+	}
+	return Syevd(x, a, vectors)
+}
+
+// Syevd consumes a matrix, of which it reads the lower triangle, and finds all its eigenpairs.
+func Syevd(x *op.Exec, a device.View, vectors bool) (Eigenpairs, error) {
 	var info int
 	w := x.NewOf(x.DType.Real(), a.Rows, 1)
 	if x.Syevd(a, w, vectors, &info); !vectors {
@@ -27,8 +45,8 @@ func All(x *op.Exec, a device.View, vectors bool) (Eigenpairs, error) {
 	return sorted(x, "syevd", &info, w, a)
 }
 
-// Range is All for count eigenpairs, starting with number first, from 0.
-func Range(x *op.Exec, a device.View, first, count int) (Eigenpairs, error) {
+// Syevdx is Syevd for count eigenpairs, starting with number first, from 0.
+func Syevdx(x *op.Exec, a device.View, first, count int) (Eigenpairs, error) {
 	var info int
 	w, v := x.NewOf(x.DType.Real(), a.Rows, 1), x.New(a.Rows, count)
 	x.Syevdx(a, w, v, first, &info)
@@ -48,7 +66,7 @@ func sorted(x *op.Exec, routine string, info *int, w, v device.View) (Eigenpairs
 		order[i] = i
 	}
 	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(real(found.At(i)), real(found.At(j))) })
-	pairs := Eigenpairs{make([]float64, w.Rows), v}
+	pairs := Eigenpairs{make([]float64, w.Rows), v.Matrix()}
 	for i, from := range order {
 		pairs.Values[i] = real(found.At(from))
 	}
@@ -58,7 +76,7 @@ func sorted(x *op.Exec, routine string, info *int, w, v device.View) (Eigenpairs
 		gathered, indices := x.New(rows.Rows, rows.Cols), x.UploadIndices(order)
 		x.GatherRows(gathered, rows, indices)
 		x.Release(rows, indices)
-		pairs.V = x.ColumnMajor(gathered.Matrix().T())
+		pairs.V = gathered.Matrix().T()
 	}
 	return pairs, nil
 }

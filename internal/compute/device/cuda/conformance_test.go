@@ -63,13 +63,17 @@ func TestConformance(t *testing.T) {
 		HasGrids: true, Soak: *soak,
 		Sizes: []int{15, 16, 17, 31, 32, 33, 63, 64, 65, 127, 128, 129, 255, 256, 257, 511, 513}, FactorSizes: []int{1023, 1025},
 		DecompositionSizes: []int{32, 33, 64, 65, 128, 129, 257},
+		TwoStageSizes:      []int{33, 34, 40, 41, 42, 63, 64, 65, 66, 96, 97, 98, 128, 129, 130, 161, 256, 257, 288, 289},
 	}
 	if conformance.Quick() {
 		backend.Sizes, backend.FactorSizes, backend.BadPivotOrders = []int{33}, nil, 4
 		backend.HardSizes, backend.SensitivityOrder = []int{7}, 520
-		backend.Soak, backend.DecompositionSizes = 0, []int{65}
+		backend.Soak, backend.DecompositionSizes, backend.TwoStageSizes = 0, []int{65}, []int{101}
 	} else if backend.Device.Info().FreeBytes > 32<<30 {
 		backend.HugeOrder = 48000
+	}
+	if !openCard(t).uses.twoStage {
+		backend.TwoStageSizes = nil
 	}
 	t.Logf("%+v", openCard(t).uses)
 	conformance.Run(t, backend)

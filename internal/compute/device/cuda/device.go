@@ -147,7 +147,8 @@ func (d *Device) attach(ordinal int) *problem.Call {
 	}
 	const blocksPerMultiprocessor = 32
 	d.card = attributes{
-		capability: 10*values[0] + values[1], multiprocessors: values[2], cooperativeLaunch: values[3] != 0, memoryPools: values[4] != 0,
+		model: d.info.Model, capability: 10*values[0] + values[1], multiprocessors: values[2],
+		cooperativeLaunch: values[3] != 0, memoryPools: values[4] != 0,
 	}
 	d.maxBlocks = blocksPerMultiprocessor * d.card.multiprocessors
 	return nil

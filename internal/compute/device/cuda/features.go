@@ -2,6 +2,7 @@ package cuda
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/linalgd/linalgd/internal/problem"
 )
@@ -20,6 +21,7 @@ const (
 
 // attributes is what the driver says of a card.
 type attributes struct {
+	model                       string
 	capability, multiprocessors int
 	// Some virtual GPUs lack these.
 	memoryPools, cooperativeLaunch bool
@@ -33,6 +35,8 @@ type features struct {
 	blockedLU bool
 	// clusterSize is the most blocks that may factor a short panel as one cluster, or 0 if the card has no clusters.
 	clusterSize int
+	// twoStage is whether large Hermitian eigenproblems go to our solver, and not to cuSOLVER's.
+	twoStage bool
 	// bfloat16 is whether the tensor cores take bfloat16.
 	bfloat16 bool
 	// zeroStride is whether a strided batch may share a matrix by a stride of 0. On capability 12.0 and 12.1, cuBLAS then
@@ -49,6 +53,11 @@ func chooseFeatures(card attributes, nvrtc string) features {
 		memoryPools: card.memoryPools, blockedLU: card.capability == hopper && card.cooperativeLaunch,
 		bfloat16: card.capability >= ampere, zeroStride: card.capability/10 != 12,
 	}
+	// The two-stage solver has been measured on an H100 and an H200. The H20 and the H800 have the same capability, but a far lower
+	// rate in double precision. A MIG instance has fewer multiprocessors than the smallest whole card.
+	const wholeCard = 114
+	uses.twoStage = uses.blockedLU && card.multiprocessors >= wholeCard &&
+		(strings.Contains(card.model, "H100") || strings.Contains(card.model, "H200"))
 	// NVRTC 12.0 lacks the instructions for clusters.
 	if uses.blockedLU && nvrtc != "12.0" {
 		uses.clusterSize = maxClusterSize
@@ -63,6 +72,9 @@ func (f features) launches(kernel string) bool {
 		return f.blockedLU
 	case "getf2_cluster":
 		return f.clusterSize > 0
+	case "geqr2", "hb2st", "block_reflectors", "apply_block_reflectors",
+		"stebz", "secular_roots", "exact_weights", "secular_norms", "secular_vectors", "rotate_rows":
+		return f.twoStage
 	case "split_bf16x3":
 		return f.blockedLU && f.bfloat16
 	default:

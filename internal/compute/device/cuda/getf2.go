@@ -6,8 +6,6 @@ package cuda
 // row of the panel, and swaps rows in `tile` columns at a time.
 
 import (
-	"math"
-
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/internal/compute/device/cuda/lib"
@@ -29,22 +27,6 @@ func (s *stream) PanelWidth(rows, cols int) int {
 	}
 }
 
-// maxResidentBlocks is how many blocks of getf2 the card can run at once: its launch bounds promise two to a multiprocessor.
-func (d *Device) maxResidentBlocks() int { return 2 * d.card.multiprocessors }
-
-// mailboxes is the device memory through which the blocks of getf2 agree on each pivot.
-type mailboxes struct {
-	memory buffer
-	// nextRound numbers the next column's messages, or is 0 if the memory has yet to be cleared.
-	nextRound uint64
-}
-
-// mailboxesBytes is room for two of pivot_search.cuh's Mailbox for each block.
-func (d *Device) mailboxesBytes() int {
-	const mailboxBytes = 16*tile + 128
-	return 2 * d.maxResidentBlocks() * mailboxBytes
-}
-
 func (s *stream) Getf2(panel device.Matrix, first int, pivots device.View) {
 	rows, cols := panel.Dims()
 	// Each row needs a thread. More blocks than that still help, by swapping rows in the panel's other columns.
@@ -55,18 +37,10 @@ func (s *stream) Getf2(panel device.Matrix, first int, pivots device.View) {
 		s.launchAs(shape(blocks, 1, lib.Cluster), "getf2_cluster", panel.View, uint64(first), pointer(pivots))
 		return
 	}
-	// Round numbers have 16 bits. Before they wrap the mailboxes are cleared, so that an old message cannot pass for a new one.
-	mail, rounds := &s.mailboxes, uint64(device.Getf2Width(panel.View.DType))
-	if mail.nextRound == 0 || mail.nextRound+rounds > math.MaxUint16 {
-		if s.zero(mail.memory.address, s.mailboxesBytes()); s.stopped() {
-			return
-		}
-		mail.nextRound = 1
-	}
+	round := s.takeRounds(device.Getf2Width(panel.View.DType))
 	blocks := max(neededBlocks, min(usefulBlocks, s.maxResidentBlocks()))
 	s.launchAs(shape(blocks, 1, lib.Cooperative), "getf2", panel.View,
-		uint64(first), pointer(pivots), uint64(mail.memory.address), mail.nextRound)
-	mail.nextRound += rounds
+		uint64(first), pointer(pivots), uint64(s.mailboxes.memory.address), round)
 }
 
 // clusterLimit is the most blocks that can factor a panel as one cluster. It asks the driver, since a small MIG instance

@@ -75,6 +75,11 @@ func kernelGroups() []kernelGroup {
 		{"indexing.cu", []array.DType{array.Uint8}, []string{"count_nonzero", "list_nonzero"}},
 		{"sorting.cu", sizeTypes(), []string{"sort_tiles", "split_runs", "merge_runs", "search_sorted"}},
 		{"batched_decompositions.cu", floats, []string{"qr_batched", "eigh_batched", "svd_batched"}},
+		{"geqr2.cu", floats, []string{"geqr2"}},
+		{"hb2st.cu", floats, []string{"hb2st"}},
+		{"tridiagonal.cu", []array.DType{array.Float64}, []string{"stebz", "secular_roots", "exact_weights", "secular_norms"}},
+		{"tridiagonal.cu", []array.DType{array.Float32, array.Float64}, []string{"secular_vectors", "rotate_rows"}},
+		{"unmtr_hb2st.cu", floats, []string{"block_reflectors", "apply_block_reflectors"}},
 	}
 }
 

@@ -32,11 +32,12 @@ func TestEveryKernelCompiles(t *testing.T) {
 	const unknownFutureCard = 999
 	everything := features{blockedLU: true, bfloat16: true}
 	for capability, clusterSize := range map[int]int{volta: 0, hopper: maxClusterSize, unknownFutureCard: 0} {
-		everything.clusterSize = clusterSize
+		everything.clusterSize, everything.twoStage = clusterSize, capability == hopper
 		byFile := map[string][]kernelKey{}
 		for _, group := range kernelGroups() {
 			byFile[group.file] = append(byFile[group.file], group.keys(everything)...)
 		}
+		maps.DeleteFunc(byFile, func(_ string, keys []kernelKey) bool { return len(keys) == 0 })
 		for file, keys := range byFile {
 			t.Run(fmt.Sprint(capability, "/", file), func(t *testing.T) {
 				t.Parallel()
@@ -58,7 +59,7 @@ func TestEveryKernelCompiles(t *testing.T) {
 }
 
 func TestEveryKernelIsListed(t *testing.T) {
-	definition := regexp.MustCompile(`(?m)^(?:template <.*>\s)?(?:\w*KERNEL|__global__ void \S+ \S+) (\w+)\(`)
+	definition := regexp.MustCompile(`(?m)^(?:template <.*>\s)?(?:\w*KERNEL|__global__ void __launch_bounds__\(.*?\))\s(\w+)\(`)
 	defined, listed := map[string]string{}, map[string]string{}
 	for file, text := range newProgram("").Headers {
 		for _, match := range definition.FindAllStringSubmatch(text, -1) {

@@ -36,7 +36,7 @@ type stream struct {
 	partialResult buffer
 	// hostWorkspace is cuSOLVER's, off the Go heap.
 	hostWorkspace []byte
-	// These are for the LU's panels: the memory in which blocks agree on a pivot, and the most blocks in one cluster.
+	// These are for factoring panels: the memory through which blocks exchange messages, and the most blocks in one cluster.
 	mailboxes     mailboxes
 	clusterLimits map[array.DType]int
 

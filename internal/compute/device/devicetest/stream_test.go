@@ -19,9 +19,10 @@ func TestConformance(t *testing.T) {
 	backend := conformance.Backend{
 		Device: devicetest.Device{}, Sizes: []int{15, 16, 17, 31, 32, 33, 63, 64, 65},
 		BadPivotOrders: 300, HardSizes: []int{4}, SensitivityOrder: 16, RealLAPACKOnly: true,
+		TwoStageSizes: []int{33, 34, 64, 65, 66, 97, 129},
 	}
 	if conformance.Quick() {
-		backend.Sizes, backend.BadPivotOrders = []int{17}, 40
+		backend.Sizes, backend.BadPivotOrders, backend.TwoStageSizes = []int{17}, 40, []int{65}
 	}
 	conformance.Run(t, backend)
 }

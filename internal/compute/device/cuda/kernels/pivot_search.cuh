@@ -7,55 +7,18 @@
 //   arrive    every thread, after the last column
 //   end       every thread, before it exits
 //
-// The lanes of a warp leave a spin loop at different times, and some compilers fail to reconverge them. So each such loop
-// is followed by __syncwarp, before any shuffle or vote.
-//
 // A Candidate is a row and its key, the bits of |re| + |im|. A row has STRIP_WIDTH entries. TILE is 32, and bits_t is 64 bits.
 #pragma once
 #include "elimination.cuh"
-
-// Twelve bytes on their way to other blocks: a body of 8 and an extra of 4. Each column's search is a round with a 16-bit
-// number, and both words carry that number. So a reader needs no fence and no barrier: it reads until both words are of its
-// round. That costs one trip to memory, where a flag would cost three.
-struct alignas(16) PivotMessage {
-  bits_t words[2];
-
-  __device__ void send(bits_t body, unsigned extra, unsigned round) {
-    bits_t one = body << 32 | extra << 16 | round, two = (body >> 32 << 32) | (extra >> 16 << 16) | round;
-    asm volatile("st.relaxed.gpu.global.v2.b64 [%0], {%1, %2};" ::"l"(words), "l"(one), "l"(two) : "memory");
-  }
-  __device__ bool receive(bits_t &body, unsigned &extra, unsigned round) const {
-    bits_t one, two;
-    asm volatile("ld.relaxed.gpu.global.v2.b64 {%0, %1}, [%2];" : "=l"(one), "=l"(two) : "l"(words) : "memory");
-    body = one >> 32 | (two >> 32 << 32), extra = (unsigned)one >> 16 | ((unsigned)two >> 16 << 16);
-    return ((unsigned short)one == round) & ((unsigned short)two == round);
-  }
-};
+#include "message.cuh"
 
 // What one block sends in one round: its best candidate, in a cache line of its own, and that row's entries. Each block
 // has two of these, for odd and even rounds, since no block can be more than one round ahead. The size must match
-// mailboxBytes in getf2.go.
+// mailboxBytes in mailboxes.go.
 struct alignas(128) Mailbox {
-  PivotMessage row[TILE], candidate;
+  Message row[TILE], candidate;
 
-  template <class T> static constexpr int MESSAGES = (sizeof(T) + 7) / 8;
-
-  template <class T> __device__ void send_entry(int k, T entry, unsigned round) {
-    bits_t bodies[MESSAGES<T>] = {};
-    memcpy(bodies, &entry, sizeof entry);
-    _Pragma("unroll") for (int i = 0; i < MESSAGES<T>; i++) row[k * MESSAGES<T> + i].send(bodies[i], 0, round);
-  }
-  template <class T> __device__ T receive_entry(int k, unsigned round) const {
-    bits_t bodies[MESSAGES<T>];
-    unsigned extra;
-    for (bool complete = false; !complete;) {
-      complete = true;
-      _Pragma("unroll") for (int i = 0; i < MESSAGES<T>; i++) complete &= row[k * MESSAGES<T> + i].receive(bodies[i], extra, round);
-    }
-    T entry;
-    memcpy(&entry, bodies, sizeof entry);
-    return entry;
-  }
+  template <class T> __device__ Slot<T> &entry(int k) { return ((Slot<T> *)row)[k]; }
 };
 
 // The search through global memory, for any number of blocks in a cooperative launch.
@@ -81,12 +44,12 @@ template <class T> struct GridSearch {
     if (lane == threadIdx.x) _Pragma("unroll") for (int k = 0; k < STRIP_WIDTH<T>; k++) shared.best_row[k] = entries[k];
     __syncwarp();
     if (threadIdx.x < STRIP_WIDTH<T>)
-      mailboxes(column)[blockIdx.x].send_entry(threadIdx.x, shared.best_row[threadIdx.x], first_round + column);
+      mailboxes(column)[blockIdx.x].template entry<T>(threadIdx.x).send(shared.best_row[threadIdx.x], first_round + column);
     __syncwarp();
   }
 
   __device__ T choose(int column, unsigned &pivot) {
-    const Mailbox *all = mailboxes(column);
+    Mailbox *all = mailboxes(column);
     unsigned round = first_round + column;
     int lane = threadIdx.x, block = 0;
     Candidate best;
@@ -101,7 +64,7 @@ template <class T> struct GridSearch {
     int winner = best.best_lane();
     block = from_lane(block, winner);
     if (lane == winner) pivot = best.row;
-    T entry = lane < STRIP_WIDTH<T> ? all[block].template receive_entry<T>(lane, round) : T{};
+    T entry = lane < STRIP_WIDTH<T> ? all[block].template entry<T>(lane).await(round) : T{};
     __syncwarp();
     return entry;
   }

@@ -1,0 +1,213 @@
+package tridiagonal
+
+// Cuppen's divide and conquer, as in LAPACK's stedc. Cutting the matrix at a subdiagonal entry β leaves two halves and a term of rank 1:
+//
+//	T = diag(T₁, T₂) + u·uᵀ,   u = √|β|·(0, …, 0, 1, sign β, 0, …, 0).
+//
+// Once Tᵢ = Qᵢ·Dᵢ·Qᵢᵀ is known, the halves are merged by solving a secular equation:
+//
+//	diag(D₁, D₂) + z·zᵀ = M·D·Mᵀ,   z = diag(Q₁, Q₂)ᵀ·u,   Q = diag(Q₁, Q₂)·M.
+//
+// The matrix is padded so that all blocks of a level have one size. Each primitive then serves a whole level.
+
+import (
+	"math"
+	"slices"
+
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/op"
+)
+
+const (
+	// maxLeafOrder is the largest block that is solved directly.
+	maxLeafOrder = 32
+	// padding is the diagonal's entries beyond the matrix. It is over 3, so their eigenvalues come last.
+	padding = 4
+)
+
+// leaves gives the order and the number of the smallest blocks. There are at least two.
+func leaves(n int) (order, count int) {
+	for count = 2; n > count*maxLeafOrder; {
+		count *= 2
+	}
+	return (n + count - 1) / count, count
+}
+
+// Workspace is the most memory that either method holds at order n, with eigenvectors of a dtype.
+func Workspace(dtype array.DType, n int) int64 {
+	order, count := leaves(n)
+	padded := order * count
+	solving := array.Bytes(array.Float64, count, 2*order*order+device.BatchedWorkLength(array.Float64, order, order, order, false))
+	merging := array.Bytes(dtype.Real(), padded, padded/2+2*n)
+	converting := array.Bytes(dtype.Real(), padded, n) + array.Bytes(dtype, n, n)
+	return max(solving+array.Bytes(dtype.Real(), padded, order), merging, converting) + array.Bytes(array.Float64, 12, padded)
+}
+
+// level is the eigenpairs of equal blocks on the diagonal.
+type level struct {
+	order, count int
+	// values has each block's eigenvalues in turn, ascending.
+	values []float64
+	// vectors is each block's Qᵀ, side by side. So a row of Q is contiguous.
+	vectors device.View
+}
+
+// DivideAndConquer finds count eigenpairs in ascending order, starting with number first, from 0. The vectors are in C order, and have
+// x's dtype.
+func (t Matrix) DivideAndConquer(x *op.Exec, first, count int) ([]float64, device.Matrix, error) {
+	freeAllExcept := x.Scope()
+	blocks, err := t.solveLeaves(x)
+	for err == nil && blocks.count > 1 {
+		freeAllExcept(blocks.vectors)
+		if blocks.count > 2 {
+			blocks, err = t.merge(x, blocks, 0, 2*blocks.order)
+		} else {
+			blocks, err = t.merge(x, blocks, first, count)
+		}
+	}
+	if err != nil {
+		return nil, device.Matrix{}, err
+	}
+	freeAllExcept(blocks.vectors)
+	vectors := x.Converted(blocks.vectors.Slice(0, 0, count, len(t.d)), x.DType)
+	freeAllExcept(vectors)
+	scale(blocks.values, t.exponent)
+	return blocks.values, vectors.Matrix().T(), nil
+}
+
+// coupling is the subdiagonal's entry between a row and the one before it.
+func (t Matrix) coupling(row int) float64 {
+	if row == 0 || row > len(t.e) {
+		return 0
+	}
+	return t.e[row-1]
+}
+
+// solveLeaves cuts the matrix into its smallest blocks, and solves them as a batch of dense matrices.
+func (t Matrix) solveLeaves(x *op.Exec) (level, error) {
+	order, count := leaves(len(t.d))
+	dense := make([]float64, count*order*order)
+	for row := range count * order {
+		i, entry := row%order, dense[row*order+row%order:]
+		if entry[0] = padding; row < len(t.d) {
+			entry[0] = t.d[row]
+		}
+		if i == 0 {
+			entry[0] -= math.Abs(t.coupling(row))
+		}
+		if i == order-1 {
+			entry[0] -= math.Abs(t.coupling(row + 1))
+		} else {
+			entry[1] = t.coupling(row + 1)
+		}
+	}
+	workLength := device.BatchedWorkLength(array.Float64, order, order, order, false)
+	a := columns(x.UploadValues(array.Float64, dense), order)
+	w, v, work := x.NewOf(array.Float64, order, count), x.NewOf(array.Float64, order, count*order), x.NewOf(array.Float64, workLength, count)
+	x.Batched(count).Eigh(members(w, count), members(v, count).Matrix().T(), members(a, count).Matrix(), members(work, count))
+	blocks := level{order, count, download(x, w), x.Converted(v, x.DType.Real())}
+	return blocks, x.Sync()
+}
+
+// merge joins the blocks in pairs. Of each pair's eigenpairs it keeps count, starting with number first.
+func (t Matrix) merge(x *op.Exec, halves level, first, count int) (level, error) {
+	merged := level{order: 2 * halves.order, count: halves.count / 2}
+	z, err := t.updateVectors(x, halves)
+	if err != nil {
+		return merged, err
+	}
+	problems := make([]deflated, merged.count)
+	for q := range problems {
+		problems[q] = deflate(halves.values[q*merged.order:][:merged.order], z[q*merged.order:][:merged.order])
+	}
+	equations := uploadEquations(x, problems)
+	x.Laed4(equations)
+	origins, offsets := download(x, equations.Origins), download(x, equations.Offsets)
+	if err := x.Sync(); err != nil {
+		return merged, err
+	}
+
+	var wanted, rows []int
+	for q, p := range problems {
+		for j := range p.size {
+			p.values[j] = origins[q*merged.order+j] + offsets[q*merged.order+j]
+		}
+		for _, j := range ascending(p.values, p.size)[first:][:count] {
+			wanted, merged.values = append(wanted, j), append(merged.values, p.values[j])
+		}
+		rows = append(rows, p.rows...)
+	}
+	m := x.NewOf(x.DType.Real(), count, len(rows))
+	x.Laed3(equations, m.Matrix().T(), columns(x.UploadIndices(rows), merged.order), columns(x.UploadIndices(wanted), count))
+	x.Rot(m.Matrix().T(), uploadRotations(x, problems))
+	merged.vectors = x.NewOf(m.DType, m.Rows, m.Cols)
+	x.Batched(halves.count).Gemm(1, members(m, halves.count).Matrix(), members(halves.vectors, halves.count).Matrix(),
+		0, members(merged.vectors, halves.count))
+	return merged, nil
+}
+
+// updateVectors gives the z of each pair in turn, which is made of the last row of Q₁ and the first row of Q₂.
+func (t Matrix) updateVectors(x *op.Exec, halves level) ([]float64, error) {
+	order, pairs := halves.order, halves.count/2
+	// Those two rows lie next to each other, so they are one column of this view.
+	rows := halves.vectors.Slice(0, order-1, 2*order, pairs)
+	rows.Stride = 2 * order * order
+	z := download(x, x.Converted(rows, array.Float64))
+	if err := x.Sync(); err != nil {
+		return nil, err
+	}
+	for i := range z {
+		beta := t.coupling(i/(2*order)*2*order + order)
+		if z[i] *= math.Sqrt(math.Abs(beta)); beta < 0 && i%(2*order) >= order {
+			z[i] = -z[i]
+		}
+	}
+	if slices.ContainsFunc(slices.Concat(z, halves.values), func(v float64) bool { return !(math.Abs(v) <= math.MaxFloat64) }) {
+		return nil, notFinite("eigensystem")
+	}
+	return z, nil
+}
+
+func uploadEquations(x *op.Exec, problems []deflated) device.Secular {
+	var sizes []int
+	var poles, weights []float64
+	for _, p := range problems {
+		sizes, poles, weights = append(sizes, p.size), append(poles, p.values...), append(weights, p.weights...)
+	}
+	upload := func(values []float64) device.View {
+		return columns(x.UploadValues(array.Float64, values), len(problems[0].values))
+	}
+	zeros := make([]float64, len(poles))
+	return device.Secular{
+		Sizes: x.UploadIndices(sizes), Poles: upload(poles), Weights: upload(weights), Origins: upload(zeros), Offsets: upload(zeros),
+	}
+}
+
+func uploadRotations(x *op.Exec, problems []deflated) device.Rotations {
+	length := 2 * len(problems[0].values)
+	counts, pairs, coefficients := make([]int, len(problems)), make([]int, length*len(problems)), make([]float64, length*len(problems))
+	for q, p := range problems {
+		counts[q] = len(p.rotations)
+		for k, g := range p.rotations {
+			at := q*length + 2*k
+			pairs[at], pairs[at+1], coefficients[at], coefficients[at+1] = g.i, g.j, g.c, g.s
+		}
+	}
+	return device.Rotations{
+		Counts: x.UploadIndices(counts), Pairs: columns(x.UploadIndices(pairs), length),
+		Coefficients: columns(x.UploadValues(array.Float64, coefficients), length),
+	}
+}
+
+// columns cuts a vector into columns of a length.
+func columns(vector device.View, length int) device.View {
+	return device.NewView(vector.Buffer, vector.DType, length, vector.Rows/length)
+}
+
+// members cuts a view's columns into a batch of count matrices.
+func members(v device.View, count int) device.View {
+	v.Cols /= count
+	v.BatchStride = v.Cols * v.Stride
+	return v
+}

@@ -1,0 +1,67 @@
+// Package tridiagonal finds the eigenvalues of a real symmetric tridiagonal matrix by bisection, and its eigenvectors by divide and
+// conquer. The host steers, with work in proportion to the order, and the device does the rest.
+package tridiagonal
+
+import (
+	"math"
+	"slices"
+
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/op"
+	"github.com/linalgd/linalgd/internal/problem"
+)
+
+// Matrix is 2^exponent times the matrix with the diagonal d and the subdiagonal e, whose entries are under 1 in magnitude.
+type Matrix struct {
+	d, e     []float64
+	exponent int
+}
+
+// Download waits for the float64 vectors of a diagonal and a subdiagonal.
+func Download(x *op.Exec, d, e device.View) (Matrix, error) {
+	t := Matrix{d: download(x, d), e: download(x, e)}
+	if err := x.Sync(); err != nil {
+		return t, err
+	}
+	largest := 0.0
+	for _, v := range slices.Concat(t.d, t.e) {
+		largest = max(largest, math.Abs(v))
+	}
+	if !(largest <= math.MaxFloat64) {
+		return t, notFinite("tridiagonal form")
+	}
+	_, t.exponent = math.Frexp(largest)
+	scale(t.d, -t.exponent)
+	scale(t.e, -t.exponent)
+	return t, nil
+}
+
+// notFinite is for a fault, since the operand is finite and has been scaled.
+func notFinite(what string) error {
+	return problem.New(problem.VerificationFailed, "the matrix's %s is not finite", what)
+}
+
+// download fetches a contiguous float64 view, whose values are there after Sync.
+func download(x *op.Exec, v device.View) []float64 {
+	return array.Elements[float64](x.DownloadValues(v).Data)
+}
+
+func scale(values []float64, exponent int) {
+	for i, v := range values {
+		values[i] = math.Ldexp(v, exponent)
+	}
+}
+
+// Bisect finds all the eigenvalues, in ascending order.
+func (t Matrix) Bisect(x *op.Exec) ([]float64, error) {
+	defer x.Scope()()
+	w := x.NewOf(array.Float64, len(t.d), 1)
+	x.Stebz(x.UploadValues(array.Float64, t.d), x.UploadValues(array.Float64, t.e), w)
+	values := download(x, w)
+	err := x.Sync()
+	// Rounding can put close values the wrong way round.
+	slices.Sort(values)
+	scale(values, t.exponent)
+	return values, err
+}
