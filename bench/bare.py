@@ -10,8 +10,8 @@ from typing import Any
 import cupy as cp
 import numpy as np
 
-# CUDA_R_64F, CUBLAS_FILL_MODE_LOWER and CUBLAS_OP_N.
-FLOAT64, LOWER, NO_TRANS = 1, 0, 0
+# CUDA_R_64F, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_N and CUSOLVER_EIG_RANGE_I.
+FLOAT64, LOWER, NO_TRANS, RANGE_BY_INDEX = 1, 0, 0, 1002
 DATA_TYPES = {"float32": 0, "float64": FLOAT64, "complex64": 4, "complex128": 5}
 
 
@@ -96,6 +96,19 @@ class Libraries:
         args = (LOWER, n, ctypes.c_int64(1), FLOAT64, _pointer(factor), n, FLOAT64, _pointer(x), n, _pointer(info))
         head = (self._solver_handle, self._params)
         return milliseconds(lambda: self._call(self._solver, "cusolverDnXpotrs", *head, *args)), [x]
+
+    def syevd(self, a: Any, vectors: int) -> tuple[float, list[Any]]:
+        """The eigenvalues and this many of the lowest eigenvectors. It calls syevdx for only some."""
+        n, dtype, real = ctypes.c_int64(len(a)), DATA_TYPES[a.dtype.name], a.real.dtype
+        v, w = a.copy(order="F"), cp.empty(len(a), real)
+        matrix, values = (LOWER, n, dtype, _pointer(v), n), (DATA_TYPES[real.name], _pointer(w))
+        if vectors in (0, len(a)):
+            took = self._factorize("cusolverDnXsyevd", (int(vectors > 0), *matrix, *values), (), dtype)
+            return took, [w, v[:, :vectors]]
+        unused, found = ctypes.byref(ctypes.c_double()), ctypes.byref(ctypes.c_int64())
+        wanted = (unused, unused, ctypes.c_int64(1), ctypes.c_int64(vectors), found)
+        took = self._factorize("cusolverDnXsyevdx", (1, RANGE_BY_INDEX, *matrix, *wanted, *values), (), dtype)
+        return took, [w[:vectors], v[:, :vectors]]
 
     def _factorize(self, name: str, matrix: tuple[object, ...], pivots: tuple[object, ...], dtype: int) -> float:
         head = (self._solver_handle, self._params, *matrix)

@@ -12,7 +12,13 @@ type TwoStage interface {
 
 	// Geqr2 is Geqrf for a panel of Bandwidth columns, which need not be contiguous. It also sets v to the reflectors' vectors in
 	// full, and y so that Q = I − y·vᴴ. tau has Bandwidth entries. A panel with fewer rows gets zeros for the reflectors that it lacks.
+	//
+	// What is left of a column below the diagonal counts as zero if it is under 2⁻⁵¹ times the norm of the part above. It is then only
+	// rounding error. In a matrix with equal rows that would give nearly parallel reflectors, whose own errors add up.
 	Geqr2(panel, tau, v, y View)
+	// InnerProducts sets c = aᴴ·y, where y has Bandwidth columns. Unlike Gemm's, its error does not grow with the number of rows when
+	// the terms of a sum are equal.
+	InnerProducts(c, a, y View)
 	// Hb2st reduces a Hermitian band to a real tridiagonal matrix Qᴴ·a·Q, by chasing bulges. It reads the real part of a's diagonal,
 	// and Bandwidth subdiagonals. The float64 vectors d and e get the result's diagonal and subdiagonal, and a's strict upper triangle Q.
 	//
@@ -57,12 +63,14 @@ type Secular struct {
 //
 //	row i, row j = c·row i − s·row j, s·row i + c·row j.
 type Rotations struct {
-	// Counts is an int32 vector. Pairs, in int32, and Coefficients, in float64, have two entries for each row of a group.
+	// Counts is an int32 vector. Pairs, in int32, and Coefficients, in float64, have two entries for each rotation.
 	Counts, Pairs, Coefficients View
 }
 
 // TwoStageWorkspace bounds the bytes that any one of these primitives allocates, at order n.
 func TwoStageWorkspace(dtype array.DType, n int) int64 {
-	const perRow = 1280
-	return beyondScratch(array.Bytes(array.Uint8, perRow, n+4*Bandwidth) * int64(dtype.Size()/dtype.Real().Size()))
+	// These are for a real type. Hb2st and UnmtrHb2st keep blocks along the band, and InnerProducts has the sums of its thread blocks.
+	blocks := array.Bytes(array.Uint8, 1280, n+32*Bandwidth)
+	sums := min(array.Bytes(array.Uint8, 4, n+64, n), 16<<20+array.Bytes(array.Float64, Bandwidth, n))
+	return beyondScratch(max(blocks, sums) * int64(dtype.Size()/dtype.Real().Size()))
 }

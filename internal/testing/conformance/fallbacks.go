@@ -129,6 +129,9 @@ type stallingStream struct {
 	stalls int
 }
 
+// PrefersTwoStage is false, since that solver has no iteration that could stall.
+func (*stallingStream) PrefersTwoStage(array.DType, int, int) bool { return false }
+
 // stall gives the info to pass on. The call is made either way, since one that does not converge still overwrites its arguments.
 func (s *stallingStream) stall(info *int) *int {
 	if s.stalls--; s.stalls < 0 {

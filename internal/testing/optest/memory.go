@@ -69,6 +69,11 @@ func (m *meteredStream) Geev(a, w, v device.View, info *int) {
 	m.Stream.Geev(a, w, v, info)
 }
 
+func (m *meteredStream) InnerProducts(c, a, y device.View) {
+	m.peak = max(m.peak, m.live+device.TwoStageWorkspace(a.DType, max(a.Rows, a.Cols)))
+	m.Stream.InnerProducts(c, a, y)
+}
+
 func (m *meteredStream) Hb2st(a, d, e device.View) {
 	m.peak = max(m.peak, m.live+device.TwoStageWorkspace(a.DType, a.Rows))
 	m.Stream.Hb2st(a, d, e)

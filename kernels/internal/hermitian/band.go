@@ -43,14 +43,14 @@ func reduceToBand(x *op.Exec, a device.View) (tau device.View) {
 		x.Geqr2(a.Slice(top, j, m, b), tau.Slice(j, 0, b, 1), v, y)
 
 		// X = (a − left·rightᴴ)·Y is formed in w.
-		x.Gemm(1, a.Slice(top, top, m, m).Matrix(), y.Matrix(), 0, w)
+		x.InnerProducts(w, a.Slice(top, top, m, m), y)
 		if rank > 0 {
 			inner := products.Slice(0, 0, rank, b)
-			x.Gemm(1, pending.right.Slice(top, 0, m, rank).Matrix().H(), y.Matrix(), 0, inner)
+			x.InnerProducts(inner, pending.right.Slice(top, 0, m, rank), y)
 			x.Gemm(-1, pending.left.Slice(top, 0, m, rank).Matrix(), inner.Matrix(), 1, w)
 		}
 		inner := products.Slice(0, 0, b, b)
-		x.Gemm(1, y.Matrix().H(), w.Matrix(), 0, inner)
+		x.InnerProducts(inner, y, w)
 		x.Gemm(-0.5, v.Matrix(), inner.Matrix(), 1, w)
 		x.Assign(pending.right.Slice(top, rank, m, b), w.Matrix())
 		x.Assign(pending.right.Slice(top, rank+b, m, b), v.Matrix())

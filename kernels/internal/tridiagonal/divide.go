@@ -14,6 +14,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/internal/compute/op"
@@ -78,7 +80,7 @@ func (t Matrix) DivideAndConquer(x *op.Exec, first, count int) ([]float64, devic
 
 // coupling is the subdiagonal's entry between a row and the one before it.
 func (t Matrix) coupling(row int) float64 {
-	if row == 0 || row > len(t.e) {
+	if row > len(t.e) {
 		return 0
 	}
 	return t.e[row-1]
@@ -87,25 +89,22 @@ func (t Matrix) coupling(row int) float64 {
 // solveLeaves cuts the matrix into its smallest blocks, and solves them as a batch of dense matrices.
 func (t Matrix) solveLeaves(x *op.Exec) (level, error) {
 	order, count := leaves(len(t.d))
-	dense := make([]float64, count*order*order)
-	for row := range count * order {
-		i, entry := row%order, dense[row*order+row%order:]
-		if entry[0] = padding; row < len(t.d) {
-			entry[0] = t.d[row]
-		}
-		if i == 0 {
-			entry[0] -= math.Abs(t.coupling(row))
-		}
-		if i == order-1 {
-			entry[0] -= math.Abs(t.coupling(row + 1))
-		} else {
-			entry[1] = t.coupling(row + 1)
-		}
+	d, e := slices.Repeat([]float64{padding}, count*order), make([]float64, count*order)
+	copy(d, t.d)
+	copy(e, t.e)
+	for cut := order; cut < len(d); cut += order {
+		d[cut-1] -= math.Abs(t.coupling(cut))
+		d[cut] -= math.Abs(t.coupling(cut))
+	}
+	a := members(x.NewOf(array.Float64, order, count*order), count)
+	x.Batched(count).Fill(a, device.Full, 0)
+	for below, entries := range [][]float64{d, e} {
+		diagonal, row := a.Slice(below, 0, order-below, order).Diagonal(), members(upload(x, entries, 1), count)
+		x.Batched(count).Geam(diagonal, 1, row.Slice(0, 0, 1, diagonal.Cols).Matrix(), 0, device.Matrix{})
 	}
 	workLength := device.BatchedWorkLength(array.Float64, order, order, order, false)
-	a := columns(x.UploadValues(array.Float64, dense), order)
 	w, v, work := x.NewOf(array.Float64, order, count), x.NewOf(array.Float64, order, count*order), x.NewOf(array.Float64, workLength, count)
-	x.Batched(count).Eigh(members(w, count), members(v, count).Matrix().T(), members(a, count).Matrix(), members(work, count))
+	x.Batched(count).Eigh(members(w, count), members(v, count).Matrix().T(), a.Matrix(), members(work, count))
 	blocks := level{order, count, download(x, w), x.Converted(v, x.DType.Real())}
 	return blocks, x.Sync()
 }
@@ -128,7 +127,8 @@ func (t Matrix) merge(x *op.Exec, halves level, first, count int) (level, error)
 		return merged, err
 	}
 
-	var wanted, rows []int
+	wanted, rows := make([]int, 0, count*merged.count), make([]int, 0, len(z))
+	merged.values = make([]float64, 0, cap(wanted))
 	for q, p := range problems {
 		for j := range p.size {
 			p.values[j] = origins[q*merged.order+j] + offsets[q*merged.order+j]
@@ -139,7 +139,7 @@ func (t Matrix) merge(x *op.Exec, halves level, first, count int) (level, error)
 		rows = append(rows, p.rows...)
 	}
 	m := x.NewOf(x.DType.Real(), count, len(rows))
-	x.Laed3(equations, m.Matrix().T(), columns(x.UploadIndices(rows), merged.order), columns(x.UploadIndices(wanted), count))
+	x.Laed3(equations, m.Matrix().T(), uploadIndices(x, rows, merged.order), uploadIndices(x, wanted, count))
 	x.Rot(m.Matrix().T(), uploadRotations(x, problems))
 	merged.vectors = x.NewOf(m.DType, m.Rows, m.Cols)
 	x.Batched(halves.count).Gemm(1, members(m, halves.count).Matrix(), members(halves.vectors, halves.count).Matrix(),
@@ -157,52 +157,56 @@ func (t Matrix) updateVectors(x *op.Exec, halves level) ([]float64, error) {
 	if err := x.Sync(); err != nil {
 		return nil, err
 	}
-	for i := range z {
-		beta := t.coupling(i/(2*order)*2*order + order)
-		if z[i] *= math.Sqrt(math.Abs(beta)); beta < 0 && i%(2*order) >= order {
-			z[i] = -z[i]
-		}
+	for cut := order; cut < len(z); cut += 2 * order {
+		root := math.Sqrt(math.Abs(t.coupling(cut)))
+		floats.Scale(root, z[cut-order:cut])
+		floats.Scale(math.Copysign(root, t.coupling(cut)), z[cut:cut+order])
 	}
-	if slices.ContainsFunc(slices.Concat(z, halves.values), func(v float64) bool { return !(math.Abs(v) <= math.MaxFloat64) }) {
+	if !allFinite(z) || !allFinite(halves.values) {
 		return nil, notFinite("eigensystem")
 	}
 	return z, nil
 }
 
 func uploadEquations(x *op.Exec, problems []deflated) device.Secular {
-	var sizes []int
-	var poles, weights []float64
-	for _, p := range problems {
-		sizes, poles, weights = append(sizes, p.size), append(poles, p.values...), append(weights, p.weights...)
+	order := len(problems[0].values)
+	sizes, poles, weights := make([]int, len(problems)), make([]float64, order*len(problems)), make([]float64, order*len(problems))
+	for q, p := range problems {
+		sizes[q] = p.size
+		copy(poles[q*order:], p.values)
+		copy(weights[q*order:], p.weights)
 	}
-	upload := func(values []float64) device.View {
-		return columns(x.UploadValues(array.Float64, values), len(problems[0].values))
+	zeros := func() device.View {
+		v := x.NewOf(array.Float64, order, len(problems))
+		x.Fill(v, device.Full, 0)
+		return v
 	}
-	zeros := make([]float64, len(poles))
 	return device.Secular{
-		Sizes: x.UploadIndices(sizes), Poles: upload(poles), Weights: upload(weights), Origins: upload(zeros), Offsets: upload(zeros),
+		Sizes: x.UploadIndices(sizes), Poles: upload(x, poles, order), Weights: upload(x, weights, order), Origins: zeros(), Offsets: zeros(),
 	}
 }
 
 func uploadRotations(x *op.Exec, problems []deflated) device.Rotations {
-	length := 2 * len(problems[0].values)
-	counts, pairs, coefficients := make([]int, len(problems)), make([]int, length*len(problems)), make([]float64, length*len(problems))
+	counts := make([]int, len(problems))
 	for q, p := range problems {
 		counts[q] = len(p.rotations)
+	}
+	length := 2 * max(1, slices.Max(counts))
+	pairs, coefficients := make([]int, length*len(problems)), make([]float64, length*len(problems))
+	for q, p := range problems {
 		for k, g := range p.rotations {
 			at := q*length + 2*k
 			pairs[at], pairs[at+1], coefficients[at], coefficients[at+1] = g.i, g.j, g.c, g.s
 		}
 	}
 	return device.Rotations{
-		Counts: x.UploadIndices(counts), Pairs: columns(x.UploadIndices(pairs), length),
-		Coefficients: columns(x.UploadValues(array.Float64, coefficients), length),
+		Counts: x.UploadIndices(counts), Pairs: uploadIndices(x, pairs, length), Coefficients: upload(x, coefficients, length),
 	}
 }
 
-// columns cuts a vector into columns of a length.
-func columns(vector device.View, length int) device.View {
-	return device.NewView(vector.Buffer, vector.DType, length, vector.Rows/length)
+// uploadIndices is upload for int32.
+func uploadIndices(x *op.Exec, values []int, rows int) device.View {
+	return device.NewView(x.UploadIndices(values).Buffer, array.Int32, rows, len(values)/rows)
 }
 
 // members cuts a view's columns into a batch of count matrices.

@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/internal/compute/op"
@@ -24,17 +26,17 @@ func Download(x *op.Exec, d, e device.View) (Matrix, error) {
 	if err := x.Sync(); err != nil {
 		return t, err
 	}
-	largest := 0.0
-	for _, v := range slices.Concat(t.d, t.e) {
-		largest = max(largest, math.Abs(v))
-	}
-	if !(largest <= math.MaxFloat64) {
+	if !allFinite(t.d) || !allFinite(t.e) {
 		return t, notFinite("tridiagonal form")
 	}
-	_, t.exponent = math.Frexp(largest)
+	_, t.exponent = math.Frexp(max(floats.Norm(t.d, math.Inf(1)), floats.Norm(t.e, math.Inf(1))))
 	scale(t.d, -t.exponent)
 	scale(t.e, -t.exponent)
 	return t, nil
+}
+
+func allFinite(values []float64) bool {
+	return !slices.ContainsFunc(values, func(v float64) bool { return !(math.Abs(v) <= math.MaxFloat64) })
 }
 
 // notFinite is for a fault, since the operand is finite and has been scaled.
@@ -47,6 +49,14 @@ func download(x *op.Exec, v device.View) []float64 {
 	return array.Elements[float64](x.DownloadValues(v).Data)
 }
 
+// upload makes a float64 matrix from its columns.
+func upload(x *op.Exec, values []float64, rows int) device.View {
+	v, host := x.NewOf(array.Float64, rows, len(values)/rows), array.NewArray(array.NewSpec(array.Float64, len(values)))
+	copy(array.Elements[float64](host.Data), values)
+	x.Upload(v, host.Data)
+	return v
+}
+
 func scale(values []float64, exponent int) {
 	for i, v := range values {
 		values[i] = math.Ldexp(v, exponent)
@@ -57,7 +67,7 @@ func scale(values []float64, exponent int) {
 func (t Matrix) Bisect(x *op.Exec) ([]float64, error) {
 	defer x.Scope()()
 	w := x.NewOf(array.Float64, len(t.d), 1)
-	x.Stebz(x.UploadValues(array.Float64, t.d), x.UploadValues(array.Float64, t.e), w)
+	x.Stebz(upload(x, t.d, len(t.d)), upload(x, t.e, len(t.e)), w)
 	values := download(x, w)
 	err := x.Sync()
 	// Rounding can put close values the wrong way round.

@@ -49,6 +49,13 @@ func forEachEntry(m device.Matrix, visit func(entries array.Array, at, i, j int)
 	}
 }
 
+func squaredNorm(x []complex128) (sum float64) {
+	for _, v := range x {
+		sum += real(v)*real(v) + imag(v)*imag(v)
+	}
+	return sum
+}
+
 // reflector is I − tau·v·vᴴ.
 type reflector struct {
 	tau complex128
@@ -58,15 +65,12 @@ type reflector struct {
 // newReflector is LAPACK's larfg. It finds the H for which Hᴴ·x = (beta, 0, 0, …).
 func newReflector(x []complex128) (h reflector, beta float64) {
 	const negligibleSquare = 0x1p-900
-	alpha, tail := x[0], 0.0
-	for _, v := range x[1:] {
-		tail += real(v)*real(v) + imag(v)*imag(v)
-	}
+	alpha, tail := x[0], squaredNorm(x[1:])
 	h.v = make([]complex128, len(x))
 	if h.v[0] = 1; tail+imag(alpha)*imag(alpha) < negligibleSquare {
 		return h, real(alpha)
 	}
-	beta = -math.Copysign(math.Sqrt(tail+real(alpha*cmplx.Conj(alpha))), real(alpha))
+	beta = -math.Copysign(math.Sqrt(squaredNorm(x)), real(alpha))
 	h.tau = 1 - alpha/complex(beta, 0)
 	for i, v := range x[1:] {
 		h.v[i+1] = v / (alpha - complex(beta, 0))
@@ -79,11 +83,7 @@ func (h reflector) adjoint() reflector { return reflector{cmplx.Conj(h.tau), h.v
 // fromLeft multiplies the rows that start at top.
 func (h reflector) fromLeft(columns widened, top int) {
 	for _, column := range columns {
-		var dot complex128
-		for i, v := range h.v {
-			dot += cmplx.Conj(v) * column[top+i]
-		}
-		dot *= h.tau
+		dot := h.tau * pairwiseDot(h.v, column[top:])
 		for i, v := range h.v {
 			column[top+i] -= v * dot
 		}
@@ -110,6 +110,9 @@ func (s *stream) Geqr2(panel, tau, v, y device.View) {
 	}
 	a, taus, vs, ys := widen(panel.Matrix()), zeros(tau.Rows, 1), zeros(v.Rows, v.Cols), zeros(y.Rows, y.Cols)
 	for j := range min(panel.Rows, panel.Cols) {
+		if squaredNorm(a[j][j+1:]) < 0x1p-102*squaredNorm(a[j][:j]) {
+			clear(a[j][j+1:])
+		}
 		h, beta := newReflector(a[j][j:])
 		h.adjoint().fromLeft(a[j+1:], j)
 		copy(a[j][j:], h.v)
@@ -127,6 +130,29 @@ func (s *stream) Geqr2(panel, tau, v, y device.View) {
 	taus.storeIn(tau.Matrix())
 	vs.storeIn(v.Matrix())
 	ys.storeIn(y.Matrix())
+}
+
+func (s *stream) InnerProducts(c, a, y device.View) {
+	if s.failed() {
+		return
+	}
+	products, columns := zeros(c.Rows, c.Cols), widen(a.Matrix())
+	for j, right := range widen(y.Matrix()) {
+		for i, left := range columns {
+			products[j][i] = pairwiseDot(left, right)
+		}
+	}
+	products.storeIn(c.Matrix())
+}
+
+func pairwiseDot(a, b []complex128) (sum complex128) {
+	if half := len(a) / 2; half > 32 {
+		return pairwiseDot(a[:half], b[:half]) + pairwiseDot(a[half:], b[half:])
+	}
+	for i, v := range a {
+		sum += cmplx.Conj(v) * b[i]
+	}
+	return sum
 }
 
 func (s *stream) Hb2st(a, d, e device.View) {

@@ -122,13 +122,13 @@ func (s *stream) Laed3(equations device.Secular, z device.Matrix, rows, wanted d
 				vectors[c][places[j]] = 1
 				continue
 			}
-			squaredNorm := 0.0
+			sum := 0.0
 			for i, weight := range weights {
 				entries[i] = weight / f.distance(i, int(j))
-				squaredNorm += entries[i] * entries[i]
+				sum += entries[i] * entries[i]
 			}
 			for i, entry := range entries {
-				vectors[c][places[i]] = complex(entry/math.Sqrt(squaredNorm), 0)
+				vectors[c][places[i]] = complex(entry/math.Sqrt(sum), 0)
 			}
 		}
 		vectors.storeIn(z.Slice(q*rows.Rows, 0, rows.Rows, wanted.Rows))
@@ -139,7 +139,7 @@ func (s *stream) Rot(z device.Matrix, rotations device.Rotations) {
 	if s.failed() {
 		return
 	}
-	columns, length := widen(z), rotations.Pairs.Rows/2
+	columns, length := widen(z), z.View.Cols/rotations.Counts.Rows
 	for q, count := range int32s(rotations.Counts) {
 		pairs, coefficients := int32s(column(rotations.Pairs, q)), float64s(column(rotations.Coefficients, q))
 		for k := count - 1; k >= 0; k-- {

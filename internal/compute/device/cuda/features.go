@@ -72,7 +72,7 @@ func (f features) launches(kernel string) bool {
 		return f.blockedLU
 	case "getf2_cluster":
 		return f.clusterSize > 0
-	case "geqr2", "hb2st", "block_reflectors", "apply_block_reflectors",
+	case "geqr2", "inner_products", "add_inner_products", "hb2st", "block_reflectors", "apply_block_reflectors",
 		"stebz", "secular_roots", "exact_weights", "secular_norms", "secular_vectors", "rotate_rows":
 		return f.twoStage
 	case "split_bf16x3":

@@ -28,6 +28,26 @@ func TestFeaturesFollowTheCard(t *testing.T) {
 	}
 }
 
+func TestTwoStageIsOnlyForTheCardsItWasMeasuredOn(t *testing.T) {
+	for _, c := range []struct {
+		card attributes
+		want bool
+	}{
+		{attributes{"NVIDIA H100 80GB HBM3", 90, 132, true, true}, true},
+		{attributes{"NVIDIA H100 PCIe", 90, 114, true, true}, true},
+		{attributes{"NVIDIA H200", 90, 132, true, true}, true},
+		{attributes{"NVIDIA H100 80GB HBM3 MIG 3g.40gb", 90, 60, true, true}, false},
+		{attributes{"NVIDIA H100XM-80C", 90, 132, false, false}, false},
+		{attributes{"NVIDIA H800", 90, 132, true, true}, false},
+		{attributes{"NVIDIA H20", 90, 78, true, true}, false},
+		{attributes{"NVIDIA B200", 100, 148, true, true}, false},
+	} {
+		if got := chooseFeatures(c.card, "13.0").twoStage; got != c.want {
+			t.Errorf("%+v: got %v", c.card, got)
+		}
+	}
+}
+
 func TestOldCardsAndDriversAreRefusedPlainly(t *testing.T) {
 	for _, c := range []struct {
 		driver, capability int

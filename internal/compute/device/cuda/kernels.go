@@ -76,6 +76,7 @@ func kernelGroups() []kernelGroup {
 		{"sorting.cu", sizeTypes(), []string{"sort_tiles", "split_runs", "merge_runs", "search_sorted"}},
 		{"batched_decompositions.cu", floats, []string{"qr_batched", "eigh_batched", "svd_batched"}},
 		{"geqr2.cu", floats, []string{"geqr2"}},
+		{"inner_products.cu", floats, []string{"inner_products", "add_inner_products"}},
 		{"hb2st.cu", floats, []string{"hb2st"}},
 		{"tridiagonal.cu", []array.DType{array.Float64}, []string{"stebz", "secular_roots", "exact_weights", "secular_norms"}},
 		{"tridiagonal.cu", []array.DType{array.Float32, array.Float64}, []string{"secular_vectors", "rotate_rows"}},

@@ -2,8 +2,8 @@
 
 package cuda
 
-// The kernels of device.TwoStage are in geqr2.cu, hb2st.cu, unmtr_hb2st.cu and tridiagonal.cu. The long primitives take many launches of
-// a few milliseconds, so that other jobs get their turn between them.
+// The kernels of device.TwoStage are in geqr2.cu, inner_products.cu, hb2st.cu, unmtr_hb2st.cu and tridiagonal.cu. The long primitives
+// take many launches of a few milliseconds, so that other jobs get their turn between them.
 
 import (
 	"github.com/linalgd/linalgd/internal/array"
@@ -14,15 +14,36 @@ import (
 // parts is the real numbers in an entry. The kernels keep entries in registers, so they hold half as many complex ones.
 func parts(dtype array.DType) int { return dtype.Size() / dtype.Real().Size() }
 
+// mmaWarps is BLOCK_WARPS in mma.cuh.
+const mmaWarps = 4
+
+// mmaShape is a launch of x×y blocks of that size.
+func mmaShape(x, y int) lib.Launch {
+	return lib.Launch{Grid: [3]uint32{uint32(x), uint32(y), 1}, Block: [3]uint32{tile, mmaWarps, 1}}
+}
+
 func (s *stream) PrefersTwoStage(dtype array.DType, n, vectors int) bool {
 	// Geqr2 needs a resident thread for each row.
-	return s.uses.twoStage && n <= s.maxResidentBlocks()/parts(dtype)*threads && n >= 2048 && vectors >= 0
+	return s.uses.twoStage && n <= s.maxResidentBlocks()/parts(dtype)*threads && n >= 1024 && vectors >= 0
 }
 
 func (s *stream) Geqr2(panel, tau, v, y device.View) {
 	round := s.takeRounds(device.Bandwidth)
 	s.launchAs(shape(ceilDiv(panel.Rows, threads), 1, lib.Cooperative), "geqr2", panel,
 		pointer(tau), pointer(v), uint64(v.Stride), pointer(y), uint64(y.Stride), uint64(s.mailboxes.memory.address), round)
+}
+
+func (s *stream) InnerProducts(c, a, y device.View) {
+	// A block has at least minShare rows, and there are about as many blocks as an H100 runs at once. Complex products are limited by
+	// arithmetic, which twice as many spread more evenly.
+	const minShare = 64
+	blocks, groups := 396*parts(a.DType), ceilDiv(a.Cols, mmaWarps*tile/parts(a.DType))
+	share := minShare * ceilDiv(a.Rows, minShare*max(1, blocks/groups))
+	count := ceilDiv(a.Rows, share)
+	s.withScratch(8*parts(a.DType)*count*c.Rows*c.Cols, func(sums device.View) {
+		s.launchAs(mmaShape(count, groups), "inner_products", a, pointer(y), uint64(y.Stride), uint64(share), pointer(sums))
+		s.launch("add_inner_products", grid{ceilDiv(c.Rows*c.Cols, threads), 1}, c, pointer(sums), uint64(count))
+	})
 }
 
 func (s *stream) Hb2st(a, d, e device.View) {
@@ -45,28 +66,27 @@ func (s *stream) Hb2st(a, d, e device.View) {
 }
 
 func (s *stream) UnmtrHb2st(a device.View, z device.Matrix) {
-	// These are DEPTH in unmtr_hb2st.cu, the size of its BlockReflector for a real type, and the columns of z that a warp takes.
-	const depth, reflectorBytes, columnsPerWarp = 8, 8 * 2 * (device.Bandwidth + 8) * 8, 16
-	n, vectors, sweepsPerLaunch := a.Rows, z.View.Rows, 64/parts(a.DType)
-	reflectors := func(first int) int { return ceilDiv(n-1-first, device.Bandwidth) * sweepsPerLaunch / depth }
-	// The warps of a block share each reflector, but small blocks spread few vectors over more of the card.
-	blockWarps := warps
-	if vectors <= s.card.multiprocessors*columnsPerWarp*warps/2 {
-		blockWarps /= 2
-	}
-	applying := warpForEach(ceilDiv(vectors, columnsPerWarp), blockWarps)
-	s.withScratch(reflectors(0)*reflectorBytes*parts(a.DType), func(memory device.View) {
-		for first := (n - 2) / sweepsPerLaunch * sweepsPerLaunch; first >= 0; first -= sweepsPerLaunch {
-			count := reflectors(first)
-			s.launchAs(warpForEach(count, warps/2), "block_reflectors", a, uint64(first), pointer(memory), uint64(count))
-			s.launchAs(applying, "apply_block_reflectors", z.Slice(first+1, 0, n-1-first, vectors).View, pointer(memory))
+	// These are DEPTH, the size of unmtr_hb2st.cu's BlockReflector for a real type, and a warp's columns of z.
+	const b, depth, reflectorBytes, columnsPerWarp = device.Bandwidth, 8, 8 * 2 * (device.Bandwidth + 8) * 8, 16
+	const stretchSteps = 8
+	n, groupSweeps := a.Rows, 64/parts(a.DType)
+	reflectors, spacing := stretchSteps*groupSweeps/depth, stretchSteps*b+groupSweeps
+	s.withScratch(ceilDiv(n, spacing)*reflectors*reflectorBytes*parts(a.DType), func(memory device.View) {
+		// Each launch starts the next group at the top, until there is none. The groups before it are a stretch lower each.
+		for sweep, step := (n-2)/groupSweeps*groupSweeps, 0; sweep+1+step*b < n; {
+			launch := func(name string, v device.View, warpCount int) {
+				l := mmaShape(ceilDiv(warpCount, mmaWarps), ceilDiv(n-1-sweep-step*b, spacing))
+				s.launchAs(l, name, v, uint64(sweep), uint64(step), stretchSteps, pointer(memory))
+			}
+			launch("block_reflectors", a, reflectors)
+			launch("apply_block_reflectors", z.View, ceilDiv(z.View.Rows, columnsPerWarp))
+			if sweep > 0 {
+				sweep -= groupSweeps
+			} else {
+				step += stretchSteps
+			}
 		}
 	})
-}
-
-// warpForEach is a launch of at least count warps, in blocks of blockWarps.
-func warpForEach(count, blockWarps int) lib.Launch {
-	return lib.Launch{Grid: [3]uint32{uint32(ceilDiv(count, blockWarps)), 1, 1}, Block: [3]uint32{tile, uint32(blockWarps), 1}}
 }
 
 func (s *stream) Stebz(d, e, w device.View) {
@@ -85,8 +105,10 @@ func secularParams(f device.Secular, rest ...uint64) []uint64 {
 	}, rest...)
 }
 
+func warpForEach(count int) lib.Launch { return shape(ceilDiv(count, warps), 1, lib.Independent) }
+
 func (s *stream) Laed4(f device.Secular) {
-	s.launchAs(warpForEach(f.Poles.Rows*f.Poles.Cols, warps), "secular_roots", f.Offsets, secularParams(f)...)
+	s.launchAs(warpForEach(f.Poles.Rows*f.Poles.Cols), "secular_roots", f.Offsets, secularParams(f)...)
 }
 
 func (s *stream) Laed3(f device.Secular, z device.Matrix, rows, wanted device.View) {
@@ -94,14 +116,15 @@ func (s *stream) Laed3(f device.Secular, z device.Matrix, rows, wanted device.Vi
 	s.withScratch(2*8*length*count, func(memory device.View) {
 		both := device.NewView(memory.Buffer, array.Float64, length, 2*count)
 		weights, scales := both.Slice(0, 0, length, count), both.Slice(0, count, length, count)
-		s.launchAs(warpForEach(length*count, warps), "exact_weights", weights, secularParams(f)...)
+		s.launchAs(warpForEach(length*count), "exact_weights", weights, secularParams(f)...)
 		f.Weights = weights
-		s.launchAs(warpForEach(length*count, warps), "secular_norms", scales, secularParams(f)...)
+		s.launchAs(warpForEach(length*count), "secular_norms", scales, secularParams(f)...)
 		s.launch("secular_vectors", blockPerTile(z.View), z.View, secularParams(f, pointer(scales), pointer(rows), pointer(wanted))...)
 	})
 }
 
 func (s *stream) Rot(z device.Matrix, rotations device.Rotations) {
-	s.launch("rotate_rows", grid{ceilDiv(z.View.Rows, threads), rotations.Pairs.Cols}, z.View,
+	groups := rotations.Counts.Rows
+	s.launch("rotate_rows", grid{ceilDiv(z.View.Rows, threads), groups}, z.View, uint64(z.View.Cols/groups),
 		uint64(rotations.Pairs.Rows/2), pointer(rotations.Counts), pointer(rotations.Pairs), pointer(rotations.Coefficients))
 }

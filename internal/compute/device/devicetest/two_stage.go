@@ -14,6 +14,11 @@ func (s *stream) Geqr2(panel, tau, v, y device.View) {
 	s.enqueue("Geqr2", func() { s.inner.Geqr2(panel, tau, v, y) }, panel, tau, v, y)
 }
 
+func (s *stream) InnerProducts(c, a, y device.View) {
+	require(y.Cols == device.Bandwidth && y.Rows == a.Rows && c.Rows == a.Cols && c.Cols == y.Cols, "InnerProducts: the shapes do not fit")
+	s.enqueue("InnerProducts", func() { s.inner.InnerProducts(c, a, y) }, c, a, y)
+}
+
 func (s *stream) Hb2st(a, d, e device.View) {
 	require(a.Rows == a.Cols && d.Rows == a.Rows && e.Rows == a.Rows-1, "Hb2st: d or e does not fit the matrix")
 	s.enqueue("Hb2st", func() { s.inner.Hb2st(a, d, e) }, a, d, e)
@@ -40,7 +45,6 @@ func (s *stream) Laed3(equations device.Secular, z device.Matrix, rows, wanted d
 }
 
 func (s *stream) Rot(z device.Matrix, rotations device.Rotations) {
-	require(z.Trans == device.Transpose && 2*z.View.Cols == rotations.Pairs.Rows*rotations.Pairs.Cols,
-		"Rot needs a transposed view that fits the rotations")
+	require(z.Trans == device.Transpose && z.View.Cols%rotations.Counts.Rows == 0, "Rot needs a transposed view, in equal groups")
 	s.enqueue("Rot", func() { s.inner.Rot(z, rotations) }, z.View, rotations.Pairs, rotations.Coefficients)
 }

@@ -60,6 +60,8 @@ geqr2(VIEW, T *taus_out, T *v, index_t v_ld, T *y, index_t y_ld, Slot<Working<T>
   int lane = threadIdx.x, warp = threadIdx.y;
   index_t i = (index_t)blockIdx.x * THREADS + rank();
   W row[BAND] = {};
+  // The squared norm of the column of R that is in this lane's place, so far.
+  double above = 0;
   if (i < rows) _Pragma("unroll") for (int c = 0; c < BAND; c++) row[c] = to_working(a[i + c * ld]);
 
   // Registers cannot be indexed by j. So each step rotates the row by one, and row[c] is in column (j + c) % BAND.
@@ -80,10 +82,11 @@ geqr2(VIEW, T *taus_out, T *v, index_t v_ld, T *y, index_t y_ld, Slot<Working<T>
     __syncthreads();
 
     W product = sum_over_warps(of_grid);
-    Reflector<W> h(pivot_row[0], real_part(from_lane(product, 0)));
+    Reflector<W> h(pivot_row[0], from_lane(real_part(product) < 0x1p-102 * above ? 0 : real_part(product), 0));
     product = add_product(pivot_row[lane], conjugate(h.scale), product);
     bool is_earlier = j + lane >= BAND;
-    weights[warp][lane] = is_earlier ? W{} : conjugate(h.tau) * product;
+    W weight = weights[warp][lane] = is_earlier ? W{} : conjugate(h.tau) * product;
+    above = from_lane(above + abs_squared(pivot_row[lane] - weight), lane + 1);
     if (warp == 0 && is_earlier) gram[j][j + lane - BAND] = conjugate(product);
     if (rank() == 0) taus[j] = h.tau;
     __syncwarp();

@@ -35,6 +35,7 @@ template <class W> struct Reflector {
     beta = -copysign(sqrt(abs_squared(alpha) + tail), first.re);
     double pivot = first.re - beta;
     tau = number<W>(-pivot / beta, IS_REAL<W> ? 0 : -first.im / beta);
+    if (tail == 0) return;
     scale = IS_REAL<W> ? number<W>(1 / pivot) : (1 / (pivot * pivot + first.im * first.im)) * number<W>(pivot, -first.im);
   }
 };

@@ -5,52 +5,61 @@
 //
 //   Z^T - (Z^T conj(V)) Y^T.
 //
-// A launch applies a group of sweeps. Each warp takes 16 columns of Z down the rows: for each k in turn, the sweeps from last to first.
-// That keeps every two reflectors that overlap in their order. The rows that one k touches stay in registers, so Z is read once a group.
+// The sweeps are applied in groups, from the last group to the first. Each warp takes 16 columns of Z down the rows: for each k in turn,
+// the group's sweeps from last to first. That keeps every two reflectors that overlap in their order. The rows that one k touches stay in
+// registers, so Z is read once for each group.
 //
-// VIEW declares a matrix: a, ld, rows and cols. A block is TILE x WARPS threads at most, and rank() is a thread's number in it.
+// A few columns would leave most of the card idle. So several groups follow each other down the rows, a stretch of steps apart. A launch
+// moves each on by one stretch, and no block waits for another.
+//
+// VIEW declares a matrix: a, ld, rows and cols. rank() is a thread's number in its block.
 #pragma once
-#include "reflector.cuh"
+#include "mma.cuh"
 
-// The sweeps of a block reflector, which is also the rows of a fragment: an operand of one mma instruction, spread over a warp.
-constexpr int DEPTH = 8, FRAGMENTS = BAND / DEPTH + 1;
-// The block reflectors for one k in a group, which is as many as the registers allow. See sweepsPerLaunch in two_stage.go.
+// A block reflector has DEPTH sweeps, and its rows make this many fragments.
+constexpr int FRAGMENTS = BAND / DEPTH + 1;
+// The block reflectors for one k in a group, which is as many as the registers allow. See groupSweeps in two_stage.go.
 template <class T> constexpr int GROUP = 8 / PARTS<T>;
 
-// An 8 x 8 right operand. Lane 4 g + t has the rows 2 t and 2 t + 1 of column g.
-template <class T> struct RightFragment {
-  double2 parts[PARTS<T>][TILE];
+// The first stretch of a launch: where its group's sweeps and its steps start, and how many steps it has.
+#define WAVEFRONT index_t first_sweep, index_t first_step, index_t length
 
-  __device__ void set(Wide one, Wide two) {
-    parts[0][threadIdx.x] = {one.re, two.re};
-    if constexpr (!IS_REAL<T>) parts[1][threadIdx.x] = {one.im, two.im};
-  }
+// Stretch number blockIdx.y of a launch. Each is one group later, and one stretch lower, than the one before.
+template <class T> struct Stretch {
+  int sweep, step, steps;
+
+  __device__ Stretch(int n, int first_sweep, int first_step, int length)
+      : sweep(first_sweep + blockIdx.y * GROUP<T> * DEPTH), step(first_step + blockIdx.y * length),
+        steps(min(length, (n - 1 - sweep + BAND - 1) / BAND - step)) {}
 };
 
 // conj(V) and -Y^T.
 template <class T> struct BlockReflector { RightFragment<T> v[FRAGMENTS], y[FRAGMENTS]; };
 
-// Makes the block reflectors of the group that starts at first_sweep, in the order of their use. Each is one warp's work, and a
-// thread block has half the usual warps.
-template <class T> KERNEL block_reflectors(VIEW, index_t first_sweep, BlockReflector<T> *blocks, index_t count) {
+// Makes the block reflectors of each stretch, in the order of their use. Each is one warp's work.
+template <class T> KERNEL block_reflectors(VIEW, WAVEFRONT, BlockReflector<T> *blocks) {
   typedef Working<T> W;
   constexpr int ROWS = BAND + DEPTH;
-  __shared__ struct { W vectors[DEPTH][ROWS + 1], gram[DEPTH][DEPTH], taus[DEPTH]; } of_warps[WARPS / 2];
+  __shared__ struct { W vectors[DEPTH][ROWS + 1], gram[DEPTH][DEPTH], taus[DEPTH]; } of_warps[BLOCK_WARPS];
   auto &[vectors, gram, taus] = of_warps[threadIdx.y];
   int lane = threadIdx.x, g = lane / 4, t = lane % 4;
-  index_t block = (index_t)blockIdx.x * blockDim.y + threadIdx.y, k = block / GROUP<T>;
-  if (block >= count) return;
+  Stretch<T> stretch(rows, first_sweep, first_step, length);
+  int block = blockIdx.x * BLOCK_WARPS + threadIdx.y, k = stretch.step + block / GROUP<T>;
+  if (block >= stretch.steps * GROUP<T>) return;
+  BlockReflector<T> &made = blocks[blockIdx.y * length * GROUP<T> + block];
 
   _Pragma("unroll") for (int j = 0; j < DEPTH; j++) {
-    index_t sweep = first_sweep + (GROUP<T> - 1 - block % GROUP<T>) * DEPTH + j, length = rows - 1 - sweep, i = k * BAND + lane;
-    W entry = i < length ? to_working(a[i + length * ld]) : W{};
-    if (lane == 0) taus[j] = entry;
+    index_t sweep = stretch.sweep + (GROUP<T> - 1 - block % GROUP<T>) * DEPTH + j, col = rows - 1 - sweep, i = k * BAND + lane;
+    W entry = i < col ? to_working(a[i + col * ld]) : W{};
+    // Rounding to T has left the reflector a little off unitary, for which 2 re(tau) = |tau|^2 |v|^2. Equal errors would add up.
+    double square = Team(TILE).sum(lane == 0 ? 1 : abs_squared(entry));
+    if (lane == 0) taus[j] = abs_squared(entry) == 0 ? entry : 2 * real_part(entry) / (abs_squared(entry) * square) * entry;
     if (lane < DEPTH) vectors[j][lane < j ? lane : BAND + lane] = W{};
     vectors[j][j + lane] = lane == 0 ? number<W>(1) : entry;
   }
   __syncwarp();
   for (int r = 0; r < FRAGMENTS; r++) {
-    blocks[block].v[r].set(widen(conjugate(vectors[g][r * DEPTH + 2 * t])), widen(conjugate(vectors[g][r * DEPTH + 2 * t + 1])));
+    made.v[r].set(widen(conjugate(vectors[g][r * DEPTH + 2 * t])), widen(conjugate(vectors[g][r * DEPTH + 2 * t + 1])));
   }
   for (int c = t; c < g; c += 4) {
     W sum = {};
@@ -68,66 +77,40 @@ template <class T> KERNEL block_reflectors(VIEW, index_t first_sweep, BlockRefle
   }
   __syncwarp();
   for (int r = 0; r < FRAGMENTS; r++) {
-    blocks[block].y[r].set(-1.0 * widen(vectors[2 * t][r * DEPTH + g]), -1.0 * widen(vectors[2 * t + 1][r * DEPTH + g]));
+    made.y[r].set(-1.0 * widen(vectors[2 * t][r * DEPTH + g]), -1.0 * widen(vectors[2 * t + 1][r * DEPTH + g]));
   }
 }
 
-// c += a b. The instruction wants the columns t and t + 4 of a, and gets 2 t and 2 t + 1, which is how it leaves a result. The rows of b
-// are in that order too. So one product feeds the next with no exchange between lanes.
-__device__ void mma(double (&c)[4], const double (&a)[4], double2 b) {
-  asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-      : "+d"(c[0]), "+d"(c[1]), "+d"(c[2]), "+d"(c[3])
-      : "d"(a[0]), "d"(a[2]), "d"(a[1]), "d"(a[3]), "d"(b.x), "d"(b.y));
-}
-
-// A 16 x 8 left operand or result. Lane 4 g + t has the columns 2 t and 2 t + 1 of row g, and then of row g + 8.
-template <class T> struct LeftFragment {
-  double parts[PARTS<T>][4];
-
-  __device__ void set(const T (&entries)[4]) {
-    _Pragma("unroll") for (int i = 0; i < 4; i++) {
-      parts[0][i] = widen(entries[i]).re;
-      if constexpr (!IS_REAL<T>) parts[1][i] = widen(entries[i]).im;
-    }
-  }
-  __device__ Wide at(int i) const { return {parts[0][i], parts[PARTS<T> - 1][i]}; }
-  __device__ void add_product(const LeftFragment &a, const RightFragment<T> &b) {
-    double2 re = b.parts[0][threadIdx.x];
-    mma(parts[0], a.parts[0], re);
-    if constexpr (!IS_REAL<T>) {
-      double2 im = b.parts[1][threadIdx.x];
-      mma(parts[1], a.parts[0], im), mma(parts[0], a.parts[1], {-im.x, -im.y}), mma(parts[1], a.parts[1], re);
-    }
-  }
-};
-
-// The 16 rows of Z^T that belong to this warp. Entries outside the matrix count as zero.
+// The 16 rows of Z^T that belong to this warp, from a column on. Entries outside the matrix count as zero.
 template <class T> struct WarpRows {
   T *a;
-  index_t ld;
-  // How many rows and columns there are, from this lane's first entry on.
-  int rows, cols;
+  // rows and cols count from this lane's first entry.
+  int column_bytes, rows, cols;
 
-  __device__ WarpRows(T *all, index_t ld, int all_rows, int all_cols) : ld(ld) {
-    int row = (blockIdx.x * blockDim.y + threadIdx.y) * 16 + threadIdx.x / 4, col = threadIdx.x % 4 * 2;
+  __device__ WarpRows(T *all, index_t ld, int all_rows, int all_cols, int left) : column_bytes(ld * sizeof(T)) {
+    int row = (blockIdx.x * blockDim.y + threadIdx.y) * 16 + threadIdx.x / 4, col = left + threadIdx.x % 4 * 2;
     a = all + row + col * ld, rows = all_rows - row, cols = all_cols - col;
   }
-  // Entry i of this lane's share of the fragment that starts at a column.
-  __device__ bool has(int left, int i) const { return i / 2 * 8 < rows && left + i % 2 < cols; }
-  __device__ T &at(int left, int i) const { return a[i / 2 * 8 + (left + i % 2) * ld]; }
+  // Entry i of this lane's share of fragment r.
+  __device__ bool has(int r, int i) const { return i / 2 * 8 < rows && r * DEPTH + i % 2 < cols; }
+  __device__ T &at(int r, int i) const { return ((T *)((char *)a + (index_t)(r * DEPTH + i % 2) * column_bytes))[i / 2 * 8]; }
+  __device__ void advance() { a = &at(BAND / DEPTH, 0), cols -= BAND; }
 
-  __device__ void load(T (&entries)[4], int left) const {
-    _Pragma("unroll") for (int i = 0; i < 4; i++) entries[i] = has(left, i) ? at(left, i) : T{};
+  __device__ void load(LeftFragment<T> &fragment, int r) const {
+    T entries[4];
+    _Pragma("unroll") for (int i = 0; i < 4; i++) entries[i] = has(r, i) ? at(r, i) : T{};
+    fragment.set(entries);
   }
-  __device__ void store(const LeftFragment<T> &fragment, int left) const {
-    _Pragma("unroll") for (int i = 0; i < 4; i++) if (has(left, i)) narrow(at(left, i), fragment.at(i));
+  __device__ void store(const LeftFragment<T> &fragment, int r) const {
+    _Pragma("unroll") for (int i = 0; i < 4; i++) if (has(r, i)) narrow(at(r, i), fragment.at(i));
   }
 };
 
 // Starts to copy from global to shared memory.
 template <class V> __device__ void start_copy(V &to, const void *from) {
-  for (int i = 16 * rank(); i < sizeof to; i += 16 * TILE * blockDim.y) {
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"((unsigned)__cvta_generic_to_shared(&to) + i), "l"((const char *)from + i)
+  _Pragma("unroll") for (int i = 0; i < sizeof to; i += 16 * BLOCK_THREADS) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"((unsigned)__cvta_generic_to_shared(&to) + 16 * rank() + i),
+                 "l"((const char *)from + 16 * rank() + i)
                  : "memory");
   }
 }
@@ -137,35 +120,34 @@ __device__ void finish_copies() {
   __syncthreads();
 }
 
-// VIEW is Z^T, from the first row of Z that the group touches.
-template <class T> KERNEL apply_block_reflectors(VIEW, const BlockReflector<T> *blocks) {
-  constexpr int HALF = GROUP<T> / 2, ADVANCE = BAND / DEPTH, WINDOW = GROUP<T> + ADVANCE;
+// VIEW is Z^T.
+template <class T>
+__global__ void __launch_bounds__(BLOCK_THREADS, (4 - PARTS<T>))
+apply_block_reflectors(VIEW, WAVEFRONT, const BlockReflector<T> *blocks) {
+  constexpr int HALF = GROUP<T> / 2, ADVANCE = BAND / DEPTH;
   // One half of a k's block reflectors arrives while the other is in use.
   __shared__ BlockReflector<T> staged[2][HALF];
-  WarpRows<T> z(a, ld, rows, cols);
-
+  Stretch<T> stretch(cols, first_sweep, first_step, length);
+  WarpRows<T> z(a, ld, rows, cols, stretch.sweep + 1 + stretch.step * BAND);
+  LeftFragment<T> window[GROUP<T> + ADVANCE];
+  blocks += blockIdx.y * length * GROUP<T>;
   start_copy(staged[0], blocks);
-  LeftFragment<T> window[WINDOW];
-  _Pragma("unroll") for (int r = 0; r < WINDOW; r++) {
-    T entries[4];
-    z.load(entries, r * DEPTH);
-    window[r].set(entries);
-  }
-  _Pragma("unroll 1") for (int left = 0; left < (int)cols; left += BAND) {
-    T next[ADVANCE][4];
-    _Pragma("unroll") for (int r = 0; r < ADVANCE; r++) z.load(next[r], left + (WINDOW + r) * DEPTH);
+  _Pragma("unroll") for (int r = 0; r < GROUP<T>; r++) z.load(window[r], r);
+  _Pragma("unroll 1") for (int step = 0; step < stretch.steps; step++) {
+    _Pragma("unroll") for (int r = ADVANCE - 1; r >= 0; r--) z.load(window[GROUP<T> + r], GROUP<T> + r);
     _Pragma("unroll") for (int half = 0; half < 2; half++) {
       finish_copies();
       blocks += HALF;
-      if (half == 0 || left + BAND < (int)cols) start_copy(staged[1 - half], blocks);
+      if (half == 0 || step + 1 < stretch.steps) start_copy(staged[1 - half], blocks);
       _Pragma("unroll") for (int i = 0; i < HALF; i++) {
         LeftFragment<T> *touched = window + GROUP<T> - 1 - (half * HALF + i), weights = {};
         _Pragma("unroll") for (int r = 0; r < FRAGMENTS; r++) weights.add_product(touched[r], staged[half][i].v[r]);
         _Pragma("unroll") for (int r = 0; r < FRAGMENTS; r++) touched[r].add_product(weights, staged[half][i].y[r]);
       }
     }
-    _Pragma("unroll") for (int r = 0; r < ADVANCE; r++) z.store(window[r], left + r * DEPTH);
+    _Pragma("unroll") for (int r = 0; r < ADVANCE; r++) z.store(window[r], r);
     _Pragma("unroll") for (int r = 0; r < GROUP<T>; r++) window[r] = window[r + ADVANCE];
-    _Pragma("unroll") for (int r = 0; r < ADVANCE; r++) window[GROUP<T> + r].set(next[r]);
+    z.advance();
   }
+  _Pragma("unroll") for (int r = 0; r < GROUP<T>; r++) z.store(window[r], r);
 }

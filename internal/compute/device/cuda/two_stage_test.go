@@ -98,20 +98,60 @@ func randomEigh(t testing.TB, s device.Stream, dtype array.DType, n, count int) 
 	return float64(run.Steps[2].Compute)
 }
 
+// solveRandom runs the two-stage solver with and without vectors, and wants its checks to pass.
+func solveRandom(t *testing.T, s *stream, dtype array.DType, n int) {
+	if !s.uses.twoStage {
+		t.Skip("this card does not use the two-stage solver")
+	}
+	for _, count := range []int{0, 100} {
+		randomEigh(t, &stageTimer{stream: s, prefers: true, ms: map[string]float64{}}, dtype, n, count)
+	}
+}
+
+// With fewer thread blocks than steps in a sweep, each block of the chase takes several steps in turn.
+func TestConformanceOfChaseOnOneMultiprocessor(t *testing.T) {
+	s := openStream(t)
+	defer func(count int) { s.card.multiprocessors = count }(s.card.multiprocessors)
+	s.card.multiprocessors = 1
+	for _, dtype := range array.FloatTypes() {
+		solveRandom(t, s, dtype, 2*threads/parts(dtype)-3)
+	}
+}
+
+// These have more steps in a sweep than the card has room for, and the first has more than 2³¹ entries.
+func TestTwoStageOfHugeMatrices(t *testing.T) {
+	if testing.Short() || openCard(t).Info().FreeBytes < 64<<30 {
+		t.Skip("it takes 20 s, and 64 GiB")
+	}
+	s := openStream(t)
+	solveRandom(t, s, array.Float32, 46500)
+	solveRandom(t, s, array.Complex64, 17500)
+	if err := s.Trim(); err != nil {
+		t.Error(err)
+	}
+}
+
 // BenchmarkEigh times each stage of the two-stage solver, and cuSOLVER's in its place, with the checks. PrefersTwoStage follows from it.
 func BenchmarkEigh(b *testing.B) {
 	for _, dtype := range array.FloatTypes() {
-		for _, n := range []int{512, 768, 1024, 1536, 2048, 3072, 4096, 8192, 16384} {
+		for _, n := range []int{1024, 1536, 2048, 2560, 3072, 4096, 8192, 16384} {
 			for _, percent := range []int{0, 1, 100} {
 				for _, method := range []string{"two_stage", "library"} {
 					b.Run(fmt.Sprintf("%s/%d/%d%%/%s", dtype, n, percent, method), func(b *testing.B) {
 						timer := &stageTimer{stream: openStream(b), prefers: method == "two_stage", ms: map[string]float64{}}
+						// The memory pool keeps what a job has freed, so what is missing afterwards is the job's peak.
+						if err := timer.Trim(); err != nil {
+							b.Fatal(err)
+						}
+						free := timer.Info().FreeBytes
 						randomEigh(b, timer, dtype, n, n*percent/100)
+						matrices := float64(free-timer.Info().FreeBytes) / float64(array.Bytes(dtype, n, n))
 						clear(timer.ms)
 						for b.Loop() {
 							timer.ms["total"] += randomEigh(b, timer, dtype, n, n*percent/100)
 						}
 						b.ReportMetric(0, "ns/op")
+						b.ReportMetric(matrices, "matrices")
 						for stage, ms := range timer.ms {
 							b.ReportMetric(ms/float64(b.N), stage)
 						}

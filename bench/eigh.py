@@ -1,0 +1,159 @@
+"""Compares eigh with bare calls of cuSOLVER's Xsyevd and Xsyevdx on resident data: its speed, and its errors on hard spectra.
+
+linalgd's time is the job's compute_ms, which includes its checks. Every result is verified here too.
+"""
+
+import argparse
+import math
+import pathlib
+from collections.abc import Iterator
+from typing import Any
+
+import cupy as cp
+import numpy as np
+
+import bare
+import linalgd
+import service
+from lu import in_turns, last_step
+
+DTYPES = ("float32", "float64", "complex64", "complex128")
+# The dtype, the order and the number of vectors.
+LARGE = [
+    *(("float64", n, vectors) for n in (8192, 16384) for vectors in (0, n // 100, n)),
+    *((dtype, 16384, 16384) for dtype in ("float32", "complex128")),
+]
+# An error may be this many times cuSOLVER's.
+MAX_ERROR_RATIO = 10
+
+
+def gaussian(n: int, dtype: str) -> Any:
+    random, real = cp.random.default_rng(n), np.finfo(dtype).dtype
+    a = random.standard_normal((n, n), real)
+    return a + 1j * random.standard_normal((n, n), real) if np.dtype(dtype).kind == "c" else a
+
+
+def hermitian(a: Any, dtype: str) -> Any:
+    return ((a + a.conj().T) / 2).astype(dtype, order="C")
+
+
+def hard_matrices(n: int, dtype: str) -> Iterator[tuple[str, Any]]:
+    eps, i = float(np.finfo(dtype).eps), cp.arange(n)
+    g = gaussian(n, np.result_type(dtype, np.float64).name)
+    q = cp.linalg.qr(g)[0]
+    glue = cp.diag(cp.where(i[1:] % 21 == 0, math.sqrt(eps), 1), 1)
+    wilkinson = cp.diag(abs(i % 21 - 10.0)) + glue + glue.T
+    yield "Gaussian", g
+    yield "clustered", q * (1 + i * eps) @ q.conj().T
+    yield "graded", q * eps ** (i / (n - 1)) @ q.conj().T
+    yield "graded entries", g * eps ** ((i[:, None] + i) / (2 * n))
+    yield "repeated", q * (1 + i % 2) @ q.conj().T
+    yield "rank 1", q[:, :1] @ q[:, :1].conj().T
+    yield "glued Wilkinson", wilkinson
+    yield "the same, rotated", q @ wilkinson @ q.conj().T
+    yield "RBF kernel", cp.exp(-50 * ((i[:, None] - i) / n) ** 2)
+    yield "ones", cp.ones((n, n))
+    yield "ones plus I", 1 + cp.eye(n)
+    yield "three blocks of ones", (i[:, None] * 3 // n == i * 3 // n) * 1.0
+
+
+def product(a: Any, b: Any) -> Any:
+    """a·b, in stretches. A library's sum of thousands of equal terms would have more error than there is to measure."""
+    return sum(a[:, k : k + 64] @ b[k : k + 64] for k in range(0, len(b), 64))
+
+
+def errors(a: Any, w: Any, v: Any) -> tuple[float, float]:
+    """‖a·v − v·w‖/‖a‖ and ‖vᴴ·v − I‖/√k, in the Frobenius norm and in eps."""
+    eps, wide = np.finfo(a.dtype).eps, np.result_type(a.dtype, np.float64)
+    a, v = a.astype(wide, copy=False), v.astype(wide, copy=False)
+    residual = cp.linalg.norm(product(a, v) - v * w) / cp.linalg.norm(a)
+    loss = cp.linalg.norm(product(v.conj().T, v) - cp.eye(len(w))) / math.sqrt(len(w))
+    return float(residual / eps), float(loss / eps)
+
+
+def solve(gpu: linalgd.Client, a: Any, vectors: int) -> tuple[dict[str, Any], list[Any]]:
+    """The job's step, and its outputs as handles."""
+    subset = [0, vectors - 1] if vectors else None
+    result = gpu.eigh(a, eigvals_only=not vectors, subset_by_index=subset)
+    gpu.synchronize()
+    return last_step(gpu), list(result) if vectors else [result]
+
+
+def compare_speed(gpu: linalgd.Client, libraries: bare.Libraries, dtype: str, n: int, vectors: int) -> tuple[float, float]:
+    """linalgd's and cuSOLVER's ms."""
+    a = hermitian(gaussian(n, dtype), dtype)
+    handle = gpu.put(a.get())
+    ours, theirs = in_turns(
+        1 if n > 8192 else 3 if n > 2048 else 7,
+        lambda: solve(gpu, handle, vectors)[0]["compute_ms"],
+        lambda: libraries.syevd(a, vectors)[0],
+    )
+    (step, outputs), (_, expected) = solve(gpu, handle, vectors), libraries.syevd(a, vectors)
+    found = [cp.asarray(x.get()) for x in outputs]
+    worst = float(abs(found[0] - expected[0]).max() / abs(expected[0]).max() / np.finfo(dtype).eps)
+    if vectors:
+        worst = max(worst, *errors(a, *found))
+    if not worst <= 30 + 3 * math.sqrt(n) or "fallbacks" in step:
+        raise SystemExit(f"{dtype}, order {n}, {vectors} vectors: an error is {worst:.3g} eps, and the step is {step}")
+    return ours, theirs
+
+
+def large(gpu: linalgd.Client, libraries: bare.Libraries, _: list[int]) -> None:
+    print("| dtype | order | vectors | linalgd, ms | cuSOLVER, ms | speed-up |\n|---|--:|--:|--:|--:|--:|")
+    for dtype, n, vectors in LARGE:
+        ours, theirs = compare_speed(gpu, libraries, dtype, n, vectors)
+        print(f"| {dtype} | {n} | {vectors} | {ours:.0f} | {theirs:.0f} | {theirs / ours:.1f} |", flush=True)
+        cp.get_default_memory_pool().free_all_blocks()
+
+
+def orders(gpu: linalgd.Client, libraries: bare.Libraries, chosen: list[int]) -> None:
+    print("Speed-ups without vectors, and with all\n\n| order |", " | ".join(DTYPES), "|\n|--:|--:|--:|--:|--:|")
+    for n in chosen or (16, 64, 128, 256, 512, 1024, 2048, 4096):
+        times = [[compare_speed(gpu, libraries, dtype, n, vectors) for vectors in (0, n)] for dtype in DTYPES]
+        cells = [", ".join(f"{theirs / ours:.2f}" for ours, theirs in pair) for pair in times]
+        print(f"| {n} |", " | ".join(cells), "|", flush=True)
+
+
+def accuracy(gpu: linalgd.Client, libraries: bare.Libraries, chosen: list[int]) -> None:
+    """The default orders lie on both sides of multiples of each block size: 32, 64, 256, 512, and a leaf times 2ᵏ."""
+    ratios: dict[str, dict[str, Any]] = {}
+    for dtype in DTYPES:
+        for n in chosen or (2047, 2048, 2049, 2050, 2080, 2081):
+            for name, entries in hard_matrices(n, dtype):
+                a = hermitian(entries, dtype)
+                step, outputs = solve(gpu, gpu.put(a.get()), n)
+                ours = errors(a, *(cp.asarray(x.get()) for x in outputs))
+                theirs = errors(a, *libraries.syevd(a, n)[1])
+                if "fallbacks" in step:
+                    print(f"{name}, {dtype}, order {n}: {step['fallbacks']}")
+                row = ratios.setdefault(name, {})
+                # cuSOLVER can be exact by luck, as for a matrix of ones whose order is a power of 4, plus 1.
+                row[dtype] = np.maximum(row.get(dtype, 0), ours / np.maximum(theirs, 1))
+    print("The largest residual and loss of orthogonality, over cuSOLVER's\n\n| matrix |", " | ".join(DTYPES), "|")
+    print("|---|--:|--:|--:|--:|")
+    for name, row in ratios.items():
+        print(f"| {name} |", " | ".join("{:.1f}, {:.1f}".format(*pair) for pair in row.values()), "|")
+    if not all((pair <= MAX_ERROR_RATIO).all() for row in ratios.values() for pair in row.values()):
+        raise SystemExit(f"an error is over {MAX_ERROR_RATIO} times cuSOLVER's")
+
+
+PARTS = {"large": large, "orders": orders, "accuracy": accuracy}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--server", type=pathlib.Path, default=service.BIN / "linalgd")
+    parser.add_argument("--only", choices=PARTS, nargs="+", default=list(PARTS))
+    parser.add_argument("--orders", type=int, nargs="+", default=[], help="for the parts orders and accuracy")
+    options = parser.parse_args()
+
+    with service.running(options.server) as url, linalgd.connect(url, progress=False) as gpu:
+        libraries = bare.Libraries()
+        print(gpu.devices()[0]["model"], libraries.versions())
+        for name in options.only:
+            print()
+            PARTS[name](gpu, libraries, options.orders)
+
+
+if __name__ == "__main__":
+    main()
