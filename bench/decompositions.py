@@ -43,6 +43,7 @@ def _squares(n: int) -> list[Work]:
 PARTS = {
     "svd": _squares(4096),
     "large": _squares(8192),
+    "values": [Work("svdvals", (n, n)) for n in (1024, 4096)],
     "tall": [Work("qr", (10**6, 128)), Work("qr", (10**6, 128), "σ from 1 to 1e-4"), Work("lstsq", (10**6, 128))],
     "square": [Work(op, (4096, 4096)) for op in ("qr", "eigh", "eig")],
     "batches": [
@@ -71,6 +72,8 @@ def draw(work: Work) -> tuple[list[Any], Any]:
 
 
 def call(namespace: Any, op: str, operands: list[Any]) -> Any:
+    if op == "svdvals":
+        return [namespace.svd(*operands, compute_uv=False) if namespace is cp.linalg else namespace.svdvals(*operands)]
     options: Any = {"svd": {"full_matrices": False}, "lstsq": {"rcond": None}}.get(op, {})
     return getattr(namespace, op)(*operands, **options)
 
@@ -107,6 +110,8 @@ def errors(op: str, operands: list[Any], outputs: list[Any]) -> list[float]:
     if op == "svd":
         u, s, vh = outputs
         return [_relative(u * s[..., None, :] @ vh - a, a), max(_orthogonality(u), _orthogonality(vh))]
+    if op == "svdvals":
+        return [float(abs(outputs[0] - call(cp.linalg, op, operands)[0]).max() / outputs[0][0] / EPS)]
     if op == "lstsq":
         gradient = a.T @ (a @ outputs[0] - operands[1])
         return [float(cp.linalg.norm(gradient) / (cp.linalg.norm(a) * cp.linalg.norm(operands[1])) / EPS)]
@@ -117,7 +122,7 @@ def errors(op: str, operands: list[Any], outputs: list[Any]) -> list[float]:
 def fastest_peer(work: Work, operands: list[Any], peers: list[str]) -> tuple[float, str]:
     tensors, times = [torch.from_dlpack(x) for x in operands], [(math.inf, "none")]
     for name, namespace, inputs in (("CuPy", cp.linalg, operands), ("PyTorch", torch.linalg, tensors)):
-        if name in peers and hasattr(namespace, work.op):
+        if name in peers and hasattr(namespace, work.op.removesuffix("vals")):
             ms, _ = median_ms(functools.partial(call, namespace, work.op, inputs), torch.cuda.synchronize, 4)
             times.append((ms, name))
             cp.get_default_memory_pool().free_all_blocks()

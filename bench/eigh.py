@@ -115,24 +115,29 @@ def orders(gpu: linalgd.Client, libraries: bare.Libraries, chosen: list[int]) ->
 
 
 def accuracy(gpu: linalgd.Client, libraries: bare.Libraries, chosen: list[int]) -> None:
-    """The default orders lie on both sides of multiples of each block size: 32, 64, 256, 512, and a leaf times 2ᵏ."""
+    """The default orders lie on both sides of a multiple of each of the two-stage solver's block sizes."""
     ratios: dict[str, dict[str, Any]] = {}
+    speed_ups: dict[str, float] = {}
     for dtype in DTYPES:
-        for n in chosen or (2047, 2048, 2049, 2050, 2080, 2081):
+        compare_speed(gpu, libraries, dtype, 3072, 3072)  # The first calls compile and load kernels.
+        for n in chosen or (4095, 4096, 4097, 4129):
             for name, entries in hard_matrices(n, dtype):
                 a = hermitian(entries, dtype)
                 step, outputs = solve(gpu, gpu.put(a.get()), n)
                 ours = errors(a, *(cp.asarray(x.get()) for x in outputs))
-                theirs = errors(a, *libraries.syevd(a, n)[1])
+                took, expected = libraries.syevd(a, n)
+                theirs = errors(a, *expected)
+                speed_ups[name] = min(speed_ups.get(name, math.inf), took / step["compute_ms"])
                 if "fallbacks" in step:
                     print(f"{name}, {dtype}, order {n}: {step['fallbacks']}")
                 row = ratios.setdefault(name, {})
                 # cuSOLVER can be exact by luck, as for a matrix of ones whose order is a power of 4, plus 1.
                 row[dtype] = np.maximum(row.get(dtype, 0), ours / np.maximum(theirs, 1))
-    print("The largest residual and loss of orthogonality, over cuSOLVER's\n\n| matrix |", " | ".join(DTYPES), "|")
-    print("|---|--:|--:|--:|--:|")
+    print("The largest residual and loss of orthogonality, over cuSOLVER's\n\n| matrix |", " | ".join(DTYPES), end="")
+    print(" | least speed-up |\n|---|--:|--:|--:|--:|--:|")
     for name, row in ratios.items():
-        print(f"| {name} |", " | ".join("{:.1f}, {:.1f}".format(*pair) for pair in row.values()), "|")
+        cells = [f"{residual:.1f}, {loss:.1f}" for residual, loss in row.values()]
+        print(f"| {name} |", " | ".join(cells), f"| {speed_ups[name]:.1f} |")
     if not all((pair <= MAX_ERROR_RATIO).all() for row in ratios.values() for pair in row.values()):
         raise SystemExit(f"an error is over {MAX_ERROR_RATIO} times cuSOLVER's")
 

@@ -169,7 +169,7 @@ func standard(x *op.Exec, a scaled.Matrix, place func(v device.Matrix) device.Ma
 		}}
 	}
 	var methods []op.Method
-	if hermitian.PrefersTwoStage(x, n, vectorCount(x.Args)) {
+	if hermitian.PrefersTwoStage(x, n, x.Args.Wants("v")) {
 		methods = append(methods, method("two_stage", byTwoStage))
 	}
 	// On the CPU, inverse iteration for more than a quarter of the vectors is slower than divide and conquer for all.

@@ -16,7 +16,7 @@ import (
 	"github.com/linalgd/linalgd/kernels/internal/validate"
 )
 
-// The orders up to which each method is the fastest on a GPU.
+// The orders up to which each method is the fastest on a GPU. With the two-stage eigensolver, Jordan–Wielandt's is at any order.
 const maxGesvdOrder, maxJordanWielandtOrder = 64, 512
 
 // SquareFlops counts LAPACK's operations at order n.
@@ -34,8 +34,12 @@ func SquareWorkspace(args op.Args, n int, vectors bool) int64 {
 		matrices = 3
 	}
 	bytes := max(args.Bytes(matrices, n, n)+device.GesvdWorkspace(args.DType, n), polarWorkspace(args, n))
-	if !vectors && n <= maxJordanWielandtOrder {
-		bytes = max(bytes, args.Bytes(2*n, 2*n)+hermitian.Workspace(args, 2*n))
+	if !vectors {
+		solving := hermitian.TwoStageWorkspace(args, 2*n, false)
+		if n <= maxJordanWielandtOrder {
+			solving = hermitian.Workspace(args, 2*n)
+		}
+		bytes = max(bytes, args.Bytes(2*n, 2*n)+solving)
 	}
 	return bytes + args.Bytes(4, n)
 }
@@ -54,11 +58,14 @@ func Square(x *op.Exec, a scaled.Matrix, vectors bool, use func(Factors) error) 
 		}}
 	}
 	library, polar, rotated := method("gesvd", byGesvd), method("polar", byPolar), method("rotated_polar", byRotatedPolar)
+	jordanWielandt := method("jordan_wielandt", byJordanWielandt)
 	switch n, _ := a.Dims(); {
 	case n <= maxGesvdOrder || !x.FavorsProducts():
 		return x.Try(library, rotated)
 	case n <= maxJordanWielandtOrder && !vectors:
-		return x.Try(method("jordan_wielandt", byJordanWielandt), library)
+		return x.Try(jordanWielandt, library)
+	case !vectors && hermitian.PrefersTwoStage(x, 2*n, false):
+		return x.Try(jordanWielandt, polar, rotated, library)
 	default:
 		return x.Try(polar, rotated, library)
 	}

@@ -7,8 +7,8 @@ import "github.com/linalgd/linalgd/internal/array"
 //
 // The matrix must have a norm between 2⁻²⁰⁰ and 2⁴⁵⁰, or be zero. Entries under 2⁻⁴⁵⁰ may be dropped.
 type TwoStage interface {
-	// PrefersTwoStage reports whether that solver is known to beat Syevd here, for an order and a number of vectors.
-	PrefersTwoStage(dtype array.DType, n, vectors int) bool
+	// PrefersTwoStage reports whether that solver is known to beat Syevd here, at order n, with or without vectors.
+	PrefersTwoStage(dtype array.DType, n int, vectors bool) bool
 
 	// Geqr2 is Geqrf for a panel of Bandwidth columns, which need not be contiguous. It also sets v to the reflectors' vectors in
 	// full, and y so that Q = I − y·vᴴ. tau has Bandwidth entries. A panel with fewer rows gets zeros for the reflectors that it lacks.

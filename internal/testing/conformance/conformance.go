@@ -114,11 +114,13 @@ func Run(t *testing.T, b Backend) {
 		"DecompositionsStalled":   testNotConverged,
 		"DecompositionsUnstable":  testPolarDetectsInstability,
 
-		"TwoStage":         testTwoStage,
-		"TwoStageHard":     testTwoStageOfHardMatrices,
-		"TwoStageLarge":    testTwoStageOfLargeMatrices,
-		"TwoStageDiagonal": testTwoStageIsExactOnADiagonal,
-		"TwoStageAtOnce":   testTwoStageAmongOtherJobs,
+		"TwoStage":          testTwoStage,
+		"TwoStageHard":      testTwoStageOfHardMatrices,
+		"TwoStageLarge":     testTwoStageOfLargeMatrices,
+		"TwoStageDiagonal":  testTwoStageIsExactOnADiagonal,
+		"TwoStageCorrupted": testCorruptedTwoStage,
+		"TwoStageAccuracy":  testTwoStageIsAsAccurateAsTheLibrary,
+		"TwoStageAtOnce":    testTwoStageAmongOtherJobs,
 
 		"Declarations":      testDeclarationsAreComplete,
 		"Examples":          testExamples,

@@ -96,6 +96,45 @@ func (s *corruptingStream) Geev(a, w, v device.View, info *int) {
 	s.wrote("Geev", v, true)
 }
 
+func (s *corruptingStream) Geqr2(panel, tau, v, y device.View) {
+	s.Stream.Geqr2(panel, tau, v, y)
+	for _, written := range []device.View{panel, tau, v, y} {
+		s.wrote("Geqr2", written.Slice(0, 0, 1, 1), false)
+	}
+}
+
+func (s *corruptingStream) InnerProducts(c, a, y device.View) {
+	s.Stream.InnerProducts(c, a, y)
+	s.wrote("InnerProducts", c, false)
+}
+
+func (s *corruptingStream) Hb2st(a, d, e device.View) {
+	s.Stream.Hb2st(a, d, e)
+	s.wrote("Hb2st", a.Slice(0, a.Cols-1, a.Rows-1, 1), false)
+	s.wrote("Hb2st", d, false)
+	s.wrote("Hb2st", e, false)
+}
+
+func (s *corruptingStream) UnmtrHb2st(a device.View, z device.Matrix) {
+	s.Stream.UnmtrHb2st(a, z)
+	s.wrote("UnmtrHb2st", z.View, false)
+}
+
+func (s *corruptingStream) Stebz(d, e, w device.View) {
+	s.Stream.Stebz(d, e, w)
+	s.wrote("Stebz", w, false)
+}
+
+func (s *corruptingStream) Laed4(equations device.Secular) {
+	s.Stream.Laed4(equations)
+	s.wrote("Laed4", equations.Offsets.Slice(0, 0, 1, 1), false)
+}
+
+func (s *corruptingStream) Laed3(equations device.Secular, z device.Matrix, rows, wanted device.View) {
+	s.Stream.Laed3(equations, z, rows, wanted)
+	s.wrote("Laed3", z.View, false)
+}
+
 func (s *corruptingStream) Getf2(panel device.Matrix, first int, pivots device.View) {
 	s.Stream.Getf2(panel, first, pivots)
 	rows, cols := panel.Dims()

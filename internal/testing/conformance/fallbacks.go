@@ -130,7 +130,7 @@ type stallingStream struct {
 }
 
 // PrefersTwoStage is false, since that solver has no iteration that could stall.
-func (*stallingStream) PrefersTwoStage(array.DType, int, int) bool { return false }
+func (*stallingStream) PrefersTwoStage(array.DType, int, bool) bool { return false }
 
 // stall gives the info to pass on. The call is made either way, since one that does not converge still overwrites its arguments.
 func (s *stallingStream) stall(info *int) *int {

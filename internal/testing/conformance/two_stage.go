@@ -5,10 +5,13 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"math/cmplx"
 	"slices"
 	"sync"
 	"testing"
 	"time"
+
+	"gonum.org/v1/gonum/cmplxs"
 
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/device"
@@ -29,7 +32,7 @@ type twoStageStream struct {
 
 func (*twoStageStream) FavorsProducts() bool { return true }
 
-func (s *twoStageStream) PrefersTwoStage(array.DType, int, int) bool { return s.prefers }
+func (s *twoStageStream) PrefersTwoStage(array.DType, int, bool) bool { return s.prefers }
 
 func (s *twoStageStream) Hb2st(a, d, e device.View) {
 	if s.reductions++; s.beforeChase != nil {
@@ -95,6 +98,78 @@ func testTwoStageOfHardMatrices(t *testing.T, b Backend) {
 				}
 			}
 		})
+	}
+}
+
+// eighErrors is ‖a·v − v·w‖/‖a‖ and ‖vᴴ·v − I‖/√n, in eps.
+func eighErrors(a array.Array, r optest.Result) (residual, loss float64) {
+	matrix, v := reference.FromArray(a), reference.FromArray(r.Outputs[1])
+	adjoint := reference.Build(v.Cols, v.Rows, func(i, j int) complex128 { return cmplx.Conj(v.At(j, i)) })
+	product, gram := reference.Mul(matrix, v), reference.Mul(adjoint, v)
+	for i := range v.Rows {
+		gram.Data[i*v.Cols+i]--
+		for j := range v.Cols {
+			product.Data[i*v.Cols+j] -= v.At(i, j) * r.Outputs[0].At(j)
+		}
+	}
+	return cmplxs.Norm(product.Data, 2) / cmplxs.Norm(matrix.Data, 2) / a.DType.Eps(),
+		cmplxs.Norm(gram.Data, 2) / math.Sqrt(float64(v.Cols)) / a.DType.Eps()
+}
+
+// testTwoStageIsAsAccurateAsTheLibrary allows 10 times the library's errors, which count as at least 1 eps.
+func testTwoStageIsAsAccurateAsTheLibrary(t *testing.T, b Backend) {
+	for _, dtype := range b.decomposedTypes() {
+		t.Run(dtype.String(), func(t *testing.T) {
+			t.Parallel()
+			s, stream := b.openTwoStage(t)
+			worst := 0.0
+			for _, n := range b.TwoStageSizes {
+				hard := reference.HardMatrices(dtype, n, n)
+				for _, name := range []string{"clustered", "graded", "repeated", "glued Wilkinson"} {
+					entries := hard.Find(name)
+					a := reference.Build(n, n, func(i, j int) complex128 { return entries.At(i, j) + cmplx.Conj(entries.At(j, i)) }).Array(dtype, false)
+					stream.prefers = true
+					residual, loss := eighErrors(a, s.MustCall("eigh", a))
+					stream.prefers = false
+					theirResidual, theirLoss := eighErrors(a, s.MustCall("eigh", a))
+					ratio := max(residual/max(1, theirResidual), loss/max(1, theirLoss))
+					if worst = max(worst, ratio); !(ratio <= 10) {
+						t.Errorf("%s, order %d: the errors are %.1f and %.1f eps, against %.1f and %.1f", name, n, residual, loss, theirResidual, theirLoss)
+					}
+				}
+			}
+			t.Logf("the largest ratio is %.1f", worst)
+		})
+	}
+}
+
+// testCorruptedTwoStage corrupts each call of a primitive in turn. The library must then take over, if the answer would be wrong.
+func testCorruptedTwoStage(t *testing.T, b Backend) {
+	const n = 70
+	s, stream := b.openTwoStage(t)
+	corrupter, noticed := &corruptingStream{Stream: stream}, map[string]bool{}
+	s.Stream = corrupter
+	for i, call := range []string{"eigh", "eigh outputs=w"} {
+		trial := reference.DecompositionOf(call, gaussian(n, n, unscaled)).Trial(b.dtypeFor("eigh", array.FloatTypes()[3*i]), n, 0)
+		corrupter.nth = 0
+		for nth := 1; corrupter.nth <= 0; nth++ {
+			value := []float64{0.25, math.NaN()}[nth%2]
+			corrupter.nth, corrupter.corrupt = nth, func(s device.Stream, v device.View) { s.Fill(bottomLeft(v, 4), device.Full, value) }
+			r, err := s.Run(t.Context(), "eigh", trial.Call)
+			if err == nil {
+				_, err = trial.Check(r.Outputs, r.Scalars)
+			}
+			if err != nil {
+				t.Errorf("%s, with %v in call %d, %s: %v", call, value, nth, corrupter.corrupted, err)
+			} else if fallbacksOf(r) == "[two_stage/failed_check]" {
+				noticed[corrupter.corrupted] = true
+			}
+		}
+	}
+	for _, primitive := range []string{"Geqr2", "InnerProducts", "Hb2st", "UnmtrHb2st", "Stebz", "Laed4", "Laed3", "Gemm"} {
+		if !noticed[primitive] {
+			t.Errorf("no corrupted %s was noticed", primitive)
+		}
 	}
 }
 

@@ -19,19 +19,19 @@ type Eigenpairs struct {
 
 // Workspace is the most memory that any of these functions holds at order n, beside the matrix that it consumes.
 func Workspace(args op.Args, n int) int64 {
-	return max(args.Bytes(n, n), device.SyevdWorkspace(args.DType, n), twoStageWorkspace(args, n))
+	return max(args.Bytes(n, n), device.SyevdWorkspace(args.DType, n), TwoStageWorkspace(args, n, true))
 }
 
 // Fastest is Syevd or TwoStage, whichever the device prefers.
 func Fastest(x *op.Exec, a device.View, vectors bool) (Eigenpairs, error) {
-	count := 0
-	if vectors {
-		count = a.Rows
+	switch {
+	case !PrefersTwoStage(x, a.Rows, vectors):
+		return Syevd(x, a, vectors)
+	case vectors:
+		return TwoStage(x, a, 0, a.Rows)
+	default:
+		return TwoStage(x, a, 0, 0)
 	}
-	if PrefersTwoStage(x, a.Rows, count) {
-		return TwoStage(x, a, 0, count)
-	}
-	return Syevd(x, a, vectors)
 }
 
 // Syevd consumes a matrix, of which it reads the lower triangle, and finds all its eigenpairs.

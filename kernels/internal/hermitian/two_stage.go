@@ -17,18 +17,21 @@ import (
 	"github.com/linalgd/linalgd/kernels/qr"
 )
 
-// PrefersTwoStage reports whether TwoStage is the fastest way to count eigenvectors of a matrix of order n.
-func PrefersTwoStage(x *op.Exec, n, count int) bool {
-	return n > device.Bandwidth && x.PrefersTwoStage(x.DType, n, count)
+// PrefersTwoStage reports whether TwoStage is the fastest way at order n.
+func PrefersTwoStage(x *op.Exec, n int, vectors bool) bool {
+	return n > device.Bandwidth && x.PrefersTwoStage(x.DType, n, vectors)
 }
 
-func twoStageWorkspace(args op.Args, n int) int64 {
+// TwoStageWorkspace is the most memory that TwoStage holds at order n, beside the matrix that it consumes.
+func TwoStageWorkspace(args op.Args, n int, vectors bool) int64 {
 	if n <= device.Bandwidth {
 		return 0
 	}
-	transforming := args.Bytes(n, n) + qr.UnmqrWorkspace(args, n, n, n)
-	return args.Bytes(n) + array.Bytes(array.Float64, 2, n) + device.TwoStageWorkspace(args.DType, n) +
-		max(bandWorkspace(args, n), tridiagonal.Workspace(args.DType, n), transforming)
+	stage := bandWorkspace(args, n)
+	if vectors {
+		stage = max(stage, tridiagonal.Workspace(args.DType, n), args.Bytes(n, n)+qr.UnmqrWorkspace(args, n, n, n))
+	}
+	return stage + args.Bytes(n) + array.Bytes(array.Float64, 5, n) + device.TwoStageWorkspace(args.DType, n)
 }
 
 // TwoStage is Syevdx by two stages, for an order over device.Bandwidth. With a count of 0 it finds all the values, and no vectors.

@@ -36,7 +36,7 @@ func leaves(n int) (order, count int) {
 	return (n + count - 1) / count, count
 }
 
-// Workspace is the most memory that either method holds at order n, with eigenvectors of a dtype.
+// Workspace is the most memory that DivideAndConquer holds at order n, with eigenvectors of a dtype.
 func Workspace(dtype array.DType, n int) int64 {
 	order, count := leaves(n)
 	padded := order * count

@@ -63,7 +63,7 @@ func scale(values []float64, exponent int) {
 	}
 }
 
-// Bisect finds all the eigenvalues, in ascending order.
+// Bisect finds all the eigenvalues, in ascending order. It takes three float64 vectors of memory.
 func (t Matrix) Bisect(x *op.Exec) ([]float64, error) {
 	defer x.Scope()()
 	w := x.NewOf(array.Float64, len(t.d), 1)

@@ -11,7 +11,7 @@ import (
 	"github.com/linalgd/linalgd/internal/compute/device"
 )
 
-func (*stream) PrefersTwoStage(array.DType, int, int) bool { return false }
+func (*stream) PrefersTwoStage(array.DType, int, bool) bool { return false }
 
 // widened is a copy of a matrix, by columns.
 type widened [][]complex128

@@ -22,9 +22,18 @@ func mmaShape(x, y int) lib.Launch {
 	return lib.Launch{Grid: [3]uint32{uint32(x), uint32(y), 1}, Block: [3]uint32{tile, mmaWarps, 1}}
 }
 
-func (s *stream) PrefersTwoStage(dtype array.DType, n, vectors int) bool {
+// PrefersTwoStage starts at the orders at which BenchmarkEigh shows a gain of a tenth or more, which a slower host would not undo.
+// cuSOLVER is relatively faster in complex64, for which the kernels here work in complex128.
+func (s *stream) PrefersTwoStage(dtype array.DType, n int, vectors bool) bool {
+	minOrder := 1024
+	if vectors {
+		minOrder = 2048
+	}
+	if dtype == array.Complex64 {
+		minOrder += minOrder / 2
+	}
 	// Geqr2 needs a resident thread for each row.
-	return s.uses.twoStage && n <= s.maxResidentBlocks()/parts(dtype)*threads && n >= 1024 && vectors >= 0
+	return s.uses.twoStage && minOrder <= n && n <= s.maxResidentBlocks()/parts(dtype)*threads
 }
 
 func (s *stream) Geqr2(panel, tau, v, y device.View) {

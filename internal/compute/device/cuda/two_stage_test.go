@@ -32,7 +32,7 @@ func (s *stageTimer) enter(stage string) {
 	s.stage, s.began = stage, time.Now()
 }
 
-func (s *stageTimer) PrefersTwoStage(array.DType, int, int) bool {
+func (s *stageTimer) PrefersTwoStage(array.DType, int, bool) bool {
 	s.enter(map[bool]string{true: "band"}[s.prefers])
 	return s.prefers
 }
@@ -98,13 +98,17 @@ func randomEigh(t testing.TB, s device.Stream, dtype array.DType, n, count int) 
 	return float64(run.Steps[2].Compute)
 }
 
+type alwaysTwoStage struct{ *stream }
+
+func (alwaysTwoStage) PrefersTwoStage(array.DType, int, bool) bool { return true }
+
 // solveRandom runs the two-stage solver with and without vectors, and wants its checks to pass.
 func solveRandom(t *testing.T, s *stream, dtype array.DType, n int) {
 	if !s.uses.twoStage {
 		t.Skip("this card does not use the two-stage solver")
 	}
 	for _, count := range []int{0, 100} {
-		randomEigh(t, &stageTimer{stream: s, prefers: true, ms: map[string]float64{}}, dtype, n, count)
+		randomEigh(t, alwaysTwoStage{s}, dtype, n, count)
 	}
 }
 
@@ -121,13 +125,29 @@ func TestConformanceOfChaseOnOneMultiprocessor(t *testing.T) {
 // These have more steps in a sweep than the card has room for, and the first has more than 2³¹ entries.
 func TestTwoStageOfHugeMatrices(t *testing.T) {
 	if testing.Short() || openCard(t).Info().FreeBytes < 64<<30 {
-		t.Skip("it takes 20 s, and 64 GiB")
+		t.Skip("it takes 15 s, and 64 GiB")
 	}
 	s := openStream(t)
 	solveRandom(t, s, array.Float32, 46500)
 	solveRandom(t, s, array.Complex64, 17500)
 	if err := s.Trim(); err != nil {
 		t.Error(err)
+	}
+}
+
+// Together these streams have more thread blocks that wait for each other than the card has room for, in both stages.
+func TestTwoStageOnFourFullStreams(t *testing.T) {
+	if testing.Short() {
+		t.Skip("each job takes a second")
+	}
+	for i := range 4 {
+		t.Run(fmt.Sprint(i), func(t *testing.T) {
+			t.Parallel()
+			s := openStream(t)
+			for deadline := time.Now().Add(*soak); time.Now().Before(deadline); {
+				solveRandom(t, s, array.Complex64, 9000+111*i)
+			}
+		})
 	}
 }
 

@@ -56,6 +56,9 @@ func newFailing(t *testing.T) *failing {
 func TestEveryFailureIsReportedAsItself(t *testing.T) {
 	s := newFailing(t)
 	variants := slices.Concat(reference.Variants(), reference.Decompositions())
+	// These are large enough for the two-stage eigensolver.
+	large := reference.HardMatrices(array.Float32, 35, 35).Find("Gaussian")
+	variants = append(variants, reference.DecompositionOf("eigh", large), reference.DecompositionOf("eigh outputs=w", large))
 	for i, variant := range slices.Concat(variants, variants) {
 		dtype := array.Complex64
 		if i%len(variants) >= len(reference.Variants()) {

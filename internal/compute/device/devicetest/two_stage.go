@@ -6,7 +6,7 @@ import (
 )
 
 // PrefersTwoStage has the test device take a GPU's path.
-func (*stream) PrefersTwoStage(array.DType, int, int) bool { return true }
+func (*stream) PrefersTwoStage(array.DType, int, bool) bool { return true }
 
 func (s *stream) Geqr2(panel, tau, v, y device.View) {
 	require(panel.Cols == device.Bandwidth && tau.Rows == panel.Cols, "Geqr2: the panel or tau has the wrong width")
