@@ -79,7 +79,9 @@ def solve(gpu: linalgd.Client, a: Any, vectors: int) -> tuple[dict[str, Any], li
     return last_step(gpu), list(result) if vectors else [result]
 
 
-def compare_speed(gpu: linalgd.Client, libraries: bare.Libraries, dtype: str, n: int, vectors: int) -> tuple[float, float]:
+def compare_speed(
+    gpu: linalgd.Client, libraries: bare.Libraries, dtype: str, n: int, vectors: int
+) -> tuple[float, float]:
     """linalgd's and cuSOLVER's ms."""
     a = hermitian(gaussian(n, dtype), dtype)
     handle = gpu.put(a.get())

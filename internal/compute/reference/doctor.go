@@ -19,7 +19,7 @@ const SmallOrder = 67
 // Path is one way in which a device computes, with the jobs that exercise it. Together the paths reach each of a GPU's kernels.
 type Path struct {
 	Name string
-	// Large is set if its jobs take tens of megabytes.
+	// Large is set if its jobs take tens of megabytes, or more.
 	Large bool
 	// Cases is empty for a dtype that never takes the path.
 	Cases func(array.DType) []Case
@@ -48,7 +48,8 @@ func Paths(ops op.Set, gpu bool) (paths []Path) {
 	if gpu {
 		// The blocked LU starts at order 768. It has one kernel for panels of up to 2048 rows, and another for taller ones.
 		n, height = 800, 2100
-		paths = append(paths, Path{Name: "gemm in tiles", Cases: tiledCases}, Path{Name: "gemm of a vector", Cases: vectorCases})
+		paths = append(paths, Path{Name: "gemm in tiles", Cases: tiledCases}, Path{Name: "gemm of a vector", Cases: vectorCases},
+			Path{Name: "large eigh", Large: true, Cases: largeEighCases})
 	}
 	large := func(v Variant) func(array.DType) []Case {
 		return func(dtype array.DType) []Case { return []Case{v.newCase(dtype, n, 0)} }

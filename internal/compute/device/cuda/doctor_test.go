@@ -48,7 +48,7 @@ func TestDoctorReachesEveryKernel(t *testing.T) {
 	// The doctor's panels are too tall for the smaller clusters of a MIG instance.
 	smallClusters := card.uses.clusterSize > 0 && openStream(t).clusterLimit(array.Float64) < maxClusterSize
 	for _, group := range kernelGroups() {
-		for _, key := range group.keys(features{blockedLU: true, bfloat16: true, clusterSize: maxClusterSize}) {
+		for _, key := range group.keys(features{blockedLU: true, twoStage: true, bfloat16: true, clusterSize: maxClusterSize}) {
 			if key.name == "split_bf16x3" {
 				// It works on the single-precision factors of a double-precision job.
 				key.dtype = array.Promote(key.dtype, array.Float64)
