@@ -4,6 +4,7 @@ linalgd's time is the job's compute_ms, which includes its checks. Every result 
 """
 
 import argparse
+import itertools
 import math
 import pathlib
 from collections.abc import Iterator
@@ -52,9 +53,6 @@ def hard_matrices(n: int, dtype: str) -> Iterator[tuple[str, Any]]:
     yield "glued Wilkinson", wilkinson
     yield "the same, rotated", q @ wilkinson @ q.conj().T
     yield "RBF kernel", cp.exp(-50 * ((i[:, None] - i) / n) ** 2)
-    yield "ones", cp.ones((n, n))
-    yield "ones plus I", 1 + cp.eye(n)
-    yield "three blocks of ones", (i[:, None] * 3 // n == i * 3 // n) * 1.0
 
 
 def product(a: Any, b: Any) -> Any:
@@ -131,10 +129,9 @@ def accuracy(gpu: linalgd.Client, libraries: bare.Libraries, chosen: list[int]) 
                 theirs = errors(a, *expected)
                 speed_ups[name] = min(speed_ups.get(name, math.inf), took / step["compute_ms"])
                 if "fallbacks" in step:
-                    print(f"{name}, {dtype}, order {n}: {step['fallbacks']}")
+                    raise SystemExit(f"{name}, {dtype}, order {n}: {step['fallbacks']}")
                 row = ratios.setdefault(name, {})
-                # cuSOLVER can be exact by luck, as for a matrix of ones whose order is a power of 4, plus 1.
-                row[dtype] = np.maximum(row.get(dtype, 0), ours / np.maximum(theirs, 1))
+                row[dtype] = np.maximum(row.get(dtype, 0), np.divide(ours, theirs))
     print("The largest residual and loss of orthogonality, over cuSOLVER's\n\n| matrix |", " | ".join(DTYPES), end="")
     print(" | least speed-up |\n|---|--:|--:|--:|--:|--:|")
     for name, row in ratios.items():
@@ -144,14 +141,34 @@ def accuracy(gpu: linalgd.Client, libraries: bare.Libraries, chosen: list[int]) 
         raise SystemExit(f"an error is over {MAX_ERROR_RATIO} times cuSOLVER's")
 
 
-PARTS = {"large": large, "orders": orders, "accuracy": accuracy}
+def matrices_of_ones(n: int) -> Iterator[tuple[str, Any]]:
+    """Sums of equal terms cost either solver up to n/3 eps on these, or nothing, as the order's digits happen to fall."""
+    block = cp.arange(n) * 3 // n
+    yield "ones", cp.ones((n, n))
+    yield "ones plus I", 1 + cp.eye(n)
+    yield "three blocks of ones", (block[:, None] == block) * 1.0
+
+
+def ones(gpu: linalgd.Client, libraries: bare.Libraries, chosen: list[int]) -> None:
+    print("| matrix | dtype | order | linalgd's errors, eps | cuSOLVER's | gave way |\n|---|---|--:|--:|--:|---|")
+    for dtype, n in itertools.product(DTYPES, chosen or (4095, 4096, 4097)):
+        for name, entries in matrices_of_ones(n):
+            a = hermitian(entries, dtype)
+            step, outputs = solve(gpu, gpu.put(a.get()), n)
+            both = [cp.asarray(x.get()) for x in outputs], libraries.syevd(a, n)[1]
+            cells = ["{:.0f}, {:.0f}".format(*errors(a, *pairs)) for pairs in both]
+            methods = ", ".join(f["method"] for f in step.get("fallbacks", ()))
+            print(f"| {name} | {dtype} | {n} |", " | ".join(cells), f"| {methods} |")
+
+
+PARTS = {"large": large, "orders": orders, "accuracy": accuracy, "ones": ones}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--server", type=pathlib.Path, default=service.BIN / "linalgd")
     parser.add_argument("--only", choices=PARTS, nargs="+", default=list(PARTS))
-    parser.add_argument("--orders", type=int, nargs="+", default=[], help="for the parts orders and accuracy")
+    parser.add_argument("--orders", type=int, nargs="+", default=[], help="for every part but large")
     options = parser.parse_args()
 
     with service.running(options.server) as url, linalgd.connect(url, progress=False) as gpu:

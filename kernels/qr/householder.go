@@ -1,6 +1,7 @@
 package qr
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/linalgd/linalgd/internal/compute/device"
@@ -15,20 +16,29 @@ type Householder struct {
 	x *op.Exec
 	// vectors has each vⱼ in full: zeros, a 1, and the rest.
 	vectors, tau, r device.View
+	// gramStretch, if set, is how many terms of Vᴴ·V are summed in a row, in place of stretchLength.
+	gramStretch int
 }
 
 // blockWidth is how many of k reflectors are applied at once. Forming T costs about 4·width/k of applying them.
 func blockWidth(k int) int { return max(1, min(k, max(128, min(k/8, 512)))) }
 
-// UnmqrWorkspace is the memory for applying k reflectors to an m×cols matrix.
+// unmqrGramStretch is short, since the reflectors of a matrix of ones have equal entries. With one long sum, Q would be off by m/3 eps.
+func unmqrGramStretch(m int) int { return max(256, m/16) }
+
+// UnmqrWorkspace is the memory that Unmqr takes to apply k reflectors to an m×cols matrix.
 func UnmqrWorkspace(args op.Args, m, k, cols int) int64 {
+	return applyingWorkspace(args, m, k, cols) + args.Bytes(m/unmqrGramStretch(m), blockWidth(k), blockWidth(k))
+}
+
+func applyingWorkspace(args op.Args, m, k, cols int) int64 {
 	width := blockWidth(k)
 	return args.Bytes(2*width, cols) + args.Bytes(3, width, width) + innerProductsWorkspace(args, width, max(width, cols), m)
 }
 
 func householderWorkspace(args op.Args, m, n, cols int) int64 {
 	k := min(m, n)
-	applying := args.Bytes(k, n) + args.Bytes(m, cols) + UnmqrWorkspace(args, m, k, cols)
+	applying := args.Bytes(k, n) + args.Bytes(m, cols) + applyingWorkspace(args, m, k, cols)
 	return args.Bytes(m, n) + args.Bytes(k) + max(device.GeqrfWorkspace(args.DType, m, n), applying)
 }
 
@@ -55,6 +65,7 @@ func reflectors(x *op.Exec, a, tau device.View) Householder {
 // Unmqr sets c = Q·c, for a matrix as Geqrf leaves it. It overwrites R, and takes UnmqrWorkspace.
 func Unmqr(x *op.Exec, a, tau device.View, c device.Matrix) {
 	f := reflectors(x, a, tau)
+	f.gramStretch = unmqrGramStretch(a.Rows)
 	_, cols := c.Dims()
 	f.forEachBlock(cols > 0, device.NoTrans, func(first int, v, t device.Matrix) { f.reflect(v, t, c.Slice(first, 0, v.View.Rows, cols)) })
 }
@@ -136,7 +147,7 @@ func (f Householder) visitBlocks(start, count, width int, trans device.Trans, vi
 		}
 		first, size := start+i*width, min(width, count-i*width)
 		v := f.vectors.Slice(first, first, f.vectors.Rows-first, size).Matrix()
-		gram := innerProducts(x, v.H(), v)
+		gram := productByStretches(x, v.H(), v, cmp.Or(f.gramStretch, stretchLength(size)))
 		// T is queued before the Sync below, so that its launches overlap the previous block's products.
 		t, system := x.DiagonalMatrix(f.tau.Slice(first, 0, size, 1)), x.New(size, size)
 		x.Gemm(1, t.Matrix(), gram.Matrix(), 0, system)

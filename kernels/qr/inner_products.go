@@ -19,10 +19,14 @@ func innerProductsWorkspace(args op.Args, rows, cols, length int) int64 {
 // innerProducts is a·b for a long inner dimension. A library may sum all of it in a row, which in single precision can lose every
 // digit. This multiplies stretches of it in one batch, which also fills a GPU, and adds their products by halves.
 func innerProducts(x *op.Exec, a, b device.Matrix) device.View {
+	rows, _ := a.Dims()
+	return productByStretches(x, a, b, stretchLength(rows))
+}
+
+func productByStretches(x *op.Exec, a, b device.Matrix, stretch int) device.View {
 	rows, length := a.Dims()
 	_, cols := b.Dims()
-	stretch, result := stretchLength(rows), x.New(rows, cols)
-	count := length / stretch
+	result, count := x.New(rows, cols), length/stretch
 	if count < 2 {
 		x.Gemm(1, a, b, 0, result)
 		return result

@@ -87,9 +87,9 @@ func testTwoStageOfHardMatrices(t *testing.T, b Backend) {
 		t.Run(dtype.String(), func(t *testing.T) {
 			t.Parallel()
 			s, stream := b.openTwoStage(t)
-			// Each dtype has two of the orders, and on a GPU half of them.
+			// Each dtype has a quarter of the orders, or on a GPU half.
 			for k, n := range b.TwoStageSizes {
-				if k%4 != d && !(b.HasGrids && k%2 == d%2) {
+				if k%2 != d%2 || !b.HasGrids && k%4 != d {
 					continue
 				}
 				for i, hard := range reference.HardMatrices(dtype, n, n) {
@@ -127,14 +127,16 @@ func testTwoStageIsAsAccurateAsTheLibrary(t *testing.T, b Backend) {
 				hard := reference.HardMatrices(dtype, n, n)
 				for _, name := range []string{"clustered", "graded", "repeated", "glued Wilkinson"} {
 					entries := hard.Find(name)
-					a := reference.Build(n, n, func(i, j int) complex128 { return entries.At(i, j) + cmplx.Conj(entries.At(j, i)) }).Array(dtype, false)
+					hermitian := func(i, j int) complex128 { return entries.At(i, j) + cmplx.Conj(entries.At(j, i)) }
+					a := reference.Build(n, n, hermitian).Array(dtype, false)
 					stream.prefers = true
 					residual, loss := eighErrors(a, s.MustCall("eigh", a))
 					stream.prefers = false
 					theirResidual, theirLoss := eighErrors(a, s.MustCall("eigh", a))
 					ratio := max(residual/max(1, theirResidual), loss/max(1, theirLoss))
 					if worst = max(worst, ratio); !(ratio <= 10) {
-						t.Errorf("%s, order %d: the errors are %.1f and %.1f eps, against %.1f and %.1f", name, n, residual, loss, theirResidual, theirLoss)
+						t.Errorf("%s, order %d: the errors are %.1f and %.1f eps, against %.1f and %.1f",
+							name, n, residual, loss, theirResidual, theirLoss)
 					}
 				}
 			}

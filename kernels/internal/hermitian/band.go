@@ -11,7 +11,8 @@ import (
 	"github.com/linalgd/linalgd/internal/compute/op"
 )
 
-// maxPendingRank is the rank at which the pending updates are made. Each panel pays for a larger one, since it must allow for them.
+// maxPendingRank is the rank at which the pending updates are made. A higher rank makes that product faster, but every panel
+// must subtract what is pending from its own columns and from X.
 func maxPendingRank(n int) int { return 2 * device.Bandwidth * min(16, 2+n/1024) }
 
 func bandWorkspace(args op.Args, n int) int64 {

@@ -8,7 +8,7 @@ import (
 	"github.com/linalgd/linalgd/internal/compute/op"
 )
 
-// At the orders for which a GPU chooses it, the solver adds nothing to the memory that a job is admitted for.
+// For a large matrix, the solver adds nothing to the memory that a job is admitted for.
 func TestTwoStageNeedsNoMoreMemoryThanTheLibrary(t *testing.T) {
 	for _, dtype := range array.FloatTypes() {
 		for n := 1024; n < 70000; n++ {

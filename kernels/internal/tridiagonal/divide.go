@@ -103,7 +103,8 @@ func (t Matrix) solveLeaves(x *op.Exec) (level, error) {
 		x.Batched(count).Geam(diagonal, 1, row.Slice(0, 0, 1, diagonal.Cols).Matrix(), 0, device.Matrix{})
 	}
 	workLength := device.BatchedWorkLength(array.Float64, order, order, order, false)
-	w, v, work := x.NewOf(array.Float64, order, count), x.NewOf(array.Float64, order, count*order), x.NewOf(array.Float64, workLength, count)
+	w, v := x.NewOf(array.Float64, order, count), x.NewOf(array.Float64, order, count*order)
+	work := x.NewOf(array.Float64, workLength, count)
 	x.Batched(count).Eigh(members(w, count), members(v, count).Matrix().T(), a.Matrix(), members(work, count))
 	blocks := level{order, count, download(x, w), x.Converted(v, x.DType.Real())}
 	return blocks, x.Sync()
@@ -182,7 +183,8 @@ func uploadEquations(x *op.Exec, problems []deflated) device.Secular {
 		return v
 	}
 	return device.Secular{
-		Sizes: x.UploadIndices(sizes), Poles: upload(x, poles, order), Weights: upload(x, weights, order), Origins: zeros(), Offsets: zeros(),
+		Sizes: x.UploadIndices(sizes), Poles: upload(x, poles, order), Weights: upload(x, weights, order),
+		Origins: zeros(), Offsets: zeros(),
 	}
 }
 

@@ -53,8 +53,8 @@ func chooseFeatures(card attributes, nvrtc string) features {
 		memoryPools: card.memoryPools, blockedLU: card.capability == hopper && card.cooperativeLaunch,
 		bfloat16: card.capability >= ampere, zeroStride: card.capability/10 != 12,
 	}
-	// The two-stage solver has been measured on an H100 and an H200. The H20 and the H800 have the same capability, but a far lower
-	// rate in double precision. A MIG instance has fewer multiprocessors than the smallest whole card.
+	// The two-stage solver has been measured on an H200, and an H100 is the same chip. The H20 and the H800 have its capability, but a
+	// far lower rate in double precision. A MIG instance has fewer multiprocessors than the smallest whole card.
 	const wholeCard = 114
 	uses.twoStage = uses.blockedLU && card.multiprocessors >= wholeCard &&
 		(strings.Contains(card.model, "H100") || strings.Contains(card.model, "H200"))

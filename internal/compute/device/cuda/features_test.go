@@ -28,7 +28,7 @@ func TestFeaturesFollowTheCard(t *testing.T) {
 	}
 }
 
-func TestTwoStageIsOnlyForTheCardsItWasMeasuredOn(t *testing.T) {
+func TestTwoStageIsOnlyForWholeH100sAndH200s(t *testing.T) {
 	for _, c := range []struct {
 		card attributes
 		want bool

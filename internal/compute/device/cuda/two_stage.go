@@ -11,7 +11,7 @@ import (
 	"github.com/linalgd/linalgd/internal/compute/device/cuda/lib"
 )
 
-// parts is the real numbers in an entry. The kernels keep entries in registers, so they hold half as many complex ones.
+// parts is 1 for a real dtype and 2 for a complex one. The kernels keep entries in registers, so they hold half as many complex ones.
 func parts(dtype array.DType) int { return dtype.Size() / dtype.Real().Size() }
 
 // mmaWarps is BLOCK_WARPS in mma.cuh.
@@ -25,7 +25,7 @@ func mmaShape(x, y int) lib.Launch {
 // PrefersTwoStage starts at the orders at which BenchmarkEigh shows a gain of a tenth or more, which a slower host would not undo.
 // cuSOLVER is relatively faster in complex64, for which the kernels here work in complex128.
 func (s *stream) PrefersTwoStage(dtype array.DType, n int, vectors bool) bool {
-	minOrder := 1024
+	minOrder := 128
 	if vectors {
 		minOrder = 2048
 	}
@@ -43,8 +43,8 @@ func (s *stream) Geqr2(panel, tau, v, y device.View) {
 }
 
 func (s *stream) InnerProducts(c, a, y device.View) {
-	// A block has at least minShare rows, and there are about as many blocks as an H100 runs at once. Complex products are limited by
-	// arithmetic, which twice as many spread more evenly.
+	// A block has at least minShare rows, and there are about as many blocks as an H200 runs at once. A complex product is limited by
+	// arithmetic, and gets twice as many blocks, which balances the load.
 	const minShare = 64
 	blocks, groups := 396*parts(a.DType), ceilDiv(a.Cols, mmaWarps*tile/parts(a.DType))
 	share := minShare * ceilDiv(a.Rows, minShare*max(1, blocks/groups))
@@ -75,9 +75,13 @@ func (s *stream) Hb2st(a, d, e device.View) {
 }
 
 func (s *stream) UnmtrHb2st(a device.View, z device.Matrix) {
-	// These are DEPTH, the size of unmtr_hb2st.cu's BlockReflector for a real type, and a warp's columns of z.
-	const b, depth, reflectorBytes, columnsPerWarp = device.Bandwidth, 8, 8 * 2 * (device.Bandwidth + 8) * 8, 16
-	const stretchSteps = 8
+	const (
+		b = device.Bandwidth
+		// A BlockReflector of unmtr_hb2st.cu has depth sweeps, and this size for a real type.
+		depth, reflectorBytes = 8, 8 * 2 * (b + 8) * 8
+		// In one launch, a warp takes this many columns of z through this many steps.
+		columnsPerWarp, stretchSteps = 16, 8
+	)
 	n, groupSweeps := a.Rows, 64/parts(a.DType)
 	reflectors, spacing := stretchSteps*groupSweeps/depth, stretchSteps*b+groupSweeps
 	s.withScratch(ceilDiv(n, spacing)*reflectors*reflectorBytes*parts(a.DType), func(memory device.View) {

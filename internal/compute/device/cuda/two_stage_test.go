@@ -117,8 +117,11 @@ func TestConformanceOfChaseOnOneMultiprocessor(t *testing.T) {
 	s := openStream(t)
 	defer func(count int) { s.card.multiprocessors = count }(s.card.multiprocessors)
 	s.card.multiprocessors = 1
-	for _, dtype := range array.FloatTypes() {
-		solveRandom(t, s, dtype, 2*threads/parts(dtype)-3)
+	solveRandom(t, s, array.Complex64, 140)
+	if !testing.Short() {
+		for _, dtype := range array.FloatTypes() {
+			solveRandom(t, s, dtype, 2*threads/parts(dtype)-3)
+		}
 	}
 }
 
@@ -154,7 +157,7 @@ func TestTwoStageOnFourFullStreams(t *testing.T) {
 // BenchmarkEigh times each stage of the two-stage solver, and cuSOLVER's in its place, with the checks. PrefersTwoStage follows from it.
 func BenchmarkEigh(b *testing.B) {
 	for _, dtype := range array.FloatTypes() {
-		for _, n := range []int{1024, 1536, 2048, 2560, 3072, 4096, 8192, 16384} {
+		for _, n := range []int{128, 256, 512, 1024, 1536, 2048, 2560, 3072, 4096, 8192, 16384} {
 			for _, percent := range []int{0, 1, 100} {
 				for _, method := range []string{"two_stage", "library"} {
 					b.Run(fmt.Sprintf("%s/%d/%d%%/%s", dtype, n, percent, method), func(b *testing.B) {

@@ -30,7 +30,7 @@ template <class W> struct StepMemory {
   struct FirstRow { Slot<W> left[BAND], diagonal; } first_row[2];
 };
 
-// The sum of term(c) over a row or a column, in four chains to hide their latency.
+// A sum over a row or a column, in four chains to hide their latency. add_term(sum, c) adds term c.
 template <class W, class Term> __device__ W sum_of(Term add_term) {
   W sums[4] = {};
   _Pragma("unroll") for (int c = 0; c < BAND; c++) sums[c % 4] = add_term(sums[c % 4], c);
@@ -87,7 +87,8 @@ template <class T> struct ChaseStep {
 
     // A sweep starts from the column next to D, which no H' has touched.
     W y = {}, x = left[k == 0 ? last() : first()][lane];
-    if (k > 0) y = from_lane(previous, first()) * sum_of<W>([&](W sum, int c) { return add_product(sum, left[c][lane], shared.previous_v[c]); });
+    auto add_term = [&](W sum, int c) { return add_product(sum, left[c][lane], shared.previous_v[c]); };
+    if (k > 0) y = from_lane(previous, first()) * sum_of<W>(add_term);
     x = x - y;
     Reflector<W> h(from_lane(x, first()), Team(TILE).sum(lane == first() ? 0 : abs_squared(x)));
     W packed = lane == first() ? h.tau : x * h.scale;

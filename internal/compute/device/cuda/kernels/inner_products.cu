@@ -13,7 +13,7 @@ constexpr int RUN = 256;
 #define FOR_RESULTS \
   _Pragma("unroll") for (int k = 0, w = 0, o = 0, i = 0; k < WIDTH * 16; k++, w = k / 16, o = k / 4 % 4, i = k % 4)
 
-// Block (x, y) takes share rows of a, from x share on, and the y-th group of its columns. sums has a cols x BAND matrix for each x, by rows.
+// blockIdx.x chooses share rows of a, and blockIdx.y a group of its columns. For each share, sums has a cols x BAND matrix, by rows.
 template <class T>
 __global__ void __launch_bounds__(BLOCK_THREADS, 3)
 inner_products(VIEW, const T *y, index_t y_ld, index_t share, Working<T> *sums) {

@@ -138,7 +138,8 @@ template <class T> KERNEL secular_vectors(VIEW, SECULAR, const double *scales, c
 }
 
 // VIEW is the transpose of Rot's z. Each thread takes one of its rows through a group's rotations.
-template <class T> KERNEL rotate_rows(VIEW, index_t length, index_t max_count, const int *counts, const int2 *pairs, const double2 *coefficients) {
+template <class T>
+KERNEL rotate_rows(VIEW, index_t length, index_t max_count, const int *counts, const int2 *pairs, const double2 *coefficients) {
   for (index_t q = blockIdx.y; q * length < cols; q += gridDim.y) FOR_INDICES(rows) {
     T *row = a + i + q * length * ld;
     for (index_t k = q * max_count + counts[q] - 1; k >= q * max_count; k--) {

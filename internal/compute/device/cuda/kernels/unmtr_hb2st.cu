@@ -9,8 +9,8 @@
 // the group's sweeps from last to first. That keeps every two reflectors that overlap in their order. The rows that one k touches stay in
 // registers, so Z is read once for each group.
 //
-// A few columns would leave most of the card idle. So several groups follow each other down the rows, a stretch of steps apart. A launch
-// moves each on by one stretch, and no block waits for another.
+// A few columns would leave most of the card idle. So the steps are cut into stretches, and several groups follow each other down the
+// rows, one stretch apart. A launch moves each group on by one stretch, and no block waits for another.
 //
 // VIEW declares a matrix: a, ld, rows and cols. rank() is a thread's number in its block.
 #pragma once
@@ -24,7 +24,7 @@ template <class T> constexpr int GROUP = 8 / PARTS<T>;
 // The first stretch of a launch: where its group's sweeps and its steps start, and how many steps it has.
 #define WAVEFRONT index_t first_sweep, index_t first_step, index_t length
 
-// Stretch number blockIdx.y of a launch. Each is one group later, and one stretch lower, than the one before.
+// Stretch number blockIdx.y of a launch. Each has the next higher sweeps, and the next steps, after the one before.
 template <class T> struct Stretch {
   int sweep, step, steps;
 
@@ -51,7 +51,7 @@ template <class T> KERNEL block_reflectors(VIEW, WAVEFRONT, BlockReflector<T> *b
   _Pragma("unroll") for (int j = 0; j < DEPTH; j++) {
     index_t sweep = stretch.sweep + (GROUP<T> - 1 - block % GROUP<T>) * DEPTH + j, col = rows - 1 - sweep, i = k * BAND + lane;
     W entry = i < col ? to_working(a[i + col * ld]) : W{};
-    // Rounding to T has left the reflector a little off unitary, for which 2 re(tau) = |tau|^2 |v|^2. Equal errors would add up.
+    // A reflector is unitary if 2 re(tau) = |tau|^2 |v|^2. Rounding to T has spoiled that a little, so tau is scaled to restore it.
     double square = Team(TILE).sum(lane == 0 ? 1 : abs_squared(entry));
     if (lane == 0) taus[j] = abs_squared(entry) == 0 ? entry : 2 * real_part(entry) / (abs_squared(entry) * square) * entry;
     if (lane < DEPTH) vectors[j][lane < j ? lane : BAND + lane] = W{};
