@@ -142,7 +142,7 @@ def accuracy(gpu: linalgd.Client, libraries: bare.Libraries, chosen: list[int]) 
 
 
 def matrices_of_ones(n: int) -> Iterator[tuple[str, Any]]:
-    """Sums of equal terms cost either solver up to n/3 eps on these, or nothing, as the order's digits happen to fall."""
+    """On these the rounding errors of equal terms add up, or vanish, so a ratio of errors would say little."""
     block = cp.arange(n) * 3 // n
     yield "ones", cp.ones((n, n))
     yield "ones plus I", 1 + cp.eye(n)
@@ -151,7 +151,7 @@ def matrices_of_ones(n: int) -> Iterator[tuple[str, Any]]:
 
 def ones(gpu: linalgd.Client, libraries: bare.Libraries, chosen: list[int]) -> None:
     print("| matrix | dtype | order | linalgd's errors, eps | cuSOLVER's | gave way |\n|---|---|--:|--:|--:|---|")
-    for dtype, n in itertools.product(DTYPES, chosen or (4095, 4096, 4097)):
+    for dtype, n in itertools.product(DTYPES, chosen or (4096, 4097)):
         for name, entries in matrices_of_ones(n):
             a = hermitian(entries, dtype)
             step, outputs = solve(gpu, gpu.put(a.get()), n)

@@ -22,15 +22,15 @@ func mmaShape(x, y int) lib.Launch {
 	return lib.Launch{Grid: [3]uint32{uint32(x), uint32(y), 1}, Block: [3]uint32{tile, mmaWarps, 1}}
 }
 
-// PrefersTwoStage starts at the orders at which BenchmarkEigh shows a gain of a tenth or more, which a slower host would not undo.
-// cuSOLVER is relatively faster in complex64, for which the kernels here work in complex128.
+// PrefersTwoStage starts at the orders from which that solver gains a tenth or more on an H200, as BenchmarkEigh measures. Those are
+// higher in complex64, since its kernels compute in complex128 and cuSOLVER's do not.
 func (s *stream) PrefersTwoStage(dtype array.DType, n int, vectors bool) bool {
-	minOrder := 128
-	if vectors {
-		minOrder = 2048
-	}
+	minOrder, minOrderWithVectors := 256, 2048
 	if dtype == array.Complex64 {
-		minOrder += minOrder / 2
+		minOrder, minOrderWithVectors = 1536, 3072
+	}
+	if vectors {
+		minOrder = minOrderWithVectors
 	}
 	// Geqr2 needs a resident thread for each row.
 	return s.uses.twoStage && minOrder <= n && n <= s.maxResidentBlocks()/parts(dtype)*threads
