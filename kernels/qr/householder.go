@@ -16,14 +16,15 @@ type Householder struct {
 	x *op.Exec
 	// vectors has each vⱼ in full: zeros, a 1, and the rest.
 	vectors, tau, r device.View
-	// gramStretch, if set, is how many terms of Vᴴ·V are summed in a row, in place of stretchLength.
+	// gramStretch, if set, is the number of terms in each partial sum of Vᴴ·V, in place of stretchLength.
 	gramStretch int
 }
 
 // blockWidth is how many of k reflectors are applied at once. Forming T costs about 4·width/k of applying them.
 func blockWidth(k int) int { return max(1, min(k, max(128, min(k/8, 512)))) }
 
-// unmqrGramStretch is short, since the reflectors of a matrix of ones have equal entries. With one long sum, Q would be off by m/3 eps.
+// unmqrGramStretch is Unmqr's gramStretch. The reflectors of a matrix of ones have equal entries, and with one long sum of those, Q
+// would be off by m/3 eps.
 func unmqrGramStretch(m int) int { return max(256, m/16) }
 
 // UnmqrWorkspace is the memory that Unmqr takes to apply k reflectors to an m×cols matrix.

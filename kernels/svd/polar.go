@@ -61,7 +61,7 @@ func polarSVD(x *op.Exec, a scaled.Matrix, vectors bool, tolerance float64) (Fac
 	if err != nil {
 		return Factors{}, err
 	}
-	found, err := hermitian.Fastest(x, negated, vectors)
+	found, err := hermitian.Solve(x, negated, vectors)
 	if err != nil {
 		return Factors{}, err
 	}

@@ -16,7 +16,8 @@ import (
 	"github.com/linalgd/linalgd/kernels/internal/validate"
 )
 
-// The orders up to which each method is the fastest on a GPU. With the two-stage eigensolver, Jordan–Wielandt's is at any order.
+// The orders up to which each method is the fastest on a GPU. Where the two-stage eigensolver applies, Jordan–Wielandt's
+// method is the fastest at larger orders too.
 const maxGesvdOrder, maxJordanWielandtOrder = 64, 512
 
 // SquareFlops counts LAPACK's operations at order n.
@@ -87,7 +88,7 @@ func byJordanWielandt(x *op.Exec, a scaled.Matrix, _ bool) (Factors, error) {
 	lower := x.New(2*n, 2*n)
 	x.Fill(lower, device.Full, 0)
 	x.Geam(lower.Slice(n, 0, n, n), complex(a.Scale, 0), a.Source, 0, device.Matrix{})
-	found, err := hermitian.Fastest(x, lower, false)
+	found, err := hermitian.Solve(x, lower, false)
 	if err != nil {
 		return Factors{}, err
 	}

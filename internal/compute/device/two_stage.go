@@ -20,10 +20,10 @@ type TwoStage interface {
 	// the terms of a sum are equal.
 	InnerProducts(c, a, y View)
 	// Hb2st reduces a Hermitian band to a real tridiagonal matrix Qᴴ·a·Q, by chasing bulges. It reads the real part of a's diagonal,
-	// and Bandwidth subdiagonals. The float64 vectors d and e get the result's diagonal and subdiagonal, and a's strict upper triangle Q.
+	// and Bandwidth subdiagonals. The float64 vectors d and e get the result's diagonal and subdiagonal.
 	//
-	// Sweep s has a reflector for each Bandwidth rows from row s + 1 on. Their vectors lie end to end in column n − 1 − s, each with
-	// its tau in place of its leading 1. Q is the product of the sweeps, in order.
+	// Q's reflectors are stored in a's strict upper triangle. Sweep s has one for each Bandwidth rows from row s + 1 on. Their vectors
+	// lie end to end in column n − 1 − s, each with its tau in place of its leading 1. Q is the product of the sweeps, in order.
 	Hb2st(a, d, e View)
 	// UnmtrHb2st sets z = Q·z, for the Q that Hb2st has left in a. z is a transposed view, so that its rows are contiguous.
 	UnmtrHb2st(a View, z Matrix)
@@ -36,7 +36,8 @@ type TwoStage interface {
 	// Laed3 forms eigenvectors from the roots. With m for the rows of equations.Poles, equation q sets the m rows of z that start at
 	// q·m. z is a real transposed view, and rows and wanted are int32, with a column for each equation.
 	//
-	// Column c is the eigenvector of root wanted[c], or that unit vector if there are fewer roots. Its entry i goes to row rows[i].
+	// Column c is the eigenvector of root j = wanted[c]. If j is not under the equation's size, that entry was deflated, and the
+	// column is unit vector j. Entry i of either goes to row rows[i].
 	Laed3(equations Secular, z Matrix, rows, wanted View)
 	// Rot applies plane rotations to the rows of z, which is a real transposed view.
 	Rot(z Matrix, rotations Rotations)

@@ -31,7 +31,7 @@ func largeEighCases(dtype array.DType) []Case {
 	}
 	norm := math.Sqrt(squaredNorm)
 
-	// relativeError is allowed √n·eps for each unit of the residual.
+	// The residual is relativeError / (√n·eps).
 	newCase := func(name, value string, relativeError func(outputs []array.Array) float64) Case {
 		call := Call{Operands: map[string]array.Array{"a": a}, Params: map[string]string{name: value}}
 		return Case{Op: "eigh", Call: call, Verify: func(outputs []array.Array, step api.Step) (residual float64, err error) {

@@ -22,8 +22,8 @@ func Workspace(args op.Args, n int) int64 {
 	return max(args.Bytes(n, n), device.SyevdWorkspace(args.DType, n), TwoStageWorkspace(args, n, true))
 }
 
-// Fastest is Syevd or TwoStage, whichever the device prefers.
-func Fastest(x *op.Exec, a device.View, vectors bool) (Eigenpairs, error) {
+// Solve is Syevd or TwoStage, whichever the device prefers.
+func Solve(x *op.Exec, a device.View, vectors bool) (Eigenpairs, error) {
 	switch {
 	case !PrefersTwoStage(x, a.Rows, vectors):
 		return Syevd(x, a, vectors)

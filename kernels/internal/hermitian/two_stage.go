@@ -34,7 +34,8 @@ func TwoStageWorkspace(args op.Args, n int, vectors bool) int64 {
 	return stage + args.Bytes(n) + array.Bytes(array.Float64, 5, n) + device.TwoStageWorkspace(args.DType, n)
 }
 
-// TwoStage is Syevdx by two stages, for an order over device.Bandwidth. With a count of 0 it finds all the values, and no vectors.
+// TwoStage finds count eigenpairs, starting with number first, from 0. With a count of 0 it finds all the values, and no vectors. It
+// reads the lower triangle of a, whose order is over device.Bandwidth, and frees it.
 func TwoStage(x *op.Exec, a device.View, first, count int) (Eigenpairs, error) {
 	const b = device.Bandwidth
 	n, freeAllExcept := a.Rows, x.Scope()

@@ -28,7 +28,7 @@ type rotation struct {
 
 // deflate overwrites d, each half of which ascends, and z.
 func deflate(d, z []float64) deflated {
-	// LAPACK's tolerance is 4 times this, which saves it products. Here those cost the same however much is deflated.
+	// LAPACK has 4 times this tolerance, since deflating more shrinks its products. Ours always have the full size.
 	const eps = 0x1p-52
 	squaredNorm, largest := 0.0, eps
 	for i, v := range z {

@@ -24,7 +24,7 @@ import (
 const (
 	// maxLeafOrder is the largest block that is solved directly.
 	maxLeafOrder = 32
-	// padding is the diagonal's entries beyond the matrix. It is over 3, so their eigenvalues come last.
+	// padding fills the diagonal beyond the matrix. The scaled matrix's eigenvalues are under 3, so the extra ones come last.
 	padding = 4
 )
 
@@ -96,16 +96,16 @@ func (t Matrix) solveLeaves(x *op.Exec) (level, error) {
 		d[cut-1] -= math.Abs(t.coupling(cut))
 		d[cut] -= math.Abs(t.coupling(cut))
 	}
-	a := members(x.NewOf(array.Float64, order, count*order), count)
+	a := asBatch(x.NewOf(array.Float64, order, count*order), count)
 	x.Batched(count).Fill(a, device.Full, 0)
 	for below, entries := range [][]float64{d, e} {
-		diagonal, row := a.Slice(below, 0, order-below, order).Diagonal(), members(upload(x, entries, 1), count)
+		diagonal, row := a.Slice(below, 0, order-below, order).Diagonal(), asBatch(upload(x, entries, 1), count)
 		x.Batched(count).Geam(diagonal, 1, row.Slice(0, 0, 1, diagonal.Cols).Matrix(), 0, device.Matrix{})
 	}
 	workLength := device.BatchedWorkLength(array.Float64, order, order, order, false)
 	w, v := x.NewOf(array.Float64, order, count), x.NewOf(array.Float64, order, count*order)
 	work := x.NewOf(array.Float64, workLength, count)
-	x.Batched(count).Eigh(members(w, count), members(v, count).Matrix().T(), a.Matrix(), members(work, count))
+	x.Batched(count).Eigh(asBatch(w, count), asBatch(v, count).Matrix().T(), a.Matrix(), asBatch(work, count))
 	blocks := level{order, count, download(x, w), x.Converted(v, x.DType.Real())}
 	return blocks, x.Sync()
 }
@@ -113,7 +113,7 @@ func (t Matrix) solveLeaves(x *op.Exec) (level, error) {
 // merge joins the blocks in pairs. Of each pair's eigenpairs it keeps count, starting with number first.
 func (t Matrix) merge(x *op.Exec, halves level, first, count int) (level, error) {
 	merged := level{order: 2 * halves.order, count: halves.count / 2}
-	z, err := t.updateVectors(x, halves)
+	z, err := t.rankOneVectors(x, halves)
 	if err != nil {
 		return merged, err
 	}
@@ -143,13 +143,13 @@ func (t Matrix) merge(x *op.Exec, halves level, first, count int) (level, error)
 	x.Laed3(equations, m.Matrix().T(), uploadIndices(x, rows, merged.order), uploadIndices(x, wanted, count))
 	x.Rot(m.Matrix().T(), uploadRotations(x, problems))
 	merged.vectors = x.NewOf(m.DType, m.Rows, m.Cols)
-	x.Batched(halves.count).Gemm(1, members(m, halves.count).Matrix(), members(halves.vectors, halves.count).Matrix(),
-		0, members(merged.vectors, halves.count))
+	x.Batched(halves.count).Gemm(1, asBatch(m, halves.count).Matrix(), asBatch(halves.vectors, halves.count).Matrix(),
+		0, asBatch(merged.vectors, halves.count))
 	return merged, nil
 }
 
-// updateVectors gives the z of each pair in turn, which is made of the last row of Q₁ and the first row of Q₂.
-func (t Matrix) updateVectors(x *op.Exec, halves level) ([]float64, error) {
+// rankOneVectors gives the z of each pair in turn, which is made of the last row of Q₁ and the first row of Q₂.
+func (t Matrix) rankOneVectors(x *op.Exec, halves level) ([]float64, error) {
 	order, pairs := halves.order, halves.count/2
 	// Those two rows lie next to each other, so they are one column of this view.
 	rows := halves.vectors.Slice(0, order-1, 2*order, pairs)
@@ -211,8 +211,8 @@ func uploadIndices(x *op.Exec, values []int, rows int) device.View {
 	return device.NewView(x.UploadIndices(values).Buffer, array.Int32, rows, len(values)/rows)
 }
 
-// members cuts a view's columns into a batch of count matrices.
-func members(v device.View, count int) device.View {
+// asBatch cuts a view's columns into a batch of count matrices.
+func asBatch(v device.View, count int) device.View {
 	v.Cols /= count
 	v.BatchStride = v.Cols * v.Stride
 	return v

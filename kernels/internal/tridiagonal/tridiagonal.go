@@ -1,5 +1,5 @@
 // Package tridiagonal finds the eigenvalues of a real symmetric tridiagonal matrix by bisection, and its eigenvectors by divide and
-// conquer. The host steers, with work in proportion to the order, and the device does the rest.
+// conquer. The host does O(n) work at each level of that, and the device does the rest.
 package tridiagonal
 
 import (

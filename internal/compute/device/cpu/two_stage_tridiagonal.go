@@ -82,17 +82,18 @@ func (s *stream) Laed4(equations device.Secular) {
 	for q := 0; q < equations.Sizes.Rows && !s.failed(); q++ {
 		f := secularOf(equations, q)
 		for j, origin := range f.poles {
-			var reach float64
+			var maxOffset float64
 			direction := 1.0
 			if j+1 == len(f.poles) {
 				for _, weight := range f.weights {
-					reach += 2 * weight * weight
+					maxOffset += 2 * weight * weight
 				}
-			} else if reach = (f.poles[j+1] - origin) / 2; f.at(origin, reach) < 0 {
+			} else if maxOffset = (f.poles[j+1] - origin) / 2; f.at(origin, maxOffset) < 0 {
 				origin, direction = f.poles[j+1], -1
 			}
 			f.origins[j] = origin
-			f.offsets[j] = direction * bisect(0, reach, func(offset float64) bool { return direction*f.at(origin, direction*offset) >= 0 })
+			isPastRoot := func(offset float64) bool { return direction*f.at(origin, direction*offset) >= 0 }
+			f.offsets[j] = direction * bisect(0, maxOffset, isPastRoot)
 		}
 	}
 }
@@ -115,11 +116,11 @@ func (f secular) exactWeights() []float64 {
 
 func (s *stream) Laed3(equations device.Secular, z device.Matrix, rows, wanted device.View) {
 	for q := 0; q < equations.Sizes.Rows && !s.failed(); q++ {
-		f, vectors, places := secularOf(equations, q), zeros(rows.Rows, wanted.Rows), int32s(column(rows, q))
+		f, vectors, zRows := secularOf(equations, q), zeros(rows.Rows, wanted.Rows), int32s(column(rows, q))
 		weights, entries := f.exactWeights(), make([]float64, len(f.poles))
 		for c, j := range int32s(column(wanted, q)) {
 			if int(j) >= len(f.poles) {
-				vectors[c][places[j]] = 1
+				vectors[c][zRows[j]] = 1
 				continue
 			}
 			sum := 0.0
@@ -128,7 +129,7 @@ func (s *stream) Laed3(equations device.Secular, z device.Matrix, rows, wanted d
 				sum += entries[i] * entries[i]
 			}
 			for i, entry := range entries {
-				vectors[c][places[i]] = complex(entry/math.Sqrt(sum), 0)
+				vectors[c][zRows[i]] = complex(entry/math.Sqrt(sum), 0)
 			}
 		}
 		vectors.storeIn(z.Slice(q*rows.Rows, 0, rows.Rows, wanted.Rows))

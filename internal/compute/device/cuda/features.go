@@ -54,9 +54,9 @@ func chooseFeatures(card attributes, nvrtc string) features {
 		bfloat16: card.capability >= ampere, zeroStride: card.capability/10 != 12,
 	}
 	// The two-stage solver has been measured on an H200, and an H100 is the same chip. The H20 and the H800 have its capability, but a
-	// far lower rate in double precision. A MIG instance has fewer multiprocessors than the smallest whole card.
-	const wholeCard = 114
-	uses.twoStage = uses.blockedLU && card.multiprocessors >= wholeCard &&
+	// far lower rate in double precision. A part of a card, under MIG or MPS, has another balance of arithmetic and memory.
+	const wholeCard = 114 // the multiprocessors of an H100 PCIe
+	uses.twoStage = uses.blockedLU && card.multiprocessors >= wholeCard && !strings.Contains(card.model, "MIG") &&
 		(strings.Contains(card.model, "H100") || strings.Contains(card.model, "H200"))
 	// NVRTC 12.0 lacks the instructions for clusters.
 	if uses.blockedLU && nvrtc != "12.0" {

@@ -37,6 +37,8 @@ func TestTwoStageIsOnlyForWholeH100sAndH200s(t *testing.T) {
 		{attributes{"NVIDIA H100 PCIe", 90, 114, true, true}, true},
 		{attributes{"NVIDIA H200", 90, 132, true, true}, true},
 		{attributes{"NVIDIA H100 80GB HBM3 MIG 3g.40gb", 90, 60, true, true}, false},
+		{attributes{"NVIDIA H200 MIG 7g.141gb", 90, 132, true, true}, false},
+		{attributes{"NVIDIA H200", 90, 66, true, true}, false},
 		{attributes{"NVIDIA H100XM-80C", 90, 132, false, false}, false},
 		{attributes{"NVIDIA H800", 90, 132, true, true}, false},
 		{attributes{"NVIDIA H20", 90, 78, true, true}, false},

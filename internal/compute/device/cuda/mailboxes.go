@@ -14,7 +14,7 @@ type mailboxes struct {
 // maxResidentBlocks is the most blocks of either kernel that the card runs at once: their launch bounds promise two to a multiprocessor.
 func (d *Device) maxResidentBlocks() int { return 2 * d.card.multiprocessors }
 
-// mailboxesBytes is room for two of pivot_search.cuh's Mailbox for each block. geqr2 needs less.
+// mailboxesBytes is room for two of pivot_search.cuh's Mailbox for each block. With four multiprocessors or more, geqr2 needs less.
 func (d *Device) mailboxesBytes() int {
 	const mailboxBytes = 16*tile + 128
 	return 2 * d.maxResidentBlocks() * mailboxBytes

@@ -32,8 +32,12 @@ func (s *stream) PrefersTwoStage(dtype array.DType, n int, vectors bool) bool {
 	if vectors {
 		minOrder = minOrderWithVectors
 	}
-	// Geqr2 needs a resident thread for each row.
-	return s.uses.twoStage && minOrder <= n && n <= s.maxResidentBlocks()/parts(dtype)*threads
+	return s.uses.twoStage && minOrder <= n && n <= s.maxTwoStageOrder(dtype)
+}
+
+// maxTwoStageOrder is how many threads of geqr2 the card can run at once, since each row needs one.
+func (d *Device) maxTwoStageOrder(dtype array.DType) int {
+	return d.maxResidentBlocks() / parts(dtype) * threads
 }
 
 func (s *stream) Geqr2(panel, tau, v, y device.View) {
@@ -43,14 +47,14 @@ func (s *stream) Geqr2(panel, tau, v, y device.View) {
 }
 
 func (s *stream) InnerProducts(c, a, y device.View) {
-	// A block has at least minShare rows, and there are about as many blocks as an H200 runs at once. A complex product is limited by
-	// arithmetic, and gets twice as many blocks, which balances the load.
-	const minShare = 64
+	// There are about as many blocks as an H200 runs at once. A complex product is limited by arithmetic, and gets twice as many, which
+	// balances the load.
+	const minBlockRows = 64
 	blocks, groups := 396*parts(a.DType), ceilDiv(a.Cols, mmaWarps*tile/parts(a.DType))
-	share := minShare * ceilDiv(a.Rows, minShare*max(1, blocks/groups))
-	count := ceilDiv(a.Rows, share)
+	blockRows := minBlockRows * ceilDiv(a.Rows, minBlockRows*max(1, blocks/groups))
+	count := ceilDiv(a.Rows, blockRows)
 	s.withScratch(8*parts(a.DType)*count*c.Rows*c.Cols, func(sums device.View) {
-		s.launchAs(mmaShape(count, groups), "inner_products", a, pointer(y), uint64(y.Stride), uint64(share), pointer(sums))
+		s.launchAs(mmaShape(count, groups), "inner_products", a, pointer(y), uint64(y.Stride), uint64(blockRows), pointer(sums))
 		s.launch("add_inner_products", grid{ceilDiv(c.Rows*c.Cols, threads), 1}, c, pointer(sums), uint64(count))
 	})
 }
@@ -80,23 +84,23 @@ func (s *stream) UnmtrHb2st(a device.View, z device.Matrix) {
 		// A BlockReflector of unmtr_hb2st.cu has depth sweeps, and this size for a real type.
 		depth, reflectorBytes = 8, 8 * 2 * (b + 8) * 8
 		// In one launch, a warp takes this many columns of z through this many steps.
-		columnsPerWarp, stretchSteps = 16, 8
+		columnsPerWarp, rangeSteps = 16, 8
 	)
 	n, groupSweeps := a.Rows, 64/parts(a.DType)
-	reflectors, spacing := stretchSteps*groupSweeps/depth, stretchSteps*b+groupSweeps
+	reflectors, spacing := rangeSteps*groupSweeps/depth, rangeSteps*b+groupSweeps
 	s.withScratch(ceilDiv(n, spacing)*reflectors*reflectorBytes*parts(a.DType), func(memory device.View) {
-		// Each launch starts the next group at the top, until there is none. The groups before it are a stretch lower each.
+		// Each launch starts the next group at the top, until there is none. The groups before it are one range of steps lower each.
 		for sweep, step := (n-2)/groupSweeps*groupSweeps, 0; sweep+1+step*b < n; {
 			launch := func(name string, v device.View, warpCount int) {
 				l := mmaShape(ceilDiv(warpCount, mmaWarps), ceilDiv(n-1-sweep-step*b, spacing))
-				s.launchAs(l, name, v, uint64(sweep), uint64(step), stretchSteps, pointer(memory))
+				s.launchAs(l, name, v, uint64(sweep), uint64(step), rangeSteps, pointer(memory))
 			}
 			launch("block_reflectors", a, reflectors)
 			launch("apply_block_reflectors", z.View, ceilDiv(z.View.Rows, columnsPerWarp))
 			if sweep > 0 {
 				sweep -= groupSweeps
 			} else {
-				step += stretchSteps
+				step += rangeSteps
 			}
 		}
 	})

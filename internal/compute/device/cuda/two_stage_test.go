@@ -102,12 +102,12 @@ type alwaysTwoStage struct{ *stream }
 
 func (alwaysTwoStage) PrefersTwoStage(array.DType, int, bool) bool { return true }
 
-// solveRandom runs the two-stage solver with and without vectors, and wants its checks to pass.
-func solveRandom(t *testing.T, s *stream, dtype array.DType, n int) {
+// solveRandom runs the two-stage solver for each count of vectors, and wants its checks to pass.
+func solveRandom(t *testing.T, s *stream, dtype array.DType, n int, counts ...int) {
 	if !s.uses.twoStage {
 		t.Skip("this card does not use the two-stage solver")
 	}
-	for _, count := range []int{0, 100} {
+	for _, count := range counts {
 		randomEigh(t, alwaysTwoStage{s}, dtype, n, count)
 	}
 }
@@ -116,23 +116,27 @@ func solveRandom(t *testing.T, s *stream, dtype array.DType, n int) {
 func TestConformanceOfChaseOnOneMultiprocessor(t *testing.T) {
 	s := openStream(t)
 	defer func(count int) { s.card.multiprocessors = count }(s.card.multiprocessors)
+	// This clears the mailboxes while their size is still that of the whole card.
+	s.takeRounds(0)
 	s.card.multiprocessors = 1
-	solveRandom(t, s, array.Complex64, 140)
+	solveRandom(t, s, array.Complex64, 140, 100)
 	if !testing.Short() {
 		for _, dtype := range array.FloatTypes() {
-			solveRandom(t, s, dtype, 2*threads/parts(dtype)-3)
+			solveRandom(t, s, dtype, 2*threads/parts(dtype)-3, 0, 100)
 		}
 	}
 }
 
-// These have more steps in a sweep than the card has room for, and the first has more than 2³¹ entries.
+// At the largest orders, a sweep has more steps than the card has room for, and the numbers of the chase's messages wrap. The last
+// case has more than 2³¹ entries in its vectors.
 func TestTwoStageOfHugeMatrices(t *testing.T) {
 	if testing.Short() || openCard(t).Info().FreeBytes < 64<<30 {
-		t.Skip("it takes 15 s, and 64 GiB")
+		t.Skip("it takes a minute, and 64 GiB")
 	}
 	s := openStream(t)
-	solveRandom(t, s, array.Float32, 46500)
-	solveRandom(t, s, array.Complex64, 17500)
+	solveRandom(t, s, array.Float32, s.maxTwoStageOrder(array.Float32), 0)
+	solveRandom(t, s, array.Complex64, s.maxTwoStageOrder(array.Complex64), 100)
+	solveRandom(t, s, array.Float32, 46500, 46500)
 	if err := s.Trim(); err != nil {
 		t.Error(err)
 	}
@@ -148,7 +152,7 @@ func TestTwoStageOnFourFullStreams(t *testing.T) {
 			t.Parallel()
 			s := openStream(t)
 			for deadline := time.Now().Add(*soak); time.Now().Before(deadline); {
-				solveRandom(t, s, array.Complex64, 9000+111*i)
+				solveRandom(t, s, array.Complex64, 9000+111*i, 0, 100)
 			}
 		})
 	}

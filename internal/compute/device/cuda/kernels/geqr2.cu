@@ -13,7 +13,7 @@
 __device__ double from_partner(double v, int gap) { return __shfl_xor_sync(~0u, v, gap); }
 __device__ Wide from_partner(Wide v, int gap) { return {from_partner(v.re, gap), from_partner(v.im, gap)}; }
 
-// Gives lane c the sum of factor * row[c] over the warp. Each exchange halves the sums that a lane holds, so 31 do the work of 160.
+// Gives lane c the sum of factor * row[c] over the warp. This takes 31 shuffles, where 32 separate sums would take 160.
 template <class W> __device__ W sum_columns(W factor, const W (&row)[BAND]) {
   auto fold = [](W low, W high, int gap) { return (threadIdx.x & gap ? high : low) + from_partner(threadIdx.x & gap ? low : high, gap); };
   W sums[BAND / 2];
@@ -60,7 +60,7 @@ geqr2(VIEW, T *taus_out, T *v, index_t v_ld, T *y, index_t y_ld, Slot<Working<T>
   int lane = threadIdx.x, warp = threadIdx.y;
   index_t i = (index_t)blockIdx.x * THREADS + rank();
   W row[BAND] = {};
-  // The squared norm of the column of R that is in this lane's place, so far.
+  // Lane c has the squared norm of column j + c above row j.
   double above = 0;
   if (i < rows) _Pragma("unroll") for (int c = 0; c < BAND; c++) row[c] = to_working(a[i + c * ld]);
 

@@ -11,7 +11,7 @@
 // new row and column take the places of the old: row r of the matrix is always at (r - 1) % BAND.
 //
 // A step runs at the time 2 s + k, and needs only messages of the time before. Each block goes through its steps in order of time, and
-// the launch is cooperative, so none can wait for ever. A launch covers a range of time, and leaves its blocks in memory for the next.
+// the launch is cooperative, so none can wait for ever. A launch covers a range of time, and saves B and D in global memory for the next.
 //
 // VIEW declares the matrix: a, ld, rows and cols. A thread block has one warp for B, and one for D.
 #pragma once

@@ -1,51 +1,52 @@
 // c = a^H y, for a tall y of BAND columns, in double precision whatever is stored.
 //
-// cuBLAS adds each entry's terms in a row. If they are equal, as in a matrix of ones, its error grows in proportion to their number. Here
-// at most RUN terms are added in a row. The rows are shared out among blocks, and a second kernel adds up their sums.
+// cuBLAS adds each entry's terms one by one. If they are equal, as in a matrix of ones, its error grows in proportion to their number. Here
+// a partial sum has at most CHUNK terms. The rows are split between blocks, and a second kernel adds up their sums.
 //
 // VIEW declares a matrix: a, ld, rows and cols.
 #pragma once
 #include "mma.cuh"
 
-constexpr int RUN = 256;
+constexpr int CHUNK = 256;
 
 // Visits a lane's results. Number k is entry i of the fragment [w][o].
 #define FOR_RESULTS \
   _Pragma("unroll") for (int k = 0, w = 0, o = 0, i = 0; k < WIDTH * 16; k++, w = k / 16, o = k / 4 % 4, i = k % 4)
 
-// blockIdx.x chooses share rows of a, and blockIdx.y a group of its columns. For each share, sums has a cols x BAND matrix, by rows.
+// blockIdx.x chooses a range of the rows of a, and blockIdx.y of its columns. For each range of rows, sums has a cols x BAND
+// matrix, by rows.
 template <class T>
 __global__ void __launch_bounds__(BLOCK_THREADS, 3)
-inner_products(VIEW, const T *y, index_t y_ld, index_t share, Working<T> *sums) {
-  // A warp takes WIDTH fragments of 16 columns of a. It loads SLABS slabs of DEPTH rows at a time.
-  constexpr int WIDTH = 2 / PARTS<T>, SLABS = 4 / PARTS<T>, OUTPUTS = BAND / DEPTH;
+inner_products(VIEW, const T *y, index_t y_ld, index_t block_rows, Working<T> *sums) {
+  // A warp takes WIDTH fragments of 16 columns of a. It loads HEIGHT times DEPTH of their rows at a time.
+  constexpr int WIDTH = 2 / PARTS<T>, HEIGHT = 4 / PARTS<T>, OUTPUTS = BAND / DEPTH;
   typedef Working<T> W;
   static_assert(OUTPUTS == BLOCK_WARPS, "each warp loads one fragment of y");
-  __shared__ RightFragment<T> staged[2][SLABS][OUTPUTS];
+  __shared__ RightFragment<T> staged[2][HEIGHT][OUTPUTS];
   __shared__ W totals[WIDTH * 16][BLOCK_THREADS];
   int g = threadIdx.x / 4, t = threadIdx.x % 4, first_col = (blockIdx.y * BLOCK_WARPS + threadIdx.y) * 16 * WIDTH + g;
-  int start = blockIdx.x * share, end = min(rows, start + share);
+  int start = blockIdx.x * block_rows, end = min(rows, start + block_rows);
   // Lane 4 g + t reads the rows t and t + 4 of both factors. Beyond a's last column it reads that one again.
   const T *y_column = y + (threadIdx.y * DEPTH + g) * y_ld + t, *columns[2 * WIDTH];
   _Pragma("unroll") for (int j = 0; j < 2 * WIDTH; j++) columns[j] = a + min(first_col + 8 * j, (int)cols - 1) * ld + t;
   auto entry = [&](const T *column, int row) { return row + t < end ? column[row] : T{}; };
   FOR_RESULTS totals[k][rank()] = W{};
 
-  _Pragma("unroll 1") for (int run = start; run < end; run += RUN) {
+  _Pragma("unroll 1") for (int chunk = start; chunk < end; chunk += CHUNK) {
     // These are the conjugates, a^T conj(y), since y has fewer entries to conjugate.
     LeftFragment<T> products[WIDTH][OUTPUTS] = {};
-    _Pragma("unroll 1") for (int top = run; top < min(end, run + RUN); top += SLABS * DEPTH) {
-      auto &right = staged[(top - start) / (SLABS * DEPTH) % 2];
-      T of_y[SLABS][2], of_a[SLABS][WIDTH][4];
-      _Pragma("unroll") for (int i = 0; i < 2 * SLABS; i++) of_y[i / 2][i % 2] = entry(y_column, top + 4 * i);
+    _Pragma("unroll 1") for (int top = chunk; top < min(end, chunk + CHUNK); top += HEIGHT * DEPTH) {
+      auto &right = staged[(top - start) / (HEIGHT * DEPTH) % 2];
+      T of_y[HEIGHT][2], of_a[HEIGHT][WIDTH][4];
+      _Pragma("unroll") for (int i = 0; i < 2 * HEIGHT; i++) of_y[i / 2][i % 2] = entry(y_column, top + 4 * i);
       _Pragma("unroll") for (int j = 0; j < 2 * WIDTH; j++) {
-        _Pragma("unroll") for (int i = 0; i < 2 * SLABS; i++) of_a[i / 2][j / 2][j % 2 * 2 + i % 2] = entry(columns[j], top + 4 * i);
+        _Pragma("unroll") for (int i = 0; i < 2 * HEIGHT; i++) of_a[i / 2][j / 2][j % 2 * 2 + i % 2] = entry(columns[j], top + 4 * i);
       }
-      _Pragma("unroll") for (int s = 0; s < SLABS; s++) {
+      _Pragma("unroll") for (int s = 0; s < HEIGHT; s++) {
         right[s][threadIdx.y].set(widen(conjugate(of_y[s][0])), widen(conjugate(of_y[s][1])));
       }
       __syncthreads();
-      _Pragma("unroll") for (int s = 0; s < SLABS; s++) {
+      _Pragma("unroll") for (int s = 0; s < HEIGHT; s++) {
         _Pragma("unroll") for (int w = 0; w < WIDTH; w++) {
           LeftFragment<T> left;
           left.set(of_a[s][w]);

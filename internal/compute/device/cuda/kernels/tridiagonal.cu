@@ -90,14 +90,14 @@ struct Secular {
 // Root j lies above pole j, and below the next. The sign of the function half way tells which is nearer.
 template <class T> KERNEL secular_roots(VIEW, SECULAR) {
   FOR_WARP_ENTRY;
-  double origin = f.poles[j], reach = 0, direction = 1;
+  double origin = f.poles[j], max_offset = 0, direction = 1;
   if (j + 1 == f.size) {
-    for (int i = threadIdx.x; i < f.size; i += TILE) reach += 2 * abs_squared(f.weights[i]);
-    reach = Team(TILE).sum(reach);
-  } else if (reach = (f.poles[j + 1] - origin) / 2; f.at(origin, reach) < 0) {
+    for (int i = threadIdx.x; i < f.size; i += TILE) max_offset += 2 * abs_squared(f.weights[i]);
+    max_offset = Team(TILE).sum(max_offset);
+  } else if (max_offset = (f.poles[j + 1] - origin) / 2; f.at(origin, max_offset) < 0) {
     origin = f.poles[j + 1], direction = -1;
   }
-  bits_t below = ordinal(MIN_PIVOT), above = ordinal(reach);
+  bits_t below = ordinal(MIN_PIVOT), above = ordinal(max_offset);
   while (below + 1 < above) {
     bits_t middle = below + (above - below) / 2;
     if (direction * f.at(origin, direction * from_ordinal(middle)) >= 0) above = middle;
@@ -126,14 +126,14 @@ template <class T> KERNEL secular_norms(VIEW, SECULAR) {
 }
 
 // VIEW is the transpose of Laed3's z, so it has a row for each vector.
-template <class T> KERNEL secular_vectors(VIEW, SECULAR, const double *scales, const int *places, const int *wanted) {
+template <class T> KERNEL secular_vectors(VIEW, SECULAR, const double *scales, const int *z_rows, const int *wanted) {
   FOR_TILES(rows, cols) FOR_STEPS {
     int vector = top + x, entry = left + y;
     if (vector >= rows || entry >= cols) continue;
     int q = entry / (int)length, i = entry % (int)length, j = wanted[q * rows + vector];
     Secular f = EQUATION(q);
     double value = i < f.size && j < f.size ? f.weights[i] * reciprocal(f.distance(i, j)) * scales[q * length + j] : i == j;
-    a[vector + (q * length + places[entry]) * ld] = value;
+    a[vector + (q * length + z_rows[entry]) * ld] = value;
   }
 }
 

@@ -9,8 +9,8 @@
 // the group's sweeps from last to first. That keeps every two reflectors that overlap in their order. The rows that one k touches stay in
 // registers, so Z is read once for each group.
 //
-// A few columns would leave most of the card idle. So the steps are cut into stretches, and several groups follow each other down the
-// rows, one stretch apart. A launch moves each group on by one stretch, and no block waits for another.
+// A few columns would leave most of the card idle. So the steps are cut into ranges, and several groups follow each other down the
+// rows, one range apart. A launch moves each group on by one range, and no block waits for another.
 //
 // VIEW declares a matrix: a, ld, rows and cols. rank() is a thread's number in its block.
 #pragma once
@@ -21,14 +21,14 @@ constexpr int FRAGMENTS = BAND / DEPTH + 1;
 // The block reflectors for one k in a group, which is as many as the registers allow. See groupSweeps in two_stage.go.
 template <class T> constexpr int GROUP = 8 / PARTS<T>;
 
-// The first stretch of a launch: where its group's sweeps and its steps start, and how many steps it has.
+// The first sweep and the first step of a launch, and the steps in a full range.
 #define WAVEFRONT index_t first_sweep, index_t first_step, index_t length
 
-// Stretch number blockIdx.y of a launch. Each has the next higher sweeps, and the next steps, after the one before.
-template <class T> struct Stretch {
+// Range y of a launch, for blockIdx.y, starts at sweep first_sweep + y GROUP DEPTH and at step first_step + y length.
+template <class T> struct StepRange {
   int sweep, step, steps;
 
-  __device__ Stretch(int n, int first_sweep, int first_step, int length)
+  __device__ StepRange(int n, int first_sweep, int first_step, int length)
       : sweep(first_sweep + blockIdx.y * GROUP<T> * DEPTH), step(first_step + blockIdx.y * length),
         steps(min(length, (n - 1 - sweep + BAND - 1) / BAND - step)) {}
 };
@@ -36,20 +36,20 @@ template <class T> struct Stretch {
 // conj(V) and -Y^T.
 template <class T> struct BlockReflector { RightFragment<T> v[FRAGMENTS], y[FRAGMENTS]; };
 
-// Makes the block reflectors of each stretch, in the order of their use. Each is one warp's work.
+// Makes the block reflectors of each range, in the order of their use. Each is one warp's work.
 template <class T> KERNEL block_reflectors(VIEW, WAVEFRONT, BlockReflector<T> *blocks) {
   typedef Working<T> W;
   constexpr int ROWS = BAND + DEPTH;
   __shared__ struct { W vectors[DEPTH][ROWS + 1], gram[DEPTH][DEPTH], taus[DEPTH]; } of_warps[BLOCK_WARPS];
   auto &[vectors, gram, taus] = of_warps[threadIdx.y];
   int lane = threadIdx.x, g = lane / 4, t = lane % 4;
-  Stretch<T> stretch(rows, first_sweep, first_step, length);
-  int block = blockIdx.x * BLOCK_WARPS + threadIdx.y, k = stretch.step + block / GROUP<T>;
-  if (block >= stretch.steps * GROUP<T>) return;
+  StepRange<T> range(rows, first_sweep, first_step, length);
+  int block = blockIdx.x * BLOCK_WARPS + threadIdx.y, k = range.step + block / GROUP<T>;
+  if (block >= range.steps * GROUP<T>) return;
   BlockReflector<T> &made = blocks[blockIdx.y * length * GROUP<T> + block];
 
   _Pragma("unroll") for (int j = 0; j < DEPTH; j++) {
-    index_t sweep = stretch.sweep + (GROUP<T> - 1 - block % GROUP<T>) * DEPTH + j, col = rows - 1 - sweep, i = k * BAND + lane;
+    index_t sweep = range.sweep + (GROUP<T> - 1 - block % GROUP<T>) * DEPTH + j, col = rows - 1 - sweep, i = k * BAND + lane;
     W entry = i < col ? to_working(a[i + col * ld]) : W{};
     // A reflector is unitary if 2 re(tau) = |tau|^2 |v|^2. Rounding to T has spoiled that a little, so tau is scaled to restore it.
     double square = Team(TILE).sum(lane == 0 ? 1 : abs_squared(entry));
@@ -127,18 +127,18 @@ apply_block_reflectors(VIEW, WAVEFRONT, const BlockReflector<T> *blocks) {
   constexpr int HALF = GROUP<T> / 2, ADVANCE = BAND / DEPTH;
   // One half of a k's block reflectors arrives while the other is in use.
   __shared__ BlockReflector<T> staged[2][HALF];
-  Stretch<T> stretch(cols, first_sweep, first_step, length);
-  WarpRows<T> z(a, ld, rows, cols, stretch.sweep + 1 + stretch.step * BAND);
+  StepRange<T> range(cols, first_sweep, first_step, length);
+  WarpRows<T> z(a, ld, rows, cols, range.sweep + 1 + range.step * BAND);
   LeftFragment<T> window[GROUP<T> + ADVANCE];
   blocks += blockIdx.y * length * GROUP<T>;
   start_copy(staged[0], blocks);
   _Pragma("unroll") for (int r = 0; r < GROUP<T>; r++) z.load(window[r], r);
-  _Pragma("unroll 1") for (int step = 0; step < stretch.steps; step++) {
+  _Pragma("unroll 1") for (int step = 0; step < range.steps; step++) {
     _Pragma("unroll") for (int r = ADVANCE - 1; r >= 0; r--) z.load(window[GROUP<T> + r], GROUP<T> + r);
     _Pragma("unroll") for (int half = 0; half < 2; half++) {
       finish_copies();
       blocks += HALF;
-      if (half == 0 || step + 1 < stretch.steps) start_copy(staged[1 - half], blocks);
+      if (half == 0 || step + 1 < range.steps) start_copy(staged[1 - half], blocks);
       _Pragma("unroll") for (int i = 0; i < HALF; i++) {
         LeftFragment<T> *touched = window + GROUP<T> - 1 - (half * HALF + i), weights = {};
         _Pragma("unroll") for (int r = 0; r < FRAGMENTS; r++) weights.add_product(touched[r], staged[half][i].v[r]);
