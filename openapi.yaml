@@ -82,6 +82,10 @@ paths:
           in: query
           description: "Gives only the product's diagonal, as a vector. The default is `false`."
           schema: {type: boolean}
+        - name: method
+          in: query
+          description: "How products are computed: `native` by BLAS, `ozaki` in integers if that is provably as accurate, and `auto` by the faster. The default is `auto`."
+          schema: {type: string, enum: ["auto", "native", "ozaki"]}
         - $ref: "#/components/parameters/on_error"
         - $ref: "#/components/parameters/verify"
         - $ref: "#/components/parameters/outputs"
@@ -115,6 +119,7 @@ paths:
                     transa: {type: string, enum: ["n", "t", "c"]}
                     transb: {type: string, enum: ["n", "t", "c"]}
                     diagonal: {type: boolean}
+                    method: {type: string, enum: ["auto", "native", "ozaki"]}
                     on_error: {type: string, enum: ["fail", "continue"]}
                     verify: {type: boolean}
                     outputs: {$ref: "#/components/schemas/List"}
@@ -142,6 +147,7 @@ paths:
                 transa: {$ref: "#/components/schemas/FormParameter"}
                 transb: {$ref: "#/components/schemas/FormParameter"}
                 diagonal: {$ref: "#/components/schemas/FormParameter"}
+                method: {$ref: "#/components/schemas/FormParameter"}
                 on_error: {$ref: "#/components/schemas/FormParameter"}
                 verify: {$ref: "#/components/schemas/FormParameter"}
                 outputs: {$ref: "#/components/schemas/FormParameter"}
@@ -187,6 +193,10 @@ paths:
           in: query
           description: "A matrix, or a vector that counts as a column. In the query, it is the id or name of a stored matrix."
           schema: {$ref: "#/components/schemas/MatrixID"}
+        - name: method
+          in: query
+          description: "How products are computed: `native` by BLAS, `ozaki` in integers if that is provably as accurate, and `auto` by the faster. The default is `auto`."
+          schema: {type: string, enum: ["auto", "native", "ozaki"]}
         - $ref: "#/components/parameters/on_error"
         - $ref: "#/components/parameters/verify"
         - $ref: "#/components/parameters/outputs"
@@ -214,6 +224,7 @@ paths:
                   properties:
                     a: {$ref: "#/components/schemas/Operand"}
                     b: {$ref: "#/components/schemas/Operand"}
+                    method: {type: string, enum: ["auto", "native", "ozaki"]}
                     on_error: {type: string, enum: ["fail", "continue"]}
                     verify: {type: boolean}
                     outputs: {$ref: "#/components/schemas/List"}
@@ -235,6 +246,7 @@ paths:
               properties:
                 a: {$ref: "#/components/schemas/File"}
                 b: {$ref: "#/components/schemas/File"}
+                method: {$ref: "#/components/schemas/FormParameter"}
                 on_error: {$ref: "#/components/schemas/FormParameter"}
                 verify: {$ref: "#/components/schemas/FormParameter"}
                 outputs: {$ref: "#/components/schemas/FormParameter"}
@@ -407,6 +419,10 @@ paths:
           in: query
           description: "Works on a + shift·I. The default is `0`."
           schema: {$ref: "#/components/schemas/ScalarText"}
+        - name: method
+          in: query
+          description: "How products are computed: `native` by BLAS, `ozaki` in integers if that is provably as accurate, and `auto` by the faster. The default is `auto`."
+          schema: {type: string, enum: ["auto", "native", "ozaki"]}
         - $ref: "#/components/parameters/on_error"
         - $ref: "#/components/parameters/verify"
         - $ref: "#/components/parameters/outputs"
@@ -435,6 +451,7 @@ paths:
                     a: {$ref: "#/components/schemas/Operand"}
                     uplo: {type: string, enum: ["lower", "upper"]}
                     shift: {$ref: "#/components/schemas/OperandOrScalar"}
+                    method: {type: string, enum: ["auto", "native", "ozaki"]}
                     on_error: {type: string, enum: ["fail", "continue"]}
                     verify: {type: boolean}
                     outputs: {$ref: "#/components/schemas/List"}
@@ -457,6 +474,7 @@ paths:
                 a: {$ref: "#/components/schemas/File"}
                 uplo: {$ref: "#/components/schemas/FormParameter"}
                 shift: {$ref: "#/components/schemas/FormParameter"}
+                method: {$ref: "#/components/schemas/FormParameter"}
                 on_error: {$ref: "#/components/schemas/FormParameter"}
                 verify: {$ref: "#/components/schemas/FormParameter"}
                 outputs: {$ref: "#/components/schemas/FormParameter"}
@@ -617,6 +635,10 @@ paths:
           in: query
           description: "With `false`, a solver still warns but omits `rcond`. In double precision that usually takes one solve instead of five. A matrix right at the threshold is then missed about once in 100,000 times. The default is `true`."
           schema: {type: boolean}
+        - name: method
+          in: query
+          description: "How products are computed: `native` by BLAS, `ozaki` in integers if that is provably as accurate, and `auto` by the faster. The default is `auto`."
+          schema: {type: string, enum: ["auto", "native", "ozaki"]}
         - $ref: "#/components/parameters/on_error"
         - $ref: "#/components/parameters/verify"
         - $ref: "#/components/parameters/outputs"
@@ -648,6 +670,7 @@ paths:
                     shift: {$ref: "#/components/schemas/OperandOrScalar"}
                     check_condition: {type: boolean}
                     report_rcond: {type: boolean}
+                    method: {type: string, enum: ["auto", "native", "ozaki"]}
                     on_error: {type: string, enum: ["fail", "continue"]}
                     verify: {type: boolean}
                     outputs: {$ref: "#/components/schemas/List"}
@@ -673,6 +696,7 @@ paths:
                 shift: {$ref: "#/components/schemas/FormParameter"}
                 check_condition: {$ref: "#/components/schemas/FormParameter"}
                 report_rcond: {$ref: "#/components/schemas/FormParameter"}
+                method: {$ref: "#/components/schemas/FormParameter"}
                 on_error: {$ref: "#/components/schemas/FormParameter"}
                 verify: {$ref: "#/components/schemas/FormParameter"}
                 outputs: {$ref: "#/components/schemas/FormParameter"}
@@ -718,6 +742,10 @@ paths:
           in: query
           description: "Works on a + shift·I. The default is `0`."
           schema: {$ref: "#/components/schemas/ScalarText"}
+        - name: method
+          in: query
+          description: "How products are computed: `native` by BLAS, `ozaki` in integers if that is provably as accurate, and `auto` by the faster. The default is `auto`."
+          schema: {type: string, enum: ["auto", "native", "ozaki"]}
         - $ref: "#/components/parameters/on_error"
         - $ref: "#/components/parameters/verify"
         - $ref: "#/components/parameters/outputs"
@@ -745,6 +773,7 @@ paths:
                   properties:
                     a: {$ref: "#/components/schemas/Operand"}
                     shift: {$ref: "#/components/schemas/OperandOrScalar"}
+                    method: {type: string, enum: ["auto", "native", "ozaki"]}
                     on_error: {type: string, enum: ["fail", "continue"]}
                     verify: {type: boolean}
                     outputs: {$ref: "#/components/schemas/List"}
@@ -766,6 +795,7 @@ paths:
               properties:
                 a: {$ref: "#/components/schemas/File"}
                 shift: {$ref: "#/components/schemas/FormParameter"}
+                method: {$ref: "#/components/schemas/FormParameter"}
                 on_error: {$ref: "#/components/schemas/FormParameter"}
                 verify: {$ref: "#/components/schemas/FormParameter"}
                 outputs: {$ref: "#/components/schemas/FormParameter"}
@@ -932,6 +962,10 @@ paths:
           in: query
           description: "Factors in single precision and refines `x` to a double-precision residual, or warns `not_refined`. The default is `false`."
           schema: {type: boolean}
+        - name: method
+          in: query
+          description: "How products are computed: `native` by BLAS, `ozaki` in integers if that is provably as accurate, and `auto` by the faster. The default is `auto`."
+          schema: {type: string, enum: ["auto", "native", "ozaki"]}
         - $ref: "#/components/parameters/on_error"
         - $ref: "#/components/parameters/verify"
         - $ref: "#/components/parameters/outputs"
@@ -963,6 +997,7 @@ paths:
                     check_condition: {type: boolean}
                     report_rcond: {type: boolean}
                     refine: {type: boolean}
+                    method: {type: string, enum: ["auto", "native", "ozaki"]}
                     on_error: {type: string, enum: ["fail", "continue"]}
                     verify: {type: boolean}
                     outputs: {$ref: "#/components/schemas/List"}
@@ -988,6 +1023,7 @@ paths:
                 check_condition: {$ref: "#/components/schemas/FormParameter"}
                 report_rcond: {$ref: "#/components/schemas/FormParameter"}
                 refine: {$ref: "#/components/schemas/FormParameter"}
+                method: {$ref: "#/components/schemas/FormParameter"}
                 on_error: {$ref: "#/components/schemas/FormParameter"}
                 verify: {$ref: "#/components/schemas/FormParameter"}
                 outputs: {$ref: "#/components/schemas/FormParameter"}
@@ -1033,6 +1069,10 @@ paths:
           in: query
           description: "Reports `rcond`, and warns `ill_conditioned` if it is under eps. In a solver, that costs about five more solves with one right side. The default is `true`."
           schema: {type: boolean}
+        - name: method
+          in: query
+          description: "How products are computed: `native` by BLAS, `ozaki` in integers if that is provably as accurate, and `auto` by the faster. The default is `auto`."
+          schema: {type: string, enum: ["auto", "native", "ozaki"]}
         - $ref: "#/components/parameters/on_error"
         - $ref: "#/components/parameters/verify"
         - $ref: "#/components/parameters/outputs"
@@ -1060,6 +1100,7 @@ paths:
                   properties:
                     a: {$ref: "#/components/schemas/Operand"}
                     check_condition: {type: boolean}
+                    method: {type: string, enum: ["auto", "native", "ozaki"]}
                     on_error: {type: string, enum: ["fail", "continue"]}
                     verify: {type: boolean}
                     outputs: {$ref: "#/components/schemas/List"}
@@ -1081,6 +1122,7 @@ paths:
               properties:
                 a: {$ref: "#/components/schemas/File"}
                 check_condition: {$ref: "#/components/schemas/FormParameter"}
+                method: {$ref: "#/components/schemas/FormParameter"}
                 on_error: {$ref: "#/components/schemas/FormParameter"}
                 verify: {$ref: "#/components/schemas/FormParameter"}
                 outputs: {$ref: "#/components/schemas/FormParameter"}

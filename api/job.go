@@ -89,11 +89,20 @@ type Step struct {
 	ScalarOutputs
 	// Residual is the largest error that the check of the result measured, in units of eps. It is nil if no matrix was fully checked.
 	Residual *Float `json:"residual,omitempty"`
-	// Tiles is set if the step was a product that was streamed through the device in tiles.
+	// Method is how the step's large products were made, for an operation that has the parameter method. It is MethodOzaki if any were.
+	Method string `json:"method,omitempty"`
+	// Tiles is set if the step was streamed through the device in tiles.
 	Tiles *Tiles `json:"tiles,omitempty"`
 	// Fallbacks lists the methods that were tried and gave way to another.
 	Fallbacks []Fallback `json:"fallbacks,omitempty"`
 }
+
+// The methods of a product.
+const (
+	MethodNative = "native"
+	// MethodOzaki computes it exactly in integers, from rounded factors.
+	MethodOzaki = "ozaki"
+)
 
 // Fallback is a method that gave way to another, for Count matrices.
 type Fallback struct {

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/linalgd/linalgd/api"
-	"github.com/linalgd/linalgd/internal/array"
 	backend "github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/internal/compute/plan"
 	"github.com/linalgd/linalgd/internal/problem"
@@ -19,8 +18,8 @@ type device struct {
 	// state is one of the API's, such as api.Healthy.
 	state string
 	info  backend.Info
-	// flopRates is the flop/s that its first worker measured, by dtype.
-	flopRates map[array.DType]float64
+	// rates is what its first worker measured.
+	rates backend.Rates
 	// process is its worker, or nil between workers.
 	process   *process.Process
 	restarts  int

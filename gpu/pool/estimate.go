@@ -52,7 +52,7 @@ func batchRetrySeconds(work plan.Work) float64 {
 // measuredSeconds is the time of the work's flops at the rate that the device measured for its dtype, or 0 if it measured none, as
 // for integers. A plan may mix dtypes, so it gets the slowest rate: most cards are 32 or 64 times slower in float64 than in float32.
 func measuredSeconds(d *device, work plan.Work) (seconds float64) {
-	for dtype, rate := range d.flopRates {
+	for dtype, rate := range d.rates.Flops {
 		if dtype == work.DType || work.Op == plan.SeveralOps {
 			seconds = max(seconds, work.Flops/rate)
 		}

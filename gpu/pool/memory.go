@@ -49,8 +49,7 @@ func (d *device) mustTile(work plan.Work) bool {
 func (d *device) tileBudget(work plan.Work) int64 {
 	switch {
 	case d.mustTile(work):
-		// An eighth of the device is left for small jobs to run beside it.
-		return max(work.MinTiledBytes, min(d.MemoryBytes-d.MemoryBytes/8, maxTileBudget))
+		return max(work.MinTiledBytes, min(d.bytesForOneJob(), maxTileBudget))
 	// One device's share of a product that several compute is always tiled. Other work gains from tiles only because copies
 	// overlap with products, and on a CPU they cannot.
 	case work.IsShare || work.PrefersTiles && d.Kind == process.GPU:
@@ -59,6 +58,28 @@ func (d *device) tileBudget(work plan.Work) int64 {
 		return 0
 	}
 }
+
+// withEmulation grants the work memory with which to emulate its products, if that is faster on this device. It gets only what the device
+// has beyond the work's own needs, so a job that fits natively still fits. Tiles take theirs from their budget.
+func (d *device) withEmulation(work plan.Work) plan.Work {
+	if work.EmulationBytes == nil {
+		return work
+	}
+	if work.GrantedBytes = work.EmulationBytes(d.rates); d.mustTile(work) {
+		return work
+	}
+	needed := work.PeakBytes
+	if d.usesCache(work) {
+		needed = max(needed, cachedBytes(work))
+	}
+	work.GrantedBytes = max(0, min(work.GrantedBytes, d.bytesForOneJob()-needed))
+	work.PeakBytes += work.GrantedBytes
+	work.CachedPeakBytes += work.GrantedBytes
+	return work
+}
+
+// bytesForOneJob is the most that a job takes if it could do with less. An eighth of the device is left for small jobs to run beside it.
+func (d *device) bytesForOneJob() int64 { return d.MemoryBytes - d.MemoryBytes/8 }
 
 // recopiedBytes estimates the extra bytes that tiling copies to the device. The budget holds six t×t tiles, two each of
 // a, b and c, and each element that is copied takes part in t flops.
@@ -73,11 +94,16 @@ func (d *device) recopiedBytes(work plan.Work) int64 {
 
 // usesCache reports whether the work would run with the cache.
 func (d *device) usesCache(work plan.Work) bool {
+	return cachedBytes(work) <= d.MemoryBytes && d.tileBudget(work) == 0
+}
+
+// cachedBytes is the memory that the work needs with the cache, its stored operands included.
+func cachedBytes(work plan.Work) int64 {
 	bytes := work.CachedPeakBytes
 	for _, size := range work.Stored {
 		bytes += size
 	}
-	return bytes <= d.MemoryBytes && d.tileBudget(work) == 0
+	return bytes
 }
 
 // bytesWithoutCache is the memory that the work needs if it leaves nothing on the device.
@@ -140,7 +166,7 @@ func (d *device) reserveMemory(t *taskState) {
 			d.takeDonated(t)
 		}
 	} else {
-		t.reservedBytes = d.bytesWithoutCache(t.Work)
+		t.reservedBytes = d.bytesWithoutCache(t.runWork)
 	}
 	// A task that is being retried after a failed allocation gets all the room there is.
 	if t.ranOutOfMemory {

@@ -23,6 +23,7 @@ import (
 	"time"
 
 	"github.com/linalgd/linalgd/api"
+	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/internal/compute/plan"
 	"github.com/linalgd/linalgd/internal/platform/latency"
 	"github.com/linalgd/linalgd/internal/storage"
@@ -144,7 +145,10 @@ func (p *Pool) dispatch() {
 func (p *Pool) send(t *taskState) {
 	d, message := t.device, &t.Message
 	message.Stream, message.UseCache, message.Exclusive = t.outcome.Stream, t.usesCache, t.isRetry()
-	message.Plan.Budget, message.Seed = d.tileBudget(t.Work), rand.Uint64()
+	message.Plan.Budget, message.Seed = d.tileBudget(t.runWork), rand.Uint64()
+	if message.Plan.Emulation = (op.Emulation{}); t.runWork.GrantedBytes > 0 {
+		message.Plan.Emulation = op.Emulation{Bytes: t.runWork.GrantedBytes, Rates: d.rates}
+	}
 	p.markArrays(t)
 	d.sendLargeDrops()
 	message.Drop = d.cache.takeRemoved()

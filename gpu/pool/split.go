@@ -27,6 +27,7 @@ func (s *scheduler) split(t *taskState) []*taskState {
 	others := slices.DeleteFunc(allowed, func(d *device) bool {
 		idle := d.state == api.Healthy && d.queued == 0 && d.busyStreams() == 0
 		// Work that fits on one device gains too little to be worth evicting another's cached copies.
+		work := d.withEmulation(work)
 		evicts := d.bytesWithoutCache(work) > d.MemoryBytes-d.cache.bytes
 		return !idle || d.info.Model != t.device.info.Model || !d.fitsNow(work) || evicts && !d.mustTile(work)
 	})
@@ -37,7 +38,8 @@ func (s *scheduler) split(t *taskState) []*taskState {
 
 	work.Flops /= float64(count)
 	work.ToHostBytes /= int64(count)
-	t.Work, t.runWork = work, work
+	t.Work = work
+	t.runWork.IsShare, t.runWork.Flops, t.runWork.ToHostBytes = true, work.Flops, work.ToHostBytes
 	t.expectedSeconds /= float64(count)
 	t.Message.Plan.Share = op.Partition{Of: count}
 	t.shares = make([]*taskState, count)

@@ -83,7 +83,7 @@ func (p *Pool) start(ctx context.Context, d *device) (*process.Process, error) {
 	}
 	worker.Send(protocol.ToWorker{Start: &protocol.Start{
 		Ordinal: d.Ordinal, Streams: p.config.Streams, HostBytes: p.config.Host.Size(), Heartbeat: p.config.Watchdog / heartbeatsPerTimeout,
-		Measure: d.flopRates == nil,
+		Measure: d.rates.Flops == nil,
 	}})
 	ready, err := worker.Expect(func(m protocol.FromWorker) bool { return m.Ready != nil })
 	if err != nil {
@@ -99,14 +99,14 @@ func (p *Pool) start(ctx context.Context, d *device) (*process.Process, error) {
 			log.Warn("the card has less free memory than --device-memory", "using", array.FormatBytes(d.MemoryBytes))
 		}
 	}
-	if d.flopRates == nil {
-		d.flopRates = ready.Ready.FlopsPerSecond
+	if d.rates.Flops == nil {
+		d.rates = ready.Ready.Rates
 	}
 	d.state, d.terminationReason = api.Healthy, nil
 	d.process, d.info = worker, ready.Ready.Info
 	d.preparations.reset(ready.Ready.Compiles)
 	log.Info("worker ready", "pid", worker.PID(), "model", d.info.Model, "memory", array.FormatBytes(d.MemoryBytes),
-		"libraries", d.info.Libraries, "flop_rates", d.flopRates)
+		"libraries", d.info.Libraries, "flop_rates", d.rates.Flops, "int8_rate", d.rates.Int8Ops, "memory_rate", d.rates.Bytes)
 	p.resumeReplays()
 	p.dispatch()
 	return worker, nil

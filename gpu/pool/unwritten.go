@@ -35,6 +35,7 @@ func (t *taskState) workOn(d *device) plan.Work {
 	if t.donatesOn(d) {
 		work.CachedPeakBytes = t.Donation.CachedPeakBytes
 	}
+	work = d.withEmulation(work)
 	if t.leavesUnwrittenOn(d, work) {
 		for _, bytes := range t.MayStayOnDevice {
 			work.ToHostBytes -= bytes

@@ -14,7 +14,7 @@ const t4Float32, t4Float64 = 8e12, 0.25e12
 func newT4(fraction float64, streams int) *testScheduler {
 	b := newTestScheduler("T4")
 	b.devices[0].streams = make([]*taskState, streams)
-	b.devices[0].flopRates = map[array.DType]float64{array.Float32: fraction * t4Float32, array.Float64: fraction * t4Float64}
+	b.devices[0].rates.Flops = map[array.DType]float64{array.Float32: fraction * t4Float32, array.Float64: fraction * t4Float64}
 	return b
 }
 

@@ -168,7 +168,7 @@ func (w *worker) open(backend Backend, start *protocol.Start) error {
 	ready := &protocol.Ready{Info: w.device.Info()}
 	_, ready.Compiles = opened.(device.Compiler)
 	if err == nil && start.Measure {
-		<-w.cache.runNext(func(stream device.Stream) { ready.FlopsPerSecond, err = measureFlopRates(stream) })
+		<-w.cache.runNext(func(stream device.Stream) { ready.Rates, err = measureRates(stream, ready.Info) })
 	}
 	if err != nil {
 		return err

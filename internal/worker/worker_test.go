@@ -59,7 +59,7 @@ func TestWorkerMeasuresEachDTypeAndReleasesItsDevice(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, dtype := range array.FloatTypes() {
-		if rate := message.Ready.FlopsPerSecond[dtype]; rate < 1e5 || rate > 1e13 {
+		if rate := message.Ready.Rates.Flops[dtype]; rate < 1e5 || rate > 1e13 {
 			t.Errorf("gonum does %g operations a second in %s", rate, dtype)
 		}
 	}

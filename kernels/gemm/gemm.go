@@ -10,6 +10,7 @@ import (
 	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/internal/problem"
+	"github.com/linalgd/linalgd/kernels/internal/ozaki"
 )
 
 // Ops declares gemm and matmul.
@@ -32,6 +33,7 @@ func Ops() op.Set {
 			op.Complex("beta").WithDoc("Scales the operand `c`. It is 1 by default, and without `c` it can only be 0."),
 			op.Trans("transa", "a"), op.Trans("transb", "b"),
 			op.Bool("diagonal").WithDoc("Gives only the product's diagonal, as a vector."),
+			op.ProductMethod(),
 		},
 		Outputs:  []op.Output{{Name: "c", Doc: "The result."}},
 		DType:    op.PromoteToFloat(),
@@ -45,6 +47,7 @@ func asProduct(o op.Op, read func(op.Args) product) op.Op {
 	o.Use = func(args op.Args, operand string) op.Use { return read(args).use(operand) }
 	o.Flops = func(args op.Args) float64 { return read(args).flops() }
 	o.Workspace = func(args op.Args) int64 { return read(args).workspace() }
+	o.EmulationBytes = func(args op.Args, rates device.Rates) int64 { return read(args).emulationBytes(rates) }
 	o.Run = func(x *op.Exec) error { return read(x.Args).run(x) }
 	o.Batched = &op.Batched{
 		Workspace: func(args op.Args) int64 { return read(args).batchedWorkspace() },
@@ -134,6 +137,13 @@ func (p product) workspace() (bytes int64) {
 	return bytes
 }
 
+func (p product) emulationBytes(rates device.Rates) int64 {
+	if p.diagonal || p.isZero() {
+		return 0
+	}
+	return ozaki.ScratchBytes(p.args, rates, ozaki.Shape{M: p.n, N: p.m, K: p.k, Part: device.Full})
+}
+
 func (p product) opA(x *op.Exec) device.Matrix { return x.Input("a").Apply(p.transa) }
 func (p product) opB(x *op.Exec) device.Matrix { return x.Input("b").Apply(p.transb) }
 
@@ -160,6 +170,7 @@ func (p product) run(x *op.Exec) error {
 	switch {
 	case p.isZero():
 		x.Geam(c, p.beta, c.Matrix(), 0, device.Matrix{})
+	case ozaki.New(x, x.Emulation.Bytes).Try(p.alpha, p.opB(x).T(), p.opA(x).T(), p.beta, c, device.Full):
 	case p.addsInPanels():
 		left, right := forBLAS(x, p.opB(x).T()), forBLAS(x, p.opA(x).T())
 		panel := x.New(p.n, p.panelRows())

@@ -17,6 +17,7 @@ func matmulOp() op.Op {
 			{Name: "a", Doc: "A matrix, or a vector that counts as a row."},
 			{Name: "b", Doc: "A matrix, or a vector that counts as a column."},
 		},
+		Params:  op.Params{op.ProductMethod()},
 		Outputs: []op.Output{{Name: "c", Doc: "The product."}},
 		DType:   op.DTypeRule{Name: "numpy", Choose: func(_ op.Op, args op.Args) array.DType { return resultType(args) }},
 		Prepare: func(args op.Args) (*op.ArrayStep, error) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/internal/compute/op"
+	"github.com/linalgd/linalgd/kernels/internal/ozaki"
 )
 
 // This file multiplies matrices that stay in host memory, a tile at a time: C[i,j] = Σₗ A[i,l]·B[l,j]. One term of that
@@ -22,6 +23,8 @@ type tiledProduct struct {
 	a, b, c hostOperand
 	// result is how the output lies in host memory: in C order.
 	result device.Matrix
+	// emulation is the scratch memory that has been set aside from the budget, if any, with the device's rates.
+	emulation op.Emulation
 }
 
 func (p product) tiled() *op.Tiled {
@@ -102,6 +105,7 @@ func (r region) steps(tile size) iter.Seq[region] {
 type pipeline struct {
 	tiledProduct
 	x                            *op.TiledExec
+	blas                         *ozaki.BLAS
 	tile                         size
 	tilesOfA, tilesOfB, tilesOfC *tileLoader
 	// results is the device buffers that the result's tiles use in turn.
@@ -119,10 +123,11 @@ const maxQueued = 256
 
 func (t tiledProduct) runTiles(x *op.TiledExec, budget int64) error {
 	t = t.partition(x.Partition)
-	tile, block := t.chooseTiles(budget)
+	t.emulation = t.setAside(x.Emulation, budget)
+	tile, block := t.chooseTiles(budget - t.emulation.Bytes)
 	rowsOfB, colsOfB := sidesOfB(t, tile.rows, tile.cols, tile.depth)
 	p := &pipeline{
-		tiledProduct: t, x: x, tile: tile, results: newRing(x, t.result, tile.rows, tile.cols),
+		tiledProduct: t, x: x, blas: ozaki.New(x.Exec, t.emulation.Bytes), tile: tile, results: newRing(x, t.result, tile.rows, tile.cols),
 		tilesOfA: newTileLoader(x, t.a, tile.rows, tile.depth),
 		tilesOfB: newTileLoader(x, t.b, rowsOfB, colsOfB),
 		tilesOfC: newTileLoader(x, t.c, tile.rows, tile.cols),
@@ -163,12 +168,19 @@ func (p *pipeline) computeBlock(block region) error {
 		if step.inner.first == 0 {
 			resultFree = p.results.nextFree()
 		}
-		multiplied := p.multiply(step, uploaded, check)
 		// The host stays only one step ahead of the device. That lets a cancellation take effect, lets other jobs' copies
 		// pass between ours, and shows what the arithmetic waits for once the previous step has ended.
-		p.x.SyncEvent(previous)
-		p.timeWait(uploaded, &p.x.UploadWait)
-		p.timeWait(resultFree, &p.x.DownloadWait)
+		catchUp := func() {
+			p.x.SyncEvent(previous)
+			p.timeWait(uploaded, &p.x.UploadWait)
+			p.timeWait(resultFree, &p.x.DownloadWait)
+		}
+		// An emulated product waits for the device itself, which would hide what for.
+		if p.emulation.Bytes > 0 {
+			catchUp()
+		}
+		multiplied := p.multiply(step, uploaded, check)
+		catchUp()
 		previous = multiplied
 
 		endsTile := step.inner.end() == p.depth
@@ -246,7 +258,9 @@ func (p *pipeline) multiply(step region, uploaded device.Event, check *tiledChec
 			x.Geam(p.sum, p.alpha, p.sum.Matrix(), p.beta, oldC)
 		}
 	default:
-		x.Gemm(p.alpha, b, a, keep, p.sum)
+		if !p.blas.Try(p.alpha, b, a, keep, p.sum, device.Full) {
+			x.Gemm(p.alpha, b, a, keep, p.sum)
+		}
 		if isLast && p.beta != 0 {
 			x.Geam(p.sum, 1, p.sum.Matrix(), p.beta, oldC)
 		}

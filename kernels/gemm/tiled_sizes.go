@@ -5,6 +5,7 @@ import (
 	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/kernels/internal/check"
+	"github.com/linalgd/linalgd/kernels/internal/ozaki"
 )
 
 // This file chooses the tiles of a tiled product. It estimates the time of each size of tile from a simple model of a
@@ -63,6 +64,22 @@ func (s tiledProduct) chooseTiles(budget int64) (tile, block size) {
 		}
 	}
 	return tile, block
+}
+
+// setAside takes the scratch memory for emulated products from a budget, unless the tiles that are then left would not gain from it.
+func (s tiledProduct) setAside(granted op.Emulation, budget int64) op.Emulation {
+	s.emulation = op.Emulation{Bytes: min(granted.Bytes, budget/3, budget-s.bytes(s.smallestTile())), Rates: granted.Rates}
+	if s.emulation.Bytes > 0 {
+		if tile, _ := s.chooseTiles(budget - s.emulation.Bytes); s.args.RequiresOzaki() || s.speedup(tile) > 1 {
+			return s.emulation
+		}
+	}
+	return op.Emulation{}
+}
+
+// speedup is how many times faster emulation makes a step.
+func (s tiledProduct) speedup(t size) float64 {
+	return ozaki.Speedup(s.dtype, s.emulation, ozaki.Shape{M: t.cols, N: t.rows, K: t.depth, Part: device.Full})
 }
 
 // tilesAreFaster reports whether tiles should beat whole copies by more than the model's error: 15%, and 5 ms.
@@ -139,7 +156,12 @@ func (s tiledProduct) steps(t size) float64 {
 // multiplySeconds estimates the arithmetic of one step.
 func (s tiledProduct) multiplySeconds(t size) float64 {
 	entries := float64(t.rows) * float64(t.cols)
-	return secondsPerStep + op.Flops(s.dtype, 2*(entries+min(entries, extraEntries))*float64(t.depth+extraDepth))/flopsPerSecond
+	seconds := op.Flops(s.dtype, 2*(entries+min(entries, extraEntries))*float64(t.depth+extraDepth)) / flopsPerSecond
+	// The estimate of emulation would slow the search, and no smaller tile gains at this rate.
+	if min(t.rows, t.cols, t.depth) >= 1024 {
+		seconds /= s.speedup(t)
+	}
+	return secondsPerStep + seconds
 }
 
 func (o hostOperand) seconds(rows, cols int) float64 {

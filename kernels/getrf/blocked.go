@@ -4,6 +4,7 @@ import (
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/internal/compute/op"
+	"github.com/linalgd/linalgd/kernels/internal/span"
 )
 
 // blocked is a right-looking blocked LU of a matrix whose rows are contiguous, so that a swap moves whole cache lines.
@@ -21,11 +22,6 @@ type blocked struct {
 	// bf16x3Workspace, if set, makes the products use GemmBF16x3, which is faster and less exact than Gemm.
 	bf16x3Workspace device.Buffer
 }
-
-// span is the columns from start up to, but not including, end.
-type span struct{ start, end int }
-
-func (s span) len() int { return s.end - s.start }
 
 // factorBlocked queues the factorization of f.lu, in panels of this width. The function that it returns fills f.pivots, after Sync.
 func factorBlocked(x *op.Exec, f factors, width int, useBF16x3 bool) (finishPivots func() error) {
@@ -54,9 +50,9 @@ func (b blocked) factor(width int) {
 	// The two queues cannot share one workspace.
 	ahead := b
 	ahead.bf16x3Workspace = nil
-	var previous span
+	var previous span.Span
 	for {
-		next := span{previous.end, min(previous.end+width, b.pivots.Rows)}
+		next := span.Of(previous.End, min(previous.End+width, b.pivots.Rows))
 		ready := b.RecordEvent()
 		b.UseQueue(device.LookAheadQueue)
 		b.WaitEvent(ready)
@@ -65,10 +61,10 @@ func (b blocked) factor(width int) {
 		factored := b.RecordEvent()
 
 		b.UseQueue(device.MainQueue)
-		b.update(previous, span{next.end, b.cols})
-		b.swapRows(previous, span{0, previous.start})
+		b.update(previous, span.Of(next.End, b.cols))
+		b.swapRows(previous, span.Of(0, previous.Start))
 		b.WaitEvent(factored)
-		if next.len() == 0 {
+		if next.Len() == 0 {
 			return
 		}
 		previous = next
@@ -76,50 +72,48 @@ func (b blocked) factor(width int) {
 }
 
 // block is the given rows and columns.
-func (b blocked) block(rows, columns span) device.Matrix {
-	return b.a.Slice(rows.start, columns.start, rows.len(), columns.len())
+func (b blocked) block(rows, columns span.Span) device.Matrix {
+	return span.Block(b.a, rows, columns)
 }
 
 // below is the given columns, from one row down.
-func (b blocked) below(row int, columns span) device.Matrix {
-	return b.block(span{row, b.rows}, columns)
+func (b blocked) below(row int, columns span.Span) device.Matrix {
+	return b.block(span.Of(row, b.rows), columns)
 }
 
-func (b blocked) pivotsOf(panel span) device.View {
-	return b.pivots.Slice(panel.start, 0, panel.len(), 1)
+func (b blocked) pivotsOf(panel span.Span) device.View {
+	return span.Entries(b.pivots, panel)
 }
 
 // factorPanel factors a panel in strips as wide as Getf2 takes.
-func (b blocked) factorPanel(panel span) {
-	width := device.Getf2Width(b.a.View.DType)
-	for start := panel.start; start < panel.end; start += width {
-		strip := span{start, min(start+width, panel.end)}
-		b.Getf2(b.below(panel.start, panel), start-panel.start, b.pivotsOf(panel))
-		b.subtractProduct(strip, span{strip.end, panel.end})
+func (b blocked) factorPanel(panel span.Span) {
+	for strip := range panel.Split(device.Getf2Width(b.a.View.DType)) {
+		b.Getf2(b.below(panel.Start, panel), strip.Start-panel.Start, b.pivotsOf(panel))
+		b.subtractProduct(strip, span.Of(strip.End, panel.End))
 	}
 }
 
 // update applies a factored panel to columns on its right.
-func (b blocked) update(panel, columns span) {
-	if panel.len() == 0 || columns.len() == 0 {
+func (b blocked) update(panel, columns span.Span) {
+	if panel.Len() == 0 || columns.Len() == 0 {
 		return
 	}
 	b.swapRows(panel, columns)
-	b.TrsmUnitLower(b.block(panel, panel), b.block(panel, columns))
+	b.TrsmRight(b.block(panel, panel).T(), device.StrictUpper, b.block(panel, columns).View)
 	b.subtractProduct(panel, columns)
 }
 
 // swapRows makes a panel's row swaps in other columns.
-func (b blocked) swapRows(panel, columns span) {
-	if columns.len() > 0 {
-		b.Laswp(b.below(panel.start, columns), b.pivotsOf(panel))
+func (b blocked) swapRows(panel, columns span.Span) {
+	if columns.Len() > 0 {
+		b.Laswp(b.below(panel.Start, columns), b.pivotsOf(panel))
 	}
 }
 
 // subtractProduct sets A₂₂ = A₂₂ − L₂₁·U₁₂, for L₂₁ in the factored columns and A₂₂ in the others.
-func (b blocked) subtractProduct(factored, columns span) {
+func (b blocked) subtractProduct(factored, columns span.Span) {
 	// The views hold the transposes, so U comes first.
-	a22, u12, l21 := b.below(factored.end, columns).View, b.block(factored, columns).View, b.below(factored.end, factored).View
+	a22, u12, l21 := b.below(factored.End, columns).View, b.block(factored, columns).View, b.below(factored.End, factored).View
 	switch {
 	case a22.Empty():
 	case b.bf16x3Workspace != nil:

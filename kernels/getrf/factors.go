@@ -5,6 +5,7 @@ import (
 	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/kernels/internal/check"
+	"github.com/linalgd/linalgd/kernels/internal/ozaki"
 	"github.com/linalgd/linalgd/kernels/internal/solve"
 )
 
@@ -43,12 +44,15 @@ func queueLU(x *op.Exec, a device.Matrix, o options) (f factors, finishPivots fu
 	}
 
 	f = factors{lu: a, pivots: make([]int, min(rows, cols))}
-	if width == 0 {
-		return f, factorRecursively(x, a.View, f.pivots)
+	if width > 0 {
+		// The blocked algorithm needs contiguous rows.
+		f.lu = x.ColumnMajor(a.T()).Matrix().T()
 	}
-	// The blocked algorithm needs contiguous rows.
-	f.lu = x.ColumnMajor(a.T()).Matrix().T()
-	return f, factorBlocked(x, f, width, o.useBF16x3)
+	budget := x.Emulation.Bytes
+	if o.useBF16x3 {
+		budget = 0
+	}
+	return f, recursive{x, ozaki.New(x, budget), o.useBF16x3}.factor(f.lu, f.pivots)
 }
 
 // checkPivots refuses pivots that no LU can give. Using one could be an illegal address.

@@ -23,14 +23,15 @@ func inv() op.Op {
 		Example:   `{"a": [[1, 2], [4, 4]]}`,
 		Signature: "(n,n)->(n,n)",
 		Operands:  []op.Operand{{Name: "a", Doc: "A square matrix.", Use: op.Overwritten}},
-		Params:    op.Params{op.CheckCondition()},
+		Params:    op.Params{op.CheckCondition(), op.ProductMethod()},
 		Outputs:   slices.Concat([]op.Output{inverse}, op.DeterminantOutputs(), []op.Output{op.RCondOutput()}),
 		DType:     op.PromoteToFloat(),
 		Flops:     func(args op.Args) float64 { return factorFlops(args) + 2*math.Pow(float64(args.Dims["n"]), 3) },
 		Workspace: func(args op.Args) int64 {
 			return args.Bytes(args.Dims["n"]) + inverseWorkspace(args) + factorWorkspace(args)
 		},
-		Run: invert,
+		EmulationBytes: emulationBytes,
+		Run:            invert,
 		Batched: &op.Batched{
 			Workspace: func(args op.Args) int64 { return inverseWorkspace(args) + batchedFactorWorkspace(args) },
 			Run:       invertBatch,

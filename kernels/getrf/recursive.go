@@ -5,33 +5,71 @@ import (
 
 	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/internal/compute/op"
+	"github.com/linalgd/linalgd/kernels/internal/ozaki"
+	"github.com/linalgd/linalgd/kernels/internal/span"
 	"github.com/linalgd/linalgd/kernels/internal/validate"
 )
 
-// factorRecursively factors a with the device's Getrf. If a is too large for one call, it is split as in LAPACK's getrf2:
+// recursive factors a matrix by the device's Getrf if its columns are contiguous, and by the blocked LU if its rows are. It first splits a
+// matrix that is too large for Getrf, or whose products gain from emulation, as LAPACK's getrf2 does:
 //
 //	P₁·[A₁₁; A₂₁] = [L₁₁; L₂₁]·U₁₁
 //	U₁₂ = L₁₁⁻¹·A₁₂, after the swaps P₁
 //	P₂·(A₂₂ − L₂₁·U₁₂) = L₂₂·U₂₂, and the swaps P₂ in L₂₁
-//
-// Before using the pivots, the caller must Sync and then call finishPivots.
-func factorRecursively(x *op.Exec, a device.View, pivots []int) (finishPivots func() error) {
-	m, n := a.Rows, a.Cols
-	if a.Empty() || n == 1 || n <= x.MaxGetrfEntries()/a.Stride {
-		var info int
-		x.Getrf(a, pivots, &info)
-		return func() error { return cmp.Or(checkPivots(x, pivots, m), validate.Info("getrf", info, len(pivots))) }
+type recursive struct {
+	x    *op.Exec
+	blas *ozaki.BLAS
+	// useBF16x3 is for the blocked LU.
+	useBF16x3 bool
+}
+
+// updateShape is that of the product between the halves of an m×n matrix.
+func updateShape(m, n int) ozaki.Shape {
+	k := span.Half(min(m, n))
+	return ozaki.Shape{M: n - k, N: m - k, K: k, Part: device.Full}
+}
+
+func emulationBytes(args op.Args, rates device.Rates) int64 {
+	return ozaki.ScratchBytes(args, rates, updateShape(args.Operands["a"].Dims()))
+}
+
+// splitAt is the width of A₁₁, or 0 if a is better factored whole.
+func (r recursive) splitAt(a device.Matrix) int {
+	// A whole factorization hides products behind its panels, which take a few microseconds for each column. A split loses some of that.
+	const secondsLostPerColumn = 0.5e-6
+	m, n := a.Dims()
+	switch update := updateShape(m, n); {
+	case r.blas.SecondsSaved(update) > secondsLostPerColumn*float64(min(m, n)):
+		return update.K
+	case !a.Transposed() && n > 1 && n > r.x.MaxGetrfEntries()/a.View.Stride:
+		return min(m, n/2)
+	default:
+		return 0
 	}
-	k := min(m, n/2)
+}
+
+// factor queues the factorization of a. Before using the pivots, the caller must Sync and then call finishPivots.
+func (r recursive) factor(a device.Matrix, pivots []int) (finishPivots func() error) {
+	m, n := a.Dims()
+	k := r.splitAt(a)
+	switch {
+	case k == 0 && a.Transposed():
+		// A block may be smaller than any matrix for which the device would choose the blocked LU.
+		return factorBlocked(r.x, factors{lu: a, pivots: pivots}, cmp.Or(r.x.PanelWidth(m, n), 128), r.useBF16x3)
+	case k == 0:
+		var info int
+		r.x.Getrf(a.View, pivots, &info)
+		return func() error { return cmp.Or(checkPivots(r.x, pivots, m), validate.Info("getrf", info, len(pivots))) }
+	}
 	l11, l21, u12, a22 := a.Slice(0, 0, k, k), a.Slice(k, 0, m-k, k), a.Slice(0, k, k, n-k), a.Slice(k, k, m-k, n-k)
 
-	err := factorAndSwap(x, a.Slice(0, 0, m, k), pivots[:k], a.Slice(0, k, m, n-k))
+	err := r.factorAndSwap(a.Slice(0, 0, m, k), pivots[:k], a.Slice(0, k, m, n-k))
 	if err == nil {
-		x.Trsm(l11.Matrix(), device.StrictLower, u12)
+		r.blas.Solve(l11, device.StrictLower, u12)
 	}
 	if err == nil && k < m {
-		x.Gemm(-1, l21.Matrix(), u12.Matrix(), 1, a22)
-		err = factorAndSwap(x, a22, pivots[k:], l21)
+		r.blas.Subtract(a22, device.Full, l21, u12)
+		err = r.factorAndSwap(a22, pivots[k:], l21)
 		for i := k; i < len(pivots); i++ {
 			pivots[i] += k
 		}
@@ -40,16 +78,25 @@ func factorRecursively(x *op.Exec, a device.View, pivots []int) (finishPivots fu
 }
 
 // factorAndSwap factors a block, waits for its pivots, and makes the same swaps in the columns beside it.
-func factorAndSwap(x *op.Exec, block device.View, pivots []int, beside device.View) error {
-	finishPivots := factorRecursively(x, block, pivots)
-	if err := x.Sync(); err != nil {
+func (r recursive) factorAndSwap(block device.Matrix, pivots []int, beside device.Matrix) error {
+	finishPivots := r.factor(block, pivots)
+	if err := r.x.Sync(); err != nil {
 		return err
 	}
 	if err := finishPivots(); err != nil {
 		return err
 	}
-	swaps := x.UploadIndices(pivots)
-	x.Batched(1).Laswp(beside, swaps, false)
-	x.Release(swaps)
+	swaps := r.x.UploadIndices(pivots)
+	swapRows(r.x, beside, swaps)
+	r.x.Release(swaps)
 	return nil
+}
+
+// swapRows makes row swaps in a matrix that lies either way.
+func swapRows(x *op.Exec, a device.Matrix, pivots device.View) {
+	if a.Transposed() {
+		x.Laswp(a, pivots)
+	} else {
+		x.Batched(1).Laswp(a.View, pivots, false)
+	}
 }

@@ -83,19 +83,20 @@ func readPivots(into []int, piv array.Array) error {
 
 func gesv() op.Op {
 	return op.Op{
-		Name:      "gesv",
-		Summary:   "Solve a general system",
-		Doc:       "Gives the `x` of (a + shift·I)·x = b, by LU with partial pivoting.",
-		Example:   `{"a": [[1, 2], [4, 4]], "b": [5, 12]}`,
-		Signature: solve.Signature,
-		Operands:  []op.Operand{{Name: "a", Doc: "A square matrix.", Use: op.Overwritten}, solve.RightSides()},
-		Params:    op.Params{op.Shift(), op.CheckCondition(), op.ReportRCond(), op.Refine()},
-		Outputs:   slices.Concat([]op.Output{solve.Solution()}, op.DeterminantOutputs(), []op.Output{op.RCondOutput()}),
-		DType:     op.PromoteToFloat(),
-		Flops:     func(args op.Args) float64 { return factorFlops(args) + 2*solve.TriangleFlops(args) },
-		Workspace: gesvWorkspace,
-		Run:       solve.Solver(factorAndSolve).Run,
-		Batched:   &op.Batched{Workspace: batchedGesvWorkspace, Run: solve.Solver(factorAndSolveBatch).Run},
+		Name:           "gesv",
+		Summary:        "Solve a general system",
+		Doc:            "Gives the `x` of (a + shift·I)·x = b, by LU with partial pivoting.",
+		Example:        `{"a": [[1, 2], [4, 4]], "b": [5, 12]}`,
+		Signature:      solve.Signature,
+		Operands:       []op.Operand{{Name: "a", Doc: "A square matrix.", Use: op.Overwritten}, solve.RightSides()},
+		Params:         op.Params{op.Shift(), op.CheckCondition(), op.ReportRCond(), op.Refine(), op.ProductMethod()},
+		Outputs:        slices.Concat([]op.Output{solve.Solution()}, op.DeterminantOutputs(), []op.Output{op.RCondOutput()}),
+		DType:          op.PromoteToFloat(),
+		Flops:          func(args op.Args) float64 { return factorFlops(args) + 2*solve.TriangleFlops(args) },
+		Workspace:      gesvWorkspace,
+		EmulationBytes: emulationBytes,
+		Run:            solve.Solver(factorAndSolve).Run,
+		Batched:        &op.Batched{Workspace: batchedGesvWorkspace, Run: solve.Solver(factorAndSolveBatch).Run},
 	}
 }
 

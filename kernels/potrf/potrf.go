@@ -12,6 +12,7 @@ import (
 	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/kernels/internal/check"
+	"github.com/linalgd/linalgd/kernels/internal/ozaki"
 	"github.com/linalgd/linalgd/kernels/internal/solve"
 	"github.com/linalgd/linalgd/kernels/internal/validate"
 )
@@ -29,15 +30,16 @@ func potrf() op.Op {
 		Example:   `{"a": [[4, 2], [2, 10]]}`,
 		Signature: "(n,n)->(n,n)",
 		Operands:  []op.Operand{positiveDefinite()},
-		Params:    op.Params{op.Uplo(), op.Shift()},
+		Params:    op.Params{op.Uplo(), op.Shift(), op.ProductMethod()},
 		Outputs: append([]op.Output{{Name: "factor", Doc: "L or U, with zeros in the other triangle.", Triangle: factorTriangle}},
 			op.DeterminantOutputs()...),
-		DType:     op.PromoteToFloat(),
-		Validate:  requireRealShift,
-		Flops:     factorFlops,
-		Workspace: func(args op.Args) int64 { return args.Bytes(args.Dims["n"]) + factorWorkspace(args) },
-		Run:       runPotrf,
-		Batched:   &op.Batched{Workspace: batchedFactorWorkspace, Run: runBatchedPotrf},
+		DType:          op.PromoteToFloat(),
+		Validate:       requireRealShift,
+		Flops:          factorFlops,
+		Workspace:      func(args op.Args) int64 { return args.Bytes(args.Dims["n"]) + factorWorkspace(args) },
+		EmulationBytes: emulationBytes,
+		Run:            runPotrf,
+		Batched:        &op.Batched{Workspace: batchedFactorWorkspace, Run: runBatchedPotrf},
 	}
 }
 
@@ -157,10 +159,11 @@ func factorize(x *op.Exec, norm *float64) (f factorization, err error) {
 		x.Symmetrize(a)
 		x.Norm1(a, norm)
 	}
-	x.Potrf(a, &f.info)
+	info := factorRecursively(x, ozaki.New(x, x.Emulation.Bytes), a)
 	f.Triangle = solve.Triangle{Matrix: a.Matrix().Apply(toLower), Part: part}
 	f.diagonal = x.DownloadDiagonal(a)
 	err = x.Sync()
+	f.info = info()
 	return f, err
 }
 

@@ -42,20 +42,21 @@ func solveWithFactor(x *op.Exec, b device.View) (device.View, solve.Sides, error
 
 func posv() op.Op {
 	return op.Op{
-		Name:      "posv",
-		Summary:   "Solve a positive definite system",
-		Doc:       "Gives the `x` of (a + shift·I)·x = b, by Cholesky. It reads `a` as `potrf` does.",
-		Example:   `{"a": [[4, 2], [2, 10]], "b": [8, 22]}`,
-		Signature: solve.Signature,
-		Operands:  []op.Operand{positiveDefinite(), solve.RightSides()},
-		Params:    op.Params{op.Uplo(), op.Shift(), op.CheckCondition(), op.ReportRCond()},
-		Outputs:   slices.Concat([]op.Output{solve.Solution()}, op.DeterminantOutputs(), []op.Output{op.RCondOutput()}),
-		DType:     op.PromoteToFloat(),
-		Validate:  requireRealShift,
-		Flops:     func(args op.Args) float64 { return factorFlops(args) + 2*solve.TriangleFlops(args) },
-		Workspace: func(args op.Args) int64 { return solve.Workspace(args, 0, factorWorkspace(args)) },
-		Run:       solve.Solver(factorAndSolve).Run,
-		Batched:   &op.Batched{Workspace: batchedPosvWorkspace, Run: solve.Solver(factorAndSolveBatch).Run},
+		Name:           "posv",
+		Summary:        "Solve a positive definite system",
+		Doc:            "Gives the `x` of (a + shift·I)·x = b, by Cholesky. It reads `a` as `potrf` does.",
+		Example:        `{"a": [[4, 2], [2, 10]], "b": [8, 22]}`,
+		Signature:      solve.Signature,
+		Operands:       []op.Operand{positiveDefinite(), solve.RightSides()},
+		Params:         op.Params{op.Uplo(), op.Shift(), op.CheckCondition(), op.ReportRCond(), op.ProductMethod()},
+		Outputs:        slices.Concat([]op.Output{solve.Solution()}, op.DeterminantOutputs(), []op.Output{op.RCondOutput()}),
+		DType:          op.PromoteToFloat(),
+		Validate:       requireRealShift,
+		Flops:          func(args op.Args) float64 { return factorFlops(args) + 2*solve.TriangleFlops(args) },
+		Workspace:      func(args op.Args) int64 { return solve.Workspace(args, 0, factorWorkspace(args)) },
+		EmulationBytes: emulationBytes,
+		Run:            solve.Solver(factorAndSolve).Run,
+		Batched:        &op.Batched{Workspace: batchedPosvWorkspace, Run: solve.Solver(factorAndSolveBatch).Run},
 	}
 }
 

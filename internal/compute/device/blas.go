@@ -6,9 +6,8 @@ import "github.com/linalgd/linalgd/internal/array"
 type BLAS interface {
 	BatchableBLAS
 
-	// TrsmUnitLower overwrites b with l⁻¹·b. It reads only what is below l's diagonal, and takes the diagonal as ones.
-	// Both matrices must be transposed views, that is, stored by rows, as the blocked LU keeps them.
-	TrsmUnitLower(l, b Matrix)
+	// TrsmRight is Trsm for x·a = b.
+	TrsmRight(a Matrix, part Part, b View)
 	// GemmBF16x3 sets c = c − a·b in single precision, on tensor cores if there are any. It splits each factor into three
 	// bfloat16 parts, so it may be a few roundings less exact than Gemm, and may turn Inf into NaN. workspace holds
 	// GemmBF16x3Workspace bytes.

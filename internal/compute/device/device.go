@@ -1,8 +1,8 @@
 // Package device is the interface that kernels are written against. The back ends, cpu and cuda, are beneath it.
 //
 // A Stream is made of a few small interfaces, each in a file of its own: Queues, Memory, BLAS, LAPACK, Decompositions,
-// TwoStage, Arrays, Expressions, Indexing, Sorting and Probes. Their methods are called primitives. A primitive that BLAS or LAPACK
-// has carries that routine's name.
+// TwoStage, Ozaki, Arrays, Expressions, Indexing, Sorting and Probes. Their methods are called primitives. A primitive that BLAS or
+// LAPACK has carries that routine's name.
 package device
 
 import "context"
@@ -49,6 +49,7 @@ type Stream interface {
 	LAPACK
 	Decompositions
 	TwoStage
+	Ozaki
 	Arrays
 	Expressions
 	Indexing

@@ -28,4 +28,7 @@ type Queues interface {
 	WaitEvent(Event)
 	// SyncEvent makes the caller wait for the event. Results in host memory are still undefined until Sync.
 	SyncEvent(Event)
+	// SyncMainQueue is Sync for MainQueue alone, which must be in use. The other queues go on, and events stay valid. It delivers the
+	// results of searches, such as MinInt32's, but not those of a copy or a factorization.
+	SyncMainQueue() error
 }

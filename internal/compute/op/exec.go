@@ -20,6 +20,8 @@ type Exec struct {
 	DType array.DType
 	// Scalars is where Run sets info, logdet and the like.
 	Scalars api.ScalarOutputs
+	// Emulation is the step's own share of the job's.
+	Emulation Emulation
 	// Batch is set under Batched.Run.
 	Batch *Batch
 

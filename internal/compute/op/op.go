@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/internal/problem"
 )
 
@@ -53,6 +54,9 @@ type Op struct {
 	// Workspace is the most device memory that Run holds at once, beyond its operands. It includes outputs that Run
 	// allocates, and the workspace of the library routines that it calls.
 	Workspace func(Args) int64
+	// EmulationBytes is for an operation that takes ProductMethod. It is the further memory with which Run would emulate products on a
+	// device with these rates, or 0 if it would not.
+	EmulationBytes func(Args, device.Rates) int64
 	// Run computes the outputs for one matrix, and checks them.
 	Run func(*Exec) error
 

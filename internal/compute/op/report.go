@@ -15,6 +15,7 @@ type Report struct {
 	Warnings []api.Warning
 	Residual *api.Float
 	Checks   CheckSummary
+	Method   string
 	// Fallbacks has an entry for each method and reason.
 	Fallbacks []api.Fallback
 }

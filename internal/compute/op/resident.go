@@ -88,10 +88,8 @@ func (c *residentCall) deviceBytes(owns func(operand string) bool) (most int64) 
 }
 
 // run is Run. It waits for the scalars, since the operation chooses its primitives by their values.
-func (c *residentCall) run(
-	ctx context.Context, stream device.Stream, inputs map[string]Input, outputs map[string]array.Array, seed uint64,
-) (Report, error) {
-	values := make([]array.Array, len(c.scalars))
+func (c *residentCall) run(ctx context.Context, env Environment, inputs map[string]Input, outputs map[string]array.Array) (Report, error) {
+	stream, values := env.Stream, make([]array.Array, len(c.scalars))
 	for i, name := range c.scalars {
 		in := inputs[name]
 		values[i] = array.NewArray(array.NewSpec(in.DType))
@@ -112,5 +110,5 @@ func (c *residentCall) run(
 	if err != nil {
 		return Report{}, err
 	}
-	return s.Run(ctx, stream, inputs, outputs, seed)
+	return s.Run(ctx, env, inputs, outputs)
 }

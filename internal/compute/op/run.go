@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 
+	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/internal/problem"
@@ -21,12 +22,21 @@ type Input struct {
 	Triangle array.Triangle
 }
 
+// Environment is what a step runs with.
+type Environment struct {
+	Stream device.Stream
+	// Seed is for the checks.
+	Seed      uint64
+	Emulation Emulation
+}
+
 // run is one execution of a step: the loop over the members of its batch.
 type run struct {
 	*Step
 	Report
-	stream device.Stream
-	seed   uint64
+	stream    device.Stream
+	seed      uint64
+	emulation Emulation
 	// inputs has each operand with its broadcast Spec, and outputs those that are wanted.
 	inputs  map[string]Input
 	outputs map[string]array.Array
@@ -34,8 +44,11 @@ type run struct {
 	owned []device.Buffer
 }
 
-func (s *Step) newRun(stream device.Stream, inputs map[string]Input, outputs map[string]array.Array, seed uint64) *run {
-	r := &run{Step: s, stream: stream, seed: seed, inputs: map[string]Input{}, outputs: outputs}
+func (s *Step) newRun(env Environment, inputs map[string]Input, outputs map[string]array.Array) *run {
+	r := &run{Step: s, stream: env.Stream, seed: env.Seed, emulation: s.shareOf(env.Emulation), inputs: map[string]Input{}, outputs: outputs}
+	if s.Op.EmulationBytes != nil {
+		r.Method = api.MethodNative
+	}
 	for _, o := range s.operands {
 		in := inputs[o.Name]
 		if in.Spec = o.Spec; o.ownMembers > 1 {
@@ -49,19 +62,18 @@ func (s *Step) newRun(stream device.Stream, inputs map[string]Input, outputs map
 }
 
 // Run runs the step and waits for it, unless it is a small ArrayStep. outputs has an array for each of s.Outputs. Run fills the Data of
-// those that are made OnHost, and sets the Buffer of the others, which the caller must free even after a failure. seed is for the checks.
-func (s *Step) Run(
-	ctx context.Context, stream device.Stream, inputs map[string]Input, outputs map[string]array.Array, seed uint64,
-) (Report, error) {
+// those that are made OnHost, and sets the Buffer of the others, which the caller must free even after a failure.
+func (s *Step) Run(ctx context.Context, env Environment, inputs map[string]Input, outputs map[string]array.Array) (Report, error) {
+	stream := env.Stream
 	if s.Arrays != nil {
-		x := &ArrayExec{Stream: stream, Outputs: outputs, Seed: seed}
+		x := &ArrayExec{Stream: stream, Outputs: outputs, Seed: env.Seed}
 		err := s.runArrays(ctx, x, inputs)
 		return Report{Residual: x.Residual}, err
 	}
 	if s.resident != nil {
-		return s.resident.run(ctx, stream, inputs, outputs, seed)
+		return s.resident.run(ctx, env, inputs, outputs)
 	}
-	r := s.newRun(stream, inputs, outputs, seed)
+	r := s.newRun(env, inputs, outputs)
 	defer func() {
 		for _, buffer := range r.owned {
 			stream.Free(buffer)
@@ -116,7 +128,7 @@ func (r *run) runMembers(ctx context.Context) error {
 
 func (r *run) newExec(first int) *Exec {
 	return &Exec{
-		Stream: r.stream, Args: r.Args, DType: r.Args.DType, run: r, seed: &r.seed, first: first,
+		Stream: r.stream, Args: r.Args, DType: r.Args.DType, Emulation: r.emulation, run: r, seed: &r.seed, first: first,
 		inputs: map[string]device.Matrix{}, results: map[string]device.View{},
 	}
 }

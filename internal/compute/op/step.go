@@ -131,7 +131,7 @@ func (s *Step) bindMatrices(params map[string]string) (err error) {
 	if err := s.planMembers(); err != nil {
 		return err
 	}
-	s.flops, s.workspace = Flops(s.Args.DType, o.Flops(s.Args))*float64(s.Members()), o.Workspace(s.Args)
+	s.flops, s.workspace = Flops(s.Args.DType, o.Flops(s.Args))*float64(s.Members()), o.Workspace(s.Args)+s.requiredEmulationBytes()
 	return nil
 }
 

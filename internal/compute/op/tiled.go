@@ -106,9 +106,9 @@ func (s *Step) PrefersTiles(budget int64) bool {
 
 // RunTiled is Run for operands and an output that stay in host memory. budget must be at least MinTiledBytes.
 func (s *Step) RunTiled(
-	stream device.Stream, budget int64, part Partition, inputs map[string]Input, output array.Array, seed uint64,
+	env Environment, budget int64, part Partition, inputs map[string]Input, output array.Array,
 ) (Report, Transfers, error) {
-	r := s.newRun(stream, inputs, map[string]array.Array{s.Outputs[0].Name: output}, seed)
+	r := s.newRun(env, inputs, map[string]array.Array{s.Outputs[0].Name: output})
 	var transfers Transfers
 	for i := range s.members.Positions(0) {
 		if err := r.runTiles(&TiledExec{r.newExec(i), &transfers, part}, budget); err != nil {

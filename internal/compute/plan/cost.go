@@ -1,6 +1,9 @@
 package plan
 
-import "github.com/linalgd/linalgd/internal/array"
+import (
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/device"
+)
 
 // This file prices a plan: its arithmetic, its copies and its peak device memory.
 //
@@ -23,6 +26,9 @@ func (p *Plan) Work() Work {
 	for _, s := range p.steps {
 		flops := s.flops()
 		work.Flops += flops
+		if s.MayEmulate() {
+			work.EmulationBytes = p.emulationBytes
+		}
 		work.LargeEvaluations = append(work.LargeEvaluations, s.LargeEvaluations()...)
 		work.Launches = int(saturatingAdd(int64(work.Launches), int64(s.Launches())))
 		work.Matrices = int(saturatingAdd(int64(work.Matrices), int64(s.Members())))
@@ -41,6 +47,13 @@ func (p *Plan) Work() Work {
 		work.ToHostBytes = saturatingAdd(work.ToHostBytes, out.PackedBytes())
 	}
 	return work
+}
+
+func (p *Plan) emulationBytes(rates device.Rates) (most int64) {
+	for _, s := range p.steps {
+		most = max(most, s.EmulationBytes(rates))
+	}
+	return most
 }
 
 // savings lists the ways to make the step that holds the most need less.

@@ -28,6 +28,8 @@ type Definition struct {
 	// device makes only its Share of the output.
 	Budget int64        `json:"budget,omitempty"`
 	Share  op.Partition `json:"share,omitzero"`
+	// Emulation's memory is beyond the plan's peak, or a part of its Budget.
+	Emulation op.Emulation `json:"emulation,omitzero"`
 }
 
 // Step is one operation. In and Out give the name of the value that goes with each operand and output.

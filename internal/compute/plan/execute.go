@@ -65,7 +65,8 @@ type Run struct {
 type execution struct {
 	Environment
 	Run
-	ctx context.Context
+	ctx       context.Context
+	emulation op.Emulation
 	// arrays has the memory of each value that is in use. The job frees their buffers, except those borrowed from the cache.
 	arrays   map[*value]array.Array
 	borrowed map[*value]*DeviceCopy
@@ -80,7 +81,7 @@ type execution struct {
 // A check may find a residual that rounding can cause but rarely does. The plan then runs again: rounding gives the same
 // bits twice, and a hardware fault does not. It is the whole plan that repeats, since operands have been overwritten.
 func (p *Plan) Execute(ctx context.Context, env Environment) (Run, error) {
-	first := &execution{Environment: env, ctx: ctx}
+	first := &execution{Environment: env, ctx: ctx, emulation: p.emulation}
 	err := p.execute(first)
 	if !first.needsRerun || err != nil && !problem.From(err).IsDataError() {
 		return first.Run, err
@@ -88,7 +89,7 @@ func (p *Plan) Execute(ctx context.Context, env Environment) (Run, error) {
 	if env.lacksDonatedInput() {
 		return first.Run, ErrInputOverwritten
 	}
-	second := &execution{Environment: env, ctx: ctx, firstChecks: first.checks}
+	second := &execution{Environment: env, ctx: ctx, emulation: p.emulation, firstChecks: first.checks}
 	second.Timing, second.ToDeviceBytes = first.Timing, first.ToDeviceBytes
 	err = p.execute(second)
 	return second.Run, err
@@ -202,7 +203,7 @@ func (e *execution) runStep(i int, s step) error {
 
 // record adds a step that has succeeded to the job's record.
 func (e *execution) record(i int, s step, done api.Step, report op.Report) {
-	done.ScalarOutputs, done.Residual, done.Fallbacks = report.Scalars, report.Residual, report.Fallbacks
+	done.ScalarOutputs, done.Residual, done.Method, done.Fallbacks = report.Scalars, report.Residual, report.Method, report.Fallbacks
 	if done.Compute > 0 {
 		done.GFlops = s.flops() / done.Compute.Seconds() / 1e9
 	}
@@ -301,7 +302,11 @@ func (e *execution) compute(i int, s step) (op.Report, error) {
 			e.arrays[v] = outputs[s.Outputs[j].Name]
 		}
 	}()
-	return s.Run(e.ctx, e.Stream, inputs, outputs, e.Seed+uint64(i))
+	return s.Run(e.ctx, e.stepEnvironment(i), inputs, outputs)
+}
+
+func (e *execution) stepEnvironment(i int) op.Environment {
+	return op.Environment{Stream: e.Stream, Seed: e.Seed + uint64(i), Emulation: e.emulation}
 }
 
 func (e *execution) downloadOutputs(s step) error {

@@ -22,9 +22,10 @@ type Plan struct {
 	steps  []step
 	values map[string]*value
 	// outputs has the value of each of Outputs.
-	outputs []*value
-	budget  int64
-	share   op.Partition
+	outputs   []*value
+	budget    int64
+	share     op.Partition
+	emulation op.Emulation
 }
 
 // step is a bound operation, with its operands and, in the order of Outputs, the value of each output.
@@ -75,7 +76,7 @@ func Compile(ops op.Set, definition Definition, inputs map[string]Input) (*Plan,
 	if len(definition.Steps) == 0 {
 		return nil, problem.New(problem.BadRequest, "the plan has no steps")
 	}
-	p := &Plan{budget: definition.Budget, share: definition.Share}
+	p := &Plan{budget: definition.Budget, share: definition.Share, emulation: definition.Emulation}
 	p.steps, p.values = make([]step, 0, len(definition.Steps)), make(map[string]*value, len(inputs)+len(definition.Steps))
 	for name, in := range inputs {
 		p.define(&value{

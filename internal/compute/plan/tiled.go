@@ -35,7 +35,7 @@ func (e *execution) runTiled(s step, budget int64, share op.Partition) error {
 		inputs[o.as] = op.Input{Array: e.arrays[o.value], Triangle: o.Triangle}
 	}
 	start := time.Now()
-	report, transfers, err := s.RunTiled(e.Stream, budget, share, inputs, array.Array{Data: e.Outputs[0].Data}, e.Seed)
+	report, transfers, err := s.RunTiled(e.stepEnvironment(0), budget, share, inputs, array.Array{Data: e.Outputs[0].Data})
 	toDevice, toHost := api.ToMillis(transfers.UploadWait), api.ToMillis(transfers.DownloadWait)
 	done := api.Step{Op: s.Op.Name, Compute: api.ToMillis(time.Since(start)) - toDevice - toHost, Tiles: &transfers.Tiles}
 	e.Timing.ToDevice += toDevice

@@ -23,6 +23,10 @@ type Work struct {
 	PeakBytes int64
 	// CachedPeakBytes is the most that it holds beside its Stored operands, if they and its stored outputs stay on the device.
 	CachedPeakBytes int64
+	// EmulationBytes, if set, gives the further memory with which the job would be faster on a device with these rates.
+	EmulationBytes func(device.Rates) int64
+	// GrantedBytes is how much of that the pool has added to the peaks, for one attempt.
+	GrantedBytes int64
 	// Savings are the ways in which the caller could make it need less, each as an imperative such as "split the batch".
 	Savings []string
 

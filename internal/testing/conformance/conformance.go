@@ -173,6 +173,13 @@ func Run(t *testing.T, b Backend) {
 		"Sort":              testSort,
 		"SearchSorted":      testSearchSorted,
 
+		"OzakiAccuracy":       testOzakiAccuracy,
+		"OzakiExact":          testOzakiIsExact,
+		"OzakiGivesWay":       testOzakiGivesWay,
+		"OzakiBlocks":         testOzakiInBlocks,
+		"OzakiTiles":          testOzakiInTiles,
+		"OzakiFactorizations": testOzakiFactorizations,
+
 		"TiledResiduals":    testTiledResiduals,
 		"TiledShapes":       testTiledShapes,
 		"TiledOperands":     testTiledOperands,

@@ -146,9 +146,16 @@ func (s *corruptingStream) Laswp(a device.Matrix, pivots device.View) {
 	s.wrote("Laswp", a.View, false)
 }
 
-func (s *corruptingStream) TrsmUnitLower(l, b device.Matrix) {
-	s.Stream.TrsmUnitLower(l, b)
-	s.wrote("TrsmUnitLower", b.View, true)
+func (s *corruptingStream) TrsmRight(a device.Matrix, part device.Part, b device.View) {
+	s.Stream.TrsmRight(a, part, b)
+	s.wrote("TrsmRight", b, true)
+}
+
+func (s *corruptingStream) Reconstruct(alpha complex128, residues, rowNorms, columnNorms device.View, moduli device.Moduli,
+	beta complex128, c device.View,
+) {
+	s.Stream.Reconstruct(alpha, residues, rowNorms, columnNorms, moduli, beta, c)
+	s.wrote("Reconstruct", c, true)
 }
 
 func (s *corruptingStream) GemmBF16x3(c, a, b device.View, workspace device.Buffer) {

@@ -41,7 +41,7 @@ func testCorruptedLU(t *testing.T, b Backend) {
 	variants := slices.DeleteFunc(reference.Variants(), func(v reference.Variant) bool { return !factorsByLU(v) })
 	corruptEachCall(t, b.withGetrfLimit(80), variants)
 	caught := corruptEachCall(t, b.inPanels(4), append(variants, reference.Refined(), reference.Refined()))
-	for _, primitive := range []string{"Getf2", "Laswp", "TrsmUnitLower", "GemmBF16x3", "AddCorrection"} {
+	for _, primitive := range []string{"Getf2", "Laswp", "TrsmRight", "GemmBF16x3", "AddCorrection"} {
 		if !caught[primitive] {
 			t.Errorf("no corrupted %s was noticed", primitive)
 		}

@@ -51,7 +51,7 @@ func factorHuge(t *testing.T, b Backend) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if report, err := step.Run(t.Context(), s, inputs, outputs, 1); err != nil || report.Residual == nil || len(report.Warnings) > 0 {
+		if report, err := step.Run(t.Context(), op.Environment{Stream: s, Seed: 1}, inputs, outputs); err != nil || report.Residual == nil || len(report.Warnings) > 0 {
 			t.Fatalf("%s of order %d: %+v, or %v", name, n, report, err)
 		}
 	}

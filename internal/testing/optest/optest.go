@@ -37,6 +37,8 @@ type Runner struct {
 	// Only Partition of the output is then made.
 	TileBudget float64
 	Partition  op.Partition
+	// Emulation is what each job is granted.
+	Emulation op.Emulation
 
 	ops op.Set
 	// seed is that of the next job's checks.
@@ -161,7 +163,7 @@ func (r *Runner) Execute(ctx context.Context, definition plan.Definition, inputs
 
 // admit compiles a plan, and gives the device memory that the pool would set aside for it.
 func (r *Runner) admit(definition plan.Definition, inputs map[string]plan.Input) (_ *plan.Plan, admitted int64, err error) {
-	definition.Stores = r.Stored
+	definition.Stores, definition.Emulation = r.Stored, r.Emulation
 	compiled, err := plan.Compile(r.ops, definition, inputs)
 	if err != nil {
 		return nil, 0, err
@@ -172,13 +174,13 @@ func (r *Runner) admit(definition plan.Definition, inputs map[string]plan.Input)
 		compiled, err = plan.Compile(r.ops, definition, inputs)
 		return compiled, definition.Budget, err
 	case r.Stored:
-		admitted = work.CachedPeakBytes
+		admitted = work.CachedPeakBytes + r.Emulation.Bytes
 		for _, bytes := range work.Stored {
 			admitted += bytes
 		}
 		return compiled, admitted, nil
 	default:
-		return compiled, work.PeakBytes, nil
+		return compiled, work.PeakBytes + r.Emulation.Bytes, nil
 	}
 }
 

@@ -16,7 +16,7 @@ import (
 )
 
 // Version changes whenever a message's meaning does. The server refuses a worker that speaks another.
-const Version = 9
+const Version = 10
 
 // The descriptors that a worker is started with.
 const (
@@ -59,15 +59,14 @@ type Start struct {
 	HostBytes int64 `json:"host_bytes"`
 	// Heartbeat is how often to send a heartbeat after Ready.
 	Heartbeat time.Duration `json:"heartbeat"`
-	// Measure asks for Ready.FlopsPerSecond. A worker that replaces another is not asked, so that it is ready sooner.
+	// Measure asks for Ready.Rates. A worker that replaces another is not asked, so that it is ready sooner.
 	Measure bool `json:"measure,omitempty"`
 }
 
 // Ready says that the device has passed its self-test.
 type Ready struct {
 	device.Info
-	// FlopsPerSecond is the measured speed of a product in each dtype, in operations a second.
-	FlopsPerSecond map[array.DType]float64 `json:"flop_rates,omitempty"`
+	Rates device.Rates `json:"rates,omitzero"`
 	// Compiles says that the worker takes Prepare.
 	Compiles bool `json:"compiles,omitempty"`
 }

@@ -28,6 +28,7 @@ GEMM = Operation(
         "transa": "string",
         "transb": "string",
         "diagonal": "boolean",
+        "method": "string",
     },
     outputs={
         "c": Output(dtype="", is_default=True),
@@ -64,6 +65,7 @@ POTRF = Operation(
     params={
         "uplo": "string",
         "shift": "complex",
+        "method": "string",
     },
     outputs={
         "factor": Output(dtype="", is_default=True),
@@ -103,6 +105,7 @@ POSV = Operation(
         "shift": "complex",
         "check_condition": "boolean",
         "report_rcond": "boolean",
+        "method": "string",
     },
     outputs={
         "x": Output(dtype="", is_default=True),
@@ -123,6 +126,7 @@ GETRF = Operation(
     },
     params={
         "shift": "complex",
+        "method": "string",
     },
     outputs={
         "lu": Output(dtype="", is_default=True),
@@ -164,6 +168,7 @@ GESV = Operation(
         "check_condition": "boolean",
         "report_rcond": "boolean",
         "refine": "boolean",
+        "method": "string",
     },
     outputs={
         "x": Output(dtype="", is_default=True),
@@ -184,6 +189,7 @@ INV = Operation(
     },
     params={
         "check_condition": "boolean",
+        "method": "string",
     },
     outputs={
         "inverse": Output(dtype="", is_default=True),
@@ -346,6 +352,7 @@ class Operations(ABC):
         transa: Literal["n", "t", "c"] = "n",
         transb: Literal["n", "t", "c"] = "n",
         diagonal: bool = False,
+        method: Literal["auto", "native", "ozaki"] = "auto",
         **options: Any,
     ) -> Any:
         """Multiply matrices.
@@ -361,6 +368,8 @@ class Operations(ABC):
         transa: op(a): `n` leaves it as it is, `t` transposes it, and `c` conjugates and transposes it.
         transb: op(b): `n` leaves it as it is, `t` transposes it, and `c` conjugates and transposes it.
         diagonal: Gives only the product's diagonal, as a vector.
+        method: How products are computed: `native` by BLAS, `ozaki` in integers if that is provably as accurate, and
+        `auto` by the faster.
 
         Returns c: The result.
         """
@@ -400,6 +409,7 @@ class Operations(ABC):
         *,
         uplo: Literal["lower", "upper"] | None = None,
         shift: complex = 0,
+        method: Literal["auto", "native", "ozaki"] = "auto",
         **options: Any,
     ) -> Any:
         """Cholesky factorization.
@@ -411,6 +421,8 @@ class Operations(ABC):
         a: A Hermitian positive definite matrix.
         uplo: `lower` or `upper`: the only triangle that is read.
         shift: Works on a + shift·I.
+        method: How products are computed: `native` by BLAS, `ozaki` in integers if that is provably as accurate, and
+        `auto` by the faster.
 
         Returns factor: L or U, with zeros in the other triangle.
         Also offers info: LAPACK's `info`: 0, or the place of the first bad pivot, from 1.
@@ -450,6 +462,7 @@ class Operations(ABC):
         shift: complex = 0,
         check_condition: bool = True,
         report_rcond: bool = True,
+        method: Literal["auto", "native", "ozaki"] = "auto",
         **options: Any,
     ) -> Any:
         """Solve a positive definite system.
@@ -464,6 +477,8 @@ class Operations(ABC):
         five more solves with one right side.
         report_rcond: With `false`, a solver still warns but omits `rcond`. In double precision that usually takes one
         solve instead of five. A matrix right at the threshold is then missed about once in 100,000 times.
+        method: How products are computed: `native` by BLAS, `ozaki` in integers if that is provably as accurate, and
+        `auto` by the faster.
 
         Returns x: The solution, with the shape of `b`.
         Also offers info: LAPACK's `info`: 0, or the place of the first bad pivot, from 1.
@@ -479,6 +494,7 @@ class Operations(ABC):
         a: ArrayLike,
         *,
         shift: complex = 0,
+        method: Literal["auto", "native", "ozaki"] = "auto",
         **options: Any,
     ) -> Any:
         """LU factorization with partial pivoting.
@@ -488,6 +504,8 @@ class Operations(ABC):
 
         a: A matrix.
         shift: Works on a + shift·I.
+        method: How products are computed: `native` by BLAS, `ozaki` in integers if that is provably as accurate, and
+        `auto` by the faster.
 
         Returns lu: U, with L below its diagonal. L's own diagonal is all ones.
         Returns piv: Row i was swapped with row piv[i], counting from 0.
@@ -529,6 +547,7 @@ class Operations(ABC):
         check_condition: bool = True,
         report_rcond: bool = True,
         refine: bool = False,
+        method: Literal["auto", "native", "ozaki"] = "auto",
         **options: Any,
     ) -> Any:
         """Solve a general system.
@@ -543,6 +562,8 @@ class Operations(ABC):
         report_rcond: With `false`, a solver still warns but omits `rcond`. In double precision that usually takes one
         solve instead of five. A matrix right at the threshold is then missed about once in 100,000 times.
         refine: Factors in single precision and refines `x` to a double-precision residual, or warns `not_refined`.
+        method: How products are computed: `native` by BLAS, `ozaki` in integers if that is provably as accurate, and
+        `auto` by the faster.
 
         Returns x: The solution, with the shape of `b`.
         Also offers info: LAPACK's `info`: 0, or the place of the first bad pivot, from 1.
@@ -558,6 +579,7 @@ class Operations(ABC):
         a: ArrayLike,
         *,
         check_condition: bool = True,
+        method: Literal["auto", "native", "ozaki"] = "auto",
         **options: Any,
     ) -> Any:
         """Invert a matrix.
@@ -567,6 +589,8 @@ class Operations(ABC):
         a: A square matrix.
         check_condition: Reports `rcond`, and warns `ill_conditioned` if it is under eps. In a solver, that costs about
         five more solves with one right side.
+        method: How products are computed: `native` by BLAS, `ozaki` in integers if that is provably as accurate, and
+        `auto` by the faster.
 
         Returns inverse: The inverse.
         Also offers info: LAPACK's `info`: 0, or the place of the first bad pivot, from 1.

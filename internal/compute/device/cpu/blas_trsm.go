@@ -14,6 +14,16 @@ func (b batch) Trsm(a device.Matrix, part device.Part, x device.View) {
 	b.runBLAS(func(r routines) { r.trsm(a, part, x) }, x, a.View)
 }
 
+// TrsmRight solves aᵀ·xᵀ = bᵀ, or its conjugate if a is conjugated, on copies of a few rows of b at a time.
+func (s *stream) TrsmRight(a device.Matrix, part device.Part, b device.View) {
+	const height = 512
+	trans := device.Transpose | a.Trans&device.Conjugate
+	for top := 0; top < b.Rows; top += height {
+		rows := b.Slice(top, 0, min(height, b.Rows-top), b.Cols).Matrix()
+		s.onColumnMajorCopy(rows.Apply(trans), func(sides device.View) { s.Trsm(a.Apply(trans), part.T(), sides) })
+	}
+}
+
 // trsm halves the triangle until the library or plain substitution takes it, so that most of the work is gemm. For a lower one,
 //
 //	x₁ = A₁₁⁻¹·b₁

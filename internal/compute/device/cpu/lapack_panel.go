@@ -24,7 +24,7 @@ func (s *stream) Getf2(panel device.Matrix, first int, pivots device.View) {
 		swapContiguousRows(panel.Slice(0, 0, rows, first), first+i, first+row)
 		swapContiguousRows(panel.Slice(0, end, rows, cols-end), first+i, first+row)
 	}
-	s.TrsmUnitLower(panel.Slice(first, first, width, width), panel.Slice(first, end, width, cols-end))
+	s.TrsmRight(panel.Slice(first, first, width, width).T(), device.StrictUpper, panel.Slice(first, end, width, cols-end).View)
 }
 
 func (s *stream) Laswp(a device.Matrix, pivots device.View) {
@@ -47,10 +47,6 @@ func swapContiguousRows(a device.Matrix, i, j int) {
 	}
 }
 
-func (s *stream) TrsmUnitLower(l, b device.Matrix) {
-	s.onColumnMajorCopy(b, func(sides device.View) { s.Trsm(l, device.StrictLower, sides) })
-}
-
 // onColumnMajorCopy lets work change a by way of a column-major copy.
 func (s *stream) onColumnMajorCopy(a device.Matrix, work func(device.View)) {
 	rows, cols := a.Dims()
@@ -59,5 +55,5 @@ func (s *stream) onColumnMajorCopy(a device.Matrix, work func(device.View)) {
 	defer s.Free(copied.Buffer)
 	s.Geam(copied, 1, a, 0, device.Matrix{})
 	work(copied)
-	s.Geam(a.View, 1, copied.Matrix().T(), 0, device.Matrix{})
+	s.Geam(a.View, 1, copied.Matrix().Apply(a.Trans), 0, device.Matrix{})
 }

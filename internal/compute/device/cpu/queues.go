@@ -11,3 +11,5 @@ func (*stream) RecordEvent() device.Event { return nil }
 func (*stream) WaitEvent(device.Event) {}
 
 func (*stream) SyncEvent(device.Event) {}
+
+func (s *stream) SyncMainQueue() error { return s.Sync() }

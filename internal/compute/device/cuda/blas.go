@@ -43,6 +43,14 @@ func (s *stream) Gemm(alpha complex128, a, b device.Matrix, beta complex128, c d
 }
 
 func (s *stream) Trsm(a device.Matrix, part device.Part, b device.View) {
+	s.trsm(lib.SideLeft, a, part, b)
+}
+
+func (s *stream) TrsmRight(a device.Matrix, part device.Part, b device.View) {
+	s.trsm(lib.SideRight, a, part, b)
+}
+
+func (s *stream) trsm(side int32, a device.Matrix, part device.Part, b device.View) {
 	if s.stopped() || b.Empty() {
 		return
 	}
@@ -54,27 +62,17 @@ func (s *stream) Trsm(a device.Matrix, part device.Part, b device.View) {
 		diag = lib.Unit
 	}
 	typed := s.BLAS.Typed[b.DType]
-	args := []any{"uplo", uplo, "trans", operation(a), "diag", diag, "m", b.Rows, "n", b.Cols, "lda", a.View.Stride, "ldb", b.Stride}
-	if b.Cols == 1 {
+	args := []any{
+		"side", side, "uplo", uplo, "trans", operation(a), "diag", diag, "m", b.Rows, "n", b.Cols, "lda", a.View.Stride, "ldb", b.Stride,
+	}
+	if b.Cols == 1 && side == lib.SideLeft {
 		status := typed.Trsv(s.blas, uplo, operation(a), diag, b.Rows, address(a.View), a.View.Stride, address(b), 1)
 		libraryCall(s, typed.Prefix+"trsv_64", status, args...)
 		return
 	}
-	status := typed.Trsm(s.blas, lib.SideLeft, uplo, operation(a), diag, b.Rows, b.Cols, scalar(b.DType, 1),
+	status := typed.Trsm(s.blas, side, uplo, operation(a), diag, b.Rows, b.Cols, scalar(b.DType, 1),
 		address(a.View), a.View.Stride, address(b), b.Stride)
 	libraryCall(s, typed.Prefix+"trsm_64", status, args...)
-}
-
-// TrsmUnitLower solves xᵀ·lᵀ = bᵀ, since those are what the views hold.
-func (s *stream) TrsmUnitLower(l, b device.Matrix) {
-	u, x := l.View, b.View
-	if s.stopped() || x.Empty() {
-		return
-	}
-	typed := s.BLAS.Typed[x.DType]
-	status := typed.Trsm(s.blas, lib.SideRight, lib.FillUpper, lib.OpN, lib.Unit, x.Rows, x.Cols, scalar(x.DType, 1),
-		address(u), u.Stride, address(x), x.Stride)
-	libraryCall(s, typed.Prefix+"trsm_64", status, "side", "right", "m", x.Rows, "n", x.Cols, "lda", u.Stride, "ldb", x.Stride)
 }
 
 // GemmBF16x3 has the tensor cores multiply the factors' bfloat16 parts, which keeps single precision's digits where TF32

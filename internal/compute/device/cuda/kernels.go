@@ -75,6 +75,8 @@ func kernelGroups() []kernelGroup {
 		{"indexing.cu", []array.DType{array.Uint8}, []string{"count_nonzero", "list_nonzero"}},
 		{"sorting.cu", sizeTypes(), []string{"sort_tiles", "split_runs", "merge_runs", "search_sorted"}},
 		{"batched_decompositions.cu", floats, []string{"qr_batched", "eigh_batched", "svd_batched"}},
+		{"ozaki.cu", floats, []string{"column_norms", "magnitudes", "residues", "reconstruct"}},
+		{"ozaki.cu", []array.DType{array.Int32}, []string{"min_entry"}},
 		{"geqr2.cu", floats, []string{"geqr2"}},
 		{"inner_products.cu", floats, []string{"inner_products", "add_inner_products"}},
 		{"hb2st.cu", floats, []string{"hb2st"}},
@@ -102,7 +104,7 @@ func commonKernels(uses features) []kernelKey {
 	for _, group := range kernelGroups() {
 		for _, key := range group.keys(uses) {
 			// The kernels that are only for complex128 work on the vectors that check results, in every job.
-			if key.dtype == array.Float64 || group.dtypes[0] == array.Complex128 {
+			if key.dtype == array.Float64 || group.dtypes[0] == array.Complex128 || key.name == "min_entry" {
 				double = append(double, key)
 			} else if key.dtype == array.Float32 {
 				single = append(single, key)

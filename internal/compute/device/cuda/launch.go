@@ -113,7 +113,7 @@ func (s *stream) launchReduction(deliver func(words []uint64), name string, g gr
 	clear(words)
 	// With unified addressing, pinned memory has the same address on the card.
 	s.launch(name, g, v, append(rest, uint64(s.partialResult.address), uint64(uintptr(first)))...)
-	s.afterWait = append(s.afterWait, func() { deliver(words) })
+	s.afterMainQueue = append(s.afterMainQueue, func() { deliver(words) })
 }
 
 func (s *stream) zero(start lib.Pointer, bytes int) {

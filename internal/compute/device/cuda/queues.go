@@ -98,6 +98,15 @@ func (s *stream) SyncEvent(recorded device.Event) {
 	}
 }
 
+func (s *stream) SyncMainQueue() error {
+	if failed := s.check("cuStreamSynchronize", s.queue.Synchronize()); failed != nil {
+		s.fail(failed, failed)
+	}
+	s.deliver(&s.afterMainQueue)
+	s.stopped()
+	return s.err
+}
+
 // waitForQueues blocks until every queue that may have work is idle.
 func (s *stream) waitForQueues() {
 	for which, queue := range s.byQueue {

@@ -48,8 +48,8 @@ type stream struct {
 	err        error
 	// inFlight names the calls since the last wait: any of them may be to blame for an error that surfaces late.
 	inFlight []string
-	// afterWait delivers results to the Go heap once their copies are complete.
-	afterWait []func()
+	// afterWait delivers results to the Go heap once their copies are complete. afterMainQueue does so for the reductions' results.
+	afterWait, afterMainQueue []func()
 	// inUse has the generated kernels that have been launched since the last wait, and so may not be unloaded.
 	inUse []*generatedKernel
 	// short is set for a job of HighPriority. inLongWork is set while the stream counts in Device.longWork.
@@ -148,15 +148,21 @@ func (s *stream) Sync() error {
 func (s *stream) wait() {
 	s.waitForQueues()
 	s.noteIdle()
+	s.deliver(&s.afterMainQueue)
+	s.deliver(&s.afterWait)
+	s.inFlight = s.inFlight[:0]
+	s.staging.used = 0
+}
+
+// deliver empties a list of pending results, and delivers them unless the stream has failed.
+func (s *stream) deliver(pending *[]func()) {
 	if s.err == nil {
-		for _, deliver := range s.afterWait {
+		for _, deliver := range *pending {
 			deliver()
 		}
 	}
-	clear(s.afterWait)
-	s.afterWait = s.afterWait[:0]
-	s.inFlight = s.inFlight[:0]
-	s.staging.used = 0
+	clear(*pending)
+	*pending = (*pending)[:0]
 }
 
 // record takes the outcome of a call that queued work, and reports whether it succeeded.

@@ -128,7 +128,7 @@ func (s *stream) Laswp(a device.Matrix, pivots device.View) {
 	s.enqueue("Laswp", func() { s.inner.Laswp(a, pivots) }, a.View, pivots)
 }
 
-func (s *stream) TrsmUnitLower(l, b device.Matrix) {
-	require(l.Trans == device.Transpose && b.Trans == device.Transpose, "TrsmUnitLower needs transposed views")
-	s.enqueue("TrsmUnitLower", func() { s.inner.TrsmUnitLower(l, b) }, l.View, b.View)
+func (s *stream) TrsmRight(a device.Matrix, part device.Part, b device.View) {
+	require(a.Trans != device.Conjugate && a.View.Rows == b.Cols && a.View.Cols == b.Cols, "TrsmRight: %+v does not fit %+v", a, b)
+	s.enqueue("TrsmRight", func() { s.inner.TrsmRight(a, part, b) }, a.View, b)
 }

@@ -7,8 +7,8 @@ import "github.com/linalgd/linalgd/internal/compute/device"
 type queues struct {
 	current device.Queue
 	pending [device.QueueCount][]task
-	// count is the number of pending tasks.
-	count int
+	// count is the number of pending tasks, and pushed that of all so far.
+	count, pushed int
 }
 
 // task is deferred work. It may not start before the event that it waits for, if it has one.
@@ -22,8 +22,8 @@ type task struct {
 type event struct{ happened bool }
 
 func (q *queues) push(waitsFor *event, work func()) {
-	q.count++
-	q.pending[q.current] = append(q.pending[q.current], task{q.count, waitsFor, work})
+	q.count, q.pushed = q.count+1, q.pushed+1
+	q.pending[q.current] = append(q.pending[q.current], task{q.pushed, waitsFor, work})
 }
 
 func (q *queues) UseQueue(queue device.Queue) { q.current = queue }
@@ -43,9 +43,9 @@ func (q *queues) WaitEvent(e device.Event) {
 // SyncEvent does not wait, so that a kernel which uses it in place of WaitEvent goes wrong.
 func (*queues) SyncEvent(device.Event) {}
 
-// drain runs every task. Of those that are free to start, it always takes the newest.
-func (q *queues) drain() {
-	for q.current = device.MainQueue; q.count > 0; q.count-- {
+// drain runs tasks until done. Of those that are free to start, it always takes the newest.
+func (q *queues) drain(done func() bool) {
+	for q.current = device.MainQueue; !done(); q.count-- {
 		var newest *[]task
 		for i, tasks := range q.pending {
 			free := len(tasks) > 0 && (tasks[0].waitsFor == nil || tasks[0].waitsFor.happened)

@@ -74,9 +74,16 @@ func (s *stream) Begin(ctx context.Context, priority device.Priority) {
 	s.inner.Begin(ctx, priority)
 }
 
-func (s *stream) Sync() error {
+func (s *stream) Sync() error { return s.syncUntil(func() bool { return s.count == 0 }) }
+
+func (s *stream) SyncMainQueue() error {
+	require(s.current == device.MainQueue, "SyncMainQueue needs the main queue")
+	return s.syncUntil(func() bool { return len(s.pending[device.MainQueue]) == 0 })
+}
+
+func (s *stream) syncUntil(done func() bool) error {
 	s.enqueue("Sync", func() {})
-	s.drain()
+	s.drain(done)
 	if s.err == nil {
 		s.err = s.inner.Sync()
 	}

@@ -10,13 +10,13 @@ import (
 
 // Values of cuBLAS's enumerations.
 const (
-	OpN, OpT, OpC        int32 = 0, 1, 2
-	FillLower, FillUpper int32 = 0, 1
-	NonUnit, Unit        int32 = 0, 1
-	SideLeft, SideRight  int32 = 0, 1
-	BFloat16             int32 = 14
-	Compute32F           int32 = 68
-	DefaultAlgorithm     int32 = -1
+	OpN, OpT, OpC          int32 = 0, 1, 2
+	FillLower, FillUpper   int32 = 0, 1
+	NonUnit, Unit          int32 = 0, 1
+	SideLeft, SideRight    int32 = 0, 1
+	Int8, Int32, BFloat16  int32 = 3, 10, 14
+	Compute32F, Compute32I int32 = 68, 72
+	DefaultAlgorithm       int32 = -1
 	// FullPrecisionMath is CUBLAS_DEFAULT_MATH, which has no TF32, with reduced-precision reductions disallowed.
 	FullPrecisionMath int32 = 16
 )

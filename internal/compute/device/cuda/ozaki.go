@@ -1,0 +1,63 @@
+//go:build cuda
+
+package cuda
+
+// The primitives of device.Ozaki, whose kernels are in ozaki.cu.
+
+import (
+	"math"
+	"unsafe"
+
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/device/cuda/lib"
+)
+
+func (s *stream) ColumnNorms(norms device.View, a device.Matrix) {
+	columnsPerBlock := warps
+	if a.Transposed() {
+		columnsPerBlock = 16
+	}
+	s.launchAs(shape(ceilDiv(norms.Rows, columnsPerBlock), 1, lib.Independent), "column_norms", a.View, uint64(a.Trans), pointer(norms))
+}
+
+// convert launches a kernel that fills the int8 planes dst from a factor.
+func (s *stream) convert(name string, dst device.View, a device.Matrix, norms device.View, rest ...uint64) {
+	l := shape(dst.Rows/device.DepthMultiple, dst.Cols/device.ColumnMultiple, lib.Independent)
+	s.launchAs(l, name, a.View, append([]uint64{uint64(a.Trans), pointer(norms), pointer(dst), uint64(dst.Stride)}, rest...)...)
+}
+
+func (s *stream) Magnitudes(dst device.View, a device.Matrix, norms device.View, scale float64) {
+	lowest, highest := device.NormRange(a.View.DType)
+	s.convert("magnitudes", dst, a, norms, float(scale), float(lowest), float(highest))
+}
+
+func (s *stream) Residues(dst device.View, a device.Matrix, norms device.View, moduli device.Moduli) {
+	rest := []uint64{uint64(dst.BatchStride), float(1 / moduli.Limit), uint64(moduli.Planes())}
+	s.convert("residues", dst, a, norms, append(rest, planesParameter(a.View.DType, moduli)...)...)
+}
+
+// GemmInt8 makes a call for each plane. On an H200, one strided batch takes a quarter longer.
+func (s *stream) GemmInt8(c, a, b device.View, planes int) {
+	one, zero := unsafe.Pointer(new(int32(1))), unsafe.Pointer(new(int32(0)))
+	for plane := 0; plane < planes && !s.stopped(); plane++ {
+		status := s.BLAS.GemmEx(s.blas, lib.OpT, lib.OpN, c.Rows, c.Cols, a.Rows, one,
+			address(a.Member(plane)), lib.Int8, a.Stride, address(b.Member(plane)), lib.Int8, b.Stride, zero,
+			address(c.Member(plane)), lib.Int32, c.Stride, lib.Compute32I, lib.DefaultAlgorithm)
+		libraryCall(s, "cublasGemmEx_64", status, "dtype", a.DType, "m", c.Rows, "n", c.Cols, "k", a.Rows, "ldc", c.Stride)
+	}
+}
+
+func (s *stream) MinInt32(a device.View, out *int) {
+	s.launchReduction(func(words []uint64) { *out = int(math.MaxUint32 - words[0]) }, "min_entry", blockPerColumn(a), a)
+}
+
+func (s *stream) Reconstruct(alpha complex128, residues, rowNorms, columnNorms device.View, moduli device.Moduli, beta complex128,
+	c device.View,
+) {
+	params := []uint64{
+		pointer(residues), uint64(residues.Stride), uint64(residues.BatchStride), pointer(rowNorms), pointer(columnNorms),
+		float(real(alpha)), float(imag(alpha)), float(real(beta)), float(imag(beta)),
+	}
+	l := shape(ceilDiv(c.Rows, threads*4/parts(c.DType)), c.Cols, lib.Independent)
+	s.launchAs(l, "reconstruct", c, append(params, weightsParameter(moduli)...)...)
+}

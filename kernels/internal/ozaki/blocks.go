@@ -1,0 +1,155 @@
+package ozaki
+
+// This file cuts a product into tiles that fit in the scratch memory. That holds the norms, the planes of a block of a, those of a
+// narrow block of b, and those of their product. The integer sums are exact, so only the depth of the blocks affects the result's bits.
+
+import (
+	"iter"
+	"math"
+
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/kernels/internal/span"
+)
+
+// Shape is that of an M×K matrix times a K×N one, of whose product only Part is wanted.
+type Shape struct {
+	M, N, K int
+	Part    device.Part
+}
+
+// blocks is a product's shape, with the size of its tiles and the planes that each entry takes.
+type blocks struct {
+	Shape
+	dtype                     array.DType
+	rows, cols, depth, planes int
+}
+
+const (
+	// maxRows keeps within the grid of a GPU.
+	maxRows = 1 << 19
+	// alignment is where each part of the scratch memory starts.
+	alignment = 256
+)
+
+// planBlocks chooses blocks for the usual number of moduli. ok is false if the budget is too small.
+func planBlocks(shape Shape, dtype array.DType, budget int64) (b blocks, ok bool) {
+	b = blocks{Shape: shape, dtype: dtype}
+	if budget == 0 || min(shape.M, shape.N, shape.K) == 0 {
+		return b, false
+	}
+	// Each block of the inner dimension rounds c once more, so there may be only √k of them.
+	for count := span.Pieces(shape.K, device.MaxOzakiDepth); count*count <= shape.K; count *= 2 {
+		b.depth = span.Pieces(shape.K, count)
+		// Tiles that are far deeper than they are wide would spend their time converting the factors again and again.
+		b, ok = b.withModuli(usualModuli(dtype, b.depth), budget)
+		if ok && (b.rows >= b.M || 4*b.rows >= b.depth) || b.depth <= device.DepthMultiple {
+			return b, ok
+		}
+	}
+	return b, false
+}
+
+// withModuli gives the largest tiles of the same depth that fit in a budget, with this many moduli.
+func (b blocks) withModuli(count int, budget int64) (_ blocks, ok bool) {
+	// A narrow tile wastes less beyond a triangle's diagonal.
+	widest := 2048
+	if b.Part != device.Full && b.N < 8*widest {
+		widest /= 2
+	}
+	b.planes, b.cols = count*parts(b.dtype), evenSide(b.N, widest)
+	for b.rows = evenSide(b.M, maxRows); b.bytes() > budget; {
+		switch {
+		case b.rows > device.ColumnMultiple && b.rows >= 4*b.cols || b.rows > b.cols && b.cols <= 1024:
+			b.rows = evenSide(b.M, b.rows-max(device.ColumnMultiple, b.rows/8))
+		case b.cols > device.ColumnMultiple:
+			b.cols = evenSide(b.N, max(device.ColumnMultiple, b.cols/2))
+		default:
+			return b, false
+		}
+	}
+	return b, true
+}
+
+// evenSide is the side of the fewest equal tiles that cover a length, with none much longer than longest.
+func evenSide(length, longest int) int {
+	unit := device.ColumnMultiple
+	if longest >= 1024 && length >= 1024 {
+		unit = 128
+	}
+	return span.RoundUp(span.Pieces(length, span.Pieces(length, longest/unit*unit)), unit)
+}
+
+func (b blocks) paddedDepth() int { return span.RoundUp(b.depth, device.DepthMultiple) }
+
+func (b blocks) normBytes() int64 {
+	return int64(span.RoundUp(int(array.Bytes(array.Float64, b.M+b.N, span.Pieces(b.K, b.depth))), alignment))
+}
+
+// bytes is the scratch memory that the blocks take.
+func (b blocks) bytes() int64 {
+	return b.normBytes() + array.Bytes(array.Int8, b.planes, b.rows+b.cols, b.paddedDepth()) + array.Bytes(array.Int32, b.planes, b.rows, b.cols)
+}
+
+// norms is where the norms of one block of the inner dimension lie: those of the rows of the left factor, and the columns of the right.
+func (p product) norms(inner span.Span) (rowNorms, columnNorms device.View) {
+	all := device.NewView(p.scratch, array.Float64, p.M+p.N, span.Pieces(p.K, p.depth))
+	return all.Slice(0, inner.Start/p.depth, p.M, 1), all.Slice(p.M, inner.Start/p.depth, p.N, 1)
+}
+
+// planeViews lays the first planes of the two factors' blocks, and of their product, over the scratch memory.
+func (p product) planeViews(planes int) (a, b, c device.View) {
+	start := int(p.normBytes())
+	next := func(dtype array.DType, rows, cols int) device.View {
+		v := device.NewView(p.scratch, dtype, rows, cols)
+		v.Offset, v.BatchStride = start/dtype.Size(), rows*cols
+		start += planes * rows * cols * dtype.Size()
+		return v
+	}
+	return next(array.Int8, p.paddedDepth(), p.rows), next(array.Int8, p.paddedDepth(), p.cols), next(array.Int32, p.rows, p.cols)
+}
+
+// tile is a part of the product, for one block of the inner dimension.
+type tile struct {
+	rows, cols, inner span.Span
+	// residues has the planes of the integer product.
+	residues, rowNorms, columnNorms device.View
+}
+
+// wantedRows narrows the rows of a block to those that Part has in some columns.
+func (s Shape) wantedRows(rows, cols span.Span) span.Span {
+	top, bottom := 0, math.MaxInt
+	if s.Part&device.StrictUpper == 0 {
+		top = cols.Start
+	} else if s.Part&device.StrictLower == 0 {
+		bottom = cols.End
+	}
+	return span.Of(max(rows.Start, top), min(rows.End, bottom))
+}
+
+// tiles has convert fill the planes of each block of the factors, and yields their integer products.
+func (p product) tiles(planes int, convert func(dst device.View, factor device.Matrix, norms device.View)) iter.Seq[tile] {
+	left, right, sums := p.planeViews(planes)
+	padded := func(s span.Span) int { return span.RoundUp(s.Len(), device.ColumnMultiple) }
+	return func(yield func(tile) bool) {
+		for inner := range span.Of(0, p.K).Split(p.depth) {
+			rowNorms, columnNorms := p.norms(inner)
+			for block := range span.Of(0, p.M).Split(p.rows) {
+				convert(left.Slice(0, 0, left.Rows, padded(block)), span.Block(p.a, inner, block), span.Entries(rowNorms, block))
+				for cols := range span.Of(0, p.N).Split(p.cols) {
+					rows := p.wantedRows(block, cols)
+					if rows.Len() == 0 {
+						continue
+					}
+					t := tile{rows, cols, inner, sums.Slice(0, 0, rows.Len(), cols.Len()), span.Entries(rowNorms, rows), span.Entries(columnNorms, cols)}
+					a, b := left.Slice(0, rows.Start-block.Start, left.Rows, padded(rows)), right.Slice(0, 0, right.Rows, padded(cols))
+					convert(b, span.Block(p.b, inner, cols), t.columnNorms)
+					p.GemmInt8(sums.Slice(0, 0, a.Cols, b.Cols), a, b, planes)
+					if !yield(t) {
+						return
+					}
+				}
+			}
+		}
+	}
+}

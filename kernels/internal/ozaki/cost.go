@@ -1,0 +1,93 @@
+package ozaki
+
+// This file estimates the time of an emulated product and of the native one, from the rates that the device has measured.
+
+import (
+	"math"
+
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/op"
+	"github.com/linalgd/linalgd/kernels/internal/span"
+)
+
+// maxScratchBytes is the scratch memory beyond which larger blocks gain next to nothing.
+const maxScratchBytes = 4 << 30
+
+const (
+	// These are the parts of its measured rates that a card reaches: in int8 products once its power limit sets in, and in the passes
+	// over memory, which do much arithmetic too.
+	int8Efficiency, memoryEfficiency = 0.95, 0.65
+	// Each launch leaves the card partly idle for a moment, and so does each of the proof's waits.
+	secondsPerLaunch, secondsPerWait = 5e-6, 30e-6
+)
+
+// ScratchBytes is the scratch memory with which to emulate a product, or 0 if the native one should be faster.
+func ScratchBytes(args op.Args, rates device.Rates, shape Shape) int64 {
+	b, ok := planBlocks(shape, args.DType, maxScratchBytes)
+	if !ok || !args.RequiresOzaki() && b.secondsSaved(rates) <= 0 {
+		return 0
+	}
+	// There is room for one more modulus than usual.
+	b.planes += parts(b.dtype)
+	return min(b.bytes(), maxScratchBytes)
+}
+
+// Speedup is how many times faster than natively a product should be, which is 1 if it would not be emulated.
+func Speedup(dtype array.DType, emulation op.Emulation, shape Shape) float64 {
+	b, ok := planBlocks(shape, dtype, emulation.Bytes)
+	if !ok || b.secondsSaved(emulation.Rates) <= 0 {
+		return 1
+	}
+	return 1 / (1 - b.secondsSaved(emulation.Rates)/b.nativeSeconds(emulation.Rates))
+}
+
+// SecondsSaved is how much faster than natively a product should be. With method=ozaki it is infinite for any product down to an eighth
+// of the order of the operand a, so that a recursive factorization stops there.
+func (blas *BLAS) SecondsSaved(shape Shape) float64 {
+	b, ok := planBlocks(shape, blas.x.DType, blas.budget)
+	rows, cols := blas.x.Args.Operands["a"].Dims()
+	switch {
+	case !ok:
+		return 0
+	case !blas.x.Args.RequiresOzaki():
+		return b.secondsSaved(blas.x.Emulation.Rates)
+	case shape.K >= max(device.ColumnMultiple, min(rows, cols)/8):
+		return math.Inf(1)
+	default:
+		return 0
+	}
+}
+
+// entries is how many entries of c are computed.
+func (b blocks) entries() float64 {
+	if b.Part == device.Full {
+		return float64(b.M) * float64(b.N)
+	}
+	return float64(b.M) * float64(min(b.N, (b.N+b.cols)/2))
+}
+
+func (b blocks) secondsSaved(rates device.Rates) float64 {
+	if rates.Int8Ops == 0 {
+		return 0
+	}
+	return b.nativeSeconds(rates) - b.proofSeconds(rates) - b.passSeconds(rates, b.planes)
+}
+
+func (b blocks) nativeSeconds(rates device.Rates) float64 {
+	return op.Flops(b.dtype, 2*b.entries()*float64(b.K)) / rates.Flops[b.dtype]
+}
+
+func (b blocks) proofSeconds(rates device.Rates) float64 {
+	return float64(array.Bytes(b.dtype, b.M+b.N, b.K))/(memoryEfficiency*rates.Bytes) + b.passSeconds(rates, 1) + 2*secondsPerWait
+}
+
+// passSeconds is the time to convert the factors to some planes, multiply those and read the products.
+func (b blocks) passSeconds(rates device.Rates, planes int) float64 {
+	down, across, deep := float64(span.Pieces(b.M, b.rows)), float64(span.Pieces(b.N, b.cols)), float64(span.Pieces(b.K, b.depth))
+	size, count, depth := float64(b.dtype.Size()), float64(planes), deep*float64(b.paddedDepth())
+	converted := (float64(b.M) + down*float64(b.N)) * depth * (size + count)
+	combined := b.entries() * deep * (4*count + 2*size)
+	multiplying := 2 * b.entries() * depth * count / (int8Efficiency * rates.Int8Ops)
+	return multiplying + (converted+combined)/(memoryEfficiency*rates.Bytes) + (count+2)*down*across*deep*secondsPerLaunch
+}
