@@ -75,6 +75,7 @@ func (r *Runner) run(ctx, caller context.Context, j *Job, req *request.Job, memo
 // workerMessage describes the job to a worker, with each array as an offset into the host memory that they share.
 func (r *Runner) workerMessage(id string, req *request.Job) protocol.Run {
 	run := protocol.Run{Job: id, Plan: req.Definition, Inputs: map[string]protocol.Input{}}
+	run.Workspace = protocol.Range{Offset: r.config.Host.Offset(req.Workspace), Bytes: int64(len(req.Workspace))}
 	for name, in := range req.Inputs {
 		location := protocol.Location{Offset: r.config.Host.Offset(in.Data), ID: in.ID}
 		run.Inputs[name] = protocol.Input{Packing: in.Packing(), Location: location}

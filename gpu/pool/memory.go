@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/internal/compute/plan"
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/internal/worker/process"
@@ -16,12 +17,12 @@ import (
 //
 //   - with the cache: its stored operands and outputs stay on the device for later tasks;
 //   - without the cache, if it fits only by overwriting its operands;
-//   - tiled: a product passes through a fixed budget of memory a tile at a time, because it does not fit or that is faster.
+//   - tiled: its matrices pass through a fixed budget of memory a tile at a time, because they do not fit or that is faster.
 //
 // work.Stored and work.Stores give the bytes of the stored operands and outputs, by id. work.PeakBytes is the need without the
 // cache, and work.CachedPeakBytes the need with it, beside the stored operands.
 
-// maxTileBudget caps the memory for tiles. At this size a tile's product takes far longer than its copy, so more gains nothing.
+// maxTileBudget caps the memory for a product's tiles. At this size a tile takes far longer to multiply than to copy.
 const maxTileBudget = 8 << 30
 
 // minDeviceBytes is the memory of the smallest device that can run the work.
@@ -49,7 +50,7 @@ func (d *device) mustTile(work plan.Work) bool {
 func (d *device) tileBudget(work plan.Work) int64 {
 	switch {
 	case d.mustTile(work):
-		return max(work.MinTiledBytes, min(d.bytesForOneJob(), maxTileBudget))
+		return max(work.MinTiledBytes, min(d.bytesForOneJob(), cmp.Or(work.MaxTiledBytes, maxTileBudget)))
 	// One device's share of a product that several compute is always tiled. Other work gains from tiles only because copies
 	// overlap with products, and on a CPU they cannot.
 	case work.IsShare || work.PrefersTiles && d.Kind == process.GPU:
@@ -65,16 +66,19 @@ func (d *device) withEmulation(work plan.Work) plan.Work {
 	if work.EmulationBytes == nil {
 		return work
 	}
-	if work.GrantedBytes = work.EmulationBytes(d.rates); d.mustTile(work) {
-		return work
+	bytes := work.EmulationBytes(d.rates)
+	if !d.mustTile(work) {
+		needed := work.PeakBytes
+		if d.usesCache(work) {
+			needed = max(needed, cachedBytes(work))
+		}
+		bytes = max(0, min(bytes, d.bytesForOneJob()-needed))
+		work.PeakBytes += bytes
+		work.CachedPeakBytes += bytes
 	}
-	needed := work.PeakBytes
-	if d.usesCache(work) {
-		needed = max(needed, cachedBytes(work))
+	if bytes > 0 {
+		work.Emulation = op.Emulation{Bytes: bytes, Rates: d.rates}
 	}
-	work.GrantedBytes = max(0, min(work.GrantedBytes, d.bytesForOneJob()-needed))
-	work.PeakBytes += work.GrantedBytes
-	work.CachedPeakBytes += work.GrantedBytes
 	return work
 }
 
@@ -84,7 +88,8 @@ func (d *device) bytesForOneJob() int64 { return d.MemoryBytes - d.MemoryBytes/8
 // recopiedBytes estimates the extra bytes that tiling copies to the device. The budget holds six t×t tiles, two each of
 // a, b and c, and each element that is copied takes part in t flops.
 func (d *device) recopiedBytes(work plan.Work) int64 {
-	if !d.mustTile(work) {
+	// A stage counts its own copies.
+	if !d.mustTile(work) || work.Stages != nil {
 		return 0
 	}
 	elementBytes := float64(work.DType.Size())

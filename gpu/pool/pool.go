@@ -2,7 +2,8 @@
 //
 // Run puts a Task in one queue. The scheduler starts it on the device where it should finish first, once that has a free
 // stream and enough memory. The pool keeps the books of each device's memory, including its cached copies of stored
-// matrices, so a worker only allocates and frees what it is told to. A large product may be split across idle devices.
+// matrices, so a worker only allocates and frees what it is told to. A large product may be split across idle devices, and
+// so may each stage of a factorization that no device can hold.
 //
 // A supervisor goroutine for each device starts its worker, reads its messages, and restarts it if it exits or hangs. The
 // tasks that it was running are retried one at a time, which shows whether one of them is the cause. A device that keeps
@@ -23,7 +24,6 @@ import (
 	"time"
 
 	"github.com/linalgd/linalgd/api"
-	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/internal/compute/plan"
 	"github.com/linalgd/linalgd/internal/platform/latency"
 	"github.com/linalgd/linalgd/internal/storage"
@@ -146,9 +146,7 @@ func (p *Pool) send(t *taskState) {
 	d, message := t.device, &t.Message
 	message.Stream, message.UseCache, message.Exclusive = t.outcome.Stream, t.usesCache, t.isRetry()
 	message.Plan.Budget, message.Seed = d.tileBudget(t.runWork), rand.Uint64()
-	if message.Plan.Emulation = (op.Emulation{}); t.runWork.GrantedBytes > 0 {
-		message.Plan.Emulation = op.Emulation{Bytes: t.runWork.GrantedBytes, Rates: d.rates}
-	}
+	message.Plan.Emulation = t.runWork.Emulation
 	p.markArrays(t)
 	d.sendLargeDrops()
 	message.Drop = d.cache.takeRemoved()

@@ -3,6 +3,7 @@ package pool
 // This file reports on running tasks: how far each has come, and the time for which each tenant's have held streams.
 
 import (
+	"cmp"
 	"math"
 	"time"
 
@@ -58,32 +59,40 @@ func (a attemptProgress) fraction(now time.Time) float64 {
 	return a.Before + share*done
 }
 
-// Progress says how far a job has come, or is nil if it is not on a stream.
+// Progress says how far a job has come. It is nil unless the job is on a stream, or is waiting for one between its stages.
 func (p *Pool) Progress(job string) *api.Progress {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	now := time.Now()
 	for _, d := range p.devices {
 		for t := range d.running() {
-			if t.Message.Job != job || t.replay != nil {
-				continue
+			if t.Message.Job == job && t.replay == nil {
+				return t.jobProgress(time.Now())
 			}
-			steps := t.Message.Plan.Steps
-			progress := &api.Progress{
-				Step: t.progress.Step, Steps: len(steps), Op: steps[t.progress.Step].Op,
-				StartedAt: t.progress.began.UTC().Truncate(time.Millisecond),
-			}
-			for _, share := range t.shares {
-				if share.ended {
-					progress.Fraction += 1 / float64(len(t.shares))
-				} else if share.device != nil {
-					progress.Fraction += share.progress.fraction(now) / float64(len(t.shares))
-				}
-			}
-			return progress
+		}
+	}
+	for _, t := range p.waiting {
+		if t.Message.Job == job && !t.stage.jobBegan.IsZero() {
+			return t.jobProgress(time.Now())
 		}
 	}
 	return nil
+}
+
+func (t *taskState) jobProgress(now time.Time) *api.Progress {
+	var fraction float64
+	for _, share := range t.shares {
+		if share.ended {
+			fraction += 1 / float64(len(t.shares))
+		} else if share.device != nil {
+			fraction += share.progress.fraction(now) / float64(len(t.shares))
+		}
+	}
+	steps := t.Message.Plan.Steps
+	return &api.Progress{
+		Step: t.progress.Step, Steps: len(steps), Op: steps[t.progress.Step].Op,
+		Fraction:  t.stage.before + (1-t.stage.before-t.stage.after)*fraction,
+		StartedAt: cmp.Or(t.stage.jobBegan, t.progress.began).UTC().Truncate(time.Millisecond),
+	}
 }
 
 // chargeTenant adds the time of an attempt that has left its stream, however it ended.

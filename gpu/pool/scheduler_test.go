@@ -218,8 +218,8 @@ func TestOnlyAGPUTilesWorkThatFits(t *testing.T) {
 
 func TestSplitUsesOnlyIdleDevicesOfTheSameModel(t *testing.T) {
 	large, fits := work(10, 1000), work(10, 60)
-	large.MinTiledBytes, large.MaxShares = 5, 9
-	fits.MinTiledBytes, fits.MaxShares, fits.PrefersTiles = 5, 9, true
+	large.MinTiledBytes, large.Shares = 5, anyNumber
+	fits.MinTiledBytes, fits.Shares, fits.PrefersTiles = 5, anyNumber, true
 	for _, c := range []struct {
 		work plan.Work
 		want []string
@@ -238,7 +238,7 @@ func TestSplitUsesOnlyIdleDevicesOfTheSameModel(t *testing.T) {
 	}
 
 	brief := work(1e-4, 101)
-	brief.MinTiledBytes, brief.MaxShares, brief.Flops = 5, 9, 1000
+	brief.MinTiledBytes, brief.Shares, brief.Flops = 5, anyNumber, 1000
 	if len(newTestScheduler("same", "same").submit(brief).shares) != 1 {
 		t.Error("brief work was split")
 	}
@@ -296,3 +296,5 @@ func BenchmarkJobInALongQueue(b *testing.B) {
 		tasks = append(tasks[1:], s.submit(work(1e-4, 1)))
 	}
 }
+
+func anyNumber(available int) int { return available }

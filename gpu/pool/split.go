@@ -1,7 +1,7 @@
 package pool
 
-// A tiled product (a gemm that streams through the device in blocks) is split into equal shares as it starts, if other devices of
-// the same model are idle. Each share is a taskState of its own, which is checked, retried or failed like any other.
+// A tiled task (a product, or a stage of a factorization, that streams through the device) is split into shares as it starts, if other
+// devices of the same model are idle. Each share is a taskState of its own, which is checked, retried or failed like any other.
 
 import (
 	"fmt"
@@ -9,6 +9,7 @@ import (
 
 	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/compute/op"
+	"github.com/linalgd/linalgd/internal/compute/plan"
 )
 
 // minShareSeconds is the least work that is worth another device.
@@ -17,7 +18,7 @@ const minShareSeconds = 2e-3
 // split makes t, which has just been given a device, the first share of its task. It starts the others, and returns them. It
 // returns nil if the task is not worth splitting.
 func (s *scheduler) split(t *taskState) []*taskState {
-	if t.isRetry() || t.Work.MaxShares < 2 || t.device.tileBudget(t.Work) == 0 {
+	if t.isRetry() || t.Work.Shares == nil || t.device.tileBudget(t.Work) == 0 {
 		return nil
 	}
 	work := t.Work
@@ -31,7 +32,7 @@ func (s *scheduler) split(t *taskState) []*taskState {
 		evicts := d.bytesWithoutCache(work) > d.MemoryBytes-d.cache.bytes
 		return !idle || d.info.Model != t.device.info.Model || !d.fitsNow(work) || evicts && !d.mustTile(work)
 	})
-	count := min(1+len(others), work.MaxShares, int(t.expectedSeconds/minShareSeconds))
+	count := work.Shares(max(1, min(1+len(others), int(t.expectedSeconds/minShareSeconds))))
 	if count < 2 {
 		return nil
 	}
@@ -47,7 +48,7 @@ func (s *scheduler) split(t *taskState) []*taskState {
 	for i, d := range others[:count-1] {
 		share := &taskState{
 			Task: t.Task, queued: t.queued, started: t.started, virtualStart: t.virtualStart, virtualEnd: t.virtualEnd,
-			expectedSeconds: t.expectedSeconds, shares: t.shares, wakeRun: t.wakeRun,
+			expectedSeconds: t.expectedSeconds, shares: t.shares, stage: t.stage, wakeRun: t.wakeRun,
 		}
 		share.Message.Plan.Share.Index = i + 1
 		t.shares[i+1] = share
@@ -72,7 +73,9 @@ func (t *taskState) combinedOutcome() Outcome {
 			combined.Timing = o.Timing
 		}
 		for _, w := range o.Warnings {
-			w.Detail = fmt.Sprintf("share %d of %d: %s", i+1, len(t.shares), w.Detail)
+			if t.Work.Stages == nil {
+				w.Detail = fmt.Sprintf("share %d of %d: %s", i+1, len(t.shares), w.Detail)
+			}
 			combined.Warnings = append(combined.Warnings, w)
 		}
 		combined.Attempts = max(combined.Attempts, o.Attempts)
@@ -88,21 +91,19 @@ func (t *taskState) combinedOutcome() Outcome {
 
 func elapsed(t api.Timing) api.Millis { return t.Queue + t.ToDevice + t.Compute + t.ToHost }
 
-// combineSteps merges the one step of each share. The residual is the largest of theirs, or nil if any share was not checked.
+// combineSteps merges the one step of each share.
 func combineSteps(shares []*taskState, compute api.Millis) api.Step {
 	step := shares[0].outcome.Steps[0]
-	step.Compute = compute
-	if compute > 0 {
-		step.GFlops = shares[0].Work.Flops * float64(len(shares)) / compute.Seconds() / 1e9
-	}
-	// Tiles is copied, so that the first share's own count stays as it is.
-	step.Tiles = new(*step.Tiles)
 	for _, share := range shares[1:] {
-		other := share.outcome.Steps[0]
-		step.Tiles.ToDeviceBytes += other.Tiles.ToDeviceBytes
-		if other.Residual == nil || step.Residual != nil && *other.Residual > *step.Residual {
-			step.Residual = other.Residual
-		}
+		step = plan.MergeSteps(step, share.outcome.Steps[0])
 	}
+	step.Compute, step.GFlops = compute, gigaflops(shares[0].Work.Flops*float64(len(shares)), compute)
 	return step
+}
+
+func gigaflops(flops float64, took api.Millis) float64 {
+	if took <= 0 {
+		return 0
+	}
+	return flops / took.Seconds() / 1e9
 }

@@ -68,6 +68,7 @@ type taskState struct {
 	// replay is set if the task is no user's job, but a replay.
 	replay *replay
 	retryState
+	stage stageOfJob
 	// shares has every share of the task, this one included. A task that is not split is its own only share.
 	shares []*taskState
 	// cancelled is set if Run has returned while a worker is still running it. It then has a reference to Memory.
@@ -104,10 +105,17 @@ func (t *taskState) remainingSeconds(now time.Time) float64 {
 // Run queues a task and waits for it. When ctx ends, or one share of the task fails, it cancels the rest and returns
 // without waiting for the workers.
 func (p *Pool) Run(ctx context.Context, task Task) (Outcome, error) {
+	if task.Work.Stages != nil {
+		return p.runStages(ctx, task)
+	}
+	return p.runTask(ctx, task, stageOfJob{})
+}
+
+func (p *Pool) runTask(ctx context.Context, task Task, stage stageOfJob) (Outcome, error) {
 	waiting, wake := context.WithCancel(ctx)
 	defer wake()
 	task.Message.Tenant = task.Tenant
-	t := &taskState{Task: task, queued: time.Now(), wakeRun: wake}
+	t := &taskState{Task: task, queued: time.Now(), stage: stage, wakeRun: wake}
 	if err := p.prepare(ctx, &t.Task); err != nil {
 		return Outcome{}, err
 	}

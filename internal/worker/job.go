@@ -100,6 +100,7 @@ func (w *worker) prepare(run *protocol.Run, env *plan.Environment) (*plan.Plan, 
 		return w.shared[place.Offset:][:packing.PackedBytes()]
 	}
 	env.Seed, env.Inputs = run.Seed, make(map[string]plan.Input, len(run.Inputs))
+	env.HostWorkspace = w.shared[run.Workspace.Offset:][:run.Workspace.Bytes]
 	for name, in := range run.Inputs {
 		elements := array.Array{Spec: in.Spec, Data: hostMemory(in.Location, in.Packing)}
 		env.Inputs[name] = plan.Input{Array: elements, ID: in.ID, Triangle: in.Triangle, Donated: in.Donated}

@@ -122,6 +122,7 @@ type pipeline struct {
 const maxQueued = 256
 
 func (t tiledProduct) runTiles(x *op.TiledExec, budget int64) error {
+	t.result.View.Buffer = op.HostMatrix(x.HostOutput("c").Data, t.dtype, t.rows, t.cols).View.Buffer
 	t = t.partition(x.Partition)
 	t.emulation = t.setAside(x.Emulation, budget)
 	tile, block := t.chooseTiles(budget - t.emulation.Bytes)

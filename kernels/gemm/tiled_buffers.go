@@ -88,7 +88,7 @@ type tileLoader struct {
 func newTileLoader(x *op.TiledExec, o hostOperand, rows, cols int) *tileLoader {
 	l := &tileLoader{hostOperand: o, prepared: true}
 	if o.name != "" {
-		l.ring = newRing(x, o.layout, rows, cols)
+		l.ring, l.layout.View.Buffer = newRing(x, o.layout, rows, cols), x.HostOperand(o.name).View.Buffer
 	}
 	if o.converts {
 		l.converted = x.New(rows, cols).Buffer
@@ -105,7 +105,7 @@ func (l *tileLoader) load(x *op.TiledExec, rows, cols span) {
 		return
 	}
 	if wanted := l.layout.Slice(rows.first, cols.first, rows.length, cols.length); wanted.View != l.window {
-		l.tile = device.Matrix{View: x.Fetch(l.next(x), l.name, wanted.View), Trans: wanted.Trans}
+		l.tile = device.Matrix{View: x.Fetch(l.next(x), wanted.View), Trans: wanted.Trans}
 		l.window, l.prepared = wanted.View, false
 	}
 }

@@ -1,5 +1,5 @@
 // Package getrf is the LU factorization P·(a + shift·I) = L·U with partial pivoting, and the solves and the inverse that
-// use it. The device chooses between two algorithms, in blocked.go and recursive.go.
+// use it. recursive.go chooses among the algorithms. The files named streamed are the path for matrices that no device can hold.
 //
 // A probe is a random vector, or a product with one: the check compares the probes of an equation's two sides.
 package getrf
@@ -46,6 +46,7 @@ func getrf() op.Op {
 			Workspace: batchedFactorWorkspace,
 			Run:       runBatchedGetrf,
 		},
+		Staged: stagedGetrf,
 	}
 }
 
@@ -90,13 +91,18 @@ func runGetrf(x *op.Exec) error {
 	if err != nil {
 		return err
 	}
+	reportPivots(x, f.factors, info)
+	return f.verify(x)
+}
+
+// reportPivots sets the output piv, and warns of a zero pivot.
+func reportPivots(x *op.Exec, f factors, info int) {
 	if info > 0 {
 		x.Warn(api.WarnSingular, "%s", zeroPivot(x, info))
 	}
 	for i, piv := 0, array.Elements[int32](x.HostOutput("piv").Data); i < len(piv); i++ {
 		piv[i] = int32(f.pivots[i])
 	}
-	return f.verify(x)
 }
 
 // factorization is factors that have yet to be verified.
@@ -147,14 +153,18 @@ func factorize(x *op.Exec, norm *float64) (f factorization, info int, err error)
 	if err != nil {
 		return f, 0, err
 	}
+	return f, reportDiagonal(x, f.factors, diagonal), nil
+}
 
-	// info is taken from the diagonal, not from the library, since the diagonal is what a solve will divide by.
+// reportDiagonal sets info and the determinant, and returns info. That is taken from U's diagonal, not from the library, since the
+// diagonal is what a solve will divide by.
+func reportDiagonal(x *op.Exec, f factors, diagonal array.Array) (info int) {
 	info = validate.FirstZero(diagonal)
 	x.Scalars.Info = &info
 	if rows, cols := f.lu.Dims(); rows == cols {
 		determinant(diagonal, f.pivots).Report(x)
 	}
-	return f, info, nil
+	return info
 }
 
 // maxGrowth is how much larger than a's entries those of U may become before half of the digits are lost.
@@ -163,19 +173,25 @@ func maxGrowth(dtype array.DType) float64 { return 1 / math.Sqrt(dtype.Eps()) }
 // warnOfGrowth warns if elimination was unstable. The check cannot see that, since it measures errors against the
 // factors. before is the largest magnitude in a, and after the largest in L and U.
 func warnOfGrowth(x *op.Exec, lu device.Matrix, before, after float64) error {
-	limit := before * maxGrowth(x.DType)
-	if after <= limit {
+	if after <= before*maxGrowth(x.DType) {
 		return nil
 	}
 	// The largest may have been in L, whose entries do not scale with the matrix.
 	var u device.ScanResult
 	x.Scan(lu, device.Upper, &u)
 	err := x.Sync()
-	if err == nil && u.MaxAbs > limit {
-		x.Warn(api.WarnUnstable, "elimination made the entries of %s grow %.3g times, and its rounding errors with them",
-			x.Args.Describe("a"), u.MaxAbs/before)
+	if err == nil {
+		warnIfUnstable(x, before, u.MaxAbs)
 	}
 	return err
+}
+
+// warnIfUnstable is warnOfGrowth, given the largest magnitudes in a and in U.
+func warnIfUnstable(x *op.Exec, ofA, ofU float64) {
+	if ofU > ofA*maxGrowth(x.DType) {
+		x.Warn(api.WarnUnstable, "elimination made the entries of %s grow %.3g times, and its rounding errors with them",
+			x.Args.Describe("a"), ofU/ofA)
+	}
 }
 
 // determinant is the product of U's diagonal, with a change of sign for each row swap.

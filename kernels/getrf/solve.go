@@ -41,6 +41,7 @@ func getrs() op.Op {
 			},
 			Run: run,
 		},
+		Staged: stagedGetrs,
 	}
 }
 
@@ -97,6 +98,7 @@ func gesv() op.Op {
 		EmulationBytes: emulationBytes,
 		Run:            solve.Solver(factorAndSolve).Run,
 		Batched:        &op.Batched{Workspace: batchedGesvWorkspace, Run: solve.Solver(factorAndSolveBatch).Run},
+		Staged:         stagedGesv,
 	}
 }
 

@@ -1,5 +1,5 @@
 // Package potrf is the Cholesky factorization a + shift·I = L·Lᴴ = Uᴴ·U of a Hermitian positive definite matrix, and
-// the solves that use it.
+// the solves that use it. The files named streamed are the path for matrices that no device can hold.
 //
 // A probe is a random vector, or a product with one: the check compares the probes of an equation's two sides.
 package potrf
@@ -40,6 +40,7 @@ func potrf() op.Op {
 		EmulationBytes: emulationBytes,
 		Run:            runPotrf,
 		Batched:        &op.Batched{Workspace: batchedFactorWorkspace, Run: runBatchedPotrf},
+		Staged:         stagedPotrf,
 	}
 }
 
@@ -174,11 +175,15 @@ func (f factorization) verify(x *op.Exec, factors solve.Factors) error {
 	if info, err := solve.FirstBadPivot(f.diagonal, f.info); err != nil {
 		return err
 	} else if info != 0 {
-		return solve.NotPositiveDefinite(x, "a", info).WithHint("Try a small shift, or use gesv.")
+		return notPositiveDefinite(x, info)
 	}
 	x.Scalars.Info = new(0)
 	determinant(f.diagonal).Report(x)
 	return f.check.Verify(check.Equation{Text: "L·Lᴴ = a", Expected: f.expected, Actual: actual, Terms: n})
+}
+
+func notPositiveDefinite(x *op.Exec, info int) error {
+	return solve.NotPositiveDefinite(x, "a", info).WithHint("Try a small shift, or use gesv.")
 }
 
 // determinant is the square of the product of the factor's diagonal.

@@ -27,6 +27,7 @@ func potrs() op.Op {
 		Workspace: func(args op.Args) int64 { return solve.Workspace(args, 0, 0) },
 		Run:       run,
 		Batched:   &op.Batched{Workspace: func(args op.Args) int64 { return solve.BatchedWorkspace(args, 0) }, Run: run},
+		Staged:    stagedPotrs,
 	}
 }
 
@@ -57,6 +58,7 @@ func posv() op.Op {
 		EmulationBytes: emulationBytes,
 		Run:            solve.Solver(factorAndSolve).Run,
 		Batched:        &op.Batched{Workspace: batchedPosvWorkspace, Run: solve.Solver(factorAndSolveBatch).Run},
+		Staged:         stagedPosv,
 	}
 }
 

@@ -44,7 +44,7 @@ func (s *Step) Savings() (ways []string) {
 	if s.tiled != nil && s.readsInterleaved() {
 		ways = append(ways, "send the batch in C order so that it is streamed")
 	}
-	if s.resident != nil && s.Op.Tiled != nil {
+	if s.resident != nil && (s.Op.Tiled != nil || s.Op.Staged != nil) {
 		ways = append(ways, "give the scalars as numbers so that it is streamed")
 	}
 	if s.Args.Refines() && !s.Args.DType.IsSingle() {

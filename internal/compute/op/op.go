@@ -63,6 +63,8 @@ type Op struct {
 	// Batched and Tiled are optional fast paths: for many small matrices, and for matrices that stay in host memory.
 	Batched *Batched
 	Tiled   func(Args) *Tiled
+	// Staged is the path for matrices that no device can hold.
+	Staged func(Args) *Staged
 
 	cache *stepCache
 }

@@ -18,7 +18,7 @@ type Input struct {
 	Owned bool
 	// Validated is set for a stored matrix.
 	Validated *ValidationCache
-	// Triangle is set if Data has only that triangle, packed. Only RunTiled reads such an operand from the host.
+	// Triangle is set if Data has only that triangle, packed. Only a step in tiles reads such an operand from the host.
 	Triangle array.Triangle
 }
 
@@ -28,6 +28,11 @@ type Environment struct {
 	// Seed is for the checks.
 	Seed      uint64
 	Emulation Emulation
+	// The rest is for a step in tiles: its device memory, and this device's share of it. Stage and HostWorkspace are for a staged one.
+	Budget        int64
+	Partition     Partition
+	Stage         int
+	HostWorkspace []byte
 }
 
 // run is one execution of a step: the loop over the members of its batch.

@@ -19,8 +19,11 @@ func (p *Plan) Work() Work {
 	if len(p.steps) == 1 {
 		work.Op = p.steps[0].Op.Name
 	}
-	if work.MinTiledBytes > 0 {
-		work.MaxShares, work.PrefersTiles = p.steps[0].MaxPartitions(), p.prefersTiles(work.PeakBytes)
+	if p.staged != nil {
+		work.Stages, work.MaxTiledBytes = p.steps[0].Stages, p.staged.MaxBytes
+	} else if work.MinTiledBytes > 0 {
+		work.Shares = func(available int) int { return min(available, p.steps[0].MaxPartitions()) }
+		work.PrefersTiles = p.prefersTiles(work.PeakBytes)
 	}
 	maxFlops, counted := -1.0, map[*value]bool{}
 	for _, s := range p.steps {
@@ -64,7 +67,7 @@ func (p *Plan) savings() []string {
 			largest, most = s, holds
 		}
 	}
-	if len(p.steps) > 1 && largest.MinTiledBytes() > 0 {
+	if len(p.steps) > 1 && (largest.MinTiledBytes() > 0 || largest.Staged() != nil) {
 		return append([]string{"send each " + largest.Op.Name + " as a job of its own so that it is streamed"}, largest.Savings()...)
 	}
 	return largest.Savings()

@@ -24,10 +24,14 @@ type Definition struct {
 	// Donate names the stored inputs whose copies on the device the job may overwrite.
 	Donate []string `json:"donate,omitempty"`
 
+	// Staged is set by the server for a job that no device can hold, and that CanBeStaged. Its outputs are never packed.
+	Staged bool `json:"staged,omitempty"`
+
 	// The pool sets the rest. With a Budget, the plan runs in tiles that take no more device memory than that, and this
-	// device makes only its Share of the output.
+	// device makes only its Share of the output, or of one Stage.
 	Budget int64        `json:"budget,omitempty"`
 	Share  op.Partition `json:"share,omitzero"`
+	Stage  int          `json:"stage,omitempty"`
 	// Emulation's memory is beyond the plan's peak, or a part of its Budget.
 	Emulation op.Emulation `json:"emulation,omitzero"`
 }

@@ -40,6 +40,8 @@ type Environment struct {
 	Stream  device.Stream
 	Inputs  map[string]Input
 	Outputs []Output
+	// HostWorkspace is for a staged plan. Every stage gets the same memory.
+	HostWorkspace []byte
 	// Cache is nil for a job that is to leave nothing on the device.
 	Cache Cache
 	// OnBytesWritten, if set, is told how much of a large stored output is in host memory so far.
@@ -65,8 +67,8 @@ type Run struct {
 type execution struct {
 	Environment
 	Run
-	ctx       context.Context
-	emulation op.Emulation
+	ctx      context.Context
+	settings op.Environment
 	// arrays has the memory of each value that is in use. The job frees their buffers, except those borrowed from the cache.
 	arrays   map[*value]array.Array
 	borrowed map[*value]*DeviceCopy
@@ -81,7 +83,7 @@ type execution struct {
 // A check may find a residual that rounding can cause but rarely does. The plan then runs again: rounding gives the same
 // bits twice, and a hardware fault does not. It is the whole plan that repeats, since operands have been overwritten.
 func (p *Plan) Execute(ctx context.Context, env Environment) (Run, error) {
-	first := &execution{Environment: env, ctx: ctx, emulation: p.emulation}
+	first := &execution{Environment: env, ctx: ctx, settings: p.settings}
 	err := p.execute(first)
 	if !first.needsRerun || err != nil && !problem.From(err).IsDataError() {
 		return first.Run, err
@@ -89,7 +91,7 @@ func (p *Plan) Execute(ctx context.Context, env Environment) (Run, error) {
 	if env.lacksDonatedInput() {
 		return first.Run, ErrInputOverwritten
 	}
-	second := &execution{Environment: env, ctx: ctx, emulation: p.emulation, firstChecks: first.checks}
+	second := &execution{Environment: env, ctx: ctx, settings: p.settings, firstChecks: first.checks}
 	second.Timing, second.ToDeviceBytes = first.Timing, first.ToDeviceBytes
 	err = p.execute(second)
 	return second.Run, err
@@ -127,9 +129,9 @@ func (p *Plan) execute(e *execution) (err error) {
 		if e.Step != nil {
 			e.Step.Store(int64(i))
 		}
-		// A plan with a budget of device memory is a product that runs in tiles.
-		if p.budget > 0 {
-			err = e.runTiled(s, p.budget, p.share)
+		// A plan with a budget of device memory runs in tiles.
+		if p.settings.Budget > 0 {
+			err = e.runTiled(s, p.staged != nil)
 		} else {
 			err = e.runStep(i, s)
 		}
@@ -306,7 +308,9 @@ func (e *execution) compute(i int, s step) (op.Report, error) {
 }
 
 func (e *execution) stepEnvironment(i int) op.Environment {
-	return op.Environment{Stream: e.Stream, Seed: e.Seed + uint64(i), Emulation: e.emulation}
+	env := e.settings
+	env.Stream, env.Seed, env.HostWorkspace = e.Stream, e.Seed+uint64(i), e.HostWorkspace
+	return env
 }
 
 func (e *execution) downloadOutputs(s step) error {

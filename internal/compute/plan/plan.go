@@ -22,10 +22,11 @@ type Plan struct {
 	steps  []step
 	values map[string]*value
 	// outputs has the value of each of Outputs.
-	outputs   []*value
-	budget    int64
-	share     op.Partition
-	emulation op.Emulation
+	outputs []*value
+	// settings has what the pool has chosen for every step.
+	settings op.Environment
+	// staged is set if Definition.Staged is.
+	staged *op.Staged
 }
 
 // step is a bound operation, with its operands and, in the order of Outputs, the value of each output.
@@ -76,7 +77,9 @@ func Compile(ops op.Set, definition Definition, inputs map[string]Input) (*Plan,
 	if len(definition.Steps) == 0 {
 		return nil, problem.New(problem.BadRequest, "the plan has no steps")
 	}
-	p := &Plan{budget: definition.Budget, share: definition.Share, emulation: definition.Emulation}
+	p := &Plan{settings: op.Environment{
+		Emulation: definition.Emulation, Budget: definition.Budget, Partition: definition.Share, Stage: definition.Stage,
+	}}
 	p.steps, p.values = make([]step, 0, len(definition.Steps)), make(map[string]*value, len(inputs)+len(definition.Steps))
 	for name, in := range inputs {
 		p.define(&value{
@@ -93,6 +96,11 @@ func Compile(ops op.Set, definition Definition, inputs map[string]Input) (*Plan,
 		if err != nil {
 			return nil, problem.New(problem.BadRequest, "%v", err).InStep(i, "")
 		}
+		if definition.Staged {
+			// An output that is not the plan's would have no host memory.
+			written.Out = maps.Clone(written.Out)
+			maps.DeleteFunc(written.Out, func(_, name string) bool { return !isOutput[name] })
+		}
 		if err := p.addStep(operation, written, isOutput); err != nil {
 			return nil, problem.From(err).InStep(i, operation.Name)
 		}
@@ -106,13 +114,16 @@ func Compile(ops op.Set, definition Definition, inputs map[string]Input) (*Plan,
 			return nil, problem.New(problem.BadRequest, "outputs names %s twice", problem.Quote(name))
 		}
 		v.output, v.stored = i, definition.Stores
-		if v.stored {
+		if v.stored && !definition.Staged {
 			v.Triangle = v.zeroOutside
 		}
 		p.Outputs, p.outputs = append(p.Outputs, v.Packing), append(p.outputs, v)
 	}
-	if least := p.minTiledBytes(); p.budget > 0 && (least == 0 || least > p.budget) {
-		return nil, problem.New(problem.TooLarge, "the job cannot be streamed through %s of device memory", array.FormatBytes(p.budget))
+	if definition.Staged {
+		p.staged = p.steps[0].Staged()
+	}
+	if least, budget := p.minTiledBytes(), definition.Budget; budget > 0 && (least == 0 || least > budget) {
+		return nil, problem.New(problem.TooLarge, "the job cannot be streamed through %s of device memory", array.FormatBytes(budget))
 	}
 	return p, p.checkHeapLimit()
 }

@@ -9,15 +9,30 @@ import (
 	"github.com/linalgd/linalgd/internal/compute/op"
 )
 
-// This file runs a plan in tiles, with its operands and its output left in host memory. See op.Tiled.
-
-// minTiledBytes is the least device memory with which the plan can run in tiles, or 0 if it cannot. Only a plan of one
+// This file runs a plan in tiles, with its operands and its outputs left in host memory. See op.Tiled and op.Staged. Only a plan of one
 // step can, since a value between two steps has no host memory.
+
+// minTiledBytes is the least device memory with which the plan can run in tiles, or 0 if it cannot.
 func (p *Plan) minTiledBytes() int64 {
-	if len(p.steps) != 1 || len(p.Outputs) != 1 {
+	switch {
+	case p.staged != nil:
+		return p.staged.MinBytes
+	case len(p.steps) != 1 || len(p.Outputs) != 1:
+		return 0
+	default:
+		return p.steps[0].MinTiledBytes()
+	}
+}
+
+// CanBeStaged reports whether the plan could be compiled with Definition.Staged.
+func (p *Plan) CanBeStaged() bool { return len(p.steps) == 1 && p.steps[0].Staged() != nil }
+
+// HostWorkspaceBytes is the size of Environment.HostWorkspace.
+func (p *Plan) HostWorkspaceBytes() int64 {
+	if p.staged == nil {
 		return 0
 	}
-	return p.steps[0].MinTiledBytes()
+	return p.staged.HostBytes
 }
 
 // prefersTiles reports whether tiles are better even on a device that can hold the whole job. They are not if a stored
@@ -29,13 +44,21 @@ func (p *Plan) prefersTiles(budget int64) bool {
 }
 
 // runTiled runs the plan's one step. It never calls OnBytesWritten, since tiles reach the host before they are checked.
-func (e *execution) runTiled(s step, budget int64, share op.Partition) error {
-	inputs := make(map[string]op.Input, len(s.in))
+func (e *execution) runTiled(s step, staged bool) error {
+	inputs, outputs := make(map[string]op.Input, len(s.in)), map[string]array.Array{}
 	for _, o := range s.in {
 		inputs[o.as] = op.Input{Array: e.arrays[o.value], Triangle: o.Triangle}
 	}
-	start := time.Now()
-	report, transfers, err := s.RunTiled(e.stepEnvironment(0), budget, share, inputs, array.Array{Data: e.Outputs[0].Data})
+	for i, v := range s.out {
+		if v.output >= 0 {
+			outputs[s.Outputs[i].Name] = array.Array{Spec: v.Spec, Data: e.Outputs[v.output].Data}
+		}
+	}
+	run, start := s.RunTiled, time.Now()
+	if staged {
+		run = s.RunStage
+	}
+	report, transfers, err := run(e.stepEnvironment(0), inputs, outputs)
 	toDevice, toHost := api.ToMillis(transfers.UploadWait), api.ToMillis(transfers.DownloadWait)
 	done := api.Step{Op: s.Op.Name, Compute: api.ToMillis(time.Since(start)) - toDevice - toHost, Tiles: &transfers.Tiles}
 	e.Timing.ToDevice += toDevice

@@ -3,6 +3,7 @@ package plan
 import (
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/op"
 )
 
 // SeveralOps is Work.Op for a plan of several steps.
@@ -25,18 +26,21 @@ type Work struct {
 	CachedPeakBytes int64
 	// EmulationBytes, if set, gives the further memory with which the job would be faster on a device with these rates.
 	EmulationBytes func(device.Rates) int64
-	// GrantedBytes is how much of that the pool has added to the peaks, for one attempt.
-	GrantedBytes int64
+	// Emulation is what the pool has granted of that for one attempt, and has added to the peaks.
+	Emulation op.Emulation
 	// Savings are the ways in which the caller could make it need less, each as an imperative such as "split the batch".
 	Savings []string
 
-	// MinTiledBytes is the least device memory with which the job can run in tiles, or 0 if it cannot.
-	MinTiledBytes int64
+	// MinTiledBytes is the least device memory with which the job can run in tiles, or 0 if it cannot. MaxTiledBytes, if set, is the most
+	// that it has a use for.
+	MinTiledBytes, MaxTiledBytes int64
+	// Stages is set for a job that runs in stages. It lists them for a budget.
+	Stages func(budget int64, granted op.Emulation) []op.Stage
 	// PrefersTiles is set if tiles should be clearly faster than whole copies, even where the job fits.
 	PrefersTiles bool
-	// MaxShares is how many devices can share a job in tiles. IsShare is set if this is one such share.
-	MaxShares int
-	IsShare   bool
+	// Shares, if set, is how many of the devices that are available can share a job in tiles. IsShare is set if this is one such share.
+	Shares  func(available int) int
+	IsShare bool
 
 	// Stored has the size of each stored operand that the device reads, by id, and Stores that of each stored output.
 	Stored, Stores map[string]int64

@@ -21,6 +21,8 @@ type Job struct {
 	Work          plan.Work
 	Outputs       []array.Named
 	StoredOutputs []*storage.Matrix
+	// Workspace is host memory for a job that runs in stages.
+	Workspace []byte
 	// Donation is the inputs in Definition.Donate that are worth taking.
 	Donation plan.Donation
 
@@ -66,6 +68,22 @@ func (j *Job) compile() (err error) {
 	if err := j.useStored(); err != nil {
 		return err
 	}
+	err = j.compileToFit()
+	if err != nil && problem.From(err).Code == problem.TooLarge && j.compiled != nil && j.compiled.CanBeStaged() {
+		j.Definition.Staged = true
+		err = j.compileToFit()
+	}
+	if err != nil {
+		return err
+	}
+	if err := j.priceDonation(); err != nil {
+		return err
+	}
+	return j.awaitHostInputs()
+}
+
+// compileToFit compiles and prices the job, and refuses it if no device can hold it.
+func (j *Job) compileToFit() (err error) {
 	if j.compiled, err = plan.Compile(j.server.Ops, j.Definition, j.Inputs); err != nil {
 		return err
 	}
@@ -73,13 +91,7 @@ func (j *Job) compile() (err error) {
 		return err
 	}
 	j.Work = j.compiled.Work()
-	if err := j.server.CheckFits(j.Device(), j.Work); err != nil {
-		return err
-	}
-	if err := j.priceDonation(); err != nil {
-		return err
-	}
-	return j.awaitHostInputs()
+	return j.server.CheckFits(j.Device(), j.Work)
 }
 
 // admit compiles the job, takes its host memory, and fetches the inputs that other replicas hold. names are those of the outputs,
@@ -106,12 +118,18 @@ func (j *Job) admit(names []string, retention *storage.Retention, sizes ...int64
 	for _, packing := range j.compiled.Outputs {
 		sizes = append(sizes, packing.PackedBytes())
 	}
+	if bytes := j.compiled.HostWorkspaceBytes(); bytes > 0 {
+		sizes = append(sizes, bytes)
+	}
 	extents, err := j.memory.Allocate(j.ctx, sizes...)
 	if err == nil {
 		err = j.fetchRemote(extents[asked:others])
 	}
 	if err != nil {
 		return nil, err
+	}
+	if j.compiled.HostWorkspaceBytes() > 0 {
+		j.Workspace = extents[len(extents)-1]
 	}
 	j.Work.Stores = map[string]int64{}
 	for i, packing := range j.compiled.Outputs {

@@ -189,6 +189,15 @@ func Run(t *testing.T, b Backend) {
 		"TiledCorruption":   testTiledCorruption,
 		"TiledCancellation": testTiledCancellation,
 		"NotTiled":          testWhatIsNotTiled,
+
+		"StreamedResiduals":    testStreamedResiduals,
+		"StreamedShapes":       testStreamedShapes,
+		"StreamedTriangles":    testStreamedTriangles,
+		"StreamedRefusals":     testStreamedRefusals,
+		"StreamedWarnings":     testStreamedWarnings,
+		"StreamedCorruption":   testStreamedCorruption,
+		"StreamedCancellation": testStreamedCancellation,
+		"StreamedOzaki":        testStreamedOzaki,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -37,6 +37,10 @@ type Runner struct {
 	// Only Partition of the output is then made.
 	TileBudget float64
 	Partition  op.Partition
+	// Devices is how many devices share the stages of a job that has any. Their shares run one after another.
+	Devices int
+	// Retries, if set, reports whether a share of a stage that has failed is to run once more.
+	Retries func(error) bool
 	// Emulation is what each job is granted.
 	Emulation op.Emulation
 
@@ -124,7 +128,7 @@ func (r *Runner) Run(ctx context.Context, name string, call reference.Call) (Res
 // Execute runs a plan, and checks that it kept to the memory that it was admitted for and gave it all back.
 func (r *Runner) Execute(ctx context.Context, definition plan.Definition, inputs map[string]plan.Input) (Result, error) {
 	r.T.Helper()
-	compiled, admitted, err := r.admit(definition, inputs)
+	compiled, admitted, err := r.admit(&definition, inputs)
 	if err != nil {
 		return Result{}, err
 	}
@@ -145,7 +149,12 @@ func (r *Runner) Execute(ctx context.Context, definition plan.Definition, inputs
 	}
 
 	var result Result
-	result.Run, err = compiled.Execute(ctx, env)
+	if work := compiled.Work(); work.Stages != nil {
+		env.HostWorkspace = bytes.Repeat([]byte{0xff}, int(compiled.HostWorkspaceBytes()))
+		result.Run, err = r.executeStages(ctx, definition, work.Stages(admitted, r.Emulation), env)
+	} else {
+		result.Run, err = compiled.Execute(ctx, env)
+	}
 	result.PeakBytes = meter.peak
 	if len(result.Steps) > 0 {
 		result.Scalars = result.Steps[0].ScalarOutputs
@@ -161,17 +170,47 @@ func (r *Runner) Execute(ctx context.Context, definition plan.Definition, inputs
 	return result, err
 }
 
-// admit compiles a plan, and gives the device memory that the pool would set aside for it.
-func (r *Runner) admit(definition plan.Definition, inputs map[string]plan.Input) (_ *plan.Plan, admitted int64, err error) {
+// executeStages runs each share of each stage, as the pool would. The last share goes first, so that none can rely on the first.
+func (r *Runner) executeStages(ctx context.Context, definition plan.Definition, stages []op.Stage, env plan.Environment) (plan.Run, error) {
+	var total plan.Run
+	for i, stage := range stages {
+		shares := 1
+		if stage.Shares != nil {
+			shares = max(1, stage.Shares(max(1, r.Devices)))
+		}
+		for index := shares - 1; index >= 0; index-- {
+			definition.Stage, definition.Share = i, op.Partition{Index: index, Of: shares}
+			compiled, err := plan.Compile(r.ops, definition, env.Inputs)
+			if err != nil {
+				return total, err
+			}
+			run, err := compiled.Execute(ctx, env)
+			if err != nil && r.Retries != nil && r.Retries(err) {
+				run, err = compiled.Execute(ctx, env)
+			}
+			if total = total.Then(run); err != nil {
+				return total, err
+			}
+		}
+	}
+	return total, nil
+}
+
+// admit completes and compiles a plan, and gives the device memory that the pool would set aside for it.
+func (r *Runner) admit(definition *plan.Definition, inputs map[string]plan.Input) (_ *plan.Plan, admitted int64, err error) {
 	definition.Stores, definition.Emulation = r.Stored, r.Emulation
-	compiled, err := plan.Compile(r.ops, definition, inputs)
+	compiled, err := plan.Compile(r.ops, *definition, inputs)
+	if err == nil && r.TileBudget > 0 && compiled.CanBeStaged() {
+		definition.Staged = true
+		compiled, err = plan.Compile(r.ops, *definition, inputs)
+	}
 	if err != nil {
 		return nil, 0, err
 	}
 	switch work := compiled.Work(); {
 	case r.TileBudget > 0:
 		definition.Budget, definition.Share = max(1, int64(r.TileBudget*float64(work.MinTiledBytes))), r.Partition
-		compiled, err = plan.Compile(r.ops, definition, inputs)
+		compiled, err = plan.Compile(r.ops, *definition, inputs)
 		return compiled, definition.Budget, err
 	case r.Stored:
 		admitted = work.CachedPeakBytes + r.Emulation.Bytes

@@ -81,6 +81,8 @@ type Run struct {
 	Tenant string `json:"tenant,omitempty"`
 	// Outputs says where to write each of the plan's outputs, in the plan's order.
 	Outputs []Location `json:"outputs"`
+	// Workspace is the host memory in which the stages of a staged plan keep their state.
+	Workspace Range `json:"workspace,omitzero"`
 	// UseCache says to use the device's copies of stored matrices, and to leave copies there.
 	UseCache bool `json:"use_cache,omitempty"`
 	// Exclusive says that the device has no other job, and will get none.

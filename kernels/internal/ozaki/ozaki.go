@@ -28,6 +28,9 @@ type BLAS struct {
 // New makes a BLAS that holds up to budget bytes until the end of the operation.
 func New(x *op.Exec, budget int64) *BLAS { return &BLAS{x: x, budget: budget} }
 
+// Scratch is the memory that the BLAS holds so far, or nil.
+func (blas *BLAS) Scratch() device.Buffer { return blas.scratch }
+
 // product is c = alpha·aᵀ·b + beta·c in one part of c. It is aᵀ so that both factors have the inner dimension down their columns.
 type product struct {
 	*op.Exec

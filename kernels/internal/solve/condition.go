@@ -56,24 +56,30 @@ func ReportConditions(x *op.Exec, norms []float64, inverse device.View) {
 
 // Factored is a square matrix that can be solved with: a Triangle, or Factors.
 type Factored interface {
-	order() int
-	// solveWith overwrites b with op(a)⁻¹·b.
-	solveWith(x *op.Exec, trans device.Trans, b device.View)
+	Order() int
+	// SolveWith overwrites b with op(a)⁻¹·b.
+	SolveWith(x *op.Exec, trans device.Trans, b device.View)
 }
 
-func (t Triangle) order() int { return t.Matrix.View.Rows }
-func (f Factors) order() int  { return f.Left.order() }
+// Order implements Factored.
+func (t Triangle) Order() int { return t.Matrix.View.Rows }
 
-func (t Triangle) solveWith(x *op.Exec, trans device.Trans, b device.View) {
+// Order implements Factored.
+func (f Factors) Order() int { return f.Left.Order() }
+
+// SolveWith implements Factored.
+func (t Triangle) SolveWith(x *op.Exec, trans device.Trans, b device.View) {
 	t.Apply(trans).Solve(x, b)
 }
-func (f Factors) solveWith(x *op.Exec, trans device.Trans, b device.View) { f.Apply(trans).Solve(x, b) }
+
+// SolveWith implements Factored.
+func (f Factors) SolveWith(x *op.Exec, trans device.Trans, b device.View) { f.Apply(trans).Solve(x, b) }
 
 // InvertForConditions inverts a batch's factors into a temporary n×n workspace, and calls ReportConditions.
 func InvertForConditions(x *op.Exec, f Factored, norms []float64) {
-	inverse := x.Identity(f.order())
+	inverse := x.Identity(f.Order())
 	defer x.Release(inverse)
-	f.solveWith(x, device.NoTrans, inverse)
+	f.SolveWith(x, device.NoTrans, inverse)
 	ReportConditions(x, norms, inverse)
 }
 
@@ -83,7 +89,7 @@ func EstimateCondition(x *op.Exec, f Factored, norm *float64) error {
 	if norm == nil {
 		return nil
 	}
-	n := f.order()
+	n := f.Order()
 	if n == 0 {
 		ReportCondition(x, 0, 1)
 		return nil
@@ -120,7 +126,7 @@ type estimator struct {
 }
 
 func newEstimator(x *op.Exec, f Factored, norm float64) estimator {
-	n := f.order()
+	n := f.Order()
 	// Right sides of size sqrt(norm) keep themselves and their solutions in range, however the matrix is scaled.
 	scale := math.Sqrt(min(norm, math.MaxFloat64))
 	return estimator{x: x, factors: f, scale: scale, host: array.NewArray(array.NewSpec(x.DType, n)), onDevice: x.New(n, 1)}
@@ -187,7 +193,7 @@ func (e estimator) solve(trans device.Trans, entry func(i int) complex128) float
 		right.Set(i, complex(e.scale, 0)*entry(i))
 	}
 	e.x.Upload(e.onDevice, right.Data)
-	e.factors.solveWith(e.x, trans, e.onDevice)
+	e.factors.SolveWith(e.x, trans, e.onDevice)
 	e.x.Download(e.host.Data, e.onDevice)
 	if e.x.Sync() != nil {
 		return math.NaN()

@@ -54,7 +54,7 @@ func (t Triangle) Sides(c *check.Check, b, solution device.View) (expected, actu
 func (t Triangle) Columns(x *op.Exec, first, count int) device.View {
 	top, bottom := 0, first+count
 	if t.Part&device.StrictLower != 0 {
-		top, bottom = first, t.order()
+		top, bottom = first, t.Order()
 	}
 	panel := x.Duplicate(t.Matrix.Slice(top, first, bottom-top, count))
 	square := panel.Slice(first-top, 0, count, count)
@@ -78,7 +78,7 @@ func NormsWorkspace(args op.Args) int64 {
 
 // Norms gives the triangle's 1-norm: one value, or one for each member of a batch. In a batch, they are there after Sync.
 func (t Triangle) Norms(x *op.Exec) ([]float64, error) {
-	n := t.order()
+	n := t.Order()
 	if x.Batch != nil {
 		whole := t.Columns(x, 0, n)
 		defer x.Release(whole)

@@ -14,8 +14,7 @@ import (
 // differ by √eps·√(aᵢᵢ·aⱼⱼ), with shift added to the diagonal. In a positive definite matrix √(aᵢᵢ·aⱼⱼ)
 // bounds both entries, so the test does not depend on how rows and columns are scaled.
 func Hermitian(x *op.Exec, operand string, shift float64) error {
-	// eps is that of the operand as it was sent, since converting it to a wider dtype does not undo its rounding.
-	a, tolerance := x.Input(operand), math.Sqrt(x.Args.Operands[operand].DType.Eps())
+	a, tolerance := x.Input(operand), SymmetryTolerance(x.Args, operand)
 	if x.Batch != nil {
 		found := make([]float64, x.Batch.Count)
 		x.Batch.FindAsymmetry(a.View, shift, tolerance, found)
@@ -36,25 +35,34 @@ func Hermitian(x *op.Exec, operand string, shift float64) error {
 	if err := x.Sync(); err != nil {
 		return err
 	}
+	return NotHermitian(x.Args, operand, at, upper.At(0), lower.At(0))
+}
 
-	name, property := x.Args.Describe(operand), "symmetric"
-	if x.Args.Operands[operand].DType.IsComplex() {
+// SymmetryTolerance is √eps for the operand as it was sent, since converting it to a wider dtype does not undo its rounding.
+func SymmetryTolerance(args op.Args, operand string) float64 {
+	return math.Sqrt(args.Operands[operand].DType.Eps())
+}
+
+// NotHermitian is the error for an entry that differs from its mirror image.
+func NotHermitian(args op.Args, operand string, at device.Position, upper, lower complex128) error {
+	i, j, name, property := at.Row, at.Col, args.Describe(operand), "symmetric"
+	if args.Operands[operand].DType.IsComplex() {
 		property = "Hermitian"
 	}
 	p := problem.New(problem.NotSymmetric, "%s is not %s: [%d,%d] is %s, but [%d,%d] is %s",
-		name, property, i, j, format(upper), j, i, format(lower))
+		name, property, i, j, format(upper, args.DType), j, i, format(lower, args.DType))
 	if i == j {
 		p = problem.New(problem.NotSymmetric, "%s is not Hermitian: [%d,%d] on the diagonal is %s, which is not real",
-			name, i, i, format(upper))
+			name, i, i, format(upper, args.DType))
 	}
 	return p.In(operand).At(i, j).
 		WithHint("Pass uplo=lower or uplo=upper to read one triangle alone, or use an operation for general matrices, such as gesv or eig.")
 }
 
-// format writes the one entry of an array.
-func format(entry array.Array) string {
-	v, bits := entry.At(0), 64
-	if entry.DType.IsSingle() {
+// format writes an entry with the digits of its dtype.
+func format(v complex128, dtype array.DType) string {
+	bits := 64
+	if dtype.IsSingle() {
 		bits = 32
 	}
 	if imag(v) == 0 {

@@ -37,12 +37,18 @@ func findTriangle(x *op.Exec, operand string, part device.Part) (device.Part, er
 		return findCommonTriangle(x, operand, part)
 	}
 	scan, err := Finite(x, operand, part)
-	switch {
-	case err != nil:
+	if err != nil {
 		return 0, err
+	}
+	return NonZeroTriangle(x.Args, operand, part, scan)
+}
+
+// NonZeroTriangle drops from a part the side of the diagonal in which a scan has found only zeros.
+func NonZeroTriangle(args op.Args, operand string, part device.Part, scan device.ScanResult) (device.Part, error) {
+	switch {
 	case scan.NonZero&bothSides == bothSides:
 		return 0, problem.New(problem.BadRequest, "%s is not triangular: it has entries on both sides of the diagonal",
-			x.Args.Describe(operand)).In(operand).WithHint("Pass uplo=lower or uplo=upper to say which triangle to read.")
+			args.Describe(operand)).In(operand).WithHint("Pass uplo=lower or uplo=upper to say which triangle to read.")
 	case scan.NonZero&device.StrictUpper != 0:
 		return part &^ device.StrictLower, nil
 	default:
@@ -96,11 +102,16 @@ func nonZeroDiagonal(x *op.Exec, operand string) error {
 	if err := x.Sync(); err != nil {
 		return err
 	}
+	return RefuseZero(x.Args, operand, diagonal)
+}
+
+// RefuseZero refuses a triangular operand that has a zero on its diagonal.
+func RefuseZero(args op.Args, operand string, diagonal array.Array) error {
 	info := FirstZero(diagonal)
 	if info == 0 {
 		return nil
 	}
-	return problem.New(problem.Singular, "%s has a zero on its diagonal, at [%d,%d]", x.Args.Describe(operand), info-1, info-1).
+	return problem.New(problem.Singular, "%s has a zero on its diagonal, at [%d,%d]", args.Describe(operand), info-1, info-1).
 		In(operand).At(info-1, info-1).WithInfo(info).WithHint("The matrix has no inverse, and a system with it no unique solution.")
 }
 

@@ -5,6 +5,7 @@
 package validate
 
 import (
+	"cmp"
 	"math"
 	"math/cmplx"
 
@@ -18,20 +19,33 @@ import (
 // Finite refuses NaN and Inf in part of an operand. For a single matrix, it also returns what else the scan saw.
 func Finite(x *op.Exec, operand string, part device.Part) (device.ScanResult, error) {
 	scan, err := scanForNonFinite(x, x.Input(operand), part)
-	if at := scan.NonFinite; err == nil && at.Found {
-		err = problem.New(problem.NonFinite, "%s has NaN or Inf at row %d, column %d", x.Args.Describe(operand), at.Row, at.Col).
-			In(operand).At(at.Row, at.Col).WithHint("Factorizations and solves need finite values.")
+	return scan, cmp.Or(err, RefuseNonFinite(x.Args, operand, scan))
+}
+
+// RefuseNonFinite gives the error, if any, for what a scan of an operand has found.
+func RefuseNonFinite(args op.Args, operand string, scan device.ScanResult) error {
+	at := scan.NonFinite
+	if !at.Found {
+		return nil
 	}
-	return scan, err
+	return problem.New(problem.NonFinite, "%s has NaN or Inf at row %d, column %d", args.Describe(operand), at.Row, at.Col).
+		In(operand).At(at.Row, at.Col).WithHint("Factorizations and solves need finite values.")
 }
 
 // WarnOverflow warns if a result that came from finite operands is not finite. It returns the largest finite magnitude.
 func WarnOverflow(x *op.Exec, name string, result device.Matrix) (float64, error) {
 	scan, err := scanForNonFinite(x, result, device.Full)
-	if at := scan.NonFinite; err == nil && at.Found {
-		x.Warn(api.WarnOverflow, "%s overflowed %s: it has NaN or Inf, first at row %d, column %d", name, result.View.DType, at.Row, at.Col)
+	if err == nil {
+		WarnOfNonFinite(x, name, scan)
 	}
 	return scan.MaxAbs, err
+}
+
+// WarnOfNonFinite is WarnOverflow for a result that has been scanned.
+func WarnOfNonFinite(x *op.Exec, name string, scan device.ScanResult) {
+	if at := scan.NonFinite; at.Found {
+		x.Warn(api.WarnOverflow, "%s overflowed %s: it has NaN or Inf, first at row %d, column %d", name, x.DType, at.Row, at.Col)
+	}
 }
 
 // scanForNonFinite scans one matrix and waits for the result, or marks the members of a batch that are not finite.
@@ -49,18 +63,22 @@ func scanForNonFinite(x *op.Exec, a device.Matrix, part device.Part) (scan devic
 // Shift refuses the parameter shift if adding it to the diagonal of a finite operand overflows. It is for a single matrix.
 func Shift(x *op.Exec, operand string) error {
 	// A smaller shift is lost in rounding when it is added to the largest number.
-	shift := x.Args.Shift()
-	if cmplx.Abs(shift) < x.DType.Max()*x.DType.Eps()/8 {
+	if cmplx.Abs(x.Args.Shift()) < x.DType.Max()*x.DType.Eps()/8 {
 		return nil
 	}
 	diagonal := x.DownloadDiagonal(x.Input(operand).View)
 	if err := x.Sync(); err != nil {
 		return err
 	}
+	return ShiftOfDiagonal(x.Args, operand, diagonal)
+}
+
+// ShiftOfDiagonal is Shift, given the operand's diagonal.
+func ShiftOfDiagonal(args op.Args, operand string, diagonal array.Array) error {
 	for i := range diagonal.Len() {
-		if !array.IsFinite(x.DType.Round(diagonal.At(i) + shift)) {
+		if !array.IsFinite(args.DType.Round(diagonal.At(i) + args.Shift())) {
 			return problem.New(problem.NonFinite, "adding shift to %s overflows %s at row %d, column %d",
-				x.Args.Describe(operand), x.DType, i, i).In(operand).At(i, i).WithHint("Scale the matrix and the shift down.")
+				args.Describe(operand), args.DType, i, i).In(operand).At(i, i).WithHint("Scale the matrix and the shift down.")
 		}
 	}
 	return nil
