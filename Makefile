@@ -13,7 +13,7 @@ OPENBLAS := $(CURDIR)/$(TOOLS)/openblas/lib/libopenblas.so.0
 endif
 export PATH := $(PATH):$(CURDIR)/$(TOOLS)/prometheus/launch
 
-.PHONY: run build openblas cuda test test-openblas test-go test-python test-e2e dist generate dashboard test-gpu sanitize gpu-tests fuzz check-kernels lint bench bench-arrays bench-decompositions bench-eigh bench-accuracy bench-compute bench-algorithms bench-startup bench-go bench-cpu load goclient clean
+.PHONY: run build openblas cuda test test-openblas test-go test-python test-e2e dist generate dashboard test-gpu sanitize gpu-tests fuzz check-kernels lint bench bench-arrays bench-decompositions bench-eigh bench-ozaki bench-out-of-core bench-accuracy bench-compute bench-algorithms bench-startup bench-go bench-cpu load goclient clean
 
 # Flags go in ARGS, as in: make run ARGS='--listen 127.0.0.1:9000'
 run: build
@@ -128,6 +128,12 @@ bench-decompositions: build cuda
 
 bench-eigh: build cuda
 	PYTHONPATH=python/src python3 bench/eigh.py $(ARGS)
+
+bench-ozaki: build cuda
+	PYTHONPATH=python/src python3 bench/ozaki.py $(ARGS)
+
+bench-out-of-core: build cuda
+	python3 bench/out_of_core.py $(ARGS)
 
 bench-accuracy: build cuda openblas
 	python3 bench/accuracy.py $(ARGS)

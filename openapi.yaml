@@ -4079,9 +4079,15 @@ components:
       properties:
         op: {type: string}
         compute_ms: {type: number}
+        method:
+          type: string
+          enum: [native, ozaki]
+          description: For an operation that has the parameter `method`. It is `ozaki` if any of the step's products was computed in integers.
         tiles:
           type: object
-          description: Set if a product was streamed, in m×k tiles of op(a) and k×n tiles of op(b).
+          description: |
+            Set if the step was streamed. A product has m×k tiles of op(a) and k×n tiles of op(b). A factorization or a solve has m×k tiles
+            of the factors, and holds n columns at a time.
           required: [m, n, k, to_device_bytes]
           properties:
             m: {type: integer}

@@ -121,7 +121,8 @@ const (
 	FallbackFailedCheck  = "failed_check"
 )
 
-// Tiles is the size of a streamed product's tiles: M×K of op(a), and K×N of op(b).
+// Tiles is the size of a streamed product's tiles: M×K of op(a), and K×N of op(b). A factorization or a solve has M×K tiles of the
+// factors, and holds N columns at a time.
 type Tiles struct {
 	M int `json:"m"`
 	N int `json:"n"`

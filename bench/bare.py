@@ -71,16 +71,21 @@ class Libraries:
         args = (NO_TRANS, NO_TRANS, n, n, n, one, _pointer(a), n, _pointer(b), n, zero, _pointer(c), n)
         return milliseconds(lambda: self._call(self._blas, "cublasDgemm_v2", self._blas_handle, *args)), [c]
 
+    def factor_in_place(self, op: str, a: Any) -> tuple[float, list[Any]]:
+        """potrf or getrf, of a's memory as a matrix in Fortran order."""
+        n, dtype = ctypes.c_int64(len(a)), DATA_TYPES[a.dtype.name]
+        if op == "potrf":
+            return self._factorize("cusolverDnXpotrf", (LOWER, n, dtype, _pointer(a), n), (), dtype), [a]
+        pivots = cp.empty(len(a), np.int64)
+        took = self._factorize("cusolverDnXgetrf", (n, n, dtype, _pointer(a), n), (_pointer(pivots),), dtype)
+        return took, [a, pivots - 1]
+
     def potrf(self, a: Any) -> tuple[float, list[Any]]:
-        factor, n = a.copy(order="F"), ctypes.c_int64(len(a))
-        took = self._factorize("cusolverDnXpotrf", (LOWER, n, FLOAT64, _pointer(factor), n), (), FLOAT64)
+        took, (factor,) = self.factor_in_place("potrf", a.copy(order="F"))
         return took, [cp.tril(factor)]
 
     def getrf(self, a: Any) -> tuple[float, list[Any]]:
-        lu, n, pivots = a.copy(order="F"), ctypes.c_int64(len(a)), cp.empty(len(a), np.int64)
-        dtype = DATA_TYPES[a.dtype.name]
-        took = self._factorize("cusolverDnXgetrf", (n, n, dtype, _pointer(lu), n), (_pointer(pivots),), dtype)
-        return took, [lu, pivots - 1]
+        return self.factor_in_place("getrf", a.copy(order="F"))
 
     def gesv(self, a: Any, b: Any) -> tuple[float, list[Any]]:
         """getrf and then getrs, for a float64 vector b."""

@@ -38,6 +38,10 @@ func nominalSeconds(d *device, work plan.Work) (workClass, float64) {
 	if d.Kind == process.CPU {
 		flopRate, perLaunch, perMatrix = 10e9, 0, 5e-6
 	}
+	if work.RequiresOzaki {
+		// It takes dozens of products, and a thin product converts more entries than it multiplies.
+		flopRate /= 100
+	}
 	const perJob = 200e-6
 	seconds := perJob + float64(work.Launches)*perLaunch + float64(work.Matrices)*perMatrix + work.Flops/flopRate +
 		copySeconds(d, work.ToDeviceBytes+work.ToHostBytes)

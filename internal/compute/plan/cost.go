@@ -29,6 +29,7 @@ func (p *Plan) Work() Work {
 	for _, s := range p.steps {
 		flops := s.flops()
 		work.Flops += flops
+		work.RequiresOzaki = work.RequiresOzaki || s.Op.EmulationBytes != nil && s.Args.RequiresOzaki()
 		if s.MayEmulate() {
 			work.EmulationBytes = p.emulationBytes
 		}

@@ -26,6 +26,8 @@ type Work struct {
 	CachedPeakBytes int64
 	// EmulationBytes, if set, gives the further memory with which the job would be faster on a device with these rates.
 	EmulationBytes func(device.Rates) int64
+	// RequiresOzaki is set if a step emulates its products however slow that is.
+	RequiresOzaki bool
 	// Emulation is what the pool has granted of that for one attempt, and has added to the peaks.
 	Emulation op.Emulation
 	// Savings are the ways in which the caller could make it need less, each as an imperative such as "split the batch".

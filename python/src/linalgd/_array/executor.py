@@ -73,7 +73,7 @@ class Executor:
         return self._run(graph, nodes, _job_options(step.params), stores)
 
     def matmul(self, a: AnyArray, b: AnyArray, **params: Any) -> Any:
-        """NumPy's matmul. A product of handles is only recorded, unless it has parameters besides `verify`."""
+        """NumPy's matmul. A product of handles is only recorded, unless it has options besides `verify` and `method`."""
         product_shape(a.shape, b.shape)
         graph, has_handles = self.graph, isinstance(a, RemoteArray) or isinstance(b, RemoteArray)
         if isinstance(graph, ClientGraph) and not has_handles and is_float(a.dtype) and is_float(b.dtype):
@@ -82,7 +82,7 @@ class Executor:
             return c.astype(np.float16) if a.dtype.char == b.dtype.char == "e" and not isinstance(c, Handle) else c
         self._check_graph(a, b)
         params = {name: value for name, value in params.items() if value is not None}
-        runs_now = isinstance(graph, ClientGraph) and (bool(params.keys() - {"verify"}) or not has_handles)
+        runs_now = isinstance(graph, ClientGraph) and (bool(params.keys() - {"verify", "method"}) or not has_handles)
         nodes = [x._read() if isinstance(x, RemoteArray) else graph.input(x, copy=not runs_now) for x in (a, b)]
         own = {name: value for name, value in params.items() if name not in JOB_OPTIONS or not runs_now}
         node = matmul_node(nodes[0], nodes[1], as_text(own))

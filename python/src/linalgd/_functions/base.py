@@ -26,7 +26,7 @@ RemoteResult = TypeVar("RemoteResult", bound=RemoteArray)
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 COMMON_OPTIONS = ("verify", "device", "timeout", "store")
-_OPTIONS = ("shift", "on_error", "check_condition", "report_rcond", "refine", *COMMON_OPTIONS)
+_OPTIONS = ("shift", "on_error", "check_condition", "report_rcond", "refine", "method", *COMMON_OPTIONS)
 
 
 def checked_options(options: dict[str, Any], allowed: Sequence[str] = _OPTIONS) -> dict[str, Any]:

@@ -32,8 +32,8 @@ class NumPyFunctions(
 ):
     """Besides NumPy's arguments, every function takes `verify`, and outside a plan `device`, `timeout` and `store`.
 
-    It also takes `shift`, `on_error`, `check_condition`, `report_rcond` and `refine` if the server's operation does.
-    Of two overloads, the first is for operands that are all in this process, and the second for any on the server.
+    It also takes `shift`, `on_error`, `check_condition`, `report_rcond`, `refine` and `method` if the server's
+    operation does. Of two overloads, the first is for operands that are all in this process, and the second for any on the server.
     """
 
     LinAlgError = np.linalg.LinAlgError
