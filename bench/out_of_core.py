@@ -6,11 +6,12 @@ At the default order it needs 70 GiB of host memory, and 75 GiB on the card.
 import argparse
 import concurrent.futures
 import http.client
+import io
 import json
 import pathlib
 import statistics
+import sys
 import time
-from collections.abc import Callable
 from typing import Any
 
 import cupy as cp
@@ -24,7 +25,7 @@ CONNECTIONS, ROWS_PER_PART, REPEATS = 8, 256, 3
 
 
 class Server:
-    """Moves a matrix between the card and the server in parts, so that this process never holds it in host memory."""
+    """Sends a matrix from the card in parts, so that this process never holds it in host memory."""
 
     def __init__(self, url: str) -> None:
         self._address = url.removeprefix("http://")
@@ -37,39 +38,22 @@ class Server:
             raise SystemExit(reply.read().decode())
         return reply.read()
 
-    @staticmethod
-    def _in_parts(a: Any, move: Callable[[Any, str], object]) -> None:
-        def part(first: int) -> None:
-            rows, start = a[first : first + ROWS_PER_PART], first * a.strides[0]
-            move(rows, f"{start}-{start + rows.nbytes - 1}")
-
-        with concurrent.futures.ThreadPoolExecutor(CONNECTIONS) as threads:
-            list(threads.map(part, range(0, len(a), ROWS_PER_PART)))
-
     def put(self, a: Any) -> str:
         described = json.dumps({"dtype": a.dtype.name, "shape": a.shape})
         matrix = str(json.loads(self.request("POST", "/v1/uploads", described))["id"])
-        self._in_parts(
-            a,
-            lambda rows, span: self.request(
-                "PUT",
-                f"/v1/matrices/{matrix}/data",
-                rows.get().data.cast("B"),
-                Content_Range=f"bytes {span}/{a.nbytes}",
-            ),
-        )
+
+        def send(first: int) -> None:
+            rows, start = a[first : first + ROWS_PER_PART].get(), first * a.strides[0]
+            span = f"bytes {start}-{start + rows.nbytes - 1}/{a.nbytes}"
+            self.request("PUT", f"/v1/matrices/{matrix}/data", rows.data.cast("B"), Content_Range=span)
+
+        with concurrent.futures.ThreadPoolExecutor(CONNECTIONS) as threads:
+            list(threads.map(send, range(0, len(a), ROWS_PER_PART)))
         return matrix
-
-    def get(self, matrix: str, into: Any) -> None:
-        def fetch(rows: Any, span: str) -> None:
-            data = self.request("GET", f"/v1/matrices/{matrix}/data?format=raw", Range=f"bytes={span}")
-            rows.set(np.frombuffer(data, rows.dtype).reshape(rows.shape))
-
-        self._in_parts(into, fetch)
 
 
 def symmetric_gaussian(n: int, dtype: str) -> Any:
-    """It is indefinite, so LU swaps nearly every row. With shift_for(n) on its diagonal, it is positive definite."""
+    """It is indefinite, so LU swaps nearly every row. With 3√n added to its diagonal, it is positive definite."""
     a = cp.empty((n, n), dtype)
     random = cp.random.default_rng(n)
     for first in range(0, n, 4096):
@@ -79,36 +63,11 @@ def symmetric_gaussian(n: int, dtype: str) -> Any:
     return a
 
 
-def shift_for(n: int) -> float:
-    return float(3 * n**0.5)
-
-
-def triangle_times(matrix: Any, x: Any, keep: Callable[[Any, int], Any]) -> Any:
-    return cp.concatenate([keep(matrix[first : first + 2048], first) @ x for first in range(0, len(x), 2048)])
-
-
-def residual(op: str, factor: Any, pivots: Any, x: Any, ax: Any) -> float:
-    """‖(the factors)·x − a·x‖/(n·eps·‖a·x‖). All of a Cholesky factor is read, so its zeros count too."""
-    if op == "potrf":
-        want = ax + shift_for(len(x)) * x
-        got = triangle_times(factor, x @ factor, cp.tril)
-    else:
-        order = np.arange(len(x))
-        for row, other in enumerate(pivots.get()):
-            order[row], order[other] = order[other], order[row]
-        want, ux = ax[cp.asarray(order)], triangle_times(factor, x, cp.triu)
-        got = triangle_times(factor, ux, lambda rows, first: cp.tril(rows, first - 1)) + ux
-    value = float(cp.linalg.norm(got - want) / cp.linalg.norm(want) / len(x) / np.finfo(x.dtype).eps)
-    if not value <= PASS_MARK:
-        raise SystemExit(f"the streamed {op} is wrong: its scaled residual is {value}")
-    return value
-
-
 def run(server: Server, target: str, label: str) -> tuple[float, dict[str, Any]]:
     start = time.perf_counter()
     job = json.loads(server.request("POST", target))
     wall, step = 1e3 * (time.perf_counter() - start), job["steps"][0]
-    print(f"  {label}: {wall:.0f} ms; {job['timing']}; {step['method']}; tiles {step['tiles']}", flush=True)
+    print(f"  {label}: {wall:.0f} ms; {job['timing']}; {step['method']}; tiles {step['tiles']}", file=sys.stderr)
     return wall, job["outputs"]
 
 
@@ -117,28 +76,42 @@ def free(server: Server, outputs: dict[str, Any]) -> None:
         server.request("DELETE", f"/v1/matrices/{output['id']}")
 
 
-def measure(server: Server, op: str, matrix: str, n: int, dtype: str) -> str:
-    target = f"/v1/{op}?store=true&a={matrix}" + (f"&shift={shift_for(n)}" if op == "potrf" else "")
-    first, outputs = run(server, target, "first")
-    # Pinning goes on in the background, and is over once a job is no faster than the one before.
-    walls = [first]
-    while len(walls) <= REPEATS or walls[-REPEATS] > 1.1 * walls[-1]:
-        free(server, outputs)
-        wall, outputs = run(server, target, "again")
-        walls.append(wall)
+def solve(server: Server, op: str, factors: dict[str, Any], a: Any, shift: float) -> tuple[float, float]:
+    """The time of a solve with the stored factors, and its ‖b − a·x‖/(√n·eps·‖a‖·‖x‖), which shows them right."""
+    b, body = cp.random.default_rng(0).standard_normal(len(a), a.dtype), io.BytesIO()
+    np.save(body, b.get())
+    operands, start = "&".join(f"{name}={each['id']}" for name, each in factors.items()), time.perf_counter()
+    reply = server.request("POST", f"/v1/{op}?{operands}", body.getvalue())
+    wall, x = 1e3 * (time.perf_counter() - start), cp.asarray(np.load(io.BytesIO(reply)))
+    # The 2-norm of a is 2√n.
+    scale = len(a) ** 0.5 * np.finfo(a.dtype).eps * (2 * len(a) ** 0.5 + shift) * cp.linalg.norm(x)
+    residual = float(cp.linalg.norm(a @ x + shift * x - b) / scale)
+    if not residual <= PASS_MARK:
+        raise SystemExit(f"the factors are wrong: {op} with them has a scaled residual of {residual}")
+    return wall, residual
 
-    a, x = symmetric_gaussian(n, dtype), cp.random.default_rng(0).standard_normal(n, dtype)
-    ax, pivots = a @ x, cp.empty(n, np.int32)
-    if op == "potrf":
-        a[cp.arange(n), cp.arange(n)] += shift_for(n)
-    libraries = bare.Libraries()
-    peer = min(libraries.factor_in_place(op, a.copy())[0] for _ in range(2))
-    server.get(outputs["factor" if op == "potrf" else "lu"]["id"], a)
-    if op == "getrf":
-        server.get(outputs["piv"]["id"], pivots)
-    free(server, outputs)
-    wall, error = statistics.median(walls[-REPEATS:]), residual(op, a, pivots, x, ax)
-    return f"| {op} | {wall:.0f} | {peer:.0f} | {wall / peer:.2f} | {first:.0f} | {error:.2g} |"
+
+def bare_time(op: str, a: Any, shift: float) -> float:
+    copy = a.copy()
+    copy[cp.arange(len(a)), cp.arange(len(a))] += shift
+    return bare.Libraries().factor_in_place(op, copy)[0]
+
+
+def measure(server: Server, op: str, matrix: str, a: Any) -> str:
+    shift = 3 * len(a) ** 0.5 if op == "potrf" else 0
+    target = f"/v1/{op}?store=true&a={matrix}&shift={shift}"
+    first, factors = run(server, target, "first")
+    # Pinning goes on in the background, and is over once a job is no faster than the ones before.
+    walls = [first]
+    while len(walls) < REPEATS or walls[-REPEATS] > 1.1 * walls[-1]:
+        free(server, factors)
+        wall, factors = run(server, target, "again")
+        walls.append(wall)
+    solving, residual = solve(server, op[:-1] + "s", factors, a, shift)
+    free(server, factors)
+    # The smaller call loads the library's kernels.
+    wall, peer = statistics.median(walls[-REPEATS:]), [bare_time(op, x, shift) for x in (a[:16384, :16384], a)][1]
+    return f"| {op} | {wall:.0f} | {peer:.0f} | {wall / peer:.2f} | {first:.0f} | {solving:.0f} | {residual:.2g} |"
 
 
 def main() -> None:
@@ -153,11 +126,14 @@ def main() -> None:
     host_memory = f"{3 * n * n * np.dtype(dtype).itemsize >> 20}MiB"
     with service.running(options.server, "--device-memory", options.device_memory, "--host-memory", host_memory) as url:
         server = Server(url)
-        matrix = server.put(symmetric_gaussian(n, dtype))
-        rows = [measure(server, op, matrix, n, dtype) for op in ("potrf", "getrf")]
-    print("\npinned copies: {:.1f} GB/s in, {:.1f} GB/s out".format(*bare.pinned_rates(1 << 29)))
-    print(f"{dtype}, order {n}, --device-memory {options.device_memory}, medians of {REPEATS}\n")
-    print("| op | job ms | cuSOLVER ms | ratio | first job ms | residual |\n|---|--:|--:|--:|--:|--:|", *rows, sep="\n")
+        a = symmetric_gaussian(n, dtype)
+        matrix = server.put(a)
+        print("pinned copies: {:.1f} GB/s in, {:.1f} GB/s out".format(*bare.pinned_rates(1 << 29)))
+        print(f"{dtype}, order {n}, --device-memory {options.device_memory}, medians of {REPEATS}\n")
+        print("| op | job ms | cuSOLVER ms | ratio | first job ms | a solve, ms | its residual |")
+        print("|---|--:|--:|--:|--:|--:|--:|")
+        for op in ("potrf", "getrf"):
+            print(measure(server, op, matrix, a), flush=True)
 
 
 if __name__ == "__main__":

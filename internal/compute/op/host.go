@@ -37,11 +37,13 @@ func HostMatrix(data []byte, dtype array.DType, rows, cols int) device.Matrix {
 func HostEntry(m device.Matrix, row, col int) complex128 {
 	v := m.Slice(row, col, 1, 1).View
 	memory, size := v.Buffer.(*hostMemory), int64(v.DType.Size())
-	entry := array.Array{Spec: array.NewSpec(v.DType)}
-	for entry.Data = range memory.packing.Unpacked(memory.data, int64(v.Offset)*size, int64(v.Offset+1)*size) {
-		break
+	data := memory.data
+	if memory.packing.IsPacked() {
+		for data = range memory.packing.Unpacked(data, int64(v.Offset)*size, int64(v.Offset+1)*size) {
+			v.Offset = 0
+		}
 	}
-	return entry.At(0)
+	return array.Array{Spec: array.Spec{DType: v.DType}, Data: data}.At(v.Offset)
 }
 
 // Fetch copies a window of a matrix in host memory into a buffer, in the matrix's own dtype.

@@ -39,8 +39,12 @@ func (blas *BLAS) Solve(t device.Matrix, part device.Part, b device.Matrix) {
 	if part&device.StrictUpper != 0 {
 		first, second = second, first
 	}
+	update := Shape{second.Len(), cols, first.Len(), device.Full}
+	if b.Transposed() {
+		update.M, update.N = update.N, update.M
+	}
 	switch {
-	case blas.SecondsSaved(Shape{second.Len(), cols, first.Len(), device.Full}) > 0:
+	case blas.SecondsSaved(update) > 0:
 		blas.Solve(span.Block(t, first, first), part, span.Rows(b, first))
 		blas.Subtract(span.Rows(b, second), device.Full, span.Block(t, second, first), span.Rows(b, first))
 		blas.Solve(span.Block(t, second, second), part, span.Rows(b, second))
