@@ -17,7 +17,7 @@ check initcheck "${suite[@]}"
 
 # This one watches the shared memory of one block, and takes milliseconds over each launch. So it is spared the kernels that
 # have none, and the test of 32 streams at once, which it does not get through. The two-stage eigensolver takes it seconds a
-# matrix, so it runs only the shortest of those tests.
+# matrix, so it runs only the shortest of those tests. The streamed factorizations have no kernel of their own.
 # The pattern is matched against mangled names, in which I starts the template arguments and Lb1 is true.
-unshared='regex=linalgd[0-9]+(copy|fill|add_diagonal|gather|pack|scan|random|add_partial|compare_probesI|multiply_probe(_batched)?ILb1|laswp|split|trsm|move|insert|mark|count|list|search|add_inner|secular|exact_weights|rotate)'
-check racecheck "${ours[@]}" --kernel-name-exclude "$unshared" "${suite[@]}" -test.skip 'Conformance/(Streams|TwoStage(Hard|Large|Accuracy|Corrupted|AtOnce))'
+unshared='regex=linalgd[0-9]+(copy|fill|add_diagonal|gather|pack|scan|random|add_partial|compare_probesI|multiply_probe(_batched)?ILb1|laswp|split|trsm|move|insert|mark|count|list|search|add_inner|secular|exact_weights|rotate|magnitudes|residues|reconstruct)'
+check racecheck "${ours[@]}" --kernel-name-exclude "$unshared" "${suite[@]}" -test.skip 'Conformance/(Streams|TwoStage(Hard|Large|Accuracy|Corrupted|AtOnce)|Streamed|Ozaki(Blocks|Factorizations))'

@@ -3,13 +3,19 @@
 package main
 
 import (
+	"bytes"
+	"encoding/json"
+	"math"
 	"net/http"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/reference"
 	"github.com/linalgd/linalgd/internal/testing/servertest"
 )
 
@@ -72,5 +78,57 @@ func TestTilesOverlapAProductThatFits(t *testing.T) {
 	reply := s.Post("gemm?a="+s.Store(a), b)
 	if reply.Status != http.StatusOK || strings.Contains(reply.Header.Get("Linalgd-Job"), "tiles") || s.Device("gpu0").MemoryCached == 0 {
 		t.Errorf("with a stored operand, got %s and %+v", reply.Header.Get("Linalgd-Job"), s.Device("gpu0"))
+	}
+}
+
+// storedBy runs a job that stores its outputs, and gives the id of one with the job's record.
+func storedBy(t *testing.T, s *servertest.Server, job, body, output string) (string, api.Job) {
+	t.Helper()
+	var stored struct{ Outputs map[string]api.Matrix }
+	reply := s.Post(job+"&store=true", body)
+	if err := json.Unmarshal(reply.Body, &stored); err != nil || stored.Outputs[output].ID == "" {
+		t.Fatalf("%s gave %d %.300q", job, reply.Status, reply.Body)
+	}
+	return stored.Outputs[output].ID, reply.Job()
+}
+
+func gaussian(t *testing.T, s *servertest.Server, dtype, shape string) string {
+	id, _ := storedBy(t, s, "random?distribution=normal&seed=1&dtype="+dtype+"&shape="+shape, "{}", "result")
+	return id
+}
+
+func TestEmulatedProductIsReplayedWithTheSameBits(t *testing.T) {
+	s := servertest.Start(t, servertest.Options{Devices: []string{"gpu0"}, HostMemory: 2 << 30, DeviceMemory: 2 << 30, WriteAfter: time.Hour})
+	a := gaussian(t, s, "float32", "6000,6000")
+	product := "gemm?a=" + a + "&b=" + a
+	first, job := storedBy(t, s, product, "", "c")
+	if job.Steps[0].Method != api.MethodOzaki {
+		t.Skipf("the %s is faster natively", s.Device("gpu0").Model)
+	}
+	want := s.Get("/v1/matrices/" + first + "/data").Body
+	lost, _ := storedBy(t, s, product, "", "c")
+	s.Kill("gpu0")
+	if got := s.Get("/v1/matrices/" + lost + "/data").Body; !bytes.Equal(got, want) || s.Device("gpu0").Restarts != 1 {
+		t.Errorf("after %d restarts it is %.200q", s.Device("gpu0").Restarts, got)
+	}
+}
+
+func TestStagesSpreadOverTwoWorkersOnOneCard(t *testing.T) {
+	s := servertest.Start(t, servertest.Options{Devices: []string{"gpu0", "gpu1"}, HostMemory: 2 << 30, DeviceMemory: 96 << 20})
+	// The matrix is indefinite, but positive definite with the shift. Its first column is the right side, so x is 1 and then zeros.
+	const n = 6001
+	a := reference.Build(n, n, func(i, j int) complex128 { return complex(math.Sin(float64(1+i*j)), 0) })
+	operand := s.Store(servertest.NPY(a.Array(array.Float64, false)))
+	for solver, shift := range map[string]complex128{"gesv?": 0, "posv?shift=500&": 500} {
+		b := reference.Build(n, 1, func(i, _ int) complex128 { return a.At(i, 0) })
+		b.Data[0] += shift
+		reply := s.Post(solver+"a="+operand+"&b="+s.Store(servertest.NPY(b.Array(array.Float64, false))), "")
+		if job := reply.Job(); reply.Status != http.StatusOK || len(job.Devices) != 2 || job.Steps[0].RCond == nil {
+			t.Fatalf("%s gave %d %.200q, as %+v", solver, reply.Status, reply.Body, job)
+		}
+		x := array.Elements[float64](bytes.Clone(reply.Body[len(reply.Body)-8*n:]))
+		if x[0]--; !(max(slices.Max(x), -slices.Min(x)) < 1e-8) {
+			t.Errorf("%s: x is off by %g to %g", solver, slices.Min(x), slices.Max(x))
+		}
 	}
 }

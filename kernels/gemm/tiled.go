@@ -133,6 +133,7 @@ func (t tiledProduct) runTiles(x *op.TiledExec, budget int64) error {
 		tilesOfB: newTileLoader(x, t.b, rowsOfB, colsOfB),
 		tilesOfC: newTileLoader(x, t.c, tile.rows, tile.cols),
 	}
+	p.blas.Terms = t.depth
 	x.M, x.N, x.K = tile.rows, tile.cols, tile.depth
 	if t.diagonal {
 		x.N, p.dots = tile.rows, x.New(tile.rows, 1).Buffer

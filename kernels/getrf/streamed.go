@@ -81,7 +81,7 @@ func streamedLU(l outofcore.Layout) outofcore.Factorization {
 		},
 		Update: updateBlock,
 		Validate: func(p *outofcore.Pipeline) error {
-			return cmp.Or(p.Finite("a"), shiftError(p))
+			return cmp.Or(p.Finite("a"), p.Shift())
 		},
 		Cost: func(columns span.Span) (flops, entries float64) {
 			m, width := float64(l.Rows), float64(columns.Len())
@@ -89,10 +89,6 @@ func streamedLU(l outofcore.Layout) outofcore.Factorization {
 			return 2 * width * middle * (m - middle/2), m*width + applied*(m-applied/2)
 		},
 	}
-}
-
-func shiftError(p *outofcore.Pipeline) error {
-	return validate.ShiftOfDiagonal(p.Args, "a", outofcore.Diagonal(p.HostOperand("a"), p.DType))
 }
 
 // blockColumn is the work on one block column.
@@ -168,7 +164,7 @@ func loadOperand(p *outofcore.Pipeline, u outofcore.Update, block device.Matrix,
 	if err := p.SyncMainQueue(); err != nil {
 		return err
 	}
-	if scan.NonFinite.Found || u.Number == 0 && shiftError(p) != nil {
+	if scan.NonFinite.Found || u.Number == 0 && p.Shift() != nil {
 		return outofcore.ErrRefused
 	}
 	*sizes = blockSizes{ofA: scan.MaxAbs}

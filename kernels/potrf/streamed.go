@@ -9,20 +9,21 @@ package potrf
 
 import (
 	"cmp"
-	"math"
 
+	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/kernels/internal/check"
 	"github.com/linalgd/linalgd/kernels/internal/outofcore"
 	"github.com/linalgd/linalgd/kernels/internal/solve"
 	"github.com/linalgd/linalgd/kernels/internal/span"
-	"github.com/linalgd/linalgd/kernels/internal/validate"
 )
 
 // hostState is what the stages share in host memory.
 type hostState struct {
 	progress []int64
+	// The diagonals are kept apart, since it is slow to gather them.
+	diagonalOfA, diagonalOfFactor []byte
 	// factor is the output, or a part of the workspace if there is no such output.
 	factor []byte
 }
@@ -30,6 +31,7 @@ type hostState struct {
 func newHostState(args op.Args, w *outofcore.Workspace) (s hostState) {
 	n := args.Dims["n"]
 	s.progress = outofcore.Take[int64](w, outofcore.MaxBlocks(n))
+	s.diagonalOfA, s.diagonalOfFactor = outofcore.Take[byte](w, int(args.Bytes(n))), outofcore.Take[byte](w, int(args.Bytes(n)))
 	if !args.Wants("factor") {
 		s.factor = outofcore.Take[byte](w, int(args.Bytes(n, n)))
 	}
@@ -71,9 +73,8 @@ func stagedPotrf(args op.Args) *op.Staged {
 }
 
 func reportDeterminant(x *op.TiledExec) {
-	_, r := upperForms(x)
 	x.Scalars.Info = new(0)
-	determinant(outofcore.Diagonal(r, x.DType)).Report(x.Exec)
+	determinant(array.Array{Spec: array.NewSpec(x.DType, x.Args.Dims["n"]), Data: hostStateOf(x).diagonalOfFactor}).Report(x.Exec)
 }
 
 func streamedCholesky() outofcore.Factorization {
@@ -83,7 +84,7 @@ func streamedCholesky() outofcore.Factorization {
 		Validate: validateHostOperand,
 		Cost: func(columns span.Span) (flops, entries float64) {
 			start, end := float64(columns.Start), float64(columns.End)
-			return (math.Pow(end, 3) - math.Pow(start, 3)) / 3, end*end - start*start/2
+			return (end*end*end - start*start*start) / 3, end*end - start*start/2
 		},
 	}
 }
@@ -94,11 +95,7 @@ func validateHostOperand(p *outofcore.Pipeline) (err error) {
 	} else {
 		_, err = p.FinitePart("a", part)
 	}
-	return cmp.Or(err, shiftError(p))
-}
-
-func shiftError(p *outofcore.Pipeline) error {
-	return validate.ShiftOfDiagonal(p.Args, "a", outofcore.Diagonal(p.HostOperand("a"), p.DType))
+	return cmp.Or(err, p.Shift())
 }
 
 // blockColumn is the work on one block column of R, down to its diagonal. X starts as zeros, and the tiles of B are added to it between
@@ -124,7 +121,11 @@ func newBlockColumn(p *outofcore.Pipeline, columns, rows span.Span) *blockColumn
 		b:            b, r: r, columns: columns, expected: c.NewProbe(columns.End), refused: &outofcore.Findings{},
 	}
 	if p.Args.Uplo() == device.Full {
-		j.symmetry = p.NewSymmetry(b)
+		diagonal := hostStateOf(p.TiledExec).diagonalOfA
+		if columns.Start == 0 {
+			copy(diagonal, outofcore.Diagonal(b, p.DType).Data)
+		}
+		j.symmetry = p.NewSymmetry(b, diagonal)
 		j.refused = &j.symmetry.Findings
 	}
 	for tileRows := range rows.Split(p.Side) {
@@ -136,7 +137,7 @@ func newBlockColumn(p *outofcore.Pipeline, columns, rows span.Span) *blockColumn
 }
 
 func updateBlock(p *outofcore.Pipeline, u outofcore.Update) error {
-	if u.Number == 0 && shiftError(p) != nil {
+	if u.Number == 0 && p.Shift() != nil {
 		return outofcore.ErrRefused
 	}
 	// Applying a column of R solves one row of the block.
@@ -251,6 +252,7 @@ func (j *blockColumn) finish() error {
 	if err := j.drain(); err != nil {
 		return err
 	}
+	copy(hostStateOf(j.TiledExec).diagonalOfFactor[j.Args.Bytes(j.columns.Start):], diagonal.Data)
 	bad, err := solve.FirstBadPivot(diagonal, info())
 	if err == nil && bad != 0 {
 		return notPositiveDefinite(j.Exec, j.columns.Start+bad)

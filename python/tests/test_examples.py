@@ -74,7 +74,9 @@ def test_notebook(environment, url, tmp_path, name):
     )
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/arrays.md", "docs/decompositions.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/python.md", "docs/arrays.md", "docs/decompositions.md", "docs/large.md"]
+)
 def test_python_in_the_manual(environment, page):
     code = blocks(page, "python")
     assert "linalgd.connect" in code

@@ -49,7 +49,7 @@ func Paths(ops op.Set, gpu bool) (paths []Path) {
 		// The blocked LU starts at order 768. It has one kernel for panels of up to 2048 rows, and another for taller ones.
 		n, height = 800, 2100
 		paths = append(paths, Path{Name: "gemm in tiles", Cases: tiledCases}, Path{Name: "gemm of a vector", Cases: vectorCases},
-			Path{Name: "large eigh", Large: true, Cases: largeEighCases})
+			Path{Name: "gemm in integers", Cases: emulatedCases}, Path{Name: "large eigh", Large: true, Cases: largeEighCases})
 	}
 	large := func(v Variant) func(array.DType) []Case {
 		return func(dtype array.DType) []Case { return []Case{v.newCase(dtype, n, 0)} }
@@ -153,6 +153,12 @@ func tiledCases(dtype array.DType) []Case {
 	c := Product(40, 50, 60, "n", "t").newCase(dtype, 0, 0)
 	c.Tiled = true
 	return []Case{c.requireStep(func(step api.Step) bool { return step.Tiles != nil }, "the product was not tiled")}
+}
+
+func emulatedCases(dtype array.DType) []Case {
+	c := Product(40, 50, 200, "n", "t").newCase(dtype, 0, 0)
+	c.Call.Params["method"] = api.MethodOzaki
+	return []Case{c.requireStep(func(step api.Step) bool { return step.Method == api.MethodOzaki }, "the product was not emulated")}
 }
 
 // vectorCases has a matrix in each order, and a sum that is long enough for a GPU to split it between blocks.

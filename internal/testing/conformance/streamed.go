@@ -67,7 +67,10 @@ func compareStreamedWithWhole(s *optest.Runner, target string, operands ...array
 	}
 	codes := func(r optest.Result) (codes []string) {
 		for _, w := range r.Warnings {
-			codes = append(codes, w.Code)
+			// After an overflow, the growth that can be seen depends on how the library spreads NaN.
+			if w.Code != api.WarnUnstable || !r.Warned(api.WarnOverflow) {
+				codes = append(codes, w.Code)
+			}
 		}
 		return slices.Sorted(slices.Values(codes))
 	}

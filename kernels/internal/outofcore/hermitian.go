@@ -21,11 +21,11 @@ type Symmetry struct {
 	square   device.Buffer
 }
 
-// NewSymmetry starts a search of host, which is the operand a or its transpose.
-func (p *Pipeline) NewSymmetry(host device.Matrix) *Symmetry {
-	diagonal := p.New(1, host.View.Rows)
-	p.Upload(diagonal, Diagonal(host, p.DType).Data)
-	return &Symmetry{p: p, host: host, diagonal: diagonal, square: p.New(p.Side, p.Side).Buffer}
+// NewSymmetry starts a search of host, which is the operand a or its transpose. diagonal has the entries of that, in the dtype to compute in.
+func (p *Pipeline) NewSymmetry(host device.Matrix, diagonal []byte) *Symmetry {
+	s := &Symmetry{p: p, host: host, diagonal: p.New(1, host.View.Rows), square: p.New(p.Side, p.Side).Buffer}
+	p.Upload(s.diagonal, diagonal)
+	return s
 }
 
 // Compare searches a tile on or above the diagonal.
@@ -64,7 +64,7 @@ func (p *Pipeline) Hermitian() error {
 	if err := p.Finite("a"); err != nil {
 		return err
 	}
-	s := p.NewSymmetry(a)
+	s := p.NewSymmetry(a, Diagonal(a, p.DType).Data)
 	err := p.forEachSquare(a, device.Upper, &s.Findings, s.Compare)
 	at := s.Result().NonFinite
 	if !at.Found {

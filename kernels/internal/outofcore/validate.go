@@ -54,7 +54,7 @@ func partOfTile(part device.Part, top, left int) device.Part {
 // Scan looks at a tile whose first entry is (top, left) of the whole matrix.
 func (f *Findings) Scan(p *Pipeline, tile device.Matrix, part device.Part, top, left int) {
 	if !tile.View.Empty() {
-		p.TiledExec.Scan(tile, part, f.add(top, left))
+		p.Scan(tile, part, f.add(top, left))
 	}
 }
 
@@ -125,7 +125,15 @@ func (p *Pipeline) FinitePart(operand string, part device.Part) (device.ScanResu
 	return f.Result(), cmp.Or(err, validate.RefuseNonFinite(p.Args, operand, f.Result()))
 }
 
-// Diagonal reads the diagonal of a matrix in host memory, in a dtype.
+// Shift is validate.Shift for the operand a.
+func (p *Pipeline) Shift() error {
+	if !validate.ShiftMayOverflow(p.Args) {
+		return nil
+	}
+	return validate.ShiftOfDiagonal(p.Args, "a", Diagonal(p.HostOperand("a"), p.DType))
+}
+
+// Diagonal reads the diagonal of a matrix in host memory, in a dtype. That takes a while, since each entry is on a page of its own.
 func Diagonal(host device.Matrix, dtype array.DType) array.Array {
 	diagonal := array.NewArray(array.NewSpec(dtype, min(host.View.Rows, host.View.Cols)))
 	for i := range diagonal.Len() {

@@ -18,6 +18,9 @@ import (
 
 // BLAS is level 3 BLAS whose products are emulated wherever that is faster and can be proved accurate. It works on MainQueue.
 type BLAS struct {
+	// Terms is set if each product is one piece of sums with this many terms.
+	Terms int
+
 	x *op.Exec
 	// budget is the size of scratch, which is allocated at its first use. It becomes 0 once a product has proved unsuited, since the
 	// job's other products are likely to, and each attempt takes time.
@@ -47,7 +50,8 @@ func (blas *BLAS) Try(alpha complex128, a, b device.Matrix, beta complex128, c d
 	x := blas.x
 	_, k := a.Dims()
 	planned, ok := planBlocks(Shape{c.Rows, c.Cols, k, part}, c.DType, blas.budget)
-	if !ok || !x.Args.RequiresOzaki() && planned.secondsSaved(x.Emulation.Rates) <= 0 {
+	// As in planBlocks, a sum may be in only √k pieces.
+	if !ok || planned.depth*planned.depth < blas.Terms || !x.Args.RequiresOzaki() && planned.secondsSaved(x.Emulation.Rates) <= 0 {
 		return false
 	}
 	if blas.scratch == nil {

@@ -72,7 +72,7 @@ func (p product) prove() (count int, ok bool) {
 		p.MinInt32(t.residues, minima[len(minima)-1])
 		// Most factors that are unsuited show it in the first tile.
 		if len(minima) == 1 {
-			if count, ok = judge(); !ok {
+			if _, ok := judge(); !ok {
 				return 0, false
 			}
 		}

@@ -62,8 +62,7 @@ func scanForNonFinite(x *op.Exec, a device.Matrix, part device.Part) (scan devic
 
 // Shift refuses the parameter shift if adding it to the diagonal of a finite operand overflows. It is for a single matrix.
 func Shift(x *op.Exec, operand string) error {
-	// A smaller shift is lost in rounding when it is added to the largest number.
-	if cmplx.Abs(x.Args.Shift()) < x.DType.Max()*x.DType.Eps()/8 {
+	if !ShiftMayOverflow(x.Args) {
 		return nil
 	}
 	diagonal := x.DownloadDiagonal(x.Input(operand).View)
@@ -71,6 +70,11 @@ func Shift(x *op.Exec, operand string) error {
 		return err
 	}
 	return ShiftOfDiagonal(x.Args, operand, diagonal)
+}
+
+// ShiftMayOverflow reports whether the shift is large enough not to be lost in rounding when it is added to the largest number.
+func ShiftMayOverflow(args op.Args) bool {
+	return cmplx.Abs(args.Shift()) >= args.DType.Max()*args.DType.Eps()/8
 }
 
 // ShiftOfDiagonal is Shift, given the operand's diagonal.
