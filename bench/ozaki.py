@@ -79,7 +79,7 @@ def _product(gpu: linalgd.Client, dtype: str, n: int) -> str:
 def products(gpu: linalgd.Client, _: bare.Libraries) -> Iterator[str]:
     yield "| dtype | order | method | ms | method=native | cuBLAS | speed-up | largest error | cuBLAS's |"
     yield "|---|--:|---|--:|--:|--:|--:|--:|--:|"
-    for n, dtype in itertools.product((1024, 2048, 3001, 4096, 8192, ORDER), DTYPES):
+    for n, dtype in itertools.product((2048, 4096, 8192, ORDER), DTYPES):
         yield _product(gpu, dtype, n)
 
 
@@ -111,7 +111,7 @@ def _cholesky_residual(a: Any, factor: Any) -> float:
 def factorizations(gpu: linalgd.Client, libraries: bare.Libraries) -> Iterator[str]:
     yield "| op | dtype | order | method | ms | method=native | cuSOLVER | speed-up | residual over cuSOLVER's |"
     yield "|---|---|--:|---|--:|--:|--:|--:|--:|"
-    cases = [("float32", FACTOR_ORDER), *itertools.product(("float32", "complex64", "complex128"), (ORDER, 8192))]
+    cases = [("float32", FACTOR_ORDER), ("float32", ORDER), ("complex64", ORDER), ("complex128", ORDER)]
     for (dtype, n), op in itertools.product(cases, ("potrf", "getrf")):
         yield _factorization(gpu, libraries, op, dtype, n)
 
@@ -120,16 +120,18 @@ def fallbacks(gpu: linalgd.Client, _: bare.Libraries) -> Iterator[str]:
     yield "| op | dtype | order | operand | ms | method=native | ratio |\n|---|---|--:|---|--:|--:|--:|"
     # A NaN is found only in the proof's last tile. The entries of a kernel matrix span many powers of ten in each row.
     cases = [("gemm", dtype, ORDER, "NaN in the last row") for dtype in DTYPES[:2]]
-    cases += [("gemm", "float32", n, "NaN in the last row") for n in (4096, 8192)]
-    cases += [(op, "float32", n, "a kernel matrix") for op in ("potrf", "getrf") for n in (ORDER, FACTOR_ORDER)]
+    cases += [("gemm", "float32", n, "NaN in the last row") for n in (4096, 5500, 8192)]
+    cases += [("gemm", "complex64", 3001, "NaN in the last row"), ("gemm", "float64", 10000, "NaN in the last row")]
+    cases += [(op, "float32", n, "a kernel matrix") for op in ("potrf", "getrf") for n in (12000, ORDER, FACTOR_ORDER)]
+    cases += [(op, dtype, 8192, "a kernel matrix") for op in ("potrf", "getrf") for dtype in DTYPES[2:]]
     for op, dtype, n, kind in cases:
         if op == "gemm":
             a = lu.gaussian(dtype, n, n)
             operands = [gpu.put(a.get())]
             a[-1, -1] = np.nan
         else:
-            points = cp.linspace(0, 300, n, dtype=dtype)
-            a, operands = cp.exp(-abs(points[:, None] - points)), []
+            points = cp.linspace(0, 300, n, dtype=np.finfo(dtype).dtype)
+            a, operands = cp.exp(-abs(points[:, None] - points)).astype(dtype), []
         operands.insert(0, gpu.put(a.get()))
         native, auto = against_native(gpu, functools.partial(getattr(gpu, op), *operands))
         if "fallbacks" not in lu.last_step(gpu):

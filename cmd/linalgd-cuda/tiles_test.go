@@ -98,8 +98,10 @@ func gaussian(t *testing.T, s *servertest.Server, dtype, shape string) string {
 }
 
 func TestEmulatedProductIsReplayedWithTheSameBits(t *testing.T) {
-	s := servertest.Start(t, servertest.Options{Devices: []string{"gpu0"}, HostMemory: 2 << 30, DeviceMemory: 2 << 30, WriteAfter: time.Hour})
-	a := gaussian(t, s, "float32", "6000,6000")
+	s := servertest.Start(t, servertest.Options{
+		Devices: []string{"gpu0"}, HostMemory: 2 << 30, DeviceMemory: 4 << 30, WriteAfter: time.Hour,
+	})
+	a := gaussian(t, s, "float32", "7000,7000")
 	product := "gemm?a=" + a + "&b=" + a
 	first, job := storedBy(t, s, product, "", "c")
 	if job.Steps[0].Method != api.MethodOzaki {

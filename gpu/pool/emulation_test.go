@@ -22,7 +22,8 @@ func TestEmulationGetsOnlyTheMemoryThatIsLeft(t *testing.T) {
 		b.devices[0].rates.Int8Ops, w.MinTiledBytes, w.Stored = c.int8Ops, 5, map[string]int64{"a": c.stored}
 		w.EmulationBytes = func(rates backend.Rates) int64 { return int64(rates.Int8Ops / 1e15 * 30) }
 		task := b.submit(w)
-		if got := task.runWork.Emulation; got.Bytes != c.granted || task.reservedBytes != c.reserve || got.Bytes > 0 && got.Rates.Int8Ops == 0 {
+		got := task.runWork.Emulation
+		if got.Bytes != c.granted || task.reservedBytes != c.reserve || got.Bytes > 0 && got.Rates.Int8Ops == 0 {
 			t.Errorf("%s: it was granted %+v, and holds %d bytes", c.name, got, task.reservedBytes)
 		}
 	}

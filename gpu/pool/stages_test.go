@@ -33,7 +33,8 @@ func startSystem(t *testing.T, devices ...string) system {
 	// It is indefinite, so LU swaps rows. With a shift of 100 it is positive definite.
 	a := reference.Build(systemOrder, systemOrder, func(i, j int) complex128 { return complex(math.Sin(float64(1+i*j)), 0) })
 	b := reference.Mul(a, reference.Build(systemOrder, 1, func(i, _ int) complex128 { return complex(float64(1+i%5), 0) }))
-	operands := "a=" + s.Store(servertest.NPY(a.Array(array.Float64, false))) + "&b=" + s.Store(servertest.NPY(b.Array(array.Float64, false)))
+	store := func(m reference.Dense) string { return s.Store(servertest.NPY(m.Array(array.Float64, false))) }
+	operands := "a=" + store(a) + "&b=" + store(b)
 	return system{s, t, operands, s.Parts.Host.Used()}
 }
 
@@ -72,7 +73,8 @@ func TestFactorizationIsSharedAmongIdleDevices(t *testing.T) {
 	if job := s.expect(<-s.solve(t.Context()), 1); !slices.Equal(job.Devices, []string{"cpu0", "cpu1", "cpu2"}) {
 		t.Errorf("it ran on %v", job.Devices)
 	}
-	if job := s.expect(s.Post("gesv?device=cpu2&"+s.operands, ""), 1); job.Devices != nil || job.Device != "cpu2" || job.Steps[0].RCond == nil {
+	job := s.expect(s.Post("gesv?device=cpu2&"+s.operands, ""), 1)
+	if job.Devices != nil || job.Device != "cpu2" || job.Steps[0].RCond == nil {
 		t.Errorf("with one device named, it ran as %+v", job)
 	}
 }

@@ -25,7 +25,8 @@ func measureRates(stream device.Stream, info device.Info) (rates device.Rates, e
 	halves := device.NewView(buffer, array.Float32, bytes/8, 2)
 	stream.Fill(halves, device.Full, 1)
 	// The int8 factor is at the start of the buffer, and the product in its second half.
-	factor, product := device.NewView(buffer, array.Int8, largeOrder, largeOrder), device.NewView(buffer, array.Int32, largeOrder, largeOrder)
+	factor := device.NewView(buffer, array.Int8, largeOrder, largeOrder)
+	product := device.NewView(buffer, array.Int32, largeOrder, largeOrder)
 	product.Offset = halves.Rows
 	const repeats = 8
 	copying, _ := timeCalls(stream, repeats, func() { stream.Copy(halves.Slice(0, 1, halves.Rows, 1), halves.Slice(0, 0, halves.Rows, 1)) })

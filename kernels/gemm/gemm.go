@@ -141,7 +141,9 @@ func (p product) emulationBytes(rates device.Rates) int64 {
 	if p.diagonal || p.isZero() {
 		return 0
 	}
-	return ozaki.ScratchBytes(p.args, rates, ozaki.Shape{M: p.n, N: p.m, K: p.k, Part: device.Full})
+	// Operands that turn out to be unsuited may take at most a tenth longer than they would natively.
+	risksLittle := func(e ozaki.Estimate) bool { return e.Proof <= e.Native/10 }
+	return ozaki.ScratchBytes(p.args, rates, ozaki.Shape{M: p.n, N: p.m, K: p.k, Part: device.Full}, risksLittle)
 }
 
 func (p product) opA(x *op.Exec) device.Matrix { return x.Input("a").Apply(p.transa) }

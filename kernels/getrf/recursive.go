@@ -29,17 +29,20 @@ func updateShape(m, n int) ozaki.Shape {
 	return ozaki.Shape{M: n - k, N: m - k, K: k, Part: device.Full}
 }
 
+// secondsLost is what a split of an m×n matrix costs. A whole factorization hides products behind its panels, which take a few
+// microseconds for each column, and a split loses some of that.
+func secondsLost(m, n int) float64 { return 0.5e-6 * float64(min(m, n)) }
+
 func emulationBytes(args op.Args, rates device.Rates) int64 {
-	return ozaki.ScratchBytes(args, rates, updateShape(args.Operands["a"].Dims()))
+	m, n := args.Operands["a"].Dims()
+	return ozaki.ScratchBytes(args, rates, updateShape(m, n), func(e ozaki.Estimate) bool { return e.Saved > secondsLost(m, n) })
 }
 
 // splitAt is the width of A₁₁, or 0 if a is better factored whole.
 func (r recursive) splitAt(a device.Matrix) int {
-	// A whole factorization hides products behind its panels, which take a few microseconds for each column. A split loses some of that.
-	const secondsLostPerColumn = 0.5e-6
 	m, n := a.Dims()
 	switch update := updateShape(m, n); {
-	case r.blas.SecondsSaved(update) > secondsLostPerColumn*float64(min(m, n)):
+	case r.blas.SecondsSaved(update) > secondsLost(m, n):
 		return update.K
 	case !a.Transposed() && n > 1 && n > r.x.MaxGetrfEntries()/a.View.Stride:
 		return min(m, n/2)

@@ -16,7 +16,10 @@ func updateShape(n int) ozaki.Shape {
 }
 
 func emulationBytes(args op.Args, rates device.Rates) int64 {
-	return ozaki.ScratchBytes(args, rates, updateShape(args.Dims["n"]))
+	// A matrix that turns out to be unsuited has been split for nothing, so the gain must be clear.
+	const minSecondsPerColumn = 0.1e-6
+	n := args.Dims["n"]
+	return ozaki.ScratchBytes(args, rates, updateShape(n), func(e ozaki.Estimate) bool { return e.Saved > minSecondsPerColumn*float64(n) })
 }
 
 // factorRecursively overwrites a's lower triangle with L, by the device's Potrf. For as long as emulated products gain more than it

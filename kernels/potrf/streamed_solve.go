@@ -27,7 +27,8 @@ func stagedPotrs(args op.Args) *op.Staged {
 		return validate.RefuseZero(args, "factor", outofcore.Diagonal(p.HostOperand("factor"), p.DType))
 	}
 	system := func(x *op.TiledExec) (outofcore.System, error) {
-		return outofcore.System{Factors: product(solve.Triangle{Matrix: x.HostOperand("factor"), Part: device.Part(x.HostWorkspace[0])})}, nil
+		factor := solve.Triangle{Matrix: x.HostOperand("factor"), Part: device.Part(x.HostWorkspace[0])}
+		return outofcore.System{Factors: product(factor)}, nil
 	}
 	return outofcore.Staged(args, args.Dims["n"], args.Dims["n"], 1, func(l, sides outofcore.Layout) []op.Stage {
 		return []op.Stage{outofcore.ValidateSides(sides), outofcore.PassStage(l, 1, validateFactor), outofcore.SolveStage(sides, system)}

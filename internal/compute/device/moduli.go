@@ -5,8 +5,8 @@ package device
 //
 //	x = Σ (x mod mᵢ)·wᵢ  mod M,    where wᵢ is 1 modulo mᵢ, and 0 modulo the others.
 //
-// Complex integers use the quadratic system, in which each modulus has an r with r² ≡ −1. Then x + y·i has the two residues x ± y·r,
-// and a complex product takes two real ones in place of four.
+// Complex integers use the quadratic system, in which each modulus has an r with r² ≡ −1. Then x + y·i has the two residues
+// x ± y·r, and a complex product takes two real ones in place of four.
 
 import (
 	"math"

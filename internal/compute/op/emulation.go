@@ -18,7 +18,8 @@ type Emulation struct {
 // ProductMethod is the parameter that chooses between native and emulated products.
 func ProductMethod() Param {
 	return Choice("method", "auto", api.MethodNative, api.MethodOzaki).WithDefault("auto").
-		WithDoc("How products are computed: `native` by BLAS, `ozaki` in integers if that is provably as accurate, and `auto` by the faster.")
+		WithDoc("How products are computed: `native` by BLAS, `ozaki` in integers if that is provably as accurate, " +
+			"and `auto` by the faster.")
 }
 
 // RequiresOzaki reports whether products are to be emulated even where that is slower.

@@ -51,7 +51,8 @@ func factorHuge(t *testing.T, b Backend) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if report, err := step.Run(t.Context(), op.Environment{Stream: s, Seed: 1}, inputs, outputs); err != nil || report.Residual == nil || len(report.Warnings) > 0 {
+		report, err := step.Run(t.Context(), op.Environment{Stream: s, Seed: 1}, inputs, outputs)
+		if err != nil || report.Residual == nil || len(report.Warnings) > 0 {
 			t.Fatalf("%s of order %d: %+v, or %v", name, n, report, err)
 		}
 	}

@@ -130,7 +130,8 @@ func testOzakiIsExact(t *testing.T, b Backend) {
 			func(int, int) float64 { return math.Ldexp(random.NormFloat64(), -random.IntN(60)) },
 		} {
 			a, identity := drawFactor(dtype, n, n, false, entry), scaledIdentity(dtype, n, 1)
-			for _, r := range []optest.Result{s.MustCall("gemm?method=ozaki", a, identity), s.MustCall("matmul?method=ozaki", identity, a)} {
+			onRight, onLeft := s.MustCall("gemm?method=ozaki", a, identity), s.MustCall("matmul?method=ozaki", identity, a)
+			for _, r := range []optest.Result{onRight, onLeft} {
 				if !slices.Equal(optest.Entries(r.Outputs[0]), optest.Entries(a)) {
 					t.Errorf("%s: a product with the identity is not exact, by the method %s", dtype, r.Steps[0].Method)
 				}
@@ -142,10 +143,13 @@ func testOzakiIsExact(t *testing.T, b Backend) {
 
 		whole := func(int, int) float64 { return float64(random.IntN(19) - 9) }
 		for _, trans := range []string{"n&transb=t", "t&transb=c", "c&transb=n"} {
-			operands := []array.Array{drawFactor(dtype, n, n, false, whole), drawFactor(dtype, n, n, true, whole), drawFactor(dtype, n, n, true, whole)}
+			operands := []array.Array{
+				drawFactor(dtype, n, n, false, whole), drawFactor(dtype, n, n, true, whole), drawFactor(dtype, n, n, true, whole),
+			}
 			call := "gemm?alpha=-2&beta=3&transa=" + trans
 			got, want := s.MustCall(call+"&method=ozaki", operands...), s.MustCall(call, operands...)
-			if requireMethod(t, call, got, api.MethodOzaki); !slices.Equal(optest.Entries(got.Outputs[0]), optest.Entries(want.Outputs[0])) {
+			requireMethod(t, call, got, api.MethodOzaki)
+			if !slices.Equal(optest.Entries(got.Outputs[0]), optest.Entries(want.Outputs[0])) {
 				t.Errorf("%s, %s: a product of whole numbers is not exact", call, dtype)
 			}
 		}

@@ -130,7 +130,8 @@ func testStreamedShapes(t *testing.T, b Backend) {
 	whole := reference.Build(70, 70, func(i, j int) complex128 { return complex(float64(min(i, j)+1), 0) })
 	compareStreamedWithWhole(s, "potrf?shift=1", whole.Array(array.Int16, true))
 	compareStreamedWithWhole(s, "gesv?shift=9", whole.Array(array.Float32, false), gaussianArray(array.Complex128, 70, 3, false))
-	if r := s.MustCall("gesv?refine=true", whole.Array(array.Float64, false), gaussianArray(array.Float64, 70, 1, false)); !r.Warned(api.WarnNotRefined) {
+	r := s.MustCall("gesv?refine=true", whole.Array(array.Float64, false), gaussianArray(array.Float64, 70, 1, false))
+	if !r.Warned(api.WarnNotRefined) {
 		t.Errorf("a streamed solve that was to be refined warned %v", r.Warnings)
 	}
 }
@@ -247,7 +248,8 @@ func testStreamedCorruption(t *testing.T, b Backend) {
 			got, err := s.Call(call, a, sides)
 			if failedCheck(err) {
 				caught++
-			} else if err == nil && !isClose(got.Outputs[0], want.Outputs[0], array.Float64) || err != nil && !problem.From(err).IsDataError() {
+			} else if err == nil && !isClose(got.Outputs[0], want.Outputs[0], array.Float64) ||
+				err != nil && !problem.From(err).IsDataError() {
 				t.Fatalf("%s, with call %d (%s) corrupted: got %v", call, nth, corrupter.corrupted, err)
 			}
 		}
@@ -281,7 +283,8 @@ func testStreamedOzaki(t *testing.T, b Backend) {
 		s.Emulation = slowFloats(1 << 30)
 		r := s.MustCall(call, a, sides)
 		requireMethod(t, call, r, api.MethodOzaki)
-		if tiles := r.Steps[0].Tiles; tiles.N >= n || !isClose(r.Outputs[0], s.MustCall(call+"&method=native", a, sides).Outputs[0], a.DType) {
+		native := s.MustCall(call+"&method=native", a, sides)
+		if tiles := r.Steps[0].Tiles; tiles.N >= n || !isClose(r.Outputs[0], native.Outputs[0], a.DType) {
 			t.Errorf("%s in tiles of %+v: there was one block, or the solution differs", call, tiles)
 		}
 	}

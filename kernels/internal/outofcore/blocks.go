@@ -48,7 +48,7 @@ var ErrRefused = errors.New("the operand has an entry that is refused")
 
 // Factorization is the algorithm for a block column.
 type Factorization struct {
-	// Progress has, for each block, how many columns have been applied to the copy of it that is in the result. It is 0 while there is none.
+	// Progress has, for each block, how many columns have been applied to its copy in the result. It is 0 while there is no such copy.
 	Progress func(x *op.TiledExec) []int64
 	// Update does the work, checks it and waits for it.
 	Update func(p *Pipeline, u Update) error
@@ -84,7 +84,9 @@ func (f Factorization) runShare(p *Pipeline, blocks []span.Span, stage int) erro
 	if stage == 0 {
 		clear(progress[:len(blocks)])
 	}
-	u := Update{Number: number, Blocks: blocks, Columns: blocks[number], Applied: span.Of(0, blocks[stage].Start), Finishes: number == stage}
+	u := Update{
+		Number: number, Blocks: blocks, Columns: blocks[number], Applied: span.Of(0, blocks[stage].Start), Finishes: number == stage,
+	}
 	// A share that has been done before, in whole or in part, starts again from the operand.
 	if applied := int(progress[number]); applied < u.Applied.End {
 		u.Applied.Start = applied

@@ -21,7 +21,7 @@ type Symmetry struct {
 	square   device.Buffer
 }
 
-// NewSymmetry starts a search of host, which is the operand a or its transpose. diagonal has the entries of that, in the dtype to compute in.
+// NewSymmetry starts a search of host, which is the operand a or its transpose. diagonal is a's, in the dtype to compute in.
 func (p *Pipeline) NewSymmetry(host device.Matrix, diagonal []byte) *Symmetry {
 	s := &Symmetry{p: p, host: host, diagonal: p.New(1, host.View.Rows), square: p.New(p.Side, p.Side).Buffer}
 	p.Upload(s.diagonal, diagonal)

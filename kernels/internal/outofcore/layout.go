@@ -60,7 +60,9 @@ func Staged(args op.Args, rows, cols int, hostBytes int64, stages func(l, sides 
 // memoryRange gives the least device memory with which a rows×cols matrix can be streamed, and the most that is of any use.
 func memoryRange(args op.Args, rows, cols int) (least, most int64) {
 	least = smallestLayout(args, rows, cols).bytes()
-	return least, least + args.Bytes(rows, min(cols, usefulWidth(rows)))/2*3 + args.Bytes(tileBuffers*8, min(rows, maxSide/2), min(rows, maxSide/2))
+	// There is half a block to spare for emulation, and enough that tiles of half the largest side count as small.
+	block, side := args.Bytes(rows, min(cols, usefulWidth(rows))), min(rows, maxSide/2)
+	return least, least + block/2*3 + args.Bytes(8*tileBuffers, side, side)
 }
 
 // newLayout chooses the largest tiles that leave most of the budget to a block column several tiles wide.
@@ -107,7 +109,8 @@ func (l Layout) bytes() int64 {
 	library := max(device.GetrfWorkspace(dtype, l.Rows, width), device.PotrfWorkspace(dtype, width))
 	// A diagonal, and pivots or a permutation.
 	vectors := l.args.Bytes(2, l.Rows) + array.Bytes(array.Int32, 2, l.Rows)
-	return l.args.Bytes(l.Rows, width) + l.args.Bytes(tileBuffers, l.capacity) + l.CheckPlan(l.Rows, width).Bytes + library + vectors + l.scratch
+	block, tiles := l.args.Bytes(l.Rows, width), l.args.Bytes(tileBuffers, l.capacity)
+	return block + tiles + l.CheckPlan(l.Rows, width).Bytes + library + vectors + l.scratch
 }
 
 // CheckPlan plans the check of a block.

@@ -80,7 +80,8 @@ func (p *Pipeline) solveBlock(s System, columns span.Span, solution *Findings) e
 	}
 	for _, step := range steps {
 		release := p.scope()
-		c, e := p.CheckPlan(block.Dims()).Begin(p.Exec), check.Equation{Text: "a·x = b", Terms: p.Rows, MayOverflow: check.AlwaysMayOverflow}
+		c := p.CheckPlan(block.Dims()).Begin(p.Exec)
+		e := check.Equation{Text: "a·x = b", Terms: p.Rows, MayOverflow: check.AlwaysMayOverflow}
 		e.Expected, e.Actual = step(c, c.Multiply(c.X, check.Matrix(block)))
 		if err := c.Verify(e); err != nil {
 			return err

@@ -94,7 +94,9 @@ func (p *Pipeline) ScanAll(host device.Matrix) (device.ScanResult, error) {
 }
 
 // forEachSquare visits the tiles of a square matrix that a part has any of, until the stream fails.
-func (p *Pipeline) forEachSquare(host device.Matrix, part device.Part, f *Findings, visit func(tile device.Matrix, rows, cols span.Span)) error {
+func (p *Pipeline) forEachSquare(
+	host device.Matrix, part device.Part, f *Findings, visit func(tile device.Matrix, rows, cols span.Span),
+) error {
 	whole := span.Of(0, host.View.Rows)
 	for rows := range whole.Split(p.Side) {
 		for cols := range whole.Split(p.Side) {

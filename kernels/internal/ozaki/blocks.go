@@ -88,7 +88,8 @@ func (b blocks) normBytes() int64 {
 
 // bytes is the scratch memory that the blocks take.
 func (b blocks) bytes() int64 {
-	return b.normBytes() + array.Bytes(array.Int8, b.planes, b.rows+b.cols, b.paddedDepth()) + array.Bytes(array.Int32, b.planes, b.rows, b.cols)
+	factors := array.Bytes(array.Int8, b.planes, b.rows+b.cols, b.paddedDepth())
+	return b.normBytes() + factors + array.Bytes(array.Int32, b.planes, b.rows, b.cols)
 }
 
 // norms is where the norms of one block of the inner dimension lie: those of the rows of the left factor, and the columns of the right.
@@ -141,7 +142,8 @@ func (p product) tiles(planes int, convert func(dst device.View, factor device.M
 					if rows.Len() == 0 {
 						continue
 					}
-					t := tile{rows, cols, inner, sums.Slice(0, 0, rows.Len(), cols.Len()), span.Entries(rowNorms, rows), span.Entries(columnNorms, cols)}
+					t := tile{rows: rows, cols: cols, inner: inner, residues: sums.Slice(0, 0, rows.Len(), cols.Len())}
+					t.rowNorms, t.columnNorms = span.Entries(rowNorms, rows), span.Entries(columnNorms, cols)
 					a, b := left.Slice(0, rows.Start-block.Start, left.Rows, padded(rows)), right.Slice(0, 0, right.Rows, padded(cols))
 					convert(b, span.Block(p.b, inner, cols), t.columnNorms)
 					p.GemmInt8(sums.Slice(0, 0, a.Cols, b.Cols), a, b, planes)

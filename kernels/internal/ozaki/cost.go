@@ -22,10 +22,18 @@ const (
 	secondsPerLaunch, secondsPerWait = 5e-6, 30e-6
 )
 
-// ScratchBytes is the scratch memory with which to emulate a product, or 0 if the native one should be faster.
-func ScratchBytes(args op.Args, rates device.Rates, shape Shape) int64 {
+// Estimate has the seconds of a native product, those that emulation should save, and those that a failed proof would waste.
+type Estimate struct{ Native, Saved, Proof float64 }
+
+// ScratchBytes is the scratch memory for a job whose largest product has this shape. It is 0 unless emulation should be faster, and the
+// job finds it worthwhile.
+func ScratchBytes(args op.Args, rates device.Rates, shape Shape, isWorthwhile func(Estimate) bool) int64 {
 	b, ok := planBlocks(shape, args.DType, maxScratchBytes)
-	if !ok || !args.RequiresOzaki() && b.secondsSaved(rates) <= 0 {
+	if ok && !args.RequiresOzaki() {
+		saved := b.secondsSaved(rates)
+		ok = saved > 0 && isWorthwhile(Estimate{b.nativeSeconds(rates), saved, b.proofSeconds(rates)})
+	}
+	if !ok {
 		return 0
 	}
 	// There is room for one more modulus than usual.
@@ -71,7 +79,9 @@ func (b blocks) secondsSaved(rates device.Rates) float64 {
 	if rates.Int8Ops == 0 {
 		return 0
 	}
-	return b.nativeSeconds(rates) - b.proofSeconds(rates) - b.passSeconds(rates, b.planes)
+	// Each block of the inner dimension reads and writes c.
+	updating := 2 * b.entries() * float64(span.Pieces(b.K, b.depth)*b.dtype.Size()) / (memoryEfficiency * rates.Bytes)
+	return b.nativeSeconds(rates) - b.proofSeconds(rates) - b.passSeconds(rates, b.planes) - updating
 }
 
 func (b blocks) nativeSeconds(rates device.Rates) float64 {
@@ -87,7 +97,7 @@ func (b blocks) passSeconds(rates device.Rates, planes int) float64 {
 	down, across, deep := float64(span.Pieces(b.M, b.rows)), float64(span.Pieces(b.N, b.cols)), float64(span.Pieces(b.K, b.depth))
 	size, count, depth := float64(b.dtype.Size()), float64(planes), deep*float64(b.paddedDepth())
 	converted := (float64(b.M) + down*float64(b.N)) * depth * (size + count)
-	combined := b.entries() * deep * (4*count + 2*size)
+	combined := b.entries() * deep * 4 * count
 	multiplying := 2 * b.entries() * depth * count / (int8Efficiency * rates.Int8Ops)
 	return multiplying + (converted+combined)/(memoryEfficiency*rates.Bytes) + (count+2)*down*across*deep*secondsPerLaunch
 }

@@ -28,8 +28,8 @@ func (blas *BLAS) Subtract(c device.Matrix, part device.Part, a, b device.Matrix
 	}
 }
 
-// Solve overwrites b with t⁻¹·b, for the triangle in one part of t. It halves the triangle for as long as the product between the halves
-// gains from emulation. For a lower one,
+// Solve overwrites b with t⁻¹·b, for the triangle in one part of t. It halves the triangle for as long as the product between the
+// halves gains from emulation. For a lower one,
 //
 //	x₁ = T₁₁⁻¹·b₁
 //	x₂ = T₂₂⁻¹·(b₂ − T₂₁·x₁).

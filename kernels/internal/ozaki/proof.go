@@ -1,7 +1,8 @@
 package ozaki
 
 // Take a row a and a column b, of k real numbers each, or 2k if they are complex. Scaling leaves each 2-norm above R/2, where R is
-// Moduli.Limit. Rounding to integers then moves each vector by at most h = √k/2, so by Cauchy and Schwarz their product changes by at most
+// Moduli.Limit. Rounding to integers then moves each vector by at most h = √k/2, so by Cauchy and Schwarz their product changes by
+// at most
 //
 //	h·‖b‖ + ‖a‖·h + h²  ≤  (4h/R)·(1 + h/R)·‖a‖·‖b‖.
 //

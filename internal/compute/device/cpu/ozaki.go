@@ -184,7 +184,8 @@ func (s *stream) Reconstruct(alpha complex128, residues, rowNorms, columnNorms d
 	c device.View,
 ) {
 	s.forEachColumn(c.Matrix(), func(e entries, rows, j int) {
-		in, columnUnit := array.Elements[int32](bytesOf(residues))[j*residues.Stride:], moduli.Unit(planeColumn[float64](columnNorms, 0, 0)[j])
+		in := array.Elements[int32](bytesOf(residues))[j*residues.Stride:]
+		columnUnit := moduli.Unit(planeColumn[float64](columnNorms, 0, 0)[j])
 		for i, norm := range planeColumn[float64](rowNorms, 0, 0)[:rows] {
 			var re, im longSum
 			for k, m := range moduli.List {
