@@ -84,7 +84,7 @@ paths:
           schema: {type: boolean}
         - name: method
           in: query
-          description: "How products are computed: `native` by BLAS, `ozaki` in integers if that is provably as accurate, and `auto` by the faster. The default is `auto`."
+          description: "How products are computed: `native` by BLAS, `ozaki` in integers if that is provably as accurate, and `auto` by whichever should be faster. The default is `auto`."
           schema: {type: string, enum: ["auto", "native", "ozaki"]}
         - $ref: "#/components/parameters/on_error"
         - $ref: "#/components/parameters/verify"
@@ -195,7 +195,7 @@ paths:
           schema: {$ref: "#/components/schemas/MatrixID"}
         - name: method
           in: query
-          description: "How products are computed: `native` by BLAS, `ozaki` in integers if that is provably as accurate, and `auto` by the faster. The default is `auto`."
+          description: "How products are computed: `native` by BLAS, `ozaki` in integers if that is provably as accurate, and `auto` by whichever should be faster. The default is `auto`."
           schema: {type: string, enum: ["auto", "native", "ozaki"]}
         - $ref: "#/components/parameters/on_error"
         - $ref: "#/components/parameters/verify"
@@ -421,7 +421,7 @@ paths:
           schema: {$ref: "#/components/schemas/ScalarText"}
         - name: method
           in: query
-          description: "How products are computed: `native` by BLAS, `ozaki` in integers if that is provably as accurate, and `auto` by the faster. The default is `auto`."
+          description: "How products are computed: `native` by BLAS, `ozaki` in integers if that is provably as accurate, and `auto` by whichever should be faster. The default is `auto`."
           schema: {type: string, enum: ["auto", "native", "ozaki"]}
         - $ref: "#/components/parameters/on_error"
         - $ref: "#/components/parameters/verify"
@@ -637,7 +637,7 @@ paths:
           schema: {type: boolean}
         - name: method
           in: query
-          description: "How products are computed: `native` by BLAS, `ozaki` in integers if that is provably as accurate, and `auto` by the faster. The default is `auto`."
+          description: "How products are computed: `native` by BLAS, `ozaki` in integers if that is provably as accurate, and `auto` by whichever should be faster. The default is `auto`."
           schema: {type: string, enum: ["auto", "native", "ozaki"]}
         - $ref: "#/components/parameters/on_error"
         - $ref: "#/components/parameters/verify"
@@ -744,7 +744,7 @@ paths:
           schema: {$ref: "#/components/schemas/ScalarText"}
         - name: method
           in: query
-          description: "How products are computed: `native` by BLAS, `ozaki` in integers if that is provably as accurate, and `auto` by the faster. The default is `auto`."
+          description: "How products are computed: `native` by BLAS, `ozaki` in integers if that is provably as accurate, and `auto` by whichever should be faster. The default is `auto`."
           schema: {type: string, enum: ["auto", "native", "ozaki"]}
         - $ref: "#/components/parameters/on_error"
         - $ref: "#/components/parameters/verify"
@@ -964,7 +964,7 @@ paths:
           schema: {type: boolean}
         - name: method
           in: query
-          description: "How products are computed: `native` by BLAS, `ozaki` in integers if that is provably as accurate, and `auto` by the faster. The default is `auto`."
+          description: "How products are computed: `native` by BLAS, `ozaki` in integers if that is provably as accurate, and `auto` by whichever should be faster. The default is `auto`."
           schema: {type: string, enum: ["auto", "native", "ozaki"]}
         - $ref: "#/components/parameters/on_error"
         - $ref: "#/components/parameters/verify"
@@ -1071,7 +1071,7 @@ paths:
           schema: {type: boolean}
         - name: method
           in: query
-          description: "How products are computed: `native` by BLAS, `ozaki` in integers if that is provably as accurate, and `auto` by the faster. The default is `auto`."
+          description: "How products are computed: `native` by BLAS, `ozaki` in integers if that is provably as accurate, and `auto` by whichever should be faster. The default is `auto`."
           schema: {type: string, enum: ["auto", "native", "ozaki"]}
         - $ref: "#/components/parameters/on_error"
         - $ref: "#/components/parameters/verify"

@@ -109,7 +109,7 @@ type Fallback struct {
 	Method string `json:"method"`
 	Reason string `json:"reason"`
 	Count  int    `json:"count"`
-	// Detail describes the first failure, unless the method was merely unsuited.
+	// Detail describes the first failure, unless the matrix was merely unsuited.
 	Detail string `json:"detail,omitempty"`
 }
 

@@ -72,11 +72,13 @@ func (t *taskState) combinedOutcome() Outcome {
 		if elapsed(o.Timing) > elapsed(combined.Timing) {
 			combined.Timing = o.Timing
 		}
-		for _, w := range o.Warnings {
-			if t.Work.Stages == nil {
+		if t.Work.Stages != nil {
+			combined.Warnings = plan.MergeWarnings(combined.Warnings, o.Warnings)
+		} else {
+			for _, w := range o.Warnings {
 				w.Detail = fmt.Sprintf("share %d of %d: %s", i+1, len(t.shares), w.Detail)
+				combined.Warnings = append(combined.Warnings, w)
 			}
-			combined.Warnings = append(combined.Warnings, w)
 		}
 		combined.Attempts = max(combined.Attempts, o.Attempts)
 		combined.ToDeviceBytes += o.ToDeviceBytes

@@ -17,6 +17,8 @@ import (
 type stageOfJob struct {
 	// before and after are the parts of the job's work that the stages before and after it do.
 	before, after float64
+	// bytesOnFailure counts towards its time limit. See op.Stage.
+	bytesOnFailure int64
 	// jobBegan is when the first stage started, or zero if this is that stage.
 	jobBegan time.Time
 }
@@ -34,18 +36,19 @@ func (s *scheduler) planStages(task Task) ([]plan.Work, []stageOfJob, error) {
 	budget := d.tileBudget(work)
 	work.MinTiledBytes, work.MaxTiledBytes, work.EmulationBytes, work.ToHostBytes = budget, budget, nil, 0
 
-	var works []plan.Work
+	stages := work.Stages(budget, work.Emulation)
+	works, places := make([]plan.Work, len(stages)), make([]stageOfJob, len(stages))
 	var total float64
-	ends := []float64{0}
-	for _, stage := range work.Stages(budget, work.Emulation) {
-		work.Flops, work.ToDeviceBytes, work.Shares = stage.Flops, stage.Bytes, stage.Shares
+	for i, stage := range stages {
+		// A tile takes about as long to set going as a small matrix does.
+		work.Flops, work.ToDeviceBytes, work.Launches, work.Matrices = stage.Flops, stage.Bytes, stage.Tiles, stage.Tiles
+		work.Shares = stage.Shares
 		_, seconds := nominalSeconds(d, work)
+		works[i], places[i] = work, stageOfJob{before: total, after: total + seconds, bytesOnFailure: stage.BytesOnFailure}
 		total += seconds
-		works, ends = append(works, work), append(ends, total)
 	}
-	places := make([]stageOfJob, len(works))
-	for i := range places {
-		places[i] = stageOfJob{before: ends[i] / total, after: 1 - ends[i+1]/total}
+	for i, place := range places {
+		places[i].before, places[i].after = place.before/total, 1-place.after/total
 	}
 	return works, places, nil
 }

@@ -84,6 +84,7 @@ func (p *Pool) watch(ctx context.Context, d *device, heardFrom *atomic.Bool) {
 // limit is the largest such sum so far. If every job that came and went added to it, steady traffic could hide a hang.
 func (d *device) setTimeLimits(joined *taskState) {
 	_, seconds := nominalSeconds(d, joined.Work)
+	seconds += copySeconds(d, joined.stage.bytesOnFailure)
 	measured := max(joined.expectedSeconds, measuredSeconds(d, joined.Work))
 	if joined.replay != nil {
 		measured = max(measured, joined.replay.seconds)

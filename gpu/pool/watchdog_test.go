@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/internal/compute/plan"
 )
 
@@ -72,5 +73,24 @@ func TestWatchdogAllowsForMembersThatRunAlone(t *testing.T) {
 	batch.Launches, batch.Matrices = 1, members
 	if got := newTestScheduler("A").submit(batch); got.expectedSeconds > 1 || got.timeLimit < members*secondsEach {
 		t.Errorf("it is expected to take %v s, and allowed %v s", got.expectedSeconds, got.timeLimit)
+	}
+}
+
+func TestStageIsAllowedTimeForItsTilesAndForFindingItsError(t *testing.T) {
+	limitOf := func(stage op.Stage) float64 {
+		b, w := newTestScheduler("same"), work(1, 200)
+		w.MinTiledBytes, w.Stages = 5, func(int64, op.Emulation) []op.Stage { return []op.Stage{stage} }
+		works, places, err := b.planStages(Task{Work: w, Device: "auto"})
+		if err != nil {
+			t.Fatal(err)
+		}
+		task := &taskState{Task: Task{Work: works[0], Device: "auto"}, stage: places[0]}
+		b.enqueue(task)
+		b.schedule(b.now)
+		return task.timeLimit
+	}
+	if short, reread, tiled := limitOf(op.Stage{}), limitOf(op.Stage{BytesOnFailure: 64 << 30}), limitOf(op.Stage{Tiles: 1e6}); short > 1 ||
+		reread < 100 || tiled < 1000 {
+		t.Errorf("the limits are %.3g s, %.3g s if it may read 64 GiB again, and %.3g s with a million tiles", short, reread, tiled)
 	}
 }

@@ -9,7 +9,8 @@ import (
 	"github.com/linalgd/linalgd/internal/compute/op"
 )
 
-// measureRates times the device. A card that fails to multiply int8 is still of use, so that failure is left in the stream, to be reported.
+// measureRates times the device. If the int8 product fails, the rates leave it out and the card still starts. The cache
+// reports that failure when it next waits for the stream.
 func measureRates(stream device.Stream, info device.Info) (rates device.Rates, err error) {
 	// A GPU needs large matrices to reach its speed. They take this much, which the card may not have to spare.
 	const bytes, largeOrder, smallOrder = 256 << 20, 4096, 1024

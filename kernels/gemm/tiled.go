@@ -124,7 +124,7 @@ const maxQueued = 256
 func (t tiledProduct) runTiles(x *op.TiledExec, budget int64) error {
 	t.result.View.Buffer = op.HostMatrix(x.HostOutput("c").Data, t.dtype, t.rows, t.cols).View.Buffer
 	t = t.partition(x.Partition)
-	t.emulation = t.setAside(x.Emulation, budget)
+	t.emulation = t.reserveScratch(x.Emulation, budget)
 	tile, block := t.chooseTiles(budget - t.emulation.Bytes)
 	rowsOfB, colsOfB := sidesOfB(t, tile.rows, tile.cols, tile.depth)
 	p := &pipeline{
@@ -172,17 +172,17 @@ func (p *pipeline) computeBlock(block region) error {
 		}
 		// The host stays only one step ahead of the device. That lets a cancellation take effect, lets other jobs' copies
 		// pass between ours, and shows what the arithmetic waits for once the previous step has ended.
-		catchUp := func() {
+		awaitCopies := func() {
 			p.x.SyncEvent(previous)
 			p.timeWait(uploaded, &p.x.UploadWait)
 			p.timeWait(resultFree, &p.x.DownloadWait)
 		}
-		// An emulated product waits for the device itself, which would hide what for.
+		// An emulated product waits for its own proof, so the waits for the copies must be timed before it.
 		if p.emulation.Bytes > 0 {
-			catchUp()
+			awaitCopies()
 		}
 		multiplied := p.multiply(step, uploaded, check)
-		catchUp()
+		awaitCopies()
 		previous = multiplied
 
 		endsTile := step.inner.end() == p.depth

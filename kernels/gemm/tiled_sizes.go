@@ -66,8 +66,8 @@ func (s tiledProduct) chooseTiles(budget int64) (tile, block size) {
 	return tile, block
 }
 
-// setAside takes the scratch memory for emulated products from a budget, unless the tiles that are then left would not gain from it.
-func (s tiledProduct) setAside(granted op.Emulation, budget int64) op.Emulation {
+// reserveScratch takes the scratch memory for emulated products from a budget, unless the tiles that are then left would not gain from it.
+func (s tiledProduct) reserveScratch(granted op.Emulation, budget int64) op.Emulation {
 	s.emulation = op.Emulation{Bytes: min(granted.Bytes, budget/3, budget-s.bytes(s.smallestTile())), Rates: granted.Rates}
 	if s.emulation.Bytes > 0 {
 		if tile, _ := s.chooseTiles(budget - s.emulation.Bytes); s.args.RequiresOzaki() || s.speedup(tile) > 1 {
@@ -157,7 +157,7 @@ func (s tiledProduct) steps(t size) float64 {
 func (s tiledProduct) multiplySeconds(t size) float64 {
 	entries := float64(t.rows) * float64(t.cols)
 	seconds := op.Flops(s.dtype, 2*(entries+min(entries, extraEntries))*float64(t.depth+extraDepth)) / flopsPerSecond
-	// The estimate of emulation would slow the search, and no smaller tile gains at this rate.
+	// Smaller tiles gain nothing from emulation on a large GPU, and pricing them all would slow the search.
 	if min(t.rows, t.cols, t.depth) >= 1024 {
 		seconds /= s.speedup(t)
 	}

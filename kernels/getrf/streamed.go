@@ -22,10 +22,10 @@ import (
 
 // hostState is what the stages share in host memory.
 type hostState struct {
-	progress []int64
-	sizes    []blockSizes
-	pivots   []int
-	journal  swapJournal
+	columnsApplied []int64
+	sizes          []blockSizes
+	pivots         []int
+	journal        swapJournal
 	// lu is the output, or a part of the workspace if there is no such output.
 	lu []byte
 }
@@ -38,7 +38,7 @@ type blockSizes struct {
 
 func newHostState(args op.Args, w *outofcore.Workspace) (s hostState) {
 	m, n := args.Operands["a"].Dims()
-	s.progress, s.sizes = outofcore.Take[int64](w, outofcore.MaxBlocks(n)), outofcore.Take[blockSizes](w, outofcore.MaxBlocks(n))
+	s.columnsApplied, s.sizes = outofcore.Take[int64](w, outofcore.MaxBlocks(n)), outofcore.Take[blockSizes](w, outofcore.MaxBlocks(n))
 	s.pivots, s.journal = outofcore.Take[int](w, min(m, n)), newSwapJournal(args, w)
 	if !args.Wants("lu") {
 		s.lu = outofcore.Take[byte](w, int(args.Bytes(m, n)))
@@ -75,9 +75,9 @@ func stagedGetrf(args op.Args) *op.Staged {
 
 func streamedLU(l outofcore.Layout) outofcore.Factorization {
 	return outofcore.Factorization{
-		Progress: func(x *op.TiledExec) []int64 {
+		ColumnsApplied: func(x *op.TiledExec) []int64 {
 			s, _ := hostStateOf(x)
-			return s.progress
+			return s.columnsApplied
 		},
 		Update: updateBlock,
 		Validate: func(p *outofcore.Pipeline) error {
@@ -130,7 +130,7 @@ func updateBlock(p *outofcore.Pipeline, u outofcore.Update) error {
 			j.apply(span.Of(finished.Start, min(finished.End, p.Rows)))
 		}
 	}
-	var upper, lower outofcore.Findings
+	var upper, lower outofcore.Scans
 	upper.Scan(p, span.Rows(block, span.Of(rows.Start, applied)), device.Full, 0, 0)
 	if left := span.Rows(block, rest); u.Finishes && rest.Len() > 0 {
 		if err := j.factor(rest); err != nil {
@@ -149,7 +149,7 @@ func updateBlock(p *outofcore.Pipeline, u outofcore.Update) error {
 	sizes.overflowed = sizes.overflowed || upper.Result().NonFinite.Found || lower.Result().NonFinite.Found
 	return c.Verify(check.Equation{
 		Text: "L·U = P·a", Expected: span.Entries(j.expected, rows), Actual: span.Entries(j.Product, rows),
-		Terms: len(f.pivots), MayOverflow: check.AlwaysMayOverflow,
+		Terms: len(f.pivots), IsBlock: true, MayOverflow: check.AlwaysMayOverflow,
 	})
 }
 
@@ -181,7 +181,7 @@ func (j blockColumn) apply(finished span.Span) {
 	swapRows(j.Exec, span.Rows(j.X, span.Of(finished.Start, j.Rows)), swaps)
 	j.Release(swaps)
 	j.swapProbes(finished.Start, pivots)
-	for rows := range finished.Split(j.Side) {
+	for rows := range finished.Split(j.TileSize) {
 		j.Update(rows, span.Of(finished.Start, rows.Start), nil)
 		j.Solve(rows)
 		j.Store(span.Block(j.host.lu, rows, j.columns), span.Rows(j.X, rows))

@@ -21,7 +21,7 @@ import (
 
 // hostState is what the stages share in host memory.
 type hostState struct {
-	progress []int64
+	columnsApplied []int64
 	// The diagonals are kept apart, since it is slow to gather them.
 	diagonalOfA, diagonalOfFactor []byte
 	// factor is the output, or a part of the workspace if there is no such output.
@@ -30,7 +30,7 @@ type hostState struct {
 
 func newHostState(args op.Args, w *outofcore.Workspace) (s hostState) {
 	n := args.Dims["n"]
-	s.progress = outofcore.Take[int64](w, outofcore.MaxBlocks(n))
+	s.columnsApplied = outofcore.Take[int64](w, outofcore.MaxBlocks(n))
 	s.diagonalOfA, s.diagonalOfFactor = outofcore.Take[byte](w, int(args.Bytes(n))), outofcore.Take[byte](w, int(args.Bytes(n)))
 	if !args.Wants("factor") {
 		s.factor = outofcore.Take[byte](w, int(args.Bytes(n, n)))
@@ -79,9 +79,9 @@ func reportDeterminant(x *op.TiledExec) {
 
 func streamedCholesky() outofcore.Factorization {
 	return outofcore.Factorization{
-		Progress: func(x *op.TiledExec) []int64 { return hostStateOf(x).progress },
-		Update:   updateBlock,
-		Validate: validateHostOperand,
+		ColumnsApplied: func(x *op.TiledExec) []int64 { return hostStateOf(x).columnsApplied },
+		Update:         updateBlock,
+		Validate:       validateHostOperand,
 		Cost: func(columns span.Span) (flops, entries float64) {
 			start, end := float64(columns.Start), float64(columns.End)
 			return (end*end*end - start*start*start) / 3, end*end - start*start/2
@@ -99,18 +99,20 @@ func validateHostOperand(p *outofcore.Pipeline) (err error) {
 }
 
 // blockColumn is the work on one block column of R, down to its diagonal. X starts as zeros, and the tiles of B are added to it between
-// the updates, so that their copies are hidden too.
+// the updates, so that their copies are hidden too. Each entry's terms are summed in the same order however the work is shared.
 type blockColumn struct {
 	outofcore.Substitution
 	b, r    device.Matrix
 	columns span.Span
-	// pending has the rows and columns of the tiles of B that have yet to be added, from the top.
-	pending [][2]span.Span
+	// above and onDiagonal have the tiles of B₁ⱼ and Bⱼⱼ that have yet to be added, from the top.
+	above, onDiagonal []tilePlace
 	// expected is the probe of B. symmetry is set if there is no uplo. refused has the tiles' bad entries either way.
 	expected device.View
 	symmetry *outofcore.Symmetry
-	refused  *outofcore.Findings
+	refused  *outofcore.Scans
 }
+
+type tilePlace struct{ rows, cols span.Span }
 
 func newBlockColumn(p *outofcore.Pipeline, columns, rows span.Span) *blockColumn {
 	b, r := upperForms(p.TiledExec)
@@ -118,7 +120,7 @@ func newBlockColumn(p *outofcore.Pipeline, columns, rows span.Span) *blockColumn
 	p.Fill(block.View, device.Full, 0)
 	j := &blockColumn{
 		Substitution: p.NewSubstitution(solve.Triangle{Matrix: r.H(), Part: device.Lower}, block, c),
-		b:            b, r: r, columns: columns, expected: c.NewProbe(columns.End), refused: &outofcore.Findings{},
+		b:            b, r: r, columns: columns, expected: c.NewProbe(columns.End), refused: &outofcore.Scans{},
 	}
 	if p.Args.Uplo() == device.Full {
 		diagonal := hostStateOf(p.TiledExec).diagonalOfA
@@ -126,11 +128,15 @@ func newBlockColumn(p *outofcore.Pipeline, columns, rows span.Span) *blockColumn
 			copy(diagonal, outofcore.Diagonal(b, p.DType).Data)
 		}
 		j.symmetry = p.NewSymmetry(b, diagonal)
-		j.refused = &j.symmetry.Findings
+		j.refused = &j.symmetry.Scans
 	}
-	for tileRows := range rows.Split(p.Side) {
-		for tileCols := range span.Of(max(tileRows.Start, columns.Start), columns.End).Split(p.Side) {
-			j.pending = append(j.pending, [2]span.Span{tileRows, tileCols})
+	for tileRows := range rows.Split(p.TileSize) {
+		for tileCols := range span.Of(max(tileRows.Start, columns.Start), columns.End).Split(p.TileSize) {
+			if tileRows.Start < columns.Start {
+				j.above = append(j.above, tilePlace{tileRows, tileCols})
+			} else {
+				j.onDiagonal = append(j.onDiagonal, tilePlace{tileRows, tileCols})
+			}
 		}
 	}
 	return j
@@ -146,23 +152,29 @@ func updateBlock(p *outofcore.Pipeline, u outofcore.Update) error {
 		unsolved.End = u.Columns.End
 	}
 	j := newBlockColumn(p, u.Columns, unsolved)
-	for rows := range span.Of(0, u.Applied.End).Split(p.Side) {
+	for rows := range span.Of(0, u.Applied.End).Split(p.TileSize) {
 		solved, inHost := span.Rows(j.X, rows), span.Block(j.r, rows, u.Columns)
 		if rows.Start < unsolved.Start {
 			p.Load(solved, inHost)
 			j.ProbeSolved(rows)
 		} else {
-			j.Update(rows, span.Of(0, rows.Start), j.addNextTile)
-			j.addTilesAbove(rows.End)
+			for len(j.above) > 0 && j.above[0].rows == rows {
+				j.addNext(&j.above)
+			}
+			j.Update(rows, span.Of(0, rows.Start), func() { j.addNext(&j.above) })
 			j.Solve(rows)
 			p.Store(inHost, solved)
 		}
 		if u.Finishes {
 			j.storeZerosBelow(rows)
 			p.BLAS.Subtract(span.Rows(j.X, u.Columns), device.Upper, solved.H(), solved)
+			// The last updates each hide one tile of the diagonal block.
+			if updatesLeft := (u.Columns.Start - rows.End) / p.TileSize; len(j.onDiagonal) > updatesLeft {
+				j.addNext(&j.onDiagonal)
+			}
 		}
 	}
-	e := check.Equation{Text: "L·Lᴴ = a", Terms: u.Columns.End}
+	e := check.Equation{Text: "L·Lᴴ = a", Terms: u.Columns.End, IsBlock: true}
 	var err error
 	if u.Finishes {
 		err = j.finish()
@@ -177,19 +189,13 @@ func updateBlock(p *outofcore.Pipeline, u outofcore.Update) error {
 	return j.Check.Verify(e)
 }
 
-func (j *blockColumn) addTilesAbove(row int) {
-	for len(j.pending) > 0 && j.pending[0][0].Start < row {
-		j.addNextTile()
-	}
-}
-
-// addNextTile validates a tile of B, adds it to X, and multiplies it by the check's probe.
-func (j *blockColumn) addNextTile() {
-	if len(j.pending) == 0 {
+// addNext takes the first tile of B off a list, if there is one. It validates it, adds it to X, and multiplies it by the check's probe.
+func (j *blockColumn) addNext(tiles *[]tilePlace) {
+	if len(*tiles) == 0 {
 		return
 	}
-	rows, cols := j.pending[0][0], j.pending[0][1]
-	j.pending = j.pending[1:]
+	rows, cols := (*tiles)[0].rows, (*tiles)[0].cols
+	*tiles = (*tiles)[1:]
 	j.Use(span.Block(j.b, rows, cols), func(tile device.Matrix) {
 		term, mirrored := check.Matrix(tile), check.Matrix(tile.H())
 		if rows == cols {
@@ -226,10 +232,12 @@ func (j *blockColumn) drain() error {
 
 // finish factors the block on the diagonal, stores it, and completes the probe of Rᴴ·R.
 func (j *blockColumn) finish() error {
-	for cols := range j.columns.Split(j.Side) {
+	for cols := range j.columns.Split(j.TileSize) {
 		j.storeZerosBelow(cols)
 	}
-	j.addTilesAbove(j.columns.End)
+	for len(j.onDiagonal) > 0 {
+		j.addNext(&j.onDiagonal)
+	}
 	// Potrf wants Bⱼⱼᵀ in the lower triangle of the view, and leaves Rⱼⱼᵀ there.
 	square := span.Rows(j.X, j.columns)
 	if !square.Transposed() {
@@ -243,7 +251,7 @@ func (j *blockColumn) finish() error {
 		j.Transpose(square.View, device.Lower)
 	}
 	diagonal := j.DownloadDiagonal(square.View)
-	for rows := range j.columns.Split(j.Side) {
+	for rows := range j.columns.Split(j.TileSize) {
 		cols := span.Of(rows.Start, j.columns.End)
 		j.Store(span.Block(j.r, rows, cols), span.Block(j.X, rows, cols.Within(j.columns)))
 	}

@@ -15,7 +15,8 @@ import (
 	"github.com/linalgd/linalgd/internal/array"
 )
 
-// DigitBits is the size of a digit of a long integer. An int64 then holds the sum over all moduli of a residue times a digit.
+// DigitBits is the size of a digit of a long integer. A product's residues, or the sum of two, are at most 2²⁹, so each times a digit is at
+// most 2⁵⁸. Up to 21 of those, and the multiple of M that is subtracted, stay under 2⁶³.
 const DigitBits = 30
 
 // Digits is a long integer, from the lowest digit up. Each digit is from −2²⁹ to 2²⁹. Single precision uses only three.

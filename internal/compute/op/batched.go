@@ -91,7 +91,10 @@ func (s *Step) memberEntries() (entries int) {
 
 func (s *Step) takesBatchedPath() bool {
 	b := s.Op.Batched
-	if b == nil || s.Members() < 2 || s.Members() != s.batchSize() || s.memberOutputs[s.Op.Outputs[0].Name].Len() == 0 {
+	if b == nil || s.RequiresOzaki() {
+		return false
+	}
+	if s.Members() < 2 || s.Members() != s.batchSize() || s.memberOutputs[s.Op.Outputs[0].Name].Len() == 0 {
 		return false
 	}
 	return s.memberEntries() <= maxBatchedEntries && (b.Applies == nil || b.Applies(s.Args))

@@ -19,7 +19,7 @@ type Emulation struct {
 func ProductMethod() Param {
 	return Choice("method", "auto", api.MethodNative, api.MethodOzaki).WithDefault("auto").
 		WithDoc("How products are computed: `native` by BLAS, `ozaki` in integers if that is provably as accurate, " +
-			"and `auto` by the faster.")
+			"and `auto` by whichever should be faster.")
 }
 
 // RequiresOzaki reports whether products are to be emulated even where that is slower.
@@ -39,16 +39,19 @@ func (s *Step) EmulationBytes(rates device.Rates) int64 {
 	return s.Op.EmulationBytes(s.Args, rates)
 }
 
+// RequiresOzaki reports whether the step takes ProductMethod, and has been told to emulate.
+func (s *Step) RequiresOzaki() bool { return s.Op.EmulationBytes != nil && s.Args.RequiresOzaki() }
+
 // requiredEmulationBytes is the scratch memory of method=ozaki, which is part of the step's workspace.
 func (s *Step) requiredEmulationBytes() int64 {
-	if s.Op.EmulationBytes == nil || !s.Args.RequiresOzaki() {
+	if !s.RequiresOzaki() {
 		return 0
 	}
 	return s.Op.EmulationBytes(s.Args, device.Rates{})
 }
 
-// shareOf is the part of a job's Emulation that this step may use.
-func (s *Step) shareOf(granted Emulation) Emulation {
+// emulationFrom is the part of a job's Emulation that this step may use.
+func (s *Step) emulationFrom(granted Emulation) Emulation {
 	if granted.Bytes > 0 {
 		granted.Bytes = min(granted.Bytes, s.EmulationBytes(granted.Rates))
 	}
@@ -59,5 +62,7 @@ func (s *Step) shareOf(granted Emulation) Emulation {
 // RecordMethod says in the step's record that some of its products were made by this method.
 func (x *Exec) RecordMethod(method string) { x.run.Method = method }
 
-// RecordUnsuited records that a method, which Try does not run, has given way for this matrix.
-func (x *Exec) RecordUnsuited(method string) { x.run.countFallback(method, api.FallbackUnsuited, "") }
+// RecordUnsuited adds a method to the step's fallbacks. detail may be empty.
+func (x *Exec) RecordUnsuited(method, detail string) {
+	x.run.countFallback(method, api.FallbackUnsuited, detail)
+}

@@ -50,6 +50,9 @@ func (s *Step) Savings() (ways []string) {
 	if s.Args.Refines() && !s.Args.DType.IsSingle() {
 		ways = append(ways, "leave out refine")
 	}
+	if s.requiredEmulationBytes() > 0 {
+		ways = append(ways, "leave out method")
+	}
 	if s.Args.Bool("full_matrices") {
 		ways = append(ways, "set full_matrices to false")
 	}

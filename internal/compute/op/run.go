@@ -51,7 +51,8 @@ type run struct {
 
 func (s *Step) newRun(env Environment, inputs map[string]Input, outputs map[string]array.Array) *run {
 	r := &run{
-		Step: s, stream: env.Stream, seed: env.Seed, emulation: s.shareOf(env.Emulation), inputs: map[string]Input{}, outputs: outputs,
+		Step: s, stream: env.Stream, seed: env.Seed, emulation: s.emulationFrom(env.Emulation),
+		inputs: map[string]Input{}, outputs: outputs,
 	}
 	if s.Op.EmulationBytes != nil {
 		r.Method = api.MethodNative

@@ -20,9 +20,12 @@ type Staged struct {
 
 // Stage is one stage of a Staged operation.
 type Stage struct {
-	// Flops counts real operations, and Bytes the copies to the device. They are estimates.
+	// Flops counts real operations, Bytes the copies to the device, and Tiles the pieces that those are made in. They are estimates.
 	Flops float64
 	Bytes int64
+	Tiles int
+	// BytesOnFailure is what it may copy besides, to find the right error.
+	BytesOnFailure int64
 	// Shares, if set, is how many of the devices that are available can share the stage.
 	Shares func(available int) int
 	// Run does x.Partition of the stage, and waits for it.
@@ -39,7 +42,7 @@ func (s *Step) Staged() *Staged {
 
 // Stages lists the stages of the staged path.
 func (s *Step) Stages(budget int64, granted Emulation) []Stage {
-	return s.Staged().Stages(budget, s.shareOf(granted))
+	return s.Staged().Stages(budget, s.emulationFrom(granted))
 }
 
 // RunStage is Run for one share of one stage, with operands and outputs that stay in host memory.
@@ -65,7 +68,7 @@ func (s *Step) RunStage(env Environment, inputs map[string]Input, outputs map[st
 
 // Resume runs work that overwrites the partial result which it starts from. If its check then asks for a second run, which could not be
 // the same, Resume forgets the check and returns false. The caller must do the work again from the operands.
-func (x *TiledExec) Resume(work func() error) (stands bool, err error) {
+func (x *TiledExec) Resume(work func() error) (isKept bool, err error) {
 	before, report := *x.Exec, x.run.Report
 	if err = work(); err != nil || !x.run.Checks.NeedsRerun {
 		return true, err

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/device"
 )
@@ -29,7 +31,7 @@ func (p *Plan) Work() Work {
 	for _, s := range p.steps {
 		flops := s.flops()
 		work.Flops += flops
-		work.RequiresOzaki = work.RequiresOzaki || s.Op.EmulationBytes != nil && s.Args.RequiresOzaki()
+		work.RequiresOzaki = work.RequiresOzaki || s.RequiresOzaki()
 		if s.MayEmulate() {
 			work.EmulationBytes = p.emulationBytes
 		}
@@ -69,7 +71,11 @@ func (p *Plan) savings() []string {
 		}
 	}
 	if len(p.steps) > 1 && (largest.MinTiledBytes() > 0 || largest.Staged() != nil) {
-		return append([]string{"send each " + largest.Op.Name + " as a job of its own so that it is streamed"}, largest.Savings()...)
+		way := "send each " + largest.Op.Name + " as a job of its own"
+		if slices.ContainsFunc(largest.in, func(o operand) bool { return o.isView() }) {
+			way += ", with no view such as a slice or a transpose among its operands,"
+		}
+		return append([]string{way + " so that it is streamed"}, largest.Savings()...)
 	}
 	return largest.Savings()
 }

@@ -33,7 +33,18 @@ func MergeSteps(first, second api.Step) api.Step {
 	return merged
 }
 
-// Then is the report on some stages and the one after them. Of the warnings that have one code, it keeps the first.
+// MergeWarnings adds one share's warnings to those of a stage. Each share speaks of the whole matrix, so one of each code will do.
+func MergeWarnings(ofStage, ofShare []api.Warning) []api.Warning {
+	merged := slices.Clone(ofStage)
+	for _, w := range ofShare {
+		if !slices.ContainsFunc(ofStage, func(earlier api.Warning) bool { return earlier.Code == w.Code }) {
+			merged = append(merged, w)
+		}
+	}
+	return merged
+}
+
+// Then is the report on some stages and the one after them. It repeats no warning.
 func (r Run) Then(next Run) Run {
 	r.Timing = api.Timing{
 		Queue: r.Timing.Queue + next.Timing.Queue, ToDevice: r.Timing.ToDevice + next.Timing.ToDevice,
@@ -41,7 +52,7 @@ func (r Run) Then(next Run) Run {
 	}
 	r.ToDeviceBytes += next.ToDeviceBytes
 	for _, w := range next.Warnings {
-		if !slices.ContainsFunc(r.Warnings, func(earlier api.Warning) bool { return earlier.Code == w.Code }) {
+		if !slices.ContainsFunc(r.Warnings, func(earlier api.Warning) bool { return earlier.Detail == w.Detail }) {
 			r.Warnings = append(slices.Clip(r.Warnings), w)
 		}
 	}

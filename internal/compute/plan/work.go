@@ -28,7 +28,7 @@ type Work struct {
 	EmulationBytes func(device.Rates) int64
 	// RequiresOzaki is set if a step emulates its products however slow that is.
 	RequiresOzaki bool
-	// Emulation is what the pool has granted of that for one attempt, and has added to the peaks.
+	// Emulation is the part of EmulationBytes that the pool has granted for one attempt, and has added to the peaks.
 	Emulation op.Emulation
 	// Savings are the ways in which the caller could make it need less, each as an imperative such as "split the batch".
 	Savings []string

@@ -192,6 +192,7 @@ func Run(t *testing.T, b Backend) {
 
 		"StreamedResiduals":    testStreamedResiduals,
 		"StreamedShapes":       testStreamedShapes,
+		"StreamedSameBits":     testStreamedBitsDoNotDependOnSharing,
 		"StreamedTriangles":    testStreamedTriangles,
 		"StreamedRefusals":     testStreamedRefusals,
 		"StreamedWarnings":     testStreamedWarnings,

@@ -209,6 +209,8 @@ func testOzakiInBlocks(t *testing.T, b Backend) {
 				t.Errorf("%s in %d bytes: the error is %.3g eps", dtype, bytes, off)
 			}
 		}
+		batch := array.Array{Spec: array.NewSpec(dtype, 2, 26, k), Data: left.Data}
+		requireMethod(t, "a batch", s.MustCall("gemm?method=ozaki", batch, right), api.MethodOzaki)
 		requireMethod(t, "when asked for", s.MustCall("gemm?method=native", left, right), api.MethodNative)
 		s.Emulation = slowFloats(10 << 10)
 		requireMethod(t, "with too little memory", s.MustCall("gemm", left, right), api.MethodNative)
@@ -241,6 +243,10 @@ func testOzakiInTiles(t *testing.T, b Backend) {
 		r := compareTiledWithWhole(s, "gemm?alpha=2&beta=-3", operands...)
 		if requireMethod(t, "in tiles", r, api.MethodOzaki); r.Steps[0].Tiles.K == k {
 			t.Errorf("%s: one tile held the whole product", dtype)
+		}
+		s.TileBudget = 1
+		if step := s.MustCall("gemm?method=ozaki", operands[:2]...).Steps[0]; len(step.Fallbacks) != 1 || step.Fallbacks[0].Detail == "" {
+			t.Errorf("%s: with no memory to emulate in, the step is %+v", dtype, step)
 		}
 	}
 }

@@ -72,6 +72,10 @@ func compareStreamedWithWhole(s *optest.Runner, target string, operands ...array
 				codes = append(codes, w.Code)
 			}
 		}
+		// A streamed solve has this warning for each of its equations.
+		if codes = slices.DeleteFunc(codes, func(code string) bool { return code == api.WarnNotVerified }); r.Warned(api.WarnNotVerified) {
+			codes = append(codes, api.WarnNotVerified)
+		}
 		return slices.Sorted(slices.Values(codes))
 	}
 	if !slices.Equal(codes(got), codes(want)) {
@@ -133,6 +137,19 @@ func testStreamedShapes(t *testing.T, b Backend) {
 	r := s.MustCall("gesv?refine=true", whole.Array(array.Float64, false), gaussianArray(array.Float64, 70, 1, false))
 	if !r.Warned(api.WarnNotRefined) {
 		t.Errorf("a streamed solve that was to be refined warned %v", r.Warnings)
+	}
+}
+
+func testStreamedBitsDoNotDependOnSharing(t *testing.T, b Backend) {
+	s, a := b.openTiled(t, 1.5), gaussianArray(array.Float64, 150, 150, true)
+	for _, call := range []string{"potrf", "getrf?shift=-150"} {
+		s.Devices = 1
+		want := s.MustCall(call, a).Outputs[0]
+		for _, s.Devices = range []int{2, 3} {
+			if !slices.Equal(s.MustCall(call, a).Outputs[0].Data, want.Data) {
+				t.Errorf("%s has other bits on %d devices", call, s.Devices)
+			}
+		}
 	}
 }
 
@@ -216,6 +233,8 @@ func testStreamedWarnings(t *testing.T, b Backend) {
 		if r := compareStreamedWithWhole(s, "gesv?report_rcond=false", scaleColumn(41, 1e-20), sides); !r.Warned(api.WarnIllConditioned) {
 			t.Errorf("an ill-conditioned matrix gave the warnings %v", r.Warnings)
 		}
+		overflowing := changed(func(i, j int) complex128 { return 1e300 * wilkinson(n, i, j) })
+		compareStreamedWithWhole(s, "gesv?check_condition=false", overflowing, sides)
 		tiny := scaledIdentity(array.Float64, n, 1e-200)
 		if r := compareStreamedWithWhole(s, "potrs", tiny, sides); !r.Warned(api.WarnOverflow) {
 			t.Errorf("a solution that overflows gave the warnings %v", r.Warnings)

@@ -150,6 +150,8 @@ type Equation struct {
 	Expected, Actual device.View
 	// Terms is the most terms that are summed for one entry of the result.
 	Terms int
+	// IsBlock is set if the probes are those of one block of the result, whose rows would mean nothing to the caller.
+	IsBlock bool
 	// Headroom, if set, is how much larger than Expected the sums on the way to the result may be.
 	Headroom float64
 	// MayOverflow, if set, reports whether operands of moderate size can give NaN or Inf. If they cannot, NaN or Inf in
@@ -219,7 +221,9 @@ func verify(x *op.Exec, e Equation, rows, cols int, compare func(ceiling float64
 		return failed("%s has NaN or Inf in %d rows whose operands are far from overflow", e.Text, r.NonFinite)
 	}
 	x.RecordCheck(op.CheckSummary{Checksum: r.Checksum, NeedsRerun: residual > typicalResidual || r.NonFinite > 0})
-	if skipped := rows - r.Compared; skipped > 0 {
+	if skipped := rows - r.Compared; skipped > 0 && e.IsBlock {
+		x.WarnNotVerified("%s was not checked where it is not finite or its sums overflow, which may be everywhere", e.Text)
+	} else if skipped > 0 {
 		x.WarnNotVerified("%s was not checked in %d of its %d rows, where it is not finite or its sums overflow", e.Text, skipped, rows)
 	} else {
 		x.RecordResidual(residual)

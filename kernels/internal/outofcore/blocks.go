@@ -29,7 +29,7 @@ func Take[T any](w *Workspace, length int) []T {
 }
 
 // MaxBlocks bounds the blocks of any layout with these columns.
-func MaxBlocks(cols int) int { return span.Pieces(cols, minSide) }
+func MaxBlocks(cols int) int { return span.Pieces(cols, minTileSize) }
 
 // Update is one share's work on a block column.
 type Update struct {
@@ -48,8 +48,8 @@ var ErrRefused = errors.New("the operand has an entry that is refused")
 
 // Factorization is the algorithm for a block column.
 type Factorization struct {
-	// Progress has, for each block, how many columns have been applied to its copy in the result. It is 0 while there is no such copy.
-	Progress func(x *op.TiledExec) []int64
+	// ColumnsApplied has, for each block, how many columns have been applied to its copy in the result. It is 0 while there is none.
+	ColumnsApplied func(x *op.TiledExec) []int64
 	// Update does the work, checks it and waits for it.
 	Update func(p *Pipeline, u Update) error
 	// Validate reads the whole operand, and gives the error that it would get if it fitted on the device.
@@ -63,57 +63,64 @@ func (f Factorization) Stages(l Layout) (stages []op.Stage) {
 	blocks := l.Blocks()
 	for i, columns := range blocks {
 		flops, entries := f.Cost(columns)
-		stages = append(stages, op.Stage{
-			Flops: op.Flops(l.args.DType, flops), Bytes: int64(entries) * int64(l.args.DType.Size()),
-			// The devices take a round of blocks together. If each stage brought in one more block, the others would always wait for that.
-			Shares: func(available int) int {
-				if i == 0 {
-					return 1
-				}
-				return min(available-i%available, len(blocks)-i)
-			},
-			Run: func(x *op.TiledExec) error { return f.runShare(newPipeline(x, l), blocks, i) },
+		stage := l.stage(flops, entries, func(x *op.TiledExec) error {
+			freeAllExcept, stream := x.Scope(), x.Stream
+			err := f.runShare(newPipeline(x, l), blocks, i)
+			if !isRefusal(err) {
+				return err
+			}
+			freeAllExcept()
+			x.Stream = stream
+			return diagnose(err, f.Validate(newPipeline(x, l.withoutBlock())))
 		})
+		stage.BytesOnFailure = l.args.Bytes(2, l.Rows, l.Cols)
+		// The devices start a round of blocks together, and finish it before they start another. A block that is new to the round has
+		// every finished column to catch up on, so stages are balanced only if all of their blocks are new, or none.
+		stage.Shares = func(available int) int {
+			if i == 0 {
+				return 1
+			}
+			return min(available-i%available, len(blocks)-i)
+		}
+		stages = append(stages, stage)
 	}
 	return stages
 }
 
 func (f Factorization) runShare(p *Pipeline, blocks []span.Span, stage int) error {
-	progress, number := f.Progress(p.TiledExec), stage+p.Partition.Index
+	columnsApplied, number := f.ColumnsApplied(p.TiledExec), stage+p.Partition.Index
 	p.reportTiles()
 	if stage == 0 {
-		clear(progress[:len(blocks)])
+		clear(columnsApplied[:len(blocks)])
 	}
 	u := Update{
 		Number: number, Blocks: blocks, Columns: blocks[number], Applied: span.Of(0, blocks[stage].Start), Finishes: number == stage,
 	}
 	// A share that has been done before, in whole or in part, starts again from the operand.
-	if applied := int(progress[number]); applied < u.Applied.End {
+	if applied := int(columnsApplied[number]); applied < u.Applied.End {
 		u.Applied.Start = applied
 	}
-	progress[number] = 0
+	columnsApplied[number] = 0
 
 	update := func() error {
 		defer p.scope()()
 		return f.Update(p, u)
 	}
 	var err error
-	stands := false
+	isKept := false
 	if u.Applied.Start > 0 {
-		stands, err = p.Resume(update)
+		isKept, err = p.Resume(update)
 	}
-	if !stands {
+	if !isKept {
 		u.Applied.Start = 0
 		err = update()
 	}
 	switch {
 	case err == nil && !u.Finishes:
-		progress[number] = int64(u.Applied.End)
+		columnsApplied[number] = int64(u.Applied.End)
 	case errors.Is(err, ErrRefused) && !u.Finishes:
 		// The block's own stage will meet it again, unless an earlier one has failed.
 		return nil
-	case err != nil:
-		return p.Diagnose(err, f.Validate)
 	}
-	return nil
+	return err
 }

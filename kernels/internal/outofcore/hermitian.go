@@ -14,7 +14,7 @@ import (
 // Symmetry is a search for asymmetry in the operand a, or in its transpose. Result().NonFinite is the first entry that FindAsymmetry
 // would find.
 type Symmetry struct {
-	Findings
+	Scans
 	p        *Pipeline
 	host     device.Matrix
 	diagonal device.View
@@ -23,7 +23,7 @@ type Symmetry struct {
 
 // NewSymmetry starts a search of host, which is the operand a or its transpose. diagonal is a's, in the dtype to compute in.
 func (p *Pipeline) NewSymmetry(host device.Matrix, diagonal []byte) *Symmetry {
-	s := &Symmetry{p: p, host: host, diagonal: p.New(1, host.View.Rows), square: p.New(p.Side, p.Side).Buffer}
+	s := &Symmetry{p: p, host: host, diagonal: p.New(1, host.View.Rows), square: p.New(p.TileSize, p.TileSize).Buffer}
 	p.Upload(s.diagonal, diagonal)
 	return s
 }
@@ -38,8 +38,8 @@ func (s *Symmetry) Compare(tile device.Matrix, rows, cols span.Span) {
 	// with those, and with its mirror image.
 	p := s.p
 	p.Use(span.Block(s.host, cols, rows), func(mirror device.Matrix) {
-		for i := range rows.Split(p.Side / 2) {
-			for j := range cols.Split(p.Side / 2) {
+		for i := range rows.Split(p.TileSize / 2) {
+			for j := range cols.Split(p.TileSize / 2) {
 				square := device.NewView(s.square, p.DType, i.Len()+j.Len(), i.Len()+j.Len())
 				p.Fill(square, device.Full, 0)
 				p.Assign(square.Slice(0, i.Len(), i.Len(), j.Len()), span.Block(tile, i.Within(rows), j.Within(cols)))
@@ -65,7 +65,7 @@ func (p *Pipeline) Hermitian() error {
 		return err
 	}
 	s := p.NewSymmetry(a, Diagonal(a, p.DType).Data)
-	err := p.forEachSquare(a, device.Upper, &s.Findings, s.Compare)
+	err := p.forEachSquare(a, device.Upper, &s.Scans, s.Compare)
 	at := s.Result().NonFinite
 	if !at.Found {
 		return err

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	minSide, maxSide = 16, 8192
+	minTileSize, maxTileSize = 16, 8192
 	// tileBuffers counts the ring's, one of zeros, and one in which to compare a tile with its mirror image.
 	tileBuffers = ringBuffers + 2
 	// maxProbes is the most probes that a block's check makes.
@@ -28,16 +28,16 @@ const (
 type Layout struct {
 	args       op.Args
 	Rows, Cols int
-	// Side is that of a tile. Width is that of a block column, and a multiple of Side.
-	Side, Width int
-	// capacity is the entries that a tile's buffer holds. If that is more than Side², tiles off the diagonal are longer.
+	// TileSize is the order of a square tile. Width is that of a block column, and a multiple of TileSize.
+	TileSize, Width int
+	// capacity is the entries that a tile's buffer holds. If that is more than TileSize², tiles off the diagonal are longer.
 	capacity int
-	// scratch is for emulated products.
-	scratch int64
+	// scratch is the part of budget that is for emulated products.
+	budget, scratch int64
 }
 
 func smallestLayout(args op.Args, rows, cols int) Layout {
-	return Layout{args: args, Rows: rows, Cols: cols, Side: minSide, Width: minSide, capacity: minSide * minSide}
+	return Layout{args: args, Rows: rows, Cols: cols, TileSize: minTileSize, Width: minTileSize, capacity: minTileSize * minTileSize}
 }
 
 // usefulWidth is a block in which each tile takes far longer to multiply than to copy. A wider one would leave less for devices to share.
@@ -61,7 +61,7 @@ func Staged(args op.Args, rows, cols int, hostBytes int64, stages func(l, sides 
 func memoryRange(args op.Args, rows, cols int) (least, most int64) {
 	least = smallestLayout(args, rows, cols).bytes()
 	// There is half a block to spare for emulation, and enough that tiles of half the largest side count as small.
-	block, side := args.Bytes(rows, min(cols, usefulWidth(rows))), min(rows, maxSide/2)
+	block, side := args.Bytes(rows, min(cols, usefulWidth(rows))), min(rows, maxTileSize/2)
 	return least, least + block/2*3 + args.Bytes(8*tileBuffers, side, side)
 }
 
@@ -71,7 +71,7 @@ func newLayout(args op.Args, rows, cols int, budget int64, emulation op.Emulatio
 	spare := budget - l.bytes()
 	if emulation.Bytes = min(emulation.Bytes, spare/6); emulation.Bytes > 0 {
 		emulated := l.within(budget, emulation.Bytes)
-		update := ozaki.Shape{M: min(cols, emulated.Width), N: emulated.Side, K: emulated.Side, Part: device.Full}
+		update := ozaki.Shape{M: min(cols, emulated.Width), N: emulated.TileSize, K: emulated.TileSize, Part: device.Full}
 		// A narrower block costs more copies, which a small gain would not repay.
 		if args.RequiresOzaki() || ozaki.Speedup(args.DType, emulation, update) > 1.2 {
 			return emulated
@@ -82,12 +82,12 @@ func newLayout(args op.Args, rows, cols int, budget int64, emulation op.Emulatio
 
 // within widens the smallest layout.
 func (l Layout) within(budget, scratch int64) Layout {
-	l.scratch = scratch
+	l.budget, l.scratch = budget, scratch
 	least := min(1<<24, int((budget-l.bytes())/64)/l.args.DType.Size())
-	for l.Side = maxSide; ; l.Side /= 2 {
-		l.capacity, l.Width = max(l.Side*l.Side, least), l.Side
+	for l.TileSize = maxTileSize; ; l.TileSize /= 2 {
+		l.capacity, l.Width = max(l.TileSize*l.TileSize, least), l.TileSize
 		// The search doubles its step, since a short matrix may have millions of tiles across.
-		for step := l.Side; step >= l.Side; {
+		for step := l.TileSize; step >= l.TileSize; {
 			wider := l
 			if wider.Width += step; l.Width < l.Cols && wider.bytes() <= budget {
 				l, step = wider, 2*step
@@ -95,11 +95,21 @@ func (l Layout) within(budget, scratch int64) Layout {
 				step /= 2
 			}
 		}
-		isBalanced := l.bytes() <= budget && l.args.Bytes(tileBuffers, l.capacity) <= budget/7 && l.Width >= min(3*l.Side, l.Cols)
-		if l.Side == minSide || isBalanced && l.Side < 2*l.Rows {
-			l.Width = min(l.Width, span.RoundUp(usefulWidth(l.Rows), l.Side))
+		isBalanced := l.bytes() <= budget && l.args.Bytes(tileBuffers, l.capacity) <= budget/7 && l.Width >= min(3*l.TileSize, l.Cols)
+		if l.TileSize == minTileSize || isBalanced && l.TileSize < 2*l.Rows {
+			l.Width = min(l.Width, span.RoundUp(usefulWidth(l.Rows), l.TileSize))
 			return l
 		}
+	}
+}
+
+// withoutBlock has the largest tiles for a pass that holds no block column.
+func (l Layout) withoutBlock() Layout { return newLayout(l.args, l.Rows, 1, l.budget, op.Emulation{}) }
+
+// stage prices a stage that copies so many entries to the device.
+func (l Layout) stage(flops, entries float64, run func(x *op.TiledExec) error) op.Stage {
+	return op.Stage{
+		Flops: op.Flops(l.args.DType, flops), Bytes: l.args.Bytes(int(entries)), Tiles: int(entries) / (l.TileSize * l.TileSize), Run: run,
 	}
 }
 
@@ -122,9 +132,9 @@ func (l Layout) CheckPlan(rows, cols int) check.Plan {
 	return check.NewPlan(l.args, rows, cols, lengths...)
 }
 
-// Blocks lists the block columns. The first is the narrow one, since the last has the most tiles to hide the copies of.
+// Blocks lists the block columns. Any narrow one comes first. A late block reads many tiles, and must be wide to hide their copies.
 func (l Layout) Blocks() (blocks []span.Span) {
-	first := (span.Pieces(l.Cols, l.Side)-1)%(l.Width/l.Side)*l.Side + l.Side
+	first := (span.Pieces(l.Cols, l.TileSize)-1)%(l.Width/l.TileSize)*l.TileSize + l.TileSize
 	if l.Cols > 0 {
 		blocks = append(blocks, span.Of(0, min(first, l.Cols)))
 	}

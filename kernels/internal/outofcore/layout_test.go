@@ -18,12 +18,12 @@ func TestLayoutFitsItsBudgetAndCoversTheMatrix(t *testing.T) {
 		budget := min(most, least+int64(upTo(38)-1))
 		l, end := newLayout(args, rows, cols, budget, op.Emulation{Bytes: int64(i / 4 % 2 << 32)}), 0
 		for _, block := range l.Blocks() {
-			if block.Start != end || block.Start%l.Side != 0 || block.Len() == 0 || block.Len() > l.Width {
+			if block.Start != end || block.Start%l.TileSize != 0 || block.Len() == 0 || block.Len() > l.Width {
 				t.Fatalf("%+v has the block %v", l, block)
 			}
 			end = block.End
 		}
-		if end != cols || l.bytes() > budget || l.capacity < l.Side*l.Side {
+		if end != cols || l.bytes() > budget || l.capacity < l.TileSize*l.TileSize {
 			t.Fatalf("within %d bytes: %+v takes %d, and ends at %d", budget, l, l.bytes(), end)
 		}
 	}

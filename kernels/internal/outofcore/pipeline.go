@@ -69,7 +69,7 @@ func newPipeline(x *op.TiledExec, l Layout) *Pipeline {
 
 // reportTiles says in the step's record that tiles of M×K multiply blocks of N columns.
 func (p *Pipeline) reportTiles() {
-	p.M, p.N, p.K = min(p.Side, p.Rows), min(p.Width, p.Cols), min(p.Side, p.Rows)
+	p.M, p.N, p.K = min(p.TileSize, p.Rows), min(p.Width, p.Cols), min(p.TileSize, p.Rows)
 }
 
 // take waits for the ring's next buffer to be free. That keeps the host only a few tiles ahead, so a cancellation takes effect soon.

@@ -21,37 +21,35 @@ type System struct {
 
 // PassStage is a stage that reads the matrix about so many times, and does next to no arithmetic.
 func PassStage(l Layout, passes int, run func(p *Pipeline) error) op.Stage {
-	return op.Stage{Bytes: l.args.Bytes(passes, l.Rows, l.Cols), Run: func(x *op.TiledExec) error { return run(newPipeline(x, l)) }}
+	return l.stage(0, float64(passes*l.Rows*l.Cols), func(x *op.TiledExec) error { return run(newPipeline(x, l)) })
 }
 
 // ValidateSides is the first stage of a solve. It refuses NaN and Inf in the operand b, whose layout is l.
 func ValidateSides(l Layout) op.Stage {
-	return op.Stage{Bytes: l.args.Bytes(l.Rows, l.Cols), Run: func(x *op.TiledExec) error { return newPipeline(x, l).Finite("b") }}
+	return PassStage(l, 1, func(p *Pipeline) error { return p.Finite("b") })
 }
 
 // SolveStage gives the output x from the operand b, whose layout is l. Devices share it by blocks of right sides.
 func SolveStage(l Layout, system func(x *op.TiledExec) (System, error)) op.Stage {
 	blocks := l.Blocks()
-	return op.Stage{
-		Flops: op.Flops(l.args.DType, 2*solve.TriangleFlops(l.args)), Bytes: l.args.Bytes(l.Rows, l.Rows*len(blocks)+l.Cols),
-		Shares: func(available int) int { return min(available, len(blocks)) },
-		Run: func(x *op.TiledExec) error {
-			s, err := system(x)
-			p, shares := newPipeline(x, l), max(1, x.Partition.Of)
-			p.reportTiles()
-			var solution Findings
-			for i := x.Partition.Index; i < len(blocks) && err == nil; i += shares {
-				err = p.solveBlock(s, blocks[i], &solution)
-			}
-			if err == nil {
-				validate.WarnOfNonFinite(x.Exec, "x", solution.Result())
-			}
-			return err
-		},
-	}
+	stage := l.stage(2*solve.TriangleFlops(l.args), float64(l.Rows*(l.Rows*len(blocks)+l.Cols)), func(x *op.TiledExec) error {
+		s, err := system(x)
+		p, shares := newPipeline(x, l), max(1, x.Partition.Of)
+		p.reportTiles()
+		var solution Scans
+		for i := x.Partition.Index; i < len(blocks) && err == nil; i += shares {
+			err = p.solveBlock(s, blocks[i], &solution)
+		}
+		if err == nil {
+			validate.WarnOfNonFinite(x.Exec, "x", solution.Result())
+		}
+		return err
+	})
+	stage.Shares = func(available int) int { return min(available, len(blocks)) }
+	return stage
 }
 
-func (p *Pipeline) solveBlock(s System, columns span.Span, solution *Findings) error {
+func (p *Pipeline) solveBlock(s System, columns span.Span, solution *Scans) error {
 	defer p.scope()()
 	block := p.NewBlock(p.Rows, columns.Len(), false)
 	p.Load(block, span.Columns(p.HostOperand("b"), columns))
@@ -81,7 +79,7 @@ func (p *Pipeline) solveBlock(s System, columns span.Span, solution *Findings) e
 	for _, step := range steps {
 		release := p.scope()
 		c := p.CheckPlan(block.Dims()).Begin(p.Exec)
-		e := check.Equation{Text: "a·x = b", Terms: p.Rows, MayOverflow: check.AlwaysMayOverflow}
+		e := check.Equation{Text: "a·x = b", Terms: p.Rows, IsBlock: true, MayOverflow: check.AlwaysMayOverflow}
 		e.Expected, e.Actual = step(c, c.Multiply(c.X, check.Matrix(block)))
 		if err := c.Verify(e); err != nil {
 			return err

@@ -31,8 +31,8 @@ func (p *Pipeline) NewSubstitution(t solve.Triangle, x device.Matrix, c *check.C
 
 // Update subtracts T[rows, solved]·X[solved] from X[rows]. It calls afterTile, if that is set, once each tile's work has been queued.
 func (s Substitution) Update(rows, solved span.Span, afterTile func()) {
-	for inner := range solved.Split(s.Side) {
-		for piece := range rows.Split(s.capacity / s.Side) {
+	for inner := range solved.Split(s.TileSize) {
+		for piece := range rows.Split(s.capacity / s.TileSize) {
 			s.Use(span.Block(s.T.Matrix, piece, inner), func(tile device.Matrix) {
 				s.Check.Accumulate(span.Entries(s.Product, piece), check.Matrix(tile), span.Entries(s.Solved, inner))
 				s.BLAS.Subtract(span.Rows(s.X, piece), device.Full, tile, span.Rows(s.X, inner))
@@ -61,7 +61,7 @@ func (s Substitution) ProbeSolved(rows span.Span) {
 // SolveAll solves for every row: forwards if T is lower, and otherwise backwards.
 func (s Substitution) SolveAll() {
 	n, _ := s.X.Dims()
-	tiles, isUpper := slices.Collect(span.Of(0, n).Split(s.Side)), s.T.Part&device.StrictUpper != 0
+	tiles, isUpper := slices.Collect(span.Of(0, n).Split(s.TileSize)), s.T.Part&device.StrictUpper != 0
 	if isUpper {
 		slices.Reverse(tiles)
 	}

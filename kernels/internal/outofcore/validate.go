@@ -14,28 +14,30 @@ import (
 	"github.com/linalgd/linalgd/kernels/internal/validate"
 )
 
-// Diagnose gives the error for a failure. A block sees only its own columns, whereas a matrix that fits is validated whole before it is
-// factored. So if the values are at fault, the rest of the operand is read first, for an error that would take precedence.
-func (p *Pipeline) Diagnose(err error, validate func(*Pipeline) error) error {
-	if !errors.Is(err, ErrRefused) && !problem.From(err).IsDataError() {
-		return err
-	}
-	if err = cmp.Or(validate(p), err); errors.Is(err, ErrRefused) {
-		return problem.New(problem.VerificationFailed, "the result failed its check: an entry of the operand was refused, but only once")
-	}
-	return err
+// isRefusal reports whether the operand's values are at fault for an error.
+func isRefusal(err error) bool {
+	return errors.Is(err, ErrRefused) || err != nil && problem.From(err).IsDataError()
 }
 
-// Findings gathers what searches of tiles find. Its results are there after Sync.
-type Findings struct{ tiles []*tileFindings }
+// diagnose chooses between a block's refusal and the error from validating the whole operand. The second takes precedence, since a matrix
+// that fits is validated before it is factored.
+func diagnose(ofBlock, ofOperand error) error {
+	if ofOperand == nil && errors.Is(ofBlock, ErrRefused) {
+		return problem.New(problem.VerificationFailed, "the device found a bad entry in the operand, but not when it read it again")
+	}
+	return cmp.Or(ofOperand, ofBlock)
+}
 
-type tileFindings struct {
+// Scans gathers what searches of tiles find. Its results are there after Sync.
+type Scans struct{ tiles []*tileScan }
+
+type tileScan struct {
 	device.ScanResult
 	top, left int
 }
 
-func (f *Findings) add(top, left int) *device.ScanResult {
-	f.tiles = append(f.tiles, &tileFindings{top: top, left: left})
+func (f *Scans) add(top, left int) *device.ScanResult {
+	f.tiles = append(f.tiles, &tileScan{top: top, left: left})
 	return &f.tiles[len(f.tiles)-1].ScanResult
 }
 
@@ -52,14 +54,14 @@ func partOfTile(part device.Part, top, left int) device.Part {
 }
 
 // Scan looks at a tile whose first entry is (top, left) of the whole matrix.
-func (f *Findings) Scan(p *Pipeline, tile device.Matrix, part device.Part, top, left int) {
+func (f *Scans) Scan(p *Pipeline, tile device.Matrix, part device.Part, top, left int) {
 	if !tile.View.Empty() {
 		p.Scan(tile, part, f.add(top, left))
 	}
 }
 
 // Result is what one scan of the whole matrix would have found. NonZero holds only if the tiles were those of a square grid.
-func (f *Findings) Result() (all device.ScanResult) {
+func (f *Scans) Result() (all device.ScanResult) {
 	for _, t := range f.tiles {
 		at, first := device.Position{Found: true, Row: t.top + t.NonFinite.Row, Col: t.left + t.NonFinite.Col}, all.NonFinite
 		if t.NonFinite.Found && (!first.Found || cmp.Or(cmp.Compare(at.Row, first.Row), cmp.Compare(at.Col, first.Col)) < 0) {
@@ -76,15 +78,15 @@ func (f *Findings) Result() (all device.ScanResult) {
 }
 
 // compact keeps only the result so far, so that memory does not grow with the number of tiles.
-func (f *Findings) compact(p *Pipeline) {
+func (f *Scans) compact(p *Pipeline) {
 	if len(f.tiles) > maxQueued && p.Sync() == nil {
-		f.tiles = []*tileFindings{{ScanResult: f.Result()}}
+		f.tiles = []*tileScan{{ScanResult: f.Result()}}
 	}
 }
 
 // ScanAll reads all of a matrix in host memory, for its NonFinite and MaxAbs.
 func (p *Pipeline) ScanAll(host device.Matrix) (device.ScanResult, error) {
-	var f Findings
+	var f Scans
 	p.forEachTile(host, func(rows, cols span.Span) {
 		p.Use(span.Block(host, rows, cols), func(tile device.Matrix) { f.Scan(p, tile, device.Full, rows.Start, cols.Start) })
 		f.compact(p)
@@ -95,11 +97,11 @@ func (p *Pipeline) ScanAll(host device.Matrix) (device.ScanResult, error) {
 
 // forEachSquare visits the tiles of a square matrix that a part has any of, until the stream fails.
 func (p *Pipeline) forEachSquare(
-	host device.Matrix, part device.Part, f *Findings, visit func(tile device.Matrix, rows, cols span.Span),
+	host device.Matrix, part device.Part, f *Scans, visit func(tile device.Matrix, rows, cols span.Span),
 ) error {
 	whole := span.Of(0, host.View.Rows)
-	for rows := range whole.Split(p.Side) {
-		for cols := range whole.Split(p.Side) {
+	for rows := range whole.Split(p.TileSize) {
+		for cols := range whole.Split(p.TileSize) {
 			if partOfTile(part, rows.Start, cols.Start) != 0 {
 				p.Use(span.Block(host, rows, cols), func(tile device.Matrix) { visit(tile, rows, cols) })
 				f.compact(p)
@@ -120,7 +122,7 @@ func (p *Pipeline) Finite(operand string) error {
 
 // FinitePart refuses NaN and Inf in part of a square operand, and returns what else the scan saw.
 func (p *Pipeline) FinitePart(operand string, part device.Part) (device.ScanResult, error) {
-	var f Findings
+	var f Scans
 	err := p.forEachSquare(p.HostOperand(operand), part, &f, func(tile device.Matrix, rows, cols span.Span) {
 		f.Scan(p, tile, partOfTile(part, rows.Start, cols.Start), rows.Start, cols.Start)
 	})

@@ -56,7 +56,7 @@ func (blas *BLAS) SecondsSaved(shape Shape) float64 {
 	b, ok := planBlocks(shape, blas.x.DType, blas.budget)
 	rows, cols := blas.x.Args.Operands["a"].Dims()
 	switch {
-	case !ok:
+	case !ok || blas.gaveWay:
 		return 0
 	case !blas.x.Args.RequiresOzaki():
 		return b.secondsSaved(blas.x.Emulation.Rates)

@@ -18,14 +18,15 @@ import (
 
 // BLAS is level 3 BLAS whose products are emulated wherever that is faster and can be proved accurate. It works on MainQueue.
 type BLAS struct {
-	// Terms is set if each product is one piece of sums with this many terms.
+	// Terms is for a caller that has cut one product along its inner dimension. It is the whole length of that.
 	Terms int
 
 	x *op.Exec
-	// budget is the size of scratch, which is allocated at its first use. It becomes 0 once a product has proved unsuited, since the
-	// job's other products are likely to, and each attempt takes time.
+	// budget is the size of scratch, which is allocated at its first use.
 	budget  int64
 	scratch device.Buffer
+	// gaveWay is set once a product has proved unsuited. The job's other products are likely to, and each attempt takes time.
+	gaveWay bool
 }
 
 // New makes a BLAS that holds up to budget bytes until the end of the operation.
@@ -49,9 +50,15 @@ type product struct {
 func (blas *BLAS) Try(alpha complex128, a, b device.Matrix, beta complex128, c device.View, part device.Part) bool {
 	x := blas.x
 	_, k := a.Dims()
+	if blas.gaveWay || c.Empty() {
+		return false
+	}
 	planned, ok := planBlocks(Shape{c.Rows, c.Cols, k, part}, c.DType, blas.budget)
-	// As in planBlocks, a sum may be in only √k pieces.
-	if !ok || planned.depth*planned.depth < blas.Terms || !x.Args.RequiresOzaki() && planned.secondsSaved(x.Emulation.Rates) <= 0 {
+	// As in planBlocks, a sum may be in only √k pieces. The last piece may be short.
+	ok = ok && (planned.depth*planned.depth >= blas.Terms || blas.scratch != nil)
+	if !ok && x.Args.RequiresOzaki() {
+		return blas.giveWay("there is too little device memory for it")
+	} else if !ok || !x.Args.RequiresOzaki() && planned.secondsSaved(x.Emulation.Rates) <= 0 {
 		return false
 	}
 	if blas.scratch == nil {
@@ -64,13 +71,17 @@ func (blas *BLAS) Try(alpha complex128, a, b device.Matrix, beta complex128, c d
 	}
 	// The time of the proof has been spent either way.
 	if !ok || !x.Args.RequiresOzaki() && p.secondsSaved(x.Emulation.Rates)+p.proofSeconds(x.Emulation.Rates) <= 0 {
-		blas.budget = 0
-		x.RecordUnsuited(api.MethodOzaki)
-		return false
+		return blas.giveWay("")
 	}
 	p.multiply(device.NewModuli(c.DType, count))
 	x.RecordMethod(api.MethodOzaki)
 	return true
+}
+
+func (blas *BLAS) giveWay(detail string) bool {
+	blas.gaveWay = true
+	blas.x.RecordUnsuited(api.MethodOzaki, detail)
+	return false
 }
 
 // multiply makes the product, from the norms that prove has left in the scratch memory.

@@ -6,7 +6,8 @@ package ozaki
 //
 //	h·‖b‖ + ‖a‖·h + h²  ≤  (4h/R)·(1 + h/R)·‖a‖·‖b‖.
 //
-// One int8 product of the magnitudes, rounded down, gives a ρ with |a|·|b| ≥ ρ·‖a‖·‖b‖ for every row and column. R is chosen so that
+// Let ρ be the least |a|·|b|/(‖a‖·‖b‖) among all rows and columns. One int8 product of the magnitudes, rounded down, bounds it from below.
+// R is chosen so that
 //
 //	4h/R  <  ρ·eps/2.
 //
@@ -14,8 +15,8 @@ package ozaki
 // error is under eps·|a|·|b|, whatever k is. A looser bound would lose to the native product on terms that cancel in pairs. This one
 // also leaves a product with the identity exact, since the change is under half of the spacing of the floats.
 //
-// The magnitude of a complex number is the smaller of its parts, and counts twice. That bounds the terms of the real and of the imaginary
-// part each from below, so the smaller part is as accurate as the native product makes it.
+// For complex numbers, the int8 product takes the smaller part of each. The real part of a term is a sum of two products of parts, and so
+// is the imaginary part, so twice that product bounds both from below. The smaller part of a result is thus as accurate as the larger.
 
 import (
 	"math"
@@ -28,8 +29,8 @@ import (
 // parts is 1 for a real dtype and 2 for a complex one.
 func parts(dtype array.DType) int { return dtype.Size() / dtype.Real().Size() }
 
-// moduliFor is the number of moduli for sums of this depth and this ρ. ok is false if there are not enough.
-func moduliFor(dtype array.DType, depth int, rho float64) (count int, ok bool) {
+// moduliNeeded is the number of moduli for sums of this depth and this ρ. ok is false if there are not enough.
+func moduliNeeded(dtype array.DType, depth int, rho float64) (count int, ok bool) {
 	// margin covers the term h/R, and the rounding of the norms and the magnitudes.
 	const margin = 1.001
 	h := math.Sqrt(float64(parts(dtype)*depth)) / 2
@@ -42,7 +43,7 @@ func usualModuli(dtype array.DType, depth int) int {
 	if dtype.IsComplex() {
 		rho = 0.17
 	}
-	count, _ := moduliFor(dtype, depth, rho)
+	count, _ := moduliNeeded(dtype, depth, rho)
 	return count
 }
 
@@ -60,12 +61,12 @@ func (p product) prove() (count int, ok bool) {
 		p.Magnitudes(dst, factor, norms, scale)
 	}
 	var minima []*int
-	judge := func() (count int, ok bool) {
+	countSoFar := func() (count int, ok bool) {
 		err, least := p.SyncMainQueue(), math.MaxInt
 		for _, found := range minima {
 			least = min(least, *found)
 		}
-		count, ok = moduliFor(p.dtype, p.depth, float64(parts(p.dtype)*least)/(scale*scale))
+		count, ok = moduliNeeded(p.dtype, p.depth, float64(parts(p.dtype)*least)/(scale*scale))
 		return count, ok && err == nil
 	}
 	for t := range p.tiles(1, convert) {
@@ -73,10 +74,10 @@ func (p product) prove() (count int, ok bool) {
 		p.MinInt32(t.residues, minima[len(minima)-1])
 		// Most factors that are unsuited show it in the first tile.
 		if len(minima) == 1 {
-			if _, ok := judge(); !ok {
+			if _, ok := countSoFar(); !ok {
 				return 0, false
 			}
 		}
 	}
-	return judge()
+	return countSoFar()
 }

@@ -369,7 +369,7 @@ class Operations(ABC):
         transb: op(b): `n` leaves it as it is, `t` transposes it, and `c` conjugates and transposes it.
         diagonal: Gives only the product's diagonal, as a vector.
         method: How products are computed: `native` by BLAS, `ozaki` in integers if that is provably as accurate, and
-        `auto` by the faster.
+        `auto` by whichever should be faster.
 
         Returns c: The result.
         """
@@ -422,7 +422,7 @@ class Operations(ABC):
         uplo: `lower` or `upper`: the only triangle that is read.
         shift: Works on a + shift·I.
         method: How products are computed: `native` by BLAS, `ozaki` in integers if that is provably as accurate, and
-        `auto` by the faster.
+        `auto` by whichever should be faster.
 
         Returns factor: L or U, with zeros in the other triangle.
         Also offers info: LAPACK's `info`: 0, or the place of the first bad pivot, from 1.
@@ -478,7 +478,7 @@ class Operations(ABC):
         report_rcond: With `false`, a solver still warns but omits `rcond`. In double precision that usually takes one
         solve instead of five. A matrix right at the threshold is then missed about once in 100,000 times.
         method: How products are computed: `native` by BLAS, `ozaki` in integers if that is provably as accurate, and
-        `auto` by the faster.
+        `auto` by whichever should be faster.
 
         Returns x: The solution, with the shape of `b`.
         Also offers info: LAPACK's `info`: 0, or the place of the first bad pivot, from 1.
@@ -505,7 +505,7 @@ class Operations(ABC):
         a: A matrix.
         shift: Works on a + shift·I.
         method: How products are computed: `native` by BLAS, `ozaki` in integers if that is provably as accurate, and
-        `auto` by the faster.
+        `auto` by whichever should be faster.
 
         Returns lu: U, with L below its diagonal. L's own diagonal is all ones.
         Returns piv: Row i was swapped with row piv[i], counting from 0.
@@ -563,7 +563,7 @@ class Operations(ABC):
         solve instead of five. A matrix right at the threshold is then missed about once in 100,000 times.
         refine: Factors in single precision and refines `x` to a double-precision residual, or warns `not_refined`.
         method: How products are computed: `native` by BLAS, `ozaki` in integers if that is provably as accurate, and
-        `auto` by the faster.
+        `auto` by whichever should be faster.
 
         Returns x: The solution, with the shape of `b`.
         Also offers info: LAPACK's `info`: 0, or the place of the first bad pivot, from 1.
@@ -590,7 +590,7 @@ class Operations(ABC):
         check_condition: Reports `rcond`, and warns `ill_conditioned` if it is under eps. In a solver, that costs about
         five more solves with one right side.
         method: How products are computed: `native` by BLAS, `ozaki` in integers if that is provably as accurate, and
-        `auto` by the faster.
+        `auto` by whichever should be faster.
 
         Returns inverse: The inverse.
         Also offers info: LAPACK's `info`: 0, or the place of the first bad pivot, from 1.
