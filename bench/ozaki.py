@@ -119,11 +119,17 @@ def factorizations(gpu: linalgd.Client, libraries: bare.Libraries) -> Iterator[s
 def fallbacks(gpu: linalgd.Client, _: bare.Libraries) -> Iterator[str]:
     yield "| op | dtype | order | operand | ms | method=native | ratio |\n|---|---|--:|---|--:|--:|--:|"
     # A NaN is found only in the proof's last tile. The entries of a kernel matrix span many powers of ten in each row.
-    cases = [("gemm", dtype, ORDER, "NaN in the last row") for dtype in DTYPES[:2]]
-    cases += [("gemm", "float32", n, "NaN in the last row") for n in (4096, 5500, 8192)]
-    cases += [("gemm", "complex64", 3001, "NaN in the last row"), ("gemm", "float64", 10000, "NaN in the last row")]
-    cases += [(op, "float32", n, "a kernel matrix") for op in ("potrf", "getrf") for n in (12000, ORDER, FACTOR_ORDER)]
-    cases += [(op, dtype, 8192, "a kernel matrix") for op in ("potrf", "getrf") for dtype in DTYPES[2:]]
+    # The smaller orders are about the least at which an H200 tries emulation.
+    products = [("float32", 5500), ("complex64", 3001), ("float64", 10000), ("float32", ORDER), ("float64", ORDER)]
+    factored = [
+        ("complex64", 8192),
+        ("complex64", 10240),
+        ("complex128", 11000),
+        ("float32", 14000),
+        ("float32", ORDER),
+    ]
+    cases = [("gemm", dtype, n, "NaN in the last row") for dtype, n in products]
+    cases += [(op, dtype, n, "a kernel matrix") for dtype, n in factored for op in ("potrf", "getrf")]
     for op, dtype, n, kind in cases:
         if op == "gemm":
             a = lu.gaussian(dtype, n, n)
@@ -135,7 +141,7 @@ def fallbacks(gpu: linalgd.Client, _: bare.Libraries) -> Iterator[str]:
         operands.insert(0, gpu.put(a.get()))
         native, auto = against_native(gpu, functools.partial(getattr(gpu, op), *operands))
         if "fallbacks" not in lu.last_step(gpu):
-            kind += ", not tried or not refused"
+            kind += ", no fallback"
         for operand in operands:
             operand.free()
         yield f"| {op} | {dtype} | {n} | {kind} | {auto:.1f} | {native:.1f} | {auto / native:.2f} |"

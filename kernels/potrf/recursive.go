@@ -16,10 +16,10 @@ func updateShape(n int) ozaki.Shape {
 }
 
 func emulationBytes(args op.Args, rates device.Rates) int64 {
-	// A matrix that turns out to be unsuited has been split for nothing, so the gain must be clear.
-	const minSecondsPerColumn = 0.1e-6
-	n := args.Dims["n"]
-	return ozaki.ScratchBytes(args, rates, updateShape(n), func(e ozaki.Estimate) bool { return e.Saved > minSecondsPerColumn*float64(n) })
+	// A matrix that turns out to be unsuited has been split for nothing, which costs about 4 ms. That may be at most a tenth of the job,
+	// which takes about four times as long as this update.
+	risksLittle := func(e ozaki.Estimate) bool { return e.Native >= 11e-3 }
+	return ozaki.ScratchBytes(args, rates, updateShape(args.Dims["n"]), risksLittle)
 }
 
 // factorRecursively overwrites a's lower triangle with L, by the device's Potrf. For as long as emulated products gain more than it
