@@ -65,7 +65,7 @@ def _getrf(gpu: linalgd.Client, libraries: bare.Libraries, dtype: str, n: int, r
     with gpu.put(a.get()) as stored:
 
         def job() -> float:
-            for output in gpu.getrf(stored):
+            for output in gpu.getrf(stored, method="native"):
                 output.free()
             return float(last_step(gpu)["compute_ms"])
 
