@@ -179,7 +179,7 @@ func TestProblems(t *testing.T) {
 		{s.Post("potrf", `{"a": [[1,null],[3,4]]}`), problem.BadFormat, "a: row 0, column 1", false},
 		{s.Post("potrf", ""), problem.BadFormat, "no data", false},
 		{s.Post("gesv", "[[1]]"), problem.BadRequest, "b is missing", false},
-		{s.Post("potrf?upper=true", "[[1]]"), problem.BadRequest, "parameters: uplo, shift, on_error, verify, outputs, store, ttl,", false},
+		{s.Post("potrf?upper=true", "[[1]]"), problem.BadRequest, "parameters: uplo, shift, method, on_error, verify, outputs, store,", false},
 		{s.Post("potrf", `{"A": [[1]]}`), problem.BadRequest, `"A" is unknown (operands: a;`, false},
 		{s.Post("potrf", npz(array.Named{Name: "arr_1", Array: vector(1)})), problem.BadRequest, "(operands: a)", false},
 		{s.Post("potrf?a=m_1", "[[1]]"), problem.BadRequest, "the query has given every operand", false},

@@ -88,7 +88,7 @@ func TestPlansAreValidatedBeforeTheyRun(t *testing.T) {
 		{change(`"det": "det"`, `"det": "k"`), problem.BadRequest, "assigned once"},
 		{change(`"det": "det"`, `"det": ""`), problem.BadRequest, "cannot be a name"},
 		{change(`"det": "det"`, `"lu": "det"`), problem.BadRequest, "the outputs are factor, info"},
-		{change(`"shift": 1`, `"device": "cpu"`), problem.BadRequest, "parameters: uplo, shift, on_error"},
+		{change(`"shift": 1`, `"device": "cpu"`), problem.BadRequest, "parameters: uplo, shift, method, on_error"},
 		{change(`"shift": 1`, `"uplo": 1`), problem.BadRequest, "step 0, potrf: uplo must be"},
 		{change(`"params"`, `"parameters"`), problem.BadRequest, "step 0: a step has the keys"},
 		{change(`, "det"]`, `, "k"]`), problem.BadRequest, "which no step makes"},

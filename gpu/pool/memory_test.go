@@ -21,13 +21,14 @@ func TestJobThatIsTooLargeIsToldHowToFit(t *testing.T) {
 	const twoProducts = `{"outputs": ["d"], "steps": [
 		{"op": "gemm", "in": {"a": "a", "b": "a"}, "out": {"c": "c"}}, {"op": "gemm", "in": {"a": "c", "b": "c"}, "out": {"c": "d"}}]}`
 	for want, reply := range map[string]servertest.Reply{
-		"":                   s.Post("getrf", zeros(array.Float32, false, 200, 200)),
+		"":                   s.Post("inv", zeros(array.Float32, false, 200, 200)),
 		"leave out on_error": s.Post("getrf?on_error=continue", zeros(array.Float32, false, 150, 150)),
 		"split the batch":    s.Post("getrf", interleaved),
 
 		"send the batch in C order so that it is streamed, or split the batch": s.PostForm("gemm", "a", interleaved, "b", interleaved),
 
-		"leave out refine, or use single precision": s.PostForm("gesv?refine=true", "a", identity, "b", zeros(array.Float64, false, 100)),
+		"leave out refine, or split the batch, or use single precision": s.PostForm("gesv?refine=true", "a",
+			zeros(array.Float64, false, 2, 100, 100), "b", zeros(array.Float64, false, 2, 100, 1)),
 
 		"send each gemm as a job of its own so that it is streamed, or use single precision": s.PostForm("jobs", "plan", twoProducts, "a",
 			identity),
@@ -54,12 +55,18 @@ func TestJobThatIsTooLargeIsToldHowToFit(t *testing.T) {
 
 func TestNeededBytesAreJustEnough(t *testing.T) {
 	a := servertest.NPY(reference.Identity(200, 1).Array(array.Float64, false))
-	with := func(bytes int64) servertest.Reply {
-		return servertest.Start(t, servertest.Options{DeviceMemory: bytes}).Post("getrf", a)
-	}
-	needed := with(128 << 10).Problem().NeededBytes
-	if enough, short := with(needed), with(needed-1); enough.Status != http.StatusOK || short.Problem().NeededBytes != needed {
-		t.Errorf("%d bytes gave %d, and one fewer %s", needed, enough.Status, short.Body)
+	// The first has to fit whole. The second is streamed, and needs room for a few columns.
+	for _, call := range []string{"inv", "getrf"} {
+		with := func(bytes int64) servertest.Reply {
+			return servertest.Start(t, servertest.Options{DeviceMemory: bytes}).Post(call, a)
+		}
+		needed := with(16 << 10).Problem().NeededBytes
+		if needed == 0 {
+			t.Fatalf("%s was not refused", call)
+		}
+		if enough, short := with(needed), with(needed-1); enough.Status != http.StatusOK || short.Problem().NeededBytes != needed {
+			t.Errorf("%s: %d bytes gave %d, and one fewer %.200s", call, needed, enough.Status, short.Body)
+		}
 	}
 }
 
