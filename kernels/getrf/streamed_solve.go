@@ -28,7 +28,8 @@ func stagedGetrs(args op.Args) *op.Staged {
 		return f.system(args.Trans("trans")), readPivots(f.pivots, x.HostInput("piv", 0))
 	}
 	return outofcore.Staged(args, n, n, 0, func(l, sides outofcore.Layout) []op.Stage {
-		return []op.Stage{outofcore.ValidateSides(sides), outofcore.PassStage(l, 1, validateFactors), outofcore.SolveStage(sides, system)}
+		validation := []op.Stage{outofcore.ValidateSides(sides), outofcore.PassStage(l, 1, validateFactors)}
+		return append(validation, outofcore.SolveStages(sides, system)...)
 	})
 }
 
@@ -38,10 +39,10 @@ func stagedGesv(args op.Args) *op.Staged {
 		return f.system(device.NoTrans), nil
 	}
 	return outofcore.Staged(args, args.Dims["n"], args.Dims["n"], hostWorkspaceBytes(args), func(l, sides outofcore.Layout) []op.Stage {
-		return slices.Concat([]op.Stage{outofcore.ValidateSides(sides)}, streamedLU(l).Stages(l), []op.Stage{
-			swapStage(l, requireInvertible), outofcore.SolveStage(sides, system),
-			outofcore.PassStage(l, outofcore.ConditionPasses(args), reportScalars),
-		})
+		return slices.Concat(
+			[]op.Stage{outofcore.ValidateSides(sides)}, streamedLU(l).Stages(l), []op.Stage{swapStage(l, requireInvertible)},
+			outofcore.SolveStages(sides, system), []op.Stage{outofcore.PassStage(l, outofcore.ConditionPasses(args), reportScalars)},
+		)
 	})
 }
 

@@ -31,7 +31,8 @@ func stagedPotrs(args op.Args) *op.Staged {
 		return outofcore.System{Factors: product(factor)}, nil
 	}
 	return outofcore.Staged(args, args.Dims["n"], args.Dims["n"], 1, func(l, sides outofcore.Layout) []op.Stage {
-		return []op.Stage{outofcore.ValidateSides(sides), outofcore.PassStage(l, 1, validateFactor), outofcore.SolveStage(sides, system)}
+		validation := []op.Stage{outofcore.ValidateSides(sides), outofcore.PassStage(l, 1, validateFactor)}
+		return append(validation, outofcore.SolveStages(sides, system)...)
 	})
 }
 
@@ -47,9 +48,10 @@ func hostFactors(x *op.TiledExec) solve.Factors {
 func stagedPosv(args op.Args) *op.Staged {
 	system := func(x *op.TiledExec) (outofcore.System, error) { return outofcore.System{Factors: hostFactors(x)}, nil }
 	return outofcore.Staged(args, args.Dims["n"], args.Dims["n"], hostWorkspaceBytes(args), func(l, sides outofcore.Layout) []op.Stage {
-		return slices.Concat([]op.Stage{outofcore.ValidateSides(sides)}, streamedCholesky().Stages(l), []op.Stage{
-			outofcore.SolveStage(sides, system), outofcore.PassStage(l, outofcore.ConditionPasses(args), reportScalars),
-		})
+		return slices.Concat(
+			[]op.Stage{outofcore.ValidateSides(sides)}, streamedCholesky().Stages(l),
+			outofcore.SolveStages(sides, system), []op.Stage{outofcore.PassStage(l, outofcore.ConditionPasses(args), reportScalars)},
+		)
 	})
 }
 

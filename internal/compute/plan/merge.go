@@ -33,29 +33,29 @@ func MergeSteps(first, second api.Step) api.Step {
 	return merged
 }
 
-// MergeWarnings adds one share's warnings to those of a stage. Each share speaks of the whole matrix, so one of each code will do.
-func MergeWarnings(ofStage, ofShare []api.Warning) []api.Warning {
-	merged := slices.Clone(ofStage)
-	for _, w := range ofShare {
-		if !slices.ContainsFunc(ofStage, func(earlier api.Warning) bool { return earlier.Code == w.Code }) {
+// MergeWarnings adds the warnings of a share or a stage to those before it, without repeats. As in a step that is one task, only the first
+// not_verified is kept.
+func MergeWarnings(earlier, later []api.Warning) []api.Warning {
+	merged := slices.Clone(earlier)
+	for _, w := range later {
+		repeats := func(e api.Warning) bool {
+			return e.Code == w.Code && (e.Detail == w.Detail || w.Code == api.WarnNotVerified)
+		}
+		if !slices.ContainsFunc(earlier, repeats) {
 			merged = append(merged, w)
 		}
 	}
 	return merged
 }
 
-// Then is the report on some stages and the one after them. It repeats no warning.
+// Then is the report on some stages and the one after them.
 func (r Run) Then(next Run) Run {
 	r.Timing = api.Timing{
 		Queue: r.Timing.Queue + next.Timing.Queue, ToDevice: r.Timing.ToDevice + next.Timing.ToDevice,
 		Compute: r.Timing.Compute + next.Timing.Compute, ToHost: r.Timing.ToHost + next.Timing.ToHost,
 	}
 	r.ToDeviceBytes += next.ToDeviceBytes
-	for _, w := range next.Warnings {
-		if !slices.ContainsFunc(r.Warnings, func(earlier api.Warning) bool { return earlier.Detail == w.Detail }) {
-			r.Warnings = append(slices.Clip(r.Warnings), w)
-		}
-	}
+	r.Warnings = MergeWarnings(r.Warnings, next.Warnings)
 	if len(r.Steps) > 0 && len(next.Steps) > 0 {
 		next.Steps = []api.Step{MergeSteps(r.Steps[0], next.Steps[0])}
 		next.Steps[0].Compute = r.Timing.Compute

@@ -9,6 +9,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/linalgd/linalgd/api"
@@ -71,10 +72,6 @@ func compareStreamedWithWhole(s *optest.Runner, target string, operands ...array
 			if w.Code != api.WarnUnstable || !r.Warned(api.WarnOverflow) {
 				codes = append(codes, w.Code)
 			}
-		}
-		// A streamed solve has this warning for each of its equations.
-		if codes = slices.DeleteFunc(codes, func(code string) bool { return code == api.WarnNotVerified }); r.Warned(api.WarnNotVerified) {
-			codes = append(codes, api.WarnNotVerified)
 		}
 		return slices.Sorted(slices.Values(codes))
 	}
@@ -238,6 +235,16 @@ func testStreamedWarnings(t *testing.T, b Backend) {
 		tiny := scaledIdentity(array.Float64, n, 1e-200)
 		if r := compareStreamedWithWhole(s, "potrs", tiny, sides); !r.Warned(api.WarnOverflow) {
 			t.Errorf("a solution that overflows gave the warnings %v", r.Warnings)
+		}
+		// The blocks of right sides go to the devices in turn, and the first to overflow may be any device's.
+		for _, first := range []int{10, 30, 50} {
+			r := compareStreamedWithWhole(s, "potrs", scaledIdentity(array.Float64, n, 1e-100), changed(func(_, j int) complex128 {
+				return map[bool]complex128{false: 1, true: 1e200}[j >= first]
+			}))
+			want := fmt.Sprintf("first at row 0, column %d", first)
+			if !slices.ContainsFunc(r.Warnings, func(w api.Warning) bool { return strings.HasSuffix(w.Detail, want) }) {
+				t.Errorf("on %d devices, want an overflow %s, but got %v", s.Devices, want, r.Warnings)
+			}
 		}
 	}
 	for _, dtype := range array.FloatTypes() {

@@ -18,7 +18,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/internal/compute/device/devicetest"
@@ -175,7 +174,6 @@ func (r *Runner) Execute(ctx context.Context, definition plan.Definition, inputs
 func (r *Runner) executeStages(ctx context.Context, definition plan.Definition, stages []op.Stage, env plan.Environment) (plan.Run, error) {
 	var total plan.Run
 	for i, stage := range stages {
-		var warnings []api.Warning
 		shares := 1
 		if stage.Shares != nil {
 			shares = max(1, stage.Shares(max(1, r.Devices)))
@@ -190,8 +188,6 @@ func (r *Runner) executeStages(ctx context.Context, definition plan.Definition, 
 			if err != nil && r.Retries != nil && r.Retries(err) {
 				run, err = compiled.Execute(ctx, env)
 			}
-			warnings = plan.MergeWarnings(warnings, run.Warnings)
-			run.Warnings = warnings
 			if total = total.Then(run); err != nil {
 				return total, err
 			}

@@ -222,7 +222,7 @@ func verify(x *op.Exec, e Equation, rows, cols int, compare func(ceiling float64
 	}
 	x.RecordCheck(op.CheckSummary{Checksum: r.Checksum, NeedsRerun: residual > typicalResidual || r.NonFinite > 0})
 	if skipped := rows - r.Compared; skipped > 0 && e.IsBlock {
-		x.WarnNotVerified("%s was not checked where it is not finite or its sums overflow, which may be everywhere", e.Text)
+		x.WarnNotVerified("%s was not checked in the rows where it is not finite or its sums overflow", e.Text)
 	} else if skipped > 0 {
 		x.WarnNotVerified("%s was not checked in %d of its %d rows, where it is not finite or its sums overflow", e.Text, skipped, rows)
 	} else {

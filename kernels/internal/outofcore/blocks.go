@@ -20,8 +20,8 @@ type Workspace struct {
 // Take gives the next vector of a workspace. T must have no pointers.
 func Take[T any](w *Workspace, length int) []T {
 	const alignment = 64
-	start := w.Bytes
-	w.Bytes += int64(span.RoundUp(length*int(unsafe.Sizeof(*new(T))), alignment))
+	start := int64(span.RoundUp(int(w.Bytes), alignment))
+	w.Bytes = start + int64(length)*int64(unsafe.Sizeof(*new(T)))
 	if w.Memory == nil || length == 0 {
 		return nil
 	}

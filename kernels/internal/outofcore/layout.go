@@ -34,6 +34,8 @@ type Layout struct {
 	capacity int
 	// scratch is the part of budget that is for emulated products.
 	budget, scratch int64
+	// scansOffset, in the layout of right sides, is where the host workspace has the scans of the solution's blocks.
+	scansOffset int64
 }
 
 func smallestLayout(args op.Args, rows, cols int) Layout {
@@ -52,8 +54,12 @@ func Staged(args op.Args, rows, cols int, hostBytes int64, stages func(l, sides 
 	}
 	k := args.Dims["k"]
 	least, most := memoryRange(args, rows, max(cols, k))
-	return &op.Staged{MinBytes: least, MaxBytes: most, HostBytes: hostBytes, Stages: func(budget int64, emulation op.Emulation) []op.Stage {
-		return stages(newLayout(args, rows, cols, budget, emulation), newLayout(args, rows, k, budget, emulation))
+	w := Workspace{Bytes: hostBytes}
+	takeScans(&w, k)
+	return &op.Staged{MinBytes: least, MaxBytes: most, HostBytes: w.Bytes, Stages: func(budget int64, emulation op.Emulation) []op.Stage {
+		sides := newLayout(args, rows, k, budget, emulation)
+		sides.scansOffset = hostBytes
+		return stages(newLayout(args, rows, cols, budget, emulation), sides)
 	}}
 }
 

@@ -29,24 +29,36 @@ func ValidateSides(l Layout) op.Stage {
 	return PassStage(l, 1, func(p *Pipeline) error { return p.Finite("b") })
 }
 
-// SolveStage gives the output x from the operand b, whose layout is l. Devices share it by blocks of right sides.
-func SolveStage(l Layout, system func(x *op.TiledExec) (System, error)) op.Stage {
+// takeScans gives room for a scan of each block of a solution with these columns.
+func takeScans(w *Workspace, cols int) []tileScan { return Take[tileScan](w, MaxBlocks(cols)) }
+
+// SolveStages give the output x from the operand b, whose layout is l. Devices share the first by blocks of right sides. The second warns
+// of overflow, since no share sees all of x.
+func SolveStages(l Layout, system func(x *op.TiledExec) (System, error)) []op.Stage {
 	blocks := l.Blocks()
-	stage := l.stage(2*solve.TriangleFlops(l.args), float64(l.Rows*(l.Rows*len(blocks)+l.Cols)), func(x *op.TiledExec) error {
+	scansOf := func(x *op.TiledExec) []tileScan {
+		return takeScans(&Workspace{Memory: x.HostWorkspace, Bytes: l.scansOffset}, l.Cols)
+	}
+	solving := l.stage(2*solve.TriangleFlops(l.args), float64(l.Rows*(l.Rows*len(blocks)+l.Cols)), func(x *op.TiledExec) error {
 		s, err := system(x)
 		p, shares := newPipeline(x, l), max(1, x.Partition.Of)
 		p.reportTiles()
-		var solution Scans
 		for i := x.Partition.Index; i < len(blocks) && err == nil; i += shares {
-			err = p.solveBlock(s, blocks[i], &solution)
-		}
-		if err == nil {
-			validate.WarnOfNonFinite(x.Exec, "x", solution.Result())
+			var ofBlock Scans
+			err = p.solveBlock(s, blocks[i], &ofBlock)
+			scansOf(x)[i] = tileScan{ScanResult: ofBlock.Result()}
 		}
 		return err
 	})
-	stage.Shares = func(available int) int { return min(available, len(blocks)) }
-	return stage
+	solving.Shares = func(available int) int { return min(available, len(blocks)) }
+	return []op.Stage{solving, {Run: func(x *op.TiledExec) error {
+		var solution Scans
+		for i := range blocks {
+			solution.tiles = append(solution.tiles, &scansOf(x)[i])
+		}
+		validate.WarnOfNonFinite(x.Exec, "x", solution.Result())
+		return nil
+	}}}
 }
 
 func (p *Pipeline) solveBlock(s System, columns span.Span, solution *Scans) error {
