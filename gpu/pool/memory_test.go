@@ -40,6 +40,9 @@ func TestJobThatIsTooLargeIsToldHowToFit(t *testing.T) {
 			t.Errorf("got %+v, want the hint %q", p, want)
 		}
 	}
+	if p := s.Post("getrf", zeros(array.Float32, false, 0, 200, 200)).Problem(); strings.Contains(p.Hint, "on_error") {
+		t.Errorf("an empty batch, without on_error, got %+v", p)
+	}
 	if reply := s.Post("getrf", zeros(array.Float32, false, 1, 150, 150)); reply.Status != http.StatusOK {
 		t.Errorf("a batch of one, without on_error, got %+v", reply.Problem())
 	}

@@ -61,7 +61,7 @@ func (s *Step) Savings() (ways []string) {
 	}
 	if s.batchSize() > 1 {
 		ways = append(ways, "split the batch")
-	} else if s.copiesResults() && slices.ContainsFunc(s.operands, func(o boundOperand) bool { return o.Use == Overwritten }) {
+	} else if s.Args.continuesOnError() && slices.ContainsFunc(s.operands, func(o boundOperand) bool { return o.Use == Overwritten }) {
 		ways = append(ways, "leave out on_error")
 	}
 	if s.Args.DType.IsFloat() && !s.Args.DType.IsSingle() && !s.Op.DType.inDouble {

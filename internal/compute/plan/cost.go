@@ -70,9 +70,12 @@ func (p *Plan) savings() []string {
 			largest, most = s, holds
 		}
 	}
-	if len(p.steps) > 1 && (largest.MinTiledBytes() > 0 || largest.Staged() != nil) {
+	readsView := slices.ContainsFunc(largest.in, func(o operand) bool { return o.isView() })
+	// A step that reads a strided view has no staged path, but would have one without it.
+	canBeStaged := largest.Staged() != nil || readsView && largest.Op.Staged != nil && largest.Members() == 1
+	if len(p.steps) > 1 && (largest.MinTiledBytes() > 0 || canBeStaged) {
 		way := "send each " + largest.Op.Name + " as a job of its own"
-		if slices.ContainsFunc(largest.in, func(o operand) bool { return o.isView() }) {
+		if readsView {
 			way += ", with no view such as a slice or a transpose among its operands,"
 		}
 		return append([]string{way + " so that it is streamed"}, largest.Savings()...)
