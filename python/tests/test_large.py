@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import linalgd
+import linalgd.array_api as xp
 from conftest import serving
 
 
@@ -36,3 +37,44 @@ def test_a_matrix_that_no_device_holds_is_factored_and_solved_with():
                 np.testing.assert_allclose(got.get() if isinstance(got, linalgd.Handle) else got, want, atol=1e-9)
         with pytest.raises(np.linalg.LinAlgError, match="order 1 "):
             gpu.cholesky(-gram)
+
+
+@pytest.fixture(scope="module")
+def small_device():
+    with serving("--device-memory", "2MiB") as url, linalgd.connect(url) as gpu:
+        yield gpu
+
+
+@pytest.mark.parametrize("call", ["potrf", "cholesky", "getrf", "potrs", "posv", "gesv", "gemm"])
+def test_a_plan_of_one_step_is_streamed(small_device, call):
+    a = 4 * np.eye(750)
+    operands = [small_device.put(a)] * (1 if call in ("potrf", "cholesky", "getrf") else 2)
+    plan = small_device.plan()
+    result = getattr(plan, call)(*operands)
+    got = plan.submit(result[0] if call == "getrf" else result, store=True).result()
+    diagonal = {"potrf": 2, "cholesky": 2, "getrf": 4, "potrs": 0.25, "posv": 1, "gesv": 1, "gemm": 16}[call]
+    np.testing.assert_array_equal(got.get(), diagonal * np.eye(750))
+
+
+@pytest.mark.parametrize("column", [np.s_[:, 0], np.s_[::-1, 0], np.s_[:, :1], np.s_[:, ::2]])
+def test_a_right_side_may_be_a_view(small_device, column):
+    gpu, b = small_device, np.arange(2400.0).reshape(600, 4)
+    a, view = gpu.put(4 * np.eye(600)), gpu.put(b)[column]
+    for x in (gpu.solve(a, view), gpu.lu_solve(gpu.lu_factor(a), view), gpu.cho_solve(gpu.cho_factor(a), view)):
+        np.testing.assert_array_equal(x.get(), b[column] / 4)
+    np.testing.assert_array_equal((a @ view).get(), 4 * b[column])
+
+    plan = gpu.plan()
+    with pytest.raises(MemoryError, match="no view"):
+        plan.run(plan.solve(a, view))
+
+
+def test_a_right_side_may_be_generated(small_device):
+    a, b = small_device.put(4 * np.eye(600)), xp.arange(600.0, device=small_device)
+    np.testing.assert_array_equal(small_device.solve(a, b).get(), np.arange(600) / 4)
+
+
+def test_a_view_that_no_device_holds_is_refused(small_device):
+    a = small_device.put(4 * np.eye(600))
+    with pytest.raises(MemoryError, match="no view"):
+        small_device.solve(a[::-1], np.ones(600))

@@ -10,6 +10,18 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ._graph.declaration import Operand, Operation, Output
 
+# The operations that can run on a device too small for their matrices.
+STREAMED = {
+    "gemm",
+    "matmul",
+    "potrf",
+    "potrs",
+    "posv",
+    "getrf",
+    "getrs",
+    "gesv",
+}
+
 GEMM = Operation(
     name="gemm",
     signature="(m?,k),(k,n?),(m?,n?)->(m?,n?)",

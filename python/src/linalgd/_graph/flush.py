@@ -6,6 +6,7 @@ each node either stored or with its recipe.
 
 from __future__ import annotations
 
+import contextlib
 import operator
 import os
 import threading
@@ -14,10 +15,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from .._errors import Error, TooLargeError
+from .._operations import STREAMED
 from .._storage.stored_array import StoredArray
 from .._transport.encoding import from_json
 from .definition import Definition, define
-from .node import VIEW, Node, ancestors
+from .node import INPUT, STEP, VIEW, Node, ancestors
 from .outputs import choose_donations, choose_outputs
 from .runner import Runner
 
@@ -34,6 +36,12 @@ def blames_the_work(error: Error) -> bool:
 
 def is_refused_for_room(error: Error) -> bool:
     return error.code in ("busy", "quota_exceeded")
+
+
+def _operands_to_store(work: Iterable[Node]) -> list[Node]:
+    """The views and generated arrays that keep an operation from being streamed, since each is a step of its job."""
+    operands = {arg for x in work if x.kind is STEP and x.detail.op in STREAMED for arg in x.args}
+    return [x for x in operands if x.shape and x.stored is None and x.kind is not INPUT]
 
 
 class _Flight:
@@ -127,9 +135,15 @@ class Flusher:
                 work = [x for x in ancestors(required) if x.args and x.kind is not VIEW]
                 earlier = set(sorted(work, key=operator.attrgetter("serial"))[: len(work) // 2])
                 passing = list(earlier & ancestors(required, earlier.__contains__))
-            if not passing:
+                operands = [] if passing else _operands_to_store(work)
+            if not (passing or operands):
                 raise
         del work, earlier
+        if operands:
+            # If they are too large themselves, the refusal of the whole job has the better hint.
+            with contextlib.suppress(TooLargeError):
+                self.flush(operands, None, [*live, *required], options, False, retry_when_full)
+            return self.flush(required, None, live, options, fetch, retry_when_full)
         self.flush_only(passing, [*live, *required], options, False, retry_when_full)
         del passing
         self.flush_only(required, live, options, fetch, retry_when_full)

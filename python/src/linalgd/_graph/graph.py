@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from .._errors import TooLargeError
+from .._operations import STREAMED
 from .._storage.store import LARGE_BYTES
 from .._types import Array, Shape, stored_dtype
 from .expression import constant, viewed
@@ -80,8 +81,7 @@ class Graph(ABC):
         if nbytes >= LARGE_BYTES:
             limits = self.runner.limits
             limit = limits["device_memory_bytes"] or limits["stored_bytes"]
-            if node.kind is STEP and node.detail.op == "matmul":
-                # A product can be streamed through a smaller device.
+            if node.kind is STEP and node.detail.op in STREAMED:
                 limit = max(limit, limits["stored_bytes"])
             if nbytes > limit:
                 detail = (
