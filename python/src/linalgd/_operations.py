@@ -10,18 +10,6 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ._graph.declaration import Operand, Operation, Output
 
-# The operations that can run on a device too small for their matrices.
-STREAMED = {
-    "gemm",
-    "matmul",
-    "potrf",
-    "potrs",
-    "posv",
-    "getrf",
-    "getrs",
-    "gesv",
-}
-
 GEMM = Operation(
     name="gemm",
     signature="(m?,k),(k,n?),(m?,n?)->(m?,n?)",
@@ -45,6 +33,7 @@ GEMM = Operation(
     outputs={
         "c": Output(dtype="", is_default=True),
     },
+    can_stream=True,
 )
 
 ADD = Operation(
@@ -86,6 +75,7 @@ POTRF = Operation(
         "sign": Output(dtype="", is_default=False),
         "det": Output(dtype="", is_default=False),
     },
+    can_stream=True,
 )
 
 POTRS = Operation(
@@ -102,6 +92,7 @@ POTRS = Operation(
     outputs={
         "x": Output(dtype="", is_default=True),
     },
+    can_stream=True,
 )
 
 POSV = Operation(
@@ -127,6 +118,7 @@ POSV = Operation(
         "det": Output(dtype="", is_default=False),
         "rcond": Output(dtype="float64", is_default=False),
     },
+    can_stream=True,
 )
 
 GETRF = Operation(
@@ -148,6 +140,7 @@ GETRF = Operation(
         "sign": Output(dtype="", is_default=False),
         "det": Output(dtype="", is_default=False),
     },
+    can_stream=True,
 )
 
 GETRS = Operation(
@@ -165,6 +158,7 @@ GETRS = Operation(
     outputs={
         "x": Output(dtype="", is_default=True),
     },
+    can_stream=True,
 )
 
 GESV = Operation(
@@ -190,6 +184,7 @@ GESV = Operation(
         "det": Output(dtype="", is_default=False),
         "rcond": Output(dtype="float64", is_default=False),
     },
+    can_stream=True,
 )
 
 INV = Operation(

@@ -62,4 +62,5 @@ def product_shape(a: Shape, b: Shape) -> Shape:
 
 def matmul_node(a: Node, b: Node, params: dict[str, str]) -> Node:
     dtype = a.dtype if a.dtype == b.dtype else result_dtype("multiply", (a.dtype, b.dtype))[0]
-    return Node(STEP, Call("matmul", ("a", "b"), params), (a, b), product_shape(a.shape, b.shape), dtype, "c")
+    call = Call("matmul", ("a", "b"), params, can_stream=True)
+    return Node(STEP, call, (a, b), product_shape(a.shape, b.shape), dtype, "c")

@@ -48,6 +48,8 @@ class Operation:
     params: dict[str, Literal["boolean", "number", "complex", "string", "dtype", "list"]] = field(default_factory=dict)
     # The signatures that apply instead when a parameter has some value, under keys such as "diagonal=true".
     signature_when: dict[str, str] = field(default_factory=dict)
+    # Whether it can run on a device that is too small for its matrices.
+    can_stream: bool = False
 
     @functools.cached_property
     def default_outputs(self) -> tuple[str, ...]:

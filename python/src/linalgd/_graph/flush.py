@@ -15,7 +15,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from .._errors import Error, TooLargeError
-from .._operations import STREAMED
 from .._storage.stored_array import StoredArray
 from .._transport.encoding import from_json
 from .definition import Definition, define
@@ -40,7 +39,7 @@ def is_refused_for_room(error: Error) -> bool:
 
 def _operands_to_store(work: Iterable[Node]) -> list[Node]:
     """The views and generated arrays that keep an operation from being streamed, since each is a step of its job."""
-    operands = {arg for x in work if x.kind is STEP and x.detail.op in STREAMED for arg in x.args}
+    operands = {arg for x in work if x.kind is STEP and x.detail.can_stream for arg in x.args}
     return [x for x in operands if x.shape and x.stored is None and x.kind is not INPUT]
 
 

@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from .._errors import TooLargeError
-from .._operations import STREAMED
 from .._storage.store import LARGE_BYTES
 from .._types import Array, Shape, stored_dtype
 from .expression import constant, viewed
@@ -81,7 +80,7 @@ class Graph(ABC):
         if nbytes >= LARGE_BYTES:
             limits = self.runner.limits
             limit = limits["device_memory_bytes"] or limits["stored_bytes"]
-            if node.kind is STEP and node.detail.op in STREAMED:
+            if node.kind is STEP and node.detail.can_stream:
                 limit = max(limit, limits["stored_bytes"])
             if nbytes > limit:
                 detail = (

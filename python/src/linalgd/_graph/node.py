@@ -43,6 +43,8 @@ class Call:
     expected_warning: str = ""
     # The operands of which only one triangle is read.
     triangles: Mapping[str, str] = field(default_factory=dict)
+    # Whether it can run on a device that is too small for its matrices.
+    can_stream: bool = False
 
 
 class Node:

@@ -110,7 +110,8 @@ class Step:
         """A node for each output. as_node gives one for an operand in this process. The step omits job_options."""
         operands = {name: x if isinstance(x, Node) else as_node(x) for name, x in self.operands.items()} | self.scalars
         params = as_text({name: value for name, value in self.params.items() if name not in job_options})
-        call = Call(self.operation.name, tuple(operands), params, self.expected_warning, self.triangles())
+        name, can_stream = self.operation.name, self.operation.can_stream
+        call = Call(name, tuple(operands), params, self.expected_warning, self.triangles(), can_stream)
         args, specs = tuple(operands.values()), dict(zip(self.outputs, self.output_specs(), strict=True))
         nodes = {output: Node(STEP, call, args, *spec, output) for output, spec in specs.items()}
         return [nodes[output] for output in self.outputs]
