@@ -125,7 +125,8 @@ def test_ctrl_c_before_the_jobs_id_has_come(gpu, monkeypatch):
 
 
 # The server gives a caller 10 s to begin waiting for its job. Each of these jobs runs for longer than that.
-@pytest.mark.parametrize("call", ["plan.run(batch)", "plan.run(large)", "gpu.gemm(rows, columns)"])
+# The product does so even on a GPU, because the Ozaki method takes a batch one matrix at a time.
+@pytest.mark.parametrize("call", ["plan.run(batch)", "plan.run(large)", "gpu.gemm(rows, columns, method='ozaki')"])
 def test_killing_the_caller_cancels_the_job(call):
     script = f"""
 import numpy as np, linalgd
