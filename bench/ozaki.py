@@ -121,13 +121,7 @@ def fallbacks(gpu: linalgd.Client, _: bare.Libraries) -> Iterator[str]:
     # A NaN is found only in the proof's last tile. The entries of a kernel matrix span many powers of ten in each row.
     # The smaller orders are about the least at which an H200 tries emulation.
     products = [("float32", 5500), ("complex64", 3001), ("float64", 10000), ("float32", ORDER), ("float64", ORDER)]
-    factored = [
-        ("complex64", 8192),
-        ("complex64", 10240),
-        ("complex128", 11000),
-        ("float32", 14000),
-        ("float32", ORDER),
-    ]
+    factored = [("complex64", 10240), ("complex128", 11000), ("complex128", 12000), ("float32", ORDER)]
     cases = [("gemm", dtype, n, "NaN in the last row") for dtype, n in products]
     cases += [(op, dtype, n, "a kernel matrix") for dtype, n in factored for op in ("potrf", "getrf")]
     for op, dtype, n, kind in cases:

@@ -35,7 +35,10 @@ func secondsLost(m, n int) float64 { return 0.5e-6 * float64(min(m, n)) }
 
 func emulationBytes(args op.Args, rates device.Rates) int64 {
 	m, n := args.Operands["a"].Dims()
-	return ozaki.ScratchBytes(args, rates, updateShape(m, n), func(e ozaki.Estimate) bool { return e.Saved > secondsLost(m, n) })
+	// A matrix that turns out to be unsuited has been split for nothing, which costs about 7 ms. That may be at most a tenth of the job,
+	// which takes about four times as long as this update.
+	isWorthwhile := func(e ozaki.Estimate) bool { return e.Saved > secondsLost(m, n) && e.Native >= 20e-3 }
+	return ozaki.ScratchBytes(args, rates, updateShape(m, n), isWorthwhile)
 }
 
 // splitAt is the width of A₁₁, or 0 if a is better factored whole.
