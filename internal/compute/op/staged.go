@@ -67,12 +67,14 @@ func (s *Step) RunStage(env Environment, inputs map[string]Input, outputs map[st
 }
 
 // Resume runs work that overwrites the partial result which it starts from. If its check then asks for a second run, which could not be
-// the same, Resume forgets the check and returns false. The caller must do the work again from the operands.
+// the same, Resume forgets the check and returns false. The caller must do the work again from the operands. That is then compared with
+// the second run, which does not resume, so this attempt must leave no trace, not even in the seed.
 func (x *TiledExec) Resume(work func() error) (isKept bool, err error) {
-	before, report := *x.Exec, x.run.Report
+	before, report, seed := *x.Exec, x.run.Report, *x.seed
 	if err = work(); err != nil || !x.run.Checks.NeedsRerun {
 		return true, err
 	}
-	x.warnings, x.residual, x.unchecked, x.run.Report = before.warnings, before.residual, before.unchecked, report
+	x.warnings, x.residual, x.unchecked = before.warnings, before.residual, before.unchecked
+	x.run.Report, *x.seed = report, seed
 	return false, nil
 }

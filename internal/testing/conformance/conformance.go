@@ -196,6 +196,7 @@ func Run(t *testing.T, b Backend) {
 		"StreamedTriangles":    testStreamedTriangles,
 		"StreamedRefusals":     testStreamedRefusals,
 		"StreamedWarnings":     testStreamedWarnings,
+		"StreamedRerun":        testStreamedRerun,
 		"StreamedCorruption":   testStreamedCorruption,
 		"StreamedCancellation": testStreamedCancellation,
 		"StreamedOzaki":        testStreamedOzaki,

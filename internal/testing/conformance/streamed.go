@@ -258,6 +258,25 @@ func testStreamedWarnings(t *testing.T, b Backend) {
 	}
 }
 
+// testStreamedRerun has factors that overflow, so a block that an earlier stage began is computed twice more, and must give the same bits.
+// The top rows are moderate. With method=ozaki their products are emulated, and the later ones are not.
+func testStreamedRerun(t *testing.T, b Backend) {
+	const n, top = 500, 380
+	s, moderate := b.openTiled(t, 5), gaussianArray(array.Float64, n, n, true)
+	a := reference.Build(n, n, func(i, j int) complex128 {
+		if min(i, j) < top {
+			return moderate.At(i*n + j)
+		}
+		return 1e280 * wilkinson(n-top, i-top, j-top)
+	}).Array(array.Float64, false)
+	s.Devices = 2
+	for _, method := range []string{api.MethodNative, api.MethodOzaki} {
+		if r, err := s.Call("getrf?method="+method, a); err != nil || !r.Warned(api.WarnOverflow) || r.Steps[0].Method != method {
+			t.Errorf("method=%s gave %v, the warnings %v and the steps %+v", method, err, r.Warnings, r.Steps)
+		}
+	}
+}
+
 // testStreamedCorruption corrupts each library call in turn. The job must fail, unless the entry is one that it never reads.
 func testStreamedCorruption(t *testing.T, b Backend) {
 	s := b.openTiled(t, 1.3)

@@ -112,6 +112,8 @@ func (f Factorization) runShare(p *Pipeline, blocks []span.Span, stage int) erro
 		isKept, err = p.Resume(update)
 	}
 	if !isKept {
+		// A second run would start here, and must choose the same methods.
+		p.BLAS.Reset()
 		u.Applied.Start = 0
 		err = update()
 	}

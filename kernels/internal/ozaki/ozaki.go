@@ -35,6 +35,9 @@ func New(x *op.Exec, budget int64) *BLAS { return &BLAS{x: x, budget: budget} }
 // Scratch is the memory that the BLAS holds so far, or nil.
 func (blas *BLAS) Scratch() device.Buffer { return blas.scratch }
 
+// Reset makes the BLAS try emulation again, as a new one would. It keeps its scratch memory.
+func (blas *BLAS) Reset() { blas.gaveWay = false }
+
 // product is c = alpha·aᵀ·b + beta·c in one part of c. It is aᵀ so that both factors have the inner dimension down their columns.
 type product struct {
 	*op.Exec
