@@ -2,6 +2,7 @@ package pool
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -37,6 +38,10 @@ func (d *device) tooLargeError(work plan.Work) error {
 	hint := "Send a smaller job, or raise --device-memory."
 	if len(work.Savings) > 0 {
 		hint += " To need less, " + strings.Join(work.Savings, ", or ") + "."
+	}
+	isTooLarge := func(bytes int64) bool { return bytes > d.MemoryBytes }
+	if work.MinTiledBytes == 0 && slices.ContainsFunc(slices.Collect(maps.Values(work.Stored)), isTooLarge) {
+		hint += " A stored operand is larger than the device, so only a streamed step can read it. To use a part of it, download that part."
 	}
 	return p.WithHint("%s", hint)
 }

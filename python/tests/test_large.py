@@ -78,3 +78,17 @@ def test_a_view_that_no_device_holds_is_refused(small_device):
     a = small_device.put(4 * np.eye(600))
     with pytest.raises(MemoryError, match="no view"):
         small_device.solve(a[::-1], np.ones(600))
+
+
+def test_a_part_of_a_matrix_that_no_device_holds_must_be_downloaded(small_device):
+    a = small_device.put(4 * np.eye(600))
+    for call in (lambda: small_device.solve(a, a[:, 0]), lambda: small_device.potrf(a, shift=a[0, 0] * 3)):
+        with pytest.raises(MemoryError, match="download that part"):
+            call().get()
+    np.testing.assert_array_equal(small_device.solve(a, a[:, 0].get()).get(), np.eye(600)[0])
+    np.testing.assert_array_equal(small_device.potrf(a, shift=float(a[0, 0]) * 3).get(), 4 * np.eye(600))
+
+
+def test_a_step_that_no_device_holds_names_the_limit(small_device):
+    with pytest.raises(MemoryError, match="raise --device-memory"):
+        small_device.lu(np.eye(1000))

@@ -87,7 +87,9 @@ class Graph(ABC):
                     f"an array with shape {node.shape} and data type {node.dtype} takes {nbytes / 2**30:.3g} GiB, "
                     f"but the server's limit is {limit / 2**30:.3g} GiB"
                 )
-                raise TooLargeError({"status": 413, "code": "too_large", "detail": detail})
+                flag = "--host-memory" if limit == limits["stored_bytes"] else "--device-memory"
+                hint = f"The array is the result of this call, or a step towards it. Use smaller ones, or raise {flag}."
+                raise TooLargeError({"status": 413, "code": "too_large", "detail": detail, "hint": hint})
         return node
 
     def joined(self, other: Graph) -> Graph:
