@@ -1,6 +1,8 @@
 package gemm
 
 import (
+	"slices"
+
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/internal/compute/op"
@@ -41,6 +43,9 @@ func (s tiledProduct) chooseTiles(budget int64) (tile, block size) {
 	const probesShare = 32
 	tile = s.smallestTile()
 	best, widths, depths := s.seconds(tile), tileSides(s.cols), tileSides(s.depth)
+	if s.emulation.Bytes > 0 && s.args.RequiresOzaki() {
+		depths = slices.DeleteFunc(depths, func(depth int) bool { return !s.canEmulate(depth) })
+	}
 	for _, rows := range tileSides(s.rows) {
 		for _, cols := range widths {
 			// The search counts in the job's time, so it skips a shape whose arithmetic alone, at its best depth, is too slow.
@@ -70,16 +75,22 @@ func (s tiledProduct) chooseTiles(budget int64) (tile, block size) {
 func (s tiledProduct) reserveScratch(granted op.Emulation, budget int64) op.Emulation {
 	s.emulation = op.Emulation{Bytes: min(granted.Bytes, budget/3, budget-s.bytes(s.smallestTile())), Rates: granted.Rates}
 	if s.emulation.Bytes > 0 {
-		if tile, _ := s.chooseTiles(budget - s.emulation.Bytes); s.args.RequiresOzaki() || s.speedup(tile) > 1 {
+		if tile, _ := s.chooseTiles(budget - s.emulation.Bytes); s.args.RequiresOzaki() && s.canEmulate(tile.depth) || s.speedup(tile) > 1 {
 			return s.emulation
 		}
 	}
 	return op.Emulation{}
 }
 
+// canEmulate reports whether tiles of this depth are few enough that emulation is more accurate than the native product.
+func (s tiledProduct) canEmulate(depth int) bool { return depth >= ozaki.MinDepth(s.depth) }
+
 // speedup is how many times faster emulation makes a step.
 func (s tiledProduct) speedup(t size) float64 {
-	return ozaki.Speedup(s.dtype, s.emulation, ozaki.Shape{M: t.cols, N: t.rows, K: t.depth, Part: device.Full})
+	if !s.canEmulate(t.depth) {
+		return 1
+	}
+	return ozaki.Speedup(s.dtype, s.emulation, ozaki.Shape{M: t.cols, N: t.rows, K: t.depth, Part: device.Full, Terms: s.depth})
 }
 
 // tilesAreFaster reports whether tiles should beat whole copies by more than the model's error: 15%, and 5 ms.

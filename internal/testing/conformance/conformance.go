@@ -177,7 +177,9 @@ func Run(t *testing.T, b Backend) {
 		"OzakiExact":          testOzakiIsExact,
 		"OzakiGivesWay":       testOzakiGivesWay,
 		"OzakiBlocks":         testOzakiInBlocks,
+		"OzakiLongSum":        testOzakiOfAVeryLongSum,
 		"OzakiTiles":          testOzakiInTiles,
+		"OzakiShallowTiles":   testOzakiInShallowTiles,
 		"OzakiFactorizations": testOzakiFactorizations,
 
 		"TiledResiduals":    testTiledResiduals,

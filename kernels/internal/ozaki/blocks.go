@@ -16,7 +16,17 @@ import (
 type Shape struct {
 	M, N, K int
 	Part    device.Part
+	// Terms is set if the product is one piece of a longer sum. It is the length of that sum.
+	Terms int
 }
+
+// MinDepth is the shortest piece into which a sum of k terms may be cut, which gives ∛k pieces. Each piece rounds c once more, so with p
+// pieces the error of a positive sum grows as √p. A native sum in q pieces has √(q + k/q²), which is over √(∛k) whatever q is.
+func MinDepth(k int) int {
+	return span.Pieces(k, max(1, int(math.Ceil(math.Cbrt(float64(k))))))
+}
+
+func (s Shape) minDepth() int { return MinDepth(max(s.K, s.Terms)) }
 
 // blocks is a product's shape, with the size of its tiles and the planes that each entry takes.
 type blocks struct {
@@ -32,22 +42,21 @@ const (
 	alignment = 256
 )
 
-// planBlocks chooses blocks for the usual number of moduli. ok is false if the budget is too small.
+// planBlocks chooses blocks for the usual number of moduli. ok is false if the budget is too small, or the sums are too long.
 func planBlocks(shape Shape, dtype array.DType, budget int64) (b blocks, ok bool) {
 	b = blocks{Shape: shape, dtype: dtype}
 	if budget == 0 || min(shape.M, shape.N, shape.K) == 0 {
 		return b, false
 	}
-	// Each block of the inner dimension rounds c once more, so there may be only √k of them.
-	for count := span.Pieces(shape.K, device.MaxOzakiDepth); count*count <= shape.K; count *= 2 {
+	for count := span.Pieces(shape.K, device.MaxOzakiDepth); count == 1 || span.Pieces(shape.K, count) >= shape.minDepth(); count *= 2 {
 		b.depth = span.Pieces(shape.K, count)
 		// Tiles that are far deeper than they are wide would spend their time converting the factors again and again.
 		b, ok = b.withModuli(usualModuli(dtype, b.depth), budget)
 		if ok && (b.rows >= b.M || 4*b.rows >= b.depth) || b.depth <= device.DepthMultiple {
-			return b, ok
+			break
 		}
 	}
-	return b, false
+	return b, ok
 }
 
 // withModuli gives the largest tiles of the same depth that fit in a budget, with this many moduli.

@@ -18,7 +18,7 @@ func (blas *BLAS) Subtract(c device.Matrix, part device.Part, a, b device.Matrix
 		return
 	}
 	// A triangle is taken in strips, which waste little beyond the diagonal.
-	shape, width := Shape{c.View.Rows, c.View.Cols, k, part}, c.View.Cols
+	shape, width := Shape{M: c.View.Rows, N: c.View.Cols, K: k, Part: part}, c.View.Cols
 	if part != device.Full {
 		width = min(1024, span.RoundUp(span.Pieces(width, 8), 16))
 	}
@@ -39,7 +39,7 @@ func (blas *BLAS) Solve(t device.Matrix, part device.Part, b device.Matrix) {
 	if part&device.StrictUpper != 0 {
 		first, second = second, first
 	}
-	update := Shape{second.Len(), cols, first.Len(), device.Full}
+	update := Shape{M: second.Len(), N: cols, K: first.Len(), Part: device.Full}
 	if b.Transposed() {
 		update.M, update.N = update.N, update.M
 	}

@@ -18,7 +18,7 @@ import (
 
 // BLAS is level 3 BLAS whose products are emulated wherever that is faster and can be proved accurate. It works on MainQueue.
 type BLAS struct {
-	// Terms is for a caller that has cut one product along its inner dimension. It is the whole length of that.
+	// Terms is for a caller that has cut one product along its inner dimension, in pieces of at least MinDepth. See Shape.Terms.
 	Terms int
 
 	x *op.Exec
@@ -56,13 +56,14 @@ func (blas *BLAS) Try(alpha complex128, a, b device.Matrix, beta complex128, c d
 	if blas.gaveWay || c.Empty() {
 		return false
 	}
-	planned, ok := planBlocks(Shape{c.Rows, c.Cols, k, part}, c.DType, blas.budget)
-	// As in planBlocks, a sum may be in only √k pieces. The last piece may be short.
-	ok = ok && (planned.depth*planned.depth >= blas.Terms || blas.scratch != nil)
-	if !ok && x.Args.RequiresOzaki() {
-		return blas.giveWay("there is too little device memory for it")
-	} else if !ok || !x.Args.RequiresOzaki() && planned.secondsSaved(x.Emulation.Rates) <= 0 {
+	planned, ok := planBlocks(Shape{M: c.Rows, N: c.Cols, K: k, Part: part, Terms: blas.Terms}, c.DType, blas.budget)
+	switch {
+	case !x.Args.RequiresOzaki() && (!ok || planned.secondsSaved(x.Emulation.Rates) <= 0):
 		return false
+	case !ok && planned.minDepth() > device.MaxOzakiDepth:
+		return blas.giveWay("the inner dimension is too long for it")
+	case !ok:
+		return blas.giveWay("there is too little device memory for it")
 	}
 	if blas.scratch == nil {
 		blas.scratch = x.NewOf(array.Uint8, int(blas.budget), 1).Buffer

@@ -7,6 +7,7 @@ import (
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/internal/compute/op"
+	"github.com/linalgd/linalgd/kernels/internal/span"
 )
 
 func card(single, double, int8Ops, bytes float64) op.Emulation {
@@ -29,7 +30,7 @@ func TestEmulationIsChosenByTheRates(t *testing.T) {
 		{weakDoubles, array.Float64, 512, 512, 512, true}, {weakDoubles, array.Float32, 8192, 8192, 8192, false},
 		{card(1e9, 1e9, 0, 0), array.Float64, 4096, 4096, 4096, false},
 	} {
-		if speedup := Speedup(c.dtype, c.card, Shape{c.m, c.n, c.k, device.Full}); (speedup > 1) != c.wins {
+		if speedup := Speedup(c.dtype, c.card, Shape{M: c.m, N: c.n, K: c.k, Part: device.Full}); (speedup > 1) != c.wins {
 			t.Errorf("%+v: the speed-up is %.2f", c, speedup)
 		}
 	}
@@ -40,7 +41,7 @@ func TestBlocksFitTheirBudget(t *testing.T) {
 	upTo := func(bits int) int { return 1 + random.IntN(1<<random.IntN(bits)) }
 	planned := 0
 	for i := range 3000 {
-		shape, budget := Shape{upTo(22), upTo(22), upTo(22), []device.Part{device.Full, device.Lower}[i%2]}, int64(upTo(34))
+		shape, budget := Shape{M: upTo(22), N: upTo(22), K: upTo(22), Part: []device.Part{device.Full, device.Lower}[i%2]}, int64(upTo(34))
 		b, ok := planBlocks(shape, array.FloatTypes()[i/2%4], budget)
 		if !ok {
 			continue
@@ -48,6 +49,9 @@ func TestBlocksFitTheirBudget(t *testing.T) {
 		planned++
 		if b.bytes() > budget || b.depth > device.MaxOzakiDepth || b.rows > maxRows || (b.rows|b.cols)%device.ColumnMultiple != 0 {
 			t.Fatalf("within %d bytes: %+v takes %d", budget, b, b.bytes())
+		}
+		if extra := span.Pieces(b.K, b.depth) - 1; extra*extra*extra >= b.K {
+			t.Fatalf("within %d bytes: %+v cuts its sums into too many pieces", budget, b)
 		}
 	}
 	if planned < 500 {
