@@ -11,6 +11,7 @@ import (
 	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/internal/problem"
 	"github.com/linalgd/linalgd/kernels/internal/ozaki"
+	"github.com/linalgd/linalgd/kernels/internal/span"
 )
 
 // Ops declares gemm and matmul.
@@ -176,9 +177,9 @@ func (p product) run(x *op.Exec) error {
 	case p.addsInPanels():
 		left, right := forBLAS(x, p.opB(x).T()), forBLAS(x, p.opA(x).T())
 		panel := x.New(p.n, p.panelRows())
-		for rows := range (span{0, p.m}).split(panel.Cols) {
-			terms, sum := panel.Slice(0, 0, p.n, rows.length), c.Slice(0, rows.first, p.n, rows.length)
-			x.Gemm(p.alpha, left, right.Slice(0, rows.first, p.k, rows.length), 0, terms)
+		for rows := range span.Of(0, p.m).Split(panel.Cols) {
+			terms, sum := panel.Slice(0, 0, p.n, rows.Len()), c.Slice(0, rows.Start, p.n, rows.Len())
+			x.Gemm(p.alpha, left, right.Slice(0, rows.Start, p.k, rows.Len()), 0, terms)
 			x.Geam(sum, 1, terms.Matrix(), p.beta, sum.Matrix())
 		}
 	default:

@@ -2,11 +2,13 @@ package gemm
 
 import (
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/kernels/internal/ozaki"
+	"github.com/linalgd/linalgd/kernels/internal/span"
 )
 
 // This file multiplies matrices that stay in host memory, a tile at a time: C[i,j] = Σₗ A[i,l]·B[l,j]. One term of that
@@ -66,32 +68,21 @@ func sidesOfB[T any](t tiledProduct, rows, cols, depth T) (T, T) {
 	return depth, cols
 }
 
-// span is a range of rows, of columns or of the inner dimension.
-type span struct{ first, length int }
-
-func (s span) end() int { return s.first + s.length }
-
-// split yields the span in pieces of this length, of which the last may be short. An empty span is one empty piece.
-func (s span) split(length int) iter.Seq[span] {
-	return func(yield func(span) bool) {
-		for i := range pieces(s.length, length) {
-			if !yield(span{s.first + i*length, min(length, s.length-i*length)}) {
-				return
-			}
-		}
-	}
-}
-
 // region is a part of the product: A[rows, inner]·B[inner, cols].
-type region struct{ rows, cols, inner span }
+type region struct{ rows, cols, inner span.Span }
 
 // steps yields the region in tiles. Each tile of the result is finished before the next, and each row of tiles before
 // the next, so that a tile of a that is as deep as the product is copied only once.
 func (r region) steps(tile size) iter.Seq[region] {
+	// A product of depth 0 still has one step for each tile, which gives beta·c.
+	pieces := []span.Span{r.inner}
+	if r.inner.Len() > 0 {
+		pieces = slices.Collect(r.inner.Split(tile.depth))
+	}
 	return func(yield func(region) bool) {
-		for rows := range r.rows.split(tile.rows) {
-			for cols := range r.cols.split(tile.cols) {
-				for inner := range r.inner.split(tile.depth) {
+		for rows := range r.rows.Split(tile.rows) {
+			for cols := range r.cols.Split(tile.cols) {
+				for _, inner := range pieces {
 					if !yield(region{rows, cols, inner}) {
 						return
 					}
@@ -138,9 +129,9 @@ func (t tiledProduct) runTiles(x *op.TiledExec, budget int64) error {
 	if t.diagonal {
 		x.N, p.dots = tile.rows, x.New(tile.rows, 1).Buffer
 	}
-	for rows := range (span{0, t.rows}).split(block.rows) {
-		for cols := range (span{0, t.cols}).split(block.cols) {
-			if err := p.computeBlock(region{rows, cols, span{0, t.depth}}); err != nil {
+	for rows := range span.Of(0, t.rows).Split(block.rows) {
+		for cols := range span.Of(0, t.cols).Split(block.cols) {
+			if err := p.computeBlock(region{rows, cols, span.Of(0, t.depth)}); err != nil {
 				return err
 			}
 		}
@@ -167,7 +158,7 @@ func (p *pipeline) computeBlock(block region) error {
 			p.x.UploadWait += time.Since(start)
 		}
 		var resultFree device.Event
-		if step.inner.first == 0 {
+		if step.inner.Start == 0 {
 			resultFree = p.results.nextFree()
 		}
 		// The host stays only one step ahead of the device. That lets a cancellation take effect, lets other jobs' copies
@@ -185,8 +176,8 @@ func (p *pipeline) computeBlock(block region) error {
 		awaitCopies()
 		previous = multiplied
 
-		endsTile := step.inner.end() == p.depth
-		endsBlock := endsTile && step.rows.end() == block.rows.end() && step.cols.end() == block.cols.end()
+		endsTile := step.inner.End == p.depth
+		endsBlock := endsTile && step.rows.End == block.rows.End && step.cols.End == block.cols.End
 		syncs := endsBlock || p.queued >= maxQueued
 		if syncs {
 			p.x.SyncEvent(multiplied)
@@ -245,15 +236,15 @@ func (p *pipeline) multiply(step region, uploaded device.Event, check *tiledChec
 	}
 	a, b, oldC := p.tilesOfA.transposed, p.tilesOfB.transposed, p.tilesOfC.transposed
 	// The first step of a tile overwrites the sum, and the later ones add to it.
-	keep, isLast := complex128(1), step.inner.end() == p.depth
-	if step.inner.first == 0 {
-		keep, p.sum = 0, device.NewView(p.results.next(x), x.DType, step.cols.length, step.rows.length)
+	keep, isLast := complex128(1), step.inner.End == p.depth
+	if step.inner.Start == 0 {
+		keep, p.sum = 0, device.NewView(p.results.next(x), x.DType, step.cols.Len(), step.rows.Len())
 	}
 	switch {
 	case p.isZero():
 		x.Geam(p.sum, p.beta, oldC, 0, device.Matrix{})
 	case p.diagonal:
-		dots := device.NewView(p.dots, p.dtype, step.rows.length, 1)
+		dots := device.NewView(p.dots, p.dtype, step.rows.Len(), 1)
 		x.ColumnDots(dots, a.View, b.View)
 		x.Geam(p.sum, 1, dots.Matrix().T(), keep, p.sum.Matrix())
 		if isLast {
@@ -279,7 +270,7 @@ func (p *pipeline) multiply(step region, uploaded device.Event, check *tiledChec
 func (p *pipeline) download(step region, multiplied device.Event) {
 	p.x.UseQueue(device.DownloadQueue)
 	p.x.WaitEvent(multiplied)
-	p.x.Store(p.result.Slice(step.rows.first, step.cols.first, step.rows.length, step.cols.length).View, p.sum)
+	p.x.Store(span.Block(p.result, step.rows, step.cols).View, p.sum)
 	p.results.busyUntil(p.x.RecordEvent())
 	p.x.UseQueue(device.MainQueue)
 }

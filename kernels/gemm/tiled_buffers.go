@@ -4,6 +4,7 @@ import (
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/internal/compute/op"
+	"github.com/linalgd/linalgd/kernels/internal/span"
 )
 
 // This file has the device buffers of a tiled product. Each matrix has two, so that one tile is copied while another is in use.
@@ -100,11 +101,11 @@ func newTileLoader(x *op.TiledExec, o hostOperand, rows, cols int) *tileLoader {
 }
 
 // load copies a tile to the device, unless it is the current one.
-func (l *tileLoader) load(x *op.TiledExec, rows, cols span) {
+func (l *tileLoader) load(x *op.TiledExec, rows, cols span.Span) {
 	if l.name == "" {
 		return
 	}
-	if wanted := l.layout.Slice(rows.first, cols.first, rows.length, cols.length); wanted.View != l.window {
+	if wanted := span.Block(l.layout, rows, cols); wanted.View != l.window {
 		l.tile = device.Matrix{View: x.Fetch(l.next(x), wanted.View), Trans: wanted.Trans}
 		l.window, l.prepared = wanted.View, false
 	}

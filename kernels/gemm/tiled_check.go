@@ -3,6 +3,7 @@ package gemm
 import (
 	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/kernels/internal/check"
+	"github.com/linalgd/linalgd/kernels/internal/span"
 )
 
 // tiledCheck checks one block of a tiled product: c·x = alpha·a·(b·x) + beta·c₀·x, for a random x. Each side is linear
@@ -18,7 +19,7 @@ type tiledCheck struct {
 }
 
 func (p *pipeline) beginTiledCheck(block region) *tiledCheck {
-	c := p.blockCheckPlan(size{block.rows.length, block.cols.length, p.tile.depth}).Begin(p.x.Exec)
+	c := p.blockCheckPlan(size{block.rows.Len(), block.cols.Len(), p.tile.depth}).Begin(p.x.Exec)
 	t := &tiledCheck{p: p, c: c, block: block, equation: p.equation(), bx: c.NewProbe(p.tile.depth)}
 	if p.diagonal && c.Active() {
 		p.x.Fill(c.X, device.Full, 1)
@@ -26,13 +27,13 @@ func (p *pipeline) beginTiledCheck(block region) *tiledCheck {
 	} else if !p.isZero() && p.alphaSize() > 1 {
 		t.equation.MayOverflow = t.mayOverflow
 	}
-	t.equation.Expected, t.equation.Actual = c.NewProbe(block.rows.length), c.NewProbe(block.rows.length)
+	t.equation.Expected, t.equation.Actual = c.NewProbe(block.rows.Len()), c.NewProbe(block.rows.Len())
 	return t
 }
 
 // sliceProbe takes a probe with an entry for each index of whole, and gives the entries for a piece of whole.
-func sliceProbe(probe device.View, whole, piece span) device.View {
-	return probe.Slice(piece.first-whole.first, 0, piece.length, probe.Cols)
+func sliceProbe(probe device.View, whole, piece span.Span) device.View {
+	return span.Entries(probe, piece.Within(whole))
 }
 
 // add adds the tiles of a step that has just been multiplied.
@@ -52,10 +53,10 @@ func (t *tiledCheck) add(step region) {
 	default:
 		t.addProduct(step, expected, bx, x)
 	}
-	if p.beta != 0 && step.inner.first == 0 {
+	if p.beta != 0 && step.inner.Start == 0 {
 		c.Accumulate(expected, oldC, x)
 	}
-	if step.inner.end() == p.depth {
+	if step.inner.End == p.depth {
 		c.Accumulate(sliceProbe(t.equation.Actual, t.block.rows, step.rows), check.Matrix(p.sum.Matrix().T()), x)
 	}
 }
@@ -64,17 +65,17 @@ func (t *tiledCheck) add(step region) {
 func (t *tiledCheck) addProduct(step region, expected, bx, x device.View) {
 	p, c := t.p, t.c
 	a, b := p.factorTerms(p.tilesOfA.tile, p.tilesOfB.tile)
-	if step.inner.length < p.depth {
+	if step.inner.Len() < p.depth {
 		p.x.Fill(bx, device.Full, 0)
 		c.Accumulate(bx, b, x)
 		c.Accumulate(expected, a, bx)
 		return
 	}
 	// Tiles of the full depth need to be read only once each: the first row of steps gives all of b·x, which the other rows share.
-	if step.rows.first == t.block.rows.first {
+	if step.rows.Start == t.block.rows.Start {
 		c.Accumulate(bx, b, x)
 	}
-	if step.cols.end() == t.block.cols.end() {
+	if step.cols.End == t.block.cols.End {
 		c.Accumulate(expected, a, bx)
 	}
 }

@@ -1,6 +1,9 @@
 package gemm
 
-import "github.com/linalgd/linalgd/internal/compute/op"
+import (
+	"github.com/linalgd/linalgd/internal/compute/op"
+	"github.com/linalgd/linalgd/kernels/internal/span"
+)
 
 // This file divides a tiled product among devices. Each device makes one block of the result, from the rows of a and the
 // columns of b that the block needs.
@@ -19,23 +22,22 @@ func (t tiledProduct) partition(part op.Partition) tiledProduct {
 			down, across = d, a
 		}
 	}
-	rows, cols, inner := nthPiece(t.rows, part.Index/across, down), nthPiece(t.cols, part.Index%across, across), span{0, t.depth}
-	t.rows, t.cols = rows.length, cols.length
+	rows, cols, inner := nthPiece(t.rows, part.Index/across, down), nthPiece(t.cols, part.Index%across, across), span.Of(0, t.depth)
+	t.rows, t.cols = rows.Len(), cols.Len()
 	t.a, t.b, t.c = t.a.slice(rows, inner), t.b.slice(sidesOfB(t, rows, cols, inner)), t.c.slice(rows, cols)
-	t.result = t.result.Slice(rows.first, cols.first, rows.length, cols.length)
+	t.result = span.Block(t.result, rows, cols)
 	return t
 }
 
 // nthPiece is piece i of a length that is split into count nearly equal pieces.
-func nthPiece(length, i, count int) span {
-	first := length * i / count
-	return span{first, length*(i+1)/count - first}
+func nthPiece(length, i, count int) span.Span {
+	return span.Of(length*i/count, length*(i+1)/count)
 }
 
-func (o hostOperand) slice(rows, cols span) hostOperand {
+func (o hostOperand) slice(rows, cols span.Span) hostOperand {
 	// An operand that is not read has no name.
 	if o.name != "" {
-		o.layout = o.layout.Slice(rows.first, cols.first, rows.length, cols.length)
+		o.layout = span.Block(o.layout, rows, cols)
 	}
 	return o
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/linalgd/linalgd/internal/compute/op"
 	"github.com/linalgd/linalgd/kernels/internal/check"
 	"github.com/linalgd/linalgd/kernels/internal/ozaki"
+	"github.com/linalgd/linalgd/kernels/internal/span"
 )
 
 // This file chooses the tiles of a tiled product. It estimates the time of each size of tile from a simple model of a
@@ -62,7 +63,7 @@ func (s tiledProduct) chooseTiles(budget int64) (tile, block size) {
 	}
 	spare := budget - s.bytes(tile) + s.blockCheckPlan(tile).Bytes
 	for block = (size{s.rows, s.cols, tile.depth}); s.blockCheckPlan(block).Bytes > spare; {
-		if down, across := pieces(block.rows, tile.rows), pieces(block.cols, tile.cols); down > across {
+		if down, across := tileCount(block.rows, tile.rows), tileCount(block.cols, tile.cols); down > across {
 			block.rows = down / 2 * tile.rows
 		} else {
 			block.cols = across / 2 * tile.cols
@@ -108,24 +109,19 @@ func (s tiledProduct) tilesAreFaster(budget int64) bool {
 func tileSides(length int) []int {
 	all := []int{length}
 	for parts := 2; all[len(all)-1] > minTileSide; parts += (parts + 2) / 3 {
-		side, unit := pieces(length, parts), minTileSide
+		side, unit := span.Pieces(length, parts), minTileSide
 		if side >= 1024 {
 			unit = 128
 		}
-		if side = pieces(side, unit) * unit; side < all[len(all)-1] {
+		if side = span.RoundUp(side, unit); side < all[len(all)-1] {
 			all = append(all, side)
 		}
 	}
 	return all
 }
 
-// pieces is how many tiles with this side it takes to cover a length.
-func pieces(length, side int) int {
-	if length == 0 {
-		return 1
-	}
-	return (length + side - 1) / side
-}
+// tileCount is how many tiles with this side it takes to cover a length. A depth of 0 takes one.
+func tileCount(length, side int) int { return max(1, span.Pieces(length, max(1, side))) }
 
 // The rates of a data-centre GPU. They serve only to compare tilings with each other and with whole copies.
 const (
@@ -142,7 +138,7 @@ const (
 
 // seconds estimates the time with tiles of this size: the longest of uploads, arithmetic and downloads, plus what cannot overlap.
 func (s tiledProduct) seconds(t size) float64 {
-	down, across, deep := float64(pieces(s.rows, t.rows)), float64(pieces(s.cols, t.cols)), float64(pieces(s.depth, t.depth))
+	down, across, deep := float64(tileCount(s.rows, t.rows)), float64(tileCount(s.cols, t.cols)), float64(tileCount(s.depth, t.depth))
 	steps, multiply := s.steps(t), s.multiplySeconds(t)
 	a, b := s.a.seconds(t.rows, t.depth), s.b.seconds(sidesOfB(s, t.rows, t.cols, t.depth))
 	c, out := s.c.seconds(t.rows, t.cols), copySeconds(s.result, t.rows, t.cols)
@@ -161,7 +157,7 @@ func (s tiledProduct) seconds(t size) float64 {
 }
 
 func (s tiledProduct) steps(t size) float64 {
-	return float64(pieces(s.rows, t.rows)) * float64(pieces(s.cols, t.cols)) * float64(pieces(s.depth, t.depth))
+	return float64(tileCount(s.rows, t.rows)) * float64(tileCount(s.cols, t.cols)) * float64(tileCount(s.depth, t.depth))
 }
 
 // multiplySeconds estimates the arithmetic of one step.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/op"
+	"github.com/linalgd/linalgd/kernels/internal/span"
 )
 
 // bindTiled describes the tiled product of float64 matrices of this size, which need not exist.
@@ -77,12 +78,12 @@ func TestPartitionsCopyAsLittleAsTheyCan(t *testing.T) {
 }
 
 func TestStepsFinishOneTileBeforeTheNext(t *testing.T) {
-	got := slices.Collect(region{span{10, 3}, span{0, 2}, span{0, 5}}.steps(size{2, 2, 3}))
+	got := slices.Collect(region{span.Of(10, 13), span.Of(0, 2), span.Of(0, 5)}.steps(size{2, 2, 3}))
 	want := []region{
-		{span{10, 2}, span{0, 2}, span{0, 3}},
-		{span{10, 2}, span{0, 2}, span{3, 2}},
-		{span{12, 1}, span{0, 2}, span{0, 3}},
-		{span{12, 1}, span{0, 2}, span{3, 2}},
+		{span.Of(10, 12), span.Of(0, 2), span.Of(0, 3)},
+		{span.Of(10, 12), span.Of(0, 2), span.Of(3, 5)},
+		{span.Of(12, 13), span.Of(0, 2), span.Of(0, 3)},
+		{span.Of(12, 13), span.Of(0, 2), span.Of(3, 5)},
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
