@@ -42,6 +42,8 @@ type Job struct {
 	mu     sync.Mutex
 	record api.Job
 	ended  time.Time
+	// furthest is the greatest progress that has been shown.
+	furthest *api.Progress
 	// outputs are those that outlast the request. Readers keep the slice after unlocking, so it is replaced and never modified.
 	outputs []output
 	// inputWarnings are about how the operands' files were parsed.
@@ -105,7 +107,7 @@ func (j *Job) Record() *api.Job {
 // lock, and the pool holds that lock when it calls j.started, which takes Job.mu.
 func (j *Job) withOutputs(record api.Job, outputs []output) *api.Job {
 	if record.State == api.Running {
-		record.Progress = j.pool.Progress(j.id)
+		record.Progress = j.progress()
 	}
 	if !j.storesOutputs || record.State == api.Failed || record.State == api.Cancelled {
 		return &record
@@ -120,6 +122,17 @@ func (j *Job) withOutputs(record api.Job, outputs []output) *api.Job {
 		record.Pending = described
 	}
 	return &record
+}
+
+// progress never steps back. While lost work is done again, it stays where it was.
+func (j *Job) progress() *api.Progress {
+	now := j.pool.Progress(j.id)
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if now != nil && (j.furthest == nil || now.Fraction >= j.furthest.Fraction) {
+		j.furthest = now
+	}
+	return j.furthest
 }
 
 func (j *Job) started(outcome pool.Outcome) {

@@ -101,6 +101,34 @@ func TestLostWorkerCostsOnlyItsShareOfAFactorization(t *testing.T) {
 	expectSeries(t, s.Server, map[string]float64{`worker_restarts_total{device="cpu0"}`: 0, `worker_restarts_total{device="cpu1"}`: 1})
 }
 
+func TestProgressHoldsWhileALostShareRunsAgain(t *testing.T) {
+	s := startSystem(t, "cpu0", "cpu1")
+	reply := s.holdHelper(t.Context())
+	path, furthest := "/v1/jobs/"+runningJob(t, s.Server), 0.0
+	poll := func() (job api.Job) {
+		decode(t, s.Get(path), &job)
+		if job.Progress == nil || job.Progress.Fraction < furthest {
+			t.Fatalf("after %v, the progress is %+v", furthest, job.Progress)
+		}
+		furthest = job.Progress.Fraction
+		return job
+	}
+	servertest.Eventually(t, "only the held share is left", func() bool { return s.Device("cpu0").BusyStreams == 0 })
+	before := poll().Progress.Fraction
+	servertest.Eventually(t, "the held share counts", func() bool { return poll().Progress.Fraction > before })
+
+	if err := syscall.Kill(s.Device("cpu1").PID, syscall.SIGKILL); err != nil {
+		t.Fatal(err)
+	}
+	servertest.Eventually(t, "the share has started again", func() bool {
+		poll()
+		return s.Metric(`linalgd_worker_restarts_total{device="cpu1"}`) == 1 && s.Device("cpu1").BusyStreams == 1
+	})
+	poll()
+	s.Set("cpu1", servertest.Hold, false)
+	s.expect(<-reply, 2)
+}
+
 func TestFactorizationOutlastsADeviceThatStaysDown(t *testing.T) {
 	s := startSystem(t, "cpu0", "cpu1")
 	reply := s.holdHelper(t.Context())
