@@ -144,7 +144,12 @@ func (p product) emulationBytes(rates device.Rates) int64 {
 	}
 	// Operands that turn out to be unsuited may take at most a tenth longer than they would natively.
 	risksLittle := func(e ozaki.Estimate) bool { return e.Proof <= e.Native/10 }
-	return ozaki.ScratchBytes(p.args, rates, ozaki.Shape{M: p.n, N: p.m, K: p.k, Part: device.Full}, risksLittle)
+	return ozaki.ScratchBytes(p.args, rates, p.shape(), risksLittle)
+}
+
+// shape is that of the transposed product, which run computes.
+func (p product) shape() ozaki.Shape {
+	return ozaki.Shape{M: p.n, N: p.m, K: p.k, Part: device.Full, RoundsCOnce: p.beta != 0}
 }
 
 func (p product) opA(x *op.Exec) device.Matrix { return x.Input("a").Apply(p.transa) }
@@ -173,7 +178,7 @@ func (p product) run(x *op.Exec) error {
 	switch {
 	case p.isZero():
 		x.Geam(c, p.beta, c.Matrix(), 0, device.Matrix{})
-	case ozaki.New(x, x.Emulation.Bytes).Try(p.alpha, p.opB(x).T(), p.opA(x).T(), p.beta, c, device.Full):
+	case ozaki.New(x, x.Emulation.Bytes).Try(p.shape(), p.alpha, p.opB(x).T(), p.opA(x).T(), p.beta, c):
 	case p.addsInPanels():
 		left, right := forBLAS(x, p.opB(x).T()), forBLAS(x, p.opA(x).T())
 		panel := x.New(p.n, p.panelRows())

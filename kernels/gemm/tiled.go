@@ -124,7 +124,6 @@ func (t tiledProduct) runTiles(x *op.TiledExec, budget int64) error {
 		tilesOfB: newTileLoader(x, t.b, rowsOfB, colsOfB),
 		tilesOfC: newTileLoader(x, t.c, tile.rows, tile.cols),
 	}
-	p.blas.Terms = t.depth
 	x.M, x.N, x.K = tile.rows, tile.cols, tile.depth
 	if t.diagonal {
 		x.N, p.dots = tile.rows, x.New(tile.rows, 1).Buffer
@@ -251,7 +250,9 @@ func (p *pipeline) multiply(step region, uploaded device.Event, check *tiledChec
 			x.Geam(p.sum, p.alpha, p.sum.Matrix(), p.beta, oldC)
 		}
 	default:
-		if !p.blas.Try(p.alpha, b, a, keep, p.sum, device.Full) {
+		shape := p.stepShape(p.tile)
+		shape.M, shape.N, shape.K = step.cols.Len(), step.rows.Len(), step.inner.Len()
+		if !p.blas.Try(shape, p.alpha, b, a, keep, p.sum) {
 			x.Gemm(p.alpha, b, a, keep, p.sum)
 		}
 		if isLast && p.beta != 0 {

@@ -1,8 +1,6 @@
 package gemm
 
 import (
-	"slices"
-
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/internal/compute/op"
@@ -44,9 +42,7 @@ func (s tiledProduct) chooseTiles(budget int64) (tile, block size) {
 	const probesShare = 32
 	tile = s.smallestTile()
 	best, widths, depths := s.seconds(tile), tileSides(s.cols), tileSides(s.depth)
-	if s.emulation.Bytes > 0 && s.args.RequiresOzaki() {
-		depths = slices.DeleteFunc(depths, func(depth int) bool { return !s.canEmulate(depth) })
-	}
+	mustEmulate := s.emulation.Bytes > 0 && s.args.RequiresOzaki()
 	for _, rows := range tileSides(s.rows) {
 		for _, cols := range widths {
 			// The search counts in the job's time, so it skips a shape whose arithmetic alone, at its best depth, is too slow.
@@ -55,7 +51,7 @@ func (s tiledProduct) chooseTiles(budget int64) (tile, block size) {
 			}
 			for _, depth := range depths {
 				t := size{rows, cols, depth}
-				if seconds := s.seconds(t); seconds < best && s.bytes(t) <= budget-budget/probesShare {
+				if seconds := s.seconds(t); seconds < best && s.bytes(t) <= budget-budget/probesShare && (!mustEmulate || s.canEmulate(t)) {
 					tile, best = t, seconds
 				}
 			}
@@ -76,22 +72,25 @@ func (s tiledProduct) chooseTiles(budget int64) (tile, block size) {
 func (s tiledProduct) reserveScratch(granted op.Emulation, budget int64) op.Emulation {
 	s.emulation = op.Emulation{Bytes: min(granted.Bytes, budget/3, budget-s.bytes(s.smallestTile())), Rates: granted.Rates}
 	if s.emulation.Bytes > 0 {
-		if tile, _ := s.chooseTiles(budget - s.emulation.Bytes); s.args.RequiresOzaki() && s.canEmulate(tile.depth) || s.speedup(tile) > 1 {
+		if tile, _ := s.chooseTiles(budget - s.emulation.Bytes); s.args.RequiresOzaki() && s.canEmulate(tile) || s.speedup(tile) > 1 {
 			return s.emulation
 		}
 	}
 	return op.Emulation{}
 }
 
-// canEmulate reports whether tiles of this depth are few enough that emulation is more accurate than the native product.
-func (s tiledProduct) canEmulate(depth int) bool { return depth >= ozaki.MinDepth(s.depth) }
+// stepShape is the shape of the transposed product that a step computes, with tiles of this size.
+func (s tiledProduct) stepShape(t size) ozaki.Shape {
+	return ozaki.Shape{M: t.cols, N: t.rows, K: t.depth, Part: device.Full, TotalK: s.depth, TilesInK: tileCount(s.depth, t.depth)}
+}
+
+func (s tiledProduct) canEmulate(t size) bool {
+	return ozaki.Fits(s.dtype, s.emulation.Bytes, s.stepShape(t))
+}
 
 // speedup is how many times faster emulation makes a step.
 func (s tiledProduct) speedup(t size) float64 {
-	if !s.canEmulate(t.depth) {
-		return 1
-	}
-	return ozaki.Speedup(s.dtype, s.emulation, ozaki.Shape{M: t.cols, N: t.rows, K: t.depth, Part: device.Full, Terms: s.depth})
+	return ozaki.Speedup(s.dtype, s.emulation, s.stepShape(t))
 }
 
 // tilesAreFaster reports whether tiles should beat whole copies by more than the model's error: 15%, and 5 ms.

@@ -178,6 +178,7 @@ func Run(t *testing.T, b Backend) {
 		"OzakiGivesWay":       testOzakiGivesWay,
 		"OzakiBlocks":         testOzakiInBlocks,
 		"OzakiLongSum":        testOzakiOfAVeryLongSum,
+		"OzakiRoundsCOnce":    testOzakiRoundsCOnce,
 		"OzakiTiles":          testOzakiInTiles,
 		"OzakiShallowTiles":   testOzakiInShallowTiles,
 		"OzakiFactorizations": testOzakiFactorizations,

@@ -231,16 +231,6 @@ func testOzakiInBlocks(t *testing.T, b Backend) {
 	}
 }
 
-func testOzakiOfAVeryLongSum(t *testing.T, b Backend) {
-	const k = 3 << 20
-	ones := func(int, int) float64 { return 1 }
-	r := b.open(t).MustCall("gemm?method=ozaki", drawFactor(array.Float32, 1, k, false, ones), drawFactor(array.Float32, k, 1, false, ones))
-	want := []api.Fallback{{Method: api.MethodOzaki, Reason: api.FallbackUnsuited, Count: 1, Detail: "the inner dimension is too long for it"}}
-	if got := r.Outputs[0].At(0); got != k || !slices.Equal(r.Steps[0].Fallbacks, want) {
-		t.Errorf("the sum is %v, by the step %+v", got, r.Steps[0])
-	}
-}
-
 func testOzakiInTiles(t *testing.T, b Backend) {
 	s, random := b.open(t), rand.New(rand.NewPCG(9, 10))
 	const m, n, k = 20, 40, 4000
@@ -258,30 +248,6 @@ func testOzakiInTiles(t *testing.T, b Backend) {
 		if step := s.MustCall("gemm?method=ozaki", operands[:2]...).Steps[0]; len(step.Fallbacks) != 1 || step.Fallbacks[0].Detail == "" {
 			t.Errorf("%s: with no memory to emulate in, the step is %+v", dtype, step)
 		}
-	}
-}
-
-// testOzakiInShallowTiles has positive terms, whose partial sums are large, so each further piece of a sum adds much to its error.
-func testOzakiInShallowTiles(t *testing.T, b Backend) {
-	s, random := b.open(t), rand.New(rand.NewPCG(11, 12))
-	const m, n, k = 48, 48, 4000
-	positive := func(int, int) float64 { return random.Float64() }
-	left, right := drawFactor(array.Float32, m, k, false, positive), drawFactor(array.Float32, k, n, false, positive)
-	methods := map[string]bool{}
-	for s.TileBudget = 16; s.TileBudget <= 128; s.TileBudget *= 2 {
-		s.Emulation = slowFloats(1 << 30)
-		for _, call := range []string{"gemm", "gemm?method=ozaki"} {
-			r := s.MustCall(call, left, right)
-			step := r.Steps[0]
-			methods[step.Method] = true
-			// Sixteen pieces give about 2 eps, as the best native tiling does. Sixty give over 3.
-			if off := productError(left, right, r.Outputs[0]); step.Method == api.MethodOzaki && !(off <= 2 && step.Tiles.K >= k/16) {
-				t.Errorf("%s in tiles of depth %d is off by %.3g eps", call, step.Tiles.K, off)
-			}
-		}
-	}
-	if !methods[api.MethodOzaki] || !methods[api.MethodNative] {
-		t.Errorf("the budgets do not reach both methods, but only %v", methods)
 	}
 }
 

@@ -1,7 +1,8 @@
 package ozaki
 
-// This file cuts a product into tiles that fit in the scratch memory. That holds the norms, the planes of a block of a, those of a
-// narrow block of b, and those of their product. The integer sums are exact, so only the depth of the blocks affects the result's bits.
+// This file cuts a product into tiles that fit in the scratch memory. That holds the norms, any partial sums, the planes of a block of a,
+// those of a narrow block of b, and those of their product. The integer sums are exact, so only the depth of the blocks affects the
+// result's bits.
 
 import (
 	"iter"
@@ -16,17 +17,27 @@ import (
 type Shape struct {
 	M, N, K int
 	Part    device.Part
-	// Terms is set if the product is one piece of a longer sum. It is the length of that sum.
-	Terms int
+	// A caller that has cut a longer product into tiles sets TotalK to its inner dimension, and TilesInK to the number of tiles along that.
+	TotalK, TilesInK int
+	// RoundsCOnce is set if beta·c must be added to the finished sum, as gemm adds it. Otherwise each piece of the sum is added to c.
+	RoundsCOnce bool
 }
 
-// MinDepth is the shortest piece into which a sum of k terms may be cut, which gives ∛k pieces. Each piece rounds c once more, so with p
-// pieces the error of a positive sum grows as √p. A native sum in q pieces has √(q + k/q²), which is over √(∛k) whatever q is.
-func MinDepth(k int) int {
-	return span.Pieces(k, max(1, int(math.Ceil(math.Cbrt(float64(k))))))
+// maxPieces is the most pieces into which a sum of k terms may be cut: ∛k, rounded up. Each piece rounds the sum once more. For positive
+// terms in p pieces, the squared error grows as p. That of a native sum in q pieces grows as q + k/q², which is always more than ∛k.
+func maxPieces(k int) int { return int(math.Ceil(math.Cbrt(float64(k)))) }
+
+// isTooLong reports whether the whole sum would need too many pieces, however much memory there is.
+func (s Shape) isTooLong() bool {
+	k := max(s.K, s.TotalK)
+	return span.Pieces(k, device.MaxOzakiDepth) > maxPieces(k)
 }
 
-func (s Shape) minDepth() int { return MinDepth(max(s.K, s.Terms)) }
+// Fits reports whether a product can be emulated in this much scratch memory.
+func Fits(dtype array.DType, budget int64, shape Shape) bool {
+	_, ok := planBlocks(shape, dtype, budget)
+	return ok
+}
 
 // blocks is a product's shape, with the size of its tiles and the planes that each entry takes.
 type blocks struct {
@@ -48,11 +59,12 @@ func planBlocks(shape Shape, dtype array.DType, budget int64) (b blocks, ok bool
 	if budget == 0 || min(shape.M, shape.N, shape.K) == 0 {
 		return b, false
 	}
-	for count := span.Pieces(shape.K, device.MaxOzakiDepth); count == 1 || span.Pieces(shape.K, count) >= shape.minDepth(); count *= 2 {
+	most := maxPieces(max(shape.K, shape.TotalK)) / max(1, shape.TilesInK)
+	for count := span.Pieces(shape.K, device.MaxOzakiDepth); count <= most; count = min(2*count, most) {
 		b.depth = span.Pieces(shape.K, count)
 		// Tiles that are far deeper than they are wide would spend their time converting the factors again and again.
 		b, ok = b.withModuli(usualModuli(dtype, b.depth), budget)
-		if ok && (b.rows >= b.M || 4*b.rows >= b.depth) || b.depth <= device.DepthMultiple {
+		if ok && (b.rows >= b.M || 4*b.rows >= b.depth) || b.depth <= device.DepthMultiple || count == most {
 			break
 		}
 	}
@@ -95,10 +107,20 @@ func (b blocks) normBytes() int64 {
 	return int64(span.RoundUp(int(array.Bytes(array.Float64, b.M+b.N, span.Pieces(b.K, b.depth))), alignment))
 }
 
+// hasPartialSums reports whether the pieces are summed in the scratch memory, one block of rows at a time, before they are added to c.
+func (b blocks) hasPartialSums() bool { return b.RoundsCOnce && b.depth < b.K }
+
+func (b blocks) partialSumBytes() int64 {
+	if !b.hasPartialSums() {
+		return 0
+	}
+	return int64(span.RoundUp(int(array.Bytes(b.dtype, b.rows, b.N)), alignment))
+}
+
 // bytes is the scratch memory that the blocks take.
 func (b blocks) bytes() int64 {
 	factors := array.Bytes(array.Int8, b.planes, b.rows+b.cols, b.paddedDepth())
-	return b.normBytes() + factors + array.Bytes(array.Int32, b.planes, b.rows, b.cols)
+	return b.normBytes() + b.partialSumBytes() + factors + array.Bytes(array.Int32, b.planes, b.rows, b.cols)
 }
 
 // norms is where the norms of one block of the inner dimension lie: those of the rows of the left factor, and the columns of the right.
@@ -107,9 +129,16 @@ func (p product) norms(inner span.Span) (rowNorms, columnNorms device.View) {
 	return all.Slice(0, inner.Start/p.depth, p.M, 1), all.Slice(p.M, inner.Start/p.depth, p.N, 1)
 }
 
+// partialSums is where a tile's sums so far lie.
+func (p product) partialSums(t tile) device.View {
+	all := device.NewView(p.scratch, p.dtype, p.rows, p.N)
+	all.Offset = int(p.normBytes()) / p.dtype.Size()
+	return all.Slice(t.rows.Start%p.rows, t.cols.Start, t.rows.Len(), t.cols.Len())
+}
+
 // planeViews lays the first planes of the two factors' blocks, and of their product, over the scratch memory.
 func (p product) planeViews(planes int) (a, b, c device.View) {
-	start := int(p.normBytes())
+	start := int(p.normBytes() + p.partialSumBytes())
 	next := func(dtype array.DType, rows, cols int) device.View {
 		v := device.NewView(p.scratch, dtype, rows, cols)
 		v.Offset, v.BatchStride = start/dtype.Size(), rows*cols
@@ -142,9 +171,9 @@ func (p product) tiles(planes int, convert func(dst device.View, factor device.M
 	left, right, sums := p.planeViews(planes)
 	padded := func(s span.Span) int { return span.RoundUp(s.Len(), device.ColumnMultiple) }
 	return func(yield func(tile) bool) {
-		for inner := range span.Of(0, p.K).Split(p.depth) {
-			rowNorms, columnNorms := p.norms(inner)
-			for block := range span.Of(0, p.M).Split(p.rows) {
+		for block := range span.Of(0, p.M).Split(p.rows) {
+			for inner := range span.Of(0, p.K).Split(p.depth) {
+				rowNorms, columnNorms := p.norms(inner)
 				convert(left.Slice(0, 0, left.Rows, padded(block)), span.Block(p.a, inner, block), span.Entries(rowNorms, block))
 				for cols := range span.Of(0, p.N).Split(p.cols) {
 					rows := p.wantedRows(block, cols)

@@ -14,11 +14,12 @@ func (blas *BLAS) Subtract(c device.Matrix, part device.Part, a, b device.Matrix
 		a, b, part = b.T(), a.T(), part.T()
 	}
 	_, k := a.Dims()
-	if k == 0 || blas.Try(-1, a, b, 1, c.View, part) {
+	shape := Shape{M: c.View.Rows, N: c.View.Cols, K: k, Part: part}
+	if k == 0 || blas.Try(shape, -1, a, b, 1, c.View) {
 		return
 	}
 	// A triangle is taken in strips, which waste little beyond the diagonal.
-	shape, width := Shape{M: c.View.Rows, N: c.View.Cols, K: k, Part: part}, c.View.Cols
+	width := shape.N
 	if part != device.Full {
 		width = min(1024, span.RoundUp(span.Pieces(width, 8), 16))
 	}

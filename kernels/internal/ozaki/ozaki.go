@@ -18,9 +18,6 @@ import (
 
 // BLAS is level 3 BLAS whose products are emulated wherever that is faster and can be proved accurate. It works on MainQueue.
 type BLAS struct {
-	// Terms is for a caller that has cut one product along its inner dimension, in pieces of at least MinDepth. See Shape.Terms.
-	Terms int
-
 	x *op.Exec
 	// budget is the size of scratch, which is allocated at its first use.
 	budget  int64
@@ -48,22 +45,21 @@ type product struct {
 	scratch device.Buffer
 }
 
-// Try sets c = alpha·a·b + beta·c by emulation, or leaves c alone and returns false. If part is a triangle, the entries of c outside it
-// become undefined. It waits for MainQueue's earlier work.
-func (blas *BLAS) Try(alpha complex128, a, b device.Matrix, beta complex128, c device.View, part device.Part) bool {
+// Try sets c = alpha·a·b + beta·c by emulation, or leaves c alone and returns false. If shape.Part is a triangle, the entries of c
+// outside it become undefined. It waits for MainQueue's earlier work.
+func (blas *BLAS) Try(shape Shape, alpha complex128, a, b device.Matrix, beta complex128, c device.View) bool {
 	x := blas.x
-	_, k := a.Dims()
 	if blas.gaveWay || c.Empty() {
 		return false
 	}
-	planned, ok := planBlocks(Shape{M: c.Rows, N: c.Cols, K: k, Part: part, Terms: blas.Terms}, c.DType, blas.budget)
+	planned, ok := planBlocks(shape, c.DType, blas.budget)
 	switch {
 	case !x.Args.RequiresOzaki() && (!ok || planned.secondsSaved(x.Emulation.Rates) <= 0):
 		return false
-	case !ok && planned.minDepth() > device.MaxOzakiDepth:
-		return blas.giveWay("the inner dimension is too long for it")
+	case shape.isTooLong():
+		return blas.giveWay("the inner dimension is too long for this method")
 	case !ok:
-		return blas.giveWay("there is too little device memory for it")
+		return blas.giveWay("there is too little device memory for this method")
 	}
 	if blas.scratch == nil {
 		blas.scratch = x.NewOf(array.Uint8, int(blas.budget), 1).Buffer
@@ -92,10 +88,17 @@ func (blas *BLAS) giveWay(detail string) bool {
 func (p product) multiply(moduli device.Moduli) {
 	convert := func(dst device.View, factor device.Matrix, norms device.View) { p.Residues(dst, factor, norms, moduli) }
 	for t := range p.tiles(moduli.Planes(), convert) {
-		beta := p.beta
-		if t.inner.Start > 0 {
-			beta = 1
+		c := span.Block(p.c.Matrix(), t.rows, t.cols)
+		sum, keep := c.View, p.beta
+		if p.hasPartialSums() {
+			sum, keep = p.partialSums(t), 0
 		}
-		p.Reconstruct(p.alpha, t.residues, t.rowNorms, t.columnNorms, moduli, beta, span.Block(p.c.Matrix(), t.rows, t.cols).View)
+		if t.inner.Start > 0 {
+			keep = 1
+		}
+		p.Reconstruct(p.alpha, t.residues, t.rowNorms, t.columnNorms, moduli, keep, sum)
+		if p.hasPartialSums() && t.inner.End == p.K {
+			p.Geam(c.View, 1, sum.Matrix(), p.beta, c)
+		}
 	}
 }

@@ -42,6 +42,7 @@ func TestBlocksFitTheirBudget(t *testing.T) {
 	planned := 0
 	for i := range 3000 {
 		shape, budget := Shape{M: upTo(22), N: upTo(22), K: upTo(22), Part: []device.Part{device.Full, device.Lower}[i%2]}, int64(upTo(34))
+		shape.RoundsCOnce = i%3 == 0
 		b, ok := planBlocks(shape, array.FloatTypes()[i/2%4], budget)
 		if !ok {
 			continue
