@@ -115,7 +115,7 @@ func TestProgressHoldsWhileALostShareRunsAgain(t *testing.T) {
 	}
 	servertest.Eventually(t, "only the held share is left", func() bool { return s.Device("cpu0").BusyStreams == 0 })
 	before := poll().Progress.Fraction
-	servertest.Eventually(t, "the held share counts", func() bool { return poll().Progress.Fraction > before })
+	servertest.Eventually(t, "the held share adds to the progress", func() bool { return poll().Progress.Fraction > before })
 
 	if err := syscall.Kill(s.Device("cpu1").PID, syscall.SIGKILL); err != nil {
 		t.Fatal(err)
