@@ -3,6 +3,8 @@ package gemm
 import (
 	"testing"
 
+	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/internal/testing/optest"
 )
 
@@ -27,6 +29,17 @@ func TestProducts(t *testing.T) {
 		{Call: "gemm?alpha=2&beta=-1", In: literals{"1 2", "3; 4", "100"}, Out: literals{"-78"}},
 		{Call: "gemm?diagonal=true", In: literals{"1 2; 3 4", "5 6 0; 7 8 0", "1, 2"}, Out: literals{"20, 52"}},
 	})
+}
+
+// The rates are those of an H100, which vary a little from one start to the next. Emulation is 1.25 times as fast there.
+func TestLargeFloat64ProductIsEmulatedOnAnH100(t *testing.T) {
+	p := bindTiled(t, size{16384, 16384, 16384}, nil).product
+	for _, drift := range []float64{0.96, 1, 1.04} {
+		rates := device.Rates{Flops: map[array.DType]float64{array.Float64: 63e12 * drift}, Int8Ops: 1466e12 / drift, Bytes: 2.9e12 / drift}
+		if p.emulationBytes(rates) == 0 {
+			t.Errorf("it is native at the rates %+v", rates)
+		}
+	}
 }
 
 func TestVectorsAreShapedAsByMatmul(t *testing.T) {

@@ -18,6 +18,8 @@ const (
 	// These are the parts of its measured rates that a card reaches: in int8 products once its power limit sets in, and in the passes
 	// over memory, which do much arithmetic too.
 	int8Efficiency, memoryEfficiency = 0.95, 0.65
+	// The power limit slows a long native product in double precision too. The one that measures the rate is too short to show that.
+	doubleEfficiency, secondsToPowerLimit = 0.9, 10e-3
 	// Each launch leaves the card partly idle for a moment, and so does each of the proof's waits.
 	secondsPerLaunch, secondsPerWait = 5e-6, 30e-6
 )
@@ -85,7 +87,11 @@ func (b blocks) secondsSaved(rates device.Rates) float64 {
 }
 
 func (b blocks) nativeSeconds(rates device.Rates) float64 {
-	return op.Flops(b.dtype, 2*b.entries()*float64(b.K)) / rates.Flops[b.dtype]
+	seconds := op.Flops(b.dtype, 2*b.entries()*float64(b.K)) / rates.Flops[b.dtype]
+	if !b.dtype.IsSingle() && seconds > secondsToPowerLimit {
+		return seconds / doubleEfficiency
+	}
+	return seconds
 }
 
 func (b blocks) proofSeconds(rates device.Rates) float64 {
