@@ -149,7 +149,7 @@ func (p product) emulationBytes(rates device.Rates) int64 {
 
 // shape is that of the transposed product, which run computes.
 func (p product) shape() ozaki.Shape {
-	return ozaki.Shape{M: p.n, N: p.m, K: p.k, Part: device.Full, RoundsCOnce: p.beta != 0}
+	return ozaki.Shape{M: p.n, N: p.m, K: p.k, Part: device.Full}
 }
 
 func (p product) opA(x *op.Exec) device.Matrix { return x.Input("a").Apply(p.transa) }
@@ -178,7 +178,7 @@ func (p product) run(x *op.Exec) error {
 	switch {
 	case p.isZero():
 		x.Geam(c, p.beta, c.Matrix(), 0, device.Matrix{})
-	case ozaki.New(x, x.Emulation.Bytes).Try(p.shape(), p.alpha, p.opB(x).T(), p.opA(x).T(), p.beta, c):
+	case ozaki.New(x, x.Emulation.Bytes).Try(p.shape(), p.alpha, p.opB(x).T(), p.opA(x).T(), p.beta, c, device.View{}):
 	case p.addsInPanels():
 		left, right := forBLAS(x, p.opB(x).T()), forBLAS(x, p.opA(x).T())
 		panel := x.New(p.n, p.panelRows())

@@ -103,6 +103,10 @@ type pipeline struct {
 	results ring
 	// sum is the tile of the result that is being made. It is transposed, and so in C order.
 	sum device.View
+	// low has what rounding has lost of sum so far. It is empty unless hasLowParts.
+	low device.View
+	// isNative is set once a step of this tile has been native. That keeps no low parts, so the later steps are native too.
+	isNative bool
 	// dots holds one step's dot products, for the diagonal.
 	dots device.Buffer
 	// queued counts the steps since the last sync.
@@ -127,6 +131,9 @@ func (t tiledProduct) runTiles(x *op.TiledExec, budget int64) error {
 	x.M, x.N, x.K = tile.rows, tile.cols, tile.depth
 	if t.diagonal {
 		x.N, p.dots = tile.rows, x.New(tile.rows, 1).Buffer
+	}
+	if t.hasLowParts(tile) {
+		p.low = x.NewOf(device.LowPartType(t.dtype), tile.cols, tile.rows)
 	}
 	for rows := range span.Of(0, t.rows).Split(block.rows) {
 		for cols := range span.Of(0, t.cols).Split(block.cols) {
@@ -238,6 +245,7 @@ func (p *pipeline) multiply(step region, uploaded device.Event, check *tiledChec
 	keep, isLast := complex128(1), step.inner.End == p.depth
 	if step.inner.Start == 0 {
 		keep, p.sum = 0, device.NewView(p.results.next(x), x.DType, step.cols.Len(), step.rows.Len())
+		p.isNative = false
 	}
 	switch {
 	case p.isZero():
@@ -252,7 +260,7 @@ func (p *pipeline) multiply(step region, uploaded device.Event, check *tiledChec
 	default:
 		shape := p.stepShape(p.tile)
 		shape.M, shape.N, shape.K = step.cols.Len(), step.rows.Len(), step.inner.Len()
-		if !p.blas.Try(shape, p.alpha, b, a, keep, p.sum) {
+		if p.isNative = p.isNative || !p.blas.Try(shape, p.alpha, b, a, keep, p.sum, p.low); p.isNative {
 			x.Gemm(p.alpha, b, a, keep, p.sum)
 		}
 		if isLast && p.beta != 0 {

@@ -30,9 +30,13 @@ func (s tiledProduct) bytes(t size) int64 {
 	if s.diagonal {
 		results++
 	}
+	var lowParts int64
+	if s.hasLowParts(t) {
+		lowParts = array.Bytes(device.LowPartType(s.dtype), t.rows, t.cols)
+	}
 	rowsOfB, colsOfB := sidesOfB(s, t.rows, t.cols, t.depth)
 	return s.a.bytes(s.dtype, t.rows, t.depth) + s.b.bytes(s.dtype, rowsOfB, colsOfB) + s.c.bytes(s.dtype, t.rows, t.cols) +
-		array.Bytes(s.dtype, results, t.rows, t.cols) + s.blockCheckPlan(t).Bytes
+		array.Bytes(s.dtype, results, t.rows, t.cols) + lowParts + s.blockCheckPlan(t).Bytes
 }
 
 // chooseTiles picks the tiles that should be fastest within a budget, and the blocks of the result that are checked at once.
@@ -70,7 +74,8 @@ func (s tiledProduct) chooseTiles(budget int64) (tile, block size) {
 
 // reserveScratch takes the scratch memory for emulated products from a budget, unless the tiles that are then left would not gain from it.
 func (s tiledProduct) reserveScratch(granted op.Emulation, budget int64) op.Emulation {
-	s.emulation = op.Emulation{Bytes: min(granted.Bytes, budget/3, budget-s.bytes(s.smallestTile())), Rates: granted.Rates}
+	s.emulation = granted
+	s.emulation.Bytes = min(granted.Bytes, budget/3, budget-s.bytes(s.smallestTile()))
 	if s.emulation.Bytes > 0 {
 		if tile, _ := s.chooseTiles(budget - s.emulation.Bytes); s.args.RequiresOzaki() && s.canEmulate(tile) || s.speedup(tile) > 1 {
 			return s.emulation
@@ -81,8 +86,11 @@ func (s tiledProduct) reserveScratch(granted op.Emulation, budget int64) op.Emul
 
 // stepShape is the shape of the transposed product that a step computes, with tiles of this size.
 func (s tiledProduct) stepShape(t size) ozaki.Shape {
-	return ozaki.Shape{M: t.cols, N: t.rows, K: t.depth, Part: device.Full, TotalK: s.depth, TilesInK: tileCount(s.depth, t.depth)}
+	return ozaki.Shape{M: t.cols, N: t.rows, K: t.depth, Part: device.Full, IsPiece: s.hasLowParts(t)}
 }
+
+// hasLowParts reports whether the sums of a tile are compensated, as emulated ones are if they take several steps.
+func (s tiledProduct) hasLowParts(t size) bool { return s.emulation.Bytes > 0 && t.depth < s.depth }
 
 func (s tiledProduct) canEmulate(t size) bool {
 	return ozaki.Fits(s.dtype, s.emulation.Bytes, s.stepShape(t))

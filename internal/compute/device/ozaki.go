@@ -1,5 +1,7 @@
 package device
 
+import "github.com/linalgd/linalgd/internal/array"
+
 // Ozaki is the primitives of a product on the integer tensor cores, by the Ozaki-II scheme. kernels/internal/ozaki has the algorithm.
 //
 // Both factors are given with the inner dimension down their columns, so the product is aᵀ·b. norms is a contiguous float64 vector
@@ -18,8 +20,21 @@ type Ozaki interface {
 	// MinInt32 finds the smallest entry of a view that is not empty, and has none below 0.
 	MinInt32(a View, out *int)
 	// Reconstruct sets c = alpha·p + beta·c, and does not read c if beta is 0. p is the integer matrix that has these residues, times the
-	// Moduli.Unit of each row and column.
-	Reconstruct(alpha complex128, residues, rowNorms, columnNorms View, moduli Moduli, beta complex128, c View)
+	// Moduli.Unit of each row and column. Unless low is empty, it gets the low parts of c. oldLow is empty, or is low if that has those of
+	// c as it was. They are then added too, and beta must be 1.
+	Reconstruct(alpha complex128, residues, rowNorms, columnNorms View, moduli Moduli, beta complex128, c, oldLow, low View)
+}
+
+// The low part of a real sum is what rounding it to its dtype has lost. It is kept as an int16, in units of 2^−LowPartBits times the
+// spacing of the floats near the sum. That takes less memory than a float, and memory limits the speed of a tiled product.
+const LowPartBits = 15
+
+// LowPartType has room for the low part of a real entry, or for the two of a complex one.
+func LowPartType(dtype array.DType) array.DType {
+	if dtype.IsComplex() {
+		return array.Int32
+	}
+	return array.Int16
 }
 
 // The tensor cores, and the kernels that feed them, work on whole tiles.

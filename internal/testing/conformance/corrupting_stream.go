@@ -152,9 +152,9 @@ func (s *corruptingStream) TrsmRight(a device.Matrix, part device.Part, b device
 }
 
 func (s *corruptingStream) Reconstruct(alpha complex128, residues, rowNorms, columnNorms device.View, moduli device.Moduli,
-	beta complex128, c device.View,
+	beta complex128, c, oldLow, low device.View,
 ) {
-	s.Stream.Reconstruct(alpha, residues, rowNorms, columnNorms, moduli, beta, c)
+	s.Stream.Reconstruct(alpha, residues, rowNorms, columnNorms, moduli, beta, c, oldLow, low)
 	s.wrote("Reconstruct", c, true)
 }
 

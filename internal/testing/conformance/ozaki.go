@@ -54,19 +54,24 @@ func (s *exactSum) errorOf(value float64) float64 {
 	return 0
 }
 
+// exactEntry gives the real and the imaginary part of (a·b)ᵢⱼ.
+func exactEntry(a, b array.Array, i, j int) (re, im exactSum) {
+	for l := range a.Shape[1] {
+		x, y := a.At(a.Index(i, l)), b.At(b.Index(l, j))
+		re.add(real(x), real(y))
+		re.add(-imag(x), imag(y))
+		im.add(real(x), imag(y))
+		im.add(imag(x), real(y))
+	}
+	return re, im
+}
+
 // productError is the largest error of a real or imaginary part of c = a·b, in units of eps·|a|·|b|.
 func productError(a, b, c array.Array) (worst float64) {
 	m, n := c.Dims()
 	for i := range m {
 		for j := range n {
-			var re, im exactSum
-			for l := range a.Shape[1] {
-				x, y := a.At(a.Index(i, l)), b.At(b.Index(l, j))
-				re.add(real(x), real(y))
-				re.add(-imag(x), imag(y))
-				im.add(real(x), imag(y))
-				im.add(imag(x), real(y))
-			}
+			re, im := exactEntry(a, b, i, j)
 			got := c.At(c.Index(i, j))
 			worst = max(worst, re.errorOf(real(got)), im.errorOf(imag(got)))
 		}
@@ -224,7 +229,7 @@ func testOzakiInBlocks(t *testing.T, b Backend) {
 		for _, right := range []array.Array{right, drawFactor(dtype, depth, 3, false, func(int, int) float64 { return -0.7 })} {
 			r := s.MustCall("gemm?method=ozaki", left, right)
 			requireMethod(t, "a long sum", r, api.MethodOzaki)
-			if off := productError(left, right, r.Outputs[0]); !(off <= 1.5) {
+			if off := productError(left, right, r.Outputs[0]); !(off <= 1) {
 				t.Errorf("%s: a long sum is off by %.3g eps", dtype, off)
 			}
 		}

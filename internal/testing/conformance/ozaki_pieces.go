@@ -1,61 +1,93 @@
 package conformance
 
-// This file tests emulated products whose sums are cut into pieces, each of which adds a rounding error.
+// This file tests emulated products whose sums are cut into pieces. They must be as accurate as whole sums.
 
 import (
-	"bytes"
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"net/url"
 	"slices"
 	"testing"
 
 	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/array"
+	"github.com/linalgd/linalgd/internal/compute/device"
+	"github.com/linalgd/linalgd/internal/compute/reference"
 	"github.com/linalgd/linalgd/internal/testing/optest"
 )
 
-func testOzakiOfAVeryLongSum(t *testing.T, b Backend) {
-	const k = 3 << 20
-	ones := func(int, int) float64 { return 1 }
-	r := b.open(t).MustCall("gemm?method=ozaki", drawFactor(array.Float32, 1, k, false, ones), drawFactor(array.Float32, k, 1, false, ones))
-	const detail = "the inner dimension is too long for this method"
-	want := []api.Fallback{{Method: api.MethodOzaki, Reason: api.FallbackUnsuited, Count: 1, Detail: detail}}
-	if got := r.Outputs[0].At(0); got != k || !slices.Equal(r.Steps[0].Fallbacks, want) {
-		t.Errorf("the sum is %v, by the step %+v", got, r.Steps[0])
+// roundedProduct draws two factors of positive whole numbers, and gives their product, correctly rounded. The method's integers hold such
+// factors exactly, but no piece of a sum fits in the dtype.
+func roundedProduct(random *rand.Rand, dtype array.DType, m, n, k int) (left, right array.Array, product []complex128) {
+	whole := func(int, int) float64 { return math.Floor((1 + random.Float64()) / math.Sqrt(dtype.Eps())) }
+	left, right = drawFactor(dtype, m, k, false, whole), drawFactor(dtype, k, n, false, whole)
+	return left, right, optest.Entries(reference.Build(m, n, func(i, j int) complex128 {
+		re, im := exactEntry(left, right, i, j)
+		return complex(re.high+re.low, im.high+im.low)
+	}).Array(dtype, false))
+}
+
+func testOzakiOfALongSum(t *testing.T, b Backend) {
+	s, random := b.open(t), rand.New(rand.NewPCG(15, 16))
+	for _, dtype := range array.FloatTypes() {
+		for _, c := range []struct {
+			m, n, k int
+			scratch int64
+		}{{3, 5, 5*device.MaxOzakiDepth + 1, 64 << 20}, {37, 50, 1500, 600 << 10}, {37, 50, 1500, 250 << 10}} {
+			left, right, want := roundedProduct(random, dtype, c.m, c.n, c.k)
+			s.Emulation = slowFloats(c.scratch)
+			r, what := s.MustCall("gemm", left, right), fmt.Sprintf("%s, %+v", dtype, c)
+			if requireMethod(t, what, r, api.MethodOzaki); !slices.Equal(optest.Entries(r.Outputs[0]), want) {
+				t.Errorf("%s: the result is not correctly rounded", what)
+			}
+		}
 	}
 }
 
-// testOzakiInShallowTiles has positive terms, whose partial sums are large, so each further piece of a sum adds much to its error. The
-// tiles do not divide k, so the last is shorter.
+// testOzakiInShallowTiles has tiles that do not divide k, so the last is shorter.
 func testOzakiInShallowTiles(t *testing.T, b Backend) {
 	s, random := b.open(t), rand.New(rand.NewPCG(11, 12))
-	const m, n, k = 17, 16, 4000
-	positive := func(int, int) float64 { return random.Float64() }
-	for _, dtype := range []array.DType{array.Float32, array.Float64, array.Complex128} {
-		left, right := drawFactor(dtype, m, k, false, positive), drawFactor(dtype, k, n, false, positive)
+	for _, dtype := range array.FloatTypes() {
+		left, right, want := roundedProduct(random, dtype, 17, 35, 3000)
 		methods := map[string]bool{}
-		for s.TileBudget = 16; s.TileBudget <= 128; s.TileBudget *= 1.25 {
+		for s.TileBudget = 8; s.TileBudget <= 128; s.TileBudget *= 1.5 {
 			s.Emulation = slowFloats(1 << 30)
-			native := s.MustCall("gemm?method=native", left, right)
+			native := optest.Entries(s.MustCall("gemm?method=native", left, right).Outputs[0])
 			for _, call := range []string{"gemm", "gemm?method=ozaki"} {
 				r := s.MustCall(call, left, right)
-				step := r.Steps[0]
+				step, got := r.Steps[0], optest.Entries(r.Outputs[0])
 				methods[step.Method] = true
-				if step.Method == api.MethodNative {
-					if !bytes.Equal(r.Outputs[0].Data, native.Outputs[0].Data) {
-						t.Errorf("%s, %s: in tiles %+v, it is not the native product", call, dtype, step.Tiles)
-					}
-					continue
+				if step.Method == api.MethodNative && !slices.Equal(got, native) {
+					t.Errorf("%s, %s: in tiles %+v, it is not the native product", call, dtype, step.Tiles)
 				}
-				// No native tiling of this sum does much better than 2 eps.
-				if off := productError(left, right, r.Outputs[0]); !(off <= 2) || step.Fallbacks != nil {
-					t.Errorf("%s, %s: in tiles %+v, it is off by %.3g eps, with the fallbacks %v", call, dtype, step.Tiles, off, step.Fallbacks)
+				if step.Method == api.MethodOzaki && !slices.Equal(got, want) {
+					t.Errorf("%s, %s: in tiles %+v, it is not correctly rounded, with the fallbacks %v", call, dtype, step.Tiles, step.Fallbacks)
 				}
 			}
 		}
 		if !methods[api.MethodOzaki] || !methods[api.MethodNative] {
 			t.Errorf("%s: the budgets do not reach both methods, but only %v", dtype, methods)
+		}
+	}
+}
+
+// testOzakiKeepsInfinities has a c, and then an alpha, that make a sum infinite in its first piece. The rounding error of that is NaN.
+func testOzakiKeepsInfinities(t *testing.T, b Backend) {
+	s, random := b.open(t), rand.New(rand.NewPCG(17, 18))
+	const m, n, k = 4, 3, 2*device.MaxOzakiDepth + 1
+	for _, dtype := range array.FloatTypes() {
+		// Each term has a positive real part and a positive imaginary one.
+		left := drawFactor(dtype, m, k, false, func(int, int) float64 { return 1 + random.Float64() })
+		right := reference.Build(k, n, func(int, int) complex128 { return 3 + 1i }).Array(dtype, false)
+		c := drawFactor(dtype, m, n, false, func(int, int) float64 { return math.Inf(1) })
+		for what, r := range map[string]optest.Result{
+			"c":     s.MustCall("gemm?method=ozaki", left, right, c),
+			"alpha": s.MustCall("gemm?method=ozaki&alpha="+url.QueryEscape(fmt.Sprint(dtype.Max()/64)), left, right),
+		} {
+			if got := optest.Entries(r.Outputs[0]); r.Steps[0].Method != api.MethodOzaki || !slices.Equal(got, optest.Entries(c)) {
+				t.Errorf("%s, with a huge %s: the method %s gives %v", dtype, what, r.Steps[0].Method, got)
+			}
 		}
 	}
 }

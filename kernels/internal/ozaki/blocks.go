@@ -1,8 +1,8 @@
 package ozaki
 
-// This file cuts a product into tiles that fit in the scratch memory. That holds the norms, any partial sums, the planes of a block of a,
-// those of a narrow block of b, and those of their product. The integer sums are exact, so only the depth of the blocks affects the
-// result's bits.
+// This file cuts a product into tiles that fit in the scratch memory. That holds the norms, the low parts of any sums that are made in
+// pieces, the planes of a block of a, those of a narrow block of b, and those of their product. The integer sums are exact, so only the
+// depth of the blocks affects the result's bits.
 
 import (
 	"iter"
@@ -17,20 +17,8 @@ import (
 type Shape struct {
 	M, N, K int
 	Part    device.Part
-	// A caller that has cut a longer product into tiles sets TotalK to its inner dimension, and TilesInK to the number of tiles along that.
-	TotalK, TilesInK int
-	// RoundsCOnce is set if beta·c must be added to the finished sum, as gemm adds it. Otherwise each piece of the sum is added to c.
-	RoundsCOnce bool
-}
-
-// maxPieces is the most pieces into which a sum of k terms may be cut: ∛k, rounded up. Each piece rounds the sum once more. For positive
-// terms in p pieces, the squared error grows as p. That of a native sum in q pieces grows as q + k/q², which is always more than ∛k.
-func maxPieces(k int) int { return int(math.Ceil(math.Cbrt(float64(k)))) }
-
-// isTooLong reports whether the whole sum would need too many pieces, however much memory there is.
-func (s Shape) isTooLong() bool {
-	k := max(s.K, s.TotalK)
-	return span.Pieces(k, device.MaxOzakiDepth) > maxPieces(k)
+	// IsPiece is set if the product is one piece of a longer sum, whose low parts the caller holds.
+	IsPiece bool
 }
 
 // Fits reports whether a product can be emulated in this much scratch memory.
@@ -53,22 +41,23 @@ const (
 	alignment = 256
 )
 
-// planBlocks chooses blocks for the usual number of moduli. ok is false if the budget is too small, or the sums are too long.
+// planBlocks chooses blocks for the usual number of moduli. ok is false if the budget is too small.
 func planBlocks(shape Shape, dtype array.DType, budget int64) (b blocks, ok bool) {
-	b = blocks{Shape: shape, dtype: dtype}
 	if budget == 0 || min(shape.M, shape.N, shape.K) == 0 {
 		return b, false
 	}
-	most := maxPieces(max(shape.K, shape.TotalK)) / max(1, shape.TilesInK)
-	for count := span.Pieces(shape.K, device.MaxOzakiDepth); count <= most; count = min(2*count, most) {
-		b.depth = span.Pieces(shape.K, count)
+	for count := span.Pieces(shape.K, device.MaxOzakiDepth); ; count *= 2 {
+		depth := span.Pieces(shape.K, count)
+		// Shallower tiles may have no more rows, since the low parts take room too.
+		cut, fits := blocks{Shape: shape, dtype: dtype, depth: depth}.withModuli(usualModuli(dtype, depth), budget)
+		if fits && cut.rows > b.rows {
+			b, ok = cut, true
+		}
 		// Tiles that are far deeper than they are wide would spend their time converting the factors again and again.
-		b, ok = b.withModuli(usualModuli(dtype, b.depth), budget)
-		if ok && (b.rows >= b.M || 4*b.rows >= b.depth) || b.depth <= device.DepthMultiple || count == most {
-			break
+		if ok && (b.rows >= b.M || 4*b.rows >= b.depth) || depth <= device.DepthMultiple {
+			return b, ok
 		}
 	}
-	return b, ok
 }
 
 // withModuli gives the largest tiles of the same depth that fit in a budget, with this many moduli.
@@ -107,20 +96,20 @@ func (b blocks) normBytes() int64 {
 	return int64(span.RoundUp(int(array.Bytes(array.Float64, b.M+b.N, span.Pieces(b.K, b.depth))), alignment))
 }
 
-// hasPartialSums reports whether the pieces are summed in the scratch memory, one block of rows at a time, before they are added to c.
-func (b blocks) hasPartialSums() bool { return b.RoundsCOnce && b.depth < b.K }
+// holdsLowParts reports whether the scratch memory has the low parts of the sums, for one block of rows at a time.
+func (b blocks) holdsLowParts() bool { return b.depth < b.K && !b.IsPiece }
 
-func (b blocks) partialSumBytes() int64 {
-	if !b.hasPartialSums() {
+func (b blocks) lowPartBytes() int64 {
+	if !b.holdsLowParts() {
 		return 0
 	}
-	return int64(span.RoundUp(int(array.Bytes(b.dtype, b.rows, b.N)), alignment))
+	return int64(span.RoundUp(int(array.Bytes(device.LowPartType(b.dtype), b.rows, b.N)), alignment))
 }
 
 // bytes is the scratch memory that the blocks take.
 func (b blocks) bytes() int64 {
 	factors := array.Bytes(array.Int8, b.planes, b.rows+b.cols, b.paddedDepth())
-	return b.normBytes() + b.partialSumBytes() + factors + array.Bytes(array.Int32, b.planes, b.rows, b.cols)
+	return b.normBytes() + b.lowPartBytes() + factors + array.Bytes(array.Int32, b.planes, b.rows, b.cols)
 }
 
 // norms is where the norms of one block of the inner dimension lie: those of the rows of the left factor, and the columns of the right.
@@ -129,16 +118,22 @@ func (p product) norms(inner span.Span) (rowNorms, columnNorms device.View) {
 	return all.Slice(0, inner.Start/p.depth, p.M, 1), all.Slice(p.M, inner.Start/p.depth, p.N, 1)
 }
 
-// partialSums is where a tile's sums so far lie.
-func (p product) partialSums(t tile) device.View {
-	all := device.NewView(p.scratch, p.dtype, p.rows, p.N)
-	all.Offset = int(p.normBytes()) / p.dtype.Size()
+// lowParts is where the low parts of a tile's sums lie. It is empty if the sums are made in one piece.
+func (p product) lowParts(t tile) device.View {
+	if p.IsPiece {
+		return span.Block(p.low.Matrix(), t.rows, t.cols).View
+	}
+	if !p.holdsLowParts() {
+		return device.View{}
+	}
+	all := device.NewView(p.scratch, device.LowPartType(p.dtype), p.rows, p.N)
+	all.Offset = int(p.normBytes()) / all.DType.Size()
 	return all.Slice(t.rows.Start%p.rows, t.cols.Start, t.rows.Len(), t.cols.Len())
 }
 
 // planeViews lays the first planes of the two factors' blocks, and of their product, over the scratch memory.
 func (p product) planeViews(planes int) (a, b, c device.View) {
-	start := int(p.normBytes() + p.partialSumBytes())
+	start := int(p.normBytes() + p.lowPartBytes())
 	next := func(dtype array.DType, rows, cols int) device.View {
 		v := device.NewView(p.scratch, dtype, rows, cols)
 		v.Offset, v.BatchStride = start/dtype.Size(), rows*cols

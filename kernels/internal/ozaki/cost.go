@@ -11,7 +11,7 @@ import (
 	"github.com/linalgd/linalgd/kernels/internal/span"
 )
 
-// maxScratchBytes is the scratch memory beyond which larger blocks gain next to nothing.
+// maxScratchBytes is the scratch memory beyond which larger blocks gain next to nothing. The low parts of a long sum come on top.
 const maxScratchBytes = 4 << 30
 
 const (
@@ -30,7 +30,10 @@ type Estimate struct{ Native, Saved, Proof float64 }
 // ScratchBytes is the scratch memory for a job whose largest product has this shape. It is 0 unless emulation should be faster, and the
 // job finds it worthwhile.
 func ScratchBytes(args op.Args, rates device.Rates, shape Shape, isWorthwhile func(Estimate) bool) int64 {
-	b, ok := planBlocks(shape, args.DType, maxScratchBytes)
+	withoutLowParts := shape
+	withoutLowParts.IsPiece = true
+	b, ok := planBlocks(withoutLowParts, args.DType, maxScratchBytes)
+	b.Shape = shape
 	if ok && !args.RequiresOzaki() {
 		saved := b.secondsSaved(rates)
 		ok = saved > 0 && isWorthwhile(Estimate{b.nativeSeconds(rates), saved, b.proofSeconds(rates)})
@@ -40,7 +43,7 @@ func ScratchBytes(args op.Args, rates device.Rates, shape Shape, isWorthwhile fu
 	}
 	// There is room for one more modulus than usual.
 	b.planes += parts(b.dtype)
-	return min(b.bytes(), maxScratchBytes)
+	return min(b.bytes(), maxScratchBytes+b.lowPartBytes())
 }
 
 // Speedup is how many times faster than natively a product should be, which is 1 if it would not be emulated.
@@ -81,8 +84,12 @@ func (b blocks) secondsSaved(rates device.Rates) float64 {
 	if rates.Int8Ops == 0 {
 		return 0
 	}
-	// Each block of the inner dimension reads and writes c.
-	updating := 2 * b.entries() * float64(span.Pieces(b.K, b.depth)*b.dtype.Size()) / (memoryEfficiency * rates.Bytes)
+	// Each block of the inner dimension reads and writes c, and its low parts if it has any.
+	size := b.dtype.Size()
+	if b.IsPiece || b.holdsLowParts() {
+		size += device.LowPartType(b.dtype).Size()
+	}
+	updating := 2 * b.entries() * float64(span.Pieces(b.K, b.depth)*size) / (memoryEfficiency * rates.Bytes)
 	return b.nativeSeconds(rates) - b.proofSeconds(rates) - b.passSeconds(rates, b.planes) - updating
 }
 

@@ -15,7 +15,7 @@ func (blas *BLAS) Subtract(c device.Matrix, part device.Part, a, b device.Matrix
 	}
 	_, k := a.Dims()
 	shape := Shape{M: c.View.Rows, N: c.View.Cols, K: k, Part: part}
-	if k == 0 || blas.Try(shape, -1, a, b, 1, c.View) {
+	if k == 0 || blas.Try(shape, -1, a, b, 1, c.View, device.View{}) {
 		return
 	}
 	// A triangle is taken in strips, which waste little beyond the diagonal.

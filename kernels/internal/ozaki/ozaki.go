@@ -4,6 +4,9 @@
 //  2. The integers are multiplied exactly: one int8 product for each modulus of a residue number system.
 //  3. The Chinese remainder theorem gives the integer product, which is scaled back and rounded once.
 //
+// A long sum is made in pieces, and compensated: beside each entry is its low part, which is what rounding has lost so far. The next
+// piece takes that in, so the finished sum too is rounded once.
+//
 // Only step 1 loses anything. proof.go bounds that loss for each entry beforehand, and so chooses the number of moduli. blocks.go fits
 // the work into the scratch memory, and cost.go decides whether it beats the native product.
 package ozaki
@@ -40,14 +43,15 @@ type product struct {
 	*op.Exec
 	alpha, beta complex128
 	a, b        device.Matrix
-	c           device.View
+	c, low      device.View
 	blocks
 	scratch device.Buffer
 }
 
 // Try sets c = alpha·a·b + beta·c by emulation, or leaves c alone and returns false. If shape.Part is a triangle, the entries of c
-// outside it become undefined. It waits for MainQueue's earlier work.
-func (blas *BLAS) Try(shape Shape, alpha complex128, a, b device.Matrix, beta complex128, c device.View) bool {
+// outside it become undefined. low is empty unless shape.IsPiece. It then holds the low parts of c, and beta is 0 for the first
+// piece and 1 for the others. Try waits for MainQueue's earlier work.
+func (blas *BLAS) Try(shape Shape, alpha complex128, a, b device.Matrix, beta complex128, c, low device.View) bool {
 	x := blas.x
 	if blas.gaveWay || c.Empty() {
 		return false
@@ -56,15 +60,13 @@ func (blas *BLAS) Try(shape Shape, alpha complex128, a, b device.Matrix, beta co
 	switch {
 	case !x.Args.RequiresOzaki() && (!ok || planned.secondsSaved(x.Emulation.Rates) <= 0):
 		return false
-	case shape.isTooLong():
-		return blas.giveWay("the inner dimension is too long for this method")
 	case !ok:
 		return blas.giveWay("there is too little device memory for this method")
 	}
 	if blas.scratch == nil {
 		blas.scratch = x.NewOf(array.Uint8, int(blas.budget), 1).Buffer
 	}
-	p := product{Exec: x, alpha: alpha, beta: beta, a: a.T(), b: b, c: c, blocks: planned, scratch: blas.scratch}
+	p := product{Exec: x, alpha: alpha, beta: beta, a: a.T(), b: b, c: c, low: low, blocks: planned, scratch: blas.scratch}
 	count, ok := p.prove()
 	if ok {
 		p.blocks, ok = planned.withModuli(count, blas.budget)
@@ -88,17 +90,11 @@ func (blas *BLAS) giveWay(detail string) bool {
 func (p product) multiply(moduli device.Moduli) {
 	convert := func(dst device.View, factor device.Matrix, norms device.View) { p.Residues(dst, factor, norms, moduli) }
 	for t := range p.tiles(moduli.Planes(), convert) {
-		c := span.Block(p.c.Matrix(), t.rows, t.cols)
-		sum, keep := c.View, p.beta
-		if p.hasPartialSums() {
-			sum, keep = p.partialSums(t), 0
+		c, low := span.Block(p.c.Matrix(), t.rows, t.cols).View, p.lowParts(t)
+		keep, oldLow := complex128(1), low
+		if continuesSum := t.inner.Start > 0 || p.IsPiece && p.beta == 1; !continuesSum {
+			keep, oldLow = p.beta, device.View{}
 		}
-		if t.inner.Start > 0 {
-			keep = 1
-		}
-		p.Reconstruct(p.alpha, t.residues, t.rowNorms, t.columnNorms, moduli, keep, sum)
-		if p.hasPartialSums() && t.inner.End == p.K {
-			p.Geam(c.View, 1, sum.Matrix(), p.beta, c)
-		}
+		p.Reconstruct(p.alpha, t.residues, t.rowNorms, t.columnNorms, moduli, keep, c, oldLow, low)
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/device"
 	"github.com/linalgd/linalgd/internal/compute/op"
-	"github.com/linalgd/linalgd/kernels/internal/span"
 )
 
 func card(single, double, int8Ops, bytes float64) op.Emulation {
@@ -42,7 +41,7 @@ func TestBlocksFitTheirBudget(t *testing.T) {
 	planned := 0
 	for i := range 3000 {
 		shape, budget := Shape{M: upTo(22), N: upTo(22), K: upTo(22), Part: []device.Part{device.Full, device.Lower}[i%2]}, int64(upTo(34))
-		shape.RoundsCOnce = i%3 == 0
+		shape.IsPiece = i%3 == 0
 		b, ok := planBlocks(shape, array.FloatTypes()[i/2%4], budget)
 		if !ok {
 			continue
@@ -51,11 +50,25 @@ func TestBlocksFitTheirBudget(t *testing.T) {
 		if b.bytes() > budget || b.depth > device.MaxOzakiDepth || b.rows > maxRows || (b.rows|b.cols)%device.ColumnMultiple != 0 {
 			t.Fatalf("within %d bytes: %+v takes %d", budget, b, b.bytes())
 		}
-		if extra := span.Pieces(b.K, b.depth) - 1; extra*extra*extra >= b.K {
-			t.Fatalf("within %d bytes: %+v cuts its sums into too many pieces", budget, b)
-		}
 	}
 	if planned < 500 {
 		t.Errorf("only %d products could be planned", planned)
+	}
+}
+
+func TestMoreMemoryNeverRulesEmulationOut(t *testing.T) {
+	for _, shape := range []Shape{{M: 300, N: 100_000, K: 2000}, {M: 5000, N: 5000, K: 40_000}} {
+		shape.Part = device.Full
+		fitted := false
+		for budget := int64(1 << 10); budget < maxScratchBytes; budget += budget / 8 {
+			fits := Fits(array.Float64, budget, shape)
+			if fitted && !fits {
+				t.Errorf("%+v does not fit in %d bytes, but does in fewer", shape, budget)
+			}
+			fitted = fits
+		}
+		if !fitted {
+			t.Errorf("%+v never fits", shape)
+		}
 	}
 }

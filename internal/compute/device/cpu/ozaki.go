@@ -161,10 +161,10 @@ func (sum *longSum) add(factor int64, digits device.Digits) {
 	}
 }
 
-// reduced is the number nearest 0 that is congruent to the sum, rounded once. See reduce in ozaki.cu.
-func (sum *longSum) reduced(moduli device.Moduli) float64 {
+// reduced is the number nearest 0 that is congruent to the sum, as high + low. See reduce in ozaki.cu.
+func (sum *longSum) reduced(moduli device.Moduli) (high, low float64) {
 	const base = 1 << device.DigitBits
-	var estimate, high, low float64
+	var estimate float64
 	for _, digit := range slices.Backward(sum[:]) {
 		estimate = estimate*base + float64(digit)
 	}
@@ -177,11 +177,40 @@ func (sum *longSum) reduced(moduli device.Moduli) float64 {
 		next := high*base + float64(digit)
 		high, low = next, low*base+(high*base-next+float64(digit))
 	}
-	return high + low
+	return high, low
 }
 
+// lowPartUnit is the value of a low part of 1, beside this sum.
+func lowPartUnit(dtype array.DType, sum float64) float64 {
+	_, exponent := math.Frexp(sum)
+	return math.Ldexp(dtype.Eps(), exponent-1-device.LowPartBits)
+}
+
+// addCompensated rounds x + y + small to a dtype, and gives its low part too. See add_compensated in ozaki.cu.
+func addCompensated(dtype array.DType, x, y, small float64) (rounded float64, low int16) {
+	sum := x + y
+	if math.IsInf(sum, 0) {
+		return sum, 0
+	}
+	part := sum - x
+	small += (x - (sum - part)) + (y - part)
+	rounded = real(dtype.Round(complex(sum+small, 0)))
+	return rounded, int16(math.RoundToEven((sum - rounded + small) / lowPartUnit(dtype, rounded)))
+}
+
+// lowPartsAt has the low part of an entry's real part, and of any imaginary one. It is empty if the view is.
+func lowPartsAt(low device.View, i, j int) []int16 {
+	if low.Empty() {
+		return nil
+	}
+	size := low.DType.Size()
+	return array.Elements[int16](bytesOf(low)[size*(i+j*low.Stride):][:size])
+}
+
+func partsOf(v complex128) [2]float64 { return [2]float64{real(v), imag(v)} }
+
 func (s *stream) Reconstruct(alpha complex128, residues, rowNorms, columnNorms device.View, moduli device.Moduli, beta complex128,
-	c device.View,
+	c, oldLow, low device.View,
 ) {
 	s.forEachColumn(c.Matrix(), func(e entries, rows, j int) {
 		in := array.Elements[int32](bytesOf(residues))[j*residues.Stride:]
@@ -197,12 +226,27 @@ func (s *stream) Reconstruct(alpha complex128, residues, rowNorms, columnNorms d
 				re.add(plus+minus, m.Weights[0])
 				im.add(plus-minus, m.Weights[1])
 			}
+			reHigh, reLow := re.reduced(moduli)
+			imHigh, imLow := im.reduced(moduli)
 			unit := moduli.Unit(norm)
-			v := scaled(alpha, complex(re.reduced(moduli)*unit*columnUnit, im.reduced(moduli)*unit*columnUnit))
+			term := func(re, im float64) complex128 { return scaled(alpha, complex(re*unit*columnUnit, im*unit*columnUnit)) }
+			var kept complex128
 			if beta != 0 {
-				v += scaled(beta, e.at(i, j))
+				kept = scaled(beta, e.at(i, j))
 			}
-			e.Set(e.index(i, j), v)
+			if low.Empty() {
+				e.Set(e.index(i, j), term(reHigh+reLow, imHigh+imLow)+kept)
+				continue
+			}
+			sum, small := partsOf(term(reHigh, imHigh)), partsOf(term(reLow, imLow))
+			for part, old := range lowPartsAt(oldLow, i, j) {
+				small[part] += float64(old) * lowPartUnit(c.DType, partsOf(kept)[part])
+			}
+			lows := lowPartsAt(low, i, j)
+			for part := range lows {
+				sum[part], lows[part] = addCompensated(c.DType, sum[part], partsOf(kept)[part], small[part])
+			}
+			e.Set(e.index(i, j), complex(sum[0], sum[1]))
 		}
 	})
 }

@@ -75,7 +75,7 @@ func kernelGroups() []kernelGroup {
 		{"indexing.cu", []array.DType{array.Uint8}, []string{"count_nonzero", "list_nonzero"}},
 		{"sorting.cu", sizeTypes(), []string{"sort_tiles", "split_runs", "merge_runs", "search_sorted"}},
 		{"batched_decompositions.cu", floats, []string{"qr_batched", "eigh_batched", "svd_batched"}},
-		{"ozaki.cu", floats, []string{"column_norms", "magnitudes", "residues", "reconstruct"}},
+		{"ozaki.cu", floats, []string{"column_norms", "magnitudes", "residues", "reconstruct<false>", "reconstruct<true>"}},
 		{"ozaki.cu", []array.DType{array.Int32}, []string{"min_entry"}},
 		{"geqr2.cu", floats, []string{"geqr2"}},
 		{"inner_products.cu", floats, []string{"inner_products", "add_inner_products"}},

@@ -5,6 +5,7 @@ package cuda
 // The primitives of device.Ozaki, whose kernels are in ozaki.cu.
 
 import (
+	"fmt"
 	"math"
 	"unsafe"
 
@@ -52,12 +53,13 @@ func (s *stream) MinInt32(a device.View, out *int) {
 }
 
 func (s *stream) Reconstruct(alpha complex128, residues, rowNorms, columnNorms device.View, moduli device.Moduli, beta complex128,
-	c device.View,
+	c, oldLow, low device.View,
 ) {
 	params := []uint64{
+		uint64(addressOrNull(oldLow)), uint64(addressOrNull(low)), uint64(low.Stride),
 		pointer(residues), uint64(residues.Stride), uint64(residues.BatchStride), pointer(rowNorms), pointer(columnNorms),
 		float(real(alpha)), float(imag(alpha)), float(real(beta)), float(imag(beta)),
 	}
 	l := shape(ceilDiv(c.Rows, threads*4/parts(c.DType)), c.Cols, lib.Independent)
-	s.launchAs(l, "reconstruct", c, append(params, weightsParameter(moduli)...)...)
+	s.launchAs(l, fmt.Sprintf("reconstruct<%t>", !low.Empty()), c, append(params, weightsParameter(moduli)...)...)
 }

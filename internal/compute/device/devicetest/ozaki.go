@@ -53,10 +53,14 @@ func (s *stream) MinInt32(a device.View, out *int) {
 }
 
 func (s *stream) Reconstruct(alpha complex128, residues, rowNorms, columnNorms device.View, moduli device.Moduli, beta complex128,
-	c device.View,
+	c, oldLow, low device.View,
 ) {
 	requireAligned("Reconstruct", residues, array.Int32)
 	requireNorms("Reconstruct", rowNorms, c.Rows)
 	requireNorms("Reconstruct", columnNorms, c.Cols)
-	s.enqueue("Reconstruct", func() { s.inner.Reconstruct(alpha, residues, rowNorms, columnNorms, moduli, beta, c) }, residues, c)
+	require(oldLow.Empty() || oldLow == low && beta == 1, "Reconstruct: oldLow needs to be low, and beta to be 1")
+	require(low.Empty() || low.DType == device.LowPartType(c.DType) && low.Rows == c.Rows && low.Cols == c.Cols,
+		"Reconstruct: the low parts do not fit c")
+	work := func() { s.inner.Reconstruct(alpha, residues, rowNorms, columnNorms, moduli, beta, c, oldLow, low) }
+	s.enqueue("Reconstruct", work, residues, c)
 }

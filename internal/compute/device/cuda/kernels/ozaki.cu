@@ -7,7 +7,7 @@
 
 template <class T> constexpr int PARTS = IS_REAL<T> ? 1 : 2;
 template <class T> constexpr bool IS_SINGLE = sizeof(T) / PARTS<T> == 4;
-constexpr int MAX_MODULI = 21, MAX_DIGITS = 5, DIGIT_BITS = 30;
+constexpr int MAX_MODULI = 21, MAX_DIGITS = 5, DIGIT_BITS = 30, LOW_PART_BITS = 15;
 
 // A factor, with the inner dimension down its columns.
 template <class T> struct Factor : Matrix<T> {
@@ -153,10 +153,10 @@ struct Weights {
   int count, product[MAX_DIGITS], list[MAX_MODULI][2][MAX_DIGITS];
 };
 
-// The number nearest 0 that is congruent to a sum modulo M. The sum's digits have yet to be carried.
-template <int DIGITS> __device__ double reduce(long long (&sum)[DIGITS], const Weights &weights) {
+// The number nearest 0 that is congruent to a sum modulo M, as high + low. The sum's digits have yet to be carried.
+template <int DIGITS> __device__ void reduce(long long (&sum)[DIGITS], const Weights &weights, double &high, double &low) {
   constexpr double BASE = 1 << DIGIT_BITS;
-  double estimate = 0, high = 0, low = 0;
+  double estimate = high = low = 0;
   _Pragma("unroll") for (int i = DIGITS - 1; i >= 0; i--) estimate = fma(estimate, BASE, (double)sum[i]);
   long long multiple = __double2ll_rn(estimate * weights.inverse_size), carry = 0;
   int digits[DIGITS];
@@ -165,19 +165,34 @@ template <int DIGITS> __device__ double reduce(long long (&sum)[DIGITS], const W
     carry = digit + (1 << DIGIT_BITS - 1) >> DIGIT_BITS;
     digits[i] = digit - (carry << DIGIT_BITS);
   }
-  // Horner's rule, with its rounding errors kept in low, so that the result is rounded once.
+  // Horner's rule, with its rounding errors kept in low.
   _Pragma("unroll") for (int i = DIGITS - 1; i >= 0; i--) {
     double digit = digits[i], next = fma(high, BASE, digit);
     low = fma(low, BASE, fma(high, BASE, -next) + digit);
     high = next;
   }
-  return high + low;
 }
 
-// A thread takes 4 rows of one column, or 2 complex ones.
-template <class T>
-KERNEL reconstruct(VIEW, const int *planes, index_t planes_ld, index_t plane_stride, const double *row_norms, const double *column_norms,
-                   double alpha_re, double alpha_im, double beta_re, double beta_im, Weights weights) {
+// A low part counts this much of the power of two at or below its sum.
+template <class T> constexpr double LOW_PART_UNIT = (IS_SINGLE<T> ? 0x1p-23 : 0x1p-52) / (1 << LOW_PART_BITS);
+
+// Gives term + small + old + old_low, rounded as a part of a T is, and its low part. Knuth's TwoSum finds the error of term + old.
+template <class T> __device__ double add_compensated(double term, double small, double old, short old_low, short &low) {
+  auto exponent_bits = [](double v) { return abs_bits(v) >> 52 << 52; };
+  double sum = term + old, part = sum - term;
+  small += (term - (sum - part)) + (old - part) + old_low * LOW_PART_UNIT<T> * __longlong_as_double(exponent_bits(old));
+  // The error of an infinite sum is NaN, which must not reach the result.
+  double rounded = isinf(sum) ? sum : sum + small;
+  if constexpr (IS_SINGLE<T>) rounded = (float)rounded;
+  low = __double2int_rn((sum - rounded + small) * __longlong_as_double((2046ull << 52) - exponent_bits(rounded)) / LOW_PART_UNIT<T>);
+  return rounded;
+}
+
+// A thread takes 4 rows of one column, or 2 complex ones. Only a COMPENSATED sum has lows, and its old_lows may be null.
+template <bool COMPENSATED, class T>
+KERNEL reconstruct(VIEW, const short *old_lows, short *lows, index_t lows_ld, const int *planes, index_t planes_ld, index_t plane_stride,
+                   const double *row_norms, const double *column_norms, double alpha_re, double alpha_im, double beta_re, double beta_im,
+                   Weights weights) {
   constexpr int ROWS = 4 / PARTS<T>, DIGITS = IS_SINGLE<T> ? 3 : MAX_DIGITS;
   struct alignas(4 * ROWS) Loaded { int rows[ROWS]; };
   index_t top = ((index_t)blockIdx.x * THREADS + rank()) * ROWS, j = blockIdx.y;
@@ -185,6 +200,10 @@ KERNEL reconstruct(VIEW, const int *planes, index_t planes_ld, index_t plane_str
   Wide alpha = {alpha_re, alpha_im}, beta = {beta_re, beta_im};
   T *column = a + top + j * ld, old[ROWS] = {};
   _Pragma("unroll") for (int r = 0; r < ROWS; r++) if (!is_zero(beta) && top + r < rows) old[r] = column[r];
+  short old_low[4] = {};
+  index_t first_low = (top + j * lows_ld) * PARTS<T>;
+  if (COMPENSATED && old_lows)
+    _Pragma("unroll") for (int k = 0; k < 4; k++) if (top + k / PARTS<T> < rows) old_low[k] = old_lows[first_low + k];
 
   long long sums[ROWS][PARTS<T>][DIGITS] = {};
   planes += top + j * planes_ld;
@@ -207,8 +226,18 @@ KERNEL reconstruct(VIEW, const int *planes, index_t planes_ld, index_t plane_str
   double column_unit = __longlong_as_double(unit_bits(column_norms[j], weights.inverse_limit));
   _Pragma("unroll") for (int r = 0; r < ROWS; r++) if (top + r < rows) {
     double row_unit = __longlong_as_double(unit_bits(row_norms[top + r], weights.inverse_limit));
-    Wide v = {reduce(sums[r][0], weights) * row_unit * column_unit, 0};
-    if constexpr (!IS_REAL<T>) v.im = reduce(sums[r][1], weights) * row_unit * column_unit;
-    narrow(column[r], scaled(alpha, v) + scaled(beta, widen(old[r])));
+    auto term = [&](Wide v) { return scaled(alpha, {v.re * row_unit * column_unit, IS_REAL<T> ? 0 : v.im * row_unit * column_unit}); };
+    Wide high = {}, low = {}, kept = scaled(beta, widen(old[r]));
+    reduce(sums[r][0], weights, high.re, low.re);
+    if constexpr (!IS_REAL<T>) reduce(sums[r][1], weights, high.im, low.im);
+    if constexpr (COMPENSATED) {
+      Wide sum = term(high), small = term(low);
+      int k = r * PARTS<T>;
+      sum.re = add_compensated<T>(sum.re, small.re, kept.re, old_low[k], lows[first_low + k]);
+      if constexpr (!IS_REAL<T>) sum.im = add_compensated<T>(sum.im, small.im, kept.im, old_low[k + 1], lows[first_low + k + 1]);
+      narrow(column[r], sum);
+    } else {
+      narrow(column[r], term(high + low) + kept);
+    }
   }
 }
