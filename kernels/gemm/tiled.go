@@ -133,7 +133,7 @@ func (t tiledProduct) runTiles(x *op.TiledExec, budget int64) error {
 		x.N, p.dots = tile.rows, x.New(tile.rows, 1).Buffer
 	}
 	if t.hasLowParts(tile) {
-		p.low = x.NewOf(device.LowPartType(t.dtype), tile.cols, tile.rows)
+		p.low = x.NewOf(device.LowPartType(t.dtype), span.RoundUp(tile.cols, device.ColumnMultiple), tile.rows)
 	}
 	for rows := range span.Of(0, t.rows).Split(block.rows) {
 		for cols := range span.Of(0, t.cols).Split(block.cols) {

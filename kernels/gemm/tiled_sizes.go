@@ -32,7 +32,7 @@ func (s tiledProduct) bytes(t size) int64 {
 	}
 	var lowParts int64
 	if s.hasLowParts(t) {
-		lowParts = array.Bytes(device.LowPartType(s.dtype), t.rows, t.cols)
+		lowParts = array.Bytes(device.LowPartType(s.dtype), t.rows, span.RoundUp(t.cols, device.ColumnMultiple))
 	}
 	rowsOfB, colsOfB := sidesOfB(s, t.rows, t.cols, t.depth)
 	return s.a.bytes(s.dtype, t.rows, t.depth) + s.b.bytes(s.dtype, rowsOfB, colsOfB) + s.c.bytes(s.dtype, t.rows, t.cols) +

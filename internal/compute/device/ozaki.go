@@ -21,7 +21,7 @@ type Ozaki interface {
 	MinInt32(a View, out *int)
 	// Reconstruct sets c = alpha·p + beta·c, and does not read c if beta is 0. p is the integer matrix that has these residues, times the
 	// Moduli.Unit of each row and column. Unless low is empty, it gets the low parts of c. oldLow is empty, or is low if that has those of
-	// c as it was. They are then added too, and beta must be 1.
+	// c as it was. They are then added too, and beta must be 1. low has room for a multiple of ColumnMultiple rows.
 	Reconstruct(alpha complex128, residues, rowNorms, columnNorms View, moduli Moduli, beta complex128, c, oldLow, low View)
 }
 

@@ -59,8 +59,10 @@ func (s *stream) Reconstruct(alpha complex128, residues, rowNorms, columnNorms d
 	requireNorms("Reconstruct", rowNorms, c.Rows)
 	requireNorms("Reconstruct", columnNorms, c.Cols)
 	require(oldLow.Empty() || oldLow == low && beta == 1, "Reconstruct: oldLow needs to be low, and beta to be 1")
-	require(low.Empty() || low.DType == device.LowPartType(c.DType) && low.Rows == c.Rows && low.Cols == c.Cols,
-		"Reconstruct: the low parts do not fit c")
+	if !low.Empty() {
+		requireAligned("Reconstruct", low, device.LowPartType(c.DType))
+		require(low.Rows == c.Rows && low.Cols == c.Cols, "Reconstruct: the low parts do not fit c")
+	}
 	work := func() { s.inner.Reconstruct(alpha, residues, rowNorms, columnNorms, moduli, beta, c, oldLow, low) }
 	s.enqueue("Reconstruct", work, residues, c)
 }

@@ -173,14 +173,16 @@ template <int DIGITS> __device__ void reduce(long long (&sum)[DIGITS], const Wei
   }
 }
 
+// The low parts of one thread's entries, which it loads and stores as one word.
+struct alignas(8) LowParts { short list[4]; };
 // A low part counts this much of the power of two at or below its sum.
 template <class T> constexpr double LOW_PART_UNIT = (IS_SINGLE<T> ? 0x1p-23 : 0x1p-52) / (1 << LOW_PART_BITS);
 
-// Gives term + small + old + old_low, rounded as a part of a T is, and its low part. Knuth's TwoSum finds the error of term + old.
-template <class T> __device__ double add_compensated(double term, double small, double old, short old_low, short &low) {
+// Gives term + small + old + low, rounded to T's precision, and sets low to its low part. Knuth's TwoSum finds the error of term + old.
+template <class T> __device__ double add_compensated(double term, double small, double old, short &low) {
   auto exponent_bits = [](double v) { return abs_bits(v) >> 52 << 52; };
   double sum = term + old, part = sum - term;
-  small += (term - (sum - part)) + (old - part) + old_low * LOW_PART_UNIT<T> * __longlong_as_double(exponent_bits(old));
+  small += (term - (sum - part)) + (old - part) + low * LOW_PART_UNIT<T> * __longlong_as_double(exponent_bits(old));
   // The error of an infinite sum is NaN, which must not reach the result.
   double rounded = isinf(sum) ? sum : sum + small;
   if constexpr (IS_SINGLE<T>) rounded = (float)rounded;
@@ -190,9 +192,9 @@ template <class T> __device__ double add_compensated(double term, double small, 
 
 // A thread takes 4 rows of one column, or 2 complex ones. Only a COMPENSATED sum has lows, and its old_lows may be null.
 template <bool COMPENSATED, class T>
-KERNEL reconstruct(VIEW, const short *old_lows, short *lows, index_t lows_ld, const int *planes, index_t planes_ld, index_t plane_stride,
-                   const double *row_norms, const double *column_norms, double alpha_re, double alpha_im, double beta_re, double beta_im,
-                   Weights weights) {
+KERNEL reconstruct(VIEW, const LowParts *old_lows, LowParts *lows, index_t lows_ld, const int *planes, index_t planes_ld,
+                   index_t plane_stride, const double *row_norms, const double *column_norms, double alpha_re, double alpha_im,
+                   double beta_re, double beta_im, Weights weights) {
   constexpr int ROWS = 4 / PARTS<T>, DIGITS = IS_SINGLE<T> ? 3 : MAX_DIGITS;
   struct alignas(4 * ROWS) Loaded { int rows[ROWS]; };
   index_t top = ((index_t)blockIdx.x * THREADS + rank()) * ROWS, j = blockIdx.y;
@@ -200,10 +202,8 @@ KERNEL reconstruct(VIEW, const short *old_lows, short *lows, index_t lows_ld, co
   Wide alpha = {alpha_re, alpha_im}, beta = {beta_re, beta_im};
   T *column = a + top + j * ld, old[ROWS] = {};
   _Pragma("unroll") for (int r = 0; r < ROWS; r++) if (!is_zero(beta) && top + r < rows) old[r] = column[r];
-  short old_low[4] = {};
-  index_t first_low = (top + j * lows_ld) * PARTS<T>;
-  if (COMPENSATED && old_lows)
-    _Pragma("unroll") for (int k = 0; k < 4; k++) if (top + k / PARTS<T> < rows) old_low[k] = old_lows[first_low + k];
+  index_t own = (top + j * lows_ld) / ROWS;
+  LowParts own_lows = COMPENSATED && old_lows ? old_lows[own] : LowParts{};
 
   long long sums[ROWS][PARTS<T>][DIGITS] = {};
   planes += top + j * planes_ld;
@@ -232,12 +232,12 @@ KERNEL reconstruct(VIEW, const short *old_lows, short *lows, index_t lows_ld, co
     if constexpr (!IS_REAL<T>) reduce(sums[r][1], weights, high.im, low.im);
     if constexpr (COMPENSATED) {
       Wide sum = term(high), small = term(low);
-      int k = r * PARTS<T>;
-      sum.re = add_compensated<T>(sum.re, small.re, kept.re, old_low[k], lows[first_low + k]);
-      if constexpr (!IS_REAL<T>) sum.im = add_compensated<T>(sum.im, small.im, kept.im, old_low[k + 1], lows[first_low + k + 1]);
+      sum.re = add_compensated<T>(sum.re, small.re, kept.re, own_lows.list[r * PARTS<T>]);
+      if constexpr (!IS_REAL<T>) sum.im = add_compensated<T>(sum.im, small.im, kept.im, own_lows.list[2 * r + 1]);
       narrow(column[r], sum);
     } else {
       narrow(column[r], term(high + low) + kept);
     }
   }
+  if constexpr (COMPENSATED) lows[own] = own_lows;
 }
