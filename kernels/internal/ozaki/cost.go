@@ -19,12 +19,14 @@ const (
 	// over memory, which do much arithmetic too.
 	int8Efficiency, memoryEfficiency = 0.95, 0.65
 	// The power limit slows a long native product in double precision too. The one that measures the rate is too short to show that.
-	doubleEfficiency, secondsToPowerLimit = 0.9, 10e-3
+	// The limit sets in sooner if the card is already busy.
+	doubleEfficiency, secondsToLimitIfBusy, secondsToLimitIfIdle = 0.9, 10e-3, 30e-3
 	// Each launch leaves the card partly idle for a moment, and so does each of the proof's waits.
 	secondsPerLaunch, secondsPerWait = 5e-6, 30e-6
 )
 
-// Estimate has the seconds of a native product, those that emulation should save, and those that a failed proof would waste.
+// Estimate has the seconds of a native product on an idle card, those that emulation should save, and those that a failed proof would
+// waste.
 type Estimate struct{ Native, Saved, Proof float64 }
 
 // ScratchBytes is the scratch memory for a job whose largest product has this shape. It is 0 unless emulation should be faster, and the
@@ -36,7 +38,7 @@ func ScratchBytes(args op.Args, rates device.Rates, shape Shape, isWorthwhile fu
 	b.Shape = shape
 	if ok && !args.RequiresOzaki() {
 		saved := b.secondsSaved(rates)
-		ok = saved > 0 && isWorthwhile(Estimate{b.nativeSeconds(rates), saved, b.proofSeconds(rates)})
+		ok = saved > 0 && isWorthwhile(Estimate{b.nativeSeconds(rates, secondsToLimitIfIdle), saved, b.proofSeconds(rates)})
 	}
 	if !ok {
 		return 0
@@ -52,7 +54,7 @@ func Speedup(dtype array.DType, emulation op.Emulation, shape Shape) float64 {
 	if !ok || b.secondsSaved(emulation.Rates) <= 0 {
 		return 1
 	}
-	return 1 / (1 - b.secondsSaved(emulation.Rates)/b.nativeSeconds(emulation.Rates))
+	return 1 / (1 - b.secondsSaved(emulation.Rates)/b.nativeSeconds(emulation.Rates, secondsToLimitIfBusy))
 }
 
 // SecondsSaved is how much faster than natively a product should be. With method=ozaki it is infinite for any product down to an eighth
@@ -90,12 +92,12 @@ func (b blocks) secondsSaved(rates device.Rates) float64 {
 		size += device.LowPartType(b.dtype).Size()
 	}
 	updating := 2 * b.entries() * float64(span.Pieces(b.K, b.depth)*size) / (memoryEfficiency * rates.Bytes)
-	return b.nativeSeconds(rates) - b.proofSeconds(rates) - b.passSeconds(rates, b.planes) - updating
+	return b.nativeSeconds(rates, secondsToLimitIfBusy) - b.proofSeconds(rates) - b.passSeconds(rates, b.planes) - updating
 }
 
-func (b blocks) nativeSeconds(rates device.Rates) float64 {
+func (b blocks) nativeSeconds(rates device.Rates, secondsToLimit float64) float64 {
 	seconds := op.Flops(b.dtype, 2*b.entries()*float64(b.K)) / rates.Flops[b.dtype]
-	if !b.dtype.IsSingle() && seconds > secondsToPowerLimit {
+	if !b.dtype.IsSingle() && seconds > secondsToLimit {
 		return seconds / doubleEfficiency
 	}
 	return seconds
