@@ -103,7 +103,7 @@ type pipeline struct {
 	results ring
 	// sum is the tile of the result that is being made. It is transposed, and so in C order.
 	sum device.View
-	// low has what rounding has lost of sum so far. It is empty unless hasLowParts.
+	// low has the low parts of sum, if there are any.
 	low device.View
 	// isNative is set once a step of this tile has been native. That keeps no low parts, so the later steps are native too.
 	isNative bool
@@ -123,7 +123,8 @@ func (t tiledProduct) runTiles(x *op.TiledExec, budget int64) error {
 	tile, block := t.chooseTiles(budget - t.emulation.Bytes)
 	rowsOfB, colsOfB := sidesOfB(t, tile.rows, tile.cols, tile.depth)
 	p := &pipeline{
-		tiledProduct: t, x: x, blas: ozaki.New(x.Exec, t.emulation.Bytes), tile: tile, results: newRing(x, t.result, tile.rows, tile.cols),
+		tiledProduct: t, x: x, tile: tile, blas: ozaki.New(x.Exec, t.stepEmulation(tile).Bytes),
+		results:  newRing(x, t.result, tile.rows, tile.cols),
 		tilesOfA: newTileLoader(x, t.a, tile.rows, tile.depth),
 		tilesOfB: newTileLoader(x, t.b, rowsOfB, colsOfB),
 		tilesOfC: newTileLoader(x, t.c, tile.rows, tile.cols),
@@ -132,8 +133,8 @@ func (t tiledProduct) runTiles(x *op.TiledExec, budget int64) error {
 	if t.diagonal {
 		x.N, p.dots = tile.rows, x.New(tile.rows, 1).Buffer
 	}
-	if t.hasLowParts(tile) {
-		p.low = x.NewOf(device.LowPartType(t.dtype), span.RoundUp(tile.cols, device.ColumnMultiple), tile.rows)
+	if low := t.lowParts(tile); !low.Empty() {
+		p.low = x.NewOf(low.DType, low.Rows, low.Cols)
 	}
 	for rows := range span.Of(0, t.rows).Split(block.rows) {
 		for cols := range span.Of(0, t.cols).Split(block.cols) {

@@ -30,13 +30,9 @@ func (s tiledProduct) bytes(t size) int64 {
 	if s.diagonal {
 		results++
 	}
-	var lowParts int64
-	if s.hasLowParts(t) {
-		lowParts = array.Bytes(device.LowPartType(s.dtype), t.rows, span.RoundUp(t.cols, device.ColumnMultiple))
-	}
 	rowsOfB, colsOfB := sidesOfB(s, t.rows, t.cols, t.depth)
 	return s.a.bytes(s.dtype, t.rows, t.depth) + s.b.bytes(s.dtype, rowsOfB, colsOfB) + s.c.bytes(s.dtype, t.rows, t.cols) +
-		array.Bytes(s.dtype, results, t.rows, t.cols) + lowParts + s.blockCheckPlan(t).Bytes
+		array.Bytes(s.dtype, results, t.rows, t.cols) + s.blockCheckPlan(t).Bytes
 }
 
 // chooseTiles picks the tiles that should be fastest within a budget, and the blocks of the result that are checked at once.
@@ -74,8 +70,7 @@ func (s tiledProduct) chooseTiles(budget int64) (tile, block size) {
 
 // reserveScratch takes the scratch memory for emulated products from a budget, unless the tiles that are then left would not gain from it.
 func (s tiledProduct) reserveScratch(granted op.Emulation, budget int64) op.Emulation {
-	s.emulation = granted
-	s.emulation.Bytes = min(granted.Bytes, budget/3, budget-s.bytes(s.smallestTile()))
+	s.emulation = op.Emulation{Bytes: min(granted.Bytes, budget/3, budget-s.bytes(s.smallestTile())), Rates: granted.Rates}
 	if s.emulation.Bytes > 0 {
 		if tile, _ := s.chooseTiles(budget - s.emulation.Bytes); s.args.RequiresOzaki() && s.canEmulate(tile) || s.speedup(tile) > 1 {
 			return s.emulation
@@ -86,19 +81,30 @@ func (s tiledProduct) reserveScratch(granted op.Emulation, budget int64) op.Emul
 
 // stepShape is the shape of the transposed product that a step computes, with tiles of this size.
 func (s tiledProduct) stepShape(t size) ozaki.Shape {
-	return ozaki.Shape{M: t.cols, N: t.rows, K: t.depth, Part: device.Full, IsPiece: s.hasLowParts(t)}
+	return ozaki.Shape{M: t.cols, N: t.rows, K: t.depth, Part: device.Full, IsPiece: t.depth < s.depth}
 }
 
-// hasLowParts reports whether the sums of a tile are compensated, as emulated ones are if they take several steps.
-func (s tiledProduct) hasLowParts(t size) bool { return s.emulation.Bytes > 0 && t.depth < s.depth }
+// lowParts is the layout of what rounding has lost of a tile's sums. It is empty unless those are emulated, in several steps.
+func (s tiledProduct) lowParts(t size) device.View {
+	if s.emulation.Bytes == 0 || t.depth == s.depth {
+		return device.View{}
+	}
+	return device.NewView(nil, device.LowPartType(s.dtype), span.RoundUp(t.cols, device.ColumnMultiple), t.rows)
+}
+
+// stepEmulation is what the low parts leave of the scratch memory. Taking them from the tiles instead would cost more time.
+func (s tiledProduct) stepEmulation(t size) op.Emulation {
+	low := s.lowParts(t)
+	return op.Emulation{Bytes: s.emulation.Bytes - array.Bytes(device.LowPartType(s.dtype), low.Rows, low.Cols), Rates: s.emulation.Rates}
+}
 
 func (s tiledProduct) canEmulate(t size) bool {
-	return ozaki.Fits(s.dtype, s.emulation.Bytes, s.stepShape(t))
+	return ozaki.Fits(s.dtype, s.stepEmulation(t).Bytes, s.stepShape(t))
 }
 
 // speedup is how many times faster emulation makes a step.
 func (s tiledProduct) speedup(t size) float64 {
-	return ozaki.Speedup(s.dtype, s.emulation, s.stepShape(t))
+	return ozaki.Speedup(s.dtype, s.stepEmulation(t), s.stepShape(t))
 }
 
 // tilesAreFaster reports whether tiles should beat whole copies by more than the model's error: 15%, and 5 ms.

@@ -43,7 +43,7 @@ const (
 
 // planBlocks chooses blocks for the usual number of moduli. ok is false if the budget is too small.
 func planBlocks(shape Shape, dtype array.DType, budget int64) (b blocks, ok bool) {
-	if budget == 0 || min(shape.M, shape.N, shape.K) == 0 {
+	if budget <= 0 || min(shape.M, shape.N, shape.K) == 0 {
 		return b, false
 	}
 	for count := span.Pieces(shape.K, device.MaxOzakiDepth); ; count *= 2 {
