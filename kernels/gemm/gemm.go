@@ -142,8 +142,9 @@ func (p product) emulationBytes(rates device.Rates) int64 {
 	if p.diagonal || p.isZero() {
 		return 0
 	}
-	// Operands that turn out to be unsuited may take at most a tenth longer than they would natively.
-	risksLittle := func(e ozaki.Estimate) bool { return e.Proof <= e.Native/10 }
+	// Operands that turn out to be unsuited may take at most a tenth longer than they would natively. A failed proof has taken up
+	// to 0.2 ms longer than its estimate.
+	risksLittle := func(e ozaki.Estimate) bool { return e.Proof+0.2e-3 <= e.Native/10 }
 	return ozaki.ScratchBytes(p.args, rates, p.shape(), risksLittle)
 }
 

@@ -20,7 +20,7 @@ const (
 	int8Efficiency, memoryEfficiency = 0.95, 0.65
 	// The power limit slows a long native product in double precision too. The one that measures the rate is too short to show that.
 	// The limit sets in sooner if the card is already busy.
-	doubleEfficiency, secondsToLimitIfBusy, secondsToLimitIfIdle = 0.9, 10e-3, 30e-3
+	doubleEfficiency, secondsToLimitIfBusy, secondsToLimitIfIdle = 0.9, 10e-3, 35e-3
 	// Each launch leaves the card partly idle for a moment, and so does each of the proof's waits.
 	secondsPerLaunch, secondsPerWait = 5e-6, 30e-6
 )
