@@ -36,7 +36,7 @@ func (p product) beginCheck(x *op.Exec) (verify func(result device.Matrix) error
 		e.MayOverflow = p.scanFactors(x)
 	}
 	if p.beta != 0 {
-		c.Accumulate(e.Expected, p.termOfC(p.asResult(x.Input("c"))), c.X)
+		c.Accumulate(e.Expected, check.Scaled(p.beta, p.asResult(x.Input("c"))), c.X)
 	}
 	return func(result device.Matrix) error {
 		e.Actual = c.Multiply(c.X, check.Matrix(result))
@@ -88,10 +88,8 @@ func (p product) equation() check.Equation {
 	return e
 }
 
-// alphaSize is the magnitude of alpha as BLAS has it, rounded to the product's precision.
-func (p product) alphaSize() float64 {
-	return max(cmplx.Abs(p.dtype.Round(p.alpha)), p.dtype.SmallestNormal())
-}
+// alphaSize is the magnitude of alpha, raised if need be so that its inverse is finite.
+func (p product) alphaSize() float64 { return max(cmplx.Abs(p.alpha), p.dtype.SmallestNormal()) }
 
 // alphaMayOverflow reports whether alpha times an entry of a or b may overflow. BLAS is free to scale either factor first.
 func (p product) alphaMayOverflow(a, b device.ScanResult) bool {
@@ -100,18 +98,10 @@ func (p product) alphaMayOverflow(a, b device.ScanResult) bool {
 
 // factorTerms gives alpha·a and b. alpha times an entry of either may underflow, so the error bound adds Floor to each |entry|.
 func (p product) factorTerms(a, b device.Matrix) (left, right device.Term) {
-	left, right = check.Scaled(p.dtype.Round(p.alpha), a), check.Matrix(b)
+	left, right = check.Scaled(p.alpha, a), check.Matrix(b)
 	floor := check.UnderflowLimit(p.dtype) / p.alphaSize()
 	left.Floor, right.Floor = floor, floor
 	return left, right
-}
-
-// termOfC gives beta·c. Gemm rounds beta to the product's precision, but Geam, which does the work of a zero product, does not.
-func (p product) termOfC(c device.Matrix) device.Term {
-	if p.isZero() {
-		return check.Scaled(p.beta, c)
-	}
-	return check.Scaled(p.dtype.Round(p.beta), c)
 }
 
 // beginDiagonalCheck is beginCheck for diagonal=true. No random vector can test the diagonal alone, so the check computes

@@ -79,8 +79,10 @@ type product struct {
 func newProduct(args op.Args) product {
 	p := product{
 		args: args, dtype: args.DType, m: args.Dims["m"], n: args.Dims["n"], k: args.Dims["k"], diagonal: args.Bool("diagonal"),
-		alpha: args.Complex("alpha"), beta: args.Complex("beta"), transa: args.Trans("transa"), transb: args.Trans("transb"),
+		transa: args.Trans("transa"), transb: args.Trans("transb"),
 	}
+	// BLAS takes its scalars in the product's precision. The other primitives, and the check, must work with the same numbers.
+	p.alpha, p.beta = p.dtype.Round(args.Complex("alpha")), p.dtype.Round(args.Complex("beta"))
 	if args.HasOperand("c") && !args.Has("beta") {
 		p.beta = 1
 	}

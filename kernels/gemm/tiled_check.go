@@ -43,12 +43,12 @@ func (t *tiledCheck) add(step region) {
 		return
 	}
 	x, expected := sliceProbe(c.X, t.block.cols, step.cols), sliceProbe(t.equation.Expected, t.block.rows, step.rows)
-	bx, oldC := sliceProbe(t.bx, step.inner, step.inner), p.termOfC(p.tilesOfC.tile)
+	bx, oldC := sliceProbe(t.bx, step.inner, step.inner), check.Scaled(p.beta, p.tilesOfC.tile)
 	switch {
 	case p.isZero():
 	case p.diagonal:
 		rows := check.Scaled(p.alpha, p.tilesOfA.tile)
-		rows.Elementwise, oldC.Scale = new(p.tilesOfB.tile), p.beta
+		rows.Elementwise = new(p.tilesOfB.tile)
 		c.Accumulate(expected, rows, bx)
 	default:
 		t.addProduct(step, expected, bx, x)

@@ -55,6 +55,7 @@ func Run(t *testing.T, b Backend) {
 		"Residuals":           testResiduals,
 		"EveryOrder":          testEveryOrder,
 		"GemmEdges":           testGemmEdges,
+		"GemmScalars":         testGemmRoundsItsScalars,
 		"KnownAnswers":        testKnownAnswers,
 		"InfInComplexC":       testInfInComplexC,
 		"Refusals":            testRefusals,
