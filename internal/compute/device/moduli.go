@@ -126,8 +126,3 @@ func (m Moduli) Unit(norm float64) float64 {
 	_, exponent := math.Frexp(norm * (1 / m.Limit))
 	return math.Ldexp(1, exponent)
 }
-
-// NormRange has the norms of the columns whose dot products are far from overflow and from underflow.
-func NormRange(dtype array.DType) (lowest, highest float64) {
-	return math.Sqrt(dtype.SmallestNormal()) / dtype.Eps(), math.Sqrt(dtype.Max()) / 2
-}

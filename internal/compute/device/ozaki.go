@@ -11,8 +11,8 @@ type Ozaki interface {
 	// ColumnNorms finds the 2-norm of each column. It is 0 only for a column of zeros.
 	ColumnNorms(norms View, a Matrix)
 	// Magnitudes sets dst[i,j] = min(127, ⌊scale·|a[i,j]|/norms[j]⌋), where |z| is the smaller of a complex number's parts. A column
-	// of zeros gets 127, since its products are exact. One whose norm is outside NormRange, or NaN, gets 0.
-	Magnitudes(dst View, a Matrix, norms View, scale float64)
+	// of zeros gets 127, since its products are exact. One whose norm is under lowest, over highest or NaN gets 0.
+	Magnitudes(dst View, a Matrix, norms View, scale, lowest, highest float64)
 	// Residues divides each column by its Moduli.Unit, rounds the entries to integers, and writes their residues from −128 to 127.
 	Residues(dst View, a Matrix, norms View, moduli Moduli)
 	// GemmInt8 sets the int32 c = aᵀ·b in each plane.

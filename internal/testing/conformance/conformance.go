@@ -179,7 +179,7 @@ func Run(t *testing.T, b Backend) {
 		"OzakiGivesWay":       testOzakiGivesWay,
 		"OzakiBlocks":         testOzakiInBlocks,
 		"OzakiLongSum":        testOzakiOfALongSum,
-		"OzakiInfinities":     testOzakiKeepsInfinities,
+		"OzakiRange":          testOzakiNearTheEndsOfTheRange,
 		"OzakiRoundsCOnce":    testOzakiRoundsCOnce,
 		"OzakiTiles":          testOzakiInTiles,
 		"OzakiShallowTiles":   testOzakiInShallowTiles,

@@ -72,21 +72,26 @@ func testOzakiInShallowTiles(t *testing.T, b Backend) {
 	}
 }
 
-// testOzakiKeepsInfinities has a c, and then an alpha, that make a sum infinite in its first piece. The rounding error of that is NaN.
-func testOzakiKeepsInfinities(t *testing.T, b Backend) {
-	s, random := b.open(t), rand.New(rand.NewPCG(17, 18))
-	const m, n, k = 4, 3, 2*device.MaxOzakiDepth + 1
+// testOzakiNearTheEndsOfTheRange has sums whose first pieces are positive, and whose last ones cancel those.
+func testOzakiNearTheEndsOfTheRange(t *testing.T, b Backend) {
+	s := b.open(t)
+	const m, n, k = 4, 3, 4 * device.MaxOzakiDepth
 	for _, dtype := range array.FloatTypes() {
-		// Each term has a positive real part and a positive imaginary one.
-		left := drawFactor(dtype, m, k, false, func(int, int) float64 { return 1 + random.Float64() })
-		right := reference.Build(k, n, func(int, int) complex128 { return 3 + 1i }).Array(dtype, false)
-		c := drawFactor(dtype, m, n, false, func(int, int) float64 { return math.Inf(1) })
-		for what, r := range map[string]optest.Result{
-			"c":     s.MustCall("gemm?method=ozaki", left, right, c),
-			"alpha": s.MustCall("gemm?method=ozaki&alpha="+url.QueryEscape(fmt.Sprint(dtype.Max()/64)), left, right),
-		} {
+		left := drawFactor(dtype, m, k, false, func(int, int) float64 { return 1 })
+		right := drawFactor(dtype, k, n, false, func(l, _ int) float64 { return float64(1 - 2*(2*l/k)) })
+		for _, entry := range []float64{math.Inf(1), dtype.Max()} {
+			c := drawFactor(dtype, m, n, false, func(int, int) float64 { return entry })
+			// From about here up, alpha is too large for the method.
+			limit := dtype.Max() * dtype.Eps() * dtype.Eps() / (2 * device.MaxOzakiDepth)
+			r := s.MustCall("gemm?method=ozaki&alpha="+url.QueryEscape(fmt.Sprint(limit/2)), left, right, c)
 			if got := optest.Entries(r.Outputs[0]); r.Steps[0].Method != api.MethodOzaki || !slices.Equal(got, optest.Entries(c)) {
-				t.Errorf("%s, with a huge %s: the method %s gives %v", dtype, what, r.Steps[0].Method, got)
+				t.Errorf("%s, with %v in c: the method %s gives %v", dtype, entry, r.Steps[0].Method, got)
+			}
+		}
+		for _, alpha := range []float64{dtype.Max() / k / 8, dtype.SmallestNormal()} {
+			r := s.MustCall("gemm?method=ozaki&alpha="+url.QueryEscape(fmt.Sprint(alpha)), left, right)
+			if step := r.Steps[0]; step.Method != api.MethodNative {
+				t.Errorf("%s: with alpha = %v, the step is %+v", dtype, alpha, step)
 			}
 		}
 	}

@@ -20,6 +20,7 @@ package ozaki
 
 import (
 	"math"
+	"math/cmplx"
 
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/device"
@@ -47,6 +48,13 @@ func usualModuli(dtype array.DType, depth int) int {
 	return count
 }
 
+// normRange has the norms of the rows and columns whose products stay a factor of eps² from underflow and overflow, with alpha and without.
+// Then nothing is lost to underflow, and no piece of a sum can make a finite c overflow.
+func (p product) normRange() (lowest, highest float64) {
+	eps, root := p.dtype.Eps(), math.Sqrt(cmplx.Abs(p.alpha))
+	return math.Sqrt(p.dtype.SmallestNormal()) / eps / min(1, root), math.Sqrt(p.dtype.Max()) * eps / max(1, root)
+}
+
 // prove finds the norms of the rows and columns, and gives the number of moduli that makes each entry of the product accurate. ok is
 // false if none does, as for NaN, or if the stream has failed.
 func (p product) prove() (count int, ok bool) {
@@ -57,8 +65,9 @@ func (p product) prove() (count int, ok bool) {
 	}
 	// An entry of the usual size becomes about 32, so that few are cut off at 127 and little is lost in rounding down.
 	scale := 32 * float64(parts(p.dtype)) * math.Sqrt(float64(p.depth))
+	lowest, highest := p.normRange()
 	convert := func(dst device.View, factor device.Matrix, norms device.View) {
-		p.Magnitudes(dst, factor, norms, scale)
+		p.Magnitudes(dst, factor, norms, scale, lowest, highest)
 	}
 	var minima []*int
 	countSoFar := func() (count int, ok bool) {

@@ -66,9 +66,8 @@ func (s *stream) clearPlanes(v device.View, planes int) {
 	}
 }
 
-func (s *stream) Magnitudes(dst device.View, a device.Matrix, norms device.View, scale float64) {
+func (s *stream) Magnitudes(dst device.View, a device.Matrix, norms device.View, scale, lowest, highest float64) {
 	s.clearPlanes(dst, 1)
-	lowest, highest := device.NormRange(a.View.DType)
 	s.forEachColumn(a, func(e entries, rows, j int) {
 		column, norm := planeColumn[int8](dst, 0, j), planeColumn[float64](norms, 0, 0)[j]
 		for i := range rows {

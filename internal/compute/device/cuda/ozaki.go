@@ -27,8 +27,7 @@ func (s *stream) convert(name string, dst device.View, a device.Matrix, norms de
 	s.launchAs(l, name, a.View, append([]uint64{uint64(a.Trans), pointer(norms), pointer(dst), uint64(dst.Stride)}, rest...)...)
 }
 
-func (s *stream) Magnitudes(dst device.View, a device.Matrix, norms device.View, scale float64) {
-	lowest, highest := device.NormRange(a.View.DType)
+func (s *stream) Magnitudes(dst device.View, a device.Matrix, norms device.View, scale, lowest, highest float64) {
 	s.convert("magnitudes", dst, a, norms, float(scale), float(lowest), float(highest))
 }
 

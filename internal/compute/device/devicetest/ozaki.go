@@ -28,9 +28,9 @@ func (s *stream) ColumnNorms(norms device.View, a device.Matrix) {
 	s.enqueue("ColumnNorms", func() { s.inner.ColumnNorms(norms, a) }, norms, a.View)
 }
 
-func (s *stream) Magnitudes(dst device.View, a device.Matrix, norms device.View, scale float64) {
+func (s *stream) Magnitudes(dst device.View, a device.Matrix, norms device.View, scale, lowest, highest float64) {
 	requirePadded("Magnitudes", dst, a, norms)
-	s.enqueue("Magnitudes", func() { s.inner.Magnitudes(dst, a, norms, scale) }, dst, a.View, norms)
+	s.enqueue("Magnitudes", func() { s.inner.Magnitudes(dst, a, norms, scale, lowest, highest) }, dst, a.View, norms)
 }
 
 func (s *stream) Residues(dst device.View, a device.Matrix, norms device.View, moduli device.Moduli) {
