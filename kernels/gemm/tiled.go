@@ -105,7 +105,8 @@ type pipeline struct {
 	sum device.View
 	// low has the low parts of sum, if there are any.
 	low device.View
-	// isNative is set once a step of this tile has been native. That keeps no low parts, so the later steps are native too.
+	// isNative is set once a step of this tile has been native. BLAS does not update the low parts, so the tile's
+	// later steps must be native too.
 	isNative bool
 	// dots holds one step's dot products, for the diagonal.
 	dots device.Buffer
@@ -261,7 +262,8 @@ func (p *pipeline) multiply(step region, uploaded device.Event, check *tiledChec
 	default:
 		shape := p.stepShape(p.tile)
 		shape.M, shape.N, shape.K = step.cols.Len(), step.rows.Len(), step.inner.Len()
-		if p.isNative = p.isNative || !p.blas.Try(shape, p.alpha, b, a, keep, p.sum, p.low); p.isNative {
+		if p.isNative || !p.blas.Try(shape, p.alpha, b, a, keep, p.sum, p.low) {
+			p.isNative = true
 			x.Gemm(p.alpha, b, a, keep, p.sum)
 		}
 		if isLast && p.beta != 0 {

@@ -20,13 +20,15 @@ type Ozaki interface {
 	// MinInt32 finds the smallest entry of a view that is not empty, and has none below 0.
 	MinInt32(a View, out *int)
 	// Reconstruct sets c = alpha·p + beta·c, and does not read c if beta is 0. p is the integer matrix that has these residues, times the
-	// Moduli.Unit of each row and column. Unless low is empty, it gets the low parts of c. oldLow is empty, or is low if that has those of
-	// c as it was. They are then added too, and beta must be 1. low has room for a multiple of ColumnMultiple rows.
+	// Moduli.Unit of each row and column.
+	//
+	// For a sum in pieces, it also writes c's low parts to low, whose columns have room for a multiple of ColumnMultiple rows. For the first
+	// piece, oldLow is empty. For the others, oldLow is low and beta is 1, and the low parts are added too. For a whole sum, both are empty.
 	Reconstruct(alpha complex128, residues, rowNorms, columnNorms View, moduli Moduli, beta complex128, c, oldLow, low View)
 }
 
 // The low part of a real sum is what rounding it to its dtype has lost. It is kept as an int16, in units of 2^−LowPartBits times the
-// spacing of the floats near the sum. That takes less memory than a float, and memory limits the speed of a tiled product.
+// spacing of the floats near the sum. A whole float would leave less memory for the tiles, and so slow the product.
 const LowPartBits = 15
 
 // LowPartType has room for the low part of a real entry, or for the two of a complex one.

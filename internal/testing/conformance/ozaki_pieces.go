@@ -62,7 +62,7 @@ func testOzakiInShallowTiles(t *testing.T, b Backend) {
 					t.Errorf("%s, %s: in tiles %+v, it is not the native product", call, dtype, step.Tiles)
 				}
 				if step.Method == api.MethodOzaki && !slices.Equal(got, want) {
-					t.Errorf("%s, %s: in tiles %+v, it is not correctly rounded, with the fallbacks %v", call, dtype, step.Tiles, step.Fallbacks)
+					t.Errorf("%s, %s: in tiles %+v, it is not correctly rounded; fallbacks %v", call, dtype, step.Tiles, step.Fallbacks)
 				}
 			}
 		}

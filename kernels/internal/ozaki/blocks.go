@@ -48,7 +48,7 @@ func planBlocks(shape Shape, dtype array.DType, budget int64) (b blocks, ok bool
 	}
 	for count := span.Pieces(shape.K, device.MaxOzakiDepth); ; count *= 2 {
 		depth := span.Pieces(shape.K, count)
-		// Shallower tiles may have no more rows, since the low parts take room too.
+		// A cut is kept only if it lets the tiles have more rows. It may not, since its low parts take room.
 		cut, fits := blocks{Shape: shape, dtype: dtype, depth: depth}.withModuli(usualModuli(dtype, depth), budget)
 		if fits && cut.rows > b.rows {
 			b, ok = cut, true

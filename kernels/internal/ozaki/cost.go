@@ -11,7 +11,7 @@ import (
 	"github.com/linalgd/linalgd/kernels/internal/span"
 )
 
-// maxScratchBytes is the scratch memory beyond which larger blocks gain next to nothing. The low parts of a long sum come on top.
+// maxScratchBytes is the scratch memory beyond which larger blocks gain next to nothing. It does not count any low parts.
 const maxScratchBytes = 4 << 30
 
 const (
@@ -19,8 +19,9 @@ const (
 	// over memory, which do much arithmetic too.
 	int8Efficiency, memoryEfficiency = 0.95, 0.65
 	// The power limit slows a long native product in double precision too. The one that measures the rate is too short to show that.
-	// The limit sets in sooner if the card is already busy.
-	doubleEfficiency, secondsToLimitIfBusy, secondsToLimitIfIdle = 0.9, 10e-3, 35e-3
+	doubleEfficiency = 0.9
+	// These are the seconds after which the power limit sets in: on a card that has been working, and on one that has been idle.
+	busyPowerLimitDelay, idlePowerLimitDelay = 10e-3, 35e-3
 	// Each launch leaves the card partly idle for a moment, and so does each of the proof's waits.
 	secondsPerLaunch, secondsPerWait = 5e-6, 30e-6
 )
@@ -32,13 +33,14 @@ type Estimate struct{ Native, Saved, Proof float64 }
 // ScratchBytes is the scratch memory for a job whose largest product has this shape. It is 0 unless emulation should be faster, and the
 // job finds it worthwhile.
 func ScratchBytes(args op.Args, rates device.Rates, shape Shape, isWorthwhile func(Estimate) bool) int64 {
-	withoutLowParts := shape
-	withoutLowParts.IsPiece = true
-	b, ok := planBlocks(withoutLowParts, args.DType, maxScratchBytes)
+	// The blocks are planned as for a piece, whose low parts lie elsewhere, so that those do not narrow them.
+	piece := shape
+	piece.IsPiece = true
+	b, ok := planBlocks(piece, args.DType, maxScratchBytes)
 	b.Shape = shape
 	if ok && !args.RequiresOzaki() {
 		saved := b.secondsSaved(rates)
-		ok = saved > 0 && isWorthwhile(Estimate{b.nativeSeconds(rates, secondsToLimitIfIdle), saved, b.proofSeconds(rates)})
+		ok = saved > 0 && isWorthwhile(Estimate{b.nativeSeconds(rates, idlePowerLimitDelay), saved, b.proofSeconds(rates)})
 	}
 	if !ok {
 		return 0
@@ -54,7 +56,7 @@ func Speedup(dtype array.DType, emulation op.Emulation, shape Shape) float64 {
 	if !ok || b.secondsSaved(emulation.Rates) <= 0 {
 		return 1
 	}
-	return 1 / (1 - b.secondsSaved(emulation.Rates)/b.nativeSeconds(emulation.Rates, secondsToLimitIfBusy))
+	return 1 / (1 - b.secondsSaved(emulation.Rates)/b.nativeSeconds(emulation.Rates, busyPowerLimitDelay))
 }
 
 // SecondsSaved is how much faster than natively a product should be. With method=ozaki it is infinite for any product down to an eighth
@@ -92,12 +94,12 @@ func (b blocks) secondsSaved(rates device.Rates) float64 {
 		size += device.LowPartType(b.dtype).Size()
 	}
 	updating := 2 * b.entries() * float64(span.Pieces(b.K, b.depth)*size) / (memoryEfficiency * rates.Bytes)
-	return b.nativeSeconds(rates, secondsToLimitIfBusy) - b.proofSeconds(rates) - b.passSeconds(rates, b.planes) - updating
+	return b.nativeSeconds(rates, busyPowerLimitDelay) - b.proofSeconds(rates) - b.passSeconds(rates, b.planes) - updating
 }
 
-func (b blocks) nativeSeconds(rates device.Rates, secondsToLimit float64) float64 {
+func (b blocks) nativeSeconds(rates device.Rates, powerLimitDelay float64) float64 {
 	seconds := op.Flops(b.dtype, 2*b.entries()*float64(b.K)) / rates.Flops[b.dtype]
-	if !b.dtype.IsSingle() && seconds > secondsToLimit {
+	if !b.dtype.IsSingle() && seconds > powerLimitDelay {
 		return seconds / doubleEfficiency
 	}
 	return seconds

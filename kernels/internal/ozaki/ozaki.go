@@ -5,7 +5,7 @@
 //  3. The Chinese remainder theorem gives the integer product, which is scaled back and rounded once.
 //
 // A long sum is made in pieces, and compensated: beside each entry is its low part, which is what rounding has lost so far. The next
-// piece takes that in, so the finished sum too is rounded once.
+// piece takes that in, so the rounding errors do not add up.
 //
 // Only step 1 loses anything. proof.go bounds that loss for each entry beforehand, and so chooses the number of moduli. blocks.go fits
 // the work into the scratch memory, and cost.go decides whether it beats the native product.

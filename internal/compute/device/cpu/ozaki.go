@@ -160,8 +160,8 @@ func (sum *longSum) add(factor int64, digits device.Digits) {
 	}
 }
 
-// reduced is the number nearest 0 that is congruent to the sum, as high + low. See reduce in ozaki.cu.
-func (sum *longSum) reduced(moduli device.Moduli) (high, low float64) {
+// reduced is the number nearest 0 that is congruent to the sum, as head + tail. See reduce in ozaki.cu.
+func (sum *longSum) reduced(moduli device.Moduli) (head, tail float64) {
 	const base = 1 << device.DigitBits
 	var estimate float64
 	for _, digit := range slices.Backward(sum[:]) {
@@ -173,13 +173,13 @@ func (sum *longSum) reduced(moduli device.Moduli) (high, low float64) {
 		sum[i], sum[i+1] = sum[i]-carry*base, sum[i+1]+carry
 	}
 	for _, digit := range slices.Backward(sum[:]) {
-		next := high*base + float64(digit)
-		high, low = next, low*base+(high*base-next+float64(digit))
+		next := head*base + float64(digit)
+		head, tail = next, tail*base+(head*base-next+float64(digit))
 	}
-	return high, low
+	return head, tail
 }
 
-// lowPartUnit is the value of a low part of 1, beside this sum.
+// lowPartUnit is the unit in which this sum's low part is counted.
 func lowPartUnit(dtype array.DType, sum float64) float64 {
 	_, exponent := math.Frexp(sum)
 	return math.Ldexp(dtype.Eps(), exponent-1-device.LowPartBits)
@@ -225,25 +225,25 @@ func (s *stream) Reconstruct(alpha complex128, residues, rowNorms, columnNorms d
 				re.add(plus+minus, m.Weights[0])
 				im.add(plus-minus, m.Weights[1])
 			}
-			reHigh, reLow := re.reduced(moduli)
-			imHigh, imLow := im.reduced(moduli)
+			reHead, reTail := re.reduced(moduli)
+			imHead, imTail := im.reduced(moduli)
 			unit := moduli.Unit(norm)
 			term := func(re, im float64) complex128 { return scaled(alpha, complex(re*unit*columnUnit, im*unit*columnUnit)) }
-			var kept complex128
+			var scaledC complex128
 			if beta != 0 {
-				kept = scaled(beta, e.at(i, j))
+				scaledC = scaled(beta, e.at(i, j))
 			}
 			if low.Empty() {
-				e.Set(e.index(i, j), term(reHigh+reLow, imHigh+imLow)+kept)
+				e.Set(e.index(i, j), term(reHead+reTail, imHead+imTail)+scaledC)
 				continue
 			}
-			sum, small := partsOf(term(reHigh, imHigh)), partsOf(term(reLow, imLow))
+			sum, small := partsOf(term(reHead, imHead)), partsOf(term(reTail, imTail))
 			for part, old := range lowPartsAt(oldLow, i, j) {
-				small[part] += float64(old) * lowPartUnit(c.DType, partsOf(kept)[part])
+				small[part] += float64(old) * lowPartUnit(c.DType, partsOf(scaledC)[part])
 			}
 			lows := lowPartsAt(low, i, j)
 			for part := range lows {
-				sum[part], lows[part] = addCompensated(c.DType, sum[part], partsOf(kept)[part], small[part])
+				sum[part], lows[part] = addCompensated(c.DType, sum[part], partsOf(scaledC)[part], small[part])
 			}
 			e.Set(e.index(i, j), complex(sum[0], sum[1]))
 		}

@@ -58,7 +58,7 @@ func (s *stream) Reconstruct(alpha complex128, residues, rowNorms, columnNorms d
 	requireAligned("Reconstruct", residues, array.Int32)
 	requireNorms("Reconstruct", rowNorms, c.Rows)
 	requireNorms("Reconstruct", columnNorms, c.Cols)
-	require(oldLow.Empty() || oldLow == low && beta == 1, "Reconstruct: oldLow needs to be low, and beta to be 1")
+	require(oldLow.Empty() || oldLow == low && beta == 1, "Reconstruct: a later piece must have oldLow = low and beta = 1")
 	if !low.Empty() {
 		requireAligned("Reconstruct", low, device.LowPartType(c.DType))
 		require(low.Rows == c.Rows && low.Cols == c.Cols, "Reconstruct: the low parts do not fit c")

@@ -153,10 +153,10 @@ struct Weights {
   int count, product[MAX_DIGITS], list[MAX_MODULI][2][MAX_DIGITS];
 };
 
-// The number nearest 0 that is congruent to a sum modulo M, as high + low. The sum's digits have yet to be carried.
-template <int DIGITS> __device__ void reduce(long long (&sum)[DIGITS], const Weights &weights, double &high, double &low) {
+// The number nearest 0 that is congruent to a sum modulo M, as head + tail. The sum's digits have yet to be carried.
+template <int DIGITS> __device__ void reduce(long long (&sum)[DIGITS], const Weights &weights, double &head, double &tail) {
   constexpr double BASE = 1 << DIGIT_BITS;
-  double estimate = high = low = 0;
+  double estimate = head = tail = 0;
   _Pragma("unroll") for (int i = DIGITS - 1; i >= 0; i--) estimate = fma(estimate, BASE, (double)sum[i]);
   long long multiple = __double2ll_rn(estimate * weights.inverse_size), carry = 0;
   int digits[DIGITS];
@@ -165,17 +165,17 @@ template <int DIGITS> __device__ void reduce(long long (&sum)[DIGITS], const Wei
     carry = digit + (1 << DIGIT_BITS - 1) >> DIGIT_BITS;
     digits[i] = digit - (carry << DIGIT_BITS);
   }
-  // Horner's rule, with its rounding errors kept in low.
+  // Horner's rule, with its rounding errors kept in tail.
   _Pragma("unroll") for (int i = DIGITS - 1; i >= 0; i--) {
-    double digit = digits[i], next = fma(high, BASE, digit);
-    low = fma(low, BASE, fma(high, BASE, -next) + digit);
-    high = next;
+    double digit = digits[i], next = fma(head, BASE, digit);
+    tail = fma(tail, BASE, fma(head, BASE, -next) + digit);
+    head = next;
   }
 }
 
 // The low parts of one thread's entries, which it loads and stores as one word.
 struct alignas(8) LowParts { short list[4]; };
-// A low part counts this much of the power of two at or below its sum.
+// A sum from 2ᵉ up to 2ᵉ⁺¹ has its low part in units of 2ᵉ times this.
 template <class T> constexpr double LOW_PART_UNIT = (IS_SINGLE<T> ? 0x1p-23 : 0x1p-52) / (1 << LOW_PART_BITS);
 
 // Gives term + small + old + low, rounded to T's precision, and sets low to its low part. Knuth's TwoSum finds the error of term + old.
@@ -227,16 +227,16 @@ KERNEL reconstruct(VIEW, const LowParts *old_lows, LowParts *lows, index_t lows_
   _Pragma("unroll") for (int r = 0; r < ROWS; r++) if (top + r < rows) {
     double row_unit = __longlong_as_double(unit_bits(row_norms[top + r], weights.inverse_limit));
     auto term = [&](Wide v) { return scaled(alpha, {v.re * row_unit * column_unit, IS_REAL<T> ? 0 : v.im * row_unit * column_unit}); };
-    Wide high = {}, low = {}, kept = scaled(beta, widen(old[r]));
-    reduce(sums[r][0], weights, high.re, low.re);
-    if constexpr (!IS_REAL<T>) reduce(sums[r][1], weights, high.im, low.im);
+    Wide head = {}, tail = {}, scaled_c = scaled(beta, widen(old[r]));
+    reduce(sums[r][0], weights, head.re, tail.re);
+    if constexpr (!IS_REAL<T>) reduce(sums[r][1], weights, head.im, tail.im);
     if constexpr (COMPENSATED) {
-      Wide sum = term(high), small = term(low);
-      sum.re = add_compensated<T>(sum.re, small.re, kept.re, own_lows.list[r * PARTS<T>]);
-      if constexpr (!IS_REAL<T>) sum.im = add_compensated<T>(sum.im, small.im, kept.im, own_lows.list[2 * r + 1]);
+      Wide sum = term(head), small = term(tail);
+      sum.re = add_compensated<T>(sum.re, small.re, scaled_c.re, own_lows.list[r * PARTS<T>]);
+      if constexpr (!IS_REAL<T>) sum.im = add_compensated<T>(sum.im, small.im, scaled_c.im, own_lows.list[2 * r + 1]);
       narrow(column[r], sum);
     } else {
-      narrow(column[r], term(high + low) + kept);
+      narrow(column[r], term(head + tail) + scaled_c);
     }
   }
   if constexpr (COMPENSATED) lows[own] = own_lows;
