@@ -44,3 +44,6 @@ const DepthMultiple, ColumnMultiple = 128, 16
 
 // MaxOzakiDepth bounds the inner dimension, so that a sum of products of residues is at most 2²⁸.
 const MaxOzakiDepth = 1 << 14
+
+// IsSmallPlane reports whether an int8 product with this result would by itself leave much of a large GPU idle.
+func IsSmallPlane(rows, cols int) bool { return rows*cols < 4096*1024 || cols < 1024 }

@@ -84,7 +84,7 @@ func (b blocks) withModuli(count int, budget int64) (_ blocks, ok bool) {
 // evenSide is the side of the fewest equal tiles that cover a length, with none much longer than longest.
 func evenSide(length, longest int) int {
 	unit := device.ColumnMultiple
-	if longest >= 1024 && length >= 1024 {
+	if longest >= 512 && length >= 1024 {
 		unit = 128
 	}
 	return span.RoundUp(span.Pieces(length, span.Pieces(length, longest/unit*unit)), unit)

@@ -18,6 +18,8 @@ const (
 	// These are the parts of its measured rates that a card reaches: in int8 products once its power limit sets in, and in the passes
 	// over memory, which do much arithmetic too.
 	int8Efficiency, memoryEfficiency = 0.95, 0.65
+	// Small planes reach only this part of int8Efficiency.
+	smallPlaneEfficiency = 0.75
 	// The power limit slows a long native product in double precision too. The one that measures the rate is too short to show that.
 	doubleEfficiency = 0.9
 	// These are the seconds after which the power limit sets in: on a card that has been working, and on one that has been idle.
@@ -116,5 +118,8 @@ func (b blocks) passSeconds(rates device.Rates, planes int) float64 {
 	converted := (float64(b.M) + down*float64(b.N)) * depth * (size + count)
 	combined := b.entries() * deep * 4 * count
 	multiplying := 2 * b.entries() * depth * count / (int8Efficiency * rates.Int8Ops)
+	if device.IsSmallPlane(b.rows, b.cols) {
+		multiplying /= smallPlaneEfficiency
+	}
 	return multiplying + (converted+combined)/(memoryEfficiency*rates.Bytes) + (count+2)*down*across*deep*secondsPerLaunch
 }

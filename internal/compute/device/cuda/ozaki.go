@@ -36,9 +36,16 @@ func (s *stream) Residues(dst device.View, a device.Matrix, norms device.View, m
 	s.convert("residues", dst, a, norms, append(rest, planesParameter(a.View.DType, moduli)...)...)
 }
 
-// GemmInt8 makes a call for each plane. On an H200, one strided batch takes a quarter longer.
+// GemmInt8 makes a call for each plane, unless the planes are small. For large ones, a strided batch takes a quarter longer on an H200.
 func (s *stream) GemmInt8(c, a, b device.View, planes int) {
 	one, zero := unsafe.Pointer(new(int32(1))), unsafe.Pointer(new(int32(0)))
+	if device.IsSmallPlane(c.Rows, c.Cols) && planes > 1 && !s.stopped() {
+		status := s.BLAS.GemmStridedBatchedEx(s.blas, lib.OpT, lib.OpN, c.Rows, c.Cols, a.Rows, one,
+			address(a), lib.Int8, a.Stride, a.BatchStride, address(b), lib.Int8, b.Stride, b.BatchStride, zero,
+			address(c), lib.Int32, c.Stride, c.BatchStride, planes, lib.Compute32I, lib.DefaultAlgorithm)
+		libraryCall(s, "cublasGemmStridedBatchedEx_64", status, "dtype", a.DType, "m", c.Rows, "n", c.Cols, "k", a.Rows, "count", planes)
+		return
+	}
 	for plane := 0; plane < planes && !s.stopped(); plane++ {
 		status := s.BLAS.GemmEx(s.blas, lib.OpT, lib.OpN, c.Rows, c.Cols, a.Rows, one,
 			address(a.Member(plane)), lib.Int8, a.Stride, address(b.Member(plane)), lib.Int8, b.Stride, zero,

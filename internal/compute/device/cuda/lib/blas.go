@@ -29,6 +29,9 @@ type BLAS struct {
 	SetMathMode func(h Handle, mode int32) BLASStatus
 	GemmEx      func(h Handle, transa, transb int32, m, n, k int, alpha unsafe.Pointer, a Pointer, aType int32, lda int,
 		b Pointer, bType int32, ldb int, beta unsafe.Pointer, c Pointer, cType int32, ldc int, compute, algorithm int32) BLASStatus
+	GemmStridedBatchedEx func(h Handle, transa, transb int32, m, n, k int, alpha unsafe.Pointer, a Pointer, aType int32, lda, strideA int,
+		b Pointer, bType int32, ldb, strideB int, beta unsafe.Pointer, c Pointer, cType int32, ldc, strideC, count int,
+		compute, algorithm int32) BLASStatus
 	// Typed has the routines that come in one form for each dtype.
 	Typed map[array.DType]*TypedBLAS
 
@@ -58,6 +61,7 @@ func openBLAS(path string) (*BLAS, error) {
 	symbols := map[string]any{
 		"cublasCreate_v2": &b.Create, "cublasDestroy_v2": &b.Destroy, "cublasSetStream_v2": &b.SetStream,
 		"cublasSetMathMode": &b.SetMathMode, "cublasGetProperty": &b.property, "cublasGemmEx_64": &b.GemmEx,
+		"cublasGemmStridedBatchedEx_64": &b.GemmStridedBatchedEx,
 	}
 	for _, t := range b.Typed {
 		symbols[t.Prefix+"gemm_v2_64"] = &t.Gemm
