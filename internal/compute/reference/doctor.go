@@ -155,10 +155,14 @@ func tiledCases(dtype array.DType) []Case {
 	return []Case{c.requireStep(func(step api.Step) bool { return step.Tiles != nil }, "the product was not tiled")}
 }
 
-func emulatedCases(dtype array.DType) []Case {
-	c := Product(40, 50, 200, "n", "t").newCase(dtype, 0, 0)
-	c.Call.Params["method"] = api.MethodOzaki
-	return []Case{c.requireStep(func(step api.Step) bool { return step.Method == api.MethodOzaki }, "the product was not emulated")}
+// emulatedCases has a sum that is made whole, and one that is long enough to be made in pieces.
+func emulatedCases(dtype array.DType) (cases []Case) {
+	for _, product := range []Variant{Product(40, 50, 200, "n", "t"), Product(3, 5, 20_000, "n", "t")} {
+		c := product.newCase(dtype, 0, 0)
+		c.Call.Params["method"] = api.MethodOzaki
+		cases = append(cases, c.requireStep(func(step api.Step) bool { return step.Method == api.MethodOzaki }, "the product was not emulated"))
+	}
+	return cases
 }
 
 // vectorCases has a matrix in each order, and a sum that is long enough for a GPU to split it between blocks.
