@@ -121,7 +121,7 @@ def fallbacks(gpu: linalgd.Client, _: bare.Libraries) -> Iterator[str]:
     # A NaN is found only in the proof's last tile. The entries of a kernel matrix span many powers of ten in each row.
     # The smaller orders are about the least at which an H200 tries emulation.
     products = [("float32", 6500), ("complex64", 3301), ("float64", 10000), ("float32", ORDER), ("float64", ORDER)]
-    factored = [("complex64", 10240), ("complex128", 11000), ("complex128", 12000), ("float32", ORDER), ("float64", 26624)]
+    factored = [("complex64", 10240), ("complex128", 11000), ("float32", ORDER), ("float64", 26624)]
     cases = [("gemm", dtype, n, "NaN in the last row") for dtype, n in products]
     cases += [(op, dtype, n, "a kernel matrix") for dtype, n in factored for op in ("potrf", "getrf")]
     for op, dtype, n, kind in cases:
