@@ -18,6 +18,7 @@ var (
 	portable = goflag.Bool("portable", false, "take none of the optional paths, as the least able card would")
 	soak     = goflag.Duration("soak", 3*time.Second, "how long streams factor side by side")
 	cluster  = goflag.Int("cluster", maxClusterSize, "the most blocks in a cluster, as on a small MIG instance")
+	poison   = goflag.Bool("poison", false, "overwrite the results of int8 products beforehand, as initcheck needs")
 )
 
 var card = sync.OnceValues(func() (*Device, error) {
@@ -74,6 +75,9 @@ func TestConformance(t *testing.T) {
 	}
 	if !openCard(t).uses.twoStage {
 		backend.TwoStageSizes = nil
+	}
+	if *poison {
+		backend.Device = poisonedCard{openCard(t)}
 	}
 	t.Logf("%+v", openCard(t).uses)
 	conformance.Run(t, backend)
