@@ -155,6 +155,7 @@ func TestCommands(t *testing.T) {
 		{"--help", 0, []string{"--host-memory SIZE", "LINALGD_HOST_MEMORY", "linalgd doctor"}},
 		{"doctor --streams 1", 0, []string{"cpu0:", "\n  gonum ", "\n  trsm ", "complex128", "All checks passed."}},
 		{"doctor --device-memory 64KiB", 1, []string{"FAILED inv, float64", "raise --device-memory", "checks failed on cpu0"}},
+		{"doctor --device-memory 1MiB", 1, []string{"refined gesv, 260            -     skipped           -     skipped"}},
 		{"--host-memory 1000TiB", 1, []string{"add up to more than"}},
 		{"--listen 0.0.0.0:0", 1, []string{"--token-file", "--allow-anonymous"}},
 		{"--listen :0", 1, []string{"--allow-anonymous"}},

@@ -8,6 +8,7 @@ import (
 	"github.com/linalgd/linalgd/api"
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/op"
+	"github.com/linalgd/linalgd/internal/problem"
 )
 
 // This file lists the jobs that `linalgd doctor` runs on each device. A Variant is an operation with one choice of parameters,
@@ -49,7 +50,7 @@ func Paths(ops op.Set, gpu bool) (paths []Path) {
 		// The blocked LU starts at order 768. It has one kernel for panels of up to 2048 rows, and another for taller ones.
 		n, height = 800, 2100
 		paths = append(paths, Path{Name: "gemm in tiles", Cases: tiledCases}, Path{Name: "gemm of a vector", Cases: vectorCases},
-			Path{Name: "gemm in integers", Cases: emulatedCases}, Path{Name: "large eigh", Large: true, Cases: largeEighCases})
+			Path{Name: "gemm in integers", Cases: OzakiCases}, Path{Name: "large eigh", Large: true, Cases: largeEighCases})
 	}
 	large := func(v Variant) func(array.DType) []Case {
 		return func(dtype array.DType) []Case { return []Case{v.newCase(dtype, n, 0)} }
@@ -155,14 +156,43 @@ func tiledCases(dtype array.DType) []Case {
 	return []Case{c.requireStep(func(step api.Step) bool { return step.Tiles != nil }, "the product was not tiled")}
 }
 
-// emulatedCases has a sum that is made whole, and one that is long enough to be made in pieces.
-func emulatedCases(dtype array.DType) (cases []Case) {
-	for _, product := range []Variant{Product(40, 50, 200, "n", "t"), Product(3, 5, 20_000, "n", "t")} {
-		c := product.newCase(dtype, 0, 0)
+// OzakiCases has a product in integers whose sums are made whole, and one whose sums are made in pieces.
+func OzakiCases(dtype array.DType) (cases []Case) {
+	for _, c := range []Case{Product(40, 50, 200, "n", "t").newCase(dtype, 0, 0), cancellingCase(dtype)} {
 		c.Call.Params["method"] = api.MethodOzaki
 		cases = append(cases, c.requireStep(func(step api.Step) bool { return step.Method == api.MethodOzaki }, "the product was not emulated"))
 	}
 	return cases
+}
+
+// cancellingCase has sums of two pieces that cancel, but for a remainder that rounding the first piece loses. So the answer comes wholly
+// from the low parts.
+func cancellingCase(dtype array.DType) Case {
+	const m, n, k = 3, 5, 20_000
+	left, right := 1+0i, 1+0i
+	if dtype.IsComplex() {
+		left, right = 2+1i, 1+1i
+	}
+	large, call := complex(0x1p-11/dtype.Eps(), 0), NewCall()
+	call.Operands["a"] = Build(m, k, func(int, int) complex128 { return left }).Array(dtype, false)
+	call.Operands["b"] = Build(k, n, func(l, _ int) complex128 {
+		switch {
+		case l == 0:
+			return right * (large + 1)
+		case l < k/2:
+			return right * large
+		default:
+			return right * -large
+		}
+	}).Array(dtype, false)
+	return Case{Op: "gemm", Call: call, Verify: func(outputs []array.Array, _ api.Step) (float64, error) {
+		for i := range m * n {
+			if got := outputs[0].At(i); got != left*right {
+				return 0, fmt.Errorf("a sum in pieces is %v, and should be exactly %v", got, left*right)
+			}
+		}
+		return 0, nil
+	}}
 }
 
 // vectorCases has a matrix in each order, and a sum that is long enough for a GPU to split it between blocks.
@@ -175,7 +205,15 @@ func refinedCases(dtype array.DType, n int) []Case {
 		return nil
 	}
 	converged := func(step api.Step) bool { return step.Iterations != nil }
-	return []Case{Refined().newCase(dtype, n, 0).requireStep(converged, "refinement did not converge")}
+	c := Refined().newCase(dtype, n, 0).requireStep(converged, "refinement did not converge")
+	verify := c.Verify
+	c.Verify = func(outputs []array.Array, step api.Step) (float64, error) {
+		if step.Tiles != nil {
+			return 0, problem.New(problem.TooLarge, "gesv had to be streamed, and a streamed solve is not refined")
+		}
+		return verify(outputs, step)
+	}
+	return []Case{c}
 }
 
 // operationPath runs an operation's known answers, or its variants. If it has neither, the path's name says that nothing is compared.

@@ -180,6 +180,7 @@ func Run(t *testing.T, b Backend) {
 		"OzakiBlocks":         testOzakiInBlocks,
 		"OzakiLongSum":        testOzakiOfALongSum,
 		"OzakiRange":          testOzakiNearTheEndsOfTheRange,
+		"OzakiDoctor":         testOzakiInTheDoctor,
 		"OzakiRoundsCOnce":    testOzakiRoundsCOnce,
 		"OzakiTiles":          testOzakiInTiles,
 		"OzakiShallowTiles":   testOzakiInShallowTiles,

@@ -1,10 +1,12 @@
 package conformance
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/linalgd/linalgd/internal/array"
 	"github.com/linalgd/linalgd/internal/compute/reference"
+	"github.com/linalgd/linalgd/internal/testing/optest"
 	"github.com/linalgd/linalgd/kernels/all"
 )
 
@@ -12,18 +14,30 @@ import (
 func RunPaths(t *testing.T, b Backend, dtype array.DType) {
 	s := b.open(t)
 	for _, path := range reference.Paths(all.Ops(), true) {
-		for _, c := range path.Cases(dtype) {
-			s.Stored, s.TileBudget = c.Stored, 0
-			if c.Tiled {
-				s.TileBudget = 1
-			}
-			r, err := s.Run(t.Context(), c.Op, c.Call)
-			if err == nil {
-				_, err = c.Verify(r.Outputs, r.Steps[0])
-			}
-			if err != nil {
-				t.Errorf("%s, %s: %v", path.Name, dtype, err)
-			}
+		runCases(t, s, fmt.Sprint(path.Name, ", ", dtype), path.Cases(dtype))
+	}
+}
+
+// testOzakiInTheDoctor runs on any device the cases that the doctor gives only to a GPU.
+func testOzakiInTheDoctor(t *testing.T, b Backend) {
+	s := b.open(t)
+	for _, dtype := range array.FloatTypes() {
+		runCases(t, s, dtype.String(), reference.OzakiCases(dtype))
+	}
+}
+
+func runCases(t *testing.T, s *optest.Runner, what string, cases []reference.Case) {
+	for _, c := range cases {
+		s.Stored, s.TileBudget = c.Stored, 0
+		if c.Tiled {
+			s.TileBudget = 1
+		}
+		r, err := s.Run(t.Context(), c.Op, c.Call)
+		if err == nil {
+			_, err = c.Verify(r.Outputs, r.Steps[0])
+		}
+		if err != nil {
+			t.Errorf("%s: %v", what, err)
 		}
 	}
 }
