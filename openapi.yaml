@@ -45,7 +45,7 @@ paths:
       tags: [operations]
       summary: "Multiply matrices"
       description: |
-        Gives `c` = alpha·op(a)·op(b) + beta·c, shaped as `numpy.matmul` shapes it. As in the reference BLAS, NaN spreads, an operand whose scalar is 0 is never read, and an inner dimension of 0 gives beta·c.
+        Gives `c` = alpha·op(a)·op(b) + beta·c, shaped as `numpy.matmul` shapes it. As in the reference BLAS, NaN spreads, an operand whose scalar is 0 is never read, and an inner dimension of 0 gives beta·c. `alpha` and `beta` are first rounded to the result's precision.
 
         The shapes are `(m?,k),(k,n?),(m?,n?)->(m?,n?)`, or with `diagonal=true` `(m,k),(k,n),(p)->(p); p=min(m,n)`.
         The outputs are `c`.

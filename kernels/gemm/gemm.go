@@ -20,7 +20,8 @@ func Ops() op.Set {
 		Name:    "gemm",
 		Summary: "Multiply matrices",
 		Doc: "Gives `c` = alpha·op(a)·op(b) + beta·c, shaped as `numpy.matmul` shapes it. As in the reference BLAS, NaN spreads, " +
-			"an operand whose scalar is 0 is never read, and an inner dimension of 0 gives beta·c.",
+			"an operand whose scalar is 0 is never read, and an inner dimension of 0 gives beta·c. " +
+			"`alpha` and `beta` are first rounded to the result's precision.",
 		Example:       `{"a": [[1, 2], [3, 4]], "b": [[5, 6], [7, 8]]}`,
 		Signature:     "(m?,k),(k,n?),(m?,n?)->(m?,n?)",
 		SignatureWhen: map[string]string{"diagonal=true": "(m,k),(k,n),(p)->(p); p=min(m,n)"},

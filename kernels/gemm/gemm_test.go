@@ -43,7 +43,7 @@ func TestLargeFloat64ProductIsEmulatedOnAnH100(t *testing.T) {
 }
 
 // The rates are those of an H200. Up to order 9000, a failed proof has taken over a tenth as long as the native product.
-func TestOnlyALongProductTriesEmulation(t *testing.T) {
+func TestOnlyALargeProductTriesEmulation(t *testing.T) {
 	rates := device.Rates{Flops: map[array.DType]float64{array.Float64: 60e12}, Int8Ops: 1450e12, Bytes: 4e12}
 	for n, want := range map[int]bool{8192: false, 9000: false, 10000: true} {
 		if bytes := bindTiled(t, size{n, n, n}, nil).emulationBytes(rates); (bytes > 0) != want {

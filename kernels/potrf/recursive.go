@@ -17,7 +17,7 @@ func updateShape(n int) ozaki.Shape {
 
 func emulationBytes(args op.Args, rates device.Rates) int64 {
 	// A matrix that turns out to be unsuited has been split for nothing, which costs about 4 ms. That may be at most a tenth of the job,
-	// which takes about four times as long as this update. Its proof is wasted too, so that may cost no more than success would save.
+	// which takes about four times as long as this update. The proof is wasted too, so it must cost less than emulation would save.
 	risksLittle := func(e ozaki.Estimate) bool { return e.Native >= 11e-3 && e.Saved >= e.Proof }
 	return ozaki.ScratchBytes(args, rates, updateShape(args.Dims["n"]), risksLittle)
 }

@@ -23,7 +23,8 @@ type Ozaki interface {
 	// Moduli.Unit of each row and column.
 	//
 	// For a sum in pieces, it also writes c's low parts to low, whose columns have room for a multiple of ColumnMultiple rows. For the first
-	// piece, oldLow is empty. For the others, oldLow is low and beta is 1, and the low parts are added too. For a whole sum, both are empty.
+	// piece, oldLow is empty. For the others, it is the same view as low, beta is 1, and the low parts are added too. For a whole sum,
+	// both views are empty.
 	Reconstruct(alpha complex128, residues, rowNorms, columnNorms View, moduli Moduli, beta complex128, c, oldLow, low View)
 }
 
@@ -45,5 +46,5 @@ const DepthMultiple, ColumnMultiple = 128, 16
 // MaxOzakiDepth bounds the inner dimension, so that a sum of products of residues is at most 2²⁸.
 const MaxOzakiDepth = 1 << 14
 
-// IsSmallPlane reports whether an int8 product with this result would by itself leave much of a large GPU idle.
+// IsSmallPlane reports whether the result of an int8 product is too small, or too narrow, for one call to reach a large GPU's full rate.
 func IsSmallPlane(rows, cols int) bool { return rows*cols < 4096*1024 || cols < 1024 }

@@ -9,7 +9,7 @@ import (
 	"github.com/linalgd/linalgd/internal/testing/optest"
 )
 
-// testGemmRoundsItsScalars has scalars that single precision changes much: 10⁻⁴⁵ becomes 2⁻¹⁴⁹, and 10⁻⁵⁰ becomes 0.
+// testGemmRoundsItsScalars has scalars that lose much when rounded to single precision: 10⁻⁴⁵ becomes 2⁻¹⁴⁹, and 10⁻⁵⁰ becomes 0.
 func testGemmRoundsItsScalars(t *testing.T, b Backend) {
 	const n = 32
 	s := b.open(t)

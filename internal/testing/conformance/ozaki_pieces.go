@@ -81,9 +81,9 @@ func testOzakiNearTheEndsOfTheRange(t *testing.T, b Backend) {
 		right := drawFactor(dtype, k, n, false, func(l, _ int) float64 { return float64(1 - 2*(2*l/k)) })
 		for _, entry := range []float64{math.Inf(1), dtype.Max()} {
 			c := drawFactor(dtype, m, n, false, func(int, int) float64 { return entry })
-			// From about here up, alpha is too large for the method.
-			limit := dtype.Max() * dtype.Eps() * dtype.Eps() / (2 * device.MaxOzakiDepth)
-			r := s.MustCall("gemm?method=ozaki&alpha="+url.QueryEscape(fmt.Sprint(limit/2)), left, right, c)
+			// This is half of the largest alpha that the proof allows.
+			alpha := dtype.Max() * dtype.Eps() * dtype.Eps() / (4 * device.MaxOzakiDepth)
+			r := s.MustCall("gemm?method=ozaki&alpha="+url.QueryEscape(fmt.Sprint(alpha)), left, right, c)
 			if got := optest.Entries(r.Outputs[0]); r.Steps[0].Method != api.MethodOzaki || !slices.Equal(got, optest.Entries(c)) {
 				t.Errorf("%s, with %v in c: the method %s gives %v", dtype, entry, r.Steps[0].Method, got)
 			}

@@ -48,7 +48,7 @@ func planBlocks(shape Shape, dtype array.DType, budget int64) (b blocks, ok bool
 	}
 	for count := span.Pieces(shape.K, device.MaxOzakiDepth); ; count *= 2 {
 		depth := span.Pieces(shape.K, count)
-		// A cut is kept only if it lets the tiles have more rows. It may not, since its low parts take room.
+		// A cut needs memory for low parts, so it is kept only if the tiles still gain rows.
 		cut, fits := blocks{Shape: shape, dtype: dtype, depth: depth}.withModuli(usualModuli(dtype, depth), budget)
 		if fits && cut.rows > b.rows {
 			b, ok = cut, true

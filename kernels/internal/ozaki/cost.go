@@ -15,10 +15,10 @@ import (
 const maxScratchBytes = 4 << 30
 
 const (
-	// These are the parts of its measured rates that a card reaches: in int8 products once its power limit sets in, and in the passes
+	// These are the fractions of its measured rates that a card reaches: in int8 products once its power limit sets in, and in the passes
 	// over memory, which do much arithmetic too.
 	int8Efficiency, memoryEfficiency = 0.95, 0.65
-	// Small planes reach only this part of int8Efficiency.
+	// Small planes reach only this fraction of int8Efficiency.
 	smallPlaneEfficiency = 0.75
 	// The power limit slows a long native product in double precision too. The one that measures the rate is too short to show that.
 	doubleEfficiency = 0.9
@@ -35,7 +35,7 @@ type Estimate struct{ Native, Saved, Proof float64 }
 // ScratchBytes is the scratch memory for a job whose largest product has this shape. It is 0 unless emulation should be faster, and the
 // job finds it worthwhile.
 func ScratchBytes(args op.Args, rates device.Rates, shape Shape, isWorthwhile func(Estimate) bool) int64 {
-	// The blocks are planned as for a piece, whose low parts lie elsewhere, so that those do not narrow them.
+	// Any low parts come on top of maxScratchBytes, so plan the blocks as if the caller held them.
 	piece := shape
 	piece.IsPiece = true
 	b, ok := planBlocks(piece, args.DType, maxScratchBytes)

@@ -48,8 +48,8 @@ func usualModuli(dtype array.DType, depth int) int {
 	return count
 }
 
-// normRange has the norms of the rows and columns whose products stay a factor of eps² from underflow and overflow, with alpha and without.
-// Then nothing is lost to underflow, and no piece of a sum can make a finite c overflow.
+// normRange bounds the norms of the rows and columns. Within it, the product of two norms is a factor of eps² from underflow and overflow,
+// both before and after alpha scales it. Then nothing is lost to underflow, and no piece of a sum can make a finite c overflow.
 func (p product) normRange() (lowest, highest float64) {
 	eps, root := p.dtype.Eps(), math.Sqrt(cmplx.Abs(p.alpha))
 	return math.Sqrt(p.dtype.SmallestNormal()) / eps / min(1, root), math.Sqrt(p.dtype.Max()) * eps / max(1, root)

@@ -365,7 +365,8 @@ class Operations(ABC):
         """Multiply matrices.
 
         Gives `c` = alpha·op(a)·op(b) + beta·c, shaped as `numpy.matmul` shapes it. As in the reference BLAS, NaN
-        spreads, an operand whose scalar is 0 is never read, and an inner dimension of 0 gives beta·c.
+        spreads, an operand whose scalar is 0 is never read, and an inner dimension of 0 gives beta·c. `alpha` and
+        `beta` are first rounded to the result's precision.
 
         a: A matrix, or a vector that counts as a row.
         b: A matrix, or a vector that counts as a column.

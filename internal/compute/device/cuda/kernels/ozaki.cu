@@ -175,7 +175,7 @@ template <int DIGITS> __device__ void reduce(long long (&sum)[DIGITS], const Wei
 
 // The low parts of one thread's entries, which it loads and stores as one word.
 struct alignas(8) LowParts { short list[4]; };
-// A sum from 2ᵉ up to 2ᵉ⁺¹ has its low part in units of 2ᵉ times this.
+// If a sum's exponent is e, its low part counts in units of 2ᵉ·LOW_PART_UNIT.
 template <class T> constexpr double LOW_PART_UNIT = (IS_SINGLE<T> ? 0x1p-23 : 0x1p-52) / (1 << LOW_PART_BITS);
 
 // Gives term + small + old + low, rounded to T's precision, and sets low to its low part. Knuth's TwoSum finds the error of term + old.
