@@ -8,7 +8,7 @@ import (
 	"github.com/linalgd/linalgd/internal/compute/op"
 )
 
-func TestOnlyALongFactorizationTriesEmulation(t *testing.T) {
+func TestOnlyALargeFactorizationTriesEmulation(t *testing.T) {
 	h200 := device.Rates{Flops: map[array.DType]float64{array.Float32: 50e12, array.Complex64: 52e12}, Int8Ops: 1450e12, Bytes: 4e12}
 	for _, c := range []struct {
 		dtype    array.DType
